@@ -1,0 +1,202 @@
+//! The things that a module holds.
+
+use super::{
+    Callable, Constructor, Decl, Function, Int, ItemId, Method, ModuleId, Operator, Raises, Slot,
+    Type, Value,
+};
+
+#[derive(Debug)]
+pub(crate) struct Item {
+    pub decl: Decl,
+    /// The module that holds it in Rust.
+    pub module: ModuleId,
+    /// The type that it was declared in. Scripts say `Outer.Inner`; the Rust name is
+    /// `OuterInner`, or `OUTER_NAME` for a constant. Owners can have owners.
+    pub owner: Option<ItemId>,
+    /// The items that this one owns.
+    pub nested: Vec<ItemId>,
+    /// What a generated type can derive. False for every other item, `@rust` types included.
+    pub derives: Derives,
+    pub kind: ItemKind,
+}
+
+/// What a type can derive beyond `Clone`, `Debug` and `PartialEq`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Derives {
+    pub copy: bool,
+    /// `Eq` and `Hash`: nothing inside is a float, map, `any`, reference or `@rust` type.
+    pub hash: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum ItemKind {
+    /// The type is `Bool`, `Int`, `F32`, `F64`, `Char`, `String`, a plain enum or a bitmask.
+    Const {
+        ty: Type,
+        value: Value,
+    },
+    /// A typedef, `native` type or value box. No [`Type`] refers to it.
+    Typedef(Type),
+    /// A struct or a bitset.
+    Struct(Struct),
+    /// It has stored fields only: no base, methods, operators or `@rust` path.
+    Exception(Struct),
+    Enum(Enum),
+    Bitmask(Bitmask),
+    /// An enum with data, or a union.
+    DataEnum(DataEnum),
+    Class(Class),
+    Interface(Interface),
+    /// Its parameters have no defaults.
+    Callback(Callable),
+    Function(Function),
+    /// The Rust enum for a `raises` with several exceptions, one per distinct set. Only its Rust
+    /// name means anything.
+    ErrorSet(Vec<ErrorVariant>),
+}
+
+/// The members that a type holds itself.
+///
+/// Getters, setters and methods have distinct Rust names, inherited ones included.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Members {
+    pub fields: Vec<Field>,
+    pub methods: Vec<Method>,
+    pub operators: Vec<Operator>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    /// The Rust name is the field's, or the getter's when it is computed.
+    pub decl: Decl,
+    /// In a stored field of a generated struct, exception or variant, a class, interface,
+    /// callback or `object` is always inside an `Optional`, a sequence or a map (an array of them
+    /// is an array of optionals). So the type has a default, and that default is finite.
+    pub ty: Type,
+    /// `None` means the type's own default. Only on stored fields, and never in a class.
+    pub default: Option<Value>,
+    pub readonly: bool,
+    /// Set for a `@computed` field and an `attribute`.
+    pub computed: Option<Accessors>,
+}
+
+/// How a computed field is read and written.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Accessors {
+    /// The setter's Rust name; `None` when the field is read-only.
+    pub setter: Option<String>,
+    pub get_raises: Raises,
+    pub set_raises: Raises,
+    /// Set on an interface's attribute, and on the field by which a class implements it.
+    pub slot: Option<Slot>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Struct {
+    /// Its stored fields are repeated at the start of `members.fields`, under the same names.
+    /// Its computed fields, methods and operators are Rust code of that type, and stay there.
+    pub base: Option<ItemId>,
+    pub members: Members,
+    /// `@display`: the user implements `Display`.
+    pub display: bool,
+    /// `@rust("path")`: bind this type and generate none. It parses as a `syn::Path`.
+    pub rust_path: Option<String>,
+}
+
+/// An enum without data. It has at least one value, and no two are equal.
+#[derive(Debug, Default)]
+pub(crate) struct Enum {
+    pub values: Vec<EnumValue>,
+    /// An index into `values`.
+    pub default: usize,
+    pub display: bool,
+    pub rust_path: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct EnumValue {
+    pub decl: Decl,
+    pub value: i64,
+}
+
+/// It has at least one flag. Its default is the empty set.
+#[derive(Debug)]
+pub(crate) struct Bitmask {
+    /// Unsigned, and wide enough for every flag.
+    pub storage: Int,
+    pub flags: Vec<Flag>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Flag {
+    pub decl: Decl,
+    /// The flag is `1 << position`. No two are equal.
+    pub position: u32,
+}
+
+/// It has at least one variant. A union has one per member, whose one field has the variant's
+/// own script name. Fields of different variants may share a name and differ in type.
+#[derive(Debug, Default)]
+pub(crate) struct DataEnum {
+    pub variants: Vec<Variant>,
+    /// An index into `variants`. Building it from its fields' defaults terminates.
+    pub default: usize,
+    pub display: bool,
+    pub rust_path: Option<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Variant {
+    pub decl: Decl,
+    /// Stored and read-only. May be empty.
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Class {
+    pub base: Option<ItemId>,
+    /// The interfaces that it lists.
+    pub interfaces: Vec<ItemId>,
+    /// Every class and interface above it, once each, each after its own ancestors.
+    pub ancestors: Vec<ItemId>,
+    /// Not inherited: without one, scripts cannot make the class.
+    pub constructor: Option<Constructor>,
+    /// What it declares, then an override or a computed field for each member that it does not
+    /// redeclare of the interfaces that its base class does not already implement.
+    pub members: Members,
+    /// The Rust name of `<Class>Ext`, when the class introduces a virtual method.
+    pub ext_trait: Option<String>,
+    pub save: bool,
+    pub display: bool,
+    pub rust_path: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Interface {
+    pub bases: Vec<ItemId>,
+    /// Every interface above it, once each, each after its own ancestors.
+    pub ancestors: Vec<ItemId>,
+    /// Only what it introduces: computed fields and methods, each with its own [`Slot`].
+    pub members: Members,
+    /// The Rust name of `<Interface>Ext`.
+    pub ext_trait: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct ErrorVariant {
+    /// The variant's Rust name.
+    pub rust: String,
+    pub exception: ItemId,
+}
+
+impl ItemKind {
+    /// The members of a struct, exception, class or interface.
+    pub fn members(&self) -> Option<&Members> {
+        match self {
+            Self::Struct(it) | Self::Exception(it) => Some(&it.members),
+            Self::Class(it) => Some(&it.members),
+            Self::Interface(it) => Some(&it.members),
+            _ => None,
+        }
+    }
+}
