@@ -1,6 +1,18 @@
 //! Generates Lua, Python and Rhai bindings for Rust from an IDL.
+//!
+//! Call [`Builder`] from `build.rs`. The default feature `cli` builds the `yagagen` command,
+//! which a build script does not need.
 
 #![forbid(unsafe_code)]
 
 mod backend;
+mod builder;
+mod check;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod language;
 mod model;
+mod report;
+
+pub use builder::{Builder, Error};

@@ -1,1 +1,7 @@
-fn main(){}
+//! The `yagagen` command.
+
+#![forbid(unsafe_code)]
+
+fn main() -> std::process::ExitCode {
+    yagagen::cli::main()
+}

@@ -1,0 +1,144 @@
+//! The `yagagen` command.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde_json::{Value, json};
+use yaga_idl::{Diagnostic, Severity, Span};
+
+use crate::model::Model;
+use crate::report::Report;
+use crate::{Builder, builder};
+
+const INVALID: u8 = 1;
+const WRONG_CALL: u8 = 2;
+const EXIT_STATUS: &str = "Exit status: 0 when the IDL is valid, 1 when it is not, \
+    2 for a wrong call, such as a FILE that does not exist.";
+
+/// Generates Lua, Python and Rhai bindings for Rust from an IDL
+#[derive(Parser)]
+#[command(name = "yagagen", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Report every mistake in IDL files, on stderr
+    #[command(after_help = EXIT_STATUS)]
+    Check(Idl),
+    /// Write the Rust that build.rs would
+    #[command(after_help = EXIT_STATUS)]
+    Generate {
+        #[command(flatten)]
+        idl: Idl,
+        /// The directory to write to; it is created if need be
+        #[arg(long, short, value_name = "DIR")]
+        out: PathBuf,
+    },
+}
+
+#[derive(Args)]
+struct Idl {
+    /// The IDL files, which together form one API
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Search this directory for #include files; may be repeated
+    #[arg(short = 'I', long = "include-dir", value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Define a macro, as 1 if there is no VALUE; may be repeated
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = define)]
+    defines: Vec<(String, String)>,
+    /// How to print diagnostics
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t = Format::Human)]
+    message_format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// With the source line, as rustc does
+    Human,
+    /// One JSON object per line, for editors
+    Json,
+}
+
+fn define(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    if !name.starts_with(|it: char| it.is_ascii_alphabetic() || it == '_') {
+        return Err("a macro's name starts with a letter or `_`");
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+/// Runs the command line.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Check(idl) => idl.load().map(drop),
+        Command::Generate { idl, out } => idl.load().and_then(|model| {
+            builder::write(&model, &out).map_err(|error| {
+                print(&format!("{error}\n"));
+                WRONG_CALL
+            })
+        }),
+    };
+    outcome.map_or_else(ExitCode::from, |()| ExitCode::SUCCESS)
+}
+
+impl Idl {
+    /// Prints the diagnostics. The error is the exit status.
+    fn load(self) -> Result<Model, u8> {
+        let mut builder = self.files.iter().fold(Builder::new(), Builder::file);
+        builder = self.include_dirs.iter().fold(builder, Builder::include_dir);
+        builder = self
+            .defines
+            .into_iter()
+            .fold(builder, |it, (name, value)| it.define(name, value));
+        let (model, report) = builder.load();
+        let color = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        print(&match self.message_format {
+            Format::Human => report.render(color),
+            Format::Json => report
+                .diagnostics
+                .iter()
+                .map(|it| to_json(&report, it).to_string() + "\n")
+                .collect(),
+        });
+        let all_files = self.files.iter().all(|it| it.exists() && !it.is_dir());
+        model.ok_or(if all_files { INVALID } else { WRONG_CALL })
+    }
+}
+
+fn print(text: &str) {
+    // A reader that has gone, such as `head`, changes nothing about the outcome.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+fn to_json(report: &Report, diagnostic: &Diagnostic) -> Value {
+    let located = |span: Option<Span>, message: &str| {
+        let Some(span) = span else {
+            return json!({ "message": message });
+        };
+        let (file, line, column) = report.position(span);
+        let (source, end) = (&report.sources[span.file()], span.range().end);
+        json!({
+            "message": message, "file": file, "line": line, "column": column,
+            "end_line": source.line(end), "end_column": source.column(end),
+        })
+    };
+    let mut object = located(diagnostic.span, &diagnostic.message);
+    object["severity"] = match diagnostic.severity {
+        Severity::Error => "error".into(),
+        Severity::Warning => "warning".into(),
+    };
+    object["help"] = diagnostic.help.clone().into();
+    object["notes"] = diagnostic
+        .notes
+        .iter()
+        .map(|(span, text)| located(Some(*span), text))
+        .collect();
+    object["rendered"] = report.render_one(diagnostic, false).into();
+    object
+}
