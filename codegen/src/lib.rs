@@ -14,5 +14,7 @@ pub mod cli;
 mod language;
 mod model;
 mod report;
+#[cfg(test)]
+mod tests;
 
 pub use builder::{Builder, Error};

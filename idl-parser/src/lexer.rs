@@ -187,6 +187,14 @@ pub(crate) fn scan(text: &str) -> (Kind, usize) {
                     .map_or(1, |it| it.len()),
             )
         }
+        _ if text.starts_with(['“', '‘']) => {
+            // A word processor's quotes and all between them are one mistake.
+            let end = text
+                .char_indices()
+                .find(|(_, c)| matches!(c, '”' | '’' | ';' | '\n'));
+            let end = end.map(|(at, c)| if c.is_ascii() { at } else { at + c.len_utf8() });
+            (Kind::Invalid, end.unwrap_or(text.len()))
+        }
         _ => {
             // A run of foreign characters is one mistake.
             let run = text.find(|c: char| c.is_ascii_graphic() || c.is_whitespace());

@@ -29,7 +29,7 @@ impl<'a> Checker<'a> {
         } = self.entries[id.0];
         if count == 0 && !damaged {
             let message = format!(
-                "`{}` is empty, and {} cannot be",
+                "`{}` is empty, but {} needs at least one entry",
                 decl.name.text,
                 sort.describe()
             );
@@ -198,7 +198,7 @@ impl<'a> Checker<'a> {
             }
             (None, None) if next? >= bits => self.fail(
                 name.span,
-                format!("`{}` does not fit in the bitmask's {bits} bits", name.text),
+                format!("`{}` does not fit in a bitmask of width {bits}", name.text),
             ),
             (None, None) => next,
         }

@@ -33,8 +33,8 @@ const FORWARD_CHAIN: usize = 128;
 const INHERITANCE_DEPTH: usize = 64;
 /// How many classes and interfaces may lie above a type in all.
 const ANCESTORS: usize = 256;
-/// The elements of an array, over all its dimensions.
-const ARRAY_ELEMENTS: usize = 1 << 24;
+/// The elements of an array, over all its dimensions. A larger one becomes a sequence.
+const ARRAY_ELEMENTS: usize = 1 << 16;
 /// The bytes that a value may hold in place.
 const VALUE_BYTES: usize = 1 << 30;
 

@@ -241,22 +241,29 @@ impl Checker<'_> {
         Some(usize::try_from(bound).ok().filter(|it| *it > 0))
     }
 
-    fn array(&mut self, element: &TypeExpr, len: &Expr, scope: ScopeId) -> Option<Type> {
+    fn array(&mut self, element: &TypeExpr, written: &Expr, scope: ScopeId) -> Option<Type> {
         let element = self.inner(element, scope);
-        let count = self.integer(len, "an array's length", 1..=ARRAY_ELEMENTS as i128, scope)?;
-        let ty = Type::Array {
-            element: Box::new(element?),
-            len: usize::try_from(count).ok()?,
-        };
-        let lengths = layers(&ty).map_while(|it| match it {
+        let len = self.integer(written, "an array's length", 1..=u32::MAX.into(), scope)?;
+        let (element, len) = (element?, usize::try_from(len).ok()?);
+        let lengths = layers(&element).map_while(|it| match it {
             Type::Array { len, .. } => Some(*len),
             Type::Optional(_) => Some(1),
             _ => None,
         });
-        if lengths.fold(1, usize::saturating_mul) > ARRAY_ELEMENTS {
-            let message = format!("this array passes the limit of {ARRAY_ELEMENTS} elements");
-            return self.fail(len.span, message);
+        if lengths.fold(len, usize::saturating_mul) <= ARRAY_ELEMENTS {
+            return Some(Type::Array {
+                element: Box::new(element),
+                len,
+            });
         }
+        // Rust builds an array on the stack, which one this large would overflow.
+        let ty = sequence(element, Some(len));
+        let message = format!("this array passes the limit of {ARRAY_ELEMENTS} elements");
+        let help = format!(
+            "it is bound as `{}`, which starts empty",
+            self.model.spell_type(&ty)
+        );
+        self.report(Diagnostic::warning(written.span, message).help(help));
         Some(ty)
     }
 

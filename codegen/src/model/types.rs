@@ -31,6 +31,7 @@ pub(crate) enum Type {
         bound: Option<usize>,
     },
     /// `len` is at least 1, and may be above the 32 for which Rust's arrays have `Default`.
+    /// Directly nested arrays hold at most 65,536 elements in all.
     Array {
         element: Box<Type>,
         len: usize,

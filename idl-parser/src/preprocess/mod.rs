@@ -95,6 +95,7 @@ pub(crate) fn run(entry: &Input, options: &Options, parsed: &mut Parsed) -> Opti
         this.cut_short(diagnostic);
         this.output.tokens.clear();
     }
+    this.output.cut_short |= this.damaged;
     Some(this.output)
 }
 
@@ -186,6 +187,11 @@ impl Preprocessor<'_> {
             if token.kind == Kind::Invalid || token.is("#") || token.is("##") {
                 self.report(token.complaint());
                 self.damaged = true;
+                // A name that is too long still stands where a name belongs.
+                if token.text.starts_with(|it: char| it.is_ascii_alphabetic()) {
+                    let name = Token::new(Kind::Word, &shorten(&token.text), token.span);
+                    self.output.tokens.push(name);
+                }
             } else {
                 token.follows_damage |= std::mem::take(&mut self.damaged);
                 self.output.tokens.push(token);
