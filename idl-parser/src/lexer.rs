@@ -85,7 +85,10 @@ pub(crate) fn lex(text: &str, file: FileId) -> (Vec<Token>, Option<Span>) {
     let mut tokens: Vec<Token> = Vec::new();
     let mut docs = Docs::default();
     let (mut at, mut starts_line, mut follows_space) = (0, true, false);
-    while let Some(first) = text[at..].chars().next() {
+    // One token past the limit is enough for the preprocessor to refuse the file.
+    while let Some(first) = text[at..].chars().next()
+        && tokens.len() <= limits::TOKENS
+    {
         let rest = &text[at..];
         let blank = if first.is_whitespace() || first == '\u{feff}' {
             starts_line |= first == '\n';

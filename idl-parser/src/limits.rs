@@ -11,7 +11,7 @@ pub const INCLUDE_DEPTH: usize = 64;
 /// The `#include`s followed for one entry file.
 pub const INCLUDES: usize = 10_000;
 /// The tokens read for one entry file, counting a file each time it is included.
-pub const TOKENS: usize = 4_000_000;
+pub const TOKENS: usize = 2_000_000;
 /// How deep macros expand inside one another.
 pub const MACRO_DEPTH: usize = 64;
 /// The bytes of text that macros may handle for one entry file.

@@ -168,7 +168,7 @@ fn repeated_includes_are_bounded() {
     assert!(
         run(&dir, "check c.idl")
             .1
-            .contains("limit of 4000000 tokens")
+            .contains("limit of 2000000 tokens")
     );
 }
 
