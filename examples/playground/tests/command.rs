@@ -1,0 +1,72 @@
+//! The binary as a shell sees it. Its output goes into pipes.
+
+use std::path::Path;
+use std::process::Command;
+
+use yaga::Language;
+
+/// The exit status, stdout and stderr.
+fn playground(args: &[&Path]) -> (Option<i32>, String, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_playground"))
+        .args(args)
+        .output()
+        .unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (
+        output.status.code(),
+        text(output.stdout),
+        text(output.stderr),
+    )
+}
+
+#[test]
+fn a_script_prints_into_a_pipe() {
+    for language in Language::enabled() {
+        let file = Path::new("scripts/orc").with_extension(language.extension());
+        assert_eq!(
+            playground(&[&file]),
+            (Some(0), "rage 4\n".into(), String::new()),
+            "{language}"
+        );
+    }
+}
+
+#[test]
+fn an_error_goes_to_stderr_with_its_traceback() {
+    for language in Language::enabled() {
+        let source = match language {
+            Language::Lua => {
+                "print('before')\nfunction explode()\n  error('boom')\nend\nexplode()\n"
+            }
+            Language::Python => {
+                "print('before')\ndef explode():\n    raise ValueError('boom')\nexplode()\n"
+            }
+            _ => "print(\"before\");\nfn explode() {\n    throw \"boom\";\n}\nexplode();\n",
+        };
+        let name = format!("failing.{}", language.extension());
+        let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(&name);
+        std::fs::write(&file, source).unwrap();
+        let (status, stdout, stderr) = playground(&[&file]);
+        assert_eq!((status, stdout.as_str()), (Some(1), "before\n"), "{stderr}");
+        for part in [&format!("{name}:3"), "boom", "explode"] {
+            assert!(stderr.contains(part), "no `{part}` in: {stderr}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_cannot_run_is_named() {
+    let missing = Language::enabled().map(|language| format!("missing.{}", language.extension()));
+    for name in missing.chain(["playground.idl".to_owned()]) {
+        let (status, _, stderr) = playground(&[Path::new(&name)]);
+        assert_eq!(status, Some(1));
+        assert!(stderr.contains(&name), "{stderr}");
+    }
+}
+
+#[test]
+fn a_wrong_call_shows_the_usage() {
+    let (status, _, stderr) = playground(&[]);
+    assert_eq!(status, Some(2));
+    assert!(stderr.starts_with("usage"), "{stderr}");
+}
