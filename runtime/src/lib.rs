@@ -1,1 +1,71 @@
+//! The runtime behind yagagen's Lua, Python and Rhai bindings.
+//!
+//! A [`Vm`] runs scripts against the modules that [`include_bindings!`] brings in. Objects that
+//! both sides hold are [`Handle`]s. Each language is a cargo feature: `lua`, `python`, `rhai`.
 
+#![deny(unsafe_code)]
+// The core serves three languages, and each needs some part that the others do not.
+#![cfg_attr(
+    not(all(feature = "mlua", feature = "python", feature = "rhai")),
+    allow(dead_code, unused_imports)
+)]
+
+mod api;
+mod collect;
+mod convert;
+mod error;
+mod handle;
+#[cfg(feature = "mlua")]
+#[allow(unsafe_code)]
+mod lua;
+mod object;
+#[cfg(feature = "python")]
+#[allow(unsafe_code)]
+mod python;
+#[cfg(feature = "rhai")]
+mod rhai;
+mod script;
+mod value;
+mod view;
+mod vm;
+
+pub use api::Module;
+pub use collect::{Report, Tally, Trace, Tracer};
+pub use error::{Error, ErrorKind, Result};
+pub use handle::{Handle, Ref, RefMut, Weak};
+pub use object::Object;
+pub use script::Language;
+pub use value::{Exported, Value};
+pub use vm::{Arguments, Function, Vm};
+
+/// Lets a hand-written mlua, PyO3 or Rhai function take or return any type that has a script
+/// binding, such as a generated struct. A [`Handle`] needs no wrapping.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Script<T>(pub T);
+
+/// Includes the code that `yagagen::Builder` generated in `build.rs`.
+///
+/// With the name of a top-level IDL module, it gives that module's contents. Put it in a `mod` of
+/// the same name, beside the Rust that the IDL refers to. With no argument it declares every
+/// module, and a `modules()` function that lists them, for IDL that needs no Rust of yours.
+#[macro_export]
+macro_rules! include_bindings {
+    () => {
+        $crate::include_bindings!("__yaga_all");
+    };
+    ($module:literal) => {
+        ::core::include!(::core::concat!(::core::env!("OUT_DIR"), "/", $module, ".rs"));
+    };
+}
+
+/// What generated code uses. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use {bitflags, inventory};
+
+    pub use crate::api::registry::Registration;
+    pub use crate::api::*;
+    pub use crate::collect::{Probe, TraceNone, TraceOwn};
+    pub use crate::convert::*;
+    pub use crate::script::{Argument, In, Out, Sink};
+}

@@ -1,0 +1,137 @@
+//! What a thunk sees of a call.
+
+use std::any::TypeId;
+
+use super::{ClassTag, Function, Route};
+use crate::convert::{Held, Load, Returned, Subject};
+use crate::handle::{Handle, Keep, Ref, RefMut};
+use crate::script::{Args, Arguments, Native, Out, Shared, Write};
+use crate::{Error, ErrorKind, Result};
+
+/// One call from a script.
+pub struct Call<'a> {
+    pub(super) function: &'static Function,
+    pub(super) this: Option<&'a Native<'a>>,
+    pub(super) args: Args<'a>,
+    pub(super) vm: Option<&'a Shared>,
+}
+
+impl<'a> Call<'a> {
+    /// Converts an argument of IDL type `K`, into the holder that the Rust function needs.
+    #[inline]
+    pub fn arg<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
+        self.load(index).map(Held::new)
+    }
+
+    #[inline(never)]
+    fn load<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
+        let given = self.args.at(index);
+        let error = match given.map(H::load) {
+            Some(Ok(holder)) => return Ok(holder),
+            Some(Err(error)) => Some(error),
+            None => None,
+        };
+        let param = &self.function.params[index];
+        match param.default {
+            Some(default) if given.is_none_or(|it| it.is_omitted()) => H::load_default(&default()),
+            _ => Err(self.rejected(index, error)),
+        }
+    }
+
+    #[cold]
+    fn rejected(&self, index: usize, error: Option<Error>) -> Error {
+        let name = self.function.params[index]
+            .about
+            .name
+            .spelled(self.vm.map(|vm| vm.language));
+        match error {
+            Some(error) => error.at_name(name),
+            None => self.function.misuse(&format!("`{name}` is missing")),
+        }
+    }
+
+    /// The receiver of a method.
+    #[inline]
+    pub fn this(&self) -> This<'a> {
+        This {
+            native: self.this,
+            vm: self.vm,
+        }
+    }
+
+    /// Runs a class's constructor, and puts its value into the blank receiver.
+    pub fn construct<E, R, M>(&self, out: Out<'_>, new: impl FnOnce() -> Result<R>) -> Result<()>
+    where
+        E: ClassTag<Rust: Sized>,
+        R: crate::convert::Owned<E::Rust, M>,
+    {
+        let object = self.this().object()?;
+        object.check_blank(TypeId::of::<E::Rust>())?;
+        object.build(new()?.owned()?)?;
+        out.nothing()
+    }
+}
+
+impl Out<'_> {
+    /// Writes what a Rust function returned for the IDL type `K`.
+    #[inline]
+    pub fn result<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
+        value.deliver(self)
+    }
+}
+
+/// The receiver of a method or of a computed field.
+#[derive(Clone, Copy)]
+pub struct This<'a> {
+    pub(crate) native: Option<&'a Native<'a>>,
+    pub(crate) vm: Option<&'a Shared>,
+}
+
+impl<'a> This<'a> {
+    #[inline]
+    fn native(self) -> Result<&'a Native<'a>> {
+        self.native.ok_or_else(no_object)
+    }
+
+    #[inline]
+    fn object(self) -> Result<&'a Keep> {
+        match self.native {
+            Some(Native::Instance(object)) => Ok(object),
+            _ => Err(no_object()),
+        }
+    }
+
+    /// Borrows it for a `const` method.
+    #[inline(never)]
+    pub fn shared<T: 'static>(self) -> Result<Held<Subject, Ref<'a, T>>> {
+        self.native()?.borrow().map(Held::new)
+    }
+
+    /// Borrows it for any other.
+    #[inline(never)]
+    pub fn exclusive<T: 'static>(self) -> Result<Held<Subject, RefMut<'a, T>>> {
+        self.native()?.borrow_mut().map(Held::new)
+    }
+
+    /// Its handle, for a `@reentrant` method.
+    pub fn handle<T: 'static>(self) -> Result<Held<Subject, Handle<T>>> {
+        let object = self.object()?;
+        object.check_usable()?;
+        Ok(Held::new(Handle::from_raw(crate::handle::Raw::clone(
+            object,
+        ))))
+    }
+
+    /// The receiver of a virtual member that a script reached through the class `E`.
+    pub fn route<E: ClassTag>(self) -> Result<Route<'a>> {
+        Ok(Route::from_script(self.object()?, self.vm, E::CLASS()))
+    }
+}
+
+#[cold]
+fn no_object() -> Error {
+    Error::of(
+        ErrorKind::Type,
+        "it must be called on an object of its own type",
+    )
+}

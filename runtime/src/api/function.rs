@@ -1,0 +1,187 @@
+//! Functions, methods and constructors, and the rules for their arguments.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{About, Call};
+use crate::error::{contain, suggestion};
+use crate::script::{Args, Arguments, In, Native, Out, Write};
+use crate::{Error, ErrorKind, Language, Result, Value};
+
+/// The generated part of a call: it converts each argument and calls the user's Rust.
+pub type Thunk = fn(&Call<'_>, Out<'_>) -> Result<()>;
+
+/// A parameter that scripts pass.
+pub struct Param {
+    pub(crate) about: About,
+    pub(crate) default: Option<fn() -> Value>,
+}
+
+/// A required parameter.
+pub const fn param(about: About) -> Param {
+    Param {
+        about,
+        default: None,
+    }
+}
+
+impl Param {
+    pub const fn default(mut self, default: fn() -> Value) -> Self {
+        self.default = Some(default);
+        self
+    }
+}
+
+pub struct Function {
+    pub(crate) about: About,
+    /// As errors show it: `Entity.heal(int32_t amount = 1)`.
+    pub(crate) signature: &'static str,
+    pub(crate) params: &'static [Param],
+    required: usize,
+    /// Whether it needs a receiver. A constructor's receiver is the blank instance.
+    pub(crate) is_method: bool,
+    mutates: bool,
+    thunk: Thunk,
+}
+
+impl Function {
+    /// A function without a receiver.
+    pub const fn new(
+        about: About,
+        signature: &'static str,
+        params: &'static [Param],
+        thunk: Thunk,
+    ) -> Self {
+        let mut required = 0;
+        while required < params.len() && params[required].default.is_none() {
+            required += 1;
+        }
+        Self {
+            about,
+            signature,
+            params,
+            required,
+            is_method: false,
+            mutates: false,
+            thunk,
+        }
+    }
+
+    /// A method or constructor.
+    pub const fn method(
+        about: About,
+        signature: &'static str,
+        params: &'static [Param],
+        thunk: Thunk,
+    ) -> Self {
+        Self {
+            is_method: true,
+            ..Self::new(about, signature, params, thunk)
+        }
+    }
+
+    /// A method that changes the struct that it is called on.
+    pub const fn mutator(
+        about: About,
+        signature: &'static str,
+        params: &'static [Param],
+        thunk: Thunk,
+    ) -> Self {
+        Self {
+            mutates: true,
+            ..Self::method(about, signature, params, thunk)
+        }
+    }
+
+    /// The name behind its type's: `Entity.heal`.
+    pub(crate) fn label(&self) -> &'static str {
+        self.signature
+            .split_once('(')
+            .map_or(self.signature, |it| it.0)
+    }
+
+    /// Calls it and writes its one result. A panic comes back as an error.
+    #[inline]
+    pub(crate) fn call(
+        &'static self,
+        this: Option<&Native<'_>>,
+        args: Args<'_>,
+        out: Out<'_>,
+    ) -> Result<()> {
+        if !(self.required..=self.params.len()).contains(&args.count()) {
+            return Err(self.miscounted(args.count()));
+        }
+        let vm = out.vm();
+        if let Some(vm) = vm {
+            vm.note_use(&self.about);
+        }
+        contain(|| {
+            (self.thunk)(
+                &Call {
+                    function: self,
+                    this,
+                    args,
+                    vm,
+                },
+                out,
+            )?;
+            match this {
+                Some(this) if self.mutates => this.commit(),
+                _ => Ok(()),
+            }
+        })
+        .map_err(|error| error.in_member(self.label()))
+    }
+
+    /// The same as [`call`](Self::call), with Python's keyword arguments.
+    pub(crate) fn call_with<'a>(
+        &'static self,
+        this: Option<&Native<'_>>,
+        args: Args<'a>,
+        keywords: &[(&str, In<'a>)],
+        out: Out<'_>,
+    ) -> Result<()> {
+        if keywords.is_empty() {
+            return self.call(this, args, out);
+        }
+        if args.count() > self.params.len() {
+            return Err(self.miscounted(args.count() + keywords.len()));
+        }
+        let mut placed: SmallVec<[_; 8]> = smallvec![None; self.params.len()];
+        for (index, place) in placed.iter_mut().enumerate() {
+            *place = args.at(index);
+        }
+        let python = Some(Language::Python);
+        for &(keyword, value) in keywords {
+            let Some(index) = self
+                .params
+                .iter()
+                .position(|it| it.about.name.is(keyword, python))
+            else {
+                let known = self.params.iter().map(|it| it.about.name.spelled(python));
+                let hint = suggestion(keyword, known);
+                return Err(self.misuse(&format!("no parameter is named `{keyword}`{hint}")));
+            };
+            if placed[index].replace(value).is_some() {
+                return Err(self.misuse(&format!("`{keyword}` is given twice")));
+            }
+        }
+        self.call(this, Args::Host(&placed), out)
+    }
+
+    #[cold]
+    fn miscounted(&self, given: usize) -> Error {
+        let expected = match (self.required, self.params.len()) {
+            (1, 1) => "1 argument".to_owned(),
+            (least, most) if least == most => format!("{most} arguments"),
+            (least, most) => format!("{least} to {most} arguments"),
+        };
+        self.misuse(&format!("expected {expected}, got {given}"))
+    }
+
+    /// An error in the shape of a call, which shows the signature.
+    #[cold]
+    pub(crate) fn misuse(&self, what: &str) -> Error {
+        let message = format!("{what} (the signature is {})", self.signature);
+        Error::of(ErrorKind::Type, message).in_member(self.label())
+    }
+}

@@ -1,0 +1,27 @@
+//! The static tables that describe an API. Generated code fills them in, and every language
+//! reads the same ones.
+
+mod about;
+mod call;
+mod class;
+mod enumeration;
+mod field;
+mod function;
+mod module;
+mod operator;
+mod record;
+pub(crate) mod registry;
+mod slot;
+
+pub use about::{About, about};
+pub use call::{Call, This};
+pub use class::{Ancestor, Class, ClassTag, Upcast};
+pub use enumeration::{EnumTag, Enumeration, Enumerator};
+pub use field::{Computed, Field, Stored, VariantField};
+pub use function::{Function, Param, param};
+pub use module::{Constant, Item, Module, ModuleDef};
+pub use operator::{Op, Operator};
+pub(crate) use record::RecordKind;
+pub use record::{Maker, Record, RecordTag, Variant};
+pub use slot::{Dispatch, Receiver, Route, Slot, Target};
+pub(crate) use slot::{SlotRef, SlotRole};

@@ -1,0 +1,99 @@
+//! Modules and what they hold.
+
+use std::fmt;
+
+use super::{About, Class, Enumeration, Function, Record};
+use crate::Result;
+use crate::convert::Codec;
+use crate::script::{Out, Write};
+
+/// A script API, ready for [`Vm::install`](crate::Vm::install). The generated `module()`
+/// function returns it.
+#[derive(Clone)]
+pub struct Module(pub(crate) &'static ModuleDef);
+
+impl Module {
+    /// The name that scripts import.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        self.0.about.name.text
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Module").field(&self.name()).finish()
+    }
+}
+
+/// The table of one module.
+pub struct ModuleDef {
+    pub(crate) about: About,
+    pub(crate) items: &'static [Item],
+    /// Its compound types that have names, for lookups by `TypeId`.
+    pub(crate) codecs: &'static [Codec],
+}
+
+impl ModuleDef {
+    pub const fn new(about: About, items: &'static [Item]) -> Self {
+        Self {
+            about,
+            items,
+            codecs: &[],
+        }
+    }
+
+    pub const fn codecs(mut self, codecs: &'static [Codec]) -> Self {
+        self.codecs = codecs;
+        self
+    }
+
+    pub const fn module(&'static self) -> Module {
+        Module(self)
+    }
+}
+
+/// Something that scripts find in a module, or declared inside a type.
+pub enum Item {
+    Module(&'static ModuleDef),
+    Function(&'static Function),
+    Constant(&'static Constant),
+    Record(&'static Record),
+    Enumeration(&'static Enumeration),
+    Class(&'static Class),
+    /// A typedef of a record, enumeration or class.
+    Alias(&'static About, &'static Item),
+}
+
+impl Item {
+    pub(crate) fn about(&self) -> &'static About {
+        match *self {
+            Self::Module(it) => &it.about,
+            Self::Function(it) => &it.about,
+            Self::Constant(it) => &it.about,
+            Self::Record(it) => &it.about,
+            Self::Enumeration(it) => &it.about,
+            Self::Class(it) => &it.about,
+            Self::Alias(about, _) => about,
+        }
+    }
+}
+
+pub struct Constant {
+    pub(crate) about: About,
+    value: fn(Out<'_>) -> Result<()>,
+}
+
+impl Constant {
+    pub const fn new(about: About, value: fn(Out<'_>) -> Result<()>) -> Self {
+        Self { about, value }
+    }
+
+    /// Writes the value. A language defers this until first use when the constant is deprecated.
+    pub(crate) fn get(&'static self, out: Out<'_>) -> Result<()> {
+        if let Some(vm) = out.vm() {
+            vm.note_use(&self.about);
+        }
+        (self.value)(out)
+    }
+}

@@ -1,0 +1,149 @@
+//! Operators, and the choice between their overloads.
+
+use super::Function;
+use crate::convert::Form;
+use crate::script::{Args, In, Native, Out};
+use crate::{Error, ErrorKind, Result, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Op {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Neg,
+    Eq,
+    Lt,
+    Le,
+    Index,
+    Display,
+}
+
+impl Op {
+    fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Sub | Self::Neg => "-",
+            Self::Mul => "*",
+            Self::Div => "/",
+            Self::Rem => "%",
+            Self::Eq => "==",
+            Self::Lt => "<",
+            Self::Le => "<=",
+            Self::Index => "[]",
+            Self::Display => "@display",
+        }
+    }
+}
+
+/// One overload.
+pub struct Operator {
+    pub(crate) op: Op,
+    pub(crate) function: Function,
+    accepts: fn(In<'_>) -> bool,
+}
+
+impl Operator {
+    pub const fn unary(op: Op, function: Function) -> Self {
+        Self {
+            op,
+            function,
+            accepts: |_| false,
+        }
+    }
+
+    /// An overload for operands of IDL type `K`.
+    pub const fn binary<K, T: Form<K>>(op: Op, function: Function) -> Self {
+        Self {
+            op,
+            function,
+            accepts: |operand| T::read(operand).is_ok(),
+        }
+    }
+}
+
+impl Native<'_> {
+    /// The table that declares `op` for this value, which is empty if none does.
+    #[inline]
+    fn operators(&self, op: Op) -> &'static [Operator] {
+        match self {
+            Self::Instance(object) => {
+                let lineage = object.class().map_or(&[][..], |class| class.lineage());
+                let mut tables = lineage.iter().map(|class| class.operators);
+                tables
+                    .find(|table| table.iter().any(|it| it.op == op))
+                    .unwrap_or_default()
+            }
+            Self::Enumerator(enumeration, _) => enumeration.operators,
+            _ => self.record().map_or(&[], |record| record.operators),
+        }
+    }
+
+    /// Whether the value's type declares `op`.
+    pub(crate) fn declares(&self, op: Op) -> bool {
+        self.operators(op).iter().any(|it| it.op == op)
+    }
+
+    /// Whether some overload of `op` takes `operand`.
+    pub(crate) fn takes(&self, op: Op, operand: In<'_>) -> bool {
+        self.operators(op)
+            .iter()
+            .any(|it| it.op == op && (it.accepts)(operand))
+    }
+
+    /// Applies a declared operator, with this as its left or only operand. The first overload
+    /// that takes `operand` is chosen.
+    #[inline]
+    pub(crate) fn operate(&self, op: Op, operand: Option<In<'_>>, out: Out<'_>) -> Result<()> {
+        let mut overloads = self.operators(op).iter().filter(|it| it.op == op);
+        let chosen = match (overloads.clone().count(), operand) {
+            (2.., Some(operand)) => overloads.find(|it| (it.accepts)(operand)),
+            _ => overloads.next(),
+        };
+        let Some(chosen) = chosen else {
+            return Err(self.no_operator(op, operand));
+        };
+        let args = [operand];
+        chosen.function.call(
+            Some(self),
+            Args::Host(&args[..usize::from(operand.is_some())]),
+            out,
+        )
+    }
+
+    /// `==`, `<` or `<=`. Any two values can be compared with `==`, and `<=` follows from `<`.
+    pub(crate) fn compare(&self, op: Op, other: In<'_>) -> Result<bool> {
+        match op {
+            Op::Eq if !self.takes(op, other) => self.equals(other),
+            Op::Le if !self.declares(op) && self.declares(Op::Lt) => {
+                Ok(self.compare(Op::Lt, other)? || self.compare(Op::Eq, other)?)
+            }
+            _ => Ok(Out::capture(|out| self.operate(op, Some(other), out))? == Value::Bool(true)),
+        }
+    }
+
+    /// The value as text: its `@display`, if it has one.
+    pub(crate) fn display(&self) -> Result<String> {
+        if !self.declares(Op::Display) {
+            return self.show();
+        }
+        match Out::capture(|out| self.operate(Op::Display, None, out))? {
+            Value::String(text) => Ok(text),
+            other => Ok(other.to_string()),
+        }
+    }
+
+    #[cold]
+    fn no_operator(&self, op: Op, operand: Option<In<'_>>) -> Error {
+        let (name, symbol) = (self.type_name(), op.symbol());
+        let taking = operand.filter(|_| self.declares(op));
+        let taking = taking
+            .map(|it| format!(" that takes {}", it.type_name()))
+            .unwrap_or_default();
+        Error::of(
+            ErrorKind::Type,
+            format_args!("{name} has no operator{symbol}{taking}"),
+        )
+    }
+}

@@ -1,0 +1,476 @@
+//! Structs, exceptions and enums with data: values made of named fields.
+
+use std::any::Any;
+
+use super::{About, Field, Function, Item, Operator};
+use crate::convert::{Codec, Type, tag, type_of};
+use crate::error::{Thrown, contain, suggestion};
+use crate::handle::InlineOps;
+use crate::script::{Args, Arguments, In, Native, Out, Peek, Write};
+use crate::view::View;
+use crate::{Error, ErrorKind, Language, Result, Tracer};
+
+/// Stands for one record in generated code.
+pub trait RecordTag: 'static {
+    type Rust: Clone + 'static;
+    const RECORD: fn() -> &'static Record;
+    /// Whether it holds no reference and no `any`, and cannot hold itself.
+    const PLAIN: bool;
+    /// Whether it is a struct. The other kinds are immutable, so a copy serves for a view.
+    const STRUCT: bool;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RecordKind {
+    Struct,
+    Enum,
+    Exception,
+}
+
+/// Makes a variant of `T` with its defaults, and recognises one.
+pub struct Maker<T>(pub fn() -> T, pub fn(&T) -> bool);
+
+type Finish<'f> = &'f mut dyn FnMut(&mut dyn Any) -> Result<()>;
+
+trait Make: Sync {
+    fn with_default(&self, finish: Finish<'_>) -> Result<()>;
+    fn matches(&self, value: &dyn Any) -> bool;
+}
+
+impl<T: 'static> Make for Maker<T> {
+    fn with_default(&self, finish: Finish<'_>) -> Result<()> {
+        finish(&mut self.0())
+    }
+
+    fn matches(&self, value: &dyn Any) -> bool {
+        value.downcast_ref().is_some_and(self.1)
+    }
+}
+
+/// A variant of an enum. A struct or exception has just one, with its own name.
+pub struct Variant {
+    pub(crate) about: About,
+    pub(crate) fields: &'static [Field],
+    maker: &'static dyn Make,
+}
+
+impl Variant {
+    pub const fn new<T: 'static>(
+        about: About,
+        maker: &'static Maker<T>,
+        fields: &'static [Field],
+    ) -> Self {
+        Self {
+            about,
+            fields,
+            maker,
+        }
+    }
+
+    /// The fields that make up a value, in the order of positional arguments.
+    pub(crate) fn stored(&self) -> impl Iterator<Item = &'static Field> + use<> {
+        self.fields.iter().filter(|field| field.owner.is_some())
+    }
+
+    fn stored_named(&self, name: &str, language: Option<Language>) -> Result<&'static Field> {
+        self.stored()
+            .find(|it| it.about.name.is(name, language) || it.about.name.text == name)
+            .ok_or_else(|| {
+                let hint = suggestion(
+                    name,
+                    self.stored().map(|it| it.about.name.spelled(language)),
+                );
+                let owner = self.about.name.text;
+                Error::of(
+                    ErrorKind::Type,
+                    format_args!("{owner} has no field `{name}`{hint}"),
+                )
+            })
+    }
+
+    fn assign(field: &Field, owner: &mut dyn Any, value: In<'_>) -> Result<()> {
+        let Some(place) = field.access.part_mut(owner) else {
+            return Ok(());
+        };
+        match (field.ty)().read_into(value, place) {
+            Err(error) if !value.is_omitted() => Err(error.at_name(field.about.name.text)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Sets the fields of `owner` that a table, dict or object map names.
+    pub(crate) fn fill(&self, owner: &mut dyn Any, table: In<'_>) -> Result<()> {
+        table.entries(&mut |key, value| match key.peek()? {
+            Peek::Text(name) => {
+                Self::assign(self.stored_named(name, key.language())?, owner, value)
+            }
+            _ => Err(key.mismatch(format_args!(
+                "the name of a field of {}",
+                self.about.name.text
+            ))),
+        })
+    }
+
+    /// Whether a lone argument names fields, rather than being the first field's value.
+    fn is_table_of_fields(&self, argument: In<'_>) -> Result<bool> {
+        if !matches!(argument.peek()?, Peek::Map | Peek::Table) {
+            return Ok(false);
+        }
+        let names_fields = argument.entries(&mut |key, _| match key.peek()? {
+            Peek::Text(name) => self.stored_named(name, key.language()).map(drop),
+            _ => Err(key.mismatch("a name")),
+        });
+        let first_takes_it = |first: &Field| first.viewed && (first.ty)().read(argument).is_ok();
+        let first = self.stored().next();
+        let open =
+            first.is_some_and(|first| matches!((first.ty)().name().as_str(), "any" | "object"));
+        Ok(names_fields.is_ok() || !(open || first.is_some_and(first_takes_it)))
+    }
+
+    fn initialise(
+        &self,
+        value: &mut dyn Any,
+        args: Args<'_>,
+        keywords: &[(&str, In<'_>)],
+    ) -> Result<()> {
+        if let (1, Some(table)) = (args.count(), args.at(0))
+            && keywords.is_empty()
+            && self.is_table_of_fields(table)?
+        {
+            return self.fill(value, table);
+        }
+        let mut fields = self.stored();
+        for argument in (0..args.count()).filter_map(|index| args.at(index)) {
+            Self::assign(
+                fields.next().ok_or_else(|| self.too_many(args.count()))?,
+                value,
+                argument,
+            )?;
+        }
+        for &(name, argument) in keywords {
+            let field = self.stored_named(name, argument.language())?;
+            if self
+                .stored()
+                .take(args.count())
+                .any(|it| std::ptr::eq(it, field))
+            {
+                return Err(Error::of(
+                    ErrorKind::Type,
+                    format_args!("`{name}` is given twice"),
+                ));
+            }
+            Self::assign(field, value, argument)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn too_many(&self, given: usize) -> Error {
+        let fields: Vec<_> = self
+            .stored()
+            .map(|it| format!("{} {}", (it.ty)().name(), it.about.name.text))
+            .collect();
+        let (name, most, fields) = (self.about.name.text, fields.len(), fields.join(", "));
+        Error::of(
+            ErrorKind::Type,
+            format_args!(
+                "got {given} arguments for {most} fields (the signature is {name}({fields}))"
+            ),
+        )
+    }
+}
+
+pub struct Record {
+    pub(crate) about: About,
+    /// The module and the types around it, as scripts write them, joined by dots.
+    pub(crate) scope: &'static str,
+    pub(crate) kind: RecordKind,
+    pub(crate) variants: &'static [Variant],
+    /// The variant that calling the type itself makes.
+    default: usize,
+    pub(crate) base: Option<&'static Record>,
+    /// Its methods and statics.
+    pub(crate) methods: &'static [Function],
+    pub(crate) operators: &'static [Operator],
+    pub(crate) nested: &'static [Item],
+    pub(crate) inline: Option<InlineOps>,
+    ty: fn() -> &'static dyn Type,
+    pub(crate) codecs: [Codec; 3],
+}
+
+impl Record {
+    pub const fn structure<E: RecordTag>(
+        about: About,
+        scope: &'static str,
+        only: &'static Variant,
+    ) -> Self {
+        // A view of a field needs an owner that outlives the script's value.
+        let (mut flat, mut index) = (true, 0);
+        while index < only.fields.len() {
+            flat &= !only.fields[index].viewed;
+            index += 1;
+        }
+        Self {
+            kind: RecordKind::Struct,
+            inline: if flat {
+                InlineOps::of::<E::Rust>()
+            } else {
+                None
+            },
+            ..Self::exception::<E>(about, scope, only)
+        }
+    }
+
+    pub const fn exception<E: RecordTag>(
+        about: About,
+        scope: &'static str,
+        only: &'static Variant,
+    ) -> Self {
+        Self {
+            kind: RecordKind::Exception,
+            ..Self::choice::<E>(about, scope, 0, std::slice::from_ref(only))
+        }
+    }
+
+    /// An enum with data.
+    pub const fn choice<E: RecordTag>(
+        about: About,
+        scope: &'static str,
+        default: usize,
+        variants: &'static [Variant],
+    ) -> Self {
+        Self {
+            about,
+            scope,
+            kind: RecordKind::Enum,
+            variants,
+            default,
+            base: None,
+            methods: &[],
+            operators: &[],
+            nested: &[],
+            inline: None,
+            ty: type_of::<tag::Record<E>, E::Rust>,
+            codecs: Codec::family::<tag::Record<E>, E::Rust>(),
+        }
+    }
+
+    pub const fn base(mut self, base: &'static Record) -> Self {
+        self.base = Some(base);
+        self
+    }
+
+    pub const fn methods(mut self, methods: &'static [Function]) -> Self {
+        self.methods = methods;
+        self
+    }
+
+    pub const fn operators(mut self, operators: &'static [Operator]) -> Self {
+        self.operators = operators;
+        self
+    }
+
+    pub const fn nested(mut self, nested: &'static [Item]) -> Self {
+        self.nested = nested;
+        self
+    }
+
+    /// The error that raises the exception `value` in a script.
+    pub fn raise<E: RecordTag>(value: E::Rust) -> Error {
+        E::RECORD().throw(Box::new(value))
+    }
+
+    /// The text of an exception: its name and fields.
+    pub fn describe<E: RecordTag>(value: &E::Rust) -> String {
+        E::RECORD()
+            .show(value)
+            .unwrap_or_else(|error| error.to_string())
+    }
+
+    pub(crate) fn throw(&'static self, value: Box<dyn Any>) -> Error {
+        match self.show(&*value) {
+            Ok(text) => Error::new(text).throwing(Thrown {
+                record: self,
+                value,
+            }),
+            Err(error) => error,
+        }
+    }
+
+    pub(crate) fn ty(&self) -> &'static dyn Type {
+        (self.ty)()
+    }
+
+    /// Whether it is `other`, or a struct derived from it.
+    pub(crate) fn derives_from(&self, other: &Record) -> bool {
+        std::iter::successors(Some(self), |it| it.base).any(|it| std::ptr::eq(it, other))
+    }
+
+    pub(crate) fn default_variant(&self) -> &'static Variant {
+        &self.variants[self.default]
+    }
+
+    pub(crate) fn variant_of(&self, value: &dyn Any) -> Result<&'static Variant> {
+        self.variants
+            .iter()
+            .find(|it| it.maker.matches(value))
+            .ok_or_else(|| {
+                let message = format!(
+                    "this {} is a variant that is not exported",
+                    self.about.name.text
+                );
+                Error::of(ErrorKind::Value, message)
+            })
+    }
+
+    /// Writes a copy of `value`.
+    #[inline]
+    pub(crate) fn emit(&'static self, value: &dyn Any, out: Out<'_>) -> Result<()> {
+        if self.inline.is_some() {
+            out.inline(self, value)
+        } else {
+            out.view(View::copy_of(self.ty(), value))
+        }
+    }
+
+    /// Makes a value from positional arguments, keywords, or one table of fields.
+    pub(crate) fn construct(
+        &'static self,
+        variant: &'static Variant,
+        args: Args<'_>,
+        keywords: &[(&str, In<'_>)],
+        out: Out<'_>,
+    ) -> Result<()> {
+        if let Some(vm) = out.vm() {
+            vm.note_use(&self.about);
+            vm.note_use(&variant.about);
+        }
+        let mut out = Some(out);
+        contain(|| {
+            variant.maker.with_default(&mut |value| {
+                variant.initialise(value, args, keywords)?;
+                out.take().map_or(Ok(()), |out| self.emit(value, out))
+            })
+        })
+        .map_err(|error| error.in_member(self.label(variant)))
+    }
+
+    /// Converts what is not a value of this record itself: a table of fields, or a derived struct.
+    pub(crate) fn convert(&self, from: In<'_>, finish: Finish<'_>) -> Result<()> {
+        let only = self.default_variant();
+        match from.peek()? {
+            Peek::Map | Peek::Table if self.kind != RecordKind::Enum => {
+                only.maker.with_default(&mut |value| {
+                    crate::convert::nested(|| only.fill(value, from))?;
+                    finish(value)
+                })
+            }
+            Peek::Native(native) if native.record().is_some_and(|it| it.derives_from(self)) => {
+                let heir = native.record().map_or(only, Record::default_variant);
+                only.maker.with_default(&mut |value| {
+                    // A derived struct starts with its base's fields.
+                    for (own, inherited) in only.stored().zip(heir.stored()) {
+                        let part =
+                            Out::capture(|out| Self::emit_field(inherited, &*native.lock()?, out))?;
+                        Variant::assign(own, value, In::host(&part))?;
+                    }
+                    finish(value)
+                })
+            }
+            _ => Err(from.mismatch(self.about.name.text)),
+        }
+    }
+
+    fn emit_field(field: &Field, owner: &dyn Any, out: Out<'_>) -> Result<()> {
+        match field.access.part(owner) {
+            Some(part) => (field.ty)().emit(part, out),
+            None => out.nil(),
+        }
+    }
+
+    pub(crate) fn same(&self, a: &dyn Any, b: &dyn Any) -> bool {
+        let Ok(variant) = self.variant_of(a) else {
+            return false;
+        };
+        variant.maker.matches(b)
+            && variant
+                .stored()
+                .all(|field| match (field.access.part(a), field.access.part(b)) {
+                    (Some(a), Some(b)) => (field.ty)().same(a, b),
+                    _ => false,
+                })
+    }
+
+    pub(crate) fn trace(&self, value: &dyn Any, tracer: &mut Tracer) {
+        if let Ok(variant) = self.variant_of(value) {
+            tracer.nest(|tracer| {
+                variant
+                    .stored()
+                    .for_each(|field| field.trace(value, tracer))
+            });
+        }
+    }
+
+    fn label(&self, variant: &Variant) -> String {
+        match self.kind {
+            RecordKind::Enum => format!("{}.{}", self.about.name.text, variant.about.name.text),
+            RecordKind::Struct | RecordKind::Exception => self.about.name.text.to_owned(),
+        }
+    }
+
+    /// `Vec2(x=1.0, y=2.0)`, `Shape.Circle(radius=2.0)` or `Shape.Point`.
+    pub(crate) fn show(&self, value: &dyn Any) -> Result<String> {
+        let variant = self.variant_of(value)?;
+        let mut fields = Vec::new();
+        for field in variant.stored() {
+            let part = Out::capture(|out| Self::emit_field(field, value, out))?;
+            fields.push(format!("{}={part}", field.about.name.text));
+        }
+        Ok(match self.label(variant) {
+            label if fields.is_empty() && self.kind == RecordKind::Enum => label,
+            label => format!("{label}({})", fields.join(", ")),
+        })
+    }
+}
+
+impl Native<'_> {
+    /// The present variant of a record, whose fields are the ones that it has.
+    pub(crate) fn variant(&self) -> Result<Option<&'static Variant>> {
+        match self.record() {
+            Some(record) if record.kind == RecordKind::Enum => {
+                record.variant_of(&*self.lock()?).map(Some)
+            }
+            record => Ok(record.map(Record::default_variant)),
+        }
+    }
+
+    /// The error that this is, if it is a declared exception that a script raised.
+    pub(crate) fn as_exception(&self) -> Option<Error> {
+        let record = self
+            .record()
+            .filter(|it| it.kind == RecordKind::Exception)?;
+        Some(record.throw(record.ty().copy(&*self.lock().ok()?)))
+    }
+
+    /// The error for a name that is no member of this value, with a suggestion.
+    #[cold]
+    pub(crate) fn no_member(&self, name: &str, language: Language) -> Error {
+        let mut owner = self.type_name();
+        let mut known: Vec<&About> = Vec::new();
+        if let Self::Instance(object) = self {
+            for class in object.class().map_or(&[][..], |it| it.lineage()) {
+                known.extend(class.fields.iter().map(|it| &it.about));
+                known.extend(class.methods.iter().map(|it| &it.about));
+            }
+        } else if let (Some(record), Ok(Some(variant))) = (self.record(), self.variant()) {
+            owner = record.label(variant);
+            known.extend(variant.fields.iter().map(|it| &it.about));
+            known.extend(record.methods.iter().map(|it| &it.about));
+        }
+        let hint = suggestion(name, known.iter().map(|it| it.name.spelled(Some(language))));
+        Error::of(
+            ErrorKind::Member,
+            format_args!("{owner} has no member `{name}`{hint}"),
+        )
+    }
+}

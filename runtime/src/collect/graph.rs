@@ -1,0 +1,163 @@
+//! The references between this thread's objects and pinned values.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::report::Holder;
+use super::trace::{Target, Tracer};
+use super::{Hold, Suspect};
+use crate::handle::{Keep, Raw};
+use crate::object::Pinned;
+use crate::script::VmId;
+
+pub(super) enum Subject {
+    Object(Keep),
+    Pin(Rc<Pinned>),
+}
+
+pub(super) struct Node {
+    pub subject: Subject,
+    edges: Vec<usize>,
+    /// How many of its counts other nodes hold.
+    explained: usize,
+    pub holders: Vec<Holder>,
+}
+
+pub(super) struct Graph {
+    pub nodes: Vec<Node>,
+    by_address: HashMap<usize, usize>,
+}
+
+impl Graph {
+    /// Traces every object. It runs no script.
+    pub fn trace() -> Self {
+        let mut graph = Self {
+            nodes: Vec::new(),
+            by_address: HashMap::new(),
+        };
+        for object in Raw::all().iter().filter_map(|it| it.keep()) {
+            graph.add(object.address(), Subject::Object(object));
+        }
+        let mut counted = HashSet::new();
+        let mut from = 0;
+        while let Some(node) = graph.nodes.get(from) {
+            let (class, tracer) = node.subject.trace();
+            for edge in tracer.edges.unwrap_or_default() {
+                let (to, blamed) = match edge.target {
+                    Target::Object(address) => match graph.by_address.get(&address) {
+                        Some(&to) => (to, to),
+                        None => continue,
+                    },
+                    Target::Pin(pin) => {
+                        (graph.add(Rc::as_ptr(&pin).addr(), Subject::Pin(pin)), from)
+                    }
+                };
+                graph.nodes[from].edges.push(to);
+                graph.nodes[to].explained += usize::from(counted.insert((edge.holder, to)));
+                let holders = &mut graph.nodes[blamed].holders;
+                if let Some(holder) = class
+                    .map(|class| (class, edge.label))
+                    .filter(|it| !holders.contains(it))
+                {
+                    holders.push(holder);
+                }
+            }
+            from += 1;
+        }
+        graph
+    }
+
+    fn add(&mut self, address: usize, subject: Subject) -> usize {
+        *self.by_address.entry(address).or_insert_with(|| {
+            self.nodes.push(Node {
+                subject,
+                edges: Vec::new(),
+                explained: 0,
+                holders: Vec::new(),
+            });
+            self.nodes.len() - 1
+        })
+    }
+
+    /// The nodes that nothing outside the graph leads to, except perhaps scripts in `vm`: their
+    /// indexes here, and their description for that VM.
+    pub fn suspects(&self, vm: VmId) -> (Vec<usize>, Vec<Suspect>) {
+        let mut held: Vec<_> = self
+            .nodes
+            .iter()
+            .map(|node| node.is_held_outside(vm))
+            .collect();
+        let mut pending: Vec<_> = (0..held.len()).filter(|&index| held[index]).collect();
+        while let Some(index) = pending.pop() {
+            let edges = self.nodes[index].edges.iter();
+            pending.extend(edges.filter(|&&to| !std::mem::replace(&mut held[to], true)));
+        }
+        let indexes: Vec<_> = (0..held.len()).filter(|&index| !held[index]).collect();
+        let mut renumbered = vec![None; held.len()];
+        for (new, &old) in indexes.iter().enumerate() {
+            renumbered[old] = Some(new);
+        }
+        let suspects = indexes.iter().map(|&index| {
+            let node = &self.nodes[index];
+            Suspect {
+                hold: node.subject.hold(vm),
+                edges: node.edges.iter().filter_map(|&to| renumbered[to]).collect(),
+            }
+        });
+        let suspects = suspects.collect();
+        (indexes, suspects)
+    }
+}
+
+impl Subject {
+    /// Its class's name, and the counts that it holds.
+    fn trace(&self) -> (Option<&'static str>, Tracer) {
+        let mut tracer = Tracer::new(Some(Vec::new()));
+        let object = match self {
+            Self::Pin(pin) => {
+                pin.vm.trace(pin.token, &mut tracer);
+                return (None, tracer);
+            }
+            Self::Object(object) => object,
+        };
+        if let (Some(class), Ok(value)) = (object.class(), object.lock(None)) {
+            class.trace_value(&*value, &mut tracer);
+        }
+        if let (Some((vm, state)), None) = (object.home(), object.is_rooted()) {
+            tracer.label("(script fields)");
+            vm.trace(state, &mut tracer);
+        }
+        (Some(object.class_name()), tracer)
+    }
+
+    fn hold(&self, vm: VmId) -> Hold {
+        match self {
+            Self::Pin(pin) if pin.vm.shared().id == vm => Hold::Pin(pin.token),
+            Self::Pin(_) => Hold::Nothing,
+            Self::Object(object) => match (object.home(), object.is_rooted()) {
+                (Some((home, token)), Some(rooted)) if home.shared().id == vm => {
+                    Hold::Home { token, rooted }
+                }
+                _ => object.wrapper(vm).map_or(Hold::Nothing, Hold::Wrapper),
+            },
+        }
+    }
+}
+
+impl Node {
+    /// Whether it has a count that neither the graph nor its wrapper in `vm` explains. The graph
+    /// itself holds one on each node.
+    fn is_held_outside(&self, vm: VmId) -> bool {
+        match &self.subject {
+            Subject::Pin(pin) => Rc::strong_count(pin) != self.explained + 1,
+            Subject::Object(object) => {
+                let hold = self.subject.hold(vm);
+                let handles = self.explained + usize::from(matches!(hold, Hold::Wrapper(_)));
+                let keeps = 1 + usize::from(matches!(hold, Hold::Home { .. }));
+                object.handle_count() != handles
+                    || object.keep_count() != keeps
+                    || object.is_borrowed()
+            }
+        }
+    }
+}

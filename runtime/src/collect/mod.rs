@@ -1,0 +1,135 @@
+//! Freeing cycles that run through both Rust and scripts.
+//!
+//! An object whose counts are all explained by traced fields and by its wrapper is a suspect,
+//! unless Rust reaches it through one that is held from outside. The VM then says which
+//! suspects its scripts can still reach. The rest are destroyed, which breaks their cycles.
+
+mod graph;
+mod report;
+mod trace;
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use graph::{Graph, Subject};
+use report::{Holder, Tallies};
+pub use report::{Report, Tally};
+pub use trace::{Probe, Trace, TraceNone, TraceOwn, Tracer};
+
+use crate::error::contain;
+use crate::handle::{Raw, thread};
+use crate::script::{Backend, Token};
+use crate::vm::{enter, open_vms};
+use crate::{Error, Result};
+
+/// What a suspect has in the VM that is asked about it.
+#[derive(Clone, Copy)]
+pub(crate) enum Hold {
+    Nothing,
+    /// A wrapper that holds the object, but that the object does not keep alive.
+    Wrapper(Token),
+    /// The wrapper with the script half. Each keeps the other alive.
+    Home {
+        token: Token,
+        rooted: bool,
+    },
+    /// The suspect is this pinned value.
+    Pin(Token),
+}
+
+/// An object or pinned value that Rust does not hold from outside.
+///
+/// It is alive if scripts can reach its wrapper, leaving aside the roots of `Home`s and `Pin`s,
+/// or if a live suspect has an edge to it.
+pub(crate) struct Suspect {
+    pub hold: Hold,
+    /// The indexes of the suspects that it holds.
+    pub edges: Vec<usize>,
+}
+
+pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Report> {
+    thread_local! {
+        static RUNNING: Cell<bool> = const { Cell::new(false) };
+    }
+    if RUNNING.replace(true) {
+        return Err(Error::new("a collection is already running"));
+    }
+    let report = contain(|| enter(vm, || run(vm)));
+    RUNNING.set(false);
+    report
+}
+
+fn run(vm: &Rc<dyn Backend>) -> Result<Report> {
+    let before: Vec<_> = Raw::all()
+        .into_iter()
+        .filter_map(|object| {
+            let class = object.keep().filter(|it| !it.is_gone())?.class()?;
+            Some((object, class.about.name.text))
+        })
+        .collect();
+    collect_garbage()?;
+    let holders = break_cycles(&**vm)?;
+    collect_garbage()?;
+
+    let (mut freed, mut alive) = (Tallies::default(), Tallies::default());
+    for (object, class) in before {
+        let tallies = if object.keep().is_some_and(|it| !it.is_gone()) {
+            &mut alive
+        } else {
+            &mut freed
+        };
+        tallies.add(
+            class,
+            holders.get(&object.address()).map_or(&[], Vec::as_slice),
+        );
+    }
+    Ok(Report {
+        freed: freed.finish(),
+        alive: alive.finish(),
+    })
+}
+
+/// Runs the collector of each of this thread's VMs, since a dead wrapper in any of them keeps
+/// its object alive.
+fn collect_garbage() -> Result<()> {
+    for vm in open_vms() {
+        enter(&vm, || vm.collect_garbage())?;
+    }
+    thread::drain();
+    Ok(())
+}
+
+/// Destroys the objects that only dead ones hold. Returns what held each object, by address.
+fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
+    let graph = Graph::trace();
+    let (indexes, suspects) = graph.suspects(vm.shared().id);
+    let reachable = if suspects.is_empty() {
+        Vec::new()
+    } else {
+        vm.reachable(&suspects)?
+    };
+    for (index, _) in indexes
+        .into_iter()
+        .zip(reachable)
+        .filter(|(_, reachable)| !reachable)
+    {
+        // It fails only if a finalizer has revived the object and is using it.
+        if let Subject::Object(object) = &graph.nodes[index].subject
+            && object.destroy().is_ok()
+            && object.is_rooted().is_none()
+        {
+            object.lose_half(Some(Box::default()));
+        }
+    }
+    let objects = graph
+        .nodes
+        .into_iter()
+        .filter_map(|node| match node.subject {
+            Subject::Object(object) if !node.holders.is_empty() => {
+                Some((object.address(), node.holders))
+            }
+            _ => None,
+        });
+    Ok(objects.collect())
+}

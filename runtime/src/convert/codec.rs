@@ -1,0 +1,106 @@
+//! Conversions that the host finds by `TypeId`.
+
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
+
+use super::erased::{cast, cast_mut};
+use super::{Form, tag};
+use crate::script::{Argument, In, Out, Sink, Write};
+use crate::{Error, ErrorKind, Object, Result, Value};
+
+/// Converts one Rust type in both directions.
+pub struct Codec {
+    pub(crate) id: TypeId,
+    /// Fills an `Option` of the type.
+    read: fn(In<'_>, &mut dyn Any) -> Result<()>,
+    emit: fn(&dyn Any, Out<'_>) -> Result<()>,
+}
+
+impl Codec {
+    pub const fn of<K, T: Form<K>>() -> Self {
+        Self {
+            id: TypeId::of::<T>(),
+            read: |value, place| T::read(value).map(|it| *cast_mut(place) = Some(it)),
+            emit: |value, out| cast::<T>(value).emit(out),
+        }
+    }
+
+    /// Those of `T`, `Option<T>` and `Vec<T>`, in that order.
+    pub const fn family<K: 'static, T: Form<K>>() -> [Self; 3] {
+        [
+            Self::of::<K, T>(),
+            Self::of::<tag::Optional<K>, Option<T>>(),
+            Self::of::<tag::Sequence<K>, Vec<T>>(),
+        ]
+    }
+
+    /// `value`, which must be of this codec's type, as an argument.
+    #[inline]
+    pub(crate) fn encode<'a>(&'static self, value: &'a dyn Any) -> Encoded<'a> {
+        Encoded(self, value)
+    }
+
+    /// A sink that fills `place`, which must be an `Option` of this codec's type.
+    #[inline]
+    pub(crate) fn decode<'a>(&'static self, place: &'a mut dyn Any) -> Decoded<'a> {
+        Decoded(self, place)
+    }
+}
+
+pub(crate) struct Encoded<'a>(&'static Codec, &'a dyn Any);
+
+impl Argument for Encoded<'_> {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        (self.0.emit)(self.1, out)
+    }
+}
+
+pub(crate) struct Decoded<'a>(&'static Codec, &'a mut dyn Any);
+
+impl Sink for Decoded<'_> {
+    fn accept(&mut self, value: In<'_>) -> Result<()> {
+        (self.0.read)(value, self.1)
+    }
+}
+
+type Text = tag::Text;
+
+/// The codecs that need no declaration. The first for a type wins.
+pub(crate) fn builtin_codecs() -> impl Iterator<Item = &'static [Codec]> {
+    macro_rules! families {
+        ($($tag:ty => $rust:ty),*) => {
+            [$(const { &Codec::family::<$tag, $rust>() }),*]
+        };
+    }
+    macro_rules! maps {
+        ($($tag:ty => $rust:ty),*) => {
+            &[$(
+                Codec::of::<tag::Map<Text, $tag>, BTreeMap<String, $rust>>(),
+                Codec::of::<tag::Map<Text, $tag>, HashMap<String, $rust>>(),
+            )*]
+        };
+    }
+    static SPECIAL: [Codec; 3] = [
+        Codec::of::<(), ()>(),
+        Codec::of::<tag::Bytes, Vec<u8>>(),
+        Codec {
+            id: TypeId::of::<&'static str>(),
+            read: |_, _| {
+                Err(Error::of(
+                    ErrorKind::Type,
+                    "a script's string is read as a `String`, not a `&str`",
+                ))
+            },
+            emit: |value, out| out.text(cast::<&str>(value)),
+        },
+    ];
+    static MAPS: &[Codec] = maps!(
+        bool => bool, i32 => i32, i64 => i64, f32 => f32, f64 => f64, Text => String, Value => Value
+    );
+    let families: [&'static [Codec]; 16] = families!(
+        bool => bool, char => char, Text => String, Value => Value, Object => Object,
+        i8 => i8, i16 => i16, i32 => i32, i64 => i64, f32 => f32, f64 => f64,
+        u8 => u8, u16 => u16, u32 => u32, u64 => u64, u64 => usize
+    );
+    [&SPECIAL[..], MAPS].into_iter().chain(families)
+}

@@ -1,0 +1,150 @@
+//! The API's own types: records, enums and classes.
+
+use std::any::Any;
+
+use super::erased::cast;
+use super::{DEEPEST_VALUE, Emit, Form, Shape, tag, too_deep};
+use crate::api::{Class, ClassTag, EnumTag, Enumeration, RecordTag};
+use crate::handle::{Handle, Keep, Raw};
+use crate::script::{In, Native, Out, Peek, Write};
+use crate::{Error, ErrorKind, Result, Tracer};
+
+impl<E: RecordTag<Rust = T>, T: Clone + 'static> Emit<tag::Record<E>> for T {
+    #[inline]
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        E::RECORD().emit(self, out)
+    }
+}
+
+impl<E: RecordTag<Rust = T>, T: Clone + 'static> Form<tag::Record<E>> for T {
+    const PLAIN: bool = E::PLAIN;
+    const VIEWED: bool = E::STRUCT;
+
+    fn name() -> String {
+        E::RECORD().about.name.text.to_owned()
+    }
+
+    fn read(value: In<'_>) -> Result<Self> {
+        let record = E::RECORD();
+        if let Peek::Native(native) = value.peek()?
+            && native
+                .record()
+                .is_some_and(|it| it.codecs[0].id == record.codecs[0].id)
+        {
+            let value = native.borrow::<T>()?;
+            if !E::PLAIN && Tracer::depth_of(|tracer| record.trace(&*value, tracer)) > DEEPEST_VALUE
+            {
+                return Err(too_deep());
+            }
+            return Ok(T::clone(&value));
+        }
+        let mut made = None;
+        record.convert(value, &mut |value: &mut dyn Any| {
+            made = Some(cast::<T>(value).clone());
+            Ok(())
+        })?;
+        made.ok_or_else(|| value.mismatch(record.about.name.text))
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        E::RECORD().same(self, other)
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        if !E::PLAIN {
+            E::RECORD().trace(self, tracer);
+        }
+    }
+
+    fn shape() -> Shape {
+        Shape {
+            record: Some(E::RECORD()),
+            ..Shape::OTHER
+        }
+    }
+}
+
+impl<E: EnumTag<Rust = T>, T> Emit<tag::Enum<E>> for T {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        let enumeration = E::ENUMERATION();
+        let known = if enumeration.is_flags {
+            enumeration.all_bits()
+        } else {
+            !0
+        };
+        out.enumerator(enumeration, E::number(self) & known)
+    }
+}
+
+fn read_number(value: In<'_>, enumeration: &'static Enumeration) -> Result<i64> {
+    match value.peek()? {
+        Peek::Native(Native::Enumerator(of, number)) if std::ptr::eq(of, enumeration) => Ok(number),
+        _ => Err(value.mismatch(enumeration.about.name.text)),
+    }
+}
+
+impl<E: EnumTag<Rust = T>, T: Clone + 'static> Form<tag::Enum<E>> for T {
+    fn name() -> String {
+        E::ENUMERATION().about.name.text.to_owned()
+    }
+
+    fn read(value: In<'_>) -> Result<Self> {
+        let number = read_number(value, E::ENUMERATION())?;
+        E::value(number).ok_or_else(|| {
+            let name = E::ENUMERATION().about.name.text;
+            Error::of(
+                ErrorKind::Value,
+                format_args!("{number} is not a value of {name}"),
+            )
+        })
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        E::value(E::ENUMERATION().parse(text)?)
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        E::number(self) == E::number(other)
+    }
+}
+
+/// Reads a usable instance of `class`.
+pub(super) fn read_instance(value: In<'_>, class: &'static Class) -> Result<Keep> {
+    match value.peek()? {
+        Peek::Native(Native::Instance(object)) if object.is_a(class) => {
+            object.check_usable().map(|()| object)
+        }
+        _ => Err(value.mismatch(class.about.name.text)),
+    }
+}
+
+pub(super) fn emit_instance(object: &Raw, class: &'static Class, out: Out<'_>) -> Result<()> {
+    out.instance(object, object.class_or(class))
+}
+
+impl<E: ClassTag<Rust = T>, T: ?Sized + 'static> Emit<tag::Class<E>> for Handle<T> {
+    #[inline]
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        emit_instance(&self.raw, E::CLASS(), out)
+    }
+}
+
+impl<E: ClassTag<Rust = T>, T: ?Sized + 'static> Form<tag::Class<E>> for Handle<T> {
+    const PLAIN: bool = false;
+
+    fn name() -> String {
+        E::CLASS().about.name.text.to_owned()
+    }
+
+    fn read(value: In<'_>) -> Result<Self> {
+        read_instance(value, E::CLASS()).map(|object| Self::from_raw(Raw::clone(&object)))
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self == other
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.object(&self.raw);
+    }
+}

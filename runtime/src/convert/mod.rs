@@ -1,0 +1,163 @@
+//! Conversions between script values and Rust values.
+//!
+//! An IDL type is a tag type `K`. A Rust type that can stand for it implements [`Form<K>`], so
+//! that type inference picks the form from the user's own signatures and fields.
+
+mod argument;
+mod callback;
+mod codec;
+mod erased;
+mod exported;
+mod map;
+mod number;
+mod optional;
+mod result;
+mod sequence;
+mod text;
+
+use std::any::Any;
+use std::cell::Cell;
+
+pub use argument::{Held, Load, Own, Subject, lent};
+pub use callback::{Callback, CallbackTag};
+pub use codec::Codec;
+pub(crate) use codec::builtin_codecs;
+pub(crate) use erased::{MapOps, SequenceOps, type_of};
+pub use erased::{Shape, Type};
+pub use result::{Owned, Receive, Returned, owned, send, several, snapshot};
+
+use crate::script::{In, Out};
+use crate::{Error, ErrorKind, Result, Tracer};
+
+/// The IDL types that are not simply their Rust type. A bound of 0 means none.
+pub mod tag {
+    use std::marker::PhantomData;
+
+    pub struct Bits<T, const WIDTH: u32>(PhantomData<T>);
+    pub struct Text<const BOUND: usize = 0>;
+    pub struct Bytes<const BOUND: usize = 0>;
+    pub struct Sequence<K, const BOUND: usize = 0>(PhantomData<K>);
+    pub struct Array<K, const LEN: usize>(PhantomData<K>);
+    pub struct Map<K, V, const BOUND: usize = 0>(PhantomData<(K, V)>);
+    pub struct Optional<K>(PhantomData<K>);
+    pub struct Boxed<K>(PhantomData<K>);
+    pub struct Iterator<K>(PhantomData<K>);
+    pub struct Record<E>(PhantomData<E>);
+    pub struct Enum<E>(PhantomData<E>);
+    pub struct Class<E>(PhantomData<E>);
+    pub struct Callback<E>(PhantomData<E>);
+}
+
+/// A Rust type that can be written as the IDL type `K`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not match the type that the IDL declares",
+    label = "the comment above this line names the IDL declaration",
+    note = "the IDL type is `{K}`"
+)]
+pub trait Emit<K> {
+    /// Writes a copy.
+    fn emit(&self, out: Out<'_>) -> Result<()>;
+}
+
+/// A Rust type that can hold the IDL type `K`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not match the type that the IDL declares",
+    label = "the comment above this line names the IDL declaration",
+    note = "the IDL type is `{K}`"
+)]
+pub trait Form<K>: Emit<K> + Clone + 'static {
+    /// Whether it holds no count on anything, and nests no deeper than its type shows.
+    const PLAIN: bool = true;
+    /// Whether reading it out of a field gives a view.
+    const VIEWED: bool = false;
+
+    /// The type's IDL spelling.
+    fn name() -> String;
+
+    fn read(value: In<'_>) -> Result<Self>;
+
+    /// Reads a map key from the text that a [`Value`](crate::Value) shows for it.
+    fn parse(text: &str) -> Option<Self> {
+        let value = (text.parse().map(crate::Value::Int).ok())
+            .or_else(|| text.parse().map(crate::Value::UInt).ok())
+            .or_else(|| text.parse().map(crate::Value::Bool).ok())?;
+        Self::read(In::host(&value)).ok()
+    }
+
+    fn same(&self, other: &Self) -> bool;
+
+    /// Reports the counts that it holds. Nothing is needed for a plain type.
+    fn trace(&self, _tracer: &mut Tracer) {}
+
+    fn shape() -> Shape {
+        Shape::OTHER
+    }
+
+    /// What a view of it shows: itself, or the content of an `Option` or `Box`.
+    fn content(&self) -> Option<&dyn Any> {
+        Some(self)
+    }
+
+    fn content_mut(&mut self) -> Option<&mut dyn Any> {
+        Some(self)
+    }
+
+    fn into_content(self) -> Option<Box<dyn Any>> {
+        Some(Box::new(self))
+    }
+
+    /// The type of that content, if it is not this one.
+    fn content_type() -> Option<&'static dyn Type> {
+        None
+    }
+}
+
+/// How deeply a value may nest when it crosses. Cloning, comparing and dropping a value all
+/// recurse, so without a limit a script could overflow the stack.
+pub(crate) const DEEPEST_VALUE: usize = 64;
+
+#[cold]
+pub(crate) fn too_deep() -> Error {
+    let message = format!("the value is nested over {DEEPEST_VALUE} deep, or contains itself");
+    Error::of(ErrorKind::Recursion, message)
+}
+
+/// Runs one level of a conversion whose depth the script chooses.
+pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local! {
+        static DEPTH: Cell<usize> = const { Cell::new(0) };
+    }
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+        }
+    }
+    let outer = Restore(DEPTH.get());
+    if outer.0 >= DEEPEST_VALUE || (outer.0 > 0 && crate::vm::is_stack_low()) {
+        return Err(too_deep());
+    }
+    DEPTH.set(outer.0 + 1);
+    level()
+}
+
+/// Fails if `len` is past `bound`.
+#[inline]
+pub(crate) fn check_bound(len: usize, bound: usize, unit: &str) -> Result<()> {
+    if bound == 0 || len <= bound {
+        return Ok(());
+    }
+    Err(Error::of(
+        ErrorKind::Value,
+        format_args!("expected at most {bound} {unit}, got {len}"),
+    ))
+}
+
+/// The end of a bounded type's spelling.
+fn bound_suffix(bound: usize) -> String {
+    if bound == 0 {
+        String::new()
+    } else {
+        format!(", {bound}")
+    }
+}

@@ -1,0 +1,209 @@
+//! Sequences and arrays.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::erased::{Erased, cast, cast_mut, unbox};
+use super::{Emit, Form, SequenceOps, Shape, Type, bound_suffix, check_bound, tag, type_of};
+use crate::script::{In, Native, Out, Peek, Write};
+use crate::{Error, ErrorKind, Result, Tracer};
+
+/// Reads a list, a table or a view of a sequence.
+pub(super) fn read_elements<K, T: Form<K>>(
+    value: In<'_>,
+    bound: usize,
+    name: fn() -> String,
+) -> Result<Vec<T>> {
+    match value.peek()? {
+        Peek::List | Peek::Table => {
+            let mut elements = Vec::new();
+            let first = value.first_index();
+            value.items(|len, item| {
+                if elements.is_empty() {
+                    check_bound(len, bound, "elements")?;
+                    reserve(&mut elements, len)?;
+                }
+                elements.push(T::read(item).map_err(|error| error.at_key(elements.len() + first))?);
+                Ok(())
+            })?;
+            Ok(elements)
+        }
+        // The view's own Rust type may differ from `Vec<T>`, so it goes through a host value.
+        Peek::Native(Native::View(view)) if view.is_sequence() => {
+            read_elements(In::host(&view.to_value()?), bound, name)
+        }
+        _ => Err(value.mismatch(name())),
+    }
+}
+
+fn reserve<T>(elements: &mut Vec<T>, len: usize) -> Result<()> {
+    elements.try_reserve_exact(len).map_err(|_| {
+        Error::of(
+            ErrorKind::Memory,
+            format_args!("there is no memory for {len} elements"),
+        )
+    })
+}
+
+pub(super) fn emit_elements<'e, K, T: Emit<K> + ?Sized + 'e>(
+    mut elements: impl ExactSizeIterator<Item = &'e T>,
+    bound: usize,
+    out: Out<'_>,
+) -> Result<()> {
+    check_bound(elements.len(), bound, "elements")?;
+    out.list(elements.len(), &mut |out| match elements.next() {
+        Some(element) => element.emit(out),
+        None => out.nil(),
+    })
+}
+
+/// The rules that `Vec`, `VecDeque` and arrays share.
+macro_rules! sequence {
+    ($tag:ident, $rust:ty, bound: $bound:expr, name: $name:expr, finish: $finish:expr, splice: $splice:expr) => {
+        impl<K, T: Emit<K>, const N: usize> Emit<tag::$tag<K, N>> for $rust {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                emit_elements(self.iter(), N, out)
+            }
+        }
+
+        impl<K: 'static, T: Form<K>, const N: usize> Form<tag::$tag<K, N>> for $rust {
+            const PLAIN: bool = T::PLAIN;
+            const VIEWED: bool = true;
+
+            fn name() -> String {
+                $name(T::name(), N)
+            }
+
+            fn read(value: In<'_>) -> Result<Self> {
+                let bound: Option<usize> = $bound;
+                let name = <Self as Form<tag::$tag<K, N>>>::name;
+                $finish(read_elements::<K, T>(value, bound.unwrap_or(0), name)?)
+            }
+
+            fn same(&self, other: &Self) -> bool {
+                self.len() == other.len() && self.iter().zip(other).all(|(a, b)| a.same(b))
+            }
+
+            fn trace(&self, tracer: &mut Tracer) {
+                self.iter().for_each(|element| element.trace(tracer));
+            }
+
+            fn shape() -> Shape {
+                Shape {
+                    sequence: Some(&Erased::<tag::$tag<K, N>, Self>(PhantomData)),
+                    ..Shape::OTHER
+                }
+            }
+        }
+
+        impl<K: 'static, T: Form<K>, const N: usize> SequenceOps
+            for Erased<tag::$tag<K, N>, $rust>
+        {
+            fn element(&self) -> &'static dyn Type {
+                type_of::<K, T>()
+            }
+
+            fn bound(&self) -> Option<usize> {
+                $bound
+            }
+
+            fn len(&self, sequence: &dyn Any) -> usize {
+                cast::<$rust>(sequence).len()
+            }
+
+            fn get<'a>(&self, sequence: &'a dyn Any, index: usize) -> Option<&'a dyn Any> {
+                Some(cast::<$rust>(sequence).get(index)?)
+            }
+
+            fn get_mut<'a>(
+                &self,
+                sequence: &'a mut dyn Any,
+                index: usize,
+            ) -> Option<&'a mut dyn Any> {
+                Some(cast_mut::<$rust>(sequence).get_mut(index)?)
+            }
+
+            fn swap(&self, sequence: &mut dyn Any, a: usize, b: usize) {
+                cast_mut::<$rust>(sequence).swap(a, b);
+            }
+
+            fn splice(
+                &self,
+                sequence: &mut dyn Any,
+                range: Range<usize>,
+                new: Vec<Box<dyn Any>>,
+            ) -> Vec<Box<dyn Any>> {
+                $splice(cast_mut::<$rust>(sequence), range, new)
+            }
+        }
+    };
+}
+
+sequence!(Sequence, Vec<T>, bound: Some(N), name: sequence_name, finish: Ok, splice: splice_vec);
+sequence!(Sequence, VecDeque<T>, bound: Some(N), name: sequence_name, finish: into_deque, splice: splice_deque);
+sequence!(Array, [T; N], bound: None, name: array_name, finish: into_array, splice: splice_array);
+
+impl<K, T: Emit<K>, const N: usize> Emit<tag::Sequence<K, N>> for [T] {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        emit_elements(self.iter(), N, out)
+    }
+}
+
+fn sequence_name(element: String, bound: usize) -> String {
+    format!("sequence<{element}{}>", bound_suffix(bound))
+}
+
+/// The outermost length comes first, as in `float[2][3]`.
+fn array_name(mut element: String, len: usize) -> String {
+    let base = element.rfind('>').unwrap_or(0);
+    let lengths = element[base..]
+        .find('[')
+        .map_or(element.len(), |at| base + at);
+    element.insert_str(lengths, &format!("[{len}]"));
+    element
+}
+
+fn into_deque<T>(elements: Vec<T>) -> Result<VecDeque<T>> {
+    Ok(elements.into())
+}
+
+fn into_array<T, const N: usize>(elements: Vec<T>) -> Result<[T; N]> {
+    let len = elements.len();
+    elements.try_into().map_err(|_| {
+        Error::of(
+            ErrorKind::Value,
+            format_args!("expected {N} elements, got {len}"),
+        )
+    })
+}
+
+type Boxes = Vec<Box<dyn Any>>;
+
+fn boxed<T: 'static>(value: T) -> Box<dyn Any> {
+    Box::new(value)
+}
+
+fn splice_vec<T: 'static>(sequence: &mut Vec<T>, range: Range<usize>, new: Boxes) -> Boxes {
+    sequence
+        .splice(range, new.into_iter().map(unbox))
+        .map(boxed)
+        .collect()
+}
+
+fn splice_deque<T: 'static>(sequence: &mut VecDeque<T>, range: Range<usize>, new: Boxes) -> Boxes {
+    let start = range.start;
+    let old = sequence.drain(range).map(boxed).collect();
+    for (offset, element) in new.into_iter().enumerate() {
+        sequence.insert(start + offset, unbox(element));
+    }
+    old
+}
+
+fn splice_array<T: 'static>(array: &mut [T], range: Range<usize>, mut new: Boxes) -> Boxes {
+    for (place, element) in array[range].iter_mut().zip(&mut new) {
+        std::mem::swap(place, cast_mut(&mut **element));
+    }
+    new
+}

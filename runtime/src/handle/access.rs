@@ -1,0 +1,288 @@
+//! Putting a value into an object, borrowing it, and taking it out.
+
+use std::any::{Any, TypeId};
+use std::ptr::NonNull;
+
+use super::borrow::{Ref, RefMut};
+use super::raw::{Keep, Raw, State};
+use crate::api::{Class, registry};
+use crate::{Error, ErrorKind, Result};
+
+impl Raw {
+    pub(crate) fn new<T: 'static>(value: T, class: Option<&'static Class>) -> Self {
+        let raw = Self::allocate::<T>(true);
+        raw.header().class.set(class);
+        raw.put(value);
+        raw
+    }
+
+    /// Storage for a value that a script owns, which is no object to the collector.
+    pub(crate) fn storage(value: Box<dyn Any>) -> Self {
+        let raw = Self::allocate::<Box<dyn Any>>(false);
+        raw.put(value);
+        raw
+    }
+
+    /// An instance of `class` for a script to initialise.
+    pub(crate) fn blank<T: 'static>(class: &'static Class) -> Self {
+        let raw = Self::allocate::<T>(true);
+        raw.header().class.set(Some(class));
+        if class.is_interface() {
+            raw.header().state.set(State::Scripted);
+        }
+        raw
+    }
+
+    fn put<T: 'static>(&self, value: T) {
+        let header = self.header();
+        assert!(self.holds::<T>() && header.state.get() == State::Unbuilt);
+        // SAFETY: the room was allocated for a `T`, and is empty.
+        unsafe { header.value.get().cast::<T>().write(value) };
+        header.state.set(State::Owned);
+        header.flag.set_present(true);
+    }
+
+    /// Gives a blank instance the value that its native constructor made.
+    pub(crate) fn build<T: 'static>(&self, value: T) -> Result<()> {
+        self.check_blank(TypeId::of::<T>())?;
+        self.put(value);
+        Ok(())
+    }
+
+    /// Fails unless this is a blank instance that waits for a value of type `id`.
+    pub(crate) fn check_blank(&self, id: TypeId) -> Result<()> {
+        let name = self.class_name();
+        if self.header().meta.id != id {
+            let message = format!("this object derives from {name}, so call {name}'s init");
+            Err(Error::of(ErrorKind::Type, message))
+        } else if self.state() == State::Unbuilt {
+            Ok(())
+        } else {
+            Err(Error::new(format_args!(
+                "this {name} is already initialised: call the base's init only once"
+            )))
+        }
+    }
+
+    /// Exposes `value` as an object until `body` returns.
+    pub(super) fn lend<T: 'static, R>(value: &mut T, body: impl FnOnce(Self) -> R) -> R {
+        struct Loan(Raw);
+        impl Drop for Loan {
+            fn drop(&mut self) {
+                if self.0.header().flag.is_borrowed() {
+                    eprintln!(
+                        "yaga: a lent {} is still borrowed as its loan ends",
+                        self.0.class_name()
+                    );
+                    std::process::abort();
+                }
+                if self.0.state() == State::Lent {
+                    self.0.vacate(State::Returned);
+                }
+            }
+        }
+        let loan = Loan(Self::allocate::<T>(true));
+        let header = loan.0.header();
+        header.value.set(NonNull::from(value));
+        header.state.set(State::Lent);
+        header.flag.set_present(true);
+        body(loan.0.clone())
+    }
+
+    fn vacate(&self, state: State) -> State {
+        self.header().flag.set_present(false);
+        self.header().state.replace(state)
+    }
+
+    /// Drops the value now. A lent value is only withdrawn.
+    pub(crate) fn destroy(&self) -> Result<()> {
+        if self.is_borrowed() {
+            return Err(self.refusal());
+        }
+        if self.is_gone() {
+            return Ok(());
+        }
+        // The value's own drop may release every other count on it.
+        let keep = self.keep();
+        if keep.vacate(State::Destroyed) == State::Owned {
+            // SAFETY: it owned a value that nothing borrows, and now counts as empty.
+            unsafe { keep.header().value.get().drop_in_place() };
+        }
+        Ok(())
+    }
+
+    pub(super) fn take<T: 'static>(&self) -> Result<T> {
+        if self.is_borrowed() || !matches!(self.state(), State::Owned | State::Lent) {
+            return Err(self.refusal());
+        }
+        let name = self.class_name();
+        if self.state() == State::Lent {
+            return Err(Error::new(format_args!(
+                "cannot take a {name} that is only lent"
+            )));
+        }
+        if !self.holds::<T>() {
+            let message = format!("cannot take only the base of a {name}: downcast it first");
+            return Err(Error::of(ErrorKind::Type, message));
+        }
+        self.vacate(State::Destroyed);
+        // SAFETY: it owned a `T` that nothing borrows, and now counts as empty.
+        Ok(unsafe { self.header().value.get().cast::<T>().read() })
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> State {
+        self.header().state.get()
+    }
+
+    #[inline]
+    pub(crate) fn is_gone(&self) -> bool {
+        matches!(self.state(), State::Destroyed | State::Returned)
+    }
+
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.header().flag.is_borrowed()
+    }
+
+    /// Fails if the object is gone or not yet initialised.
+    #[inline]
+    pub(crate) fn check_usable(&self) -> Result<()> {
+        match self.state() {
+            State::Owned | State::Lent | State::Scripted => Ok(()),
+            State::Unbuilt | State::Destroyed | State::Returned => Err(self.refusal()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn holds<T: ?Sized + 'static>(&self) -> bool {
+        self.header().meta.id == TypeId::of::<T>()
+    }
+
+    /// The most derived native class, if the value's type is exported.
+    #[inline]
+    pub(crate) fn class(&self) -> Option<&'static Class> {
+        let header = self.header();
+        if header.class.get().is_none() {
+            header.class.set(registry::class(header.meta.id));
+        }
+        header.class.get()
+    }
+
+    /// The same, for a caller that knows one of its classes. That settles which is meant when
+    /// two modules export one Rust type.
+    #[inline]
+    pub(crate) fn class_or(&self, known: &'static Class) -> &'static Class {
+        let header = self.header();
+        if header.class.get().is_none() && header.meta.id == known.stored {
+            header.class.set(Some(known));
+        }
+        self.class().unwrap_or(known)
+    }
+
+    pub(crate) fn class_name(&self) -> &'static str {
+        self.class()
+            .map_or_else(self.header().meta.name, |class| class.about.name.text)
+    }
+
+    /// Borrows the value, or its base of type `T`.
+    #[inline]
+    pub(crate) fn borrow<T: 'static>(&self) -> Result<Ref<'_, T>> {
+        let header = self.header();
+        if self.holds::<T>()
+            && let Some(claim) = header.flag.share()
+        {
+            // SAFETY: a claim is granted only while there is a value, and it is a `T`.
+            return Ok(unsafe { Ref::new(header.value.get().cast(), claim) });
+        }
+        let base = self.keep().lock(Some(TypeId::of::<T>()))?;
+        Ref::narrow(base, <dyn Any>::downcast_ref).ok_or_else(|| self.unrelated())
+    }
+
+    /// Borrows the value exclusively, or its base of type `T`.
+    #[inline]
+    pub(crate) fn borrow_mut<T: 'static>(&self) -> Result<RefMut<'_, T>> {
+        let header = self.header();
+        if self.holds::<T>()
+            && let Some(claim) = header.flag.exclude()
+        {
+            // SAFETY: a claim is granted only while there is a value, and it is a `T`.
+            return Ok(unsafe { RefMut::new(header.value.get().cast(), claim) });
+        }
+        let base = self.keep().lock_mut(Some(TypeId::of::<T>()))?;
+        RefMut::narrow(base, <dyn Any>::downcast_mut).ok_or_else(|| self.unrelated())
+    }
+
+    /// Why the value cannot be borrowed.
+    #[cold]
+    fn refusal(&self) -> Error {
+        let name = if self.holds::<Box<dyn Any>>() {
+            "value"
+        } else {
+            self.class_name()
+        };
+        match self.state() {
+            State::Owned | State::Lent => Error::of(
+                ErrorKind::Borrow,
+                format_args!("this {name} is already borrowed by a call that is still running"),
+            ),
+            State::Unbuilt => {
+                let how = self.home().map_or_else(
+                    || "the base's init".to_owned(),
+                    |(vm, _)| vm.shared().language.base_init(name),
+                );
+                Error::new(format_args!(
+                    "this {name} is not initialised: call {how} first"
+                ))
+            }
+            State::Scripted => Error::new(format_args!(
+                "this {name} is implemented in script and has no Rust value"
+            )),
+            State::Destroyed => {
+                Error::of(ErrorKind::Gone, format_args!("this {name} was destroyed"))
+            }
+            State::Returned => Error::of(
+                ErrorKind::Gone,
+                format_args!("this {name} was only lent, and the loan has ended"),
+            ),
+        }
+    }
+
+    #[cold]
+    fn unrelated(&self) -> Error {
+        let name = self.class_name();
+        Error::of(
+            ErrorKind::Type,
+            format_args!("the member does not belong to {name}"),
+        )
+    }
+}
+
+impl Keep {
+    /// Borrows the whole value, or its base of type `base`, with a guard that holds the object.
+    pub(crate) fn lock(&self, base: Option<TypeId>) -> Result<Ref<'static, dyn Any>> {
+        let claim = self.header().flag.share().ok_or_else(|| self.refusal())?;
+        // SAFETY: the claim is on this object's flag, so there is a value.
+        let whole = unsafe { Ref::new(self.header().value.get(), claim.kept_by(self.clone())) };
+        match base {
+            Some(id) if id != self.header().meta.id => {
+                Ref::narrow(whole, |it| self.class()?.base_part(it, id))
+                    .ok_or_else(|| self.unrelated())
+            }
+            _ => Ok(whole),
+        }
+    }
+
+    /// The exclusive form of [`lock`](Self::lock).
+    pub(crate) fn lock_mut(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
+        let claim = self.header().flag.exclude().ok_or_else(|| self.refusal())?;
+        // SAFETY: the claim is on this object's flag, so there is a value.
+        let whole = unsafe { RefMut::new(self.header().value.get(), claim.kept_by(self.clone())) };
+        match base {
+            Some(id) if id != self.header().meta.id => {
+                RefMut::narrow(whole, |it| self.class()?.base_part_mut(it, id))
+                    .ok_or_else(|| self.unrelated())
+            }
+            _ => Ok(whole),
+        }
+    }
+}

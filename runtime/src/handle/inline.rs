@@ -1,0 +1,151 @@
+//! A small struct stored inside its script object, which then needs no finalizer.
+
+use std::alloc::Layout;
+use std::any::Any;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use super::borrow::{Flag, Ref, RefMut};
+use crate::api::Record;
+use crate::{Error, ErrorKind, Result};
+
+/// What precedes the value in the script object's memory.
+#[repr(C, align(8))]
+struct Prefix {
+    record: &'static Record,
+    flag: Flag,
+}
+
+/// How to store one type inline.
+pub(crate) struct InlineOps {
+    size: usize,
+    id: std::any::TypeId,
+    write: unsafe fn(&dyn Any, NonNull<u8>),
+    erase: fn(NonNull<u8>) -> NonNull<dyn Any>,
+}
+
+impl InlineOps {
+    /// `None` for a type that has a destructor or needs more alignment than interpreters give.
+    pub const fn of<T: Clone + 'static>() -> Option<Self> {
+        unsafe fn write<T: Clone + 'static>(value: &dyn Any, place: NonNull<u8>) {
+            let value: &T = value
+                .downcast_ref()
+                .expect("a record is given its own type");
+            // SAFETY: the caller provides aligned room for a `T`.
+            unsafe { place.cast::<T>().write(value.clone()) };
+        }
+        if std::mem::needs_drop::<T>() || align_of::<T>() > align_of::<Prefix>() {
+            return None;
+        }
+        Some(Self {
+            size: size_of::<T>(),
+            id: std::any::TypeId::of::<T>(),
+            write: write::<T>,
+            erase: |place| place.cast::<T>(),
+        })
+    }
+}
+
+/// A reference to an inline struct.
+#[derive(Clone, Copy)]
+pub(crate) struct Inline<'a>(NonNull<Prefix>, PhantomData<&'a Prefix>);
+
+impl<'a> Inline<'a> {
+    /// The memory that a value of `record` takes, if it can sit inline. The alignment is 8.
+    #[inline]
+    pub fn layout(record: &Record) -> Option<Layout> {
+        let size = size_of::<Prefix>() + record.inline.as_ref()?.size;
+        Layout::from_size_align(size, align_of::<Prefix>()).ok()
+    }
+
+    /// Stores a copy of `value`. The memory needs no cleaning up afterwards.
+    ///
+    /// # Safety
+    /// `place` must be writable memory of `layout(record)`.
+    #[inline]
+    pub unsafe fn write(place: NonNull<u8>, record: &'static Record, value: &dyn Any) {
+        let ops = record.inline.as_ref().expect("the caller got a layout");
+        // SAFETY: the layout has room for the prefix, and for the value after it.
+        unsafe {
+            (ops.write)(value, place.add(size_of::<Prefix>()));
+            place.cast().write(Prefix {
+                record,
+                flag: Flag::default(),
+            });
+        }
+    }
+
+    /// # Safety
+    /// [`write`](Self::write) must have filled `place`, which must stay valid for `'a`.
+    #[inline]
+    pub unsafe fn at(place: NonNull<u8>) -> Self {
+        Self(place.cast(), PhantomData)
+    }
+
+    #[inline]
+    fn prefix(self) -> &'a Prefix {
+        // SAFETY: promised by the caller of `at`.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub fn record(self) -> &'static Record {
+        self.prefix().record
+    }
+
+    #[inline]
+    fn ops(self) -> &'static InlineOps {
+        self.record().inline.as_ref().expect("`write` checked it")
+    }
+
+    #[inline]
+    fn value(self) -> NonNull<u8> {
+        // SAFETY: the value follows the prefix in the same allocation.
+        unsafe { self.0.add(1).cast() }
+    }
+
+    pub fn lock(self) -> Result<Ref<'a, dyn Any>> {
+        let claim = self.prefix().flag.share().ok_or_else(|| self.busy())?;
+        // SAFETY: `erase` gives the value its own type, and the claim guards it.
+        Ok(unsafe { Ref::new((self.ops().erase)(self.value()), claim) })
+    }
+
+    #[inline]
+    pub fn borrow<T: 'static>(self) -> Result<Ref<'a, T>> {
+        self.check::<T>()?;
+        let claim = self.prefix().flag.share().ok_or_else(|| self.busy())?;
+        // SAFETY: the value is a `T`, and the claim guards it.
+        Ok(unsafe { Ref::new(self.value().cast(), claim) })
+    }
+
+    #[inline]
+    pub fn borrow_mut<T: 'static>(self) -> Result<RefMut<'a, T>> {
+        self.check::<T>()?;
+        let claim = self.prefix().flag.exclude().ok_or_else(|| self.busy())?;
+        // SAFETY: the value is a `T`, and the claim guards it.
+        Ok(unsafe { RefMut::new(self.value().cast(), claim) })
+    }
+
+    #[inline]
+    fn check<T: 'static>(self) -> Result<()> {
+        if self.ops().id == std::any::TypeId::of::<T>() {
+            return Ok(());
+        }
+        Err(self.error(ErrorKind::Type, "does not have that member"))
+    }
+
+    fn busy(self) -> Error {
+        self.error(
+            ErrorKind::Borrow,
+            "is already borrowed by a call that is still running",
+        )
+    }
+
+    #[cold]
+    fn error(self, kind: ErrorKind, what: &str) -> Error {
+        Error::of(
+            kind,
+            format_args!("this {} {what}", self.record().about.name.text),
+        )
+    }
+}

@@ -1,0 +1,279 @@
+//! What ties an object to its wrappers and to its script half.
+//!
+//! An object has at most one wrapper in each VM. The first VM to give it script state (a
+//! subclass or a script field) is its home. In a language with a collector the state hangs off
+//! that wrapper, which is rooted exactly while some other count on the object exists.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::raw::{Keep, Raw};
+use crate::api::Class;
+use crate::script::{Backend, Token, VmId};
+use crate::view::Children;
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Default)]
+pub(super) struct Links {
+    wrappers: SmallVec<[(VmId, Token); 1]>,
+    half: Half,
+    views: Children,
+    /// Interfaces that a script class adds to its native base.
+    interfaces: Box<[&'static Class]>,
+}
+
+#[derive(Default)]
+enum Half {
+    #[default]
+    None,
+    /// The state hangs off the wrapper `token`.
+    Wrapper {
+        vm: Rc<dyn Backend>,
+        token: Token,
+        rooted: bool,
+    },
+    /// The object owns the state, since its language has no collector.
+    Owned(OwnedState),
+    /// The VM has closed. These slots were overridden; `None` when that is not known.
+    Lost(Option<Box<[usize]>>),
+}
+
+struct OwnedState {
+    vm: Rc<dyn Backend>,
+    token: Token,
+}
+
+impl Drop for OwnedState {
+    fn drop(&mut self) {
+        self.vm.release(self.token);
+    }
+}
+
+impl Raw {
+    fn links(&self) -> &RefCell<Links> {
+        &self.header().links
+    }
+
+    /// The object's wrapper in this VM.
+    #[inline]
+    pub(crate) fn wrapper(&self, vm: VmId) -> Option<Token> {
+        let links = self.links().borrow();
+        links.wrappers.iter().find(|it| it.0 == vm).map(|it| it.1)
+    }
+
+    /// Whether the object has, or had, a script half.
+    #[inline]
+    pub(crate) fn is_homed(&self) -> bool {
+        self.header().homed.get()
+    }
+
+    /// The VM that holds the script half, and the half's wrapper or state there.
+    #[inline]
+    pub(crate) fn home(&self) -> Option<(Rc<dyn Backend>, Token)> {
+        match &self.links().borrow().half {
+            Half::Wrapper { vm, token, .. } | Half::Owned(OwnedState { vm, token }) => {
+                Some((Rc::clone(vm), *token))
+            }
+            Half::None | Half::Lost(_) => None,
+        }
+    }
+
+    /// Whether the script half's wrapper is rooted. `None` when it has no such wrapper.
+    pub(crate) fn is_rooted(&self) -> Option<bool> {
+        match self.links().borrow().half {
+            Half::Wrapper { rooted, .. } => Some(rooted),
+            _ => None,
+        }
+    }
+
+    /// Whether a VM that has since closed overrode this slot.
+    pub(crate) fn lost_override(&self, slot: usize) -> bool {
+        match &self.links().borrow().half {
+            Half::Lost(slots) => slots.as_ref().is_none_or(|slots| slots.contains(&slot)),
+            _ => false,
+        }
+    }
+
+    /// Roots the script half, if it should be and is not. A language calls this after it has
+    /// rescued a wrapper for which [`Backend::root`] had failed.
+    #[inline(never)]
+    pub(crate) fn root(&self) {
+        if self.is_rooted() == Some(false)
+            && self.header().handles.get() > 0
+            && let Some((vm, token)) = self.home()
+        {
+            self.set_rooted(vm.root(token));
+        }
+    }
+
+    pub(super) fn unroot(&self) {
+        if self.is_rooted() == Some(true)
+            && let Some((vm, token)) = self.home()
+        {
+            self.set_rooted(false);
+            vm.unroot(token);
+        }
+    }
+
+    fn set_rooted(&self, now: bool) {
+        if let Half::Wrapper { rooted, .. } = &mut self.links().borrow_mut().half {
+            *rooted = now;
+        }
+    }
+
+    fn set_half(&self, half: Half) -> Half {
+        self.header().homed.set(!matches!(half, Half::None));
+        std::mem::replace(&mut self.links().borrow_mut().half, half)
+    }
+
+    /// Fails if the object already has a script half.
+    pub(crate) fn check_homeless(&self) -> Result<()> {
+        if !self.is_homed() {
+            return Ok(());
+        }
+        let place = self
+            .home()
+            .map_or("a VM that has closed".to_owned(), |(vm, _)| {
+                format!("another VM ({})", vm.shared().language)
+            });
+        let message = format!("this {}'s script fields live in {place}", self.class_name());
+        Err(Error::of(ErrorKind::Member, message))
+    }
+
+    /// Makes `state` the script half, in a language that has no collector. The object passes
+    /// it to [`Backend::release`] when it dies. On failure the caller still owns it.
+    pub(crate) fn own_state(&self, vm: Rc<dyn Backend>, state: Token) -> Result<()> {
+        self.check_homeless()?;
+        self.set_half(Half::Owned(OwnedState { vm, token: state }));
+        Ok(())
+    }
+
+    /// Parts the object from its script half, remembering which slots that had `overridden`.
+    pub(crate) fn lose_half(&self, overridden: Option<Box<[usize]>>) {
+        let keep = self.keep();
+        let lost = match overridden {
+            Some(slots) if slots.is_empty() => Half::None,
+            slots => Half::Lost(slots),
+        };
+        if let Half::Wrapper {
+            vm,
+            token,
+            rooted: true,
+        } = keep.set_half(lost)
+        {
+            vm.unroot(token);
+        }
+    }
+
+    /// The counts that could be a handle or a wrapper without the script half.
+    pub(crate) fn handle_count(&self) -> usize {
+        self.header().handles.get()
+    }
+
+    /// The counts held by running calls and by the wrapper with the script half.
+    pub(crate) fn keep_count(&self) -> usize {
+        self.header().keeps.get()
+    }
+
+    /// Runs `body` on the live views of the object's fields. It must not drop one.
+    pub(crate) fn views<R>(&self, body: impl FnOnce(&mut Children) -> R) -> R {
+        body(&mut self.links().borrow_mut().views)
+    }
+
+    /// Records interfaces that a script class implements beside its native base.
+    pub(crate) fn add_interfaces(&self, interfaces: &[&'static Class]) {
+        self.links().borrow_mut().interfaces = interfaces.into();
+    }
+
+    pub(crate) fn added_interfaces(&self) -> Box<[&'static Class]> {
+        self.links().borrow().interfaces.clone()
+    }
+
+    /// Whether the object is a `class`, or derives from it or implements it.
+    #[inline]
+    pub(crate) fn is_a(&self, class: &'static Class) -> bool {
+        self.class().is_some_and(|own| own.derives_from(class))
+            || self
+                .links()
+                .borrow()
+                .interfaces
+                .iter()
+                .any(|it| it.derives_from(class))
+    }
+}
+
+/// A wrapper's count on its object. While it exists, [`Raw::wrapper`] finds the wrapper.
+pub(crate) struct Link {
+    count: Count,
+    vm: VmId,
+    token: Token,
+}
+
+enum Count {
+    Visitor(Raw),
+    Home(Keep),
+}
+
+impl Link {
+    /// Registers `token` as the object's wrapper in `vm`, in place of any earlier one.
+    pub fn new(object: Raw, vm: VmId, token: Token) -> Self {
+        let mut links = object.links().borrow_mut();
+        links.wrappers.retain(|it| it.0 != vm);
+        links.wrappers.push((vm, token));
+        drop(links);
+        Self {
+            count: Count::Visitor(object),
+            vm,
+            token,
+        }
+    }
+
+    #[inline]
+    pub fn object(&self) -> &Raw {
+        match &self.count {
+            Count::Visitor(raw) => raw,
+            Count::Home(keep) => keep,
+        }
+    }
+
+    #[inline]
+    pub fn token(&self) -> Token {
+        self.token
+    }
+
+    #[inline]
+    pub fn is_home(&self) -> bool {
+        matches!(self.count, Count::Home(_))
+    }
+
+    /// Makes this wrapper the carrier of the script half. Call it before giving the wrapper any
+    /// state. It may call [`Backend::root`], and runs no script.
+    pub fn make_home(&mut self, vm: Rc<dyn Backend>) -> Result<()> {
+        if self.is_home() {
+            return Ok(());
+        }
+        let keep = self.object().keep();
+        keep.check_homeless()?;
+        self.count = Count::Home(keep.clone());
+        keep.set_half(Half::Wrapper {
+            vm,
+            token: self.token,
+            rooted: false,
+        });
+        keep.root();
+        Ok(())
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        let object = self.object();
+        let own = (self.vm, self.token);
+        object.links().borrow_mut().wrappers.retain(|it| *it != own);
+        if self.is_home() && object.is_rooted().is_some() {
+            object.set_half(Half::Lost(None));
+        }
+    }
+}

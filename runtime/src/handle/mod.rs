@@ -1,0 +1,20 @@
+//! Counted references to objects that both sides can hold. Apart from the languages' C API
+//! layers, all of the runtime's unsafe code is in this folder.
+
+#![allow(unsafe_code)]
+
+mod access;
+mod borrow;
+mod inline;
+mod link;
+mod raw;
+pub(crate) mod thread;
+mod typed;
+
+pub use borrow::{Ref, RefMut};
+pub(crate) use inline::{Inline, InlineOps};
+#[cfg(any(feature = "mlua", feature = "python"))]
+pub(crate) use link::Link;
+pub use raw::Raw;
+pub(crate) use raw::{Keep, State, WeakRaw};
+pub use typed::{Handle, Weak};

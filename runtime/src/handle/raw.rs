@@ -1,0 +1,339 @@
+//! The allocation behind a handle, and the three kinds of count on it.
+//!
+//! A [`Raw`] keeps the value and the script half alive. A [`Keep`] keeps only the value: the
+//! wrapper that carries the script half holds one, so that it does not root itself. A
+//! [`WeakRaw`] keeps only the memory.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::Deref;
+use std::ptr::NonNull;
+
+use super::borrow::Flag;
+use super::link::Links;
+use crate::api::Class;
+
+/// Why an object has a value, or lacks one.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum State {
+    Owned,
+    Lent,
+    /// Allocated for a script, whose `init` has not yet called the native constructor.
+    Unbuilt,
+    /// A script's implementation of an interface, which has no Rust value.
+    Scripted,
+    Destroyed,
+    Returned,
+}
+
+/// What an allocation knows of the type that it was made for.
+pub(super) struct Meta {
+    pub id: TypeId,
+    pub name: fn() -> &'static str,
+    free: unsafe fn(NonNull<Header>),
+}
+
+pub(super) struct Header {
+    pub handles: Cell<usize>,
+    pub keeps: Cell<usize>,
+    /// One more than the `WeakRaw`s, until the last strong count has gone.
+    weaks: Cell<usize>,
+    pub flag: Flag,
+    pub state: Cell<State>,
+    /// Whether `links` has a script half. It spares the hot paths a look there.
+    pub homed: Cell<bool>,
+    listed: bool,
+    /// Valid while `state` is `Owned` or `Lent`.
+    pub value: Cell<NonNull<dyn Any>>,
+    pub meta: &'static Meta,
+    pub class: Cell<Option<&'static Class>>,
+    pub links: RefCell<Links>,
+    previous: Cell<Option<NonNull<Header>>>,
+    next: Cell<Option<NonNull<Header>>>,
+}
+
+#[repr(C)]
+struct Allocation<T> {
+    header: Header,
+    value: UnsafeCell<MaybeUninit<T>>,
+}
+
+/// This thread's objects. It has no destructor, so handles in other thread-locals can use it.
+struct Heap {
+    first: Cell<Option<NonNull<Header>>>,
+    /// How many objects are being dropped, one inside the other.
+    depth: Cell<u32>,
+    /// Dead objects that were nested too deeply to drop at once, chained by `next`.
+    waiting: Cell<Option<NonNull<Header>>>,
+}
+
+const DEEPEST_DROP: u32 = 16;
+
+thread_local! {
+    static HEAP: Heap = const {
+        Heap { first: Cell::new(None), depth: Cell::new(0), waiting: Cell::new(None) }
+    };
+}
+
+/// An untyped, counted reference to an object.
+#[repr(transparent)]
+pub struct Raw(NonNull<Header>);
+
+impl Raw {
+    /// Allocates room for a `T`, as yet without one. The collector sees only `listed` objects.
+    pub(super) fn allocate<T: 'static>(listed: bool) -> Self {
+        unsafe fn free<T>(header: NonNull<Header>) {
+            // SAFETY: the caller passes the last reference to a box made below.
+            drop(unsafe { Box::from_raw(header.cast::<Allocation<T>>().as_ptr()) });
+        }
+        let meta = const {
+            &Meta {
+                id: TypeId::of::<T>(),
+                name: std::any::type_name::<T>,
+                free: free::<T>,
+            }
+        };
+        let allocation = Box::into_raw(Box::new(Allocation::<T> {
+            header: Header::new(meta, listed),
+            value: UnsafeCell::new(MaybeUninit::uninit()),
+        }));
+        // SAFETY: the allocation is live, and `repr(C)` puts the header first.
+        unsafe {
+            let value = UnsafeCell::raw_get(&raw const (*allocation).value).cast::<T>();
+            Self::enlist(
+                NonNull::new_unchecked(allocation.cast()),
+                NonNull::new_unchecked(value),
+            )
+        }
+    }
+
+    /// # Safety
+    /// `header` must be newly allocated.
+    unsafe fn enlist(header: NonNull<Header>, value: NonNull<dyn Any>) -> Self {
+        let raw = Self(header);
+        raw.header().value.set(value);
+        if raw.header().listed {
+            let next = HEAP.with(|heap| heap.first.replace(Some(header)));
+            raw.header().next.set(next);
+            if let Some(next) = next {
+                // SAFETY: an object leaves the list before it is freed.
+                unsafe { next.as_ref() }.previous.set(Some(header));
+            }
+        }
+        raw
+    }
+
+    /// Every live object of this thread, the oldest first.
+    pub(crate) fn all() -> Vec<WeakRaw> {
+        let mut all = Vec::new();
+        let mut cursor = HEAP.with(|heap| heap.first.get());
+        while let Some(header) = cursor {
+            let object = ManuallyDrop::new(Self(header));
+            all.push(object.downgrade());
+            cursor = object.header().next.get();
+        }
+        all.reverse();
+        all
+    }
+
+    #[inline]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: every `Raw` is, or is lent by, a count on the allocation.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// Identifies the object for as long as any count on it remains.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        self.0.addr().get()
+    }
+
+    #[inline]
+    pub(crate) fn keep(&self) -> Keep {
+        increment(&self.header().keeps);
+        Keep(ManuallyDrop::new(Self(self.0)))
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakRaw {
+        increment(&self.header().weaks);
+        WeakRaw(self.0)
+    }
+
+    #[inline(never)]
+    fn last_handle_gone(&self) {
+        let keep = self.keep();
+        if keep.header().homed.get() {
+            keep.unroot();
+        }
+    }
+}
+
+#[inline]
+fn increment(count: &Cell<usize>) {
+    // As in `Rc`: only leaked handles can get here, and wrapping would free a live object.
+    count.set(
+        count
+            .get()
+            .checked_add(1)
+            .unwrap_or_else(|| std::process::abort()),
+    );
+}
+
+impl Clone for Raw {
+    #[inline]
+    fn clone(&self) -> Self {
+        increment(&self.header().handles);
+        let clone = Self(self.0);
+        if self.header().handles.get() == 1 {
+            self.root();
+        }
+        clone
+    }
+}
+
+impl Drop for Raw {
+    #[inline]
+    fn drop(&mut self) {
+        let handles = &self.header().handles;
+        handles.set(handles.get() - 1);
+        if handles.get() == 0 {
+            self.last_handle_gone();
+        }
+    }
+}
+
+/// A count that keeps an object's value alive without rooting its script half.
+pub(crate) struct Keep(ManuallyDrop<Raw>);
+
+impl Deref for Keep {
+    type Target = Raw;
+
+    #[inline]
+    fn deref(&self) -> &Raw {
+        &self.0
+    }
+}
+
+impl Clone for Keep {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.keep()
+    }
+}
+
+impl Drop for Keep {
+    #[inline]
+    fn drop(&mut self) {
+        let header = self.header();
+        header.keeps.set(header.keeps.get() - 1);
+        if header.keeps.get() == 0 && header.handles.get() == 0 {
+            // SAFETY: that was the last strong count.
+            unsafe { die(self.0.0) };
+        }
+    }
+}
+
+/// Drops an object. A long chain of objects is dropped in a loop instead of by recursion.
+///
+/// # Safety
+/// The object's last strong count must have just gone.
+#[inline(never)]
+unsafe fn die(object: NonNull<Header>) {
+    struct Nested<'a>(&'a Cell<u32>);
+    impl Drop for Nested<'_> {
+        fn drop(&mut self) {
+            self.0.set(self.0.get() - 1);
+        }
+    }
+    HEAP.with(|heap| {
+        // SAFETY: the strong counts' shared weak count still holds the memory.
+        let header = unsafe { object.as_ref() };
+        if header.listed {
+            let (previous, next) = (header.previous.get(), header.next.get());
+            // SAFETY: its neighbours are in the list, so they are live.
+            unsafe {
+                previous
+                    .map_or(&heap.first, |it| &it.as_ref().next)
+                    .set(next);
+                next.inspect(|it| it.as_ref().previous.set(previous));
+            }
+        }
+        header.next.set(heap.waiting.replace(Some(object)));
+        if heap.depth.get() >= DEEPEST_DROP {
+            return;
+        }
+        heap.depth.set(heap.depth.get() + 1);
+        let _nested = Nested(&heap.depth);
+        while let Some(object) = heap.waiting.get() {
+            let memory = WeakRaw(object);
+            let header = memory.header();
+            heap.waiting.set(header.next.get());
+            let _links = header.links.take();
+            if header.state.replace(State::Destroyed) == State::Owned {
+                // SAFETY: it owned a value, and with no strong count nothing borrows it.
+                unsafe { header.value.get().drop_in_place() };
+            }
+        }
+    });
+}
+
+/// A count that keeps only an object's memory.
+pub(crate) struct WeakRaw(NonNull<Header>);
+
+impl WeakRaw {
+    fn header(&self) -> &Header {
+        // SAFETY: this count holds the memory.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// The object, while a strong count remains, whether or not it has a value.
+    pub fn keep(&self) -> Option<Keep> {
+        let header = self.header();
+        let alive = header.handles.get() > 0 || header.keeps.get() > 0;
+        alive.then(|| ManuallyDrop::new(Raw(self.0)).keep())
+    }
+
+    pub fn address(&self) -> usize {
+        self.0.addr().get()
+    }
+}
+
+impl Clone for WeakRaw {
+    fn clone(&self) -> Self {
+        increment(&self.header().weaks);
+        Self(self.0)
+    }
+}
+
+impl Drop for WeakRaw {
+    fn drop(&mut self) {
+        let header = self.header();
+        header.weaks.set(header.weaks.get() - 1);
+        if header.weaks.get() == 0 {
+            let free = header.meta.free;
+            // SAFETY: that was the last count of any kind.
+            unsafe { free(self.0) };
+        }
+    }
+}
+
+impl Header {
+    fn new(meta: &'static Meta, listed: bool) -> Self {
+        Self {
+            handles: Cell::new(1),
+            keeps: Cell::new(0),
+            weaks: Cell::new(1),
+            flag: Flag::absent(),
+            state: Cell::new(State::Unbuilt),
+            homed: Cell::new(false),
+            listed,
+            value: Cell::new(NonNull::<()>::dangling()),
+            meta,
+            class: Cell::new(None),
+            links: RefCell::default(),
+            previous: Cell::new(None),
+            next: Cell::new(None),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! What the core asks of a running interpreter.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{In, Language, Out, Peek};
+use crate::api::{About, ModuleDef, SlotRef};
+use crate::collect::{Suspect, Tracer};
+use crate::{Error, ErrorKind, Result};
+
+/// A backend's own name for a wrapper, a pinned value or a script half.
+pub(crate) type Token = usize;
+
+/// Tells VMs apart. An id is never used again.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct VmId(u64);
+
+/// The state that every VM has, whatever its language.
+pub(crate) struct Shared {
+    pub id: VmId,
+    pub language: Language,
+    /// False from the moment that [`Backend::close`] has returned.
+    pub open: Cell<bool>,
+    /// How many calls from Rust are running in it.
+    pub running: Cell<u32>,
+    /// Its `Vm` was dropped during one of those calls, so the last of them closes it.
+    pub abandoned: Cell<bool>,
+    pub installed: RefCell<Vec<&'static ModuleDef>>,
+    warned: RefCell<BTreeSet<usize>>,
+}
+
+impl Shared {
+    pub fn new(language: Language) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: VmId(NEXT.fetch_add(1, Ordering::Relaxed)),
+            language,
+            open: Cell::new(true),
+            running: Cell::new(0),
+            abandoned: Cell::new(false),
+            installed: RefCell::default(),
+            warned: RefCell::default(),
+        }
+    }
+
+    /// Warns, the first time only, if `about` is deprecated.
+    #[inline]
+    pub fn note_use(&self, about: &'static About) {
+        if let Some(advice) = about.deprecated {
+            self.warn(about, advice);
+        }
+    }
+
+    #[cold]
+    fn warn(&self, about: &'static About, advice: &str) {
+        use std::io::Write;
+        if self
+            .warned
+            .borrow_mut()
+            .insert(std::ptr::from_ref(about).addr())
+        {
+            let name = about.name.spelled(Some(self.language));
+            let colon = if advice.is_empty() { "" } else { ": " };
+            // A closed stderr is no reason to fail the script.
+            let _ = writeln!(
+                std::io::stderr(),
+                "warning: `{name}` is deprecated{colon}{advice}"
+            );
+        }
+    }
+}
+
+/// A Rust value that is passed to a script.
+pub trait Argument {
+    /// Writes the value.
+    fn emit(&self, out: Out<'_>) -> Result<()>;
+}
+
+/// The receiver of one result of a script.
+pub trait Sink {
+    /// Converts and keeps the value.
+    fn accept(&mut self, value: In<'_>) -> Result<()>;
+}
+
+impl dyn Sink + '_ {
+    /// Hands out what a function returned, in a language where several results are one list.
+    pub(crate) fn unpack(value: In<'_>, results: &mut [&mut dyn Sink]) -> Result<()> {
+        let wanted = results.len();
+        match results {
+            [] => Ok(()),
+            [only] => only.accept(value),
+            _ if !matches!(value.peek()?, Peek::List) => {
+                Err(value.mismatch(format_args!("{wanted} results")))
+            }
+            _ => {
+                let wrong = |got| {
+                    Error::of(
+                        ErrorKind::Type,
+                        format_args!("expected {wanted} results, got {got}"),
+                    )
+                };
+                let mut rest = results.iter_mut();
+                value.items(|len, item| match rest.next() {
+                    Some(result) if len == wanted => result.accept(item),
+                    _ => Err(wrong(len)),
+                })?;
+                if rest.len() == 0 {
+                    Ok(())
+                } else {
+                    Err(wrong(wanted - rest.len()))
+                }
+            }
+        }
+    }
+}
+
+/// What a call from Rust runs.
+#[derive(Clone, Copy)]
+pub(crate) enum Callee<'a> {
+    /// A pinned function.
+    Pinned(Token),
+    /// The override of a slot in this script half. For a getter or setter it reads or writes
+    /// the script's field or property of that name.
+    Override(Token, SlotRef),
+    /// A method of a pinned value, which is passed as its receiver.
+    Method(Token, &'a str),
+}
+
+/// A script to run.
+pub(crate) struct Source<'a> {
+    /// The file's path as given, or `<string>`.
+    pub name: &'a str,
+    pub path: Option<&'a Path>,
+    /// With `\n` line ends and no byte order mark.
+    pub text: &'a str,
+}
+
+/// An interpreter.
+///
+/// The core calls the methods that run scripts only while the VM is open, and from inside
+/// [`enter`](crate::vm::enter). It may call `root`, `unroot`, `release` and `trace` at any
+/// time: from a finalizer, inside a coroutine, during `close` and after it.
+pub(crate) trait Backend: Any {
+    fn shared(&self) -> &Shared;
+
+    /// Makes a top-level module, and those nested in it, available to scripts. Types need no
+    /// installing before their values cross: a backend sets each one up on first sight.
+    fn install(&self, module: &'static ModuleDef) -> Result<()>;
+
+    fn run(&self, source: &Source<'_>) -> Result<()>;
+
+    /// Reads a global, or a member of a pinned value. Returns `false` if there is none.
+    fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool>;
+
+    /// Writes a global, or a member of a pinned value.
+    fn set(&self, owner: Option<Token>, name: &str, value: &dyn Argument) -> Result<()>;
+
+    /// Returns `false`, having run no script, for an `Override` that the script does not define.
+    /// With no `results`, whatever the function returns is ignored.
+    fn call(
+        &self,
+        callee: Callee<'_>,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<bool>;
+
+    /// Whether `call` would find an override.
+    fn overrides(&self, half: Token, slot: SlotRef) -> bool;
+
+    /// Reads a pinned value.
+    fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()>;
+
+    /// Whether two pinned values are the same one.
+    fn same(&self, a: Token, b: Token) -> bool;
+
+    /// Lets go of a pinned value, or of state that an object owned.
+    fn release(&self, token: Token);
+
+    /// Keeps a wrapper alive until `unroot`. Runs no script. Returns `false` if the collector
+    /// has already condemned the wrapper.
+    fn root(&self, wrapper: Token) -> bool;
+
+    fn unroot(&self, wrapper: Token);
+
+    /// Reports the counts inside a pinned value or owned state, in a language without a
+    /// collector. It must report only counts that the value alone owns.
+    fn trace(&self, _token: Token, _tracer: &mut Tracer) {}
+
+    /// Runs the language's own collector in full, finalizers included.
+    fn collect_garbage(&self) -> Result<()>;
+
+    /// Says which suspects scripts can still reach, directly or through other suspects.
+    fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>>;
+
+    /// Shuts the interpreter down and lets go of every pinned value. Called once, when no call
+    /// from Rust is running in it.
+    fn close(&self);
+}

@@ -1,0 +1,93 @@
+//! A native value inside a [`Value`](super::Value).
+
+use std::any::Any;
+use std::fmt;
+
+use crate::api::{Class, Enumeration, Record};
+use crate::convert::Emit;
+use crate::handle::Raw;
+use crate::script::{Callable, Native, Out, Write};
+use crate::view::View;
+use crate::{Object, Result, Trace, Tracer};
+
+/// A struct, an enum value or a handle inside a [`Value`](super::Value).
+#[derive(Clone)]
+pub struct Exported(pub(super) Content);
+
+pub(super) enum Content {
+    Instance(Raw, &'static Class),
+    Record(&'static Record, Box<dyn Any>),
+    Enumerator(&'static Enumeration, i64),
+    Callable(Callable),
+    /// Only from a container of `object`s. A script cannot put one into an `any`.
+    Object(Object),
+}
+
+impl Clone for Content {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Instance(object, class) => Self::Instance(object.clone(), class),
+            Self::Record(record, value) => Self::Record(record, record.ty().copy(&**value)),
+            Self::Enumerator(enumeration, number) => Self::Enumerator(enumeration, *number),
+            Self::Callable(callable) => Self::Callable(callable.clone()),
+            Self::Object(object) => Self::Object(object.clone()),
+        }
+    }
+}
+
+impl Exported {
+    pub(super) fn native(&self) -> Option<Native<'static>> {
+        Some(match &self.0 {
+            Content::Instance(object, _) => Native::Instance(object.keep()),
+            Content::Record(record, value) => Native::View(View::copy_of(record.ty(), &**value)),
+            Content::Enumerator(enumeration, number) => Native::Enumerator(enumeration, *number),
+            Content::Callable(callable) => Native::Callable(callable.clone()),
+            Content::Object(_) => return None,
+        })
+    }
+
+    pub(super) fn emit(&self, out: Out<'_>) -> Result<()> {
+        match &self.0 {
+            Content::Instance(object, class) => out.instance(object, class),
+            Content::Record(record, value) => Record::emit(record, &**value, out),
+            Content::Enumerator(enumeration, number) => out.enumerator(enumeration, *number),
+            Content::Callable(callable) => out.callable(callable.clone()),
+            Content::Object(object) => Emit::<Object>::emit(object, out),
+        }
+    }
+
+    pub(super) fn trace(&self, tracer: &mut Tracer) {
+        match &self.0 {
+            Content::Instance(object, _) => tracer.object(object),
+            Content::Record(record, value) => record.ty().trace(&**value, tracer),
+            Content::Callable(callable) => callable.value.trace(tracer),
+            Content::Object(object) => object.trace(tracer),
+            Content::Enumerator(..) => {}
+        }
+    }
+}
+
+impl PartialEq for Exported {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Content::Instance(a, _), Content::Instance(b, _)) => a.address() == b.address(),
+            (Content::Record(record, a), Content::Record(_, b)) => record.ty().same(&**a, &**b),
+            (Content::Enumerator(a, x), Content::Enumerator(b, y)) => {
+                std::ptr::eq(*a, *b) && x == y
+            }
+            (Content::Callable(a), Content::Callable(b)) => a.value.address() == b.value.address(),
+            (Content::Object(a), Content::Object(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Debug for Exported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.native().map(|native| native.show()) {
+            Some(Ok(text)) => f.write_str(&text),
+            Some(Err(error)) => write!(f, "<{error}>"),
+            None => f.write_str("<object>"),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Live views of structs, sequences and maps.
+//!
+//! A view is a path from an owner, walked afresh on each use, so it never dangles. There is one
+//! view for each place, and a parent knows its children. That lets an operation that overwrites
+//! or moves a slot turn the slot's view into a copy, or move it along. A struct that a script
+//! owns is a view with no parent.
+
+mod field;
+mod map;
+mod node;
+mod sequence;
+
+use std::any::Any;
+use std::rc::Rc;
+
+pub(crate) use node::Children;
+use node::{Node, Parent, Source, Step};
+
+use crate::api::Record;
+use crate::convert::Type;
+use crate::handle::{Keep, Raw};
+use crate::script::Out;
+use crate::{Error, ErrorKind, Result, Tracer, Value};
+
+/// A struct, sequence or map that a script holds. Clones are the same view.
+#[derive(Clone)]
+pub(crate) struct View(Rc<Node>);
+
+impl View {
+    /// A value that the script owns.
+    pub fn owned(ty: &'static dyn Type, value: Box<dyn Any>) -> Self {
+        Self::new(
+            ty,
+            Source::Owned {
+                storage: Raw::storage(value),
+                frozen: false,
+            },
+        )
+    }
+
+    pub fn copy_of(ty: &'static dyn Type, value: &dyn Any) -> Self {
+        Self::owned(ty, ty.copy(value))
+    }
+
+    /// A read-only copy.
+    pub fn snapshot(ty: &'static dyn Type, value: &dyn Any) -> Self {
+        Self::new(
+            ty,
+            Source::Owned {
+                storage: Raw::storage(ty.copy(value)),
+                frozen: true,
+            },
+        )
+    }
+
+    pub fn ty(&self) -> &'static dyn Type {
+        self.0.ty
+    }
+
+    pub fn record(&self) -> Option<&'static Record> {
+        self.0.shape.record
+    }
+
+    pub fn is_sequence(&self) -> bool {
+        self.0.shape.sequence.is_some()
+    }
+
+    pub fn is_map(&self) -> bool {
+        self.0.shape.map.is_some()
+    }
+
+    /// Identifies the view. Two reads of one place give the same one while either is held.
+    pub fn address(&self) -> usize {
+        Rc::as_ptr(&self.0).addr()
+    }
+
+    /// Whether nothing else holds this view, not even a view of one of its parts.
+    pub fn is_unique(&self) -> bool {
+        Rc::strong_count(&self.0) == 1
+    }
+
+    /// The object that this is a part of, at any depth.
+    pub fn owner(&self) -> Option<Keep> {
+        match self.parent()? {
+            Parent::Object(object) => object.keep(),
+            Parent::View(parent) => parent.owner(),
+        }
+    }
+
+    /// Reports the counts inside a value that the script owns, if only this view leads to it.
+    pub fn trace(&self, tracer: &mut Tracer) {
+        if !self.is_unique() {
+            return;
+        }
+        match &*self.0.source.borrow() {
+            Source::Part {
+                parent: Parent::View(parent),
+                ..
+            } => parent.trace(tracer),
+            Source::Owned { storage, .. } => {
+                if let Ok(value) = storage.borrow::<Box<dyn Any>>() {
+                    self.ty().trace(&**value, tracer);
+                }
+            }
+            Source::Part { .. } | Source::Stale(_) => {}
+        }
+    }
+
+    pub fn to_value(&self) -> Result<Value> {
+        Out::capture(|out| self.ty().emit(&*self.lock()?, out))
+    }
+
+    /// The length of a sequence or map.
+    pub fn len(&self) -> Result<usize> {
+        match self.0.shape.map {
+            Some(ops) => Ok(ops.len(&*self.lock()?)),
+            None => Ok(self.sequence()?.len(&*self.lock()?)),
+        }
+    }
+
+    /// Empties a sequence or map.
+    pub fn clear(&self) -> Result<()> {
+        if self.is_map() {
+            self.clear_map()
+        } else {
+            self.remove_range(0..self.len()?)
+        }
+    }
+
+    #[cold]
+    fn is_not(&self, what: &str) -> Error {
+        Error::of(
+            ErrorKind::Type,
+            format_args!("expected a {what}, got {}", self.ty().name()),
+        )
+    }
+
+    /// Names this view's place in an error about it: `Entity.bag[0].tags`.
+    #[cold]
+    fn locate(&self, error: Error) -> Error {
+        let Source::Part { parent, step } = self.0.source.borrow().clone() else {
+            return error.in_place_of(&self.ty().name());
+        };
+        let error = match step {
+            Step::Field(field) | Step::Computed(field, _) => error.at_name(field.about.name.text),
+            // Which index is the first depends on the language, which a view does not know.
+            Step::Index(_) => error.at_key(""),
+            Step::Key(_, text) => error.at_key(text),
+        };
+        match parent {
+            Parent::View(view) => view.locate(error),
+            Parent::Object(object) => {
+                error.in_place_of(object.keep().map_or("", |it| it.class_name()))
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The `yaga` module that every VM has. Its tables are those that the generator would write.
+
+use super::open_vms;
+use crate::api::{
+    Field, Function, Item, Maker, ModuleDef, Record, RecordTag, Stored, Variant, about,
+};
+use crate::convert::tag;
+use crate::script::Write;
+use crate::{Error, Report, Tally};
+
+pub(crate) static YAGA: ModuleDef = ModuleDef::new(
+    about("yaga").doc("What the bindings' runtime offers to scripts."),
+    &[
+        Item::Function(&COLLECT),
+        Item::Record(&REPORT),
+        Item::Record(&TALLY),
+    ],
+);
+
+inventory::submit!(crate::api::registry::Registration::Module(&YAGA));
+
+static COLLECT: Function = Function::new(
+    about("collect").doc("Frees unreachable objects, cycles included, and returns a report."),
+    "collect()",
+    &[],
+    |_, out| {
+        let caller = open_vms()
+            .into_iter()
+            .find(|vm| Some(vm.shared().id) == out.vm().map(|it| it.id));
+        let vm = caller.ok_or_else(|| Error::new("its VM has closed"))?;
+        out.result::<tag::Record<ReportTag>, _>(super::collect(&vm))
+    },
+);
+
+macro_rules! record {
+    ($table:ident, $tag:ident, $rust:ident, $($field:ident: $kind:ty),*) => {
+        struct $tag;
+
+        impl RecordTag for $tag {
+            type Rust = $rust;
+            const RECORD: fn() -> &'static Record = || &$table;
+            const PLAIN: bool = true;
+            const STRUCT: bool = true;
+        }
+
+        static $table: Record = Record::structure::<$tag>(
+            about(stringify!($rust)),
+            "yaga",
+            &Variant::new(about(stringify!($rust)), &Maker($rust::default, |_| true), &[$(
+                Field::stored(
+                    about(stringify!($field)),
+                    &Stored::<$rust, $kind, _>::new(|it| &it.$field, |it| &mut it.$field),
+                ),
+            )*]),
+        );
+    };
+}
+
+type Tallies = tag::Sequence<tag::Record<TallyTag>>;
+
+record!(REPORT, ReportTag, Report, freed: Tallies, alive: Tallies);
+record!(TALLY, TallyTag, Tally, name: tag::Text, count: u64, held_by: tag::Sequence<tag::Text>);

@@ -1,0 +1,141 @@
+//! Typed handles to script functions.
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::{enter, receive};
+use crate::Result;
+use crate::api::registry::find_codec;
+use crate::convert::Codec;
+use crate::object::Pinned;
+use crate::script::{Argument, Callee, In, Sink};
+
+mod sealed {
+    use std::any::{Any, TypeId};
+
+    pub trait Tuple {
+        fn types() -> impl Iterator<Item = (TypeId, &'static str)>;
+        fn values(&self) -> impl Iterator<Item = &dyn Any>;
+    }
+}
+
+/// The arguments of a script function: a tuple of up to 12 types that have script bindings.
+pub trait Arguments: sealed::Tuple {}
+
+macro_rules! tuples {
+    () => {
+        tuples!(@one);
+    };
+    ($first:ident $($rest:ident)*) => {
+        tuples!(@one $first $($rest)*);
+        tuples!($($rest)*);
+    };
+    (@one $($name:ident)*) => {
+        impl<$($name: 'static),*> Arguments for ($($name,)*) {}
+
+        impl<$($name: 'static),*> sealed::Tuple for ($($name,)*) {
+            fn types() -> impl Iterator<Item = (TypeId, &'static str)> {
+                [$((TypeId::of::<$name>(), std::any::type_name::<$name>())),*].into_iter()
+            }
+
+            #[inline]
+            fn values(&self) -> impl Iterator<Item = &dyn Any> {
+                #[allow(non_snake_case)]
+                let ($($name,)*) = self;
+                [$($name as &dyn Any),*].into_iter()
+            }
+        }
+    };
+}
+
+tuples!(A B C D E F G H I J K L);
+
+/// A script function that takes the tuple `A` and returns `R`, from
+/// [`Vm::function`](crate::Vm::function). With `()` for `R`, the result is ignored.
+pub struct Function<A, R> {
+    function: Rc<Pinned>,
+    name: Rc<str>,
+    params: Rc<[&'static Codec]>,
+    result: &'static Codec,
+    types: PhantomData<fn(A) -> R>,
+}
+
+impl<A: Arguments, R: 'static> Function<A, R> {
+    pub(crate) fn new(function: Rc<Pinned>, name: &str) -> Result<Self> {
+        let vm = Some(function.vm.shared());
+        let params = A::types()
+            .map(|(id, name)| find_codec(id, name, vm))
+            .collect::<Result<_>>()?;
+        let result = find_codec(TypeId::of::<R>(), std::any::type_name::<R>(), vm)?;
+        Ok(Self {
+            function,
+            name: name.into(),
+            params,
+            result,
+            types: PhantomData,
+        })
+    }
+
+    /// Calls it.
+    ///
+    /// # Errors
+    /// If the script fails, its result does not fit `R`, or its VM is gone.
+    pub fn call(&self, args: A) -> Result<R> {
+        self.call_as(Callee::Pinned(self.function.token), args)
+    }
+
+    pub(crate) fn call_as(&self, callee: Callee<'_>, args: A) -> Result<R> {
+        struct Named<'a>(&'a mut dyn Sink);
+        impl Sink for Named<'_> {
+            fn accept(&mut self, value: In<'_>) -> Result<()> {
+                self.0
+                    .accept(value)
+                    .map_err(|error| error.at_name("result"))
+            }
+        }
+        let encoded: SmallVec<[_; 12]> = self
+            .params
+            .iter()
+            .zip(args.values())
+            .map(|(it, arg)| it.encode(arg))
+            .collect();
+        let args: SmallVec<[_; 12]> = encoded.iter().map(|it| it as &dyn Argument).collect();
+        let vm = &self.function.vm;
+        receive(self.result, |sink| {
+            enter(vm, || vm.call(callee, &args, &mut [&mut Named(sink)])).map(drop)
+        })
+        .map_err(|error| error.in_member(&self.name))
+    }
+}
+
+impl<A, R> Clone for Function<A, R> {
+    fn clone(&self) -> Self {
+        let (function, name, params) = (
+            self.function.clone(),
+            self.name.clone(),
+            self.params.clone(),
+        );
+        Self {
+            function,
+            name,
+            params,
+            ..*self
+        }
+    }
+}
+
+impl<A, R> fmt::Debug for Function<A, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Function").field(&self.name).finish()
+    }
+}
+
+impl<A, R> crate::Trace for Function<A, R> {
+    fn trace(&self, tracer: &mut crate::Tracer) {
+        tracer.pinned(&self.function);
+    }
+}

@@ -1,0 +1,117 @@
+//! Entering a VM from Rust, and closing it.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use crate::handle::{Keep, Raw, thread};
+use crate::script::{Backend, Token};
+use crate::{Error, ErrorKind, Result};
+
+/// How many calls from Rust into scripts may be running at once on a thread.
+const DEEPEST_CALL: u32 = 128;
+/// The stack that one more round trip, and the error that ends it, must find free.
+const STACK_RESERVE: usize = if cfg!(debug_assertions) { 384 } else { 128 } * 1024;
+
+thread_local! {
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
+    static OPEN: RefCell<Vec<Weak<dyn Backend>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(crate) fn is_stack_low() -> bool {
+    stacker::remaining_stack().is_some_and(|left| left < STACK_RESERVE)
+}
+
+pub(super) fn register(vm: &Rc<dyn Backend>) {
+    OPEN.with_borrow_mut(|open| open.push(Rc::downgrade(vm)));
+}
+
+/// This thread's VMs.
+pub(crate) fn open_vms() -> Vec<Rc<dyn Backend>> {
+    OPEN.try_with(|open| open.borrow().iter().filter_map(Weak::upgrade).collect())
+        .unwrap_or_default()
+}
+
+/// Runs `body`, which may run scripts in `vm`.
+#[inline]
+pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _running = Running::start(vm)?;
+    body()
+}
+
+struct Running<'a>(&'a Rc<dyn Backend>);
+
+impl<'a> Running<'a> {
+    fn start(vm: &'a Rc<dyn Backend>) -> Result<Self> {
+        let depth = DEPTH.get();
+        if depth == 0 {
+            thread::drain();
+        } else if depth >= DEEPEST_CALL || is_stack_low() {
+            let message = "too much recursion between scripts and Rust";
+            return Err(Error::of(ErrorKind::Recursion, message));
+        }
+        let shared = vm.shared();
+        if !shared.open.get() {
+            return Err(Error::of(ErrorKind::Gone, "its VM has closed"));
+        }
+        DEPTH.set(depth + 1);
+        shared.running.set(shared.running.get() + 1);
+        Ok(Self(vm))
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        DEPTH.set(DEPTH.get() - 1);
+        let shared = self.0.shared();
+        shared.running.set(shared.running.get() - 1);
+        if shared.abandoned.get() {
+            abandon(self.0);
+        }
+    }
+}
+
+/// Closes the VM now, or when the last call that is running in it returns.
+pub(super) fn abandon(vm: &Rc<dyn Backend>) {
+    let shared = vm.shared();
+    let busy = shared.running.get() > 0;
+    shared.abandoned.set(busy);
+    if busy {
+        return;
+    }
+    thread::drain();
+    // An object that outlives the VM goes on working, except where it was overridden. Losing
+    // one half can free other objects, so all are asked first.
+    let halves: Vec<_> = residents(vm)
+        .map(|(object, half)| (overridden(&**vm, &object, half), object))
+        .collect();
+    for (slots, object) in halves {
+        object.lose_half(Some(slots));
+    }
+    vm.close();
+    shared.open.set(false);
+    // Finalizers may have made more.
+    residents(vm).for_each(|(object, _)| object.lose_half(None));
+    let _ = OPEN.try_with(|open| {
+        open.borrow_mut()
+            .retain(|it| !std::ptr::addr_eq(it.as_ptr(), Rc::as_ptr(vm)))
+    });
+    thread::drain();
+}
+
+/// The objects whose script half is in `vm`.
+fn residents(vm: &Rc<dyn Backend>) -> impl Iterator<Item = (Keep, Token)> {
+    Raw::all().into_iter().filter_map(|object| {
+        let object = object.keep()?;
+        let (home, half) = object.home()?;
+        (home.shared().id == vm.shared().id).then_some((object, half))
+    })
+}
+
+fn overridden(vm: &dyn Backend, object: &Raw, half: Token) -> Box<[usize]> {
+    let classes = object.class().into_iter().chain(object.added_interfaces());
+    let slots = classes.flat_map(|class| class.all_slots());
+    slots
+        .filter(|&slot| vm.overrides(half, slot))
+        .map(|slot| slot.id)
+        .collect()
+}
