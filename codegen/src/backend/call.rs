@@ -1,0 +1,150 @@
+//! Calls from scripts: a `Function` table and the thunk inside it.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::scope::Scope;
+use super::text::{about, ident, number, origin};
+use crate::model::{Callable, Decl, Direction, Param};
+
+/// The local variable for the parameter at `index`. The IDL's name could hide one of ours.
+pub(super) fn argument(index: usize) -> Ident {
+    format_ident!("a{index}")
+}
+
+/// The parameters that a caller passes, each with its local variable.
+pub(super) fn inputs(callable: &Callable) -> impl Iterator<Item = (Ident, &Param)> {
+    let params = callable.params.iter();
+    let passed = params.filter(|it| it.direction != Direction::Out);
+    passed.enumerate().map(|(at, it)| (argument(at), it))
+}
+
+/// The Rust that a thunk calls.
+pub(super) struct Callee {
+    pub path: TokenStream,
+    /// A statement that runs after the arguments are converted, and the argument that it provides.
+    pub receiver: Option<(TokenStream, TokenStream)>,
+}
+
+impl Callee {
+    pub fn free(path: TokenStream) -> Self {
+        Self {
+            path,
+            receiver: None,
+        }
+    }
+
+    /// A method whose receiver comes from `call.this().access::<owner>()`.
+    pub fn method(path: TokenStream, access: &str, owner: &TokenStream) -> Self {
+        let access = ident(access);
+        let borrow = quote!(let mut this = call.this().#access::<#owner>()?;);
+        Self {
+            path,
+            receiver: Some((borrow, quote!(this.pass()?))),
+        }
+    }
+}
+
+impl Scope<'_> {
+    /// A `Function`, made by its constructor `kind`, around a thunk with this `body`.
+    pub fn function(
+        self,
+        kind: &str,
+        decl: &Decl,
+        signature: &str,
+        callable: &Callable,
+        body: &TokenStream,
+    ) -> TokenStream {
+        let params = inputs(callable).map(|(_, param)| {
+            let about = about(&param.decl);
+            let default = param.default.iter().map(|it| self.script_value(it));
+            quote!(p::param(#about) #(.default(|| #default))*)
+        });
+        let (kind, about) = (ident(kind), about(decl));
+        quote!(p::Function::#kind(#about, #signature, &[#(#params),*], |call, out| { #body }))
+    }
+
+    /// The statements that convert every argument, and the expressions that then pass them.
+    pub fn load(self, callable: &Callable) -> (TokenStream, Vec<TokenStream>) {
+        let mut loads = TokenStream::new();
+        let passes = inputs(callable).enumerate().map(|(index, (local, param))| {
+            let (tag, index) = (self.tag(&param.ty), number(index));
+            let held = quote!(call.arg::<#tag, _>(#index)?);
+            if param.direction == Direction::InOut {
+                loads.extend(quote!(let mut #local = #held.into_value()?;));
+                quote!(&mut #local)
+            } else {
+                loads.extend(quote!(let mut #local = #held;));
+                quote!(#local.pass()?)
+            }
+        });
+        let passes = passes.collect();
+        (loads, passes)
+    }
+
+    /// The body of a thunk.
+    pub fn thunk(
+        self,
+        decl: &Decl,
+        signature: &str,
+        callable: &Callable,
+        callee: Callee,
+    ) -> TokenStream {
+        let (loads, passes) = self.load(callable);
+        let (borrow, receiver) = callee.receiver.unzip();
+        let arguments = receiver.into_iter().chain(passes);
+        let (path, origin) = (callee.path, self.declared(decl, signature, callable));
+        let reply = self.reply(callable);
+        quote! {
+            #loads
+            #borrow
+            #origin
+            let result = #path(#(#arguments),*);
+            #reply
+        }
+    }
+
+    /// The comment that names a callable's declaration.
+    pub fn declared(self, decl: &Decl, signature: &str, callable: &Callable) -> TokenStream {
+        let result = callable.result.as_ref().map(|it| self.model.spell_type(it));
+        let result = result.as_deref().unwrap_or("void");
+        origin(decl, &format!("{result} {signature}"))
+    }
+
+    /// Writes `result`, and then the `out` and `inout` parameters in their order.
+    fn reply(self, callable: &Callable) -> TokenStream {
+        let (mut returned, mut replies) = (Vec::new(), Vec::new());
+        let mut next_returned = || {
+            returned.push(format_ident!("r{}", returned.len()));
+            returned[returned.len() - 1].clone()
+        };
+        replies.extend(callable.result.iter().map(|ty| (ty, next_returned())));
+        let mut passed = 0;
+        for param in &callable.params {
+            match param.direction {
+                Direction::In => {}
+                Direction::InOut => replies.push((&param.ty, argument(passed))),
+                Direction::Out => replies.push((&param.ty, next_returned())),
+            }
+            passed += usize::from(param.direction != Direction::Out);
+        }
+        let blanks = returned.iter().map(|_| quote!(_));
+        let unpack = match &returned[..] {
+            [] if replies.is_empty() => return quote!(out.result::<(), _>(result)),
+            [] => quote!(p::owned::<(), _>(result)?;),
+            [_] if replies.len() == 1 => {
+                let tag = self.tag(replies[0].0);
+                return quote!(out.result::<#tag, _>(result));
+            }
+            [only] => quote!(let #only = result;),
+            _ => quote!(let (#(#returned),*) = p::owned::<(#(#blanks),*), _>(result)?;),
+        };
+        let tags: Vec<_> = replies.iter().map(|it| self.tag(it.0)).collect();
+        let locals = replies.iter().map(|it| &it.1);
+        if replies.len() == 1 {
+            quote!(#unpack #(out.result::<#tags, _>(#locals))*)
+        } else {
+            quote!(#unpack p::several(&[#(&p::returned::<#tags, _>(#locals)),*], out))
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Callbacks: typed handles to a script function or a Rust closure.
+
+use quote::quote;
+
+use super::Code;
+use super::call::Callee;
+use super::dispatch::{ScriptCall, Signature};
+use super::scope::Scope;
+use super::text::docs;
+use crate::model::{Callable, ItemId};
+
+impl Scope<'_> {
+    pub fn callback(self, id: ItemId, callable: &Callable) -> Code {
+        let decl = &self.model[id].decl;
+        let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
+        let (docs, name, label) = (docs(decl), self.name(id), &decl.name.script);
+        let Signature { types, result, .. } = self.public().signature(callable);
+        let public = quote! {
+            #docs
+            #[derive(Clone, Debug, PartialEq)]
+            pub struct #name {
+                callback: ::yaga::__private::Callback<dyn ::std::ops::Fn(#(#types),*) -> #result>,
+            }
+        };
+        let Signature {
+            names,
+            locals,
+            types,
+            result,
+        } = self.signature(callable);
+        let ScriptCall {
+            prepare,
+            lists,
+            finish,
+        } = self.script_call(callable);
+        let closure = quote!(Fn(#(#types),*) -> #result);
+        let callee = Callee::method(quote!(#tag::call), "shared", &path);
+        let body = self.thunk(decl, &callable.signature, callable, callee);
+        let function = self.function("method", decl, &callable.signature, callable, &body);
+        let glue = quote! {
+            pub(crate) struct #tag;
+            impl p::CallbackTag for #tag {
+                type Rust = #path;
+                type Closure = dyn #closure;
+                const FUNCTION: fn() -> &'static p::Function = || &#table;
+                fn wrap(callback: p::Callback<Self::Closure>) -> #path { #path { callback } }
+                fn inner(value: &#path) -> &p::Callback<Self::Closure> { &value.callback }
+            }
+            impl #tag {
+                fn call(this: &#path #(, #locals: #types)*) -> #result {
+                    let Some(closure) = this.callback.closure() else {
+                        #prepare
+                        this.callback.script(#label, #lists)?;
+                        #finish
+                    };
+                    closure(#(#locals),*)
+                }
+            }
+            impl #path {
+                #[doc = " Wraps a Rust closure."]
+                pub fn new(closure: impl #closure + 'static) -> Self {
+                    let closure: std::rc::Rc<dyn #closure> = std::rc::Rc::new(closure);
+                    Self { callback: p::Callback::native(closure) }
+                }
+                #[doc = " Calls the script function or the closure."]
+                pub fn call(&self #(, #names: #types)*) -> #result {
+                    #tag::call(self #(, #names)*)
+                }
+            }
+            impl ::yaga::Trace for #path {
+                fn trace(&self, tracer: &mut ::yaga::Tracer) {
+                    ::yaga::Trace::trace(&self.callback, tracer);
+                }
+            }
+            pub(crate) static #table: p::Function = #function;
+        };
+        Code {
+            public: vec![public],
+            glue,
+        }
+    }
+}

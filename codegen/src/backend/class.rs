@@ -1,0 +1,141 @@
+//! Classes, and what interfaces share with them.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::Code;
+use super::call::inputs;
+use super::dispatch::Virtual;
+use super::scope::Scope;
+use super::text::{about, listed, origin};
+use crate::model::{Class, Constructor, Direction, ItemId, ItemKind, Members};
+
+impl Scope<'_> {
+    pub fn class(self, id: ItemId, class: &Class) -> Code {
+        let decl = &self.model[id].decl;
+        let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
+        let (about, scope) = (about(decl), self.script_scope(id));
+        let virtuals = self.virtuals(id);
+        let base = class.base.map(|base| {
+            let heir = &decl.name.script;
+            let origin = origin(decl, &format!("{heir} : {}", self.model.spell_item(base)));
+            let (table, base) = (self.table(base), self.path(base));
+            quote!(.base(&#table, #origin &p::Upcast::<#path, #base>(AsRef::as_ref, AsMut::as_mut)))
+        });
+        let constructor = class.constructor.iter().map(|it| self.constructor(id, it));
+        let members = self.class_members(id, &class.interfaces, &class.members);
+        let operators = self.operators(id, class.display);
+        let slots = virtuals.iter().map(|it| self.class_slot(id, it));
+        let slots = listed("slots", &slots.collect::<Vec<_>>());
+        let glue = self.class_glue(id, &class.ancestors, &virtuals);
+        let ext = class.ext_trait.iter();
+        Code {
+            public: ext.map(|it| self.ext_trait(id, it, &virtuals)).collect(),
+            glue: quote! {
+                #glue
+                pub(crate) static #table: p::Class = p::Class::new::<#tag>(#about, #scope)
+                    #base #(.constructor(&#constructor))* #members #operators #slots
+                    .trace(|value, tracer| {
+                        use p::{TraceNone as _, TraceOwn as _};
+                        (&p::Probe::<#path>::new()).trace_private(value, tracer)
+                    });
+            },
+        }
+    }
+
+    /// The tag of a class or an interface, its dispatchers, and the traits of its handle.
+    pub fn class_glue(
+        self,
+        id: ItemId,
+        ancestors: &[ItemId],
+        virtuals: &[Virtual<'_>],
+    ) -> TokenStream {
+        let (tag, table, pointee) = (self.tag_of(id), self.table(id), self.pointee(id));
+        let traits = ancestors.iter().chain([&id]).filter_map(|&item| {
+            let name = match &self.model[item].kind {
+                ItemKind::Class(it) => it.ext_trait.as_ref()?,
+                ItemKind::Interface(it) => &it.ext_trait,
+                _ => return None,
+            };
+            Some(self.beside(item, name))
+        });
+        let decl = &self.model[id].decl;
+        let origin = origin(decl, &decl.name.script);
+        let dispatchers = self.dispatchers(id, virtuals);
+        quote! {
+            pub(crate) struct #tag;
+            impl p::ClassTag for #tag {
+                #origin
+                type Rust = #pointee;
+                const CLASS: fn() -> &'static p::Class = || &#table;
+            }
+            #(impl #traits for Handle<#pointee> {})*
+            #dispatchers
+        }
+    }
+
+    /// The builder calls for what both classes and interfaces hold.
+    pub fn class_members(
+        self,
+        id: ItemId,
+        interfaces: &[ItemId],
+        members: &Members,
+    ) -> TokenStream {
+        let interfaces = interfaces.iter().map(|&it| self.table(it));
+        let interfaces: Vec<_> = interfaces.map(|it| quote!(&#it)).collect();
+        let fields: Vec<_> = members.fields.iter().map(|it| self.field(id, it)).collect();
+        let methods = members.methods.iter().map(|it| self.method(id, it));
+        let calls = [
+            listed("interfaces", &interfaces),
+            listed("fields", &fields),
+            listed("methods", &methods.collect::<Vec<_>>()),
+            self.nested(id),
+        ];
+        quote!(#(#calls)*)
+    }
+
+    fn constructor(self, id: ItemId, constructor: &Constructor) -> TokenStream {
+        let Constructor { decl, callable, .. } = constructor;
+        let (tag, class) = (self.tag_of(id), self.path(id));
+        let bound = constructor.rust_path.as_ref();
+        let new = bound.map_or(quote!(#class::new), |it| self.bound_function(it));
+        let (loads, passes) = self.load(callable);
+        let origin = origin(decl, &callable.signature);
+        let body = quote! {
+            #loads
+            #origin
+            let new = || Ok(#new(#(#passes),*));
+            call.construct::<#tag, _, _>(out, new)
+        };
+        self.function("method", decl, &callable.signature, callable, &body)
+    }
+
+    fn class_slot(self, id: ItemId, member: &Virtual<'_>) -> TokenStream {
+        let (class, name, access) = (self.path(id), &member.name, member.access());
+        let bound = member.method.map(|it| self.native_method(id, it));
+        let function = bound.unwrap_or_else(|| quote!(#class::#name));
+        // The class may implement an interface by its trait, or by methods of its own.
+        let is_interface = matches!(self.model[member.first].kind, ItemKind::Interface(_));
+        let interface = is_interface.then(|| self.path(member.first)).into_iter();
+        let mut lend = TokenStream::new();
+        let passes = inputs(&member.callable).map(|(local, param)| {
+            if param.direction == Direction::InOut {
+                return quote!(#local);
+            }
+            lend.extend(quote!(let mut #local = p::lent(#local);));
+            quote!(#local.pass()?)
+        });
+        let passes: Vec<_> = passes.collect();
+        let signature = self.label(id, &member.callable.signature);
+        let origin = self.declared(member.decl, &signature, &member.callable);
+        let body = quote! {
+            #(use #interface as _;)*
+            #lend
+            let mut this = target.#access::<#class>()?;
+            #origin
+            let result = #function(this.pass()? #(, #passes)*);
+            p::owned(result)
+        };
+        self.slot(member, &body)
+    }
+}

@@ -1,0 +1,120 @@
+//! The fields and methods of structs, classes and interfaces.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::call::Callee;
+use super::scope::Scope;
+use super::text::{about, ident, origin};
+use crate::model::{Accessors, Field, ItemId, ItemKind, Method, Receiver, Slot, Type};
+
+/// How a method's receiver is obtained from a `This` or a `Target`.
+pub(super) fn access(method: &Method) -> &'static str {
+    match method.receiver {
+        _ if method.reentrant => "handle",
+        Receiver::Exclusive => "exclusive",
+        Receiver::Shared | Receiver::Static => "shared",
+    }
+}
+
+impl Scope<'_> {
+    /// The comment that names a field's declaration.
+    pub fn field_origin(self, owner: ItemId, field: &Field) -> TokenStream {
+        let label = self.label(owner, &field.decl.name.script);
+        let ty = self.model.spell_type(&field.ty);
+        origin(&field.decl, &format!("{ty} {label}"))
+    }
+
+    /// An entry of a list of `Field`s.
+    pub fn field(self, owner: ItemId, field: &Field) -> TokenStream {
+        let (about, origin) = (about(&field.decl), self.field_origin(owner, field));
+        let tag = self.tag(&field.ty);
+        let Some(accessors) = &field.computed else {
+            let (owner, name) = (self.path(owner), ident(&field.decl.name.rust));
+            let access =
+                quote!(p::Stored::<#owner, #tag, _>::new(|it| &it.#name, |it| &mut it.#name));
+            let readonly = field.readonly.then(|| quote!(.readonly()));
+            return quote!(#origin p::Field::stored(#about, &#access) #readonly);
+        };
+        let (get, set) = match accessors.slot {
+            Some(slot) => self.virtual_accessors(owner, field, accessors, slot),
+            None => self.plain_accessors(owner, field, accessors),
+        };
+        let set = set.map_or(quote!(None), |it| quote!(Some(|this, value| #it)));
+        let rust = self.rust(&field.ty);
+        let access = quote!(p::Computed::<#tag, #rust>::new(|this| #get, #set));
+        quote!(#origin p::Field::computed(#about, &#access))
+    }
+
+    fn plain_accessors(
+        self,
+        owner: ItemId,
+        field: &Field,
+        accessors: &Accessors,
+    ) -> (TokenStream, Option<TokenStream>) {
+        let (owner, getter) = (self.path(owner), ident(&field.decl.name.rust));
+        let get = quote!(p::owned(#owner::#getter(this.shared::<#owner>()?.pass()?)));
+        let set = accessors.setter.as_deref().map(ident).map(|setter| {
+            let this = quote!(this.exclusive::<#owner>()?.pass()?);
+            quote!(p::owned(#owner::#setter(#this, p::lent(value).pass()?)))
+        });
+        (get, set)
+    }
+
+    fn virtual_accessors(
+        self,
+        owner: ItemId,
+        field: &Field,
+        accessors: &Accessors,
+        slot: Slot,
+    ) -> (TokenStream, Option<TokenStream>) {
+        let (through, first) = (self.tag_of(owner), self.tag_of(slot.owner));
+        let route = quote!(this.route::<#through>()?);
+        let value = match &field.ty {
+            Type::Optional(inner) if self.reference(inner).is_some() => match **inner {
+                Type::Named(_) => quote!(value.as_ref()),
+                _ => quote!(value.as_deref()),
+            },
+            ty if self.reference(ty).is_some() => quote!(&value),
+            _ => quote!(value),
+        };
+        let getter = ident(&field.decl.name.rust);
+        let setter = accessors.setter.as_deref().map(ident);
+        let set = setter.map(|setter| quote!(#first::#setter(#route, #value)));
+        (quote!(#first::#getter(#route)), set)
+    }
+
+    /// The user's function for a method of `owner`.
+    pub fn native_method(self, owner: ItemId, method: &Method) -> TokenStream {
+        let (owner, name) = (self.path(owner), ident(&method.decl.name.rust));
+        let bound = method.rust_path.as_ref();
+        bound.map_or(quote!(#owner::#name), |it| self.bound_function(it))
+    }
+
+    /// A method's `Function`.
+    pub fn method(self, owner: ItemId, method: &Method) -> TokenStream {
+        let Method { decl, callable, .. } = method;
+        let callee = if let Some(slot) = method.slot {
+            let (through, first) = (self.tag_of(owner), self.tag_of(slot.owner));
+            let name = ident(&decl.name.rust);
+            let route = quote!(let route = call.this().route::<#through>()?;);
+            Callee {
+                path: quote!(#first::#name),
+                receiver: Some((route, quote!(route))),
+            }
+        } else if method.receiver == Receiver::Static {
+            Callee::free(self.native_method(owner, method))
+        } else {
+            let path = self.native_method(owner, method);
+            Callee::method(path, access(method), &self.path(owner))
+        };
+        let kind = match (method.receiver, &self.model[owner].kind) {
+            (Receiver::Static, _) => "new",
+            (Receiver::Exclusive, ItemKind::Struct(_)) => "mutator",
+            _ => "method",
+        };
+        let signature = self.label(owner, &callable.signature);
+        let body = self.thunk(decl, &signature, callable, callee);
+        self.function(kind, decl, &signature, callable, &body)
+    }
+}

@@ -1,0 +1,111 @@
+//! Operators and `@display`, bound to the standard library's traits.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::scope::Scope;
+use super::text::{ident, listed, origin};
+use crate::model::{Int, ItemId, ItemKind, Operator, OperatorKind, Type};
+
+impl Scope<'_> {
+    /// The builder call that lists a type's operators.
+    pub fn operators(self, owner: ItemId, display: bool) -> Option<TokenStream> {
+        let declared = self.model[owner].kind.members();
+        let declared = declared.iter().flat_map(|it| &it.operators);
+        let mut entries: Vec<_> = declared.map(|it| self.operator(owner, it)).collect();
+        entries.extend(display.then(|| self.display(owner)));
+        listed("operators", &entries)
+    }
+
+    fn operator(self, owner: ItemId, operator: &Operator) -> TokenStream {
+        let Operator { decl, callable, .. } = operator;
+        let (path, method) = (self.path(owner), ident(&decl.name.rust));
+        let op = ident(&format!("{:?}", operator.kind));
+        let operand = callable.params.first().map(|it| &it.ty);
+        let (mut loads, passes) = self.load(callable);
+        if let (OperatorKind::Index, Some(Type::Int(int))) = (operator.kind, operand)
+            && int.bits() < Int::I32.bits()
+        {
+            loads = index_from_narrow(&self.rust(&Type::Int(*int)));
+        }
+        let standard = self.standard_trait(owner, operator.kind, operand);
+        let signature = self.label(owner, &callable.signature);
+        let origin = self.declared(decl, &signature, callable);
+        let result = callable.result.as_ref().unwrap_or(&Type::Bool);
+        let tag = self.tag(result);
+        let is_text = matches!(result, Type::String { .. } | Type::Bytes { .. });
+        let reply = match operator.kind {
+            OperatorKind::Index if !is_text => quote!(p::snapshot::<#tag, _>(result, out)),
+            _ => quote!(out.result::<#tag, _>(result)),
+        };
+        let body = quote! {
+            #loads
+            let mut this = call.this().shared::<#path>()?;
+            #origin
+            let result = <#standard>::#method(this.pass()? #(, #passes)*);
+            #reply
+        };
+        let function = self.function("method", decl, &signature, callable, &body);
+        match operand.map(|it| (self.tag(it), self.rust(it))) {
+            Some((tag, rust)) => quote!(p::Operator::binary::<#tag, #rust>(p::Op::#op, #function)),
+            None => quote!(p::Operator::unary(p::Op::#op, #function)),
+        }
+    }
+
+    /// `Type as Trait<Operand>`, written out because inference cannot choose among overloads.
+    fn standard_trait(
+        self,
+        owner: ItemId,
+        kind: OperatorKind,
+        operand: Option<&Type>,
+    ) -> TokenStream {
+        let path = self.path(owner);
+        let compares = matches!(kind, OperatorKind::Eq | OperatorKind::Lt | OperatorKind::Le);
+        // The comparison traits add the reference themselves.
+        let reference = (!compares).then(|| quote!(&));
+        let operand = operand.map(|ty| match ty {
+            Type::Int(_) if kind == OperatorKind::Index => quote!(usize),
+            Type::String { .. } => quote!(#reference str),
+            Type::Named(item) if matches!(self.model[*item].kind, ItemKind::Class(_)) => {
+                let class = self.path(*item);
+                quote!(#reference #class)
+            }
+            _ => self.rust(ty),
+        });
+        let operand = operand.map(|it| quote!(<#it>));
+        match kind {
+            OperatorKind::Eq => quote!(#path as PartialEq #operand),
+            OperatorKind::Lt | OperatorKind::Le => quote!(#path as PartialOrd #operand),
+            OperatorKind::Index => quote!(#path as std::ops::Index #operand),
+            _ => {
+                let name = ident(&format!("{kind:?}"));
+                let reference = reference.filter(|_| self.is_handle(owner));
+                quote!(#reference #path as std::ops::#name #operand)
+            }
+        }
+    }
+
+    fn display(self, owner: ItemId) -> TokenStream {
+        let (item, path, tag) = (&self.model[owner], self.path(owner), self.tag_of(owner));
+        let this = match item.kind {
+            ItemKind::Enum(_) => quote!(&call.this().enumerator::<#tag>()?),
+            _ => quote!(call.this().shared::<#path>()?.pass()?),
+        };
+        let origin = origin(&item.decl, &format!("@display {}", item.decl.name.script));
+        let signature = self.label(owner, "display()");
+        let function = quote!(p::Function::method(about("display"), #signature, &[], |call, out| {
+            #origin
+            let result = <#path as ToString>::to_string(#this);
+            out.result::<tag::Text, _>(result)
+        }));
+        quote!(p::Operator::unary(p::Op::Display, #function))
+    }
+}
+
+/// `usize` is a form of the wide integers only, so a narrow index is checked as both.
+fn index_from_narrow(declared: &TokenStream) -> TokenStream {
+    quote! {
+        let _: #declared = call.arg::<#declared, _>(0)?.into_value()?;
+        let mut a0 = call.arg::<i64, _>(0)?;
+    }
+}

@@ -1,0 +1,186 @@
+//! Structs, exceptions and enums with data.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::Code;
+use super::scope::Scope;
+use super::text::{about, docs, ident, listed, number};
+use crate::model::{DataEnum, Field, ItemId, ItemKind, OperatorKind, Struct, Type, Variant};
+
+fn stored(fields: &[Field]) -> impl Iterator<Item = &Field> {
+    fields.iter().filter(|it| it.computed.is_none())
+}
+
+impl Scope<'_> {
+    /// A struct or an exception.
+    pub fn structure(self, id: ItemId, it: &Struct) -> Code {
+        let (item, fields) = (&self.model[id], &it.members.fields);
+        let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
+        let mut code = self.record(id);
+        let make = if it.rust_path.is_some() {
+            let explicit = stored(fields).filter(|it| it.default.is_some());
+            let assignments = explicit.map(|field| {
+                let (name, value) = (ident(&field.decl.name.rust), self.custom_default(field));
+                quote!(it.#name = #value;)
+            });
+            let body = quote!(let mut it = <#path as Default>::default(); #(#assignments)* it);
+            code.glue.extend(self.initial(id, &body));
+            quote!(#tag::initial)
+        } else {
+            let is_derived = stored(fields).all(|it| self.custom_default(it).is_none());
+            if !is_derived {
+                let defaults = self.defaults(fields);
+                code.glue.extend(self.initial(id, &quote!(Self #defaults)));
+            }
+            let (head, name) = (self.head(id, is_derived), self.name(id));
+            let fields = self.declare_fields(fields, &quote!(pub));
+            code.public.push(quote!(#head pub struct #name #fields));
+            quote!(Default::default)
+        };
+        let kind = match item.kind {
+            ItemKind::Exception(_) => quote!(exception),
+            _ => quote!(structure),
+        };
+        let (name, about, scope) = (
+            &item.decl.name.script,
+            about(&item.decl),
+            self.script_scope(id),
+        );
+        let fields = fields.iter().map(|it| self.field(id, it));
+        let maker = quote!(p::Maker::<#path>(#make, |_| true));
+        let only = quote!(p::Variant::new(about(#name), &#maker, &[#(#fields),*]));
+        let base = it.base.iter().map(|&it| self.table(it));
+        let methods = it.members.methods.iter().map(|it| self.method(id, it));
+        let methods = listed("methods", &methods.collect::<Vec<_>>());
+        let (operators, nested) = (self.operators(id, it.display), self.nested(id));
+        code.glue.extend(quote! {
+            pub(crate) static #table: p::Record = p::Record::#kind::<#tag>(#about, #scope, &#only)
+                #(.base(&#base))* #methods #operators #nested;
+        });
+        code
+    }
+
+    pub fn data_enum(self, id: ItemId, it: &DataEnum) -> Code {
+        let (tag, table) = (self.tag_of(id), self.table(id));
+        let mut code = self.record(id);
+        let initial = self.make_variant(id, &it.variants[it.default]);
+        code.glue.extend(self.initial(id, &initial));
+        if it.rust_path.is_none() {
+            let variants = it.variants.iter().map(|Variant { decl, fields }| {
+                let (docs, name) = (docs(decl), ident(&decl.name.rust));
+                let fields = (!fields.is_empty()).then(|| self.declare_fields(fields, &quote!()));
+                quote!(#docs #name #fields)
+            });
+            let (head, name) = (self.head(id, false), self.name(id));
+            let public = quote!(#head pub enum #name { #(#variants,)* });
+            code.public.push(public);
+        }
+        let (about, scope) = (about(&self.model[id].decl), self.script_scope(id));
+        let variants = it.variants.iter().map(|it| self.variant(id, it));
+        let default = number(it.default);
+        let (operators, nested) = (self.operators(id, it.display), self.nested(id));
+        code.glue.extend(quote! {
+            pub(crate) static #table: p::Record =
+                p::Record::choice::<#tag>(#about, #scope, #default, &[#(#variants),*])
+                #operators #nested;
+        });
+        code
+    }
+
+    fn variant(self, id: ItemId, variant: &Variant) -> TokenStream {
+        let (path, name) = (self.path(id), ident(&variant.decl.name.rust));
+        let fields = variant.fields.iter().map(|field| {
+            let (member, tag) = (ident(&field.decl.name.rust), self.tag(&field.ty));
+            let get =
+                quote!(|it| match it { #path::#name { #member: it, .. } => Some(it), _ => None });
+            let (about, origin) = (about(&field.decl), self.field_origin(id, field));
+            let access = quote!(p::VariantField::<#path, #tag, _>::new(#get, #get));
+            quote!(#origin p::Field::variant(#about, &#access))
+        });
+        let (about, make) = (about(&variant.decl), self.make_variant(id, variant));
+        let maker = quote!(p::Maker(|| #make, |it| matches!(it, #path::#name { .. })));
+        quote!(p::Variant::new(#about, &#maker, &[#(#fields),*]))
+    }
+
+    fn make_variant(self, id: ItemId, variant: &Variant) -> TokenStream {
+        let (path, name) = (self.path(id), ident(&variant.decl.name.rust));
+        let defaults = self.defaults(&variant.fields);
+        quote!(#path::#name #defaults)
+    }
+
+    /// The tag of any record, and its `Trace`.
+    fn record(self, id: ItemId) -> Code {
+        let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
+        let is_struct = matches!(self.model[id].kind, ItemKind::Struct(_));
+        let is_plain = self.plain[id.0];
+        let trace = (!is_plain && self.bound_type(id).is_none()).then(|| {
+            quote!(impl ::yaga::Trace for #path {
+                fn trace(&self, tracer: &mut ::yaga::Tracer) {
+                    p::Form::<tag::Record<#tag>>::trace(self, tracer);
+                }
+            })
+        });
+        Code {
+            public: Vec::new(),
+            glue: quote! {
+                pub(crate) struct #tag;
+                impl p::RecordTag for #tag {
+                    type Rust = #path;
+                    const RECORD: fn() -> &'static p::Record = || &#table;
+                    const PLAIN: bool = #is_plain;
+                    const STRUCT: bool = #is_struct;
+                }
+                #trace
+            },
+        }
+    }
+
+    /// The function that makes a record with its defaults. A `@rust` type cannot be given
+    /// `Default`, so there it belongs to the tag.
+    fn initial(self, id: ItemId, body: &TokenStream) -> TokenStream {
+        let (tag, path) = (self.tag_of(id), self.path(id));
+        match self.bound_type(id) {
+            Some(_) => quote!(impl #tag { pub(crate) fn initial() -> #path { #body } }),
+            None => quote!(impl Default for #path { fn default() -> Self { #body } }),
+        }
+    }
+
+    fn defaults(self, fields: &[Field]) -> TokenStream {
+        let names = stored(fields).map(|it| ident(&it.decl.name.rust));
+        let values = stored(fields).map(|it| self.custom_default(it));
+        let values = values.map(|it| it.unwrap_or_else(|| quote!(Default::default())));
+        quote!({ #(#names: #values),* })
+    }
+
+    fn declare_fields(self, fields: &[Field], visibility: &TokenStream) -> TokenStream {
+        let fields = stored(fields).map(|field| {
+            let (docs, name) = (docs(&field.decl), ident(&field.decl.name.rust));
+            let ty = self.public().rust(&field.ty);
+            quote!(#docs #visibility #name: #ty)
+        });
+        quote!({ #(#fields,)* })
+    }
+
+    /// The attributes of a generated record.
+    fn head(self, id: ItemId, derives_default: bool) -> TokenStream {
+        let item = &self.model[id];
+        let members = item.kind.members();
+        let user_compares = members
+            .iter()
+            .flat_map(|it| &it.operators)
+            .any(|it| it.kind == OperatorKind::Eq && it.callable.params[0].ty == Type::Named(id));
+        let traits = [
+            ("Clone", true),
+            ("Copy", item.derives.copy),
+            ("Debug", true),
+            ("Default", derives_default),
+            ("PartialEq", !user_compares),
+            ("Eq", item.derives.hash),
+            ("Hash", item.derives.hash),
+        ];
+        let traits = traits.iter().filter(|it| it.1).map(|it| ident(it.0));
+        let docs = docs(&item.decl);
+        quote!(#docs #[derive(#(#traits),*)])
+    }
+}

@@ -1,0 +1,151 @@
+//! Where code is being written, and the paths from there to everything else.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+
+use super::text::ident;
+use crate::model::{ItemId, ItemKind, Model, ModuleId};
+
+/// A generated module, or the `__yaga` inside it.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'m> {
+    pub model: &'m Model,
+    /// The modules from the top-level one down to this one.
+    pub modules: &'m [ModuleId],
+    /// For each item, whether it is a record that needs no tracing.
+    pub plain: &'m [bool],
+    pub is_glue: bool,
+}
+
+impl Scope<'_> {
+    /// The module around this `__yaga`.
+    pub fn public(self) -> Self {
+        Self {
+            is_glue: false,
+            ..self
+        }
+    }
+
+    /// The prefix that leads to the last of `target`, a chain like [`Self::modules`].
+    fn route(self, target: &[ModuleId]) -> TokenStream {
+        let pairs = self.modules.iter().zip(target);
+        let shared = pairs.take_while(|(a, b)| a == b).count();
+        let levels = self.modules.len() - shared + usize::from(self.is_glue);
+        let up = std::iter::repeat_n(quote!(super), levels);
+        let down = target[shared..].iter();
+        let down = down.map(|&it| ident(&self.model[it].decl.name.rust));
+        quote!(#(#up::)* #(#down::)*)
+    }
+
+    /// The path of `name` in the module of `item`.
+    pub fn beside(self, item: ItemId, name: &str) -> TokenStream {
+        let prefix = self.route(&self.model.module_path(self.model[item].module));
+        let name = ident(name);
+        quote!(#prefix #name)
+    }
+
+    /// The path of `name` beside the `include_bindings!` that `item` comes from.
+    pub fn at_root(self, item: ItemId, name: &Ident) -> TokenStream {
+        let prefix = self.route(&self.model.module_path(self.model[item].module)[..1]);
+        quote!(#prefix #name)
+    }
+
+    /// An item's Rust name.
+    pub fn name(self, item: ItemId) -> Ident {
+        ident(&self.model[item].decl.name.rust)
+    }
+
+    /// The Rust item that `item` stands for, whether generated or the user's.
+    pub fn path(self, item: ItemId) -> TokenStream {
+        match &self.model[item].kind {
+            _ if self.bound_type(item).is_some() => self.at_root(item, &self.alias(item)),
+            ItemKind::Class(_) | ItemKind::Function(_) => self.at_root(item, &self.name(item)),
+            _ => self.beside(item, &self.model[item].decl.name.rust),
+        }
+    }
+
+    /// The `T` of a class's or an interface's `Handle<T>`.
+    pub fn pointee(self, item: ItemId) -> TokenStream {
+        let path = self.path(item);
+        match self.model[item].kind {
+            ItemKind::Interface(_) => quote!(dyn #path),
+            _ => path,
+        }
+    }
+
+    /// The path in a type's `@rust`.
+    pub fn bound_type(self, item: ItemId) -> Option<syn::Path> {
+        let path = match &self.model[item].kind {
+            ItemKind::Struct(it) => &it.rust_path,
+            ItemKind::Enum(it) => &it.rust_path,
+            ItemKind::DataEnum(it) => &it.rust_path,
+            ItemKind::Class(it) => &it.rust_path,
+            _ => return None,
+        };
+        path.as_deref().map(parse_path)
+    }
+
+    /// The alias in the top-level module through which a `@rust` type is reached.
+    pub fn alias(self, item: ItemId) -> Ident {
+        match self.model[self.model[item].module].parent {
+            None => format_ident!("__{}", self.name(item)),
+            Some(_) => format_ident!("__{}_{}", item.0, self.name(item)),
+        }
+    }
+
+    /// The function that a `@rust` path names, looked up as if in the top-level module.
+    pub fn bound_function(self, path: &str) -> TokenStream {
+        let (root, mut path) = (self.route(&self.modules[..1]), parse_path(path));
+        let first = path.segments[0].ident.to_string();
+        match first.as_str() {
+            _ if path.leading_colon.is_some() => quote!(#path),
+            "crate" => quote!(#path),
+            "super" => quote!(#root #path),
+            "self" if path.segments.len() > 1 => {
+                path.segments = path.segments.into_iter().skip(1).collect();
+                quote!(#root #path)
+            }
+            // It may start with a crate's name or with a local one.
+            _ => quote!(({ use #root *; #path })),
+        }
+    }
+
+    fn in_glue_of(self, item: ItemId, name: &Ident) -> TokenStream {
+        let module = self.model[item].module;
+        if self.is_glue && self.modules.last() == Some(&module) {
+            return name.to_token_stream();
+        }
+        let prefix = self.route(&self.model.module_path(module));
+        quote!(#prefix __yaga::#name)
+    }
+
+    /// The type that stands for `item` in the runtime's traits.
+    pub fn tag_of(self, item: ItemId) -> TokenStream {
+        self.in_glue_of(item, &format_ident!("{}Tag", self.name(item)))
+    }
+
+    /// The static that describes `item`.
+    pub fn table(self, item: ItemId) -> TokenStream {
+        self.in_glue_of(item, &format_ident!("{}_TABLE", self.name(item)))
+    }
+
+    /// The modules and types around `item`, as scripts write them.
+    pub fn script_scope(self, item: ItemId) -> String {
+        let model = self.model;
+        let owners = std::iter::successors(model[item].owner, |&it| model[it].owner);
+        let owners = owners.map(|it| &model[it].decl);
+        let decls = owners.chain(self.modules.iter().rev().map(|&it| &model[it].decl));
+        let mut names: Vec<_> = decls.map(|it| it.name.script.as_str()).collect();
+        names.reverse();
+        names.join(".")
+    }
+
+    /// A member behind the name of its owner, as errors show it.
+    pub fn label(self, owner: ItemId, member: &str) -> String {
+        format!("{}.{member}", self.model[owner].decl.name.script)
+    }
+}
+
+fn parse_path(text: &str) -> syn::Path {
+    syn::parse_str(text).expect("the checker has parsed this path")
+}

@@ -1,0 +1,168 @@
+//! The spellings of an IDL type: in Rust, as a runtime tag, and as a trait's parameter.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use super::scope::Scope;
+use super::text::number;
+use crate::model::{Int, ItemId, ItemKind, Type};
+
+pub(super) fn integer(int: Int) -> TokenStream {
+    let name = format_ident!("{}{}", if int.is_signed() { "i" } else { "u" }, int.bits());
+    quote!(#name)
+}
+
+impl Scope<'_> {
+    /// `name` from `module`. The glue has all of these in scope.
+    fn library(self, module: TokenStream, name: TokenStream) -> TokenStream {
+        if self.is_glue {
+            name
+        } else {
+            quote!(::#module::#name)
+        }
+    }
+
+    pub fn option(self, inner: &TokenStream) -> TokenStream {
+        self.library(quote!(std::option), quote!(Option<#inner>))
+    }
+
+    pub fn fallible(self, inner: &TokenStream) -> TokenStream {
+        self.library(quote!(yaga), quote!(Result<#inner>))
+    }
+
+    pub fn handle(self, item: ItemId) -> TokenStream {
+        let pointee = self.pointee(item);
+        self.library(quote!(yaga), quote!(Handle<#pointee>))
+    }
+
+    /// The Rust type that owns a value of `ty`.
+    pub fn rust(self, ty: &Type) -> TokenStream {
+        match ty {
+            Type::Bool => quote!(bool),
+            Type::Int(storage) | Type::Bits { storage, .. } => integer(*storage),
+            Type::F32 => quote!(f32),
+            Type::F64 => quote!(f64),
+            Type::Char => quote!(char),
+            Type::String { .. } => self.library(quote!(std::string), quote!(String)),
+            Type::Bytes { .. } => self.library(quote!(std::vec), quote!(Vec<u8>)),
+            Type::Sequence { element, .. } | Type::Iterator(element) => {
+                let element = self.rust(element);
+                self.library(quote!(std::vec), quote!(Vec<#element>))
+            }
+            Type::Array { element, len } => {
+                let (element, len) = (self.rust(element), number(*len));
+                quote!([#element; #len])
+            }
+            Type::Map { key, value, .. } => {
+                let (key, value) = (self.rust(key), self.rust(value));
+                quote!(::std::collections::BTreeMap<#key, #value>)
+            }
+            Type::Optional(inner) => self.option(&self.rust(inner)),
+            Type::Boxed(inner) => {
+                let inner = self.rust(inner);
+                self.library(quote!(std::boxed), quote!(Box<#inner>))
+            }
+            Type::Any => self.library(quote!(yaga), quote!(Value)),
+            Type::Object => self.library(quote!(yaga), quote!(Object)),
+            Type::Named(item) if self.is_handle(*item) => self.handle(*item),
+            Type::Named(item) => self.path(*item),
+        }
+    }
+
+    pub fn is_handle(self, item: ItemId) -> bool {
+        let kind = &self.model[item].kind;
+        matches!(kind, ItemKind::Class(_) | ItemKind::Interface(_))
+    }
+
+    /// The reference that a generated trait takes for `ty`, unless it takes the value.
+    pub fn reference(self, ty: &Type) -> Option<TokenStream> {
+        let referent = match ty {
+            Type::String { .. } => quote!(str),
+            Type::Bytes { .. } => quote!([u8]),
+            Type::Sequence { element, .. } => {
+                let element = self.rust(element);
+                quote!([#element])
+            }
+            Type::Named(item) if self.is_handle(*item) => self.handle(*item),
+            _ => return None,
+        };
+        Some(quote!(&#referent))
+    }
+
+    /// What a generated trait takes for `ty`.
+    pub fn trait_form(self, ty: &Type) -> TokenStream {
+        let borrowed = match ty {
+            Type::Optional(inner) => self.reference(inner).map(|it| self.option(&it)),
+            _ => self.reference(ty),
+        };
+        borrowed.unwrap_or_else(|| self.rust(ty))
+    }
+
+    /// The runtime's tag for `ty`.
+    pub fn tag(self, ty: &Type) -> TokenStream {
+        let bounded = |bound: &Option<usize>| bound.map(number).map(|it| quote!(, #it));
+        let limited = |bound: &Option<usize>| bound.map(number).map(|it| quote!(<#it>));
+        let (name, parameters) = match ty {
+            Type::Bits { width, storage } => {
+                let (storage, width) = (integer(*storage), Literal::u32_unsuffixed(*width));
+                (quote!(Bits), quote!(<#storage, #width>))
+            }
+            Type::String { bound } => (quote!(Text), limited(bound).unwrap_or_default()),
+            Type::Bytes { bound } => (quote!(Bytes), limited(bound).unwrap_or_default()),
+            Type::Sequence { element, bound } => {
+                let (element, bound) = (self.tag(element), bounded(bound));
+                (quote!(Sequence), quote!(<#element #bound>))
+            }
+            Type::Array { element, len } => {
+                let (element, len) = (self.tag(element), number(*len));
+                (quote!(Array), quote!(<#element, #len>))
+            }
+            Type::Map { key, value, bound } => {
+                let (key, value, bound) = (self.tag(key), self.tag(value), bounded(bound));
+                (quote!(Map), quote!(<#key, #value #bound>))
+            }
+            Type::Optional(inner) => (quote!(Optional), angled(&self.tag(inner))),
+            Type::Iterator(inner) => (quote!(Iterator), angled(&self.tag(inner))),
+            Type::Boxed(inner) => (quote!(Boxed), angled(&self.tag(inner))),
+            Type::Named(item) => {
+                let name = match self.model[*item].kind {
+                    ItemKind::Enum(_) | ItemKind::Bitmask(_) => quote!(Enum),
+                    ItemKind::Class(_) | ItemKind::Interface(_) => quote!(Class),
+                    ItemKind::Callback(_) => quote!(Callback),
+                    _ => quote!(Record),
+                };
+                (name, angled(&self.tag_of(*item)))
+            }
+            _ => return self.rust(ty),
+        };
+        quote!(tag::#name #parameters)
+    }
+}
+
+fn angled(inner: &TokenStream) -> TokenStream {
+    quote!(<#inner>)
+}
+
+/// `ty` without its bounds, which a Rust type does not show.
+pub(super) fn unbounded(ty: &Type) -> Type {
+    let inside = |it: &Type| Box::new(unbounded(it));
+    match ty {
+        Type::String { .. } => Type::String { bound: None },
+        Type::Bytes { .. } => Type::Bytes { bound: None },
+        Type::Sequence { element, .. } => Type::Sequence {
+            element: inside(element),
+            bound: None,
+        },
+        Type::Array { element, len } => Type::Array {
+            element: inside(element),
+            len: *len,
+        },
+        Type::Map { key, value, .. } => Type::Map {
+            key: inside(key),
+            value: inside(value),
+            bound: None,
+        },
+        Type::Optional(inner) => Type::Optional(inside(inner)),
+        _ => ty.clone(),
+    }
+}

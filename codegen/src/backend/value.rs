@@ -1,0 +1,134 @@
+//! Constants and defaults, as expressions.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, quote};
+
+use super::scope::Scope;
+use super::text::ident;
+use crate::model::{Field, ItemId, ItemKind, Type, Value};
+
+/// The longest array for which the standard library implements `Default`.
+const LONGEST_DEFAULT_ARRAY: usize = 32;
+
+impl Scope<'_> {
+    /// `value` as a Rust constant, in which a string is a `&str`.
+    pub fn literal(self, ty: &Type, value: &Value) -> TokenStream {
+        match value {
+            Value::Bool(it) => quote!(#it),
+            Value::Int(it) => Literal::i128_unsuffixed(*it).into_token_stream(),
+            Value::Float(it) => float(*it),
+            Value::Char(it) => quote!(#it),
+            Value::String(it) => quote!(#it),
+            Value::Enum { item, index } => self.enumerator(*item, *index),
+            Value::Flags { item, bits } => {
+                let (path, bits) = (self.path(*item), Literal::u64_unsuffixed(*bits));
+                quote!(#path::from_bits_retain(#bits))
+            }
+            Value::List(values) => {
+                let element = match ty {
+                    Type::Sequence { element, .. } | Type::Array { element, .. } => element,
+                    _ => ty,
+                };
+                let values = values.iter().map(|it| self.owned_value(element, it));
+                quote!([#(#values),*])
+            }
+            Value::Null => quote!(None),
+        }
+    }
+
+    fn enumerator(self, item: ItemId, index: usize) -> TokenStream {
+        let ItemKind::Enum(it) = &self.model[item].kind else {
+            unreachable!("an enumerator belongs to an enum");
+        };
+        let (path, name) = (self.path(item), ident(&it.values[index].decl.name.rust));
+        quote!(#path::#name)
+    }
+
+    fn owned_value(self, ty: &Type, value: &Value) -> TokenStream {
+        match (ty, value) {
+            (_, Value::Null) => quote!(None),
+            (Type::Optional(inner), _) => {
+                let inner = self.owned_value(inner, value);
+                quote!(Some(#inner))
+            }
+            (Type::Boxed(inner), _) => {
+                let inner = self.owned_value(inner, value);
+                quote!(Box::new(#inner))
+            }
+            (Type::Array { .. }, _) => self.literal(ty, value),
+            (_, Value::String(_) | Value::List(_)) => {
+                let literal = self.literal(ty, value);
+                quote!(#literal.into())
+            }
+            _ => self.literal(ty, value),
+        }
+    }
+
+    /// What a stored field starts as, unless that is `Default::default()`.
+    pub fn custom_default(self, field: &Field) -> Option<TokenStream> {
+        match &field.default {
+            Some(value) => Some(self.owned_value(&field.ty, value)),
+            None => self.type_default(&field.ty),
+        }
+    }
+
+    fn type_default(self, ty: &Type) -> Option<TokenStream> {
+        match ty {
+            Type::Array { element, len } => {
+                let is_long = *len > LONGEST_DEFAULT_ARRAY;
+                let element = self.type_default(element);
+                let element = element.or_else(|| is_long.then(|| quote!(Default::default())))?;
+                Some(quote!(std::array::from_fn(|_| #element)))
+            }
+            Type::Boxed(inner) => self.type_default(inner).map(|it| quote!(Box::new(#it))),
+            Type::Named(item) if self.bound_type(*item).is_some() => {
+                let tag = self.tag_of(*item);
+                Some(match &self.model[*item].kind {
+                    ItemKind::Enum(it) => self.enumerator(*item, it.default),
+                    _ => quote!(#tag::initial()),
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// `value` as a `yaga::Value`, which converts to whatever form the user's function takes.
+    pub fn script_value(self, value: &Value) -> TokenStream {
+        let exported = |item, number| {
+            let (table, number) = (self.table(item), Literal::i64_unsuffixed(number));
+            quote!(#table.value(#number))
+        };
+        match value {
+            Value::Bool(it) => quote!(Value::Bool(#it)),
+            Value::Int(it) => {
+                let number = Literal::i128_unsuffixed(*it);
+                match i64::try_from(*it) {
+                    Ok(_) => quote!(Value::Int(#number)),
+                    Err(_) => quote!(Value::UInt(#number)),
+                }
+            }
+            Value::Float(it) => {
+                let number = float(*it);
+                quote!(Value::Float(#number))
+            }
+            Value::Char(it) => quote!(Value::String(#it.into())),
+            Value::String(it) => quote!(Value::String(#it.into())),
+            Value::Enum { item, index } => match &self.model[*item].kind {
+                ItemKind::Enum(it) => exported(*item, it.values[*index].value),
+                _ => unreachable!("an enumerator belongs to an enum"),
+            },
+            Value::Flags { item, bits } => exported(*item, bits.cast_signed()),
+            Value::List(values) => {
+                let values = values.iter().map(|it| self.script_value(it));
+                quote!(Value::List([#(#values),*].into()))
+            }
+            Value::Null => quote!(Value::Nil),
+        }
+    }
+}
+
+/// `Debug` gives an exponent, where `Literal` would write hundreds of digits.
+fn float(value: f64) -> TokenStream {
+    let text = format!("{value:?}");
+    text.parse().expect("a finite float prints as a literal")
+}
