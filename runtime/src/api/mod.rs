@@ -12,6 +12,7 @@ mod operator;
 mod record;
 pub(crate) mod registry;
 mod slot;
+mod variant;
 
 pub use about::{About, about};
 pub use call::{Call, This};
@@ -22,6 +23,7 @@ pub use function::{Function, Param, param};
 pub use module::{Constant, Item, Module, ModuleDef};
 pub use operator::{Op, Operator};
 pub(crate) use record::RecordKind;
-pub use record::{Maker, Record, RecordTag, Variant};
+pub use record::{Record, RecordTag};
 pub use slot::{Dispatch, Receiver, Route, Slot, Target};
 pub(crate) use slot::{SlotRef, SlotRole};
+pub use variant::{Maker, Variant};

@@ -141,7 +141,7 @@ macro_rules! sequence {
     };
 }
 
-sequence!(Sequence, Vec<T>, bound: Some(N), name: sequence_name, finish: Ok, splice: splice_vec);
+sequence!(Sequence, Vec<T>, bound: Some(N), name: sequence_name, finish: into_vec, splice: splice_vec);
 sequence!(Sequence, VecDeque<T>, bound: Some(N), name: sequence_name, finish: into_deque, splice: splice_deque);
 sequence!(Array, [T; N], bound: None, name: array_name, finish: into_array, splice: splice_array);
 
@@ -163,6 +163,10 @@ fn array_name(mut element: String, len: usize) -> String {
         .map_or(element.len(), |at| base + at);
     element.insert_str(lengths, &format!("[{len}]"));
     element
+}
+
+fn into_vec<T>(elements: Vec<T>) -> Result<Vec<T>> {
+    Ok(elements)
 }
 
 fn into_deque<T>(elements: Vec<T>) -> Result<VecDeque<T>> {

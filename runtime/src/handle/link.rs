@@ -272,7 +272,9 @@ impl Drop for Link {
         let object = self.object();
         let own = (self.vm, self.token);
         object.links().borrow_mut().wrappers.retain(|it| *it != own);
-        if self.is_home() && object.is_rooted().is_some() {
+        // After its VM has closed, the object may have found another home.
+        let home = object.home().map(|(vm, token)| (vm.shared().id, token));
+        if self.is_home() && home == Some(own) {
             object.set_half(Half::Lost(None));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// A value on its way back to its own thread.
@@ -12,7 +13,11 @@ unsafe impl Send for Returning {}
 
 /// Its address also identifies the thread: it outlives every value bound to it.
 #[derive(Default)]
-struct Mailbox(Mutex<Vec<ManuallyDrop<Returning>>>);
+struct Mailbox {
+    waiting: Mutex<Vec<ManuallyDrop<Returning>>>,
+    /// Spares each call into a script the lock.
+    has_mail: AtomicBool,
+}
 
 thread_local! {
     static MAILBOX: Arc<Mailbox> = Arc::default();
@@ -21,7 +26,15 @@ thread_local! {
 /// Drops what other threads have sent back to this one.
 pub(crate) fn drain() {
     let returned = MAILBOX.try_with(|mailbox| {
-        std::mem::take(&mut *mailbox.0.lock().unwrap_or_else(PoisonError::into_inner))
+        if !mailbox.has_mail.load(Ordering::Acquire) {
+            return Vec::new();
+        }
+        let mut waiting = mailbox
+            .waiting
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        mailbox.has_mail.store(false, Ordering::Release);
+        std::mem::take(&mut *waiting)
     });
     for value in returned.unwrap_or_default() {
         drop(ManuallyDrop::into_inner(value));
@@ -67,8 +80,9 @@ impl<T> Drop for ThreadBound<T> {
         } else if let Some(home) = &self.home {
             // SAFETY: the value is not used again, and moving it runs none of its code.
             let value = Box::new(unsafe { ManuallyDrop::take(&mut self.value) });
-            let mut waiting = home.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut waiting = home.waiting.lock().unwrap_or_else(PoisonError::into_inner);
             waiting.push(ManuallyDrop::new(Returning(value)));
+            home.has_mail.store(true, Ordering::Release);
         }
     }
 }
