@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use super::{ClassTag, Function, Route};
+use super::{ClassTag, EnumTag, Function, Route};
 use crate::convert::{Held, Load, Returned, Subject};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::script::{Args, Arguments, Native, Out, Shared, Write};
@@ -120,6 +120,14 @@ impl<'a> This<'a> {
         Ok(Held::new(Handle::from_raw(crate::handle::Raw::clone(
             object,
         ))))
+    }
+
+    /// The value of an enum, which has no place to borrow from.
+    pub fn enumerator<E: EnumTag>(self) -> Result<E::Rust> {
+        match *self.native()? {
+            Native::Enumerator(_, number) => E::value(number).ok_or_else(no_object),
+            _ => Err(no_object()),
+        }
     }
 
     /// The receiver of a virtual member that a script reached through the class `E`.

@@ -24,7 +24,7 @@ pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{MapOps, SequenceOps, type_of};
 pub use erased::{Shape, Type};
-pub use result::{Owned, Receive, Returned, owned, send, several, snapshot};
+pub use result::{Owned, Receive, Returned, owned, returned, send, several, snapshot};
 
 use crate::script::{In, Out};
 use crate::{Error, ErrorKind, Result, Tracer};

@@ -3,6 +3,7 @@
 //! The parameter `M` only keeps the implementations apart. Inference finds the one that applies.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
@@ -188,6 +189,22 @@ impl<K, T: Emit<K> + ?Sized> Argument for Sent<'_, K, T> {
 #[inline]
 pub fn send<K, T: Emit<K> + ?Sized>(value: Option<&T>) -> impl Argument {
     Sent(value, PhantomData::<K>)
+}
+
+struct Pending<K, M, T>(Cell<Option<T>>, PhantomData<(K, M)>);
+
+impl<K, M, T: Returned<K, M>> Argument for Pending<K, M, T> {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        match self.0.take() {
+            Some(value) => value.deliver(out),
+            None => Err(Error::new("a result was written twice")),
+        }
+    }
+}
+
+/// One of [`several`] results, in any form that a lone result may take. It is written once.
+pub fn returned<K, M>(value: impl Returned<K, M>) -> impl Argument {
+    Pending(Cell::new(Some(value)), PhantomData::<(K, M)>)
 }
 
 /// Writes two or more results.

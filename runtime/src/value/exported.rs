@@ -35,6 +35,13 @@ impl Clone for Content {
     }
 }
 
+impl Enumeration {
+    /// One of its values, as a parameter's default.
+    pub fn value(&'static self, number: i64) -> super::Value {
+        super::Value::Exported(Exported(Content::Enumerator(self, number)))
+    }
+}
+
 impl Exported {
     pub(super) fn native(&self) -> Option<Native<'static>> {
         Some(match &self.0 {
