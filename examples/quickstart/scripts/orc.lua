@@ -1,0 +1,14 @@
+local game = require "game"
+
+local Orc = game.Entity:extend("Orc")
+
+function Orc:draw()
+  return "an orc at x = " .. self.bounds.x
+end
+
+function adder(a, b)
+  return a + b
+end
+
+orc = Orc(game.Rect(0, 0, 64, 64))
+difference = game.subber(10, 3)
