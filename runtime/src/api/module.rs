@@ -97,3 +97,30 @@ impl Constant {
         (self.value)(out)
     }
 }
+
+impl Module {
+    /// The path of each struct, exception and enum, as scripts in `language` spell it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn value_types(&self, language: crate::Language) -> Vec<Vec<String>> {
+        let (root, mut found) = (Item::Module(self.0), Vec::new());
+        let mut pending = vec![(Vec::new(), &root)];
+        while let Some((mut path, item)) = pending.pop() {
+            path.push(item.about().name.spelled(Some(language)).into_owned());
+            let inside = match item {
+                Item::Module(it) => it.items,
+                Item::Record(it) => it.nested,
+                Item::Class(it) => it.nested,
+                _ => &[],
+            };
+            pending.extend(inside.iter().map(|it| (path.clone(), it)));
+            if let Item::Record(_)
+            | Item::Enumeration(_)
+            | Item::Alias(_, Item::Record(_) | Item::Enumeration(_)) = item
+            {
+                found.push(path);
+            }
+        }
+        found
+    }
+}
