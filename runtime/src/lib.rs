@@ -23,7 +23,7 @@ mod object;
 #[allow(unsafe_code)]
 mod python;
 #[cfg(feature = "rhai")]
-mod rhai;
+pub mod rhai;
 mod script;
 mod value;
 mod view;

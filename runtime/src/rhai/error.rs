@@ -1,0 +1,165 @@
+//! Errors on their way into and out of scripts.
+
+use std::fmt::Write;
+
+use rhai::{Dynamic, EvalAltResult, Map, Position};
+
+use super::current::current;
+use super::value::Kind;
+use super::vm::Runtime;
+use crate::error::Origin;
+use crate::view::View;
+use crate::{Error, ErrorKind};
+
+/// Starts the name of a call frame that stands for the trip of an error through Rust. The rest
+/// of the name is the traceback so far. `catch` looks through call frames, so scripts get the
+/// bare value.
+const THROUGH_RUST: &str = "native code, after\n";
+
+/// How many lines a traceback keeps, from the innermost call on.
+const LONGEST_TRACEBACK: usize = 40;
+
+impl Runtime {
+    /// The Rhai error that raises `error` in a script.
+    fn raise(&self, error: &Error) -> EvalAltResult {
+        let own = error.value().and_then(|it| it.token_in(&self.shared));
+        let own = own.and_then(|token| self.pinned(token).ok()?.copy().ok());
+        let thrown = || {
+            let thrown = error.thrown()?;
+            Some(Kind::View(View::copy_of(thrown.record.ty(), &*thrown.value)).wrap())
+        };
+        let value = own
+            .or_else(thrown)
+            .unwrap_or_else(|| error.to_string().into());
+        let Origin {
+            file: Some(file),
+            line,
+            traceback,
+        } = error.origin().clone()
+        else {
+            return EvalAltResult::ErrorRuntime(value, Position::NONE);
+        };
+        let line = line
+            .and_then(|it| u16::try_from(it).ok())
+            .filter(|&it| it > 0);
+        let position = line.map_or(Position::NONE, |line| Position::new(line, 0));
+        let name = format!("{THROUGH_RUST}{}", traceback.unwrap_or_default());
+        let inner = EvalAltResult::ErrorRuntime(value, position);
+        EvalAltResult::ErrorInFunctionCall(name, file, inner.into(), Position::NONE)
+    }
+
+    /// What Rust sees of an error that left a script. `file` holds the outermost code.
+    #[cold]
+    pub(super) fn catch(&self, error: &EvalAltResult, file: Option<&str>) -> Error {
+        let origin = origin(error, file);
+        let (error, value) = match error.unwrap_inner() {
+            EvalAltResult::ErrorParsing(why, _) => {
+                return Error::of(ErrorKind::Syntax, why).with_origin(origin);
+            }
+            EvalAltResult::ErrorRuntime(value, _) => (self.thrown(value), value.clone()),
+            other => {
+                let text = other.to_string();
+                let place = format!(" ({})", other.position());
+                let message = text.strip_suffix(&place).unwrap_or(&text);
+                (
+                    Error::of(ErrorKind::Script, message),
+                    as_caught(message, &origin),
+                )
+            }
+        };
+        error.with_origin(origin).raised_as(self.pin(&value))
+    }
+
+    fn thrown(&self, value: &Dynamic) -> Error {
+        let native = Kind::of(value).ok().flatten().and_then(|it| it.native());
+        if let Some(exception) = native.as_ref().and_then(|it| it.as_exception()) {
+            return exception;
+        }
+        let message = || {
+            value
+                .as_map_ref()
+                .ok()?
+                .get("message")
+                .map(Dynamic::to_string)
+        };
+        let text = native.and_then(|it| it.display().ok()).or_else(message);
+        Error::of(ErrorKind::Script, text.unwrap_or_else(|| value.to_string()))
+    }
+}
+
+/// One of Rhai's own errors, in the shape that `catch` gives it.
+fn as_caught(message: &str, origin: &Origin) -> Dynamic {
+    let mut map = Map::new();
+    map.insert("message".into(), message.into());
+    map.extend(
+        origin
+            .file
+            .as_deref()
+            .map(|file| ("source".into(), file.into())),
+    );
+    map.extend(
+        origin
+            .line
+            .map(|line| ("line".into(), i64::from(line).into())),
+    );
+    map.into()
+}
+
+fn origin<'a>(mut error: &'a EvalAltResult, mut file: Option<&'a str>) -> Origin {
+    let mut origin = Origin::default();
+    let (mut lines, mut function, mut earlier) = (Vec::new(), "", None);
+    loop {
+        if let (Some(file), Some(line)) = (file, error.position().line()) {
+            origin.file = Some(file.to_owned());
+            origin.line = u32::try_from(line).ok();
+            lines.extend(earlier.is_none().then(|| match function {
+                "" => format!("  {file}:{line}"),
+                name if name.starts_with("anon$") => format!("  {file}:{line}: in a closure"),
+                name => format!("  {file}:{line}: in {name}"),
+            }));
+        }
+        (function, file, error) = match error {
+            EvalAltResult::ErrorInFunctionCall(name, source, inner, _) => {
+                earlier = earlier.or(name.strip_prefix(THROUGH_RUST));
+                let is_known = !source.is_empty() && name != "eval";
+                (name.as_str(), is_known.then_some(source.as_str()), inner)
+            }
+            EvalAltResult::ErrorInModule(source, inner, _) => ("", Some(source.as_str()), inner),
+            _ => break,
+        };
+    }
+    let inner = earlier.unwrap_or("stack traceback:").lines();
+    let mut all = inner.chain(lines.iter().rev().map(String::as_str));
+    let mut text = all
+        .by_ref()
+        .take(LONGEST_TRACEBACK)
+        .fold(String::new(), |mut text, line| {
+            let _ = writeln!(text, "{line}");
+            text
+        });
+    text.extend(all.next().map(|_| "  ...\n"));
+    origin.traceback = origin.file.is_some().then_some(text);
+    origin
+}
+
+/// For `?` in a hand-written function. A value that a script raised is that value again.
+impl From<Error> for Box<EvalAltResult> {
+    #[cold]
+    fn from(error: Error) -> Self {
+        match current() {
+            Ok(vm) => vm.raise(&error).into(),
+            Err(_) => error.to_string().into(),
+        }
+    }
+}
+
+/// Inside a call from a [`Vm`](crate::Vm), the error keeps the value that was raised.
+impl From<Box<EvalAltResult>> for Error {
+    #[cold]
+    fn from(error: Box<EvalAltResult>) -> Self {
+        match current() {
+            Ok(vm) => vm.catch(&error, None),
+            Err(_) => Self::of(ErrorKind::Script, error),
+        }
+    }
+}

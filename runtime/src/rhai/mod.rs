@@ -1,0 +1,41 @@
+//! Rhai. This module re-exports the `rhai` crate, beside the conversions that hand-written
+//! functions need.
+
+#![forbid(unsafe_code)]
+
+mod class;
+mod current;
+mod enumeration;
+mod error;
+mod frame;
+mod import;
+mod input;
+mod instance;
+mod interop;
+mod library;
+mod member;
+mod module;
+mod node;
+mod operator;
+mod output;
+mod record;
+mod rewrite;
+mod store;
+mod syntax;
+mod value;
+mod view;
+mod vm;
+
+pub use ::rhai::*;
+pub(crate) use input::{Args, In};
+pub use interop::{from_dynamic, to_dynamic};
+pub(crate) use output::Out;
+pub(crate) use vm::start;
+
+const RHAI: Option<crate::Language> = Some(crate::Language::Rhai);
+
+/// The result of anything that Rhai calls.
+type Outcome<T = Dynamic> = Result<T, Box<EvalAltResult>>;
+
+/// The arguments that Rhai passes to a native function.
+type Given<'a> = [&'a mut Dynamic];

@@ -1,0 +1,300 @@
+//! Turns the table of a module into Rhai namespaces. A type is a variable, a function and a
+//! namespace of one name.
+
+use std::any::TypeId;
+
+use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc, Shared};
+
+use super::current::native;
+use super::member::Usage;
+use super::value::{Kind, Type};
+use super::vm::Runtime;
+use super::{Given, Outcome, RHAI};
+use crate::Result;
+use crate::api::{
+    About, Class, Constant, Enumeration, Field, Function, Item, ModuleDef, Record, Variant,
+};
+use crate::script::Args;
+
+/// Rhai matches no more `Dynamic` parameters than this.
+const MOST_ARGUMENTS: usize = 16;
+
+/// What a qualified name stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Function(&'static Function),
+    Class(&'static Class),
+    Variant(&'static Record, &'static Variant),
+    Enumeration(&'static Enumeration),
+    Extend(&'static Class),
+    IsA,
+    Copy,
+}
+
+/// A qualified name, with what a use of it must do beyond reading a Rhai variable.
+#[derive(Clone, Default)]
+pub(super) struct Path {
+    pub target: Option<Target>,
+    /// Each use gets a value of its own, so that no script can change it for the others.
+    pub constant: Option<&'static Constant>,
+    /// The names along the path that are deprecated.
+    pub deprecated: Vec<&'static About>,
+}
+
+impl Type {
+    pub(super) fn of(item: &Item) -> Option<Self> {
+        match *item {
+            Item::Class(class) => Some(Self::Class(class)),
+            Item::Record(record) => Some(Self::Record(record)),
+            Item::Enumeration(enumeration) => Some(Self::Enumeration(enumeration)),
+            Item::Alias(_, item) => Self::of(item),
+            Item::Module(_) | Item::Function(_) | Item::Constant(_) => None,
+        }
+    }
+}
+
+impl Target {
+    pub fn call(self, vm: &Runtime, args: &Given<'_>) -> Outcome {
+        Ok(match (self, args) {
+            (Self::Function(function), _) => vm.call_native(function, None, args)?,
+            (Self::Class(class), _) => vm.create(&Type::Class(class), args)?,
+            (Self::Variant(record, variant), _) => vm.construct(record, variant, args)?,
+            (Self::Enumeration(enumeration), _) => vm.enumerator(enumeration, args)?,
+            (Self::Extend(class), _) => vm.extend(&Type::Class(class), args)?,
+            (Self::IsA, [value, ty]) => vm.is_a(value, ty)?.into(),
+            (Self::Copy, [value]) => match Kind::of(value)?.and_then(|it| it.native()) {
+                Some(native) => vm.make(|out| native.copy(out))?,
+                None => value.flatten_clone(),
+            },
+            (Self::IsA, _) => return Err("is_a: expected 2 arguments, a value and a class".into()),
+            (Self::Copy, _) => return Err("copy: expected 1 argument".into()),
+        })
+    }
+
+    fn most_arguments(self) -> usize {
+        match self {
+            Self::Function(function) => function.params.len(),
+            Self::Class(class) => class.constructor.map_or(0, |it| it.params.len()),
+            Self::Variant(_, variant) => variant.fields.len().max(1),
+            Self::Enumeration(_) | Self::Copy => 1,
+            Self::Extend(_) | Self::IsA => 2,
+        }
+    }
+}
+
+/// All that installing a module adds to a VM.
+#[derive(Default)]
+pub(super) struct Installation {
+    pub paths: Vec<(String, Path)>,
+    pub usages: Vec<Usage>,
+}
+
+/// One namespace that is being filled.
+struct Namespace<'a> {
+    vm: &'a Runtime,
+    all: &'a mut Installation,
+    module: Module,
+    path: String,
+    deprecated: Vec<&'static About>,
+    /// The types whose namespaces are around this one. An alias can lead back to one of them.
+    outer: Vec<usize>,
+}
+
+impl Installation {
+    pub fn build(vm: &Runtime, table: &'static ModuleDef) -> Result<(Module, Self)> {
+        let mut all = Self::default();
+        let path = table.about.name.spelled(RHAI).into_owned();
+        let deprecated = with_deprecated(&[], &table.about);
+        let mut root = Namespace {
+            vm,
+            all: &mut all,
+            module: Module::new(),
+            path,
+            deprecated,
+            outer: Vec::new(),
+        };
+        root.items(table.items)?;
+        if std::ptr::eq(table, &raw const crate::vm::YAGA) {
+            root.name("is_a", None, Some(Target::IsA), None);
+            root.name("copy", None, Some(Target::Copy), None);
+        }
+        let mut module = root.module;
+        module.set_id(root.path).build_index();
+        Ok((module, all))
+    }
+}
+
+fn with_deprecated(outer: &[&'static About], about: &'static About) -> Vec<&'static About> {
+    outer
+        .iter()
+        .copied()
+        .chain(about.deprecated.map(|_| about))
+        .collect()
+}
+
+impl Namespace<'_> {
+    fn name(
+        &mut self,
+        name: &str,
+        about: Option<&'static About>,
+        target: Option<Target>,
+        constant: Option<&'static Constant>,
+    ) {
+        if let Some(target) = target {
+            let call = move |_: Option<NativeCallContext<'_>>, args: &mut Given<'_>| {
+                native(|vm| target.call(vm, args))
+            };
+            let call = RhaiFunc::Method {
+                func: Shared::new(call),
+                has_context: false,
+                is_pure: true,
+                is_volatile: true,
+            };
+            for count in 0..=MOST_ARGUMENTS.min(target.most_arguments() + 1) {
+                let types = vec![TypeId::of::<Dynamic>(); count];
+                FuncRegistration::new(name).set_into_module_raw(
+                    &mut self.module,
+                    types,
+                    call.clone(),
+                );
+            }
+        }
+        let deprecated = about.map_or_else(
+            || self.deprecated.clone(),
+            |it| with_deprecated(&self.deprecated, it),
+        );
+        self.all.paths.push((
+            format!("{}::{name}", self.path),
+            Path {
+                target,
+                constant,
+                deprecated,
+            },
+        ));
+    }
+
+    fn define(&mut self, about: &'static About, target: Option<Target>, value: Option<Dynamic>) {
+        let name = about.name.spelled(RHAI);
+        self.name(&name, Some(about), target, None);
+        if let Some(value) = value {
+            self.module.set_var(&*name, value);
+        }
+    }
+
+    fn nest(
+        &mut self,
+        about: &'static About,
+        fill: impl FnOnce(&mut Namespace<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let name = about.name.spelled(RHAI);
+        let mut inner = Namespace {
+            vm: self.vm,
+            all: self.all,
+            module: Module::new(),
+            path: format!("{}::{name}", self.path),
+            deprecated: with_deprecated(&self.deprecated, about),
+            outer: self.outer.clone(),
+        };
+        fill(&mut inner)?;
+        self.module.set_sub_module(&*name, inner.module);
+        Ok(())
+    }
+
+    fn items(&mut self, items: &'static [Item]) -> Result<()> {
+        for item in items {
+            let about = item.about();
+            match (item, Type::of(item)) {
+                (_, Some(ty)) => self.ty(about, &ty)?,
+                (Item::Module(table), _) => self.nest(about, |inner| inner.items(table.items))?,
+                (Item::Function(function), _) => {
+                    self.define(about, Some(Target::Function(function)), None)
+                }
+                (Item::Constant(constant), _) => {
+                    let name = about.name.spelled(RHAI);
+                    self.module
+                        .set_var(&*name, self.vm.make_quietly(|out| constant.get(out))?);
+                    self.name(&name, Some(about), None, Some(constant));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn ty(&mut self, about: &'static About, ty: &Type) -> Result<()> {
+        let target = match *ty {
+            Type::Class(class) => Target::Class(class),
+            Type::Record(record) => Target::Variant(record, record.default_variant()),
+            Type::Enumeration(enumeration) => Target::Enumeration(enumeration),
+            Type::Subclass(_) => return Ok(()),
+        };
+        self.define(about, Some(target), Some(Kind::Type(ty.clone()).wrap()));
+        if self.outer.contains(&ty.address()) {
+            return Ok(());
+        }
+        self.nest(about, |inner| {
+            inner.outer.push(ty.address());
+            match target {
+                Target::Class(class) => inner.class(class),
+                Target::Variant(record, _) => inner.record(record),
+                Target::Enumeration(enumeration) => {
+                    for value in enumeration.values {
+                        inner.define(
+                            &value.0,
+                            None,
+                            Some(Kind::Enumerator(enumeration, value.1).wrap()),
+                        );
+                    }
+                    Ok(())
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    fn class(&mut self, class: &'static Class) -> Result<()> {
+        self.name("extend", None, Some(Target::Extend(class)), None);
+        self.name("create", None, Some(Target::Class(class)), None);
+        // From the top, so that a member hides one of the same name in a base.
+        for class in class.lineage().iter().rev() {
+            self.members(class.fields, class.methods);
+        }
+        self.items(class.nested)
+    }
+
+    fn record(&mut self, record: &'static Record) -> Result<()> {
+        for variant in record.variants {
+            self.members(variant.fields, &[]);
+        }
+        self.members(&[], record.methods);
+        for variant in record.named_variants() {
+            let make = || {
+                self.vm
+                    .make_quietly(|out| record.construct(variant, Args::Host(&[]), &[], out))
+            };
+            let value = variant.stored().next().is_none().then(make).transpose()?;
+            self.define(
+                &variant.about,
+                Some(Target::Variant(record, variant)),
+                value,
+            );
+        }
+        self.items(record.nested)
+    }
+
+    /// Code that is compiled by `eval` announces no names, so the API's own are registered now.
+    fn members(&mut self, fields: &'static [Field], methods: &'static [Function]) {
+        let usage = |about: &About, count| Usage(about.name.spelled(RHAI).as_ref().into(), count);
+        self.all
+            .usages
+            .extend(fields.iter().map(|it| usage(&it.about, None)));
+        for method in methods {
+            self.all
+                .usages
+                .extend((0..=method.params.len()).map(|count| usage(&method.about, Some(count))));
+            if !method.is_method {
+                self.define(&method.about, Some(Target::Function(method)), None);
+            }
+        }
+    }
+}

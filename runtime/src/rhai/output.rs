@@ -1,0 +1,177 @@
+//! Making Rhai values.
+
+use rhai::{Dynamic, FnPtr, Map, NativeCallContext};
+
+use super::current::native;
+use super::input::with_args;
+use super::value::{CALLBACK, Kind};
+use super::vm::Runtime;
+use super::{Given, Outcome};
+use crate::api::{Class, Enumeration};
+use crate::handle::Raw;
+use crate::script::{self, Callable, Cursor, Fill, Output, Shared, Write};
+use crate::view::View;
+use crate::{Error, ErrorKind, Object, Result, Value};
+
+pub(crate) struct Out<'a> {
+    place: &'a mut Dynamic,
+    vm: &'a Runtime,
+    /// Hides the VM from the core, which then reports no use of a deprecated name.
+    quiet: bool,
+}
+
+impl Runtime {
+    /// Runs `write` and gives what it wrote.
+    #[inline]
+    pub(super) fn make(
+        &self,
+        write: impl FnOnce(script::Out<'_>) -> Result<()>,
+    ) -> Result<Dynamic> {
+        self.make_with(write).map(|(value, ())| value)
+    }
+
+    /// The same, together with what `write` returned.
+    #[inline]
+    pub(super) fn make_with<T>(
+        &self,
+        write: impl FnOnce(script::Out<'_>) -> Result<T>,
+    ) -> Result<(Dynamic, T)> {
+        let mut place = Dynamic::UNIT;
+        let out = Out {
+            place: &mut place,
+            vm: self,
+            quiet: false,
+        };
+        write(script::Out(Output::Rhai(out))).map(|returned| (place, returned))
+    }
+
+    /// Makes a value that no script has asked for yet.
+    pub(super) fn make_quietly(
+        &self,
+        write: impl FnOnce(script::Out<'_>) -> Result<()>,
+    ) -> Result<Dynamic> {
+        let mut place = Dynamic::UNIT;
+        let out = Out {
+            place: &mut place,
+            vm: self,
+            quiet: true,
+        };
+        write(script::Out(Output::Rhai(out))).map(|()| place)
+    }
+}
+
+impl Out<'_> {
+    #[inline]
+    fn put(self, value: impl Into<Dynamic>) -> Result<()> {
+        *self.place = value.into();
+        Ok(())
+    }
+}
+
+impl<'a> Write<'a> for Out<'a> {
+    #[inline]
+    fn vm(&self) -> Option<&'a Shared> {
+        (!self.quiet).then_some(&self.vm.shared)
+    }
+
+    fn nil(self) -> Result<()> {
+        self.put(())
+    }
+
+    fn bool(self, value: bool) -> Result<()> {
+        self.put(value)
+    }
+
+    fn int(self, value: i64) -> Result<()> {
+        self.put(value)
+    }
+
+    fn big(self, value: u64) -> Result<()> {
+        self.put(value.cast_signed())
+    }
+
+    fn float(self, value: f64) -> Result<()> {
+        self.put(value)
+    }
+
+    fn text(self, value: &str) -> Result<()> {
+        self.put(value)
+    }
+
+    fn bytes(self, value: &[u8]) -> Result<()> {
+        self.put(Dynamic::from_blob(value.to_vec()))
+    }
+
+    fn list(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        let mut items = Vec::with_capacity(len);
+        for _ in 0..len {
+            items.push(self.vm.make(&mut *fill)?);
+        }
+        self.put(Dynamic::from_array(items))
+    }
+
+    fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        let mut map = Map::new();
+        for _ in 0..len {
+            let key = match script::Out::capture(&mut *fill)? {
+                Value::String(text) => text,
+                other => other.to_string(),
+            };
+            if map
+                .insert(key.as_str().into(), self.vm.make(&mut *fill)?)
+                .is_some()
+            {
+                let message = format!("two keys are both `{key}` in a Rhai object map");
+                return Err(Error::of(ErrorKind::Value, message));
+            }
+        }
+        self.put(Dynamic::from_map(map))
+    }
+
+    fn several(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        self.list(len, fill)
+    }
+
+    fn instance(self, object: &Raw, _: &'static Class) -> Result<()> {
+        self.put(Kind::Instance(object.clone()).wrap())
+    }
+
+    fn enumerator(self, enumeration: &'static Enumeration, number: i64) -> Result<()> {
+        self.put(Kind::Enumerator(enumeration, number).wrap())
+    }
+
+    fn view(self, view: View) -> Result<()> {
+        self.put(Kind::View(view).wrap())
+    }
+
+    fn iterator(self, cursor: Cursor) -> Result<()> {
+        self.put(Kind::Cursor(cursor).wrap())
+    }
+
+    fn callable(self, callable: Callable) -> Result<()> {
+        #[expect(deprecated, reason = "Rhai marks its volatile API so")]
+        let mut function = FnPtr::from_fn(CALLBACK, call_native).map_err(Error::from)?;
+        function.add_curry(Kind::Callable(callable).wrap());
+        self.put(function)
+    }
+
+    fn pinned(self, object: &Object) -> Result<()> {
+        let token = object.token_in(&self.vm.shared);
+        let foreign = || Error::of(ErrorKind::Type, "this value belongs to another VM");
+        let value = self.vm.pinned(token.ok_or_else(foreign)?)?.copy()?;
+        self.put(value)
+    }
+}
+
+fn call_native(_: NativeCallContext<'_>, given: &mut Given<'_>) -> Outcome {
+    native(|vm| {
+        // Called as a method of an object map, it gets that map first.
+        for (index, value) in given.iter().enumerate().take(2) {
+            if let Some(Kind::Callable(callable)) = Kind::of(value)? {
+                let call = |args: script::Args<'_>| vm.make(|out| callable.call(args, &[], out));
+                return Ok(with_args(&given[index + 1..], call)?);
+            }
+        }
+        Err("this native callback has lost its function".into())
+    })
+}

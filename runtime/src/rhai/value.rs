@@ -1,0 +1,150 @@
+//! The one Rust type that stands for every native value in Rhai.
+//!
+//! Rhai finds a function by the types of its arguments. With one type, a member's name is
+//! registered once for all classes, and a value works whether or not its module was installed.
+
+use std::rc::Rc;
+
+use rhai::{Dynamic, FnPtr};
+
+use super::class::Subclass;
+use crate::api::{Class, Enumeration, Record};
+use crate::handle::Raw;
+use crate::handle::thread::ThreadBound;
+use crate::script::{Callable, Cursor, Native};
+use crate::view::View;
+use crate::{Error, ErrorKind, Result};
+
+/// The name under which Rhai's own messages, and methods with a `this` type, know [`Ours`].
+pub(super) const TYPE_NAME: &str = "NativeValue";
+
+/// The name of the function pointer that is curried with a [`Kind::Callable`].
+pub(super) const CALLBACK: &str = "native_callback";
+
+/// A clone made on another thread is empty.
+pub(super) struct Ours(Option<ThreadBound<Kind>>);
+
+impl Ours {
+    fn kind(&self) -> Option<&Kind> {
+        self.0.as_ref()?.get()
+    }
+}
+
+// Each clone takes its own count, so that the collector can tell who holds what.
+impl Clone for Ours {
+    fn clone(&self) -> Self {
+        Self(self.kind().cloned().map(ThreadBound::new))
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Kind {
+    Instance(Raw),
+    /// `this.base`: an instance whose methods are looked up from this class on.
+    Base(Raw, Option<Rc<Subclass>>),
+    View(View),
+    Enumerator(&'static Enumeration, i64),
+    Callable(Callable),
+    Cursor(Cursor),
+    Type(Type),
+}
+
+#[derive(Clone)]
+pub(super) enum Type {
+    Class(&'static Class),
+    Subclass(Rc<Subclass>),
+    Record(&'static Record),
+    Enumeration(&'static Enumeration),
+}
+
+impl Type {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Class(class) => class.about.name.text,
+            Self::Subclass(class) => &class.name,
+            Self::Record(record) => record.about.name.text,
+            Self::Enumeration(enumeration) => enumeration.about.name.text,
+        }
+    }
+
+    pub fn address(&self) -> usize {
+        match self {
+            Self::Class(class) => std::ptr::from_ref(*class).addr(),
+            Self::Subclass(class) => Rc::as_ptr(class).addr(),
+            Self::Record(record) => std::ptr::from_ref(*record).addr(),
+            Self::Enumeration(enumeration) => std::ptr::from_ref(*enumeration).addr(),
+        }
+    }
+}
+
+impl Kind {
+    /// The native value in `value`, if it holds one.
+    #[inline]
+    pub fn of(value: &Dynamic) -> Result<Option<Self>> {
+        let Some(ours) = value.read_lock::<Ours>() else {
+            return Ok(None);
+        };
+        let elsewhere = || Error::of(ErrorKind::Gone, "this value belongs to another thread");
+        ours.kind().cloned().map(Some).ok_or_else(elsewhere)
+    }
+
+    /// The first argument of a function that was registered for [`Ours`].
+    #[inline]
+    pub fn receiver(value: &Dynamic) -> Result<Self> {
+        Self::of(value)?.ok_or_else(|| Error::of(ErrorKind::Type, "expected a native value"))
+    }
+
+    /// Looks at the native value in `value` without taking a count on it.
+    pub fn inspect(value: &Dynamic, look: impl FnOnce(&Self)) {
+        if let Some(kind) = value.read_lock::<Ours>().as_deref().and_then(Ours::kind) {
+            look(kind);
+        }
+    }
+
+    /// The native callback that a function pointer stands for.
+    pub fn of_function(function: &FnPtr) -> Option<Self> {
+        match function.curry() {
+            [only] if function.fn_name() == CALLBACK => Self::of(only).ok()?,
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn wrap(self) -> Dynamic {
+        Dynamic::from(Ours(Some(ThreadBound::new(self))))
+    }
+
+    /// What the core's rules apply to.
+    #[inline]
+    pub fn native(&self) -> Option<Native<'static>> {
+        Some(match self {
+            Self::Instance(object) | Self::Base(object, _) => Native::Instance(object.keep()),
+            Self::View(view) => Native::View(view.clone()),
+            Self::Enumerator(enumeration, number) => Native::Enumerator(enumeration, *number),
+            Self::Callable(callable) => Native::Callable(callable.clone()),
+            Self::Cursor(_) | Self::Type(_) => return None,
+        })
+    }
+
+    pub fn type_name(&self) -> String {
+        match (self.native(), self) {
+            (Some(native), _) => native.type_name(),
+            (None, Self::Type(ty)) => format!("type {}", ty.name()),
+            (None, _) => "iterator".to_owned(),
+        }
+    }
+
+    #[cold]
+    pub fn no_member(&self, name: &str) -> Error {
+        match self.native() {
+            Some(native) => native.no_member(name, crate::Language::Rhai),
+            None => {
+                let owner = self.type_name();
+                Error::of(
+                    ErrorKind::Member,
+                    format_args!("{owner} has no member `{name}`"),
+                )
+            }
+        }
+    }
+}

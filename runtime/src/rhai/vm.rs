@@ -1,0 +1,507 @@
+//! One Rhai engine, with the state that lasts from run to run.
+
+use std::any::TypeId;
+use std::cell::{Ref, RefCell, RefMut};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::rc::{Rc, Weak};
+
+use rhai::{
+    AST, Caches, Dynamic, Engine, EvalAltResult, EvalContext, FnPtr, Identifier, ImmutableString,
+    LexError, Module, Scope, Token as Lexeme, default_limits,
+};
+
+use super::class::Subclass;
+use super::current::{Entered, current};
+use super::frame::{DEEPEST_CALL, DEEPEST_EXPRESSION, Values, descend};
+use super::input::Held;
+use super::instance::Running;
+use super::library::Library;
+use super::member::{Name, Usage, register_indexers};
+use super::module::Installation;
+use super::node::{Node, Place};
+use super::rewrite::{Rewritten, rewrite};
+use super::store::{Store, Stored, same};
+use super::syntax::{IS_NATIVE, TYPE_OF, Templates, block_expr};
+use super::value::{Kind, Ours, TYPE_NAME};
+use super::{Outcome, RHAI, operator};
+use crate::api::{ModuleDef, SlotRef, SlotRole};
+use crate::collect::Suspect;
+use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::{Error, ErrorKind, Language, Result, Tracer, Vm};
+
+/// The methods that Rhai calls by itself, or that scripts also write as plain functions.
+const IMPLIED: [(&str, usize); 11] = [
+    ("to_string", 0),
+    ("to_debug", 0),
+    ("contains", 1),
+    ("len", 0),
+    ("is_empty", 0),
+    ("clear", 0),
+    ("keys", 0),
+    ("values", 0),
+    ("push", 1),
+    ("remove", 1),
+    ("insert", 2),
+];
+
+pub(super) struct Runtime {
+    pub shared: Shared,
+    itself: Weak<Self>,
+    engine: RefCell<Engine>,
+    templates: RefCell<Option<Templates>>,
+    /// The top-level variables. Borrowed for as long as a run lasts.
+    scope: RefCell<Scope<'static>>,
+    pub library: RefCell<Library>,
+    pub store: RefCell<Store>,
+    pub running: RefCell<Vec<Running>>,
+    /// What scripts have added to native classes, by the address of the class.
+    pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
+    /// A method can capture its own class, so `close` empties them all.
+    pub subclasses: RefCell<Vec<Weak<Subclass>>>,
+}
+
+pub(crate) fn start() -> Result<Vm> {
+    let mut engine = Engine::new();
+    // Nothing else stops `eval` of code that calls `eval`.
+    #[expect(deprecated, reason = "Rhai marks its volatile API so")]
+    engine.on_parse_token(|token, _, _| match stacker::remaining_stack() {
+        Some(left) if left < PARSER_MARGIN => {
+            Lexeme::LexError(LexError::Runtime("the code is nested too deeply".into()).into())
+        }
+        _ => token,
+    });
+    Vm::from_rhai(engine)
+}
+
+const PARSER_MARGIN: usize = 256 * 1024;
+
+/// Runs `body` with the stack that the deepest script needs to be parsed in a debug build.
+pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> R {
+    const ROOM: usize = 4 * 1024 * 1024;
+    stacker::maybe_grow(ROOM, 2 * ROOM, body)
+}
+
+/// Adds what every script needs to `engine`.
+fn prepare(engine: &mut Engine) {
+    // Rhai's defaults differ between debug and release builds. A host's own limits stay.
+    if engine.max_call_levels() == default_limits::MAX_CALL_STACK_DEPTH {
+        engine.set_max_call_levels(8 * DEEPEST_CALL);
+    }
+    let defaults = (
+        default_limits::MAX_EXPR_DEPTH,
+        default_limits::MAX_FUNCTION_EXPR_DEPTH,
+    );
+    if (engine.max_expr_depth(), engine.max_function_expr_depth()) == defaults {
+        engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
+    }
+    let mut module = Module::new();
+    module.set_custom_type::<Ours>(TYPE_NAME);
+    register_indexers(&mut module);
+    operator::register_all(&mut module);
+    engine.register_global_module(module.into());
+    let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<Ours>());
+    engine.register_raw_fn("==", [any, ours], |_, given| {
+        operator::equal_reversed(given)
+    });
+    engine.register_raw_fn("!=", [any, ours], |_, given| {
+        operator::equal_reversed(given).map(|it| !it)
+    });
+    engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(given[0].is::<Ours>()));
+    engine.register_raw_fn(TYPE_OF, [any], |_, given| Ok(current()?.type_of(given[0])));
+    Node::register(engine);
+}
+
+impl Runtime {
+    pub fn new(mut engine: Engine) -> Result<Rc<Self>> {
+        prepare(&mut engine);
+        let templates = Templates::new()?;
+        let mut library = Library::new();
+        for (name, arguments) in IMPLIED {
+            library.add_usage(Usage(name.into(), Some(arguments)));
+        }
+        Ok(Rc::new_cyclic(|itself| Self {
+            shared: Shared::new(Language::Rhai),
+            itself: Weak::clone(itself),
+            engine: RefCell::new(engine),
+            templates: RefCell::new(Some(templates)),
+            scope: RefCell::default(),
+            library: RefCell::new(library),
+            store: RefCell::default(),
+            running: RefCell::default(),
+            additions: RefCell::default(),
+            subclasses: RefCell::default(),
+        }))
+    }
+
+    pub fn strong(&self) -> Rc<Self> {
+        self.itself
+            .upgrade()
+            .expect("a runtime is only ever reached through its `Rc`")
+    }
+
+    pub fn enter(&self) -> Entered {
+        Entered::new(self.strong())
+    }
+
+    pub fn engine(&self) -> Result<Ref<'_, Engine>> {
+        let busy = |_| {
+            Error::of(
+                ErrorKind::Borrow,
+                "no script can run inside `Vm::with_rhai`",
+            )
+        };
+        self.engine.try_borrow().map_err(busy)
+    }
+
+    pub fn engine_mut(&self) -> Result<RefMut<'_, Engine>> {
+        let busy = |_| {
+            Error::of(
+                ErrorKind::Borrow,
+                "a Rhai engine cannot change while it runs a script",
+            )
+        };
+        let engine = self.engine.try_borrow_mut().map_err(busy)?;
+        self.library.borrow_mut().outdate();
+        Ok(engine)
+    }
+
+    fn scope(&self) -> Result<RefMut<'_, Scope<'static>>> {
+        self.scope.try_borrow_mut().map_err(|_| {
+            Error::of(
+                ErrorKind::Borrow,
+                "Rhai's top-level variables are out of reach until the run ends",
+            )
+        })
+    }
+
+    /// What `type_of` gives.
+    pub fn type_of(&self, value: &Dynamic) -> String {
+        match (Kind::of(value), self.engine()) {
+            (Ok(Some(Kind::Instance(object))), _) => {
+                let class = self.half_of(&object).and_then(|half| half.class.clone());
+                class.map_or_else(|| object.class_name().to_owned(), |it| it.name.to_string())
+            }
+            (Ok(Some(kind)), _) => kind.type_name(),
+            (_, Ok(engine)) => engine.map_type_name(value.type_name()).to_owned(),
+            _ => value.type_name().to_owned(),
+        }
+    }
+
+    pub fn rewrite(
+        &self,
+        ast: &AST,
+        place: &Place,
+        captured: BTreeSet<ImmutableString>,
+    ) -> Outcome<Rewritten> {
+        let mut templates = self.templates.borrow_mut();
+        let templates = templates.as_mut().ok_or("the VM has closed")?;
+        with_parser_room(|| {
+            rewrite(
+                ast,
+                place,
+                captured,
+                &mut self.library.borrow_mut(),
+                templates,
+            )
+        })
+    }
+
+    fn evaluate(
+        &self,
+        source: &Source<'_>,
+        engine: &Engine,
+        scope: &mut Scope<'static>,
+    ) -> Outcome {
+        // Given the scope, the optimizer would copy its constants into the code for good.
+        let known = if engine.strict_variables() {
+            &*scope
+        } else {
+            &Scope::new()
+        };
+        let ast = with_parser_room(|| engine.compile_with_scope(known, source.text))?;
+        let captured = scope
+            .iter_raw()
+            .filter(|it| it.2.is_shared())
+            .map(|it| it.0.into())
+            .collect();
+        let code = self.rewrite(
+            &ast,
+            &Place {
+                name: source.name.into(),
+                file: 0,
+            },
+            captured,
+        )?;
+        code.functions
+            .into_iter()
+            .for_each(|it| self.library.borrow_mut().add_function(it));
+        let (mut global, mut caches) = (self.new_global(engine), Caches::new());
+        global.source = Some(source.name.into());
+        let mut context = EvalContext::new(engine, &mut global, &mut caches, scope, None);
+        let statements = block_expr(code.statements);
+        #[expect(deprecated, reason = "Rhai marks its volatile API so")]
+        descend(|| context.eval_expression_tree_raw(&(&statements).into(), false))
+    }
+
+    fn global(&self, name: &str) -> Result<Option<Dynamic>> {
+        let variable = self
+            .scope()
+            .map(|scope| scope.get(name).map(Dynamic::flatten_clone));
+        if !matches!(variable, Ok(Some(_))) && self.library.borrow().has_function(name) {
+            return Ok(FnPtr::new(name).ok().map(Dynamic::from));
+        }
+        variable
+    }
+
+    fn set_global(&self, name: &str, value: Dynamic) -> Result<()> {
+        let mut scope = self.scope()?;
+        if scope.is_constant(name) == Some(true) {
+            return Err(Error::of(
+                ErrorKind::Member,
+                format_args!("`{name}` is a constant"),
+            ));
+        }
+        // Written in place, so that the closures that captured it see the new value.
+        let _old = match scope.get_mut(name) {
+            Some(variable) => {
+                let busy = || Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"));
+                std::mem::replace(
+                    &mut *variable.write_lock::<Dynamic>().ok_or_else(busy)?,
+                    value,
+                )
+            }
+            None => {
+                scope.push_dynamic(name, value);
+                Dynamic::UNIT
+            }
+        };
+        drop(scope);
+        Ok(())
+    }
+
+    fn member_of_pinned(&self, owner: Token, name: &str) -> Result<Option<Dynamic>> {
+        let owner = self.pinned(owner)?.lend()?;
+        match Kind::of(&owner)? {
+            Some(kind) => self.find_member(&kind, &Name::new(name), false),
+            None => Ok(owner
+                .as_map_ref()
+                .map_err(|_| self.no_members(&owner))?
+                .get(name)
+                .cloned()),
+        }
+    }
+
+    fn no_members(&self, owner: &Dynamic) -> Error {
+        Error::of(
+            ErrorKind::Type,
+            format_args!("a value of type {} has no members", self.type_of(owner)),
+        )
+    }
+
+    fn call_method(&self, owner: Token, name: &str, mut args: Values) -> Result<Outcome> {
+        let mut this = self.pinned(owner)?.lend()?;
+        if let Some(kind) = Kind::of(&this)? {
+            let result = self.call_member(
+                &kind,
+                &Name::new(name),
+                &args.iter_mut().collect::<Vec<_>>(),
+            );
+            return result.transpose().ok_or_else(|| kind.no_member(name));
+        }
+        let missing = || {
+            Error::of(
+                ErrorKind::Member,
+                format_args!("the value has no method `{name}`"),
+            )
+        };
+        let function: FnPtr = self
+            .member_of_pinned(owner, name)?
+            .and_then(Dynamic::try_cast)
+            .ok_or_else(missing)?;
+        let mut this = this.write_lock::<Dynamic>().ok_or_else(missing)?;
+        Ok(self.invoke(&function, Some(&mut this), args, || Some(name.to_owned())))
+    }
+
+    /// `None` if the script does not define the slot.
+    fn call_override(
+        &self,
+        half: Token,
+        slot: SlotRef,
+        args: impl FnOnce() -> Result<Values>,
+    ) -> Result<Option<Outcome>> {
+        let Some(half) = self.half(half) else {
+            return Ok(None);
+        };
+        let name = slot.slot.about.name.spelled(RHAI);
+        Ok(match slot.slot.role {
+            SlotRole::Method => match (Self::find_method(&half, &name), half.object.keep()) {
+                (Some((function, owner)), Some(object)) => Some(self.run_method(
+                    &object,
+                    &function,
+                    (owner, half.class.as_ref()),
+                    &name,
+                    args()?,
+                )),
+                _ => None,
+            },
+            SlotRole::Getter => half.find(&name).map(|it| it.copy()).transpose()?.map(Ok),
+            SlotRole::Setter if half.implements_interface() => {
+                let value = Stored::new(&args()?.pop().unwrap_or_default());
+                let _old = half.fields.borrow_mut().insert(name.as_ref().into(), value);
+                Some(Ok(Dynamic::UNIT))
+            }
+            SlotRole::Setter => None,
+        })
+    }
+}
+
+/// Lets go of the variables that a later `let` has hidden.
+fn prune(scope: &mut Scope<'static>) {
+    let mut seen = HashSet::new();
+    if !scope.iter_raw().all(|it| seen.insert(it.0)) {
+        *scope = scope.clone_visible();
+    }
+}
+
+impl Backend for Runtime {
+    fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    fn install(&self, table: &'static ModuleDef) -> Result<()> {
+        let _entered = self.enter();
+        let mut engine = self.engine_mut()?;
+        let (module, Installation { paths, usages }) = Installation::build(self, table)?;
+        let (name, module) = (table.about.name.spelled(RHAI), rhai::Shared::new(module));
+        engine.register_static_module(&name, rhai::Shared::clone(&module));
+        let mut library = self.library.borrow_mut();
+        library.installed.insert(name.into_owned(), module);
+        library.paths.extend(paths);
+        usages
+            .into_iter()
+            .for_each(|usage| library.add_usage(usage));
+        Ok(())
+    }
+
+    fn run(&self, source: &Source<'_>) -> Result<()> {
+        let _entered = self.enter();
+        let (engine, mut scope) = (self.engine()?, self.scope()?);
+        let result = self.evaluate(source, &engine, &mut scope);
+        prune(&mut scope);
+        match result.as_ref().map_err(|error| &**error) {
+            Ok(_) | Err(EvalAltResult::Return(..) | EvalAltResult::Exit(..)) => Ok(()),
+            Err(error) => Err(self.catch(error, Some(source.name))),
+        }
+    }
+
+    fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {
+        let _entered = self.enter();
+        let value = owner.map_or_else(
+            || self.global(name),
+            |owner| self.member_of_pinned(owner, name),
+        )?;
+        value.map_or(Ok(false), |value| {
+            result.accept(Held::new(&value).input()).map(|()| true)
+        })
+    }
+
+    fn set(&self, owner: Option<Token>, name: &str, value: &dyn Argument) -> Result<()> {
+        let _entered = self.enter();
+        let value = self.make(|out| value.emit(out))?;
+        let Some(owner) = owner else {
+            return self.set_global(name, value);
+        };
+        let mut owner = self.pinned(owner)?.lend()?;
+        if let Some(kind) = Kind::of(&owner)? {
+            return self.set_member(&kind, &Name::new(name), &value);
+        }
+        let old = owner
+            .as_map_mut()
+            .map(|mut map| map.insert(name.into(), value));
+        old.map(drop).map_err(|_| self.no_members(&owner))
+    }
+
+    fn call(
+        &self,
+        callee: Callee<'_>,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<bool> {
+        let _entered = self.enter();
+        let args = || {
+            args.iter()
+                .map(|arg| self.make(|out| arg.emit(out)))
+                .collect()
+        };
+        let outcome = match callee {
+            Callee::Pinned(token) => match self.pinned(token)? {
+                Stored::Function(function) => self.invoke(&function, None, args()?, || None),
+                other => return Err(Held::new(&other.copy()?).input().mismatch("a function")),
+            },
+            Callee::Method(owner, name) => self.call_method(owner, name, args()?)?,
+            Callee::Override(half, slot) => match self.call_override(half, slot, args)? {
+                Some(outcome) => outcome,
+                None => return Ok(false),
+            },
+        };
+        let value = outcome.map_err(|error| self.catch(&error, None))?.flatten();
+        <dyn Sink>::unpack(Held::new(&value).input(), results).map(|()| true)
+    }
+
+    fn overrides(&self, half: Token, slot: SlotRef) -> bool {
+        let name = slot.slot.about.name.spelled(RHAI);
+        self.half(half).is_some_and(|half| match slot.slot.role {
+            SlotRole::Method => Self::find_method(&half, &name).is_some(),
+            SlotRole::Getter => half.find(&name).is_some(),
+            SlotRole::Setter => half.implements_interface(),
+        })
+    }
+
+    fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
+        let _entered = self.enter();
+        result.accept(Held::new(&self.pinned(pinned)?.copy()?).input())
+    }
+
+    fn same(&self, a: Token, b: Token) -> bool {
+        let value = |token| self.pinned(token)?.copy();
+        a == b || matches!((value(a), value(b)), (Ok(a), Ok(b)) if same(&a, &b))
+    }
+
+    fn release(&self, token: Token) {
+        let _entry = self.store.borrow_mut().remove(token);
+    }
+
+    // An object owns its script half here, so there is no wrapper to root.
+    fn root(&self, _: Token) -> bool {
+        true
+    }
+
+    fn unroot(&self, _: Token) {}
+
+    fn trace(&self, token: Token, tracer: &mut Tracer) {
+        self.store.borrow().trace(token, tracer);
+    }
+
+    fn collect_garbage(&self) -> Result<()> {
+        Ok(())
+    }
+
+    // Whatever scripts hold is a count that nothing reported, so it is no suspect.
+    fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
+        Ok(vec![false; suspects.len()])
+    }
+
+    fn close(&self) {
+        drop(self.scope.take());
+        drop(self.library.replace(Library::new()));
+        drop(self.additions.take());
+        for class in self.subclasses.take().iter().filter_map(Weak::upgrade) {
+            drop(class.members.take());
+        }
+        let entries = self.store.borrow_mut().drain();
+        drop(entries);
+        drop(self.templates.take());
+        // A hand-written function may have captured a handle, whose object holds this VM.
+        drop(self.engine.replace(Engine::new_raw()));
+    }
+}
