@@ -36,6 +36,16 @@ fn scripts_reach_each_form_and_rust_reaches_their_overrides() {
 }
 
 #[test]
+fn a_variant_that_the_idl_leaves_out_is_an_error() {
+    after_each_script(|vm| {
+        vm.set("failure", std::io::ErrorKind::Other)?;
+        let error = vm.set("failure", std::io::ErrorKind::TimedOut).unwrap_err();
+        assert!(error.to_string().contains("not exported"), "{error}");
+        Ok(())
+    });
+}
+
+#[test]
 fn an_interface_is_implemented_in_rust() -> yaga::Result<()> {
     struct Echo(String);
     impl Named for Echo {

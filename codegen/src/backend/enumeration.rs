@@ -1,5 +1,7 @@
 //! Plain enums and bitmasks.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
@@ -31,7 +33,11 @@ impl Scope<'_> {
             quote!(*value as i64)
         } else {
             let origin = origin(decl, &format!("enum {}", decl.name.script));
-            quote!(#origin match value { #(#path::#names => #numbers,)* })
+            // The type may have more variants. The runtime refuses a number that it does not know.
+            let taken: HashSet<_> = values().map(|it| it.value).collect();
+            let unknown = (0..).find(|it| !taken.contains(it));
+            let unknown = unknown.map(Literal::i64_unsuffixed);
+            quote!(#origin match value { #(#path::#names => #numbers,)* _ => #unknown })
         };
         let value = quote!(match number { #(#numbers => Some(#path::#names),)* _ => None });
         let glue = self.enum_tag(id, &number, &value);

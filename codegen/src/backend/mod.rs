@@ -17,6 +17,8 @@ mod operator;
 mod plain;
 mod record;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod text;
 mod types;
 mod value;

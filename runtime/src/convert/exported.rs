@@ -72,7 +72,13 @@ impl<E: EnumTag<Rust = T>, T> Emit<tag::Enum<E>> for T {
         } else {
             !0
         };
-        out.enumerator(enumeration, E::number(self) & known)
+        let number = E::number(self) & known;
+        if E::value(number).is_none() {
+            let name = enumeration.about.name.text;
+            let message = format_args!("this {name} is a variant that is not exported");
+            return Err(Error::of(ErrorKind::Value, message));
+        }
+        out.enumerator(enumeration, number)
     }
 }
 
