@@ -283,7 +283,7 @@ impl Runtime {
                     Subclass::lineage(half.class.as_ref()).any(|it| Rc::ptr_eq(it, &class))
                 })
             }
-            (Some(Kind::View(view)), Type::Record(record)) => {
+            (Some(Kind::View(view, _)), Type::Record(record)) => {
                 view.record().is_some_and(|it| it.derives_from(record))
             }
             (Some(Kind::Enumerator(own, _)), Type::Enumeration(other)) => std::ptr::eq(own, other),

@@ -26,7 +26,7 @@ impl Runtime {
         let own = own.and_then(|token| self.pinned(token).ok()?.copy().ok());
         let thrown = || {
             let thrown = error.thrown()?;
-            Some(Kind::View(View::copy_of(thrown.record.ty(), &*thrown.value)).wrap())
+            Some(Kind::view(View::copy_of(thrown.record.ty(), &*thrown.value)).wrap())
         };
         let value = own
             .or_else(thrown)

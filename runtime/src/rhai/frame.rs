@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::Outcome;
 use super::value::Kind;
 use super::vm::Runtime;
+use crate::error::contain;
 
 /// How deeply script functions may call each other, through Rust or not.
 pub(super) const DEEPEST_CALL: usize = 500;
@@ -18,8 +19,8 @@ pub(super) const DEEPEST_CALL: usize = 500;
 /// How deeply expressions and blocks may nest, by Rhai's count.
 pub(super) const DEEPEST_EXPRESSION: usize = 128;
 
-/// The stack that one function's expressions may need in a debug build.
-const ROOM: usize = 1024 * 1024;
+/// The stack that one function's expressions may need.
+const ROOM: usize = if cfg!(debug_assertions) { 1024 } else { 512 } * 1024;
 
 /// Runs `body` with enough stack for one script function, on a new segment if need be.
 #[inline]
@@ -142,28 +143,33 @@ impl Runtime {
             edition: self.library.borrow().edition,
         });
         let given = args.len();
-        let result = frame
-            .call(&engine, function, this, args)
-            .or_else(|error| match *error {
-                EvalAltResult::Exit(value, _) => Ok(value),
-                EvalAltResult::ErrorInFunctionCall(name, source, inner, position) => {
-                    let name = if name == function.fn_name() {
-                        label().unwrap_or(name)
-                    } else {
-                        name
-                    };
-                    Err(EvalAltResult::ErrorInFunctionCall(name, source, inner, position).into())
-                }
-                EvalAltResult::ErrorFunctionNotFound(..) => {
-                    Err(match frame.miscounted(function, given) {
-                        Some(why) => {
-                            format!("{} {why}", label().as_deref().unwrap_or("the function")).into()
-                        }
-                        None => error,
-                    })
-                }
-                _ => Err(error),
-            });
+        let result =
+            contain(|| Ok(frame.call(&engine, function, this, args)))?.or_else(
+                |error| match *error {
+                    EvalAltResult::Exit(value, _) => Ok(value),
+                    EvalAltResult::ErrorInFunctionCall(name, source, inner, position) => {
+                        let name = if name == function.fn_name() {
+                            label().unwrap_or(name)
+                        } else {
+                            name
+                        };
+                        Err(
+                            EvalAltResult::ErrorInFunctionCall(name, source, inner, position)
+                                .into(),
+                        )
+                    }
+                    EvalAltResult::ErrorFunctionNotFound(..) => {
+                        Err(match frame.miscounted(function, given) {
+                            Some(why) => {
+                                format!("{} {why}", label().as_deref().unwrap_or("the function"))
+                                    .into()
+                            }
+                            None => error,
+                        })
+                    }
+                    _ => Err(error),
+                },
+            );
         let mut library = self.library.borrow_mut();
         if frame.edition == library.edition {
             library.frames.push(frame);

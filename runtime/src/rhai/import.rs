@@ -9,11 +9,12 @@ use rhai::{
 };
 
 use super::Outcome;
+use super::engine::with_parser_room;
 use super::frame::descend;
 use super::library::File;
 use super::node::{Node, Place};
 use super::syntax::node_expr;
-use super::vm::{Runtime, with_parser_room};
+use super::vm::Runtime;
 
 impl Runtime {
     /// Finds the module `name`, and leaves it where the `import` statement will look first.

@@ -156,11 +156,11 @@ impl Runtime {
         }
         match this {
             Kind::Instance(object) | Kind::Base(object, _) => self.get_on_instance(object, name),
-            Kind::View(view) if view.is_sequence() => Self::get_on_sequence(view, &name.text),
-            Kind::View(view) if view.is_map() => {
+            Kind::View(view, _) if view.is_sequence() => Self::get_on_sequence(view, &name.text),
+            Kind::View(view, _) if view.is_map() => {
                 self.get_item(view, &name.text.clone().into()).map(Some)
             }
-            Kind::View(view) => self.get_on_record(&Native::View(view.clone()), name),
+            Kind::View(view, _) => self.get_on_record(&Native::View(view.clone()), name),
             Kind::Enumerator(ty, number) => Ok(enumeration::get(ty, *number, &name.text)),
             Kind::Type(ty) => self.get_on_type(ty, &name.text),
             Kind::Callable(_) | Kind::Cursor(_) => Ok(None),
@@ -177,10 +177,10 @@ impl Runtime {
             Kind::Instance(object) | Kind::Base(object, _) => {
                 self.set_on_instance(object, name, value)
             }
-            Kind::View(view) if view.is_map() => {
+            Kind::View(view, _) if view.is_map() => {
                 Self::set_item(view, &name.text.clone().into(), value)
             }
-            Kind::View(view) if !view.is_sequence() => {
+            Kind::View(view, _) if !view.is_sequence() => {
                 self.set_on_record(&Native::View(view.clone()), name, value)
             }
             Kind::Type(ty) => self.set_on_type(ty, &name.text, value),
@@ -205,7 +205,7 @@ impl Runtime {
     }
 
     fn get_index(&self, this: &Kind, key: &Dynamic) -> Result<Dynamic> {
-        if let Kind::View(view) = this
+        if let Kind::View(view, _) = this
             && view.record().is_none()
         {
             return self.get_item(view, key);
@@ -232,7 +232,7 @@ impl Runtime {
                 .is_some_and(|it| it.takes(Op::Index, Held::new(key).input()))
         };
         match (this, key.as_immutable_string_ref()) {
-            (Kind::View(view), _) if view.record().is_none() => Self::set_item(view, key, value),
+            (Kind::View(view, _), _) if view.record().is_none() => Self::set_item(view, key, value),
             (_, Ok(name)) if !indexes() => self.set_member(this, &Name::new(name.clone()), value),
             _ => Err(Error::of(
                 ErrorKind::Type,
@@ -252,10 +252,10 @@ impl Runtime {
         match this {
             Kind::Instance(object) => self.call_on_instance(object, name, args),
             Kind::Base(object, first) => self.call_on_base(object, first.as_ref(), name, args),
-            Kind::View(view) if view.record().is_none() => {
+            Kind::View(view, _) if view.record().is_none() => {
                 Ok(self.call_on_view(view, &name.text, args)?)
             }
-            Kind::View(view) => self.call_on_record(&Native::View(view.clone()), name, args),
+            Kind::View(view, _) => self.call_on_record(&Native::View(view.clone()), name, args),
             Kind::Enumerator(ty, number) => Ok(enumeration::call(ty, *number, &name.text, args)?),
             Kind::Type(ty) => self.call_on_type(ty, &name.text, args),
             Kind::Callable(_) | Kind::Cursor(_) => Ok(None),
@@ -290,7 +290,7 @@ impl Runtime {
                 let field = Name::new(field.to_string());
                 return Ok(self.script_field(object, &field).is_some().into());
             }
-            (Kind::View(view), ..) if view.is_sequence() => {
+            (Kind::View(view, _), ..) if view.is_sequence() => {
                 if let Some(result) = self.call_as_array(context, view, text, &mut given[1..])? {
                     return Ok(result);
                 }

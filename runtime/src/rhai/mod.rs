@@ -5,9 +5,11 @@
 
 mod class;
 mod current;
+mod engine;
 mod enumeration;
 mod error;
 mod frame;
+mod host;
 mod import;
 mod input;
 mod instance;
@@ -27,10 +29,10 @@ mod view;
 mod vm;
 
 pub use ::rhai::*;
+pub(crate) use engine::start;
 pub(crate) use input::{Args, In};
 pub use interop::{from_dynamic, to_dynamic};
 pub(crate) use output::Out;
-pub(crate) use vm::start;
 
 const RHAI: Option<crate::Language> = Some(crate::Language::Rhai);
 

@@ -58,7 +58,7 @@ pub(super) fn register_all(module: &mut Module) {
 fn add_assign(given: &mut Given<'_>) -> Outcome {
     native(|vm| {
         match Kind::receiver(given[0])? {
-            Kind::View(view) if view.is_sequence() => view::append(&view, given[1])?,
+            Kind::View(view, _) if view.is_sequence() => view::append(&view, given[1])?,
             _ => *given[0] = vm.binary("+", given[0], given[1])?,
         }
         Ok(Dynamic::UNIT)
@@ -95,10 +95,10 @@ impl Runtime {
             _ if op == Op::Add && right.is_string() && !declared() => {
                 Ok(format!("{}{right}", self.display(&this)?).into())
             }
-            Kind::View(view) if op == Op::Add && view.is_sequence() => {
+            Kind::View(view, _) if op == Op::Add && view.is_sequence() => {
                 let mut all = self.elements(view)?;
                 all.extend(match Kind::of(right)? {
-                    Some(Kind::View(more)) if more.is_sequence() => self.elements(&more)?,
+                    Some(Kind::View(more, _)) if more.is_sequence() => self.elements(&more)?,
                     _ => right
                         .clone()
                         .into_array()
@@ -129,7 +129,7 @@ impl Runtime {
                 vm.make_with(|out| cursor.next(out))
                     .map(|(item, more)| more.then_some(item))
             })),
-            Kind::View(view) if view.is_sequence() => {
+            Kind::View(view, _) if view.is_sequence() => {
                 let mut next = 0;
                 Ok(steps(move |vm| {
                     next += 1;
@@ -138,7 +138,7 @@ impl Runtime {
                         .transpose()
                 }))
             }
-            Kind::View(view) if view.is_map() => {
+            Kind::View(view, _) if view.is_map() => {
                 Ok(Box::new(self.keys(&view)?.into_iter().map(Ok)))
             }
             other => Err(Error::of(

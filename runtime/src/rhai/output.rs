@@ -141,7 +141,7 @@ impl<'a> Write<'a> for Out<'a> {
     }
 
     fn view(self, view: View) -> Result<()> {
-        self.put(Kind::View(view).wrap())
+        self.put(Kind::view(view).wrap())
     }
 
     fn iterator(self, cursor: Cursor) -> Result<()> {

@@ -103,6 +103,14 @@ fn root(chain: &mut Expr) -> Option<&mut Expr> {
     }
 }
 
+/// Rhai can be told to find variables by name, but that does not cover the ones it captures.
+fn capture_by_name(mut part: Part<'_>) {
+    if let Part::Stmt(Stmt::Share(names)) = &mut part {
+        names.iter_mut().for_each(|it| it.1 = None);
+    }
+    part.children(&mut capture_by_name);
+}
+
 fn calls_a_method(link: &Expr) -> bool {
     match link {
         Expr::Dot(parts, ..) | Expr::Index(parts, ..) => {
@@ -181,7 +189,9 @@ impl Rewriter<'_> {
                     root(&mut parts.1.lhs)
                         .into_iter()
                         .for_each(|root| *root = receiver.clone());
-                    let inputs = [variable.clone(), block_expr([Stmt::Assignment(parts)])];
+                    let mut unlocked = Stmt::Assignment(parts);
+                    capture_by_name(Part::Stmt(&mut unlocked));
+                    let inputs = [variable.clone(), block_expr([unlocked])];
                     *stmt = self.if_native(
                         variable,
                         node_expr(Node::Unlocked, inputs, position),

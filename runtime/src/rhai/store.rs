@@ -83,7 +83,10 @@ fn trace(value: &Dynamic, tracer: &mut Tracer) {
     }
     Kind::inspect(value, |kind| match kind {
         Kind::Instance(object) | Kind::Base(object, _) => tracer.object(object),
-        Kind::View(view) => view.trace(tracer),
+        Kind::View(view, owner) => {
+            view.trace(tracer);
+            owner.iter().for_each(|owner| tracer.object(owner));
+        }
         Kind::Callable(callable) => callable.value.trace(tracer),
         Kind::Enumerator(..) | Kind::Cursor(_) | Kind::Type(_) => {}
     });
@@ -187,7 +190,6 @@ impl Store {
         match self.get(token) {
             Some(Entry::Pin(value)) => value.trace(tracer),
             Some(Entry::Half(half)) => {
-                tracer.label("(script fields)");
                 half.fields
                     .borrow()
                     .values()

@@ -42,7 +42,8 @@ pub(super) enum Kind {
     Instance(Raw),
     /// `this.base`: an instance whose methods are looked up from this class on.
     Base(Raw, Option<Rc<Subclass>>),
-    View(View),
+    /// With a count on the object that it is a part of.
+    View(View, Option<Raw>),
     Enumerator(&'static Enumeration, i64),
     Callable(Callable),
     Cursor(Cursor),
@@ -78,6 +79,11 @@ impl Type {
 }
 
 impl Kind {
+    pub fn view(view: View) -> Self {
+        let owner = view.owner().map(|owner| Raw::clone(&owner));
+        Self::View(view, owner)
+    }
+
     /// The native value in `value`, if it holds one.
     #[inline]
     pub fn of(value: &Dynamic) -> Result<Option<Self>> {
@@ -119,7 +125,7 @@ impl Kind {
     pub fn native(&self) -> Option<Native<'static>> {
         Some(match self {
             Self::Instance(object) | Self::Base(object, _) => Native::Instance(object.keep()),
-            Self::View(view) => Native::View(view.clone()),
+            Self::View(view, _) => Native::View(view.clone()),
             Self::Enumerator(enumeration, number) => Native::Enumerator(enumeration, *number),
             Self::Callable(callable) => Native::Callable(callable.clone()),
             Self::Cursor(_) | Self::Type(_) => return None,

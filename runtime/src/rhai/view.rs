@@ -12,6 +12,17 @@ use crate::convert::Form;
 use crate::view::View;
 use crate::{Error, ErrorKind, Result};
 
+/// Rhai's array functions that only move elements.
+const REORDERING: [&str; 7] = [
+    "reverse",
+    "sort",
+    "sort_by",
+    "sort_desc",
+    "order",
+    "order_by",
+    "order_desc",
+];
+
 /// The position that `index` stands for. A negative one counts from the end.
 fn position(view: &View, index: &Dynamic) -> Result<usize> {
     let index =
@@ -29,6 +40,15 @@ fn position(view: &View, index: &Dynamic) -> Result<usize> {
     })
 }
 
+/// Runs `access` at `index`, and names the index if it is out of range.
+fn at<T>(view: &View, index: &Dynamic, access: impl FnOnce(usize) -> Result<T>) -> Result<T> {
+    let result = access(position(view, index)?);
+    result.map_err(|error| match error.kind() {
+        ErrorKind::Index => error.at_key(index),
+        _ => error,
+    })
+}
+
 fn length(view: &View) -> Result<Dynamic> {
     Ok(i64::try_from(view.len()?).unwrap_or(i64::MAX).into())
 }
@@ -36,7 +56,7 @@ fn length(view: &View) -> Result<Dynamic> {
 /// Adds the elements of an array or view to a sequence, or any other value as one element.
 pub(super) fn append(view: &View, value: &Dynamic) -> Result<()> {
     let is_list =
-        value.is_array() || matches!(Kind::of(value)?, Some(Kind::View(it)) if it.is_sequence());
+        value.is_array() || matches!(Kind::of(value)?, Some(Kind::View(it, _)) if it.is_sequence());
     let (len, value) = (view.len()?, Held::new(value));
     if is_list {
         view.replace(len..len, value.input())
@@ -51,15 +71,14 @@ impl Runtime {
         if view.is_map() {
             return self.make(|out| view.lookup(Held::new(key).input(), out).map(drop));
         }
-        let index = position(view, key)?;
-        self.make(|out| view.get(index, out))
+        at(view, key, |index| self.make(|out| view.get(index, out)))
     }
 
     pub(super) fn set_item(view: &View, key: &Dynamic, value: &Dynamic) -> Result<()> {
         if view.is_map() {
             view.store(Held::new(key).input(), Held::new(value).input())
         } else {
-            view.set(position(view, key)?, Held::new(value).input())
+            at(view, key, |index| view.set(index, Held::new(value).input()))
         }
     }
 
@@ -99,10 +118,11 @@ impl Runtime {
 
             ("push", [value], false) => view.push(Held::new(value).input())?.into(),
             ("append", [values], false) => append(view, values)?.into(),
-            ("insert", [index, value], false) => view
-                .insert(position(view, index)?, Held::new(value).input())?
-                .into(),
-            ("remove", [index], false) => remove(position(view, index)?)?,
+            ("insert", [index, value], false) => at(view, index, |index| {
+                view.insert(index, Held::new(value).input())
+            })?
+            .into(),
+            ("remove", [index], false) => at(view, index, remove)?,
             ("pop" | "shift", [], false) if view.len()? == 0 => Dynamic::UNIT,
             ("pop", [], false) => remove(view.len()? - 1)?,
             ("shift", [], false) => remove(0)?,
@@ -132,7 +152,7 @@ impl Runtime {
         name: &str,
         args: &mut Given<'_>,
     ) -> Outcome<Option<Dynamic>> {
-        let reorders = name == "reverse" || name.starts_with("sort") || name.starts_with("order");
+        let reorders = REORDERING.contains(&name);
         let mut before = self.elements(view)?;
         if reorders {
             // The tags show where each element went, so that its views can follow it.

@@ -1,33 +1,33 @@
 //! One Rhai engine, with the state that lasts from run to run.
 
-use std::any::TypeId;
 use std::cell::{Ref, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::{Rc, Weak};
 
 use rhai::{
-    AST, Caches, Dynamic, Engine, EvalAltResult, EvalContext, FnPtr, Identifier, ImmutableString,
-    LexError, Module, Scope, Token as Lexeme, default_limits,
+    AST, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Identifier, ImmutableString, Scope,
 };
 
 use super::class::Subclass;
-use super::current::{Entered, current};
-use super::frame::{DEEPEST_CALL, DEEPEST_EXPRESSION, Values, descend};
+use super::current::Entered;
+use super::engine::{prepare, with_parser_room};
+use super::frame::descend;
 use super::input::Held;
 use super::instance::Running;
 use super::library::Library;
-use super::member::{Name, Usage, register_indexers};
+use super::member::{Name, Usage};
 use super::module::Installation;
-use super::node::{Node, Place};
+use super::node::Place;
 use super::rewrite::{Rewritten, rewrite};
 use super::store::{Store, Stored, same};
-use super::syntax::{IS_NATIVE, TYPE_OF, Templates, block_expr};
-use super::value::{Kind, Ours, TYPE_NAME};
-use super::{Outcome, RHAI, operator};
+use super::syntax::{Templates, block_expr};
+use super::value::Kind;
+use super::{Outcome, RHAI};
 use crate::api::{ModuleDef, SlotRef, SlotRole};
 use crate::collect::Suspect;
+use crate::error::contain;
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
-use crate::{Error, ErrorKind, Language, Result, Tracer, Vm};
+use crate::{Error, ErrorKind, Language, Result, Tracer};
 
 /// The methods that Rhai calls by itself, or that scripts also write as plain functions.
 const IMPLIED: [(&str, usize); 11] = [
@@ -60,57 +60,6 @@ pub(super) struct Runtime {
     pub subclasses: RefCell<Vec<Weak<Subclass>>>,
 }
 
-pub(crate) fn start() -> Result<Vm> {
-    let mut engine = Engine::new();
-    // Nothing else stops `eval` of code that calls `eval`.
-    #[expect(deprecated, reason = "Rhai marks its volatile API so")]
-    engine.on_parse_token(|token, _, _| match stacker::remaining_stack() {
-        Some(left) if left < PARSER_MARGIN => {
-            Lexeme::LexError(LexError::Runtime("the code is nested too deeply".into()).into())
-        }
-        _ => token,
-    });
-    Vm::from_rhai(engine)
-}
-
-const PARSER_MARGIN: usize = 256 * 1024;
-
-/// Runs `body` with the stack that the deepest script needs to be parsed in a debug build.
-pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> R {
-    const ROOM: usize = 4 * 1024 * 1024;
-    stacker::maybe_grow(ROOM, 2 * ROOM, body)
-}
-
-/// Adds what every script needs to `engine`.
-fn prepare(engine: &mut Engine) {
-    // Rhai's defaults differ between debug and release builds. A host's own limits stay.
-    if engine.max_call_levels() == default_limits::MAX_CALL_STACK_DEPTH {
-        engine.set_max_call_levels(8 * DEEPEST_CALL);
-    }
-    let defaults = (
-        default_limits::MAX_EXPR_DEPTH,
-        default_limits::MAX_FUNCTION_EXPR_DEPTH,
-    );
-    if (engine.max_expr_depth(), engine.max_function_expr_depth()) == defaults {
-        engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
-    }
-    let mut module = Module::new();
-    module.set_custom_type::<Ours>(TYPE_NAME);
-    register_indexers(&mut module);
-    operator::register_all(&mut module);
-    engine.register_global_module(module.into());
-    let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<Ours>());
-    engine.register_raw_fn("==", [any, ours], |_, given| {
-        operator::equal_reversed(given)
-    });
-    engine.register_raw_fn("!=", [any, ours], |_, given| {
-        operator::equal_reversed(given).map(|it| !it)
-    });
-    engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(given[0].is::<Ours>()));
-    engine.register_raw_fn(TYPE_OF, [any], |_, given| Ok(current()?.type_of(given[0])));
-    Node::register(engine);
-}
-
 impl Runtime {
     pub fn new(mut engine: Engine) -> Result<Rc<Self>> {
         prepare(&mut engine);
@@ -119,6 +68,8 @@ impl Runtime {
         for (name, arguments) in IMPLIED {
             library.add_usage(Usage(name.into(), Some(arguments)));
         }
+        // Every Rhai value has a `tag` of its own, which would take the place of a field.
+        library.add_usage(Usage("tag".into(), None));
         Ok(Rc::new_cyclic(|itself| Self {
             shared: Shared::new(Language::Rhai),
             itself: Weak::clone(itself),
@@ -165,7 +116,7 @@ impl Runtime {
         Ok(engine)
     }
 
-    fn scope(&self) -> Result<RefMut<'_, Scope<'static>>> {
+    pub fn scope(&self) -> Result<RefMut<'_, Scope<'static>>> {
         self.scope.try_borrow_mut().map_err(|_| {
             Error::of(
                 ErrorKind::Borrow,
@@ -242,117 +193,6 @@ impl Runtime {
         #[expect(deprecated, reason = "Rhai marks its volatile API so")]
         descend(|| context.eval_expression_tree_raw(&(&statements).into(), false))
     }
-
-    fn global(&self, name: &str) -> Result<Option<Dynamic>> {
-        let variable = self
-            .scope()
-            .map(|scope| scope.get(name).map(Dynamic::flatten_clone));
-        if !matches!(variable, Ok(Some(_))) && self.library.borrow().has_function(name) {
-            return Ok(FnPtr::new(name).ok().map(Dynamic::from));
-        }
-        variable
-    }
-
-    fn set_global(&self, name: &str, value: Dynamic) -> Result<()> {
-        let mut scope = self.scope()?;
-        if scope.is_constant(name) == Some(true) {
-            return Err(Error::of(
-                ErrorKind::Member,
-                format_args!("`{name}` is a constant"),
-            ));
-        }
-        // Written in place, so that the closures that captured it see the new value.
-        let _old = match scope.get_mut(name) {
-            Some(variable) => {
-                let busy = || Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"));
-                std::mem::replace(
-                    &mut *variable.write_lock::<Dynamic>().ok_or_else(busy)?,
-                    value,
-                )
-            }
-            None => {
-                scope.push_dynamic(name, value);
-                Dynamic::UNIT
-            }
-        };
-        drop(scope);
-        Ok(())
-    }
-
-    fn member_of_pinned(&self, owner: Token, name: &str) -> Result<Option<Dynamic>> {
-        let owner = self.pinned(owner)?.lend()?;
-        match Kind::of(&owner)? {
-            Some(kind) => self.find_member(&kind, &Name::new(name), false),
-            None => Ok(owner
-                .as_map_ref()
-                .map_err(|_| self.no_members(&owner))?
-                .get(name)
-                .cloned()),
-        }
-    }
-
-    fn no_members(&self, owner: &Dynamic) -> Error {
-        Error::of(
-            ErrorKind::Type,
-            format_args!("a value of type {} has no members", self.type_of(owner)),
-        )
-    }
-
-    fn call_method(&self, owner: Token, name: &str, mut args: Values) -> Result<Outcome> {
-        let mut this = self.pinned(owner)?.lend()?;
-        if let Some(kind) = Kind::of(&this)? {
-            let result = self.call_member(
-                &kind,
-                &Name::new(name),
-                &args.iter_mut().collect::<Vec<_>>(),
-            );
-            return result.transpose().ok_or_else(|| kind.no_member(name));
-        }
-        let missing = || {
-            Error::of(
-                ErrorKind::Member,
-                format_args!("the value has no method `{name}`"),
-            )
-        };
-        let function: FnPtr = self
-            .member_of_pinned(owner, name)?
-            .and_then(Dynamic::try_cast)
-            .ok_or_else(missing)?;
-        let mut this = this.write_lock::<Dynamic>().ok_or_else(missing)?;
-        Ok(self.invoke(&function, Some(&mut this), args, || Some(name.to_owned())))
-    }
-
-    /// `None` if the script does not define the slot.
-    fn call_override(
-        &self,
-        half: Token,
-        slot: SlotRef,
-        args: impl FnOnce() -> Result<Values>,
-    ) -> Result<Option<Outcome>> {
-        let Some(half) = self.half(half) else {
-            return Ok(None);
-        };
-        let name = slot.slot.about.name.spelled(RHAI);
-        Ok(match slot.slot.role {
-            SlotRole::Method => match (Self::find_method(&half, &name), half.object.keep()) {
-                (Some((function, owner)), Some(object)) => Some(self.run_method(
-                    &object,
-                    &function,
-                    (owner, half.class.as_ref()),
-                    &name,
-                    args()?,
-                )),
-                _ => None,
-            },
-            SlotRole::Getter => half.find(&name).map(|it| it.copy()).transpose()?.map(Ok),
-            SlotRole::Setter if half.implements_interface() => {
-                let value = Stored::new(&args()?.pop().unwrap_or_default());
-                let _old = half.fields.borrow_mut().insert(name.as_ref().into(), value);
-                Some(Ok(Dynamic::UNIT))
-            }
-            SlotRole::Setter => None,
-        })
-    }
 }
 
 /// Lets go of the variables that a later `let` has hidden.
@@ -386,7 +226,7 @@ impl Backend for Runtime {
     fn run(&self, source: &Source<'_>) -> Result<()> {
         let _entered = self.enter();
         let (engine, mut scope) = (self.engine()?, self.scope()?);
-        let result = self.evaluate(source, &engine, &mut scope);
+        let result = contain(|| Ok(self.evaluate(source, &engine, &mut scope)))?;
         prune(&mut scope);
         match result.as_ref().map_err(|error| &**error) {
             Ok(_) | Err(EvalAltResult::Return(..) | EvalAltResult::Exit(..)) => Ok(()),

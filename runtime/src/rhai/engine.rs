@@ -1,0 +1,65 @@
+//! Setting an engine up.
+
+use std::any::TypeId;
+
+use rhai::{Dynamic, Engine, LexError, Module, Token, default_limits};
+
+use super::current::current;
+use super::frame::{DEEPEST_CALL, DEEPEST_EXPRESSION};
+use super::member::register_indexers;
+use super::node::Node;
+use super::operator;
+use super::syntax::{IS_NATIVE, TYPE_OF};
+use super::value::{Ours, TYPE_NAME};
+use crate::{Result, Vm};
+
+pub(crate) fn start() -> Result<Vm> {
+    let mut engine = Engine::new();
+    // Nothing else stops `eval` of code that calls `eval`.
+    #[expect(deprecated, reason = "Rhai marks its volatile API so")]
+    engine.on_parse_token(|token, _, _| match stacker::remaining_stack() {
+        Some(left) if left < PARSER_MARGIN => {
+            Token::LexError(LexError::Runtime("the code is nested too deeply".into()).into())
+        }
+        _ => token,
+    });
+    Vm::from_rhai(engine)
+}
+
+const PARSER_MARGIN: usize = 256 * 1024;
+
+/// Runs `body` with the stack that the deepest script needs to be parsed in a debug build.
+pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> R {
+    const ROOM: usize = 4 * 1024 * 1024;
+    stacker::maybe_grow(ROOM, 2 * ROOM, body)
+}
+
+/// Adds what every script needs to `engine`.
+pub(super) fn prepare(engine: &mut Engine) {
+    // Rhai's defaults differ between debug and release builds. A host's own limits stay.
+    if engine.max_call_levels() == default_limits::MAX_CALL_STACK_DEPTH {
+        engine.set_max_call_levels(8 * DEEPEST_CALL);
+    }
+    let defaults = (
+        default_limits::MAX_EXPR_DEPTH,
+        default_limits::MAX_FUNCTION_EXPR_DEPTH,
+    );
+    if (engine.max_expr_depth(), engine.max_function_expr_depth()) == defaults {
+        engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
+    }
+    let mut module = Module::new();
+    module.set_custom_type::<Ours>(TYPE_NAME);
+    register_indexers(&mut module);
+    operator::register_all(&mut module);
+    engine.register_global_module(module.into());
+    let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<Ours>());
+    engine.register_raw_fn("==", [any, ours], |_, given| {
+        operator::equal_reversed(given)
+    });
+    engine.register_raw_fn("!=", [any, ours], |_, given| {
+        operator::equal_reversed(given).map(|it| !it)
+    });
+    engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(given[0].is::<Ours>()));
+    engine.register_raw_fn(TYPE_OF, [any], |_, given| Ok(current()?.type_of(given[0])));
+    Node::register(engine);
+}
