@@ -1,0 +1,8 @@
+//! The Rust side of `extras.idl`, which documents what each item does.
+
+#![forbid(unsafe_code)]
+
+mod cash;
+pub mod extras;
+
+pub use cash::Cash;

@@ -1,0 +1,68 @@
+//! The large case that needs the host. The others are scripts alone, in `scale.*`.
+
+use std::process::Command;
+use std::{env, fs};
+
+use playground::game::Entity;
+use yaga::Result;
+
+use crate::cases;
+use crate::stage::{Stage, drivers};
+
+drivers![memory_stays_flat];
+
+/// Set in the process that runs this case alone.
+const ALONE: &str = "CONFORMANCE_ALONE";
+const BATCH: u32 = 500;
+/// Less than a leak of 32 bytes an object would add, at the default count.
+const ALLOWED_KIB: u64 = 1536;
+
+fn memory_stays_flat(vm: Stage) -> Result<()> {
+    if env::var_os(ALONE).is_none() {
+        // Other cases would disturb this process's memory.
+        let name = format!("{}::scale::memory_stays_flat", cases::folder(vm.language()));
+        drop(vm);
+        let child = Command::new(env::current_exe()?)
+            .args(["--exact", &name])
+            .env(ALONE, "1")
+            .output()?;
+        let output = String::from_utf8_lossy(&child.stdout);
+        assert!(
+            child.status.success() && output.contains("1 passed"),
+            "{}: {output}",
+            child.status
+        );
+        return Ok(());
+    }
+    let count = env::var("CONFORMANCE_OBJECTS").map_or(60_000, |it| it.parse().unwrap());
+    let churn = vm.function::<(u32,), ()>("churn")?;
+    // Nothing collects but the language's own collector, as in a game's loop.
+    let make = |count: u32| (0..count / BATCH).try_for_each(|_| churn.call((BATCH,)));
+
+    make(20_000)?;
+    let before = resident_kib();
+    make(count)?;
+    let (after, live) = (resident_kib(), Entity::live_count());
+    assert!(
+        live < 20 * BATCH,
+        "{live} of {count} objects are still alive"
+    );
+    if let Some((before, after)) = before.zip(after) {
+        assert!(
+            after < before + ALLOWED_KIB,
+            "memory grew from {before} to {after} KiB"
+        );
+    }
+    vm.collect()?;
+    assert_eq!(Entity::live_count(), 1);
+    Ok(())
+}
+
+/// The most that has been resident so far. Only Linux tells.
+fn resident_kib() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?;
+    line.split_whitespace().next()?.parse().ok()
+}
