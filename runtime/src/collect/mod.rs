@@ -100,12 +100,18 @@ fn collect_garbage() -> Result<()> {
     Ok(())
 }
 
+/// Frees the cycles that only the scripts of `vm`, which has just closed, could reach.
+pub(crate) fn sweep(vm: &dyn Backend) {
+    // Dropping a VM has no caller to report a panic in a `Trace` or a `Drop` to.
+    let _ = contain(|| break_cycles(vm));
+}
+
 /// Destroys the objects that only dead ones hold. Returns what held each object, by address.
 fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
     let graph = Graph::trace();
     let (indexes, suspects) = graph.suspects(vm.shared().id);
-    let reachable = if suspects.is_empty() {
-        Vec::new()
+    let reachable = if suspects.is_empty() || !vm.shared().open.get() {
+        vec![false; suspects.len()]
     } else {
         vm.reachable(&suspects)?
     };

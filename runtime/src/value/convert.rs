@@ -26,11 +26,11 @@ impl Emit<Self> for Value {
             Self::Bytes(it) => out.bytes(it),
             Self::List(items) => {
                 let mut parts = items.iter();
-                out.list(items.len(), &mut |out| each(&mut parts, out))
+                nested(|| out.list(items.len(), &mut |out| each(&mut parts, out)))
             }
             Self::Map(entries) => {
                 let mut parts = entries.iter().flat_map(|(key, value)| [key, value]);
-                out.map(entries.len(), &mut |out| each(&mut parts, out))
+                nested(|| out.map(entries.len(), &mut |out| each(&mut parts, out)))
             }
             Self::Exported(it) => it.emit(out),
         }

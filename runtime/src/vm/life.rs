@@ -91,6 +91,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     shared.open.set(false);
     // Finalizers may have made more.
     residents(vm).for_each(|(object, _)| object.lose_half(None));
+    crate::collect::sweep(&**vm);
     let _ = OPEN.try_with(|open| {
         open.borrow_mut()
             .retain(|it| !std::ptr::addr_eq(it.as_ptr(), Rc::as_ptr(vm)))
