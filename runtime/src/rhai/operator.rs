@@ -120,8 +120,12 @@ impl Runtime {
         fn steps(
             mut step: impl FnMut(&Runtime) -> Result<Option<Dynamic>> + 'static,
         ) -> Box<dyn Iterator<Item = Outcome>> {
+            // A loop with an empty body does not stop at an error by itself.
+            let mut failed = false;
             Box::new(iter::from_fn(move || {
-                native(|vm| Ok(step(vm)?)).transpose()
+                let item = (!failed).then(|| native(|vm| Ok(step(vm)?)))?;
+                failed = item.is_err();
+                item.transpose()
             }))
         }
         match Kind::receiver(value)? {

@@ -44,7 +44,10 @@ fn position(view: &View, index: &Dynamic) -> Result<usize> {
 fn at<T>(view: &View, index: &Dynamic, access: impl FnOnce(usize) -> Result<T>) -> Result<T> {
     let result = access(position(view, index)?);
     result.map_err(|error| match error.kind() {
-        ErrorKind::Index => error.at_key(index),
+        ErrorKind::Index => Error::of(
+            ErrorKind::Index,
+            format_args!("{} (it is {index})", error.message()),
+        ),
         _ => error,
     })
 }
