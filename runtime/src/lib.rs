@@ -33,7 +33,12 @@ pub use api::Module;
 pub use collect::{Report, Tally, Trace, Tracer};
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Handle, Ref, RefMut, Weak};
+#[cfg(feature = "mlua")]
+pub use mlua;
 pub use object::Object;
+/// The PyO3 that the runtime is built on, for hand-written bindings.
+#[cfg(feature = "python")]
+pub use pyo3;
 pub use script::Language;
 pub use value::{Exported, Value};
 pub use vm::{Arguments, Function, Vm};

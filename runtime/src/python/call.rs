@@ -1,0 +1,173 @@
+//! Calls from Rust: of functions, methods and overrides.
+
+use pyo3::ffi::PyObject;
+use smallvec::SmallVec;
+
+use super::object::{self, Obj};
+use super::vm::Interp;
+use super::{PYTHON, field, function, version};
+use crate::api::{SlotRef, SlotRole};
+use crate::handle::State;
+use crate::script::{Argument, Callee, Native};
+use crate::{Error, ErrorKind, Result};
+
+/// How a script's object provides a virtual member.
+enum Found {
+    /// Its class has it.
+    InClass,
+    /// The object has this function or value of its own.
+    Own(Obj),
+    /// It is an attribute that only a script field can hold, and none does yet.
+    Unset,
+    Native,
+}
+
+/// The function and the receiver of a bound method.
+pub fn bound_method(object: &Obj) -> Option<(*mut PyObject, *mut PyObject)> {
+    // SAFETY: the parts are read only from a method.
+    (object::type_of(object) == &raw mut version::PyMethod_Type).then(|| unsafe {
+        (
+            version::PyMethod_Function(object.as_ptr()),
+            version::PyMethod_Self(object.as_ptr()),
+        )
+    })
+}
+
+impl Interp {
+    /// Gives `None`, having run no script, for an override that does not exist.
+    #[inline]
+    pub(super) fn invoke(&self, callee: Callee<'_>, args: &[&dyn Argument]) -> Result<Option<Obj>> {
+        let (half, slot) = match callee {
+            Callee::Override(half, slot) => (half, slot),
+            Callee::Pinned(token) => {
+                return self.call_function(&self.pinned(token)?, args).map(Some);
+            }
+            Callee::Method(token, name) => {
+                return self
+                    .call_method(self.pinned(token)?, &object::text(name)?, args)
+                    .map(Some);
+            }
+        };
+        let Some(wrapper) = self.nodes.get(half).object() else {
+            return Err(Error::of(
+                ErrorKind::Gone,
+                "Python has already collected its script half",
+            ));
+        };
+        let name = self.slot_name(slot);
+        Ok(match (slot.slot.role, self.find(&wrapper, &name, slot)?) {
+            (_, Found::Native) | (SlotRole::Method | SlotRole::Getter, Found::Unset) => None,
+            (SlotRole::Method, Found::InClass) => Some(self.call_method(wrapper, &name, args)?),
+            (SlotRole::Method, Found::Own(function)) => Some(self.call_function(&function, args)?),
+            (SlotRole::Getter, Found::Own(value)) => Some(value),
+            (SlotRole::Getter, Found::InClass) => {
+                // SAFETY: it returns a new reference or fails.
+                Some(unsafe {
+                    object::owned(pyo3::ffi::PyObject_GetAttr(wrapper.as_ptr(), name.as_ptr()))
+                }?)
+            }
+            (SlotRole::Setter, _) => {
+                let value =
+                    self.make(|out| args.first().map_or(Ok(()), |value| value.emit(out)))?;
+                object::set_attribute(&wrapper, &name, &value)?;
+                Some(object::none())
+            }
+        })
+    }
+
+    #[inline]
+    fn push_all(&self, objects: &mut SmallVec<[Obj; 8]>, args: &[&dyn Argument]) -> Result<()> {
+        args.iter()
+            .try_for_each(|arg| self.make(|out| arg.emit(out)).map(|it| objects.push(it)))
+    }
+
+    #[inline]
+    fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
+        let mut objects = SmallVec::new();
+        self.push_all(&mut objects, args)?;
+        object::call(function, &objects)
+    }
+
+    #[inline]
+    fn call_method(&self, this: Obj, name: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
+        let mut objects = SmallVec::new();
+        objects.push(this);
+        self.push_all(&mut objects, args)?;
+        object::call_method(name, &objects)
+    }
+
+    #[inline]
+    fn slot_name(&self, slot: SlotRef) -> Obj {
+        #[cold]
+        fn first_use(vm: &Interp, slot: SlotRef) -> Obj {
+            let name = object::name(&slot.slot.about.name.spelled(PYTHON));
+            if vm.check_open().is_ok() {
+                let names = &mut vm.held.borrow_mut().slot_names;
+                names.resize(names.len().max(slot.id + 1), None);
+                names[slot.id] = Some(name.clone());
+            }
+            name
+        }
+        let known = self
+            .held
+            .borrow()
+            .slot_names
+            .get(slot.id)
+            .cloned()
+            .flatten();
+        known.unwrap_or_else(|| first_use(self, slot))
+    }
+
+    /// Looks anew each time, so that methods added later count. CPython caches the lookup.
+    #[inline]
+    fn find(&self, wrapper: &Obj, name: &Obj, slot: SlotRef) -> Result<Found> {
+        match object::class_member(wrapper, name) {
+            Some(member)
+                if slot.slot.role == SlotRole::Method && function::is_native(&member, slot) =>
+            {
+                Self::find_own_method(wrapper, name, &member)
+            }
+            Some(member) if slot.slot.role == SlotRole::Method || field::of(&member).is_none() => {
+                Ok(Found::InClass)
+            }
+            _ => self.find_own_field(wrapper, name, slot),
+        }
+    }
+
+    /// Asking for `__dict__` would make every later attribute access on the object slower.
+    fn find_own_method(wrapper: &Obj, name: &Obj, native: &Obj) -> Result<Found> {
+        // SAFETY: it returns a new reference or fails.
+        let found = unsafe {
+            object::owned(pyo3::ffi::PyObject_GenericGetAttr(
+                wrapper.as_ptr(),
+                name.as_ptr(),
+            ))
+        }?;
+        let is_native = bound_method(&found) == Some((native.as_ptr(), wrapper.as_ptr()));
+        Ok(if is_native {
+            Found::Native
+        } else {
+            Found::Own(found)
+        })
+    }
+
+    fn find_own_field(&self, wrapper: &Obj, name: &Obj, slot: SlotRef) -> Result<Found> {
+        if let Native::Instance(object) = self.this(wrapper)?
+            && object.state() != State::Scripted
+            && object
+                .class()
+                .is_some_and(|class| class.derives_from(slot.class))
+        {
+            return Ok(Found::Native);
+        }
+        Ok(object::entry_of(&object::own_fields(wrapper)?, name).map_or(Found::Unset, Found::Own))
+    }
+
+    pub(super) fn has_override(&self, wrapper: &Obj, slot: SlotRef) -> bool {
+        match self.find(wrapper, &self.slot_name(slot), slot) {
+            Ok(Found::Native) => false,
+            Ok(Found::Unset) => slot.slot.role == SlotRole::Setter,
+            _ => true,
+        }
+    }
+}

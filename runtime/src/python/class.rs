@@ -1,0 +1,114 @@
+//! Classes and interfaces as Python classes.
+//!
+//! They all have one layout, so Python lets a script combine any of them. What an object is
+//! natively is settled once, when it is made, and the core checks it on every use.
+
+use std::cmp::Reverse;
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple, PyType};
+
+use super::function::Role;
+use super::kit::{BASE, kit};
+use super::object::{Obj, py};
+use super::shell::Shell;
+use super::spec::{self, Spec, as_type, define};
+use super::vm::{Interp, Table};
+use super::{PYTHON, builtin, field, instance, operator};
+use crate::Result;
+use crate::api::{Class, Operator};
+
+/// The base of all classes. Python itself adds its `__dict__` and weak references, and so
+/// takes care of them in whichever way its version has.
+pub fn base_type(native: &Obj, kinds: &Obj, method: &Obj) -> Result<Obj> {
+    let instance = Shell::spec("yaga.Instance", 0, BASE)
+        .slot(ffi::Py_tp_new, instance::new as _)
+        .slot(ffi::Py_tp_repr, builtin::repr as _);
+    let maker = Spec::new("yaga.Maker", 0, BASE).slot(ffi::Py_tp_call, instance::construct as _);
+    // SAFETY: the slots are a `newfunc`, a `reprfunc` and a `ternaryfunc`.
+    let (instance, maker) = unsafe {
+        (
+            instance.build(Some(native))?,
+            maker.build(Some(py().get_type::<PyType>().as_any()))?,
+        )
+    };
+    builtin::add(&instance, method, &builtin::COPYING)?;
+    builtin::add(&instance, method, &instance::BUILTINS)?;
+    Ok(kinds.call_method1("object_base", (instance, maker))?)
+}
+
+impl Interp {
+    #[inline]
+    pub(super) fn class_type(&self, class: &'static Class) -> Result<Obj> {
+        self.known_type(class)
+            .map_or_else(|| self.make_class(class), Ok)
+    }
+
+    #[cold]
+    fn make_class(&self, class: &'static Class) -> Result<Obj> {
+        // With all interfaces listed, always in one order, Python can order any native hierarchy.
+        let mut interfaces: Vec<_> = class.lineage()[1..]
+            .iter()
+            .copied()
+            .filter(|it| it.is_interface())
+            .collect();
+        interfaces.sort_by_key(|it| (Reverse(it.lineage().len()), it.scope, it.about.name.text));
+        let bases = class
+            .base_class()
+            .into_iter()
+            .chain(interfaces)
+            .map(|base| self.class_type(base));
+        let mut bases = bases.collect::<Result<Vec<_>>>()?;
+        if bases.is_empty() {
+            bases.push(kit().object().clone());
+        }
+        // A base's nested items may have needed it already.
+        if let Some(ty) = self.known_type(class) {
+            return Ok(ty);
+        }
+        let args = (
+            kit().object().get_type(),
+            class.about.name.spelled(PYTHON),
+            PyTuple::new(py(), bases)?,
+            PyDict::new(py()),
+        );
+        let ty = py().get_type::<PyType>().call_method1("__new__", args)?;
+        self.add_type(Table::Class(class), &ty)?;
+        spec::describe(&ty, &class.about, class.scope)?;
+        if let Some(constructor) = class.constructor {
+            define(
+                &ty,
+                "__init__",
+                &self.callable(Role::Constructor(constructor, class))?,
+            )?;
+        }
+        for method in class.methods {
+            define(
+                &ty,
+                &method.about.name.spelled(PYTHON),
+                &self.member(method, Some(class))?,
+            )?;
+        }
+        self.add_operators(&ty, class.operators)?;
+        field::add(&ty, class.fields, class.is_interface())?;
+        self.add_nested(&ty, class.nested)?;
+        kit().kinds().call_method1("seal", (&ty,))?;
+        // SAFETY: this does what the type's `__setattr__` and `__delattr__` do, without the detour.
+        unsafe {
+            (*as_type(&ty)).tp_setattro = Some(instance::set_attribute);
+            ffi::PyType_Modified(as_type(&ty));
+        }
+        Ok(ty)
+    }
+
+    pub(super) fn add_operators(&self, ty: &Obj, operators: &'static [Operator]) -> Result<()> {
+        for &(op, name) in operators
+            .iter()
+            .flat_map(|it| operator::method_names(it.op))
+        {
+            define(ty, name, &self.callable(Role::Operator(op, name))?)?;
+        }
+        Ok(())
+    }
+}

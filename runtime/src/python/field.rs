@@ -1,0 +1,157 @@
+//! Native fields as getset descriptors.
+
+use std::collections::BTreeMap;
+use std::ffi::{c_int, c_void};
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::ffi::{self, PyGetSetDef, PyObject};
+use pyo3::prelude::*;
+
+use super::PYTHON;
+use super::error::{closure, entry, entry_status};
+use super::object::{self, Lent, Obj, py};
+use super::spec::{as_type, define, lasting};
+use super::vm::Interp;
+use crate::api::Field;
+use crate::handle::State;
+use crate::script::Native;
+use crate::{Error, ErrorKind, Result};
+
+/// A definition, and what its closure points to.
+#[repr(C)]
+pub struct Member {
+    definition: PyGetSetDef,
+    field: &'static Field,
+    /// Whether it is an interface's attribute, which a script's implementation stores itself.
+    is_attribute: bool,
+}
+
+// SAFETY: it never changes once made, and points only to static data.
+unsafe impl Sync for Member {}
+
+/// Adds the descriptors of `fields` to `ty`.
+pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()> {
+    for field in fields {
+        let definition = ptr::from_ref(member(field, is_attribute))
+            .cast::<PyGetSetDef>()
+            .cast_mut();
+        // SAFETY: the definition lasts for ever, and CPython only reads it.
+        let descriptor = unsafe { object::owned(ffi::PyDescr_NewGetSet(as_type(ty), definition)) }?;
+        define(ty, &field.about.name.spelled(PYTHON), &descriptor)?;
+    }
+    Ok(())
+}
+
+/// A descriptor may outlive its VM, so each field's definition is made once and kept.
+fn member(field: &'static Field, is_attribute: bool) -> &'static Member {
+    static MEMBERS: Mutex<BTreeMap<usize, &'static Member>> = Mutex::new(BTreeMap::new());
+    let mut members = MEMBERS.lock().unwrap_or_else(PoisonError::into_inner);
+    members.entry(object::address(field)).or_insert_with(|| {
+        let doc = field.about.doc;
+        let definition = PyGetSetDef {
+            name: lasting(&field.about.name.spelled(PYTHON)).as_ptr(),
+            get: Some(get),
+            set: Some(set),
+            doc: if doc.is_empty() {
+                ptr::null()
+            } else {
+                lasting(doc).as_ptr()
+            },
+            closure: ptr::null_mut(),
+        };
+        let member = Box::into_raw(Box::new(Member {
+            definition,
+            field,
+            is_attribute,
+        }));
+        // SAFETY: it was just allocated, and is never freed.
+        unsafe {
+            (*member).definition.closure = member.cast();
+            &*member
+        }
+    })
+}
+
+/// The field that `descriptor` stands for, if it is one of ours.
+#[inline]
+pub fn of(descriptor: &Obj) -> Option<&'static Member> {
+    if object::type_of(descriptor) != &raw mut ffi::PyGetSetDescr_Type {
+        return None;
+    }
+    // SAFETY: it is a getset descriptor, and only `member` makes one whose closure is itself.
+    unsafe {
+        let definition = (*descriptor.as_ptr().cast::<ffi::PyGetSetDescrObject>()).d_getset;
+        ((*definition).closure == definition.cast()).then(|| closure(definition.cast()))
+    }
+}
+
+impl Member {
+    /// Whether `wrapper` keeps this attribute among its script fields.
+    #[inline]
+    fn is_script_field(&self, vm: &Interp, wrapper: &Obj, this: &Native<'_>) -> bool {
+        let (true, Native::Instance(object)) = (self.is_attribute, this) else {
+            return false;
+        };
+        let mut native_fields = object
+            .class()
+            .into_iter()
+            .flat_map(|it| it.lineage())
+            .flat_map(|it| it.fields);
+        vm.is_home(wrapper)
+            && (object.state() == State::Scripted
+                || !native_fields.any(|it| ptr::eq(it, self.field)))
+    }
+
+    fn name(&self) -> Obj {
+        object::name(&self.field.about.name.spelled(PYTHON))
+    }
+
+    #[cold]
+    fn error(&self, this: &Native<'_>, why: &str) -> Error {
+        Error::of(ErrorKind::Member, why)
+            .at_name(self.field.about.name.text)
+            .in_place_of(&this.type_name())
+    }
+
+    #[inline]
+    fn read(&self, vm: &Interp, object: &Obj) -> Result<Obj> {
+        let this = vm.this(object)?;
+        if self.is_script_field(vm, object, &this) {
+            let value = object::entry_of(&object::own_fields(object)?, &self.name());
+            return value.ok_or_else(|| self.error(&this, "the script has not set it"));
+        }
+        vm.make(|out| self.field.get(&this, out))
+    }
+
+    /// With no `value`, a script is deleting it.
+    #[inline]
+    pub fn write(&self, vm: &Interp, object: &Obj, value: Option<&Obj>) -> Result<()> {
+        let this = vm.this(object)?;
+        let Some(value) = value else {
+            return Err(self.error(&this, "a native field cannot be deleted"));
+        };
+        if self.is_script_field(vm, object, &this) {
+            return Ok(object::own_fields(object)?.set_item(self.name(), value)?);
+        }
+        self.field.set(&this, vm.input(value), &vm.shared)
+    }
+}
+
+unsafe extern "C" fn get(this: *mut PyObject, member: *mut c_void) -> *mut PyObject {
+    // SAFETY: CPython passes a live object, and the closure from `member`.
+    let (this, member) = unsafe { (Lent::from_ptr(py(), this), closure::<Member>(member)) };
+    entry(|vm| member.read(vm, &this)).map_or(ptr::null_mut(), Obj::into_ptr)
+}
+
+unsafe extern "C" fn set(this: *mut PyObject, value: *mut PyObject, member: *mut c_void) -> c_int {
+    // SAFETY: as in `get`. The value is live or null.
+    let (this, value, member) = unsafe {
+        (
+            Lent::from_ptr(py(), this),
+            Lent::from_ptr_or_opt(py(), value),
+            closure::<Member>(member),
+        )
+    };
+    entry_status(|vm| member.write(vm, &this, value.as_deref()))
+}

@@ -1,0 +1,412 @@
+//! Native functions and methods as Python callables.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+
+use super::builtin::Builtin;
+use super::error::entry;
+use super::kit::{INTERNAL, kit};
+use super::object::{self, Lent, Obj};
+use super::shell::{Shell, outlived};
+use super::spec::{Spec, as_type};
+use super::vm::Interp;
+use super::{PYTHON, operator, version};
+use crate::api::{About, Class, Function, Item, Op, Record, SlotRef, Variant};
+use crate::script::Native;
+use crate::{Error, ErrorKind, Result};
+
+/// What a callable does.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Function(&'static Function),
+    /// A method of this class, or of a record.
+    Method(&'static Function, Option<&'static Class>),
+    /// A class's `__init__`.
+    Constructor(&'static Function, &'static Class),
+    Variant(&'static Record, &'static Variant),
+    /// A class's special method of this name.
+    Operator(Op, &'static str),
+    /// Gives a deprecated item, and warns.
+    Item(&'static Item),
+    Builtin(&'static Builtin),
+}
+
+type Vectorcall = unsafe extern "C" fn(
+    *const Callable,
+    *const *mut PyObject,
+    usize,
+    Option<Lent<'_>>,
+) -> Option<Obj>;
+
+#[repr(C)]
+struct Callable {
+    base: PyObject,
+    vectorcall: Vectorcall,
+    /// That of its VM, or 0 for the kit's.
+    stamp: u64,
+    role: Role,
+}
+
+/// The part of a `Callable` that never changes, unlike its count.
+fn parts(callable: *const Callable) -> (u64, Role) {
+    // SAFETY: every caller passes a live one.
+    unsafe { ((*callable).stamp, (*callable).role) }
+}
+
+/// The types of functions and of methods. Only methods bind to an instance.
+pub fn base_types() -> Result<(Obj, Obj)> {
+    struct Attributes([ffi::PyGetSetDef; 4]);
+    // SAFETY: nothing writes to it.
+    unsafe impl Sync for Attributes {}
+    const fn attribute(name: &'static std::ffi::CStr, which: usize) -> ffi::PyGetSetDef {
+        let closure = ptr::without_provenance_mut(which);
+        ffi::PyGetSetDef {
+            name: name.as_ptr(),
+            get: Some(get_text),
+            set: None,
+            doc: ptr::null(),
+            closure,
+        }
+    }
+    static ATTRIBUTES: Attributes = Attributes([
+        attribute(c"__name__", 0),
+        attribute(c"__qualname__", 1),
+        attribute(c"__doc__", 2),
+        ffi::PyGetSetDef {
+            name: ptr::null(),
+            get: None,
+            set: None,
+            doc: ptr::null(),
+            closure: ptr::null_mut(),
+        },
+    ]);
+    let start = |name, flags| {
+        Spec::new(
+            name,
+            size_of::<Callable>(),
+            flags | INTERNAL | ffi::Py_TPFLAGS_IMMUTABLETYPE,
+        )
+        .slot(ffi::Py_tp_call, ffi::PyVectorcall_Call as _)
+        .slot(ffi::Py_tp_repr, repr as _)
+        .slot(ffi::Py_tp_getset, ATTRIBUTES.0.as_ptr().cast())
+    };
+    let finish = |spec: Spec| {
+        // SAFETY: the slots, the size and the offset are those of a `Callable`.
+        unsafe {
+            let ty = spec.build(None)?;
+            (*as_type(&ty)).tp_vectorcall_offset =
+                std::mem::offset_of!(Callable, vectorcall).cast_signed();
+            (*as_type(&ty)).tp_flags |= ffi::Py_TPFLAGS_HAVE_VECTORCALL;
+            Ok::<_, Error>(ty)
+        }
+    };
+    let method = start("yaga.method", ffi::Py_TPFLAGS_METHOD_DESCRIPTOR)
+        .slot(ffi::Py_tp_descr_get, bind as _);
+    Ok((finish(start("yaga.function", 0))?, finish(method)?))
+}
+
+/// `ty` is one of [`base_types`].
+pub fn new(ty: &Obj, stamp: u64, role: Role) -> Result<Obj> {
+    let vectorcall: Vectorcall = match role {
+        Role::Function(_) => call_function,
+        Role::Method(..) | Role::Constructor(..) => call_method,
+        _ => call_other,
+    };
+    // SAFETY: the type's objects are `Callable`s, and this one is filled in before anything sees it.
+    unsafe {
+        let object = object::owned(ffi::PyType_GenericAlloc(as_type(ty), 0))?;
+        let callable = object.as_ptr().cast::<Callable>();
+        (&raw mut (*callable).vectorcall).write(vectorcall);
+        (&raw mut (*callable).stamp).write(stamp);
+        (&raw mut (*callable).role).write(role);
+        Ok(object)
+    }
+}
+
+impl Interp {
+    pub(super) fn callable(&self, role: Role) -> Result<Obj> {
+        let binds = matches!(
+            role,
+            Role::Method(..) | Role::Constructor(..) | Role::Operator(..)
+        );
+        new(
+            if binds {
+                kit().method()
+            } else {
+                kit().function()
+            },
+            self.stamp,
+            role,
+        )
+    }
+
+    /// A method or static of a class, or of a record.
+    pub(super) fn member(
+        &self,
+        function: &'static Function,
+        class: Option<&'static Class>,
+    ) -> Result<Obj> {
+        self.callable(if function.is_method {
+            Role::Method(function, class)
+        } else {
+            Role::Function(function)
+        })
+    }
+}
+
+#[inline]
+pub fn method_role(member: &Obj) -> Option<Role> {
+    (object::type_of(member) == as_type(kit().method())).then(|| parts(member.as_ptr().cast()).1)
+}
+
+/// Whether `member` is the native entry of a virtual method.
+#[inline]
+pub fn is_native(member: &Obj, slot: SlotRef) -> bool {
+    matches!(method_role(member), Some(Role::Method(function, _)) if function.about.name.text == slot.slot.about.name.text)
+}
+
+/// The arguments of one call.
+pub struct Given<'a> {
+    pub positional: &'a [Obj],
+    pub names: &'a [Obj],
+    pub values: &'a [Obj],
+}
+
+impl<'a> Given<'a> {
+    /// # Safety
+    /// The arguments must be those of a vectorcall that lasts for `'a`.
+    #[inline]
+    pub unsafe fn vector(args: *const *mut PyObject, count: usize, names: Option<&'a Obj>) -> Self {
+        let names = names.map_or(&[][..], object::tuple_items);
+        // SAFETY: the keywords' values follow the positional arguments.
+        let (positional, values) = unsafe {
+            let count = ffi::PyVectorcall_NARGS(count).cast_unsigned();
+            object::slice(args, count + names.len()).split_at(count)
+        };
+        Self {
+            positional,
+            names,
+            values,
+        }
+    }
+
+    /// Runs `body` on the arguments of `tp_call` or `tp_new`.
+    pub fn classic<T>(args: &Obj, keywords: Option<&Obj>, body: impl FnOnce(Given<'_>) -> T) -> T {
+        let keywords = keywords.and_then(|it| it.cast::<pyo3::types::PyDict>().ok());
+        let (names, values): (Vec<_>, Vec<_>) = keywords.into_iter().flatten().unzip();
+        body(Given {
+            positional: object::tuple_items(args),
+            names: &names,
+            values: &values,
+        })
+    }
+
+    #[inline]
+    fn call(
+        &self,
+        vm: &Interp,
+        function: &'static Function,
+        this: Option<&Native<'_>>,
+    ) -> Result<Obj> {
+        let args = vm.args(&self.positional[usize::from(this.is_some())..]);
+        if self.names.is_empty() {
+            return vm.make(|out| function.call(this, args, out));
+        }
+        let keywords = vm.keywords(self.names, self.values)?;
+        vm.make(|out| function.call_with(this, args, &keywords, out))
+    }
+
+    #[inline]
+    pub fn construct(
+        &self,
+        vm: &Interp,
+        record: &'static Record,
+        variant: &'static Variant,
+    ) -> Result<Obj> {
+        let args = vm.args(self.positional);
+        if self.names.is_empty() {
+            return vm.make(|out| record.construct(variant, args, &[], out));
+        }
+        let keywords = vm.keywords(self.names, self.values)?;
+        vm.make(|out| record.construct(variant, args, &keywords, out))
+    }
+}
+
+/// Defines a vectorcall entry. Each kind of hot call has its own, so that it is inlined whole.
+macro_rules! vectorcall {
+    ($name:ident, |$vm:ident, $role:ident, $given:ident| $body:expr) => {
+        unsafe extern "C" fn $name(
+            callable: *const Callable,
+            args: *const *mut PyObject,
+            count: usize,
+            names: Option<Lent<'_>>,
+        ) -> Option<Obj> {
+            let (stamp, $role) = parts(callable);
+            // SAFETY: CPython passes those of a vectorcall.
+            let $given = unsafe { Given::vector(args, count, names.as_deref()) };
+            entry(|$vm| {
+                if stamp != $vm.stamp && stamp != 0 {
+                    return Err(outlived());
+                }
+                $vm.nodes.adopt_orphans();
+                $body
+            })
+        }
+    };
+}
+
+vectorcall!(call_function, |vm, role, given| match role {
+    Role::Function(function) => given.call(vm, function, None),
+    _ => unreachable!("`new` picks the entry by the role"),
+});
+
+vectorcall!(call_method, |vm, role, given| {
+    let (function, class) = match role {
+        Role::Method(function, class) => (function, class),
+        Role::Constructor(function, class) => (function, Some(class)),
+        _ => unreachable!("`new` picks the entry by the role"),
+    };
+    let this = given.positional.first();
+    match this.map_or(Ok(None), |this| vm.native(this))? {
+        Some(this) if class.is_none_or(|class| class.accepts(&this)) => {
+            given.call(vm, function, Some(&this))
+        }
+        _ => Err(wrong_receiver(vm, function, class, this)),
+    }
+});
+
+vectorcall!(
+    call_other,
+    |vm, role, given| match (role, given.positional) {
+        (Role::Variant(record, variant), _) => given.construct(vm, record, variant),
+        (Role::Item(item), _) => {
+            vm.shared.note_use(item.about());
+            vm.item(item)
+        }
+        (Role::Operator(op, _), [this]) if given.names.is_empty() =>
+            operator::apply(vm, op, this, None),
+        (Role::Operator(op, _), [this, other]) if given.names.is_empty() =>
+            operator::apply(vm, op, this, Some(other)),
+        (Role::Builtin(builtin), args) if given.names.is_empty() && args.len() == builtin.arity =>
+            (builtin.run)(vm, args),
+        _ => Err(Error::of(
+            ErrorKind::Type,
+            format_args!("wrong arguments for `{}`", role.name())
+        )),
+    }
+);
+
+#[cold]
+fn wrong_receiver(
+    vm: &Interp,
+    function: &Function,
+    class: Option<&Class>,
+    this: Option<&Obj>,
+) -> Error {
+    let label = function.label();
+    let owner = class.map_or_else(
+        || label.rsplit_once('.').map_or(label, |it| it.0),
+        |it| it.about.name.text,
+    );
+    match this {
+        Some(this) => vm
+            .input(this)
+            .mismatch(owner)
+            .at_name("self")
+            .in_member(label),
+        None => function.misuse(&format!("it must be called on an object of type {owner}")),
+    }
+}
+
+impl Role {
+    fn about(self) -> Option<&'static About> {
+        match self {
+            Self::Function(it) | Self::Method(it, _) | Self::Constructor(it, _) => Some(&it.about),
+            Self::Variant(_, it) => Some(&it.about),
+            Self::Item(it) => Some(it.about()),
+            Self::Operator(..) | Self::Builtin(_) => None,
+        }
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::Constructor(..) => "__init__".into(),
+            Self::Operator(_, name) | Self::Builtin(&Builtin { name, .. }) => name.into(),
+            _ => self
+                .about()
+                .map(|it| it.name.spelled(PYTHON).into())
+                .unwrap_or_default(),
+        }
+    }
+
+    fn qualified_name(self) -> String {
+        let owner = match self {
+            Self::Function(it) | Self::Method(it, _) => it.label().rsplit_once('.').map(|it| it.0),
+            Self::Constructor(_, class) => Some(class.about.name.text),
+            Self::Variant(record, _) => Some(record.about.name.text),
+            _ => None,
+        };
+        owner.map_or_else(|| self.name(), |owner| format!("{owner}.{}", self.name()))
+    }
+}
+
+/// These read only static tables, so they work on any thread.
+unsafe extern "C" fn get_text(callable: *mut PyObject, which: *mut c_void) -> *mut PyObject {
+    let role = parts(callable.cast()).1;
+    let text = match which.addr() {
+        0 => role.name(),
+        1 => role.qualified_name(),
+        _ => match role.about().map(|it| it.doc).filter(|doc| !doc.is_empty()) {
+            Some(doc) => doc.to_owned(),
+            None => return object::none().into_ptr(),
+        },
+    };
+    new_text(&text)
+}
+
+extern "C" fn repr(callable: *const Callable) -> *mut PyObject {
+    new_text(&match parts(callable).1 {
+        Role::Function(it) | Role::Method(it, _) | Role::Constructor(it, _) => {
+            format!("<native {}>", it.signature)
+        }
+        other => format!("<native {}>", other.qualified_name()),
+    })
+}
+
+fn new_text(text: &str) -> *mut PyObject {
+    // SAFETY: the pointer and length are those of valid UTF-8.
+    unsafe { ffi::PyUnicode_FromStringAndSize(text.as_ptr().cast(), text.len().cast_signed()) }
+}
+
+extern "C" fn bind(
+    method: Lent<'_>,
+    this: Option<Lent<'_>>,
+    _class: Option<Lent<'_>>,
+) -> *mut PyObject {
+    match this.filter(|this| !this.is_none()) {
+        // SAFETY: both are alive.
+        Some(this) => unsafe { version::PyMethod_New(method.as_ptr(), this.as_ptr()) },
+        None => method.to_owned().into_ptr(),
+    }
+}
+
+/// The type of callbacks that wrap a Rust closure, or a function of another VM.
+pub fn callback_type(value: &Obj) -> Result<Obj> {
+    extern "C" fn call(this: Lent<'_>, args: Lent<'_>, keywords: Option<Lent<'_>>) -> Option<Obj> {
+        entry(|vm| {
+            let Native::Callable(callable) = vm.this(&this)? else {
+                return Err(vm.input(&this).mismatch("a callback"));
+            };
+            Given::classic(&args, keywords.as_deref(), |given| {
+                let keywords = vm.keywords(given.names, given.values)?;
+                vm.make(|out| callable.call(vm.args(given.positional), &keywords, out))
+            })
+        })
+    }
+    let spec = Shell::spec("yaga.Callback", 0, INTERNAL | ffi::Py_TPFLAGS_IMMUTABLETYPE);
+    // SAFETY: the slot is a `ternaryfunc`.
+    unsafe { spec.slot(ffi::Py_tp_call, call as _).build(Some(value)) }
+}

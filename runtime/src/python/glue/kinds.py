@@ -1,0 +1,159 @@
+"""The parts of classes, enums and exceptions that are ordinary Python."""
+
+import abc
+import enum
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, ClassVar
+
+
+class Rules(abc.ABCMeta):
+    """The metaclass of native classes. As an ABCMeta, it lets scripts mix in ABCs."""
+
+    # An object is a native class only by deriving from it.
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
+
+    def __setattr__(cls, name: str, value: object) -> None:
+        refuse_native(cls, name)
+        super().__setattr__(name, value)
+
+    def __delattr__(cls, name: str) -> None:
+        refuse_native(cls, name)
+        super().__delattr__(name)
+
+
+def refuse_native(cls: type, name: str) -> None:
+    if name in vars(cls).get("__native__", ()):
+        raise AttributeError(
+            f"{cls.__name__}.{name} is a native member, so it cannot be replaced: "
+            "override it in a subclass"
+        )
+
+
+def object_base(instance: Any, maker: type) -> Any:
+    meta = type("Class", (maker, Rules), {"__module__": "yaga"})
+    members = {"__module__": "yaga", "__dict__": property(instance.__fields__)}
+    return type.__new__(meta, "Object", (instance,), members)
+
+
+def seal(cls: type) -> None:
+    """Note which members a finished native class has."""
+    names = {"__native__", "__bases__", "__new__", "__init__", "__setattr__"}
+    names.update(vars(cls))
+    for base in cls.__bases__:
+        names.update(vars(base).get("__native__", ()))
+    type.__setattr__(cls, "__native__", frozenset(names - {"__doc__", "__module__"}))
+
+
+class Deferred:
+    """A deprecated member of a type, which warns when it is first read."""
+
+    def __init__(self, get: Callable[[], object]) -> None:
+        self.get = get
+
+    def __get__(self, instance: object, owner: type | None = None) -> object:
+        return self.get()
+
+
+def defer(module: ModuleType, name: str, get: Callable[[], object]) -> None:
+    """The same for a member of a module."""
+    deferred = vars(module).setdefault("__deferred__", {})
+    deferred[name] = get
+    path = module.__name__
+
+    def find(name: str) -> object:
+        if name not in deferred:
+            raise AttributeError(f"module {path!r} has no attribute {name!r}")
+        return deferred[name]()
+
+    vars(module)["__getattr__"] = find
+
+
+class Declared(Exception):
+    """An exception that the API declares."""
+
+    __make__: ClassVar[Any]
+    __value__: object
+
+    def __init__(self, /, *args: object, **fields: object) -> None:
+        super().__init__(*args)
+        self.__value__ = type(self).__make__(*args, **fields).__value__
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def exception(name: str, base: type) -> type:
+    return type(name, (base,), {})
+
+
+class EnumType(enum.EnumMeta):
+    def __call__(cls, /, *args: Any) -> Any:  # type: ignore[override]
+        table: Any = cls
+        if len(args) > 1:
+            raise TypeError(f"{cls.__name__}: expected one number, got {len(args)}")
+        value = args[0] if args else table.__default__
+        if type(value) is cls:
+            return value
+        if isinstance(value, bool) or not isinstance(value, (int, float)):
+            kind = type(value).__name__
+            raise TypeError(f"{cls.__name__}: expected an integer, got {kind}")
+        if value not in table._value2member_map_:
+            is_set = isinstance(value, int) and not value & ~table.__bits__
+            if not (is_set and issubclass(cls, enum.Flag)):
+                raise ValueError(f"{value} is not a value of {cls.__name__}")
+        return super().__call__(value)
+
+
+class WarningEnumType(EnumType):
+    """For an enum that has deprecated values."""
+
+    def __getattribute__(cls, name: str) -> Any:
+        members = type.__getattribute__(cls, "__dict__")
+        member = members.get("_member_map_", {}).get(name)
+        if member is not None and "__default__" in members:
+            member.__used__()
+        return super().__getattribute__(name)
+
+
+class Ordered:
+    _value_: Any
+
+    def __lt__(self, other: Any) -> Any:
+        same = type(other) is type(self)
+        return self._value_ < other._value_ if same else NotImplemented
+
+    def __le__(self, other: Any) -> Any:
+        same = type(other) is type(self)
+        return self._value_ <= other._value_ if same else NotImplemented
+
+
+class Enum(Ordered, enum.Enum, metaclass=EnumType):
+    pass
+
+
+class Flags(Ordered, enum.Flag, metaclass=EnumType):
+    def contains(self, other: "Flags") -> bool:
+        """Whether all of the other's flags are set in this."""
+        return other in self
+
+    def __invert__(self) -> Any:
+        table: Any = type(self)
+        return table(table.__bits__ & ~self._value_)
+
+
+def enumeration(
+    name: str, values: list[tuple[str, int]], is_flags: bool, default: int, warns: bool
+) -> type:
+    meta = WarningEnumType if warns else EnumType
+    bases = (Flags if is_flags else Enum,)
+    members = meta.__prepare__(name, bases)
+    bits = 0
+    for key, number in values:
+        members[key] = number
+        bits |= number
+    members["__bits__"] = bits
+    cls = meta(name, bases, members)
+    type.__setattr__(cls, "__default__", default)
+    return cls

@@ -1,0 +1,82 @@
+"""The methods of sequence and map views that build on the native ones."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, MutableSequence
+from copy import copy
+from typing import Any
+
+
+class SequenceMethods(MutableSequence[Any]):
+    __slots__ = ()
+
+    @abstractmethod
+    def _permute(self, order: list[int]) -> None:
+        """Move the element at `order[i]` to `i`. Views follow their elements."""
+
+    def extend(self, values: Iterable[Any]) -> None:
+        # One assignment, so that a bad element changes nothing.
+        values = values if isinstance(values, str) else list(values)
+        self[len(self) :] = values
+
+    def sort(
+        self, *, key: Callable[[Any], Any] | None = None, reverse: bool = False
+    ) -> None:
+        keys = [it if key is None else key(it) for it in self]
+        order = sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
+        if len(self) != len(order):
+            raise ValueError("the sequence changed size while it was being sorted")
+        self._permute(order)
+
+    def reverse(self) -> None:
+        self._permute(list(reversed(range(len(self)))))
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        return list(self).index(value, start, len(self) if stop is None else stop)
+
+    def copy(self) -> Any:
+        """A list that shares nothing with the view."""
+        return copy(self)
+
+    def __add__(self, other: object) -> Any:
+        is_list = isinstance(other, list) or type(other) is type(self)
+        values: Any = other
+        return [*self, *values] if is_list else NotImplemented
+
+    def __radd__(self, other: object) -> Any:
+        return [*other, *self] if isinstance(other, list) else NotImplemented
+
+
+class MapMethods(MutableMapping[Any, Any]):
+    __slots__ = ()
+
+    @abstractmethod
+    def _keys(self) -> list[Any]:
+        """The keys as they are now."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._keys())
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def setdefault(self, key: Any, default: Any = None) -> Any:
+        # The map holds a copy of `default`, so a write must go to the map's own value.
+        if key not in self:
+            self[key] = default
+        return self[key]
+
+    def copy(self) -> Any:
+        """A dict that shares nothing with the view."""
+        return copy(self)
+
+
+def sequence_view(native: type) -> type:
+    return combine("SequenceView", native, SequenceMethods)
+
+
+def map_view(native: type) -> type:
+    return combine("MapView", native, MapMethods)
+
+
+def combine(name: str, native: type, methods: type) -> type:
+    return ABCMeta(name, (native, methods), {"__slots__": (), "__module__": "yaga"})

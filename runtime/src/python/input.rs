@@ -1,0 +1,283 @@
+//! Reading Python values.
+
+use std::borrow::Cow;
+use std::ptr;
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes, PyString};
+use smallvec::SmallVec;
+
+use super::kit::kit;
+use super::object::{self, Obj, py};
+use super::shell::Shell;
+use super::spec::as_type;
+use super::vm::Interp;
+use crate::script::{self, Arguments, Input, Native, Peek, Read};
+use crate::{Error, ErrorKind, Language, Object, Result};
+
+#[derive(Clone, Copy)]
+pub(crate) struct In<'a> {
+    vm: &'a Interp,
+    object: &'a Obj,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Args<'a> {
+    vm: &'a Interp,
+    objects: &'a [Obj],
+}
+
+pub type Keywords<'a> = SmallVec<[(&'a str, script::In<'a>); 4]>;
+
+impl Interp {
+    #[inline]
+    pub(super) fn input<'a>(&'a self, object: &'a Obj) -> script::In<'a> {
+        script::In(Input::Python(In { vm: self, object }))
+    }
+
+    #[inline]
+    pub(super) fn args<'a>(&'a self, objects: &'a [Obj]) -> script::Args<'a> {
+        script::Args::Python(Args { vm: self, objects })
+    }
+
+    /// Pairs the names of a call's keywords with their values.
+    pub(super) fn keywords<'a>(
+        &'a self,
+        names: &'a [Obj],
+        values: &'a [Obj],
+    ) -> Result<Keywords<'a>> {
+        let pairs = names.iter().zip(values).map(|(name, value)| {
+            let invalid = || Error::of(ErrorKind::Type, "a keyword must be a valid string");
+            Ok((
+                object::as_text(name).ok_or_else(invalid)?,
+                self.input(value),
+            ))
+        });
+        pairs.collect()
+    }
+
+    /// The native value that `object` is, if any.
+    #[inline]
+    pub(super) fn native<'a>(&self, object: &'a Obj) -> Result<Option<Native<'a>>> {
+        match Shell::native(object, self)? {
+            None => self.native_in_python_class(object),
+            found => Ok(found),
+        }
+    }
+
+    /// The same, for the receiver of a slot or member.
+    #[inline]
+    pub(super) fn this<'a>(&self, object: &'a Obj) -> Result<Native<'a>> {
+        self.native(object)?
+            .ok_or_else(|| self.input(object).mismatch("an initialised native value"))
+    }
+
+    /// Enum values and exceptions are instances of ordinary Python classes.
+    #[inline(never)]
+    fn native_in_python_class(&self, object: &Obj) -> Result<Option<Native<'static>>> {
+        // SAFETY: both types are alive.
+        if unsafe { ffi::PyType_IsSubtype(object::type_of(object), as_type(kit().exception())) }
+            == 0
+        {
+            return self.read_enumerator(object);
+        }
+        let Some(holder) = object::entry_of(&object::own_fields(object)?, kit().value_key()) else {
+            return Ok(None);
+        };
+        Ok(match Shell::native(&holder, self)? {
+            Some(Native::View(view)) => Some(Native::View(view)),
+            _ => None,
+        })
+    }
+}
+
+#[cold]
+fn changed(what: &str) -> Error {
+    Error::of(
+        ErrorKind::Value,
+        format_args!("the {what} changed size while it was being read"),
+    )
+}
+
+impl<'a> In<'a> {
+    fn integer(self) -> Peek<'a> {
+        let (object, mut overflow) = (self.object.as_ptr(), 0);
+        // SAFETY: it is an `int`, so none of these runs a script. Their errors are cleared.
+        unsafe {
+            let number = ffi::PyLong_AsLongLongAndOverflow(object, &raw mut overflow);
+            if overflow == 0 {
+                return Peek::Int(number);
+            }
+            let succeeded = || {
+                let fine = ffi::PyErr_Occurred().is_null();
+                ffi::PyErr_Clear();
+                fine
+            };
+            let exact = Some(ffi::PyLong_AsUnsignedLongLong(object)).filter(|_| succeeded());
+            let nearest = Some(ffi::PyLong_AsDouble(object)).filter(|_| succeeded());
+            Peek::Big(
+                exact,
+                nearest.unwrap_or(f64::INFINITY * f64::from(overflow)),
+            )
+        }
+    }
+
+    /// Everything whose type has no flag of its own.
+    #[inline]
+    fn unflagged(self) -> Result<Peek<'a>> {
+        let object = self.object;
+        Ok(if object.is_none() {
+            Peek::Nil
+        } else if let Some(number) = self.float() {
+            Peek::Float(number)
+        } else if let Some(native) = self.vm.native(object)? {
+            Peek::Native(native)
+        } else if let Ok(number) = object.cast::<pyo3::types::PyFloat>() {
+            Peek::Float(number.value())
+        } else if let Ok(bytes) = object.cast::<PyByteArray>() {
+            Peek::Bytes(bytes.to_vec().into())
+        } else {
+            Peek::Other
+        })
+    }
+}
+
+impl<'a> Read<'a> for In<'a> {
+    const LANGUAGE: Option<Language> = Some(Language::Python);
+
+    #[inline]
+    fn peek(self) -> Result<Peek<'a>> {
+        const LIST: std::ffi::c_ulong =
+            ffi::Py_TPFLAGS_LIST_SUBCLASS | ffi::Py_TPFLAGS_TUPLE_SUBCLASS;
+        let object = self.object;
+        // SAFETY: an object keeps its type alive.
+        let flags = unsafe { (*object::type_of(object)).tp_flags };
+        Ok(if flags & ffi::Py_TPFLAGS_LONG_SUBCLASS != 0 {
+            match object.cast_exact::<pyo3::types::PyBool>() {
+                Ok(flag) => Peek::Bool(flag.is_true()),
+                Err(_) => self.integer(),
+            }
+        } else if flags & ffi::Py_TPFLAGS_UNICODE_SUBCLASS != 0 {
+            object::as_text(object).map_or_else(|| Peek::Garbled(garbled(object)), Peek::Text)
+        } else if flags & LIST != 0 {
+            Peek::List
+        } else if flags & ffi::Py_TPFLAGS_DICT_SUBCLASS != 0 {
+            Peek::Map
+        } else if let Ok(bytes) = object.cast::<PyBytes>() {
+            Peek::Bytes(bytes.as_bytes().into())
+        } else {
+            return self.unflagged();
+        })
+    }
+
+    #[inline]
+    fn int(self) -> Option<i64> {
+        let (object, mut overflow) = (self.object.as_ptr(), 0);
+        // SAFETY: the object is alive, and reading an exact `int` cannot fail.
+        let number = unsafe {
+            (ffi::PyLong_CheckExact(object) != 0)
+                .then(|| ffi::PyLong_AsLongLongAndOverflow(object, &raw mut overflow))
+        };
+        number.filter(|_| overflow == 0)
+    }
+
+    #[inline]
+    fn float(self) -> Option<f64> {
+        let object = self.object.as_ptr();
+        // SAFETY: the object is alive, and is read only if it is a `float`.
+        unsafe { (ffi::PyFloat_CheckExact(object) != 0).then(|| ffi::PyFloat_AS_DOUBLE(object)) }
+    }
+
+    #[inline]
+    fn items(self, mut each: impl FnMut(usize, script::In<'_>) -> Result<()>) -> Result<()> {
+        let list = self.object.as_ptr();
+        // SAFETY: the object is alive.
+        if unsafe { ffi::PyList_Check(list) } == 0 {
+            let items = object::tuple_items(self.object);
+            return items
+                .iter()
+                .try_for_each(|item| each(items.len(), self.vm.input(item)));
+        }
+        // SAFETY: it is a list.
+        let size = || unsafe { ffi::PyList_GET_SIZE(list) };
+        let len = size();
+        for index in 0..len {
+            // SAFETY: the list still has `len` items. The new count outlasts any change to it.
+            let item = unsafe { Obj::from_borrowed_ptr(py(), ffi::PyList_GET_ITEM(list, index)) };
+            each(len.cast_unsigned(), self.vm.input(&item))?;
+            drop(item);
+            if size() != len {
+                return Err(changed("list"));
+            }
+        }
+        Ok(())
+    }
+
+    fn entries(
+        self,
+        each: &mut dyn FnMut(script::In<'_>, script::In<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let dict = self.object.cast::<pyo3::types::PyDict>();
+        let dict = dict.map_err(|_| self.vm.input(self.object).mismatch("a dict"))?;
+        let (len, mut position) = (dict.len(), 0);
+        let (mut key, mut value) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: it checks the position against the dict as it is now.
+        while unsafe {
+            ffi::PyDict_Next(
+                dict.as_ptr(),
+                &raw mut position,
+                &raw mut key,
+                &raw mut value,
+            )
+        } != 0
+        {
+            // SAFETY: both are in the dict. The new counts outlast any change to it.
+            let [key, value] = [key, value].map(|it| unsafe { Obj::from_borrowed_ptr(py(), it) });
+            each(self.vm.input(&key), self.vm.input(&value))?;
+            if dict.len() != len {
+                return Err(changed("dict"));
+            }
+        }
+        Ok(())
+    }
+
+    fn type_name(self) -> String {
+        if self.object.is_none() {
+            return "None".to_owned();
+        }
+        self.object
+            .get_type()
+            .name()
+            .map_or_else(|_| "object".to_owned(), |name| name.to_string())
+    }
+
+    fn is_callable(self) -> bool {
+        self.object.is_callable()
+    }
+
+    fn pin(self) -> Result<Object> {
+        self.vm.pin(self.object)
+    }
+}
+
+/// The bytes of a string with lone surrogates.
+#[cold]
+fn garbled(text: &Obj) -> Cow<'static, [u8]> {
+    let lossy = text
+        .cast::<PyString>()
+        .map(|text| text.to_string_lossy().into_owned());
+    lossy.unwrap_or_default().into_bytes().into()
+}
+
+impl<'a> Arguments<'a> for Args<'a> {
+    #[inline]
+    fn count(self) -> usize {
+        self.objects.len()
+    }
+
+    #[inline]
+    fn at(self, index: usize) -> Option<script::In<'a>> {
+        Some(self.vm.input(self.objects.get(index)?))
+    }
+}

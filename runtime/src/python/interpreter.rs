@@ -1,0 +1,178 @@
+//! The process's one interpreter: starting it, taking turns with it, and its GIL.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString};
+use std::mem::MaybeUninit;
+use std::path::Path;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use pyo3::Python;
+use pyo3::ffi::{self, PyGILState_STATE};
+use pyo3::types::PyList;
+
+use super::object::py;
+use crate::{Error, Result};
+
+static TAKEN: Mutex<bool> = Mutex::new(false);
+static RETURNED: Condvar = Condvar::new();
+
+thread_local! {
+    static TAKEN_HERE: Cell<bool> = const { Cell::new(false) };
+}
+
+fn taken() -> MutexGuard<'static, bool> {
+    TAKEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether another thread has a VM.
+pub fn is_taken_elsewhere() -> bool {
+    !TAKEN_HERE.get() && *taken()
+}
+
+/// A VM's turn with the interpreter, during which its thread holds the GIL.
+pub struct Lease {
+    before: PyGILState_STATE,
+}
+
+impl Lease {
+    /// Waits until no other thread has a VM.
+    pub fn take() -> Result<Self> {
+        if TAKEN_HERE.get() {
+            return Err(Error::new(
+                "this thread already has a Python Vm, and only one can be alive at a time",
+            ));
+        }
+        // SAFETY: both may be called at any time. The state is saved only by the thread that
+        // has the GIL, which the VM being waited for needs, and is restored below.
+        let saved = unsafe {
+            (ffi::Py_IsInitialized() != 0
+                && !ffi::PyGILState_GetThisThreadState().is_null()
+                && ffi::PyGILState_Check() != 0)
+                .then(|| ffi::PyEval_SaveThread())
+        };
+        *RETURNED
+            .wait_while(taken(), |taken| *taken)
+            .unwrap_or_else(PoisonError::into_inner) = true;
+        if let Some(saved) = saved {
+            // SAFETY: this thread saved it above.
+            unsafe { ffi::PyEval_RestoreThread(saved) };
+        }
+        if let Err(error) = initialize() {
+            end_turn();
+            return Err(error);
+        }
+        TAKEN_HERE.set(true);
+        // SAFETY: the interpreter is running, and `give_back` balances this.
+        Ok(Self {
+            before: unsafe { ffi::PyGILState_Ensure() },
+        })
+    }
+
+    /// Ends the turn. A VM need not nest with `Python::attach`, so the GIL stays with whichever
+    /// of `gil` and PyO3 still counts on it.
+    pub fn give_back(self, gil: &Gil) {
+        let needed = gil.0.is_some() || is_pyo3_attached();
+        let state = if needed {
+            PyGILState_STATE::PyGILState_LOCKED
+        } else {
+            self.before
+        };
+        // SAFETY: this balances `take`, on the same thread, which holds the GIL.
+        unsafe { ffi::PyGILState_Release(state) };
+        TAKEN_HERE.set(false);
+        end_turn();
+    }
+}
+
+fn end_turn() {
+    *taken() = false;
+    RETURNED.notify_one();
+}
+
+/// PyO3 keeps this to itself, but it releases a `Py` at once only inside `Python::attach`.
+fn is_pyo3_attached() -> bool {
+    let probe = PyList::empty(py());
+    drop(probe.clone().unbind());
+    // SAFETY: the list is alive.
+    let attached = unsafe { ffi::Py_REFCNT(probe.as_ptr()) } == 1;
+    Python::attach(|_| attached)
+}
+
+/// Holds the GIL. The VM's thread has it already, except inside `allow_threads` or PyO3's `detach`.
+pub struct Gil(Option<PyGILState_STATE>);
+
+impl Gil {
+    /// The interpreter must have been started.
+    #[inline]
+    pub fn hold() -> Self {
+        // SAFETY: a VM has started the interpreter, which is never shut down.
+        Self(unsafe { (ffi::PyGILState_Check() == 0).then(|| ffi::PyGILState_Ensure()) })
+    }
+}
+
+impl Drop for Gil {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(before) = self.0 {
+            // SAFETY: this balances `hold`.
+            unsafe { ffi::PyGILState_Release(before) };
+        }
+    }
+}
+
+/// Starts CPython, unless the host has. It leaves the host's locale, signals and C streams alone.
+fn initialize() -> Result<()> {
+    // Otherwise CPython looks beside the first `python3` on PATH, which may be another version.
+    let executable = Some(env!("YAGA_PYTHON_EXECUTABLE")).filter(|path| Path::new(path).exists());
+    let executable = executable.and_then(|path| CString::new(path).ok());
+    // SAFETY: the holder of the turn runs this alone. CPython fills in each configuration before
+    // it is read, and the thread that starts the interpreter has the GIL to release.
+    unsafe {
+        if ffi::Py_IsInitialized() == 0 {
+            let mut early = MaybeUninit::<ffi::PyPreConfig>::zeroed();
+            let early = early.as_mut_ptr();
+            ffi::PyPreConfig_InitPythonConfig(early);
+            (*early).configure_locale = 0;
+            (*early).utf8_mode = 1;
+            started(ffi::Py_PreInitialize(early))?;
+
+            let mut config = MaybeUninit::<ffi::PyConfig>::zeroed();
+            let config = config.as_mut_ptr();
+            ffi::PyConfig_InitPythonConfig(config);
+            (*config).install_signal_handlers = 0;
+            (*config).configure_c_stdio = 0;
+            // Output then stays in order with the host's, and survives `process::exit`.
+            (*config).buffered_stdio = 0;
+            // The cache notices an edited script only by its size and the second it was saved in.
+            (*config).write_bytecode = 0;
+            let named = executable.map_or(Ok(()), |path| {
+                let place = &raw mut (*config).program_name;
+                started(ffi::PyConfig_SetBytesString(config, place, path.as_ptr()))
+            });
+            let result = named.and_then(|()| started(ffi::Py_InitializeFromConfig(config)));
+            ffi::PyConfig_Clear(config);
+            result?;
+            ffi::PyEval_SaveThread();
+        }
+    }
+    Python::initialize();
+    Ok(())
+}
+
+fn started(status: ffi::PyStatus) -> Result<()> {
+    // SAFETY: a status's message is null or a static string.
+    let why = unsafe {
+        if ffi::PyStatus_Exception(status) == 0 {
+            return Ok(());
+        }
+        if status.err_msg.is_null() {
+            c"it exited"
+        } else {
+            CStr::from_ptr(status.err_msg)
+        }
+    };
+    Err(Error::new(format_args!(
+        "cannot start Python: {}",
+        why.to_string_lossy()
+    )))
+}

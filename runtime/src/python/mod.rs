@@ -1,0 +1,42 @@
+//! Python, on the CPython C API.
+//!
+//! Everything in this module runs with the GIL held. CPython holds it when it calls a slot, and
+//! each way in from Rust takes a [`Gil`](interpreter::Gil). References are PyO3's `Bound`, which
+//! counts at once, and never its `Py`, whose release may be deferred.
+//!
+//! The GIL does not protect the core, whose counts belong to one thread. So every slot starts
+//! with [`entry`](error::entry), which admits only the VM's thread. The two that cannot fail,
+//! deallocation and traversal, are in [`shell`].
+
+// Slots take and return PyO3's transparent wrappers of `*mut PyObject`.
+#![allow(improper_ctypes_definitions)]
+
+mod builtin;
+mod call;
+mod class;
+mod collect;
+mod enumeration;
+mod error;
+mod field;
+mod function;
+mod input;
+mod instance;
+mod interop;
+mod interpreter;
+mod kit;
+mod module;
+mod object;
+mod operator;
+mod output;
+mod record;
+mod shell;
+mod spec;
+mod version;
+mod view;
+mod vm;
+
+pub(crate) use input::{Args, In};
+pub(crate) use output::Out;
+pub(crate) use vm::start;
+
+const PYTHON: Option<crate::Language> = Some(crate::Language::Python);

@@ -1,0 +1,341 @@
+//! The layout of every Python object that holds something native.
+//!
+//! Python may free an object on any thread, and long after its VM has closed. So the native
+//! part is in a [`Node`], which the VM owns. Freeing an object elsewhere only parts the two, and
+//! the VM's thread drops the payload later. Closing the VM leaves every object empty.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::ffi::{c_int, c_ulong, c_void};
+use std::ptr::{self, NonNull};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::ffi::{self, PyObject};
+
+use super::kit::kit;
+use super::object::{self, Obj, py};
+use super::spec::{Spec, as_type};
+use super::version;
+use super::vm::Interp;
+use crate::api::Record;
+use crate::error::contain;
+use crate::handle::{Inline, Link};
+use crate::script::{Callable, Cursor, Native, Token};
+use crate::view::View;
+use crate::{Error, ErrorKind, Result};
+
+#[repr(C, align(8))]
+pub struct Shell {
+    base: PyObject,
+    node: Cell<*const Node>,
+    /// A view's reference to the wrapper of the object that it is a part of.
+    owner: Cell<*mut PyObject>,
+    /// The stamp of the VM whose flat struct follows in memory, or 0 for none.
+    inline: Cell<u64>,
+}
+
+#[derive(Default)]
+pub enum Payload {
+    #[default]
+    Empty,
+    Instance(Link),
+    View(View),
+    Cursor(Cursor),
+    Callable(Callable),
+}
+
+/// Its address is the token of a wrapper.
+pub struct Node {
+    /// Null once Python has freed it. Any thread that has the GIL may write this, and only this.
+    object: Cell<*mut PyObject>,
+    pub payload: RefCell<Payload>,
+}
+
+impl Node {
+    pub fn token(&self) -> Token {
+        ptr::from_ref(self).expose_provenance()
+    }
+
+    /// The Python object, unless it is being freed or has been.
+    #[inline]
+    pub fn object(&self) -> Option<Obj> {
+        let object = self.object.get();
+        // SAFETY: `dealloc` clears the pointer before it frees the memory.
+        unsafe {
+            let alive = !object.is_null() && ffi::Py_REFCNT(object) > 0;
+            alive.then(|| Obj::from_borrowed_ptr(py(), object))
+        }
+    }
+}
+
+/// The nodes of objects that other threads have freed.
+static ORPHANS: Mutex<Vec<Token>> = Mutex::new(Vec::new());
+static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
+
+/// A VM's nodes. They are used again, and freed only with the VM.
+#[derive(Default)]
+pub struct Nodes {
+    all: RefCell<Vec<Rc<Node>>>,
+    free: RefCell<Vec<Token>>,
+}
+
+impl Nodes {
+    /// The node of a wrapper that this VM gave to the core.
+    #[inline]
+    pub fn get(&self, token: Token) -> &Node {
+        // SAFETY: tokens come from `Node::token`, and `all` keeps every node.
+        unsafe { &*ptr::with_exposed_provenance(token) }
+    }
+
+    /// Gives a new, empty `shell` its payload.
+    #[inline]
+    pub fn attach(&self, object: &Obj, shell: &Shell, payload: impl FnOnce(Token) -> Payload) {
+        let token = self.free.borrow_mut().pop().unwrap_or_else(|| {
+            let node = Rc::new(Node {
+                object: Cell::default(),
+                payload: RefCell::default(),
+            });
+            self.all.borrow_mut().push(Rc::clone(&node));
+            node.token()
+        });
+        let node = self.get(token);
+        node.object.set(object.as_ptr());
+        shell.node.set(node);
+        node.payload.replace(payload(token));
+    }
+
+    /// Drops the payload of a node whose object is gone. That may run any code.
+    #[inline]
+    fn recycle(&self, token: Token) {
+        let payload = self.get(token).payload.take();
+        // There is no caller to tell of a panic in a destructor, and the panic hook has printed it.
+        let _ = contain(|| {
+            drop(payload);
+            Ok(())
+        });
+        self.free.borrow_mut().push(token);
+    }
+
+    /// Drops what other threads have let go of.
+    #[inline]
+    pub fn adopt_orphans(&self) {
+        #[cold]
+        fn adopt(nodes: &Nodes) {
+            HAS_ORPHANS.store(false, Ordering::Relaxed);
+            let next = || ORPHANS.lock().unwrap_or_else(PoisonError::into_inner).pop();
+            std::iter::from_fn(next).for_each(|token| nodes.recycle(token));
+        }
+        if HAS_ORPHANS.load(Ordering::Relaxed) {
+            adopt(self);
+        }
+    }
+
+    pub fn snapshot(&self) -> Vec<Rc<Node>> {
+        self.all.borrow().clone()
+    }
+
+    /// Parts every object from its node, then drops the payloads.
+    pub fn empty(&self) {
+        let all = self.snapshot();
+        for node in &all {
+            // SAFETY: a node's object is null, or a shell whose memory is still there.
+            if let Some(shell) = unsafe { node.object.take().cast::<Shell>().as_ref() } {
+                shell.node.set(ptr::null());
+            }
+        }
+        ORPHANS
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clear();
+        all.iter().for_each(|node| self.recycle(node.token()));
+    }
+}
+
+impl Shell {
+    #[inline]
+    pub fn of(object: &Obj) -> Option<&Self> {
+        let root = as_type(kit().native());
+        let mut ty = object::type_of(object);
+        while ty != root {
+            // SAFETY: a type keeps its base alive.
+            ty = unsafe { (*ty).tp_base };
+            if ty.is_null() {
+                return None;
+            }
+        }
+        // SAFETY: every type below `root` starts with this layout.
+        Some(unsafe { &*object.as_ptr().cast() })
+    }
+
+    /// Its node, which the open VM owns.
+    #[inline]
+    pub fn node<'a>(&self, _vm: &'a Interp) -> Option<&'a Node> {
+        // SAFETY: a VM clears this pointer as it closes, so any that is left is this VM's.
+        unsafe { self.node.get().as_ref() }
+    }
+
+    /// What `object` holds, or `None` if it is no native value.
+    #[inline]
+    pub fn native<'a>(object: &'a Obj, vm: &Interp) -> Result<Option<Native<'a>>> {
+        let Some(shell) = Self::of(object) else {
+            return Ok(None);
+        };
+        if shell.inline.get() == vm.stamp {
+            // SAFETY: `inline` wrote a value there, which lives as long as the object.
+            return Ok(Some(Native::Inline(unsafe {
+                Inline::at(Self::tail(object))
+            })));
+        }
+        Ok(
+            match &*shell.node(vm).ok_or_else(outlived)?.payload.borrow() {
+                Payload::Instance(link) => Some(Native::Instance(link.object().keep())),
+                Payload::View(view) => Some(Native::View(view.clone())),
+                Payload::Callable(callable) => Some(Native::Callable(callable.clone())),
+                Payload::Cursor(_) | Payload::Empty => None,
+            },
+        )
+    }
+
+    #[inline]
+    fn tail(object: &Obj) -> NonNull<u8> {
+        // SAFETY: the object is a shell, so this is at most one past its end.
+        unsafe { NonNull::new_unchecked(object.as_ptr().cast::<Self>().add(1).cast()) }
+    }
+
+    /// # Safety
+    /// `ty` must be a type of shells that have no `__dict__`.
+    #[inline]
+    unsafe fn allocate(ty: &Obj) -> Result<Obj> {
+        // SAFETY: the memory is that of a shell, which is complete before anything can see it.
+        unsafe {
+            let object = object::owned(ffi::PyObject_GC_New(as_type(ty)))?;
+            let shell = object.as_ptr().cast::<Self>();
+            (&raw mut (*shell).node).write(Cell::new(ptr::null()));
+            (&raw mut (*shell).owner).write(Cell::new(ptr::null_mut()));
+            (&raw mut (*shell).inline).write(Cell::new(0));
+            Ok(object)
+        }
+    }
+
+    /// A copy of a flat struct.
+    ///
+    /// # Safety
+    /// `ty` must be the type that was made for `record`, which must be able to sit inline.
+    #[inline]
+    pub unsafe fn inline(
+        vm: &Interp,
+        ty: &Obj,
+        record: &'static Record,
+        value: &dyn Any,
+    ) -> Result<Obj> {
+        // SAFETY: that type's shells are followed by room for the record.
+        unsafe {
+            let object = Self::allocate(ty)?;
+            Inline::write(Self::tail(&object), record, value);
+            (*object.as_ptr().cast::<Self>()).inline.set(vm.stamp);
+            Ok(object)
+        }
+    }
+
+    /// An object that holds `payload`, and keeps `owner` alive.
+    ///
+    /// # Safety
+    /// `ty` must be a type of shells that have no `__dict__`.
+    #[inline]
+    pub unsafe fn holding(
+        vm: &Interp,
+        ty: &Obj,
+        payload: Payload,
+        owner: Option<Obj>,
+    ) -> Result<Obj> {
+        // SAFETY: promised by the caller. The new object is complete, and not yet tracked.
+        unsafe {
+            let object = Self::allocate(ty)?;
+            vm.check_open()?;
+            let shell = &*object.as_ptr().cast::<Self>();
+            vm.nodes.attach(&object, shell, |_| payload);
+            if let Some(owner) = owner {
+                shell.owner.set(owner.into_ptr());
+                ffi::PyObject_GC_Track(object.as_ptr().cast());
+            }
+            Ok(object)
+        }
+    }
+
+    /// The start of a type of shells, with `extra` bytes after each.
+    pub fn spec(name: &str, extra: usize, flags: c_ulong) -> Spec {
+        let size = size_of::<Self>() + extra.next_multiple_of(align_of::<Self>());
+        Spec::new(name, size, flags | ffi::Py_TPFLAGS_HAVE_GC)
+            .slot(ffi::Py_tp_dealloc, dealloc as _)
+            .slot(ffi::Py_tp_traverse, traverse as _)
+    }
+}
+
+#[cold]
+pub fn outlived() -> Error {
+    Error::of(
+        ErrorKind::Gone,
+        "this belongs to a Python Vm that has closed",
+    )
+}
+
+unsafe extern "C" fn dealloc(object: *mut PyObject) {
+    // SAFETY: CPython passes a shell that nothing refers to, and its type is a heap type. Of the
+    // node, only the field that the GIL guards is touched.
+    let (token, _owner, _ty) = unsafe {
+        ffi::PyObject_GC_UnTrack(object.cast());
+        let shell = &*object.cast::<Shell>();
+        let node = shell.node.get();
+        let token = (!node.is_null()).then(|| {
+            (*node).object.set(ptr::null_mut());
+            node.expose_provenance()
+        });
+        let owner = Obj::from_owned_ptr_or_opt(py(), shell.owner.get());
+        let ty = Obj::from_owned_ptr(py(), ffi::Py_TYPE(object).cast());
+        ffi::PyObject_GC_Del(object.cast());
+        (token, owner, ty)
+    };
+    let Some(token) = token else { return };
+    if let Some(vm) = Interp::current() {
+        // A destructor may call scripts, which must not see an exception that is on its way out.
+        // SAFETY: the GIL is held.
+        let raising = !unsafe { ffi::PyErr_Occurred() }.is_null();
+        let raised = if raising {
+            version::take_exception()
+        } else {
+            None
+        };
+        vm.nodes.recycle(token);
+        if let Some(raised) = raised {
+            version::restore_exception(raised);
+        }
+    } else {
+        ORPHANS
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(token);
+        HAS_ORPHANS.store(true, Ordering::Relaxed);
+    }
+}
+
+/// There is no `tp_clear`: a cycle through a view also runs through a dict, which has one.
+unsafe extern "C" fn traverse(
+    object: *mut PyObject,
+    visit: ffi::visitproc,
+    arg: *mut c_void,
+) -> c_int {
+    // SAFETY: CPython passes a live shell, which holds both references.
+    unsafe {
+        let owner = (*object.cast::<Shell>()).owner.get();
+        match if owner.is_null() {
+            0
+        } else {
+            visit(owner, arg)
+        } {
+            0 => visit(ffi::Py_TYPE(object).cast(), arg),
+            stop => stop,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Making Python types.
+
+use std::collections::BTreeSet;
+use std::ffi::{CStr, CString, c_int, c_ulong, c_void};
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::ffi::{self, PyTypeObject};
+use pyo3::types::PyTuple;
+
+use super::PYTHON;
+use super::object::{self, Obj, py};
+use crate::Result;
+use crate::api::About;
+
+/// A C string for CPython to point at. Each is kept once, however many VMs ask for it.
+pub fn lasting(text: &str) -> &'static CStr {
+    static STRINGS: Mutex<BTreeSet<&'static CStr>> = Mutex::new(BTreeSet::new());
+    let text = CString::new(text.replace('\0', " ")).unwrap_or_default();
+    let mut strings = STRINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    strings.get(text.as_c_str()).copied().unwrap_or_else(|| {
+        let kept = &*Box::leak(text.into_boxed_c_str());
+        strings.insert(kept);
+        kept
+    })
+}
+
+/// A type with C slots, in the making.
+pub struct Spec {
+    name: &'static CStr,
+    size: usize,
+    flags: c_ulong,
+    slots: Vec<ffi::PyType_Slot>,
+}
+
+impl Spec {
+    /// A `size` of 0 is the base's.
+    pub fn new(name: &str, size: usize, flags: c_ulong) -> Self {
+        Self {
+            name: lasting(name),
+            size,
+            flags,
+            slots: Vec::new(),
+        }
+    }
+
+    pub fn slot(mut self, slot: c_int, function: *const ()) -> Self {
+        self.slots.push(ffi::PyType_Slot {
+            slot,
+            pfunc: function.cast::<c_void>().cast_mut(),
+        });
+        self
+    }
+
+    /// # Safety
+    /// Each slot must have the signature that CPython expects, and the size must be that of the
+    /// objects that the slots work on, and no less than the base's.
+    pub unsafe fn build(self, base: Option<&Obj>) -> Result<Obj> {
+        let mut this = self.slot(0, ptr::null());
+        let mut spec = ffi::PyType_Spec {
+            name: this.name.as_ptr(),
+            basicsize: c_int::try_from(this.size).map_err(crate::Error::new)?,
+            itemsize: 0,
+            flags: this.flags as _,
+            slots: this.slots.as_mut_ptr(),
+        };
+        let bases = base.map(|base| PyTuple::new(py(), [base])).transpose()?;
+        let bases = bases.as_ref().map_or(ptr::null_mut(), |it| it.as_ptr());
+        // SAFETY: the slots end with a null one, the name is static, and the rest is promised.
+        unsafe { object::owned(ffi::PyType_FromSpecWithBases(&raw mut spec, bases)) }
+    }
+}
+
+pub fn as_type(ty: &Obj) -> *mut PyTypeObject {
+    ty.as_ptr().cast()
+}
+
+/// Sets a class attribute, past any rule of its metaclass.
+pub fn define(ty: &Obj, name: &str, value: &Obj) -> Result<()> {
+    let name = object::name(name);
+    // SAFETY: every caller passes a type, and `type` has this slot.
+    object::check(unsafe {
+        let set = ffi::PyType_Type.tp_setattro.unwrap_unchecked();
+        set(ty.as_ptr(), name.as_ptr(), value.as_ptr())
+    })
+}
+
+/// Gives a type the module, name and documentation from its table.
+pub fn describe(ty: &Obj, about: &About, scope: &str) -> Result<()> {
+    let name = about.name.spelled(PYTHON);
+    define(ty, "__module__", &object::text(scope)?)?;
+    define(ty, "__qualname__", &object::text(&name)?)?;
+    let doc = if about.doc.is_empty() {
+        object::none()
+    } else {
+        object::text(about.doc)?
+    };
+    define(ty, "__doc__", &doc)
+}

@@ -1,0 +1,64 @@
+//! What differs between versions of CPython, and the functions that `pyo3::ffi` leaves out.
+
+use pyo3::ffi::{self, PyObject, PyTypeObject};
+
+use super::object::{Obj, py};
+
+#[cfg(Py_GIL_DISABLED)]
+compile_error!(
+    "yaga does not support free-threaded Python: set PYO3_PYTHON to a build that has the GIL"
+);
+#[cfg(any(not(Py_3_10), PyPy, GraalPy, RustPython))]
+compile_error!("yaga needs CPython 3.10 or later: set PYO3_PYTHON to one");
+#[cfg(all(Py_LIMITED_API, not(Py_GIL_DISABLED)))]
+compile_error!("yaga needs CPython's full C API: turn off PyO3's `abi3` features");
+
+unsafe extern "C" {
+    pub static mut PyMethod_Type: PyTypeObject;
+    pub fn PyMethod_New(function: *mut PyObject, this: *mut PyObject) -> *mut PyObject;
+    pub fn PyMethod_Function(method: *mut PyObject) -> *mut PyObject;
+    pub fn PyMethod_Self(method: *mut PyObject) -> *mut PyObject;
+    pub fn _PyType_Lookup(ty: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
+}
+
+/// Takes the exception that is being raised, with its traceback attached.
+#[cfg(Py_3_12)]
+pub fn take_exception() -> Option<Obj> {
+    // SAFETY: it returns a new reference or null.
+    unsafe { Obj::from_owned_ptr_or_opt(py(), ffi::PyErr_GetRaisedException()) }
+}
+
+/// Takes the exception that is being raised, with its traceback attached.
+#[cfg(not(Py_3_12))]
+pub fn take_exception() -> Option<Obj> {
+    let [mut kind, mut value, mut traceback] = [std::ptr::null_mut(); 3];
+    // SAFETY: each of the three is null or a new reference, which is released or returned.
+    unsafe {
+        ffi::PyErr_Fetch(&raw mut kind, &raw mut value, &raw mut traceback);
+        ffi::PyErr_NormalizeException(&raw mut kind, &raw mut value, &raw mut traceback);
+        if !value.is_null() && !traceback.is_null() {
+            ffi::PyException_SetTraceback(value, traceback);
+        }
+        ffi::Py_XDECREF(kind);
+        ffi::Py_XDECREF(traceback);
+        Obj::from_owned_ptr_or_opt(py(), value)
+    }
+}
+
+/// The inverse of [`take_exception`].
+#[cfg(Py_3_12)]
+pub fn restore_exception(exception: Obj) {
+    // SAFETY: it takes over the reference.
+    unsafe { ffi::PyErr_SetRaisedException(exception.into_ptr()) }
+}
+
+/// The inverse of [`take_exception`].
+#[cfg(not(Py_3_12))]
+pub fn restore_exception(exception: Obj) {
+    let value = exception.into_ptr();
+    // SAFETY: `value` is an exception, and `PyErr_Restore` takes over three new references.
+    unsafe {
+        let traceback = ffi::PyException_GetTraceback(value);
+        ffi::PyErr_Restore(ffi::PyObject_Type(value), value, traceback);
+    }
+}

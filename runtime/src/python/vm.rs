@@ -1,0 +1,384 @@
+//! A Python VM: one turn with the process's interpreter.
+
+use std::cell::{Cell, RefCell};
+use std::ptr;
+use std::rc::{Rc, Weak};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use pyo3::prelude::*;
+
+use super::interpreter::{Gil, Lease};
+use super::kit::{self, kit};
+use super::object::{self, ByAddress, Obj};
+use super::shell::{Nodes, Payload, outlived};
+use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
+use crate::collect::Suspect;
+use crate::error::contain;
+use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::{Error, Language, Object, Result, Vm};
+
+thread_local! {
+    /// The open VM, on its own thread only. The pointer owns a count.
+    static CURRENT: Cell<*const Interp> = const { Cell::new(ptr::null()) };
+}
+
+/// The table that a Python type was made from.
+#[derive(Clone, Copy)]
+pub(super) enum Table {
+    Class(&'static Class),
+    Record(&'static Record),
+    Enumeration(&'static Enumeration),
+}
+
+/// Every Python reference that a VM holds. They all go when it closes.
+#[derive(Default)]
+pub(super) struct Held {
+    /// By the address of their table.
+    pub types: ByAddress<Obj>,
+    /// By the address of their type.
+    pub tables: ByAddress<Table>,
+    /// By the address of their table, then by number.
+    pub enumerators: ByAddress<ByAddress<Obj>>,
+    /// The names of virtual members, by slot id.
+    pub slot_names: Vec<Option<Obj>>,
+    pins: Vec<Option<Obj>>,
+    free_pins: Vec<Token>,
+    /// A `Session` of `glue/host.py`.
+    session: Option<Obj>,
+}
+
+pub(crate) struct Interp {
+    pub(super) shared: Shared,
+    /// Marks the functions and flat structs of this VM. It is never 0.
+    pub(super) stamp: u64,
+    pub(super) nodes: Nodes,
+    /// No Python code runs while this is borrowed.
+    pub(super) held: RefCell<Held>,
+    this: Weak<Self>,
+    lease: Cell<Option<Lease>>,
+    closed: Cell<bool>,
+}
+
+pub(crate) fn start() -> Result<Vm> {
+    static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
+    let lease = Lease::take()?;
+    let session = match contain(|| {
+        kit::prepare()?;
+        Ok(kit().host().call_method0("Session")?)
+    }) {
+        Ok(session) => session,
+        Err(error) => {
+            lease.give_back(&Gil::hold());
+            return Err(error);
+        }
+    };
+    let vm = Rc::new_cyclic(|this| Interp {
+        shared: Shared::new(Language::Python),
+        stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
+        nodes: Nodes::default(),
+        held: RefCell::new(Held {
+            session: Some(session),
+            ..Held::default()
+        }),
+        this: Weak::clone(this),
+        lease: Cell::new(Some(lease)),
+        closed: Cell::new(false),
+    });
+    CURRENT.set(Rc::into_raw(Rc::clone(&vm)));
+    Vm::from_backend(vm)
+}
+
+impl Interp {
+    /// The open VM, if this is its thread.
+    #[inline]
+    pub(super) fn current() -> Option<Rc<Self>> {
+        let current = CURRENT.get();
+        // SAFETY: the pointer came from `Rc::into_raw`, and still owns that count.
+        (!current.is_null()).then(|| unsafe {
+            Rc::increment_strong_count(current);
+            Rc::from_raw(current)
+        })
+    }
+
+    pub(super) fn backend(&self) -> Result<Rc<dyn Backend>> {
+        Ok(self.this.upgrade().ok_or_else(outlived)?)
+    }
+
+    #[inline]
+    pub(super) fn check_open(&self) -> Result<()> {
+        if self.closed.get() {
+            Err(outlived())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Starts a call from Rust.
+    #[inline]
+    pub(super) fn hold(&self) -> Result<Gil> {
+        self.check_open()?;
+        let gil = Gil::hold();
+        self.nodes.adopt_orphans();
+        Ok(gil)
+    }
+
+    pub(super) fn session(&self) -> Result<Obj> {
+        self.held.borrow().session.clone().ok_or_else(outlived)
+    }
+
+    /// Calls a method of the session.
+    pub(super) fn ask(&self, method: &str, args: &[Obj]) -> Result<Obj> {
+        object::call(&self.session()?.getattr(method)?, args)
+    }
+
+    pub(super) fn main(&self) -> Result<Obj> {
+        Ok(self.session()?.getattr("main")?)
+    }
+
+    #[inline]
+    pub(super) fn known_type<T>(&self, table: &'static T) -> Option<Obj> {
+        self.held
+            .borrow()
+            .types
+            .get(&object::address(table))
+            .cloned()
+    }
+
+    #[inline]
+    pub(super) fn table_of(&self, ty: *mut pyo3::ffi::PyTypeObject) -> Option<Table> {
+        self.held.borrow().tables.get(&ty.addr()).copied()
+    }
+
+    /// Records a new type. Its members come afterwards, since they may refer to it.
+    pub(super) fn add_type(&self, table: Table, ty: &Obj) -> Result<()> {
+        self.check_open()?;
+        let address = match table {
+            Table::Class(it) => object::address(it),
+            Table::Record(it) => object::address(it),
+            Table::Enumeration(it) => object::address(it),
+        };
+        let mut held = self.held.borrow_mut();
+        if held.types.contains_key(&address) {
+            return Err(Error::new(
+                "a finalizer used a type while it was being set up",
+            ));
+        }
+        held.types.insert(address, ty.clone());
+        held.tables.insert(ty.as_ptr().addr(), table);
+        Ok(())
+    }
+
+    pub(super) fn pin(&self, value: &Obj) -> Result<Object> {
+        self.check_open()?;
+        let backend = self.backend()?;
+        let held = &mut *self.held.borrow_mut();
+        let token = held.free_pins.pop().unwrap_or_else(|| {
+            held.pins.push(None);
+            held.pins.len() - 1
+        });
+        held.pins[token] = Some(value.clone());
+        Ok(Object::pinned(backend, token))
+    }
+
+    #[inline]
+    pub(super) fn pinned(&self, token: Token) -> Result<Obj> {
+        self.held
+            .borrow()
+            .pins
+            .get(token)
+            .cloned()
+            .flatten()
+            .ok_or_else(outlived)
+    }
+
+    fn owner(&self, owner: Option<Token>) -> Result<Obj> {
+        owner.map_or_else(|| self.main(), |token| self.pinned(token))
+    }
+
+    /// Lets go of all that Rust holds in Python: script halves and pinned values.
+    fn cut_ties(&self) {
+        for node in self.nodes.snapshot() {
+            let object = match &*node.payload.borrow() {
+                Payload::Instance(link) if link.is_home() => link.object().keep(),
+                _ => continue,
+            };
+            if object
+                .home()
+                .is_some_and(|(vm, _)| vm.shared().id == self.shared.id)
+            {
+                let classes = object.class().into_iter().chain(object.added_interfaces());
+                let overridden = node.object().map(|wrapper| {
+                    let slots = classes.flat_map(Class::all_slots);
+                    slots
+                        .filter(|slot| self.has_override(&wrapper, *slot))
+                        .map(|slot| slot.id)
+                        .collect()
+                });
+                object.lose_half(overridden);
+            }
+        }
+        // The tokens stay taken, since their owners will still release them.
+        let pins: Vec<_> = self
+            .held
+            .borrow_mut()
+            .pins
+            .iter_mut()
+            .map(Option::take)
+            .collect();
+        drop(pins);
+    }
+
+    /// Runs a step of closing. No caller is left to hear of a failure.
+    fn finish(&self, step: &str) {
+        let _ = contain(|| self.ask(step, &[]));
+        self.nodes.adopt_orphans();
+    }
+}
+
+impl Backend for Interp {
+    #[inline]
+    fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    fn install(&self, module: &'static ModuleDef) -> Result<()> {
+        let _gil = self.hold()?;
+        contain(|| self.install_module(module, "").map(drop))
+    }
+
+    fn run(&self, source: &Source<'_>) -> Result<()> {
+        let _gil = self.hold()?;
+        let is_file = object::boolean(source.path.is_some());
+        self.ask(
+            "run",
+            &[
+                object::text(source.text)?,
+                object::text(source.name)?,
+                is_file,
+            ],
+        )
+        .map(drop)
+    }
+
+    fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {
+        let _gil = self.hold()?;
+        let (object, name) = (self.owner(owner)?, object::text(name)?);
+        // A dict's members are its entries, as a Lua table's are.
+        let value = if object.is_instance_of::<pyo3::types::PyDict>() {
+            object::entry_of(&object, &name)
+        } else {
+            object::attribute(&object, &name)?
+        };
+        value.map_or(Ok(false), |value| {
+            result.accept(self.input(&value)).map(|()| true)
+        })
+    }
+
+    fn set(&self, owner: Option<Token>, name: &str, value: &dyn Argument) -> Result<()> {
+        let _gil = self.hold()?;
+        let (object, value) = (self.owner(owner)?, self.make(|out| value.emit(out))?);
+        if object.is_instance_of::<pyo3::types::PyDict>() {
+            return Ok(object.set_item(name, value)?);
+        }
+        object::set_attribute(&object, &object::text(name)?, &value)
+    }
+
+    fn call(
+        &self,
+        callee: Callee<'_>,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<bool> {
+        let _gil = self.hold()?;
+        let Some(result) = self.invoke(callee, args)? else {
+            return Ok(false);
+        };
+        <dyn Sink>::unpack(self.input(&result), results).map(|()| true)
+    }
+
+    fn overrides(&self, half: Token, slot: SlotRef) -> bool {
+        let Ok(_gil) = self.hold() else { return false };
+        self.nodes
+            .get(half)
+            .object()
+            .is_some_and(|wrapper| self.has_override(&wrapper, slot))
+    }
+
+    fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
+        let _gil = self.hold()?;
+        let value = self.pinned(pinned)?;
+        result.accept(self.input(&value))
+    }
+
+    fn same(&self, a: Token, b: Token) -> bool {
+        let Ok(_gil) = self.hold() else { return a == b };
+        let (Ok(a), Ok(b)) = (self.pinned(a), self.pinned(b)) else {
+            return a == b;
+        };
+        // Each `orc.growl` is a new object, yet it is the same callback.
+        a.is(&b)
+            || super::call::bound_method(&a)
+                .is_some_and(|a| Some(a) == super::call::bound_method(&b))
+    }
+
+    fn release(&self, token: Token) {
+        if self.closed.get() {
+            return;
+        }
+        let _gil = Gil::hold();
+        let mut held = self.held.borrow_mut();
+        let value = held.pins.get_mut(token).and_then(Option::take);
+        held.free_pins.push(token);
+        drop(held);
+        drop(value);
+    }
+
+    fn root(&self, wrapper: Token) -> bool {
+        let _gil = Gil::hold();
+        self.nodes
+            .get(wrapper)
+            .object()
+            .map(Obj::into_ptr)
+            .is_some()
+    }
+
+    fn unroot(&self, wrapper: Token) {
+        let _gil = Gil::hold();
+        if let Some(wrapper) = self.nodes.get(wrapper).object() {
+            // SAFETY: `root` left this count, and `wrapper` holds another.
+            unsafe { pyo3::ffi::Py_DECREF(wrapper.as_ptr()) };
+        }
+    }
+
+    fn collect_garbage(&self) -> Result<()> {
+        let _gil = self.hold()?;
+        self.ask("collect", &[]).map(drop)
+    }
+
+    fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
+        self.check_open()?;
+        let _gil = Gil::hold();
+        Ok(super::collect::reachable(self, suspects))
+    }
+
+    fn close(&self) {
+        let Some(lease) = self.lease.take() else {
+            return;
+        };
+        let gil = Gil::hold();
+        // In this order, as many finalizers as possible still find their globals and the engine.
+        self.finish("withdraw");
+        self.cut_ties();
+        self.finish("clear");
+        self.closed.set(true);
+        self.cut_ties();
+        self.nodes.empty();
+        // SAFETY: `start` stored this count, and only the holder of the lease gets here.
+        let _current = unsafe { Rc::from_raw(CURRENT.replace(ptr::null())) };
+        let session = self.held.take().session;
+        if let Some(session) = session {
+            let _ = contain(|| Ok(session.call_method0("close")?));
+        }
+        lease.give_back(&gil);
+    }
+}
