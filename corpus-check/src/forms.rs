@@ -94,6 +94,13 @@ impl Deck {
         }
     }
 
+    fn take_from(&mut self, other: Option<&mut Self>) -> usize {
+        if let Some(other) = other {
+            self.cards.append(&mut other.cards);
+        }
+        self.cards.len()
+    }
+
     fn clone(&self, suffix: Option<String>, extra: &[i32], other: &Self) -> String {
         let suffix = suffix.unwrap_or_default();
         format!("{}{suffix} {extra:?} {}", self.name, other.cards.len())

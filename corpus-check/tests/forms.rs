@@ -24,6 +24,10 @@ fn scripts_reach_each_form_and_rust_reaches_their_overrides() {
             "mine! [1] 3"
         );
 
+        assert_eq!(deck.take_from(None)?, 3);
+        let error = deck.take_from(Some(&deck)).unwrap_err();
+        assert_eq!(error.kind(), yaga::ErrorKind::Borrow);
+
         let mut count = 1;
         let guest: Handle<dyn Named> = vm.get("guest")?;
         assert_eq!(guest.greet("host", &mut count)?, "hello host");

@@ -96,9 +96,9 @@ impl Scope<'_> {
         let (path, origin) = (callee.path, self.declared(decl, signature, callable));
         let reply = self.reply(callable);
         quote! {
+            #origin
             #loads
             #borrow
-            #origin
             let result = #path(#(#arguments),*);
             #reply
         }

@@ -102,8 +102,8 @@ impl Scope<'_> {
         let (loads, passes) = self.load(callable);
         let origin = origin(decl, &callable.signature);
         let body = quote! {
-            #loads
             #origin
+            #loads
             let new = || Ok(#new(#(#passes),*));
             call.construct::<#tag, _, _>(out, new)
         };

@@ -39,9 +39,9 @@ impl Scope<'_> {
             _ => quote!(out.result::<#tag, _>(result)),
         };
         let body = quote! {
+            #origin
             #loads
             let mut this = call.this().shared::<#path>()?;
-            #origin
             let result = <#standard>::#method(this.pass()? #(, #passes)*);
             #reply
         };

@@ -6,7 +6,7 @@ use quote::quote;
 use super::Code;
 use super::scope::Scope;
 use super::text::{about, docs, ident, listed, number};
-use crate::model::{DataEnum, Field, ItemId, ItemKind, OperatorKind, Struct, Type, Variant};
+use crate::model::{DataEnum, Field, ItemId, ItemKind, Struct, Variant};
 
 fn stored(fields: &[Field]) -> impl Iterator<Item = &Field> {
     fields.iter().filter(|it| it.computed.is_none())
@@ -165,17 +165,12 @@ impl Scope<'_> {
     /// The attributes of a generated record.
     fn head(self, id: ItemId, derives_default: bool) -> TokenStream {
         let item = &self.model[id];
-        let members = item.kind.members();
-        let user_compares = members
-            .iter()
-            .flat_map(|it| &it.operators)
-            .any(|it| it.kind == OperatorKind::Eq && it.callable.params[0].ty == Type::Named(id));
         let traits = [
             ("Clone", true),
             ("Copy", item.derives.copy),
             ("Debug", true),
             ("Default", derives_default),
-            ("PartialEq", !user_compares),
+            ("PartialEq", !item.declares_equality(id)),
             ("Eq", item.derives.hash),
             ("Hash", item.derives.hash),
         ];

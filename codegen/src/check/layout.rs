@@ -251,7 +251,8 @@ impl Checker<'_> {
         for group in components(&self.edges(|ty| reach(ty, |_| true))).groups {
             // Types in a cycle can all derive it unless one of them holds something that cannot.
             for &id in &group {
-                self.model.items[id].derives.hash = is_generated(&self.model.items[id].kind);
+                let item = &mut self.model.items[id];
+                item.derives.hash = is_generated(&item.kind) && !item.declares_equality(ItemId(id));
             }
             let items = &self.model.items;
             let hashes = |ty: &Type| match ty {

@@ -1,8 +1,8 @@
 //! The things that a module holds.
 
 use super::{
-    Callable, Constructor, Decl, Function, Int, ItemId, Method, ModuleId, Operator, Raises, Slot,
-    Type, Value,
+    Callable, Constructor, Decl, Function, Int, ItemId, Method, ModuleId, Operator, OperatorKind,
+    Param, Raises, Slot, Type, Value,
 };
 
 #[derive(Debug)]
@@ -24,7 +24,8 @@ pub(crate) struct Item {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Derives {
     pub copy: bool,
-    /// `Eq` and `Hash`: nothing inside is a float, map, `any`, reference or `@rust` type.
+    /// `Eq` and `Hash`: nothing inside is a float, map, `any`, reference or `@rust` type, or has
+    /// an `==` of its own.
     pub hash: bool,
 }
 
@@ -89,7 +90,9 @@ pub(crate) struct Field {
 pub(crate) struct Accessors {
     /// The setter's Rust name; `None` when the field is read-only.
     pub setter: Option<String>,
+    #[expect(dead_code, reason = "checked, though Rust may return any error")]
     pub get_raises: Raises,
+    #[expect(dead_code, reason = "checked, though Rust may return any error")]
     pub set_raises: Raises,
     /// Set on an interface's attribute, and on the field by which a class implements it.
     pub slot: Option<Slot>,
@@ -170,6 +173,7 @@ pub(crate) struct Class {
     pub members: Members,
     /// The Rust name of `<Class>Ext`, when the class introduces a virtual method.
     pub ext_trait: Option<String>,
+    #[expect(dead_code, reason = "checked, though no backend writes save games")]
     pub save: bool,
     pub display: bool,
     pub rust_path: Option<String>,
@@ -191,6 +195,17 @@ pub(crate) struct ErrorVariant {
     /// The variant's Rust name.
     pub rust: String,
     pub exception: ItemId,
+}
+
+impl Item {
+    /// Whether it declares `==` on its own type, `id`. The user then writes its `PartialEq`.
+    pub fn declares_equality(&self, id: ItemId) -> bool {
+        let members = self.kind.members().into_iter();
+        let mut operators = members.flat_map(|it| &it.operators);
+        let takes_itself = |it: &Param| it.ty == Type::Named(id);
+        operators
+            .any(|it| it.kind == OperatorKind::Eq && it.callable.params.iter().any(takes_itself))
+    }
 }
 
 impl ItemKind {

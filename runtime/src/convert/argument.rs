@@ -332,6 +332,7 @@ adapt! {
     [T] Option<T> => Option<&'h T>, |value| value.as_ref();
     [] Option<&str> => Option<String>, |text| text.map(str::to_owned);
     [] Option<String> => Option<&'h str>, |text| text.as_deref();
+    [T] Option<Vec<T>> => Option<&'h [T]>, |list| list.as_deref();
     [T: Clone] Option<&[T]> => Option<Vec<T>>, |list| list.map(<[T]>::to_vec);
     [T: ?Sized] Option<&Handle<T>> => Option<Handle<T>>, |handle| handle.cloned();
 }
@@ -356,3 +357,17 @@ macro_rules! adapt_handle {
 }
 
 adapt_handle!(Handle<T>, &Handle<T>);
+
+impl<'h, T: 'static> Pass<'h, Lent, Given<Option<&Handle<T>>>> for Option<&'h T> {
+    fn pass(holder: &'h mut Given<Option<&Handle<T>>>) -> Result<Self> {
+        let loan = holder.get()?.map(|it| Loan::new(it.raw.keep()));
+        loan.map(|it| holder.1.insert(it).share()).transpose()
+    }
+}
+
+impl<'h, T: 'static> Pass<'h, Lent, Given<Option<&Handle<T>>>> for Option<&'h mut T> {
+    fn pass(holder: &'h mut Given<Option<&Handle<T>>>) -> Result<Self> {
+        let loan = holder.get()?.map(|it| Loan::new(it.raw.keep()));
+        loan.map(|it| holder.1.insert(it).exclude()).transpose()
+    }
+}
