@@ -1,6 +1,8 @@
 //! What a host does with `Handle`, on objects that scripts have seen.
 
-use playground::game::{Entity, EntityExt, MovableEntity, State, StateExt, Vec2, World};
+use std::cell::Cell;
+
+use playground::game::{Entity, EntityExt, Listener, MovableEntity, State, StateExt, Vec2, World};
 use yaga::{Handle, Language, Result};
 
 use crate::stage::{Stage, drivers, fails};
@@ -15,6 +17,7 @@ drivers![
     borrowed_by_the_host,
     held_cycle_is_reported_and_kept,
     seen_by_two_vms,
+    vm_dropped_during_a_call,
 ];
 
 fn rust_alone_keeps_the_script_half(vm: Stage) -> Result<()> {
@@ -150,5 +153,22 @@ fn seen_by_two_vms(home: Stage) -> Result<()> {
         assert_eq!(Entity::live_count(), 2, "with {language}");
     }
     assert_eq!(Entity::live_count(), 1);
+    Ok(())
+}
+
+fn vm_dropped_during_a_call(vm: Stage) -> Result<()> {
+    vm.run(vm.pick(
+        "function go_on() w:add(e); return e.hp end",
+        "def go_on(): w.add(e); return e.hp",
+        "let go_on = || { w.add(e); e.hp };",
+    ))?;
+    let (world, go_on) = (vm.world()?, vm.function::<(), i32>("go_on")?);
+    let owner = Cell::new(Some(vm));
+    world.borrow_mut()?.on_added = Some(Listener::new(move |_| {
+        owner.take();
+        Ok(())
+    }));
+    assert_eq!(go_on.call(())?, 10);
+    fails(go_on.call(()), &["closed"]);
     Ok(())
 }
