@@ -46,6 +46,7 @@ limits.letter = 'é'; limits.data = blob(2, 255); limits.id = -1; limits.flag = 
 eq([`${limits.letter}`, limits.data, limits.id, limits.flag], ["é", blob(2, 255), -1, true]);
 fails(|| limits.letter = "ab", "one character");
 fails(|| limits.flag = 1, "expected bool");
+limits.data[0] = 1; limits.data.push(2); eq(limits.data.to_array(), [1, 255, 2]);
 
 // case: optional_values
 eq(store.spot, ()); eq(store.limit, ());
