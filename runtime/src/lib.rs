@@ -43,8 +43,9 @@ pub use script::Language;
 pub use value::{Exported, Value};
 pub use vm::{Arguments, Function, Vm};
 
-/// Lets a hand-written mlua, PyO3 or Rhai function take or return any type that has a script
-/// binding, such as a generated struct. A [`Handle`] needs no wrapping.
+/// Lets a hand-written mlua or PyO3 function take or return any type that has a script binding,
+/// such as a generated struct. A [`Handle`] needs no wrapping. For Rhai, which has no conversion
+/// traits, see `rhai::from_dynamic` and `rhai::to_dynamic`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Script<T>(pub T);
 
