@@ -140,6 +140,12 @@ eq(xs(e.path), [2.0, 3.0, 1.0]); eq(e.path.len(), 3); eq(e.path.len, 3);
 e.path[-1].x = 7; eq(e.path[-1].x, 7.0);
 eq(e.path.remove(0).x, 2.0); e.path.clear(); eq(e.path.len(), 0);
 
+// case: sort
+e.path = [3, 1, 5, 2, 4].map(|x| game::Vec2(x));
+let p = e.path[0];
+e.path.sort(|a, b| (a.x - b.x).to_int()); eq(xs(e.path), [1.0, 2.0, 3.0, 4.0, 5.0]);
+p.y = 1; eq(e.path[2].y, 1.0);
+
 // case: loop_writes_through
 e.path = three();
 for p in e.path { p.x *= 2; }
