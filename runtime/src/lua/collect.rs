@@ -1,0 +1,149 @@
+//! Asking Lua's collector which suspects scripts can reach.
+//!
+//! Each suspect gets a table that refers to those of the suspects that it holds, and to its own
+//! wrapper or pinned value. A wrapper leads to its table through a user value, which unlike an
+//! ephemeron costs linear time on a long chain. With Rust's roots lifted, one collection clears
+//! the tables of the dead. A guard, whose finalizer runs before all others, puts the roots back.
+
+use std::ffi::c_int;
+
+use mlua::ffi;
+
+use super::instance::EDGES;
+use super::stack::Stack;
+use super::vault::{Shelf, position};
+use crate::collect::{Hold, Suspect};
+use crate::{Error, Result};
+
+impl Stack<'_> {
+    pub fn collect_garbage(self) -> Result<()> {
+        if self.collector(ffi::LUA_GCCOLLECT) < 0 {
+            return Err(Error::new("cannot collect from inside a finalizer"));
+        }
+        Ok(())
+    }
+
+    pub fn reachable(self, suspects: &[Suspect]) -> Result<Vec<bool>> {
+        // A finalizer that ran while the tables are built could change what they describe.
+        let was_running = self.collector(ffi::LUA_GCISRUNNING) > 0;
+        self.collector(ffi::LUA_GCSTOP);
+        let reachable = self.search(suspects);
+        // The guard has done this already, unless something failed.
+        let restored = self.restore();
+        if was_running {
+            self.collector(ffi::LUA_GCRESTART);
+        }
+        restored.and(reachable)
+    }
+
+    fn search(self, suspects: &[Suspect]) -> Result<Vec<bool>> {
+        self.push_weak_table("v")?;
+        let survivors = self.top();
+        let (nodes, lifted) = (survivors + 1, survivors + 2);
+        self.push_sized_table(suspects.len(), 0)?;
+        for (suspect, at) in suspects.iter().zip(1..) {
+            self.push_sized_table(suspect.edges.len() + 1, 0)?;
+            self.push_copy(-1);
+            self.overwrite_at(nodes, at);
+            self.raw_set_at(survivors, at)?;
+        }
+        self.push_table()?;
+        self.push_shelf(Shelf::Lifted);
+        self.push_copy(lifted);
+        self.push_bool(true);
+        self.raw_set(-3)?;
+        self.push_guard(lifted)?;
+        let guard = self.top();
+        for (suspect, at) in suspects.iter().zip(1..) {
+            self.raw_get_at(nodes, at);
+            for (&edge, at) in suspect.edges.iter().zip(2..) {
+                self.raw_get_at(nodes, position(edge + 1));
+                self.overwrite_at(guard + 1, at);
+            }
+            self.lift(suspect.hold, guard + 1, lifted)?;
+            self.set_top(guard);
+        }
+        self.set_top(survivors);
+        self.collect_garbage()?;
+        let survived = |at| {
+            let alive = self.raw_get_at(survivors, position(at)) != ffi::LUA_TNIL;
+            self.pop(1);
+            alive
+        };
+        Ok((1..=suspects.len()).map(survived).collect())
+    }
+
+    /// Pushes the object whose finalizer keeps `lifted` from being freed, and restores it.
+    fn push_guard(self, lifted: c_int) -> Result<()> {
+        self.push_plain((), 1)?;
+        self.push_copy(lifted);
+        self.set_user_value(-2, 1);
+        self.push_table()?;
+        self.push_finalizer(|stack| stack.restore().map(|()| 0))?;
+        self.set_field(-2, "__gc")?;
+        self.set_metatable(-2);
+        Ok(())
+    }
+
+    /// Ties a suspect's table to its value, and moves the value's root into `lifted`.
+    fn lift(self, hold: Hold, node: c_int, lifted: c_int) -> Result<()> {
+        let (token, shelf) = match hold {
+            Hold::Nothing => return Ok(()),
+            Hold::Wrapper(token) | Hold::Home { token, .. } => (token, Shelf::Wrappers),
+            Hold::Pin(token) => (token, Shelf::Roots),
+        };
+        if !self.fetch(shelf, token) {
+            return Ok(());
+        }
+        self.push_copy(-1);
+        self.raw_set_at(lifted, position(token))?;
+        if !matches!(hold, Hold::Pin(_)) {
+            self.push_copy(node);
+            self.set_user_value(-2, EDGES);
+        }
+        if !matches!(hold, Hold::Wrapper(_)) {
+            self.overwrite_at(node, 1);
+        }
+        if matches!(hold, Hold::Pin(_) | Hold::Home { rooted: true, .. }) {
+            self.vm.clear_root(token);
+        }
+        Ok(())
+    }
+
+    /// Undoes what [`lift`](Self::lift) did, if that has not been done.
+    fn restore(self) -> Result<()> {
+        self.push_shelf(Shelf::Lifted);
+        let shelf = self.top();
+        self.push_nil();
+        if !self.next(shelf)? {
+            return Ok(());
+        }
+        let (lifted, value) = (shelf + 1, shelf + 3);
+        // Only caching a wrapper can fail, and that must not keep the rest from their roots.
+        let mut cached = Ok(());
+        for token in self.vm.vault.tokens() {
+            self.set_top(value - 1);
+            if self.raw_get_at(lifted, position(token)) == ffi::LUA_TNIL {
+                continue;
+            }
+            let wrapper = self.vm.vault.link(token, |link| {
+                (link.is_home(), link.object().is_rooted() == Some(true))
+            });
+            if let Some((is_home, _)) = wrapper {
+                self.push_nil();
+                self.set_user_value(value, EDGES);
+                if is_home && !self.vm.is_cached(token) {
+                    cached = cached.and(self.store(Shelf::Wrappers, token, value));
+                    self.set_top(value);
+                }
+            }
+            if matches!(wrapper, None | Some((true, true))) {
+                self.pop_into_root(token);
+            }
+        }
+        self.set_top(lifted);
+        self.push_nil();
+        self.overwrite(shelf);
+        cached
+    }
+}

@@ -1,0 +1,223 @@
+//! Reading Lua values.
+
+use std::ffi::c_int;
+
+use mlua::ffi;
+
+use super::gate::Kind;
+use super::stack::Stack;
+use super::vault::{Entry, position};
+use crate::handle::Inline;
+use crate::script::{self, Arguments, Input, Native, Peek, Read};
+use crate::{Error, ErrorKind, Language, Object, Result};
+
+/// A value on the stack, at an absolute index.
+#[derive(Clone, Copy)]
+pub(crate) struct In<'a> {
+    stack: Stack<'a>,
+    index: c_int,
+}
+
+/// Values that are next to each other on the stack.
+#[derive(Clone, Copy)]
+pub(crate) struct Args<'a> {
+    stack: Stack<'a>,
+    first: c_int,
+    count: c_int,
+}
+
+#[cold]
+pub(super) fn finalized() -> Error {
+    Error::of(
+        ErrorKind::Gone,
+        "this object was destroyed by the garbage collector, and only a finalizer kept it",
+    )
+}
+
+impl<'a> Stack<'a> {
+    /// The value at an absolute index, which must stay there while it is read.
+    #[inline]
+    pub fn input(self, index: c_int) -> script::In<'a> {
+        script::In(Input::Lua(In { stack: self, index }))
+    }
+
+    /// The values from `first` to the present top.
+    #[inline]
+    pub fn args(self, first: c_int) -> script::Args<'a> {
+        script::Args::Lua(Args {
+            stack: self,
+            first,
+            count: (self.top() - first + 1).max(0),
+        })
+    }
+
+    /// The native value at an absolute index, if it is one.
+    #[inline]
+    pub fn native(self, index: c_int) -> Result<Option<Native<'a>>> {
+        self.kind(index)
+            .map_or(Ok(None), |kind| self.native_of(kind, index))
+    }
+
+    /// The receiver of a metamethod. Its metatable is hidden, so it is of that metatable's kind.
+    #[inline]
+    pub fn receiver(self, kind: Kind) -> Result<Native<'a>> {
+        self.native_of(kind, 1)?.ok_or_else(finalized)
+    }
+
+    #[inline]
+    fn native_of(self, kind: Kind, index: c_int) -> Result<Option<Native<'a>>> {
+        Ok(match kind {
+            Kind::Inline => std::ptr::NonNull::new(self.userdata(index)).map(|place| {
+                // SAFETY: `Out::inline` filled it before tagging it, and the stack holds it.
+                Native::Inline(unsafe { Inline::at(place.cast()) })
+            }),
+            Kind::Held => return self.held(index),
+            Kind::Enumerator => {
+                let (enumeration, number) = self.enumerator(index);
+                Some(Native::Enumerator(enumeration, number))
+            }
+            Kind::Type => None,
+        })
+    }
+
+    #[inline]
+    fn held(self, index: c_int) -> Result<Option<Native<'a>>> {
+        let (token, mut unrooted) = (self.token(index), false);
+        let native = self.vm.vault.peek(token, |entry| match entry {
+            Entry::Instance(link) => {
+                unrooted = link.is_home() && link.object().is_rooted() == Some(false);
+                Ok(Some(Native::Instance(link.object().keep())))
+            }
+            Entry::View(view) => Ok(Some(Native::View(view.clone()))),
+            Entry::Callable(callable) => Ok(Some(Native::Callable(callable.clone()))),
+            Entry::Cursor(_) => Ok(None),
+            Entry::Empty => Err(finalized()),
+        })?;
+        if unrooted && let Some(Native::Instance(object)) = &native {
+            self.rescue(index, token, object)?;
+        }
+        Ok(native)
+    }
+}
+
+#[cold]
+fn not_a_sequence() -> Error {
+    Error::of(
+        ErrorKind::Type,
+        "expected a sequence, got a table with holes or other keys",
+    )
+}
+
+impl<'a> Read<'a> for In<'a> {
+    const LANGUAGE: Option<Language> = Some(Language::Lua);
+
+    #[inline]
+    fn peek(self) -> Result<Peek<'a>> {
+        let Self { stack, index } = self;
+        Ok(match stack.type_at(index) {
+            ffi::LUA_TNONE | ffi::LUA_TNIL => Peek::Nil,
+            ffi::LUA_TBOOLEAN => Peek::Bool(stack.is_true(index)),
+            ffi::LUA_TNUMBER => match stack.int(index) {
+                Some(number) => Peek::Int(number),
+                None => stack.number(index).map_or(Peek::Other, Peek::Float),
+            },
+            ffi::LUA_TSTRING => {
+                let bytes = stack.bytes(index).unwrap_or_default();
+                std::str::from_utf8(bytes).map_or(Peek::Garbled(bytes.into()), Peek::Text)
+            }
+            // A type looks empty, and must not pass for a struct with all its defaults.
+            ffi::LUA_TTABLE if stack.kind(index).is_none() => Peek::Table,
+            ffi::LUA_TUSERDATA => stack.native(index)?.map_or(Peek::Other, Peek::Native),
+            _ => Peek::Other,
+        })
+    }
+
+    #[inline]
+    fn int(self) -> Option<i64> {
+        self.stack.int(self.index)
+    }
+
+    #[inline]
+    fn float(self) -> Option<f64> {
+        self.stack.number(self.index)
+    }
+
+    #[inline]
+    fn items(self, mut each: impl FnMut(usize, script::In<'_>) -> Result<()>) -> Result<()> {
+        let Self { stack, index } = self;
+        if stack.type_at(index) != ffi::LUA_TTABLE {
+            return Err(stack.input(index).mismatch("a table"));
+        }
+        stack.reserve(1)?;
+        let (top, len) = (stack.top(), stack.raw_len(index));
+        if stack.count_entries(index) != len {
+            return Err(not_a_sequence());
+        }
+        (1..=len).try_for_each(|at| {
+            let visited = match stack.raw_get_at(index, position(at)) {
+                ffi::LUA_TNIL => Err(not_a_sequence()),
+                _ => each(len, stack.input(top + 1)),
+            };
+            stack.set_top(top);
+            visited
+        })
+    }
+
+    fn entries(
+        self,
+        each: &mut dyn FnMut(script::In<'_>, script::In<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Self { stack, index } = self;
+        if stack.type_at(index) != ffi::LUA_TTABLE {
+            return Err(stack.input(index).mismatch("a table"));
+        }
+        stack.reserve(2)?;
+        let top = stack.top();
+        stack.push_nil();
+        while stack.next(index)? {
+            each(stack.input(top + 1), stack.input(top + 2)).inspect_err(|_| stack.set_top(top))?;
+            stack.set_top(top + 1);
+        }
+        Ok(())
+    }
+
+    fn type_name(self) -> String {
+        match self.stack.kind(self.index) {
+            Some(Kind::Type) => format!("the type {}", self.stack.name_of_type(self.index)),
+            _ if self.stack.is_nil(self.index) => "nil".to_owned(),
+            _ => self.stack.type_name(self.index).to_owned(),
+        }
+    }
+
+    fn is_callable(self) -> bool {
+        match self.peek() {
+            Ok(Peek::Native(native)) => matches!(native, Native::Callable(_)),
+            _ => {
+                self.stack.type_at(self.index) == ffi::LUA_TFUNCTION
+                    || self.stack.has_metafield(self.index, "__call")
+            }
+        }
+    }
+
+    fn pin(self) -> Result<Object> {
+        if self.stack.is_nil(self.index) {
+            return Ok(Object::default());
+        }
+        let token = self.stack.new_token()?;
+        self.stack.push_copy(self.index);
+        self.stack.pop_into_root(token);
+        Ok(Object::pinned(self.stack.vm.rc(), token))
+    }
+}
+
+impl<'a> Arguments<'a> for Args<'a> {
+    #[inline]
+    fn count(self) -> usize {
+        self.count as usize
+    }
+
+    #[inline]
+    fn at(self, index: usize) -> Option<script::In<'a>> {
+        (index < self.count()).then(|| self.stack.input(self.first + index as c_int))
+    }
+}

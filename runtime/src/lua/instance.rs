@@ -1,0 +1,287 @@
+//! The wrappers of objects, their script fields and their overrides.
+
+use std::ffi::c_int;
+
+use mlua::ffi;
+
+use super::LUA;
+use super::gate::{Kind, upvalue};
+use super::input::finalized;
+use super::stack::Stack;
+use super::types::{Meta, Type};
+use super::vault::{Entry, NO_TOKEN, Shelf};
+use crate::Result;
+use crate::api::{Class, SlotRef, SlotRole};
+use crate::handle::{Link, Raw, State};
+use crate::script::{Argument, Backend, Native, Sink, Token};
+
+/// The user value where a lookup starts: the script fields, or else the class's members.
+pub(super) const MEMBERS: c_int = 1;
+/// The user value that is set only during a search for cycles.
+pub(super) const EDGES: c_int = 2;
+
+impl Stack<'_> {
+    /// Pushes the object's one wrapper, made now if need be.
+    #[inline]
+    pub fn push_instance(self, object: &Raw, class: &'static Class) -> Result<()> {
+        if self.push_wrapper(object)? {
+            Ok(())
+        } else {
+            self.push_new_wrapper(object, class)
+        }
+    }
+
+    /// Pushes the wrapper that the object has, or nothing if it needs a new one.
+    #[inline]
+    fn push_wrapper(self, object: &Raw) -> Result<bool> {
+        let Some(token) = object.wrapper(self.vm.shared().id) else {
+            return Ok(false);
+        };
+        if self.fetch(Shelf::Wrappers, token) {
+            return Ok(true);
+        }
+        self.pop(1);
+        // It awaits its finalizer. Another can take its place, unless it has the script half.
+        if self.is_home(token) {
+            Err(finalized())
+        } else {
+            Ok(false)
+        }
+    }
+
+    fn push_new_wrapper(self, object: &Raw, class: &'static Class) -> Result<()> {
+        // The caller's count may be in a field, which a finalizer could overwrite.
+        let (object, base) = (object.clone(), self.top());
+        self.push_metatable_for(Type::Class(class))?;
+        let token = self.push_held(EDGES, |_| Entry::Empty)?;
+        self.push_meta(-1, Meta::Members);
+        self.set_user_value(-2, MEMBERS);
+        self.store(Shelf::Wrappers, token, -1)?;
+        // A finalizer may also have wrapped the object meanwhile.
+        if self.push_wrapper(&object)? {
+            self.keep_above(base);
+        } else {
+            self.vm.vault.swap(
+                token,
+                Entry::Instance(Link::new(object, self.vm.shared().id, token)),
+            );
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn is_home(self, token: Token) -> bool {
+        self.vm.vault.peek(
+            token,
+            |entry| matches!(entry, Entry::Instance(link) if link.is_home()),
+        )
+    }
+
+    /// Whether the wrapper is a script's implementation of an interface, in its own VM.
+    fn is_scripted(self, token: Token) -> bool {
+        self.vm.vault.link(token, |link| {
+            link.is_home() && link.object().state() == State::Scripted
+        }) == Some(true)
+    }
+
+    /// Takes back a wrapper that the collector had condemned, and that a finalizer is using.
+    #[inline]
+    pub fn rescue(self, wrapper: c_int, token: Token, object: &Raw) -> Result<()> {
+        if !self.vm.is_cached(token) {
+            self.store(Shelf::Wrappers, token, wrapper)?;
+            object.root();
+        }
+        Ok(())
+    }
+
+    /// Gives a wrapper script fields that inherit from the class at index `class`.
+    pub fn make_home(self, wrapper: c_int, class: c_int) -> Result<()> {
+        self.push_table()?;
+        self.push_meta(class, Meta::Extra);
+        self.set_metatable(-2);
+        let token = self.token(wrapper);
+        let object = self.vm.vault.link(token, |link| link.object().keep());
+        let object = object
+            .filter(|it| it.wrapper(self.vm.shared().id) == Some(token))
+            .ok_or_else(finalized)?;
+        self.rescue(wrapper, token, &object)?;
+        if self.is_home(token) {
+            self.pop(1);
+            return Ok(());
+        }
+        self.vm
+            .vault
+            .link(token, |link| link.make_home(self.vm.rc()))
+            .ok_or_else(finalized)??;
+        self.set_user_value(wrapper, MEMBERS);
+        Ok(())
+    }
+
+    /// `__gc` of everything that has a token.
+    pub fn finalize(self) -> Result<c_int> {
+        let token = self.token(1);
+        if token == NO_TOKEN {
+            return Ok(0);
+        }
+        let wanted = self.vm.vault.link(token, |link| {
+            (link.is_home() && link.object().handle_count() > 0).then(|| link.object().keep())
+        });
+        if let Some(Some(object)) = wanted {
+            // Setting the metatable again asks for another finalization.
+            self.push_metatable(1);
+            self.set_metatable(1);
+            return self.rescue(1, token, &object).map(|()| 0);
+        }
+        self.set_token(1, NO_TOKEN);
+        self.vm.uncache(token);
+        drop(self.vm.vault.remove(token));
+        Ok(0)
+    }
+
+    pub fn define_instance_access(
+        self,
+        class: &'static Class,
+        meta: c_int,
+        fields: c_int,
+    ) -> Result<()> {
+        let is_interface = class.is_interface();
+        let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
+        let native_field = move |stack: Stack<'_>| {
+            stack
+                .look_up_field(upvalue(1))
+                .filter(|_| !(is_interface && stack.is_scripted(stack.token(1))))
+        };
+        self.push_copy(fields);
+        self.push_function(1, move |stack| {
+            if let Some(field) = native_field(stack) {
+                return field
+                    .get(&stack.receiver(Kind::Held)?, stack.out())
+                    .map(|()| 1);
+            }
+            stack.push_user_value(1, MEMBERS);
+            stack.push_copy(2);
+            if stack.inherited(-2) == ffi::LUA_TNIL && has_operators {
+                stack.subscript(&stack.receiver(Kind::Held)?)?;
+            }
+            Ok(1)
+        })?;
+        self.set_field(meta, "__index")?;
+        self.push_copy(fields);
+        self.push_function(1, move |stack| {
+            let this = stack.receiver(Kind::Held)?;
+            match native_field(stack) {
+                Some(field) => field.set(&this, stack.input(3), stack.vm.shared())?,
+                None => stack.set_script_field(&this)?,
+            }
+            Ok(0)
+        })?;
+        self.set_field(meta, "__newindex")
+    }
+
+    fn set_script_field(self, this: &Native<'_>) -> Result<()> {
+        self.refuse_subscript(this)?;
+        if let Native::Instance(object) = this
+            && object.is_gone()
+        {
+            object.check_usable()?;
+        }
+        if !self.is_home(self.token(1)) {
+            self.push_meta(1, Meta::Parent);
+            self.make_home(1, self.top())?;
+        }
+        self.push_user_value(1, MEMBERS);
+        let fields = self.top();
+        self.push_copy(2);
+        let is_new = self.raw_get(fields) == ffi::LUA_TNIL;
+        self.push_copy(2);
+        self.push_copy(3);
+        if is_new {
+            return self.raw_set(fields);
+        }
+        self.overwrite(fields);
+        Ok(())
+    }
+
+    #[inline]
+    fn push_slot_name(self, slot: SlotRef) -> Result<()> {
+        if self.fetch(Shelf::Names, slot.id + 1) {
+            return Ok(());
+        }
+        self.pop(1);
+        self.push_text(&slot.slot.about.name.spelled(LUA))?;
+        self.store(Shelf::Names, slot.id + 1, -1)
+    }
+
+    /// Pushes what `chain` has for a slot, and says whether that is a script's rather than the
+    /// native method. `native` is an instance of the class, or the metatable of those.
+    #[inline]
+    pub fn push_if_overridden(self, chain: c_int, native: c_int, slot: SlotRef) -> Result<bool> {
+        self.push_slot_name(slot)?;
+        if self.inherited(chain) == ffi::LUA_TNIL {
+            return Ok(false);
+        }
+        if self.is_lua_function(-1) {
+            return Ok(true);
+        }
+        match self.type_at(native) {
+            ffi::LUA_TTABLE => self.raw_get_at(native, Meta::Members as i64),
+            _ => self.push_meta(native, Meta::Members),
+        };
+        self.push_slot_name(slot)?;
+        self.raw_get(-2);
+        let is_native = self.same(-1, -3);
+        self.pop(2);
+        Ok(!is_native)
+    }
+
+    /// Pushes a script half's wrapper, and above it its script fields.
+    #[inline]
+    fn push_half(self, half: Token) -> Result<c_int> {
+        if !self.fetch(Shelf::Wrappers, half) {
+            return Err(finalized());
+        }
+        self.push_user_value(-1, MEMBERS);
+        Ok(self.top())
+    }
+
+    /// Pushes the override of a method and its receiver, if there is one.
+    #[inline]
+    pub fn push_override(self, half: Token, slot: SlotRef) -> Result<bool> {
+        let fields = self.push_half(half)?;
+        let found = self.push_if_overridden(fields, fields - 1, slot)?;
+        self.replace(fields);
+        self.insert(fields - 1);
+        Ok(found)
+    }
+
+    pub fn overrides(self, half: Token, slot: SlotRef) -> Result<bool> {
+        if slot.slot.role == SlotRole::Method {
+            self.push_override(half, slot)
+        } else {
+            Ok(self.is_scripted(half))
+        }
+    }
+
+    /// Reads or writes the script field that stands for an interface's attribute.
+    pub fn access_attribute(
+        self,
+        half: Token,
+        slot: SlotRef,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<bool> {
+        if !self.is_scripted(half) {
+            return Ok(false);
+        }
+        let fields = self.push_half(half)?;
+        self.push_slot_name(slot)?;
+        if let [value] = args {
+            value.emit(self.out())?;
+            self.raw_set(fields)?;
+        } else if let [result] = results {
+            self.inherited(fields);
+            result.accept(self.input(fields + 1))?;
+        }
+        Ok(true)
+    }
+}

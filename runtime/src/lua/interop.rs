@@ -1,0 +1,189 @@
+//! Living beside bindings that are written by hand with mlua.
+
+use std::any::Any;
+use std::ffi::c_int;
+use std::rc::Rc;
+
+use mlua::{FromLua, IntoLua, IntoLuaMulti, Lua, ffi};
+
+use super::gate::Gate;
+use super::stack::Stack;
+use super::vm::Interpreter;
+use crate::api::registry::codec;
+use crate::error::contain;
+use crate::script::{Argument, Backend};
+use crate::vm::{enter, receive};
+use crate::{Error, ErrorKind, Exported, Handle, Object, Result, Script, Value, Vm};
+
+impl Vm {
+    /// Wraps a Lua that the host made, with whatever bindings it already has.
+    ///
+    /// The host may keep clones of `lua`. Once the `Vm` is dropped, and on any other thread,
+    /// using a native object through them is an error.
+    ///
+    /// ```
+    /// let lua = yaga::mlua::Lua::new();
+    /// lua.globals().set("answer", 42)?;
+    /// let vm = yaga::Vm::from_lua(lua)?;
+    /// assert_eq!(vm.get::<i32>("answer")?, 42);
+    /// # Ok::<(), yaga::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If this Lua already has a `Vm`.
+    pub fn from_lua(lua: Lua) -> Result<Self> {
+        Self::from_backend(Interpreter::new(lua)?)
+    }
+
+    /// The interpreter, if this is a Lua `Vm`.
+    #[must_use]
+    pub fn as_lua(&self) -> Option<&Lua> {
+        let vm: &Interpreter = (&**self.backend() as &dyn Any).downcast_ref()?;
+        // SAFETY: only `close` changes the cell, and that waits for this `Vm` to be dropped.
+        unsafe { vm.lua.try_borrow_unguarded() }.ok()?.as_ref()
+    }
+}
+
+/// Runs `body` on a stack that holds only `args`. It leaves at most one value there.
+fn on_stack<T>(
+    lua: &Lua,
+    args: impl IntoLuaMulti,
+    body: impl FnOnce(Stack<'_>) -> Result<T>,
+) -> Result<(T, mlua::Value)> {
+    let mut found = None;
+    // SAFETY: the closure owns nothing, and mlua runs it as a protected C function.
+    unsafe {
+        lua.exec_raw::<()>((), |state| {
+            found = Gate::find(state).map(|gate| gate.vm().map(Interpreter::rc))
+        })?;
+    }
+    let vm = found
+        .ok_or_else(|| Error::new("this Lua has no `Vm`: wrap it with `Vm::from_lua`"))?
+        .map_err(|refusal| Error::of(ErrorKind::Gone, refusal.to_string_lossy()))?;
+    enter(&(Rc::clone(&vm) as Rc<dyn Backend>), || {
+        let mut result = None;
+        // SAFETY: nothing in the closure raises or unwinds, and mlua holds its lock.
+        let value = unsafe {
+            lua.exec_raw(args, |state| {
+                let stack = Stack { vm: &vm, state };
+                if result.insert(contain(|| body(stack))).is_err() {
+                    stack.set_top(0);
+                }
+            })?
+        };
+        Ok((
+            result.ok_or_else(|| Error::new("mlua did not run the conversion"))??,
+            value,
+        ))
+    })
+}
+
+fn to_lua<T: 'static>(value: &T, lua: &Lua) -> mlua::Result<mlua::Value> {
+    Ok(on_stack(lua, (), |stack| {
+        codec::<T>(Some(stack.vm.shared()))?
+            .encode(value)
+            .emit(stack.out())
+    })?
+    .1)
+}
+
+fn to_rust<T: 'static>(value: mlua::Value, lua: &Lua) -> mlua::Result<T> {
+    let read = |stack: Stack<'_>| {
+        let value = receive(codec::<T>(Some(stack.vm.shared()))?, |sink| {
+            sink.accept(stack.input(1))
+        });
+        stack.set_top(0);
+        value
+    };
+    Ok(on_stack(lua, value, read)?.0)
+}
+
+macro_rules! convertible {
+    ($([$($generics:tt)*] $rust:ty),*) => {$(
+        impl<$($generics)*> IntoLua for $rust {
+            fn into_lua(self, lua: &Lua) -> mlua::Result<mlua::Value> {
+                to_lua(&self, lua)
+            }
+        }
+
+        impl<$($generics)*> FromLua for $rust {
+            fn from_lua(value: mlua::Value, lua: &Lua) -> mlua::Result<Self> {
+                to_rust(value, lua)
+            }
+        }
+    )*};
+}
+
+convertible!([T: ?Sized + 'static] Handle<T>, [] Value, [] Object);
+
+impl<T: 'static> IntoLua for Script<T> {
+    fn into_lua(self, lua: &Lua) -> mlua::Result<mlua::Value> {
+        to_lua(&self.0, lua)
+    }
+}
+
+impl<T: 'static> FromLua for Script<T> {
+    fn from_lua(value: mlua::Value, lua: &Lua) -> mlua::Result<Self> {
+        to_rust(value, lua).map(Self)
+    }
+}
+
+impl IntoLua for Exported {
+    fn into_lua(self, lua: &Lua) -> mlua::Result<mlua::Value> {
+        Value::Exported(self).into_lua(lua)
+    }
+}
+
+impl FromLua for Exported {
+    fn from_lua(value: mlua::Value, lua: &Lua) -> mlua::Result<Self> {
+        let got = value.type_name();
+        match &to_rust(value, lua)? {
+            Value::Exported(exported) => Ok(exported.clone()),
+            _ => Err(Error::of(
+                ErrorKind::Type,
+                format_args!("expected an exported value, got {got}"),
+            )
+            .into()),
+        }
+    }
+}
+
+/// The error is the same again when it converts back, or leaves the script.
+impl From<Error> for mlua::Error {
+    fn from(error: Error) -> Self {
+        Self::external(error)
+    }
+}
+
+impl From<mlua::Error> for Error {
+    fn from(error: mlua::Error) -> Self {
+        if let Some(ours) = error.downcast_ref::<Self>() {
+            return ours.clone();
+        }
+        match error {
+            mlua::Error::CallbackError { cause, .. } => mlua::Error::clone(&cause).into(),
+            mlua::Error::SyntaxError { message, .. } => Self::of(ErrorKind::Syntax, message),
+            mlua::Error::RuntimeError(message) => Self::of(ErrorKind::Script, message),
+            mlua::Error::MemoryError(message) => Self::of(ErrorKind::Memory, message),
+            other => Self::new(other),
+        }
+    }
+}
+
+impl Stack<'_> {
+    /// The error inside the userdata that mlua raises for a hand-written function.
+    pub(super) fn error_from_mlua(self, index: c_int) -> Option<Error> {
+        if self.type_at(index) != ffi::LUA_TUSERDATA {
+            return None;
+        }
+        let lua = self.vm.lua.borrow().clone()?;
+        // mlua may be on another coroutine, so the value goes by way of a pin.
+        let pinned = self.input(index).pin().ok()?;
+        // For a function that panicked, mlua resumes the panic here.
+        match contain(|| Ok(to_lua(&pinned, &lua).ok())) {
+            Ok(Some(mlua::Value::Error(error))) => Some((*error).into()),
+            Ok(_) => None,
+            Err(panic) => Some(panic),
+        }
+    }
+}

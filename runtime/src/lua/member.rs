@@ -1,0 +1,169 @@
+//! Functions, methods and operators, which every kind of type shares.
+
+use std::ffi::c_int;
+
+use mlua::ffi;
+
+use super::LUA;
+use super::gate::Kind;
+use super::stack::Stack;
+use super::types::Type;
+use crate::api::{Field, Function, Op, Operator};
+use crate::script::{Arguments, Native};
+use crate::{Error, ErrorKind, Result};
+
+/// The error for a method whose first argument is not the value that it works on.
+#[cold]
+pub(super) fn wrong_receiver(stack: Stack<'_>, owner: &str, method: &str) -> Error {
+    let got = if stack.top() == 0 {
+        "nothing".to_owned()
+    } else {
+        stack.input(1).type_name()
+    };
+    let fix = format!("call it with a colon, as in `value:{method}(...)`");
+    let message = format!("expected {owner} as `self`, got {got}; {fix}");
+    Error::of(ErrorKind::Type, message).in_member(format_args!("{owner}.{method}"))
+}
+
+/// With a dot, the first argument is taken for the receiver, and then one is missing.
+#[cold]
+fn suspect_dot(error: Error, method: &Function, given: usize) -> Error {
+    let required = method
+        .params
+        .iter()
+        .filter(|it| it.default.is_none())
+        .count();
+    if given + 1 != required {
+        return error;
+    }
+    let hint = "if you called it with a dot, use a colon";
+    Error::of(error.kind(), format_args!("{}; {hint}", error.message()))
+}
+
+impl Stack<'_> {
+    pub fn push_native_function(self, function: &'static Function) -> Result<()> {
+        self.push_function(0, move |stack| {
+            stack.results(|out| function.call(None, stack.args(1), out))
+        })
+    }
+
+    /// Pushes a method or a static function of `owner`.
+    pub fn push_method(self, owner: Type, method: &'static Function) -> Result<()> {
+        if !method.is_method {
+            return self.push_native_function(method);
+        }
+        self.push_function(0, move |stack| {
+            let this = stack.native(1)?;
+            let fits = this.as_ref().is_some_and(|this| match owner {
+                Type::Class(class) => class.accepts(this),
+                Type::Record(record) => this.record().is_some_and(|it| it.derives_from(record)),
+                Type::Enumeration(_) => false,
+            });
+            if !fits {
+                return Err(wrong_receiver(
+                    stack,
+                    owner.about().name.text,
+                    &method.about.name.spelled(LUA),
+                ));
+            }
+            let args = stack.args(2);
+            stack
+                .results(|out| method.call(this.as_ref(), args, out))
+                .map_err(|error| suspect_dot(error, method, args.count()))
+        })
+    }
+
+    /// Lists a field in a table that [`look_up_field`](Self::look_up_field) reads.
+    pub fn list_field(self, table: c_int, field: &'static Field) -> Result<()> {
+        self.push_static(field);
+        self.set_field(table, &field.about.name.spelled(LUA))
+    }
+
+    /// Pushes what a private table has for the second argument, and gives it if it is a field.
+    #[inline]
+    pub fn look_up_field(self, table: c_int) -> Option<&'static Field> {
+        self.push_copy(2);
+        // SAFETY: scripts cannot reach the table, and only `list_field` puts pointers in it.
+        (self.raw_get(table) == ffi::LUA_TLIGHTUSERDATA).then(|| unsafe { self.static_at(-1) })
+    }
+
+    /// Pushes the result of `operator[]` for the second argument, if that applies. A name that
+    /// no overload takes is only a missing member.
+    pub fn subscript(self, this: &Native<'_>) -> Result<bool> {
+        let key = self.input(2);
+        let applies = this.declares(Op::Index)
+            && (self.type_at(2) != ffi::LUA_TSTRING || this.takes(Op::Index, key));
+        if applies {
+            this.operate(Op::Index, Some(key), self.out())?;
+        }
+        Ok(applies)
+    }
+
+    /// Fails for a write to what `operator[]` gives, which would be lost.
+    pub fn refuse_subscript(self, this: &Native<'_>) -> Result<()> {
+        if self.type_at(2) == ffi::LUA_TSTRING || !this.declares(Op::Index) {
+            return Ok(());
+        }
+        Err(Error::of(
+            ErrorKind::Member,
+            format_args!("{}'s operator[] is read-only", this.type_name()),
+        ))
+    }
+
+    /// Gives a metatable `==`, `tostring`, and the operators that `tables` declare.
+    pub fn define_operators(self, meta: c_int, kind: Kind, tables: &[&[Operator]]) -> Result<()> {
+        let declares = |op| tables.iter().copied().flatten().any(|it| it.op == op);
+        self.define(meta, "__tostring", move |stack| {
+            stack
+                .push_text(&stack.receiver(kind)?.display()?)
+                .map(|()| 1)
+        })?;
+        self.define(meta, "__eq", |stack| {
+            // Lua asks about any two userdata, and one that has been finalized equals nothing.
+            let equal = match (stack.native(1), stack.native(2)) {
+                (Ok(Some(left)), Ok(_)) => left.compare(Op::Eq, stack.input(2))?,
+                _ => false,
+            };
+            stack.push_bool(equal);
+            Ok(1)
+        })?;
+        for (op, name) in [(Op::Lt, "__lt"), (Op::Le, "__le")] {
+            if declares(op) || declares(Op::Lt) {
+                self.define(meta, name, move |stack| {
+                    stack.push_bool(stack.left_operand()?.compare(op, stack.input(2))?);
+                    Ok(1)
+                })?;
+            }
+        }
+        let arithmetic = [
+            (Op::Add, "__add"),
+            (Op::Sub, "__sub"),
+            (Op::Mul, "__mul"),
+            (Op::Div, "__div"),
+            (Op::Rem, "__mod"),
+            (Op::Neg, "__unm"),
+        ];
+        for (op, name) in arithmetic.into_iter().filter(|it| declares(it.0)) {
+            self.define(meta, name, move |stack| {
+                let operand = (op != Op::Neg).then(|| stack.input(2));
+                stack
+                    .left_operand()?
+                    .operate(op, operand, stack.out())
+                    .map(|()| 1)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Stack<'a> {
+    #[inline]
+    fn left_operand(self) -> Result<Native<'a>> {
+        self.native(1)?.ok_or_else(|| {
+            let (left, right) = (self.input(1).type_name(), self.input(2).type_name());
+            let message =
+                format!("{right}'s operators need it on the left, and there is a {left} there");
+            Error::of(ErrorKind::Type, message)
+        })
+    }
+}

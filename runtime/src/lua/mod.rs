@@ -1,0 +1,41 @@
+//! Lua, on the C API. mlua owns the interpreter.
+//!
+//! Lua raises errors by `longjmp`, which must never cross a Rust frame that owns something.
+//! Three files keep that rule for the rest: `stack` has the calls that cannot raise, `protect`
+//! runs the others under `lua_pcall`, and `gate` raises a function's error once its body has
+//! returned.
+
+mod class;
+mod collect;
+mod enumeration;
+mod error;
+mod gate;
+mod input;
+mod instance;
+mod interop;
+mod member;
+mod module;
+mod output;
+mod protect;
+mod record;
+mod stack;
+mod types;
+mod vault;
+mod version;
+mod view;
+mod vm;
+
+pub(crate) use input::{Args, In};
+pub(crate) use output::Out;
+
+use crate::{Language, Result, Vm};
+
+const LUA: Option<Language> = Some(Language::Lua);
+
+pub(crate) fn start() -> Result<Vm> {
+    let lua = mlua::Lua::new_with(mlua::StdLib::ALL_SAFE, mlua::LuaOptions::default())?;
+    lua.load(include_str!("start.lua"))
+        .set_name("=[yaga]")
+        .exec()?;
+    Vm::from_lua(lua)
+}

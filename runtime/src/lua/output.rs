@@ -1,0 +1,182 @@
+//! Making Lua values.
+
+use std::any::Any;
+
+use super::stack::Stack;
+use super::types::{Builtin, Type};
+use super::vault::{Entry, Shelf, position};
+use crate::api::{Class, Enumeration, Record};
+use crate::handle::{Inline, Raw};
+use crate::script::{self, Backend, Callable, Cursor, Fill, Output, Shared, Write};
+use crate::view::View;
+use crate::{Error, ErrorKind, Object, Result};
+
+/// The top of the stack. After a failure, whoever made it resets the top.
+pub(crate) struct Out<'a> {
+    stack: Stack<'a>,
+    /// Whether it stands for a function's results, of which there may be any number.
+    open: bool,
+}
+
+impl<'a> Stack<'a> {
+    /// A place that pushes exactly one value.
+    #[inline]
+    pub fn out(self) -> script::Out<'a> {
+        script::Out(Output::Lua(Out {
+            stack: self,
+            open: false,
+        }))
+    }
+
+    /// Lets `write` push a function's results, and counts them.
+    #[inline]
+    pub fn results(
+        self,
+        write: impl FnOnce(script::Out<'a>) -> Result<()>,
+    ) -> Result<std::ffi::c_int> {
+        let base = self.top();
+        write(script::Out(Output::Lua(Out {
+            stack: self,
+            open: true,
+        })))?;
+        Ok(self.top() - base)
+    }
+}
+
+impl<'a> Write<'a> for Out<'a> {
+    #[inline]
+    fn vm(&self) -> Option<&'a Shared> {
+        Some(self.stack.vm.shared())
+    }
+
+    #[inline]
+    fn nil(self) -> Result<()> {
+        self.stack.push_nil();
+        Ok(())
+    }
+
+    #[inline]
+    fn bool(self, value: bool) -> Result<()> {
+        self.stack.push_bool(value);
+        Ok(())
+    }
+
+    #[inline]
+    fn int(self, value: i64) -> Result<()> {
+        self.stack.push_int(value);
+        Ok(())
+    }
+
+    fn big(self, value: u64) -> Result<()> {
+        self.int(value.cast_signed())
+    }
+
+    #[inline]
+    fn float(self, value: f64) -> Result<()> {
+        self.stack.push_float(value);
+        Ok(())
+    }
+
+    fn text(self, value: &str) -> Result<()> {
+        self.stack.push_text(value)
+    }
+
+    fn bytes(self, value: &[u8]) -> Result<()> {
+        self.stack.push_bytes(value)
+    }
+
+    fn list(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        let stack = self.stack;
+        stack.reserve(1)?;
+        stack.push_sized_table(len, 0)?;
+        let table = stack.top();
+        (1..=len)
+            .try_for_each(|at| fill(stack.out()).map(|()| stack.overwrite_at(table, position(at))))
+    }
+
+    fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        let stack = self.stack;
+        stack.reserve(2)?;
+        stack.push_sized_table(0, len)?;
+        let table = stack.top();
+        (0..len).try_for_each(|_| {
+            fill(stack.out())?;
+            fill(stack.out())?;
+            stack.raw_set(table)
+        })
+    }
+
+    fn several(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        if !self.open {
+            return self.list(len, fill);
+        }
+        self.stack.reserve(len)?;
+        (0..len).try_for_each(|_| fill(self.stack.out()))
+    }
+
+    #[inline]
+    fn nothing(self) -> Result<()> {
+        if self.open { Ok(()) } else { self.nil() }
+    }
+
+    fn instance(self, object: &Raw, class: &'static Class) -> Result<()> {
+        self.stack.push_instance(object, class)
+    }
+
+    fn enumerator(self, enumeration: &'static Enumeration, number: i64) -> Result<()> {
+        self.stack.push_enumerator(enumeration, number)
+    }
+
+    #[inline]
+    fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
+        let Some(layout) = Inline::layout(record) else {
+            return self.view(View::copy_of(record.ty(), value));
+        };
+        let place = self.stack.push_userdata(layout.size(), 0)?;
+        // SAFETY: the userdata has the layout's size, and Lua aligns it to 8.
+        unsafe { Inline::write(place, record, value) };
+        self.stack.push_inline_metatable(record)?;
+        self.stack.set_metatable(-2);
+        Ok(())
+    }
+
+    fn view(self, view: View) -> Result<()> {
+        let stack = self.stack;
+        match view.record() {
+            Some(record) => stack.push_metatable_for(Type::Record(record))?,
+            None if view.is_sequence() => stack.push_builtin(Builtin::Sequence),
+            None if view.is_map() => stack.push_builtin(Builtin::Map),
+            None => return view.ty().emit(&*view.lock()?, stack.out()),
+        }
+        let owner = view.owner();
+        stack.push_held(owner.is_some().into(), |_| Entry::View(view))?;
+        if let Some(owner) = owner
+            && let Some(class) = owner.class()
+        {
+            stack.push_instance(&owner, class)?;
+            stack.set_user_value(-2, 1);
+        }
+        Ok(())
+    }
+
+    fn iterator(self, cursor: Cursor) -> Result<()> {
+        self.stack.push_builtin(Builtin::Iterator);
+        self.stack.push_held(0, |_| Entry::Cursor(cursor)).map(drop)
+    }
+
+    fn callable(self, callable: Callable) -> Result<()> {
+        self.stack.push_builtin(Builtin::Callable);
+        self.stack
+            .push_held(0, |_| Entry::Callable(callable))
+            .map(drop)
+    }
+
+    fn pinned(self, object: &Object) -> Result<()> {
+        let foreign = || Error::of(ErrorKind::Value, "this value belongs to another VM");
+        let token = object
+            .token_in(self.stack.vm.shared())
+            .ok_or_else(foreign)?;
+        self.stack.fetch(Shelf::Roots, token);
+        Ok(())
+    }
+}

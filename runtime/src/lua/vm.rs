@@ -1,0 +1,366 @@
+//! The interpreter, and the calls that Rust makes into it.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CString, c_int};
+use std::path::Path;
+use std::rc::{Rc, Weak};
+
+use mlua::{Lua, ffi};
+
+use super::error::{Caught, Relayed};
+use super::gate::Gate;
+use super::protect::State;
+use super::stack::Stack;
+use super::vault::{Shelf, Vault};
+use super::version::SEND;
+use crate::api::{Class, ModuleDef, SlotRef};
+use crate::collect::Suspect;
+use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::{Error, ErrorKind, Language, Result};
+
+pub(super) struct Interpreter {
+    shared: Shared,
+    this: Weak<Self>,
+    /// Taken by `close`, and by nothing else.
+    pub lua: RefCell<Option<Lua>>,
+    /// Null once Lua's memory must be left alone, which goes for the two threads too.
+    pub gate: Cell<*const Gate>,
+    /// The thread that has the shelves.
+    pub private: Cell<State>,
+    /// The coroutine that last called Rust and is still waiting, or else the main thread.
+    pub current: Cell<State>,
+    pub vault: Vault,
+    /// The classes that have been set up.
+    pub classes: RefCell<Vec<&'static Class>>,
+    pub caught: Cell<Option<Caught>>,
+    pub relayed: Cell<Option<Relayed>>,
+}
+
+impl Interpreter {
+    pub fn new(lua: Lua) -> Result<Rc<Self>> {
+        let mut made = None;
+        // SAFETY: the closure owns nothing, and mlua runs it as a protected C function.
+        unsafe {
+            lua.exec_raw::<()>((), |state| {
+                if Gate::find(state).is_some_and(Gate::is_open) {
+                    return;
+                }
+                let gate = Gate::push(state);
+                let private = ffi::lua_newthread(state);
+                ffi::lua_setiuservalue(state, -2, 1);
+                ffi::lua_rawgeti(state, ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_MAINTHREAD);
+                made = Some((gate, private, ffi::lua_tothread(state, -1)));
+                ffi::lua_settop(state, 0);
+            })?;
+        }
+        let (gate, private, main) =
+            made.ok_or_else(|| Error::new("this Lua already has a `Vm`"))?;
+        let vm = Rc::new_cyclic(|this| Self {
+            shared: Shared::new(Language::Lua),
+            this: this.clone(),
+            lua: RefCell::new(Some(lua)),
+            gate: Cell::new(gate),
+            private: Cell::new(private),
+            current: Cell::new(main),
+            vault: Vault::default(),
+            classes: RefCell::default(),
+            caught: Cell::new(None),
+            relayed: Cell::new(None),
+        });
+        vm.with(|stack| {
+            // A shelf that is in use is never replaced, so the order here is that of `Shelf`.
+            for weak in [Some("v"), None, None, None, Some("k")] {
+                weak.map_or_else(|| stack.push_table(), |mode| stack.push_weak_table(mode))?;
+                stack.stock_shelf();
+            }
+            stack.push_new_handler()?;
+            stack.stock_shelf();
+            stack.define_builtins()?;
+            // SAFETY: the gate lasts as long as the Lua, and `detach` shuts it before `vm` goes.
+            unsafe { &*gate }.lead_to(Rc::as_ptr(&vm));
+            Ok(())
+        })?;
+        Ok(vm)
+    }
+
+    pub fn rc(&self) -> Rc<Self> {
+        self.this
+            .upgrade()
+            .expect("a VM is used only while it is counted")
+    }
+
+    /// Runs `body` under mlua's lock, unless Lua's memory is out of reach.
+    #[inline]
+    fn locked<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
+        if self.gate.get().is_null() {
+            return None;
+        }
+        // While `close` drops the Lua, only finalizers get here, and mlua runs those alone.
+        let lua = if SEND {
+            self.lua.borrow().clone()
+        } else {
+            None
+        };
+        Some(match lua {
+            Some(lua) => lua.exec_raw_lua(|_| body()),
+            None => body(),
+        })
+    }
+
+    /// Runs `body` on the running thread's stack, and removes what it leaves there.
+    #[inline]
+    fn with<R>(&self, body: impl FnOnce(Stack<'_>) -> Result<R>) -> Result<R> {
+        struct Restore<'a>(Stack<'a>, c_int);
+        impl Drop for Restore<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.set_top(self.1);
+            }
+        }
+        let result = self.locked(|| {
+            let stack = Stack {
+                vm: self,
+                state: self.current.get(),
+            };
+            stack.reserve(0)?;
+            let _restore = Restore(stack, stack.top());
+            body(stack)
+        });
+        result.unwrap_or_else(|| Err(Error::of(ErrorKind::Gone, "the Lua VM has closed")))
+    }
+
+    /// Parts the two sides for good. The caller has mlua's lock, or is a finalizer.
+    pub fn detach(&self) {
+        // SAFETY: the pointer is nulled before the gate's memory goes.
+        if let Some(gate) = unsafe { self.gate.replace(std::ptr::null()).as_ref() } {
+            gate.lead_to(std::ptr::null());
+        }
+    }
+
+    /// Lets go of the Lua. If nothing else holds it, it closes, and finalizers still have the API.
+    fn release_lua(&self) {
+        let Some(lua) = self.lua.take() else { return };
+        let weak = lua.weak();
+        drop(lua);
+        if let Some(lua) = weak.try_upgrade() {
+            lua.exec_raw_lua(|_| {
+                // Failing to tidy up is no reason to stay attached.
+                let _ = self.with(|stack| stack.uninstall());
+                if !self.gate.get().is_null() {
+                    self.shelves().set_top(0);
+                }
+                self.detach();
+            });
+        }
+        self.gate.set(std::ptr::null());
+    }
+}
+
+impl Drop for Interpreter {
+    /// Matters only for a VM that failed to start, and so was never closed.
+    fn drop(&mut self) {
+        self.locked(|| self.detach());
+    }
+}
+
+impl Stack<'_> {
+    /// Pushes a member of a pinned value, or a global, as a script would read it.
+    fn push_member_of(self, owner: Option<Token>, name: &str) -> Result<bool> {
+        let handler = self.start_access(owner, name)?;
+        self.call(handler, 1)?;
+        self.remove(handler);
+        Ok(!self.is_nil(-1))
+    }
+
+    fn start_access(self, owner: Option<Token>, name: &str) -> Result<c_int> {
+        let handler = self.push_handler();
+        self.push_accessor();
+        match owner {
+            Some(token) => _ = self.fetch(Shelf::Roots, token),
+            None => self.push_globals(),
+        }
+        self.push_text(name)?;
+        Ok(handler)
+    }
+
+    /// Lets `require` find the files beside `script`, before any others.
+    fn search_beside(self, script: &Path) -> Result<()> {
+        let folder = script
+            .parent()
+            .filter(|it| !it.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        // A search path has no way to escape its two special characters.
+        let Some(folder) = folder.to_str().filter(|it| !it.contains(['?', ';'])) else {
+            return Ok(());
+        };
+        self.push_loaded()?;
+        if self.get_field(-1, "package")? != ffi::LUA_TTABLE {
+            return Ok(());
+        }
+        self.get_field(-1, "path")?;
+        let Some(path) = self.text(-1) else {
+            return Ok(());
+        };
+        let own = [format!("{folder}/?.lua"), format!("{folder}/?/init.lua")];
+        let others = path
+            .split(';')
+            .filter(|it| !own.iter().any(|own| own == it));
+        self.push_text(
+            &own.iter()
+                .map(String::as_str)
+                .chain(others)
+                .collect::<Vec<_>>()
+                .join(";"),
+        )?;
+        self.set_field(-3, "path")
+    }
+
+    /// Finishes a call whose function, and receiver if any, are already above `handler`.
+    #[inline]
+    fn call_with(
+        self,
+        handler: c_int,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<()> {
+        if args.len() + results.len() > 4 {
+            self.reserve(args.len() + results.len())?;
+        }
+        args.iter()
+            .try_for_each(|argument| argument.emit(self.out()))?;
+        self.call(handler, results.len() as c_int)?;
+        results
+            .iter_mut()
+            .zip(handler + 1..)
+            .try_for_each(|(result, index)| result.accept(self.input(index)))
+    }
+}
+
+impl Backend for Interpreter {
+    #[inline]
+    fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    fn install(&self, module: &'static ModuleDef) -> Result<()> {
+        self.with(|stack| stack.install(module))
+    }
+
+    fn run(&self, source: &Source<'_>) -> Result<()> {
+        let mark = if source.path.is_some() { '@' } else { '=' };
+        let name = CString::new(format!("{mark}{}", source.name)).map_err(Error::new)?;
+        // The line's end stays, so that lines keep their numbers.
+        let text = match source.text {
+            text if text.starts_with("#!") => text.trim_start_matches(|it| it != '\n'),
+            text => text,
+        };
+        self.with(|stack| {
+            source
+                .path
+                .map_or(Ok(()), |path| stack.search_beside(path))?;
+            let handler = stack.push_handler();
+            match stack.load(&name, text) {
+                ffi::LUA_OK => stack.call(handler, 0),
+                status => Err(stack.syntax_error(status, source.name)),
+            }
+        })
+    }
+
+    fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {
+        self.with(|stack| {
+            if !stack.push_member_of(owner, name)? {
+                return Ok(false);
+            }
+            result.accept(stack.input(stack.top())).map(|()| true)
+        })
+    }
+
+    fn set(&self, owner: Option<Token>, name: &str, value: &dyn Argument) -> Result<()> {
+        self.with(|stack| stack.call_with(stack.start_access(owner, name)?, &[value], &mut []))
+    }
+
+    fn call(
+        &self,
+        callee: Callee<'_>,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<bool> {
+        self.with(|stack| {
+            let handler = stack.push_handler();
+            match callee {
+                Callee::Pinned(function) => _ = stack.fetch(Shelf::Roots, function),
+                Callee::Override(half, slot) if slot.slot.role != crate::api::SlotRole::Method => {
+                    return stack.access_attribute(half, slot, args, results);
+                }
+                Callee::Override(half, slot) => {
+                    if !stack.push_override(half, slot)? {
+                        return Ok(false);
+                    }
+                }
+                Callee::Method(owner, name) => {
+                    if !stack.push_member_of(Some(owner), name)? {
+                        return Err(Error::of(
+                            ErrorKind::Member,
+                            format_args!("the value has no method `{name}`"),
+                        ));
+                    }
+                    stack.fetch(Shelf::Roots, owner);
+                }
+            }
+            stack.call_with(handler, args, results).map(|()| true)
+        })
+    }
+
+    fn overrides(&self, half: Token, slot: SlotRef) -> bool {
+        // When in doubt, a later call should fail rather than skip an override.
+        self.with(|stack| stack.overrides(half, slot))
+            .unwrap_or(true)
+    }
+
+    fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
+        self.with(|stack| {
+            stack.fetch(Shelf::Roots, pinned);
+            result.accept(stack.input(stack.top()))
+        })
+    }
+
+    fn same(&self, a: Token, b: Token) -> bool {
+        let compared = self.with(|stack| {
+            stack.fetch(Shelf::Roots, a);
+            stack.fetch(Shelf::Roots, b);
+            Ok(stack.same(-1, -2))
+        });
+        compared.unwrap_or(a == b)
+    }
+
+    fn release(&self, token: Token) {
+        self.locked(|| {
+            self.clear_root(token);
+            self.vault.remove(token);
+        });
+    }
+
+    fn root(&self, wrapper: Token) -> bool {
+        self.locked(|| self.set_root(wrapper)).unwrap_or(false)
+    }
+
+    fn unroot(&self, wrapper: Token) {
+        self.locked(|| self.clear_root(wrapper));
+    }
+
+    fn collect_garbage(&self) -> Result<()> {
+        self.with(|stack| stack.collect_garbage())
+    }
+
+    fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
+        self.with(|stack| stack.reachable(suspects))
+    }
+
+    fn close(&self) {
+        // Finalizers call into Rust, which must not take that for the last call and close again.
+        self.shared.running.set(self.shared.running.get() + 1);
+        self.release_lua();
+        drop(self.vault.take_all());
+        self.shared.running.set(self.shared.running.get() - 1);
+    }
+}
