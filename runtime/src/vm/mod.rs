@@ -124,10 +124,12 @@ impl Vm {
     )]
     pub fn install(&self, module: Module) -> Result<()> {
         let installed = &self.0.shared().installed;
+        let language = Some(self.language());
+        let name = module.0.about.name.spelled(language);
         match installed
             .borrow()
             .iter()
-            .find(|it| it.about.name.text == module.name())
+            .find(|it| it.about.name.is(&name, language))
         {
             Some(&same) if std::ptr::eq(same, module.0) => return Ok(()),
             Some(_) => {
