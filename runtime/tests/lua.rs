@@ -1,0 +1,412 @@
+//! What is particular to Lua: its collector, coroutines, loading, and hand-written bindings.
+
+#![cfg(feature = "mlua")]
+#![forbid(unsafe_code)]
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+
+use playground::game::{Entity, EntityExt, Full, Vec2, World};
+use yaga::mlua::{self, Lua};
+use yaga::{ErrorKind, Handle, Object, Script, Vm};
+
+const PRELUDE: &str = r#"
+    game, yaga = require "game", require "yaga"
+    function eq(got, want)
+      if got ~= want then error(("got %s, want %s"):format(got, want), 2) end
+    end
+    function fails(f, part)
+      local ok, problem = pcall(f)
+      if ok or not tostring(problem):find(part, 1, true) then
+        error(("want %q in: %s"):format(part, problem), 2)
+      end
+    end
+    Orc = game.Entity:extend("Orc")
+    function Orc:draw() return "orc " .. tostring(self.rage) end
+    e, w = game.Entity("orc"), game.World()
+"#;
+
+fn prepared(vm: Vm) -> Vm {
+    playground::install(&vm).unwrap();
+    vm.run(PRELUDE).unwrap();
+    vm
+}
+
+fn vm() -> Vm {
+    prepared(Vm::lua().unwrap())
+}
+
+/// Runs a script, and checks that no entity outlives its VM.
+fn run(script: &str) {
+    vm().run(script).unwrap();
+    assert_eq!(Entity::live_count(), 0);
+}
+
+fn around(lua: &Lua) -> Vm {
+    prepared(Vm::from_lua(lua.clone()).unwrap())
+}
+
+fn folder(name: &str, files: &[(&str, &str)]) -> PathBuf {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR"))
+        .join("lua")
+        .join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    for (file, text) in files {
+        std::fs::write(folder.join(file), text).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn a_file_requires_its_sibling_and_may_start_with_a_shebang() {
+    let main = "#!/usr/bin/env lua\nlocal near = require 'near'\nnear.fail()";
+    let near = "return { fail = function()\n error('boom') end }";
+    let name = "a_folder_whose_name_is_longer_than_lua_shows_in_a_message";
+    let folder = folder(name, &[("main.lua", main), ("near.lua", near)]);
+    let error = vm().run_file(folder.join("main.lua")).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        format!("{}/near.lua:2: boom", folder.display())
+    );
+    assert!(error.traceback().unwrap().contains("main.lua:3"));
+}
+
+#[test]
+fn a_syntax_error_has_its_line() {
+    let error = vm().run("x = 1\nx = = 2").unwrap_err();
+    assert_eq!((error.kind(), error.line()), (ErrorKind::Syntax, Some(2)));
+    assert_eq!(error.to_string(), "<string>:2: unexpected symbol near '='");
+}
+
+#[test]
+fn bytecode_is_refused() {
+    let vm = vm();
+    assert!(
+        vm.run("\x1bLua")
+            .unwrap_err()
+            .to_string()
+            .contains("binary chunk")
+    );
+    vm.run(
+        r#"fails(function() assert(load(string.dump(eq), "f", "b")) end, "binary chunk")
+           eq(load("return x", "f", "t", { x = 3 })(), 3)
+           eq(load("return eq")(), eq)"#,
+    )
+    .unwrap();
+}
+
+#[test]
+fn our_errors_start_with_the_callers_line() {
+    run("local _, problem = pcall(table.insert, e.path, 5)
+         eq(problem:match('^<string>:1: '), '<string>:1: ')");
+}
+
+#[test]
+fn a_value_raised_again_later_has_its_new_line() {
+    let script = "local stop = {}
+        function Orc:update() error(stop) end
+        w:add(Orc('o'))
+        eq(select(2, pcall(w.tick, w, 1)), stop)
+        error(stop)";
+    assert_eq!(vm().run(script).unwrap_err().line(), Some(5));
+}
+
+#[test]
+fn nil_crosses_rust_as_an_error() {
+    run("function Orc:update() error() end
+         w:add(Orc('o'))
+         local ok, problem = pcall(w.tick, w, 1)
+         eq(ok, false); eq(type(problem), type(select(2, pcall(error))))");
+}
+
+#[test]
+fn metatables_are_hidden_and_types_are_fixed() {
+    run(r#"
+        for _, value in ipairs { e, e.pos, e.path, e.stats, game.Vec2(), e.team, Orc, game.Entity } do
+          eq(type(getmetatable(value)), "string")
+        end
+        fails(function() setmetatable(Orc, {}) end, "protected")
+        fails(function() game.Team.Red = 1 end, "cannot be changed")
+        fails(function() return game.Team.Redd end, "did you mean `Red`")
+        fails(function() Orc.hp = 5 end, "native field")
+        fails(function() e.pos = game.Vec2 end, "got the type Vec2")
+        fails(function() e.heal(io.stdout) end, "got userdata")
+        fails(function() e.path.push(e.stats, 1) end, "colon")
+        fails(function() e.absorb(game.Entity("x")) end, "colon")
+        fails(function() return 2 * game.Vec2() end, "on the left")
+        fails(function() for _ = 1, 1000 do Orc = Orc:extend("Deep") end end, "subclasses deep")
+        local teams = 0
+        for name, team in pairs(game.Team) do eq(team.name, name); teams = teams + 1 end
+        eq(teams, 3)
+    "#);
+}
+
+#[test]
+fn a_method_added_to_a_class_reaches_its_heirs() {
+    run("local m = game.MovableEntity('m', {})
+         function game.Entity:who() return 'entity' end
+         eq(m:who(), 'entity'); eq(Orc('o'):who(), 'entity')
+         function game.MovableEntity:who() return 'movable' end
+         function game.Entity:who() return 'again' end
+         eq(m:who(), 'movable'); eq(e:who(), 'again')
+         game.MovableEntity.who = nil
+         eq(m:who(), 'again')");
+}
+
+#[test]
+fn the_table_library_works_on_a_view() {
+    run(r#"
+        e.bag = { { name = "axe", tags = { "c", "a", "d" } } }
+        local tags = e.bag[1].tags
+        table.insert(tags, 1, "b"); table.sort(tags)
+        eq(table.concat(tags), "abcd")
+        eq(table.remove(tags, 2), "b")
+        table.move(tags, 1, 2, 4)
+        eq(table.concat({ table.unpack(tags) }), "acdac")
+        tags:clear(); eq(table.remove(tags), nil)
+        fails(function() tags[2] = "x" end, "index 2 is out of range")
+        fails(function() e.tint[4] = nil end, "expected float, got nil")
+    "#);
+}
+
+#[test]
+fn a_finalizer_can_hand_a_condemned_subclass_to_rust() {
+    for mode in ["incremental", "generational"] {
+        run(&format!(
+            "collectgarbage('{mode}')
+             local function doom()
+               local orc = Orc('o'); orc.rage = 7
+               setmetatable({{}}, {{ __gc = function() w:add(orc) end }})
+             end
+             doom()
+             for _ = 1, 3 do collectgarbage() end
+             eq(w:draw_all()[1], 'orc 7')
+             w:clear(); collectgarbage(); collectgarbage()
+             eq(game.Entity.live_count(), 1)"
+        ));
+    }
+}
+
+#[test]
+fn a_finalizer_inside_a_dead_cycle_finds_callbacks_in_place() {
+    run("local function doom()
+           local world = game.World()
+           local witness = setmetatable({}, { __gc = function() seen = type(world.on_added) end })
+           world.on_added = function() return witness end
+         end
+         doom(); yaga.collect()
+         eq(seen, 'function')");
+}
+
+#[test]
+fn collecting_inside_a_finalizer_is_an_error() {
+    run(
+        "setmetatable({}, { __gc = function() problem = select(2, pcall(yaga.collect)) end })
+         collectgarbage()
+         assert(problem:find('inside a finalizer'))
+         collectgarbage('stop'); w:add(e); yaga.collect()
+         eq(collectgarbage('isrunning'), false)",
+    );
+}
+
+#[test]
+fn short_lived_objects_leave_memory_flat() {
+    for mode in ["incremental", "generational"] {
+        run(&format!(
+            "collectgarbage('{mode}')
+             local most = 0
+             for i = 1, 30000 do
+               Orc('o').pos.x = i
+               most = math.max(most, game.Entity.live_count())
+             end
+             assert(most < 3000, most)"
+        ));
+    }
+}
+
+#[test]
+fn running_out_of_memory_is_an_error_at_every_step() {
+    let mut failures = 0;
+    for allowance in (0..12_000).step_by(61) {
+        let lua = Lua::new();
+        let vm = around(&lua);
+        vm.run(
+            "function work()
+               local orc = Orc:extend('Chief')('o'); orc.rage = 1
+               orc.path = { { x = 1 }, game.Vec2() }; orc.stats.str = #orc.path
+               for _ in pairs(orc.stats) do w.on_added = function() return orc end end
+               w:add(orc); orc.target = orc
+               pcall(game.subber, game.echo { a = { 'text' } })
+               yaga.collect()
+               return w:draw_all()[1]
+             end",
+        )
+        .unwrap();
+        let work = vm.function::<(), String>("work").unwrap();
+        lua.gc_collect().unwrap();
+        lua.set_memory_limit(lua.used_memory() + allowance).unwrap();
+        failures += usize::from(work.call(()).is_err());
+        lua.set_memory_limit(0).unwrap();
+        assert_eq!(work.call(()).unwrap(), "orc 1");
+        vm.run("w:clear(); w.on_added = nil; yaga.collect(); eq(game.Entity.live_count(), 1)")
+            .unwrap();
+    }
+    assert!((10..190).contains(&failures), "{failures}");
+}
+
+#[test]
+fn hand_written_functions_take_and_return_our_values() {
+    let vm = vm();
+    let lua = vm.as_lua().unwrap();
+    let nudge = lua.create_function(|_, (who, Script(by)): (Handle<Entity>, Script<Vec2>)| {
+        let mut entity = who.borrow_mut()?;
+        entity.pos.x += by.x;
+        Ok((who.clone(), Script(entity.pos)))
+    });
+    lua.globals().set("nudge", nudge.unwrap()).unwrap();
+    let draw = lua.create_function(|_, who: Handle<Entity>| Ok(who.draw()?));
+    lua.globals().set("draw", draw.unwrap()).unwrap();
+    vm.run(
+        "local who, pos = nudge(e, { x = 2 })
+         assert(rawequal(who, e)); eq(pos, game.Vec2(2, 0))
+         fails(function() nudge(w, pos) end, 'expected Entity, got World')
+         eq(coroutine.wrap(function() return draw(Orc('o')) end)(), 'orc nil')",
+    )
+    .unwrap();
+}
+
+#[test]
+fn errors_keep_their_value_through_a_hand_written_function() {
+    let vm = vm();
+    let lua = vm.as_lua().unwrap();
+    let relay = lua.create_function(|_, function: Object| Ok(function.call::<(), ()>(())?));
+    lua.globals().set("relay", relay.unwrap()).unwrap();
+    let error = vm
+        .run("relay(function()\n error { code = 7 } end)")
+        .unwrap_err();
+    assert_eq!(error.line(), Some(2));
+    assert_eq!(error.value().unwrap().get::<i32>("code").unwrap(), 7);
+
+    let error = vm
+        .run("relay(function() game.World(0):add(e) end)")
+        .unwrap_err();
+    let error = yaga::Error::from(mlua::Error::from(error));
+    assert_eq!(error.exception::<Full>().unwrap().capacity, 0);
+
+    let refuse = lua.create_function(|_, ()| Err::<(), _>(mlua::Error::runtime("no")));
+    lua.globals().set("refuse", refuse.unwrap()).unwrap();
+    assert_eq!(
+        vm.run("refuse()").unwrap_err().to_string(),
+        "<string>:1: no"
+    );
+}
+
+#[test]
+fn the_host_may_drive_the_lua_itself() {
+    let lua = Lua::new();
+    let _vm = around(&lua);
+    let world: Handle<World> = lua.load("w:add(Orc('o')); return w").eval().unwrap();
+    assert_eq!(World::draw_all(&world).unwrap(), ["orc nil"]);
+    assert!(
+        Vm::from_lua(lua.clone())
+            .unwrap_err()
+            .to_string()
+            .contains("already has")
+    );
+    assert!(
+        Lua::new()
+            .globals()
+            .set("world", world)
+            .unwrap_err()
+            .to_string()
+            .contains("from_lua")
+    );
+}
+
+#[test]
+fn a_lua_outlives_its_vm() {
+    let lua = Lua::new();
+    around(&lua)
+        .run("old, pos = e, e.pos; w:add(Orc('o'))")
+        .unwrap();
+    assert_eq!(Entity::live_count(), 0);
+    lua.load("fails(function() return pos.x end, 'has closed'); collectgarbage()")
+        .exec()
+        .unwrap();
+    let again = around(&lua);
+    again
+        .run("eq(e.hp, 10); fails(function() w:add(old) end, 'got userdata')")
+        .unwrap();
+}
+
+#[test]
+fn a_vm_may_be_dropped_under_a_script_that_the_host_started() {
+    thread_local!(static VM: RefCell<Option<Vm>> = const { RefCell::new(None) });
+    let lua = Lua::new();
+    VM.set(Some(around(&lua)));
+    let quit = lua.create_function(|_, ()| Ok(VM.take().is_some()));
+    lua.globals().set("quit", quit.unwrap()).unwrap();
+    let script = "w.on_added = function() assert(quit()); e:heal() end
+                  w:add(e)
+                  fails(function() return e.hp end, 'has closed')";
+    lua.load(script).exec().unwrap();
+    assert_eq!(Entity::live_count(), 0);
+}
+
+#[test]
+fn without_require_a_module_is_a_global() {
+    let lua = Lua::new_with(mlua::StdLib::NONE, mlua::LuaOptions::default()).unwrap();
+    let vm = Vm::from_lua(lua).unwrap();
+    playground::install(&vm).unwrap();
+    vm.run("answer = game.subber(5, 3)").unwrap();
+    assert_eq!(vm.get::<i32>("answer").unwrap(), 2);
+}
+
+#[test]
+fn a_hand_written_module_is_not_replaced() {
+    let lua = Lua::new();
+    lua.register_module("game", lua.create_table().unwrap())
+        .unwrap();
+    let error = playground::install(&Vm::from_lua(lua).unwrap()).unwrap_err();
+    assert!(error.to_string().contains("another module `game`"));
+}
+
+/// The visit happens only with mlua's `send`.
+#[test]
+fn another_thread_gets_errors() {
+    struct Elsewhere<T>(T);
+    // Only one of the two is used, whichever way mlua is built.
+    #[allow(dead_code)]
+    trait Stays: Sized {
+        fn visit(self, _: fn(Lua)) -> bool {
+            false
+        }
+    }
+    impl<T> Stays for Elsewhere<T> {}
+    #[allow(dead_code)]
+    impl<T: Into<Lua> + Send + 'static> Elsewhere<T> {
+        fn visit(self, body: fn(Lua)) -> bool {
+            std::thread::spawn(move || body(self.0.into()))
+                .join()
+                .unwrap();
+            true
+        }
+    }
+    let lua = Lua::new();
+    let vm = around(&lua);
+    vm.run("spare = Orc('o')").unwrap();
+    let visited = Elsewhere(lua.clone()).visit(|lua| {
+        let script = "fails(function() return e.hp end, 'thread'); spare = nil; collectgarbage()";
+        lua.load(script).exec().unwrap();
+        assert!(
+            lua.globals()
+                .get::<Handle<Entity>>("e")
+                .unwrap_err()
+                .to_string()
+                .contains("thread")
+        );
+    });
+    assert_eq!(Entity::live_count(), 2);
+    vm.run("collectgarbage(); eq(e.hp, 10)").unwrap();
+    assert_eq!(Entity::live_count(), if visited { 1 } else { 2 });
+}
