@@ -26,7 +26,7 @@ pub trait Load<'a, K>: Sized {
 /// A type that a Rust function may take for the IDL type `K`, out of the holder `H`.
 #[diagnostic::on_unimplemented(
     message = "the Rust function takes `{Self}`, which does not match the IDL declaration",
-    label = "the comment above this call names the IDL declaration",
+    label = "declared at the IDL line in this comment",
     note = "the IDL type is `{K}`",
     note = "`&mut` is only for classes, `inout` parameters and methods that are not `const`"
 )]

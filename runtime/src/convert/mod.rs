@@ -51,7 +51,7 @@ pub mod tag {
 /// A Rust type that can be written as the IDL type `K`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not match the type that the IDL declares",
-    label = "the comment above this line names the IDL declaration",
+    label = "declared at the IDL line in this comment",
     note = "the IDL type is `{K}`"
 )]
 pub trait Emit<K> {
@@ -62,7 +62,7 @@ pub trait Emit<K> {
 /// A Rust type that can hold the IDL type `K`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not match the type that the IDL declares",
-    label = "the comment above this line names the IDL declaration",
+    label = "declared at the IDL line in this comment",
     note = "the IDL type is `{K}`"
 )]
 pub trait Form<K>: Emit<K> + Clone + 'static {

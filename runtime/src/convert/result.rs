@@ -31,7 +31,7 @@ fn raise<E: Display + 'static>(error: E) -> Error {
 /// What a Rust function may return for the IDL type `K`.
 #[diagnostic::on_unimplemented(
     message = "the Rust function returns `{Self}`, which does not match the IDL declaration",
-    label = "the comment above this call names the IDL declaration",
+    label = "declared at the IDL line in this comment",
     note = "the IDL type is `{K}`"
 )]
 pub trait Returned<K, M> {
@@ -112,7 +112,7 @@ impl<K, M, T: Returned<K, M>, E: Display + 'static> Returned<K, Fallible<M>> for
 /// What a Rust function may return where exactly a `T` is needed.
 #[diagnostic::on_unimplemented(
     message = "the Rust function returns `{Self}`, where the IDL declaration needs `{T}`",
-    label = "the comment above this call names the IDL declaration"
+    label = "declared at the IDL line in this comment"
 )]
 pub trait Owned<T, M> {
     fn owned(self) -> Result<T>;
