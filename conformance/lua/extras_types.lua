@@ -179,7 +179,9 @@ assert(a < b and a <= b and b > a and b >= a and a <= a and not (b < a))
 local route = x.Route { Point(1), Point(2) }
 eq(route[1], Point(2))
 fails(function() route[1].x = 5 end, "read-only")
-fails(function() return route[2] end, "panicked", "out of bounds")
+
+-- case: index_operator_panics
+fails(function() return x.Route({})[2] end, "panicked", "out of bounds")
 
 -- case: display
 eq({ tostring(x.Money(150)), tostring(x.Route { Point() }) }, { "$1.50", "route of 1" })

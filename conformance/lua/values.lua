@@ -184,7 +184,7 @@ fails(function() e.heal(1) end, "heal", ":heal(")
 fails(function() e.pos.scale(2) end, ":scale(")
 fails(function() w.add(e) end, ":add(")
 
--- case: extreme_numbers_do_not_panic
+-- case: extreme_numbers
 local min, max = -(1 << 31), (1 << 31) - 1
 fails(function() game.subber(min, 1) end, "overflow")
 fails(function() game.divide(min, -1) end, "overflow")

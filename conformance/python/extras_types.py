@@ -185,7 +185,9 @@ assert a < b and a <= b and b > a and b >= a and a <= a and not b < a
 route = x.Route([Point(1), Point(2)])
 eq(route[1], Point(2))
 with fails("read-only"): route[1].x = 5
-with fails("panicked", "out of bounds"): route[2]
+
+# case: index_operator_panics
+with fails("panicked", "out of bounds"): x.Route([])[2]
 
 # case: display
 eq([str(x.Money(150)), f"{x.Route([Point()])}"], ["$1.50", "route of 1"])

@@ -68,7 +68,10 @@ e.stats = {"z": 1}; eq(e.stats, {"z": 1})
 
 # case: sequence_changed_during_a_sort
 e.path = [Vec2(3), Vec2(1), Vec2(2)]
-with fails(): e.path.sort(key=lambda p: e.path.append(Vec2()) or 0)
+def key(p):
+    assert len(e.path) < 100, "the sort follows the sequence as it grows, and would never end"
+    e.path.append(Vec2()); return p.x
+with fails(ValueError): e.path.sort(key=key)
 eq(xs(e.path)[:3], [3, 1, 2])
 
 # case: owner_killed_during_a_loop

@@ -183,7 +183,7 @@ with fails("deep"): game.echo(loop)
 w.add(e)
 eq(type(w.draw_all()), list); eq(w.draw_all(), ["orc"])
 
-# case: extreme_numbers_do_not_panic
+# case: extreme_numbers
 low, high = -(2**31), 2**31 - 1
 with fails("overflow"): game.subber(low, 1)
 with fails("overflow"): game.divide(low, -1)

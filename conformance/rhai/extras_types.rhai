@@ -177,7 +177,9 @@ ok(a < b && a <= b && b > a && b >= a && a <= a && !(b < a));
 let route = extras::Route([point(1, 0), point(2, 0)]);
 eq(route[1], point(2, 0));
 fails(|| route[1].x = 5, "read-only");
-fails(|| route[2], "panicked", "out of bounds");
+
+// case: index_operator_panics
+fails(|| extras::Route([])[2], "panicked", "out of bounds");
 
 // case: display
 eq([extras::Money(150).to_string(), `${extras::Route([point(0, 0)])}`], ["$1.50", "route of 1"]);

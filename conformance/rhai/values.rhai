@@ -156,7 +156,7 @@ fails(|| game::echo(deep), "deep");
 w.add(e);
 eq(type_of(w.draw_all()), "array"); eq(w.draw_all(), ["orc"]);
 
-// case: extreme_numbers_do_not_panic
+// case: extreme_numbers
 let low = -(1 << 31); let high = (1 << 31) - 1;
 fails(|| game::subber(low, 1), "overflow");
 fails(|| game::divide(low, -1), "overflow");
