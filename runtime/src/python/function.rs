@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 
 use super::builtin::Builtin;
 use super::error::entry;
+use super::given::Given;
 use super::kit::{INTERNAL, kit};
 use super::object::{self, Lent, Obj};
 use super::shell::{Shell, outlived};
@@ -166,73 +167,6 @@ pub fn method_role(member: &Obj) -> Option<Role> {
 #[inline]
 pub fn is_native(member: &Obj, slot: SlotRef) -> bool {
     matches!(method_role(member), Some(Role::Method(function, _)) if function.about.name.text == slot.slot.about.name.text)
-}
-
-/// The arguments of one call.
-pub struct Given<'a> {
-    pub positional: &'a [Obj],
-    pub names: &'a [Obj],
-    pub values: &'a [Obj],
-}
-
-impl<'a> Given<'a> {
-    /// # Safety
-    /// The arguments must be those of a vectorcall that lasts for `'a`.
-    #[inline]
-    pub unsafe fn vector(args: *const *mut PyObject, count: usize, names: Option<&'a Obj>) -> Self {
-        let names = names.map_or(&[][..], object::tuple_items);
-        // SAFETY: the keywords' values follow the positional arguments.
-        let (positional, values) = unsafe {
-            let count = ffi::PyVectorcall_NARGS(count).cast_unsigned();
-            object::slice(args, count + names.len()).split_at(count)
-        };
-        Self {
-            positional,
-            names,
-            values,
-        }
-    }
-
-    /// Runs `body` on the arguments of `tp_call` or `tp_new`.
-    pub fn classic<T>(args: &Obj, keywords: Option<&Obj>, body: impl FnOnce(Given<'_>) -> T) -> T {
-        let keywords = keywords.and_then(|it| it.cast::<pyo3::types::PyDict>().ok());
-        let (names, values): (Vec<_>, Vec<_>) = keywords.into_iter().flatten().unzip();
-        body(Given {
-            positional: object::tuple_items(args),
-            names: &names,
-            values: &values,
-        })
-    }
-
-    #[inline]
-    fn call(
-        &self,
-        vm: &Interp,
-        function: &'static Function,
-        this: Option<&Native<'_>>,
-    ) -> Result<Obj> {
-        let args = vm.args(&self.positional[usize::from(this.is_some())..]);
-        if self.names.is_empty() {
-            return vm.make(|out| function.call(this, args, out));
-        }
-        let keywords = vm.keywords(self.names, self.values)?;
-        vm.make(|out| function.call_with(this, args, &keywords, out))
-    }
-
-    #[inline]
-    pub fn construct(
-        &self,
-        vm: &Interp,
-        record: &'static Record,
-        variant: &'static Variant,
-    ) -> Result<Obj> {
-        let args = vm.args(self.positional);
-        if self.names.is_empty() {
-            return vm.make(|out| record.construct(variant, args, &[], out));
-        }
-        let keywords = vm.keywords(self.names, self.values)?;
-        vm.make(|out| record.construct(variant, args, &keywords, out))
-    }
 }
 
 /// Defines a vectorcall entry. Each kind of hot call has its own, so that it is inlined whole.

@@ -102,6 +102,7 @@ impl Interp {
     }
 
     fn make_home(&self, wrapper: &Obj) -> Result<()> {
+        self.check_open()?;
         let Some(shell) = Shell::of(wrapper) else {
             return Err(self.input(wrapper).mismatch("a native object"));
         };
@@ -225,12 +226,29 @@ fn use_plain_attributes(wrapper: &Obj) {
             Some(Role::Builtin(_))
         )
     };
-    // SAFETY: the type is alive. If a script defines either method later, Python resets the slot.
+    // SAFETY: the types are alive, and each slot is replaced by one that does the same. If a
+    // script defines either method later, Python resets the slot.
     unsafe {
-        let current = (*ty).tp_setattro.map(|it| it as usize);
-        if current != Some(plain as usize) && inherits("__setattr__") && inherits("__delattr__") {
+        let has = |ty: *mut ffi::PyTypeObject, slot: ffi::setattrofunc| {
+            (*ty)
+                .tp_setattro
+                .is_some_and(|it| ptr::fn_addr_eq(it, slot))
+        };
+        if has(ty, plain) {
+            return;
+        }
+        if inherits("__setattr__") && inherits("__delattr__") {
             (*ty).tp_setattro = Some(plain);
-            ffi::PyType_Modified(ty);
+            return ffi::PyType_Modified(ty);
+        }
+        // The script's own `__setattr__` may call `object.__setattr__`, which CPython refuses
+        // below a type that has a slot in C. So its native bases give up their shortcut.
+        let mut base = (*ty).tp_base;
+        while !base.is_null() {
+            if has(base, set_attribute) {
+                (*base).tp_setattro = (*as_type(kit().object())).tp_setattro;
+            }
+            base = (*base).tp_base;
         }
     }
 }

@@ -23,15 +23,15 @@ impl Vm {
     ///
     /// #[pyfunction]
     /// #[pyo3(crate = "yaga::pyo3")]
-    /// fn double(Script(number): Script<i32>) -> i32 {
-    ///     number * 2
+    /// fn double(number: Script<i32>) -> i32 {
+    ///     number.0 * 2
     /// }
     ///
     /// let vm = Vm::python()?;
     /// vm.with_python(|main| main.add_function(wrap_pyfunction!(double, main)?))?;
     /// vm.run("answer = double(21)")?;
     /// assert_eq!(vm.get::<i32>("answer")?, 42);
-    /// # yaga::Result::Ok(())
+    /// # Ok::<(), yaga::Error>(())
     /// ```
     ///
     /// # Errors

@@ -19,6 +19,7 @@ mod enumeration;
 mod error;
 mod field;
 mod function;
+mod given;
 mod input;
 mod instance;
 mod interop;

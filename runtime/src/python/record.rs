@@ -10,7 +10,8 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 
 use super::error::{entry, entry_status};
-use super::function::{Given, Role};
+use super::function::Role;
+use super::given::Given;
 use super::kit::{BASE, INTERNAL, kit};
 use super::object::{self, Lent, Obj, py};
 use super::shell::{Payload, Shell, outlived};

@@ -8,9 +8,10 @@ import os
 import sys
 import traceback
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+CODE = (ModuleType, type, FunctionType)
 # What a script may replace in `sys`, and the next Vm should not inherit.
 SETTINGS = ("argv", "stdin", "stdout", "stderr", "excepthook", "unraisablehook")
 
@@ -81,10 +82,13 @@ class Session:
         return os.path.dirname(place) not in self.path and "site-packages" not in place
 
     def clear(self) -> None:
-        """Drop the globals, the newest first, so that finalizers still find their imports."""
+        """Drop the globals: data first, so that its finalizers still find their code."""
         members = vars(self.main)
         for name in reversed(list(members)):
-            members.pop(name, None)
+            if not issubclass(type(members.get(name)), CODE):
+                members.pop(name, None)
+        gc.collect()
+        members.clear()
         members = vars(builtins)
         for name in members.keys() - self.builtins.keys():
             del members[name]

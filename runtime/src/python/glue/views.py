@@ -1,7 +1,13 @@
 """The methods of sequence and map views that build on the native ones."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, MutableMapping, MutableSequence
+from collections.abc import (
+    Callable,
+    Iterable,
+    Iterator,
+    MutableMapping,
+    MutableSequence,
+)
 from copy import copy
 from typing import Any
 
