@@ -94,7 +94,7 @@ class Healing(State):
 e.change_state(Healing(5)); e.think(); eq(e.hp, 15)
 
 # case: script_field_outlives_script_references
-e.nick = "x"; w.add(e); del e; collect(); yaga.collect()
+e.nick = "x"; w.add(e); e = None; collect(); yaga.collect()
 eq(w.find("orc").nick, "x")
 
 # case: script_fields_and_methods
