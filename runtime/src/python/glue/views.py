@@ -27,7 +27,7 @@ class SequenceMethods(MutableSequence[Any]):
     def sort(
         self, *, key: Callable[[Any], Any] | None = None, reverse: bool = False
     ) -> None:
-        keys = [it if key is None else key(it) for it in self]
+        keys = [it if key is None else key(it) for it in list(self)]
         order = sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
         if len(self) != len(order):
             raise ValueError("the sequence changed size while it was being sorted")
