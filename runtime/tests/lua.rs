@@ -216,7 +216,8 @@ fn short_lived_objects_leave_memory_flat() {
             "collectgarbage('{mode}')
              local most = 0
              for i = 1, 30000 do
-               Orc('o').pos.x = i
+               local orc = Orc('o')
+               orc.pos.x, orc.story = i, ('x'):rep(1000)
                most = math.max(most, game.Entity.live_count())
              end
              assert(most < 3000, most)"

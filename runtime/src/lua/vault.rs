@@ -20,10 +20,12 @@ use crate::view::View;
 /// The token in a userdata that has been finalized.
 pub(super) const NO_TOKEN: Token = 0;
 
-/// Lua cannot see what an entry costs, and counts an object that awaits its finalizer as alive.
-/// Left alone, it would collect ever less often. So it is charged for each batch of entries.
+/// How many entries are made between two charges to the collector.
 const BATCH: u32 = 256;
+/// What a batch is taken to cost in Rust's memory.
 const BATCH_KIBIBYTES: u16 = 64;
+/// The most of Lua's growth that one batch is blamed for, so that a charge causes no long pause.
+const MOST_BLAMED_KIBIBYTES: c_int = 1024;
 
 /// The positions on the private stack.
 #[derive(Clone, Copy)]
@@ -57,6 +59,8 @@ pub(super) struct Vault {
     entries: RefCell<Vec<Entry>>,
     free: RefCell<Vec<Token>>,
     uncharged: Cell<u32>,
+    /// Lua's memory after the last charge, in KiB.
+    memory: Cell<c_int>,
 }
 
 impl Vault {
@@ -196,12 +200,24 @@ impl Stack<'_> {
             .overwrite_at(Shelf::Roots as c_int, position(token));
     }
 
+    /// Lua cannot see what an entry costs. It also counts an object that awaits its finalizer as
+    /// alive, script fields and all, so left alone it would collect ever less often.
+    #[cold]
+    fn charge_batch(self) -> Result<()> {
+        let memory = &self.vm.vault.memory;
+        let growth = self.collector(ffi::LUA_GCCOUNT) - memory.get();
+        let blamed = growth.clamp(0, MOST_BLAMED_KIBIBYTES) as u16;
+        self.charge_collector(BATCH_KIBIBYTES + 2 * blamed)?;
+        memory.set(self.collector(ffi::LUA_GCCOUNT));
+        Ok(())
+    }
+
     /// A token with an empty entry.
     pub fn new_token(self) -> Result<Token> {
         let vault = &self.vm.vault;
         vault.uncharged.set((vault.uncharged.get() + 1) % BATCH);
         if vault.uncharged.get() == 0 {
-            self.charge_collector(BATCH_KIBIBYTES)?;
+            self.charge_batch()?;
         }
         if let Some(token) = vault.free.borrow_mut().pop() {
             return Ok(token);
