@@ -7,13 +7,12 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use mlua::ffi;
-
 use super::LUA;
 use super::gate::Kind;
 use super::stack::Stack;
 use super::types::{Meta, Tables, Type};
 use super::vault::Shelf;
+use super::version::ffi;
 use crate::api::{About, Class};
 use crate::handle::State;
 use crate::script::{Arguments, Backend, Native};

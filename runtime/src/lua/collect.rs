@@ -7,11 +7,10 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::instance::EDGES;
 use super::stack::Stack;
 use super::vault::{Shelf, position};
+use super::version::ffi;
 use crate::collect::{Hold, Suspect};
 use crate::{Error, Result};
 

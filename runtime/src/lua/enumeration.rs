@@ -2,12 +2,11 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::gate::{Kind, upvalue};
 use super::member::wrong_receiver;
 use super::stack::Stack;
 use super::types::{Meta, Tables, Type};
+use super::version::ffi;
 use crate::api::Enumeration;
 use crate::convert::Form;
 use crate::script::Backend;

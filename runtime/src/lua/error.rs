@@ -2,10 +2,9 @@
 
 use std::ffi::{CStr, c_int, c_void};
 
-use mlua::ffi;
-
 use super::stack::Stack;
 use super::vault::Shelf;
+use super::version::ffi;
 use crate::error::{Origin, contain};
 use crate::script::Backend;
 use crate::{Error, ErrorKind, Result};

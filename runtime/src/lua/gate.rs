@@ -8,11 +8,9 @@ use std::ffi::{CStr, c_int, c_void};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use mlua::ffi;
-
 use super::protect::State;
 use super::stack::Stack;
-use super::version::{self, SEND};
+use super::version::{SEND, ffi};
 use super::vm::Interpreter;
 use crate::Result;
 use crate::error::contain;
@@ -57,7 +55,7 @@ impl Gate {
         }
         // SAFETY: promised by the caller. The gate is written before it gets its finalizer.
         unsafe {
-            let gate = version::lua_newuserdatauv(state, size_of::<Self>(), 1).cast::<Self>();
+            let gate = ffi::lua_newuserdatauv(state, size_of::<Self>(), 1).cast::<Self>();
             gate.write(Self {
                 thread: this_thread(),
                 vm: Cell::new(std::ptr::null()),

@@ -2,11 +2,10 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::gate::Kind;
 use super::stack::Stack;
 use super::vault::{Entry, position};
+use super::version::ffi;
 use crate::handle::Inline;
 use crate::script::{self, Arguments, Input, Native, Peek, Read};
 use crate::{Error, ErrorKind, Language, Object, Result};

@@ -2,14 +2,13 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::LUA;
 use super::gate::{Kind, upvalue};
 use super::input::finalized;
 use super::stack::Stack;
 use super::types::{Meta, Type};
 use super::vault::{Entry, NO_TOKEN, Shelf};
+use super::version::ffi;
 use crate::Result;
 use crate::api::{Class, SlotRef, SlotRole};
 use crate::handle::{Link, Raw, State};

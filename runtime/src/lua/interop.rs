@@ -4,10 +4,11 @@ use std::any::Any;
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use mlua::{FromLua, IntoLua, IntoLuaMulti, Lua, ffi};
+use mlua::{FromLua, IntoLua, IntoLuaMulti, Lua};
 
 use super::gate::Gate;
 use super::stack::Stack;
+use super::version::ffi;
 use super::vm::Interpreter;
 use crate::api::registry::codec;
 use crate::error::contain;

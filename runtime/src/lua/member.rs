@@ -2,12 +2,11 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::LUA;
 use super::gate::Kind;
 use super::stack::Stack;
 use super::types::Type;
+use super::version::ffi;
 use crate::api::{Field, Function, Op, Operator};
 use crate::script::{Arguments, Native};
 use crate::{Error, ErrorKind, Result};

@@ -2,12 +2,11 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::LUA;
 use super::gate::upvalue;
 use super::stack::Stack;
 use super::types::Type;
+use super::version::ffi;
 use crate::api::{About, Enumeration, Enumerator, Item, ModuleDef, Record, RecordKind, Variant};
 use crate::convert::{Emit, Form};
 use crate::error::suggestion;

@@ -6,10 +6,8 @@
 use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 
-use mlua::ffi;
-
 use super::stack::Stack;
-use super::version;
+use super::version::{self, ffi};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) type State = *mut ffi::lua_State;
@@ -124,7 +122,7 @@ impl Stack<'_> {
     /// Pushes a userdata, and gives its uninitialised memory, which is aligned to 8.
     #[inline]
     pub fn push_userdata(self, size: usize, user_values: c_int) -> Result<NonNull<u8>> {
-        protect!(self, 0 => 1, |state| version::lua_newuserdatauv(state, size, user_values))?;
+        protect!(self, 0 => 1, |state| ffi::lua_newuserdatauv(state, size, user_values))?;
         Ok(NonNull::new(self.userdata(-1).cast()).expect("a full userdata has an address"))
     }
 

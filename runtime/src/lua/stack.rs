@@ -3,8 +3,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::NonNull;
 
-use mlua::ffi;
-
+use super::version::ffi;
 use super::vm::Interpreter;
 use crate::{Error, ErrorKind, Result};
 

@@ -2,13 +2,12 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::LUA;
 use super::gate::{Kind, upvalue};
 use super::module::Scope;
 use super::stack::Stack;
 use super::vault::{Entry, Shelf};
+use super::version::ffi;
 use crate::api::{About, Class, Enumeration, Record};
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result};

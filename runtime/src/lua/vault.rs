@@ -8,9 +8,8 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::stack::Stack;
+use super::version::ffi;
 use super::vm::Interpreter;
 use crate::Result;
 use crate::handle::Link;

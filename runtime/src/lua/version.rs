@@ -1,13 +1,30 @@
 //! Everything that differs between Lua versions, and between mlua's `send` being on and off.
 
+#![allow(ambiguous_glob_imports)]
+
 use std::ffi::c_int;
 use std::marker::PhantomData;
 
-use mlua::ffi;
-// Cargo does not tell a crate which features its dependency has. Only the supported versions
-// have this function, so the import's line is the error that the others get.
+pub(super) use supported::lua51::yaga_needs_lua_5_4_or_5_5 as ffi;
+
+/// A path to Lua's C API that breaks for a version that is not supported.
+///
+/// Cargo does not tell a crate which features its dependency has. But `mlua::ffi` has a module
+/// for the chosen version, which gets in the way of the stand-in of that name. The import that
+/// then fails says why, and the compiler reports nothing about the code that uses `ffi`.
 #[rustfmt::skip]
-pub(super) use mlua::ffi::lua_newuserdatauv; // yaga supports only Lua 5.4 and 5.5: give mlua the feature `lua54` or `lua55`
+#[allow(unused_imports)]
+mod supported {
+    pub use mlua::ffi::*;
+    pub use stand_ins::*;
+
+    mod stand_ins {
+        pub mod lua51 { pub use super::super::lua52::yaga_needs_lua_5_4_or_5_5; }
+        pub mod lua52 { pub use super::super::lua53::yaga_needs_lua_5_4_or_5_5; }
+        pub mod lua53 { pub use super::super::luau::yaga_needs_lua_5_4_or_5_5; }
+        pub mod luau { pub use mlua::ffi as yaga_needs_lua_5_4_or_5_5; }
+    }
+}
 
 /// Lua 5.5 moved the main thread in the registry.
 const IS_5_5: bool = ffi::LUA_RIDX_MAINTHREAD == 3;

@@ -2,11 +2,10 @@
 
 use std::ffi::c_int;
 
-use mlua::ffi;
-
 use super::gate::{Kind, upvalue};
 use super::member::wrong_receiver;
 use super::stack::Stack;
+use super::version::ffi;
 use crate::convert::Form;
 use crate::error::suggestion;
 use crate::script::Native;

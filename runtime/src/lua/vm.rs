@@ -5,14 +5,14 @@ use std::ffi::{CString, c_int};
 use std::path::Path;
 use std::rc::{Rc, Weak};
 
-use mlua::{Lua, ffi};
+use mlua::Lua;
 
 use super::error::{Caught, Relayed};
 use super::gate::Gate;
 use super::protect::State;
 use super::stack::Stack;
 use super::vault::{Shelf, Vault};
-use super::version::SEND;
+use super::version::{SEND, ffi};
 use crate::api::{Class, ModuleDef, SlotRef};
 use crate::collect::Suspect;
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
