@@ -1,5 +1,6 @@
 //! Errors in both directions, and the gate through which Python enters the runtime.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
 use pyo3::ffi;
@@ -17,6 +18,8 @@ use crate::{Error, ErrorKind, Result};
 #[inline]
 pub fn entry<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
     let result = match Interp::current() {
+        // Python counts only its own frames, and a loop through ours need have none.
+        Some(vm) if vm.stack_end.is_near() => Err(too_deep()),
         Some(vm) => contain(|| body(&vm)),
         None => Err(no_vm()),
     };
@@ -37,6 +40,14 @@ pub fn entry_status(body: impl FnOnce(&Interp) -> Result<()>) -> c_int {
 pub unsafe fn closure<T>(closure: *mut c_void) -> &'static T {
     // SAFETY: promised by the caller.
     unsafe { &*closure.cast() }
+}
+
+#[cold]
+fn too_deep() -> Error {
+    Error::of(
+        ErrorKind::Recursion,
+        "too much recursion between scripts and Rust",
+    )
 }
 
 #[cold]
@@ -107,7 +118,7 @@ pub fn from_exception(exception: &Obj) -> Error {
     let vm = Interp::current();
     // Runaway recursion would format a growing traceback at every level on its way out.
     let brief = vm.as_ref().is_some_and(|vm| vm.shared.running.get() > 8);
-    let (text, origin) = with_headroom(|| describe(exception, brief)).unwrap_or_else(|| {
+    let (text, origin) = describe_once(exception, brief).unwrap_or_else(|| {
         let name = exception.get_type().name().map(|name| name.to_string());
         (
             name.unwrap_or_else(|_| "an exception".to_owned()),
@@ -136,6 +147,19 @@ pub fn from_exception(exception: &Obj) -> Error {
         Ok(value) => error.raised_as(value),
         Err(_) => error,
     }
+}
+
+/// Describing runs the exception's `__str__`, whose own errors must not be described in turn.
+fn describe_once(exception: &Obj, brief: bool) -> Option<(String, Origin)> {
+    thread_local! {
+        static BUSY: Cell<bool> = const { Cell::new(false) };
+    }
+    if BUSY.replace(true) {
+        return None;
+    }
+    let parts = with_headroom(|| contain(|| Ok(describe(exception, brief))));
+    BUSY.set(false);
+    parts.ok().flatten()
 }
 
 fn describe(exception: &Obj, brief: bool) -> Option<(String, Origin)> {

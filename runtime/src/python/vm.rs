@@ -15,6 +15,7 @@ use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
 use crate::collect::Suspect;
 use crate::error::contain;
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::vm::StackEnd;
 use crate::{Error, Language, Object, Result, Vm};
 
 thread_local! {
@@ -52,6 +53,7 @@ pub(crate) struct Interp {
     /// Marks the functions and flat structs of this VM. It is never 0.
     pub(super) stamp: u64,
     pub(super) nodes: Nodes,
+    pub(super) stack_end: StackEnd,
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
     this: Weak<Self>,
@@ -76,6 +78,7 @@ pub(crate) fn start() -> Result<Vm> {
         shared: Shared::new(Language::Python),
         stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
         nodes: Nodes::default(),
+        stack_end: StackEnd::find(),
         held: RefCell::new(Held {
             session: Some(session),
             ..Held::default()

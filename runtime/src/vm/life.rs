@@ -21,6 +21,29 @@ pub(crate) fn is_stack_low() -> bool {
     stacker::remaining_stack().is_some_and(|left| left < STACK_RESERVE)
 }
 
+/// The last part of this thread's stack, for a check that is cheap enough for every call.
+#[cfg(feature = "python")]
+pub(crate) struct StackEnd(usize);
+
+#[cfg(feature = "python")]
+impl StackEnd {
+    pub fn find() -> Self {
+        Self(stacker::remaining_stack().map_or(0, |left| Self::here().saturating_sub(left)))
+    }
+
+    /// It is nearer than [`is_stack_low`] looks, so that reporting that error can still make calls.
+    #[inline]
+    pub fn is_near(&self) -> bool {
+        Self::here().wrapping_sub(self.0) < STACK_RESERVE / 2
+    }
+
+    #[inline]
+    fn here() -> usize {
+        let local = 0_u8;
+        (&raw const local).addr()
+    }
+}
+
 pub(super) fn register(vm: &Rc<dyn Backend>) {
     OPEN.with_borrow_mut(|open| open.push(Rc::downgrade(vm)));
 }
