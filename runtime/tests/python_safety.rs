@@ -52,3 +52,59 @@ fails(Bad, lambda: e.path[Index()])
 assert sys.getrecursionlimit() == limit",
     );
 }
+
+#[test]
+fn a_claimed_length_reserves_nothing() {
+    passes("fails(TypeError, lambda: e.path._permute(range(10**15)))");
+}
+
+/// Some distributions leave out `_testcapi`, without which only the first run happens.
+#[test]
+fn running_out_of_memory_is_an_error() {
+    passes(
+        "class Orc(Entity):
+    def update(self, seconds): raise KeyError(1)
+actions = [lambda orc, world: world.add(orc), lambda orc, world: orc.stats['none']]
+# Later versions crash by themselves when a `lambda` fails, and formatting a traceback has some.
+if sys.version_info < (3, 12):
+    actions.append(lambda orc, world: world.tick(1))
+def work():
+    orc, world = Orc('orc'), World(1)
+    orc.path = [Vec2()]; orc.path[::-1]; orc.nick = echo({'a': [1.5, b'bytes']}); world.add(orc)
+    for action in actions:
+        try:
+            action(orc, world)
+        except (Full, KeyError):
+            pass
+def starved(first, count):
+    set_nomemory(first, first + count)
+    try:
+        work()
+    except BaseException as error:
+        remove_mem_hooks()
+        return error
+    remove_mem_hooks()
+work()
+import importlib.util
+if importlib.util.find_spec('_testcapi'):
+    from _testcapi import remove_mem_hooks, set_nomemory
+    for first in range(100):
+        for count in (1, 5):
+            assert 'panicked' not in repr(starved(first, count)), (first, count)
+            # Out of spare MemoryErrors, Python raises a static one, which keeps its frames.
+            gc.collect()
+gc.collect()
+assert Entity.live_count() == 1",
+    );
+}
+
+#[test]
+fn a_refused_string_leaks_nothing() {
+    passes(
+        r"gc.disable()
+text = 'lone \ud800'
+before = sys.getrefcount(text)
+for _ in range(10): fails(Exception, lambda: echo(text))
+assert sys.getrefcount(text) == before",
+    );
+}

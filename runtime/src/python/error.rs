@@ -62,7 +62,7 @@ pub fn no_vm() -> Error {
 #[cold]
 fn raise(error: Error) {
     // Should that fail, the reason is the better error, as when memory has run out.
-    match contain(|| to_exception(&error)).or_else(|why| to_exception(&why)) {
+    match contain(|| to_exception(&error)).or_else(|why| contain(|| to_exception(&why))) {
         Ok(exception) => {
             drop(error);
             // SAFETY: both are alive, and it checks that the type is an exception's.
@@ -166,7 +166,7 @@ fn describe(exception: &Obj, brief: bool) -> Option<(String, Origin)> {
     if !kit::is_ready() {
         return Some((format!("{exception:?}"), Origin::default()));
     }
-    let describe = kit::kit().host().getattr("describe").ok()?;
+    let describe = object::member(kit::kit().host(), "describe").ok()?;
     let (brief, end) = (
         object::boolean(brief),
         std::ptr::null_mut::<ffi::PyObject>(),

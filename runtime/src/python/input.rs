@@ -5,7 +5,7 @@ use std::ptr;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyString};
+use pyo3::types::{PyByteArray, PyBytes};
 use smallvec::SmallVec;
 
 use super::kit::kit;
@@ -159,7 +159,8 @@ impl<'a> Read<'a> for In<'a> {
                 Err(_) => self.integer(),
             }
         } else if flags & ffi::Py_TPFLAGS_UNICODE_SUBCLASS != 0 {
-            object::as_text(object).map_or_else(|| Peek::Garbled(garbled(object)), Peek::Text)
+            // Only Lua's garbled strings are good for anything, as bytes.
+            object::as_text(object).map_or(Peek::Garbled(Cow::Borrowed(&[])), Peek::Text)
         } else if flags & LIST != 0 {
             Peek::List
         } else if flags & ffi::Py_TPFLAGS_DICT_SUBCLASS != 0 {
@@ -259,15 +260,6 @@ impl<'a> Read<'a> for In<'a> {
     fn pin(self) -> Result<Object> {
         self.vm.pin(self.object)
     }
-}
-
-/// The bytes of a string with lone surrogates.
-#[cold]
-fn garbled(text: &Obj) -> Cow<'static, [u8]> {
-    let lossy = text
-        .cast::<PyString>()
-        .map(|text| text.to_string_lossy().into_owned());
-    lossy.unwrap_or_default().into_bytes().into()
 }
 
 impl<'a> Arguments<'a> for Args<'a> {

@@ -72,6 +72,8 @@ pub fn prepare() -> Result<()> {
     if is_ready() {
         return Ok(());
     }
+    // PyO3 makes this for its first error, and deadlocks if there is no memory then.
+    py().get_type::<pyo3::panic::PanicException>();
     let kinds = load("<yaga kinds>", include_str!("glue/kinds.py"))?;
     let views = load("<yaga views>", include_str!("glue/views.py"))?;
     let host = load("<yaga host>", include_str!("glue/host.py"))?;

@@ -168,6 +168,13 @@ pub fn attribute(object: &Obj, name: &Obj) -> Result<Option<Obj>> {
     }
 }
 
+/// Reads an attribute. PyO3's `getattr` panics when there is no memory for the name.
+pub fn member(object: &Obj, name: &str) -> Result<Obj> {
+    let name = text(name)?;
+    // SAFETY: both are alive, and it returns a new reference or fails.
+    unsafe { owned(ffi::PyObject_GetAttr(object.as_ptr(), name.as_ptr())) }
+}
+
 pub fn set_attribute(object: &Obj, name: &Obj, value: &Obj) -> Result<()> {
     // SAFETY: all three are alive.
     check(unsafe { ffi::PyObject_SetAttr(object.as_ptr(), name.as_ptr(), value.as_ptr()) })

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use pyo3::types::slice::{PySlice, PySliceIndices};
 
 use super::builtin::{self, Builtin};
@@ -38,9 +39,10 @@ static SEQUENCE: [Builtin; 4] = [
         name: "_permute",
         arity: 2,
         run: |vm, args| {
-            vm.view(&args[0])?
-                .permute(&args[1].extract::<Vec<_>>()?)
-                .map(|()| none())
+            // Extracting a `Vec` would reserve whatever length the object claims.
+            let order = args[1].cast::<PyList>().map_err(PyErr::from)?;
+            let order: PyResult<Vec<_>> = order.iter().map(|it| it.extract()).collect();
+            vm.view(&args[0])?.permute(&order?).map(|()| none())
         },
     },
 ];

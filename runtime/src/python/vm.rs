@@ -131,11 +131,11 @@ impl Interp {
 
     /// Calls a method of the session.
     pub(super) fn ask(&self, method: &str, args: &[Obj]) -> Result<Obj> {
-        object::call(&self.session()?.getattr(method)?, args)
+        object::call(&object::member(&self.session()?, method)?, args)
     }
 
     pub(super) fn main(&self) -> Result<Obj> {
-        Ok(self.session()?.getattr("main")?)
+        object::member(&self.session()?, "main")
     }
 
     #[inline]
@@ -281,7 +281,8 @@ impl Backend for Interp {
         let _gil = self.hold()?;
         let (object, value) = (self.owner(owner)?, self.make(|out| value.emit(out))?);
         if object.is_instance_of::<pyo3::types::PyDict>() {
-            return Ok(object.set_item(name, value)?);
+            let set = object::member(&object, "__setitem__")?;
+            return object::call(&set, &[object::text(name)?, value]).map(drop);
         }
         object::set_attribute(&object, &object::text(name)?, &value)
     }
