@@ -108,3 +108,62 @@ for _ in range(10): fails(Exception, lambda: echo(text))
 assert sys.getrefcount(text) == before",
     );
 }
+
+#[test]
+fn a_name_may_free_the_class_that_is_searched_for_it() {
+    passes(
+        "class Name(str):
+    def __hash__(self):
+        object.__dict__['__class__'].__set__(e, Entity); gc.collect()
+        alive.append(gone() is not None)
+        return 1
+e.__class__ = type('Gone', (Entity,), {})
+gone, alive = weakref.ref(type(e)), []
+Entity.__setattr__(e, Name('x'), 1)
+assert alive[0]",
+    );
+}
+
+#[test]
+fn replaced_helpers_cannot_forge_a_type() {
+    for (helper, forgery) in [
+        ("exception", "5"),
+        ("exception", "int"),
+        ("enumeration", "5"),
+    ] {
+        let vm = Vm::python().unwrap();
+        vm.run(&format!(
+            "declared, = (it for it in Exception.__subclasses__() if it.__module__ == 'yaga')
+helpers = declared.__init__.__globals__
+real, helpers['{helper}'] = helpers['{helper}'], lambda *args: {forgery}"
+        ))
+        .unwrap();
+        let installed = playground::install(&vm);
+        vm.run(&format!("helpers['{helper}'] = real")).unwrap();
+        assert!(installed.unwrap_err().to_string().contains("replaced"));
+    }
+}
+
+#[test]
+fn a_cycle_through_a_metaclass_is_freed() {
+    passes(
+        "def make():
+    class Registry(type(Entity)): classes = []
+    class Orc(Entity, metaclass=Registry): pass
+    Registry.classes.append(Orc); Orc.first = Orc('orc')
+make(); gc.collect()
+assert Entity.live_count() == 1",
+    );
+}
+
+#[test]
+fn types_go_with_their_vm() {
+    passes(
+        "sys.old_types = [weakref.ref(it) for it in vars(game).values() if isinstance(it, type)]",
+    );
+    passes(
+        "gc.collect(); gc.collect()
+left = [it() for it in sys.__dict__.pop('old_types') if it()]
+assert not left, left",
+    );
+}

@@ -4,6 +4,7 @@
 //! natively is settled once, when it is made, and the core checks it on every use.
 
 use std::cmp::Reverse;
+use std::ffi::{c_int, c_void};
 
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -25,8 +26,11 @@ pub fn base_type(native: &Obj, kinds: &Obj, method: &Obj) -> Result<Obj> {
     let instance = Shell::spec("yaga.Instance", 0, BASE)
         .slot(ffi::Py_tp_new, instance::new as _)
         .slot(ffi::Py_tp_repr, builtin::repr as _);
-    let maker = Spec::new("yaga.Maker", 0, BASE).slot(ffi::Py_tp_call, instance::construct as _);
-    // SAFETY: the slots are a `newfunc`, a `reprfunc` and a `ternaryfunc`.
+    let maker = Spec::new("yaga.Maker", 0, BASE | ffi::Py_TPFLAGS_HAVE_GC)
+        .slot(ffi::Py_tp_call, instance::construct as _)
+        .slot(ffi::Py_tp_traverse, traverse_class as _)
+        .slot(ffi::Py_tp_clear, clear_class as _);
+    // SAFETY: each slot has the type that its name calls for.
     let (instance, maker) = unsafe {
         (
             instance.build(Some(native))?,
@@ -36,6 +40,27 @@ pub fn base_type(native: &Obj, kinds: &Obj, method: &Obj) -> Result<Obj> {
     builtin::add(&instance, method, &builtin::COPYING)?;
     builtin::add(&instance, method, &instance::BUILTINS)?;
     Ok(kinds.call_method1("object_base", (instance, maker))?)
+}
+
+/// Python leaves it to a heap type to show the collector its instances' class, here a metaclass.
+unsafe extern "C" fn traverse_class(
+    class: *mut ffi::PyObject,
+    visit: ffi::visitproc,
+    arg: *mut c_void,
+) -> c_int {
+    // SAFETY: CPython passes a live class, and `type` has this slot.
+    unsafe {
+        match visit(ffi::Py_TYPE(class).cast(), arg) {
+            0 => ffi::PyType_Type.tp_traverse.unwrap_unchecked()(class, visit, arg),
+            stop => stop,
+        }
+    }
+}
+
+/// A type that has its own `tp_traverse` does not inherit this.
+unsafe extern "C" fn clear_class(class: *mut ffi::PyObject) -> c_int {
+    // SAFETY: as above.
+    unsafe { ffi::PyType_Type.tp_clear.unwrap_unchecked()(class) }
 }
 
 impl Interp {
@@ -74,6 +99,7 @@ impl Interp {
             PyDict::new(py()),
         );
         let ty = py().get_type::<PyType>().call_method1("__new__", args)?;
+        let ty = spec::derived(ty, kit().object())?;
         self.add_type(Table::Class(class), &ty)?;
         spec::describe(&ty, &class.about, class.scope)?;
         if let Some(constructor) = class.constructor {

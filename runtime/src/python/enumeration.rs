@@ -66,6 +66,7 @@ impl Interp {
                 .any(|it| it.0.deprecated.is_some()),
         );
         let ty = kit().kinds().call_method1("enumeration", args)?;
+        let ty = spec::derived(ty, py().get_type::<PyAny>().as_any())?;
         spec::describe(&ty, &enumeration.about, enumeration.scope)?;
         self.add_type(Table::Enumeration(enumeration), &ty)
             .map(|()| ty)

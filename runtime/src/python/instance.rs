@@ -217,7 +217,8 @@ impl Interp {
 /// A subclass's instances are homes from the start, so nothing needs to watch their attributes,
 /// and CPython optimises only assignments that nothing watches.
 fn use_plain_attributes(wrapper: &Obj) {
-    let ty = object::type_of(wrapper);
+    let class = wrapper.get_type();
+    let ty = class.as_type_ptr();
     let plain: ffi::setattrofunc = ffi::PyObject_GenericSetAttr;
     let inherits = |name| {
         let member = object::class_member(wrapper, &object::name(name));

@@ -5,6 +5,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 use std::ptr;
 
 use pyo3::ffi::{self, PyObject, PyTypeObject};
+use pyo3::types::{PyAnyMethods, PyTypeMethods};
 use pyo3::{Borrowed, Bound, PyAny, Python};
 
 use super::{error, version};
@@ -130,9 +131,11 @@ pub fn type_of(object: &Obj) -> *mut PyTypeObject {
 /// What the object's class has under `name`. It runs no descriptor.
 #[inline]
 pub fn class_member(object: &Obj, name: &Obj) -> Option<Obj> {
+    // Hashing or comparing a name can run a script, which may give the object another class.
+    let class = object.get_type();
     // SAFETY: it returns a borrowed reference or null, and sets no exception.
     unsafe {
-        let found = version::_PyType_Lookup(type_of(object), name.as_ptr());
+        let found = version::_PyType_Lookup(class.as_type_ptr(), name.as_ptr());
         Obj::from_borrowed_ptr_or_opt(py(), found)
     }
 }

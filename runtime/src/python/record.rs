@@ -90,9 +90,8 @@ impl Interp {
         let is_exception = record.kind == RecordKind::Exception;
         let ty = if is_exception {
             let base = base.as_ref().unwrap_or(kit().exception());
-            kit()
-                .kinds()
-                .call_method1("exception", (record.about.name.spelled(PYTHON), base))?
+            let args = (record.about.name.spelled(PYTHON), base);
+            spec::derived(kit().kinds().call_method1("exception", args)?, base)?
         } else {
             value_type(record, base.as_ref().unwrap_or(kit().value()))?
         };
@@ -146,6 +145,8 @@ impl Interp {
             (None, None) => object::call(&make, &[])?,
             (None, Some(_)) => kit().kinds().call_method1("Deferred", (make,))?,
         };
+        // The value and its type hold each other.
+        Shell::track(&value);
         define(ty, &variant.about.name.spelled(PYTHON), &value)
     }
 

@@ -264,6 +264,16 @@ impl Shell {
         }
     }
 
+    /// Shows a shell to the collector, which otherwise sees only those that have an owner.
+    pub fn track(object: &Obj) {
+        // SAFETY: a shell supports the collector, and is complete.
+        unsafe {
+            if Self::of(object).is_some() && ffi::PyObject_GC_IsTracked(object.as_ptr()) == 0 {
+                ffi::PyObject_GC_Track(object.as_ptr().cast());
+            }
+        }
+    }
+
     /// The start of a type of shells, with `extra` bytes after each.
     pub fn spec(name: &str, extra: usize, flags: c_ulong) -> Spec {
         let size = size_of::<Self>() + extra.next_multiple_of(align_of::<Self>());

@@ -75,6 +75,18 @@ pub fn as_type(ty: &Obj) -> *mut PyTypeObject {
     ty.as_ptr().cast()
 }
 
+/// Checks a class that Python code made, since a script can replace that code.
+pub fn derived(ty: Obj, base: &Obj) -> Result<Obj> {
+    // SAFETY: both are alive, and are compared only if both are types.
+    let fits = unsafe {
+        ffi::PyType_Check(ty.as_ptr()) != 0
+            && ffi::PyType_Check(base.as_ptr()) != 0
+            && ffi::PyType_IsSubtype(as_type(&ty), as_type(base)) != 0
+    };
+    fits.then_some(ty)
+        .ok_or_else(|| crate::Error::new("a script has replaced the code that makes native types"))
+}
+
 /// Sets a class attribute, past any rule of its metaclass.
 pub fn define(ty: &Obj, name: &str, value: &Obj) -> Result<()> {
     let name = object::name(name);
