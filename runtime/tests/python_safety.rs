@@ -2,7 +2,11 @@
 
 #![cfg(feature = "python")]
 
-use yaga::Vm;
+use std::cell::RefCell;
+
+use playground::game::{Entity, EntityExt, Listener};
+use pyo3::prelude::*;
+use yaga::{Handle, Object, Script, Vm, Weak};
 
 const PRELUDE: &str = r#"
 import functools, gc, sys, weakref
@@ -166,4 +170,74 @@ fn types_go_with_their_vm() {
 left = [it() for it in sys.__dict__.pop('old_types') if it()]
 assert not left, left",
     );
+}
+
+#[test]
+fn a_long_chain_of_values_is_dropped_in_a_loop() {
+    #[pyfunction]
+    fn holding(next: Object) -> Script<Listener> {
+        Script(Listener::new(move |_| next.call(())))
+    }
+    let vm = start();
+    vm.with_python(|main| main.add_function(wrap_pyfunction!(holding, main)?))
+        .unwrap();
+    vm.run(
+        "chain = Entity('last')
+for _ in range(20_000): chain = holding(chain)
+del chain
+assert Entity.live_count() == 1",
+    )
+    .unwrap();
+}
+
+/// A finalizer that only Rust holds runs when the collector is already taking garbage apart.
+const LATE_FINALIZER: &str = "
+gc.collect(); gc.disable()
+class Late:
+    def __init__(self, action): self.action = action
+    def __call__(self, who): pass
+    def __del__(self): self.action()
+def finalize_late(action):
+    cycle = [World()]; cycle[0].on_added = Late(action); cycle.append(cycle)
+";
+
+#[test]
+fn a_late_finalizer_keeps_its_writes() {
+    let vm = start();
+    vm.run(LATE_FINALIZER).unwrap();
+    vm.run(
+        "def name_it(): w.find('kept').nick = 'x'
+w.add(Entity('kept'))
+finalize_late(name_it)
+cycle = [w.find('kept')]; cycle.append(cycle); del cycle
+gc.collect()
+assert w.find('kept').nick == 'x'",
+    )
+    .unwrap();
+}
+
+#[test]
+fn a_weak_handle_does_not_reach_what_is_being_collected() {
+    thread_local! {
+        static OBSERVER: RefCell<Option<Weak<Entity>>> = const { RefCell::new(None) };
+    }
+    #[pyfunction]
+    fn notify() -> bool {
+        let observer = OBSERVER.take().and_then(|it| it.upgrade());
+        observer.is_some_and(|it| it.update(1.0).is_ok())
+    }
+    let vm = start();
+    vm.with_python(|main| main.add_function(wrap_pyfunction!(notify, main)?))
+        .unwrap();
+    vm.run(LATE_FINALIZER).unwrap();
+    vm.run(
+        "reached = []
+def update(seconds): return len(reached)
+finalize_late(lambda: reached.append(notify()))
+doomed = Entity('doomed'); doomed.update, doomed.me = update, doomed",
+    )
+    .unwrap();
+    OBSERVER.set(Some(Handle::downgrade(&vm.get("doomed").unwrap())));
+    vm.run("del doomed, update; gc.collect(); assert reached == [False], reached")
+        .unwrap();
 }

@@ -70,7 +70,7 @@ impl Node {
     }
 }
 
-/// The nodes of objects that other threads have freed.
+/// The nodes of objects that other threads, or the collector, have freed.
 static ORPHANS: Mutex<Vec<Token>> = Mutex::new(Vec::new());
 static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
 
@@ -79,6 +79,8 @@ static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
 pub struct Nodes {
     all: RefCell<Vec<Rc<Node>>>,
     free: RefCell<Vec<Token>>,
+    /// Whether Python's collector is running on the VM's thread.
+    collecting: Cell<bool>,
 }
 
 impl Nodes {
@@ -118,7 +120,7 @@ impl Nodes {
         self.free.borrow_mut().push(token);
     }
 
-    /// Drops what other threads have let go of.
+    /// Drops what other threads and the collector have let go of.
     #[inline]
     pub fn adopt_orphans(&self) {
         #[cold]
@@ -291,6 +293,18 @@ pub fn outlived() -> Error {
     )
 }
 
+/// An entry of `gc.callbacks`, which makes payloads wait for the end of a collection.
+///
+/// Once its finalizers have run, the collector takes garbage apart without looking again. A
+/// destructor that ran then could reach a doomed wrapper through Rust, and call into its remains.
+#[pyo3::pyfunction]
+pub fn watch_collector(phase: &str, _details: &pyo3::Bound<'_, pyo3::PyAny>) {
+    if let Some(vm) = Interp::current() {
+        vm.nodes.collecting.set(phase == "start");
+        vm.nodes.adopt_orphans();
+    }
+}
+
 unsafe extern "C" fn dealloc(object: *mut PyObject) {
     // SAFETY: CPython passes a shell that nothing refers to, and its type is a heap type. Of the
     // node, only the field that the GIL guards is touched.
@@ -308,7 +322,7 @@ unsafe extern "C" fn dealloc(object: *mut PyObject) {
         (token, owner, ty)
     };
     let Some(token) = token else { return };
-    if let Some(vm) = Interp::current() {
+    if let Some(vm) = Interp::current().filter(|vm| !vm.nodes.collecting.get()) {
         // A destructor may call scripts, which must not see an exception that is on its way out.
         // SAFETY: the GIL is held.
         let raising = !unsafe { ffi::PyErr_Occurred() }.is_null();

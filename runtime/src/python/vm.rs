@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use super::interpreter::{Gil, Lease};
 use super::kit::{self, kit};
 use super::object::{self, ByAddress, Obj};
-use super::shell::{Nodes, Payload, outlived};
+use super::shell::{self, Nodes, Payload, outlived};
 use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
 use crate::collect::Suspect;
 use crate::error::contain;
@@ -66,7 +66,8 @@ pub(crate) fn start() -> Result<Vm> {
     let lease = Lease::take()?;
     let session = match contain(|| {
         kit::prepare()?;
-        Ok(kit().host().call_method0("Session")?)
+        let watcher = wrap_pyfunction!(shell::watch_collector, object::py())?;
+        Ok(kit().host().call_method1("Session", (watcher,))?)
     }) {
         Ok(session) => session,
         Err(error) => {

@@ -7,6 +7,7 @@ import linecache
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
 
@@ -19,13 +20,15 @@ SETTINGS = ("argv", "stdin", "stdout", "stderr", "excepthook", "unraisablehook")
 class Session:
     """What one Vm adds to the interpreter."""
 
-    def __init__(self) -> None:
+    def __init__(self, watcher: Callable[[str, object], None]) -> None:
         self.path = list(sys.path)
         self.modules = dict(sys.modules)
         self.builtins = dict(vars(builtins))
         self.settings = {it: getattr(sys, it) for it in SETTINGS if hasattr(sys, it)}
         self.recursion_limit = sys.getrecursionlimit()
         self.collecting = gc.isenabled()
+        self.callbacks = list(gc.callbacks)
+        gc.callbacks.append(watcher)
         self.installed = ["__main__"]
         self.main = sys.modules["__main__"] = ModuleType("__main__")
         vars(self.main)["__builtins__"] = builtins
@@ -96,6 +99,7 @@ class Session:
         gc.collect()
 
     def close(self) -> None:
+        gc.callbacks[:] = self.callbacks
         flush()
         for name, value in self.settings.items():
             setattr(sys, name, value)
