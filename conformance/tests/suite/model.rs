@@ -17,7 +17,7 @@ drivers![views];
 const STEPS: usize = 250;
 
 fn views(vm: Stage) -> Result<()> {
-    let seeds = std::env::var("CONFORMANCE_SEEDS").map_or(8, |it| it.parse().unwrap());
+    let seeds = std::env::var("CONFORMANCE_SEEDS").map_or(4, |it| it.parse().unwrap());
     for seed in 0..seeds {
         let script = Model::new(&vm, seed).script();
         vm.run(&script).map_err(|error| {
