@@ -256,6 +256,23 @@ fn running_out_of_memory_is_an_error_at_every_step() {
 }
 
 #[test]
+fn a_finalizer_that_runs_out_of_memory_costs_no_living_object() {
+    let lua = Lua::new();
+    let vm = around(&lua);
+    lua.set_memory_limit(lua.used_memory() + 100_000).unwrap();
+    vm.run(
+        "local function hoard() local all = {}; for i = 1, 1e6 do all[i] = i end end
+         local function cycle()
+           local orc = Orc('o'); orc.target = orc
+           orc.last = setmetatable({}, { __gc = function() fitted = pcall(hoard) end })
+         end
+         cycle(); yaga.collect()
+         eq(fitted, false); eq(e.hp, 10); eq(game.Entity.live_count(), 1)",
+    )
+    .unwrap();
+}
+
+#[test]
 fn hand_written_functions_take_and_return_our_values() {
     let vm = vm();
     let lua = vm.as_lua().unwrap();

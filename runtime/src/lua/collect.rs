@@ -14,6 +14,9 @@ use super::version::ffi;
 use crate::collect::{Hold, Suspect};
 use crate::{Error, Result};
 
+/// Where the table of lifted roots keeps the weak table of survivors. No token is zero.
+const SURVIVORS: i64 = 0;
+
 impl Stack<'_> {
     pub fn collect_garbage(self) -> Result<()> {
         if self.collector(ffi::LUA_GCCOLLECT) < 0 {
@@ -47,6 +50,8 @@ impl Stack<'_> {
             self.raw_set_at(survivors, at)?;
         }
         self.push_table()?;
+        self.push_copy(survivors);
+        self.raw_set_at(lifted, SURVIVORS)?;
         self.push_shelf(Shelf::Lifted);
         self.push_copy(lifted);
         self.push_bool(true);
@@ -118,6 +123,11 @@ impl Stack<'_> {
             return Ok(());
         }
         let (lifted, value) = (shelf + 1, shelf + 3);
+        // The answer is final. Without the edges, a collection that a later finalizer causes by
+        // running out of memory would clear the tables of the living too.
+        self.raw_get_at(lifted, SURVIVORS);
+        self.push_nil();
+        self.set_metatable(-2);
         // Only caching a wrapper can fail, and that must not keep the rest from their roots.
         let mut cached = Ok(());
         for token in self.vm.vault.tokens() {
