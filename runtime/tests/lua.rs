@@ -273,6 +273,11 @@ fn a_finalizer_that_runs_out_of_memory_costs_no_living_object() {
 }
 
 #[test]
+fn a_huge_allocation_is_an_error() {
+    run("fails(function() io.tmpfile():read(1 << 46) end, 'not enough memory')");
+}
+
+#[test]
 fn hand_written_functions_take_and_return_our_values() {
     let vm = vm();
     let lua = vm.as_lua().unwrap();

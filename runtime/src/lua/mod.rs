@@ -32,8 +32,12 @@ use crate::{Language, Result, Vm};
 
 const LUA: Option<Language> = Some(Language::Lua);
 
+/// mlua aborts the process when the system refuses memory, but raises an error at its own limit.
+const MEMORY_LIMIT: usize = 2 << 30;
+
 pub(crate) fn start() -> Result<Vm> {
     let lua = mlua::Lua::new_with(mlua::StdLib::ALL_SAFE, mlua::LuaOptions::default())?;
+    lua.set_memory_limit(MEMORY_LIMIT)?;
     lua.load(include_str!("start.lua"))
         .set_name("=[yaga]")
         .exec()?;
