@@ -278,6 +278,25 @@ fn a_huge_allocation_is_an_error() {
 }
 
 #[test]
+fn a_coroutine_cannot_close_itself_under_rust() {
+    let script = "
+        local function leave(who) guest = who; coroutine.close(coroutine.running()) end
+        coroutine.wrap(function()
+          fails(function() game.with_guest(leave) end, 'cannot close a running coroutine')
+          fails(function() game.with_guest(function() coroutine.close() end) end, 'close')
+          game.with_guest(function() assert(coroutine.close(coroutine.create(print))) end)
+          finished = true
+        end)()
+        eq(finished, true)
+        fails(function() return guest.hp end, 'the loan has ended')
+        if _VERSION ~= 'Lua 5.4' then
+          coroutine.wrap(function() coroutine.close(); error('still open') end)()
+        end";
+    run(script);
+    around(&Lua::new()).run(script).unwrap();
+}
+
+#[test]
 fn hand_written_functions_take_and_return_our_values() {
     let vm = vm();
     let lua = vm.as_lua().unwrap();

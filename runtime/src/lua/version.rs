@@ -5,6 +5,8 @@
 use std::ffi::c_int;
 use std::marker::PhantomData;
 
+use mlua::{Lua, Table};
+
 pub(super) use supported::lua51::yaga_needs_lua_5_4_or_5_5 as ffi;
 
 /// A path to Lua's C API that breaks for a version that is not supported.
@@ -42,8 +44,21 @@ pub(super) const SEND: bool = {
     impl<T: Send> Probe<T> {
         const SEND: bool = true;
     }
-    Probe::<mlua::Lua>::SEND
+    Probe::<Lua>::SEND
 };
+
+/// Keeps Lua 5.5's `coroutine.close` from jumping over Rust frames.
+pub(super) fn guard_coroutines(lua: &Lua) -> mlua::Result<()> {
+    if IS_5_5
+        && let Some(loaded) = lua.named_registry_value::<Option<Table>>("_LOADED")?
+        && let Some(library) = loaded.raw_get::<Option<Table>>("coroutine")?
+        && library.contains_key("close")?
+    {
+        let guard = lua.load(include_str!("close.lua")).set_name("=[yaga]");
+        guard.call::<()>(library)?;
+    }
+    Ok(())
+}
 
 /// Makes the collector work as if `kibibytes` had just been allocated.
 ///

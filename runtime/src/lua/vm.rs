@@ -12,7 +12,7 @@ use super::gate::Gate;
 use super::protect::State;
 use super::stack::Stack;
 use super::vault::{Shelf, Vault};
-use super::version::{SEND, ffi};
+use super::version::{SEND, ffi, guard_coroutines};
 use crate::api::{Class, ModuleDef, SlotRef};
 use crate::collect::Suspect;
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
@@ -38,6 +38,7 @@ pub(super) struct Interpreter {
 
 impl Interpreter {
     pub fn new(lua: Lua) -> Result<Rc<Self>> {
+        guard_coroutines(&lua)?;
         let mut made = None;
         // SAFETY: the closure owns nothing, and mlua runs it as a protected C function.
         unsafe {
