@@ -297,6 +297,32 @@ fn a_coroutine_cannot_close_itself_under_rust() {
 }
 
 #[test]
+fn recursion_through_coroutines_and_a_hand_written_function_is_an_error() {
+    let vm = vm();
+    let lua = vm.as_lua().unwrap();
+    let call = lua.create_function(|_, function: Object| Ok(function.call::<(), ()>(())?));
+    lua.globals().set("call", call.unwrap()).unwrap();
+    vm.run(
+        "coroutine.wrap(function()
+           local own = coroutine.running()
+           call(function() eq(coroutine.running(), own) end)
+         end)()
+         local function dive(depth, last)
+           if depth == 0 then return last() end
+           string.gsub('a', 'a', function() dive(depth - 1, last) end)
+         end
+         local function again() coroutine.wrap(dive)(150, function() call(again) end) end
+         fails(again, 'stack overflow')
+         local function raise() error(problem) end
+         problem = setmetatable({}, { __tostring = function()
+           coroutine.wrap(dive)(150, function() call(raise) end)
+         end })
+         eq(pcall(game.with_guest, raise), false)",
+    )
+    .unwrap();
+}
+
+#[test]
 fn hand_written_functions_take_and_return_our_values() {
     let vm = vm();
     let lua = vm.as_lua().unwrap();

@@ -108,8 +108,10 @@ impl Stack<'_> {
     /// Calls the function just above `handler` with everything above that.
     #[inline]
     pub fn call(self, handler: c_int, results: c_int) -> Result<()> {
+        let args = self.top() - handler - 1;
         // SAFETY: the call is protected, and the caller reserved room for the results.
-        match unsafe { ffi::lua_pcall(self.state, self.top() - handler - 1, results, handler) } {
+        let call = || unsafe { ffi::lua_pcall(self.state, args, results, handler) };
+        match self.vm.in_script(call) {
             ffi::LUA_OK => Ok(()),
             status => Err(self.script_error(status)),
         }
@@ -152,7 +154,9 @@ impl Stack<'_> {
     fn describe(self, index: c_int) -> Error {
         let readable =
             self.type_at(index) <= ffi::LUA_TNUMBER || self.has_metafield(index, "__tostring");
-        let text = readable.then(|| self.stringify(index).ok()).flatten();
+        let text = readable
+            .then(|| self.vm.in_script(|| self.stringify(index)).ok())
+            .flatten();
         let text =
             text.unwrap_or_else(|| format!("the script raised a {} value", self.type_name(index)));
         Error::of(ErrorKind::Script, text)

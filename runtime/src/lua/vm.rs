@@ -27,7 +27,9 @@ pub(super) struct Interpreter {
     pub gate: Cell<*const Gate>,
     /// The thread that has the shelves.
     pub private: Cell<State>,
-    /// The coroutine that last called Rust and is still waiting, or else the main thread.
+    main: State,
+    /// The thread that called the function of ours that is running. Null when a script or the
+    /// host is running instead.
     pub current: Cell<State>,
     pub vault: Vault,
     /// The classes that have been set up.
@@ -62,7 +64,8 @@ impl Interpreter {
             lua: RefCell::new(Some(lua)),
             gate: Cell::new(gate),
             private: Cell::new(private),
-            current: Cell::new(main),
+            main,
+            current: Cell::new(std::ptr::null_mut()),
             vault: Vault::default(),
             classes: RefCell::default(),
             caught: Cell::new(None),
@@ -108,6 +111,28 @@ impl Interpreter {
         })
     }
 
+    /// Lua counts nested C calls along the chain of running threads. A call on any other thread
+    /// would restart that count, and let a recursion overflow the machine's stack.
+    #[inline]
+    fn running_thread(&self) -> State {
+        if !self.current.get().is_null() {
+            return self.current.get();
+        }
+        // mlua knows which coroutine called a hand-written function.
+        let lua = self.lua.borrow();
+        lua.as_ref()
+            .map_or(self.main, |lua| lua.exec_raw_lua(|raw| raw.state()))
+    }
+
+    /// Runs `body`, which hands control to a script and must not unwind.
+    #[inline]
+    pub fn in_script<R>(&self, body: impl FnOnce() -> R) -> R {
+        let caller = self.current.replace(std::ptr::null_mut());
+        let result = body();
+        self.current.set(caller);
+        result
+    }
+
     /// Runs `body` on the running thread's stack, and removes what it leaves there.
     #[inline]
     fn with<R>(&self, body: impl FnOnce(Stack<'_>) -> Result<R>) -> Result<R> {
@@ -121,7 +146,7 @@ impl Interpreter {
         let result = self.locked(|| {
             let stack = Stack {
                 vm: self,
-                state: self.current.get(),
+                state: self.running_thread(),
             };
             stack.reserve(0)?;
             let _restore = Restore(stack, stack.top());
