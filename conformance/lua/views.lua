@@ -173,3 +173,7 @@ end
 -- case: object_passed_to_a_function
 local function cure(who) who:heal(5); who.pos.x = 2 end
 cure(e); eq({ e.hp, e.pos.x }, { 15, 2 })
+
+-- case: error_names_the_whole_place
+e.bag = { Item("a"), Item("b") }
+fails(function() e.bag[2].tags:push(3) end, "Entity.bag[2].tags[1]", "expected string")

@@ -177,3 +177,7 @@ for key in ["clear", "keys", "len", "remove"]:
 # case: object_passed_to_a_function
 def cure(who): who.heal(5); who.pos.x = 2
 cure(e); eq([e.hp, e.pos.x], [15, 2])
+
+# case: error_names_the_whole_place
+e.bag = [Item("a"), Item("b")]
+with fails(TypeError, "Entity.bag[1].tags[0]", "expected string"): e.bag[1].tags.append(3)

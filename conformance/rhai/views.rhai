@@ -170,3 +170,7 @@ for key in ["clear", "keys", "len", "remove"] {
 // case: object_passed_to_a_function
 fn cure(who) { who.heal(5); who.pos.x = 2; }
 cure(e); eq([e.hp, e.pos.x], [15, 2.0]);
+
+// case: error_names_the_whole_place
+e.bag = [game::Item("a"), game::Item("b")];
+fails(|| e.bag[1].tags.push(3), "Entity.bag[1].tags[0]", "expected string");

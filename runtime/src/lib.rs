@@ -60,7 +60,12 @@ macro_rules! include_bindings {
         $crate::include_bindings!("__yaga_all");
     };
     ($module:literal) => {
-        ::core::include!(::core::concat!(::core::env!("OUT_DIR"), "/", $module, ".rs"));
+        ::core::include!(::core::concat!(
+            ::core::env!("OUT_DIR"),
+            "/",
+            $module,
+            ".rs"
+        ));
     };
 }
 

@@ -61,8 +61,8 @@ fn integer(value: In<'_>, name: &str, min: i128, max: i128) -> Result<i128> {
         )
     };
     // Lua and Rhai have only signed integers, so a large `uint64_t` is negative there.
-    let keeps_bits =
-        max == i128::from(u64::MAX) && matches!(value.language(), Some(Language::Lua | Language::Rhai));
+    let keeps_bits = max == i128::from(u64::MAX)
+        && matches!(value.language(), Some(Language::Lua | Language::Rhai));
     let number = match value.peek()? {
         Peek::Int(it) if keeps_bits => it.cast_unsigned().into(),
         Peek::Int(it) => it.into(),

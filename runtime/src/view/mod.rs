@@ -143,8 +143,7 @@ impl View {
         };
         let error = match step {
             Step::Field(field) | Step::Computed(field, _) => error.at_name(field.about.name.text),
-            // Which index is the first depends on the language, which a view does not know.
-            Step::Index(_) => error.at_key(""),
+            Step::Index(index) => error.at_key(index + parent.first_index()),
             Step::Key(_, text) => error.at_key(text),
         };
         match parent {

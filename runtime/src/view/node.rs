@@ -19,6 +19,8 @@ pub(super) struct Node {
     pub children: RefCell<Children>,
     /// A sequence's length when a script last saw it, which the children's indexes assume.
     pub len: Cell<usize>,
+    /// Whether the script that last read an element counts from 1, as its errors should.
+    pub from_one: Cell<bool>,
 }
 
 #[derive(Clone)]
@@ -122,6 +124,10 @@ impl Parent {
             Self::Object(object) => Some(object.keep()?.views(body)),
             Self::View(view) => Some(body(&mut view.0.children.borrow_mut())),
         }
+    }
+
+    pub fn first_index(&self) -> usize {
+        usize::from(matches!(self, Self::View(view) if view.0.from_one.get()))
     }
 
     pub fn child(&self, place: &Place) -> Option<View> {
@@ -253,6 +259,7 @@ impl View {
             source,
             children,
             len: Cell::new(0),
+            from_one: Cell::new(false),
         }))
     }
 

@@ -8,8 +8,8 @@ use super::View;
 use super::node::{Parent, Place, Source, Step};
 use crate::convert::{SequenceOps, check_bound};
 use crate::handle::Ref;
-use crate::script::{In, Native, Out, Peek};
-use crate::{Error, ErrorKind, Result};
+use crate::script::{In, Native, Out, Peek, Write};
+use crate::{Error, ErrorKind, Language, Result};
 
 #[cold]
 fn out_of_range(len: usize) -> Error {
@@ -28,6 +28,8 @@ impl View {
     pub fn get(&self, index: usize, out: Out<'_>) -> Result<()> {
         let (ops, whole) = (self.sequence()?, self.lock()?);
         self.sync(&*whole);
+        let language = out.vm().map(|vm| vm.language);
+        self.0.from_one.set(language == Some(Language::Lua));
         let slot = Ref::narrow(whole, |it| ops.get(it, index))
             .ok_or_else(|| out_of_range(self.0.len.get()))?;
         Parent::View(self.clone()).emit_part(Step::Index(index), ops.element(), slot, out)
