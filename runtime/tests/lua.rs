@@ -323,6 +323,36 @@ fn recursion_through_coroutines_and_a_hand_written_function_is_an_error() {
 }
 
 #[test]
+fn a_finalizer_finds_callbacks_in_place_when_collecting_is_short_of_memory() {
+    let lua = Lua::new();
+    let vm = around(&lua);
+    vm.run(
+        "crowd, lost, w.on_added = {}, 0, print
+         for i = 1, 50 do crowd[i] = game.Entity('e') end
+         local function read() return w.on_added end
+         watcher = {}
+         function watcher.__gc(self)
+           setmetatable(self, watcher)
+           local ok, found = pcall(read)
+           if ok and found ~= print then lost = lost + 1 end
+           local garbage = {}; for i = 1, 100 do garbage[i] = i end
+         end
+         setmetatable({}, watcher)",
+    )
+    .unwrap();
+    let mut failures = 0;
+    for allowance in (0..12_000).step_by(20) {
+        lua.gc_collect().unwrap();
+        lua.set_memory_limit(lua.used_memory() + allowance).unwrap();
+        failures += usize::from(vm.collect().is_err());
+        lua.set_memory_limit(0).unwrap();
+    }
+    assert!((1..600).contains(&failures), "{failures}");
+    vm.run("eq(lost, 0); eq(game.Entity.live_count(), 51)")
+        .unwrap();
+}
+
+#[test]
 fn hand_written_functions_take_and_return_our_values() {
     let vm = vm();
     let lua = vm.as_lua().unwrap();

@@ -3,7 +3,7 @@
 //! Each suspect gets a table that refers to those of the suspects that it holds, and to its own
 //! wrapper or pinned value. A wrapper leads to its table through a user value, which unlike an
 //! ephemeron costs linear time on a long chain. With Rust's roots lifted, one collection clears
-//! the tables of the dead. A guard, whose finalizer runs before all others, puts the roots back.
+//! the tables of the dead. A guard, whose finalizer is the first to be due, puts the roots back.
 
 use std::ffi::c_int;
 
@@ -68,6 +68,7 @@ impl Stack<'_> {
             self.set_top(guard);
         }
         self.set_top(survivors);
+        self.vm.lifted.set(true);
         self.collect_garbage()?;
         let survived = |at| {
             let alive = self.raw_get_at(survivors, position(at)) != ffi::LUA_TNIL;
@@ -114,8 +115,22 @@ impl Stack<'_> {
         Ok(())
     }
 
+    /// Puts the roots back for a finalizer that runs before the guard's. That happens when it
+    /// was already waiting, as after a collection that Lua made for lack of memory.
+    #[inline]
+    pub fn restore_if_lifted(self) -> Result<()> {
+        if self.vm.lifted.get() {
+            let top = self.top();
+            self.restore()?;
+            self.set_top(top);
+        }
+        Ok(())
+    }
+
     /// Undoes what [`lift`](Self::lift) did, if that has not been done.
+    #[cold]
     fn restore(self) -> Result<()> {
+        self.vm.lifted.set(false);
         self.push_shelf(Shelf::Lifted);
         let shelf = self.top();
         self.push_nil();

@@ -189,7 +189,11 @@ fn serve_unannounced(stack: Stack<'_>, body: &dyn Fn(Stack<'_>) -> Result<c_int>
 #[inline]
 fn serve(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int>) -> c_int {
     let outer = stack.vm.current.replace(stack.state);
-    let results = contain(|| body(stack)).unwrap_or_else(|error| {
+    let results = contain(|| {
+        stack.restore_if_lifted()?;
+        body(stack)
+    })
+    .unwrap_or_else(|error| {
         stack.prepare_to_raise(error);
         RAISE
     });

@@ -67,7 +67,8 @@ fn on_stack<T>(
         let value = unsafe {
             lua.exec_raw(args, |state| {
                 let stack = Stack { vm: &vm, state };
-                if result.insert(contain(|| body(stack))).is_err() {
+                let convert = || stack.restore_if_lifted().and_then(|()| body(stack));
+                if result.insert(contain(convert)).is_err() {
                     stack.set_top(0);
                 }
             })?

@@ -32,6 +32,8 @@ pub(super) struct Interpreter {
     /// host is running instead.
     pub current: Cell<State>,
     pub vault: Vault,
+    /// Whether a search for cycles has taken the roots away.
+    pub lifted: Cell<bool>,
     /// The classes that have been set up.
     pub classes: RefCell<Vec<&'static Class>>,
     pub caught: Cell<Option<Caught>>,
@@ -67,6 +69,7 @@ impl Interpreter {
             main,
             current: Cell::new(std::ptr::null_mut()),
             vault: Vault::default(),
+            lifted: Cell::new(false),
             classes: RefCell::default(),
             caught: Cell::new(None),
             relayed: Cell::new(None),
@@ -150,6 +153,7 @@ impl Interpreter {
             };
             stack.reserve(0)?;
             let _restore = Restore(stack, stack.top());
+            stack.restore_if_lifted()?;
             body(stack)
         });
         result.unwrap_or_else(|| Err(Error::of(ErrorKind::Gone, "the Lua VM has closed")))
