@@ -29,3 +29,8 @@ function churn(count)
   for n = 1, count do w:add(Orc(n)) end
   w:tick(1); w:clear()
 end
+
+-- case: shared_lists_do_not_multiply
+local list = {}
+for _ = 1, 40 do list = { list, list } end
+fails(function() game.echo(list) end, "over 1048576 lists and maps")

@@ -26,3 +26,8 @@ yaga.collect(); eq(live(), 1)
 def churn(count):
     for n in range(count): w.add(Orc(n))
     w.tick(1); w.clear()
+
+# case: shared_lists_do_not_multiply
+shared = []
+for _ in range(40): shared = [shared, shared]
+with fails(RecursionError, "over 1048576 lists and maps"): game.echo(shared)

@@ -38,7 +38,7 @@ pub enum ErrorKind {
     Syntax,
     /// An error that a script raised.
     Script,
-    /// Calls or values nested too deeply.
+    /// Calls nested too deeply, or a value with too much nested in it.
     Recursion,
     /// The interpreter ran out of memory.
     Memory,

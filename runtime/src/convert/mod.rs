@@ -122,10 +122,15 @@ pub(crate) fn too_deep() -> Error {
     Error::of(ErrorKind::Recursion, message)
 }
 
+/// How many lists and maps one nested value may hold. A table that is mentioned twice is copied
+/// twice, so without a limit forty small tables would fill all memory.
+const MOST_CONTAINERS: usize = 1 << 20;
+
 /// Runs one level of a conversion whose depth the script chooses.
 pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
     thread_local! {
         static DEPTH: Cell<usize> = const { Cell::new(0) };
+        static CONTAINERS: Cell<usize> = const { Cell::new(0) };
     }
     struct Restore(usize);
     impl Drop for Restore {
@@ -136,6 +141,15 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = Restore(DEPTH.get());
     if outer.0 >= DEEPEST_VALUE || (outer.0 > 0 && crate::vm::is_stack_low()) {
         return Err(too_deep());
+    }
+    CONTAINERS.set(if outer.0 == 0 {
+        1
+    } else {
+        CONTAINERS.get() + 1
+    });
+    if CONTAINERS.get() > MOST_CONTAINERS {
+        let message = format!("the value holds over {MOST_CONTAINERS} lists and maps");
+        return Err(Error::of(ErrorKind::Recursion, message));
     }
     DEPTH.set(outer.0 + 1);
     level()
