@@ -241,3 +241,88 @@ doomed = Entity('doomed'); doomed.update, doomed.me = update, doomed",
     vm.run("del doomed, update; gc.collect(); assert reached == [False], reached")
         .unwrap();
 }
+
+/// Before 3.13, Python allows `object.__setattr__` only once a subclass has needed it.
+const UNSEEN_WRITE: &str = "
+class Guarded(Entity):
+    def __setattr__(self, name, value): object.__setattr__(self, name, value)
+Guarded('guarded')
+def marked(name):
+    w.add(Entity(name))
+    object.__setattr__(w.find(name), 'mark', name)
+";
+
+#[test]
+fn a_field_set_past_the_engine_is_kept() {
+    let vm = start();
+    vm.run(UNSEEN_WRITE).unwrap();
+    vm.run(
+        "import threading
+marked('dropped')
+def held(name):
+    it = Entity(name); w.add(it); object.__setattr__(it, 'mark', name)
+    return it
+cycle = [held('collected')]; cycle.append(cycle); del cycle; gc.collect()
+fails(ZeroDivisionError, lambda: (held('raising'), 1 / 0))
+thread = threading.Thread(target=[held('elsewhere')].clear); thread.start(); thread.join()
+for name in ('dropped', 'collected', 'raising', 'elsewhere'):
+    assert w.find(name).mark == name
+object.__setattr__(Entity('unheld'), 'mark', 1)
+del w; gc.collect()
+assert Entity.live_count() == 1",
+    )
+    .unwrap();
+}
+
+#[test]
+fn a_mixin_keeps_its_finalizer() {
+    passes(
+        "ended = []
+class Mixin:
+    def __del__(self): ended.append(self.sprite)
+class Orc(Entity, Mixin): pass
+Orc('mixed')
+assert ended == ['mixed']",
+    );
+}
+
+#[test]
+fn an_exception_keeps_its_context_through_rust() {
+    passes(
+        "class Orc(Entity):
+    def update(self, seconds):
+        try: {}['cause']
+        except KeyError: raise ValueError
+w.add(Orc('orc'))
+try: 1 / 0
+except ZeroDivisionError:
+    try: w.tick(1)
+    except ValueError as error: context = error.__context__
+assert type(context) is KeyError, repr(context)",
+    );
+}
+
+#[test]
+fn the_bases_of_values_are_immutable() {
+    passes("for base in Vec2.__mro__: fails(TypeError, lambda: setattr(base, 'extra', 1))");
+}
+
+/// Some distributions leave out `_testcapi`, without which no sub-interpreter is made.
+#[test]
+fn the_gil_is_taken_after_a_library_has_used_a_sub_interpreter() {
+    thread_local! {
+        static ANSWER: RefCell<Object> = RefCell::default();
+    }
+    let vm = start();
+    vm.run(
+        "import importlib.util
+if importlib.util.find_spec('_testcapi'):
+    import _testcapi
+    assert _testcapi.run_in_subinterp('pass') == 0",
+    )
+    .unwrap();
+    vm.run("def answer(): return 6 * 7").unwrap();
+    ANSWER.set(vm.get("answer").unwrap());
+    let answer = vm.allow_threads(|| ANSWER.take().call::<_, i32>(()).unwrap());
+    assert_eq!(answer, 42);
+}

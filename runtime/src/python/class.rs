@@ -16,7 +16,7 @@ use super::object::{Obj, py};
 use super::shell::Shell;
 use super::spec::{self, Spec, as_type, define};
 use super::vm::{Interp, Table};
-use super::{PYTHON, builtin, field, instance, operator};
+use super::{PYTHON, builtin, field, instance, operator, stray};
 use crate::Result;
 use crate::api::{Class, Operator};
 
@@ -121,7 +121,9 @@ impl Interp {
         self.add_nested(&ty, class.nested)?;
         kit().kinds().call_method1("seal", (&ty,))?;
         // SAFETY: this does what the type's `__setattr__` and `__delattr__` do, without the detour.
+        // The finalizer is a bare slot, since a `__del__` would hide that of a script's mixin.
         unsafe {
+            (*as_type(&ty)).tp_finalize.get_or_insert(stray::finalize);
             (*as_type(&ty)).tp_setattro = Some(instance::set_attribute);
             ffi::PyType_Modified(as_type(&ty));
         }

@@ -32,6 +32,18 @@ pub fn entry_status(body: impl FnOnce(&Interp) -> Result<()>) -> c_int {
     entry(body).map_or(-1, |()| 0)
 }
 
+/// Runs a destructor or finalizer, which must neither see nor change an exception on its way out.
+#[inline]
+pub fn aside(body: impl FnOnce()) {
+    // SAFETY: the GIL is held.
+    let raising = !unsafe { ffi::PyErr_Occurred() }.is_null();
+    let raised = raising.then(version::take_exception).flatten();
+    body();
+    if let Some(raised) = raised {
+        version::restore_exception(raised);
+    }
+}
+
 /// The closure of a getter or setter.
 ///
 /// # Safety
@@ -65,11 +77,25 @@ fn raise(error: Error) {
     match contain(|| to_exception(&error)).or_else(|why| contain(|| to_exception(&why))) {
         Ok(exception) => {
             drop(error);
+            // Raising it anew would replace its `__context__` with what the caller is handling.
+            if was_raised(&exception) {
+                return version::restore_exception(exception);
+            }
             // SAFETY: both are alive, and it checks that the type is an exception's.
             unsafe { ffi::PyErr_SetObject(object::type_of(&exception).cast(), exception.as_ptr()) };
         }
         // SAFETY: the GIL is held.
         Err(_) => drop(unsafe { ffi::PyErr_NoMemory() }),
+    }
+}
+
+fn was_raised(exception: &Obj) -> bool {
+    // SAFETY: only an exception is asked for its traceback, which is a new reference or null.
+    unsafe {
+        let exception = exception.as_ptr();
+        ffi::PyExceptionInstance_Check(exception) != 0
+            && Obj::from_owned_ptr_or_opt(py(), ffi::PyException_GetTraceback(exception))
+                .is_some_and(|traceback| !traceback.is_none())
     }
 }
 

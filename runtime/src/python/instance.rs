@@ -101,7 +101,7 @@ impl Interp {
         )
     }
 
-    fn make_home(&self, wrapper: &Obj) -> Result<()> {
+    pub(super) fn make_home(&self, wrapper: &Obj) -> Result<()> {
         self.check_open()?;
         let Some(shell) = Shell::of(wrapper) else {
             return Err(self.input(wrapper).mismatch("a native object"));

@@ -11,6 +11,7 @@ use pyo3::ffi::{self, PyGILState_STATE};
 use pyo3::types::PyList;
 
 use super::object::py;
+use super::version;
 use crate::{Error, Result};
 
 static TAKEN: Mutex<bool> = Mutex::new(false);
@@ -45,10 +46,7 @@ impl Lease {
         // SAFETY: both may be called at any time. The state is saved only by the thread that
         // has the GIL, which the VM being waited for needs, and is restored below.
         let saved = unsafe {
-            (ffi::Py_IsInitialized() != 0
-                && !ffi::PyGILState_GetThisThreadState().is_null()
-                && ffi::PyGILState_Check() != 0)
-                .then(|| ffi::PyEval_SaveThread())
+            (ffi::Py_IsInitialized() != 0 && has_gil()).then(|| ffi::PyEval_SaveThread())
         };
         *RETURNED
             .wait_while(taken(), |taken| *taken)
@@ -84,6 +82,16 @@ impl Lease {
     }
 }
 
+/// `PyGILState_Check` always says yes once anything in the process has made a sub-interpreter.
+#[inline]
+fn has_gil() -> bool {
+    // SAFETY: neither needs the GIL, and the states are only compared.
+    unsafe {
+        let running = version::PyThreadState_GetUnchecked();
+        !running.is_null() && running == ffi::PyGILState_GetThisThreadState()
+    }
+}
+
 fn end_turn() {
     *taken() = false;
     RETURNED.notify_one();
@@ -106,7 +114,7 @@ impl Gil {
     #[inline]
     pub fn hold() -> Self {
         // SAFETY: a VM has started the interpreter, which is never shut down.
-        Self(unsafe { (ffi::PyGILState_Check() == 0).then(|| ffi::PyGILState_Ensure()) })
+        Self(unsafe { (!has_gil()).then(|| ffi::PyGILState_Ensure()) })
     }
 }
 

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use super::object::{self, Obj, py};
 use super::shell::Shell;
-use super::{class, enumeration, function, record, view};
+use super::{class, enumeration, function, record, spec, view};
 use crate::Result;
 
 pub const BASE: std::ffi::c_ulong = ffi::Py_TPFLAGS_BASETYPE;
@@ -79,6 +79,7 @@ pub fn prepare() -> Result<()> {
     let host = load("<yaga host>", include_str!("glue/host.py"))?;
     // SAFETY: the slots and the size are those of a shell.
     let native = unsafe { Shell::spec("yaga.Native", 0, BASE | INTERNAL).build(None) }?;
+    spec::freeze(&native);
     let (function, method) = function::base_types()?;
     let value = record::base_type(&native, &method)?;
     enumeration::prepare(&kinds, &method)?;

@@ -32,6 +32,7 @@ mod output;
 mod record;
 mod shell;
 mod spec;
+mod stray;
 mod version;
 mod view;
 mod vm;

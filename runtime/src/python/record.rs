@@ -31,7 +31,9 @@ pub fn base_type(native: &Obj, method: &Obj) -> Result<Obj> {
         .slot(ffi::Py_tp_repr, builtin::repr as _);
     // SAFETY: the slots are a `richcmpfunc` and a `reprfunc`.
     let ty = unsafe { spec.build(Some(native)) }?;
-    builtin::add(&ty, method, &builtin::COPYING).map(|()| ty)
+    builtin::add(&ty, method, &builtin::COPYING)?;
+    spec::freeze(&ty);
+    Ok(ty)
 }
 
 pub fn exception_base(kinds: &Obj, method: &Obj) -> Result<Obj> {
@@ -122,10 +124,8 @@ impl Interp {
             self.add_operators(&ty, record.operators)?;
         } else {
             // SAFETY: the type is ours, and the function does what its `tp_new` does.
-            unsafe {
-                (*as_type(&ty)).tp_vectorcall = Some(construct);
-                (*as_type(&ty)).tp_flags |= ffi::Py_TPFLAGS_IMMUTABLETYPE;
-            }
+            unsafe { (*as_type(&ty)).tp_vectorcall = Some(construct) };
+            spec::freeze(&ty);
         }
         Ok(ty)
     }

@@ -13,12 +13,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::ffi::{self, PyObject};
+use pyo3::{Py, PyAny};
 
 use super::kit::kit;
 use super::object::{self, Obj, py};
 use super::spec::{Spec, as_type};
-use super::version;
 use super::vm::Interp;
+use super::{error, stray};
 use crate::api::Record;
 use crate::error::contain;
 use crate::handle::{Inline, Link};
@@ -72,7 +73,24 @@ impl Node {
 
 /// The nodes of objects that other threads, or the collector, have freed.
 static ORPHANS: Mutex<Vec<Token>> = Mutex::new(Vec::new());
+/// Wrappers with fields that other threads were about to free.
+static STRAYS: Mutex<Vec<Py<PyAny>>> = Mutex::new(Vec::new());
+/// Whether either list has anything.
 static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
+
+/// Keeps a wrapper of the open VM until that VM's thread can look at it.
+pub fn leave_stray(wrapper: &Obj) {
+    if Shell::of(wrapper).is_some_and(|shell| !shell.node.get().is_null()) {
+        let mut strays = STRAYS.lock().unwrap_or_else(PoisonError::into_inner);
+        strays.push(wrapper.clone().unbind());
+        HAS_ORPHANS.store(true, Ordering::Relaxed);
+    }
+}
+
+fn next_stray() -> Option<Obj> {
+    let stray = STRAYS.lock().unwrap_or_else(PoisonError::into_inner).pop();
+    stray.map(|it| it.into_bound(py()))
+}
 
 /// A VM's nodes. They are used again, and freed only with the VM.
 #[derive(Default)]
@@ -126,6 +144,9 @@ impl Nodes {
         #[cold]
         fn adopt(nodes: &Nodes) {
             HAS_ORPHANS.store(false, Ordering::Relaxed);
+            if let Some(vm) = Interp::current() {
+                std::iter::from_fn(next_stray).for_each(|it| stray::rescue(&vm, &it));
+            }
             let next = || ORPHANS.lock().unwrap_or_else(PoisonError::into_inner).pop();
             std::iter::from_fn(next).for_each(|token| nodes.recycle(token));
         }
@@ -151,6 +172,7 @@ impl Nodes {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .clear();
+        std::iter::from_fn(next_stray).for_each(drop);
         all.iter().for_each(|node| self.recycle(node.token()));
     }
 }
@@ -318,23 +340,12 @@ unsafe extern "C" fn dealloc(object: *mut PyObject) {
         });
         let owner = Obj::from_owned_ptr_or_opt(py(), shell.owner.get());
         let ty = Obj::from_owned_ptr(py(), ffi::Py_TYPE(object).cast());
-        ffi::PyObject_GC_Del(object.cast());
+        (*as_type(&ty)).tp_free.unwrap_unchecked()(object.cast());
         (token, owner, ty)
     };
     let Some(token) = token else { return };
     if let Some(vm) = Interp::current().filter(|vm| !vm.nodes.collecting.get()) {
-        // A destructor may call scripts, which must not see an exception that is on its way out.
-        // SAFETY: the GIL is held.
-        let raising = !unsafe { ffi::PyErr_Occurred() }.is_null();
-        let raised = if raising {
-            version::take_exception()
-        } else {
-            None
-        };
-        vm.nodes.recycle(token);
-        if let Some(raised) = raised {
-            version::restore_exception(raised);
-        }
+        error::aside(|| vm.nodes.recycle(token));
     } else {
         ORPHANS
             .lock()

@@ -75,6 +75,15 @@ pub fn as_type(ty: &Obj) -> *mut PyTypeObject {
     ty.as_ptr().cast()
 }
 
+/// Makes a finished type immutable. From 3.12, the bases of an immutable type must be so too.
+pub fn freeze(ty: &Obj) {
+    // SAFETY: every caller passes a type that `Spec::build` made.
+    unsafe {
+        (*as_type(ty)).tp_flags |= ffi::Py_TPFLAGS_IMMUTABLETYPE;
+        ffi::PyType_Modified(as_type(ty));
+    }
+}
+
 /// Checks a class that Python code made, since a script can replace that code.
 pub fn derived(ty: Obj, base: &Obj) -> Result<Obj> {
     // SAFETY: both are alive, and are compared only if both are types.

@@ -19,6 +19,8 @@ unsafe extern "C" {
     pub fn PyMethod_Function(method: *mut PyObject) -> *mut PyObject;
     pub fn PyMethod_Self(method: *mut PyObject) -> *mut PyObject;
     pub fn _PyType_Lookup(ty: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
+    #[cfg_attr(not(Py_3_13), link_name = "_PyThreadState_UncheckedGet")]
+    pub fn PyThreadState_GetUnchecked() -> *mut ffi::PyThreadState;
 }
 
 /// Takes the exception that is being raised, with its traceback attached.

@@ -1,0 +1,72 @@
+//! Script fields that `object.__setattr__` put on a wrapper unseen.
+//!
+//! Such a wrapper becomes its object's home at the last moment, when Python is about to free it.
+
+use std::ffi::{c_int, c_void};
+use std::ptr;
+
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+
+use super::error::{self, entry};
+use super::object::{self, Lent, Obj};
+use super::shell::{self, Payload, Shell};
+use super::vm::Interp;
+use crate::{Error, Result};
+
+/// The `tp_finalize` of native classes. Rooting the wrapper here brings it back to life.
+pub unsafe extern "C" fn finalize(wrapper: *mut PyObject) {
+    // SAFETY: CPython passes a whole object, with a count for the length of the call.
+    let wrapper = unsafe { Lent::from_ptr(object::py(), wrapper) };
+    if !may_have_fields(&wrapper) {
+        return;
+    }
+    match Interp::current() {
+        Some(vm) => rescue(&vm, &wrapper),
+        None => shell::leave_stray(&wrapper),
+    }
+}
+
+/// Whether it refers to more than its class. Asking for `__dict__` would make one each time.
+fn may_have_fields(wrapper: &Obj) -> bool {
+    unsafe extern "C" fn differs(object: *mut PyObject, class: *mut c_void) -> c_int {
+        c_int::from(object != class.cast())
+    }
+    let class = object::type_of(wrapper);
+    // SAFETY: the object is whole, and the visitor only compares addresses.
+    unsafe {
+        let traverse = (*class).tp_traverse;
+        traverse.is_some_and(|it| it(wrapper.as_ptr(), differs, class.cast()) != 0)
+    }
+}
+
+/// No caller is there to hear of a failure, so it goes to `sys.unraisablehook`.
+pub fn rescue(vm: &Interp, wrapper: &Obj) {
+    if vm.check_open().is_err() || vm.is_home(wrapper) {
+        return;
+    }
+    error::aside(|| {
+        if entry(|vm| adopt(vm, wrapper)).is_none() {
+            // SAFETY: an exception is set.
+            unsafe { ffi::PyErr_WriteUnraisable(ptr::null_mut()) };
+        }
+    });
+}
+
+fn adopt(vm: &Interp, wrapper: &Obj) -> Result<()> {
+    let Some(node) = Shell::of(wrapper).and_then(|shell| shell.node(vm)) else {
+        return Ok(());
+    };
+    if object::own_fields(wrapper)?.is_empty()? {
+        return Ok(());
+    }
+    // Python puts off freeing deeply nested objects, and a script may ask for this one meanwhile.
+    let is_current = matches!(&*node.payload.borrow(),
+        Payload::Instance(link) if link.object().wrapper(vm.shared.id) == Some(node.token()));
+    if !is_current {
+        return Err(Error::new(
+            "the fields that `object.__setattr__` set were lost: use `setattr`",
+        ));
+    }
+    vm.make_home(wrapper)
+}
