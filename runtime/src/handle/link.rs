@@ -239,11 +239,6 @@ impl Link {
     }
 
     #[inline]
-    pub fn token(&self) -> Token {
-        self.token
-    }
-
-    #[inline]
     pub fn is_home(&self) -> bool {
         matches!(self.count, Count::Home(_))
     }
