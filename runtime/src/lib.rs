@@ -14,6 +14,7 @@ mod api;
 mod collect;
 mod convert;
 mod error;
+mod export;
 mod handle;
 #[cfg(feature = "mlua")]
 #[allow(unsafe_code)]
@@ -31,6 +32,7 @@ mod vm;
 
 pub use api::Module;
 pub use collect::{Report, Tally, Trace, Tracer};
+pub use convert::ScriptValue;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Handle, Ref, RefMut, Weak};
 #[cfg(feature = "mlua")]
@@ -42,6 +44,28 @@ pub use pyo3;
 pub use script::Language;
 pub use value::{Exported, Value};
 pub use vm::{Arguments, Function, Vm};
+/// What is `pub` is exported, and [`module!`] gathers it. `docs/attributes.md` lists the options.
+///
+/// ```
+/// #[yaga::script_export(module = "game")]
+/// pub struct Door {
+///     pub open: bool,
+/// }
+///
+/// #[yaga::script_export]
+/// impl Door {
+///     pub fn new(#[script(default = false)] open: bool) -> Self {
+///         Self { open }
+///     }
+/// }
+///
+/// for language in yaga::Language::enabled() {
+///     yaga::Vm::new(language)?.install(yaga::module!("game"))?;
+/// }
+/// # Ok::<(), yaga::Error>(())
+/// ```
+#[cfg(feature = "macros")]
+pub use yaga_macros::script_export;
 
 /// Lets a hand-written mlua or PyO3 function take or return any type that has a script binding,
 /// such as a generated struct. A [`Handle`] needs no wrapping. For Rhai, which has no conversion
@@ -69,6 +93,21 @@ macro_rules! include_bindings {
     };
 }
 
+/// The [`Module`] of all that `#[script_export]` gives this name, in any file of any linked
+/// crate. With no argument, the name is this crate's.
+///
+/// An IDL module of the same name is part of it, if that is included in this crate or in one that
+/// exports to the module.
+#[macro_export]
+macro_rules! module {
+    () => {
+        $crate::module!(::core::env!("CARGO_CRATE_NAME"))
+    };
+    ($name:expr) => {
+        $crate::__private::module($name, ::core::module_path!())
+    };
+}
+
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
@@ -78,5 +117,6 @@ pub mod __private {
     pub use crate::api::*;
     pub use crate::collect::{Probe, TraceNone, TraceOwn};
     pub use crate::convert::*;
+pub use crate::export::*;
     pub use crate::script::{Argument, In, Out, Sink};
 }

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use crate::Language;
 
 /// A name as written, and the languages in which it is reserved.
+#[derive(Clone, Copy)]
 pub(crate) struct Name {
     pub text: &'static str,
-    reserved: u8,
+    pub reserved: u8,
 }
 
 impl Name {
@@ -36,6 +37,7 @@ impl Name {
 }
 
 /// The name, documentation and deprecation of a module, item, member or parameter.
+#[derive(Clone, Copy)]
 pub struct About {
     pub(crate) name: Name,
     pub(crate) doc: &'static str,

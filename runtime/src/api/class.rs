@@ -22,7 +22,7 @@ pub trait ClassTag: 'static {
 pub struct Upcast<T, B: ?Sized>(pub fn(&T) -> &B, pub fn(&mut T) -> &mut B);
 
 /// An `Upcast` to a base class, without its types.
-trait BasePart: Sync {
+pub(crate) trait BasePart: Sync {
     fn get<'a>(&self, whole: &'a dyn Any) -> Option<&'a dyn Any>;
     fn get_mut<'a>(&self, whole: &'a mut dyn Any) -> Option<&'a mut dyn Any>;
 }
@@ -51,22 +51,23 @@ pub struct Class {
     pub(crate) id: TypeId,
     /// The type of the value inside an object.
     pub(crate) stored: TypeId,
-    blank: fn(&'static Class) -> Raw,
-    base: Option<(&'static Class, &'static dyn BasePart)>,
+    pub(crate) blank: fn(&'static Class) -> Raw,
+    pub(crate) base: Option<(&'static Class, &'static dyn BasePart)>,
     /// The interfaces that it lists; for an interface, its bases.
     pub(crate) interfaces: &'static [&'static Class],
-    /// For an interface, an `Ancestor` for itself and for each interface above it.
-    traits: &'static [&'static (dyn Any + Sync)],
+    /// For an interface, an `Ancestor` for itself and for each interface above it. For a class,
+/// one for each interface that it implements by the trait alone, without slots.
+    pub(crate) traits: &'static [&'static (dyn Any + Sync)],
     pub(crate) constructor: Option<&'static Function>,
     pub(crate) fields: &'static [Field],
     /// Its own methods and statics.
     pub(crate) methods: &'static [Function],
     pub(crate) operators: &'static [Operator],
     pub(crate) nested: &'static [Item],
-    pub(super) slots: &'static [Slot],
-    trace: Option<fn(&dyn Any, &mut Tracer)>,
+    pub(crate) slots: &'static [Slot],
+    pub(crate) trace: Option<fn(&dyn Any, &mut Tracer)>,
     pub(crate) codecs: [Codec; 3],
-    pub(super) linked: OnceLock<Linked>,
+    pub(crate) linked: OnceLock<Linked>,
 }
 
 impl Class {
@@ -165,7 +166,7 @@ impl Class {
     }
 
     pub(crate) fn is_interface(&self) -> bool {
-        !self.traits.is_empty()
+        self.id != self.stored
     }
 
     pub(crate) fn base_class(&self) -> Option<&'static Class> {
@@ -252,13 +253,30 @@ impl Class {
     }
 }
 
+impl Class {
+fn ancestor<I: ?Sized + 'static>(&self) -> Option<&'static Ancestor<I>> {
+self.traits.iter().find_map(|&it| (it as &dyn Any).downcast_ref())
+}
+
+/// `value` as the trait object `I`, by its own implementation or the nearest base's.
+fn as_trait<'a, I: ?Sized + 'static>(&self, value: &'a dyn Any) -> Option<&'a I> {
+if let Some(ancestor) = self.ancestor::<I>() {
+return ancestor.0(value);
+}
+let (base, part) = self.base?;
+base.as_trait(part.get(value)?)
+}
+
+fn as_trait_mut<'a, I: ?Sized + 'static>(&self, value: &'a mut dyn Any) -> Option<&'a mut I> {
+if let Some(ancestor) = self.ancestor::<I>() {
+return ancestor.1(value);
+}
+let (base, part) = self.base?;
+base.as_trait_mut(part.get_mut(value)?)
+}
+}
+
 impl Raw {
-    fn ancestor<I: ?Sized + 'static>(&self) -> Option<&'static Ancestor<I>> {
-        self.class()?
-            .traits
-            .iter()
-            .find_map(|&it| (it as &dyn Any).downcast_ref())
-    }
 
     fn unimplemented(&self) -> Error {
         Error::new(format_args!(
@@ -270,12 +288,12 @@ impl Raw {
     /// Borrows the Rust implementation of the interface `I`.
     pub(super) fn implementation<I: ?Sized + 'static>(&self) -> Result<Ref<'_, I>> {
         let whole = self.keep().lock(None)?;
-        Ref::narrow(whole, |it| self.ancestor::<I>()?.0(it)).ok_or_else(|| self.unimplemented())
+        Ref::narrow(whole, |it| self.class()?.as_trait::<I>(it)).ok_or_else(|| self.unimplemented())
     }
 
     /// Borrows it exclusively.
     pub(super) fn implementation_mut<I: ?Sized + 'static>(&self) -> Result<RefMut<'_, I>> {
         let whole = self.keep().lock_mut(None)?;
-        RefMut::narrow(whole, |it| self.ancestor::<I>()?.1(it)).ok_or_else(|| self.unimplemented())
+        RefMut::narrow(whole, |it| self.class()?.as_trait_mut::<I>(it)).ok_or_else(|| self.unimplemented())
     }
 }

@@ -22,7 +22,9 @@ pub struct Enumeration {
     /// The module and the types around it, as scripts write them, joined by dots.
     pub(crate) scope: &'static str,
     pub(crate) values: &'static [Enumerator],
-    pub(crate) is_flags: bool,
+    /// Where `values` come from, when they are not known until the program runs.
+pub(crate) listed: Option<fn() -> Vec<Enumerator>>,
+pub(crate) is_flags: bool,
     /// What calling the type with no argument gives.
     pub(crate) default: i64,
     /// At most a `Display`.
@@ -42,7 +44,8 @@ impl Enumeration {
             about,
             scope,
             values,
-            is_flags: false,
+            listed: None,
+is_flags: false,
             default,
             operators: &[],
             codecs,

@@ -82,7 +82,7 @@ fn misapplied() -> Error {
 
 impl<T: 'static, K: 'static, F: Form<K>> Access for Stored<T, K, F> {
     fn get(&self, this: This<'_>, out: Out<'_>) -> Result<()> {
-        self.0(&*this.native.ok_or_else(misapplied)?.borrow()?).emit(out)
+        self.0(&*this.native.ok_or_else(misapplied)?.borrow()?).emit_part(out)
     }
 
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()> {
@@ -105,8 +105,7 @@ impl<T: 'static, K: 'static, F: Form<K>> Access for Stored<T, K, F> {
 impl<T: 'static, K: 'static, F: Form<K>> Access for VariantField<T, K, F> {
     fn get(&self, this: This<'_>, out: Out<'_>) -> Result<()> {
         self.0(&*this.native.ok_or_else(misapplied)?.borrow()?)
-            .ok_or_else(misapplied)?
-            .emit(out)
+            .ok_or_else(misapplied)?.emit_part(out)
     }
 
     fn set(&self, _: This<'_>, _: In<'_>) -> Result<()> {
@@ -124,7 +123,7 @@ impl<T: 'static, K: 'static, F: Form<K>> Access for VariantField<T, K, F> {
 
 impl<K: 'static, F: Form<K>> Access for Computed<K, F> {
     fn get(&self, this: This<'_>, out: Out<'_>) -> Result<()> {
-        self.0(this)?.emit(out)
+        self.0(this)?.emit_part(out)
     }
 
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()> {
@@ -143,6 +142,7 @@ impl<K: 'static, F: Form<K>> Access for Computed<K, F> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Field {
     pub(crate) about: About,
     pub(crate) ty: fn() -> &'static dyn Type,

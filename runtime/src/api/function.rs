@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{About, Call};
+use crate::convert::Form;
 use crate::error::{contain, suggestion};
 use crate::script::{Args, Arguments, In, Native, Out, Write};
 use crate::{Error, ErrorKind, Language, Result, Value};
@@ -11,9 +12,12 @@ use crate::{Error, ErrorKind, Language, Result, Value};
 pub type Thunk = fn(&Call<'_>, Out<'_>) -> Result<()>;
 
 /// A parameter that scripts pass.
+#[derive(Clone, Copy)]
 pub struct Param {
     pub(crate) about: About,
     pub(crate) default: Option<fn() -> Value>,
+/// Its type's IDL spelling, where the signature does not show it.
+ty: Option<fn() -> String>,
 }
 
 /// A required parameter.
@@ -21,25 +25,44 @@ pub const fn param(about: About) -> Param {
     Param {
         about,
         default: None,
+ty: None,
     }
 }
 
 impl Param {
+pub const fn typed<K, T: Form<K>>(mut self) -> Self {
+self.ty = Some(T::name);
+self
+}
+
+fn spelled(&self) -> String {
+let (ty, name) = (self.ty.map(|it| it()).unwrap_or_default(), self.about.name.text);
+match self.default.map(|it| it()) {
+None => format!("{ty} {name}"),
+Some(Value::Nil) => format!("{ty} {name} = null"),
+Some(Value::Float(number)) => format!("{ty} {name} = {number}"),
+Some(Value::String(text)) => format!("{ty} {name} = {text:?}"),
+Some(value) => format!("{ty} {name} = {value}"),
+}
+}
+
     pub const fn default(mut self, default: fn() -> Value) -> Self {
         self.default = Some(default);
         self
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Function {
     pub(crate) about: About,
-    /// As errors show it: `Entity.heal(int32_t amount = 1)`.
+    /// As errors show it: `Entity.heal(int32_t amount = 1)`. From `#[script_export]` it is
+/// only the label, since the names of types are not known yet: read it through `signature()`.
     pub(crate) signature: &'static str,
     pub(crate) params: &'static [Param],
-    required: usize,
+    pub(crate) required: usize,
     /// Whether it needs a receiver. A constructor's receiver is the blank instance.
     pub(crate) is_method: bool,
-    mutates: bool,
+    pub(crate) mutates: bool,
     thunk: Thunk,
 }
 
@@ -92,7 +115,16 @@ impl Function {
         }
     }
 
-    /// The name behind its type's: `Entity.heal`.
+    /// The label and the parameters.
+pub(crate) fn signature(&self) -> String {
+if self.signature.contains('(') {
+return self.signature.to_owned();
+}
+let params: Vec<_> = self.params.iter().map(Param::spelled).collect();
+format!("{}({})", self.signature, params.join(", "))
+}
+
+/// The name behind its type's: `Entity.heal`.
     pub(crate) fn label(&self) -> &'static str {
         self.signature
             .split_once('(')
@@ -181,7 +213,7 @@ impl Function {
     /// An error in the shape of a call, which shows the signature.
     #[cold]
     pub(crate) fn misuse(&self, what: &str) -> Error {
-        let message = format!("{what} (the signature is {})", self.signature);
+        let message = format!("{what} (the signature is {})", self.signature());
         Error::of(ErrorKind::Type, message).in_member(self.label())
     }
 }

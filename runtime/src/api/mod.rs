@@ -16,6 +16,7 @@ mod variant;
 
 pub use about::{About, about};
 pub use call::{Call, This};
+pub(crate) use class::BasePart;
 pub use class::{Ancestor, Class, ClassTag, Upcast};
 pub use enumeration::{EnumTag, Enumeration, Enumerator};
 pub use field::{Computed, Field, Stored, VariantField};

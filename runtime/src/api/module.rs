@@ -32,6 +32,8 @@ pub struct ModuleDef {
     pub(crate) items: &'static [Item],
     /// Its compound types that have names, for lookups by `TypeId`.
     pub(crate) codecs: &'static [Codec],
+/// What is wrong with a module that `#[script_export]` filled. Installing it then fails.
+pub(crate) flaws: &'static [String],
 }
 
 impl ModuleDef {
@@ -40,6 +42,7 @@ impl ModuleDef {
             about,
             items,
             codecs: &[],
+flaws: &[],
         }
     }
 
@@ -54,6 +57,7 @@ impl ModuleDef {
 }
 
 /// Something that scripts find in a module, or declared inside a type.
+#[derive(Clone, Copy)]
 pub enum Item {
     Module(&'static ModuleDef),
     Function(&'static Function),

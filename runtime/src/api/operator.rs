@@ -38,6 +38,7 @@ impl Op {
 }
 
 /// One overload.
+#[derive(Clone, Copy)]
 pub struct Operator {
     pub(crate) op: Op,
     pub(crate) function: Function,

@@ -35,14 +35,14 @@ pub struct Record {
     pub(crate) kind: RecordKind,
     pub(crate) variants: &'static [Variant],
     /// The variant that calling the type itself makes.
-    default: usize,
+    pub(crate) default: usize,
     pub(crate) base: Option<&'static Record>,
     /// Its methods and statics.
     pub(crate) methods: &'static [Function],
     pub(crate) operators: &'static [Operator],
     pub(crate) nested: &'static [Item],
     pub(crate) inline: Option<InlineOps>,
-    ty: fn() -> &'static dyn Type,
+    pub(crate) ty: fn() -> &'static dyn Type,
     pub(crate) codecs: [Codec; 3],
 }
 

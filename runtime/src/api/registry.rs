@@ -9,14 +9,21 @@ use std::sync::LazyLock;
 
 use super::{Class, Item, ModuleDef, Record, RecordKind};
 use crate::convert::{Codec, builtin_codecs};
+use crate::export::{Export, Part};
 use crate::script::Shared;
 use crate::{Error, ErrorKind, Result};
 
 /// What generated code submits to `inventory`.
 pub enum Registration {
-    /// A top-level module.
-    Module(&'static ModuleDef),
-    /// The enum for a `raises` clause with several exceptions.
+    /// A top-level module of an IDL, and the Rust module that includes it.
+Module(&'static ModuleDef, &'static str),
+/// An item under `#[script_export]`.
+Export(&'static Export),
+/// The members that one `#[script_export]` adds to a type.
+Part(&'static Part),
+/// The conversions of an exported type that no module lists.
+Codecs(&'static [Codec]),
+    /// The enum for a `raises` clause with several exceptions, or an exported error enum.
     Errors(TypeId, fn(Box<dyn Any>) -> Option<Error>),
 }
 
@@ -32,7 +39,7 @@ impl Registration {
 
 #[derive(Default)]
 struct Registry {
-    /// Each with its top-level module, or `None` when built in.
+    /// Each with its top-level module, or `None` when it is the type's own binding.
     codecs: HashMap<TypeId, Vec<(&'static Codec, Option<&'static ModuleDef>)>>,
     classes: HashMap<TypeId, Vec<&'static Class>>,
     exceptions: HashMap<TypeId, &'static Record>,
@@ -42,9 +49,12 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let mut registry = Registry::default();
     builtin_codecs().for_each(|codecs| registry.add_codecs(codecs, None));
     for registration in inventory::iter::<Registration> {
-        if let Registration::Module(module) = *registration {
-            registry.add(&Item::Module(module), module);
-        }
+        match *registration {
+Registration::Module(module, _) => registry.add(&Item::Module(module), Some(module)),
+Registration::Export(export) => registry.add(&(export.item)(), None),
+Registration::Codecs(codecs) => registry.add_codecs(codecs, None),
+Registration::Part(_) | Registration::Errors(..) => {}
+}
     }
     registry
 });
@@ -56,7 +66,7 @@ impl Registry {
         }
     }
 
-    fn add(&mut self, item: &Item, root: &'static ModuleDef) {
+    fn add(&mut self, item: &Item, root: Option<&'static ModuleDef>) {
         let (codecs, nested): (&[Codec], &[Item]) = match *item {
             Item::Module(module) => (module.codecs, module.items),
             Item::Enumeration(enumeration) => (&enumeration.codecs, &[]),
@@ -72,7 +82,7 @@ impl Registry {
             }
             Item::Function(_) | Item::Constant(_) | Item::Alias(..) => return,
         };
-        self.add_codecs(codecs, Some(root));
+        self.add_codecs(codecs, root);
         nested.iter().for_each(|item| self.add(item, root));
     }
 }

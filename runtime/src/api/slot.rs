@@ -22,6 +22,7 @@ pub(crate) enum SlotRole {
 }
 
 /// One class's or interface's implementation of a virtual member.
+#[derive(Clone, Copy)]
 pub struct Slot {
     pub(crate) about: About,
     pub(crate) role: SlotRole,
@@ -29,6 +30,11 @@ pub struct Slot {
 }
 
 impl Slot {
+pub(crate) fn has_signature_of(&self, other: &Self) -> bool {
+let type_of = |native: &dyn Any| native.type_id();
+type_of(self.native) == type_of(other.native)
+}
+
     pub const fn method(about: About, native: NativeFn) -> Self {
         Self {
             about,
@@ -64,7 +70,7 @@ pub(crate) struct SlotRef {
 }
 
 /// What is worked out once for a class from its own table and those above it.
-pub(super) struct Linked {
+pub(crate) struct Linked {
     pub lineage: Vec<&'static Class>,
     first_id: usize,
     /// For each class of the lineage, this class's implementation of each of its slots.

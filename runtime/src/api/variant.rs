@@ -28,6 +28,7 @@ impl<T: 'static> Make for Maker<T> {
 }
 
 /// A variant of an enum. A struct or exception has just one, with its own name.
+#[derive(Clone, Copy)]
 pub struct Variant {
     pub(crate) about: About,
     pub(crate) fields: &'static [Field],

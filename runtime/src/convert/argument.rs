@@ -7,6 +7,7 @@
 use std::any::{Any, TypeId};
 use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
 
 use super::exported::read_instance;
 use super::text::{read_bytes, read_text};
@@ -108,6 +109,12 @@ impl<'h, K, T: Form<K>, const N: usize> Pass<'h, tag::Array<K, N>, Own<[T; N]>> 
     fn pass(holder: &'h mut Own<[T; N]>) -> Result<Self> {
         holder.get().map(<[T; N]>::as_slice)
     }
+}
+
+impl<'h> Pass<'h, tag::Mapped<tag::Text>, Own<PathBuf>> for &'h Path {
+fn pass(holder: &'h mut Own<PathBuf>) -> Result<Self> {
+holder.get().map(PathBuf::as_path)
+}
 }
 
 impl<'a, const N: usize> Load<'a, tag::Text<N>> for Cow<'a, str> {

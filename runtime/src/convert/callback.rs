@@ -127,7 +127,7 @@ impl<E: CallbackTag<Rust = T>, T: Clone + 'static> Form<tag::Callback<E>> for T 
                 Ok(super::erased::cast::<T>(&*it.value.lock()?).clone())
             }
             _ if value.is_callable() => Ok(E::wrap(Callback(Body::Script(value.pin()?)))),
-            _ => Err(value.mismatch(format_args!("a function ({})", E::FUNCTION().signature))),
+            _ => Err(value.mismatch(format_args!("a function ({})", E::FUNCTION().signature()))),
         }
     }
 

@@ -9,6 +9,7 @@ use crate::script::{Argument, In, Out, Sink, Write};
 use crate::{Error, ErrorKind, Object, Result, Value};
 
 /// Converts one Rust type in both directions.
+#[derive(Clone, Copy)]
 pub struct Codec {
     pub(crate) id: TypeId,
     /// Fills an `Option` of the type.

@@ -33,7 +33,8 @@ pub trait Type: Sync {
     fn read(&self, value: In<'_>) -> Result<Box<dyn Any>>;
     fn read_into(&self, value: In<'_>, place: &mut dyn Any) -> Result<()>;
     fn emit(&self, value: &dyn Any, out: Out<'_>) -> Result<()>;
-    fn copy(&self, value: &dyn Any) -> Box<dyn Any>;
+    fn emit_part(&self, value: &dyn Any, out: Out<'_>) -> Result<()>;
+fn copy(&self, value: &dyn Any) -> Box<dyn Any>;
     fn swap(&self, a: &mut dyn Any, b: &mut dyn Any);
     fn same(&self, a: &dyn Any, b: &dyn Any) -> bool;
     fn trace(&self, value: &dyn Any, tracer: &mut Tracer);
@@ -127,7 +128,11 @@ impl<K: 'static, T: Form<K>> Type for Erased<K, T> {
         cast::<T>(value).emit(out)
     }
 
-    fn copy(&self, value: &dyn Any) -> Box<dyn Any> {
+    fn emit_part(&self, value: &dyn Any, out: Out<'_>) -> Result<()> {
+cast::<T>(value).emit_part(out)
+}
+
+fn copy(&self, value: &dyn Any) -> Box<dyn Any> {
         Box::new(cast::<T>(value).clone())
     }
 

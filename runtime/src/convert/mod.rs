@@ -9,11 +9,14 @@ mod codec;
 mod erased;
 mod exported;
 mod map;
+mod mapped;
+mod natural;
 mod number;
 mod optional;
 mod result;
 mod sequence;
 mod text;
+mod tuple;
 
 use std::any::Any;
 use std::cell::Cell;
@@ -24,7 +27,9 @@ pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{MapOps, SequenceOps, type_of};
 pub use erased::{Shape, Type};
-pub use result::{Owned, Receive, Returned, owned, returned, send, several, snapshot};
+pub use mapped::ScriptValue;
+pub use natural::{AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
+pub use result::{captured, Owned, Receive, Returned, owned, returned, send, several, snapshot};
 
 use crate::script::{In, Out};
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -42,6 +47,11 @@ pub mod tag {
     pub struct Optional<K>(PhantomData<K>);
     pub struct Boxed<K>(PhantomData<K>);
     pub struct Iterator<K>(PhantomData<K>);
+/// A [`ScriptValue`](crate::ScriptValue) that crosses as `K`.
+pub struct Mapped<K>(PhantomData<K>);
+/// `K` is a tuple of tags, here and in `Several`.
+pub struct Tuple<K>(PhantomData<K>);
+pub struct Several<K>(PhantomData<K>);
     pub struct Record<E>(PhantomData<E>);
     pub struct Enum<E>(PhantomData<E>);
     pub struct Class<E>(PhantomData<E>);
@@ -85,6 +95,13 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
     }
 
     fn same(&self, other: &Self) -> bool;
+
+/// Writes it as a field or an element of something else. A type that scripts could write
+/// into, but that has no views, makes itself read-only here: the write would be lost.
+#[inline]
+fn emit_part(&self, out: Out<'_>) -> Result<()> {
+self.emit(out)
+}
 
     /// Reports the counts that it holds. Nothing is needed for a plain type.
     fn trace(&self, _tracer: &mut Tracer) {}

@@ -38,7 +38,14 @@ impl<K: 'static, T: Form<K>> Form<tag::Optional<K>> for Option<T> {
         }
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
+    fn emit_part(&self, out: Out<'_>) -> Result<()> {
+match self {
+Some(value) => value.emit_part(out),
+None => out.nil(),
+}
+}
+
+fn trace(&self, tracer: &mut Tracer) {
         if let Some(value) = self {
             value.trace(tracer);
         }
@@ -83,7 +90,11 @@ impl<K: 'static, T: Form<K>> Form<tag::Boxed<K>> for Box<T> {
         T::same(self, other)
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
+    fn emit_part(&self, out: Out<'_>) -> Result<()> {
+T::emit_part(self, out)
+}
+
+fn trace(&self, tracer: &mut Tracer) {
         T::trace(self, tracer);
     }
 

@@ -207,6 +207,11 @@ pub fn returned<K, M>(value: impl Returned<K, M>) -> impl Argument {
     Pending(Cell::new(Some(value)), PhantomData::<(K, M)>)
 }
 
+/// A parameter's default. One that cannot be converted is nil, which the call then refuses.
+pub fn captured<K, M>(value: impl Returned<K, M>) -> crate::Value {
+Out::capture(|out| value.deliver(out)).unwrap_or_default()
+}
+
 /// Writes two or more results.
 pub fn several(values: &[&dyn Argument], out: Out<'_>) -> Result<()> {
     let mut rest = values.iter();
@@ -223,8 +228,8 @@ pub fn snapshot<K: 'static, T: Form<K>>(value: &T, out: Out<'_>) -> Result<()> {
         Some(content) if T::VIEWED => {
             out.view(View::snapshot(type_of::<K, T>().content_type(), content))
         }
-        _ => value.emit(out),
-    }
+        _ => value.emit_part(out),
+}
 }
 
 /// Receives a script's result of IDL type `K`.

@@ -17,6 +17,7 @@ struct Prefix {
 }
 
 /// How to store one type inline.
+#[derive(Clone, Copy)]
 pub(crate) struct InlineOps {
     size: usize,
     id: std::any::TypeId,

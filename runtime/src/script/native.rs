@@ -148,7 +148,7 @@ impl Native<'_> {
                 ))
             }
             Self::Enumerator(enumeration, number) => Ok(enumeration.show(*number)),
-            Self::Callable(callable) => Ok(format!("<{}>", callable.function.signature)),
+            Self::Callable(callable) => Ok(format!("<{}>", callable.function.signature())),
             Self::Inline(_) | Self::View(_) => match self.record() {
                 Some(record) => record.show(&*self.lock()?),
                 None => Ok(Out::capture(|out| self.copy(out))?.to_string()),

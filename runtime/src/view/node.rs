@@ -154,7 +154,7 @@ impl Parent {
         out: Out<'_>,
     ) -> Result<()> {
         if !ty.is_viewed() || ty.content(&*slot).is_none() {
-            return ty.emit(&*slot, out);
+            return ty.emit_part(&*slot, out);
         }
         drop(slot);
         let place = step.place();

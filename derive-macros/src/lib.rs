@@ -1,0 +1,12 @@
+//! The `#[script_export]` attribute. Use it through `yaga-runtime`, as `yaga::script_export`.
+
+#![forbid(unsafe_code)]
+
+use proc_macro::TokenStream;
+
+/// Exports a struct, enum, `impl` block, trait, function, constant or type alias to scripts.
+#[proc_macro_attribute]
+pub fn script_export(options: TokenStream, item: TokenStream) -> TokenStream {
+    let krate = std::env::var("CARGO_CRATE_NAME").ok();
+    yagagen::script_export(options.into(), item.into(), krate.as_deref()).into()
+}
