@@ -11,6 +11,7 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod export;
 mod language;
 mod model;
 mod report;
@@ -18,3 +19,5 @@ mod report;
 mod tests;
 
 pub use builder::{Builder, Error};
+#[doc(hidden)]
+pub use export::script_export;

@@ -58,7 +58,12 @@ impl Scope<'_> {
         let params = inputs(callable).map(|(_, param)| {
             let about = about(&param.decl);
             let default = param.default.iter().map(|it| self.script_value(it));
-            quote!(p::param(#about) #(.default(|| #default))*)
+            // An IDL's types are in the signature's text.
+            let typed = self.export.map(|_| {
+                let (tag, owned) = (self.tag(&param.ty), self.owner_of(&param.ty));
+                quote!(.typed::<#tag, #owned>())
+            });
+            quote!(p::param(#about) #typed #(.default(|| #default))*)
         });
         let (kind, about) = (ident(kind), about(decl));
         quote!(p::Function::#kind(#about, #signature, &[#(#params),*], |call, out| { #body }))

@@ -14,11 +14,16 @@ impl Scope<'_> {
         let decl = &self.model[id].decl;
         let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
         let (docs, name, label) = (docs(decl), self.name(id), &decl.name.script);
+        let head = self.export.map_or(quote!(pub struct #name), |it| {
+            let visibility = &it.visibility;
+            quote!(#visibility struct #path)
+        });
+        let declare_tag = self.declare_tag(id);
         let Signature { types, result, .. } = self.public().signature(callable);
         let public = quote! {
             #docs
             #[derive(Clone, Debug, PartialEq)]
-            pub struct #name {
+            #head {
                 callback: ::yaga::__private::Callback<dyn ::std::ops::Fn(#(#types),*) -> #result>,
             }
         };
@@ -38,7 +43,7 @@ impl Scope<'_> {
         let body = self.thunk(decl, &callable.signature, callable, callee);
         let function = self.function("method", decl, &callable.signature, callable, &body);
         let glue = quote! {
-            pub(crate) struct #tag;
+            #declare_tag
             impl p::CallbackTag for #tag {
                 type Rust = #path;
                 type Closure = dyn #closure;

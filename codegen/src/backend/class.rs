@@ -8,7 +8,7 @@ use super::call::inputs;
 use super::dispatch::Virtual;
 use super::scope::Scope;
 use super::text::{about, listed, origin};
-use crate::model::{Class, Constructor, Direction, ItemId, ItemKind, Members};
+use crate::model::{Callable, Class, Constructor, Direction, ItemId, ItemKind, Members};
 
 impl Scope<'_> {
     pub fn class(self, id: ItemId, class: &Class) -> Code {
@@ -50,9 +50,11 @@ impl Scope<'_> {
         ancestors: &[ItemId],
         virtuals: &[Virtual<'_>],
     ) -> TokenStream {
-        let (tag, table, pointee) = (self.tag_of(id), self.table(id), self.pointee(id));
+        let (tag, table, pointee) = (self.tag_of(id), self.whole_table(id), self.pointee(id));
+        let declare_tag = self.declare_tag(id);
         let traits = ancestors.iter().chain([&id]).filter_map(|&item| {
             let name = match &self.model[item].kind {
+                _ if self.export.is_some() => return None,
                 ItemKind::Class(it) => it.ext_trait.as_ref()?,
                 ItemKind::Interface(it) => &it.ext_trait,
                 _ => return None,
@@ -63,11 +65,11 @@ impl Scope<'_> {
         let origin = origin(decl, &decl.name.script);
         let dispatchers = self.dispatchers(id, virtuals);
         quote! {
-            pub(crate) struct #tag;
+            #declare_tag
             impl p::ClassTag for #tag {
                 #origin
                 type Rust = #pointee;
-                const CLASS: fn() -> &'static p::Class = || &#table;
+                const CLASS: fn() -> &'static p::Class = #table;
             }
             #(impl #traits for Handle<#pointee> {})*
             #dispatchers
@@ -94,38 +96,39 @@ impl Scope<'_> {
         quote!(#(#calls)*)
     }
 
-    fn constructor(self, id: ItemId, constructor: &Constructor) -> TokenStream {
+    pub fn constructor(self, id: ItemId, constructor: &Constructor) -> TokenStream {
         let Constructor { decl, callable, .. } = constructor;
         let (tag, class) = (self.tag_of(id), self.path(id));
         let bound = constructor.rust_path.as_ref();
-        let new = bound.map_or(quote!(#class::new), |it| self.bound_function(it));
+        let new = bound.map_or_else(
+            || self.associated(id, &decl.name.rust),
+            |it| self.bound_function(it),
+        );
         let (loads, passes) = self.load(callable);
         let origin = origin(decl, &callable.signature);
-        let body = quote! {
-            #origin
-            #loads
-            let new = || Ok(#new(#(#passes),*));
-            call.construct::<#tag, _, _>(out, new)
+        let owner = self.owner_tag();
+        let construct = match self.export {
+            Some(_) => quote! {
+                let new = || p::owned::<#class, _>(#new(#(#passes),*));
+                <#owner as p::Owner>::make(call, out, new)
+            },
+            None => quote! {
+                let new = || Ok(#new(#(#passes),*));
+                call.construct::<#tag, _, _>(out, new)
+            },
         };
+        let body = quote!(#origin #loads #construct);
         self.function("method", decl, &callable.signature, callable, &body)
     }
 
-    fn class_slot(self, id: ItemId, member: &Virtual<'_>) -> TokenStream {
+    pub fn class_slot(self, id: ItemId, member: &Virtual<'_>) -> TokenStream {
         let (class, name, access) = (self.path(id), &member.name, member.access());
         let bound = member.method.map(|it| self.native_method(id, it));
         let function = bound.unwrap_or_else(|| quote!(#class::#name));
         // The class may implement an interface by its trait, or by methods of its own.
         let is_interface = matches!(self.model[member.first].kind, ItemKind::Interface(_));
         let interface = is_interface.then(|| self.path(member.first)).into_iter();
-        let mut lend = TokenStream::new();
-        let passes = inputs(&member.callable).map(|(local, param)| {
-            if param.direction == Direction::InOut {
-                return quote!(#local);
-            }
-            lend.extend(quote!(let mut #local = p::lent(#local);));
-            quote!(#local.pass()?)
-        });
-        let passes: Vec<_> = passes.collect();
+        let (lend, passes) = lend(&member.callable);
         let signature = self.label(id, &member.callable.signature);
         let origin = self.declared(member.decl, &signature, &member.callable);
         let body = quote! {
@@ -138,4 +141,18 @@ impl Scope<'_> {
         };
         self.slot(member, &body)
     }
+}
+
+/// The statements and expressions that pass a dispatcher's arguments in the user's own forms.
+pub(super) fn lend(callable: &Callable) -> (TokenStream, Vec<TokenStream>) {
+    let mut lend = TokenStream::new();
+    let passes = inputs(callable).map(|(local, param)| {
+        if param.direction == Direction::InOut {
+            return quote!(#local);
+        }
+        lend.extend(quote!(let mut #local = p::lent(#local);));
+        quote!(#local.pass()?)
+    });
+    let passes = passes.collect();
+    (lend, passes)
 }

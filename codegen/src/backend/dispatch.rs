@@ -7,7 +7,7 @@ use super::call::inputs;
 use super::member::access;
 use super::scope::Scope;
 use super::text::{about, docs, ident, number, tuple};
-use crate::model::{Callable, Decl, Direction, Field, ItemId, Method, Param, Receiver, Type};
+use crate::model::{Callable, Decl, Direction, Field, ItemId, Method, Param, Receiver, Role, Type};
 
 /// A virtual method, or one accessor of an attribute, as one class or interface lists it.
 pub(super) struct Virtual<'m> {
@@ -206,6 +206,11 @@ impl<'m> Scope<'m> {
             finish,
         } = self.script_call(&member.callable);
         let (name, index, native) = (&member.name, number(index), self.native_type(member));
+        // The slots of an `impl` block follow those of the class's other blocks.
+        let index = match self.export.map(|it| &it.role) {
+            Some(Role::Members { .. }) => quote!(__PART.slot::<Self>(#index)),
+            _ => quote!(#index),
+        };
         quote! {
             pub(crate) fn #name(route: p::Route<'_> #(, #locals: #types)*) -> #result {
                 let dispatch = p::Dispatch::new::<Self>(&route, #index);
@@ -219,26 +224,32 @@ impl<'m> Scope<'m> {
 
     /// The trait that gives handles the virtual members that `owner` introduces.
     pub fn ext_trait(self, owner: ItemId, name: &str, members: &[Virtual<'_>]) -> TokenStream {
-        let public = self.public();
-        let tag = public.tag_of(owner);
         let methods = members.iter().filter(|it| it.first == owner).map(|member| {
-            let (docs, name) = (docs(member.decl), &member.name);
-            let Signature {
-                names,
-                types,
-                result,
-                ..
-            } = public.signature(&member.callable);
-            quote! {
-                #docs
-                fn #name(&self #(, #names: #types)*) -> #result {
-                    #tag::#name(::yaga::__private::Receiver::route(self) #(, #names)*)
-                }
-            }
+            let (head, body) = self.ext_method(owner, member);
+            quote!(#head #body)
         });
+        let (doc, name) = (self.ext_doc(owner), ident(name));
+        quote!(#doc pub trait #name: ::yaga::__private::Receiver { #(#methods)* })
+    }
+
+    pub fn ext_doc(self, owner: ItemId) -> TokenStream {
         let owner = &self.model[owner].decl.name.rust;
         let doc = format!(" Calls the virtual members of `{owner}`, or a script's overrides.");
-        let name = ident(name);
-        quote!(#[doc = #doc] pub trait #name: ::yaga::__private::Receiver { #(#methods)* })
+        quote!(#[doc = #doc])
+    }
+
+    /// The signature and the body of one method of that trait.
+    pub fn ext_method(self, owner: ItemId, member: &Virtual<'_>) -> (TokenStream, TokenStream) {
+        let (docs, name, tag) = (docs(member.decl), &member.name, self.public().tag_of(owner));
+        let Signature {
+            names,
+            types,
+            result,
+            ..
+        } = self.public().signature(&member.callable);
+        (
+            quote!(#docs fn #name(&self #(, #names: #types)*) -> #result),
+            quote!({ #tag::#name(::yaga::__private::Receiver::route(self) #(, #names)*) }),
+        )
     }
 }

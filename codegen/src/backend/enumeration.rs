@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use proc_macro2::{Literal, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use super::Code;
 use super::scope::Scope;
@@ -15,8 +15,8 @@ fn derives() -> TokenStream {
     quote!(#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)])
 }
 
-fn enumerator(decl: &Decl, number: i64) -> TokenStream {
-    let (about, number) = (about(decl), Literal::i64_unsuffixed(number));
+fn enumerator(decl: &Decl, number: impl ToTokens) -> TokenStream {
+    let about = about(decl);
     quote!(p::Enumerator(#about, #number))
 }
 
@@ -26,8 +26,15 @@ impl Scope<'_> {
         let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
         let values = || it.values.iter();
         let names: Vec<_> = values().map(|it| ident(&it.decl.name.rust)).collect();
-        let numbers = values().map(|it| Literal::i64_unsuffixed(it.value));
+        let numbers = values().zip(&names).map(|(it, name)| match self.export {
+            Some(_) => quote!(#path::#name as i64),
+            None => Literal::i64_unsuffixed(it.value).into_token_stream(),
+        });
         let numbers: Vec<_> = numbers.collect();
+        let patterns = numbers.iter().map(|number| match self.export {
+            Some(_) => quote!(_ if number == #number),
+            None => number.clone(),
+        });
         let is_generated = it.rust_path.is_none();
         let number = if is_generated {
             quote!(*value as i64)
@@ -36,13 +43,16 @@ impl Scope<'_> {
             // The type may have more variants. The runtime refuses a number that it does not know.
             let taken: HashSet<_> = values().map(|it| it.value).collect();
             let unknown = (0..).find(|it| !taken.contains(it));
+            let unknown = self.export.map_or(unknown, |_| Some(i64::MIN));
             let unknown = unknown.map(Literal::i64_unsuffixed);
             quote!(#origin match value { #(#path::#names => #numbers,)* _ => #unknown })
         };
-        let value = quote!(match number { #(#numbers => Some(#path::#names),)* _ => None });
+        let value = quote!(match number { #(#patterns => Some(#path::#names),)* _ => None });
         let glue = self.enum_tag(id, &number, &value);
         let (about, scope, default) = (about(decl), self.script_scope(id), &numbers[it.default]);
-        let enumerators = values().map(|it| enumerator(&it.decl, it.value));
+        let enumerators = values()
+            .zip(&numbers)
+            .map(|(it, number)| enumerator(&it.decl, number));
         let operators = self.operators(id, it.display);
         let public = is_generated.then(|| {
             let attributes = values().enumerate().map(|(index, value)| {
@@ -79,7 +89,8 @@ impl Scope<'_> {
             quote!(#docs const #name = #bit;)
         });
         let enumerators = it.flags.iter();
-        let enumerators = enumerators.map(|it| enumerator(&it.decl, 1 << it.position));
+        let enumerators =
+            enumerators.map(|it| enumerator(&it.decl, Literal::i64_unsuffixed(1 << it.position)));
         let (about, scope) = (about(decl), self.script_scope(id));
         let (docs, derives) = (docs(decl), derives());
         // The macro's expansion is not safe from the user's names, so it gets a module of its own.
@@ -99,13 +110,14 @@ impl Scope<'_> {
         }
     }
 
-    fn enum_tag(self, id: ItemId, number: &TokenStream, value: &TokenStream) -> TokenStream {
-        let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
+    pub fn enum_tag(self, id: ItemId, number: &TokenStream, value: &TokenStream) -> TokenStream {
+        let (tag, table, path) = (self.tag_of(id), self.whole_table(id), self.path(id));
+        let declare_tag = self.declare_tag(id);
         quote! {
-            pub(crate) struct #tag;
+            #declare_tag
             impl p::EnumTag for #tag {
                 type Rust = #path;
-                const ENUMERATION: fn() -> &'static p::Enumeration = || &#table;
+                const ENUMERATION: fn() -> &'static p::Enumeration = #table;
                 fn number(value: &#path) -> i64 { #number }
                 fn value(number: i64) -> Option<#path> { #value }
             }

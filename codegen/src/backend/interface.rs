@@ -26,11 +26,14 @@ impl Scope<'_> {
         let slots = virtuals.iter().map(|it| self.interface_slot(id, it));
         let slots = listed("slots", &slots.collect::<Vec<_>>());
         let glue = self.class_glue(id, &interface.ancestors, &virtuals);
-        Code {
-            public: vec![
+        let traits = || {
+            vec![
                 self.public().interface_trait(id, interface, &virtuals),
                 self.ext_trait(id, &interface.ext_trait, &virtuals),
-            ],
+            ]
+        };
+        Code {
+            public: self.export.map_or_else(traits, |_| Vec::new()),
             glue: quote! {
                 #glue
                 impl dyn #path {
@@ -75,6 +78,12 @@ impl Scope<'_> {
         } else {
             quote!(&mut *target.implementation_mut::<dyn #path>()?)
         };
+        if self.export.is_some() {
+            // The trait is the user's, so its signatures are not the dispatcher's.
+            let (lend, passes) = super::class::lend(&member.callable);
+            let call = quote!(#path::#name(#this #(, #passes)*));
+            return self.slot(member, &quote!(#lend p::owned(#call)));
+        }
         let locals = inputs(&member.callable).map(|it| it.0);
         self.slot(member, &quote!(#path::#name(#this #(, #locals)*)))
     }

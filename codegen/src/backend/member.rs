@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::call::Callee;
 use super::scope::Scope;
-use super::text::{about, ident, origin};
+use super::text::{about, ident, member, origin};
 use crate::model::{Accessors, Field, ItemId, ItemKind, Method, Receiver, Slot, Type};
 
 /// How a method's receiver is obtained from a `This` or a `Target`.
@@ -30,7 +30,7 @@ impl Scope<'_> {
         let (about, origin) = (about(&field.decl), self.field_origin(owner, field));
         let tag = self.tag(&field.ty);
         let Some(accessors) = &field.computed else {
-            let (owner, name) = (self.path(owner), ident(&field.decl.name.rust));
+            let (owner, name) = (self.path(owner), member(&field.decl.name.rust));
             let access =
                 quote!(p::Stored::<#owner, #tag, _>::new(|it| &it.#name, |it| &mut it.#name));
             let readonly = field.readonly.then(|| quote!(.readonly()));
@@ -52,11 +52,16 @@ impl Scope<'_> {
         field: &Field,
         accessors: &Accessors,
     ) -> (TokenStream, Option<TokenStream>) {
-        let (owner, getter) = (self.path(owner), ident(&field.decl.name.rust));
-        let get = quote!(p::owned(#owner::#getter(this.shared::<#owner>()?.pass()?)));
-        let set = accessors.setter.as_deref().map(ident).map(|setter| {
+        let getter = self.associated(owner, &field.decl.name.rust);
+        let setter = accessors.setter.as_ref();
+        let (setter, owner) = (
+            setter.map(|it| self.associated(owner, it)),
+            self.path(owner),
+        );
+        let get = quote!(p::owned(#getter(this.shared::<#owner>()?.pass()?)));
+        let set = setter.map(|setter| {
             let this = quote!(this.exclusive::<#owner>()?.pass()?);
-            quote!(p::owned(#owner::#setter(#this, p::lent(value).pass()?)))
+            quote!(p::owned(#setter(#this, p::lent(value).pass()?)))
         });
         (get, set)
     }
@@ -86,9 +91,10 @@ impl Scope<'_> {
 
     /// The user's function for a method of `owner`.
     pub fn native_method(self, owner: ItemId, method: &Method) -> TokenStream {
-        let (owner, name) = (self.path(owner), ident(&method.decl.name.rust));
-        let bound = method.rust_path.as_ref();
-        bound.map_or(quote!(#owner::#name), |it| self.bound_function(it))
+        match &method.rust_path {
+            Some(path) => self.bound_function(path),
+            None => self.associated(owner, &method.decl.name.rust),
+        }
     }
 
     /// A method's `Function`.
@@ -111,6 +117,8 @@ impl Scope<'_> {
         let kind = match (method.receiver, &self.model[owner].kind) {
             (Receiver::Static, _) => "new",
             (Receiver::Exclusive, ItemKind::Struct(_)) => "mutator",
+            // Whether an `impl` block is a struct's shows only when it is merged.
+            (Receiver::Exclusive, _) if self.export.is_some() => "mutator",
             _ => "method",
         };
         let signature = self.label(owner, &callable.signature);

@@ -10,6 +10,8 @@ mod class;
 mod dispatch;
 mod enumeration;
 mod exception;
+mod export;
+mod hygiene;
 mod interface;
 mod member;
 mod module;
@@ -27,6 +29,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::model::Model;
+pub(crate) use export::export;
 
 /// One generated file.
 pub(crate) struct File {

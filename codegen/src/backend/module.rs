@@ -17,6 +17,7 @@ pub(super) fn root(model: &Model, plain: &[bool], root: ModuleId) -> TokenStream
         modules: &[root],
         plain,
         is_glue: true,
+        export: None,
     };
     let mut items = vec![quote! {
         #[doc = " This module's script API, for `Vm::install`."]
@@ -65,8 +66,9 @@ impl Scope<'_> {
         }
         let codecs: Vec<_> = items.filter_map(|it| self.codec(it)).collect();
         let (about, codecs, glue) = (about(&module.decl), listed("codecs", &codecs), all.glue);
-        let register = (module.parent.is_none())
-            .then(|| quote!(p::inventory::submit!(p::Registration::Module(&MODULE));));
+        let register = (module.parent.is_none()).then(
+            || quote!(p::inventory::submit!(p::Registration::Module(&MODULE, module_path!()));),
+        );
         all.public.push(quote! {
             pub(crate) mod __yaga {
                 use ::yaga::__private::{self as p, about, tag};
@@ -80,9 +82,13 @@ impl Scope<'_> {
         all.public
     }
 
-    fn item(self, id: ItemId) -> Code {
+    pub fn item(self, id: ItemId) -> Code {
         match &self.model[id].kind {
             ItemKind::Const { ty, value } => self.constant(id, ty, value),
+            // It has the name of a type that the user already has.
+            ItemKind::Typedef(Type::Rust(it)) if it.name == self.model[id].decl.name.script => {
+                Code::default()
+            }
             ItemKind::Typedef(ty) => self.typedef(id, ty),
             ItemKind::Struct(it) => self.structure(id, it),
             ItemKind::Exception(it) => self.exception(id, it),

@@ -28,13 +28,22 @@ impl Scope<'_> {
         {
             loads = index_from_narrow(&self.rust(&Type::Int(*int)));
         }
-        let standard = self.standard_trait(owner, operator.kind, operand);
+        let callee = if self.export.is_some() {
+            self.associated(owner, &decl.name.rust)
+        } else {
+            let standard = self.standard_trait(owner, operator.kind, operand);
+            quote!(<#standard>::#method)
+        };
         let signature = self.label(owner, &callable.signature);
         let origin = self.declared(decl, &signature, callable);
         let result = callable.result.as_ref().unwrap_or(&Type::Bool);
         let tag = self.tag(result);
         let is_text = matches!(result, Type::String { .. } | Type::Bytes { .. });
         let reply = match operator.kind {
+            OperatorKind::Index if self.export.is_some() => {
+                let rust = self.rust(result);
+                quote!(p::snapshot::<#tag, _>(&p::owned::<#rust, _>(result)?, out))
+            }
             OperatorKind::Index if !is_text => quote!(p::snapshot::<#tag, _>(result, out)),
             _ => quote!(out.result::<#tag, _>(result)),
         };
@@ -42,11 +51,11 @@ impl Scope<'_> {
             #origin
             #loads
             let mut this = call.this().shared::<#path>()?;
-            let result = <#standard>::#method(this.pass()? #(, #passes)*);
+            let result = #callee(this.pass()? #(, #passes)*);
             #reply
         };
         let function = self.function("method", decl, &signature, callable, &body);
-        match operand.map(|it| (self.tag(it), self.rust(it))) {
+        match operand.map(|it| (self.tag(it), self.owner_of(it))) {
             Some((tag, rust)) => quote!(p::Operator::binary::<#tag, #rust>(p::Op::#op, #function)),
             None => quote!(p::Operator::unary(p::Op::#op, #function)),
         }
@@ -91,11 +100,18 @@ impl Scope<'_> {
             ItemKind::Enum(_) => quote!(&call.this().enumerator::<#tag>()?),
             _ => quote!(call.this().shared::<#path>()?.pass()?),
         };
+        let owner_tag = self.owner_tag();
+        let text = match self.export {
+            Some(_) => {
+                quote!(<#owner_tag as p::Owner>::display(call.this(), <#path as ToString>::to_string)?)
+            }
+            None => quote!(<#path as ToString>::to_string(#this)),
+        };
         let origin = origin(&item.decl, &format!("@display {}", item.decl.name.script));
         let signature = self.label(owner, "display()");
         let function = quote!(p::Function::method(about("display"), #signature, &[], |call, out| {
             #origin
-            let result = <#path as ToString>::to_string(#this);
+            let result = #text;
             out.result::<tag::Text, _>(result)
         }));
         quote!(p::Operator::unary(p::Op::Display, #function))

@@ -21,7 +21,7 @@ pub(super) fn find(model: &Model) -> Vec<bool> {
         for field in fields.iter().filter(|it| it.computed.is_none()) {
             match innermost(&field.ty) {
                 Type::Named(ItemId(held)) => holders[*held].push(index),
-                Type::Any | Type::Object => {}
+                Type::Any | Type::Object | Type::Rust(_) => {}
                 _ => continue,
             }
             waiting[index] += 1;

@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::Code;
 use super::scope::Scope;
-use super::text::{about, docs, ident, listed, number};
+use super::text::{about, docs, ident, listed, member, number};
 use crate::model::{DataEnum, Field, ItemId, ItemKind, Struct, Variant};
 
 fn stored(fields: &[Field]) -> impl Iterator<Item = &Field> {
@@ -18,10 +18,14 @@ impl Scope<'_> {
         let (item, fields) = (&self.model[id], &it.members.fields);
         let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
         let mut code = self.record(id);
-        let make = if it.rust_path.is_some() {
+        let make = if self.export.is_some() && matches!(item.kind, ItemKind::Exception(_)) {
+            // Few errors have `Default`, and all the fields of this one are known.
+            let defaults = self.defaults(fields);
+            quote!(|| #path #defaults)
+        } else if self.is_bound(id) {
             let explicit = stored(fields).filter(|it| it.default.is_some());
             let assignments = explicit.map(|field| {
-                let (name, value) = (ident(&field.decl.name.rust), self.custom_default(field));
+                let (name, value) = (member(&field.decl.name.rust), self.custom_default(field));
                 quote!(it.#name = #value;)
             });
             let body = quote!(let mut it = <#path as Default>::default(); #(#assignments)* it);
@@ -91,7 +95,7 @@ impl Scope<'_> {
     fn variant(self, id: ItemId, variant: &Variant) -> TokenStream {
         let (path, name) = (self.path(id), ident(&variant.decl.name.rust));
         let fields = variant.fields.iter().map(|field| {
-            let (member, tag) = (ident(&field.decl.name.rust), self.tag(&field.ty));
+            let (member, tag) = (member(&field.decl.name.rust), self.tag(&field.ty));
             let get =
                 quote!(|it| match it { #path::#name { #member: it, .. } => Some(it), _ => None });
             let (about, origin) = (about(&field.decl), self.field_origin(id, field));
@@ -111,23 +115,29 @@ impl Scope<'_> {
 
     /// The tag of any record, and its `Trace`.
     fn record(self, id: ItemId) -> Code {
-        let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
+        let (tag, table, path) = (self.tag_of(id), self.whole_table(id), self.path(id));
+        let declare_tag = self.declare_tag(id);
         let is_struct = matches!(self.model[id].kind, ItemKind::Struct(_));
         let is_plain = self.plain[id.0];
-        let trace = (!is_plain && self.bound_type(id).is_none()).then(|| {
+        let trace = (!is_plain && !self.is_bound(id)).then(|| {
             quote!(impl ::yaga::Trace for #path {
                 fn trace(&self, tracer: &mut ::yaga::Tracer) {
                     p::Form::<tag::Record<#tag>>::trace(self, tracer);
                 }
             })
         });
+        let is_plain = match self.export {
+            // Whatever holds a reference, or holds itself, has something to drop.
+            Some(_) => quote!(!std::mem::needs_drop::<#path>()),
+            None => quote!(#is_plain),
+        };
         Code {
             public: Vec::new(),
             glue: quote! {
-                pub(crate) struct #tag;
+                #declare_tag
                 impl p::RecordTag for #tag {
                     type Rust = #path;
-                    const RECORD: fn() -> &'static p::Record = || &#table;
+                    const RECORD: fn() -> &'static p::Record = #table;
                     const PLAIN: bool = #is_plain;
                     const STRUCT: bool = #is_struct;
                 }
@@ -140,14 +150,15 @@ impl Scope<'_> {
     /// `Default`, so there it belongs to the tag.
     fn initial(self, id: ItemId, body: &TokenStream) -> TokenStream {
         let (tag, path) = (self.tag_of(id), self.path(id));
-        match self.bound_type(id) {
-            Some(_) => quote!(impl #tag { pub(crate) fn initial() -> #path { #body } }),
-            None => quote!(impl Default for #path { fn default() -> Self { #body } }),
+        if self.is_bound(id) {
+            quote!(impl #tag { pub(crate) fn initial() -> #path { #body } })
+        } else {
+            quote!(impl Default for #path { fn default() -> Self { #body } })
         }
     }
 
     fn defaults(self, fields: &[Field]) -> TokenStream {
-        let names = stored(fields).map(|it| ident(&it.decl.name.rust));
+        let names = stored(fields).map(|it| member(&it.decl.name.rust));
         let values = stored(fields).map(|it| self.custom_default(it));
         let values = values.map(|it| it.unwrap_or_else(|| quote!(Default::default())));
         quote!({ #(#names: #values),* })

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
 use super::text::ident;
-use crate::model::{ItemId, ItemKind, Model, ModuleId};
+use crate::model::{Export, ItemId, ItemKind, Model, ModuleId, Type};
 
 /// A generated module, or the `__yaga` inside it.
 #[derive(Clone, Copy)]
@@ -15,6 +15,8 @@ pub(super) struct Scope<'m> {
     /// For each item, whether it is a record that needs no tracing.
     pub plain: &'m [bool],
     pub is_glue: bool,
+    /// Set for `#[script_export]`, whose glue is beside the user's item and has no modules.
+    pub export: Option<&'m Export>,
 }
 
 impl Scope<'_> {
@@ -57,6 +59,9 @@ impl Scope<'_> {
 
     /// The Rust item that `item` stands for, whether generated or the user's.
     pub fn path(self, item: ItemId) -> TokenStream {
+        if let Some(export) = self.export {
+            return export.paths[item.0].to_token_stream();
+        }
         match &self.model[item].kind {
             _ if self.bound_type(item).is_some() => self.at_root(item, &self.alias(item)),
             ItemKind::Class(_) | ItemKind::Function(_) => self.at_root(item, &self.name(item)),
@@ -71,6 +76,11 @@ impl Scope<'_> {
             ItemKind::Interface(_) => quote!(dyn #path),
             _ => path,
         }
+    }
+
+    /// Whether a type is the user's own, and not generated.
+    pub fn is_bound(self, item: ItemId) -> bool {
+        self.export.is_some() || self.bound_type(item).is_some()
     }
 
     /// The path in a type's `@rust`.
@@ -121,16 +131,68 @@ impl Scope<'_> {
 
     /// The type that stands for `item` in the runtime's traits.
     pub fn tag_of(self, item: ItemId) -> TokenStream {
+        if self.export.is_some() {
+            return quote!(__Tag);
+        }
         self.in_glue_of(item, &format_ident!("{}Tag", self.name(item)))
     }
 
     /// The static that describes `item`.
     pub fn table(self, item: ItemId) -> TokenStream {
+        if self.export.is_some() {
+            return format_ident!("__TABLE{}", item.0).into_token_stream();
+        }
         self.in_glue_of(item, &format_ident!("{}_TABLE", self.name(item)))
+    }
+
+    /// The function that gives the whole table of a type, with all that `impl` blocks add.
+    pub fn whole_table(self, item: ItemId) -> TokenStream {
+        let table = self.table(item);
+        match self.export {
+            Some(_) => quote!(|| __MERGED.get()),
+            None => quote!(|| &#table),
+        }
+    }
+
+    /// Declares the tag of `item`, and makes it the one that Rust signatures imply.
+    pub fn declare_tag(self, item: ItemId) -> TokenStream {
+        let (name, tag, pointee) = (
+            self.tag_of(item),
+            self.tag(&Type::Named(item)),
+            self.pointee(item),
+        );
+        // A tag may be no more visible than the types that it names, which may be the user's.
+        let visibility = match (self.export, &self.model[item].kind) {
+            (Some(export), _) => export.visibility.to_token_stream(),
+            (_, ItemKind::Class(_) | ItemKind::Callback(_)) => quote!(pub(crate)),
+            _ if self.bound_type(item).is_some() => quote!(pub(crate)),
+            _ => quote!(pub),
+        };
+        quote! {
+            #visibility struct #name;
+            impl p::Binding<#name> for #pointee { type Kind = #tag; }
+        }
+    }
+
+    /// The tag of the type that a `#[script_export]` is on, or that its `impl` is for.
+    pub fn owner_tag(self) -> TokenStream {
+        let local = self.export.map(|it| &it.local);
+        quote!(<#local as p::Bound>::Kind)
+    }
+
+    /// The user's function `name` in an `impl` of `owner`.
+    pub fn associated(self, owner: ItemId, name: &str) -> TokenStream {
+        let prefix = self.export.map(|it| it.functions.to_token_stream());
+        let (prefix, name) = (prefix.unwrap_or_else(|| self.path(owner)), ident(name));
+        quote!(#prefix::#name)
     }
 
     /// The modules and types around `item`, as scripts write them.
     pub fn script_scope(self, item: ItemId) -> String {
+        if let Some(export) = self.export {
+            let names = export.modules.iter().map(|it| it.name.script.as_str());
+            return names.collect::<Vec<_>>().join(".");
+        }
         let model = self.model;
         let owners = std::iter::successors(model[item].owner, |&it| model[it].owner);
         let owners = owners.map(|it| &model[it].decl);

@@ -94,6 +94,12 @@ pub(super) fn ident(name: &str) -> Ident {
     }
 }
 
+/// A field's name, or its index in a tuple.
+pub(super) fn member(name: &str) -> syn::Member {
+    name.parse::<usize>()
+        .map_or_else(|_| ident(name).into(), Into::into)
+}
+
 pub(super) fn number(value: usize) -> Literal {
     Literal::usize_unsuffixed(value)
 }
@@ -106,6 +112,10 @@ pub(super) fn allow() -> TokenStream {
 /// The comment that leads from a compiler's error to the IDL.
 pub(super) fn origin(decl: &Decl, declaration: &str) -> TokenStream {
     let (file, line) = (&decl.location.file, decl.location.line);
+    if file.is_empty() {
+        // It is the user's own Rust, where the compiler points by itself.
+        return TokenStream::new();
+    }
     let shown: String = declaration.chars().take(200).collect();
     let text = format!("{PLAIN_COMMENT}{file}:{line}: {shown}");
     quote!(#[doc = #text])

@@ -1,11 +1,11 @@
 //! The spellings of an IDL type: in Rust, as a runtime tag, and as a trait's parameter.
 
 use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 
 use super::scope::Scope;
 use super::text::number;
-use crate::model::{Int, ItemId, ItemKind, Type};
+use crate::model::{Int, ItemId, ItemKind, Place, RustType, Type};
 
 pub(super) fn integer(int: Int) -> TokenStream {
     let name = format_ident!("{}{}", if int.is_signed() { "i" } else { "u" }, int.bits());
@@ -62,10 +62,20 @@ impl Scope<'_> {
                 let inner = self.rust(inner);
                 self.library(quote!(std::boxed), quote!(Box<#inner>))
             }
+            Type::Rust(it) => it.tokens.to_token_stream(),
             Type::Any => self.library(quote!(yaga), quote!(Value)),
             Type::Object => self.library(quote!(yaga), quote!(Object)),
             Type::Named(item) if self.is_handle(*item) => self.handle(*item),
             Type::Named(item) => self.path(*item),
+        }
+    }
+
+    /// The same, in an expression, for a type that may be written as a reference.
+    pub fn owner_of(self, ty: &Type) -> TokenStream {
+        match ty {
+            Type::Rust(it) => resolved(it, &quote!(Owned)),
+            Type::Optional(inner) => self.option(&self.owner_of(inner)),
+            _ => self.rust(ty),
         }
     }
 
@@ -77,6 +87,7 @@ impl Scope<'_> {
     /// The reference that a generated trait takes for `ty`, unless it takes the value.
     pub fn reference(self, ty: &Type) -> Option<TokenStream> {
         let referent = match ty {
+            Type::Rust(it) if it.is_reference => return Some(self.rust(ty)),
             Type::String { .. } => quote!(str),
             Type::Bytes { .. } => quote!([u8]),
             Type::Sequence { element, .. } => {
@@ -133,10 +144,24 @@ impl Scope<'_> {
                 };
                 (name, angled(&self.tag_of(*item)))
             }
+            Type::Rust(it) => return resolved(it, &quote!(Kind)),
             _ => return self.rust(ty),
         };
         quote!(tag::#name #parameters)
     }
+}
+
+/// An associated type that rustc finds for `ty`. It can stand only in an expression.
+fn resolved(ty: &RustType, associated: &TokenStream) -> TokenStream {
+    let place = match ty.place {
+        Place::Parameter => quote!(AsParameter),
+        Place::Mutable => quote!(AsMutable),
+        Place::Stored => quote!(AsStored),
+        Place::Result => quote!(AsResult),
+        Place::Sent => quote!(AsSent),
+    };
+    let ty = &ty.tokens;
+    quote!(<#ty as p::#place<_>>::#associated)
 }
 
 fn angled(inner: &TokenStream) -> TokenStream {

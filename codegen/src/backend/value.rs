@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 
 use super::scope::Scope;
 use super::text::ident;
-use crate::model::{Field, ItemId, ItemKind, Type, Value};
+use crate::model::{Field, ItemId, ItemKind, RustType, Type, Value};
 
 /// The longest array for which the standard library implements `Default`.
 const LONGEST_DEFAULT_ARRAY: usize = 32;
@@ -32,6 +32,7 @@ impl Scope<'_> {
                 let values = values.iter().map(|it| self.owned_value(element, it));
                 quote!([#(#values),*])
             }
+            Value::Rust { expression, .. } => quote!(#expression),
             Value::Null => quote!(None),
         }
     }
@@ -47,6 +48,7 @@ impl Scope<'_> {
     fn owned_value(self, ty: &Type, value: &Value) -> TokenStream {
         match (ty, value) {
             (_, Value::Null) => quote!(None),
+            (_, Value::Rust { expression, .. }) => quote!(#expression),
             (Type::Optional(inner), _) => {
                 let inner = self.owned_value(inner, value);
                 quote!(Some(#inner))
@@ -79,6 +81,10 @@ impl Scope<'_> {
                 let element = self.type_default(element);
                 let element = element.or_else(|| is_long.then(|| quote!(Default::default())))?;
                 Some(quote!(std::array::from_fn(|_| #element)))
+            }
+            // Spelled out, so that a type without `Default` is the one that rustc points at.
+            Type::Rust(RustType { tokens, .. }) if self.export.is_some() => {
+                Some(quote!(<#tokens as Default>::default()))
             }
             Type::Boxed(inner) => self.type_default(inner).map(|it| quote!(Box::new(#it))),
             Type::Named(item) if self.bound_type(*item).is_some() => {
@@ -121,6 +127,10 @@ impl Scope<'_> {
             Value::List(values) => {
                 let values = values.iter().map(|it| self.script_value(it));
                 quote!(Value::List([#(#values),*].into()))
+            }
+            Value::Rust { ty, expression } => {
+                let (tag, ty) = (self.tag(&Type::Rust(ty.clone())), &ty.tokens);
+                quote!({ let value: #ty = #expression; p::captured::<#tag, _>(value) })
             }
             Value::Null => quote!(Value::Nil),
         }

@@ -259,7 +259,12 @@ impl Checker<'_> {
                 Type::Named(id) => items[id.0].derives.hash,
                 ty => !matches!(
                     ty,
-                    Type::F32 | Type::F64 | Type::Map { .. } | Type::Any | Type::Object
+                    Type::F32
+                        | Type::F64
+                        | Type::Map { .. }
+                        | Type::Any
+                        | Type::Object
+                        | Type::Rust(_)
                 ),
             };
             let hash = group.iter().map(|id| &items[*id]).all(|item| {

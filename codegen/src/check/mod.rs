@@ -232,6 +232,9 @@ impl Checker<'_> {
         } = self.entries[id.0];
         Some(match (&decl.kind, sort) {
             (ast::DeclKind::Const(ty, value), _) => self.constant_item(ty, value, scope)?,
+            (ast::DeclKind::Typedef(_), _) if types::is_native(decl) => {
+                ItemKind::Typedef(self.native(id))
+            }
             (ast::DeclKind::Typedef(ty), _) => ItemKind::Typedef(self.ty(ty, scope)?),
             (ast::DeclKind::Operation(it), _) => self.operation_item(id, it),
             (_, Sort::Enum) => ItemKind::Enum(self.plain_enum(id)),

@@ -169,6 +169,7 @@ impl Checker<'_> {
                 Sort::Enum | Sort::DataEnum => &["rust", "display", "bit_bound"],
                 Sort::Struct | Sort::Union => &["rust", "display"],
                 Sort::Bitmask | Sort::Bitset => &["bit_bound"],
+                Sort::Typedef if super::types::is_native(decl) => &["rust"],
                 Sort::Typedef => &["default", "external"],
                 Sort::Function => &["rust"],
                 Sort::Const | Sort::Exception | Sort::Interface | Sort::Callback => &[],

@@ -1,11 +1,11 @@
 //! Types as written to types of the model.
 
-use yaga_idl::ast::{Expr, Path, TypeExpr, TypeKind};
+use yaga_idl::ast::{Decl, DeclKind, Expr, Path, TypeExpr, TypeKind};
 use yaga_idl::{Diagnostic, Span, limits};
 
 use super::lookup::{ScopeId, Symbol, Want};
-use super::{ARRAY_ELEMENTS, Checker, Sort};
-use crate::model::{Int, ItemKind, Type};
+use super::{ARRAY_ELEMENTS, Checker, Entry, Sort};
+use crate::model::{Int, ItemId, ItemKind, Place, RustType, Tokens, Type};
 
 /// What a misspelled type may have meant.
 pub(super) const BUILT_IN: &[&str] = &[
@@ -113,7 +113,26 @@ pub(super) fn layers(ty: &Type) -> impl Iterator<Item = &Type> {
     })
 }
 
+pub(super) fn is_native(decl: &Decl) -> bool {
+    matches!(&decl.kind, DeclKind::Typedef(ty) if matches!(*ty.kind, TypeKind::Native))
+}
+
 impl Checker<'_> {
+    /// With `@rust`, a type that has a binding of its own. Without, any script value.
+    pub(super) fn native(&mut self, id: ItemId) -> Type {
+        let Entry { decl, scope, .. } = self.entries[id.0];
+        let path = self.rust_path(&decl.annotations, scope);
+        let Some(tokens) = path.and_then(|it| it.parse().ok()) else {
+            return Type::Object;
+        };
+        Type::Rust(RustType {
+            name: self.model[id].decl.name.script.clone(),
+            tokens: Tokens(tokens),
+            place: Place::Stored,
+            is_reference: false,
+        })
+    }
+
     pub(super) fn ty(&mut self, written: &TypeExpr, scope: ScopeId) -> Option<Type> {
         let span = written.span;
         let ty = match &*written.kind {

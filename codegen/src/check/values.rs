@@ -124,7 +124,7 @@ impl Checker<'_> {
                         of: item.0,
                         value: bits.into(),
                     },
-                    Value::List(_) | Value::Null => Constant::Null,
+                    Value::List(_) | Value::Rust { .. } | Value::Null => Constant::Null,
                 })
             }
             Symbol::Enumerator(id, _) if self.sort(id) == Sort::DataEnum => self.fail(

@@ -5,6 +5,7 @@
 //! Every list is in declaration order.
 
 mod callable;
+mod export;
 mod item;
 mod name;
 mod spelling;
@@ -13,6 +14,7 @@ mod types;
 use std::ops::{Index, IndexMut};
 
 pub(crate) use callable::*;
+pub(crate) use export::*;
 pub(crate) use item::*;
 pub(crate) use name::*;
 pub(crate) use types::*;

@@ -50,6 +50,7 @@ impl Model {
             }
             Type::Optional(inner) => format!("optional<{}>", self.spell_type(inner)),
             Type::Iterator(inner) => format!("iterator<{}>", self.spell_type(inner)),
+            Type::Rust(it) => it.name.clone(),
             Type::Any => "any".into(),
             Type::Object => "object".into(),
             Type::Named(id) => self.spell_item(*id),
@@ -84,6 +85,7 @@ impl Model {
                 let values: Vec<_> = values.iter().map(|it| self.spell_value(it)).collect();
                 format!("{{{}}}", values.join(", "))
             }
+            Value::Rust { expression, .. } => expression.0.to_string(),
             Value::Null => "null".into(),
         }
     }

@@ -1,6 +1,6 @@
 //! Types and constant values.
 
-use super::ItemId;
+use super::{ItemId, RustType, Tokens};
 
 /// A type, with every typedef resolved.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +54,8 @@ pub(crate) enum Type {
     /// exception or variant: as its whole type, or as `Optional(Boxed(_))`. It holds a `Named`
     /// value type or an `Array`.
     Boxed(Box<Type>),
+    /// From `#[script_export]`, or a `native` type with `@rust`.
+    Rust(RustType),
 }
 
 /// An integer type.
@@ -109,6 +111,11 @@ pub(crate) enum Value {
     },
     /// For `Sequence`, `Bytes` (as `Int`s) and `Array` (exactly its length).
     List(Vec<Value>),
+    /// From `#[script_export]`.
+    Rust {
+        ty: RustType,
+        expression: Tokens,
+    },
     /// An empty `Optional`.
     Null,
 }

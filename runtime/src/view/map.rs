@@ -45,7 +45,7 @@ impl View {
                 out,
             )?;
         } else {
-            ops.value().emit(&*slot, out)?;
+            ops.value().emit_part(&*slot, out)?;
         }
         Ok(true)
     }

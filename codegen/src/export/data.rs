@@ -1,0 +1,262 @@
+//! Structs and enums.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::{Fields, ItemEnum, ItemStruct, Visibility};
+
+use super::options::{Names, Options, named};
+use super::types::concrete;
+use super::{Reader, each, fail};
+use crate::language::Position;
+use crate::model::{
+    Bitmask, Class, DataEnum, Decl, Enum, EnumValue, Field, Flag, Int, ItemKind, Members, Place,
+    Role, Struct, Tokens, Type, Variant,
+};
+
+/// The reserved words that a constant might be named.
+const RESERVED_FLAGS: [&str; 5] = ["False", "Fn", "None", "True", "contains"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holder {
+    Class,
+    Value,
+    Variant,
+}
+
+impl Reader {
+    /// Notes what all types have, and returns the path of the Rust type.
+    fn begin_type(
+        &mut self,
+        options: &Options,
+        ident: &Ident,
+        visibility: &Visibility,
+    ) -> syn::Result<TokenStream> {
+        let remote = options.value("remote");
+        self.export.local = Tokens::of(ident);
+        self.export.visibility = Tokens::of(visibility);
+        self.export.is_remote = remote.is_some();
+        self.export.display = options.has("display");
+        options.one_of(&["error", "remote"])?;
+        options.one_of(&["error", "display"])?;
+        let mut path: syn::Path = syn::parse2(remote.cloned().unwrap_or(ident.to_token_stream()))?;
+        for segment in &mut path.segments {
+            // The path also starts expressions and patterns.
+            if let syn::PathArguments::AngleBracketed(it) = &mut segment.arguments {
+                it.colon2_token.get_or_insert_default();
+            }
+        }
+        Ok(self.this.insert(path.into_token_stream()).clone())
+    }
+
+    pub(super) fn structure(&mut self, options: &Options, item: &ItemStruct) -> syn::Result<()> {
+        let allowed = [
+            "value", "error", "flags", "module", "name", "remote", "display", "save",
+        ];
+        options.expect("a struct", &allowed)?;
+        concrete(&item.generics, false)?;
+        let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
+        let path = self.begin_type(options, &item.ident, &item.vis)?;
+        let kind = match options.one_of(&["value", "error", "flags", "save"])? {
+            Some("flags") => {
+                let flag = |name| Flag {
+                    decl: named(name, Position::Flag),
+                    position: 0,
+                };
+                ItemKind::Bitmask(Bitmask {
+                    storage: Int::U64,
+                    flags: RESERVED_FLAGS.map(flag).into(),
+                })
+            }
+            Some("value") => ItemKind::Struct(record(self.fields(&item.fields, Holder::Value)?)),
+            Some("error") => {
+                let fields = self.fields(&item.fields, Holder::Value)?;
+                if fields.len() < item.fields.len() {
+                    let kind = decl.name.script.clone();
+                    self.failure(decl, vec![(Tokens(quote!(_)), kind)]);
+                    return Ok(());
+                }
+                ItemKind::Exception(record(fields))
+            }
+            _ => ItemKind::Class(Class {
+                members: Members {
+                    fields: self.fields(&item.fields, Holder::Class)?,
+                    ..Members::default()
+                },
+                save: options.has("save"),
+                ..Class::default()
+            }),
+        };
+        self.add(decl, kind, path);
+        Ok(())
+    }
+
+    pub(super) fn enumeration(&mut self, options: &Options, item: &ItemEnum) -> syn::Result<()> {
+        options.expect("an enum", &["error", "module", "name", "remote", "display"])?;
+        concrete(&item.generics, false)?;
+        let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
+        let path = self.begin_type(options, &item.ident, &item.vis)?;
+        let is_error = options.has("error");
+        let is_plain = item.variants.iter().all(|it| it.fields.is_empty());
+        let position = if is_plain {
+            Position::EnumValue
+        } else {
+            Position::Other
+        };
+        let allowed: &[_] = if is_error {
+            &["name"]
+        } else {
+            &["name", "skip"]
+        };
+        let (mut variants, mut kinds, mut default) = (Vec::new(), Vec::new(), 0);
+        let mut names = Names::default();
+        each(&item.variants, |variant| {
+            let (options, ident) = (
+                Options::of(&variant.attrs, "a variant", allowed)?,
+                &variant.ident,
+            );
+            if options.has("skip") {
+                return Ok(());
+            }
+            let decl = options.describe(ident, &variant.attrs, position)?;
+            names.claim(&decl, ident)?;
+            if is_error {
+                kinds.push((Tokens(quote!(#path::#ident { .. })), decl.name.script));
+                return Ok(());
+            }
+            if variant.attrs.iter().any(|it| it.path().is_ident("default")) {
+                default = variants.len();
+            }
+            let fields = self.fields(&variant.fields, Holder::Variant)?;
+            variants.push(Variant { decl, fields });
+            Ok(())
+        })?;
+        if is_error {
+            self.failure(decl, kinds);
+            return Ok(());
+        }
+        if variants.is_empty() {
+            return fail(
+                &item.ident,
+                "scripts could never hold this enum: export at least one variant",
+            );
+        }
+        let rust_path = Some(path.to_string());
+        let kind = if is_plain {
+            // Only rustc knows the discriminants, so the backend asks it for them.
+            let values = variants.into_iter().zip(0..);
+            let values = values.map(|(it, value)| EnumValue {
+                decl: it.decl,
+                value,
+            });
+            ItemKind::Enum(Enum {
+                values: values.collect(),
+                default,
+                display: false,
+                rust_path,
+            })
+        } else {
+            ItemKind::DataEnum(DataEnum {
+                variants,
+                default,
+                display: false,
+                rust_path,
+            })
+        };
+        self.add(decl, kind, path);
+        Ok(())
+    }
+
+    /// An error whose fields scripts do not see, so that they may be of any type.
+    fn failure(&mut self, decl: Decl, kinds: Vec<(Tokens, String)>) {
+        let field = |name| Field {
+            decl: named(name, Position::Other),
+            ty: Type::String { bound: None },
+            default: None,
+            readonly: false,
+            computed: None,
+        };
+        let fields = ["kind", "message"].map(field).into();
+        (self.export.role, self.export.visibility) = (Role::Failure(kinds), Tokens::default());
+        self.add(decl, ItemKind::Exception(record(fields)), quote!(__Raised));
+    }
+
+    fn fields(&mut self, written: &Fields, holder: Holder) -> syn::Result<Vec<Field>> {
+        let (what, allowed, position): (_, &[_], _) = match holder {
+            Holder::Class => (
+                "a class's field",
+                &["base", "name", "readonly", "skip"],
+                Position::ClassMember,
+            ),
+            Holder::Value => (
+                "a value's field",
+                &["default", "name", "readonly", "skip"],
+                Position::Other,
+            ),
+            Holder::Variant => (
+                "a variant's field",
+                &["default", "name"],
+                Position::VariantField,
+            ),
+        };
+        let (mut fields, mut names) = (Vec::new(), Names::default());
+        each(written.iter().zip(written.members()), |(field, member)| {
+            let options = Options::of(&field.attrs, what, allowed)?;
+            if let Some(key) = options.key("base") {
+                return self.base(key, &member, &field.ty);
+            }
+            if holder != Holder::Variant && !options.exports(&field.vis)? {
+                return Ok(());
+            }
+            let name = match &member {
+                syn::Member::Named(ident) => ident.unraw().to_string(),
+                syn::Member::Unnamed(_) if written.len() == 1 => "value".to_owned(),
+                syn::Member::Unnamed(it) => format!("item{}", it.index),
+            };
+            let decl = options.describe_as((&member, &name), &field.attrs, position)?;
+            names.claim(&decl, field)?;
+            let ty = self.rust_type(&field.ty, Place::Stored);
+            fields.push(Field {
+                decl,
+                default: options
+                    .value("default")
+                    .map(|it| self.default_value(it, ty.clone())),
+                ty: Type::Rust(ty),
+                readonly: holder == Holder::Variant || options.has("readonly"),
+                computed: None,
+            });
+            Ok(())
+        })?;
+        Ok(fields)
+    }
+
+    fn base(&mut self, key: &Ident, field: &syn::Member, ty: &syn::Type) -> syn::Result<()> {
+        if self.export.is_remote {
+            return fail(
+                key,
+                "a `remote` class cannot have a base: wrap it in a class of your own",
+            );
+        }
+        if matches!(self.export.role, Role::Heir { .. }) {
+            return fail(
+                key,
+                "a class has one base class: export the other as a trait",
+            );
+        }
+        self.export.role = Role::Heir {
+            field: Tokens::of(field),
+            base: Tokens::of(ty),
+        };
+        Ok(())
+    }
+}
+
+fn record(fields: Vec<Field>) -> Struct {
+    Struct {
+        members: Members {
+            fields,
+            ..Members::default()
+        },
+        ..Struct::default()
+    }
+}

@@ -1,0 +1,201 @@
+//! Traits, and the methods and computed fields that `impl` blocks have too.
+
+use proc_macro2::Ident;
+use syn::ext::IdentExt;
+use syn::{Attribute, ItemTrait, TraitItem, TypeParamBound};
+
+use super::options::{Names, Options};
+use super::signature::Written;
+use super::types::{concrete, opaque};
+use super::{Reader, each, fail};
+use crate::language::Position;
+use crate::model::{
+    Accessors, Decl, Field, Interface, ItemId, ItemKind, Members, Method, Receiver, Slot, Tokens,
+};
+
+/// Supertraits that are no interfaces.
+const STANDARD: &[&str] = &["Any", "Debug", "Display", "Send", "Sync", "Trace", "Unpin"];
+
+/// The members of one block, as they are read.
+#[derive(Default)]
+pub(super) struct Gathered {
+    pub members: Members,
+    pub names: Names,
+    overrides: Vec<Method>,
+    /// Each with the name of its field.
+    setters: Vec<(String, Ident)>,
+}
+
+impl Gathered {
+    pub fn finish(mut self) -> syn::Result<Members> {
+        each(self.setters, |(name, setter)| {
+            let mut fields = self.members.fields.iter_mut();
+            let is_its =
+                |it: &Decl| it.name.script == name || it.name.rust.trim_start_matches("r#") == name;
+            let Some(field) = fields.find(|it| is_its(&it.decl)) else {
+                let message = format!(
+                    "a setter needs its getter: put `#[script(getter)]` on `fn {name}` in this block"
+                );
+                return fail(setter, message);
+            };
+            field.readonly = false;
+            match field
+                .computed
+                .get_or_insert_default()
+                .setter
+                .replace(setter.to_string())
+            {
+                Some(first) => fail(
+                    setter,
+                    format!("`{first}` already sets `{name}`: remove one"),
+                ),
+                None => Ok(()),
+            }
+        })?;
+        self.members.methods.append(&mut self.overrides);
+        Ok(self.members)
+    }
+}
+
+/// The slot of the member at `index`. An override has one of its own too, as its base is unseen.
+fn slot(index: usize) -> Slot {
+    Slot {
+        owner: ItemId(0),
+        index,
+    }
+}
+
+impl Reader {
+    pub(super) fn interface(&mut self, options: &Options, item: &ItemTrait) -> syn::Result<()> {
+        options.expect("a trait", &["module", "name"])?;
+        concrete(&item.generics, false)?;
+        let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
+        let id = self.add(decl, ItemKind::Interface(Interface::default()), &item.ident);
+        self.export.visibility = Tokens::of(&item.vis);
+        let mut all = Gathered::default();
+        each(&item.items, |member| {
+            let TraitItem::Fn(it) = member else {
+                return fail(
+                    member,
+                    "a script can implement only methods: move this out of the trait",
+                );
+            };
+            let options = Options::of(
+                &it.attrs,
+                "a trait's method",
+                &["getter", "setter", "name", "skip"],
+            )?;
+            if options.has("skip") {
+                return Ok(());
+            }
+            let written = Written::read(&it.sig, false)?;
+            if !it
+                .sig
+                .receiver()
+                .is_some_and(|it| matches!(it.kind, syn::ReceiverKind::Reference(..)))
+            {
+                let message = "an interface's method takes `&self` or `&mut self`: add that, or `#[script(skip)]`";
+                return fail(&it.sig.ident, message);
+            }
+            let role = options.one_of(&["getter", "setter"])?.or(Some("virtual"));
+            self.gather(
+                role,
+                &options,
+                (&it.sig.ident, &it.attrs),
+                &written,
+                &mut all,
+            )
+        })?;
+        let mut members = all.finish()?;
+        for (index, field) in members.fields.iter_mut().enumerate() {
+            field.computed.get_or_insert_default().slot = Some(slot(index));
+        }
+        let mut ancestors = Vec::new();
+        for bound in &item.supertraits {
+            if let TypeParamBound::Trait(base) = bound
+                && base
+                    .path
+                    .segments
+                    .last()
+                    .is_some_and(|it| !STANDARD.iter().any(|name| it.ident == name))
+            {
+                let kind = ItemKind::Interface(Interface::default());
+                ancestors.push(self.add(Decl::default(), kind, &base.path));
+            }
+        }
+        self.export.model[id].kind = ItemKind::Interface(Interface {
+            bases: Vec::new(),
+            ancestors,
+            members,
+            ext_trait: format!("{}Ext", item.ident.unraw()),
+        });
+        Ok(())
+    }
+
+    /// Reads a method or an accessor, whose `role` is the option that says which.
+    pub(super) fn gather(
+        &self,
+        role: Option<&str>,
+        options: &Options,
+        (ident, attributes): (&Ident, &[Attribute]),
+        written: &Written<'_>,
+        all: &mut Gathered,
+    ) -> syn::Result<()> {
+        let decl = options.describe(ident, attributes, Position::ClassMember)?;
+        if role == Some("setter") {
+            let name = &decl.name.script;
+            let name = name
+                .strip_prefix("set_")
+                .or(options.has("name").then_some(name));
+            let is_fit = written.receiver == Receiver::Exclusive
+                && !written.is_reentrant
+                && written.inputs.len() == 1
+                && written.success().is_none();
+            let Some(name) = name.filter(|_| is_fit) else {
+                return fail(
+                    ident,
+                    "write a setter as `fn set_name(&mut self, value: T)`",
+                );
+            };
+            all.setters.push((name.to_owned(), ident.clone()));
+            return Ok(());
+        }
+        all.names.claim(&decl, ident)?;
+        if role == Some("getter") {
+            let is_fit = written.receiver == Receiver::Shared && written.inputs.is_empty();
+            let Some(ty) = written
+                .success()
+                .filter(|it| is_fit && opaque(it).is_none())
+            else {
+                return fail(ident, "write a getter as `fn name(&self) -> T`");
+            };
+            all.members.fields.push(Field {
+                decl,
+                ty: self.owned(ty),
+                default: None,
+                readonly: true,
+                computed: Some(Accessors::default()),
+            });
+            return Ok(());
+        }
+        if role.is_some() && written.receiver == Receiver::Static {
+            return fail(
+                ident,
+                "only a method can be overridden: give it `&self` or `&mut self`",
+            );
+        }
+        let method = Method {
+            callable: self.callable(&decl.name.script, written, role.is_some())?,
+            decl,
+            receiver: written.receiver,
+            reentrant: written.is_reentrant,
+            slot: role.map(|_| slot(all.members.methods.len())),
+            rust_path: None,
+        };
+        match role {
+            Some("override") => all.overrides.push(method),
+            _ => all.members.methods.push(method),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! The front end for `#[script_export]`: one Rust item to a small model.
+//!
+//! It sees one item at a time and resolves no type. What needs more is left to the runtime's
+//! traits, or to `Vm::install`.
+
+mod block;
+mod cfg;
+mod data;
+mod interface;
+mod item;
+mod options;
+mod signature;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::Item;
+
+use crate::language::{self, Position};
+use crate::model::{self, Decl, Derives, Export, ItemId, ItemKind, ModuleId, Role, Tokens};
+use options::Options;
+
+/// Expands `#[script_export(options)] item` in the crate `krate`.
+#[must_use]
+pub fn script_export(options: TokenStream, item: TokenStream, krate: Option<&str>) -> TokenStream {
+    let Ok(mut item) = syn::parse2::<Item>(item.clone()) else {
+        // rustc has reported the syntax error.
+        return item;
+    };
+    if let Some(branches) = cfg::branch(&options, &item) {
+        return branches;
+    }
+    let mut reader = Reader::default();
+    let export = reader.read(options, &item, krate);
+    cfg::retain(&mut item, &mut |attributes| {
+        attributes.retain(|it| !it.path().is_ident("script"));
+        true
+    });
+    // The item stays even after an error, so that its uses still resolve.
+    let export = match export {
+        Ok(export) => export,
+        Err(error) => {
+            return [item.into_token_stream(), error.into_compile_error()]
+                .into_iter()
+                .collect();
+        }
+    };
+    let glue = crate::backend::export(&export);
+    match export.model[ItemId(0)].kind {
+        ItemKind::Callback(_) => glue,
+        _ if export.is_remote => quote!(#[allow(dead_code)] #item #glue),
+        _ => quote!(#item #glue),
+    }
+}
+
+/// Builds one [`Export`].
+struct Reader {
+    export: Export,
+    /// What `Self` stands for.
+    this: Option<TokenStream>,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        let export = Export {
+            model: model::Model::default(),
+            paths: Vec::new(),
+            local: Tokens::default(),
+            functions: Tokens::default(),
+            visibility: Tokens::default(),
+            modules: Vec::new(),
+            is_remote: false,
+            display: false,
+            role: Role::Item,
+        };
+        Self { export, this: None }
+    }
+}
+
+impl Reader {
+    fn read(
+        &mut self,
+        options: TokenStream,
+        item: &Item,
+        krate: Option<&str>,
+    ) -> syn::Result<Export> {
+        let options = &Options::parse(options)?;
+        match item {
+            Item::Struct(it) => self.structure(options, it)?,
+            Item::Enum(it) => self.enumeration(options, it)?,
+            Item::Impl(it) => self.block(options, it)?,
+            Item::Trait(it) => self.interface(options, it)?,
+            Item::Fn(it) => self.function(options, it)?,
+            Item::Const(it) => self.constant(options, it)?,
+            Item::Type(it) => self.alias(options, it)?,
+            _ => {
+                let message = "`#[script_export]` goes on a struct, enum, `impl` block, trait, \
+                               function, constant or type alias";
+                return Err(syn::Error::new(Span::call_site(), message));
+            }
+        }
+        if !matches!(item, Item::Impl(_)) {
+            self.export.modules = modules(options, krate)?;
+        }
+        Ok(std::mem::take(self).export)
+    }
+
+    /// Adds an item to the model, with the Rust that it stands for.
+    fn add(&mut self, decl: Decl, kind: ItemKind, path: impl ToTokens) -> ItemId {
+        self.export.paths.push(Tokens::of(path));
+        self.export.model.items.push(model::Item {
+            decl,
+            module: ModuleId(0),
+            owner: None,
+            nested: Vec::new(),
+            derives: Derives::default(),
+            kind,
+        });
+        ItemId(self.export.paths.len() - 1)
+    }
+}
+
+fn modules(options: &Options, krate: Option<&str>) -> syn::Result<Vec<Decl>> {
+    let (path, span) = match (options.text("module")?, krate) {
+        (Some(path), _) => (path.value(), path.span()),
+        (None, Some(krate)) => (krate.to_owned(), Span::call_site()),
+        (None, None) => {
+            let message = "the crate's name is not known here: add `module = \"...\"`";
+            return Err(syn::Error::new(Span::call_site(), message));
+        }
+    };
+    let positions = [Position::TopLevelModule].into_iter();
+    let positions = positions.chain(std::iter::repeat(Position::Other));
+    let segments = path.split('.').zip(positions);
+    let decls = segments.map(|(name, position)| match language::objection(name) {
+        Some(why) => {
+            let message = format!("`{path}` cannot name a module: {why}, and dots join them");
+            Err(syn::Error::new(span, message))
+        }
+        None => Ok(options::named(name, position)),
+    });
+    decls.collect()
+}
+
+fn fail<T>(tokens: impl ToTokens, message: impl std::fmt::Display) -> syn::Result<T> {
+    Err(syn::Error::new_spanned(tokens, message))
+}
+
+/// Reads every member, so that one run reports all their errors.
+fn each<I>(
+    members: impl IntoIterator<Item = I>,
+    read: impl FnMut(I) -> syn::Result<()>,
+) -> syn::Result<()> {
+    let errors = members.into_iter().map(read).filter_map(Result::err);
+    let all = errors.reduce(|mut all, next| {
+        all.combine(next);
+        all
+    });
+    all.map_or(Ok(()), Err)
+}

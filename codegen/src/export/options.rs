@@ -1,0 +1,225 @@
+//! The options of `#[script_export]` and `#[script]`, and what Rust's own attributes add.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, Token, Visibility};
+
+use super::fail;
+use crate::language::{self, Position};
+use crate::model::Decl;
+
+/// The options that take a value, each with an example of one.
+const VALUED: &[(&str, &str)] = &[
+    ("name", "\"other\""),
+    ("module", "\"game\""),
+    ("default", "0"),
+    ("remote", "glam::Vec2"),
+    ("operator", "Add"),
+];
+
+#[derive(Default)]
+pub(super) struct Options(Vec<(Ident, Option<TokenStream>)>);
+
+impl Options {
+    pub fn parse(tokens: TokenStream) -> syn::Result<Self> {
+        let mut options = Self::default();
+        (|input: ParseStream<'_>| options.extend(input)).parse2(tokens)?;
+        Ok(options)
+    }
+
+    /// The `#[script]` options of a member, which is `what` and may have those in `allowed`.
+    pub fn of(attributes: &[Attribute], what: &str, allowed: &[&str]) -> syn::Result<Self> {
+        let mut options = Self::default();
+        for attribute in attributes.iter().filter(|it| it.path().is_ident("script")) {
+            attribute.parse_args_with(|input: ParseStream<'_>| options.extend(input))?;
+        }
+        options.expect(what, allowed)?;
+        Ok(options)
+    }
+
+    fn extend(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
+        while !input.is_empty() {
+            let key = input.call(Ident::parse_any)?;
+            let value = match input.parse::<Option<Token![=]>>()? {
+                Some(_) if key == "remote" => Some(input.parse::<syn::Path>()?.into_token_stream()),
+                Some(_) => Some(input.parse::<Expr>()?.into_token_stream()),
+                None => None,
+            };
+            if self.has(&key.to_string()) {
+                return fail(&key, format!("`{key}` is given twice: remove one"));
+            }
+            self.0.push((key, value));
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn expect(&self, what: &str, allowed: &[&str]) -> syn::Result<()> {
+        for (key, value) in &self.0 {
+            let name = key.to_string();
+            if !allowed.contains(&name.as_str()) {
+                let fix = match yaga_idl::closest(&name, allowed.iter().copied()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None if allowed.is_empty() => "it takes none".to_owned(),
+                    None => format!("it takes `{}`", allowed.join("`, `")),
+                };
+                return fail(key, format!("{what} has no option `{name}`: {fix}"));
+            }
+            match (VALUED.iter().find(|it| it.0 == name), value) {
+                (Some((_, example)), None) => {
+                    return fail(key, format!("`{name}` needs a value: `{name} = {example}`"));
+                }
+                (None, Some(value)) => return fail(value, format!("`{name}` takes no value")),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn key(&self, name: &str) -> Option<&Ident> {
+        self.0.iter().map(|it| &it.0).find(|it| *it == name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.key(name).is_some()
+    }
+
+    pub fn value(&self, name: &str) -> Option<&TokenStream> {
+        self.0.iter().find(|it| it.0 == name)?.1.as_ref()
+    }
+
+    pub fn text(&self, name: &str) -> syn::Result<Option<LitStr>> {
+        let text = self.value(name).map(|value| {
+            syn::parse2(value.clone())
+                .or_else(|_| fail(value, format!("`{name}` is a string: put it in quotes")))
+        });
+        text.transpose()
+    }
+
+    /// The one of `names` that is given, if any.
+    pub fn one_of(&self, names: &[&'static str]) -> syn::Result<Option<&'static str>> {
+        let mut given = names.iter().copied().filter(|it| self.has(it));
+        match (given.next(), given.next()) {
+            (Some(first), Some(second)) => fail(
+                self.key(second),
+                format!("`{first}` and `{second}` do not go together: remove one"),
+            ),
+            (first, _) => Ok(first),
+        }
+    }
+
+    /// Whether a member with these options is for scripts.
+    pub fn exports(&self, visibility: &Visibility) -> syn::Result<bool> {
+        match (visibility, self.0.first()) {
+            _ if self.has("skip") => Ok(false),
+            (Visibility::Public(_), _) => Ok(true),
+            (_, None) => Ok(false),
+            (_, Some((key, _))) => fail(key, "only what is `pub` is exported: make this `pub`"),
+        }
+    }
+
+    /// Describes what Rust calls `ident`, and scripts call `name` unless an option renames it.
+    pub fn describe_as(
+        &self,
+        (ident, name): (&dyn ToTokens, &str),
+        attributes: &[Attribute],
+        position: Position,
+    ) -> syn::Result<Decl> {
+        let renamed = self.text("name")?;
+        let name = renamed.as_ref().map_or(name.to_owned(), LitStr::value);
+        if let Some(why) = language::objection(&name) {
+            let place = renamed.map_or(ident.to_token_stream(), |it| it.into_token_stream());
+            let fix = "choose another with `name = \"...\"`";
+            return fail(
+                place,
+                format!("`{name}` cannot be a name in scripts: {why}; {fix}"),
+            );
+        }
+        let mut decl = named(&name, position);
+        decl.name.rust = ident.to_token_stream().to_string();
+        (decl.doc, decl.deprecated) = (doc(attributes), deprecation(attributes));
+        Ok(decl)
+    }
+
+    pub fn describe(
+        &self,
+        ident: &Ident,
+        attributes: &[Attribute],
+        position: Position,
+    ) -> syn::Result<Decl> {
+        self.describe_as((ident, &ident.unraw().to_string()), attributes, position)
+    }
+}
+
+pub(super) fn named(name: &str, position: Position) -> Decl {
+    let mut decl = Decl {
+        name: language::script_names(name, position),
+        ..Decl::default()
+    };
+    name.clone_into(&mut decl.name.rust);
+    decl
+}
+
+fn string(meta: &Meta) -> Option<String> {
+    match &meta.require_name_value().ok()?.value {
+        Expr::Lit(ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }) => Some(text.value()),
+        _ => None,
+    }
+}
+
+fn doc(attributes: &[Attribute]) -> String {
+    let comments = attributes.iter().filter(|it| it.path().is_ident("doc"));
+    let text = comments
+        .filter_map(|it| string(&it.meta))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let lines = text.lines().map(|it| it.strip_prefix(' ').unwrap_or(it));
+    lines.collect::<Vec<_>>().join("\n").trim().to_owned()
+}
+
+fn deprecation(attributes: &[Attribute]) -> Option<String> {
+    let attribute = attributes
+        .iter()
+        .find(|it| it.path().is_ident("deprecated"))?;
+    let note = || {
+        let parser = syn::punctuated::Punctuated::<Meta, Token![,]>::parse_terminated;
+        let parts = attribute.parse_args_with(parser).ok()?;
+        string(parts.iter().find(|it| it.path().is_ident("note"))?)
+    };
+    Some(string(&attribute.meta).or_else(note).unwrap_or_default())
+}
+
+/// The script names within one item. Those of different items meet only at `install`.
+#[derive(Default)]
+pub(super) struct Names(HashMap<(usize, String), String>);
+
+impl Names {
+    pub fn claim(&mut self, decl: &Decl, place: impl ToTokens) -> syn::Result<()> {
+        let name = &decl.name;
+        for (language, spelling) in [&name.lua, &name.python, &name.rhai]
+            .into_iter()
+            .enumerate()
+        {
+            if let Some(first) = self
+                .0
+                .insert((language, spelling.clone()), name.rust.clone())
+            {
+                let fix = "rename one with `#[script(name = \"...\")]`";
+                return fail(
+                    place,
+                    format!("`{first}` is already `{spelling}` in scripts: {fix}"),
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,219 @@
+//! Parameters and results.
+
+use quote::{ToTokens, format_ident};
+use syn::ext::IdentExt;
+use syn::{Attribute, FnArg, Ident, Pat, ReceiverKind, ReturnType, Signature};
+
+use super::options::{Names, Options, named};
+use super::types::{bare, concrete, head, name_iterator, opaque, referent, success};
+use super::{Reader, each, fail};
+use crate::language::Position;
+use crate::model::{Callable, Direction, Param, Place, Receiver, Type};
+
+/// A parameter as written.
+pub(super) struct Input<'a> {
+    pub attributes: &'a [Attribute],
+    pub name: Option<&'a Ident>,
+    pub ty: &'a syn::Type,
+}
+
+/// A function's signature, split into its receiver and what scripts pass.
+pub(super) struct Written<'a> {
+    pub receiver: Receiver,
+    pub is_reentrant: bool,
+    pub inputs: Vec<Input<'a>>,
+    pub output: &'a ReturnType,
+}
+
+impl<'a> Written<'a> {
+    /// In a type's `impl`, a first parameter named `this` is a receiver too.
+    pub fn read(signature: &'a Signature, is_member: bool) -> syn::Result<Self> {
+        concrete(&signature.generics, true)?;
+        if let Some(keyword) = signature.asyncness {
+            let message = "scripts cannot await: export a function that starts the work, \
+                           and takes a callback for its result";
+            return fail(keyword, message);
+        }
+        if let syn::Safety::Unsafe(keyword) = signature.safety {
+            let message = "a script cannot uphold a safety contract: export a safe wrapper";
+            return fail(keyword, message);
+        }
+        let (mut this, mut inputs) = (None, Vec::new());
+        for (index, input) in signature.inputs.iter().enumerate() {
+            match input {
+                FnArg::Receiver(it) => {
+                    this = Some(match &it.kind {
+                        ReceiverKind::Reference(_, _, Some(_)) => (Receiver::Exclusive, false),
+                        ReceiverKind::Reference(..) | ReceiverKind::Value => {
+                            (Receiver::Shared, false)
+                        }
+                        _ => {
+                            return fail(
+                                it,
+                                "a receiver is `&self`, `&mut self`, `self` or `this: &Handle<Self>`",
+                            );
+                        }
+                    });
+                }
+                FnArg::Typed(it) => {
+                    let name = match &*it.pat {
+                        Pat::Ident(it) => Some(&it.ident),
+                        _ => None,
+                    };
+                    if is_member
+                        && index == 0
+                        && name.is_some_and(|it| it == "this" || it == "_this")
+                    {
+                        this = Some(receiver(&it.ty));
+                    } else {
+                        let (attributes, ty) = (&it.attrs[..], &*it.ty);
+                        inputs.push(Input {
+                            attributes,
+                            name,
+                            ty,
+                        });
+                    }
+                }
+            }
+        }
+        let (receiver, is_reentrant) = this.unwrap_or((Receiver::Static, false));
+        Ok(Self {
+            receiver,
+            is_reentrant,
+            inputs,
+            output: &signature.output,
+        })
+    }
+
+    /// What it returns when it succeeds, unless that is nothing.
+    pub fn success(&self) -> Option<&'a syn::Type> {
+        match self.output {
+            ReturnType::Default => None,
+            ReturnType::Type(_, ty) => success(ty),
+        }
+    }
+}
+
+fn mutable(ty: &syn::Type) -> Option<&syn::Type> {
+    match bare(ty) {
+        syn::Type::Reference(it) if it.mutability.is_some() => Some(&it.elem),
+        _ => None,
+    }
+}
+
+fn receiver(ty: &syn::Type) -> (Receiver, bool) {
+    let is_handle = head(referent(ty)).is_some_and(|it| it.0 == "Handle");
+    if is_handle || mutable(ty).is_some() {
+        (Receiver::Exclusive, is_handle)
+    } else {
+        (Receiver::Shared, false)
+    }
+}
+
+impl Reader {
+    /// `is_open` says that a script can implement it, so that its values cross both ways.
+    pub(super) fn callable(
+        &self,
+        name: &str,
+        written: &Written<'_>,
+        is_open: bool,
+    ) -> syn::Result<Callable> {
+        let mut callable = Callable {
+            signature: name.to_owned(),
+            ..Callable::default()
+        };
+        let mut names = Names::default();
+        each(written.inputs.iter().enumerate(), |(index, input)| {
+            let param = self.parameter(index, input, is_open)?;
+            names.claim(&param.decl, input.name)?;
+            if param.default.is_none() && callable.params.iter().any(|it| it.default.is_some()) {
+                let place = input
+                    .name
+                    .map_or(input.ty.to_token_stream(), ToTokens::to_token_stream);
+                let message =
+                    "this follows a parameter with a default: give it one too, or move it forward";
+                return fail(place, message);
+            }
+            callable.params.push(param);
+            Ok(())
+        })?;
+        let has_inout = callable
+            .params
+            .iter()
+            .any(|it| it.direction == Direction::InOut);
+        match (written.output, written.success()) {
+            (ReturnType::Type(_, ty), _) if !is_open && !has_inout => {
+                callable.result = Some(self.ty(name_iterator(ty)?, Place::Result));
+            }
+            (_, Some(ty)) => self.list_results(ty, &mut callable)?,
+            (_, None) => {}
+        }
+        Ok(callable)
+    }
+
+    /// Gives each result its own type, as receiving them or adding `inout` values needs.
+    fn list_results(&self, ty: &syn::Type, callable: &mut Callable) -> syn::Result<()> {
+        if let Some(keyword) = opaque(ty) {
+            return fail(
+                keyword,
+                "this result cannot be an `impl` type: return a `Vec`",
+            );
+        }
+        let parts: Vec<_> = match ty {
+            syn::Type::Tuple(it) if it.elems.len() > 1 => it.elems.iter().collect(),
+            _ => vec![ty],
+        };
+        callable.result = Some(self.owned(parts[0]));
+        let rest = parts.iter().enumerate().skip(1).map(|(index, ty)| Param {
+            decl: named(&format!("result{}", index + 1), Position::Other),
+            ty: self.owned(ty),
+            direction: Direction::Out,
+            default: None,
+        });
+        callable.params.splice(..0, rest);
+        Ok(())
+    }
+
+    fn parameter(&self, index: usize, input: &Input<'_>, is_open: bool) -> syn::Result<Param> {
+        let options = Options::of(
+            input.attributes,
+            "a parameter",
+            &["default", "inout", "name"],
+        )?;
+        if let Some(keyword) = opaque(input.ty) {
+            let message =
+                "scripts cannot choose the type of an `impl` parameter: take a concrete type";
+            return fail(keyword, message);
+        }
+        let ident = input
+            .name
+            .cloned()
+            .unwrap_or_else(|| format_ident!("arg{}", index + 1));
+        // The underscore only says that this implementation has no use for it.
+        let name = ident.unraw().to_string();
+        let name = (&ident as _, name.trim_start_matches('_'));
+        let decl = options.describe_as(name, &[], Position::Other)?;
+        let (direction, ty) = match (options.key("inout"), mutable(input.ty)) {
+            (Some(_), Some(ty)) => (Direction::InOut, self.ty(ty, Place::Stored)),
+            (Some(key), None) => return fail(key, "an `inout` parameter is a `&mut T`"),
+            (None, Some(_)) if is_open => {
+                let message = "a script's function cannot borrow this: \
+                               pass a class as `&Handle<T>`, or mark a value `#[script(inout)]`";
+                return fail(input.ty, message);
+            }
+            (None, Some(_)) => (Direction::In, self.ty(input.ty, Place::Mutable)),
+            (None, None) if is_open => (Direction::In, self.sent(input.ty)),
+            (None, None) => (Direction::In, self.ty(input.ty, Place::Parameter)),
+        };
+        let default = options.value("default").map(|expression| match &ty {
+            Type::Rust(ty) => self.default_value(expression, ty.clone()),
+            _ => self.default_value(expression, self.rust_type(input.ty, Place::Sent)),
+        });
+        Ok(Param {
+            decl,
+            ty,
+            direction,
+            default,
+        })
+    }
+}
