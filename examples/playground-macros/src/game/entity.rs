@@ -1,0 +1,170 @@
+//! Entities: classes that scripts can extend.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use yaga::{Handle, Result, Trace, Tracer, script_export};
+
+use super::{Item, Layers, MAX_HP, Shape, State, StateExt, Team, Vec2};
+
+thread_local! {
+    static LIVE: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Starts with 10 hit points and every other field at its default.
+#[script_export(save, module = "game")]
+pub struct Entity {
+    #[script(readonly)]
+    pub sprite: String,
+    pub pos: Vec2,
+    pub hp: i32,
+    pub team: Team,
+    pub layers: Layers,
+    pub shape: Shape,
+    pub tint: [f32; 4],
+    pub path: Vec<Vec2>,
+    pub bag: Vec<Item>,
+    pub stats: BTreeMap<String, i32>,
+    pub target: Option<Handle<Entity>>,
+    /// The sum of the seconds that `update` was given.
+    #[script(readonly)]
+    pub age: f64,
+    state: Option<Handle<dyn State>>,
+}
+
+#[script_export]
+impl Entity {
+    pub fn new(
+        sprite: &str,
+        #[script(default = 0.0)] x: f32,
+        #[script(default = 0.0)] y: f32,
+    ) -> Self {
+        LIVE.set(LIVE.get() + 1);
+        Self {
+            sprite: sprite.to_owned(),
+            pos: Vec2 { x, y },
+            hp: 10,
+            team: Team::Neutral,
+            layers: Layers::empty(),
+            shape: Shape::Point,
+            tint: [0.0; 4],
+            path: Vec::new(),
+            bag: Vec::new(),
+            stats: BTreeMap::new(),
+            target: None,
+            age: 0.0,
+            state: None,
+        }
+    }
+
+    /// Whether `hp` is above zero.
+    #[script(getter)]
+    pub fn alive(&self) -> bool {
+        self.hp > 0
+    }
+
+    /// Adds `seconds` to `age`.
+    #[script(virtual)]
+    pub fn update(&mut self, seconds: f64) {
+        self.age += seconds;
+    }
+
+    /// Returns the sprite's name.
+    #[script(virtual)]
+    pub fn draw(&self) -> String {
+        self.sprite.clone()
+    }
+
+    /// Returns 10.
+    #[script(virtual)]
+    pub fn armor(&self) -> u8 {
+        10
+    }
+
+    /// Does nothing.
+    #[script(virtual)]
+    pub fn on_hurt(&mut self, _amount: i32) {}
+
+    /// Takes `amount` from `hp`, then calls `on_hurt`.
+    // It takes the handle, and holds no borrow while a script may run.
+    pub fn take_damage(this: &Handle<Self>, amount: i32) -> Result<()> {
+        let hp = this.borrow()?.hp.saturating_sub(amount);
+        this.borrow_mut()?.hp = hp;
+        this.on_hurt(amount)
+    }
+
+    /// Adds `amount` to `hp`, up to `MAX_HP`.
+    pub fn heal(&mut self, #[script(default = 1)] amount: i32) {
+        self.hp = self.hp.saturating_add(amount).min(MAX_HP);
+    }
+
+    /// Moves all of the other's hit points to this one. Rust takes `&mut Entity`.
+    pub fn absorb(&mut self, other: &mut Entity) {
+        self.hp = self.hp.saturating_add(std::mem::take(&mut other.hp));
+    }
+
+    /// Moves to the first point of `path` and removes it; does nothing when there is none.
+    pub fn advance(&mut self) {
+        if !self.path.is_empty() {
+            self.pos = self.path.remove(0);
+        }
+    }
+
+    /// Calls `leave` on the present state, if any, then `enter` on the new one.
+    pub fn change_state(this: &Handle<Self>, next: Handle<dyn State>) -> Result<()> {
+        let present = this.borrow()?.state.clone();
+        if let Some(present) = &present {
+            present.leave(this)?;
+        }
+        this.borrow_mut()?.state = Some(next.clone());
+        next.enter(this)
+    }
+
+    /// Calls `execute` on the present state, if any.
+    pub fn think(this: &Handle<Self>) -> Result<()> {
+        let present = this.borrow()?.state.clone();
+        present.map_or(Ok(()), |state| state.execute(this))
+    }
+
+    /// How many entities exist on the Rust side, on this thread.
+    pub fn live_count() -> u32 {
+        LIVE.get()
+    }
+}
+
+impl Drop for Entity {
+    fn drop(&mut self) {
+        LIVE.set(LIVE.get() - 1);
+    }
+}
+
+/// Exported fields are traced already. This lets `collect` free a cycle through the private one.
+impl Trace for Entity {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.state.trace(tracer);
+    }
+}
+
+#[script_export(save, module = "game")]
+pub struct MovableEntity {
+    #[script(base)]
+    entity: Entity,
+    pub vel: Vec2,
+}
+
+#[script_export]
+impl MovableEntity {
+    pub fn new(sprite: &str, vel: Vec2) -> Self {
+        Self {
+            entity: Entity::new(sprite, 0.0, 0.0),
+            vel,
+        }
+    }
+
+    /// Does what `Entity` does, then adds `vel * seconds` to `pos`.
+    #[script(override)]
+    pub fn update(&mut self, seconds: f64) {
+        self.entity.update(seconds);
+        self.entity.pos = self.entity.pos + self.vel * seconds as f32;
+    }
+}
