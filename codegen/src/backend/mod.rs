@@ -30,6 +30,8 @@ use quote::quote;
 
 use crate::model::Model;
 pub(crate) use export::export;
+#[cfg(test)]
+pub(crate) use text::pretty;
 
 /// One generated file.
 pub(crate) struct File {

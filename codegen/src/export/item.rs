@@ -62,8 +62,7 @@ impl Reader {
                 self.export.role = Role::Alias;
                 self.add(
                     decl,
-                    ItemKind::Typedef(self.ty(&item.ty, Place::Stored)),
-                    &item.ty,
+                    ItemKind::Typedef(self.ty(&item.ty, Place::Stored)), &item.ident,
                 );
                 return Ok(());
             }

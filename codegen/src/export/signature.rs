@@ -145,14 +145,14 @@ impl Reader {
             (ReturnType::Type(_, ty), _) if !is_open && !has_inout => {
                 callable.result = Some(self.ty(name_iterator(ty)?, Place::Result));
             }
-            (_, Some(ty)) => self.list_results(ty, &mut callable)?,
+            (_, Some(ty)) => self.list_results(ty, is_open, &mut callable)?,
             (_, None) => {}
         }
         Ok(callable)
     }
 
     /// Gives each result its own type, as receiving them or adding `inout` values needs.
-    fn list_results(&self, ty: &syn::Type, callable: &mut Callable) -> syn::Result<()> {
+    fn list_results(&self, ty: &syn::Type, is_open: bool, callable: &mut Callable) -> syn::Result<()> {
         if let Some(keyword) = opaque(ty) {
             return fail(
                 keyword,
@@ -163,7 +163,11 @@ impl Reader {
             syn::Type::Tuple(it) if it.elems.len() > 1 => it.elems.iter().collect(),
             _ => vec![ty],
         };
-        callable.result = Some(self.owned(parts[0]));
+        let borrowed = parts.iter().find(|it| matches!(bare(it), syn::Type::Reference(_)));
+if let Some(part) = borrowed.filter(|_| is_open && parts.len() > 1) {
+return fail(part, "a script's results are new values: return an owned type here");
+}
+callable.result = Some(self.owned(parts[0]));
         let rest = parts.iter().enumerate().skip(1).map(|(index, ty)| Param {
             decl: named(&format!("result{}", index + 1), Position::Other),
             ty: self.owned(ty),

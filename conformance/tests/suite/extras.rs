@@ -8,7 +8,7 @@ use conformance::extras::{
 use yaga::{Handle, Object, Result, Value};
 
 use crate::cases;
-use crate::stage::{Stage, drivers, fails};
+use super::stage::{Stage, drivers, fails};
 
 drivers![
     methods_named_like_handle_operations,

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use playground::game::{Entity, EntityExt, Listener, MovableEntity, State, StateExt, Vec2, World};
+use super::playground::game::{Entity, EntityExt, Listener, MovableEntity, State, StateExt, Vec2, World};
 use yaga::{Handle, Language, Result};
 
-use crate::stage::{Stage, drivers, fails};
+use super::stage::{Stage, drivers, fails};
 
 drivers![
     rust_alone_keeps_the_script_half,

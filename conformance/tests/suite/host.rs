@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use playground::game::{Entity, EntityExt, Full, Layers, Listener, Shape, Team, Vec2, World};
+use super::playground::game::{Entity, EntityExt, Full, Layers, Listener, Shape, Team, Vec2, World};
 use yaga::{ErrorKind, Handle, Language, Result};
 
 use crate::cases::Case;
-use crate::stage::{Stage, drivers, fails};
+use super::stage::{Stage, drivers, fails};
 
 drivers![
     writes_reach_rust,
@@ -54,7 +54,7 @@ fn failing_override(vm: Stage) -> Result<()> {
         .position(|line| line.contains("fails here"))
         .unwrap()
         + 1;
-    let file = crate::vm::write(&vm, "failing_override", source)?;
+    let file = super::vm::write(&vm, "failing_override", source)?;
     let world = vm.world()?;
     world.borrow_mut()?.clear();
     vm.run_file(&file)?;

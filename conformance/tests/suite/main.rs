@@ -1,86 +1,112 @@
 //! Runs every case in every enabled language. `README.md` says how cases are written.
 
 #![forbid(unsafe_code)]
+#![allow(clippy::duplicate_mod, reason = "the cases are compiled once for each playground")]
 
 mod cases;
-mod extras;
-mod handles;
-mod host;
-mod model;
-mod scale;
-mod stage;
-mod vm;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use playground::game::Entity;
 use yaga::Language;
 
 use cases::Case;
-use stage::{Driver, Stage};
 
 /// What `std::thread::spawn` gives, and so what a host's worker thread has.
 const STACK: usize = 2 << 20;
 
-const DRIVERS: &[(&str, &[(&str, Driver)])] = &[
-    ("extras_host", extras::DRIVERS),
-    ("handles", handles::DRIVERS),
-    ("host", host::DRIVERS),
-    ("model", model::DRIVERS),
-    ("scale", scale::DRIVERS),
-    ("vm", vm::DRIVERS),
-];
+/// One implementation of the playground's API, with the Rust cases compiled against it.
+struct Api {
+    /// What its tests have in their names, after the language.
+    prefix: &'static str,
+    /// The names of the Rust cases.
+    driven: fn() -> Vec<String>,
+    /// Runs the script and the Rust of one case.
+    run: fn(Language, &str) -> yaga::Result<()>,
+    live_count: fn() -> u32,
+}
+
+/// Declares `API` for the crate that is in scope as `playground`.
+macro_rules! api {
+    ($prefix:literal, $($group:literal: $module:ident),*) => {
+        mod stage;
+        $(mod $module;)*
+
+        fn drivers() -> impl Iterator<Item = (String, stage::Driver)> {
+            [$(($group, $module::DRIVERS)),*].into_iter().flat_map(|(group, drivers)| {
+                drivers.iter().map(move |(name, driver)| (format!("{group}::{name}"), *driver))
+            })
+        }
+
+        pub static API: crate::Api = crate::Api {
+            prefix: $prefix,
+            driven: || drivers().map(|it| it.0).collect(),
+            run: |language, name| {
+                let stage = stage::Stage::new(language, name)?;
+                drivers().find(|it| it.0 == name).map_or(Ok(()), |it| it.1(stage))
+            },
+            live_count: playground::game::Entity::live_count,
+        };
+    };
+}
+
+#[path = "."]
+mod idl {
+    use ::playground;
+
+    api!("", "extras_host": extras, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
+}
+
+#[path = "."]
+mod macros {
+    use playground_macros as playground;
+
+    api!("macros::", "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
+}
 
 fn main() -> ExitCode {
     let mut trials = vec![Trial::test("parity", || Ok(cases::check_parity()?))];
     for language in Language::enabled() {
-        let scripted = cases::load(language).into_iter().map(|case| case.name);
-        let driven = drivers().map(|(name, _)| name);
-        for name in scripted.chain(driven).collect::<BTreeSet<_>>() {
-            let title = format!("{}::{name}", cases::folder(language));
-            trials.push(Trial::test(title, move || isolated(language, name)));
+        for api in [&idl::API, &macros::API] {
+            let scripted = cases::load(language).into_iter().map(|case| case.name);
+            for name in scripted.chain((api.driven)()).collect::<BTreeSet<_>>() {
+                // `extras` is an IDL of its own, which has nothing to do with either playground.
+                if api.prefix.is_empty() || !name.starts_with("extras") {
+                    let title = api.title(language, &name);
+                    trials.push(Trial::test(title, move || api.isolated(language, name)));
+                }
+            }
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn drivers() -> impl Iterator<Item = (String, Driver)> {
-    DRIVERS.iter().flat_map(|(group, drivers)| {
-        drivers
-            .iter()
-            .map(move |(name, driver)| (format!("{group}::{name}"), *driver))
-    })
-}
-
-fn isolated(language: Language, name: String) -> Result<(), Failed> {
-    let thread = std::thread::Builder::new()
-        .name(name.clone())
-        .stack_size(STACK);
-    let outcome = thread.spawn(move || run(language, &name))?.join();
-    outcome.unwrap_or_else(|panic| {
-        Err(panic
-            .downcast_ref::<String>()
-            .map_or("it panicked", String::as_str)
-            .into())
-    })
-}
-
-fn run(language: Language, name: &str) -> Result<(), Failed> {
-    let case = Case::find(language, name);
-    let driver = drivers().find(|it| it.0 == name).map(|it| it.1);
-    if driver.is_none() && name.contains("host::") {
-        return Err("no Rust function goes with this script".into());
+impl Api {
+    fn title(&self, language: Language, name: &str) -> String {
+        format!("{}::{}{name}", cases::folder(language), self.prefix)
     }
-    let outcome =
-        Stage::new(language, name).and_then(|stage| driver.map_or(Ok(()), |driver| driver(stage)));
-    if let Err(error) = outcome {
-        let place = case.map(|case| case.locate(&error)).unwrap_or_default();
-        return Err(format!("{place}{error:#}").into());
+
+    fn isolated(&'static self, language: Language, name: String) -> Result<(), Failed> {
+        let thread = std::thread::Builder::new().name(name.clone()).stack_size(STACK);
+        let outcome = thread.spawn(move || self.check(language, &name))?.join();
+        outcome.unwrap_or_else(|panic| {
+            Err(panic.downcast_ref::<String>().map_or("it panicked", String::as_str).into())
+        })
     }
-    match Entity::live_count() {
-        0 => Ok(()),
-        count => Err(format!("{count} entities outlived the VM").into()),
+
+    fn check(&self, language: Language, name: &str) -> Result<(), Failed> {
+        if name.contains("host::") && !(self.driven)().iter().any(|it| it == name) {
+            return Err("no Rust function goes with this script".into());
+        }
+        if let Err(error) = (self.run)(language, name) {
+            let case = Case::find(language, name);
+            let place = case.map(|case| case.locate(&error)).unwrap_or_default();
+            return Err(format!("{place}{error:#}").into());
+        }
+        match (self.live_count)() {
+            0 => Ok(()),
+            count => Err(format!("{count} entities outlived the VM").into()),
+        }
     }
 }

@@ -7,10 +7,10 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use playground::game::Entity;
+use super::playground::game::Entity;
 use yaga::{Error, Result};
 
-use crate::stage::{Stage, drivers};
+use super::stage::{Stage, drivers};
 
 drivers![views];
 

@@ -3,11 +3,10 @@
 use std::process::Command;
 use std::{env, fs};
 
-use playground::game::Entity;
+use super::playground::game::Entity;
 use yaga::Result;
 
-use crate::cases;
-use crate::stage::{Stage, drivers};
+use super::stage::{Stage, drivers};
 
 drivers![memory_stays_flat];
 
@@ -20,7 +19,7 @@ const ALLOWED_KIB: u64 = 1536;
 fn memory_stays_flat(vm: Stage) -> Result<()> {
     if env::var_os(ALONE).is_none() {
         // Other cases would disturb this process's memory.
-        let name = format!("{}::scale::memory_stays_flat", cases::folder(vm.language()));
+        let name = super::API.title(vm.language(), "scale::memory_stays_flat");
         drop(vm);
         let child = Command::new(env::current_exe()?)
             .args(["--exact", &name])

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use playground::game::{Entity, World};
+use super::playground::game::{Entity, World};
 use yaga::{Error, Handle, Language, Result, Vm};
 
 use crate::cases::{self, Case};
@@ -13,7 +13,7 @@ pub type Driver = fn(Stage) -> Result<()>;
 /// Pairs each function with its name.
 macro_rules! drivers {
     ($($driver:ident),* $(,)?) => {
-        pub const DRIVERS: &[(&str, $crate::stage::Driver)] = &[$((stringify!($driver), $driver)),*];
+        pub const DRIVERS: &[(&str, super::stage::Driver)] = &[$((stringify!($driver), $driver)),*];
     };
 }
 pub(crate) use drivers;
@@ -24,7 +24,7 @@ impl Stage {
     /// A fresh VM that has run the prelude, and then the script of this name if there is one.
     pub fn new(language: Language, name: &str) -> Result<Self> {
         let vm = Vm::new(language)?;
-        playground::install(&vm)?;
+        super::playground::install(&vm)?;
         if name.starts_with("extras") {
             vm.install(conformance::extras::module())?;
         }

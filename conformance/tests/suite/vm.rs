@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use playground::game::{Entity, Team, Vec2};
+use super::playground::game::{Entity, Team, Vec2};
 use yaga::{ErrorKind, Handle, Object, Result, Value, Vm};
 
-use crate::stage::{Stage, drivers, fails};
+use super::stage::{Stage, drivers, fails};
 
 drivers![
     globals,
@@ -27,7 +27,9 @@ drivers![
 
 /// Writes a script into a folder whose name has a space.
 pub fn write(vm: &Vm, stem: &str, source: impl AsRef<[u8]>) -> Result<PathBuf> {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("my scripts");
+    // The same case may be running against the other playground.
+let api = super::API.prefix.trim_end_matches(':');
+let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(api).join("my scripts");
     fs::create_dir_all(&folder)?;
     let file = folder.join(stem).with_extension(vm.language().extension());
     fs::write(&file, source)?;
@@ -202,12 +204,12 @@ fn sibling_file(vm: Stage) -> Result<()> {
     );
     write(&vm, "elves", library)?;
     vm.run_file(write(&vm, "uses_elves", user)?)?;
-    assert_eq!(playground::game::World::draw_all(&vm.world()?)?, ["elf"]);
+    assert_eq!(super::playground::game::World::draw_all(&vm.world()?)?, ["elf"]);
     Ok(())
 }
 
 fn installing_twice(vm: Stage) -> Result<()> {
-    playground::install(&vm)?;
+    super::playground::install(&vm)?;
     let check = vm.pick(
         "yaga.is_a(e, require('game').Entity)",
         "isinstance(e, __import__('game').Entity)",

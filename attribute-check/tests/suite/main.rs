@@ -1,0 +1,13 @@
+//! Scripts against items under `#[script_export]`, in every enabled language.
+
+#![forbid(unsafe_code)]
+
+mod classes;
+mod conditions;
+mod crates;
+mod flaws;
+mod foreign;
+mod mixing;
+mod signatures;
+mod stage;
+mod values;
