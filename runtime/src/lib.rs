@@ -117,6 +117,6 @@ pub mod __private {
     pub use crate::api::*;
     pub use crate::collect::{Probe, TraceNone, TraceOwn};
     pub use crate::convert::*;
-pub use crate::export::*;
+    pub use crate::export::*;
     pub use crate::script::{Argument, In, Out, Sink};
 }

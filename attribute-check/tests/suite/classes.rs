@@ -29,7 +29,9 @@ pub struct Animal {
 impl Animal {
     #[script(constructor)]
     pub fn called(name: String) -> std::result::Result<Self, &'static str> {
-        (!name.is_empty()).then_some(Self { name, legs: 4 }).ok_or("it needs a name")
+        (!name.is_empty())
+            .then_some(Self { name, legs: 4 })
+            .ok_or("it needs a name")
     }
 
     #[script(virtual)]
@@ -47,7 +49,10 @@ impl Animal {
 #[script_export]
 impl Animal {
     pub fn twin(&self) -> Self {
-        Self { name: self.name.clone(), legs: self.legs }
+        Self {
+            name: self.name.clone(),
+            legs: self.legs,
+        }
     }
 
     #[deprecated(note = "count them yourself")]
@@ -111,7 +116,10 @@ pub struct Puppy(#[script(base)] Dog);
 #[script_export]
 impl Puppy {
     pub fn new() -> Self {
-        Self(Dog(Animal { name: "Rex".into(), legs: 3 }))
+        Self(Dog(Animal {
+            name: "Rex".into(),
+            legs: 3,
+        }))
     }
 }
 

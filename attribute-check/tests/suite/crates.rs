@@ -14,7 +14,9 @@ pub struct Knight {
 #[script_export]
 impl Knight {
     pub fn new(cell: Cell) -> Self {
-        Self { piece: Piece { cell } }
+        Self {
+            piece: Piece { cell },
+        }
     }
 
     #[script(override)]

@@ -32,7 +32,10 @@ impl Door {
 #[test]
 fn a_duplicate_name() {
     let item = "`twice.open` is exported twice, by attribute-check";
-    refused(&yaga::module!("twice"), &[item, "`open.locked` is exported twice"]);
+    refused(
+        &yaga::module!("twice"),
+        &[item, "`open.locked` is exported twice"],
+    );
 }
 
 #[script_export(module = "heirs")]
@@ -98,7 +101,10 @@ impl Light {
 
 #[test]
 fn a_method_on_an_enum_without_data() {
-    refused(&yaga::module!("enums"), &["`Light.toggle` cannot be exported"]);
+    refused(
+        &yaga::module!("enums"),
+        &["`Light.toggle` cannot be exported"],
+    );
 }
 
 #[test]

@@ -48,8 +48,12 @@ impl ScriptValue for Rgb {
     }
 
     fn from_script(text: String) -> Result<Self> {
-        let number = text.strip_prefix('#').and_then(|it| u32::from_str_radix(it, 16).ok());
-        number.map(Self).ok_or_else(|| Error::new("expected a colour such as #ff0000"))
+        let number = text
+            .strip_prefix('#')
+            .and_then(|it| u32::from_str_radix(it, 16).ok());
+        number
+            .map(Self)
+            .ok_or_else(|| Error::new("expected a colour such as #ff0000"))
     }
 }
 
@@ -78,11 +82,18 @@ pub struct Sprite {
 #[script_export]
 impl Sprite {
     pub fn new(pos: glam::Vec2, #[script(default = Rgb(255))] tint: Rgb) -> Self {
-        Self { pos, tint, heading: Heading(0.0) }
+        Self {
+            pos,
+            tint,
+            heading: Heading(0.0),
+        }
     }
 
     pub fn compare(&self, others: &[Rgb]) -> BTreeMap<Rgb, std::cmp::Ordering> {
-        others.iter().map(|it| (it.clone(), self.tint.cmp(it))).collect()
+        others
+            .iter()
+            .map(|it| (it.clone(), self.tint.cmp(it)))
+            .collect()
     }
 }
 
@@ -91,7 +102,11 @@ fn a_foreign_type_has_fields_methods_and_operators() {
     each(&yaga::module!("f"), |vm| {
         vm.does("let s = f::Sprite(f::Vec2(1, 3) + f::Vec2::ONE); s.pos.x = 3; s.pos->flip()");
         vm.gives(&[("s.pos->length()", "5.0")]);
-        vm.raw("t = tostring(s.pos)", "t = str(s.pos)", "let t = s.pos.to_string();");
+        vm.raw(
+            "t = tostring(s.pos)",
+            "t = str(s.pos)",
+            "let t = s.pos.to_string();",
+        );
         vm.gives(&[("t", r#""[-3, -4]""#)]);
         vm.does("let pos = s.pos");
         assert_eq!(vm.get::<glam::Vec2>("pos").unwrap(), glam::vec2(-3.0, -4.0));
@@ -104,7 +119,10 @@ fn a_mapped_type_crosses_as_its_representation() {
         vm.does("let s = f::Sprite(f::Vec2())");
         vm.gives(&[
             ("s.tint", r##""#0000ff""##),
-            (r##"s->compare(["#1"])"##, r##"{"#000001": Ordering.Greater}"##),
+            (
+                r##"s->compare(["#1"])"##,
+                r##"{"#000001": Ordering.Greater}"##,
+            ),
             ("s.heading.x", "1.0"),
         ]);
         vm.fails(r#"s.tint = "red""#, "Sprite.tint: expected a colour");

@@ -42,7 +42,9 @@ pub struct Brush {
 
 #[script_export(module = "mixed")]
 fn brush(red: u8) -> Brush {
-    Brush { color: Color { red } }
+    Brush {
+        color: Color { red },
+    }
 }
 
 #[script_export(module = "mixed")]
@@ -92,7 +94,10 @@ fn the_attribute_uses_idl_types() {
 fn the_idl_uses_attribute_types() {
     each(&yaga::module!("mixed"), |vm| {
         vm.does("let l = mixed::Lamp(mixed::Color(1)); l.color.red = l.color.red + 1");
-        vm.gives(&[("mixed::bill(l)", "2"), ("mixed::Swatch(l.color).color", "Color(red=2)")]);
+        vm.gives(&[
+            ("mixed::bill(l)", "2"),
+            ("mixed::Swatch(l.color).color", "Color(red=2)"),
+        ]);
         vm.does("l->paint(mixed::brush(9))");
         vm.gives(&[("l.color.red", "9")]);
         vm.fails("l->paint(l)", "expected Brush");

@@ -42,6 +42,7 @@ export! {
         #[script(default = 2)] times: u64,
         #[script(default = None)] mark: Option<char>,
     ) -> String { format!("{name} {times} {mark:?}") }
+    fn initials(#[script(bound = 2)] text: Option<&str>) -> bool { text.is_some() }
     const LIMITS: [Id; 2] = [1, 9];
 }
 
@@ -63,6 +64,7 @@ fn text_and_aliases() {
             ("s::renamed()", r#""t""#),
             ("s::LIMITS", "[1, 9]"),
         ]);
+        vm.fails(r#"s::initials("abc")"#, "expected at most 2 characters");
         vm.fails(r#"s::result("x")"#, "result: invalid digit");
     });
 }
@@ -104,7 +106,10 @@ fn tuples_and_several_results() {
 #[test]
 fn paths_and_durations() {
     each(&yaga::module!("s"), |vm| {
-        vm.gives(&[(r#"s::join("", "orc")"#, r#""orc.png""#), ("s::twice(0.75)", "1.5")]);
+        vm.gives(&[
+            (r#"s::join("", "orc")"#, r#""orc.png""#),
+            ("s::twice(0.75)", "1.5"),
+        ]);
         vm.fails("s::twice(-1)", "time: -1.0 is out of range for a duration");
     });
 }

@@ -31,8 +31,20 @@ impl Stage {
 
     fn translate(&self, script: &str) -> String {
         let changes: &[_] = self.pick(
-            &[("::", "."), ("->", ":"), ("[", "{"), ("]", "}"), ("let ", "")],
-            &[("::", "."), ("->", "."), ("nil", "None"), ("true", "True"), ("let ", "")],
+            &[
+                ("::", "."),
+                ("->", ":"),
+                ("[", "{"),
+                ("]", "}"),
+                ("let ", ""),
+            ],
+            &[
+                ("::", "."),
+                ("->", "."),
+                ("nil", "None"),
+                ("true", "True"),
+                ("let ", ""),
+            ],
             &[("->", "."), ("nil", "()")],
         );
         let change = |script: String, (from, to): &(&str, &str)| script.replace(from, to);

@@ -77,6 +77,7 @@ pub struct Origin;
 #[derive(Clone, Default)]
 pub struct Path {
     pub ends: (i32, i32),
+    #[script(bound = 2)]
     pub legs: Vec<Meters>,
     pub detour: Option<Box<Self>>,
     #[script(skip)]
@@ -174,8 +175,14 @@ fn secret() -> Volume {
 #[test]
 fn tuple_and_unit_structs() {
     each(&yaga::module!("v"), |vm| {
-        let new = if vm.language() == Language::Rhai { "new_" } else { "new" };
-        vm.does(&format!("let m = v::Meters::{new}(2); m->extend(v::Length(5))"));
+        let new = if vm.language() == Language::Rhai {
+            "new_"
+        } else {
+            "new"
+        };
+        vm.does(&format!(
+            "let m = v::Meters::{new}(2); m->extend(v::Length(5))"
+        ));
         vm.gives(&[
             ("m.value", "2005"),
             ("m.centimeters", "200500"),
@@ -191,13 +198,18 @@ fn tuple_and_unit_structs() {
 fn operators_and_display() {
     each(&yaga::module!("v"), |vm| {
         vm.does("let m = v::Meters(3); let r = v::Route([1, 2], [m, m * 2])");
-        vm.gives(&[("m * m", "9"), ("m < m * 2", "true"), ("m >= m * 2", "false")]);
+        vm.gives(&[
+            ("m * m", "9"),
+            ("m < m * 2", "true"),
+            ("m >= m * 2", "false"),
+        ]);
         vm.raw(
             "a = tostring(r['second']); b = tostring(v.Volume.Loud)",
             "a = str(r['second']); b = str(v.Volume.Loud)",
             r#"let a = r["second"].to_string(); let b = v::Volume::Loud.to_string();"#,
         );
         vm.gives(&[("a", r#""6 m""#), ("b", r#""14 dB""#)]);
+        vm.fails("r.legs = [m, m, m]", "at most 2 elements");
         vm.fails("r->len(1)", "Route.len()");
     });
 }
@@ -215,11 +227,20 @@ fn a_write_into_a_tuple_is_refused_and_not_lost() {
 #[test]
 fn enums_and_flags() {
     each(&yaga::module!("v"), |vm| {
-        vm.gives_several("v::press(v::Keys::SHIFT | v::Keys::ALT)", "[5, Volume.Loud]");
-        vm.gives_several("v::press(v::Keys::ALT, v::Volume::Quiet)", "[4, Volume.Quiet]");
+        vm.gives_several(
+            "v::press(v::Keys::SHIFT | v::Keys::ALT)",
+            "[5, Volume.Loud]",
+        );
+        vm.gives_several(
+            "v::press(v::Keys::ALT, v::Volume::Quiet)",
+            "[4, Volume.Quiet]",
+        );
         vm.gives(&[
             ("v::Order::Walk(v::Meters(2)).value.value", "2"),
-            (r#"v::Order::Say("hi")"#, r#"Order.Say(item0="hi", times=3)"#),
+            (
+                r#"v::Order::Say("hi")"#,
+                r#"Order.Say(item0="hi", times=3)"#,
+            ),
             (r#"v::Order::Say("hi")->is_idle()"#, "false"),
         ]);
         vm.fails("v::secret()", "Volume");
@@ -234,7 +255,10 @@ fn an_error_enum_has_a_kind_and_a_message() {
             "try: v.load(0)\nexcept v.LoadError as error: e = error",
             "let e = (); try { v::load(0); } catch (error) { e = error; }",
         );
-        vm.gives(&[("e.kind", r#""Io""#), ("e.message", r#""cannot read: no disk""#)]);
+        vm.gives(&[
+            ("e.kind", r#""Io""#),
+            ("e.message", r#""cannot read: no disk""#),
+        ]);
         vm.fails("v::load(3)", "line 3 is wrong");
     });
 }

@@ -144,7 +144,13 @@ impl Scope<'_> {
                 };
                 (name, angled(&self.tag_of(*item)))
             }
-            Type::Rust(it) => return resolved(it, &quote!(Kind)),
+            Type::Rust(it) => {
+                let kind = resolved(it, &quote!(Kind));
+                return match &it.bound {
+                    Some(bound) => quote!(<#kind as p::Bounded<{ #bound }>>::Kind),
+                    None => kind,
+                };
+            }
             _ => return self.rust(ty),
         };
         quote!(tag::#name #parameters)

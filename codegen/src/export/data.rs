@@ -185,17 +185,17 @@ impl Reader {
         let (what, allowed, position): (_, &[_], _) = match holder {
             Holder::Class => (
                 "a class's field",
-                &["base", "name", "readonly", "skip"],
+                &["base", "bound", "name", "readonly", "skip"],
                 Position::ClassMember,
             ),
             Holder::Value => (
                 "a value's field",
-                &["default", "name", "readonly", "skip"],
+                &["bound", "default", "name", "readonly", "skip"],
                 Position::Other,
             ),
             Holder::Variant => (
                 "a variant's field",
-                &["default", "name"],
+                &["bound", "default", "name"],
                 Position::VariantField,
             ),
         };

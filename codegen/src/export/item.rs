@@ -62,7 +62,8 @@ impl Reader {
                 self.export.role = Role::Alias;
                 self.add(
                     decl,
-                    ItemKind::Typedef(self.ty(&item.ty, Place::Stored)), &item.ident,
+                    ItemKind::Typedef(self.ty(&item.ty, Place::Stored)),
+                    &item.ident,
                 );
                 return Ok(());
             }
@@ -82,7 +83,7 @@ impl Reader {
             Options::of(
                 input.attributes,
                 "a callback's parameter",
-                &["inout", "name"],
+                &["bound", "inout", "name"],
             )?;
         }
         let callable = self.callable(&decl.name.script, &written, true)?;

@@ -17,6 +17,7 @@ const VALUED: &[(&str, &str)] = &[
     ("name", "\"other\""),
     ("module", "\"game\""),
     ("default", "0"),
+    ("bound", "16"),
     ("remote", "glam::Vec2"),
     ("operator", "Add"),
 ];

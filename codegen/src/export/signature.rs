@@ -152,7 +152,12 @@ impl Reader {
     }
 
     /// Gives each result its own type, as receiving them or adding `inout` values needs.
-    fn list_results(&self, ty: &syn::Type, is_open: bool, callable: &mut Callable) -> syn::Result<()> {
+    fn list_results(
+        &self,
+        ty: &syn::Type,
+        is_open: bool,
+        callable: &mut Callable,
+    ) -> syn::Result<()> {
         if let Some(keyword) = opaque(ty) {
             return fail(
                 keyword,
@@ -163,11 +168,16 @@ impl Reader {
             syn::Type::Tuple(it) if it.elems.len() > 1 => it.elems.iter().collect(),
             _ => vec![ty],
         };
-        let borrowed = parts.iter().find(|it| matches!(bare(it), syn::Type::Reference(_)));
-if let Some(part) = borrowed.filter(|_| is_open && parts.len() > 1) {
-return fail(part, "a script's results are new values: return an owned type here");
-}
-callable.result = Some(self.owned(parts[0]));
+        let borrowed = parts
+            .iter()
+            .find(|it| matches!(bare(it), syn::Type::Reference(_)));
+        if let Some(part) = borrowed.filter(|_| is_open && parts.len() > 1) {
+            return fail(
+                part,
+                "a script's results are new values: return an owned type here",
+            );
+        }
+        callable.result = Some(self.owned(parts[0]));
         let rest = parts.iter().enumerate().skip(1).map(|(index, ty)| Param {
             decl: named(&format!("result{}", index + 1), Position::Other),
             ty: self.owned(ty),
@@ -182,7 +192,7 @@ callable.result = Some(self.owned(parts[0]));
         let options = Options::of(
             input.attributes,
             "a parameter",
-            &["default", "inout", "name"],
+            &["bound", "default", "inout", "name"],
         )?;
         if let Some(keyword) = opaque(input.ty) {
             let message =
@@ -197,7 +207,7 @@ callable.result = Some(self.owned(parts[0]));
         let name = ident.unraw().to_string();
         let name = (&ident as _, name.trim_start_matches('_'));
         let decl = options.describe_as(name, &[], Position::Other)?;
-        let (direction, ty) = match (options.key("inout"), mutable(input.ty)) {
+        let (direction, mut ty) = match (options.key("inout"), mutable(input.ty)) {
             (Some(_), Some(ty)) => (Direction::InOut, self.ty(ty, Place::Stored)),
             (Some(key), None) => return fail(key, "an `inout` parameter is a `&mut T`"),
             (None, Some(_)) if is_open => {
@@ -213,6 +223,7 @@ callable.result = Some(self.owned(parts[0]));
             Type::Rust(ty) => self.default_value(expression, ty.clone()),
             _ => self.default_value(expression, self.rust_type(input.ty, Place::Sent)),
         });
+        self.bound(&mut ty, &options);
         Ok(Param {
             decl,
             ty,

@@ -15,29 +15,77 @@ fn the_output_matches_its_snapshots() {
     settings.set_omit_expression(true);
     let _bound = settings.bind_to_scope();
     let cases = [
-        ("value", quote!(value), quote! {
-            /// A place.
-            pub struct Point { #[script(default = 1.0)] pub x: f32, hidden: u8 }
-        }),
-        ("class", quote!(module = "game.units"), quote! {
-            pub struct Orc { #[script(base)] entity: Entity, #[script(readonly)] pub end: u8 }
-        }),
-        ("block", quote!(), quote! {
-            impl Orc {
-                /// Makes one.
-                pub fn new(#[script(default = 1)] rage: u8) -> Self {}
-                #[deprecated(since = "1.0.0", note = "use `roar`")]
-                #[script(virtual)]
-                pub fn shout(&mut self, text: &str) -> Result<bool> {}
-            }
-        }),
-        ("enum", quote!(), quote!(pub enum Team { Red, Blue = 5 })),
-        ("error", quote!(error), quote!(pub enum LoadError { Io(io::Error), Empty })),
-        ("trait", quote!(), quote!(pub trait State: Named { fn enter(&mut self); })),
-        ("callback", quote!(callback), quote!(pub type Listener = fn(who: &Handle<Orc>);)),
-        ("condition", quote!(value), quote! {
-            pub struct Stats { #[cfg(feature = "debug")] pub frames: u32 }
-        }),
+        (
+            "value",
+            quote!(value),
+            quote! {
+                /// A place.
+                pub struct Point { #[script(default = 1.0)] pub x: f32, hidden: u8 }
+            },
+        ),
+        (
+            "class",
+            quote!(module = "game.units"),
+            quote! {
+                pub struct Orc { #[script(base)] entity: Entity, #[script(readonly)] pub end: u8 }
+            },
+        ),
+        (
+            "block",
+            quote!(),
+            quote! {
+                impl Orc {
+                    /// Makes one.
+                    pub fn new(#[script(default = 1)] rage: u8) -> Self {}
+                    #[deprecated(since = "1.0.0", note = "use `roar`")]
+                    #[script(virtual)]
+                    pub fn shout(&mut self, text: &str) -> Result<bool> {}
+                }
+            },
+        ),
+        (
+            "enum",
+            quote!(),
+            quote!(
+                pub enum Team {
+                    Red,
+                    Blue = 5,
+                }
+            ),
+        ),
+        (
+            "error",
+            quote!(error),
+            quote!(
+                pub enum LoadError {
+                    Io(io::Error),
+                    Empty,
+                }
+            ),
+        ),
+        (
+            "trait",
+            quote!(),
+            quote!(
+                pub trait State: Named {
+                    fn enter(&mut self);
+                }
+            ),
+        ),
+        (
+            "callback",
+            quote!(callback),
+            quote!(
+                pub type Listener = fn(who: &Handle<Orc>);
+            ),
+        ),
+        (
+            "condition",
+            quote!(value),
+            quote! {
+                pub struct Stats { #[cfg(feature = "debug")] pub frames: u32 }
+            },
+        ),
     ];
     for (name, options, item) in cases {
         insta::assert_snapshot!(name, expand(options, item));
@@ -54,8 +102,16 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
         ("module = game", "struct S;", "put it in quotes"),
         ("module = \"a-b\"", "struct S;", "cannot name a module"),
         ("", "struct S<'a>(&'a str);", "owns its data"),
-        ("", "struct S { pub end: u8, pub end_: u8 }", "already `end_`"),
-        ("", "struct S(#[script(base)] A, #[script(base)] B);", "one base class"),
+        (
+            "",
+            "struct S { pub end: u8, pub end_: u8 }",
+            "already `end_`",
+        ),
+        (
+            "",
+            "struct S(#[script(base)] A, #[script(base)] B);",
+            "one base class",
+        ),
         ("", "enum S {}", "at least one variant"),
         ("", "static S: u8 = 1;", "goes on a struct"),
         ("", "fn S(a: impl Into<u8>) {}", "take a concrete type"),
@@ -67,16 +123,42 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
         ("", "trait S { type T; }", "only methods"),
         ("", "trait S { fn make(); }", "takes `&self`"),
         ("", "impl Default for S {}", "export a method"),
-        ("", "impl S { #[script(virtual)] pub fn f() {} }", "give it `&self`"),
-        ("", "impl S { #[script(getter)] pub fn f(&self) {} }", "write a getter"),
-        ("", "impl S { #[script(setter)] pub fn set_f(&mut self, f: u8) {} }", "needs its getter"),
-        ("", "impl S { #[script(operator = Pow)] pub fn f(self) {} }", "no such operator"),
-        ("", "impl S { #[script(operator = Add)] pub fn f(self) {} }", "one plain operand"),
+        (
+            "",
+            "impl S { #[script(virtual)] pub fn f() {} }",
+            "give it `&self`",
+        ),
+        (
+            "",
+            "impl S { #[script(getter)] pub fn f(&self) {} }",
+            "write a getter",
+        ),
+        (
+            "",
+            "impl S { #[script(setter)] pub fn set_f(&mut self, f: u8) {} }",
+            "needs its getter",
+        ),
+        (
+            "",
+            "impl S { #[script(operator = Pow)] pub fn f(self) {} }",
+            "no such operator",
+        ),
+        (
+            "",
+            "impl S { #[script(operator = Add)] pub fn f(self) {} }",
+            "one plain operand",
+        ),
     ];
     for (options, item, fix) in cases {
         let output = expand(options.parse().unwrap(), item.parse().unwrap());
         let (kept, error) = output.split_once("::core::compile_error!").expect(item);
-        assert!(kept.contains(" S") && !kept.contains("#[script"), "{output}");
-        assert!(error.contains(fix) && !error.contains("compile_error"), "{output}");
+        assert!(
+            kept.contains(" S") && !kept.contains("#[script"),
+            "{output}"
+        );
+        assert!(
+            error.contains(fix) && !error.contains("compile_error"),
+            "{output}"
+        );
     }
 }

@@ -5,6 +5,7 @@ use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, GenericArgument, Generics, Lit, PathArguments, TypeParamBound};
 
+use super::options::Options;
 use super::{Reader, fail};
 use crate::model::{Place, RustType, Tokens, Type, Value};
 
@@ -150,11 +151,21 @@ impl Reader {
             tokens: Tokens(tokens),
             place,
             is_reference,
+            bound: None,
         }
     }
 
     pub(super) fn ty(&self, tokens: impl ToTokens, place: Place) -> Type {
         Type::Rust(self.rust_type(tokens, place))
+    }
+
+    /// Gives `ty` the `bound` among `options`, if there is one.
+    pub(super) fn bound(&self, ty: &mut Type, options: &Options) {
+        match ty {
+            Type::Optional(inner) => self.bound(inner, options),
+            Type::Rust(it) => it.bound = options.value("bound").map(|it| Tokens(self.detach(it))),
+            _ => {}
+        }
     }
 
     /// The type of a parameter that Rust may pass to a script.

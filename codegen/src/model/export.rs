@@ -46,6 +46,8 @@ pub(crate) struct RustType {
     pub tokens: Tokens,
     pub place: Place,
     pub is_reference: bool,
+    /// A constant expression: its greatest length.
+    pub bound: Option<Tokens>,
 }
 
 /// Where a [`RustType`] stands, which decides what it may be.

@@ -1,7 +1,10 @@
 //! Runs every case in every enabled language. `README.md` says how cases are written.
 
 #![forbid(unsafe_code)]
-#![allow(clippy::duplicate_mod, reason = "the cases are compiled once for each playground")]
+#![allow(
+    clippy::duplicate_mod,
+    reason = "the cases are compiled once for each playground"
+)]
 
 mod cases;
 
@@ -88,10 +91,15 @@ impl Api {
     }
 
     fn isolated(&'static self, language: Language, name: String) -> Result<(), Failed> {
-        let thread = std::thread::Builder::new().name(name.clone()).stack_size(STACK);
+        let thread = std::thread::Builder::new()
+            .name(name.clone())
+            .stack_size(STACK);
         let outcome = thread.spawn(move || self.check(language, &name))?.join();
         outcome.unwrap_or_else(|panic| {
-            Err(panic.downcast_ref::<String>().map_or("it panicked", String::as_str).into())
+            Err(panic
+                .downcast_ref::<String>()
+                .map_or("it panicked", String::as_str)
+                .into())
         })
     }
 

@@ -56,7 +56,7 @@ pub struct Class {
     /// The interfaces that it lists; for an interface, its bases.
     pub(crate) interfaces: &'static [&'static Class],
     /// For an interface, an `Ancestor` for itself and for each interface above it. For a class,
-/// one for each interface that it implements by the trait alone, without slots.
+    /// one for each interface that it implements by the trait alone, without slots.
     pub(crate) traits: &'static [&'static (dyn Any + Sync)],
     pub(crate) constructor: Option<&'static Function>,
     pub(crate) fields: &'static [Field],
@@ -254,30 +254,31 @@ impl Class {
 }
 
 impl Class {
-fn ancestor<I: ?Sized + 'static>(&self) -> Option<&'static Ancestor<I>> {
-self.traits.iter().find_map(|&it| (it as &dyn Any).downcast_ref())
-}
+    fn ancestor<I: ?Sized + 'static>(&self) -> Option<&'static Ancestor<I>> {
+        self.traits
+            .iter()
+            .find_map(|&it| (it as &dyn Any).downcast_ref())
+    }
 
-/// `value` as the trait object `I`, by its own implementation or the nearest base's.
-fn as_trait<'a, I: ?Sized + 'static>(&self, value: &'a dyn Any) -> Option<&'a I> {
-if let Some(ancestor) = self.ancestor::<I>() {
-return ancestor.0(value);
-}
-let (base, part) = self.base?;
-base.as_trait(part.get(value)?)
-}
+    /// `value` as the trait object `I`, by its own implementation or the nearest base's.
+    fn as_trait<'a, I: ?Sized + 'static>(&self, value: &'a dyn Any) -> Option<&'a I> {
+        if let Some(ancestor) = self.ancestor::<I>() {
+            return ancestor.0(value);
+        }
+        let (base, part) = self.base?;
+        base.as_trait(part.get(value)?)
+    }
 
-fn as_trait_mut<'a, I: ?Sized + 'static>(&self, value: &'a mut dyn Any) -> Option<&'a mut I> {
-if let Some(ancestor) = self.ancestor::<I>() {
-return ancestor.1(value);
-}
-let (base, part) = self.base?;
-base.as_trait_mut(part.get_mut(value)?)
-}
+    fn as_trait_mut<'a, I: ?Sized + 'static>(&self, value: &'a mut dyn Any) -> Option<&'a mut I> {
+        if let Some(ancestor) = self.ancestor::<I>() {
+            return ancestor.1(value);
+        }
+        let (base, part) = self.base?;
+        base.as_trait_mut(part.get_mut(value)?)
+    }
 }
 
 impl Raw {
-
     fn unimplemented(&self) -> Error {
         Error::new(format_args!(
             "{} has no Rust implementation of it",
@@ -294,6 +295,7 @@ impl Raw {
     /// Borrows it exclusively.
     pub(super) fn implementation_mut<I: ?Sized + 'static>(&self) -> Result<RefMut<'_, I>> {
         let whole = self.keep().lock_mut(None)?;
-        RefMut::narrow(whole, |it| self.class()?.as_trait_mut::<I>(it)).ok_or_else(|| self.unimplemented())
+        RefMut::narrow(whole, |it| self.class()?.as_trait_mut::<I>(it))
+            .ok_or_else(|| self.unimplemented())
     }
 }

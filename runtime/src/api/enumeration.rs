@@ -23,8 +23,8 @@ pub struct Enumeration {
     pub(crate) scope: &'static str,
     pub(crate) values: &'static [Enumerator],
     /// Where `values` come from, when they are not known until the program runs.
-pub(crate) listed: Option<fn() -> Vec<Enumerator>>,
-pub(crate) is_flags: bool,
+    pub(crate) listed: Option<fn() -> Vec<Enumerator>>,
+    pub(crate) is_flags: bool,
     /// What calling the type with no argument gives.
     pub(crate) default: i64,
     /// At most a `Display`.
@@ -45,7 +45,7 @@ impl Enumeration {
             scope,
             values,
             listed: None,
-is_flags: false,
+            is_flags: false,
             default,
             operators: &[],
             codecs,

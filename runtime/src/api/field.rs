@@ -105,7 +105,8 @@ impl<T: 'static, K: 'static, F: Form<K>> Access for Stored<T, K, F> {
 impl<T: 'static, K: 'static, F: Form<K>> Access for VariantField<T, K, F> {
     fn get(&self, this: This<'_>, out: Out<'_>) -> Result<()> {
         self.0(&*this.native.ok_or_else(misapplied)?.borrow()?)
-            .ok_or_else(misapplied)?.emit_part(out)
+            .ok_or_else(misapplied)?
+            .emit_part(out)
     }
 
     fn set(&self, _: This<'_>, _: In<'_>) -> Result<()> {

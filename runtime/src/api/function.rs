@@ -16,8 +16,8 @@ pub type Thunk = fn(&Call<'_>, Out<'_>) -> Result<()>;
 pub struct Param {
     pub(crate) about: About,
     pub(crate) default: Option<fn() -> Value>,
-/// Its type's IDL spelling, where the signature does not show it.
-ty: Option<fn() -> String>,
+    /// Its type's IDL spelling, where the signature does not show it.
+    ty: Option<fn() -> String>,
 }
 
 /// A required parameter.
@@ -25,26 +25,29 @@ pub const fn param(about: About) -> Param {
     Param {
         about,
         default: None,
-ty: None,
+        ty: None,
     }
 }
 
 impl Param {
-pub const fn typed<K, T: Form<K>>(mut self) -> Self {
-self.ty = Some(T::name);
-self
-}
+    pub const fn typed<K, T: Form<K>>(mut self) -> Self {
+        self.ty = Some(T::name);
+        self
+    }
 
-fn spelled(&self) -> String {
-let (ty, name) = (self.ty.map(|it| it()).unwrap_or_default(), self.about.name.text);
-match self.default.map(|it| it()) {
-None => format!("{ty} {name}"),
-Some(Value::Nil) => format!("{ty} {name} = null"),
-Some(Value::Float(number)) => format!("{ty} {name} = {number}"),
-Some(Value::String(text)) => format!("{ty} {name} = {text:?}"),
-Some(value) => format!("{ty} {name} = {value}"),
-}
-}
+    fn spelled(&self) -> String {
+        let (ty, name) = (
+            self.ty.map(|it| it()).unwrap_or_default(),
+            self.about.name.text,
+        );
+        match self.default.map(|it| it()) {
+            None => format!("{ty} {name}"),
+            Some(Value::Nil) => format!("{ty} {name} = null"),
+            Some(Value::Float(number)) => format!("{ty} {name} = {number}"),
+            Some(Value::String(text)) => format!("{ty} {name} = {text:?}"),
+            Some(value) => format!("{ty} {name} = {value}"),
+        }
+    }
 
     pub const fn default(mut self, default: fn() -> Value) -> Self {
         self.default = Some(default);
@@ -56,7 +59,7 @@ Some(value) => format!("{ty} {name} = {value}"),
 pub struct Function {
     pub(crate) about: About,
     /// As errors show it: `Entity.heal(int32_t amount = 1)`. From `#[script_export]` it is
-/// only the label, since the names of types are not known yet: read it through `signature()`.
+    /// only the label, since the names of types are not known yet: read it through `signature()`.
     pub(crate) signature: &'static str,
     pub(crate) params: &'static [Param],
     pub(crate) required: usize,
@@ -116,15 +119,15 @@ impl Function {
     }
 
     /// The label and the parameters.
-pub(crate) fn signature(&self) -> String {
-if self.signature.contains('(') {
-return self.signature.to_owned();
-}
-let params: Vec<_> = self.params.iter().map(Param::spelled).collect();
-format!("{}({})", self.signature, params.join(", "))
-}
+    pub(crate) fn signature(&self) -> String {
+        if self.signature.contains('(') {
+            return self.signature.to_owned();
+        }
+        let params: Vec<_> = self.params.iter().map(Param::spelled).collect();
+        format!("{}({})", self.signature, params.join(", "))
+    }
 
-/// The name behind its type's: `Entity.heal`.
+    /// The name behind its type's: `Entity.heal`.
     pub(crate) fn label(&self) -> &'static str {
         self.signature
             .split_once('(')

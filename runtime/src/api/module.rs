@@ -32,8 +32,8 @@ pub struct ModuleDef {
     pub(crate) items: &'static [Item],
     /// Its compound types that have names, for lookups by `TypeId`.
     pub(crate) codecs: &'static [Codec],
-/// What is wrong with a module that `#[script_export]` filled. Installing it then fails.
-pub(crate) flaws: &'static [String],
+    /// What is wrong with a module that `#[script_export]` filled. Installing it then fails.
+    pub(crate) flaws: &'static [String],
 }
 
 impl ModuleDef {
@@ -42,7 +42,7 @@ impl ModuleDef {
             about,
             items,
             codecs: &[],
-flaws: &[],
+            flaws: &[],
         }
     }
 

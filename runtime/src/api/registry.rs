@@ -16,13 +16,13 @@ use crate::{Error, ErrorKind, Result};
 /// What generated code submits to `inventory`.
 pub enum Registration {
     /// A top-level module of an IDL, and the Rust module that includes it.
-Module(&'static ModuleDef, &'static str),
-/// An item under `#[script_export]`.
-Export(&'static Export),
-/// The members that one `#[script_export]` adds to a type.
-Part(&'static Part),
-/// The conversions of an exported type that no module lists.
-Codecs(&'static [Codec]),
+    Module(&'static ModuleDef, &'static str),
+    /// An item under `#[script_export]`.
+    Export(&'static Export),
+    /// The members that one `#[script_export]` adds to a type.
+    Part(&'static Part),
+    /// The conversions of an exported type that no module lists.
+    Codecs(&'static [Codec]),
     /// The enum for a `raises` clause with several exceptions, or an exported error enum.
     Errors(TypeId, fn(Box<dyn Any>) -> Option<Error>),
 }
@@ -50,11 +50,11 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     builtin_codecs().for_each(|codecs| registry.add_codecs(codecs, None));
     for registration in inventory::iter::<Registration> {
         match *registration {
-Registration::Module(module, _) => registry.add(&Item::Module(module), Some(module)),
-Registration::Export(export) => registry.add(&(export.item)(), None),
-Registration::Codecs(codecs) => registry.add_codecs(codecs, None),
-Registration::Part(_) | Registration::Errors(..) => {}
-}
+            Registration::Module(module, _) => registry.add(&Item::Module(module), Some(module)),
+            Registration::Export(export) => registry.add(&(export.item)(), None),
+            Registration::Codecs(codecs) => registry.add_codecs(codecs, None),
+            Registration::Part(_) | Registration::Errors(..) => {}
+        }
     }
     registry
 });

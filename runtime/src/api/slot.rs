@@ -30,10 +30,10 @@ pub struct Slot {
 }
 
 impl Slot {
-pub(crate) fn has_signature_of(&self, other: &Self) -> bool {
-let type_of = |native: &dyn Any| native.type_id();
-type_of(self.native) == type_of(other.native)
-}
+    pub(crate) fn has_signature_of(&self, other: &Self) -> bool {
+        let type_of = |native: &dyn Any| native.type_id();
+        type_of(self.native) == type_of(other.native)
+    }
 
     pub const fn method(about: About, native: NativeFn) -> Self {
         Self {

@@ -112,9 +112,9 @@ impl<'h, K, T: Form<K>, const N: usize> Pass<'h, tag::Array<K, N>, Own<[T; N]>> 
 }
 
 impl<'h> Pass<'h, tag::Mapped<tag::Text>, Own<PathBuf>> for &'h Path {
-fn pass(holder: &'h mut Own<PathBuf>) -> Result<Self> {
-holder.get().map(PathBuf::as_path)
-}
+    fn pass(holder: &'h mut Own<PathBuf>) -> Result<Self> {
+        holder.get().map(PathBuf::as_path)
+    }
 }
 
 impl<'a, const N: usize> Load<'a, tag::Text<N>> for Cow<'a, str> {

@@ -34,7 +34,7 @@ pub trait Type: Sync {
     fn read_into(&self, value: In<'_>, place: &mut dyn Any) -> Result<()>;
     fn emit(&self, value: &dyn Any, out: Out<'_>) -> Result<()>;
     fn emit_part(&self, value: &dyn Any, out: Out<'_>) -> Result<()>;
-fn copy(&self, value: &dyn Any) -> Box<dyn Any>;
+    fn copy(&self, value: &dyn Any) -> Box<dyn Any>;
     fn swap(&self, a: &mut dyn Any, b: &mut dyn Any);
     fn same(&self, a: &dyn Any, b: &dyn Any) -> bool;
     fn trace(&self, value: &dyn Any, tracer: &mut Tracer);
@@ -129,10 +129,10 @@ impl<K: 'static, T: Form<K>> Type for Erased<K, T> {
     }
 
     fn emit_part(&self, value: &dyn Any, out: Out<'_>) -> Result<()> {
-cast::<T>(value).emit_part(out)
-}
+        cast::<T>(value).emit_part(out)
+    }
 
-fn copy(&self, value: &dyn Any) -> Box<dyn Any> {
+    fn copy(&self, value: &dyn Any) -> Box<dyn Any> {
         Box::new(cast::<T>(value).clone())
     }
 

@@ -28,8 +28,8 @@ pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{MapOps, SequenceOps, type_of};
 pub use erased::{Shape, Type};
 pub use mapped::ScriptValue;
-pub use natural::{AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
-pub use result::{captured, Owned, Receive, Returned, owned, returned, send, several, snapshot};
+pub use natural::{AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Bounded, Natural};
+pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
 
 use crate::script::{In, Out};
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -47,11 +47,11 @@ pub mod tag {
     pub struct Optional<K>(PhantomData<K>);
     pub struct Boxed<K>(PhantomData<K>);
     pub struct Iterator<K>(PhantomData<K>);
-/// A [`ScriptValue`](crate::ScriptValue) that crosses as `K`.
-pub struct Mapped<K>(PhantomData<K>);
-/// `K` is a tuple of tags, here and in `Several`.
-pub struct Tuple<K>(PhantomData<K>);
-pub struct Several<K>(PhantomData<K>);
+    /// A [`ScriptValue`](crate::ScriptValue) that crosses as `K`.
+    pub struct Mapped<K>(PhantomData<K>);
+    /// `K` is a tuple of tags, here and in `Several`.
+    pub struct Tuple<K>(PhantomData<K>);
+    pub struct Several<K>(PhantomData<K>);
     pub struct Record<E>(PhantomData<E>);
     pub struct Enum<E>(PhantomData<E>);
     pub struct Class<E>(PhantomData<E>);
@@ -96,12 +96,12 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
 
     fn same(&self, other: &Self) -> bool;
 
-/// Writes it as a field or an element of something else. A type that scripts could write
-/// into, but that has no views, makes itself read-only here: the write would be lost.
-#[inline]
-fn emit_part(&self, out: Out<'_>) -> Result<()> {
-self.emit(out)
-}
+    /// Writes it as a field or an element of something else. A type that scripts could write
+    /// into, but that has no views, makes itself read-only here: the write would be lost.
+    #[inline]
+    fn emit_part(&self, out: Out<'_>) -> Result<()> {
+        self.emit(out)
+    }
 
     /// Reports the counts that it holds. Nothing is needed for a plain type.
     fn trace(&self, _tracer: &mut Tracer) {}

@@ -75,7 +75,22 @@ macro_rules! natural {
     };
 }
 
-natural!((), bool, char, i8, i16, i32, i64, u16, u32, u64, f32, f64, Value, Object);
+natural!(
+    (),
+    bool,
+    char,
+    i8,
+    i16,
+    i32,
+    i64,
+    u16,
+    u32,
+    u64,
+    f32,
+    f64,
+    Value,
+    Object
+);
 
 natural! {
     // Lua and Rhai would read -1 as the largest `uint64_t`.
@@ -186,4 +201,33 @@ places! {
         note = "a script may keep what it is given, so pass a class as `&Handle<T>`"
     )]
     AsSent => Kind, [N] Returned<<T as Natural<M>>::Kind, N>;
+}
+
+/// A tag with the bound `N`.
+#[diagnostic::on_unimplemented(
+    message = "only a string, a sequence or a map can have a `bound`",
+    note = "remove the option, or check the value in a setter"
+)]
+pub trait Bounded<const N: usize> {
+    type Kind;
+}
+
+impl<const N: usize> Bounded<N> for tag::Text {
+    type Kind = tag::Text<N>;
+}
+
+impl<const N: usize> Bounded<N> for tag::Bytes {
+    type Kind = tag::Bytes<N>;
+}
+
+impl<K, const N: usize> Bounded<N> for tag::Sequence<K> {
+    type Kind = tag::Sequence<K, N>;
+}
+
+impl<K, V, const N: usize> Bounded<N> for tag::Map<K, V> {
+    type Kind = tag::Map<K, V, N>;
+}
+
+impl<K: Bounded<N>, const N: usize> Bounded<N> for tag::Optional<K> {
+    type Kind = tag::Optional<K::Kind>;
 }

@@ -39,13 +39,13 @@ impl<K: 'static, T: Form<K>> Form<tag::Optional<K>> for Option<T> {
     }
 
     fn emit_part(&self, out: Out<'_>) -> Result<()> {
-match self {
-Some(value) => value.emit_part(out),
-None => out.nil(),
-}
-}
+        match self {
+            Some(value) => value.emit_part(out),
+            None => out.nil(),
+        }
+    }
 
-fn trace(&self, tracer: &mut Tracer) {
+    fn trace(&self, tracer: &mut Tracer) {
         if let Some(value) = self {
             value.trace(tracer);
         }
@@ -91,10 +91,10 @@ impl<K: 'static, T: Form<K>> Form<tag::Boxed<K>> for Box<T> {
     }
 
     fn emit_part(&self, out: Out<'_>) -> Result<()> {
-T::emit_part(self, out)
-}
+        T::emit_part(self, out)
+    }
 
-fn trace(&self, tracer: &mut Tracer) {
+    fn trace(&self, tracer: &mut Tracer) {
         T::trace(self, tracer);
     }
 

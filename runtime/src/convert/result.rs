@@ -209,7 +209,7 @@ pub fn returned<K, M>(value: impl Returned<K, M>) -> impl Argument {
 
 /// A parameter's default. One that cannot be converted is nil, which the call then refuses.
 pub fn captured<K, M>(value: impl Returned<K, M>) -> crate::Value {
-Out::capture(|out| value.deliver(out)).unwrap_or_default()
+    Out::capture(|out| value.deliver(out)).unwrap_or_default()
 }
 
 /// Writes two or more results.
@@ -229,7 +229,7 @@ pub fn snapshot<K: 'static, T: Form<K>>(value: &T, out: Out<'_>) -> Result<()> {
             out.view(View::snapshot(type_of::<K, T>().content_type(), content))
         }
         _ => value.emit_part(out),
-}
+    }
 }
 
 /// Receives a script's result of IDL type `K`.

@@ -97,7 +97,9 @@ fn constructor(
     parts: &[&Part],
     flaws: &mut Vec<String>,
 ) -> Option<&'static Function> {
-    let mut all = parts.iter().filter_map(|it| Some((it.constructor?, it.site)));
+    let mut all = parts
+        .iter()
+        .filter_map(|it| Some((it.constructor?, it.site)));
     let ((&(mut constructor), first), name) = (all.next()?, class.about.name);
     if let Some((_, second)) = all.next() {
         flaws.push(format!(
@@ -111,7 +113,11 @@ fn constructor(
 
 fn check_override(owner: &str, slot: &Slot, above: &[&Class]) -> Result<(), String> {
     let name = slot.about.name.text;
-    let inherited = || above.iter().flat_map(|it| it.slots.iter().map(move |slot| (it, slot)));
+    let inherited = || {
+        above
+            .iter()
+            .flat_map(|it| it.slots.iter().map(move |slot| (it, slot)))
+    };
     let found = inherited().find(|(_, it)| (it.about.name.text, it.role) == (name, slot.role));
     match found {
         Some((_, first)) if first.has_signature_of(slot) => Ok(()),

@@ -7,7 +7,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::{ClassKind, Names, Site};
 use crate::api::registry::Registration;
-use crate::api::{About, BasePart, Class, ClassTag, Field, Function, Item, Op, Operator, Slot, Upcast};
+use crate::api::{
+    About, BasePart, Class, ClassTag, Field, Function, Item, Op, Operator, Slot, Upcast,
+};
 
 type ClassFn = fn() -> &'static Class;
 

@@ -304,7 +304,7 @@ unsafe extern "C" fn get_text(callable: *mut PyObject, which: *mut c_void) -> *m
 extern "C" fn repr(callable: *const Callable) -> *mut PyObject {
     new_text(&match parts(callable).1 {
         Role::Function(it) | Role::Method(it, _) | Role::Constructor(it, _) => {
-            format!("<native {}>", it.signature)
+            format!("<native {}>", it.signature())
         }
         other => format!("<native {}>", other.qualified_name()),
     })

@@ -17,7 +17,10 @@ pub(crate) static YAGA: ModuleDef = ModuleDef::new(
     ],
 );
 
-inventory::submit!(crate::api::registry::Registration::Module(&YAGA, module_path!()));
+inventory::submit!(crate::api::registry::Registration::Module(
+    &YAGA,
+    module_path!()
+));
 
 static COLLECT: Function = Function::new(
     about("collect").doc("Frees unreachable objects, cycles included, and returns a report."),

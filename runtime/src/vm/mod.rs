@@ -120,16 +120,16 @@ impl Vm {
     ///
     /// # Errors
     /// If another module of that name is installed, or [`module!`](crate::module) found it empty
-/// or inconsistent.
+    /// or inconsistent.
     #[expect(
         clippy::needless_pass_by_value,
         reason = "a module is made to be installed"
     )]
     pub fn install(&self, module: Module) -> Result<()> {
         if !module.0.flaws.is_empty() {
-let (name, flaws) = (module.name(), module.0.flaws.join("\n"));
-return Err(Error::new(format_args!("cannot install `{name}`: {flaws}")));
-}
+            let (name, flaws) = (module.name(), module.0.flaws.join("\n"));
+            return Err(Error::new(format_args!("cannot install `{name}`: {flaws}")));
+        }
         let installed = &self.0.shared().installed;
         let language = Some(self.language());
         let name = module.0.about.name.spelled(language);
