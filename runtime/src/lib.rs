@@ -113,6 +113,7 @@ macro_rules! module {
 pub mod __private {
     pub use {bitflags, inventory};
 
+    pub use crate::__resolve as resolve;
     pub use crate::api::registry::Registration;
     pub use crate::api::*;
     pub use crate::collect::{Probe, TraceNone, TraceOwn};

@@ -167,7 +167,7 @@ fn resolved(ty: &RustType, associated: &TokenStream) -> TokenStream {
         Place::Sent => quote!(AsSent),
     };
     let ty = &ty.tokens;
-    quote!(<#ty as p::#place<_>>::#associated)
+    quote!(p::resolve!(#place::#associated, #ty))
 }
 
 fn angled(inner: &TokenStream) -> TokenStream {

@@ -215,13 +215,16 @@ impl Reader {
             };
             let decl = options.describe_as((&member, &name), &field.attrs, position)?;
             names.claim(&decl, field)?;
-            let ty = self.rust_type(&field.ty, Place::Stored);
+            let rust = self.rust_type(&field.ty, Place::Stored);
+            let default = options
+                .value("default")
+                .map(|it| self.default_value(it, rust.clone()));
+            let mut ty = Type::Rust(rust);
+            self.bound(&mut ty, &options);
             fields.push(Field {
                 decl,
-                default: options
-                    .value("default")
-                    .map(|it| self.default_value(it, ty.clone())),
-                ty: Type::Rust(ty),
+                default,
+                ty,
                 readonly: holder == Holder::Variant || options.has("readonly"),
                 computed: None,
             });

@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use super::argument::Pass;
+use super::result::{Borrowed, Itself};
 use super::{CallbackTag, Form, Returned, ScriptValue, tag};
 use crate::api::{ClassTag, EnumTag, RecordTag};
 use crate::{Handle, Object, Value};
@@ -134,30 +135,42 @@ impl<M, T: Natural<M>, E> Natural<Inside<M>> for Result<T, E> {
     type Results = T::Results;
 }
 
-/// Nothing implements it.
-pub trait Impossible {}
+/// The `Kind` or `Owned` of a type in one of the places below.
+///
+/// The type is tested in a constant of its own. When that fails, rustc takes the whole type for an
+/// error that it has reported, so a misuse is one message and not another for each line of glue.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __resolve {
+    ($place:ident::$name:ident, $ty:ty) => {
+        <$ty as $crate::__private::$place<_, { <$ty as $crate::__private::$place<_>>::FITS }>>::$name
+    };
+}
+
+pub trait MutableReference {}
+
+impl<T: ?Sized> MutableReference for &mut T {}
+
+/// The ways of being [`Returned`] that leave the value with its owner.
+pub trait Copied {}
+
+impl Copied for Itself {}
+impl Copied for Borrowed {}
 
 /// [`Natural`] for one place in a signature, with the advice that fits there.
 macro_rules! places {
-    ($(#[$advice:meta] $name:ident => $kind:ident, [$($extra:ident)?] $($bound:path)?;)*) => {$(
+    ($(#[$advice:meta] $name:ident<$($extra:ident)?> = $kind:ident where [$($bounds:tt)*];)*) => {$(
         #[$advice]
-        pub trait $name<M> {
+        pub trait $name<M, const FITS: bool = true> {
+            const FITS: bool = true;
             type Kind;
             type Owned;
         }
 
         #[diagnostic::do_not_recommend]
-        impl<M, $($extra,)? T: Natural<M> $(+ $bound)?> $name<(M, $($extra)?)> for T {
+        impl<M, $($extra,)? T: Natural<M>> $name<(M, $($extra)?)> for T where $($bounds)* {
             type Kind = T::$kind;
             type Owned = <T as Natural<M>>::Owned;
-        }
-
-        // With a choice to make, rustc tests the bounds above before it goes on. A misuse is then
-        // one error, here, and not another in each line of the glue.
-        #[diagnostic::do_not_recommend]
-        impl<T: Impossible> $name<BuiltIn> for T {
-            type Kind = ();
-            type Owned = ();
         }
     )*};
 }
@@ -165,18 +178,18 @@ macro_rules! places {
 places! {
     #[diagnostic::on_unimplemented(
         message = "scripts cannot pass `{Self}`",
-        label = "this type has no script form",
+        label = "no script value converts to this",
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
         note = "take a class as `&T`, `&mut T` or `Handle<T>`"
     )]
-    AsParameter => Kind, [H] Pass<'static, <T as Natural<M>>::Kind, H>;
+    AsParameter<H> = Kind where [T: Pass<'static, <T as Natural<M>>::Kind, H>];
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` would change a copy of the script's value",
         label = "only an exported class can be taken by `&mut`",
         note = "return the new value, or mark the parameter `#[script(inout)]`"
     )]
-    AsMutable => Kind, [H] Pass<'static, <T as Natural<M>>::Kind, H>;
+    AsMutable<H> = Kind where [T: Pass<'static, <T as Natural<M>>::Kind, H> + MutableReference];
 
     #[diagnostic::on_unimplemented(
         message = "scripts cannot hold `{Self}`",
@@ -184,15 +197,15 @@ places! {
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
         note = "hold a class as a `Handle<T>`, or hide the member with `#[script(skip)]`"
     )]
-    AsStored => Kind, [] Form<<T as Natural<M>>::Kind>;
+    AsStored<> = Kind where [T: Form<<T as Natural<M>>::Kind>];
 
     #[diagnostic::on_unimplemented(
         message = "scripts cannot receive `{Self}`",
-        label = "this type has no script form",
+        label = "this converts to no script value",
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
         note = "return a class as a new value or a `Handle<T>`; an error needs `Display`"
     )]
-    AsResult => Results, [N] Returned<<T as Natural<M>>::Results, N>;
+    AsResult<N> = Results where [T: Returned<<T as Natural<M>>::Results, N>];
 
     #[diagnostic::on_unimplemented(
         message = "Rust cannot pass `{Self}` to a script",
@@ -200,7 +213,7 @@ places! {
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
         note = "a script may keep what it is given, so pass a class as `&Handle<T>`"
     )]
-    AsSent => Kind, [N] Returned<<T as Natural<M>>::Kind, N>;
+    AsSent<N> = Kind where [T: Returned<<T as Natural<M>>::Kind, N>, N: Copied];
 }
 
 /// A tag with the bound `N`.
