@@ -98,7 +98,7 @@ impl Reader {
 
     fn inherent_block(&mut self, name: &str, item: &ItemImpl) -> syn::Result<Class> {
         let (mut class, mut all) = (Class::default(), Gathered::default());
-        each(&item.items, |member| match member {
+        let members = each(&item.items, |member| match member {
             ImplItem::Fn(it) => self.member(it, &mut class, &mut all),
             ImplItem::Const(it) => {
                 let options = Options::of(&it.attrs, "a constant", &["name", "skip"])?;
@@ -113,7 +113,8 @@ impl Reader {
                 Ok(())
             }
             _ => Ok(()),
-        })?;
+        });
+        self.tolerate(members);
         let slotted = all.members.methods.iter().filter(|it| it.slot.is_some());
         let virtuals = slotted.count();
         self.export.role = Role::Members { virtuals };

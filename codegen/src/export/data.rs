@@ -110,7 +110,7 @@ impl Reader {
         };
         let (mut variants, mut kinds, mut default) = (Vec::new(), Vec::new(), 0);
         let mut names = Names::default();
-        each(&item.variants, |variant| {
+        let outcome = each(&item.variants, |variant| {
             let (options, ident) = (
                 Options::of(&variant.attrs, "a variant", allowed)?,
                 &variant.ident,
@@ -130,7 +130,13 @@ impl Reader {
             let fields = self.fields(&variant.fields, Holder::Variant)?;
             variants.push(Variant { decl, fields });
             Ok(())
-        })?;
+        });
+        // An error's conversion needs every variant, and any other enum at least one.
+        if is_error || variants.is_empty() {
+            outcome?;
+        } else {
+            self.tolerate(outcome);
+        }
         if is_error {
             self.failure(decl, kinds);
             return Ok(());
@@ -200,7 +206,7 @@ impl Reader {
             ),
         };
         let (mut fields, mut names) = (Vec::new(), Names::default());
-        each(written.iter().zip(written.members()), |(field, member)| {
+        let outcome = each(written.iter().zip(written.members()), |(field, member)| {
             let options = Options::of(&field.attrs, what, allowed)?;
             if let Some(key) = options.key("base") {
                 return self.base(key, &member, &field.ty);
@@ -229,7 +235,13 @@ impl Reader {
                 computed: None,
             });
             Ok(())
-        })?;
+        });
+        // A variant cannot be made without one of its fields.
+        if holder == Holder::Variant {
+            outcome?;
+        } else {
+            self.tolerate(outcome);
+        }
         Ok(fields)
     }
 

@@ -73,7 +73,7 @@ impl Reader {
         let id = self.add(decl, ItemKind::Interface(Interface::default()), &item.ident);
         self.export.visibility = Tokens::of(&item.vis);
         let mut all = Gathered::default();
-        each(&item.items, |member| {
+        let members = each(&item.items, |member| {
             let TraitItem::Fn(it) = member else {
                 return fail(
                     member,
@@ -105,7 +105,8 @@ impl Reader {
                 &written,
                 &mut all,
             )
-        })?;
+        });
+        self.tolerate(members);
         let mut members = all.finish()?;
         for (index, field) in members.fields.iter_mut().enumerate() {
             field.computed.get_or_insert_default().slot = Some(slot(index));

@@ -39,20 +39,22 @@ pub fn script_export(options: TokenStream, item: TokenStream, krate: Option<&str
         true
     });
     // The item stays even after an error, so that its uses still resolve.
-    let export = match export {
-        Ok(export) => export,
+    let output = match export {
+        Ok(export) => {
+            let glue = crate::backend::export(&export);
+            match export.model[ItemId(0)].kind {
+                ItemKind::Callback(_) => glue,
+                _ if export.is_remote => quote!(#[allow(dead_code)] #item #glue),
+                _ => quote!(#item #glue),
+            }
+        }
         Err(error) => {
-            return [item.into_token_stream(), error.into_compile_error()]
-                .into_iter()
-                .collect();
+            reader.errors.push(error);
+            item.into_token_stream()
         }
     };
-    let glue = crate::backend::export(&export);
-    match export.model[ItemId(0)].kind {
-        ItemKind::Callback(_) => glue,
-        _ if export.is_remote => quote!(#[allow(dead_code)] #item #glue),
-        _ => quote!(#item #glue),
-    }
+    let errors = reader.errors.iter().map(syn::Error::to_compile_error);
+    quote!(#output #(#errors)*)
 }
 
 /// Builds one [`Export`].
@@ -60,6 +62,8 @@ struct Reader {
     export: Export,
     /// What `Self` stands for.
     this: Option<TokenStream>,
+    /// Those of members that were left out.
+    errors: Vec<syn::Error>,
 }
 
 impl Default for Reader {
@@ -75,7 +79,11 @@ impl Default for Reader {
             display: false,
             role: Role::Item,
         };
-        Self { export, this: None }
+        Self {
+            export,
+            this: None,
+            errors: Vec::new(),
+        }
     }
 }
 
@@ -104,7 +112,12 @@ impl Reader {
         if !matches!(item, Item::Impl(_)) {
             self.export.modules = modules(options, krate)?;
         }
-        Ok(std::mem::take(self).export)
+        Ok(std::mem::replace(&mut self.export, Self::default().export))
+    }
+
+    /// Goes on without the members that failed, so that what uses the item has no errors of its own.
+    fn tolerate(&mut self, members: syn::Result<()>) {
+        self.errors.extend(members.err());
     }
 
     /// Adds an item to the model, with the Rust that it stands for.

@@ -3,8 +3,10 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+/// The output, with `p` for the runtime's private module, as in the code for an IDL.
 fn expand(options: TokenStream, item: TokenStream) -> String {
-    crate::backend::pretty(super::script_export(options, item, Some("game")))
+    let output = super::script_export(options, item, Some("game")).to_string();
+    crate::backend::pretty(output.replace(":: yaga :: __private", "p").parse().unwrap())
 }
 
 #[test]

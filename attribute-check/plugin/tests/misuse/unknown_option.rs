@@ -6,6 +6,13 @@ pub struct Door {
     pub open: bool,
 }
 
+#[script_export]
+impl Door {
+    pub fn copy(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
 fn main() {
     let _ = Door { open: true };
 }
