@@ -20,7 +20,7 @@ macro_rules! export {
 export! {
     fn result(text: &str) -> Result<i32> { text.parse() }
     fn a0(out: Value) -> Value { out }
-    fn about<'a>(tag: &'a str, p: &'a String) -> &'a str { if tag < p.as_str() { tag } else { p } }
+    fn about<'a>(tag: &'a str, p: &'a str) -> &'a str { tag.min(p) }
     fn shout(text: String, tail: Option<&str>) -> String { text + tail.unwrap_or("!") }
     fn total(slice: &[i32], array: [i32; 2]) -> i32 { slice.iter().chain(&array).sum() }
     fn rotate(mut queue: VecDeque<u8>) -> VecDeque<u8> { queue.rotate_left(1); queue }
