@@ -1,7 +1,6 @@
 //! The arguments of a call from Python, in either of CPython's conventions.
 
 use pyo3::ffi::{self, PyObject};
-use pyo3::prelude::*;
 
 use super::object::{self, Obj};
 use super::vm::Interp;
