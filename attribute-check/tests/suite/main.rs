@@ -8,6 +8,7 @@ mod crates;
 mod flaws;
 mod foreign;
 mod mixing;
+mod nesting;
 mod signatures;
 mod stage;
 mod values;

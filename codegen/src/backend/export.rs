@@ -73,15 +73,27 @@ impl Writer<'_> {
                     ItemKind::Function(_) => quote!(p::Item::Function(&#table)),
                     _ => quote!(p::Item::Constant(&#table)),
                 };
-                let (item, submit) = (scope.item(ID).glue, self.submit(&entry, &quote!(&[])));
+                let (item, submit) = (
+                    scope.item(ID).glue,
+                    self.submit(&entry, &quote!(std::vec![])),
+                );
                 glue(quote!(#item #submit))
             }
             (_, kind) => glue(self.named_type(kind)),
         }
     }
 
-    /// Lists `item` in its module.
+    /// Lists `item` in its module, or in the type around it.
     fn submit(self, item: &TokenStream, flaws: &TokenStream) -> TokenStream {
+        if let Some(outer) = &self.export.within {
+            let about = about(&self.scope.model[ID].decl);
+            let part = Self::part(
+                &quote!(<#outer as p::Outer>::Kind),
+                &quote!(.inner(&p::Inner { about: #about, item: || #item, flaws: || #flaws })),
+            );
+            // The item may have a part of its own.
+            return quote!(const _: () = { #part };);
+        }
         let (site, modules) = (site(), self.export.modules.iter().map(about));
         quote! {
             static __EXPORT: p::Export =
@@ -98,7 +110,25 @@ impl Writer<'_> {
             &quote!(p::Item::#sort(__MERGED.get())),
             &quote!(__MERGED.flaws()),
         );
-        quote!(static __MERGED: p::Merged<p::#sort> = p::Merged::of::<#tag>(&#table); #submit)
+        let outer = self.export.within.iter();
+        quote! {
+            static __MERGED: p::Merged<p::#sort> =
+                p::Merged::of::<#tag>(&#table) #(.within(<#outer as p::Outer>::PATH))*;
+            #submit
+        }
+    }
+
+    /// Lets other items be `within` the Rust type `ty`.
+    fn outer(self, ty: &TokenStream) -> TokenStream {
+        let name = &self.scope.model[ID].decl.name.script;
+        let path = if let Some(outer) = &self.export.within {
+            quote!(Some(<#outer as p::Outer>::PATH), #name)
+        } else {
+            let path = format!("{}.{name}", self.scope.script_scope(ID));
+            quote!(None, #path)
+        };
+        let tag = self.scope.tag(&Type::Named(ID));
+        quote!(impl p::Outer for #ty { type Kind = #tag; const PATH: &'static p::Path = &p::Path(#path); })
     }
 
     /// Adds to the type with the tag `owner` what these builder calls list.
@@ -127,6 +157,7 @@ impl Writer<'_> {
             return glue;
         }
         glue.extend(quote!(impl p::Bound for #local { type Rust = #path; type Kind = #tag; }));
+        glue.extend((sort != "Enumeration").then(|| self.outer(&quote!(#local))));
         let own = scope.tag_of(ID);
         glue.extend(match kind {
             // The orphan rule forbids these on a type of another crate.
@@ -197,7 +228,10 @@ impl Writer<'_> {
     fn alias(self) -> TokenStream {
         let (about, path) = (about(&self.scope.model[ID].decl), self.scope.path(ID));
         let target = quote!(<<#path as p::Natural<_>>::Kind as p::Owner>::item);
-        let submit = self.submit(&quote!(p::Item::Alias(&__ABOUT, &__TARGET)), &quote!(&[]));
+        let submit = self.submit(
+            &quote!(p::Item::Alias(&__ABOUT, &__TARGET)),
+            &quote!(std::vec![]),
+        );
         quote! {
             static __ABOUT: p::About = #about;
             static __TARGET: std::sync::LazyLock<p::Item> = std::sync::LazyLock::new(#target);
@@ -241,6 +275,7 @@ impl Writer<'_> {
         let mut code = glue(scope.interface(ID, it).glue);
         self.extend_handles(&it.ext_trait, &path, &scope.virtuals(ID), &mut code);
         code.glue.extend(self.submit_merged("Class"));
+        code.glue.extend(self.outer(&quote!(dyn #path)));
         let bases = it.ancestors.iter().map(|&it| class_of(&scope.pointee(it)));
         if let Some(bases) = listed("interfaces", &bases.collect::<Vec<_>>()) {
             let tag = scope.tag(&Type::Named(ID));

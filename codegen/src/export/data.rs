@@ -51,7 +51,7 @@ impl Reader {
 
     pub(super) fn structure(&mut self, options: &Options, item: &ItemStruct) -> syn::Result<()> {
         let allowed = [
-            "value", "error", "flags", "module", "name", "remote", "display", "save",
+            "value", "error", "flags", "module", "name", "remote", "display", "save", "within",
         ];
         options.expect("a struct", &allowed)?;
         concrete(&item.generics, false)?;
@@ -92,7 +92,10 @@ impl Reader {
     }
 
     pub(super) fn enumeration(&mut self, options: &Options, item: &ItemEnum) -> syn::Result<()> {
-        options.expect("an enum", &["error", "module", "name", "remote", "display"])?;
+        options.expect(
+            "an enum",
+            &["error", "module", "name", "remote", "display", "within"],
+        )?;
         concrete(&item.generics, false)?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         let path = self.begin_type(options, &item.ident, &item.vis)?;

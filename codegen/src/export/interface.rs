@@ -67,7 +67,7 @@ fn slot(index: usize) -> Slot {
 
 impl Reader {
     pub(super) fn interface(&mut self, options: &Options, item: &ItemTrait) -> syn::Result<()> {
-        options.expect("a trait", &["module", "name"])?;
+        options.expect("a trait", &["module", "name", "within"])?;
         concrete(&item.generics, false)?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         let id = self.add(decl, ItemKind::Interface(Interface::default()), &item.ident);

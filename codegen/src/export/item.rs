@@ -30,7 +30,7 @@ impl Reader {
     }
 
     pub(super) fn constant(&mut self, options: &Options, item: &ItemConst) -> syn::Result<()> {
-        options.expect("a constant", &["module", "name"])?;
+        options.expect("a constant", &["module", "name", "within"])?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         self.add(decl, self.constant_of(&item.ty, &item.ident), &item.ident);
         Ok(())
@@ -45,7 +45,7 @@ impl Reader {
     }
 
     pub(super) fn alias(&mut self, options: &Options, item: &ItemType) -> syn::Result<()> {
-        options.expect("a type alias", &["callback", "module", "name"])?;
+        options.expect("a type alias", &["callback", "module", "name", "within"])?;
         concrete(&item.generics, false)?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         self.export.visibility = Tokens::of(&item.vis);

@@ -75,6 +75,7 @@ impl Default for Reader {
             functions: Tokens::default(),
             visibility: Tokens::default(),
             modules: Vec::new(),
+            within: None,
             is_remote: false,
             display: false,
             role: Role::Item,
@@ -109,7 +110,10 @@ impl Reader {
                 return Err(syn::Error::new(Span::call_site(), message));
             }
         }
-        if !matches!(item, Item::Impl(_)) {
+        options.one_of(&["module", "within"])?;
+        options.one_of(&["callback", "within"])?;
+        self.export.within = options.value("within").map(Tokens::of);
+        if !matches!(item, Item::Impl(_)) && !options.has("within") {
             self.export.modules = modules(options, krate)?;
         }
         Ok(std::mem::replace(&mut self.export, Self::default().export))

@@ -19,6 +19,7 @@ const VALUED: &[(&str, &str)] = &[
     ("default", "0"),
     ("bound", "16"),
     ("remote", "glam::Vec2"),
+    ("within", "Outer"),
     ("operator", "Add"),
 ];
 
@@ -47,6 +48,7 @@ impl Options {
             let key = input.call(Ident::parse_any)?;
             let value = match input.parse::<Option<Token![=]>>()? {
                 Some(_) if key == "remote" => Some(input.parse::<syn::Path>()?.into_token_stream()),
+                Some(_) if key == "within" => Some(input.parse::<syn::Type>()?.into_token_stream()),
                 Some(_) => Some(input.parse::<Expr>()?.into_token_stream()),
                 None => None,
             };
@@ -142,6 +144,11 @@ impl Options {
                 format!("`{name}` cannot be a name in scripts: {why}; {fix}"),
             );
         }
+        let position = if self.has("within") {
+            Position::ClassMember
+        } else {
+            position
+        };
         let mut decl = named(&name, position);
         decl.name.rust = ident.to_token_stream().to_string();
         (decl.doc, decl.deprecated) = (doc(attributes), deprecation(attributes));

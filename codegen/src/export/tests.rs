@@ -114,6 +114,11 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
             "struct S(#[script(base)] A, #[script(base)] B);",
             "one base class",
         ),
+        (
+            "module = \"a\", within = T",
+            "struct S;",
+            "do not go together",
+        ),
         ("", "enum S {}", "at least one variant"),
         ("", "static S: u8 = 1;", "goes on a struct"),
         ("", "fn S(a: impl Into<u8>) {}", "take a concrete type"),

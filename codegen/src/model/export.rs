@@ -79,6 +79,8 @@ pub(crate) struct Export {
     pub visibility: Tokens,
     /// The script modules around it, from the top-level one.
     pub modules: Vec<Decl>,
+    /// The type that it is declared inside, which then decides its module.
+    pub within: Option<Tokens>,
     pub is_remote: bool,
     /// Whether it gives its type `Display`.
     pub display: bool,

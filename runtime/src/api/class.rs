@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::slot::Linked;
 use super::{About, Field, Function, Item, Operator, Slot};
 use crate::convert::{Codec, tag};
+use crate::export::Nested;
 use crate::handle::{Handle, Raw, Ref, RefMut};
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -63,7 +64,7 @@ pub struct Class {
     /// Its own methods and statics.
     pub(crate) methods: &'static [Function],
     pub(crate) operators: &'static [Operator],
-    pub(crate) nested: &'static [Item],
+    pub(crate) nested: Nested,
     pub(crate) slots: &'static [Slot],
     pub(crate) trace: Option<fn(&dyn Any, &mut Tracer)>,
     pub(crate) codecs: [Codec; 3],
@@ -101,7 +102,7 @@ impl Class {
             fields: &[],
             methods: &[],
             operators: &[],
-            nested: &[],
+            nested: Nested::new(&[]),
             slots: &[],
             trace: None,
             codecs: Codec::family::<tag::Class<E>, Handle<E::Rust>>(),
@@ -144,7 +145,7 @@ impl Class {
     }
 
     pub const fn nested(mut self, nested: &'static [Item]) -> Self {
-        self.nested = nested;
+        self.nested = Nested::new(nested);
         self
     }
 

@@ -113,8 +113,8 @@ impl Module {
             path.push(item.about().name.spelled(Some(language)).into_owned());
             let inside = match item {
                 Item::Module(it) => it.items,
-                Item::Record(it) => it.nested,
-                Item::Class(it) => it.nested,
+                Item::Record(it) => it.nested.items(),
+                Item::Class(it) => it.nested.items(),
                 _ => &[],
             };
             pending.extend(inside.iter().map(|it| (path.clone(), it)));

@@ -6,6 +6,7 @@ use super::variant::Finish;
 use super::{About, Field, Function, Item, Operator, Variant};
 use crate::convert::{Codec, Type, tag, type_of};
 use crate::error::{Thrown, contain, suggestion};
+use crate::export::Nested;
 use crate::handle::InlineOps;
 use crate::script::{Args, In, Native, Out, Peek, Write};
 use crate::view::View;
@@ -40,7 +41,7 @@ pub struct Record {
     /// Its methods and statics.
     pub(crate) methods: &'static [Function],
     pub(crate) operators: &'static [Operator],
-    pub(crate) nested: &'static [Item],
+    pub(crate) nested: Nested,
     pub(crate) inline: Option<InlineOps>,
     pub(crate) ty: fn() -> &'static dyn Type,
     pub(crate) codecs: [Codec; 3],
@@ -96,7 +97,7 @@ impl Record {
             base: None,
             methods: &[],
             operators: &[],
-            nested: &[],
+            nested: Nested::new(&[]),
             inline: None,
             ty: type_of::<tag::Record<E>, E::Rust>,
             codecs: Codec::family::<tag::Record<E>, E::Rust>(),
@@ -119,7 +120,7 @@ impl Record {
     }
 
     pub const fn nested(mut self, nested: &'static [Item]) -> Self {
-        self.nested = nested;
+        self.nested = Nested::new(nested);
         self
     }
 

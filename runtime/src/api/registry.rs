@@ -74,11 +74,11 @@ impl Registry {
                 if record.kind == RecordKind::Exception {
                     self.exceptions.insert(record.codecs[0].id, record);
                 }
-                (&record.codecs, record.nested)
+                (&record.codecs, record.nested.items())
             }
             Item::Class(class) => {
                 self.classes.entry(class.id).or_default().push(class);
-                (&class.codecs, class.nested)
+                (&class.codecs, class.nested.items())
             }
             Item::Function(_) | Item::Constant(_) | Item::Alias(..) => return,
         };

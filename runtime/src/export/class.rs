@@ -3,12 +3,16 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
-use super::leak;
 use super::part::{Members, Part, Table};
+use super::{Nested, leak};
 use crate::api::{Class, Function, Slot};
 use crate::error::suggestion;
 
 impl Table for Class {
+    fn set_scope(&mut self, scope: &'static str) {
+        self.scope = scope;
+    }
+
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
         let name = self.about.name.text;
         let mut members = Members::gather(name, (self.fields, self.methods), parts, flaws);
@@ -67,7 +71,7 @@ impl Table for Class {
             fields: members.fields.leak(),
             methods: members.methods.leak(),
             operators: members.operators.leak(),
-            nested: members.nested.leak(),
+            nested: Nested::with(members.nested, members.inner),
             slots: slots.leak(),
             linked: OnceLock::new(),
             ..*self

@@ -7,11 +7,14 @@
 mod class;
 mod kind;
 mod module;
+mod nested;
 mod part;
 mod value;
 
 pub use kind::{Bound, ClassKind, Derives, Owner};
 pub use module::{Export, module};
+pub(crate) use nested::Nested;
+pub use nested::{Inner, Outer, Path};
 pub use part::{Merged, Part};
 
 use std::collections::HashMap;

@@ -14,7 +14,7 @@ pub struct Export {
     /// The modules around it, from the top-level one.
     pub modules: &'static [About],
     pub item: fn() -> Item,
-    pub flaws: fn() -> &'static [String],
+    pub flaws: fn() -> Vec<String>,
 }
 
 fn exports() -> impl Iterator<Item = &'static Export> {
@@ -119,7 +119,7 @@ fn build(name: &'static str, own: &[&Export], idl: &[&'static ModuleDef]) -> &'s
     for export in own {
         let home = export.modules[1..].iter().fold(&mut root, Draft::child);
         home.items.push(((export.item)(), export.site.to_string()));
-        flaws.extend_from_slice((export.flaws)());
+        flaws.extend((export.flaws)());
     }
     if own.is_empty() && idl.is_empty() {
         flaws.push(empty(name));

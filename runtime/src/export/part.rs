@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
-use super::{ClassKind, Names, Site};
+use super::{ClassKind, Inner, Names, Path, Site};
 use crate::api::registry::Registration;
 use crate::api::{
     About, BasePart, Class, ClassTag, Field, Function, Item, Op, Operator, Slot, Upcast,
@@ -22,6 +22,7 @@ pub struct Part {
     pub(super) methods: &'static [Function],
     pub(super) operators: &'static [Operator],
     pub(super) nested: &'static [Item],
+    inner: Option<&'static Inner>,
     /// Those that it introduces, then its overrides.
     pub(super) slots: &'static [Slot],
     pub(super) introduced: usize,
@@ -52,6 +53,7 @@ impl Part {
             methods: &[],
             operators: &[],
             nested: &[],
+            inner: None,
             slots: &[],
             introduced: 0,
             base: None,
@@ -67,6 +69,11 @@ impl Part {
 
     pub const fn constructor(mut self, constructor: &'static Function) -> Self {
         self.constructor = Some(constructor);
+        self
+    }
+
+    pub const fn inner(mut self, inner: &'static Inner) -> Self {
+        self.inner = Some(inner);
         self
     }
 
@@ -115,12 +122,15 @@ static PARTS: LazyLock<HashMap<TypeId, Vec<&'static Part>>> = LazyLock::new(|| {
 pub trait Table: Sized + 'static {
     /// The whole table. What is wrong with it goes into `flaws`, and is left out.
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self;
+
+    fn set_scope(&mut self, scope: &'static str);
 }
 
 /// The table of a type with all its parts.
 pub struct Merged<T: 'static> {
     head: &'static T,
     owner: TypeId,
+    outer: Option<&'static Path>,
     whole: OnceLock<(T, Vec<String>)>,
 }
 
@@ -129,17 +139,30 @@ impl<T: Table> Merged<T> {
         Self {
             head,
             owner: TypeId::of::<K>(),
+            outer: None,
             whole: OnceLock::new(),
         }
+    }
+
+    pub const fn within(mut self, outer: &'static Path) -> Self {
+        self.outer = Some(outer);
+        self
+    }
+
+    fn parts(&self) -> &'static [&'static Part] {
+        PARTS.get(&self.owner).map_or(&[], Vec::as_slice)
     }
 
     // Merging looks at no other table but those of bases, so it never comes back here.
     #[inline]
     fn whole(&self) -> &(T, Vec<String>) {
         self.whole.get_or_init(|| {
-            let parts = PARTS.get(&self.owner).map_or(&[][..], Vec::as_slice);
             let mut flaws = Vec::new();
-            (self.head.merge(parts, &mut flaws), flaws)
+            let mut whole = self.head.merge(self.parts(), &mut flaws);
+            if let Some(outer) = self.outer {
+                whole.set_scope(outer.text().leak());
+            }
+            (whole, flaws)
         })
     }
 
@@ -148,8 +171,11 @@ impl<T: Table> Merged<T> {
         &self.whole().0
     }
 
-    pub fn flaws(&self) -> &[String] {
-        &self.whole().1
+    /// Its own, and those of the types within it.
+    pub fn flaws(&self) -> Vec<String> {
+        let inner = self.parts().iter().filter_map(|it| it.inner);
+        let own = self.whole().1.iter().cloned();
+        own.chain(inner.flat_map(|it| (it.flaws)())).collect()
     }
 }
 
@@ -161,6 +187,7 @@ pub(super) struct Members {
     pub methods: Vec<Function>,
     pub operators: Vec<Operator>,
     pub nested: Vec<Item>,
+    pub inner: Vec<&'static Inner>,
 }
 
 impl Members {
@@ -188,6 +215,12 @@ impl Members {
         for part in parts {
             let from = part.site.to_string();
             add(&from, part.fields, part.methods, part.nested);
+        }
+        for (inner, site) in parts.iter().filter_map(|it| Some((it.inner?, it.site))) {
+            match all.names.claim(owner, &inner.about, &site.to_string()) {
+                Ok(()) => all.inner.push(inner),
+                Err(flaw) => flaws.push(flaw),
+            }
         }
         for operator in parts.iter().flat_map(|it| it.operators) {
             let is_unary = matches!(operator.op, Op::Neg | Op::Display);

@@ -1,9 +1,14 @@
 //! Merges records and enums.
 
+use super::Nested;
 use super::part::{Members, Part, Table, member_of};
 use crate::api::{About, EnumTag, Enumeration, Enumerator, Op, Record, RecordKind, about};
 
 impl Table for Record {
+    fn set_scope(&mut self, scope: &'static str) {
+        self.scope = scope;
+    }
+
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
         let (name, mut variants) = (self.about.name.text, self.variants.to_vec());
         let is_enum = self.kind == RecordKind::Enum;
@@ -45,7 +50,7 @@ impl Table for Record {
             variants: variants.leak(),
             methods: members.methods.leak(),
             operators: members.operators.leak(),
-            nested: members.nested.leak(),
+            nested: Nested::with(members.nested, members.inner),
             inline: self.inline.filter(|_| is_flat),
             ..*self
         }
@@ -53,6 +58,10 @@ impl Table for Record {
 }
 
 impl Table for Enumeration {
+    fn set_scope(&mut self, scope: &'static str) {
+        self.scope = scope;
+    }
+
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
         let name = self.about.name.text;
         let members = Members::gather(name, (&[], &[]), parts, flaws);

@@ -37,7 +37,7 @@ fn has_native_member(class: &'static Class, name: &str) -> bool {
         || class.lineage().iter().any(|it| {
             it.fields.iter().any(|it| is(&it.about))
                 || it.methods.iter().any(|it| is(&it.about))
-                || it.nested.iter().any(|it| is(it.about()))
+                || it.nested.items().iter().any(|it| is(it.about()))
         })
 }
 

@@ -54,7 +54,7 @@ impl Scope {
             Self::Type(Type::Class(class)) => class
                 .lineage()
                 .iter()
-                .flat_map(|it| items(it.nested))
+                .flat_map(|it| items(it.nested.items()))
                 .collect(),
             Self::Type(Type::Record(record)) => {
                 let variants = if record.kind == RecordKind::Enum {
@@ -65,7 +65,7 @@ impl Scope {
                 variants
                     .iter()
                     .map(|it| Declared::Variant(record, it))
-                    .chain(items(record.nested))
+                    .chain(items(record.nested.items()))
                     .collect()
             }
             Self::Type(Type::Enumeration(of)) => of

@@ -118,7 +118,7 @@ impl Interp {
         }
         self.add_operators(&ty, class.operators)?;
         field::add(&ty, class.fields, class.is_interface())?;
-        self.add_nested(&ty, class.nested)?;
+        self.add_nested(&ty, class.nested.items())?;
         kit().kinds().call_method1("seal", (&ty,))?;
         // SAFETY: this does what the type's `__setattr__` and `__delattr__` do, without the detour.
         // The finalizer is a bare slot, since a `__del__` would hide that of a script's mixin.

@@ -114,7 +114,7 @@ impl Interp {
         } else {
             field::add(&ty, record.default_variant().fields, false)?;
         }
-        self.add_nested(&ty, record.nested)?;
+        self.add_nested(&ty, record.nested.items())?;
         if is_exception {
             define(
                 &ty,

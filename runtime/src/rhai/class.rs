@@ -174,13 +174,13 @@ impl Runtime {
     /// An enum's value, a variant without fields, a constant or a nested type.
     pub(super) fn get_on_type(&self, ty: &Type, name: &str) -> Result<Option<Dynamic>> {
         let nested: &[Item] = match ty {
-            Type::Class(class) => class.nested,
-            Type::Subclass(class) => class.native.nested,
+            Type::Class(class) => class.nested.items(),
+            Type::Subclass(class) => class.native.nested.items(),
             Type::Record(record) => match record.named_variant(name) {
                 Some(variant) if variant.fields.is_empty() => {
                     return self.construct(record, variant, &[]).map(Some);
                 }
-                _ => record.nested,
+                _ => record.nested.items(),
             },
             Type::Enumeration(enumeration) => {
                 let value = enumeration

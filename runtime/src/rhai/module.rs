@@ -259,7 +259,7 @@ impl Namespace<'_> {
         for class in class.lineage().iter().rev() {
             self.members(class.fields, class.methods);
         }
-        self.items(class.nested)
+        self.items(class.nested.items())
     }
 
     fn record(&mut self, record: &'static Record) -> Result<()> {
@@ -279,7 +279,7 @@ impl Namespace<'_> {
                 value,
             );
         }
-        self.items(record.nested)
+        self.items(record.nested.items())
     }
 
     /// Code that is compiled by `eval` announces no names, so the API's own are registered now.
