@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bases;
 mod classes;
 mod conditions;
 mod crates;

@@ -171,7 +171,13 @@ impl Writer<'_> {
             _ => quote!(),
         });
         let mut calls = scope.operators(ID, self.export.display).unwrap_or_default();
-        if let Role::Heir { field, base } = &self.export.role {
+        if let (Role::Heir { field, base }, ItemKind::Struct(_)) = (&self.export.role, kind) {
+            calls.extend(
+                quote!(.extends::<<#base as p::Natural<_>>::Kind, #path, #base>(
+                    &p::Upcast(|it| &it.#field, |it| &mut it.#field)
+                )),
+            );
+        } else if let Role::Heir { field, base } = &self.export.role {
             glue.extend(quote! {
                 impl AsRef<#base> for #path { fn as_ref(&self) -> &#base { &self.#field } }
                 impl AsMut<#base> for #path { fn as_mut(&mut self) -> &mut #base { &mut self.#field } }

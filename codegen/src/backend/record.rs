@@ -6,7 +6,7 @@ use quote::quote;
 use super::Code;
 use super::scope::Scope;
 use super::text::{about, docs, ident, listed, member, number};
-use crate::model::{DataEnum, Field, ItemId, ItemKind, Struct, Variant};
+use crate::model::{DataEnum, Field, ItemId, ItemKind, Role, Struct, Variant};
 
 fn stored(fields: &[Field]) -> impl Iterator<Item = &Field> {
     fields.iter().filter(|it| it.computed.is_none())
@@ -23,12 +23,10 @@ impl Scope<'_> {
             let defaults = self.defaults(fields);
             quote!(|| #path #defaults)
         } else if self.is_bound(id) {
-            let explicit = stored(fields).filter(|it| it.default.is_some());
-            let assignments = explicit.map(|field| {
-                let (name, value) = (member(&field.decl.name.rust), self.custom_default(field));
-                quote!(it.#name = #value;)
-            });
-            let body = quote!(let mut it = <#path as Default>::default(); #(#assignments)* it);
+            let preset = self
+                .preset(id)
+                .map(|_| quote!(<#tag as p::RecordTag>::preset(&mut it);));
+            let body = quote!(let mut it = <#path as Default>::default(); #preset it);
             code.glue.extend(self.initial(id, &body));
             quote!(#tag::initial)
         } else {
@@ -131,6 +129,7 @@ impl Scope<'_> {
             Some(_) => quote!(!std::mem::needs_drop::<#path>()),
             None => quote!(#is_plain),
         };
+        let preset = self.preset(id);
         Code {
             public: Vec::new(),
             glue: quote! {
@@ -140,10 +139,30 @@ impl Scope<'_> {
                     const RECORD: fn() -> &'static p::Record = #table;
                     const PLAIN: bool = #is_plain;
                     const STRUCT: bool = #is_struct;
+                    #preset
                 }
                 #trace
             },
         }
+    }
+
+    /// The function that gives a struct of the user's its base's defaults, and then its own.
+    fn preset(self, id: ItemId) -> Option<TokenStream> {
+        let (ItemKind::Struct(it), true) = (&self.model[id].kind, self.is_bound(id)) else {
+            return None;
+        };
+        let mut body = match self.export.map(|it| &it.role) {
+            Some(Role::Heir { field, base }) => {
+                quote!(<<#base as p::Natural<_>>::Kind as p::ValueKind>::preset(&mut it.#field);)
+            }
+            _ => TokenStream::new(),
+        };
+        for field in stored(&it.members.fields).filter(|it| it.default.is_some()) {
+            let (name, value) = (member(&field.decl.name.rust), self.custom_default(field));
+            body.extend(quote!(it.#name = #value;));
+        }
+        let path = self.path(id);
+        (!body.is_empty()).then(|| quote!(fn preset(it: &mut #path) { #body }))
     }
 
     /// The function that makes a record with its defaults. A `@rust` type cannot be given

@@ -21,6 +21,7 @@ const RESERVED_FLAGS: [&str; 5] = ["False", "Fn", "None", "True", "contains"];
 enum Holder {
     Class,
     Value,
+    Error,
     Variant,
 }
 
@@ -70,7 +71,7 @@ impl Reader {
             }
             Some("value") => ItemKind::Struct(record(self.fields(&item.fields, Holder::Value)?)),
             Some("error") => {
-                let fields = self.fields(&item.fields, Holder::Value)?;
+                let fields = self.fields(&item.fields, Holder::Error)?;
                 if fields.len() < item.fields.len() {
                     let kind = decl.name.script.clone();
                     self.failure(decl, vec![(Tokens(quote!(_)), kind)]);
@@ -199,6 +200,11 @@ impl Reader {
             ),
             Holder::Value => (
                 "a value's field",
+                &["base", "bound", "default", "name", "readonly", "skip"],
+                Position::Other,
+            ),
+            Holder::Error => (
+                "an error's field",
                 &["bound", "default", "name", "readonly", "skip"],
                 Position::Other,
             ),
@@ -212,7 +218,8 @@ impl Reader {
         let outcome = each(written.iter().zip(written.members()), |(field, member)| {
             let options = Options::of(&field.attrs, what, allowed)?;
             if let Some(key) = options.key("base") {
-                return self.base(key, &member, &field.ty);
+                options.expect("a base", &["base"])?;
+                return self.base(key, holder, &member, &field.ty);
             }
             if holder != Holder::Variant && !options.exports(&field.vis)? {
                 return Ok(());
@@ -248,18 +255,25 @@ impl Reader {
         Ok(fields)
     }
 
-    fn base(&mut self, key: &Ident, field: &syn::Member, ty: &syn::Type) -> syn::Result<()> {
-        if self.export.is_remote {
+    fn base(
+        &mut self,
+        key: &Ident,
+        holder: Holder,
+        field: &syn::Member,
+        ty: &syn::Type,
+    ) -> syn::Result<()> {
+        if self.export.is_remote && holder == Holder::Class {
             return fail(
                 key,
                 "a `remote` class cannot have a base: wrap it in a class of your own",
             );
         }
         if matches!(self.export.role, Role::Heir { .. }) {
-            return fail(
-                key,
-                "a class has one base class: export the other as a trait",
-            );
+            let message = match holder {
+                Holder::Class => "a class has one base class: export the other as a trait",
+                _ => "a value has one base: make the other an ordinary field",
+            };
+            return fail(key, message);
         }
         self.export.role = Role::Heir {
             field: Tokens::of(field),

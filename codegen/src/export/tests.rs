@@ -119,6 +119,12 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
             "struct S;",
             "do not go together",
         ),
+        (
+            "value",
+            "struct S(#[script(base)] A, #[script(base)] B);",
+            "an ordinary field",
+        ),
+        ("error", "struct S(#[script(base)] A);", "no option `base`"),
         ("", "enum S {}", "at least one variant"),
         ("", "static S: u8 = 1;", "goes on a struct"),
         ("", "fn S(a: impl Into<u8>) {}", "take a concrete type"),

@@ -91,7 +91,7 @@ pub(crate) struct Export {
 #[derive(Debug)]
 pub(crate) enum Role {
     Item,
-    /// A class whose base class is this field, of this type.
+    /// A class or struct whose base is this field, of this type.
     Heir {
         field: Tokens,
         base: Tokens,

@@ -26,6 +26,8 @@ pub struct Upcast<T, B: ?Sized>(pub fn(&T) -> &B, pub fn(&mut T) -> &mut B);
 pub(crate) trait BasePart: Sync {
     fn get<'a>(&self, whole: &'a dyn Any) -> Option<&'a dyn Any>;
     fn get_mut<'a>(&self, whole: &'a mut dyn Any) -> Option<&'a mut dyn Any>;
+    /// Borrows `whole`, and gives its base.
+    fn lock<'a>(&self, whole: &'a Native<'_>) -> Result<Option<RefMut<'a, dyn Any>>>;
 }
 
 impl<T: 'static, B: 'static> BasePart for Upcast<T, B> {
@@ -35,6 +37,12 @@ impl<T: 'static, B: 'static> BasePart for Upcast<T, B> {
 
     fn get_mut<'a>(&self, whole: &'a mut dyn Any) -> Option<&'a mut dyn Any> {
         Some(self.1(whole.downcast_mut()?))
+    }
+
+    fn lock<'a>(&self, whole: &'a Native<'_>) -> Result<Option<RefMut<'a, dyn Any>>> {
+        Ok(RefMut::narrow(whole.borrow_mut::<T>()?, |it| {
+            self.get_mut(it)
+        }))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 
-use super::{About, This};
+use super::{About, BasePart, This};
 use crate::convert::{Form, Type, type_of};
 use crate::error::contain;
 use crate::script::{In, Native, Out, Peek, Write};
@@ -143,6 +143,38 @@ impl<K: 'static, F: Form<K>> Access for Computed<K, F> {
     }
 }
 
+/// A stored field of the base that a struct holds.
+struct Inherited(&'static dyn BasePart, &'static Field);
+
+impl Access for Inherited {
+    fn get(&self, this: This<'_>, out: Out<'_>) -> Result<()> {
+        let owner = this.native.ok_or_else(misapplied)?.lock()?;
+        (self.1.ty)().emit_part(self.part(&*owner).ok_or_else(misapplied)?, out)
+    }
+
+    fn set(&self, this: This<'_>, value: In<'_>) -> Result<()> {
+        let ty = (self.1.ty)();
+        let mut value = ty.read(value)?;
+        let this = this.native.ok_or_else(misapplied)?;
+        // Dropping the old value can run a script, so the borrow ends first.
+        let mut base = self.0.lock(this)?.ok_or_else(misapplied)?;
+        ty.swap(
+            self.1.access.part_mut(&mut *base).ok_or_else(misapplied)?,
+            &mut *value,
+        );
+        drop(base);
+        this.commit()
+    }
+
+    fn part<'a>(&self, owner: &'a dyn Any) -> Option<&'a dyn Any> {
+        self.1.access.part(self.0.get(owner)?)
+    }
+
+    fn part_mut<'a>(&self, owner: &'a mut dyn Any) -> Option<&'a mut dyn Any> {
+        self.1.access.part_mut(self.0.get_mut(owner)?)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Field {
     pub(crate) about: About,
@@ -191,6 +223,15 @@ impl Field {
         access: &'static Computed<K, F>,
     ) -> Self {
         Self::new::<K, F>(about, access, None, access.1.is_none())
+    }
+
+    /// This stored field of a base, as one of the struct `heir`.
+    pub(crate) fn inherited(&'static self, heir: TypeId, base: &'static dyn BasePart) -> Self {
+        Self {
+            access: Box::leak(Box::new(Inherited(base, self))),
+            owner: Some(heir),
+            ..*self
+        }
     }
 
     pub const fn readonly(mut self) -> Self {

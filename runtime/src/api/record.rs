@@ -3,8 +3,8 @@
 use std::any::Any;
 
 use super::variant::Finish;
-use super::{About, Field, Function, Item, Operator, Variant};
-use crate::convert::{Codec, Type, tag, type_of};
+use super::{About, BasePart, Field, Function, Item, Operator, Variant};
+use crate::convert::{Codec, DEEPEST_VALUE, Type, tag, too_deep, type_of};
 use crate::error::{Thrown, contain, suggestion};
 use crate::export::Nested;
 use crate::handle::InlineOps;
@@ -20,6 +20,9 @@ pub trait RecordTag: 'static {
     const PLAIN: bool;
     /// Whether it is a struct. The other kinds are immutable, so a copy serves for a view.
     const STRUCT: bool;
+
+    /// Applies the defaults that `Default` does not know.
+    fn preset(_value: &mut Self::Rust) {}
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +41,8 @@ pub struct Record {
     /// The variant that calling the type itself makes.
     pub(crate) default: usize,
     pub(crate) base: Option<&'static Record>,
+    /// Where it holds its base. A struct of an IDL repeats the base's fields instead.
+    pub(crate) upcast: Option<&'static dyn BasePart>,
     /// Its methods and statics.
     pub(crate) methods: &'static [Function],
     pub(crate) operators: &'static [Operator],
@@ -95,6 +100,7 @@ impl Record {
             variants,
             default,
             base: None,
+            upcast: None,
             methods: &[],
             operators: &[],
             nested: Nested::new(&[]),
@@ -215,6 +221,10 @@ impl Record {
                 })
             }
             Peek::Native(native) if native.record().is_some_and(|it| it.derives_from(self)) => {
+                // A base that is held whole keeps the fields that scripts do not see.
+                if let Some(mut base) = self.copy_from_heir(&native)? {
+                    return finish(&mut *base);
+                }
                 let heir = native.record().map_or(only, Record::default_variant);
                 only.maker.with_default(&mut |value| {
                     // A derived struct starts with its base's fields.
@@ -228,6 +238,22 @@ impl Record {
             }
             _ => Err(from.mismatch(self.about.name.text)),
         }
+    }
+
+    /// The value of this record that `heir` holds, if it holds one.
+    fn copy_from_heir(&self, heir: &Native<'_>) -> Result<Option<Box<dyn Any>>> {
+        let whole = heir.lock()?;
+        let first = heir.record().map(|it| (it, &*whole));
+        let mut parts = std::iter::successors(first, |&(record, value)| {
+            Some((record.base?, record.upcast?.get(value)?))
+        });
+        let Some((_, part)) = parts.find(|it| std::ptr::eq(it.0, self)) else {
+            return Ok(None);
+        };
+        if Tracer::depth_of(|tracer| self.trace(part, tracer)) > DEEPEST_VALUE {
+            return Err(too_deep());
+        }
+        Ok(Some(self.ty().copy(part)))
     }
 
     fn emit_field(field: &Field, owner: &dyn Any, out: Out<'_>) -> Result<()> {

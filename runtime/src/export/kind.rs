@@ -1,7 +1,7 @@
 //! What an `impl` block must learn about its type, whose declaration the macro cannot see.
 
 use crate::Result;
-use crate::api::{Call, Class, ClassTag, EnumTag, Item, RecordTag, This};
+use crate::api::{Call, Class, ClassTag, EnumTag, Item, Record, RecordTag, This};
 use crate::convert::tag;
 use crate::script::Out;
 
@@ -32,6 +32,31 @@ pub trait ClassKind {
 impl<E: ClassTag> ClassKind for tag::Class<E> {
     fn class() -> &'static Class {
         E::CLASS()
+    }
+}
+
+/// The tag of a struct, an exception or an enum with data.
+#[diagnostic::on_unimplemented(
+    message = "the base of a value must be a struct that is exported as a value",
+    note = "remove `base`, or export both types as classes"
+)]
+pub trait ValueKind {
+    type Rust;
+
+    fn record() -> &'static Record;
+
+    fn preset(value: &mut Self::Rust);
+}
+
+impl<E: RecordTag> ValueKind for tag::Record<E> {
+    type Rust = E::Rust;
+
+    fn record() -> &'static Record {
+        E::RECORD()
+    }
+
+    fn preset(value: &mut E::Rust) {
+        E::preset(value);
     }
 }
 

@@ -11,7 +11,7 @@ mod nested;
 mod part;
 mod value;
 
-pub use kind::{Bound, ClassKind, Derives, Owner};
+pub use kind::{Bound, ClassKind, Derives, Owner, ValueKind};
 pub use module::{Export, module};
 pub(crate) use nested::Nested;
 pub use nested::{Inner, Outer, Path};

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
-use super::{ClassKind, Inner, Names, Path, Site};
+use super::{ClassKind, Inner, Names, Path, Site, ValueKind};
 use crate::api::registry::Registration;
 use crate::api::{
-    About, BasePart, Class, ClassTag, Field, Function, Item, Op, Operator, Slot, Upcast,
+    About, BasePart, Class, ClassTag, Field, Function, Item, Op, Operator, Record, Slot, Upcast,
 };
 
 type ClassFn = fn() -> &'static Class;
+type RecordFn = fn() -> &'static Record;
 
 pub struct Part {
     /// The tag of its type.
@@ -27,6 +28,8 @@ pub struct Part {
     pub(super) slots: &'static [Slot],
     pub(super) introduced: usize,
     pub(super) base: Option<(ClassFn, &'static dyn BasePart)>,
+    /// The base of a struct.
+    pub(super) extends: Option<(RecordFn, &'static dyn BasePart)>,
     pub(super) interfaces: &'static [ClassFn],
     /// An `Ancestor` that shows a class as the interface that this part implements.
     pub(super) cast: Option<&'static (dyn Any + Sync)>,
@@ -57,6 +60,7 @@ impl Part {
             slots: &[],
             introduced: 0,
             base: None,
+            extends: None,
             interfaces: &[],
             cast: None,
             first_slot: AtomicUsize::new(0),
@@ -87,6 +91,14 @@ impl Part {
         part: &'static Upcast<T, B>,
     ) -> Self {
         self.base = Some((K::class, part));
+        self
+    }
+
+    pub const fn extends<K: ValueKind, T: 'static, B: 'static>(
+        mut self,
+        part: &'static Upcast<T, B>,
+    ) -> Self {
+        self.extends = Some((K::record, part));
         self
     }
 

@@ -12,8 +12,25 @@ impl Table for Record {
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
         let (name, mut variants) = (self.about.name.text, self.variants.to_vec());
         let is_enum = self.kind == RecordKind::Enum;
-        let own = if is_enum { &[] } else { variants[0].fields };
-        let mut members = Members::gather(name, (own, &[]), parts, flaws);
+        let mut base = parts
+            .iter()
+            .find_map(|it| it.extends)
+            .map(|(record, part)| (record(), part));
+        if let Some((record, _)) = base.take_if(|it| it.0.kind != RecordKind::Struct) {
+            let base = record.about.name.text;
+            flaws.push(format!(
+                "`{name}` has the base `{base}`, which is no struct: remove `base`"
+            ));
+        }
+        let mut own = Vec::new();
+        if let Some((record, part)) = base {
+            let fields = record.default_variant().stored();
+            own.extend(fields.map(|it| it.inherited(self.codecs[0].id, part)));
+        }
+        if !is_enum {
+            own.extend(variants[0].fields);
+        }
+        let mut members = Members::gather(name, (&own, &[]), parts, flaws);
         for part in parts {
             if let Some(new) = part.constructor {
                 let mut new = member_of(name, new);
@@ -48,6 +65,8 @@ impl Table for Record {
         }
         Self {
             variants: variants.leak(),
+            base: base.map(|it| it.0),
+            upcast: base.map(|it| it.1),
             methods: members.methods.leak(),
             operators: members.operators.leak(),
             nested: Nested::with(members.nested, members.inner),
