@@ -146,10 +146,10 @@ impl Scope<'_> {
             }
             Type::Rust(it) => {
                 let kind = resolved(it, &quote!(Kind));
-                return match &it.bound {
-                    Some(bound) => quote!(<#kind as p::Bounded<{ #bound }>>::Kind),
-                    None => kind,
-                };
+                return it.limits.iter().fold(kind, |kind, (name, limit)| {
+                    let name = super::text::ident(name);
+                    quote!(<#kind as p::#name<{ #limit }>>::Kind)
+                });
             }
             _ => return self.rust(ty),
         };

@@ -130,7 +130,7 @@ impl Checker<'_> {
             tokens: Tokens(tokens),
             place: Place::Stored,
             is_reference: false,
-            bound: None,
+            limits: Vec::new(),
         })
     }
 

@@ -195,22 +195,24 @@ impl Reader {
         let (what, allowed, position): (_, &[_], _) = match holder {
             Holder::Class => (
                 "a class's field",
-                &["base", "bound", "name", "readonly", "skip"],
+                &["base", "bits", "bound", "name", "readonly", "skip"],
                 Position::ClassMember,
             ),
             Holder::Value => (
                 "a value's field",
-                &["base", "bound", "default", "name", "readonly", "skip"],
+                &[
+                    "base", "bits", "bound", "default", "name", "readonly", "skip",
+                ],
                 Position::Other,
             ),
             Holder::Error => (
                 "an error's field",
-                &["bound", "default", "name", "readonly", "skip"],
+                &["bits", "bound", "default", "name", "readonly", "skip"],
                 Position::Other,
             ),
             Holder::Variant => (
                 "a variant's field",
-                &["bound", "default", "name"],
+                &["bits", "bound", "default", "name"],
                 Position::VariantField,
             ),
         };
@@ -236,7 +238,7 @@ impl Reader {
                 .value("default")
                 .map(|it| self.default_value(it, rust.clone()));
             let mut ty = Type::Rust(rust);
-            self.bound(&mut ty, &options);
+            self.limit(&mut ty, &options);
             fields.push(Field {
                 decl,
                 default,

@@ -17,6 +17,7 @@ const VALUED: &[(&str, &str)] = &[
     ("name", "\"other\""),
     ("module", "\"game\""),
     ("default", "0"),
+    ("bits", "3"),
     ("bound", "16"),
     ("remote", "glam::Vec2"),
     ("within", "Outer"),

@@ -223,7 +223,7 @@ impl Reader {
             Type::Rust(ty) => self.default_value(expression, ty.clone()),
             _ => self.default_value(expression, self.rust_type(input.ty, Place::Sent)),
         });
-        self.bound(&mut ty, &options);
+        self.limit(&mut ty, &options);
         Ok(Param {
             decl,
             ty,

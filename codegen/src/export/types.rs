@@ -9,6 +9,9 @@ use super::options::Options;
 use super::{Reader, fail};
 use crate::model::{Place, RustType, Tokens, Type, Value};
 
+/// The options that narrow a type, each with the runtime's trait for it.
+const LIMITS: &[(&str, &str)] = &[("bits", "Narrowed"), ("bound", "Bounded")];
+
 /// `ty` without the parentheses or the macro's invisible group around it.
 pub(super) fn bare(ty: &syn::Type) -> &syn::Type {
     match ty {
@@ -151,7 +154,7 @@ impl Reader {
             tokens: Tokens(tokens),
             place,
             is_reference,
-            bound: None,
+            limits: Vec::new(),
         }
     }
 
@@ -159,11 +162,15 @@ impl Reader {
         Type::Rust(self.rust_type(tokens, place))
     }
 
-    /// Gives `ty` the `bound` among `options`, if there is one.
-    pub(super) fn bound(&self, ty: &mut Type, options: &Options) {
+    /// Gives `ty` the limits among `options`.
+    pub(super) fn limit(&self, ty: &mut Type, options: &Options) {
         match ty {
-            Type::Optional(inner) => self.bound(inner, options),
-            Type::Rust(it) => it.bound = options.value("bound").map(|it| Tokens(self.detach(it))),
+            Type::Optional(inner) => self.limit(inner, options),
+            Type::Rust(it) => it
+                .limits
+                .extend(LIMITS.iter().filter_map(|&(option, name)| {
+                    Some((name, Tokens(self.detach(options.value(option)?))))
+                })),
             _ => {}
         }
     }

@@ -46,8 +46,8 @@ pub(crate) struct RustType {
     pub tokens: Tokens,
     pub place: Place,
     pub is_reference: bool,
-    /// A constant expression: its greatest length.
-    pub bound: Option<Tokens>,
+    /// Each is a trait of the runtime that narrows its tag, and the constant that it takes.
+    pub limits: Vec<(&'static str, Tokens)>,
 }
 
 /// Where a [`RustType`] stands, which decides what it may be.

@@ -8,6 +8,7 @@ mod callback;
 mod codec;
 mod erased;
 mod exported;
+mod limit;
 mod map;
 mod mapped;
 mod natural;
@@ -27,8 +28,9 @@ pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{MapOps, SequenceOps, type_of};
 pub use erased::{Shape, Type};
+pub use limit::{Bounded, Narrowed};
 pub use mapped::ScriptValue;
-pub use natural::{AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Bounded, Natural};
+pub use natural::{AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
 
 use crate::script::{In, Out};

@@ -215,32 +215,3 @@ places! {
     )]
     AsSent<N> = Kind where [T: Returned<<T as Natural<M>>::Kind, N>, N: Copied];
 }
-
-/// A tag with the bound `N`.
-#[diagnostic::on_unimplemented(
-    message = "only a string, a sequence or a map can have a `bound`",
-    note = "remove the option, or check the value in a setter"
-)]
-pub trait Bounded<const N: usize> {
-    type Kind;
-}
-
-impl<const N: usize> Bounded<N> for tag::Text {
-    type Kind = tag::Text<N>;
-}
-
-impl<const N: usize> Bounded<N> for tag::Bytes {
-    type Kind = tag::Bytes<N>;
-}
-
-impl<K, const N: usize> Bounded<N> for tag::Sequence<K> {
-    type Kind = tag::Sequence<K, N>;
-}
-
-impl<K, V, const N: usize> Bounded<N> for tag::Map<K, V> {
-    type Kind = tag::Map<K, V, N>;
-}
-
-impl<K: Bounded<N>, const N: usize> Bounded<N> for tag::Optional<K> {
-    type Kind = tag::Optional<K::Kind>;
-}
