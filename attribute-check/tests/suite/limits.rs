@@ -1,5 +1,7 @@
 //! The options that narrow a type.
 
+use std::collections::BTreeMap;
+
 use yaga::script_export;
 
 use crate::stage::each;
@@ -22,5 +24,91 @@ fn a_field_holds_what_fits_in_its_bits() {
         vm.fails("t.slope = 8", "bitfield<4, int16_t>");
         vm.fails("l::Tile(0, -9)", "bitfield<4, int16_t>");
         vm.gives(&[("t", "Tile(kind=7, slope=-8)")]);
+    });
+}
+
+#[script_export(module = "l")]
+#[script(bound = 2)]
+fn echo(text: &str) -> yaga::Result<String> {
+    Ok(text.to_owned())
+}
+
+#[script_export(callback)]
+#[script(bound = 2)]
+pub type Namer = fn() -> String;
+
+#[script_export(module = "l")]
+fn ask(namer: Namer) -> yaga::Result<String> {
+    namer.call()
+}
+
+#[script_export(module = "l")]
+#[derive(Default)]
+pub struct Shelf {
+    #[script(bound = 2, element_bound = 3)]
+    pub words: Vec<String>,
+    #[script(key_bound = 1, element_bound = 2)]
+    pub index: BTreeMap<String, String>,
+}
+
+#[script_export]
+impl Shelf {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[script(element_bound = 1)]
+    pub fn letters(&self) -> &[String] {
+        &self.words
+    }
+
+    #[script(virtual, bound = 4)]
+    pub fn joined(&self) -> String {
+        self.words.concat()
+    }
+
+    #[script(getter, bound = 1)]
+    pub fn first(&self) -> Option<&str> {
+        self.words.first().map(String::as_str)
+    }
+}
+
+#[test]
+fn a_result_has_a_bound() {
+    each(&yaga::module!("l"), |vm| {
+        vm.gives(&[(r#"l::echo("ab")"#, r#""ab""#)]);
+        vm.fails(r#"l::echo("abc")"#, "at most 2 characters");
+        vm.raw(
+            "long = function() return 'abc' end",
+            "long = lambda: 'abc'",
+            r#"let long = || "abc";"#,
+        );
+        vm.fails("l::ask(long)", "at most 2 characters");
+        vm.does(r#"let s = l::Shelf(); s.words = ["a", "b"]"#);
+        vm.gives(&[
+            ("s->letters()", r#"["a", "b"]"#),
+            ("s->joined()", r#""ab""#),
+        ]);
+        vm.does(r#"s.words = ["abc", "de"]"#);
+        vm.fails("s->letters()", "at most 1 characters");
+        vm.fails("s->joined()", "at most 4 characters");
+        vm.fails("let first = s.first", "at most 1 characters");
+    });
+}
+
+#[test]
+fn elements_and_keys_have_bounds() {
+    each(&yaga::module!("l"), |vm| {
+        vm.does("let s = l::Shelf()");
+        vm.fails(r#"s.words = ["abcd"]"#, "at most 3 characters");
+        vm.fails(r#"s.words = ["a", "b", "c"]"#, "at most 2 elements");
+        vm.run(r#"s.index["a"] = "bc";"#).unwrap();
+        for (script, part) in [
+            (r#"s.index["ab"] = "c";"#, "at most 1 characters"),
+            (r#"s.index["a"] = "bcd";"#, "at most 2 characters"),
+        ] {
+            let error = vm.run(script).unwrap_err().to_string();
+            assert!(error.contains(part), "{error}");
+        }
     });
 }

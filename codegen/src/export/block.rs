@@ -126,7 +126,7 @@ impl Reader {
     fn member(&self, item: &ImplItemFn, class: &mut Class, all: &mut Gathered) -> syn::Result<()> {
         let allowed = [&ROLES[..], &["name", "skip"]].concat();
         let (options, ident) = (
-            Options::of(&item.attrs, "a method", &allowed)?,
+            Options::bounded(&item.attrs, "a method", &allowed)?,
             &item.sig.ident,
         );
         if !options.exports(&item.vis)? {
@@ -144,6 +144,7 @@ impl Reader {
             && !options.has("name");
         match options.one_of(&ROLES)?.or(is_new.then_some("constructor")) {
             Some("constructor") => {
+                options.refuse_bounds()?;
                 let constructor = self.constructor(&options, item, &written)?;
                 match class.constructor.replace(constructor) {
                     Some(_) => fail(
@@ -166,7 +167,8 @@ impl Reader {
                         format!("there is no such operator: write one of {known}"),
                     );
                 };
-                let operator = self.operator((row.0, row.3), ident, &item.attrs, &written)?;
+                let mut operator = self.operator((row.0, row.3), ident, &item.attrs, &written)?;
+                self.limit_result(&mut operator.callable, &options)?;
                 all.members.operators.push(operator);
                 Ok(())
             }

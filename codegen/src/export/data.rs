@@ -195,30 +195,28 @@ impl Reader {
         let (what, allowed, position): (_, &[_], _) = match holder {
             Holder::Class => (
                 "a class's field",
-                &["base", "bits", "bound", "name", "readonly", "skip"],
+                &["base", "bits", "name", "readonly", "skip"],
                 Position::ClassMember,
             ),
             Holder::Value => (
                 "a value's field",
-                &[
-                    "base", "bits", "bound", "default", "name", "readonly", "skip",
-                ],
+                &["base", "bits", "default", "name", "readonly", "skip"],
                 Position::Other,
             ),
             Holder::Error => (
                 "an error's field",
-                &["bits", "bound", "default", "name", "readonly", "skip"],
+                &["bits", "default", "name", "readonly", "skip"],
                 Position::Other,
             ),
             Holder::Variant => (
                 "a variant's field",
-                &["bits", "bound", "default", "name"],
+                &["bits", "default", "name"],
                 Position::VariantField,
             ),
         };
         let (mut fields, mut names) = (Vec::new(), Names::default());
         let outcome = each(written.iter().zip(written.members()), |(field, member)| {
-            let options = Options::of(&field.attrs, what, allowed)?;
+            let options = Options::bounded(&field.attrs, what, allowed)?;
             if let Some(key) = options.key("base") {
                 options.expect("a base", &["base"])?;
                 return self.base(key, holder, &member, &field.ty);

@@ -80,7 +80,7 @@ impl Reader {
                     "a script can implement only methods: move this out of the trait",
                 );
             };
-            let options = Options::of(
+            let options = Options::bounded(
                 &it.attrs,
                 "a trait's method",
                 &["getter", "setter", "name", "skip"],
@@ -144,6 +144,7 @@ impl Reader {
     ) -> syn::Result<()> {
         let decl = options.describe(ident, attributes, Position::ClassMember)?;
         if role == Some("setter") {
+            options.refuse_bounds()?;
             let name = &decl.name.script;
             let name = name
                 .strip_prefix("set_")
@@ -170,9 +171,11 @@ impl Reader {
             else {
                 return fail(ident, "write a getter as `fn name(&self) -> T`");
             };
+            let mut ty = self.owned(ty);
+            self.limit(&mut ty, options);
             all.members.fields.push(Field {
                 decl,
-                ty: self.owned(ty),
+                ty,
                 default: None,
                 readonly: true,
                 computed: Some(Accessors::default()),
@@ -185,8 +188,10 @@ impl Reader {
                 "only a method can be overridden: give it `&self` or `&mut self`",
             );
         }
+        let mut callable = self.callable(&decl.name.script, written, role.is_some())?;
+        self.limit_result(&mut callable, options)?;
         let method = Method {
-            callable: self.callable(&decl.name.script, written, role.is_some())?,
+            callable,
             decl,
             receiver: written.receiver,
             reentrant: written.is_reentrant,

@@ -21,8 +21,13 @@ impl Reader {
             );
         }
         let decl = options.describe(&item.sig.ident, &item.attrs, Position::Other)?;
+        let mut callable = self.callable(&decl.name.script, &written, false)?;
+        self.limit_result(
+            &mut callable,
+            &Options::bounded(&item.attrs, "a function's result", &[])?,
+        )?;
         let function = Function {
-            callable: self.callable(&decl.name.script, &written, false)?,
+            callable,
             rust_path: None,
         };
         self.add(decl, ItemKind::Function(function), &item.sig.ident);
@@ -59,6 +64,7 @@ impl Reader {
             }
             (_, true) => return fail(&item.ty, "write a callback as `fn(name: Type) -> Type`"),
             (_, false) => {
+                Options::of(&item.attrs, "a type alias", &[])?;
                 self.export.role = Role::Alias;
                 self.add(
                     decl,
@@ -80,13 +86,17 @@ impl Reader {
             output: &function.output,
         };
         for input in &written.inputs {
-            Options::of(
+            Options::bounded(
                 input.attributes,
                 "a callback's parameter",
-                &["bound", "inout", "name"],
+                &["inout", "name"],
             )?;
         }
-        let callable = self.callable(&decl.name.script, &written, true)?;
+        let mut callable = self.callable(&decl.name.script, &written, true)?;
+        self.limit_result(
+            &mut callable,
+            &Options::bounded(&item.attrs, "a callback's result", &[])?,
+        )?;
         self.add(decl, ItemKind::Callback(callable), &item.ident);
         Ok(())
     }

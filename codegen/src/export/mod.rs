@@ -16,7 +16,7 @@ mod types;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Item;
+use syn::{Item, ItemFn, ItemType};
 
 use crate::language::{self, Position};
 use crate::model::{self, Decl, Derives, Export, ItemId, ItemKind, ModuleId, Role, Tokens};
@@ -38,6 +38,9 @@ pub fn script_export(options: TokenStream, item: TokenStream, krate: Option<&str
         attributes.retain(|it| !it.path().is_ident("script"));
         true
     });
+    if let Item::Fn(ItemFn { attrs, .. }) | Item::Type(ItemType { attrs, .. }) = &mut item {
+        attrs.retain(|it| !it.path().is_ident("script"));
+    }
     // The item stays even after an error, so that its uses still resolve.
     let output = match export {
         Ok(export) => {

@@ -19,10 +19,14 @@ const VALUED: &[(&str, &str)] = &[
     ("default", "0"),
     ("bits", "3"),
     ("bound", "16"),
+    ("element_bound", "16"),
+    ("key_bound", "16"),
     ("remote", "glam::Vec2"),
     ("within", "Outer"),
     ("operator", "Add"),
 ];
+
+const BOUNDS: [&str; 3] = ["bound", "element_bound", "key_bound"];
 
 #[derive(Default)]
 pub(super) struct Options(Vec<(Ident, Option<TokenStream>)>);
@@ -42,6 +46,11 @@ impl Options {
         }
         options.expect(what, allowed)?;
         Ok(options)
+    }
+
+    /// The same, for a member with a type or a result, which may have bounds too.
+    pub fn bounded(attributes: &[Attribute], what: &str, allowed: &[&str]) -> syn::Result<Self> {
+        Self::of(attributes, what, &[allowed, &BOUNDS].concat())
     }
 
     fn extend(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
@@ -84,6 +93,17 @@ impl Options {
             }
         }
         Ok(())
+    }
+
+    /// For a function without one result that a bound could apply to.
+    pub fn refuse_bounds(&self) -> syn::Result<()> {
+        match BOUNDS.iter().find_map(|it| self.key(it)) {
+            Some(key) => fail(
+                key,
+                format!("`{key}` here needs a single string or container as the result: remove it"),
+            ),
+            None => Ok(()),
+        }
     }
 
     pub fn key(&self, name: &str) -> Option<&Ident> {

@@ -151,6 +151,25 @@ impl Reader {
         Ok(callable)
     }
 
+    /// Gives the result of `callable` the bounds among `options`.
+    pub(super) fn limit_result(
+        &self,
+        callable: &mut Callable,
+        options: &Options,
+    ) -> syn::Result<()> {
+        let is_alone = callable
+            .params
+            .iter()
+            .all(|it| it.direction != Direction::Out);
+        match &mut callable.result {
+            Some(ty @ Type::Rust(_)) if is_alone => {
+                self.limit(ty, options);
+                Ok(())
+            }
+            _ => options.refuse_bounds(),
+        }
+    }
+
     /// Gives each result its own type, as receiving them or adding `inout` values needs.
     fn list_results(
         &self,
@@ -189,10 +208,10 @@ impl Reader {
     }
 
     fn parameter(&self, index: usize, input: &Input<'_>, is_open: bool) -> syn::Result<Param> {
-        let options = Options::of(
+        let options = Options::bounded(
             input.attributes,
             "a parameter",
-            &["bound", "default", "inout", "name"],
+            &["default", "inout", "name"],
         )?;
         if let Some(keyword) = opaque(input.ty) {
             let message =

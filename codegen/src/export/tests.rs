@@ -125,6 +125,11 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
             "an ordinary field",
         ),
         ("error", "struct S(#[script(base)] A);", "no option `base`"),
+        (
+            "",
+            "#[script(bound = 1)] fn S() {}",
+            "a single string or container",
+        ),
         ("", "enum S {}", "at least one variant"),
         ("", "static S: u8 = 1;", "goes on a struct"),
         ("", "fn S(a: impl Into<u8>) {}", "take a concrete type"),

@@ -55,3 +55,46 @@ widths!([i16, u16, i32, u32, i64, u64]: [9 10 11 12 13 14 15 16]);
 widths!([i32, u32, i64, u64]: [17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32]);
 widths!([i64, u64]: [33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48]);
 widths!([i64, u64]: [49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 64]);
+
+/// A container's tag whose elements, or a map's values, have the bound `N`.
+#[diagnostic::on_unimplemented(
+    message = "only a container of strings, sequences or maps can have an `element_bound`",
+    note = "use `bound` for the length of the container itself"
+)]
+pub trait ElementBounded<const N: usize> {
+    type Kind;
+}
+
+impl<K: Bounded<N>, const N: usize> ElementBounded<N> for tag::Sequence<K> {
+    type Kind = tag::Sequence<K::Kind>;
+}
+
+impl<K: Bounded<N>, const LEN: usize, const N: usize> ElementBounded<N> for tag::Array<K, LEN> {
+    type Kind = tag::Array<K::Kind, LEN>;
+}
+
+impl<K, V: Bounded<N>, const N: usize> ElementBounded<N> for tag::Map<K, V> {
+    type Kind = tag::Map<K, V::Kind>;
+}
+
+impl<K: Bounded<N>, const N: usize> ElementBounded<N> for tag::Iterator<K> {
+    type Kind = tag::Iterator<K::Kind>;
+}
+
+impl<K: ElementBounded<N>, const N: usize> ElementBounded<N> for tag::Optional<K> {
+    type Kind = tag::Optional<K::Kind>;
+}
+
+/// A map's tag whose keys have the bound `N`.
+#[diagnostic::on_unimplemented(message = "only a map with string keys can have a `key_bound`")]
+pub trait KeyBounded<const N: usize> {
+    type Kind;
+}
+
+impl<V, const N: usize> KeyBounded<N> for tag::Map<tag::Text, V> {
+    type Kind = tag::Map<tag::Text<N>, V>;
+}
+
+impl<K: KeyBounded<N>, const N: usize> KeyBounded<N> for tag::Optional<K> {
+    type Kind = tag::Optional<K::Kind>;
+}
