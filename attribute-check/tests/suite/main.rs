@@ -10,6 +10,7 @@ mod flaws;
 mod foreign;
 mod limits;
 mod mixing;
+mod modules;
 mod nesting;
 mod signatures;
 mod stage;

@@ -53,6 +53,12 @@ struct Writer<'m> {
 
 impl Writer<'_> {
     fn code(self) -> Code {
+        if let Role::Module = self.export.role {
+            let (site, modules) = (site(), self.export.modules.iter().map(about));
+            return glue(quote! {
+                p::inventory::submit!(p::Registration::Described(#site, &[#(#modules),*]));
+            });
+        }
         let (scope, table) = (self.scope, self.scope.table(ID));
         match (&self.export.role, &scope.model[ID].kind) {
             (&Role::Members { virtuals }, ItemKind::Class(it)) => self.members(it, virtuals),

@@ -16,7 +16,7 @@ mod types;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Item, ItemFn, ItemType};
+use syn::{Item, ItemFn, ItemMod, ItemType};
 
 use crate::language::{self, Position};
 use crate::model::{self, Decl, Derives, Export, ItemId, ItemKind, ModuleId, Role, Tokens};
@@ -45,8 +45,8 @@ pub fn script_export(options: TokenStream, item: TokenStream, krate: Option<&str
     let output = match export {
         Ok(export) => {
             let glue = crate::backend::export(&export);
-            match export.model[ItemId(0)].kind {
-                ItemKind::Callback(_) => glue,
+            match export.model.items.first().map(|it| &it.kind) {
+                Some(ItemKind::Callback(_)) => glue,
                 _ if export.is_remote => quote!(#[allow(dead_code)] #item #glue),
                 _ => quote!(#item #glue),
             }
@@ -107,19 +107,40 @@ impl Reader {
             Item::Fn(it) => self.function(options, it)?,
             Item::Const(it) => self.constant(options, it)?,
             Item::Type(it) => self.alias(options, it)?,
+            Item::Mod(it) => self.module(options, it, krate)?,
             _ => {
                 let message = "`#[script_export]` goes on a struct, enum, `impl` block, trait, \
-                               function, constant or type alias";
+                               function, constant, type alias or empty `mod`";
                 return Err(syn::Error::new(Span::call_site(), message));
             }
         }
         options.one_of(&["module", "within"])?;
         options.one_of(&["callback", "within"])?;
         self.export.within = options.value("within").map(Tokens::of);
-        if !matches!(item, Item::Impl(_)) && !options.has("within") {
+        if !matches!(item, Item::Impl(_) | Item::Mod(_)) && !options.has("within") {
             self.export.modules = modules(options, krate)?;
         }
         Ok(std::mem::replace(&mut self.export, Self::default().export))
+    }
+
+    fn module(
+        &mut self,
+        options: &Options,
+        item: &ItemMod,
+        krate: Option<&str>,
+    ) -> syn::Result<()> {
+        options.expect("a `mod`", &["module"])?;
+        if item.content.as_ref().is_none_or(|it| !it.1.is_empty()) {
+            let message = "on a `mod`, `#[script_export]` only documents a script module: \
+                           leave it empty, and put the attribute on each item";
+            return fail(&item.ident, message);
+        }
+        self.export.role = Role::Module;
+        self.export.modules = modules(options, krate)?;
+        if let Some(last) = self.export.modules.last_mut() {
+            options::annotate(last, &item.attrs);
+        }
+        Ok(())
     }
 
     /// Goes on without the members that failed, so that what uses the item has no errors of its own.

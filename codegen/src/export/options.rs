@@ -172,7 +172,7 @@ impl Options {
         };
         let mut decl = named(&name, position);
         decl.name.rust = ident.to_token_stream().to_string();
-        (decl.doc, decl.deprecated) = (doc(attributes), deprecation(attributes));
+        annotate(&mut decl, attributes);
         Ok(decl)
     }
 
@@ -193,6 +193,11 @@ pub(super) fn named(name: &str, position: Position) -> Decl {
     };
     name.clone_into(&mut decl.name.rust);
     decl
+}
+
+/// Carries over the doc comment and `#[deprecated]`.
+pub(super) fn annotate(decl: &mut Decl, attributes: &[Attribute]) {
+    (decl.doc, decl.deprecated) = (doc(attributes), deprecation(attributes));
 }
 
 fn string(meta: &Meta) -> Option<String> {

@@ -130,6 +130,7 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
             "#[script(bound = 1)] fn S() {}",
             "a single string or container",
         ),
+        ("", "mod S { fn f() {} }", "leave it empty"),
         ("", "enum S {}", "at least one variant"),
         ("", "static S: u8 = 1;", "goes on a struct"),
         ("", "fn S(a: impl Into<u8>) {}", "take a concrete type"),

@@ -106,4 +106,6 @@ pub(crate) enum Role {
     Failure(Vec<(Tokens, String)>),
     /// Another name for the type at its path.
     Alias,
+    /// The description of the last of its modules. Its model is empty.
+    Module,
 }

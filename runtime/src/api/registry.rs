@@ -7,9 +7,9 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::{Class, Item, ModuleDef, Record, RecordKind};
+use super::{About, Class, Item, ModuleDef, Record, RecordKind};
 use crate::convert::{Codec, builtin_codecs};
-use crate::export::{Export, Part};
+use crate::export::{Export, Part, Site};
 use crate::script::Shared;
 use crate::{Error, ErrorKind, Result};
 
@@ -19,6 +19,8 @@ pub enum Registration {
     Module(&'static ModuleDef, &'static str),
     /// An item under `#[script_export]`.
     Export(&'static Export),
+    /// What an empty `mod` under `#[script_export]` says of the last of these modules.
+    Described(Site, &'static [About]),
     /// The members that one `#[script_export]` adds to a type.
     Part(&'static Part),
     /// The conversions of an exported type that no module lists.
@@ -53,7 +55,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
             Registration::Module(module, _) => registry.add(&Item::Module(module), Some(module)),
             Registration::Export(export) => registry.add(&(export.item)(), None),
             Registration::Codecs(codecs) => registry.add_codecs(codecs, None),
-            Registration::Part(_) | Registration::Errors(..) => {}
+            Registration::Part(_) | Registration::Described(..) | Registration::Errors(..) => {}
         }
     }
     registry

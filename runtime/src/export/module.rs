@@ -25,6 +25,18 @@ fn exports() -> impl Iterator<Item = &'static Export> {
     })
 }
 
+/// The described modules under `name`, each as its path from there.
+fn descriptions(name: &str) -> Vec<&'static [About]> {
+    let all = inventory::iter::<Registration>.into_iter();
+    let own = all.filter_map(|it| match *it {
+        Registration::Described(site, path) if path[0].name.text == name => Some((site, path)),
+        _ => None,
+    });
+    let mut own: Vec<_> = own.collect();
+    own.sort_by_key(|it| it.0);
+    own.into_iter().map(|it| it.1).collect()
+}
+
 fn crate_of(module_path: &str) -> &str {
     module_path.split("::").next().unwrap_or_default()
 }
@@ -50,10 +62,16 @@ impl Draft {
         let mut known = self.children.iter();
         let at = known.position(|it| it.about.name.text == about.name.text);
         let at = at.unwrap_or_else(|| {
-            self.children.push(Self::new(*about));
+            self.children.push(Self::new(About { doc: "", ..*about }));
             self.children.len() - 1
         });
         &mut self.children[at]
+    }
+
+    /// Several crates may fill one module, so their doc comments become paragraphs.
+    fn describe(&mut self, about: &About) {
+        self.about.doc = format!("{}\n\n{}", self.about.doc, about.doc).leak().trim();
+        self.about.deprecated = self.about.deprecated.or(about.deprecated);
     }
 
     fn add_idl(&mut self, module: &ModuleDef) {
@@ -110,7 +128,8 @@ pub fn module(name: &'static str, caller: &'static str) -> Module {
 }
 
 fn build(name: &'static str, own: &[&Export], idl: &[&'static ModuleDef]) -> &'static ModuleDef {
-    if let ([], [only]) = (own, idl) {
+    let descriptions = descriptions(name);
+    if let ([], [], [only]) = (own, &descriptions[..], idl) {
         return only;
     }
     let mut root = Draft::new(own.first().map_or(about(name), |it| it.modules[0]));
@@ -120,6 +139,10 @@ fn build(name: &'static str, own: &[&Export], idl: &[&'static ModuleDef]) -> &'s
         let home = export.modules[1..].iter().fold(&mut root, Draft::child);
         home.items.push(((export.item)(), export.site.to_string()));
         flaws.extend((export.flaws)());
+    }
+    for path in descriptions {
+        let home = path[1..].iter().fold(&mut root, Draft::child);
+        home.describe(&path[path.len() - 1]);
     }
     if own.is_empty() && idl.is_empty() {
         flaws.push(empty(name));
