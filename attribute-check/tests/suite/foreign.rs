@@ -1,6 +1,8 @@
 //! Types of other crates, and types that cross as something else.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use yaga::{Error, Result, ScriptValue, script_export};
 
@@ -40,6 +42,7 @@ enum Ordering {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rgb(u32);
 
+#[script_export]
 impl ScriptValue for Rgb {
     type Repr = String;
 
@@ -127,5 +130,29 @@ fn a_mapped_type_crosses_as_its_representation() {
         ]);
         vm.fails(r#"s.tint = "red""#, "Sprite.tint: expected a colour");
         vm.fails("s.heading.x = 0", "read-only");
+    });
+}
+
+#[test]
+fn the_host_passes_mapped_types() {
+    each(&yaga::module!("f"), |vm| {
+        vm.set("wait", Duration::from_millis(1500)).unwrap();
+        vm.set("file", PathBuf::from("a/b")).unwrap();
+        vm.set("tints", vec![Rgb(255)]).unwrap();
+        vm.gives(&[
+            ("wait", "1.5"),
+            ("file", r#""a/b""#),
+            ("tints", r##"["#0000ff"]"##),
+        ]);
+        assert_eq!(vm.get::<Duration>("wait").unwrap().as_millis(), 1500);
+        let error = vm.get::<Rgb>("file").err().unwrap().to_string();
+        assert!(error.contains("expected a colour"), "{error}");
+        vm.raw(
+            "function same(it) return it end",
+            "def same(it): return it",
+            "fn same(it) { it }",
+        );
+        let same = vm.function::<(PathBuf,), Rgb>("same").unwrap();
+        assert_eq!(same.call(("#10".into(),)).unwrap().0, 16);
     });
 }

@@ -38,6 +38,14 @@ fn site() -> TokenStream {
     })
 }
 
+/// Lets the host convert a type that has no table to hold its codecs.
+fn codecs(tag: &TokenStream, path: &TokenStream) -> TokenStream {
+    quote! {
+        static __CODECS: [p::Codec; 3] = p::Codec::family::<#tag, #path>();
+        p::inventory::submit!(p::Registration::Codecs(&__CODECS));
+    }
+}
+
 fn glue(glue: TokenStream) -> Code {
     Code {
         public: Vec::new(),
@@ -63,15 +71,16 @@ impl Writer<'_> {
         match (&self.export.role, &scope.model[ID].kind) {
             (&Role::Members { virtuals }, ItemKind::Class(it)) => self.members(it, virtuals),
             (Role::Implements(interface), _) => glue(self.implements(interface)),
+            (Role::Mapped(ty), _) => {
+                let (tag, path) = (scope.tag(&Type::Rust(ty.clone())), &ty.tokens);
+                glue(codecs(&tag, &quote!(#path)))
+            }
             (Role::Alias, _) => glue(self.alias()),
             (_, ItemKind::Interface(it)) => self.interface(it),
             (_, ItemKind::Callback(it)) => {
                 let mut code = scope.callback(ID, it);
                 let (tag, path) = (scope.tag(&Type::Named(ID)), scope.path(ID));
-                code.glue.extend(quote! {
-                    static __CODECS: [p::Codec; 3] = p::Codec::family::<#tag, #path>();
-                    p::inventory::submit!(p::Registration::Codecs(&__CODECS));
-                });
+                code.glue.extend(codecs(&tag, &path));
                 code
             }
             (_, kind @ (ItemKind::Function(_) | ItemKind::Const { .. })) => {

@@ -224,6 +224,8 @@ impl Reader {
         }
         if name == "Display" {
             self.export.display = true;
+        } else if name == "ScriptValue" {
+            self.export.role = Role::Mapped(self.rust_type(&item.self_ty, Place::Stored));
         } else if MEANINGLESS.contains(&name.as_str()) {
             let message = "scripts have no use for this trait: export a method. They know `Add`, `Sub`, \
                            `Mul`, `Div`, `Rem`, `Neg`, `PartialEq`, `PartialOrd`, `Index` and `Display`";

@@ -102,6 +102,8 @@ pub(crate) enum Role {
     },
     /// An `impl` of this exported trait.
     Implements(Tokens),
+    /// An `impl` of `ScriptValue` for this type.
+    Mapped(RustType),
     /// An error that scripts see as a kind and a message: each pattern with its kind.
     Failure(Vec<(Tokens, String)>),
     /// Another name for the type at its path.

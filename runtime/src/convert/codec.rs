@@ -2,6 +2,8 @@
 
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use super::erased::{cast, cast_mut};
 use super::{Form, tag};
@@ -98,10 +100,12 @@ pub(crate) fn builtin_codecs() -> impl Iterator<Item = &'static [Codec]> {
     static MAPS: &[Codec] = maps!(
         bool => bool, i32 => i32, i64 => i64, f32 => f32, f64 => f64, Text => String, Value => Value
     );
-    let families: [&'static [Codec]; 16] = families!(
+    let families: [&'static [Codec]; 20] = families!(
         bool => bool, char => char, Text => String, Value => Value, Object => Object,
         i8 => i8, i16 => i16, i32 => i32, i64 => i64, f32 => f32, f64 => f64,
-        u8 => u8, u16 => u16, u32 => u32, u64 => u64, u64 => usize
+        u8 => u8, u16 => u16, u32 => u32, u64 => u64, u64 => usize,
+        tag::Mapped<f64> => Duration, tag::Mapped<i64> => isize,
+        tag::Mapped<Text> => PathBuf, tag::Mapped<Text> => Box<str>
     );
     [&SPECIAL[..], MAPS].into_iter().chain(families)
 }

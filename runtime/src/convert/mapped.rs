@@ -9,6 +9,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// Maps a type of yours onto one that scripts already know, for use with `#[script_export]`.
 ///
+/// With that attribute on the `impl`, [`Vm::get`](crate::Vm::get) and its like know the type too.
+///
 /// ```
 /// #[derive(Clone)]
 /// struct Percent(u8);
