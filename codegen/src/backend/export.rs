@@ -188,7 +188,7 @@ impl Writer<'_> {
         let mut calls = scope.operators(ID, self.export.display).unwrap_or_default();
         if let (Role::Heir { field, base }, ItemKind::Struct(_)) = (&self.export.role, kind) {
             calls.extend(
-                quote!(.extends::<<#base as p::Natural<_>>::Kind, #path, #base>(
+                quote!(.extends::<p::resolve!(AsBase::Kind, #base), #path, #base>(
                     &p::Upcast(|it| &it.#field, |it| &mut it.#field)
                 )),
             );

@@ -153,7 +153,7 @@ impl Scope<'_> {
         };
         let mut body = match self.export.map(|it| &it.role) {
             Some(Role::Heir { field, base }) => {
-                quote!(<<#base as p::Natural<_>>::Kind as p::ValueKind>::preset(&mut it.#field);)
+                quote!(<p::resolve!(AsBase::Kind, #base) as p::ValueKind>::preset(&mut it.#field);)
             }
             _ => TokenStream::new(),
         };

@@ -30,7 +30,7 @@ pub(crate) use erased::{MapOps, SequenceOps, type_of};
 pub use erased::{Shape, Type};
 pub use limit::{Bounded, ElementBounded, KeyBounded, Narrowed};
 pub use mapped::ScriptValue;
-pub use natural::{AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
+pub use natural::{AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
 
 use crate::script::{In, Out};

@@ -12,6 +12,7 @@ use super::argument::Pass;
 use super::result::{Borrowed, Itself};
 use super::{CallbackTag, Form, Returned, ScriptValue, tag};
 use crate::api::{ClassTag, EnumTag, RecordTag};
+use crate::export::ValueKind;
 use crate::{Handle, Object, Value};
 
 #[diagnostic::on_unimplemented(
@@ -214,4 +215,11 @@ places! {
         note = "a script may keep what it is given, so pass a class as `&Handle<T>`"
     )]
     AsSent<N> = Kind where [T: Returned<<T as Natural<M>>::Kind, N>, N: Copied];
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be the base of a value",
+        label = "this is not a struct that is exported as a value",
+        note = "give it `#[script_export(value)]`, or remove `base`"
+    )]
+    AsBase<> = Kind where [<T as Natural<M>>::Kind: ValueKind<Rust = T>];
 }

@@ -36,10 +36,6 @@ impl<E: ClassTag> ClassKind for tag::Class<E> {
 }
 
 /// The tag of a struct, an exception or an enum with data.
-#[diagnostic::on_unimplemented(
-    message = "the base of a value must be a struct that is exported as a value",
-    note = "remove `base`, or export both types as classes"
-)]
 pub trait ValueKind {
     type Rust;
 
