@@ -73,6 +73,12 @@ pub use yaga_macros::script_export;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Script<T>(pub T);
 
+/// To Rust this is just `T`. In a signature that `#[script_export]` sees, it bounds the length of
+/// a string, sequence or map at any depth: `Vec<Vec<Bounded<String, 8>>>`.
+///
+/// The attribute finds it by name, so it has no effect inside another alias.
+pub type Bounded<T, const N: usize> = T;
+
 /// Includes the code that `yagagen::Builder` generated in `build.rs`.
 ///
 /// With the name of a top-level IDL module, it gives that module's contents. Put it in a `mod` of

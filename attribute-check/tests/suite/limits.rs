@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use yaga::script_export;
+use yaga::{Bounded, script_export};
 
 use crate::stage::each;
 
@@ -110,5 +110,19 @@ fn elements_and_keys_have_bounds() {
             let error = vm.run(script).unwrap_err().to_string();
             assert!(error.contains(part), "{error}");
         }
+    });
+}
+
+#[script_export(module = "l")]
+fn corner(grid: &[Vec<yaga::Bounded<String, 2>>], tail: &str) -> (u8, Bounded<String, 3>) {
+    (1, format!("{}{tail}", grid[0][0]))
+}
+
+#[test]
+fn a_bound_holds_at_any_depth() {
+    each(&yaga::module!("l"), |vm| {
+        vm.gives_several(r#"l::corner([["ab"]], "c")"#, r#"[1, "abc"]"#);
+        vm.fails(r#"l::corner([["abc"]], "")"#, "at most 2 characters");
+        vm.fails(r#"l::corner([["ab"]], "cd")"#, "at most 3 characters");
     });
 }

@@ -1,6 +1,6 @@
 //! The spellings of an IDL type: in Rust, as a runtime tag, and as a trait's parameter.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Group, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
 use super::scope::Scope;
@@ -145,7 +145,7 @@ impl Scope<'_> {
                 (name, angled(&self.tag_of(*item)))
             }
             Type::Rust(it) => {
-                let kind = resolved(it, &quote!(Kind));
+                let kind = with_inner_bounds(it).unwrap_or_else(|| resolved(it, &quote!(Kind)));
                 return it.limits.iter().fold(kind, |kind, (name, limit)| {
                     let name = super::text::ident(name);
                     quote!(<#kind as p::#name<{ #limit }>>::Kind)
@@ -168,6 +168,38 @@ fn resolved(ty: &RustType, associated: &TokenStream) -> TokenStream {
     };
     let ty = &ty.tokens;
     quote!(p::resolve!(#place::#associated, #ty))
+}
+
+/// The tag of a type that mentions the alias `yaga::Bounded`, which rustc would see through.
+fn with_inner_bounds(ty: &RustType) -> Option<TokenStream> {
+    fn mark(tokens: TokenStream, found: &mut bool) -> TokenStream {
+        let is =
+            |token: Option<&TokenTree>, text: &str| token.is_some_and(|it| it.to_string() == text);
+        let (mut marked, mut rest) = (Vec::new(), tokens.into_iter().peekable());
+        while let Some(token) = rest.next() {
+            match token {
+                TokenTree::Ident(it) if it == "Bounded" && is(rest.peek(), "<") => {
+                    while is(marked.last(), ":") || is(marked.last(), "yaga") {
+                        marked.pop();
+                    }
+                    *found = true;
+                    marked.extend(quote!(::yaga::__private::Limit));
+                }
+                TokenTree::Group(it) => {
+                    marked.push(Group::new(it.delimiter(), mark(it.stream(), found)).into());
+                }
+                other => marked.push(other),
+            }
+        }
+        marked.into_iter().collect()
+    }
+    let mut found = false;
+    let marked = mark(ty.tokens.to_token_stream(), &mut found);
+    let kind = match ty.place {
+        Place::Result => quote!(Results),
+        _ => quote!(Kind),
+    };
+    found.then(|| quote!(<#marked as p::Natural<_>>::#kind))
 }
 
 fn angled(inner: &TokenStream) -> TokenStream {

@@ -6,6 +6,7 @@
 mod block;
 mod cfg;
 mod data;
+mod flags;
 mod interface;
 mod item;
 mod options;
@@ -101,6 +102,7 @@ impl Reader {
         let options = &Options::parse(options)?;
         match item {
             Item::Struct(it) => self.structure(options, it)?,
+            Item::Macro(it) => self.bitflags(options, it)?,
             Item::Enum(it) => self.enumeration(options, it)?,
             Item::Impl(it) => self.block(options, it)?,
             Item::Trait(it) => self.interface(options, it)?,

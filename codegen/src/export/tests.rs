@@ -181,3 +181,18 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
         );
     }
 }
+
+#[test]
+fn a_flag_keeps_its_doc_comment() {
+    let item = quote::quote! {
+        bitflags::bitflags! {
+            pub struct Keys: u8 {
+                /// Either one.
+                const SHIFT = 1;
+            }
+        }
+    };
+    let code = super::script_export(quote::quote!(flags), item, Some("game")).to_string();
+    let expected = quote::quote!(about("SHIFT").doc("Either one.")).to_string();
+    assert!(code.contains(&expected), "{code}");
+}

@@ -1,6 +1,21 @@
 //! The options of `#[script]` that narrow a tag.
 
-use super::tag;
+use std::marker::PhantomData;
+
+use super::{Natural, tag};
+
+/// Stands in for the alias [`crate::Bounded`] where the glue works out a tag.
+pub struct Limit<T, const N: usize>(PhantomData<T>);
+
+pub struct ByLimit<M>(PhantomData<M>);
+
+#[diagnostic::do_not_recommend]
+impl<M, T: Natural<M, Kind: Bounded<N>>, const N: usize> Natural<ByLimit<M>> for Limit<T, N> {
+    type Kind = <T::Kind as Bounded<N>>::Kind;
+    type Owned = T::Owned;
+    type List = tag::Sequence<Self::Kind>;
+    type Results = Self::Kind;
+}
 
 /// A tag with the bound `N`.
 #[diagnostic::on_unimplemented(

@@ -28,7 +28,7 @@ pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{MapOps, SequenceOps, type_of};
 pub use erased::{Shape, Type};
-pub use limit::{Bounded, ElementBounded, KeyBounded, Narrowed};
+pub use limit::{Bounded, ElementBounded, KeyBounded, Limit, Narrowed};
 pub use mapped::ScriptValue;
 pub use natural::{AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};

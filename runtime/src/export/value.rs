@@ -113,7 +113,7 @@ impl Enumeration {
         self
     }
 
-    /// The single bits of `E`. `escaped` has the names that some language reserves.
+    /// The single bits of `E`. `escaped` has the names that are documented or reserved.
     pub fn single_flags<E: EnumTag<Rust: bitflags::Flags>>(escaped: &[About]) -> Vec<Enumerator> {
         let mut values = Vec::<Enumerator>::new();
         for flag in <E::Rust as bitflags::Flags>::FLAGS {

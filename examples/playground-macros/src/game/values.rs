@@ -13,8 +13,8 @@ pub enum Team {
     Blue,
 }
 
+#[script_export(flags, module = "game")]
 bitflags::bitflags! {
-    #[script_export(flags, module = "game")]
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Layers: u32 {
         const Ground = 1;
