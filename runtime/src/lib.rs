@@ -71,7 +71,7 @@ pub use yaga_macros::script_export;
 /// such as a generated struct. A [`Handle`] needs no wrapping. For Rhai, which has no conversion
 /// traits, see `rhai::from_dynamic` and `rhai::to_dynamic`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Script<T>(pub T);
+pub struct Interop<T>(pub T);
 
 /// To Rust this is just `T`. In a signature that `#[script_export]` sees, it bounds the length of
 /// a string, sequence or map at any depth: `Vec<Vec<Bounded<String, 8>>>`.

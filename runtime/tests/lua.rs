@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use playground::game::{Entity, EntityExt, Full, Vec2, World};
 use yaga::mlua::{self, Lua};
-use yaga::{ErrorKind, Handle, Object, Script, Vm};
+use yaga::{ErrorKind, Handle, Interop, Object, Vm};
 
 const PRELUDE: &str = r#"
     game, yaga = require "game", require "yaga"
@@ -356,10 +356,10 @@ fn a_finalizer_finds_callbacks_in_place_when_collecting_is_short_of_memory() {
 fn hand_written_functions_take_and_return_our_values() {
     let vm = vm();
     let lua = vm.as_lua().unwrap();
-    let nudge = lua.create_function(|_, (who, Script(by)): (Handle<Entity>, Script<Vec2>)| {
+    let nudge = lua.create_function(|_, (who, Interop(by)): (Handle<Entity>, Interop<Vec2>)| {
         let mut entity = who.borrow_mut()?;
         entity.pos.x += by.x;
-        Ok((who.clone(), Script(entity.pos)))
+        Ok((who.clone(), Interop(entity.pos)))
     });
     lua.globals().set("nudge", nudge.unwrap()).unwrap();
     let draw = lua.create_function(|_, who: Handle<Entity>| Ok(who.draw()?));

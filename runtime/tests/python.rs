@@ -11,7 +11,7 @@ use std::{env, fs, thread};
 
 use playground::game::{Entity, EntityExt, Vec2};
 use pyo3::prelude::*;
-use yaga::{ErrorKind, Handle, Object, Script, Vm};
+use yaga::{ErrorKind, Handle, Interop, Object, Vm};
 
 const PRELUDE: &str = r#"
 import abc, copy, enum, gc, sys, threading
@@ -310,11 +310,11 @@ assert e.path == model",
 }
 
 #[pyfunction]
-fn nudge(entity: Handle<Entity>, by: Script<Vec2>) -> PyResult<(Handle<Entity>, Script<Vec2>)> {
+fn nudge(entity: Handle<Entity>, by: Interop<Vec2>) -> PyResult<(Handle<Entity>, Interop<Vec2>)> {
     entity.borrow_mut()?.pos.x += by.0.x;
     entity.update(1.0)?;
     let pos = entity.borrow()?.pos;
-    Ok((entity, Script(pos)))
+    Ok((entity, Interop(pos)))
 }
 
 #[pyfunction]

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use playground::game::{Entity, EntityExt, Listener};
 use pyo3::prelude::*;
-use yaga::{Handle, Object, Script, Vm, Weak};
+use yaga::{Handle, Interop, Object, Vm, Weak};
 
 const PRELUDE: &str = r#"
 import functools, gc, sys, weakref
@@ -175,8 +175,8 @@ assert not left, left",
 #[test]
 fn a_long_chain_of_values_is_dropped_in_a_loop() {
     #[pyfunction]
-    fn holding(next: Object) -> Script<Listener> {
-        Script(Listener::new(move |_| next.call(())))
+    fn holding(next: Object) -> Interop<Listener> {
+        Interop(Listener::new(move |_| next.call(())))
     }
     let vm = start();
     vm.with_python(|main| main.add_function(wrap_pyfunction!(holding, main)?))

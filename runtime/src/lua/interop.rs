@@ -14,7 +14,7 @@ use crate::api::registry::codec;
 use crate::error::contain;
 use crate::script::{Argument, Backend};
 use crate::vm::{enter, receive};
-use crate::{Error, ErrorKind, Exported, Handle, Object, Result, Script, Value, Vm};
+use crate::{Error, ErrorKind, Exported, Handle, Interop, Object, Result, Value, Vm};
 
 impl Vm {
     /// Wraps a Lua that the host made, with whatever bindings it already has.
@@ -118,13 +118,13 @@ macro_rules! convertible {
 
 convertible!([T: ?Sized + 'static] Handle<T>, [] Value, [] Object);
 
-impl<T: 'static> IntoLua for Script<T> {
+impl<T: 'static> IntoLua for Interop<T> {
     fn into_lua(self, lua: &Lua) -> mlua::Result<mlua::Value> {
         to_lua(&self.0, lua)
     }
 }
 
-impl<T: 'static> FromLua for Script<T> {
+impl<T: 'static> FromLua for Interop<T> {
     fn from_lua(value: mlua::Value, lua: &Lua) -> mlua::Result<Self> {
         to_rust(value, lua).map(Self)
     }

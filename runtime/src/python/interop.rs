@@ -12,18 +12,18 @@ use crate::api::registry::codec;
 use crate::error::contain;
 use crate::script::Argument;
 use crate::vm::{enter, receive};
-use crate::{Error, ErrorKind, Handle, Object, Result, Script, Value, Vm};
+use crate::{Error, ErrorKind, Handle, Interop, Object, Result, Value, Vm};
 
 impl Vm {
     /// Runs PyO3 code, which is given the `__main__` module that scripts run in.
     ///
     /// ```
     /// use yaga::pyo3::prelude::*;
-    /// use yaga::{Script, Vm};
+    /// use yaga::{Interop, Vm};
     ///
     /// #[pyfunction]
     /// #[pyo3(crate = "yaga::pyo3")]
-    /// fn double(number: Script<i32>) -> i32 {
+    /// fn double(number: Interop<i32>) -> i32 {
     ///     number.0 * 2
     /// }
     ///
@@ -121,7 +121,7 @@ macro_rules! conversions {
 }
 
 conversions!([T: ?Sized + 'static] Handle<T>, identity::<Self>, |this| this);
-conversions!([T: 'static] Script<T>, Script, |this| &this.0);
+conversions!([T: 'static] Interop<T>, Interop, |this| &this.0);
 conversions!([] Value, identity::<Self>, |this| this);
 conversions!([] Object, identity::<Self>, |this| this);
 
