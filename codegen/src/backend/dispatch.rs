@@ -56,6 +56,7 @@ fn accessors(field: &Field) -> Vec<Virtual<'_>> {
         ty: field.ty.clone(),
         direction: Direction::In,
         default: None,
+        rest: false,
     };
     value.decl.name.rust = "value".into();
     let getter = &field.decl.name.rust;

@@ -115,7 +115,9 @@ impl Checker<'_> {
             };
             let has_default =
                 default.is_some() || self.annotation(annotations, "default").is_some();
+            let rest = self.flag(annotations, "rest", scope);
             match (direction, has_default, first_default) {
+                _ if rest => {}
                 (Direction::Out, true, _) => {
                     self.error(name.span, "an `out` parameter cannot have a default")
                 }
@@ -138,8 +140,10 @@ impl Checker<'_> {
                 ty,
                 direction,
                 default,
+                rest,
             });
         }
+        self.check_rest(written, &params);
         params
     }
 

@@ -135,6 +135,7 @@ impl<'a> Checker<'a> {
         Enum {
             values,
             default: self.default_entry(&Vec::from_iter(body)).unwrap_or(0),
+            strings: self.flag(&decl.annotations, "strings", scope),
             display: self.flag(&decl.annotations, "display", scope),
             rust_path: self.rust_path(&decl.annotations, scope),
         }

@@ -9,6 +9,7 @@ mod callables;
 mod classes;
 mod collect;
 mod enums;
+mod forms;
 mod graph;
 mod layout;
 mod lookup;
@@ -159,6 +160,7 @@ pub(crate) fn check(parsed: &mut Parsed) -> Option<Model> {
         checker.define(id, checker.entries[id.0].decl.name.span);
     }
     checker.compare_repeats(&repeats);
+    checker.check_forms();
     checker.lay_out();
     checker.name_items();
     let Checker {

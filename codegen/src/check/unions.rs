@@ -27,6 +27,7 @@ impl Checker<'_> {
         DataEnum {
             variants,
             default: default.unwrap_or(0),
+            untagged: self.flag(&decl.annotations, "untagged", scope),
             display: self.flag(&decl.annotations, "display", scope),
             rust_path: self.rust_path(&decl.annotations, scope),
         }

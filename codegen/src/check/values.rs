@@ -333,6 +333,9 @@ impl Checker<'_> {
             (_, Constant::Enumerator { of, value }) if self.enumeration(ty) == Some(ItemId(of)) => {
                 self.fit_number(ItemId(of), value, span)
             }
+            (Type::Named(id), Constant::String(text)) if self.sort(*id) == Sort::Enum => {
+                self.fit_string(*id, &text, span)
+            }
             (Type::Named(id), Constant::Int(value)) if self.sort(*id) == Sort::Bitmask => {
                 self.fit_number(*id, value, span)
             }

@@ -162,6 +162,7 @@ impl Reader {
             ItemKind::Enum(Enum {
                 values: values.collect(),
                 default,
+                strings: false,
                 display: false,
                 rust_path,
             })
@@ -169,6 +170,7 @@ impl Reader {
             ItemKind::DataEnum(DataEnum {
                 variants,
                 default,
+                untagged: false,
                 display: false,
                 rust_path,
             })

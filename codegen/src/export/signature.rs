@@ -202,6 +202,7 @@ impl Reader {
             ty: self.owned(ty),
             direction: Direction::Out,
             default: None,
+            rest: false,
         });
         callable.params.splice(..0, rest);
         Ok(())
@@ -248,6 +249,7 @@ impl Reader {
             ty,
             direction,
             default,
+            rest: false,
         })
     }
 }

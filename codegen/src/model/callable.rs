@@ -5,7 +5,8 @@ use super::{Decl, ItemId, Type, Value};
 /// What can be called: its parameters, result and exceptions.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Callable {
-    /// Among those that scripts pass, every one after the first with a default has one too.
+    /// Among those that scripts pass, every one after the first with a default has one too,
+    /// or is [`Param::rest`].
     pub params: Vec<Param>,
     /// `None` for `void` and for a constructor.
     pub result: Option<Type>,
@@ -21,6 +22,10 @@ pub(crate) struct Param {
     pub direction: Direction,
     /// Never on an `out` parameter.
     pub default: Option<Value>,
+    /// `@rest`: scripts pass its elements as separate arguments, any number of them. It is the
+    /// last parameter that they pass, is `in`, has no default, and is a `Sequence` or `Bytes`
+    /// (whose elements are then numbers), or a `Rust` type that rustc checks to be one.
+    pub rest: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

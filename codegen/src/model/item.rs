@@ -116,6 +116,9 @@ pub(crate) struct Enum {
     pub values: Vec<EnumValue>,
     /// An index into `values`.
     pub default: usize,
+    /// `@strings`: to scripts a value is the string `decl.name.script`, in every language, and
+    /// the type itself is no member of its module.
+    pub strings: bool,
     pub display: bool,
     pub rust_path: Option<String>,
 }
@@ -148,6 +151,9 @@ pub(crate) struct DataEnum {
     pub variants: Vec<Variant>,
     /// An index into `variants`. Building it from its fields' defaults terminates.
     pub default: usize,
+    /// `@untagged`: every variant has exactly one field, and to scripts a value is that field's
+    /// bare value. The type itself is no member of its module, and has nothing nested in it.
+    pub untagged: bool,
     pub display: bool,
     pub rust_path: Option<String>,
 }

@@ -101,6 +101,7 @@ impl Model {
                 let head = format!("{} {}", self.spell_type(&param.ty), param.decl.name.script);
                 match &param.default {
                     Some(value) => format!("{head} = {}", self.spell_value(value)),
+                    None if param.rest => format!("@rest {head}"),
                     None => head,
                 }
             })
