@@ -99,6 +99,7 @@ impl Scope<'_> {
             ItemKind::Interface(it) => self.interface(id, it),
             ItemKind::Callback(it) => self.callback(id, it),
             ItemKind::Function(it) => self.free_function(id, it),
+            ItemKind::Variable(_) => unreachable!("the checker refuses it"),
             ItemKind::ErrorSet(it) => self.error_set(id, it),
         }
     }
@@ -115,7 +116,10 @@ impl Scope<'_> {
                 let (about, target) = (about(&self.model[id].decl), self.entry(*target)?);
                 return Some(quote!(p::Item::Alias(&#about, &#target)));
             }
-            ItemKind::Typedef(_) | ItemKind::Callback(_) | ItemKind::ErrorSet(_) => return None,
+            ItemKind::Typedef(_)
+            | ItemKind::Callback(_)
+            | ItemKind::Variable(_)
+            | ItemKind::ErrorSet(_) => return None,
         };
         let table = self.table(id);
         Some(quote!(p::Item::#kind(&#table)))

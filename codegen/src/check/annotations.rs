@@ -120,16 +120,20 @@ impl Checker<'_> {
     pub(super) fn rust_path(&mut self, all: &[Annotation], scope: ScopeId) -> Option<String> {
         let argument = self.argument(all, "rust")?;
         let path = self.text(argument, scope)?;
-        // Bounded first, since syn recurses into whatever it is given.
-        let plain = |it: char| it.is_alphanumeric() || "_:<>, #[];".contains(it);
-        let simple = path.chars().all(plain) && path.matches(['<', '[']).count() <= 8;
-        if simple && path.len() <= 255 && syn::parse_str::<syn::Path>(&path).is_ok() {
+        if parse_path(&path).is_some() {
             return Some(path);
         }
         let error = Diagnostic::error(argument.span, "this is not a Rust path");
         self.report(error.help("write one such as `@rust(\"glam::Vec2\")`"));
         None
     }
+}
+
+pub(super) fn parse_path(path: &str) -> Option<syn::Path> {
+    // Bounded first, since syn recurses into whatever it is given.
+    let plain = |it: char| it.is_alphanumeric() || "_:<>, #[];".contains(it);
+    let simple = path.chars().all(plain) && path.matches(['<', '[']).count() <= 8;
+    (simple && path.len() <= 255).then(|| syn::parse_str(path).ok())?
 }
 
 fn one_typo(written: &str, meant: &str) -> bool {

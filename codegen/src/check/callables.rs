@@ -20,8 +20,9 @@ impl Checker<'_> {
             decl, scope, sort, ..
         } = self.entries[id.0];
         self.expect_modifiers(&operation.modifiers, &[], sort.describe());
-        let callable = self.callable(id, &self.model[id].decl.name.script.clone(), operation);
+        let mut callable = self.callable(id, &self.model[id].decl.name.script.clone(), operation);
         if operation.kind != OperationKind::Callback {
+            callable.contexts.clone_from(&self.entries[id.0].contexts);
             let rust_path = self.rust_path(&decl.annotations, scope);
             return ItemKind::Function(Function {
                 callable,
@@ -87,6 +88,7 @@ impl Checker<'_> {
             result: result.map(|it| it.unwrap_or(UNKNOWN)),
             raises: self.raises(user, &operation.raises),
             signature: String::new(),
+            contexts: Vec::new(),
         };
         callable.signature = self.model.spell_signature(name, &callable);
         callable

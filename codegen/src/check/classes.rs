@@ -7,7 +7,8 @@ use yaga_idl::{Diagnostic, Span, ast, closest};
 use super::members::Table;
 use super::{Checker, Entry, Sort, UNKNOWN};
 use crate::model::{
-    Callable, Class, Constructor, Direction, Field, Interface, ItemId, Method, Name, Receiver, Slot,
+    Accessors, Callable, Class, Constructor, Direction, Field, Interface, ItemId, Method, Name,
+    Receiver, Slot,
 };
 
 /// A member of an ancestor, where it was first declared.
@@ -227,7 +228,8 @@ impl Checker<'_> {
             rust: "new".into(),
             ..self.model[owner].decl.name.clone()
         };
-        let callable = self.callable(owner, &decl.name.script, written);
+        let mut callable = self.callable(owner, &decl.name.script, written);
+        callable.contexts = self.member_contexts(&member.annotations, owner);
         let rust_path = self.rust_path(&member.annotations, scope);
         if let Some((_, first)) = table.constructor.replace((
             Constructor {
@@ -316,10 +318,10 @@ impl Checker<'_> {
             self.mismatch(&old, span, "only one of them is `readonly`");
         }
         new.decl.name = first.decl.name.clone();
-        table.members.fields.push(Field {
-            computed: first.computed.clone(),
-            ..new
-        });
+        let contexts = new.computed.take().unwrap_or_default().contexts;
+        let computed = first.computed.clone();
+        let computed = computed.map(|it| Accessors { contexts, ..it });
+        table.members.fields.push(Field { computed, ..new });
     }
 
     pub(super) fn redeclare_method(&mut self, mut new: Method, span: Span, table: &mut Table) {

@@ -8,7 +8,7 @@ use yaga_idl::ast::{self, DeclKind, Keyword, OperationKind};
 use super::lookup::{GLOBAL, Scope, ScopeId, Symbol};
 use super::{Checker, Entry, Sort, State, UNKNOWN};
 use crate::language::Position;
-use crate::model::{Decl, Derives, Item, ItemId, ItemKind, Module, ModuleId};
+use crate::model::{Context, Decl, Derives, Item, ItemId, ItemKind, Module, ModuleId};
 
 /// A typedef that another file has already declared. ROS 2 writes the same one into every file
 /// that needs it.
@@ -25,6 +25,8 @@ struct Collection<'a> {
     forwards: Vec<(&'a ast::Decl, Keyword, ScopeId, Option<ast::Ident>)>,
     modules: Vec<(&'a ast::Decl, ModuleId)>,
     repeats: Vec<Repeat<'a>>,
+    /// Those of the nearest `@context` around the present declaration.
+    contexts: Vec<Context>,
 }
 
 impl<'a> Checker<'a> {
@@ -65,6 +67,13 @@ impl<'a> Checker<'a> {
                 DeclKind::Operation(it) if it.kind == OperationKind::Function && !in_type => {
                     Sort::Function
                 }
+                DeclKind::Field(it) if it.attribute && !in_type => {
+                    self.error(
+                        decl.name.span,
+                        "an attribute of a module is not supported yet",
+                    );
+                    Sort::Variable
+                }
                 _ => {
                     self.collect_other(decl, scope, state);
                     continue;
@@ -90,9 +99,6 @@ impl<'a> Checker<'a> {
             }
             // Members are checked with their type.
             _ if in_type => {}
-            DeclKind::Field(it) if it.attribute => {
-                self.error(span, "an attribute of a module is not supported yet");
-            }
             DeclKind::Operation(it) if it.kind == OperationKind::Operator => {
                 self.error(span, "an operator must be inside a struct or a class");
             }
@@ -103,7 +109,9 @@ impl<'a> Checker<'a> {
             _ => {
                 let error =
                     Diagnostic::error(span, format!("the field `{name}` is outside any type"));
-                self.report(error.help("a module holds types, functions and `const` values"));
+                self.report(
+                    error.help("a module holds types, functions, `attribute`s and `const` values"),
+                );
                 self.scopes[scope.0]
                     .names
                     .entry(name)
@@ -180,7 +188,10 @@ impl<'a> Checker<'a> {
         state
             .modules
             .extend(self.scopes[inner.0].module.map(|id| (decl, id)));
+        let contexts = self.contexts(&decl.annotations, &state.contexts);
+        let around = std::mem::replace(&mut state.contexts, contexts);
         self.collect_all(body, inner, state);
+        state.contexts = around;
     }
 
     /// Names and documents each module, from all its openings.
@@ -232,6 +243,7 @@ impl<'a> Checker<'a> {
         } else {
             outer
         };
+        let contexts = self.contexts(&decl.annotations, &state.contexts);
         self.entries.push(Entry {
             decl,
             sort,
@@ -243,6 +255,7 @@ impl<'a> Checker<'a> {
             duplicate,
             numbers: Vec::new(),
             member_spans: HashMap::new(),
+            contexts: contexts.clone(),
         });
         self.model.items.push(Item {
             decl: Decl::default(),
@@ -258,7 +271,10 @@ impl<'a> Checker<'a> {
         }
         let body = self.entries[id.0].body();
         if !matches!(sort, Sort::Enum | Sort::Bitmask | Sort::DataEnum) {
-            return self.collect_all(body, scope, state);
+            let around = std::mem::replace(&mut state.contexts, contexts);
+            self.collect_all(body, scope, state);
+            state.contexts = around;
+            return;
         }
         for (index, entry) in body.iter().enumerate() {
             let (name, symbol) = (entry.name.text.as_str(), Symbol::Enumerator(id, index));

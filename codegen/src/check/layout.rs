@@ -84,30 +84,31 @@ fn unboxed(ty: Type) -> Type {
     }
 }
 
-/// Makes references optional, since they have no other default.
-fn nullable(ty: Type, sorts: &[Sort]) -> Type {
+/// Makes references and ids optional, since they have no other default.
+fn nullable(ty: Type, lacks_default: &[bool]) -> Type {
     match ty {
-        Type::Named(id)
-            if !matches!(sorts[id.0], Sort::Class | Sort::Interface | Sort::Callback) =>
-        {
-            ty
-        }
+        Type::Named(id) if !lacks_default[id.0] => ty,
         Type::Named(_) | Type::Object => optional(ty),
         Type::Array { element, len } => Type::Array {
-            element: Box::new(nullable(*element, sorts)),
+            element: Box::new(nullable(*element, lacks_default)),
             len,
         },
-        Type::Boxed(inner) => boxed(nullable(*inner, sorts)),
+        Type::Boxed(inner) => boxed(nullable(*inner, lacks_default)),
         ty => ty,
     }
 }
 
 impl Checker<'_> {
     pub(super) fn lay_out(&mut self) {
-        let sorts = Vec::from_iter(self.entries.iter().map(|it| it.sort));
+        let lacks_default = Vec::from_iter((0..self.entries.len()).map(ItemId).map(|id| {
+            matches!(
+                self.sort(id),
+                Sort::Class | Sort::Interface | Sort::Callback
+            ) || self.is_opaque(id)
+        }));
         for item in &mut self.model.items {
             if is_generated(&item.kind) {
-                rewrite(&mut item.kind, |ty| nullable(ty, &sorts));
+                rewrite(&mut item.kind, |ty| nullable(ty, &lacks_default));
             } else {
                 rewrite(&mut item.kind, unboxed);
             }

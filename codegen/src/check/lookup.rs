@@ -53,7 +53,7 @@ impl Checker<'_> {
         match (symbol, want) {
             (Symbol::Refused, _) | (_, Want::Anything) => true,
             (Symbol::Item(id), Want::Type) => {
-                !matches!(self.sort(id), Sort::Const | Sort::Function)
+                !matches!(self.sort(id), Sort::Const | Sort::Function | Sort::Variable)
             }
             (Symbol::Item(id), Want::Value) => self.sort(id) == Sort::Const,
             (Symbol::Enumerator(..) | Symbol::Ambiguous(..), _) => want == Want::Value,

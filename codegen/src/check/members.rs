@@ -178,6 +178,7 @@ impl Checker<'_> {
                 get_raises: self.raises(owner, &written.get_raises),
                 set_raises: self.raises(owner, &written.set_raises),
                 slot: (sort == Sort::Interface).then_some(Slot { owner, index }),
+                contexts: self.member_contexts(annotations, owner),
             }),
         };
         if let Some(path) = written.set_raises.first().filter(|_| field.readonly) {
@@ -243,6 +244,11 @@ impl Checker<'_> {
                 .then(|| self.rust_path(annotations, scope))
                 .flatten(),
         };
+        method.callable.contexts = self.member_contexts(annotations, owner);
+        // No script can change an id, so each of its methods is `const`.
+        if !is_static && self.is_opaque(owner) {
+            method.receiver = Receiver::Shared;
+        }
         if table.inherited.contains_key(&method.decl.name.script) {
             return self.redeclare_method(method, span, table);
         }

@@ -8,6 +8,7 @@ mod bases;
 mod callables;
 mod classes;
 mod collect;
+mod engines;
 mod enums;
 mod forms;
 mod graph;
@@ -25,7 +26,7 @@ use std::collections::{HashMap, HashSet};
 
 use yaga_idl::{Diagnostic, Diagnostics, Parsed, Span, ast};
 
-use crate::model::{Int, ItemId, ItemKind, Model, Type};
+use crate::model::{Context, Int, ItemId, ItemKind, Model, Type};
 use lookup::{Scope, ScopeId};
 
 /// How many typedefs and constants may wait on later ones at once, nested types included.
@@ -61,6 +62,7 @@ enum Sort {
     Interface,
     Callback,
     Function,
+    Variable,
 }
 
 impl Sort {
@@ -79,6 +81,7 @@ impl Sort {
             Self::Interface => "an interface",
             Self::Callback => "a callback",
             Self::Function => "a function",
+            Self::Variable => "an attribute",
         }
     }
 }
@@ -109,6 +112,8 @@ struct Entry<'a> {
     numbers: Vec<Option<i128>>,
     /// Where each member was declared, by script name.
     member_spans: HashMap<String, Span>,
+    /// From its own `@context`, or the nearest one around it.
+    contexts: Vec<Context>,
 }
 
 impl<'a> Entry<'a> {
@@ -162,6 +167,7 @@ pub(crate) fn check(parsed: &mut Parsed) -> Option<Model> {
     checker.compare_repeats(&repeats);
     checker.check_forms();
     checker.lay_out();
+    checker.hide_fields();
     checker.name_items();
     let Checker {
         diagnostics, model, ..
@@ -239,6 +245,7 @@ impl Checker<'_> {
             }
             (ast::DeclKind::Typedef(ty), _) => ItemKind::Typedef(self.ty(ty, scope)?),
             (ast::DeclKind::Operation(it), _) => self.operation_item(id, it),
+            (ast::DeclKind::Field(it), _) => ItemKind::Variable(self.variable(id, it)),
             (_, Sort::Enum) => ItemKind::Enum(self.plain_enum(id)),
             (_, Sort::Bitmask) => ItemKind::Bitmask(self.bitmask(id)),
             (_, Sort::DataEnum) => ItemKind::DataEnum(self.data_enum(id)),

@@ -46,6 +46,19 @@ impl ScriptNames {
         }
         Ok(())
     }
+
+    /// Takes the name of the function that sets a module's variable in Rhai.
+    fn claim_setter(&mut self, name: &Name, span: Span) -> Result<(), Diagnostic> {
+        let (setter, [.., rhai]) = (format!("set_{}", name.script), &mut self.taken);
+        let Some((_, first)) = rhai.insert(setter.clone(), (name.script.clone(), span)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "Rhai sets `{}` with `{setter}`, which is taken",
+            name.script
+        );
+        Err(Diagnostic::error(span, message).note(first, "first declared here"))
+    }
 }
 
 /// Names that must differ both in scripts and in Rust.
@@ -172,6 +185,7 @@ impl Checker<'_> {
                 Sort::Typedef if super::types::is_native(decl) => &["rust"],
                 Sort::Typedef => &["default", "external"],
                 Sort::Function => &["rust"],
+                Sort::Variable => &["optional"],
                 Sort::Const | Sort::Exception | Sort::Interface | Sort::Callback => &[],
             };
             self.expect_annotations(&decl.annotations, allowed);
@@ -246,9 +260,16 @@ impl Checker<'_> {
             {
                 self.report(error);
             }
+            if let ItemKind::Variable(it) = &self.model[id].kind
+                && !it.readonly
+                && !duplicate
+                && let Err(error) = space.scripts.claim_setter(&it.decl.name, decl.name.span)
+            {
+                self.report(error);
+            }
             let case = match sort {
                 Sort::Const => Case::Shouty,
-                Sort::Function => Case::Snake,
+                Sort::Function | Sort::Variable => Case::Snake,
                 _ => Case::Camel,
             };
             let name = case.apply(&self.flat_name(id));
@@ -280,6 +301,14 @@ impl Checker<'_> {
                 it.ext_trait = slots
                     .any(|slot| slot.owner == id)
                     .then(|| rust.claim(&ext()));
+            }
+            ItemKind::Variable(it) => {
+                it.decl.name = item.decl.name.clone();
+                let getter = it.decl.name.rust.trim_start_matches("r#");
+                if let Some(accessors) = it.computed.as_mut().filter(|_| !it.readonly) {
+                    let setter = format!("set_{}", getter.trim_end_matches('_'));
+                    accessors.setter = Some(rust.claim(&setter));
+                }
             }
             ItemKind::ErrorSet(_) => item.decl.name.rust = rust.claim(&item.decl.name.script),
             _ => {}

@@ -37,14 +37,18 @@ impl Checker<'_> {
         }
         self.fill(&mut table);
         let plain = sort == Sort::Struct;
-        Struct {
+        let mut it = Struct {
             base,
+            opaque: false,
+            hidden: Vec::new(),
             members: self.finish(table),
             display: plain && self.flag(&decl.annotations, "display", scope),
             rust_path: plain
                 .then(|| self.rust_path(&decl.annotations, scope))
                 .flatten(),
-        }
+        };
+        self.make_opaque(id, &mut it);
+        it
     }
 
     fn copy_fields(&mut self, base: ItemId, table: &mut Table) {

@@ -1,6 +1,6 @@
 //! Functions, methods and operators.
 
-use super::{Decl, ItemId, Type, Value};
+use super::{Decl, ItemId, Tokens, Type, Value};
 
 /// What can be called: its parameters, result and exceptions.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,19 @@ pub(crate) struct Callable {
     pub raises: Raises,
     /// For error messages, without `out` parameters: `heal(int32_t amount = 1)`.
     pub signature: String,
+    /// Ordered by position. Never on a callback, an operator or an interface's method.
+    pub contexts: Vec<Context>,
+}
+
+/// Hidden state that the Rust function takes by reference. Scripts never see it, so it is in no
+/// signature, stub or canonical IDL.
+#[derive(Clone, Debug)]
+pub(crate) struct Context {
+    /// The type behind the reference. From an IDL it is a path, read in the top-level module.
+    pub ty: Tokens,
+    /// Its place among the Rust function's parameters, not counting the receiver.
+    #[expect(dead_code, reason = "checked, though no backend passes contexts")]
+    pub position: usize,
 }
 
 #[derive(Clone, Debug)]

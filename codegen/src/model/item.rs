@@ -1,8 +1,8 @@
 //! The things that a module holds.
 
 use super::{
-    Callable, Constructor, Decl, Function, Int, ItemId, Method, ModuleId, Operator, OperatorKind,
-    Param, Raises, Slot, Type, Value,
+    Callable, Constructor, Context, Decl, Function, Int, ItemId, Method, ModuleId, Operator,
+    OperatorKind, Param, Raises, Slot, Type, Value,
 };
 
 #[derive(Debug)]
@@ -55,6 +55,9 @@ pub(crate) enum ItemKind {
     /// Its parameters have no defaults.
     Callback(Callable),
     Function(Function),
+    /// An `attribute` of a module: a computed field with the item's own `decl`, and no slot.
+    /// Rhai has the function `name()` for it, and `set_name(value)` unless it is read-only.
+    Variable(Field),
     /// The Rust enum for a `raises` with several exceptions, one per distinct set. Only its Rust
     /// name means anything.
     ErrorSet(Vec<ErrorVariant>),
@@ -75,7 +78,7 @@ pub(crate) struct Field {
     /// The Rust name is the field's, or the getter's when it is computed.
     pub decl: Decl,
     /// In a stored field of a generated struct, exception or variant, a class, interface,
-    /// callback or `object` is always inside an `Optional`, a sequence or a map (an array of them
+    /// callback, id or `object` is always inside an `Optional`, a sequence or a map (an array of them
     /// is an array of optionals). So the type has a default, and that default is finite.
     pub ty: Type,
     /// `None` means the type's own default. Only on stored fields, and never in a class.
@@ -96,6 +99,8 @@ pub(crate) struct Accessors {
     pub set_raises: Raises,
     /// Set on an interface's attribute, and on the field by which a class implements it.
     pub slot: Option<Slot>,
+    /// What the getter takes, and the setter before its value.
+    pub contexts: Vec<Context>,
 }
 
 #[derive(Debug, Default)]
@@ -104,6 +109,11 @@ pub(crate) struct Struct {
     /// Its computed fields, methods and operators are Rust code of that type, and stay there.
     pub base: Option<ItemId>,
     pub members: Members,
+    /// `@opaque`: an id, which scripts cannot make or change. It has no base, no heir and no
+    /// `operator==`, and all of `members.fields` are computed.
+    pub opaque: bool,
+    /// The stored fields of an opaque struct, which only Rust sees.
+    pub hidden: Vec<Field>,
     /// `@display`: the user implements `Display`.
     pub display: bool,
     /// `@rust("path")`: bind this type and generate none. It parses as a `syn::Path`.
