@@ -23,6 +23,7 @@ mod object;
 #[cfg(feature = "python")]
 #[allow(unsafe_code)]
 mod python;
+mod report;
 #[cfg(feature = "rhai")]
 pub mod rhai;
 mod script;
@@ -41,6 +42,7 @@ pub use object::Object;
 /// The PyO3 that the runtime is built on, for hand-written bindings.
 #[cfg(feature = "python")]
 pub use pyo3;
+pub use report::{Message, MessageKind};
 pub use script::Language;
 pub use value::{Exported, Value};
 pub use vm::{Arguments, Function, Vm};

@@ -66,6 +66,7 @@ impl Scope<'_> {
         }
         let codecs: Vec<_> = items.filter_map(|it| self.codec(it)).collect();
         let (about, codecs, glue) = (about(&module.decl), listed("codecs", &codecs), all.glue);
+        let global = module.is_global.then(|| quote!(.global()));
         let register = (module.parent.is_none()).then(
             || quote!(p::inventory::submit!(p::Registration::Module(&MODULE, module_path!()));),
         );
@@ -75,7 +76,7 @@ impl Scope<'_> {
                 use ::yaga::{Handle, Language, Object, Result, Value};
                 #glue
                 pub(crate) static MODULE: p::ModuleDef =
-                    p::ModuleDef::new(#about, &[#(#entries),*]) #codecs;
+                    p::ModuleDef::new(#about, &[#(#entries),*]) #codecs #global;
                 #register
             }
         });

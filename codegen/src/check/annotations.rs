@@ -25,6 +25,7 @@ const OURS: &[&str] = &[
     "reentrant",
     "display",
     "save",
+    "global",
 ];
 const PLANNED: &[&str] = &["context", "opaque", "strings", "untagged", "rest"];
 /// Other tools' annotations that only look like a misspelling of ours.

@@ -147,6 +147,7 @@ impl<'a> Checker<'a> {
         let (children, items) = (Vec::new(), Vec::new());
         self.model.modules.push(Module {
             decl: Decl::default(),
+            is_global: false,
             parent,
             children,
             items,
@@ -205,7 +206,13 @@ impl<'a> Checker<'a> {
             self.model[id].decl = self.describe(&name, "", &[], position(&self.model[id]), GLOBAL);
         }
         for &(decl, id) in openings {
-            self.expect_annotations(&decl.annotations, &[]);
+            self.expect_annotations(&decl.annotations, &["global"]);
+            if self.flag(&decl.annotations, "global", GLOBAL) {
+                self.model[id].is_global = true;
+                if self.model[id].parent.is_some() {
+                    self.error(decl.name.span, "only a top-level module can be `@global`");
+                }
+            }
             let new = self.describe_decl(decl, position(&self.model[id]), GLOBAL);
             let merged = &mut self.model[id].decl;
             if new.name.script != decl.name.text {

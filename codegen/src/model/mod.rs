@@ -44,6 +44,8 @@ pub(crate) struct ItemId(pub usize);
 #[derive(Debug)]
 pub(crate) struct Module {
     pub decl: Decl,
+    /// `@global`: scripts also find its contents among their globals. Only on a top-level one.
+    pub is_global: bool,
     pub parent: Option<ModuleId>,
     pub children: Vec<ModuleId>,
     /// All that Rust finds in this module. That includes items with an [`Item::owner`], which

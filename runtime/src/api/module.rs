@@ -34,6 +34,8 @@ pub struct ModuleDef {
     pub(crate) codecs: &'static [Codec],
     /// What is wrong with a module that `#[script_export]` filled. Installing it then fails.
     pub(crate) flaws: &'static [String],
+    /// Whether scripts also find its items among their globals.
+    pub(crate) is_global: bool,
 }
 
 impl ModuleDef {
@@ -43,11 +45,17 @@ impl ModuleDef {
             items,
             codecs: &[],
             flaws: &[],
+            is_global: false,
         }
     }
 
     pub const fn codecs(mut self, codecs: &'static [Codec]) -> Self {
         self.codecs = codecs;
+        self
+    }
+
+    pub const fn global(mut self) -> Self {
+        self.is_global = true;
         self
     }
 

@@ -68,6 +68,11 @@ impl Stack<'_> {
             })
     }
 
+    /// The line of the script that called the running function.
+    pub fn caller(self) -> Origin {
+        self.places().next().unwrap_or_default().origin
+    }
+
     /// Pushes the message handler, which notes where an error arose and leaves its value alone.
     pub fn push_new_handler(self) -> Result<()> {
         self.push_function(0, |stack| {

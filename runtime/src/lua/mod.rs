@@ -18,6 +18,7 @@ mod module;
 mod output;
 mod protect;
 mod record;
+mod report;
 mod stack;
 mod types;
 mod vault;

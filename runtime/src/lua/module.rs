@@ -137,6 +137,7 @@ impl Stack<'_> {
 
     /// Makes room for the modules of a later VM around the same Lua.
     pub fn uninstall(self) -> Result<()> {
+        self.restore_globals()?;
         self.push_loaded()?;
         let (loaded, installed) = (self.top(), self.vm.shared().installed.borrow().clone());
         installed.into_iter().try_for_each(|module| {

@@ -38,6 +38,8 @@ pub(super) struct Interpreter {
     pub classes: RefCell<Vec<&'static Class>>,
     pub caught: Cell<Option<Caught>>,
     pub relayed: Cell<Option<Relayed>>,
+    /// The pieces so far of one of Lua's warnings.
+    pub warning: Cell<String>,
 }
 
 impl Interpreter {
@@ -73,6 +75,7 @@ impl Interpreter {
             classes: RefCell::default(),
             caught: Cell::new(None),
             relayed: Cell::new(None),
+            warning: Cell::default(),
         });
         vm.with(|stack| {
             // A shelf that is in use is never replaced, so the order here is that of `Shelf`.
@@ -138,7 +141,7 @@ impl Interpreter {
 
     /// Runs `body` on the running thread's stack, and removes what it leaves there.
     #[inline]
-    fn with<R>(&self, body: impl FnOnce(Stack<'_>) -> Result<R>) -> Result<R> {
+    pub fn with<R>(&self, body: impl FnOnce(Stack<'_>) -> Result<R>) -> Result<R> {
         struct Restore<'a>(Stack<'a>, c_int);
         impl Drop for Restore<'_> {
             #[inline]
@@ -270,6 +273,10 @@ impl Backend for Interpreter {
     #[inline]
     fn shared(&self) -> &Shared {
         &self.shared
+    }
+
+    fn console(&self) -> &dyn crate::report::Console {
+        self
     }
 
     fn install(&self, module: &'static ModuleDef) -> Result<()> {

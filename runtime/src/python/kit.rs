@@ -104,7 +104,7 @@ pub fn prepare() -> Result<()> {
 }
 
 /// Runs a helper module, which stays out of `sys.modules`.
-fn load(file: &str, source: &str) -> Result<Obj> {
+pub fn load(file: &str, source: &str) -> Result<Obj> {
     let builtins = py().import("builtins")?;
     let module = PyModule::new(py(), "yaga")?;
     let code = builtins.call_method1("compile", (source, file, "exec"))?;

@@ -30,6 +30,7 @@ mod object;
 mod operator;
 mod output;
 mod record;
+mod report;
 mod shell;
 mod spec;
 mod stray;

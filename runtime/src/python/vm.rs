@@ -245,6 +245,10 @@ impl Backend for Interp {
         &self.shared
     }
 
+    fn console(&self) -> &dyn crate::report::Console {
+        self
+    }
+
     fn install(&self, module: &'static ModuleDef) -> Result<()> {
         let _gil = self.hold()?;
         contain(|| self.install_module(module, "").map(drop))

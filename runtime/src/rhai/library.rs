@@ -41,6 +41,8 @@ pub(super) struct Library {
     pub imported: HashMap<String, Option<Shared<Module>>>,
     /// Their qualified names.
     pub paths: HashMap<String, Path>,
+    /// The names of their deprecated fields and methods.
+    pub deprecated: BTreeSet<ImmutableString>,
     /// Frames that are not in use.
     pub frames: Vec<Frame>,
     /// Counts the changes that make a frame out of date.

@@ -21,6 +21,7 @@ mod node;
 mod operator;
 mod output;
 mod record;
+mod report;
 mod rewrite;
 mod store;
 mod syntax;

@@ -87,6 +87,7 @@ impl Target {
 pub(super) struct Installation {
     pub paths: Vec<(String, Path)>,
     pub usages: Vec<Usage>,
+    pub deprecated: Vec<rhai::ImmutableString>,
 }
 
 /// One namespace that is being filled.
@@ -284,6 +285,12 @@ impl Namespace<'_> {
 
     /// Code that is compiled by `eval` announces no names, so the API's own are registered now.
     fn members(&mut self, fields: &'static [Field], methods: &'static [Function]) {
+        let all = fields
+            .iter()
+            .map(|it| &it.about)
+            .chain(methods.iter().map(|it| &it.about));
+        let deprecated = all.filter(|it| it.deprecated.is_some());
+        (self.all.deprecated).extend(deprecated.map(|it| it.name.spelled(RHAI).as_ref().into()));
         let usage = |about: &About, count| Usage(about.name.spelled(RHAI).as_ref().into(), count);
         self.all
             .usages

@@ -45,6 +45,8 @@ pub(super) enum Node {
     Unlocked,
     /// Loads the module that the input names. A top-level `import` has its alias here.
     Import(Place, Option<ImmutableString>),
+    /// Evaluates the input, which may print or warn, at this place in this file.
+    At(ImmutableString, Position),
     /// The start of an imported file.
     Prelude(usize),
 }
@@ -114,6 +116,9 @@ impl Node {
                 };
                 current()?.import(context, &name, place, alias.as_ref(), inputs[0].position())?;
                 Ok(path)
+            }
+            Self::At(file, position) => {
+                super::report::at(context, (file.clone(), *position), &inputs[0])
             }
             Self::Prelude(file) => {
                 let constants = Shared::clone(&current()?.library.borrow().files[*file].constants);

@@ -21,6 +21,7 @@ use super::library::Library;
 use super::member::{MID_CHAIN, Usage};
 use super::module::Path;
 use super::node::{Node, Place, RECEIVER};
+use super::report::may_report;
 use super::syntax::{Part, Templates, block, block_expr, body_of, node_expr};
 use super::value::TYPE_NAME;
 
@@ -156,7 +157,45 @@ impl Rewriter<'_> {
         doublings
     }
 
+    /// `expr`, marked as the place that messages come from.
+    fn at(&self, expr: Expr, position: Position) -> Expr {
+        node_expr(
+            Node::At(self.place.name.clone(), position),
+            [expr],
+            position,
+        )
+    }
+
     fn stmt(&mut self, stmt: &mut Stmt, is_top_level: bool) -> usize {
+        let reports = match stmt {
+            Stmt::Assignment(parts) => may_report(&mut parts.1.lhs, self.library),
+            _ => false,
+        };
+        let position = stmt.position();
+        let doublings = self.adapt_stmt(stmt, is_top_level);
+        if reports {
+            *stmt = Stmt::Expr(self.at(block_expr([stmt.take()]), position).into());
+        }
+        doublings
+    }
+
+    fn expr(&mut self, expr: &mut Expr) -> usize {
+        let path = match expr {
+            Expr::FnCall(call, _) => self.resolve(&call.namespace, &call.name),
+            Expr::Variable(parts, ..) => self.resolve(&parts.2, &parts.1),
+            _ => None,
+        };
+        let reports =
+            path.is_some_and(|it| !it.deprecated.is_empty()) || may_report(expr, self.library);
+        let position = expr.position();
+        let doublings = self.adapt_expr(expr);
+        if reports {
+            *expr = self.at(expr.take(), position);
+        }
+        doublings
+    }
+
+    fn adapt_stmt(&mut self, stmt: &mut Stmt, is_top_level: bool) -> usize {
         if let Stmt::FnCall(call, position) = stmt {
             *stmt = Stmt::Expr(Expr::FnCall(call.clone(), *position).into());
         }
@@ -205,7 +244,7 @@ impl Rewriter<'_> {
         doublings
     }
 
-    fn expr(&mut self, expr: &mut Expr) -> usize {
+    fn adapt_expr(&mut self, expr: &mut Expr) -> usize {
         let doublings = self.link(expr);
         let position = expr.position();
         match expr {

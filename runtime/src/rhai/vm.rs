@@ -54,6 +54,8 @@ pub(super) struct Runtime {
     pub library: RefCell<Library>,
     pub store: RefCell<Store>,
     pub running: RefCell<Vec<Running>>,
+    /// The place that a message would come from now.
+    pub here: RefCell<Option<(ImmutableString, rhai::Position)>>,
     /// What scripts have added to native classes, by the address of the class.
     pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
     /// A method can capture its own class, so `close` empties them all.
@@ -79,6 +81,7 @@ impl Runtime {
             library: RefCell::new(library),
             store: RefCell::default(),
             running: RefCell::default(),
+            here: RefCell::default(),
             additions: RefCell::default(),
             subclasses: RefCell::default(),
         }))
@@ -208,15 +211,27 @@ impl Backend for Runtime {
         &self.shared
     }
 
+    fn console(&self) -> &dyn crate::report::Console {
+        self
+    }
+
     fn install(&self, table: &'static ModuleDef) -> Result<()> {
         let _entered = self.enter();
         let mut engine = self.engine_mut()?;
-        let (module, Installation { paths, usages }) = Installation::build(self, table)?;
+        let (
+            module,
+            Installation {
+                paths,
+                usages,
+                deprecated,
+            },
+        ) = Installation::build(self, table)?;
         let (name, module) = (table.about.name.spelled(RHAI), rhai::Shared::new(module));
         engine.register_static_module(&name, rhai::Shared::clone(&module));
         let mut library = self.library.borrow_mut();
         library.installed.insert(name.into_owned(), module);
         library.paths.extend(paths);
+        library.deprecated.extend(deprecated);
         usages
             .into_iter()
             .for_each(|usage| library.add_usage(usage));

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::{In, Language, Out, Peek};
 use crate::api::{About, ModuleDef, SlotRef};
 use crate::collect::{Suspect, Tracer};
+use crate::report::{Console, Listener};
 use crate::{Error, ErrorKind, Result};
 
 /// A backend's own name for a wrapper, a pinned value or a script half.
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     /// Its `Vm` was dropped during one of those calls, so the last of them closes it.
     pub abandoned: Cell<bool>,
     pub installed: RefCell<Vec<&'static ModuleDef>>,
+    pub listener: Listener,
     warned: RefCell<BTreeSet<usize>>,
 }
 
@@ -42,6 +44,7 @@ impl Shared {
             running: Cell::new(0),
             abandoned: Cell::new(false),
             installed: RefCell::default(),
+            listener: Listener::default(),
             warned: RefCell::default(),
         }
     }
@@ -56,7 +59,6 @@ impl Shared {
 
     #[cold]
     fn warn(&self, about: &'static About, advice: &str) {
-        use std::io::Write;
         if self
             .warned
             .borrow_mut()
@@ -64,11 +66,7 @@ impl Shared {
         {
             let name = about.name.spelled(Some(self.language));
             let colon = if advice.is_empty() { "" } else { ": " };
-            // A closed stderr is no reason to fail the script.
-            let _ = writeln!(
-                std::io::stderr(),
-                "warning: `{name}` is deprecated{colon}{advice}"
-            );
+            self.report_warning(format!("`{name}` is deprecated{colon}{advice}"));
         }
     }
 }
@@ -149,6 +147,8 @@ pub(crate) trait Backend: Any {
     /// Makes a top-level module, and those nested in it, available to scripts. Types need no
     /// installing before their values cross: a backend sets each one up on first sight.
     fn install(&self, module: &'static ModuleDef) -> Result<()>;
+
+    fn console(&self) -> &dyn Console;
 
     fn run(&self, source: &Source<'_>) -> Result<()>;
 

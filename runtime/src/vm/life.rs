@@ -112,6 +112,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     }
     vm.close();
     shared.open.set(false);
+    shared.listener.clear();
     // Finalizers may have made more.
     residents(vm).for_each(|(object, _)| object.lose_half(None));
     crate::collect::sweep(&**vm);

@@ -30,6 +30,7 @@ class Session:
         self.callbacks = list(gc.callbacks)
         gc.callbacks.append(watcher)
         self.installed = ["__main__"]
+        self.undo = contextlib.ExitStack()
         self.main = sys.modules["__main__"] = ModuleType("__main__")
         vars(self.main)["__builtins__"] = builtins
 
@@ -97,6 +98,7 @@ class Session:
             del members[name]
         members.update(self.builtins)
         gc.collect()
+        self.undo.close()
 
     def close(self) -> None:
         gc.callbacks[:] = self.callbacks
@@ -146,6 +148,14 @@ def describe(
         line if isinstance(line, int) and line > 0 else None,
         encodable("".join(lines)),
     )
+
+
+def caller() -> tuple[str | None, int | None]:
+    """The file and line of the innermost script that is running."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        if not is_library(frame.f_code.co_filename):
+            return encodable(frame.f_code.co_filename), line
+    return None, None
 
 
 def is_library(file: str) -> bool:

@@ -1,0 +1,157 @@
+//! `print`, `warn`, and the errors of finalizers.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+use super::gate::Gate;
+use super::stack::Stack;
+use super::version::ffi;
+use super::vm::Interpreter;
+use crate::error::{Origin, contain};
+use crate::report::Console;
+use crate::script::Backend;
+use crate::{Error, ErrorKind, Message, MessageKind, Result};
+
+impl Console for Interpreter {
+    fn capture(&self) -> Result<()> {
+        self.with(|stack| {
+            if stack.is_standard("print")? {
+                stack.push_function(0, print)?;
+                stack.lend_global("print")?;
+            }
+            if stack.is_standard("warn")? {
+                stack.push_function(0, warn)?;
+                stack.lend_global("warn")?;
+            }
+            let gate = self.gate.get().cast_mut().cast();
+            // SAFETY: it never raises, and the gate lasts as long as the Lua.
+            unsafe { ffi::lua_setwarnf(stack.state, Some(hear), gate) };
+            Ok(())
+        })
+    }
+
+    fn caller(&self) -> Origin {
+        self.with(|stack| Ok(stack.caller())).unwrap_or_default()
+    }
+}
+
+/// The registry's key for the globals that the VM has set, each with what it was before.
+const LENT: &str = "yaga.globals";
+
+impl Stack<'_> {
+    /// Whether a global is a function of Lua's library, which unlike the host's has no upvalues.
+    fn is_standard(self, name: &str) -> Result<bool> {
+        let top = self.top();
+        self.push_globals();
+        self.get_field(-1, name)?;
+        // SAFETY: neither raises.
+        let is_standard = unsafe {
+            ffi::lua_iscfunction(self.state, -1) != 0
+                && ffi::lua_getupvalue(self.state, -1, 1).is_null()
+        };
+        self.set_top(top);
+        Ok(is_standard)
+    }
+
+    /// Pops a value into a global, until [`restore_globals`](Self::restore_globals).
+    pub(super) fn lend_global(self, name: &str) -> Result<()> {
+        let value = self.top();
+        let (globals, lent) = (value + 1, value + 2);
+        self.push_globals();
+        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
+            self.pop(1);
+            self.push_table()?;
+            self.push_copy(lent);
+            self.set_field(ffi::LUA_REGISTRYINDEX, LENT)?;
+        }
+        if self.get_field(lent, name)? == ffi::LUA_TNIL {
+            if self.get_field(globals, name)? == ffi::LUA_TNIL {
+                self.push_bool(false);
+            }
+            self.set_field(lent, name)?;
+        }
+        self.push_copy(value);
+        self.set_field(globals, name)?;
+        self.set_top(value - 1);
+        Ok(())
+    }
+
+    /// Leaves a Lua that outlives its VM with a `print` that works.
+    pub(super) fn restore_globals(self) -> Result<()> {
+        self.push_globals();
+        let (globals, lent) = (self.top(), self.top() + 1);
+        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
+            return Ok(());
+        }
+        self.push_nil();
+        while self.next(lent)? {
+            self.push_copy(-2);
+            self.insert(-2);
+            if !self.is_true(-1) {
+                self.pop(1);
+                self.push_nil();
+            }
+            self.raw_set(globals)?;
+        }
+        self.push_nil();
+        self.set_field(ffi::LUA_REGISTRYINDEX, LENT)
+    }
+
+    fn say(self, kind: MessageKind, separator: &str) -> Result<c_int> {
+        let text = |index| self.vm.in_script(|| self.stringify(index));
+        let parts = (1..=self.top()).map(text).collect::<Result<Vec<_>>>()?;
+        let message = Message::new(kind, parts.join(separator), self.caller());
+        self.vm.shared().report(&message);
+        Ok(0)
+    }
+}
+
+fn print(stack: Stack<'_>) -> Result<c_int> {
+    stack.say(MessageKind::Print, "\t")
+}
+
+fn warn(stack: Stack<'_>) -> Result<c_int> {
+    if stack.top() == 1 && stack.bytes(1).is_some_and(is_control) {
+        return Ok(0);
+    }
+    stack.say(MessageKind::Warning, "")
+}
+
+/// Lua's own warnings start switched off, by messages such as `@on`. A callback gets them all.
+fn is_control(text: &[u8]) -> bool {
+    text.starts_with(b"@")
+}
+
+/// Lua's warning function, which gets a finalizer's error in pieces.
+unsafe extern "C-unwind" fn hear(gate: *mut c_void, piece: *const c_char, goes_on: c_int) {
+    // SAFETY: `capture` passed the gate, and Lua passes a C string.
+    let (gate, piece) = unsafe { (&*gate.cast::<Gate>(), CStr::from_ptr(piece)) };
+    let Ok(vm) = gate.vm() else { return };
+    let text = vm.warning.take() + &*piece.to_string_lossy();
+    if goes_on != 0 {
+        vm.warning.set(text);
+    } else if !is_control(text.as_bytes()) {
+        let _ = contain(|| {
+            vm.rc().shared().report(&warning(&text));
+            Ok(())
+        });
+    }
+}
+
+/// Takes `error in __gc (file:line: text)` apart.
+fn warning(text: &str) -> Message {
+    let inner = || Some(text.strip_prefix("error in __gc")?.split_once('(')?.1);
+    let Some(text) = inner().and_then(|it| it.strip_suffix(')')) else {
+        return Message::new(MessageKind::Warning, text, Origin::default());
+    };
+    let located = text.split_once(": ").and_then(|(place, text)| {
+        let (file, line) = place.rsplit_once(':')?;
+        let origin = Origin {
+            file: Some(file.to_owned()),
+            line: Some(line.parse().ok()?),
+            traceback: None,
+        };
+        Some((origin, text))
+    });
+    let (origin, text) = located.unwrap_or((Origin::default(), text));
+    Message::of_error(Error::of(ErrorKind::Script, text).with_origin(origin))
+}
