@@ -4,5 +4,6 @@
 
 mod cash;
 pub mod extras;
+pub mod forms;
 
 pub use cash::Cash;

@@ -173,6 +173,17 @@ impl Error {
             .join(": ")
     }
 
+    /// Whether it is about some part of a value.
+    pub(crate) fn has_place(&self) -> bool {
+        !self.0.place.is_empty()
+    }
+
+    /// Whether it says only that a whole value is of another type.
+    pub(crate) fn is_plain_mismatch(&self) -> bool {
+        let message = &self.0.message;
+        !self.has_place() && message.starts_with("expected ") && !message.contains("; ")
+    }
+
     /// Whether the text is final: it names its member, or a script or the API worded it.
     fn is_settled(&self) -> bool {
         let inner = &self.0;
@@ -287,4 +298,13 @@ pub(crate) fn suggestion<S: AsRef<str>>(name: &str, known: impl IntoIterator<Ite
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, it)| format!("; did you mean `{}`?", it.as_ref()))
         .unwrap_or_default()
+}
+
+/// "a, b or c".
+pub(crate) fn listed(choices: impl Iterator<Item = String>) -> String {
+    let mut choices: Vec<_> = choices.collect();
+    match choices.pop() {
+        Some(last) if !choices.is_empty() => format!("{} or {last}", choices.join(", ")),
+        last => last.unwrap_or_default(),
+    }
 }

@@ -8,6 +8,7 @@ mod conditions;
 mod crates;
 mod flaws;
 mod foreign;
+mod forms;
 mod limits;
 mod mixing;
 mod modules;

@@ -63,7 +63,8 @@ impl Scope<'_> {
                 let (tag, owned) = (self.tag(&param.ty), self.owner_of(&param.ty));
                 quote!(.typed::<#tag, #owned>())
             });
-            quote!(p::param(#about) #typed #(.default(|| #default))*)
+            let rest = param.rest.then(|| quote!(.rest()));
+            quote!(p::param(#about) #typed #rest #(.default(|| #default))*)
         });
         let (kind, about) = (ident(kind), about(decl));
         quote!(p::Function::#kind(#about, #signature, &[#(#params),*], |call, out| { #body }))
@@ -74,7 +75,8 @@ impl Scope<'_> {
         let mut loads = TokenStream::new();
         let passes = inputs(callable).enumerate().map(|(index, (local, param))| {
             let (tag, index) = (self.tag(&param.ty), number(index));
-            let held = quote!(call.arg::<#tag, _>(#index)?);
+            let load = ident(if param.rest { "rest" } else { "arg" });
+            let held = quote!(call.#load::<#tag, _>(#index)?);
             if param.direction == Direction::InOut {
                 loads.extend(quote!(let mut #local = #held.into_value()?;));
                 quote!(&mut #local)

@@ -54,6 +54,7 @@ impl Scope<'_> {
             .zip(&numbers)
             .map(|(it, number)| enumerator(&it.decl, number));
         let operators = self.operators(id, it.display);
+        let strings = it.strings.then(|| quote!(.strings()));
         let public = is_generated.then(|| {
             let attributes = values().enumerate().map(|(index, value)| {
                 let (docs, default) = (docs(&value.decl), index == it.default);
@@ -72,7 +73,7 @@ impl Scope<'_> {
                 #glue
                 pub(crate) static #table: p::Enumeration =
                     p::Enumeration::new::<#tag>(#about, #scope, #default, &[#(#enumerators),*])
-                    #operators;
+                    #strings #operators;
             },
         }
     }

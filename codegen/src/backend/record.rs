@@ -66,8 +66,10 @@ impl Scope<'_> {
     pub fn data_enum(self, id: ItemId, it: &DataEnum) -> Code {
         let (tag, table) = (self.tag_of(id), self.table(id));
         let mut code = self.record(id);
-        let initial = self.make_variant(id, &it.variants[it.default]);
-        code.glue.extend(self.initial(id, &initial));
+        if !it.lacks_default {
+            let initial = self.make_variant(id, &it.variants[it.default]);
+            code.glue.extend(self.initial(id, &initial));
+        }
         if it.rust_path.is_none() {
             let variants = it.variants.iter().map(|Variant { decl, fields }| {
                 let (docs, name) = (docs(decl), ident(&decl.name.rust));
@@ -79,18 +81,22 @@ impl Scope<'_> {
             code.public.push(public);
         }
         let (about, scope) = (about(&self.model[id].decl), self.script_scope(id));
-        let variants = it.variants.iter().map(|it| self.variant(id, it));
+        let variants = it
+            .variants
+            .iter()
+            .map(|variant| self.variant(id, variant, it.untagged));
         let default = number(it.default);
+        let untagged = it.untagged.then(|| quote!(.untagged()));
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
         code.glue.extend(quote! {
             pub(crate) static #table: p::Record =
                 p::Record::choice::<#tag>(#about, #scope, #default, &[#(#variants),*])
-                #operators #nested;
+                #untagged #operators #nested;
         });
         code
     }
 
-    fn variant(self, id: ItemId, variant: &Variant) -> TokenStream {
+    fn variant(self, id: ItemId, variant: &Variant, is_untagged: bool) -> TokenStream {
         let (path, name) = (self.path(id), ident(&variant.decl.name.rust));
         let fields = variant.fields.iter().map(|field| {
             let (member, tag) = (member(&field.decl.name.rust), self.tag(&field.ty));
@@ -101,7 +107,13 @@ impl Scope<'_> {
             quote!(#origin p::Field::variant(#about, &#access))
         });
         let (about, make) = (about(&variant.decl), self.make_variant(id, variant));
-        let maker = quote!(p::Maker(|| #make, |it| matches!(it, #path::#name { .. })));
+        let matches = quote!(|it| matches!(it, #path::#name { .. }));
+        if let (true, [only]) = (is_untagged, &variant.fields[..]) {
+            let (member, tag) = (member(&only.decl.name.rust), self.tag(&only.ty));
+            let read = quote!(|it| Ok(#path::#name { #member: p::Form::<#tag>::read(it)? }));
+            return quote!(p::Variant::bare(#about, &p::Bare(#read, #matches), &[#(#fields),*]));
+        }
+        let maker = quote!(p::Maker(|| #make, #matches));
         quote!(p::Variant::new(#about, &#maker, &[#(#fields),*]))
     }
 
@@ -130,6 +142,12 @@ impl Scope<'_> {
             None => quote!(#is_plain),
         };
         let preset = self.preset(id);
+        let is_untagged = matches!(&self.model[id].kind, ItemKind::DataEnum(it) if it.untagged);
+        let untagged = is_untagged.then(|| {
+            quote!(
+                const UNTAGGED: bool = true;
+            )
+        });
         Code {
             public: Vec::new(),
             glue: quote! {
@@ -139,6 +157,7 @@ impl Scope<'_> {
                     const RECORD: fn() -> &'static p::Record = #table;
                     const PLAIN: bool = #is_plain;
                     const STRUCT: bool = #is_struct;
+                    #untagged
                     #preset
                 }
                 #trace

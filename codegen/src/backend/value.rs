@@ -120,6 +120,10 @@ impl Scope<'_> {
             Value::Char(it) => quote!(Value::String(#it.into())),
             Value::String(it) => quote!(Value::String(#it.into())),
             Value::Enum { item, index } => match &self.model[*item].kind {
+                ItemKind::Enum(it) if it.strings => {
+                    let name = &it.values[*index].decl.name.script;
+                    quote!(Value::String(#name.into()))
+                }
                 ItemKind::Enum(it) => exported(*item, it.values[*index].value),
                 _ => unreachable!("an enumerator belongs to an enum"),
             },

@@ -25,9 +25,12 @@ const OURS: &[&str] = &[
     "reentrant",
     "display",
     "save",
+    "strings",
+    "untagged",
+    "rest",
     "global",
 ];
-const PLANNED: &[&str] = &["context", "opaque", "strings", "untagged", "rest"];
+const PLANNED: &[&str] = &["context", "opaque"];
 /// Other tools' annotations that only look like a misspelling of ours.
 const FOREIGN: &[&str] = &[
     "same", "safe", "string", "test", "reset", "content", "values", "must",

@@ -30,6 +30,7 @@ impl Checker<'_> {
             });
         }
         self.refuse_iterator(operation);
+        self.refuse_rest(operation, scope);
         for (param, written) in callable.params.iter().zip(&operation.params) {
             if param.default.is_some() {
                 self.error(
@@ -107,7 +108,7 @@ impl Checker<'_> {
             ..
         } in written
         {
-            self.expect_annotations(annotations, &["optional", "default"]);
+            self.expect_annotations(annotations, &["optional", "default", "rest"]);
             let mut decl = self.describe(name, doc, annotations, Position::Other, scope);
             self.claim(&mut names, &mut decl, name, Case::Snake);
             let direction = match direction {

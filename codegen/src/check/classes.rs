@@ -378,6 +378,13 @@ impl Checker<'_> {
             };
             let params = Vec::from_iter(shape(old).into_iter().map(spell)).join(", ");
             Some(format!("its parameters must be `({params})`"))
+        } else if callable
+            .params
+            .iter()
+            .zip(&old.params)
+            .any(|(new, old)| new.rest && !old.rest)
+        {
+            Some("only one of them has `@rest`".into())
         } else if old.result != callable.result {
             let result = old
                 .result

@@ -3,9 +3,19 @@
 use yaga_idl::{Diagnostic, Span, ast, closest};
 
 use super::graph::components;
+use super::lookup::ScopeId;
 use super::types::layers;
 use super::{Checker, Entry, Sort, UNKNOWN};
 use crate::model::{Direction, ItemId, ItemKind, Param, Type, Value};
+
+/// Whether a value of `ty` must come from somewhere, having no default.
+pub(super) fn is_reference(ty: &Type, lacks_default: &[bool]) -> bool {
+    match ty {
+        Type::Named(id) => lacks_default[id.0],
+        Type::Boxed(inner) => is_reference(inner, lacks_default),
+        _ => *ty == Type::Object,
+    }
+}
 
 impl Checker<'_> {
     pub(super) fn check_rest(&mut self, written: &[ast::Param], params: &[Param]) {
@@ -34,6 +44,33 @@ impl Checker<'_> {
                 continue;
             };
             self.report(error);
+        }
+    }
+
+    /// For what scripts can implement.
+    pub(super) fn refuse_rest(&mut self, operation: &ast::Operation, scope: ScopeId) {
+        for param in &operation.params {
+            if self.flag(&param.annotations, "rest", scope) {
+                let message = "what a script can implement cannot have a `@rest` parameter";
+                let help = "a Rhai function takes a fixed number of arguments: pass the sequence";
+                self.report(Diagnostic::error(param.name.span, message).help(help));
+            }
+        }
+    }
+
+    /// Adds the `@untagged` enums all of whose forms lack a default. Scripts must not be able to
+    /// pass nil for such a form, so unlike other fields it cannot be made optional.
+    pub(super) fn add_bare_references(&mut self, lacks_default: &mut [bool]) {
+        let ids = (0..self.entries.len()).map(ItemId);
+        let tried: Vec<_> = ids.map(|id| self.tried_with_the_same_value(id)).collect();
+        for id in components(&tried).groups.concat() {
+            if let ItemKind::DataEnum(it) = &mut self.model.items[id].kind
+                && it.untagged
+            {
+                let mut fields = it.variants.iter().flat_map(|it| &it.fields);
+                it.lacks_default = fields.all(|it| is_reference(&it.ty, lacks_default));
+                lacks_default[id] = it.lacks_default;
+            }
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use yaga_idl::Diagnostic;
 
+use super::forms::is_reference;
 use super::graph::components;
 use super::structs::boxed;
 use super::types::{layers, optional};
@@ -100,15 +101,23 @@ fn nullable(ty: Type, lacks_default: &[bool]) -> Type {
 
 impl Checker<'_> {
     pub(super) fn lay_out(&mut self) {
-        let lacks_default = Vec::from_iter((0..self.entries.len()).map(ItemId).map(|id| {
+        let mut lacks_default = Vec::from_iter((0..self.entries.len()).map(ItemId).map(|id| {
             matches!(
                 self.sort(id),
                 Sort::Class | Sort::Interface | Sort::Callback
             ) || self.is_opaque(id)
         }));
+        self.add_bare_references(&mut lacks_default);
         for item in &mut self.model.items {
+            let is_untagged = matches!(&item.kind, ItemKind::DataEnum(it) if it.untagged);
             if is_generated(&item.kind) {
-                rewrite(&mut item.kind, |ty| nullable(ty, &lacks_default));
+                rewrite(&mut item.kind, |ty| {
+                    if is_untagged && is_reference(&ty, &lacks_default) {
+                        ty
+                    } else {
+                        nullable(ty, &lacks_default)
+                    }
+                });
             } else {
                 rewrite(&mut item.kind, unboxed);
             }
@@ -117,7 +126,7 @@ impl Checker<'_> {
         let needs = self.edges(needed);
         let mut finite = vec![false; needs.len()];
         for group in components(&needs).groups {
-            self.choose_defaults(&group, &needs, &mut finite);
+            self.choose_defaults(&group, &needs, &lacks_default, &mut finite);
         }
         self.derive_hash();
         self.derive_copy();
@@ -161,14 +170,20 @@ impl Checker<'_> {
     }
 
     /// Finds a finite default for each of a group of types that need one another's.
-    fn choose_defaults(&mut self, group: &[usize], needs: &[Vec<usize>], finite: &mut [bool]) {
+    fn choose_defaults(
+        &mut self,
+        group: &[usize],
+        needs: &[Vec<usize>],
+        lacks_default: &[bool],
+        finite: &mut [bool],
+    ) {
         let mut users: HashMap<usize, Vec<usize>> = HashMap::new();
         for &id in group {
             needs[id]
                 .iter()
                 .for_each(|it| users.entry(*it).or_default().push(id));
         }
-        self.settle(group, &users, finite);
+        self.settle(group, &users, lacks_default, finite);
         if group.iter().all(|it| finite[*it]) {
             return;
         }
@@ -183,25 +198,34 @@ impl Checker<'_> {
                 });
             }
         }
-        self.settle(group, &users, finite);
+        self.settle(group, &users, lacks_default, finite);
         if let Some(&start) = group.iter().find(|it| !finite[**it]) {
             self.report_cycle(start, finite);
             group.iter().for_each(|it| finite[*it] = true);
         }
     }
 
-    fn settle(&mut self, group: &[usize], users: &HashMap<usize, Vec<usize>>, finite: &mut [bool]) {
+    fn settle(
+        &mut self,
+        group: &[usize],
+        users: &HashMap<usize, Vec<usize>>,
+        lacks_default: &[bool],
+        finite: &mut [bool],
+    ) {
         let mut queue = VecDeque::from_iter(group.iter().copied());
         while let Some(id) = queue.pop_front() {
             if finite[id] {
                 continue;
             }
             let kind = &mut self.model.items[id].kind;
+            let is_untagged = matches!(kind, ItemKind::DataEnum(it) if it.untagged);
+            let is_bare = |it: &&Field| is_untagged && is_reference(&it.ty, lacks_default);
             let ends = |fields: &Vec<&Field>| {
-                fields
-                    .iter()
-                    .filter_map(|it| needed(&it.ty))
-                    .all(|it| finite[it])
+                !fields.iter().any(is_bare)
+                    && fields
+                        .iter()
+                        .filter_map(|it| needed(&it.ty))
+                        .all(|it| finite[it])
             };
             let ending = Vec::from_iter(variants(kind).iter().map(ends));
             let first = ending.iter().position(|it| *it);
@@ -210,7 +234,7 @@ impl Checker<'_> {
             {
                 it.default = first;
             }
-            if first.is_some() || ending.is_empty() {
+            if first.is_some() || ending.is_empty() || (is_untagged && lacks_default[id]) {
                 finite[id] = true;
                 queue.extend(users.get(&id).into_iter().flatten());
             }

@@ -225,6 +225,7 @@ impl Checker<'_> {
         let overridable = sort == Sort::Interface || (sort == Sort::Class && is(Modifier::Virtual));
         if overridable {
             self.refuse_iterator(written);
+            self.refuse_rest(written, scope);
         }
         let mut method = Method {
             callable: self.callable(owner, &decl.name.script, written),
@@ -285,6 +286,7 @@ impl Checker<'_> {
             ([it], _) if it.direction != Direction::In || it.default.is_some() => {
                 Some("takes an `in` parameter without a default")
             }
+            ([it], _) if it.rest => Some("takes one operand, so it cannot have `@rest`"),
             (_, Some(ty)) if compares && ![&Type::Bool, &UNKNOWN].contains(&ty) => {
                 Some("must return `bool`")
             }

@@ -179,8 +179,11 @@ impl Checker<'_> {
             } = self.entries[id.0];
             let allowed: &[&str] = match sort {
                 Sort::Class => &["rust", "display", "save"],
-                Sort::Enum | Sort::DataEnum => &["rust", "display", "bit_bound"],
-                Sort::Struct | Sort::Union => &["rust", "display"],
+                Sort::Enum | Sort::DataEnum => {
+                    &["rust", "display", "bit_bound", "strings", "untagged"]
+                }
+                Sort::Union => &["rust", "display", "strings", "untagged"],
+                Sort::Struct => &["rust", "display"],
                 Sort::Bitmask | Sort::Bitset => &["bit_bound"],
                 Sort::Typedef if super::types::is_native(decl) => &["rust"],
                 Sort::Typedef => &["default", "external"],

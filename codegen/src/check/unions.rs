@@ -28,6 +28,7 @@ impl Checker<'_> {
             variants,
             default: default.unwrap_or(0),
             untagged: self.flag(&decl.annotations, "untagged", scope),
+            lacks_default: false,
             display: self.flag(&decl.annotations, "display", scope),
             rust_path: self.rust_path(&decl.annotations, scope),
         }

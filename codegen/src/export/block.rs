@@ -271,7 +271,7 @@ impl Reader {
         let is_plain = callable
             .params
             .iter()
-            .all(|it| it.direction == Direction::In && it.default.is_none());
+            .all(|it| it.direction == Direction::In && it.default.is_none() && !it.rest);
         let is_fit =
             written.receiver == Receiver::Shared && callable.params.len() == operands && is_plain;
         let Some(result) = written.success().filter(|_| is_fit) else {

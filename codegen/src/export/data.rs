@@ -95,13 +95,16 @@ impl Reader {
     pub(super) fn enumeration(&mut self, options: &Options, item: &ItemEnum) -> syn::Result<()> {
         options.expect(
             "an enum",
-            &["error", "module", "name", "remote", "display", "within"],
+            &[
+                "error", "module", "name", "remote", "display", "within", "strings", "untagged",
+            ],
         )?;
         concrete(&item.generics, false)?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         let path = self.begin_type(options, &item.ident, &item.vis)?;
-        let is_error = options.has("error");
+        let (is_error, is_untagged) = (options.has("error"), options.has("untagged"));
         let is_plain = item.variants.iter().all(|it| it.fields.is_empty());
+        check_form(options, item, is_plain)?;
         let position = if is_plain {
             Position::EnumValue
         } else {
@@ -121,6 +124,11 @@ impl Reader {
             );
             if options.has("skip") {
                 return Ok(());
+            }
+            if is_untagged && variant.fields.len() != 1 {
+                let message = "a variant of an `untagged` enum has exactly one field: \
+                               put several in a struct, and for none use an `Option` of the enum";
+                return fail(ident, message);
             }
             let decl = options.describe(ident, &variant.attrs, position)?;
             names.claim(&decl, ident)?;
@@ -162,7 +170,7 @@ impl Reader {
             ItemKind::Enum(Enum {
                 values: values.collect(),
                 default,
-                strings: false,
+                strings: options.has("strings"),
                 display: false,
                 rust_path,
             })
@@ -170,7 +178,8 @@ impl Reader {
             ItemKind::DataEnum(DataEnum {
                 variants,
                 default,
-                untagged: false,
+                untagged: is_untagged,
+                lacks_default: is_untagged,
                 display: false,
                 rust_path,
             })
@@ -283,6 +292,22 @@ impl Reader {
         };
         Ok(())
     }
+}
+
+/// Refuses `strings` and `untagged` where they could not mean what they say.
+fn check_form(options: &Options, item: &ItemEnum, is_plain: bool) -> syn::Result<()> {
+    options.one_of(&["error", "strings", "untagged"])?;
+    options.one_of(&["display", "strings", "untagged"])?;
+    if options.has("strings") && !is_plain {
+        let message =
+            "`strings` is for an enum without data: for one of several types, use `untagged`";
+        return fail(&item.ident, message);
+    }
+    if options.has("untagged") && is_plain {
+        let message = "`untagged` is for an enum with data: for names as strings, use `strings`";
+        return fail(&item.ident, message);
+    }
+    Ok(())
 }
 
 fn record(fields: Vec<Field>) -> Struct {

@@ -126,7 +126,16 @@ impl Reader {
         each(written.inputs.iter().enumerate(), |(index, input)| {
             let param = self.parameter(index, input, is_open)?;
             names.claim(&param.decl, input.name)?;
-            if param.default.is_none() && callable.params.iter().any(|it| it.default.is_some()) {
+            if let Some(rest) = callable.params.iter().find(|it| it.rest) {
+                let name = &rest.decl.name.script;
+                let message =
+                    format!("`{name}` takes the remaining arguments: move this before it");
+                return fail(input.ty, message);
+            }
+            if !param.rest
+                && param.default.is_none()
+                && callable.params.iter().any(|it| it.default.is_some())
+            {
                 let place = input
                     .name
                     .map_or(input.ty.to_token_stream(), ToTokens::to_token_stream);
@@ -212,8 +221,15 @@ impl Reader {
         let options = Options::bounded(
             input.attributes,
             "a parameter",
-            &["default", "inout", "name"],
+            &["default", "inout", "name", "rest"],
         )?;
+        options.one_of(&["rest", "default"])?;
+        options.one_of(&["rest", "inout"])?;
+        if let Some(key) = options.key("rest").filter(|_| is_open) {
+            let message = "what a script can implement cannot have a `rest` parameter, \
+                           since a Rhai function takes a fixed number: pass the sequence";
+            return fail(key, message);
+        }
         if let Some(keyword) = opaque(input.ty) {
             let message =
                 "scripts cannot choose the type of an `impl` parameter: take a concrete type";
@@ -249,7 +265,7 @@ impl Reader {
             ty,
             direction,
             default,
-            rest: false,
+            rest: options.has("rest"),
         })
     }
 }

@@ -80,6 +80,7 @@ pub(crate) struct Field {
     /// In a stored field of a generated struct, exception or variant, a class, interface,
     /// callback, id or `object` is always inside an `Optional`, a sequence or a map (an array of them
     /// is an array of optionals). So the type has a default, and that default is finite.
+    /// The one field of an untagged variant is exempt.
     pub ty: Type,
     /// `None` means the type's own default. Only on stored fields, and never in a class.
     pub default: Option<Value>,
@@ -164,6 +165,8 @@ pub(crate) struct DataEnum {
     /// `@untagged`: every variant has exactly one field, and to scripts a value is that field's
     /// bare value. The type itself is no member of its module, and has nothing nested in it.
     pub untagged: bool,
+    /// It is untagged and no variant has a default, so `default` means nothing.
+    pub lacks_default: bool,
     pub display: bool,
     pub rust_path: Option<String>,
 }

@@ -67,6 +67,9 @@ impl Model {
             Value::Char(it) => format!("{it:?}"),
             Value::String(it) => format!("{it:?}"),
             Value::Enum { item, index } => match &self[*item].kind {
+                ItemKind::Enum(it) if it.strings => {
+                    format!("{:?}", it.values[*index].decl.name.script)
+                }
                 ItemKind::Enum(it) => it.values[*index].decl.name.script.clone(),
                 _ => index.to_string(),
             },

@@ -27,6 +27,7 @@ impl Stage {
         super::playground::install(&vm)?;
         if name.starts_with("extras") {
             vm.install(conformance::extras::module())?;
+            vm.install(conformance::forms::module())?;
         }
         vm.run_file(cases::path(language, "prelude"))?;
         if let Some(case) = Case::find(language, name) {

@@ -39,7 +39,7 @@ impl<'a> Call<'a> {
     }
 
     #[cold]
-    fn rejected(&self, index: usize, error: Option<Error>) -> Error {
+    pub(super) fn rejected(&self, index: usize, error: Option<Error>) -> Error {
         let name = self.function.params[index]
             .about
             .name

@@ -25,6 +25,8 @@ pub struct Enumeration {
     /// Where `values` come from, when they are not known until the program runs.
     pub(crate) listed: Option<fn() -> Vec<Enumerator>>,
     pub(crate) is_flags: bool,
+    /// Whether scripts see a value as its name.
+    pub(crate) is_strings: bool,
     /// What calling the type with no argument gives.
     pub(crate) default: i64,
     /// At most a `Display`.
@@ -46,6 +48,7 @@ impl Enumeration {
             values,
             listed: None,
             is_flags: false,
+            is_strings: false,
             default,
             operators: &[],
             codecs,

@@ -18,6 +18,8 @@ pub struct Param {
     pub(crate) default: Option<fn() -> Value>,
     /// Its type's IDL spelling, where the signature does not show it.
     ty: Option<fn() -> String>,
+    /// Whether it gathers the remaining arguments.
+    pub(crate) is_rest: bool,
 }
 
 /// A required parameter.
@@ -26,6 +28,7 @@ pub const fn param(about: About) -> Param {
         about,
         default: None,
         ty: None,
+        is_rest: false,
     }
 }
 
@@ -41,6 +44,7 @@ impl Param {
             self.about.name.text,
         );
         match self.default.map(|it| it()) {
+            None if self.is_rest => format!("@rest {ty} {name}"),
             None => format!("{ty} {name}"),
             Some(Value::Nil) => format!("{ty} {name} = null"),
             Some(Value::Float(number)) => format!("{ty} {name} = {number}"),
@@ -63,6 +67,8 @@ pub struct Function {
     pub(crate) signature: &'static str,
     pub(crate) params: &'static [Param],
     pub(crate) required: usize,
+    /// The most arguments that it takes.
+    pub(crate) most: usize,
     /// Whether it needs a receiver. A constructor's receiver is the blank instance.
     pub(crate) is_method: bool,
     pub(crate) mutates: bool,
@@ -78,7 +84,10 @@ impl Function {
         thunk: Thunk,
     ) -> Self {
         let mut required = 0;
-        while required < params.len() && params[required].default.is_none() {
+        while required < params.len()
+            && params[required].default.is_none()
+            && !params[required].is_rest
+        {
             required += 1;
         }
         Self {
@@ -86,6 +95,10 @@ impl Function {
             signature,
             params,
             required,
+            most: match params {
+                [.., Param { is_rest: true, .. }] => usize::MAX,
+                _ => params.len(),
+            },
             is_method: false,
             mutates: false,
             thunk,
@@ -142,7 +155,7 @@ impl Function {
         args: Args<'_>,
         out: Out<'_>,
     ) -> Result<()> {
-        if !(self.required..=self.params.len()).contains(&args.count()) {
+        if !(self.required..=self.most).contains(&args.count()) {
             return Err(self.miscounted(args.count()));
         }
         let vm = out.vm();
@@ -178,21 +191,30 @@ impl Function {
         if keywords.is_empty() {
             return self.call(this, args, out);
         }
-        if args.count() > self.params.len() {
+        if args.count() > self.most {
             return Err(self.miscounted(args.count() + keywords.len()));
         }
-        let mut placed: SmallVec<[_; 8]> = smallvec![None; self.params.len()];
+        let named = &self.params[..self.params.len() - usize::from(self.has_rest())];
+        let mut placed: SmallVec<[_; 8]> = smallvec![None; named.len().max(args.count())];
         for (index, place) in placed.iter_mut().enumerate() {
             *place = args.at(index);
         }
         let python = Some(Language::Python);
         for &(keyword, value) in keywords {
-            let Some(index) = self
-                .params
+            let Some(index) = named
                 .iter()
                 .position(|it| it.about.name.is(keyword, python))
             else {
-                let known = self.params.iter().map(|it| it.about.name.spelled(python));
+                if self
+                    .params
+                    .iter()
+                    .any(|it| it.about.name.is(keyword, python))
+                {
+                    return Err(
+                        self.misuse(&format!("`{keyword}` takes positional arguments only"))
+                    );
+                }
+                let known = named.iter().map(|it| it.about.name.spelled(python));
                 let hint = suggestion(keyword, known);
                 return Err(self.misuse(&format!("no parameter is named `{keyword}`{hint}")));
             };
@@ -205,7 +227,9 @@ impl Function {
 
     #[cold]
     fn miscounted(&self, given: usize) -> Error {
-        let expected = match (self.required, self.params.len()) {
+        let expected = match (self.required, self.most) {
+            (1, usize::MAX) => "at least 1 argument".to_owned(),
+            (least, usize::MAX) => format!("at least {least} arguments"),
             (1, 1) => "1 argument".to_owned(),
             (least, most) if least == most => format!("{most} arguments"),
             (least, most) => format!("{least} to {most} arguments"),

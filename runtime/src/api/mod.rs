@@ -11,7 +11,9 @@ mod module;
 mod operator;
 mod record;
 pub(crate) mod registry;
+mod rest;
 mod slot;
+mod untagged;
 mod variant;
 
 pub use about::{About, about};
@@ -27,4 +29,5 @@ pub(crate) use record::RecordKind;
 pub use record::{Record, RecordTag};
 pub use slot::{Dispatch, Receiver, Route, Slot, Target};
 pub(crate) use slot::{SlotRef, SlotRole};
+pub use untagged::Bare;
 pub use variant::{Maker, Variant};

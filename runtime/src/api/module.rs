@@ -78,6 +78,16 @@ pub enum Item {
 }
 
 impl Item {
+    /// Whether scripts find it. Of a `@strings` or `@untagged` enum they see only the values.
+    pub(crate) fn is_visible(&self) -> bool {
+        match *self {
+            Self::Record(it) => !it.is_untagged,
+            Self::Enumeration(it) => !it.is_strings,
+            Self::Alias(_, item) => item.is_visible(),
+            _ => true,
+        }
+    }
+
     pub(crate) fn about(&self) -> &'static About {
         match *self {
             Self::Module(it) => &it.about,
@@ -125,7 +135,12 @@ impl Module {
                 Item::Class(it) => it.nested.items(),
                 _ => &[],
             };
-            pending.extend(inside.iter().map(|it| (path.clone(), it)));
+            pending.extend(
+                inside
+                    .iter()
+                    .filter(|it| it.is_visible())
+                    .map(|it| (path.clone(), it)),
+            );
             if let Item::Record(_)
             | Item::Enumeration(_)
             | Item::Alias(_, Item::Record(_) | Item::Enumeration(_)) = item

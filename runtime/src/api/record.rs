@@ -20,6 +20,7 @@ pub trait RecordTag: 'static {
     const PLAIN: bool;
     /// Whether it is a struct. The other kinds are immutable, so a copy serves for a view.
     const STRUCT: bool;
+    const UNTAGGED: bool = false;
 
     /// Applies the defaults that `Default` does not know.
     fn preset(_value: &mut Self::Rust) {}
@@ -37,6 +38,8 @@ pub struct Record {
     /// The module and the types around it, as scripts write them, joined by dots.
     pub(crate) scope: &'static str,
     pub(crate) kind: RecordKind,
+    /// An enum that scripts see only as the field of its variant.
+    pub(crate) is_untagged: bool,
     pub(crate) variants: &'static [Variant],
     /// The variant that calling the type itself makes.
     pub(crate) default: usize,
@@ -97,6 +100,7 @@ impl Record {
             about,
             scope,
             kind: RecordKind::Enum,
+            is_untagged: false,
             variants,
             default,
             base: None,

@@ -15,6 +15,11 @@ pub(super) type Finish<'f> = &'f mut dyn FnMut(&mut dyn Any) -> Result<()>;
 pub(super) trait Make: Sync {
     fn with_default(&self, finish: Finish<'_>) -> Result<()>;
     fn matches(&self, value: &dyn Any) -> bool;
+
+    /// Fills `place`, an `Option` of the enum, from a bare value. Only untagged variants can.
+    fn read(&self, value: In<'_>, _place: &mut dyn Any) -> Result<()> {
+        Err(value.mismatch("a variant"))
+    }
 }
 
 impl<T: 'static> Make for Maker<T> {

@@ -68,6 +68,10 @@ fn passed_twice() -> Error {
 pub struct Own<T>(Option<T>);
 
 impl<T> Own<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(Some(value))
+    }
+
     #[inline]
     fn get(&self) -> Result<&T> {
         self.0.as_ref().ok_or_else(passed_twice)

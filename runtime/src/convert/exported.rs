@@ -12,6 +12,9 @@ use crate::{Error, ErrorKind, Result, Tracer};
 impl<E: RecordTag<Rust = T>, T: Clone + 'static> Emit<tag::Record<E>> for T {
     #[inline]
     fn emit(&self, out: Out<'_>) -> Result<()> {
+        if E::UNTAGGED {
+            return E::RECORD().emit_bare(self, false, out);
+        }
         E::RECORD().emit(self, out)
     }
 }
@@ -26,6 +29,11 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Form<tag::Record<E>> for T {
 
     fn read(value: In<'_>) -> Result<Self> {
         let record = E::RECORD();
+        if E::UNTAGGED {
+            let mut made = None;
+            record.read_bare(value, &mut made)?;
+            return made.ok_or_else(|| value.mismatch(record.about.name.text));
+        }
         if let Peek::Native(native) = value.peek()?
             && native
                 .record()
@@ -48,6 +56,14 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Form<tag::Record<E>> for T {
 
     fn same(&self, other: &Self) -> bool {
         E::RECORD().same(self, other)
+    }
+
+    #[inline]
+    fn emit_part(&self, out: Out<'_>) -> Result<()> {
+        if E::UNTAGGED {
+            return E::RECORD().emit_bare(self, true, out);
+        }
+        Emit::<tag::Record<E>>::emit(self, out)
     }
 
     fn trace(&self, tracer: &mut Tracer) {
@@ -78,6 +94,9 @@ impl<E: EnumTag<Rust = T>, T> Emit<tag::Enum<E>> for T {
             let message = format_args!("this {name} is a variant that is not exported");
             return Err(Error::of(ErrorKind::Value, message));
         }
+        if enumeration.is_strings {
+            return enumeration.emit_string(number, out);
+        }
         out.enumerator(enumeration, number)
     }
 }
@@ -85,6 +104,7 @@ impl<E: EnumTag<Rust = T>, T> Emit<tag::Enum<E>> for T {
 fn read_number(value: In<'_>, enumeration: &'static Enumeration) -> Result<i64> {
     match value.peek()? {
         Peek::Native(Native::Enumerator(of, number)) if std::ptr::eq(of, enumeration) => Ok(number),
+        _ if enumeration.is_strings => enumeration.read_string(value),
         _ => Err(value.mismatch(enumeration.about.name.text)),
     }
 }
@@ -106,7 +126,8 @@ impl<E: EnumTag<Rust = T>, T: Clone + 'static> Form<tag::Enum<E>> for T {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        E::value(E::ENUMERATION().parse(text)?)
+        let enumeration = Some(E::ENUMERATION()).filter(|it| !it.is_strings)?;
+        E::value(enumeration.parse(text)?)
     }
 
     fn same(&self, other: &Self) -> bool {

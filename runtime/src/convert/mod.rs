@@ -16,6 +16,7 @@ mod number;
 mod optional;
 mod result;
 mod sequence;
+mod strings;
 mod text;
 mod tuple;
 

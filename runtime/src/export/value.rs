@@ -55,6 +55,19 @@ impl Table for Record {
             }));
         }
         let is_flat = members.fields.iter().all(|it| !it.viewed);
+        if self.is_untagged {
+            let methods = members.methods.iter().map(|it| &it.about);
+            let operators = members.operators.iter().map(|it| &it.function.about);
+            let nested = members.nested.iter().map(|it| it.about());
+            let inner = members.inner.iter().map(|it| &it.about);
+            flaws.extend(methods.chain(operators).chain(nested).chain(inner).map(|it| {
+                format!(
+                    "`{name}.{}` cannot be exported: scripts get an untagged enum's bare value, \
+                     so export a function",
+                    it.name.text
+                )
+            }));
+        }
         if is_enum {
             flaws.extend(members.fields.iter().map(|it| {
                 let field = it.about.name.text;

@@ -48,7 +48,12 @@ impl Declared {
 impl Scope {
     /// An earlier one hides a later one of the same name.
     fn declared(self) -> Vec<Declared> {
-        let items = |items: &'static [Item]| items.iter().map(Declared::Item);
+        let items = |items: &'static [Item]| {
+            items
+                .iter()
+                .filter(|it| it.is_visible())
+                .map(Declared::Item)
+        };
         match self {
             Self::Module(module) => items(module.items).collect(),
             Self::Type(Type::Class(class)) => class

@@ -24,7 +24,7 @@ impl Interp {
             "add_module",
             &[object::text(&path)?, object::text(table.about.doc)?],
         )?;
-        for item in table.items {
+        for item in table.items.iter().filter(|it| it.is_visible()) {
             let name = object::name(&item.about().name.spelled(PYTHON));
             if let Item::Module(nested) = item {
                 module.setattr(
@@ -43,7 +43,7 @@ impl Interp {
     }
 
     pub(super) fn add_nested(&self, ty: &Obj, items: &'static [Item]) -> Result<()> {
-        for item in items {
+        for item in items.iter().filter(|it| it.is_visible()) {
             let value = if is_deferred(item) {
                 kit()
                     .kinds()

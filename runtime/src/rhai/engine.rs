@@ -50,6 +50,7 @@ pub(super) fn prepare(engine: &mut Engine) {
     let mut module = Module::new();
     module.set_custom_type::<Ours>(TYPE_NAME);
     register_indexers(&mut module);
+    super::rest::register_packed(&mut module);
     operator::register_all(&mut module);
     engine.register_global_module(module.into());
     let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<Ours>());

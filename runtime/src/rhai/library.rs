@@ -76,6 +76,10 @@ impl Library {
         Shared::make_mut(&mut self.functions).set_script_fn(function);
     }
 
+    pub fn has_usage(&self, usage: &Usage) -> bool {
+        self.usages.contains(usage)
+    }
+
     pub fn add_usage(&mut self, usage: Usage) {
         if !self.usages.contains(&usage) {
             self.outdate();

@@ -22,6 +22,7 @@ mod operator;
 mod output;
 mod record;
 mod report;
+mod rest;
 mod rewrite;
 mod store;
 mod syntax;

@@ -17,7 +17,7 @@ use crate::api::{
 use crate::script::Args;
 
 /// Rhai matches no more `Dynamic` parameters than this.
-const MOST_ARGUMENTS: usize = 16;
+pub(super) const MOST_ARGUMENTS: usize = 16;
 
 /// What a qualified name stands for.
 #[derive(Clone, Copy)]
@@ -44,6 +44,7 @@ pub(super) struct Path {
 impl Type {
     pub(super) fn of(item: &Item) -> Option<Self> {
         match *item {
+            _ if !item.is_visible() => None,
             Item::Class(class) => Some(Self::Class(class)),
             Item::Record(record) => Some(Self::Record(record)),
             Item::Enumeration(enumeration) => Some(Self::Enumeration(enumeration)),
@@ -73,8 +74,8 @@ impl Target {
 
     fn most_arguments(self) -> usize {
         match self {
-            Self::Function(function) => function.params.len(),
-            Self::Class(class) => class.constructor.map_or(0, |it| it.params.len()),
+            Self::Function(function) => function.most,
+            Self::Class(class) => class.constructor.map_or(0, |it| it.most),
             Self::Variant(_, variant) => variant.fields.len().max(1),
             Self::Enumeration(_) | Self::Copy => 1,
             Self::Extend(_) | Self::IsA => 2,
@@ -151,7 +152,7 @@ impl Namespace<'_> {
                 is_pure: true,
                 is_volatile: true,
             };
-            for count in 0..=MOST_ARGUMENTS.min(target.most_arguments() + 1) {
+            for count in 0..=MOST_ARGUMENTS.min(target.most_arguments().saturating_add(1)) {
                 let types = vec![TypeId::of::<Dynamic>(); count];
                 FuncRegistration::new(name).set_into_module_raw(
                     &mut self.module,
@@ -296,9 +297,10 @@ impl Namespace<'_> {
             .usages
             .extend(fields.iter().map(|it| usage(&it.about, None)));
         for method in methods {
+            let counts = 0..=method.most.min(MOST_ARGUMENTS);
             self.all
                 .usages
-                .extend((0..=method.params.len()).map(|count| usage(&method.about, Some(count))));
+                .extend(counts.map(|count| usage(&method.about, Some(count))));
             if !method.is_method {
                 self.define(&method.about, Some(Target::Function(method)), None);
             }

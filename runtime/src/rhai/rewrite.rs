@@ -19,7 +19,7 @@ use rhai::{
 use super::Outcome;
 use super::library::Library;
 use super::member::{MID_CHAIN, Usage};
-use super::module::Path;
+use super::module::{MOST_ARGUMENTS, Path};
 use super::node::{Node, Place, RECEIVER};
 use super::report::may_report;
 use super::syntax::{Part, Templates, block, block_expr, body_of, node_expr};
@@ -294,6 +294,15 @@ impl Rewriter<'_> {
             Expr::Property(names, _) => self.library.add_usage(Usage(names.2.clone(), None)),
             Expr::MethodCall(call, _) if call.name == "type_of" && call.args.is_empty() => {
                 self.redirect_type_of(call, 1);
+            }
+            // With its receiver it has too many. Only installing registers such a usage.
+            Expr::MethodCall(call, _) if call.args.len() >= MOST_ARGUMENTS => {
+                if self
+                    .library
+                    .has_usage(&Usage(call.name.clone(), Some(MOST_ARGUMENTS)))
+                {
+                    super::rest::pack(call, &self.templates.packed);
+                }
             }
             Expr::MethodCall(call, _) => self
                 .library

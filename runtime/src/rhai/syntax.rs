@@ -12,6 +12,8 @@ use super::node::{KEYWORD, Node};
 pub(super) const IS_NATIVE: &str = "yaga_is_native";
 /// The registered function that stands in for `type_of`.
 pub(super) const TYPE_OF: &str = "yaga_type_of";
+/// The registered function that calls a method with an array of arguments.
+pub(super) const PACKED: &str = "yaga_packed";
 
 pub(super) enum Part<'a> {
     Stmt(&'a mut Stmt),
@@ -148,6 +150,8 @@ pub(super) struct Templates {
     pub is_native: FnCallExpr,
     /// The calls in `yaga_type_of(x)` and `x.yaga_type_of()`.
     pub type_of: [FnCallExpr; 2],
+    /// The call in `x.yaga_packed(name, array)`.
+    pub packed: FnCallExpr,
 }
 
 impl Templates {
@@ -171,6 +175,7 @@ impl Templates {
             })
         };
         let is_native = call(format!("x.{IS_NATIVE}()"))?;
+        let packed = call(format!("x.{PACKED}(name, array)"))?;
         let type_of = [
             call(format!("{TYPE_OF}(x)"))?,
             call(format!("x.{TYPE_OF}()"))?,
@@ -179,6 +184,7 @@ impl Templates {
             parser,
             is_native,
             type_of,
+            packed,
         })
     }
 
