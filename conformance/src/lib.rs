@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod audio;
 mod cash;
 pub mod extras;
 pub mod forms;

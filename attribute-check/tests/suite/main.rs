@@ -13,6 +13,7 @@ mod limits;
 mod mixing;
 mod modules;
 mod nesting;
+mod shared;
 mod signatures;
 mod stage;
 mod values;

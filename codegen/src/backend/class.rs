@@ -109,12 +109,12 @@ impl Scope<'_> {
         let owner = self.owner_tag();
         let construct = match self.export {
             Some(_) => quote! {
-                let new = || p::owned::<#class, _>(#new(#(#passes),*));
+                let new = || p::made::<#class, _>(#new(#(#passes),*));
                 <#owner as p::Owner>::make(call, out, new)
             },
             None => quote! {
-                let new = || Ok(#new(#(#passes),*));
-                call.construct::<#tag, _, _>(out, new)
+                let new = || p::made::<#class, _>(#new(#(#passes),*));
+                call.construct::<#tag>(out, new)
             },
         };
         let body = quote!(#origin #loads #construct);

@@ -133,11 +133,11 @@ impl Reader {
             return Ok(());
         }
         let written = Written::read(&item.sig, true)?;
-        // A `new` that returns no plain value, such as a handle, is a static method.
+        // A `new` that returns neither a plain value nor a shared pointer is a static method.
         let is_wrapped = written
             .success()
             .and_then(head)
-            .is_none_or(|it| it.1.is_some());
+            .is_none_or(|it| it.1.is_some() && !matches!(&*it.0, "Rc" | "Arc"));
         let is_new = ident == "new"
             && written.receiver == Receiver::Static
             && !is_wrapped

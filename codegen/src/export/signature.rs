@@ -102,7 +102,7 @@ fn mutable(ty: &syn::Type) -> Option<&syn::Type> {
 }
 
 fn receiver(ty: &syn::Type) -> (Receiver, bool) {
-    let is_handle = head(referent(ty)).is_some_and(|it| it.0 == "Handle");
+    let is_handle = head(referent(ty)).is_some_and(|it| matches!(&*it.0, "Handle" | "Rc" | "Arc"));
     if is_handle || mutable(ty).is_some() {
         (Receiver::Exclusive, is_handle)
     } else {

@@ -58,7 +58,7 @@ macro_rules! api {
 mod idl {
     use ::playground;
 
-    api!("", "extras_host": extras, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
+    api!("", "extras_host": extras, "extras_shared": shared, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
 }
 
 #[path = "."]

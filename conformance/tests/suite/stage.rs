@@ -28,6 +28,7 @@ impl Stage {
         if name.starts_with("extras") {
             vm.install(conformance::extras::module())?;
             vm.install(conformance::forms::module())?;
+            vm.install(conformance::audio::module())?;
         }
         vm.run_file(cases::path(language, "prelude"))?;
         if let Some(case) = Case::find(language, name) {

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use super::{ClassTag, EnumTag, Function, Route};
-use crate::convert::{Held, Load, Returned, Subject};
+use crate::convert::{Held, Load, Made, Reentrant, Returned, Subject};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::script::{Args, Arguments, Native, Out, Shared, Write};
 use crate::{Error, ErrorKind, Result};
@@ -60,14 +60,17 @@ impl<'a> Call<'a> {
     }
 
     /// Runs a class's constructor, and puts its value into the blank receiver.
-    pub fn construct<E, R, M>(&self, out: Out<'_>, new: impl FnOnce() -> Result<R>) -> Result<()>
-    where
-        E: ClassTag<Rust: Sized>,
-        R: crate::convert::Owned<E::Rust, M>,
-    {
+    pub fn construct<E: ClassTag<Rust: Sized>>(
+        &self,
+        out: Out<'_>,
+        new: impl FnOnce() -> Result<Made<E::Rust>>,
+    ) -> Result<()> {
         let object = self.this().object()?;
         object.check_blank(TypeId::of::<E::Rust>())?;
-        object.build(new()?.owned()?)?;
+        match new()? {
+            Made::Value(value) => object.build(value)?,
+            Made::Shared(pointer) => object.build_shared(pointer, TypeId::of::<E::Rust>())?,
+        }
         out.nothing()
     }
 }
@@ -114,12 +117,11 @@ impl<'a> This<'a> {
     }
 
     /// Its handle, for a `@reentrant` method.
-    pub fn handle<T: 'static>(self) -> Result<Held<Subject, Handle<T>>> {
+    pub fn handle<T: 'static>(self) -> Result<Held<Subject, Reentrant<T>>> {
         let object = self.object()?;
         object.check_usable()?;
-        Ok(Held::new(Handle::from_raw(crate::handle::Raw::clone(
-            object,
-        ))))
+        let handle = Handle::from_raw(crate::handle::Raw::clone(object));
+        Ok(Held::new(Reentrant::new(handle)))
     }
 
     /// The value of an enum, which has no place to borrow from.

@@ -76,12 +76,16 @@ pub struct Class {
     pub(crate) slots: &'static [Slot],
     pub(crate) trace: Option<fn(&dyn Any, &mut Tracer)>,
     pub(crate) codecs: [Codec; 3],
+    /// Those of the engine's own pointers to it.
+    pub(crate) pointers: &'static [Codec],
     pub(crate) linked: OnceLock<Linked>,
 }
 
 impl Class {
     pub const fn new<E: ClassTag<Rust: Sized>>(about: About, scope: &'static str) -> Self {
-        Self::storing::<E, E::Rust>(about, scope, &[])
+        let mut class = Self::storing::<E, E::Rust>(about, scope, &[]);
+        class.pointers = Codec::pointers::<E>();
+        class
     }
 
     pub const fn interface<E: ClassTag>(
@@ -114,6 +118,7 @@ impl Class {
             slots: &[],
             trace: None,
             codecs: Codec::family::<tag::Class<E>, Handle<E::Rust>>(),
+            pointers: &[],
             linked: OnceLock::new(),
         }
     }

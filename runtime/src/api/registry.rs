@@ -80,6 +80,7 @@ impl Registry {
             }
             Item::Class(class) => {
                 self.classes.entry(class.id).or_default().push(class);
+                self.add_codecs(class.pointers, root);
                 (&class.codecs, class.nested.items())
             }
             Item::Function(_) | Item::Constant(_) | Item::Alias(..) => return,

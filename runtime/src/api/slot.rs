@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{About, Class, ClassTag};
-use crate::convert::{Held, Subject};
+use crate::convert::{Held, Reentrant, Subject};
 use crate::handle::{Handle, Raw, Ref, RefMut, State};
 use crate::script::{Argument, Callee, Shared, Sink, VmId};
 use crate::vm::enter;
@@ -311,8 +311,8 @@ impl<'a> Target<'a> {
         self.0.borrow_mut().map(Held::new)
     }
 
-    pub fn handle<T: 'static>(self) -> Result<Held<Subject, Handle<T>>> {
-        Ok(Held::new(Handle::from_raw(self.0.clone())))
+    pub fn handle<T: 'static>(self) -> Result<Held<Subject, Reentrant<T>>> {
+        Ok(Held::new(Reentrant::new(Handle::from_raw(self.0.clone()))))
     }
 
     pub fn implementation<I: ?Sized + 'static>(self) -> Result<Ref<'a, I>> {

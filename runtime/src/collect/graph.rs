@@ -20,6 +20,8 @@ pub(super) struct Node {
     edges: Vec<usize>,
     /// How many of its counts other nodes hold.
     explained: usize,
+    /// The same, for the counts on its pointer.
+    explained_foreign: usize,
     pub holders: Vec<Holder>,
 }
 
@@ -43,17 +45,24 @@ impl Graph {
         while let Some(node) = graph.nodes.get(from) {
             let (class, tracer) = node.subject.trace();
             for edge in tracer.edges.unwrap_or_default() {
+                let is_foreign = matches!(edge.target, Target::Shared(_));
                 let (to, blamed) = match edge.target {
                     Target::Object(address) => match graph.by_address.get(&address) {
                         Some(&to) => (to, to),
                         None => continue,
                     },
+                    Target::Shared(object) => {
+                        let to = graph.add(object.address(), Subject::Object(object));
+                        (to, to)
+                    }
                     Target::Pin(pin) => {
                         (graph.add(Rc::as_ptr(&pin).addr(), Subject::Pin(pin)), from)
                     }
                 };
                 graph.nodes[from].edges.push(to);
-                graph.nodes[to].explained += usize::from(counted.insert((edge.holder, to)));
+                let (node, count) = (&mut graph.nodes[to], counted.insert((edge.holder, to)));
+                node.explained += usize::from(count && !is_foreign);
+                node.explained_foreign += usize::from(count && is_foreign);
                 let holders = &mut graph.nodes[blamed].holders;
                 if let Some(holder) = class
                     .map(|class| (class, edge.label))
@@ -73,6 +82,7 @@ impl Graph {
                 subject,
                 edges: Vec::new(),
                 explained: 0,
+                explained_foreign: 0,
                 holders: Vec::new(),
             });
             self.nodes.len() - 1
@@ -120,7 +130,7 @@ impl Subject {
             }
             Self::Object(object) => object,
         };
-        if let (Some(class), Ok(value)) = (object.class(), object.lock(None)) {
+        if let (Some(class), Ok(value)) = (object.class(), object.glance()) {
             class.trace_value(&*value, &mut tracer);
         }
         if let (Some((vm, state)), None) = (object.home(), object.is_rooted()) {
@@ -154,7 +164,8 @@ impl Node {
                 let hold = self.subject.hold(vm);
                 let handles = self.explained + usize::from(matches!(hold, Hold::Wrapper(_)));
                 let keeps = 1 + usize::from(matches!(hold, Hold::Home { .. }));
-                object.handle_count() != handles
+                object.handle_count() != handles + usize::from(object.is_anchored())
+                    || object.foreign_count() != self.explained_foreign
                     || object.keep_count() != keeps
                     || object.is_borrowed()
             }

@@ -18,7 +18,7 @@ pub use report::{Report, Tally};
 pub use trace::{Probe, Trace, TraceNone, TraceOwn, Tracer};
 
 use crate::error::contain;
-use crate::handle::{Raw, thread};
+use crate::handle::{Raw, identity, thread};
 use crate::script::{Backend, Token};
 use crate::vm::{enter, open_vms};
 use crate::{Error, Result};
@@ -93,6 +93,7 @@ fn run(vm: &Rc<dyn Backend>) -> Result<Report> {
 /// Runs the collector of each of this thread's VMs, since a dead wrapper in any of them keeps
 /// its object alive.
 fn collect_garbage() -> Result<()> {
+    identity::sweep();
     for vm in open_vms() {
         enter(&vm, || vm.collect_garbage())?;
     }

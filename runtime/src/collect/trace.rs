@@ -7,7 +7,8 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 use crate::convert::Form;
-use crate::handle::Raw;
+use crate::handle::pointer::Pointer;
+use crate::handle::{Keep, Raw};
 use crate::object::Pinned;
 use crate::{Handle, Object, Value};
 
@@ -38,6 +39,8 @@ pub(super) enum Target {
     /// By its address.
     Object(usize),
     Pin(Rc<Pinned>),
+    /// By one of the engine's own pointers.
+    Shared(Keep),
 }
 
 /// One count that a value holds.
@@ -99,6 +102,11 @@ impl Tracer {
     /// Reports the count `object`, which must be the stored one and not a clone.
     pub(crate) fn object(&mut self, object: &Raw) {
         self.add(object, || Target::Object(object.address()));
+    }
+
+    /// The same, for a pointer. If it has no object it gets one, through which it is traced.
+    pub(crate) fn pointer(&mut self, pointer: &impl Pointer) {
+        self.add(pointer, || Target::Shared(Raw::adopt(pointer).keep()));
     }
 
     pub(crate) fn pinned(&mut self, pinned: &Rc<Pinned>) {

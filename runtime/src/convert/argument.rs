@@ -10,6 +10,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use super::exported::read_instance;
+use super::shared::{Reentrant, Spare};
 use super::text::{read_bytes, read_text};
 use super::{Form, tag};
 use crate::api::ClassTag;
@@ -92,6 +93,7 @@ impl<K, T: Form<K>> Load<'_, K> for Own<T> {
 impl<K, T: Form<K>> Pass<'_, K, Own<T>> for T {
     #[inline]
     fn pass(holder: &mut Own<T>) -> Result<Self> {
+        holder.0.as_ref().map_or(Ok(()), T::check_unlocked)?;
         holder.0.take().ok_or_else(passed_twice)
     }
 }
@@ -99,12 +101,16 @@ impl<K, T: Form<K>> Pass<'_, K, Own<T>> for T {
 impl<'h, K, T: Form<K>> Pass<'h, K, Own<T>> for &'h T {
     #[inline]
     fn pass(holder: &'h mut Own<T>) -> Result<Self> {
+        holder.0.as_ref().map_or(Ok(()), T::check_unlocked)?;
         holder.get()
     }
 }
 
-impl<'h, K, T: Form<K>, const N: usize> Pass<'h, tag::Sequence<K, N>, Own<Vec<T>>> for &'h [T] {
+impl<'h, K: 'static, T: Form<K>, const N: usize> Pass<'h, tag::Sequence<K, N>, Own<Vec<T>>>
+    for &'h [T]
+{
     fn pass(holder: &'h mut Own<Vec<T>>) -> Result<Self> {
+        Form::<tag::Sequence<K, N>>::check_unlocked(holder.get()?)?;
         holder.get().map(Vec::as_slice)
     }
 }
@@ -276,17 +282,17 @@ impl<'h, T> Pass<'h, Subject, RefMut<'_, T>> for &'h mut T {
     }
 }
 
-impl<'h, T> Pass<'h, Subject, Handle<T>> for &'h Handle<T> {
+impl<'h, T> Pass<'h, Subject, Reentrant<T>> for &'h Handle<T> {
     #[inline]
-    fn pass(holder: &'h mut Handle<T>) -> Result<Self> {
-        Ok(holder)
+    fn pass(holder: &'h mut Reentrant<T>) -> Result<Self> {
+        Ok(&holder.0)
     }
 }
 
-impl<T> Pass<'_, Subject, Handle<T>> for Handle<T> {
+impl<T> Pass<'_, Subject, Reentrant<T>> for Handle<T> {
     #[inline]
-    fn pass(holder: &mut Handle<T>) -> Result<Self> {
-        Ok(holder.clone())
+    fn pass(holder: &mut Reentrant<T>) -> Result<Self> {
+        Ok(holder.0.clone())
     }
 }
 
@@ -294,17 +300,21 @@ impl<T> Pass<'_, Subject, Handle<T>> for Handle<T> {
 pub struct Lent;
 
 /// Holds such an argument, in the form that the generated trait takes.
-pub struct Given<T>(Option<T>, Option<Loan>);
+pub struct Given<T>(Option<T>, Option<Loan>, Spare);
 
 /// Prepares `value` for whatever form the user's function takes.
 #[inline]
 pub fn lent<T>(value: T) -> Held<Lent, Given<T>> {
-    Held::new(Given(Some(value), None))
+    Held::new(Given(Some(value), None, Spare::default()))
 }
 
 impl<T> Given<T> {
+    pub(super) fn spare(&mut self) -> &mut Spare {
+        &mut self.2
+    }
+
     #[inline]
-    fn get(&self) -> Result<&T> {
+    pub(super) fn get(&self) -> Result<&T> {
         self.0.as_ref().ok_or_else(passed_twice)
     }
 }

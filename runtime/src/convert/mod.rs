@@ -16,6 +16,7 @@ mod number;
 mod optional;
 mod result;
 mod sequence;
+mod shared;
 mod strings;
 mod text;
 mod tuple;
@@ -33,6 +34,7 @@ pub use limit::{Bounded, ElementBounded, KeyBounded, Limit, Narrowed};
 pub use mapped::ScriptValue;
 pub use natural::{AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
+pub use shared::{Made, Reentrant, made};
 
 use crate::script::{In, Out};
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -104,6 +106,13 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
     #[inline]
     fn emit_part(&self, out: Out<'_>) -> Result<()> {
         self.emit(out)
+    }
+
+    /// Fails if it is, or lists, a mutex that a call from a script has locked. The Rust function
+    /// that is about to get it would deadlock.
+    #[inline]
+    fn check_unlocked(&self) -> Result<()> {
+        Ok(())
     }
 
     /// Reports the counts that it holds. Nothing is needed for a plain type.

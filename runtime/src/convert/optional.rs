@@ -45,6 +45,11 @@ impl<K: 'static, T: Form<K>> Form<tag::Optional<K>> for Option<T> {
         }
     }
 
+    #[inline]
+    fn check_unlocked(&self) -> Result<()> {
+        self.as_ref().map_or(Ok(()), T::check_unlocked)
+    }
+
     fn trace(&self, tracer: &mut Tracer) {
         if let Some(value) = self {
             value.trace(tracer);

@@ -23,7 +23,7 @@ pub struct Fallible<M>(PhantomData<M>);
 pub struct Inside<M>(PhantomData<M>);
 
 #[cold]
-fn raise<E: Display + 'static>(error: E) -> Error {
+pub(super) fn raise<E: Display + 'static>(error: E) -> Error {
     let message = error.to_string();
     registry::raise(Box::new(error) as Box<dyn Any>, message)
 }

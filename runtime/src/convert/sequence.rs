@@ -86,6 +86,14 @@ macro_rules! sequence {
                 self.len() == other.len() && self.iter().zip(other).all(|(a, b)| a.same(b))
             }
 
+            #[inline]
+            fn check_unlocked(&self) -> Result<()> {
+                if T::PLAIN {
+                    return Ok(());
+                }
+                self.iter().try_for_each(T::check_unlocked)
+            }
+
             fn trace(&self, tracer: &mut Tracer) {
                 self.iter().for_each(|element| element.trace(tracer));
             }

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::api::{Call, Class, ClassTag, EnumTag, Item, Record, RecordTag, This};
-use crate::convert::tag;
+use crate::convert::{Made, tag};
 use crate::script::Out;
 
 /// A type under `#[script_export]`, to which `impl` blocks can add members.
@@ -67,7 +67,11 @@ pub trait Owner {
     fn item() -> Item;
 
     /// Runs `new`: a class's constructor, and a static method of anything else.
-    fn make(call: &Call<'_>, out: Out<'_>, new: impl FnOnce() -> Result<Self::Rust>) -> Result<()>;
+    fn make(
+        call: &Call<'_>,
+        out: Out<'_>,
+        new: impl FnOnce() -> Result<Made<Self::Rust>>,
+    ) -> Result<()>;
 
     fn display(this: This<'_>, show: fn(&Self::Rust) -> String) -> Result<String>
     where
@@ -84,8 +88,12 @@ impl<E: ClassTag<Rust: Sized>> Owner for tag::Class<E> {
         Item::Class(E::CLASS())
     }
 
-    fn make(call: &Call<'_>, out: Out<'_>, new: impl FnOnce() -> Result<E::Rust>) -> Result<()> {
-        call.construct::<E, E::Rust, _>(out, new)
+    fn make(
+        call: &Call<'_>,
+        out: Out<'_>,
+        new: impl FnOnce() -> Result<Made<E::Rust>>,
+    ) -> Result<()> {
+        call.construct::<E>(out, new)
     }
 }
 
@@ -96,8 +104,8 @@ impl<E: RecordTag> Owner for tag::Record<E> {
         Item::Record(E::RECORD())
     }
 
-    fn make(_: &Call<'_>, out: Out<'_>, new: impl FnOnce() -> Result<E::Rust>) -> Result<()> {
-        out.result::<Self, _>(new()?)
+    fn make(_: &Call<'_>, out: Out<'_>, new: impl FnOnce() -> Result<Made<E::Rust>>) -> Result<()> {
+        out.result::<Self, _>(by_value(new()?)?)
     }
 }
 
@@ -108,11 +116,20 @@ impl<E: EnumTag> Owner for tag::Enum<E> {
         Item::Enumeration(E::ENUMERATION())
     }
 
-    fn make(_: &Call<'_>, out: Out<'_>, new: impl FnOnce() -> Result<E::Rust>) -> Result<()> {
-        out.result::<Self, _>(new()?)
+    fn make(_: &Call<'_>, out: Out<'_>, new: impl FnOnce() -> Result<Made<E::Rust>>) -> Result<()> {
+        out.result::<Self, _>(by_value(new()?)?)
     }
 
     fn display(this: This<'_>, show: fn(&E::Rust) -> String) -> Result<String> {
         Ok(show(&this.enumerator::<E>()?))
+    }
+}
+
+fn by_value<T>(made: Made<T>) -> Result<T> {
+    match made {
+        Made::Value(value) => Ok(value),
+        Made::Shared(_) => Err(crate::Error::new(
+            "only a class can be made in a shared pointer",
+        )),
     }
 }

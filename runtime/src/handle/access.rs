@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::ptr::NonNull;
 
 use super::borrow::{Ref, RefMut};
+use super::pointer::Intent;
 use super::raw::{Keep, Raw, State};
 use crate::api::{Class, registry};
 use crate::{Error, ErrorKind, Result};
@@ -94,7 +95,7 @@ impl Raw {
         self.header().state.replace(state)
     }
 
-    /// Drops the value now. A lent value is only withdrawn.
+    /// Drops the value now. A lent or shared value is only withdrawn.
     pub(crate) fn destroy(&self) -> Result<()> {
         if self.is_borrowed() {
             return Err(self.refusal());
@@ -104,14 +105,22 @@ impl Raw {
         }
         // The value's own drop may release every other count on it.
         let keep = self.keep();
-        if keep.vacate(State::Destroyed) == State::Owned {
+        match keep.vacate(State::Destroyed) {
             // SAFETY: it owned a value that nothing borrows, and now counts as empty.
-            unsafe { keep.header().value.get().drop_in_place() };
+            State::Owned => unsafe { keep.header().value.get().drop_in_place() },
+            State::Shared => keep.detach(),
+            _ => {}
         }
         Ok(())
     }
 
     pub(super) fn take<T: 'static>(&self) -> Result<T> {
+        if self.state() == State::Shared {
+            let name = self.class_name();
+            return Err(Error::new(format_args!(
+                "cannot take a {name} out of a shared pointer"
+            )));
+        }
         if self.is_borrowed() || !matches!(self.state(), State::Owned | State::Lent) {
             return Err(self.refusal());
         }
@@ -141,14 +150,14 @@ impl Raw {
     }
 
     pub(crate) fn is_borrowed(&self) -> bool {
-        self.header().flag.is_borrowed()
+        self.header().flag.is_borrowed() || (self.state() == State::Shared && self.has_session())
     }
 
     /// Fails if the object is gone or not yet initialised.
     #[inline]
     pub(crate) fn check_usable(&self) -> Result<()> {
         match self.state() {
-            State::Owned | State::Lent | State::Scripted => Ok(()),
+            State::Owned | State::Lent | State::Shared | State::Scripted => Ok(()),
             State::Unbuilt | State::Destroyed | State::Returned => Err(self.refusal()),
         }
     }
@@ -214,14 +223,14 @@ impl Raw {
 
     /// Why the value cannot be borrowed.
     #[cold]
-    fn refusal(&self) -> Error {
+    pub(super) fn refusal(&self) -> Error {
         let name = if self.holds::<Box<dyn Any>>() {
             "value"
         } else {
             self.class_name()
         };
         match self.state() {
-            State::Owned | State::Lent => Error::of(
+            State::Owned | State::Lent | State::Shared => Error::of(
                 ErrorKind::Borrow,
                 format_args!("this {name} is already borrowed by a call that is still running"),
             ),
@@ -260,9 +269,15 @@ impl Raw {
 impl Keep {
     /// Borrows the whole value, or its base of type `base`, with a guard that holds the object.
     pub(crate) fn lock(&self, base: Option<TypeId>) -> Result<Ref<'static, dyn Any>> {
-        let claim = self.header().flag.share().ok_or_else(|| self.refusal())?;
-        // SAFETY: the claim is on this object's flag, so there is a value.
-        let whole = unsafe { Ref::new(self.header().value.get(), claim.kept_by(self.clone())) };
+        let (value, claim) = match self.header().flag.share() {
+            // SAFETY: the claim is on this object's flag.
+            Some(claim) => (self.header().value.get(), unsafe {
+                claim.kept_by(self.clone())
+            }),
+            None => self.claim_shared(Intent::Read)?,
+        };
+        // SAFETY: a claim is granted only while there is a value.
+        let whole = unsafe { Ref::new(value, claim) };
         match base {
             Some(id) if id != self.header().meta.id => {
                 Ref::narrow(whole, |it| self.class()?.base_part(it, id))
@@ -272,11 +287,27 @@ impl Keep {
         }
     }
 
+    /// Borrows the whole value, unless that would mean waiting for a mutex.
+    pub(crate) fn glance(&self) -> Result<Ref<'static, dyn Any>> {
+        if self.state() != State::Shared {
+            return self.lock(None);
+        }
+        let (value, claim) = self.claim_shared(Intent::Glance)?;
+        // SAFETY: a claim is granted only while there is a value.
+        Ok(unsafe { Ref::new(value, claim) })
+    }
+
     /// The exclusive form of [`lock`](Self::lock).
     pub(crate) fn lock_mut(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
-        let claim = self.header().flag.exclude().ok_or_else(|| self.refusal())?;
-        // SAFETY: the claim is on this object's flag, so there is a value.
-        let whole = unsafe { RefMut::new(self.header().value.get(), claim.kept_by(self.clone())) };
+        let (value, claim) = match self.header().flag.exclude() {
+            // SAFETY: the claim is on this object's flag.
+            Some(claim) => (self.header().value.get(), unsafe {
+                claim.kept_by(self.clone())
+            }),
+            None => self.claim_shared(Intent::Write)?,
+        };
+        // SAFETY: a claim is granted only while there is a value.
+        let whole = unsafe { RefMut::new(value, claim) };
         match base {
             Some(id) if id != self.header().meta.id => {
                 RefMut::narrow(whole, |it| self.class()?.base_part_mut(it, id))

@@ -9,7 +9,8 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::raw::{Keep, Raw};
+use super::raw::{Keep, Raw, State};
+use super::shared::Share;
 use crate::api::Class;
 use crate::script::{Backend, Token, VmId};
 use crate::view::Children;
@@ -22,6 +23,7 @@ pub(super) struct Links {
     views: Children,
     /// Interfaces that a script class adds to its native base.
     interfaces: Box<[&'static Class]>,
+    pub share: Option<Rc<Share>>,
 }
 
 #[derive(Default)]
@@ -125,7 +127,11 @@ impl Raw {
 
     fn set_half(&self, half: Half) -> Half {
         self.header().homed.set(!matches!(half, Half::None));
-        std::mem::replace(&mut self.links().borrow_mut().half, half)
+        let old = std::mem::replace(&mut self.links().borrow_mut().half, half);
+        if self.state() == State::Shared {
+            self.anchor();
+        }
+        old
     }
 
     /// Fails if the object already has a script half.

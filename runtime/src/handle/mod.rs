@@ -5,9 +5,12 @@
 
 mod access;
 mod borrow;
+pub(crate) mod identity;
 mod inline;
 mod link;
+pub(crate) mod pointer;
 mod raw;
+mod shared;
 pub(crate) mod thread;
 mod typed;
 

@@ -19,6 +19,8 @@ use crate::api::Class;
 pub(crate) enum State {
     Owned,
     Lent,
+    /// The value is behind one of the engine's own pointers.
+    Shared,
     /// Allocated for a script, whose `init` has not yet called the native constructor.
     Unbuilt,
     /// A script's implementation of an interface, which has no Rust value.

@@ -1,0 +1,93 @@
+//! Which object stands for which of the engine's pointers, and how long it stays.
+//!
+//! Nothing tells us when the engine drops a pointer. So an object with a script half is
+//! *anchored*, by a count that is kept here, whenever the engine may hold its pointer, and
+//! [`sweep`] releases those whose pointer it has since dropped.
+
+#![deny(unsafe_code)]
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::raw::{Raw, State, WeakRaw};
+
+/// How many anchors there may be before the first sweep.
+const FEWEST_SWEPT: usize = 32;
+
+#[derive(Default)]
+struct Table {
+    /// By the address of the pointer's value.
+    objects: HashMap<usize, WeakRaw>,
+    /// By the address of the object. Dropping one can run scripts, so do it outside the borrow.
+    anchors: HashMap<usize, Raw>,
+    /// How many anchors the last sweep left.
+    left: usize,
+}
+
+/// `None` while the thread is ending.
+fn with_table<R>(body: impl FnOnce(&mut Table) -> R) -> Option<R> {
+    thread_local!(static TABLE: RefCell<Table> = RefCell::default());
+    TABLE.try_with(|table| body(&mut table.borrow_mut())).ok()
+}
+
+pub(super) fn find(pointer: usize) -> Option<Raw> {
+    let object = with_table(|table| table.objects.get(&pointer)?.keep())??;
+    (object.state() == State::Shared).then(|| Raw::clone(&object))
+}
+
+pub(super) fn remember(pointer: usize, object: &Raw) {
+    with_table(|table| table.objects.insert(pointer, object.downgrade()));
+}
+
+pub(super) fn forget(pointer: usize, object: usize) {
+    with_table(|table| {
+        // A dead object may wait to be dropped while the pointer gets another.
+        if table
+            .objects
+            .get(&pointer)
+            .is_some_and(|it| it.address() == object)
+        {
+            table.objects.remove(&pointer);
+        }
+    });
+}
+
+pub(super) fn release(object: &Raw) {
+    drop(with_table(|table| table.anchors.remove(&object.address())));
+}
+
+/// Releases the objects whose pointers the engine no longer holds.
+pub(crate) fn sweep() {
+    drop(with_table(|table| {
+        let dropped = table.anchors.extract_if(|_, it| it.foreign_count() == 0);
+        let dropped: Vec<_> = dropped.collect();
+        table.left = table.anchors.len();
+        dropped
+    }));
+}
+
+/// Sweeps when the anchors have doubled, so that each pays a fixed share of the cost.
+pub(crate) fn sweep_when_due() {
+    if with_table(|table| table.anchors.len() >= 2 * table.left + FEWEST_SWEPT) == Some(true) {
+        sweep();
+    }
+}
+
+impl Raw {
+    /// Anchors a shared object that needs it, and releases one that has lost its script half.
+    pub(crate) fn anchor(&self) {
+        if self.home().is_none() {
+            release(self);
+        } else if self.foreign_count() > 0 {
+            let anchor = self.clone();
+            drop(with_table(|table| {
+                table.anchors.insert(self.address(), anchor)
+            }));
+        }
+    }
+
+    pub(crate) fn is_anchored(&self) -> bool {
+        self.state() == State::Shared
+            && with_table(|table| table.anchors.contains_key(&self.address())) == Some(true)
+    }
+}

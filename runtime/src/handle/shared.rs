@@ -1,0 +1,185 @@
+//! Objects whose value is behind one of the engine's own pointers.
+//!
+//! Such an object holds a count on the pointer, and its own borrow flag stays absent, so that
+//! ordinary objects pay nothing: only a borrow that has already failed comes here.
+
+use std::any::{Any, TypeId};
+use std::cell::Cell;
+use std::ptr::NonNull;
+use std::rc::Rc;
+
+use super::borrow::Claim;
+use super::identity;
+use super::pointer::{AnyPointer, Denied, Intent, PATIENCE, Pointer};
+use super::raw::{Keep, Raw, State, WeakRaw};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) struct Share {
+    pointer: Box<dyn AnyPointer>,
+    /// The address of its object.
+    object: usize,
+    /// The storage that holds our guard, and the value under it. The storage's flag counts our
+    /// borrows, so that two reads lock a mutex once, and it dies with the last of them.
+    session: Cell<Option<(WeakRaw, NonNull<dyn Any>)>>,
+}
+
+impl Share {
+    fn session(&self) -> Option<(Keep, NonNull<dyn Any>)> {
+        let (storage, value) = self.session.take()?;
+        let keep = storage.keep()?;
+        self.session.set(Some((storage, value)));
+        Some((keep, value))
+    }
+
+    fn open(&self, intent: Intent) -> Result<(Keep, NonNull<dyn Any>), Denied> {
+        let guard = self.pointer.guard(intent)?;
+        let value = guard.value;
+        let storage = Raw::storage(Box::new(guard));
+        self.session.set(Some((storage.downgrade(), value)));
+        Ok((storage.keep(), value))
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        identity::forget(self.pointer.address(), self.object);
+    }
+}
+
+impl Raw {
+    /// The one object for `pointer` on this thread, made now if need be.
+    pub(crate) fn adopt<P: Pointer>(pointer: &P) -> Self {
+        identity::find(pointer.address()).unwrap_or_else(|| {
+            let object = Self::allocate::<P::Value>(true);
+            object.attach(Box::new(pointer.clone()));
+            object
+        })
+    }
+
+    /// Gives a blank instance the pointer that its native constructor made.
+    pub(crate) fn build_shared(&self, pointer: Box<dyn AnyPointer>, id: TypeId) -> Result<()> {
+        self.check_blank(id)?;
+        if identity::find(pointer.address()).is_some() {
+            let name = self.class_name();
+            return Err(Error::new(format_args!(
+                "a constructor must make a new {name}, but scripts already have this one"
+            )));
+        }
+        self.attach(pointer);
+        self.anchor();
+        Ok(())
+    }
+
+    /// The object must have no value, and room for the pointer's type.
+    fn attach(&self, pointer: Box<dyn AnyPointer>) {
+        identity::remember(pointer.address(), self);
+        let (object, session) = (self.address(), Cell::new(None));
+        let share = Share {
+            pointer,
+            object,
+            session,
+        };
+        self.header().links.borrow_mut().share = Some(Rc::new(share));
+        self.header().state.set(State::Shared);
+    }
+
+    fn share(&self) -> Option<Rc<Share>> {
+        self.header().links.borrow().share.clone()
+    }
+
+    /// The object's pointer. An ordinary object moves its value into a new one.
+    pub(crate) fn pointer<P: Pointer>(&self) -> Result<P> {
+        let (name, wanted) = (self.class_name(), P::KIND);
+        let refuse = |why: &str| {
+            let message = format!("the engine needs this {name} in an `{wanted}`, but {why}");
+            Err(Error::of(ErrorKind::Type, message))
+        };
+        if !self.holds::<P::Value>() {
+            return refuse("such a pointer cannot hold a derived class");
+        }
+        match self.state() {
+            State::Lent => return refuse("it is only lent"),
+            State::Shared => {}
+            _ => self.attach(Box::new(P::wrap(self.take()?))),
+        }
+        let share = self.share().ok_or_else(|| self.refusal())?;
+        let Some(pointer) = (&*share.pointer as &dyn Any).downcast_ref::<P>().cloned() else {
+            return refuse(&format!("it is already in an `{}`", share.pointer.kind()));
+        };
+        self.anchor();
+        Ok(pointer)
+    }
+
+    /// Fails if a call from a script has locked `pointer`, so that Rust would deadlock on it.
+    pub(crate) fn check_unlocked<P: Pointer>(pointer: &P) -> Result<()> {
+        match P::BLOCKS
+            .then(|| identity::find(pointer.address()))
+            .flatten()
+        {
+            Some(object) if object.has_session() => Err(object.refusal()),
+            _ => Ok(()),
+        }
+    }
+
+    /// How many counts on its pointer others hold.
+    pub(crate) fn foreign_count(&self) -> usize {
+        self.share().map_or(0, |it| it.pointer.strong_count() - 1)
+    }
+
+    pub(super) fn has_session(&self) -> bool {
+        self.share().is_some_and(|it| it.session().is_some())
+    }
+
+    /// Lets go of the pointer. The caller holds a count on the object.
+    pub(super) fn detach(&self) {
+        let share = self.header().links.borrow_mut().share.take();
+        identity::release(self);
+        drop(share);
+    }
+
+    /// Claims the value behind the pointer, exclusively for a write. For any other kind of
+    /// object it says why the ordinary claim failed.
+    #[cold]
+    pub(super) fn claim_shared(
+        &self,
+        intent: Intent,
+    ) -> Result<(NonNull<dyn Any>, Claim<'static>)> {
+        let share = self.share().ok_or_else(|| self.refusal())?;
+        let (storage, value) = match share.session() {
+            Some(_) if intent == Intent::Write => return Err(self.refusal()),
+            Some(session) => session,
+            None => share.open(intent).map_err(|why| self.denied(&why))?,
+        };
+        let flag = &storage.header().flag;
+        let claim = if intent == Intent::Write {
+            flag.exclude()
+        } else {
+            flag.share()
+        };
+        let claim = claim.ok_or_else(|| self.refusal())?;
+        // SAFETY: the flag is the storage's own.
+        Ok((value, unsafe { claim.kept_by(storage.clone()) }))
+    }
+
+    fn denied(&self, why: &Denied) -> Error {
+        let (name, seconds) = (self.class_name(), PATIENCE.as_secs());
+        let (kind, what) = match why {
+            Denied::Borrowed => (
+                ErrorKind::Borrow,
+                "is already borrowed by the engine".into(),
+            ),
+            Denied::Locked => (
+                ErrorKind::Borrow,
+                format!(
+                    "stayed locked for {seconds} s: the engine holds its mutex around this \
+                     call, or another thread does"
+                ),
+            ),
+            Denied::Poisoned => (
+                ErrorKind::Other,
+                "is poisoned: a thread panicked while it held the mutex".into(),
+            ),
+        };
+        Error::of(kind, format_args!("this {name} {what}"))
+    }
+}
