@@ -12,6 +12,7 @@
 
 mod api;
 mod collect;
+mod context;
 mod convert;
 mod error;
 mod export;
@@ -125,6 +126,7 @@ pub mod __private {
     pub use crate::api::registry::Registration;
     pub use crate::api::*;
     pub use crate::collect::{Probe, TraceNone, TraceOwn};
+    pub use crate::context::{Context, Supplied};
     pub use crate::convert::*;
     pub use crate::export::*;
     pub use crate::script::{Argument, In, Out, Sink};

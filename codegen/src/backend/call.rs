@@ -85,7 +85,8 @@ impl Scope<'_> {
                 quote!(#local.pass()?)
             }
         });
-        let passes = passes.collect();
+        let mut passes = passes.collect();
+        loads.extend(self.supply(&quote!(call.this()), &callable.contexts, &mut passes));
         (loads, passes)
     }
 
@@ -115,7 +116,8 @@ impl Scope<'_> {
     pub fn declared(self, decl: &Decl, signature: &str, callable: &Callable) -> TokenStream {
         let result = callable.result.as_ref().map(|it| self.model.spell_type(it));
         let result = result.as_deref().unwrap_or("void");
-        origin(decl, &format!("{result} {signature}"))
+        let contexts = super::context::annotation(&callable.contexts);
+        origin(decl, &format!("{result} {signature}{contexts}"))
     }
 
     /// Writes `result`, and then the `out` and `inout` parameters in their order.

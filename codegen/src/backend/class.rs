@@ -128,7 +128,8 @@ impl Scope<'_> {
         // The class may implement an interface by its trait, or by methods of its own.
         let is_interface = matches!(self.model[member.first].kind, ItemKind::Interface(_));
         let interface = is_interface.then(|| self.path(member.first)).into_iter();
-        let (lend, passes) = lend(&member.callable);
+        let (mut lend, mut passes) = lend(&member.callable);
+        lend.extend(self.supply(&quote!(target), &member.callable.contexts, &mut passes));
         let signature = self.label(id, &member.callable.signature);
         let origin = self.declared(member.decl, &signature, &member.callable);
         let body = quote! {

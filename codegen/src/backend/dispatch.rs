@@ -32,9 +32,7 @@ impl Virtual<'_> {
 }
 
 fn accessors(field: &Field) -> Vec<Virtual<'_>> {
-    let Some((slot, setter)) =
-        (field.computed.as_ref()).and_then(|it| Some((it.slot?, &it.setter)))
-    else {
+    let Some((slot, own)) = (field.computed.as_ref()).and_then(|it| Some((it.slot?, it))) else {
         return Vec::new();
     };
     let accessor = |role, name: &str, params, result: Option<Type>| Virtual {
@@ -44,6 +42,12 @@ fn accessors(field: &Field) -> Vec<Virtual<'_>> {
         is_const: result.is_some(),
         callable: Callable {
             signature: field.decl.name.script.clone(),
+            contexts: if result.is_some() {
+                &own.contexts
+            } else {
+                &own.setter_contexts
+            }
+            .clone(),
             params,
             result,
             ..Callable::default()
@@ -61,7 +65,7 @@ fn accessors(field: &Field) -> Vec<Virtual<'_>> {
     value.decl.name.rust = "value".into();
     let getter = &field.decl.name.rust;
     let getter = accessor("getter", getter, Vec::new(), Some(field.ty.clone()));
-    let setter = setter.as_ref();
+    let setter = own.setter.as_ref();
     let setter = setter.map(|name| accessor("setter", name, vec![value], None));
     [getter].into_iter().chain(setter).collect()
 }

@@ -83,9 +83,13 @@ impl Writer<'_> {
                 code.glue.extend(codecs(&tag, &path));
                 code
             }
-            (_, kind @ (ItemKind::Function(_) | ItemKind::Const { .. })) => {
+            (
+                _,
+                kind @ (ItemKind::Function(_) | ItemKind::Variable(_) | ItemKind::Const { .. }),
+            ) => {
                 let entry = match kind {
                     ItemKind::Function(_) => quote!(p::Item::Function(&#table)),
+                    ItemKind::Variable(_) => quote!(p::Item::Variable(&#table)),
                     _ => quote!(p::Item::Constant(&#table)),
                 };
                 let (item, submit) = (

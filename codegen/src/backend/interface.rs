@@ -1,7 +1,7 @@
 //! Interfaces, which become traits.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 
 use super::Code;
 use super::call::inputs;
@@ -63,7 +63,14 @@ impl Scope<'_> {
                 result,
                 ..
             } = self.signature(&member.callable);
-            quote!(#docs fn #name(&#mutable self #(, #names: #types)*) -> #result;)
+            let contexts = member.callable.contexts.iter().map(|it| {
+                let (name, ty) = (
+                    format_ident!("__context{}", it.position),
+                    self.context_type(it),
+                );
+                quote!(#name: &#mutable #ty)
+            });
+            quote!(#docs fn #name(&#mutable self #(, #contexts)* #(, #names: #types)*) -> #result;)
         });
         let colon = interface.bases.first().map(|_| quote!(:));
         let bases = interface.bases.iter().map(|&it| self.path(it));
@@ -80,11 +87,14 @@ impl Scope<'_> {
         };
         if self.export.is_some() {
             // The trait is the user's, so its signatures are not the dispatcher's.
-            let (lend, passes) = super::class::lend(&member.callable);
+            let (mut lend, mut passes) = super::class::lend(&member.callable);
+            lend.extend(self.supply(&quote!(target), &member.callable.contexts, &mut passes));
             let call = quote!(#path::#name(#this #(, #passes)*));
             return self.slot(member, &quote!(#lend p::owned(#call)));
         }
-        let locals = inputs(&member.callable).map(|it| it.0);
-        self.slot(member, &quote!(#path::#name(#this #(, #locals)*)))
+        let locals = inputs(&member.callable).map(|(local, _)| quote!(#local));
+        let mut passes = locals.collect();
+        let finds = self.supply(&quote!(target), &member.callable.contexts, &mut passes);
+        self.slot(member, &quote!(#finds #path::#name(#this #(, #passes)*)))
     }
 }

@@ -4,9 +4,12 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::call::Callee;
+use super::context::annotation;
 use super::scope::Scope;
 use super::text::{about, ident, member, origin};
-use crate::model::{Accessors, Field, ItemId, ItemKind, Method, Receiver, Slot, Type};
+use crate::model::{
+    Accessors, Callable, Context, Field, ItemId, ItemKind, Method, Receiver, Slot, Type,
+};
 
 /// How a method's receiver is obtained from a `This` or a `Target`.
 pub(super) fn access(method: &Method) -> &'static str {
@@ -22,7 +25,11 @@ impl Scope<'_> {
     pub fn field_origin(self, owner: ItemId, field: &Field) -> TokenStream {
         let label = self.label(owner, &field.decl.name.script);
         let ty = self.model.spell_type(&field.ty);
-        origin(&field.decl, &format!("{ty} {label}"))
+        let contexts = field.computed.as_ref().map(|it| annotation(&it.contexts));
+        origin(
+            &field.decl,
+            &format!("{ty} {label}{}", contexts.unwrap_or_default()),
+        )
     }
 
     /// An entry of a list of `Field`s.
@@ -40,10 +47,34 @@ impl Scope<'_> {
             Some(slot) => self.virtual_accessors(owner, field, accessors, slot),
             None => self.plain_accessors(owner, field, accessors),
         };
-        let set = set.map_or(quote!(None), |it| quote!(Some(|this, value| #it)));
-        let rust = self.rust(&field.ty);
-        let access = quote!(p::Computed::<#tag, #rust>::new(|this| #get, #set));
+        let access = self.computed(&field.ty, &get, set);
         quote!(#origin p::Field::computed(#about, &#access))
+    }
+
+    /// A `Computed` with these bodies.
+    pub fn computed(self, ty: &Type, get: &TokenStream, set: Option<TokenStream>) -> TokenStream {
+        let set = set.map_or(quote!(None), |it| quote!(Some(|this, value| #it)));
+        let (tag, rust) = (self.tag(ty), self.rust(ty));
+        quote!(p::Computed::<#tag, #rust>::new(|this| #get, #set))
+    }
+
+    /// The body that calls the user's getter or setter.
+    pub fn accessor(
+        self,
+        function: &TokenStream,
+        receiver: Option<TokenStream>,
+        contexts: &[Context],
+        is_setter: bool,
+    ) -> TokenStream {
+        let mut arguments = Vec::from_iter(is_setter.then(|| quote!(p::lent(value).pass()?)));
+        let finds = self.supply(&quote!(this), contexts, &mut arguments);
+        let arguments = receiver.into_iter().chain(arguments);
+        let call = quote!(p::owned(#function(#(#arguments),*)));
+        if finds.is_empty() {
+            call
+        } else {
+            quote!({ #finds let result = #call; result })
+        }
     }
 
     fn plain_accessors(
@@ -58,10 +89,20 @@ impl Scope<'_> {
             setter.map(|it| self.associated(owner, it)),
             self.path(owner),
         );
-        let get = quote!(p::owned(#getter(this.shared::<#owner>()?.pass()?)));
+        let this = |access| Some(quote!(this.#access::<#owner>()?.pass()?));
+        let get = self.accessor(&getter, this(ident("shared")), &accessors.contexts, false);
         let set = setter.map(|setter| {
-            let this = quote!(this.exclusive::<#owner>()?.pass()?);
-            quote!(p::owned(#setter(#this, p::lent(value).pass()?)))
+            let access = if accessors.setter_is_const {
+                "shared"
+            } else {
+                "exclusive"
+            };
+            self.accessor(
+                &setter,
+                this(ident(access)),
+                &accessors.setter_contexts,
+                true,
+            )
         });
         (get, set)
     }
@@ -122,7 +163,21 @@ impl Scope<'_> {
             _ => "method",
         };
         let signature = self.label(owner, &callable.signature);
-        let body = self.thunk(decl, &signature, callable, callee);
+        let body = if method.slot.is_some() {
+            // Each implementation takes its own contexts, and a script's override takes none.
+            let contexts = Vec::new();
+            self.thunk(
+                decl,
+                &signature,
+                &Callable {
+                    contexts,
+                    ..callable.clone()
+                },
+                callee,
+            )
+        } else {
+            self.thunk(decl, &signature, callable, callee)
+        };
         self.function(kind, decl, &signature, callable, &body)
     }
 }

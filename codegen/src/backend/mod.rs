@@ -7,11 +7,13 @@
 mod call;
 mod callback;
 mod class;
+mod context;
 mod dispatch;
 mod enumeration;
 mod exception;
 mod export;
 mod hygiene;
+mod id;
 mod interface;
 mod member;
 mod module;
@@ -24,6 +26,7 @@ mod tests;
 mod text;
 mod types;
 mod value;
+mod variable;
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -24,6 +24,7 @@ pub(super) fn root(model: &Model, plain: &[bool], root: ModuleId) -> TokenStream
         pub fn module() -> ::yaga::Module { __yaga::MODULE.module() }
     }];
     scope.add_aliases(root, &mut items);
+    items.extend(scope.context_aliases(root));
     items.extend(scope.contents(root));
     let allow = allow();
     quote!(#(#allow #items)*)
@@ -91,6 +92,7 @@ impl Scope<'_> {
                 Code::default()
             }
             ItemKind::Typedef(ty) => self.typedef(id, ty),
+            ItemKind::Struct(it) if it.opaque => self.opaque(id, it),
             ItemKind::Struct(it) => self.structure(id, it),
             ItemKind::Exception(it) => self.exception(id, it),
             ItemKind::Enum(it) => self.enumeration(id, it),
@@ -100,7 +102,7 @@ impl Scope<'_> {
             ItemKind::Interface(it) => self.interface(id, it),
             ItemKind::Callback(it) => self.callback(id, it),
             ItemKind::Function(it) => self.free_function(id, it),
-            ItemKind::Variable(_) => unreachable!("the checker refuses it"),
+            ItemKind::Variable(it) => self.variable(id, it),
             ItemKind::ErrorSet(it) => self.error_set(id, it),
         }
     }
@@ -113,14 +115,12 @@ impl Scope<'_> {
             ItemKind::Enum(_) | ItemKind::Bitmask(_) => quote!(Enumeration),
             ItemKind::Class(_) | ItemKind::Interface(_) => quote!(Class),
             ItemKind::Function(_) => quote!(Function),
+            ItemKind::Variable(_) => quote!(Variable),
             ItemKind::Typedef(Type::Named(target)) => {
                 let (about, target) = (about(&self.model[id].decl), self.entry(*target)?);
                 return Some(quote!(p::Item::Alias(&#about, &#target)));
             }
-            ItemKind::Typedef(_)
-            | ItemKind::Callback(_)
-            | ItemKind::Variable(_)
-            | ItemKind::ErrorSet(_) => return None,
+            ItemKind::Typedef(_) | ItemKind::Callback(_) | ItemKind::ErrorSet(_) => return None,
         };
         let table = self.table(id);
         Some(quote!(p::Item::#kind(&#table)))

@@ -124,10 +124,10 @@ impl Scope<'_> {
     }
 
     /// The tag of any record, and its `Trace`.
-    fn record(self, id: ItemId) -> Code {
+    pub fn record(self, id: ItemId) -> Code {
         let (tag, table, path) = (self.tag_of(id), self.whole_table(id), self.path(id));
         let declare_tag = self.declare_tag(id);
-        let is_struct = matches!(self.model[id].kind, ItemKind::Struct(_));
+        let is_struct = matches!(self.model[id].kind, ItemKind::Struct(_)) && !self.is_opaque(id);
         let is_plain = self.plain[id.0];
         let trace = (!is_plain && !self.is_bound(id)).then(|| {
             quote!(impl ::yaga::Trace for #path {
@@ -202,7 +202,7 @@ impl Scope<'_> {
         quote!({ #(#names: #values),* })
     }
 
-    fn declare_fields(self, fields: &[Field], visibility: &TokenStream) -> TokenStream {
+    pub fn declare_fields(self, fields: &[Field], visibility: &TokenStream) -> TokenStream {
         let fields = stored(fields).map(|field| {
             let (docs, name) = (docs(&field.decl), ident(&field.decl.name.rust));
             let ty = self.public().rust(&field.ty);

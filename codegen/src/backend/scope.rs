@@ -29,7 +29,7 @@ impl Scope<'_> {
     }
 
     /// The prefix that leads to the last of `target`, a chain like [`Self::modules`].
-    fn route(self, target: &[ModuleId]) -> TokenStream {
+    pub fn route(self, target: &[ModuleId]) -> TokenStream {
         let pairs = self.modules.iter().zip(target);
         let shared = pairs.take_while(|(a, b)| a == b).count();
         let levels = self.modules.len() - shared + usize::from(self.is_glue);
@@ -64,7 +64,9 @@ impl Scope<'_> {
         }
         match &self.model[item].kind {
             _ if self.bound_type(item).is_some() => self.at_root(item, &self.alias(item)),
-            ItemKind::Class(_) | ItemKind::Function(_) => self.at_root(item, &self.name(item)),
+            ItemKind::Class(_) | ItemKind::Function(_) | ItemKind::Variable(_) => {
+                self.at_root(item, &self.name(item))
+            }
             _ => self.beside(item, &self.model[item].decl.name.rust),
         }
     }

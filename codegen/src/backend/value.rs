@@ -87,7 +87,7 @@ impl Scope<'_> {
                 Some(quote!(<#tokens as Default>::default()))
             }
             Type::Boxed(inner) => self.type_default(inner).map(|it| quote!(Box::new(#it))),
-            Type::Named(item) if self.bound_type(*item).is_some() => {
+            Type::Named(item) if self.bound_type(*item).is_some() && !self.is_opaque(*item) => {
                 let tag = self.tag_of(*item);
                 Some(match &self.model[*item].kind {
                     ItemKind::Enum(it) => self.enumerator(*item, it.default),

@@ -28,9 +28,10 @@ const OURS: &[&str] = &[
     "strings",
     "untagged",
     "rest",
+    "context",
+    "opaque",
     "global",
 ];
-const PLANNED: &[&str] = &["context", "opaque"];
 /// Other tools' annotations that only look like a misspelling of ours.
 const FOREIGN: &[&str] = &[
     "same", "safe", "string", "test", "reset", "content", "values", "must",
@@ -46,16 +47,14 @@ impl Checker<'_> {
     pub(super) fn expect_annotations(&mut self, all: &[Annotation], allowed: &[&str]) {
         for annotation in all {
             let (name, span) = (annotation.name.text.as_str(), annotation.name.span);
-            let known = || [STANDARD, OURS, PLANNED].into_iter().flatten().copied();
+            let known = || [STANDARD, OURS].into_iter().flatten().copied();
             if allowed.contains(&name) || matches!(name, "name" | "deprecated") {
                 continue;
             }
             if !self.is_honoured(name) || FOREIGN.contains(&name) {
                 continue;
             }
-            if PLANNED.contains(&name) {
-                self.error(span, format!("`@{name}` is not supported yet"));
-            } else if known().any(|it| it == name) {
+            if known().any(|it| it == name) {
                 self.report(Diagnostic::warning(
                     span,
                     format!("`@{name}` has no effect here"),

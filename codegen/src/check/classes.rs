@@ -212,7 +212,7 @@ impl Checker<'_> {
             );
         }
         self.expect_modifiers(&written.modifiers, &[], "a constructor");
-        self.expect_annotations(&member.annotations, &["rust"]);
+        self.expect_annotations(&member.annotations, &["rust", "context"]);
         if let Some(param) = written
             .params
             .iter()
@@ -320,7 +320,11 @@ impl Checker<'_> {
         new.decl.name = first.decl.name.clone();
         let contexts = new.computed.take().unwrap_or_default().contexts;
         let computed = first.computed.clone();
-        let computed = computed.map(|it| Accessors { contexts, ..it });
+        let computed = computed.map(|it| Accessors {
+            setter_contexts: contexts.clone(),
+            contexts,
+            ..it
+        });
         table.members.fields.push(Field { computed, ..new });
     }
 

@@ -67,13 +67,7 @@ impl<'a> Checker<'a> {
                 DeclKind::Operation(it) if it.kind == OperationKind::Function && !in_type => {
                     Sort::Function
                 }
-                DeclKind::Field(it) if it.attribute && !in_type => {
-                    self.error(
-                        decl.name.span,
-                        "an attribute of a module is not supported yet",
-                    );
-                    Sort::Variable
-                }
+                DeclKind::Field(it) if it.attribute && !in_type => Sort::Variable,
                 _ => {
                     self.collect_other(decl, scope, state);
                     continue;
@@ -206,7 +200,7 @@ impl<'a> Checker<'a> {
             self.model[id].decl = self.describe(&name, "", &[], position(&self.model[id]), GLOBAL);
         }
         for &(decl, id) in openings {
-            self.expect_annotations(&decl.annotations, &["global"]);
+            self.expect_annotations(&decl.annotations, &["global", "context"]);
             if self.flag(&decl.annotations, "global", GLOBAL) {
                 self.model[id].is_global = true;
                 if self.model[id].parent.is_some() {
@@ -250,7 +244,13 @@ impl<'a> Checker<'a> {
         } else {
             outer
         };
-        let contexts = self.contexts(&decl.annotations, &state.contexts);
+        // An interface's contexts change its trait, so it has only those that are written on it.
+        let around = if sort == Sort::Interface {
+            &[]
+        } else {
+            &state.contexts[..]
+        };
+        let contexts = self.contexts(&decl.annotations, around);
         self.entries.push(Entry {
             decl,
             sort,

@@ -31,11 +31,8 @@ impl Checker<'_> {
         contexts
     }
 
-    /// The contexts of a member of `owner`. Nothing implements an interface's own members.
+    /// The contexts of a member of `owner`.
     pub(super) fn member_contexts(&mut self, all: &[Annotation], owner: ItemId) -> Vec<Context> {
-        if self.sort(owner) == Sort::Interface {
-            return Vec::new();
-        }
         self.contexts(all, &self.entries[owner.0].contexts.clone())
     }
 
@@ -86,6 +83,14 @@ impl Checker<'_> {
             it.rust_path = Some(format!("self::{}", Case::Camel.apply(&self.flat_name(id))));
         }
         for member in self.entries[id.0].body() {
+            if let DeclKind::Field(ast::Field {
+                default: Some(default),
+                ..
+            }) = &member.kind
+            {
+                let message = "only Rust makes an `@opaque` struct, so this default has no effect";
+                self.report(Diagnostic::warning(default.span, message));
+            }
             if matches!(&member.kind, DeclKind::Operation(_)) && member.name.text == "==" {
                 let message = "an `@opaque` struct is equal by value, and cannot declare `==`";
                 self.error(member.name.span, message);
@@ -142,6 +147,8 @@ impl Checker<'_> {
                 set_raises: self.raises(id, &written.set_raises),
                 slot: None,
                 contexts: self.entries[id.0].contexts.clone(),
+                setter_contexts: self.entries[id.0].contexts.clone(),
+                setter_is_const: false,
             }),
         }
     }

@@ -109,6 +109,10 @@ impl Checker<'_> {
         }));
         self.add_bare_references(&mut lacks_default);
         for item in &mut self.model.items {
+            if matches!(&item.kind, ItemKind::Struct(it) if it.opaque) {
+                // It has no default, so its fields need none.
+                continue;
+            }
             let is_untagged = matches!(&item.kind, ItemKind::DataEnum(it) if it.untagged);
             if is_generated(&item.kind) {
                 rewrite(&mut item.kind, |ty| {

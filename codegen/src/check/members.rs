@@ -141,13 +141,14 @@ impl Checker<'_> {
             let error = Diagnostic::error(span, "an interface cannot have a plain field");
             self.report(error.help("declare it as an `attribute`"));
         }
-        let allowed = ["computed", "optional", "default", "external"];
-        self.expect_annotations(
-            annotations,
-            &allowed[usize::from(sort == Sort::Exception)..],
-        );
         let computed = written.attribute
             || (sort != Sort::Exception && self.flag(annotations, "computed", scope));
+        let allowed = ["computed", "optional", "default", "external", "context"];
+        self.expect_annotations(
+            annotations,
+            &allowed[usize::from(sort == Sort::Exception)..allowed.len() - usize::from(!computed)],
+        );
+        let contexts = self.member_contexts(annotations, owner);
         let Stored { ty, default } = if computed || sort == Sort::Class {
             if written.default.is_some() || self.annotation(annotations, "default").is_some() {
                 let what = if computed {
@@ -178,7 +179,9 @@ impl Checker<'_> {
                 get_raises: self.raises(owner, &written.get_raises),
                 set_raises: self.raises(owner, &written.set_raises),
                 slot: (sort == Sort::Interface).then_some(Slot { owner, index }),
-                contexts: self.member_contexts(annotations, owner),
+                setter_contexts: contexts.clone(),
+                contexts,
+                setter_is_const: self.is_opaque(owner),
             }),
         };
         if let Some(path) = written.set_raises.first().filter(|_| field.readonly) {
@@ -206,17 +209,21 @@ impl Checker<'_> {
         let is = |modifier| has(&written.modifiers, modifier);
         let is_static = is(Modifier::Static) && sort != Sort::Interface;
         let (what, modifiers, allowed): (_, &[_], &[_]) = match sort {
-            _ if is_static => ("a static method", &[Modifier::Static], &["rust"]),
+            _ if is_static => ("a static method", &[Modifier::Static], &["rust", "context"]),
             Sort::Interface => (
                 "an interface's method",
                 &[Modifier::Const, Modifier::Virtual],
-                &[],
+                &["context"],
             ),
-            Sort::Struct => ("a struct's method", &[Modifier::Const], &["rust"]),
+            Sort::Struct => (
+                "a struct's method",
+                &[Modifier::Const],
+                &["rust", "context"],
+            ),
             _ => (
                 "a method",
                 &[Modifier::Const, Modifier::Virtual, Modifier::Override],
-                &["rust", "reentrant"],
+                &["rust", "reentrant", "context"],
             ),
         };
         self.expect_modifiers(&written.modifiers, modifiers, what);

@@ -178,18 +178,19 @@ impl Checker<'_> {
                 decl, sort, scope, ..
             } = self.entries[id.0];
             let allowed: &[&str] = match sort {
-                Sort::Class => &["rust", "display", "save"],
+                Sort::Class => &["rust", "display", "save", "context"],
                 Sort::Enum | Sort::DataEnum => {
                     &["rust", "display", "bit_bound", "strings", "untagged"]
                 }
                 Sort::Union => &["rust", "display", "strings", "untagged"],
-                Sort::Struct => &["rust", "display"],
+                Sort::Struct => &["rust", "display", "context", "opaque"],
                 Sort::Bitmask | Sort::Bitset => &["bit_bound"],
                 Sort::Typedef if super::types::is_native(decl) => &["rust"],
                 Sort::Typedef => &["default", "external"],
-                Sort::Function => &["rust"],
-                Sort::Variable => &["optional"],
-                Sort::Const | Sort::Exception | Sort::Interface | Sort::Callback => &[],
+                Sort::Function => &["rust", "context"],
+                Sort::Variable => &["optional", "context"],
+                Sort::Interface => &["context"],
+                Sort::Const | Sort::Exception | Sort::Callback => &[],
             };
             self.expect_annotations(&decl.annotations, allowed);
             let position = self.model[id]

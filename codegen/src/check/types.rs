@@ -296,13 +296,13 @@ impl Checker<'_> {
                     .annotation(&self.entries[id.0].decl.annotations, "rust")
                     .is_some();
                 matches!(self.sort(id), Sort::Enum | Sort::Bitmask) && !foreign
+                    || self.is_opaque(id)
             }
             _ => false,
         };
         if !allowed {
             let message = format!("`{}` cannot be a map's key", self.model.spell_type(&key));
-            let help =
-                "a key is an integer, bool, char, string, bitmask, or enum without data or `@rust`";
+            let help = "a key is an integer, bool, char, string, bitmask, `@opaque` struct, or enum without data or `@rust`";
             self.report(Diagnostic::error(written.span, message).help(help));
         }
         allowed.then_some(key)

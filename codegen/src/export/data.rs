@@ -52,13 +52,14 @@ impl Reader {
 
     pub(super) fn structure(&mut self, options: &Options, item: &ItemStruct) -> syn::Result<()> {
         let allowed = [
-            "value", "error", "flags", "module", "name", "remote", "display", "save", "within",
+            "value", "opaque", "error", "flags", "module", "name", "remote", "display", "save",
+            "within",
         ];
         options.expect("a struct", &allowed)?;
         concrete(&item.generics, false)?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         let path = self.begin_type(options, &item.ident, &item.vis)?;
-        let kind = match options.one_of(&["value", "error", "flags", "save"])? {
+        let kind = match options.one_of(&["value", "opaque", "error", "flags", "save"])? {
             Some("flags") => {
                 let flag = |name| Flag {
                     decl: named(name, Position::Flag),
@@ -70,6 +71,15 @@ impl Reader {
                 })
             }
             Some("value") => ItemKind::Struct(record(self.fields(&item.fields, Holder::Value)?)),
+            Some("opaque") => {
+                for field in &item.fields {
+                    Options::of(&field.attrs, "an opaque struct's field", &[])?;
+                }
+                ItemKind::Struct(Struct {
+                    opaque: true,
+                    ..Struct::default()
+                })
+            }
             Some("error") => {
                 let fields = self.fields(&item.fields, Holder::Error)?;
                 if fields.len() < item.fields.len() {

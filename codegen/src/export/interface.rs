@@ -10,7 +10,8 @@ use super::types::{concrete, opaque};
 use super::{Reader, each, fail};
 use crate::language::Position;
 use crate::model::{
-    Accessors, Decl, Field, Interface, ItemId, ItemKind, Members, Method, Receiver, Slot, Tokens,
+    Accessors, Context, Decl, Field, Interface, ItemId, ItemKind, Members, Method, Receiver, Slot,
+    Tokens,
 };
 
 /// Supertraits that are no interfaces.
@@ -23,35 +24,49 @@ pub(super) struct Gathered {
     pub names: Names,
     overrides: Vec<Method>,
     /// Each with the name of its field.
-    setters: Vec<(String, Ident)>,
+    setters: Vec<(String, Setter)>,
+}
+
+struct Setter {
+    ident: Ident,
+    contexts: Vec<Context>,
+    is_const: bool,
 }
 
 impl Gathered {
     pub fn finish(mut self) -> syn::Result<Members> {
-        each(self.setters, |(name, setter)| {
-            let mut fields = self.members.fields.iter_mut();
-            let is_its =
-                |it: &Decl| it.name.script == name || it.name.rust.trim_start_matches("r#") == name;
-            let Some(field) = fields.find(|it| is_its(&it.decl)) else {
-                let message = format!(
-                    "a setter needs its getter: put `#[script(getter)]` on `fn {name}` in this block"
-                );
-                return fail(setter, message);
-            };
-            field.readonly = false;
-            match field
-                .computed
-                .get_or_insert_default()
-                .setter
-                .replace(setter.to_string())
-            {
-                Some(first) => fail(
-                    setter,
-                    format!("`{first}` already sets `{name}`: remove one"),
-                ),
-                None => Ok(()),
-            }
-        })?;
+        each(
+            self.setters,
+            |(
+                name,
+                Setter {
+                    ident: setter,
+                    contexts,
+                    is_const,
+                },
+            )| {
+                let mut fields = self.members.fields.iter_mut();
+                let is_its = |it: &Decl| {
+                    it.name.script == name || it.name.rust.trim_start_matches("r#") == name
+                };
+                let Some(field) = fields.find(|it| is_its(&it.decl)) else {
+                    let message = format!(
+                        "a setter needs its getter: put `#[script(getter)]` on `fn {name}` in this block"
+                    );
+                    return fail(setter, message);
+                };
+                field.readonly = false;
+                let accessors = field.computed.get_or_insert_default();
+                (accessors.setter_contexts, accessors.setter_is_const) = (contexts, is_const);
+                match accessors.setter.replace(setter.to_string()) {
+                    Some(first) => fail(
+                        setter,
+                        format!("`{first}` already sets `{name}`: remove one"),
+                    ),
+                    None => Ok(()),
+                }
+            },
+        )?;
         self.members.methods.append(&mut self.overrides);
         Ok(self.members)
     }
@@ -149,7 +164,7 @@ impl Reader {
             let name = name
                 .strip_prefix("set_")
                 .or(options.has("name").then_some(name));
-            let is_fit = written.receiver == Receiver::Exclusive
+            let is_fit = written.receiver != Receiver::Static
                 && !written.is_reentrant
                 && written.inputs.len() == 1
                 && written.success().is_none();
@@ -159,7 +174,12 @@ impl Reader {
                     "write a setter as `fn set_name(&mut self, value: T)`",
                 );
             };
-            all.setters.push((name.to_owned(), ident.clone()));
+            let setter = Setter {
+                ident: ident.clone(),
+                contexts: self.contexts(written),
+                is_const: written.receiver == Receiver::Shared,
+            };
+            all.setters.push((name.to_owned(), setter));
             return Ok(());
         }
         all.names.claim(&decl, ident)?;
@@ -178,7 +198,10 @@ impl Reader {
                 ty,
                 default: None,
                 readonly: true,
-                computed: Some(Accessors::default()),
+                computed: Some(Accessors {
+                    contexts: self.contexts(written),
+                    ..Accessors::default()
+                }),
             });
             return Ok(());
         }

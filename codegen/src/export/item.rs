@@ -12,13 +12,16 @@ use crate::model::{Function, ItemKind, Place, Receiver, Role, Tokens, Type, Valu
 
 impl Reader {
     pub(super) fn function(&mut self, options: &Options, item: &ItemFn) -> syn::Result<()> {
-        options.expect("a function", &["module", "name"])?;
+        options.expect("a function", &["module", "name", "getter", "setter"])?;
         let written = Written::read(&item.sig, false)?;
         if written.receiver != Receiver::Static {
             return fail(
                 &item.sig.ident,
                 "put `#[script_export]` on the whole `impl` block",
             );
+        }
+        if options.one_of(&["getter", "setter"])?.is_some() {
+            return self.variable(options, item, &written);
         }
         let decl = options.describe(&item.sig.ident, &item.attrs, Position::Other)?;
         let mut callable = self.callable(&decl.name.script, &written, false)?;
@@ -83,6 +86,7 @@ impl Reader {
             receiver: Receiver::Static,
             is_reentrant: false,
             inputs: inputs.collect(),
+            contexts: Vec::new(),
             output: &function.output,
         };
         for input in &written.inputs {

@@ -14,6 +14,7 @@ mod signature;
 #[cfg(test)]
 mod tests;
 mod types;
+mod variable;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};

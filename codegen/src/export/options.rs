@@ -40,11 +40,17 @@ impl Options {
 
     /// The `#[script]` options of a member, which is `what` and may have those in `allowed`.
     pub fn of(attributes: &[Attribute], what: &str, allowed: &[&str]) -> syn::Result<Self> {
+        let options = Self::read(attributes)?;
+        options.expect(what, allowed)?;
+        Ok(options)
+    }
+
+    /// Whatever `#[script]` options there are.
+    pub fn read(attributes: &[Attribute]) -> syn::Result<Self> {
         let mut options = Self::default();
         for attribute in attributes.iter().filter(|it| it.path().is_ident("script")) {
             attribute.parse_args_with(|input: ParseStream<'_>| options.extend(input))?;
         }
-        options.expect(what, allowed)?;
         Ok(options)
     }
 

@@ -8,7 +8,7 @@ use super::options::{Names, Options, named};
 use super::types::{bare, concrete, head, name_iterator, opaque, referent, success};
 use super::{Reader, each, fail};
 use crate::language::Position;
-use crate::model::{Callable, Direction, Param, Place, Receiver, Type};
+use crate::model::{Callable, Context, Direction, Param, Place, Receiver, Tokens, Type};
 
 /// A parameter as written.
 pub(super) struct Input<'a> {
@@ -22,6 +22,8 @@ pub(super) struct Written<'a> {
     pub receiver: Receiver,
     pub is_reentrant: bool,
     pub inputs: Vec<Input<'a>>,
+    /// The type of each context, and its place among the parameters after the receiver.
+    pub contexts: Vec<(&'a syn::Type, usize)>,
     pub output: &'a ReturnType,
 }
 
@@ -38,7 +40,7 @@ impl<'a> Written<'a> {
             let message = "a script cannot uphold a safety contract: export a safe wrapper";
             return fail(keyword, message);
         }
-        let (mut this, mut inputs) = (None, Vec::new());
+        let (mut this, mut inputs, mut contexts) = (None, Vec::new(), Vec::new());
         for (index, input) in signature.inputs.iter().enumerate() {
             match input {
                 FnArg::Receiver(it) => {
@@ -60,7 +62,9 @@ impl<'a> Written<'a> {
                         Pat::Ident(it) => Some(&it.ident),
                         _ => None,
                     };
-                    if is_member
+                    if let Some(ty) = context(it)? {
+                        contexts.push((ty, inputs.len() + contexts.len()));
+                    } else if is_member
                         && index == 0
                         && name.is_some_and(|it| it == "this" || it == "_this")
                     {
@@ -81,6 +85,7 @@ impl<'a> Written<'a> {
             receiver,
             is_reentrant,
             inputs,
+            contexts,
             output: &signature.output,
         })
     }
@@ -92,6 +97,26 @@ impl<'a> Written<'a> {
             ReturnType::Type(_, ty) => success(ty),
         }
     }
+}
+
+/// The type of the context that a parameter takes, if it is marked as one.
+fn context(parameter: &syn::PatType) -> syn::Result<Option<&syn::Type>> {
+    let options = Options::read(&parameter.attrs)?;
+    if !options.has("context") {
+        return Ok(None);
+    }
+    options.expect("a context", &["context"])?;
+    let syn::Type::Reference(reference) = bare(&parameter.ty) else {
+        return fail(
+            &parameter.ty,
+            "take a context as `&T`, `&mut T` or `&Handle<T>`",
+        );
+    };
+    // An engine may have a `Handle` of its own, but such an id is no context.
+    Ok(Some(match head(&reference.elem) {
+        Some((name, Some(inner))) if name == "Handle" => inner,
+        _ => &reference.elem,
+    }))
 }
 
 fn mutable(ty: &syn::Type) -> Option<&syn::Type> {
@@ -111,6 +136,14 @@ fn receiver(ty: &syn::Type) -> (Receiver, bool) {
 }
 
 impl Reader {
+    pub(super) fn contexts(&self, written: &Written<'_>) -> Vec<Context> {
+        let context = |&(ty, position)| Context {
+            ty: Tokens(self.detach(ty)),
+            position,
+        };
+        written.contexts.iter().map(context).collect()
+    }
+
     /// `is_open` says that a script can implement it, so that its values cross both ways.
     pub(super) fn callable(
         &self,
@@ -120,6 +153,7 @@ impl Reader {
     ) -> syn::Result<Callable> {
         let mut callable = Callable {
             signature: name.to_owned(),
+            contexts: self.contexts(written),
             ..Callable::default()
         };
         let mut names = Names::default();
@@ -221,7 +255,7 @@ impl Reader {
         let options = Options::bounded(
             input.attributes,
             "a parameter",
-            &["default", "inout", "name", "rest"],
+            &["context", "default", "inout", "name", "rest"],
         )?;
         options.one_of(&["rest", "default"])?;
         options.one_of(&["rest", "inout"])?;

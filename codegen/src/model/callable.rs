@@ -13,7 +13,7 @@ pub(crate) struct Callable {
     pub raises: Raises,
     /// For error messages, without `out` parameters: `heal(int32_t amount = 1)`.
     pub signature: String,
-    /// Ordered by position. Never on a callback, an operator or an interface's method.
+    /// Ordered by position. Never on a callback, or on an IDL's operator.
     pub contexts: Vec<Context>,
 }
 
@@ -24,7 +24,6 @@ pub(crate) struct Context {
     /// The type behind the reference. From an IDL it is a path, read in the top-level module.
     pub ty: Tokens,
     /// Its place among the Rust function's parameters, not counting the receiver.
-    #[expect(dead_code, reason = "checked, though no backend passes contexts")]
     pub position: usize,
 }
 

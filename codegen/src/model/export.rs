@@ -106,6 +106,8 @@ pub(crate) enum Role {
     Mapped(RustType),
     /// An error that scripts see as a kind and a message: each pattern with its kind.
     Failure(Vec<(Tokens, String)>),
+    /// The setter of a module's variable. Its getter is another export.
+    Setter,
     /// Another name for the type at its path.
     Alias,
     /// The description of the last of its modules. Its model is empty.

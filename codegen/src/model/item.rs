@@ -100,8 +100,11 @@ pub(crate) struct Accessors {
     pub set_raises: Raises,
     /// Set on an interface's attribute, and on the field by which a class implements it.
     pub slot: Option<Slot>,
-    /// What the getter takes, and the setter before its value.
+    /// The getter's.
     pub contexts: Vec<Context>,
+    pub setter_contexts: Vec<Context>,
+    /// Whether the setter takes `&self`, as that of an id does.
+    pub setter_is_const: bool,
 }
 
 #[derive(Debug, Default)]

@@ -36,7 +36,7 @@ pub(crate) enum Type {
         element: Box<Type>,
         len: usize,
     },
-    /// The key is `Bool`, `Int`, `Char`, `String`, or a generated plain enum or bitmask.
+    /// The key is `Bool`, `Int`, `Char`, `String`, an id, or a generated plain enum or bitmask.
     Map {
         key: Box<Type>,
         value: Box<Type>,

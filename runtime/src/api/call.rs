@@ -3,6 +3,7 @@
 use std::any::TypeId;
 
 use super::{ClassTag, EnumTag, Function, Route};
+use crate::context::Context;
 use crate::convert::{Held, Load, Made, Reentrant, Returned, Subject};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::script::{Args, Arguments, Native, Out, Shared, Write};
@@ -122,6 +123,11 @@ impl<'a> This<'a> {
         object.check_usable()?;
         let handle = Handle::from_raw(crate::handle::Raw::clone(object));
         Ok(Held::new(Reentrant::new(handle)))
+    }
+
+    /// The caller's context of type `T`.
+    pub fn context<T: 'static>(self) -> Result<Context<T>> {
+        Context::find(self.vm, None)
     }
 
     /// The value of an enum, which has no place to borrow from.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{About, Class, Enumeration, Function, Record};
+use super::{About, Class, Enumeration, Function, Record, Variable};
 use crate::Result;
 use crate::convert::Codec;
 use crate::script::{Out, Write};
@@ -70,6 +70,7 @@ pub enum Item {
     Module(&'static ModuleDef),
     Function(&'static Function),
     Constant(&'static Constant),
+    Variable(&'static Variable),
     Record(&'static Record),
     Enumeration(&'static Enumeration),
     Class(&'static Class),
@@ -93,6 +94,7 @@ impl Item {
             Self::Module(it) => &it.about,
             Self::Function(it) => &it.about,
             Self::Constant(it) => &it.about,
+            Self::Variable(it) => &it.field.about,
             Self::Record(it) => &it.about,
             Self::Enumeration(it) => &it.about,
             Self::Class(it) => &it.about,

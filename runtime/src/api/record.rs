@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::variant::Finish;
-use super::{About, BasePart, Field, Function, Item, Operator, Variant};
+use super::{About, BasePart, Field, Function, Identity, Item, Operator, Variant};
 use crate::convert::{Codec, DEEPEST_VALUE, Type, tag, too_deep, type_of};
 use crate::error::{Thrown, contain, suggestion};
 use crate::export::Nested;
@@ -51,6 +51,8 @@ pub struct Record {
     pub(crate) operators: &'static [Operator],
     pub(crate) nested: Nested,
     pub(crate) inline: Option<InlineOps>,
+    /// Set for an opaque struct.
+    pub(crate) identity: Option<Identity>,
     pub(crate) ty: fn() -> &'static dyn Type,
     pub(crate) codecs: [Codec; 3],
 }
@@ -109,6 +111,7 @@ impl Record {
             operators: &[],
             nested: Nested::new(&[]),
             inline: None,
+            identity: None,
             ty: type_of::<tag::Record<E>, E::Rust>,
             codecs: Codec::family::<tag::Record<E>, E::Rust>(),
         }
@@ -187,6 +190,8 @@ impl Record {
     pub(crate) fn emit(&'static self, value: &dyn Any, out: Out<'_>) -> Result<()> {
         if self.inline.is_some() {
             out.inline(self, value)
+        } else if let Some(identity) = self.identity {
+            self.emit_id(identity, value, out)
         } else {
             out.view(View::copy_of(self.ty(), value))
         }
@@ -218,7 +223,7 @@ impl Record {
     pub(crate) fn convert(&self, from: In<'_>, finish: Finish<'_>) -> Result<()> {
         let only = self.default_variant();
         match from.peek()? {
-            Peek::Map | Peek::Table if self.kind != RecordKind::Enum => {
+            Peek::Map | Peek::Table if self.kind != RecordKind::Enum && !self.is_opaque() => {
                 only.maker.with_default(&mut |value| {
                     crate::convert::nested(|| only.fill(value, from))?;
                     finish(value)
@@ -268,6 +273,9 @@ impl Record {
     }
 
     pub(crate) fn same(&self, a: &dyn Any, b: &dyn Any) -> bool {
+        if let Some(identity) = self.identity {
+            return (identity.same)(a, b);
+        }
         let Ok(variant) = self.variant_of(a) else {
             return false;
         };
@@ -299,6 +307,10 @@ impl Record {
 
     /// `Vec2(x=1.0, y=2.0)`, `Shape.Circle(radius=2.0)` or `Shape.Point`.
     pub(crate) fn show(&self, value: &dyn Any) -> Result<String> {
+        if let Some(identity) = self.identity {
+            let (name, hash) = (self.about.name.text, (identity.hash)(value));
+            return Ok(format!("<{name} {hash:#018x}>"));
+        }
         let variant = self.variant_of(value)?;
         let mut fields = Vec::new();
         for field in variant.stored() {

@@ -83,7 +83,7 @@ impl Registry {
                 self.add_codecs(class.pointers, root);
                 (&class.codecs, class.nested.items())
             }
-            Item::Function(_) | Item::Constant(_) | Item::Alias(..) => return,
+            Item::Function(_) | Item::Constant(_) | Item::Variable(_) | Item::Alias(..) => return,
         };
         self.add_codecs(codecs, root);
         nested.iter().for_each(|item| self.add(item, root));

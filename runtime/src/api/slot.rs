@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{About, Class, ClassTag};
+use crate::context::Context;
 use crate::convert::{Held, Reentrant, Subject};
 use crate::handle::{Handle, Raw, Ref, RefMut, State};
 use crate::script::{Argument, Callee, Shared, Sink, VmId};
@@ -313,6 +314,10 @@ impl<'a> Target<'a> {
 
     pub fn handle<T: 'static>(self) -> Result<Held<Subject, Reentrant<T>>> {
         Ok(Held::new(Reentrant::new(Handle::from_raw(self.0.clone()))))
+    }
+
+    pub fn context<T: 'static>(self) -> Result<Context<T>> {
+        Context::find(None, Some(self.0))
     }
 
     pub fn implementation<I: ?Sized + 'static>(self) -> Result<Ref<'a, I>> {

@@ -10,6 +10,7 @@ mod module;
 mod nested;
 mod part;
 mod value;
+mod variable;
 
 pub use kind::{Bound, ClassKind, Derives, Owner, ValueKind};
 pub use module::{Export, module};

@@ -90,6 +90,7 @@ impl Draft {
             let child = Item::Module(leak(child.finish(&path, flaws)));
             self.items.push((child, "a module".into()));
         }
+        super::variable::pair(path, &mut self.items, flaws);
         let mut names = Names::default();
         for (item, from) in &self.items {
             flaws.extend(names.claim(path, item.about(), from).err());

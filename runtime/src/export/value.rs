@@ -22,6 +22,12 @@ impl Table for Record {
                 "`{name}` has the base `{base}`, which is no struct: remove `base`"
             ));
         }
+        if let Some((record, _)) = base.take_if(|it| it.0.is_opaque()) {
+            let base = record.about.name.text;
+            flaws.push(format!(
+                "`{name}` has the base `{base}`, which is opaque: make it an ordinary field"
+            ));
+        }
         let mut own = Vec::new();
         if let Some((record, part)) = base {
             let fields = record.default_variant().stored();
@@ -47,7 +53,7 @@ impl Table for Record {
                 about.name.reserved = 0;
             }
         }
-        if self.kind != RecordKind::Struct {
+        if self.kind != RecordKind::Struct || self.is_opaque() {
             let mutators = members.methods.iter().filter(|it| it.mutates);
             flaws.extend(mutators.map(|it| {
                 let label = it.label();

@@ -67,6 +67,15 @@ impl Raw {
 
     /// Exposes `value` as an object until `body` returns.
     pub(super) fn lend<T: 'static, R>(value: &mut T, body: impl FnOnce(Self) -> R) -> R {
+        Self::lend_in(None, value, body)
+    }
+
+    /// The same, in the object of an earlier loan if nothing else remembers that one.
+    pub(crate) fn lend_in<T: 'static, R>(
+        spare: Option<Self>,
+        value: &mut T,
+        body: impl FnOnce(Self) -> R,
+    ) -> R {
         struct Loan(Raw);
         impl Drop for Loan {
             fn drop(&mut self) {
@@ -82,7 +91,8 @@ impl Raw {
                 }
             }
         }
-        let loan = Loan(Self::allocate::<T>(true));
+        let spare = spare.filter(|it| it.holds::<T>() && it.is_gone() && it.is_only_count());
+        let loan = Loan(spare.unwrap_or_else(|| Self::allocate::<T>(true)));
         let header = loan.0.header();
         header.value.set(NonNull::from(value));
         header.state.set(State::Lent);

@@ -157,6 +157,13 @@ impl Raw {
         Keep(ManuallyDrop::new(Self(self.0)))
     }
 
+    /// Whether nothing else refers to the object, even weakly.
+    pub(super) fn is_only_count(&self) -> bool {
+        let header = self.header();
+        let counts = [&header.handles, &header.keeps, &header.weaks].map(Cell::get);
+        counts == [1, 0, 1] && !header.homed.get()
+    }
+
     pub(crate) fn downgrade(&self) -> WeakRaw {
         increment(&self.header().weaks);
         WeakRaw(self.0)

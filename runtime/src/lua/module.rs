@@ -39,6 +39,7 @@ impl Declared {
     fn is_deferred(self) -> bool {
         match self {
             Self::Item(Item::Function(_)) => false,
+            Self::Item(Item::Variable(_)) => true,
             Self::Variant(record, _) if record.about.deprecated.is_some() => true,
             _ => self.about().deprecated.is_some(),
         }
@@ -161,6 +162,7 @@ impl Stack<'_> {
         if scope.defers() {
             self.push_table()?;
             self.add_fallback(table, scope)?;
+            self.guard_variables(table, module)?;
         }
         Ok(())
     }
@@ -184,6 +186,7 @@ impl Stack<'_> {
             Declared::Item(Item::Module(module)) => self.push_module(module),
             Declared::Item(Item::Function(function)) => self.push_native_function(function),
             Declared::Item(Item::Constant(constant)) => constant.get(self.out()),
+            Declared::Item(Item::Variable(variable)) => variable.get(self.vm.shared(), self.out()),
             Declared::Item(Item::Record(record)) => self.push_type(Type::Record(record)),
             Declared::Item(Item::Enumeration(enumeration)) => {
                 self.push_type(Type::Enumeration(enumeration))
@@ -222,6 +225,9 @@ impl Stack<'_> {
                 declared.iter().find(|it| it.about().name.is(name, LUA)),
                 scope,
             ) {
+                (Some(&found @ Declared::Item(Item::Variable(_))), _) => {
+                    stack.push_declared(found)?
+                }
                 (Some(&found), _) => {
                     stack.vm.shared().note_use(found.about());
                     stack.push_declared(found)?;

@@ -143,6 +143,7 @@ impl<'a> Write<'a> for Out<'a> {
     fn view(self, view: View) -> Result<()> {
         let stack = self.stack;
         match view.record() {
+            Some(record) if record.is_opaque() => return stack.push_id(record, view),
             Some(record) => stack.push_metatable_for(Type::Record(record))?,
             None if view.is_sequence() => stack.push_builtin(Builtin::Sequence),
             None if view.is_map() => stack.push_builtin(Builtin::Map),

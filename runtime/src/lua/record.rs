@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use super::LUA;
 use super::gate::{Kind, upvalue};
 use super::stack::Stack;
-use super::types::{Tables, Type};
+use super::types::{Meta, Tables, Type};
 use super::vault::Shelf;
 use crate::api::{Field, Record, RecordKind, Variant};
 use crate::script::{Args, Backend, Native};
@@ -37,6 +37,10 @@ impl Stack<'_> {
                 .try_for_each(|field| self.list_field(own, field))?;
         }
         self.define_record_access(record, Kind::Held, tables.values, own)?;
+        if record.is_opaque() {
+            self.push_weak_table("v")?;
+            self.raw_set_at(tables.values, Meta::Extra as i64)?;
+        }
         if record.inline.is_some() {
             let inline = self.push_new_metatable(Kind::Inline, record.about.name.text)?;
             self.define_record_access(record, Kind::Inline, inline, own)?;

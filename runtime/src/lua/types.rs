@@ -35,8 +35,8 @@ pub(super) enum Meta {
     Parent = Kind::POSITION as isize + 1,
     /// For a value, the members of its type. For a type, where its subclasses inherit from.
     Members,
-    /// For an instance, the methods that scripts added to its class. For an enum value, the
-    /// interned values. For a class, the metatable of its instances' script fields.
+    /// For an instance, the methods that scripts added to its class. For an enum value or an id,
+    /// the interned values. For a class, the metatable of its instances' script fields.
     Extra,
     /// For a type, a userdata with its [`Type`]. A subclass has that of its native base.
     Type,

@@ -15,7 +15,7 @@ use super::shell::{Shell, outlived};
 use super::spec::{Spec, as_type};
 use super::vm::Interp;
 use super::{PYTHON, operator, version};
-use crate::api::{About, Class, Function, Item, Op, Record, SlotRef, Variant};
+use crate::api::{About, Class, Function, Item, Op, Record, SlotRef, Variable, Variant};
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
 
@@ -30,8 +30,9 @@ pub enum Role {
     Variant(&'static Record, &'static Variant),
     /// A class's special method of this name.
     Operator(Op, &'static str),
-    /// Gives a deprecated item, and warns.
+    /// Gives a variable's value, or a deprecated item with its warning.
     Item(&'static Item),
+    Assign(&'static Variable),
     Builtin(&'static Builtin),
 }
 
@@ -220,6 +221,9 @@ vectorcall!(
             vm.shared.note_use(item.about());
             vm.item(item)
         }
+        (Role::Assign(variable), [value]) => variable
+            .set(&vm.shared, vm.input(value))
+            .map(|()| object::none()),
         (Role::Operator(op, _), [this]) if given.names.is_empty() =>
             operator::apply(vm, op, this, None),
         (Role::Operator(op, _), [this, other]) if given.names.is_empty() =>
@@ -261,6 +265,7 @@ impl Role {
             Self::Function(it) | Self::Method(it, _) | Self::Constructor(it, _) => Some(&it.about),
             Self::Variant(_, it) => Some(&it.about),
             Self::Item(it) => Some(it.about()),
+            Self::Assign(it) => Some(&it.field.about),
             Self::Operator(..) | Self::Builtin(_) => None,
         }
     }

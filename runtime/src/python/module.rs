@@ -31,6 +31,12 @@ impl Interp {
                     name.str()?,
                     self.install_module(nested, &format!("{path}."))?,
                 )?;
+            } else if let Item::Variable(variable) = item {
+                let get = self.callable(Role::Item(item))?;
+                let set = self.callable(Role::Assign(variable))?;
+                kit()
+                    .kinds()
+                    .call_method1("add_variable", (&module, name, get, set))?;
             } else if is_deferred(item) {
                 kit()
                     .kinds()
@@ -60,6 +66,7 @@ impl Interp {
         match *item {
             Item::Function(function) => self.callable(Role::Function(function)),
             Item::Constant(constant) => self.make(|out| constant.get(out)),
+            Item::Variable(variable) => self.make(|out| variable.get(&self.shared, out)),
             Item::Record(record) => self.record_type(record),
             Item::Enumeration(enumeration) => self.enumeration_type(enumeration),
             Item::Class(class) => self.class_type(class),

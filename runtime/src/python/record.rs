@@ -180,6 +180,12 @@ fn value_type(record: &'static Record, base: &Obj) -> Result<Obj> {
     {
         spec = spec.slot(slot, function);
     }
+    if record.is_opaque() {
+        // CPython inherits the comparison only together with the hash.
+        spec = spec
+            .slot(ffi::Py_tp_richcompare, operator::compare as _)
+            .slot(ffi::Py_tp_hash, hash_id as _);
+    }
     if record.kind == RecordKind::Enum {
         spec = spec
             .slot(ffi::Py_tp_getattro, get_from_variant as _)
@@ -307,6 +313,12 @@ extern "C" fn call_variant(
             )),
         }
     })
+}
+
+extern "C" fn hash_id(object: Lent<'_>) -> ffi::Py_hash_t {
+    let hash = entry(|vm| vm.this(&object)?.id_hash());
+    // Without its sign it is never -1, which means an error.
+    hash.map_or(-1, |it| (it.unwrap_or(0) as usize >> 1).cast_signed())
 }
 
 /// Equal values have one variant, unless the type has its own idea of equality.

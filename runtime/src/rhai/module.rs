@@ -6,13 +6,15 @@ use std::any::TypeId;
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc, Shared};
 
 use super::current::native;
+use super::input::Held;
 use super::member::Usage;
 use super::value::{Kind, Type};
 use super::vm::Runtime;
 use super::{Given, Outcome, RHAI};
 use crate::Result;
 use crate::api::{
-    About, Class, Constant, Enumeration, Field, Function, Item, ModuleDef, Record, Variant,
+    About, Class, Constant, Enumeration, Field, Function, Item, ModuleDef, Record, Variable,
+    Variant,
 };
 use crate::script::Args;
 
@@ -27,6 +29,8 @@ pub(super) enum Target {
     Variant(&'static Record, &'static Variant),
     Enumeration(&'static Enumeration),
     Extend(&'static Class),
+    Read(&'static Variable),
+    Assign(&'static Variable),
     IsA,
     Copy,
 }
@@ -49,7 +53,7 @@ impl Type {
             Item::Record(record) => Some(Self::Record(record)),
             Item::Enumeration(enumeration) => Some(Self::Enumeration(enumeration)),
             Item::Alias(_, item) => Self::of(item),
-            Item::Module(_) | Item::Function(_) | Item::Constant(_) => None,
+            Item::Module(_) | Item::Function(_) | Item::Constant(_) | Item::Variable(_) => None,
         }
     }
 }
@@ -62,6 +66,19 @@ impl Target {
             (Self::Variant(record, variant), _) => vm.construct(record, variant, args)?,
             (Self::Enumeration(enumeration), _) => vm.enumerator(enumeration, args)?,
             (Self::Extend(class), _) => vm.extend(&Type::Class(class), args)?,
+            (Self::Read(variable), []) => vm.make(|out| variable.get(&vm.shared, out))?,
+            (Self::Assign(variable), [value]) => {
+                variable.set(&vm.shared, Held::new(value).input())?;
+                Dynamic::UNIT
+            }
+            (Self::Read(variable), _) => {
+                let name = variable.field.about.name.spelled(RHAI);
+                return Err(format!("{name}: expected 0 arguments, got {}", args.len()).into());
+            }
+            (Self::Assign(variable), _) => {
+                let name = variable.field.about.name.text;
+                return Err(format!("set_{name}: expected 1 argument, got {}", args.len()).into());
+            }
             (Self::IsA, [value, ty]) => vm.is_a(value, ty)?.into(),
             (Self::Copy, [value]) => match Kind::of(value)?.and_then(|it| it.native()) {
                 Some(native) => vm.make(|out| native.copy(out))?,
@@ -77,7 +94,8 @@ impl Target {
             Self::Function(function) => function.most,
             Self::Class(class) => class.constructor.map_or(0, |it| it.most),
             Self::Variant(_, variant) => variant.fields.len().max(1),
-            Self::Enumeration(_) | Self::Copy => 1,
+            Self::Read(_) => 0,
+            Self::Enumeration(_) | Self::Assign(_) | Self::Copy => 1,
             Self::Extend(_) | Self::IsA => 2,
         }
     }
@@ -210,6 +228,13 @@ impl Namespace<'_> {
                 (Item::Module(table), _) => self.nest(about, |inner| inner.items(table.items))?,
                 (Item::Function(function), _) => {
                     self.define(about, Some(Target::Function(function)), None)
+                }
+                (Item::Variable(variable), _) => {
+                    self.define(about, Some(Target::Read(variable)), None);
+                    if !variable.field.readonly {
+                        let setter = format!("set_{}", about.name.text);
+                        self.name(&setter, Some(about), Some(Target::Assign(variable)), None);
+                    }
                 }
                 (Item::Constant(constant), _) => {
                     let name = about.name.spelled(RHAI);

@@ -31,6 +31,9 @@ pub(crate) struct Shared {
     pub abandoned: Cell<bool>,
     pub installed: RefCell<Vec<&'static ModuleDef>>,
     pub listener: Listener,
+    pub contexts: crate::context::Contexts,
+    pub ids: crate::api::Ids,
+    pub stand_ins: crate::api::StandIns,
     warned: RefCell<BTreeSet<usize>>,
 }
 
@@ -45,6 +48,9 @@ impl Shared {
             abandoned: Cell::new(false),
             installed: RefCell::default(),
             listener: Listener::default(),
+            contexts: Default::default(),
+            ids: Default::default(),
+            stand_ins: Default::default(),
             warned: RefCell::default(),
         }
     }

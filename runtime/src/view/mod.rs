@@ -11,7 +11,7 @@ mod node;
 mod sequence;
 
 use std::any::Any;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 pub(crate) use node::Children;
 use node::{Node, Parent, Source, Step};
@@ -26,7 +26,20 @@ use crate::{Error, ErrorKind, Result, Tracer, Value};
 #[derive(Clone)]
 pub(crate) struct View(Rc<Node>);
 
+/// Remembers a view without holding it.
+pub(crate) struct WeakView(Weak<Node>);
+
+impl WeakView {
+    pub fn upgrade(&self) -> Option<View> {
+        self.0.upgrade().map(View)
+    }
+}
+
 impl View {
+    pub fn downgrade(&self) -> WeakView {
+        WeakView(Rc::downgrade(&self.0))
+    }
+
     /// A value that the script owns.
     pub fn owned(ty: &'static dyn Type, value: Box<dyn Any>) -> Self {
         Self::new(

@@ -303,8 +303,11 @@ impl View {
         match self.source() {
             Source::Stale(reason) => return Err(stale(reason)),
             Source::Owned { frozen: true, .. } => {
-                let message =
-                    "the result of operator[] is a read-only copy, so a write would be lost";
+                let message = if self.record().is_some_and(|it| it.is_opaque()) {
+                    "an opaque struct never changes, so its Rust function must take `&self`"
+                } else {
+                    "the result of operator[] is a read-only copy, so a write would be lost"
+                };
                 return Err(Error::of(ErrorKind::Member, message));
             }
             Source::Owned { storage, .. } => {

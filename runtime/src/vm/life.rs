@@ -3,8 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
+use crate::context::Innermost;
 use crate::handle::{Keep, Raw, thread};
-use crate::script::{Backend, Token};
+use crate::script::{Backend, Shared, Token};
 use crate::{Error, ErrorKind, Result};
 
 /// How many calls from Rust into scripts may be running at once on a thread.
@@ -54,10 +55,20 @@ pub(crate) fn open_vms() -> Vec<Rc<dyn Backend>> {
         .unwrap_or_default()
 }
 
+/// Visits them without allocating. `visit` must run no script.
+pub(crate) fn each_open(mut visit: impl FnMut(&Shared)) {
+    let _ = OPEN.try_with(|open| {
+        for vm in open.borrow().iter().filter_map(Weak::upgrade) {
+            visit(vm.shared());
+        }
+    });
+}
+
 /// Runs `body`, which may run scripts in `vm`.
 #[inline]
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let _running = Running::start(vm)?;
+    let _innermost = Innermost::new(vm.shared());
     body()
 }
 
@@ -110,8 +121,11 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     for (slots, object) in halves {
         object.lose_half(Some(slots));
     }
+    let innermost = Innermost::new(shared);
     vm.close();
+    drop(innermost);
     shared.open.set(false);
+    shared.contexts.clear();
     shared.listener.clear();
     // Finalizers may have made more.
     residents(vm).for_each(|(object, _)| object.lose_half(None));

@@ -13,7 +13,7 @@ pub(crate) use builtins::YAGA;
 pub use function::{Arguments, Function};
 #[cfg(feature = "python")]
 pub(crate) use life::StackEnd;
-pub(crate) use life::{enter, is_stack_low, open_vms};
+pub(crate) use life::{each_open, enter, is_stack_low, open_vms};
 pub(crate) use source::read_source;
 
 use crate::api::registry::codec;

@@ -70,6 +70,27 @@ def defer(module: ModuleType, name: str, get: Callable[[], object]) -> None:
     vars(module)["__getattr__"] = find
 
 
+class Live(ModuleType):
+    """A module that has variables. They are properties of a subclass of its own."""
+
+    def __dir__(self) -> list[str]:
+        members = vars(type(self)).items()
+        names = (name for name, it in members if isinstance(it, property))
+        return [*super().__dir__(), *names]
+
+
+def add_variable(
+    module: ModuleType,
+    name: str,
+    read: Callable[[], object],
+    write: Callable[[object], None],
+) -> None:
+    if not isinstance(module, Live):
+        module.__class__ = type("module", (Live,), {})
+    variable = property(lambda _: read(), lambda _, it: write(it), doc=read.__doc__)
+    setattr(type(module), name, variable)
+
+
 class Declared(Exception):
     """An exception that the API declares."""
 

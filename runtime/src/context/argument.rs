@@ -1,0 +1,84 @@
+//! A context on its way into the user's Rust function.
+
+use std::any::{Any, TypeId, type_name};
+
+use crate::handle::{Handle, Keep, Raw, Ref, RefMut};
+use crate::script::Shared;
+use crate::{Error, ErrorKind, Result};
+
+/// Holds a context, and then the borrow of it or its handle.
+pub struct Context<T> {
+    object: Keep,
+    shared: Option<Ref<'static, T>>,
+    exclusive: Option<RefMut<'static, T>>,
+    handle: Option<Handle<T>>,
+}
+
+/// A type that a Rust function may take for the context `T`.
+#[diagnostic::on_unimplemented(
+    message = "the Rust function takes `{Self}` where it is given the context `{T}`",
+    label = "a context is taken as `&T`, `&mut T` or `&Handle<T>`",
+    note = "in an IDL, contexts come after `self` and before the other parameters",
+    note = "`@context()` frees a declaration from the context of its type or module"
+)]
+pub trait Supplied<'h, T>: Sized {
+    fn supply(context: &'h mut Context<T>) -> Result<Self>;
+}
+
+impl<T: 'static> Context<T> {
+    pub(crate) fn find(vm: Option<&Shared>, object: Option<&Raw>) -> Result<Self> {
+        Ok(Self {
+            object: super::find(TypeId::of::<T>(), type_name::<T>(), vm, object)?,
+            shared: None,
+            exclusive: None,
+            handle: None,
+        })
+    }
+
+    /// Hands the context over. It is called once.
+    #[inline]
+    pub fn pass<'h, P: Supplied<'h, T>>(&'h mut self) -> Result<P> {
+        P::supply(self)
+    }
+
+    #[cold]
+    fn refusal(&self) -> Error {
+        let (kind, state) = if self.object.is_borrowed() {
+            (
+                ErrorKind::Borrow,
+                "is already borrowed by Rust code that is still running",
+            )
+        } else {
+            (ErrorKind::Gone, "was destroyed")
+        };
+        Error::of(
+            kind,
+            format_args!("the context `{}` {state}", type_name::<T>()),
+        )
+    }
+}
+
+impl<'h, T: 'static> Supplied<'h, T> for &'h T {
+    fn supply(context: &'h mut Context<T>) -> Result<Self> {
+        let whole = context.object.lock(Some(TypeId::of::<T>())).ok();
+        let value = whole.and_then(|it| Ref::narrow(it, <dyn Any>::downcast_ref));
+        let value = value.ok_or_else(|| context.refusal())?;
+        Ok(context.shared.insert(value))
+    }
+}
+
+impl<'h, T: 'static> Supplied<'h, T> for &'h mut T {
+    fn supply(context: &'h mut Context<T>) -> Result<Self> {
+        let whole = context.object.lock_mut(Some(TypeId::of::<T>())).ok();
+        let value = whole.and_then(|it| RefMut::narrow(it, <dyn Any>::downcast_mut));
+        let value = value.ok_or_else(|| context.refusal())?;
+        Ok(context.exclusive.insert(value))
+    }
+}
+
+impl<'h, T: 'static> Supplied<'h, T> for &'h Handle<T> {
+    fn supply(context: &'h mut Context<T>) -> Result<Self> {
+        let handle = Handle::from_raw(Raw::clone(&context.object));
+        Ok(context.handle.insert(handle))
+    }
+}
