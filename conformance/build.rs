@@ -1,3 +1,6 @@
 fn main() {
-    yagagen::Builder::new().file("extras.idl").build();
+    yagagen::Builder::new()
+        .file("ecs.idl")
+        .file("extras.idl")
+        .build();
 }

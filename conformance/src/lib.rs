@@ -4,6 +4,7 @@
 
 pub mod audio;
 mod cash;
+pub mod ecs;
 pub mod extras;
 pub mod forms;
 

@@ -1,3 +1,4 @@
 fn main() {
-    yagagen::Builder::new().file("playground.idl").build();
+    // It includes `playground.idl`.
+    yagagen::Builder::new().file("engine.idl").build();
 }

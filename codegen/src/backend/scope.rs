@@ -186,6 +186,11 @@ impl Scope<'_> {
     pub fn associated(self, owner: ItemId, name: &str) -> TokenStream {
         let prefix = self.export.map(|it| it.functions.to_token_stream());
         let (prefix, name) = (prefix.unwrap_or_else(|| self.path(owner)), ident(name));
+        if self.export.is_none() && self.bound_type(owner).is_some() {
+            // Only a trait of the user's can add a function to a foreign type.
+            let root = self.route(&self.modules[..1]);
+            return quote!(({ use #root *; #prefix::#name }));
+        }
         quote!(#prefix::#name)
     }
 

@@ -7,6 +7,7 @@
 )]
 
 mod cases;
+mod ecs_macros;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
@@ -57,15 +58,17 @@ macro_rules! api {
 #[path = "."]
 mod idl {
     use ::playground;
+    use conformance::ecs as ecs_api;
 
-    api!("", "extras_host": extras, "extras_shared": shared, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
+    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
 }
 
 #[path = "."]
 mod macros {
+    use crate::ecs_macros as ecs_api;
     use playground_macros as playground;
 
-    api!("macros::", "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
+    api!("macros::", "ecs_host": ecs, "engine_host": engine, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
 }
 
 fn main() -> ExitCode {

@@ -30,6 +30,11 @@ impl Stage {
             vm.install(conformance::forms::module())?;
             vm.install(conformance::audio::module())?;
         }
+        if name.starts_with("ecs") {
+            vm.install(super::ecs_api::module())?;
+            vm.provide(Handle::new(hecs::World::new()));
+            vm.provide(Handle::new(super::ecs_api::Weather::default()));
+        }
         vm.run_file(cases::path(language, "prelude"))?;
         if let Some(case) = Case::find(language, name) {
             vm.run(&case.source)?;

@@ -2,14 +2,17 @@
 
 #![forbid(unsafe_code)]
 
+pub mod engine;
 pub mod game;
 pub mod yagagraphics;
 
-/// Gives the VM's scripts the `game` and `yagagraphics` modules.
+/// Gives the VM's scripts the `game`, `yagagraphics` and `engine` modules, and an empty scene.
 ///
 /// # Errors
-/// If the VM already has another module of either name.
+/// If the VM already has another module of one of these names.
 pub fn install(vm: &yaga::Vm) -> yaga::Result<()> {
+    vm.provide(yaga::Handle::new(engine::Scene::default()));
+    vm.install(engine::module())?;
     vm.install(yaga::module!("game"))?;
     vm.install(yaga::module!("yagagraphics"))
 }
