@@ -40,38 +40,44 @@ impl<T: 'static> Context<T> {
     pub fn pass<'h, P: Supplied<'h, T>>(&'h mut self) -> Result<P> {
         P::supply(self)
     }
+}
 
-    #[cold]
-    fn refusal(&self) -> Error {
-        let (kind, state) = if self.object.is_borrowed() {
-            (
-                ErrorKind::Borrow,
-                "is already borrowed by Rust code that is still running",
-            )
-        } else {
-            (ErrorKind::Gone, "was destroyed")
-        };
-        Error::of(
-            kind,
-            format_args!("the context `{}` {state}", type_name::<T>()),
-        )
-    }
+/// Rewords the error of a borrow, which speaks of a class.
+#[cold]
+fn refusal<T>(error: Error) -> Error {
+    let state = match error.kind() {
+        ErrorKind::Borrow => "is already borrowed by Rust code that is still running".to_owned(),
+        ErrorKind::Gone => "was destroyed".to_owned(),
+        _ => format!("cannot be used: {error}"),
+    };
+    let message = format!("the context `{}` {state}", type_name::<T>());
+    Error::of(error.kind(), message)
+}
+
+fn unrelated<T>() -> Error {
+    refusal::<T>(Error::new("it is of another type"))
 }
 
 impl<'h, T: 'static> Supplied<'h, T> for &'h T {
     fn supply(context: &'h mut Context<T>) -> Result<Self> {
-        let whole = context.object.lock(Some(TypeId::of::<T>())).ok();
-        let value = whole.and_then(|it| Ref::narrow(it, <dyn Any>::downcast_ref));
-        let value = value.ok_or_else(|| context.refusal())?;
+        let whole = context
+            .object
+            .lock(Some(TypeId::of::<T>()))
+            .map_err(refusal::<T>)?;
+        let value = Ref::narrow(whole, <dyn Any>::downcast_ref);
+        let value = value.ok_or_else(unrelated::<T>)?;
         Ok(context.shared.insert(value))
     }
 }
 
 impl<'h, T: 'static> Supplied<'h, T> for &'h mut T {
     fn supply(context: &'h mut Context<T>) -> Result<Self> {
-        let whole = context.object.lock_mut(Some(TypeId::of::<T>())).ok();
-        let value = whole.and_then(|it| RefMut::narrow(it, <dyn Any>::downcast_mut));
-        let value = value.ok_or_else(|| context.refusal())?;
+        let whole = context
+            .object
+            .lock_mut(Some(TypeId::of::<T>()))
+            .map_err(refusal::<T>)?;
+        let value = RefMut::narrow(whole, <dyn Any>::downcast_mut);
+        let value = value.ok_or_else(unrelated::<T>)?;
         Ok(context.exclusive.insert(value))
     }
 }
