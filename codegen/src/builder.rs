@@ -100,6 +100,12 @@ impl Builder {
         write(&model, &out_dir.ok_or_else(outside)?)
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn input(mut self, input: Input) -> Self {
+        self.files.push(input);
+        self
+    }
+
     pub(crate) fn load(&self) -> (Option<Model>, Report) {
         load(&self.files, &self.options)
     }

@@ -1,17 +1,20 @@
 //! The `yagagen` command.
 
-use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+mod api;
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use serde_json::{Value, json};
-use yaga_idl::{Diagnostic, Severity, Span};
+use yaga_idl::{Diagnostic, Input, Severity, Span, limits};
 
 use crate::model::Model;
 use crate::report::Report;
 use crate::{Builder, builder};
 
+const STDIN: &str = "-";
 const INVALID: u8 = 1;
 const WRONG_CALL: u8 = 2;
 const EXIT_STATUS: &str = "Exit status: 0 when the IDL is valid, 1 when it is not, \
@@ -39,11 +42,13 @@ enum Command {
         #[arg(long, short, value_name = "DIR")]
         out: PathBuf,
     },
+    /// Print the canonical IDL: all that scripts can see, and nothing else
+    Api(api::Api),
 }
 
 #[derive(Args)]
 struct Idl {
-    /// The IDL files, which together form one API
+    /// The IDL files, which together form one API; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Search this directory for #include files; may be repeated
@@ -77,6 +82,7 @@ fn define(text: &str) -> Result<(String, String), &'static str> {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(idl) => idl.load().map(drop),
+        Command::Api(it) => it.run(),
         Command::Generate { idl, out } => idl.load().and_then(|model| {
             builder::write(&model, &out).map_err(|error| {
                 print(&format!("{error}\n"));
@@ -90,7 +96,10 @@ pub fn main() -> ExitCode {
 impl Idl {
     /// Prints the diagnostics. The error is the exit status.
     fn load(self) -> Result<Model, u8> {
-        let mut builder = self.files.iter().fold(Builder::new(), Builder::file);
+        let mut builder = Builder::new();
+        for file in &self.files {
+            builder = builder.input(input(file)?);
+        }
         builder = self.include_dirs.iter().fold(builder, Builder::include_dir);
         builder = self
             .defines
@@ -106,8 +115,35 @@ impl Idl {
                 .map(|it| to_json(&report, it).to_string() + "\n")
                 .collect(),
         });
-        let all_files = self.files.iter().all(|it| it.exists() && !it.is_dir());
+        let all_files = (self.files.iter()).all(|it| it == STDIN || (it.exists() && !it.is_dir()));
         model.ok_or(if all_files { INVALID } else { WRONG_CALL })
+    }
+}
+
+fn input(file: &Path) -> Result<Input, u8> {
+    if file != STDIN {
+        return Ok(Input::file(file));
+    }
+    // One byte past the limit is enough for the parser to refuse it.
+    let (mut bytes, most) = (Vec::new(), limits::FILE_BYTES as u64 + 1);
+    match io::stdin().take(most).read_to_end(&mut bytes) {
+        Ok(_) => Ok(Input::memory("stdin", bytes)),
+        Err(why) => {
+            print(&format!("error: cannot read standard input: {why}\n"));
+            Err(WRONG_CALL)
+        }
+    }
+}
+
+/// Writes a command's result to stdout.
+fn output(text: &str) -> Result<(), u8> {
+    let mut stdout = io::stdout();
+    match stdout.write_all(text.as_bytes()).and(stdout.flush()) {
+        Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
+            print(&format!("error: cannot write the output: {why}\n"));
+            Err(WRONG_CALL)
+        }
+        _ => Ok(()),
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod backend;
 mod builder;
+mod canonical;
 mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -25,6 +25,7 @@ mod object;
 #[allow(unsafe_code)]
 mod python;
 mod report;
+mod review;
 #[cfg(feature = "rhai")]
 pub mod rhai;
 mod script;
@@ -129,5 +130,6 @@ pub mod __private {
     pub use crate::context::{Context, Supplied};
     pub use crate::convert::*;
     pub use crate::export::*;
+    pub use crate::review::{Hole, Infallible, Outline, Raised, Spelled};
     pub use crate::script::{Argument, In, Out, Sink};
 }

@@ -42,12 +42,14 @@ impl Scope<'_> {
         let callee = Callee::method(quote!(#tag::call), "shared", &path);
         let body = self.thunk(decl, &callable.signature, callable, callee);
         let function = self.function("method", decl, &callable.signature, callable, &body);
+        let scope = self.script_scope(id);
         let glue = quote! {
             #declare_tag
             impl p::CallbackTag for #tag {
                 type Rust = #path;
                 type Closure = dyn #closure;
                 const FUNCTION: fn() -> &'static p::Function = || &#table;
+                const SCOPE: &'static str = #scope;
                 fn wrap(callback: p::Callback<Self::Closure>) -> #path { #path { callback } }
                 fn inner(value: &#path) -> &p::Callback<Self::Closure> { &value.callback }
             }

@@ -22,11 +22,12 @@ pub(crate) fn export(export: &Export) -> TokenStream {
         export: Some(export),
     };
     let (Code { public, glue }, allow) = (Writer { scope, export }.code(), allow());
+    let outline = scope.submit_outline(export, &site());
     super::hygiene::isolate(quote! {
         #(#allow #[allow(deprecated)] #public)*
         #allow
         #[allow(deprecated)]
-        const _: () = { #glue };
+        const _: () = { #glue #outline };
     })
 }
 

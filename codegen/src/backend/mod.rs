@@ -18,6 +18,7 @@ mod interface;
 mod member;
 mod module;
 mod operator;
+mod outline;
 mod plain;
 mod record;
 mod scope;
@@ -51,12 +52,16 @@ struct Code {
     glue: TokenStream,
 }
 
-/// One file for each top-level module, and one that includes them all.
+/// Two files for each top-level module, and one that includes them all.
 pub(crate) fn generate(model: &Model) -> Vec<File> {
     let plain = plain::find(model);
-    let roots = model.roots.iter().map(|&root| File {
-        name: format!("{}.rs", model[root].decl.name.script),
-        text: text::format(module::root(model, &plain, root)),
+    let roots = model.roots.iter().flat_map(|&root| {
+        let (outline, holes) = outline::of_module(model, root);
+        let code = File {
+            name: format!("{}.rs", model[root].decl.name.script),
+            text: text::format(module::root(model, &plain, root, &holes)),
+        };
+        [code, outline]
     });
     roots.chain([everything(model)]).collect()
 }

@@ -8,10 +8,11 @@ use super::call::Callee;
 use super::scope::Scope;
 use super::text::{about, allow, docs, ident, listed, origin};
 use super::types::unbounded;
+use crate::canonical::Hole;
 use crate::model::{Function, ItemId, ItemKind, Model, ModuleId, Type, Value};
 
 /// The contents of a top-level module's file.
-pub(super) fn root(model: &Model, plain: &[bool], root: ModuleId) -> TokenStream {
+pub(super) fn root(model: &Model, plain: &[bool], root: ModuleId, holes: &[Hole]) -> TokenStream {
     let scope = Scope {
         model,
         modules: &[root],
@@ -25,7 +26,7 @@ pub(super) fn root(model: &Model, plain: &[bool], root: ModuleId) -> TokenStream
     }];
     scope.add_aliases(root, &mut items);
     items.extend(scope.context_aliases(root));
-    items.extend(scope.contents(root));
+    items.extend(scope.contents(root, holes));
     let allow = allow();
     quote!(#(#allow #items)*)
 }
@@ -45,7 +46,7 @@ impl Scope<'_> {
         }
     }
 
-    fn contents(self, id: ModuleId) -> Vec<TokenStream> {
+    fn contents(self, id: ModuleId, holes: &[Hole]) -> Vec<TokenStream> {
         let module = &self.model[id];
         let mut all = Code::default();
         for &item in &module.items {
@@ -58,7 +59,7 @@ impl Scope<'_> {
         let mut entries: Vec<_> = unowned.filter_map(|it| self.entry(it)).collect();
         for &child in &module.children {
             let modules = &[self.modules, &[child]].concat();
-            let contents = Scope { modules, ..self }.contents(child);
+            let contents = Scope { modules, ..self }.contents(child, holes);
             let decl = &self.model[child].decl;
             let (docs, name) = (docs(decl), ident(&decl.name.rust));
             let child = quote!(#docs pub mod #name { #(#contents)* });
@@ -67,6 +68,7 @@ impl Scope<'_> {
         }
         let codecs: Vec<_> = items.filter_map(|it| self.codec(it)).collect();
         let (about, codecs, glue) = (about(&module.decl), listed("codecs", &codecs), all.glue);
+        let outline = module.parent.is_none().then(|| self.outline(id, holes));
         let global = module.is_global.then(|| quote!(.global()));
         let register = (module.parent.is_none()).then(
             || quote!(p::inventory::submit!(p::Registration::Module(&MODULE, module_path!()));),
@@ -77,7 +79,7 @@ impl Scope<'_> {
                 use ::yaga::{Handle, Language, Object, Result, Value};
                 #glue
                 pub(crate) static MODULE: p::ModuleDef =
-                    p::ModuleDef::new(#about, &[#(#entries),*]) #codecs #global;
+                    p::ModuleDef::new(#about, &[#(#entries),*]) #codecs #outline #global;
                 #register
             }
         });

@@ -22,6 +22,7 @@ const OURS: &[&str] = &[
     "deprecated",
     "rust",
     "computed",
+    "bits",
     "reentrant",
     "display",
     "save",

@@ -10,7 +10,7 @@ use crate::language::Position;
 use crate::language::rust::{Case, Identifiers};
 use crate::model::{
     Callable, Decl, Derives, Direction, ErrorVariant, Function, Item, ItemId, ItemKind, Name,
-    Param, Raises, Type,
+    Param, Raises, Stated, Type,
 };
 
 impl Checker<'_> {
@@ -89,6 +89,7 @@ impl Checker<'_> {
             result: result.map(|it| it.unwrap_or(UNKNOWN)),
             raises: self.raises(user, &operation.raises),
             signature: String::new(),
+            stated: Stated::default(),
             contexts: Vec::new(),
         };
         callable.signature = self.model.spell_signature(name, &callable);
@@ -108,7 +109,7 @@ impl Checker<'_> {
             ..
         } in written
         {
-            self.expect_annotations(annotations, &["optional", "default", "rest"]);
+            self.expect_annotations(annotations, &["optional", "default", "rest", "bits"]);
             let mut decl = self.describe(name, doc, annotations, Position::Other, scope);
             self.claim(&mut names, &mut decl, name, Case::Snake);
             let direction = match direction {

@@ -143,7 +143,9 @@ impl Checker<'_> {
         }
         let computed = written.attribute
             || (sort != Sort::Exception && self.flag(annotations, "computed", scope));
-        let allowed = ["computed", "optional", "default", "external", "context"];
+        let allowed = [
+            "computed", "optional", "default", "external", "bits", "context",
+        ];
         self.expect_annotations(
             annotations,
             &allowed[usize::from(sort == Sort::Exception)..allowed.len() - usize::from(!computed)],

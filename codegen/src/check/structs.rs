@@ -77,10 +77,24 @@ impl Checker<'_> {
         annotations: &[Annotation],
         scope: ScopeId,
     ) -> Type {
-        match self.ty(written, scope) {
+        let ty = self.ty(written, scope);
+        match ty.and_then(|it| self.narrowed(it, annotations, scope)) {
             Some(ty) if self.flag(annotations, "optional", scope) => optional(ty),
             ty => ty.unwrap_or(UNKNOWN),
         }
+    }
+
+    /// `ty` with its `@bits`.
+    fn narrowed(&mut self, ty: Type, annotations: &[Annotation], scope: ScopeId) -> Option<Type> {
+        let Some(width) = self.argument(annotations, "bits") else {
+            return Some(ty);
+        };
+        let Type::Int(storage) = ty else {
+            return self.fail(width.span, "only an integer can have `@bits`");
+        };
+        let width = self.integer(width, "`@bits`", 1..=storage.bits().into(), scope)?;
+        let width = width.try_into().ok()?;
+        Some(Type::Bits { width, storage })
     }
 
     pub(super) fn stored(

@@ -74,7 +74,7 @@ impl Checker<'_> {
         if param.direction != ast::Direction::In {
             self.error(name.span, "a variant's field cannot be `out` or `inout`");
         }
-        self.expect_annotations(annotations, &["optional", "default", "external"]);
+        self.expect_annotations(annotations, &["optional", "default", "external", "bits"]);
         let mut decl = self.describe(name, doc, annotations, Position::VariantField, scope);
         self.claim(names, &mut decl, name, Case::Snake);
         self.entries[id.0]
@@ -125,7 +125,7 @@ impl Checker<'_> {
             );
             self.expect_annotations(
                 annotations,
-                &["optional", "default", "external", "default_literal"],
+                &["optional", "default", "external", "default_literal", "bits"],
             );
             let mut decl = self.describe_decl(member, Position::Other, scope);
             self.claim(&mut names, &mut decl, name, Case::Camel);

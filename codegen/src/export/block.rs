@@ -7,6 +7,7 @@ use syn::{Attribute, ImplItem, ImplItemFn, ItemImpl};
 use super::interface::Gathered;
 use super::options::{Options, named};
 use super::signature::Written;
+use super::stated::STATED;
 use super::types::{concrete, head, referent};
 use super::{Reader, each, fail};
 use crate::language::Position;
@@ -124,7 +125,7 @@ impl Reader {
     }
 
     fn member(&self, item: &ImplItemFn, class: &mut Class, all: &mut Gathered) -> syn::Result<()> {
-        let allowed = [&ROLES[..], &["name", "skip"]].concat();
+        let allowed = [&ROLES[..], &STATED, &["name", "skip"]].concat();
         let (options, ident) = (
             Options::bounded(&item.attrs, "a method", &allowed)?,
             &item.sig.ident,
@@ -184,7 +185,8 @@ impl Reader {
     ) -> syn::Result<Constructor> {
         let ident = &item.sig.ident;
         let decl = options.describe(ident, &item.attrs, Position::Other)?;
-        let callable = self.callable(&decl.name.script, written, false)?;
+        let mut callable = self.callable(&decl.name.script, written, false)?;
+        self.state(&mut callable, options)?;
         if written.receiver != Receiver::Static
             || callable
                 .params

@@ -98,7 +98,7 @@ impl Reader {
             let options = Options::bounded(
                 &it.attrs,
                 "a trait's method",
-                &["getter", "setter", "name", "skip"],
+                &["getter", "setter", "name", "skip", "raises", "results"],
             )?;
             if options.has("skip") {
                 return Ok(());

@@ -5,6 +5,7 @@ use syn::{ItemConst, ItemFn, ItemType};
 
 use super::options::Options;
 use super::signature::{Input, Written};
+use super::stated::STATED;
 use super::types::{bare, concrete};
 use super::{Reader, fail};
 use crate::language::Position;
@@ -27,7 +28,7 @@ impl Reader {
         let mut callable = self.callable(&decl.name.script, &written, false)?;
         self.limit_result(
             &mut callable,
-            &Options::bounded(&item.attrs, "a function's result", &[])?,
+            &Options::bounded(&item.attrs, "a function's result", &STATED)?,
         )?;
         let function = Function {
             callable,
@@ -99,7 +100,7 @@ impl Reader {
         let mut callable = self.callable(&decl.name.script, &written, true)?;
         self.limit_result(
             &mut callable,
-            &Options::bounded(&item.attrs, "a callback's result", &[])?,
+            &Options::bounded(&item.attrs, "a callback's result", &STATED)?,
         )?;
         self.add(decl, ItemKind::Callback(callable), &item.ident);
         Ok(())

@@ -11,6 +11,7 @@ mod interface;
 mod item;
 mod options;
 mod signature;
+mod stated;
 #[cfg(test)]
 mod tests;
 mod types;

@@ -24,6 +24,8 @@ const VALUED: &[(&str, &str)] = &[
     ("remote", "glam::Vec2"),
     ("within", "Outer"),
     ("operator", "Add"),
+    ("raises", "Full"),
+    ("results", "(quotient, remainder)"),
 ];
 
 const BOUNDS: [&str; 3] = ["bound", "element_bound", "key_bound"];

@@ -156,6 +156,7 @@ impl Reader {
             contexts: self.contexts(written),
             ..Callable::default()
         };
+        callable.stated.fallible = self.fallible(written.output);
         let mut names = Names::default();
         each(written.inputs.iter().enumerate(), |(index, input)| {
             let param = self.parameter(index, input, is_open)?;
@@ -194,12 +195,13 @@ impl Reader {
         Ok(callable)
     }
 
-    /// Gives the result of `callable` the bounds among `options`.
+    /// Gives the result of `callable` the bounds, names and exceptions among `options`.
     pub(super) fn limit_result(
         &self,
         callable: &mut Callable,
         options: &Options,
     ) -> syn::Result<()> {
+        self.state(callable, options)?;
         let is_alone = callable
             .params
             .iter()

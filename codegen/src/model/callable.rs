@@ -15,6 +15,17 @@ pub(crate) struct Callable {
     pub signature: String,
     /// Ordered by position. Never on a callback, or on an IDL's operator.
     pub contexts: Vec<Context>,
+    pub stated: Stated,
+}
+
+/// What `#[script]` says of a function that its Rust signature cannot. Only reviews read it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stated {
+    /// The result as written, when that may be a `Result`.
+    pub fallible: Option<Tokens>,
+    pub raises: Vec<Tokens>,
+    /// The names of its last results.
+    pub results: Vec<String>,
 }
 
 /// Hidden state that the Rust function takes by reference. Scripts never see it, so it is in no

@@ -94,9 +94,7 @@ pub(crate) struct Field {
 pub(crate) struct Accessors {
     /// The setter's Rust name; `None` when the field is read-only.
     pub setter: Option<String>,
-    #[expect(dead_code, reason = "checked, though Rust may return any error")]
     pub get_raises: Raises,
-    #[expect(dead_code, reason = "checked, though Rust may return any error")]
     pub set_raises: Raises,
     /// Set on an interface's attribute, and on the field by which a class implements it.
     pub slot: Option<Slot>,
@@ -195,7 +193,6 @@ pub(crate) struct Class {
     pub members: Members,
     /// The Rust name of `<Class>Ext`, when the class introduces a virtual method.
     pub ext_trait: Option<String>,
-    #[expect(dead_code, reason = "checked, though no backend writes save games")]
     pub save: bool,
     pub display: bool,
     pub rust_path: Option<String>,

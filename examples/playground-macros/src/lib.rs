@@ -12,7 +12,20 @@ pub mod yagagraphics;
 /// If the VM already has another module of one of these names.
 pub fn install(vm: &yaga::Vm) -> yaga::Result<()> {
     vm.provide(yaga::Handle::new(engine::Scene::default()));
-    vm.install(engine::module())?;
-    vm.install(yaga::module!("game"))?;
-    vm.install(yaga::module!("yagagraphics"))
+    modules().into_iter().try_for_each(|it| vm.install(it))
+}
+
+/// The canonical IDL of all that [`install`] gives scripts.
+#[must_use]
+pub fn api() -> String {
+    modules().iter().map(yaga::Module::api).collect()
+}
+
+/// In the order of their names, as `yagagen api` prints them.
+fn modules() -> [yaga::Module; 3] {
+    [
+        engine::module(),
+        yaga::module!("game"),
+        yaga::module!("yagagraphics"),
+    ]
 }

@@ -12,7 +12,16 @@ pub mod yagagraphics;
 /// If the VM already has another module of one of these names.
 pub fn install(vm: &yaga::Vm) -> yaga::Result<()> {
     vm.provide(yaga::Handle::new(engine::Scene::default()));
-    vm.install(engine::module())?;
-    vm.install(game::module())?;
-    vm.install(yagagraphics::module())
+    modules().into_iter().try_for_each(|it| vm.install(it))
+}
+
+/// The canonical IDL of all that [`install`] gives scripts.
+#[must_use]
+pub fn api() -> String {
+    modules().iter().map(yaga::Module::api).collect()
+}
+
+/// In the order of their names, as `yagagen api` prints them.
+fn modules() -> [yaga::Module; 3] {
+    [engine::module(), game::module(), yagagraphics::module()]
 }

@@ -1,16 +1,28 @@
 //! Runs one script against the playground's API: `cargo run -p playground -- FILE`.
+//! With `--api` in place of the file, it prints that API as canonical IDL.
 
 #![forbid(unsafe_code)]
 
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().skip(1).collect();
     let [file] = args.as_slice() else {
-        eprintln!("usage: playground FILE, a .lua, .py or .rhai script");
+        eprintln!("usage: playground FILE, a .lua, .py or .rhai script; or --api");
         return ExitCode::from(2);
     };
+    if file == "--api" {
+        // A reader that has gone, such as `head`, is no failure.
+        return match io::stdout().write_all(playground::api().as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                eprintln!("{error}");
+                ExitCode::FAILURE
+            }
+            _ => ExitCode::SUCCESS,
+        };
+    }
     match run(Path::new(file)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

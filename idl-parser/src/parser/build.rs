@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::declarator::{Declarator, Head, Labels, bare, named, plain_field};
 use super::statement::{Pair, Rule};
 use crate::ast::{
-    Decl, DeclKind, Direction, Ident, Keyword, Modifier, Operation, OperationKind, Param, Path,
-    TypeDecl, TypeExpr, TypeKind,
+    Decl, DeclKind, Direction, Expr, Ident, Keyword, Modifier, Operation, OperationKind, Param,
+    Path, TypeDecl, TypeExpr, TypeKind,
 };
 use crate::lexer::Token;
 use crate::{Diagnostic, Span};
@@ -264,11 +264,16 @@ impl Builder<'_> {
         Declarator {
             name: self.ident(&part(pair, Rule::name)),
             annotations: self.annotations(pair),
-            sizes: all(pair, Rule::size)
-                .map(|it| self.expr(&part(&it, Rule::expr)))
-                .collect(),
+            sizes: self.sizes(pair),
             default: self.value_in(pair),
         }
+    }
+
+    /// The array lengths after a name or a type.
+    pub fn sizes(&mut self, pair: &Pair) -> Vec<Expr> {
+        all(pair, Rule::size)
+            .map(|it| self.expr(&part(&it, Rule::expr)))
+            .collect()
     }
 
     /// The typedefs, fields or attributes of one statement.

@@ -32,10 +32,13 @@ impl Builder<'_> {
             Rule::fixed => TypeKind::Fixed,
             _ => TypeKind::Named(self.path(&pair)),
         };
-        TypeExpr {
+        let span = self.span(whole);
+        let typed = |kind| TypeExpr {
             kind: Rc::new(kind),
-            span: self.span(whole),
-        }
+            span,
+        };
+        let sizes = self.sizes(whole).into_iter().rev();
+        sizes.fold(typed(kind), |ty, size| typed(TypeKind::Array(ty, size)))
     }
 
     pub fn element(&mut self, pair: &Pair) -> TypeExpr {

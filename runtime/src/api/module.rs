@@ -5,6 +5,7 @@ use std::fmt;
 use super::{About, Class, Enumeration, Function, Record, Variable};
 use crate::Result;
 use crate::convert::Codec;
+use crate::review::Outline;
 use crate::script::{Out, Write};
 
 /// A script API, ready for [`Vm::install`](crate::Vm::install). The generated `module()`
@@ -36,6 +37,10 @@ pub struct ModuleDef {
     pub(crate) flaws: &'static [String],
     /// Whether scripts also find its items among their globals.
     pub(crate) is_global: bool,
+    /// Those of the IDL modules in it.
+    pub(crate) outlines: &'static [&'static Outline],
+    /// Whether it also holds what attributes export to its name.
+    pub(crate) is_gathered: bool,
 }
 
 impl ModuleDef {
@@ -46,6 +51,8 @@ impl ModuleDef {
             codecs: &[],
             flaws: &[],
             is_global: false,
+            outlines: &[],
+            is_gathered: false,
         }
     }
 

@@ -99,6 +99,10 @@ pub(crate) fn class(id: TypeId) -> Option<&'static Class> {
     classes(id).next()
 }
 
+pub(crate) fn exception(id: TypeId) -> Option<&'static Record> {
+    REGISTRY.exceptions.get(&id).copied()
+}
+
 /// How to convert a `T`. Of several bindings, the one installed in `vm` is preferred.
 pub(crate) fn codec<T: 'static>(vm: Option<&Shared>) -> Result<&'static Codec> {
     find_codec(TypeId::of::<T>(), std::any::type_name::<T>(), vm)

@@ -16,6 +16,8 @@ pub trait CallbackTag: 'static {
     type Closure: ?Sized + 'static;
     /// How scripts call one: a method whose receiver is the `Rust` value.
     const FUNCTION: fn() -> &'static Function;
+    /// The module and the types around it, as scripts write them, joined by dots.
+    const SCOPE: &'static str;
 
     fn wrap(callback: Callback<Self::Closure>) -> Self::Rust;
     fn inner(callback: &Self::Rust) -> &Callback<Self::Closure>;

@@ -150,6 +150,8 @@ fn build(name: &'static str, own: &[&Export], idl: &[&'static ModuleDef]) -> &'s
     }
     let mut module = root.finish(name, &mut flaws);
     module.flaws = flaws.leak();
+    module.outlines = Vec::from_iter(idl.iter().flat_map(|it| it.outlines).copied()).leak();
+    module.is_gathered = true;
     leak(module)
 }
 

@@ -43,6 +43,13 @@ impl Enumeration {
 }
 
 impl Exported {
+    pub(crate) fn enumerator(&self) -> Option<(&'static Enumeration, i64)> {
+        match self.0 {
+            Content::Enumerator(enumeration, number) => Some((enumeration, number)),
+            _ => None,
+        }
+    }
+
     pub(super) fn native(&self) -> Option<Native<'static>> {
         Some(match &self.0 {
             Content::Instance(object, _) => Native::Instance(object.keep()),

@@ -5,11 +5,12 @@ use yaga_idl::{Input, Options};
 use super::generate;
 use crate::builder::load;
 
-/// Every generated file, each behind its name.
+/// Every generated Rust file, each behind its name.
 fn generated(name: &str, bytes: impl Into<Vec<u8>>) -> String {
     let (model, report) = load(&[Input::memory(name, bytes)], &Options::default());
     assert_eq!(report.render(false), "");
     let files = generate(&model.unwrap()).into_iter();
+    let files = files.filter(|it| it.name.ends_with(".rs"));
     let files = files.map(|it| format!("// ==== {} ====\n{}", it.name, it.text));
     files.collect::<Vec<_>>().join("\n")
 }

@@ -64,6 +64,7 @@ pub fn sum(values: &[f32]) -> f32 {
 
 /// Truncating division. Panics when `b` is zero.
 #[script_export(module = "game")]
+#[script(results = (quotient, remainder))]
 pub fn divide(a: i32, b: i32) -> Result<(i32, i32)> {
     if (a, b) == (i32::MIN, -1) {
         return Err(Error::new(format!("{a} / {b} overflows int32_t")));

@@ -23,6 +23,7 @@ impl World {
     }
 
     /// Appends the entity, then calls `on_added`.
+    #[script(raises = Full)]
     pub fn add(this: &Handle<Self>, entity: &Handle<Entity>) -> Result<()> {
         let listener = {
             let mut world = this.borrow_mut()?;
