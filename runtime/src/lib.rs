@@ -29,6 +29,7 @@ mod review;
 #[cfg(feature = "rhai")]
 pub mod rhai;
 mod script;
+mod task;
 mod value;
 mod view;
 mod vm;
@@ -46,6 +47,7 @@ pub use object::Object;
 pub use pyo3;
 pub use report::{Message, MessageKind};
 pub use script::Language;
+pub use task::{Signal, Task, TaskCounts};
 pub use value::{Exported, Value};
 pub use vm::{Arguments, Function, Vm};
 /// What is `pub` is exported, and [`module!`] gathers it. `docs/attributes.md` lists the options.

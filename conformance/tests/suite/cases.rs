@@ -82,6 +82,17 @@ fn split(file: &Path) -> Vec<Case> {
     cases
 }
 
+/// Whether `exceptions.txt` says that the language lacks this case.
+pub fn is_excepted(language: Language, name: &str) -> bool {
+    include_str!("../../exceptions.txt").lines().any(|line| {
+        let mut words = line.split_whitespace();
+        words
+            .next()
+            .is_some_and(|it| it.contains(&folder(language)))
+            && words.next() == Some(name)
+    })
+}
+
 /// Covers all three languages, whichever are enabled.
 pub fn check_parity() -> Result<(), String> {
     let mut faults = Vec::new();

@@ -60,7 +60,7 @@ mod idl {
     use ::playground;
     use conformance::ecs as ecs_api;
 
-    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
+    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "handles": handles, "host": host, "model": model, "scale": scale, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]
@@ -77,6 +77,11 @@ fn main() -> ExitCode {
         for api in [&idl::API, &macros::API] {
             let scripted = cases::load(language).into_iter().map(|case| case.name);
             for name in scripted.chain((api.driven)()).collect::<BTreeSet<_>>() {
+                // Tasks tell nothing new with another API.
+                let is_repeat = !api.prefix.is_empty() && name.starts_with("tasks");
+                if is_repeat || cases::is_excepted(language, &name) {
+                    continue;
+                }
                 // `extras` is an IDL of its own, which has nothing to do with either playground.
                 if api.prefix.is_empty() || !name.starts_with("extras") {
                     let title = api.title(language, &name);
@@ -107,7 +112,9 @@ impl Api {
     }
 
     fn check(&self, language: Language, name: &str) -> Result<(), Failed> {
-        if name.contains("host::") && !(self.driven)().iter().any(|it| it == name) {
+        if (name.contains("host::") || name.starts_with("tasks::"))
+            && !(self.driven)().iter().any(|it| it == name)
+        {
             return Err("no Rust function goes with this script".into());
         }
         if let Err(error) = (self.run)(language, name) {

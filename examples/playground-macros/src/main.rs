@@ -36,5 +36,15 @@ fn main() -> ExitCode {
 fn run(file: &Path) -> yaga::Result<()> {
     let vm = yaga::Vm::for_path(file)?;
     playground_macros::install(&vm)?;
-    vm.run_file(file)
+    vm.run_file(file)?;
+    while vm.tasks().scheduled > 0 {
+        vm.advance(1.0 / 60.0)?;
+    }
+    // Each task's own error has gone to stderr.
+    let problem = match vm.tasks() {
+        tasks if tasks.failed > 0 => format!("tasks that failed: {}", tasks.failed),
+        tasks if tasks.left > 0 => format!("tasks that nothing is left to wake: {}", tasks.left),
+        _ => return Ok(()),
+    };
+    Err(yaga::Error::new(problem))
 }

@@ -51,6 +51,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// An argument as the script gave it.
+    pub(crate) fn given(&self, index: usize) -> Option<crate::script::In<'a>> {
+        self.args.at(index)
+    }
+
     /// The receiver of a method.
     #[inline]
     pub fn this(&self) -> This<'a> {

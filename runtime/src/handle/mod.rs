@@ -5,6 +5,8 @@
 
 mod access;
 mod borrow;
+#[cfg(feature = "rhai-tasks")]
+pub(crate) mod fiber;
 pub(crate) mod identity;
 mod inline;
 mod link;

@@ -124,7 +124,7 @@ impl Stack<'_> {
 
     /// The error for the value on top, which a script raised.
     #[cold]
-    fn script_error(self, status: c_int) -> Error {
+    pub fn script_error(self, status: c_int) -> Error {
         let caught = self.vm.caught.take();
         if status == ffi::LUA_ERRMEM {
             return Error::of(ErrorKind::Memory, "not enough memory");
@@ -210,7 +210,7 @@ impl Stack<'_> {
     }
 
     /// Pushes the value for `error`, and says whether it stands for one that a script raised.
-    fn push_raised(self, error: &Error) -> Result<bool> {
+    pub fn push_raised(self, error: &Error) -> Result<bool> {
         if let Some(token) = error
             .value()
             .and_then(|value| value.token_in(self.vm.shared()))

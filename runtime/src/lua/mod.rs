@@ -21,6 +21,7 @@ mod protect;
 mod record;
 mod report;
 mod stack;
+mod task;
 mod types;
 mod variable;
 mod vault;

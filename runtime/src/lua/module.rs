@@ -184,6 +184,7 @@ impl Stack<'_> {
     fn push_declared(self, declared: Declared) -> Result<()> {
         match declared {
             Declared::Item(Item::Module(module)) => self.push_module(module),
+            Declared::Item(Item::Function(it)) if crate::task::is_wait(it) => self.push_wait(it),
             Declared::Item(Item::Function(function)) => self.push_native_function(function),
             Declared::Item(Item::Constant(constant)) => constant.get(self.out()),
             Declared::Item(Item::Variable(variable)) => variable.get(self.vm.shared(), self.out()),

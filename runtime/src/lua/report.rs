@@ -143,6 +143,11 @@ fn warning(text: &str) -> Message {
     let Some(text) = inner().and_then(|it| it.strip_suffix(')')) else {
         return Message::new(MessageKind::Warning, text, Origin::default());
     };
+    Message::of_error(located(text))
+}
+
+/// The error whose text may start with `file:line: `.
+pub(super) fn located(text: &str) -> Error {
     let located = text.split_once(": ").and_then(|(place, text)| {
         let (file, line) = place.rsplit_once(':')?;
         let origin = Origin {
@@ -153,5 +158,5 @@ fn warning(text: &str) -> Message {
         Some((origin, text))
     });
     let (origin, text) = located.unwrap_or((Origin::default(), text));
-    Message::of_error(Error::of(ErrorKind::Script, text).with_origin(origin))
+    Error::of(ErrorKind::Script, text).with_origin(origin)
 }

@@ -74,3 +74,15 @@ pub(super) unsafe fn step_collector(state: *mut ffi::lua_State, kibibytes: u16) 
         }
     }
 }
+
+/// `lua_closethread`, which mlua declares for Lua 5.4 only when it builds that itself.
+///
+/// # Safety
+/// `thread` must not be running, and `from` must be the thread that is.
+pub(super) unsafe fn close_thread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int {
+    unsafe extern "C-unwind" {
+        fn lua_closethread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int;
+    }
+    // SAFETY: promised by the caller.
+    unsafe { lua_closethread(thread, from) }
+}

@@ -31,6 +31,8 @@ pub(super) struct Interpreter {
     /// The thread that called the function of ours that is running. Null when a script or the
     /// host is running instead.
     pub current: Cell<State>,
+    /// The thread of the task that is running, or null.
+    pub task: Cell<State>,
     pub vault: Vault,
     /// Whether a search for cycles has taken the roots away.
     pub lifted: Cell<bool>,
@@ -70,6 +72,7 @@ impl Interpreter {
             private: Cell::new(private),
             main,
             current: Cell::new(std::ptr::null_mut()),
+            task: Cell::new(std::ptr::null_mut()),
             vault: Vault::default(),
             lifted: Cell::new(false),
             classes: RefCell::default(),
@@ -273,6 +276,10 @@ impl Backend for Interpreter {
     #[inline]
     fn shared(&self) -> &Shared {
         &self.shared
+    }
+
+    fn coroutines(&self) -> &dyn crate::task::Coroutines {
+        self
     }
 
     fn console(&self) -> &dyn crate::report::Console {

@@ -50,6 +50,8 @@ kit! {
     kinds,
     /// The module `glue/host.py`.
     host,
+    /// The module `glue/tasks.py`.
+    tasks,
     /// The key, in a declared exception's `__dict__`, of its native value.
     value_key,
     no_arguments,
@@ -96,6 +98,7 @@ pub fn prepare() -> Result<()> {
         method: method.unbind(),
         kinds: kinds.unbind(),
         host: host.unbind(),
+        tasks: load("<yaga tasks>", include_str!("glue/tasks.py"))?.unbind(),
         value_key: object::name("__value__").unbind(),
         no_arguments: pyo3::types::PyTuple::empty(py()).into_any().unbind(),
     };

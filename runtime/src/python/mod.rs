@@ -34,6 +34,7 @@ mod report;
 mod shell;
 mod spec;
 mod stray;
+mod task;
 mod version;
 mod view;
 mod vm;

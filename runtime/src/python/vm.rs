@@ -245,6 +245,10 @@ impl Backend for Interp {
         &self.shared
     }
 
+    fn coroutines(&self) -> &dyn crate::task::Coroutines {
+        self
+    }
+
     fn console(&self) -> &dyn crate::report::Console {
         self
     }

@@ -17,12 +17,18 @@ pub(crate) fn start() -> Result<Vm> {
     let mut engine = Engine::new();
     // Nothing else stops `eval` of code that calls `eval`.
     #[expect(deprecated, reason = "Rhai marks its volatile API so")]
-    engine.on_parse_token(|token, _, _| match stacker::remaining_stack() {
+    engine.on_parse_token(|token, _, _| match crate::vm::stack::remaining() {
         Some(left) if left < PARSER_MARGIN => {
             Token::LexError(LexError::Runtime("the code is nested too deeply".into()).into())
         }
         _ => token,
     });
+    // Rhai's own would freeze the game, and is easily written by mistake.
+    let refuse = || -> super::Outcome<()> {
+        Err("`sleep` would block the thread: in a task, use `yaga::sleep`".into())
+    };
+    engine.register_fn("sleep", move |_: rhai::INT| refuse());
+    engine.register_fn("sleep", move |_: rhai::FLOAT| refuse());
     Vm::from_rhai(engine)
 }
 
@@ -31,7 +37,7 @@ const PARSER_MARGIN: usize = 256 * 1024;
 /// Runs `body` with the stack that the deepest script needs to be parsed in a debug build.
 pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> R {
     const ROOM: usize = 4 * 1024 * 1024;
-    stacker::maybe_grow(ROOM, 2 * ROOM, body)
+    crate::vm::stack::maybe_grow(ROOM, 2 * ROOM, body)
 }
 
 /// Adds what every script needs to `engine`.

@@ -20,20 +20,22 @@ pub(super) const DEEPEST_CALL: usize = 500;
 pub(super) const DEEPEST_EXPRESSION: usize = 128;
 
 /// The stack that one function's expressions may need.
-const ROOM: usize = if cfg!(debug_assertions) { 1024 } else { 512 } * 1024;
+pub(super) const ROOM: usize = if cfg!(debug_assertions) { 1024 } else { 512 } * 1024;
 
 /// Runs `body` with enough stack for one script function, on a new segment if need be.
 #[inline]
 pub(super) fn with_room<R>(body: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(ROOM, 8 * ROOM, body)
+    crate::vm::stack::maybe_grow(ROOM, 8 * ROOM, body)
+}
+
+thread_local! {
+    /// How many script functions are running on this stack.
+    pub(super) static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Runs the body of a script function.
 #[inline]
 pub(super) fn descend<T>(body: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
-    thread_local! {
-        static DEPTH: Cell<usize> = const { Cell::new(0) };
-    }
     struct Restore(usize);
     impl Drop for Restore {
         fn drop(&mut self) {
@@ -70,7 +72,9 @@ impl Frame {
         mut args: Values,
     ) -> Outcome {
         self.global.num_operations = Default::default();
-        if function.is_anonymous() {
+        let is_closure = function.is_anonymous();
+        self.global.level = super::task::first_level(is_closure);
+        if is_closure {
             args.insert_many(0, function.iter_curry().cloned());
             let is_method = this.is_some();
             let mut all: SmallVec<[_; 6]> = this.into_iter().chain(&mut args).collect();

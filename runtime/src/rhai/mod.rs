@@ -26,6 +26,8 @@ mod rest;
 mod rewrite;
 mod store;
 mod syntax;
+#[cfg_attr(not(feature = "rhai-tasks"), path = "no_task.rs")]
+mod task;
 mod value;
 mod view;
 mod vm;

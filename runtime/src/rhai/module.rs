@@ -31,6 +31,8 @@ pub(super) enum Target {
     Extend(&'static Class),
     Read(&'static Variable),
     Assign(&'static Variable),
+    /// A function after which the running task is suspended.
+    Wait(&'static Function),
     IsA,
     Copy,
 }
@@ -62,6 +64,10 @@ impl Target {
     pub fn call(self, vm: &Runtime, args: &Given<'_>) -> Outcome {
         Ok(match (self, args) {
             (Self::Function(function), _) => vm.call_native(function, None, args)?,
+            (Self::Wait(function), _) => {
+                let _nothing = vm.call_native(function, None, args)?;
+                super::task::suspend(vm)?
+            }
             (Self::Class(class), _) => vm.create(&Type::Class(class), args)?,
             (Self::Variant(record, variant), _) => vm.construct(record, variant, args)?,
             (Self::Enumeration(enumeration), _) => vm.enumerator(enumeration, args)?,
@@ -91,7 +97,7 @@ impl Target {
 
     fn most_arguments(self) -> usize {
         match self {
-            Self::Function(function) => function.most,
+            Self::Function(function) | Self::Wait(function) => function.most,
             Self::Class(class) => class.constructor.map_or(0, |it| it.most),
             Self::Variant(_, variant) => variant.fields.len().max(1),
             Self::Read(_) => 0,
@@ -226,6 +232,9 @@ impl Namespace<'_> {
             match (item, Type::of(item)) {
                 (_, Some(ty)) => self.ty(about, &ty)?,
                 (Item::Module(table), _) => self.nest(about, |inner| inner.items(table.items))?,
+                (Item::Function(function), _) if crate::task::is_wait(function) => {
+                    self.define(about, Some(Target::Wait(function)), None);
+                }
                 (Item::Function(function), _) => {
                     self.define(about, Some(Target::Function(function)), None)
                 }

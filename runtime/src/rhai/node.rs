@@ -39,6 +39,8 @@ pub(super) enum Node {
     Method(Box<Node>, ImmutableString, Vec<ImmutableString>),
     /// A call of an installed function, with the inputs as its arguments.
     Call(Path),
+    /// The same, for a function that suspends a task.
+    Wait(Path, Position),
     /// A read of an installed name, which the input would read without us.
     Read(Path),
     /// Evaluates the second input with [`RECEIVER`] as a copy of the first.
@@ -88,6 +90,9 @@ impl Node {
                 None => body.run(context, inputs),
             },
             Self::Call(path) => call(context, path, inputs),
+            Self::Wait(path, position) => {
+                super::task::wait(context, *position, |context| call(context, path, inputs))
+            }
             Self::Read(path) => {
                 let vm = current()?;
                 path.note_use(&vm);

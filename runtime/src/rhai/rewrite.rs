@@ -256,7 +256,11 @@ impl Rewriter<'_> {
                     let inputs = std::mem::take(&mut call.args)
                         .into_iter()
                         .chain([Expr::Unit(position)]);
-                    *expr = node_expr(Node::Call(path), inputs, position);
+                    let node = match path.target {
+                        Some(super::module::Target::Wait(_)) => Node::Wait(path, position),
+                        _ => Node::Call(path),
+                    };
+                    *expr = node_expr(node, inputs, position);
                 }
             }
             Expr::FnCall(call, _) if call.args.len() == 1 => self.redirect_type_of(call, 0),

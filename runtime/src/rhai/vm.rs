@@ -54,6 +54,8 @@ pub(super) struct Runtime {
     pub library: RefCell<Library>,
     pub store: RefCell<Store>,
     pub running: RefCell<Vec<Running>>,
+    #[cfg(feature = "rhai-tasks")]
+    pub wake: super::task::Wake,
     /// The place that a message would come from now.
     pub here: RefCell<Option<(ImmutableString, rhai::Position)>>,
     /// What scripts have added to native classes, by the address of the class.
@@ -81,6 +83,8 @@ impl Runtime {
             library: RefCell::new(library),
             store: RefCell::default(),
             running: RefCell::default(),
+            #[cfg(feature = "rhai-tasks")]
+            wake: Default::default(),
             here: RefCell::default(),
             additions: RefCell::default(),
             subclasses: RefCell::default(),
@@ -111,7 +115,7 @@ impl Runtime {
         let busy = |_| {
             Error::of(
                 ErrorKind::Borrow,
-                "a Rhai engine cannot change while it runs a script",
+                "a Rhai engine cannot change while it runs a script, or a task of it waits",
             )
         };
         let engine = self.engine.try_borrow_mut().map_err(busy)?;
@@ -209,6 +213,10 @@ fn prune(scope: &mut Scope<'static>) {
 impl Backend for Runtime {
     fn shared(&self) -> &Shared {
         &self.shared
+    }
+
+    fn coroutines(&self) -> &dyn crate::task::Coroutines {
+        self
     }
 
     fn console(&self) -> &dyn crate::report::Console {

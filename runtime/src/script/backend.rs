@@ -10,6 +10,7 @@ use super::{In, Language, Out, Peek};
 use crate::api::{About, ModuleDef, SlotRef};
 use crate::collect::{Suspect, Tracer};
 use crate::report::{Console, Listener};
+use crate::task::{Coroutines, Scheduler};
 use crate::{Error, ErrorKind, Result};
 
 /// A backend's own name for a wrapper, a pinned value or a script half.
@@ -34,6 +35,7 @@ pub(crate) struct Shared {
     pub contexts: crate::context::Contexts,
     pub ids: crate::api::Ids,
     pub stand_ins: crate::api::StandIns,
+    pub tasks: Scheduler,
     warned: RefCell<BTreeSet<usize>>,
 }
 
@@ -51,6 +53,7 @@ impl Shared {
             contexts: Default::default(),
             ids: Default::default(),
             stand_ins: Default::default(),
+            tasks: Scheduler::default(),
             warned: RefCell::default(),
         }
     }
@@ -155,6 +158,8 @@ pub(crate) trait Backend: Any {
     fn install(&self, module: &'static ModuleDef) -> Result<()>;
 
     fn console(&self) -> &dyn Console;
+
+    fn coroutines(&self) -> &dyn Coroutines;
 
     fn run(&self, source: &Source<'_>) -> Result<()>;
 

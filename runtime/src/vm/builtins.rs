@@ -14,6 +14,12 @@ pub(crate) static YAGA: ModuleDef = ModuleDef::new(
         Item::Function(&COLLECT),
         Item::Record(&REPORT),
         Item::Record(&TALLY),
+        Item::Function(&crate::task::START),
+        Item::Function(&crate::task::SLEEP),
+        Item::Function(&crate::task::NEXT_FRAME),
+        Item::Function(&crate::task::WAIT),
+        Item::Class(&crate::task::TASK),
+        Item::Class(&crate::task::SIGNAL),
     ],
 );
 

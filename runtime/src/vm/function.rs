@@ -13,6 +13,7 @@ use crate::api::registry::find_codec;
 use crate::convert::Codec;
 use crate::object::Pinned;
 use crate::script::{Argument, Callee, In, Sink};
+use crate::task::Parcel;
 
 mod sealed {
     use std::any::{Any, TypeId};
@@ -20,6 +21,7 @@ mod sealed {
     pub trait Tuple {
         fn types() -> impl Iterator<Item = (TypeId, &'static str)>;
         fn values(&self) -> impl Iterator<Item = &dyn Any>;
+        fn into_values(self) -> Vec<std::rc::Rc<dyn Any>>;
     }
 }
 
@@ -47,6 +49,12 @@ macro_rules! tuples {
                 #[allow(non_snake_case)]
                 let ($($name,)*) = self;
                 [$($name as &dyn Any),*].into_iter()
+            }
+
+            fn into_values(self) -> Vec<Rc<dyn Any>> {
+                #[allow(non_snake_case)]
+                let ($($name,)*) = self;
+                vec![$(Rc::new($name)),*]
             }
         }
     };
@@ -86,6 +94,13 @@ impl<A: Arguments, R: 'static> Function<A, R> {
     /// If the script fails, its result does not fit `R`, or its VM is gone.
     pub fn call(&self, args: A) -> Result<R> {
         self.call_as(Callee::Pinned(self.function.token), args)
+    }
+
+    /// The parts of a call that a task makes later.
+    pub(crate) fn deferred(&self, args: A) -> (Rc<Pinned>, Vec<Parcel>) {
+        let args = self.params.iter().zip(args.into_values());
+        let args = args.map(|(codec, value)| Parcel::encoded(codec, value));
+        (self.function.clone(), args.collect())
     }
 
     pub(crate) fn call_as(&self, callee: Callee<'_>, args: A) -> Result<R> {

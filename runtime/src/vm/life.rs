@@ -19,7 +19,7 @@ thread_local! {
 }
 
 pub(crate) fn is_stack_low() -> bool {
-    stacker::remaining_stack().is_some_and(|left| left < STACK_RESERVE)
+    crate::vm::stack::remaining().is_some_and(|left| left < STACK_RESERVE)
 }
 
 /// The last part of this thread's stack, for a check that is cheap enough for every call.
@@ -29,7 +29,7 @@ pub(crate) struct StackEnd(usize);
 #[cfg(feature = "python")]
 impl StackEnd {
     pub fn find() -> Self {
-        Self(stacker::remaining_stack().map_or(0, |left| Self::here().saturating_sub(left)))
+        Self(crate::vm::stack::remaining().map_or(0, |left| Self::here().saturating_sub(left)))
     }
 
     /// It is nearer than [`is_stack_low`] looks, so that reporting that error can still make calls.
@@ -113,6 +113,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         return;
     }
     thread::drain();
+    shared.tasks.shut();
     // An object that outlives the VM goes on working, except where it was overridden. Losing
     // one half can free other objects, so all are asked first.
     let halves: Vec<_> = residents(vm)

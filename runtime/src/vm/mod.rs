@@ -4,6 +4,7 @@ mod builtins;
 mod function;
 mod life;
 mod source;
+pub(crate) mod stack;
 
 use std::fmt;
 use std::path::Path;

@@ -1,0 +1,72 @@
+//! Tasks, as coroutines and generators.
+
+use std::rc::Rc;
+
+use pyo3::prelude::*;
+
+use super::error::{no_vm, to_exception};
+use super::kit::kit;
+use super::object::{self, Obj};
+use super::vm::Interp;
+use crate::script::{Argument, Out, Write};
+use crate::task::{Coroutine, Coroutines, Parcel, Step};
+use crate::{Object, Result};
+
+impl Coroutines for Interp {
+    fn create(&self, function: Object, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+        Ok(Box::new(Runner {
+            vm: Self::current().ok_or_else(no_vm)?,
+            call: Some((function, args)),
+            coroutine: Object::default(),
+        }))
+    }
+
+    fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
+        out.pinned(&self.pin(&object::member(kit().tasks(), "WAIT")?)?)
+    }
+}
+
+struct Runner {
+    vm: Rc<Interp>,
+    /// Until it first runs.
+    call: Option<(Object, Vec<Parcel>)>,
+    coroutine: Object,
+}
+
+/// Calls a function of `glue/tasks.py`.
+fn glue(name: &str, args: &[Obj]) -> Result<Obj> {
+    object::call(&object::member(kit().tasks(), name)?, args)
+}
+
+impl Coroutine for Runner {
+    fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
+        let vm = &*self.vm;
+        let _gil = vm.hold()?;
+        let make = |value: &Parcel| vm.make(|out| value.emit(out));
+        if let Some((function, args)) = self.call.take() {
+            let function = vm.pinned(function.require()?.token);
+            let call = [function].into_iter().chain(args.iter().map(make));
+            self.coroutine = vm.pin(&glue("begin", &call.collect::<Result<Vec<_>>>()?)?)?;
+        }
+        let coroutine = vm.pinned(self.coroutine.require()?.token)?;
+        let (value, is_error) = match wake.and_then(|it| make(&it)) {
+            Ok(value) => (value, false),
+            Err(error) => (to_exception(&error)?, true),
+        };
+        let step = glue("resume", &[coroutine, value, object::boolean(is_error)])?;
+        Ok(match object::tuple_items(&step) {
+            [] => Step::Waiting,
+            [result, ..] if result.is_none() => Step::Returned(Object::default()),
+            [result, ..] => Step::Returned(vm.pin(result)?),
+        })
+    }
+
+    fn close(&mut self) -> Result<()> {
+        if self.coroutine.is_nil() {
+            return Ok(());
+        }
+        let _gil = self.vm.hold()?;
+        let coroutine = self.vm.pinned(self.coroutine.require()?.token)?;
+        object::call(&object::member(&coroutine, "close")?, &[]).map(drop)
+    }
+}

@@ -1,0 +1,159 @@
+//! One task, and the ways in which it wakes and ends.
+//!
+//! Dropping a script value can run a script, so none is dropped while a cell is borrowed.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::{Rc, Weak};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::clock::Time;
+use super::{Coroutine, Parcel};
+use crate::script::Backend;
+use crate::{Error, Object, Result, Trace, Tracer};
+
+/// A later task has a higher one, in whichever VM.
+pub(super) type Id = u64;
+
+pub(super) struct State {
+    pub id: Id,
+    vm: Weak<dyn Backend>,
+    /// Gone while it runs, and once it is done.
+    pub coroutine: Cell<Option<Box<dyn Coroutine>>>,
+    pub has_begun: Cell<bool>,
+    pub is_cancelled: Cell<bool>,
+    pub place: Cell<Place>,
+    pub gift: Cell<Gift>,
+    pub interrupts: RefCell<VecDeque<Error>>,
+    pub waiters: Rc<Waiters>,
+    outcome: RefCell<Option<Outcome>>,
+}
+
+/// Where a task is listed, besides among the unfinished ones.
+#[derive(Default)]
+pub(super) enum Place {
+    #[default]
+    Nowhere,
+    Queued(Time),
+    Among(Rc<Waiters>),
+}
+
+/// What its wait will give.
+#[derive(Default)]
+pub(super) enum Gift {
+    #[default]
+    Nothing,
+    FrameTime,
+    Given(Result<Parcel>),
+}
+
+struct Outcome {
+    /// The result, or what was raised. That is kept out of `error`, where it could not be traced.
+    value: Object,
+    error: Option<Error>,
+}
+
+/// The tasks that wait for one signal or task.
+#[derive(Default)]
+pub(super) struct Waiters(pub RefCell<BTreeMap<Id, Rc<State>>>);
+
+impl Waiters {
+    /// Gives their number.
+    pub fn wake(&self, gift: &Result<Parcel>) -> usize {
+        let all = self.0.take();
+        for task in all.values() {
+            task.gift.set(Gift::Given(gift.clone()));
+            task.wake();
+        }
+        all.len()
+    }
+}
+
+impl State {
+    pub fn new(vm: &Rc<dyn Backend>, coroutine: Box<dyn Coroutine>) -> Rc<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Rc::new(Self {
+            id: NEXT.fetch_add(1, Ordering::Relaxed),
+            vm: Rc::downgrade(vm),
+            coroutine: Cell::new(Some(coroutine)),
+            has_begun: Cell::new(false),
+            is_cancelled: Cell::new(false),
+            place: Cell::default(),
+            gift: Cell::default(),
+            interrupts: RefCell::default(),
+            waiters: Rc::default(),
+            outcome: RefCell::default(),
+        })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.outcome.borrow().is_some()
+    }
+
+    pub fn outcome(&self) -> Option<Result<Object>> {
+        let outcome = self.outcome.borrow();
+        let Outcome { value, error } = outcome.as_ref()?;
+        Some(match error.clone() {
+            None => Ok(value.clone()),
+            Some(error) if error.value().is_some() => Err(error.raised_as(value.clone())),
+            Some(error) => Err(error),
+        })
+    }
+
+    pub fn finish(&self, result: Result<Object>) {
+        let gift = result.clone().and_then(Parcel::new);
+        self.outcome.replace(Some(match result {
+            Ok(value) => Outcome { value, error: None },
+            Err(error) => match error.value().cloned() {
+                Some(value) => Outcome {
+                    value,
+                    error: Some(error.raised_as(Object::default())),
+                },
+                None => Outcome {
+                    value: Object::default(),
+                    error: Some(error),
+                },
+            },
+        }));
+        self.waiters.wake(&gift);
+        drop((self.interrupts.take(), self.gift.take()));
+    }
+
+    fn wake(self: &Rc<Self>) {
+        if let Some(vm) = self.vm.upgrade() {
+            vm.shared().tasks.wake(self);
+        }
+    }
+
+    pub fn interrupt(self: &Rc<Self>, error: Error) -> bool {
+        if self.is_done() || self.is_cancelled.get() {
+            return false;
+        }
+        self.interrupts.borrow_mut().push_back(error);
+        let coroutine = self.coroutine.take();
+        let is_waiting = coroutine.is_some();
+        self.coroutine.set(coroutine);
+        if is_waiting {
+            self.wake();
+        }
+        true
+    }
+
+    pub fn cancel(&self) -> bool {
+        if self.is_done() || self.is_cancelled.replace(true) {
+            return false;
+        }
+        if let (Some(vm), Some(coroutine)) = (self.vm.upgrade(), self.coroutine.take()) {
+            vm.shared().tasks.close(&vm, self, coroutine);
+        }
+        true
+    }
+}
+
+impl Trace for State {
+    fn trace(&self, tracer: &mut Tracer) {
+        if let Some(outcome) = &*self.outcome.borrow() {
+            outcome.value.trace(tracer);
+        }
+    }
+}
