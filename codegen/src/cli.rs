@@ -1,6 +1,7 @@
 //! The `yagagen` command.
 
 mod api;
+mod diff;
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -44,6 +45,8 @@ enum Command {
     },
     /// Print the canonical IDL: all that scripts can see, and nothing else
     Api(api::Api),
+    /// List the changes between two APIs, each breaking or compatible for scripts
+    Diff(diff::Diff),
 }
 
 #[derive(Args)]
@@ -83,6 +86,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Check(idl) => idl.load().map(drop),
         Command::Api(it) => it.run(),
+        Command::Diff(it) => it.run(),
         Command::Generate { idl, out } => idl.load().and_then(|model| {
             builder::write(&model, &out).map_err(|error| {
                 print(&format!("{error}\n"));

@@ -12,6 +12,8 @@ mod check;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "review")]
+mod diff;
 mod export;
 mod language;
 mod model;
@@ -20,5 +22,7 @@ mod report;
 mod tests;
 
 pub use builder::{Builder, Error};
+#[cfg(feature = "review")]
+pub use diff::assert_compatible;
 #[doc(hidden)]
 pub use export::script_export;

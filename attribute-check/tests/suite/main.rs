@@ -13,6 +13,7 @@ mod limits;
 mod mixing;
 mod modules;
 mod nesting;
+mod review;
 mod shared;
 mod signatures;
 mod stage;

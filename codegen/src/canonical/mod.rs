@@ -3,7 +3,7 @@
 //! This decides what is said. `yaga_idl::outline`, which the runtime shares, decides how.
 
 mod members;
-#[cfg(all(test, feature = "review"))]
+#[cfg(all(test, feature = "cli"))]
 mod tests;
 mod types;
 
@@ -14,7 +14,7 @@ use yaga_idl::outline::{Kind, Node};
 use crate::model::{Decl, Export, ItemId, ItemKind, Model, ModuleId, Role, Tokens, Type, Value};
 
 /// The canonical IDL of a model that came from an IDL.
-#[cfg(feature = "review")]
+#[cfg(feature = "cli")]
 pub(crate) fn text(model: &Model) -> String {
     let mut roots = model.roots.clone();
     roots.sort_by_key(|&it| &model[it].decl.name.script);
@@ -95,6 +95,10 @@ impl<'m> Outliner<'m> {
         let mut node = match &export.role {
             Role::Mapped(_) => return None,
             Role::Module => declared(Kind::Module, modules.next()?),
+            Role::Setter => {
+                let variable = &self.model[id].decl.name.script;
+                Node::new(Kind::Setter, variable)
+            }
             Role::Implements(path) => {
                 let interface = self.interface_at(path);
                 return Some(within(self.hole("Self".into(), Hole::Owner)).with([interface]));

@@ -18,7 +18,9 @@ fn read(idl: &str) -> Model {
 
 fn check_round_trip(model: &Model) {
     let first = text(model);
-    assert_eq!(text(&read(&first)), first);
+    let again = read(&first);
+    assert_eq!(text(&again), first);
+    assert_eq!(crate::diff::compare(model, &again), []);
     for &root in &model.roots {
         let tree = Outliner::new(model, None).module(root);
         let stored = Node::decode(&tree.encode()).unwrap();
@@ -88,16 +90,18 @@ fn what_scripts_cannot_see_leaves_no_trace() {
     let plain = "module m {
         class C { long a; long b; long f(long x); void g(); };
         bitmask F { A };
+        @opaque struct Id {};
         struct S { optional<S> next; sequence<octet> data; };
     };";
     let dressed = r#"module m {
         typedef long Count;
+        @opaque struct Id { uint64_t index; };
         @rust("x::S") struct S { @external optional<S> next; sequence<uint8> data; };
         @bit_bound(8) bitmask F { @position(0) A };
     };
     module m {
         @name("C") class Other {
-            @reentrant void g();
+            @reentrant @context(Scene) void g();
             @rust("h") Count f(in int32_t x) const;
             @computed Count b;
             Count a;
@@ -121,7 +125,7 @@ proptest::proptest! {
         let given = String::from_iter(letters);
         let mut model = read(r#"const string S = "";"#);
         let item = &mut model.items[0];
-        item.decl.doc.clone_from(&given);
+        item.decl.doc = given.replace(|it: char| it.is_control() || it > '\u{2000}', "\n");
         let ItemKind::Const { value, .. } = &mut item.kind else { unreachable!() };
         *value = Value::String(given.clone());
         check_round_trip(&model);

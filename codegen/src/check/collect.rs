@@ -142,6 +142,7 @@ impl<'a> Checker<'a> {
         self.model.modules.push(Module {
             decl: Decl::default(),
             is_global: false,
+            is_implied: true,
             parent,
             children,
             items,
@@ -200,6 +201,7 @@ impl<'a> Checker<'a> {
             self.model[id].decl = self.describe(&name, "", &[], position(&self.model[id]), GLOBAL);
         }
         for &(decl, id) in openings {
+            self.model[id].is_implied = false;
             self.expect_annotations(&decl.annotations, &["global", "context"]);
             if self.flag(&decl.annotations, "global", GLOBAL) {
                 self.model[id].is_global = true;

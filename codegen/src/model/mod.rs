@@ -46,6 +46,9 @@ pub(crate) struct Module {
     pub decl: Decl,
     /// `@global`: scripts also find its contents among their globals. Only on a top-level one.
     pub is_global: bool,
+    /// Whether it is only named after a file, for declarations outside any module.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub is_implied: bool,
     pub parent: Option<ModuleId>,
     pub children: Vec<ModuleId>,
     /// All that Rust finds in this module. That includes items with an [`Item::owner`], which

@@ -2,6 +2,8 @@
 
 #![cfg(feature = "cli")]
 
+mod review;
+
 use std::fs;
 use std::process::Command;
 

@@ -13,3 +13,11 @@ fn it_runs_the_scripts_of_the_other_playground() {
         assert_eq!(output.stdout, b"rage 4\n", "{language}");
     }
 }
+
+#[test]
+fn it_prints_its_api() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_playground-macros"));
+    let output = command.arg("--api").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(output.stdout, playground_macros::api().as_bytes());
+}

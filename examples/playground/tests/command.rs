@@ -70,3 +70,9 @@ fn a_wrong_call_shows_the_usage() {
     assert_eq!(status, Some(2));
     assert!(stderr.starts_with("usage"), "{stderr}");
 }
+
+#[test]
+fn it_prints_its_api() {
+    let printed = playground(&[Path::new("--api")]);
+    assert_eq!(printed, (Some(0), playground::api(), String::new()));
+}

@@ -54,3 +54,9 @@ fn main() -> yaga::Result<()> {
     }
     Ok(())
 }
+
+/// A change to what scripts see fails this test, until `cargo insta review` accepts it.
+#[test]
+fn script_api() {
+    insta::assert_snapshot!(game::module().api());
+}

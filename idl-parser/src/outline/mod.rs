@@ -76,6 +76,8 @@ kinds! {
     Hole
     /// Its first child is a type, to which the rest belong.
     Within
+    /// Makes the module's attribute of this name writable.
+    Setter
 }
 
 impl Kind {

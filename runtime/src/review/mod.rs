@@ -7,7 +7,7 @@ mod hole;
 mod spelled;
 
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use yaga_idl::outline::{self, Kind, Node};
 
@@ -116,6 +116,17 @@ impl Pieces {
     fn join(&mut self, path: &str, node: &mut Node) {
         node.children
             .extend(self.0.remove(path).unwrap_or_default());
+        let setters = node.children.extract_if(.., |it| it.kind == Kind::Setter);
+        let writable = HashSet::<_>::from_iter(setters.map(|it| it.text));
+        for variable in node
+            .children
+            .iter_mut()
+            .filter(|it| writable.contains(&it.text))
+        {
+            variable
+                .children
+                .retain(|it| (it.kind, &*it.text) != (Kind::Word, "readonly"));
+        }
         for child in node.children.iter_mut().filter(|it| it.kind.is_scope()) {
             self.join(&format!("{path}.{}", child.text), child);
         }

@@ -1,0 +1,140 @@
+//! Signatures.
+
+use super::Comparison;
+use super::types::Flow;
+use crate::model::{Callable, Direction, Param, Raises, Type};
+
+/// What scripts do with a signature.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    Called,
+    Implemented,
+    /// A virtual method, or an interface's.
+    Both,
+}
+
+impl Use {
+    /// The ways that its arguments go, and those that its results do.
+    fn flows(self) -> (&'static [Flow], &'static [Flow]) {
+        use Flow::{FromRust, ToRust};
+        match self {
+            Self::Called => (&[ToRust], &[FromRust]),
+            Self::Implemented => (&[FromRust], &[ToRust]),
+            Self::Both => (&[ToRust, FromRust], &[FromRust, ToRust]),
+        }
+    }
+}
+
+fn passed(callable: &Callable) -> Vec<&Param> {
+    let params = callable.params.iter();
+    params.filter(|it| it.direction != Direction::Out).collect()
+}
+
+fn results(callable: &Callable) -> Vec<&Type> {
+    let outs = (callable.params.iter()).filter(|it| it.direction != Direction::In);
+    callable
+        .result
+        .iter()
+        .chain(outs.map(|it| &it.ty))
+        .collect()
+}
+
+impl Comparison<'_> {
+    pub(super) fn call(&mut self, path: &str, old: &Callable, new: &Callable, used: Use) {
+        let (is_called, is_implemented) = (used != Use::Implemented, used != Use::Called);
+        let unready = match used {
+            Use::Both => ", which existing overrides do not expect",
+            _ => "",
+        };
+        let (was, is) = (passed(old), passed(new));
+        for (index, (a, b)) in was.iter().zip(&is).enumerate() {
+            let (before, after) = (&a.decl.name.script, &b.decl.name.script);
+            if before != after {
+                // Python passes arguments by keyword.
+                let message = format!(
+                    "parameter {} was `{before}`, and is now `{after}`",
+                    index + 1
+                );
+                self.note(is_called, path, message);
+            }
+            self.parameter(path, a, b, used);
+        }
+        for gone in was.iter().skip(is.len()) {
+            self.note(
+                true,
+                path,
+                format!("parameter `{}` removed", gone.decl.name.script),
+            );
+        }
+        for added in is.iter().skip(was.len()) {
+            let is_optional = added.default.is_some() || added.rest;
+            let sort = if is_optional { "optional" } else { "required" };
+            let message = format!(
+                "{sort} parameter `{}` added{unready}",
+                added.decl.name.script
+            );
+            self.note(is_implemented || !is_optional, path, message);
+        }
+
+        let (was, is) = (results(old), results(new));
+        if was.len() == is.len() {
+            for (index, (a, b)) in was.iter().zip(&is).enumerate() {
+                let what = match was.len() {
+                    1 => "result".to_owned(),
+                    _ => format!("result {}", index + 1),
+                };
+                self.retyped(path, &what, (a, b), used.flows().1);
+            }
+        } else {
+            // A caller may ignore a new result, and Rust ignores one that it no longer wants.
+            let breaks = (is_called && !was.is_empty()) || (is_implemented && !is.is_empty());
+            let count = |all: &[&Type]| match all.len() {
+                0 => "nothing".to_owned(),
+                1 => "1 value".to_owned(),
+                count => format!("{count} values"),
+            };
+            let message = format!("returned {}, and now returns {}", count(&was), count(&is));
+            self.note(breaks, path, message);
+        }
+        self.raises(path, &old.raises, &new.raises, used);
+    }
+
+    fn parameter(&mut self, path: &str, old: &Param, new: &Param, used: Use) {
+        let (name, is_called) = (&new.decl.name.script, used != Use::Implemented);
+        let what = format!("parameter `{name}`");
+        self.described(path, &old.decl, &new.decl);
+        if old.rest != new.rest {
+            let now = if new.rest { "now" } else { "no longer" };
+            return self.note(true, path, format!("{what} is {now} `@rest`"));
+        }
+        self.retyped(path, &what, (&old.ty, &new.ty), used.flows().0);
+        match (&old.default, &new.default) {
+            (Some(_), None) => self.note(is_called, path, format!("{what} lost its default")),
+            (None, Some(_)) => self.note(false, path, format!("{what} now has a default")),
+            (Some(a), Some(b)) if !self.same_value((&old.ty, a), (&new.ty, b)) => {
+                let (was, is) = (self.old.spell_value(a), self.new.spell_value(b));
+                let message = format!("the default of {what} changed from {was} to {is}");
+                self.note(is_called, path, message);
+            }
+            _ => {}
+        }
+    }
+
+    /// An exception is a result: callers must expect it, and implementations may give it.
+    pub(super) fn raises(&mut self, path: &str, old: &Raises, new: &Raises, used: Use) {
+        let mut added = new.exceptions.clone();
+        for id in &old.exceptions {
+            let now = self.counterparts.get(id);
+            if let Some(at) = added.iter().position(|it| Some(it) == now) {
+                added.remove(at);
+            } else {
+                let message = format!("no longer raises `{}`", self.old.spell_item(*id));
+                self.note(used != Use::Called, path, message);
+            }
+        }
+        for id in added {
+            let message = format!("now raises `{}`", self.new.spell_item(id));
+            self.note(used != Use::Implemented, path, message);
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! Structs, exceptions, classes and interfaces.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Comparison;
+use super::calls::Use;
+use super::types::{Flow, ancestors, zero};
+use crate::model::{Class, Field, ItemId, ItemKind, Method, Model, Operator, Receiver, Type};
+
+#[derive(Clone, Copy)]
+enum Member<'m> {
+    Field(&'m Field),
+    Method(&'m Method),
+}
+
+impl Member<'_> {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Field(_) => "field",
+            Self::Method(it) if it.receiver == Receiver::Static => "static method",
+            Self::Method(_) => "method",
+        }
+    }
+}
+
+/// The types whose members scripts find on `id`, which comes last.
+fn lineage(model: &Model, id: ItemId) -> Vec<ItemId> {
+    match model[id].kind {
+        // It has copies of its base's fields, and nothing else of it.
+        ItemKind::Struct(_) => vec![id],
+        _ => [ancestors(model, id), vec![id]].concat(),
+    }
+}
+
+/// Each member by name, with the type that declares it.
+fn members(model: &Model, id: ItemId) -> BTreeMap<&str, (ItemId, Member<'_>)> {
+    let mut all = BTreeMap::new();
+    for owner in lineage(model, id) {
+        for it in model[owner].kind.members().into_iter() {
+            let fields = it.fields.iter().map(|it| (&it.decl, Member::Field(it)));
+            let methods = it.methods.iter().map(|it| (&it.decl, Member::Method(it)));
+            all.extend(
+                fields
+                    .chain(methods)
+                    .map(|(decl, it)| (&*decl.name.script, (owner, it))),
+            );
+        }
+    }
+    all
+}
+
+/// In the order in which they are tried.
+fn operators(model: &Model, id: ItemId) -> Vec<(ItemId, &Operator)> {
+    let of = |owner: ItemId| {
+        let members = model[owner].kind.members().into_iter();
+        members.flat_map(move |it| it.operators.iter().map(move |it| (owner, it)))
+    };
+    lineage(model, id).into_iter().rev().flat_map(of).collect()
+}
+
+impl Comparison<'_> {
+    pub(super) fn with_members(&mut self, path: &str, a: ItemId, b: ItemId) {
+        let (old, new) = (self.old, self.new);
+        // What both versions inherit from one of these is reported there.
+        let (mut kept, mut gained) = (HashMap::new(), ancestors(new, b));
+        for base in ancestors(old, a) {
+            let now = self.counterparts.get(&base);
+            match gained.iter().position(|it| Some(it) == now) {
+                Some(at) => drop(kept.insert(base, gained.remove(at))),
+                None => self.note(
+                    true,
+                    path,
+                    format!("no longer derives from `{}`", old.dotted(base)),
+                ),
+            }
+        }
+        for &base in &gained {
+            self.note(
+                false,
+                path,
+                format!("now derives from `{}`", new.dotted(base)),
+            );
+        }
+        let mut is_value = true;
+        match (&old[a].kind, &new[b].kind) {
+            (ItemKind::Struct(was), ItemKind::Struct(is))
+            | (ItemKind::Exception(was), ItemKind::Exception(is)) => {
+                self.ability(path, "display", was.display, is.display, false);
+                self.positions(path, &was.members.fields, &is.members.fields);
+            }
+            (ItemKind::Class(was), ItemKind::Class(is)) => {
+                self.class(path, was, is);
+                is_value = false;
+            }
+            _ => is_value = false,
+        }
+        let is_interface = matches!(new[b].kind, ItemKind::Interface(_));
+        let (before, mut after) = (members(old, a), members(new, b));
+        for (name, (owner, was)) in before {
+            let path = format!("{path}.{name}");
+            match after.remove(name) {
+                None if kept.contains_key(&owner) => {}
+                None => self.note(true, &path, format!("{} removed", was.noun())),
+                Some((now, _)) if kept.get(&owner) == Some(&now) => {}
+                Some((_, is)) => self.member(&path, was, is, is_value),
+            }
+        }
+        for (name, (owner, is)) in after {
+            if owner == b || gained.contains(&owner) {
+                let why = if is_interface {
+                    ", which existing implementations lack"
+                } else {
+                    ""
+                };
+                self.note(
+                    is_interface,
+                    &format!("{path}.{name}"),
+                    format!("{} added{why}", is.noun()),
+                );
+            }
+        }
+        self.operators(path, (a, b), &kept);
+    }
+
+    fn class(&mut self, path: &str, old: &Class, new: &Class) {
+        self.ability(path, "display", old.display, new.display, false);
+        self.ability(path, "save", old.save, new.save, true);
+        match (&old.constructor, &new.constructor) {
+            (Some(was), Some(is)) => {
+                self.described(path, &was.decl, &is.decl);
+                self.call(path, &was.callable, &is.callable, Use::Called);
+            }
+            (Some(_), None) => self.note(true, path, "constructor removed"),
+            (None, Some(_)) => self.note(false, path, "constructor added"),
+            (None, None) => {}
+        }
+    }
+
+    fn member(&mut self, path: &str, old: Member<'_>, new: Member<'_>, is_value: bool) {
+        match (old, new) {
+            (Member::Field(was), Member::Field(is)) => {
+                self.described(path, &was.decl, &is.decl);
+                self.field(path, was, is, is_value);
+            }
+            (Member::Method(was), Member::Method(is)) if old.noun() == new.noun() => {
+                self.described(path, &was.decl, &is.decl);
+                match (was.slot.is_some(), is.slot.is_some()) {
+                    (true, false) => {
+                        self.note(true, path, "no longer virtual, so overrides never run")
+                    }
+                    (false, true) => self.note(false, path, "now virtual"),
+                    _ => {}
+                }
+                if is_value && was.receiver != is.receiver {
+                    let breaks = is.receiver == Receiver::Exclusive;
+                    let message = match breaks {
+                        true => "no longer `const`, so it fails on a read-only value",
+                        false => "now `const`",
+                    };
+                    self.note(breaks, path, message);
+                }
+                let used = was.slot.map_or(Use::Called, |_| Use::Both);
+                self.call(path, &was.callable, &is.callable, used);
+            }
+            _ => self.note(
+                true,
+                path,
+                format!("changed from {} to {}", old.noun(), new.noun()),
+            ),
+        }
+    }
+
+    /// `is_value` says that its owner is built from its stored fields.
+    pub(super) fn field(&mut self, path: &str, old: &Field, new: &Field, is_value: bool) {
+        let is_argument = |it: &Field| is_value && it.computed.is_none();
+        let is_implemented = old.computed.as_ref().is_some_and(|it| it.slot.is_some());
+        match (old.readonly, new.readonly) {
+            (false, true) => self.note(true, path, "now read-only"),
+            (true, false) => self.note(is_implemented, path, "now writable"),
+            _ => {}
+        }
+        let flows: &[_] = match !old.readonly || is_argument(old) || is_implemented {
+            true => &[Flow::ToRust, Flow::FromRust],
+            false => &[Flow::FromRust],
+        };
+        self.retyped(path, "type", (&old.ty, &new.ty), flows);
+        let (was, is) = (old.computed.clone(), new.computed.clone());
+        let (was, is) = (was.unwrap_or_default(), is.unwrap_or_default());
+        let used = if is_implemented {
+            Use::Both
+        } else {
+            Use::Called
+        };
+        self.raises(path, &was.get_raises, &is.get_raises, used);
+        self.raises(path, &was.set_raises, &is.set_raises, used);
+        match (is_argument(old), is_argument(new)) {
+            (true, false) => self.note(true, path, "now computed, so the constructor refuses it"),
+            (false, true) => self.note(false, path, "now stored"),
+            (true, true) => self.initial_value(path, old, new),
+            (false, false) => {}
+        }
+    }
+
+    fn initial_value(&mut self, path: &str, old: &Field, new: &Field) {
+        let is_given = old.default.is_some() || new.default.is_some();
+        let is_enum = matches!(old.ty, Type::Named(id) if !self.old.is_named_type(id));
+        if !is_given && !is_enum {
+            return;
+        }
+        let was = old.default.clone().or_else(|| zero(self.old, &old.ty));
+        let is = new.default.clone().or_else(|| zero(self.new, &new.ty));
+        if let Some((was, is)) = was.zip(is)
+            && !self.same_value((&old.ty, &was), (&new.ty, &is))
+        {
+            let (was, is) = (self.old.spell_value(&was), self.new.spell_value(&is));
+            self.note(
+                true,
+                path,
+                format!("the default changed from {was} to {is}"),
+            );
+        }
+    }
+
+    /// A value's stored fields are the positional arguments of its constructor.
+    pub(super) fn positions(&mut self, path: &str, old: &[Field], new: &[Field]) {
+        fn stored(fields: &[Field]) -> impl Iterator<Item = (&String, usize)> {
+            let stored = fields.iter().filter(|it| it.computed.is_none());
+            stored.map(|it| &it.decl.name.script).zip(1..)
+        }
+        let now: HashMap<_, _> = stored(new).collect();
+        for (name, was) in stored(old) {
+            if let Some(is) = now.get(name).filter(|it| **it != was) {
+                let message = format!("moved from position {was} to {is} of the constructor");
+                self.note(true, &format!("{path}.{name}"), message);
+            }
+        }
+    }
+
+    fn operators(&mut self, path: &str, (a, b): (ItemId, ItemId), kept: &HashMap<ItemId, ItemId>) {
+        let after = operators(self.new, b);
+        let mut is_matched = vec![false; after.len()];
+        for (_, was) in operators(self.old, a)
+            .into_iter()
+            .filter(|it| !kept.contains_key(&it.0))
+        {
+            let path = format!("{path}.{}", was.decl.name.script);
+            let operands = |is: &Operator| {
+                let params = was.callable.params.iter().zip(&is.callable.params);
+                (is.kind == was.kind)
+                    .then(|| Vec::from_iter(params.map(|(a, b)| (a.ty.clone(), b.ty.clone()))))
+            };
+            let candidates = Vec::from_iter(after.iter().map(|it| operands(it.1)));
+            let is_same = |it: &Vec<_>| it.iter().all(|(a, b)| self.is_same(a, b));
+            let same = candidates
+                .iter()
+                .position(|it| it.as_ref().is_some_and(is_same));
+            let found = same.or_else(|| {
+                let mut serves =
+                    |it: &Vec<_>| it.iter().all(|(a, b)| self.serves(a, b, Flow::ToRust));
+                candidates
+                    .iter()
+                    .position(|it| it.as_ref().is_some_and(&mut serves))
+            });
+            let Some(at) = found else {
+                self.note(true, &path, format!("`{}` removed", was.callable.signature));
+                continue;
+            };
+            let is = after[at].1;
+            is_matched[at] = true;
+            self.described(&path, &was.decl, &is.decl);
+            for (a, b) in candidates[at].iter().flatten() {
+                self.retyped(&path, "operand", (a, b), &[Flow::ToRust]);
+            }
+            if let Some(results) = was
+                .callable
+                .result
+                .as_ref()
+                .zip(is.callable.result.as_ref())
+            {
+                self.retyped(&path, "result", results, &[Flow::FromRust]);
+            }
+        }
+        for ((owner, is), is_matched) in after.into_iter().zip(is_matched) {
+            if !is_matched && kept.values().all(|it| *it != owner) {
+                let path = format!("{path}.{}", is.decl.name.script);
+                self.note(false, &path, format!("`{}` added", is.callable.signature));
+            }
+        }
+    }
+}
