@@ -65,3 +65,11 @@ local sound = mixer:load(); sound.owner = mixer; sound = nil
 yaga.collect(); eq(mixer.solo.owner, mixer); mixer = nil; yaga.collect(); eq(sounds(), 0)
 do local m = audio.Mixer(); m:load().on_end = function() return m end end
 eq(sounds(), 1); yaga.collect(); eq(sounds(), 0)
+
+-- case: script_fields_follow_an_upgraded_weak_pointer
+local voice = audio.Voice(); voice.mood = "sad"; yaga.collect(); voice:take_lead(mixer); voice = nil
+collect(); yaga.collect(); eq(mixer.lead.mood, "sad")
+
+-- case: a_borrowed_cell_is_not_passed_on
+local sound = mixer:load()
+fails(function() sound:append(sound) end, "Sound.append", "already borrowed")

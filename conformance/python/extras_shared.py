@@ -66,3 +66,11 @@ yaga.collect(); eq(mixer.solo.owner, mixer); mixer = None; yaga.collect(); eq(so
 def tie(m): m.load().on_end = lambda: m
 tie(audio.Mixer())
 eq(sounds(), 1); yaga.collect(); eq(sounds(), 0)
+
+# case: script_fields_follow_an_upgraded_weak_pointer
+voice = audio.Voice(); voice.mood = "sad"; yaga.collect(); voice.take_lead(mixer); voice = None
+collect(); yaga.collect(); eq(mixer.lead.mood, "sad")
+
+# case: a_borrowed_cell_is_not_passed_on
+sound = mixer.load()
+with fails("Sound.append", "already borrowed"): sound.append(sound)

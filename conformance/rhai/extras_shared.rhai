@@ -62,3 +62,11 @@ eq(voice.volume, 0.0);
 // case: cycles_through_a_pointer_are_collected
 let sound = mixer.load(); sound.owner = mixer; sound = ();
 yaga::collect(); eq(mixer.solo.owner, mixer); mixer = (); yaga::collect(); eq(sounds(), 0);
+
+// case: script_fields_follow_an_upgraded_weak_pointer
+let voice = audio::Voice(); voice.mood = "sad"; yaga::collect(); voice.take_lead(mixer); voice = ();
+yaga::collect(); eq(mixer.lead.mood, "sad");
+
+// case: a_borrowed_cell_is_not_passed_on
+let sound = mixer.load();
+fails(|| sound.append(sound), "Sound.append", "already borrowed");

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use yaga::{Handle, Result};
 
@@ -73,12 +73,19 @@ impl AsMut<Sound> for Echo {
 pub struct Voice {
     pub notes: Vec<i32>,
     pub volume: f32,
+    itself: Weak<Mutex<Self>>,
 }
 
 impl Voice {
     pub fn new() -> VoiceRef {
         let (notes, volume) = (vec![7, 8], 0.0);
-        Arc::new(Mutex::new(Self { notes, volume }))
+        Arc::new_cyclic(|itself| {
+            Mutex::new(Self {
+                notes,
+                volume,
+                itself: Weak::clone(itself),
+            })
+        })
     }
 
     fn sing(&mut self, listener: &Listener) -> Result<()> {
@@ -87,6 +94,10 @@ impl Voice {
 
     fn follow(&mut self, other: &VoiceRef) {
         self.volume = other.lock().unwrap().volume;
+    }
+
+    fn take_lead(&self, mixer: &mut Mixer) {
+        mixer.lead = self.itself.upgrade();
     }
 
     fn swell(this: &VoiceRef, listener: &Listener) -> Result<()> {

@@ -108,8 +108,8 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
         self.emit(out)
     }
 
-    /// Fails if it is, or lists, a mutex that a call from a script has locked. The Rust function
-    /// that is about to get it would deadlock.
+    /// Fails if it is, or lists, a shared pointer that a call from a script has locked. The Rust
+    /// function that is about to get it would deadlock or panic.
     #[inline]
     fn check_unlocked(&self) -> Result<()> {
         Ok(())

@@ -56,6 +56,7 @@ pub trait AnyPointer: Any {
     fn kind(&self) -> &'static str;
     fn address(&self) -> usize;
     fn strong_count(&self) -> usize;
+    fn weak_count(&self) -> usize;
     fn guard(&self, intent: Intent) -> Result<Guard, Denied>;
 }
 
@@ -63,8 +64,8 @@ pub trait AnyPointer: Any {
 pub trait Pointer: AnyPointer + Clone {
     type Value: 'static;
     const KIND: &'static str;
-    /// Whether borrowing it twice on one thread would block.
-    const BLOCKS: bool;
+    /// Whether even two reads at once conflict.
+    const IS_EXCLUSIVE: bool;
 
     fn wrap(value: Self::Value) -> Self;
 }
@@ -72,7 +73,7 @@ pub trait Pointer: AnyPointer + Clone {
 impl<T: 'static> Pointer for Rc<RefCell<T>> {
     type Value = T;
     const KIND: &'static str = "Rc<RefCell<..>>";
-    const BLOCKS: bool = false;
+    const IS_EXCLUSIVE: bool = false;
 
     fn wrap(value: T) -> Self {
         Self::new(RefCell::new(value))
@@ -90,6 +91,10 @@ impl<T: 'static> AnyPointer for Rc<RefCell<T>> {
 
     fn strong_count(&self) -> usize {
         Rc::strong_count(self)
+    }
+
+    fn weak_count(&self) -> usize {
+        Rc::weak_count(self)
     }
 
     fn guard(&self, intent: Intent) -> Result<Guard, Denied> {
@@ -111,7 +116,7 @@ impl<T: 'static> AnyPointer for Rc<RefCell<T>> {
 impl<T: 'static> Pointer for Arc<Mutex<T>> {
     type Value = T;
     const KIND: &'static str = "Arc<Mutex<..>>";
-    const BLOCKS: bool = true;
+    const IS_EXCLUSIVE: bool = true;
 
     fn wrap(value: T) -> Self {
         Self::new(Mutex::new(value))
@@ -129,6 +134,10 @@ impl<T: 'static> AnyPointer for Arc<Mutex<T>> {
 
     fn strong_count(&self) -> usize {
         Arc::strong_count(self)
+    }
+
+    fn weak_count(&self) -> usize {
+        Arc::weak_count(self)
     }
 
     fn guard(&self, intent: Intent) -> Result<Guard, Denied> {

@@ -110,13 +110,16 @@ impl Raw {
         Ok(pointer)
     }
 
-    /// Fails if a call from a script has locked `pointer`, so that Rust would deadlock on it.
+    /// Fails if a call from a script holds `pointer` so that Rust could not even read through it,
+    /// but would deadlock or panic.
     pub(crate) fn check_unlocked<P: Pointer>(pointer: &P) -> Result<()> {
-        match P::BLOCKS
-            .then(|| identity::find(pointer.address()))
-            .flatten()
-        {
-            Some(object) if object.has_session() => Err(object.refusal()),
+        let Some(object) = identity::find(pointer.address()) else {
+            return Ok(());
+        };
+        match object.share().and_then(|it| it.session()) {
+            Some((storage, _)) if P::IS_EXCLUSIVE || storage.header().flag.share().is_none() => {
+                Err(object.refusal())
+            }
             _ => Ok(()),
         }
     }
@@ -150,6 +153,10 @@ impl Raw {
             Some(session) => session,
             None => share.open(intent).map_err(|why| self.denied(&why))?,
         };
+        // A method may upgrade a weak pointer to its own object, and give that to the engine.
+        if intent != Intent::Glance && self.is_homed() && share.pointer.weak_count() > 0 {
+            self.anchor();
+        }
         let flag = &storage.header().flag;
         let claim = if intent == Intent::Write {
             flag.exclude()
