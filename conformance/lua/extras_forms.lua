@@ -81,3 +81,6 @@ fails(function() forms.join() end, "expected at least 1 argument, got 0", "@rest
 fails(function() forms.sum(1, 1, 2, 3, 4) end, "sum: values: expected at most 3 arguments, got 4")
 fails(function() text:add("a", nil) end, "Text.add: words[2]")
 eq(text:add(), 0)
+
+-- case: strings_need_not_be_names
+eq(forms.Pin().anchor, "top-left"); eq(forms.Pin("2d").anchor, "2d")

@@ -85,3 +85,6 @@ eq(text.add(), 0)
 eq([forms.join(separator="-"), forms.sum(scale=2)], ["", 0])
 with fails(TypeError, "`parts` takes positional arguments only"): forms.join("-", parts=["a"])
 with fails(TypeError, "`separator` is given twice"): forms.join("-", "a", "b", separator="+")
+
+# case: strings_need_not_be_names
+eq(forms.Pin().anchor, "top-left"); eq(forms.Pin("2d").anchor, "2d")

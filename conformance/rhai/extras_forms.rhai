@@ -77,3 +77,6 @@ fails(|| { forms::join(); }, "expected at least 1 argument, got 0", "@rest seque
 fails(|| { forms::sum(1, 1, 2, 3, 4); }, "sum: values: expected at most 3 arguments, got 4");
 fails(|| { text.add("a", ()); }, "Text.add: words[1]");
 eq(text.add(), 0);
+
+// case: strings_need_not_be_names
+eq(forms::Pin().anchor, "top-left"); eq(forms::Pin("2d").anchor, "2d");

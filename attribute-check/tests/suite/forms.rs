@@ -11,6 +11,8 @@ pub enum Align {
     Left,
     #[script(name = "center")]
     Center = 5,
+    #[script(name = "far-right")]
+    FarRight,
 }
 
 #[script_export(untagged, module = "fo")]
@@ -78,6 +80,34 @@ fn untagged_values_are_bare() {
         vm.fails("fo::echo(true)", forms);
         vm.fails("fo::never(1)", "contains itself");
     });
+}
+
+#[script_export(module = "fo")]
+fn tally(#[script(rest)] amounts: &[u32], #[script(context)] total: &mut u32) {
+    *total += amounts.iter().sum::<u32>();
+}
+
+#[test]
+fn a_context_may_follow_the_rest() {
+    each(&yaga::module!("fo"), |vm| {
+        let mut total = 1_u32;
+        vm.with(&mut total, || vm.does("fo::tally(2, 3)"));
+        assert_eq!(total, 6);
+    });
+}
+
+#[test]
+fn the_api_shows_each_form() {
+    let api = yaga::module!("fo").api();
+    for part in [
+        "@strings",
+        "@name(\"far-right\")",
+        "@untagged",
+        "Label(Label value)",
+        "Label(Align align = center, @rest sequence<string> words)",
+    ] {
+        assert!(api.contains(part), "no `{part}` in {api}");
+    }
 }
 
 #[test]

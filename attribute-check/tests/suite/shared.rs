@@ -65,3 +65,15 @@ fn signatures_and_fields_keep_their_pointers() {
         assert_eq!(clips.len(), 1);
     });
 }
+
+#[test]
+fn the_api_shows_only_the_class() {
+    let api = yaga::module!("sh").api();
+    for part in [
+        "optional<Deck> next;",
+        "map<string, Clip> clips;",
+        "Deck();",
+    ] {
+        assert!(api.contains(part), "no `{part}` in {api}");
+    }
+}

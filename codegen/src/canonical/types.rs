@@ -71,7 +71,12 @@ impl Outliner<'_> {
             Value::Null => Node::new(Kind::Literal, "null"),
             Value::Char(it) => Node::new(Kind::Text, it),
             Value::String(it) => Node::new(Kind::Text, it),
-            Value::Enum { .. } => entry(&self.model.spell_value(value)).inside(Kind::Entries),
+            Value::Enum { item, index } => {
+                let ItemKind::Enum(it) = &self.model[*item].kind else {
+                    unreachable!("an enumerator belongs to an enum");
+                };
+                entry(&it.values[*index].decl.name.script).inside(Kind::Entries)
+            }
             Value::Flags { item, bits } => {
                 let ItemKind::Bitmask(mask) = &self.model[*item].kind else {
                     unreachable!("flags belong to a bitmask");

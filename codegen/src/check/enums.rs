@@ -108,6 +108,12 @@ impl<'a> Checker<'a> {
         let bits = self.bit_bound(id).unwrap_or(64);
         let allowed = -(1_i128 << (bits - 1))..=((1 << bits) - 1).min(i64::MAX.into());
         let (mut names, mut seen) = (Namespace::default(), HashMap::new());
+        let strings = self.flag(&decl.annotations, "strings", scope);
+        let position = if strings {
+            Position::Quoted
+        } else {
+            Position::EnumValue
+        };
         let (mut values, mut next) = (Vec::new(), Some(0));
         for entry in body {
             self.expect_annotations(&entry.annotations, &["value", "default_literal"]);
@@ -124,7 +130,7 @@ impl<'a> Checker<'a> {
             };
             self.number(id, entry, number, &mut seen);
             next = number.map(|it| it + 1);
-            let mut decl = self.describe_decl(entry, Position::EnumValue, scope);
+            let mut decl = self.describe_decl(entry, position, scope);
             self.claim(&mut names, &mut decl, &entry.name, Case::Camel);
             values.push(EnumValue {
                 decl,
@@ -135,7 +141,7 @@ impl<'a> Checker<'a> {
         Enum {
             values,
             default: self.default_entry(&Vec::from_iter(body)).unwrap_or(0),
-            strings: self.flag(&decl.annotations, "strings", scope),
+            strings,
             display: self.flag(&decl.annotations, "display", scope),
             rust_path: self.rust_path(&decl.annotations, scope),
         }

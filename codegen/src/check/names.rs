@@ -78,10 +78,10 @@ impl Checker<'_> {
         position: Position,
         scope: ScopeId,
     ) -> Decl {
-        self.check_name(&name.text, name.span);
+        self.check_name(&name.text, name.span, Position::Other);
         let renamed = self.argument(annotations, "name").and_then(|argument| {
             self.text(argument, scope)
-                .inspect(|text| self.check_name(text, argument.span))
+                .inspect(|text| self.check_name(text, argument.span, position))
         });
         let script = renamed.as_deref().unwrap_or(&name.text);
         Decl {
@@ -140,8 +140,8 @@ impl Checker<'_> {
         self.describe(&decl.name, &decl.doc, &decl.annotations, position, scope)
     }
 
-    fn check_name(&mut self, name: &str, span: Span) {
-        if let Some(why) = language::objection(name) {
+    fn check_name(&mut self, name: &str, span: Span, position: Position) {
+        if let Some(why) = language::objection_at(name, position) {
             let shown: String = name.escape_debug().take(80).collect();
             self.report(Diagnostic::error(span, format!("`{shown}` cannot be a name")).help(why));
         }

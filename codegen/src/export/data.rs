@@ -115,7 +115,9 @@ impl Reader {
         let (is_error, is_untagged) = (options.has("error"), options.has("untagged"));
         let is_plain = item.variants.iter().all(|it| it.fields.is_empty());
         check_form(options, item, is_plain)?;
-        let position = if is_plain {
+        let position = if options.has("strings") {
+            Position::Quoted
+        } else if is_plain {
             Position::EnumValue
         } else {
             Position::Other

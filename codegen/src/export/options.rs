@@ -165,7 +165,7 @@ impl Options {
     ) -> syn::Result<Decl> {
         let renamed = self.text("name")?;
         let name = renamed.as_ref().map_or(name.to_owned(), LitStr::value);
-        if let Some(why) = language::objection(&name) {
+        if let Some(why) = language::objection_at(&name, position) {
             let place = renamed.map_or(ident.to_token_stream(), |it| it.into_token_stream());
             let fix = "choose another with `name = \"...\"`";
             return fail(

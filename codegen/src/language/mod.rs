@@ -18,6 +18,8 @@ pub(crate) enum Position {
     /// A field of an enum with data or a union.
     VariantField,
     EnumValue,
+    /// A value of a `@strings` enum, which scripts write in quotes.
+    Quoted,
     Flag,
     Other,
 }
@@ -31,7 +33,7 @@ pub(crate) fn script_names(script: &str, position: Position) -> Name {
             | (Position::Flag, "contains")
     );
     let spell = |reserved: fn(&str, Position) -> bool| {
-        if ours || reserved(script, position) {
+        if position != Position::Quoted && (ours || reserved(script, position)) {
             format!("{script}_")
         } else {
             script.to_owned()
@@ -63,4 +65,14 @@ pub(crate) fn objection(name: &str) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// The same, for a name in `position`.
+pub(crate) fn objection_at(name: &str, position: Position) -> Option<&'static str> {
+    if position != Position::Quoted {
+        return objection(name);
+    }
+    let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"_-+./: ".contains(&it);
+    (name.is_empty() || !name.bytes().all(is_plain))
+        .then_some("a string value is made of ASCII letters, digits, spaces and `_-+./:`")
 }

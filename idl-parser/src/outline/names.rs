@@ -44,14 +44,30 @@ fn lists(words: &str, name: &str) -> bool {
     words.split(' ').any(|it| it == name)
 }
 
+/// Whether `name` is of no identifier's shape, as a value of a `@strings` enum may be.
+fn is_text(name: &str) -> bool {
+    let is_plain = |it: u8| it.is_ascii_alphanumeric() || it == b'_';
+    let starts_well = |it: char| it.is_ascii_alphabetic();
+    !(name.bytes().all(is_plain) && name.trim_start_matches('_').starts_with(starts_well))
+        || name.starts_with("__")
+}
+
 /// Whether no identifier stands for `name`, so that its declaration needs `@name`.
 pub(super) fn needs_alias(name: &str, role: Role) -> bool {
     name.starts_with('_')
+        || (role == Role::Value && is_text(name))
         || (role == Role::Type && lists(TYPES, name))
         || (role == Role::Value && lists(VALUES, name))
 }
 
 pub(super) fn identifier(name: &str, role: Role) -> String {
+    if role == Role::Value && is_text(name) {
+        let spell = |it: char| match it {
+            _ if it.is_ascii_alphanumeric() => it.to_string(),
+            _ => format!("_{:02x}_", u32::from(it)),
+        };
+        return format!("text_{}", String::from_iter(name.chars().map(spell)));
+    }
     match name.strip_prefix('_') {
         Some(rest) => format!("{rest}___"),
         None if needs_alias(name, role) => format!("{name}__"),
