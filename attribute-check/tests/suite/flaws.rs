@@ -113,3 +113,38 @@ fn an_empty_module() {
     refused(&yaga::module!("heir"), &["did you mean `heirs`?"]);
     refused(&yaga::module!("crates.rules"), &["install `crates`"]);
 }
+
+#[script_export(setter, module = "variables")]
+fn set_lonely(_value: i32) {}
+
+#[script_export(getter, module = "variables")]
+fn unlike() -> f32 {
+    0.0
+}
+
+#[script_export(setter, module = "variables")]
+fn set_unlike(_value: &str) {}
+
+#[test]
+fn a_setter_that_fits_no_getter() {
+    refused(
+        &yaga::module!("variables"),
+        &["`variables.lonely` has a setter", "takes string"],
+    );
+}
+
+#[script_export(opaque, module = "ids")]
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Counter(u32);
+
+#[script_export]
+impl Counter {
+    pub fn advance(&mut self) {
+        self.0 += 1;
+    }
+}
+
+#[test]
+fn a_method_that_would_change_an_id() {
+    refused(&yaga::module!("ids"), &["scripts cannot change a Counter"]);
+}

@@ -130,7 +130,7 @@ impl Constant {
 }
 
 impl Module {
-    /// The path of each struct, exception and enum, as scripts in `language` spell it.
+    /// The path of each struct, exception and enum that scripts can make, as scripts in `language` spell it.
     #[doc(hidden)]
     #[must_use]
     pub fn value_types(&self, language: crate::Language) -> Vec<Vec<String>> {
@@ -150,6 +150,10 @@ impl Module {
                     .filter(|it| it.is_visible())
                     .map(|it| (path.clone(), it)),
             );
+            if matches!(item, Item::Record(it) | Item::Alias(_, Item::Record(it)) if it.is_opaque())
+            {
+                continue;
+            }
             if let Item::Record(_)
             | Item::Enumeration(_)
             | Item::Alias(_, Item::Record(_) | Item::Enumeration(_)) = item

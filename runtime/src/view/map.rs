@@ -3,9 +3,9 @@
 use std::any::Any;
 
 use super::View;
-use super::node::{Parent, Place, Step};
+use super::node::{Parent, Place, Source, Step};
 use crate::Result;
-use crate::convert::{MapOps, check_bound};
+use crate::convert::{MapOps, Type, check_bound};
 use crate::handle::Ref;
 use crate::script::{In, Out, Write};
 
@@ -22,7 +22,33 @@ impl View {
 
     fn key_text(&self, key: &dyn Any) -> Result<std::rc::Rc<str>> {
         let ty = self.map()?.key();
-        Ok(Out::capture(|out| ty.emit(key, out))?.to_string().into())
+        let text = Out::capture(|out| ty.emit(key, out))?.to_string();
+        // Of the keys, only an id is a record.
+        Ok(match ty.shape().record {
+            Some(_) => self.id_text(ty, key, text),
+            None => text.into(),
+        })
+    }
+
+    /// An id's text is its hash, which another key may share. Marks at its end tell them apart.
+    fn id_text(&self, ty: &dyn Type, id: &dyn Any, mut text: String) -> std::rc::Rc<str> {
+        let children = &self.0.children.borrow().0;
+        let alike = children.range(Place::Key(text.as_str().into())..);
+        let alike = alike.take_while(|it| matches!(it.0, Place::Key(it) if it.starts_with(&text)));
+        for child in alike.filter_map(|it| it.1.upgrade()) {
+            if let Source::Part {
+                step: Step::Key(key, text),
+                ..
+            } = &*child.source.borrow()
+                && ty.same(&**key, id)
+            {
+                return text.clone();
+            }
+        }
+        while children.contains_key(&Place::Key(text.as_str().into())) {
+            text.push('\'');
+        }
+        text.into()
     }
 
     pub fn contains(&self, key: In<'_>) -> Result<bool> {

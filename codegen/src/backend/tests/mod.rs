@@ -25,6 +25,7 @@ fn the_code_matches_its_snapshots() {
     for (name, text) in [
         ("values", include_str!("values.idl")),
         ("objects", include_str!("objects.idl")),
+        ("engines", include_str!("engines.idl")),
         ("calls", include_str!("calls.idl")),
     ] {
         insta::assert_snapshot!(name, generated(&format!("{name}.idl"), text));
