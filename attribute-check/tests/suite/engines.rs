@@ -154,3 +154,28 @@ fn a_variable_with_a_reserved_name_and_a_failing_setter() {
         vm.gives(&[("got", "\"7\"")]);
     });
 }
+
+/// How loud it is.
+#[script_export(getter, module = "mixer")]
+fn volume(#[script(context)] clock: &Clock) -> u32 {
+    clock.0
+}
+
+#[script_export(setter, module = "mixer")]
+fn set_volume(#[script(context)] clock: &mut Clock, volume: u32) {
+    clock.0 = volume;
+}
+
+#[script_export(opaque, module = "mixer")]
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Voice(pub u32);
+
+#[test]
+fn the_canonical_idl_hides_contexts_and_an_ids_fields() {
+    let api = yaga::module!("mixer").api();
+    let words = api.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_eq!(
+        words,
+        "module mixer { @opaque struct Voice {}; /// How loud it is. attribute uint32_t volume; };"
+    );
+}

@@ -60,6 +60,11 @@ impl Table for Record {
                 format!("`{label}` takes `&mut self`, but scripts cannot change a {name}: return the new value")
             }));
         }
+        if self.is_opaque() && members.operators.iter().any(|it| it.op == Op::Eq) {
+            flaws.push(format!(
+                "`{name}` is opaque, so its `Eq` is its `==` already: do not export the operator"
+            ));
+        }
         let is_flat = members.fields.iter().all(|it| !it.viewed);
         if self.is_untagged {
             let methods = members.methods.iter().map(|it| &it.about);
