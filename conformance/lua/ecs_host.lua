@@ -17,3 +17,12 @@ plain, hasty = ecs.Mover(2), Hasty(2)
 step = coroutine.wrap(function()
   while true do ecs.spawn_at {}; coroutine.yield(ecs.population) end
 end)
+
+-- case: a_task_sees_each_frame
+yaga.start(function()
+  local first = ecs.spawn_at {}
+  local place = first.place
+  fails(function() ecs.pick_holding(function() yaga.next_frame() end, first, first) end, "wait")
+  yaga.next_frame(); ecs.spawn_at {}; ecs.spawn_at {}
+  yaga.next_frame(); place.x = 5
+end)

@@ -20,3 +20,10 @@ def frames():
         ecs.spawn_at({})
         yield ecs.population
 step = frames().__next__
+
+# case: a_task_sees_each_frame
+async def wander():
+    place = ecs.spawn_at({}).place
+    await yaga.next_frame(); ecs.spawn_at({}); ecs.spawn_at({})
+    await yaga.next_frame(); place.x = 5
+yaga.start(wander)

@@ -16,3 +16,12 @@ let hasty = hasty_class().create(2);
 // case: a_coroutine_sees_each_frame
 // Rhai has no coroutines.
 fn step() { ecs::spawn_at(#{}); ecs::population() }
+
+// case: a_task_sees_each_frame
+yaga::start(|| {
+    let first = ecs::spawn_at(#{});
+    let place = first.place;
+    fails(|| ecs::pick_holding(|a, b| yaga::next_frame(), first, first), "wait");
+    yaga::next_frame(); ecs::spawn_at(#{}); ecs::spawn_at(#{});
+    yaga::next_frame(); place.x = 5;
+});

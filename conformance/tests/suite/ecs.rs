@@ -11,6 +11,7 @@ drivers![
     overrides_use_the_lent_world,
     a_virtual_call_finds_its_vm,
     a_coroutine_sees_each_frame,
+    a_task_sees_each_frame,
     a_kept_handle_ends_with_its_loan,
 ];
 
@@ -59,6 +60,16 @@ fn a_coroutine_sees_each_frame(vm: Stage) -> Result<()> {
     assert_eq!(vm.with(&mut second, || step.call(()))?, 1);
     assert_eq!(vm.with(&mut first, || step.call(()))?, 2);
     assert_eq!((first.len(), second.len()), (2, 1));
+    Ok(())
+}
+
+fn a_task_sees_each_frame(vm: Stage) -> Result<()> {
+    let mut worlds = [World::new(), World::new()];
+    for frame in [0, 1, 0] {
+        vm.with(&mut worlds[frame], || vm.advance(0.1))?;
+    }
+    let xs = worlds.map(|mut it| Vec::from_iter(it.query_mut::<&Point>().into_iter().map(|it| it.x)));
+    assert_eq!(xs, [vec![5.0], vec![0.0, 0.0]]);
     Ok(())
 }
 
