@@ -7,5 +7,6 @@ mod cash;
 pub mod ecs;
 pub mod extras;
 pub mod forms;
+pub mod kit;
 
 pub use cash::Cash;

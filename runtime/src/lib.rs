@@ -87,7 +87,7 @@ pub type Bounded<T, const N: usize> = T;
 
 /// Includes the code that `yagagen::Builder` generated in `build.rs`.
 ///
-/// With the name of a top-level IDL module, it gives that module's contents. Put it in a `mod` of
+/// With the name of a top-level IDL module (after any `@name`), it gives that module's contents. Put it in a `mod` of
 /// the same name, beside the Rust that the IDL refers to. With no argument it declares every
 /// module, and a `modules()` function that lists them, for IDL that needs no Rust of yours.
 #[macro_export]

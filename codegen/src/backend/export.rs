@@ -64,8 +64,18 @@ impl Writer<'_> {
     fn code(self) -> Code {
         if let Role::Module = self.export.role {
             let (site, modules) = (site(), self.export.modules.iter().map(about));
+            let (renamed, is_global) = &self.export.placement;
+            let placed = (renamed.is_some() || *is_global).then(|| {
+                let name = &self.export.modules[0].name.script;
+                let renamed = match renamed.as_ref().map(about) {
+                    Some(it) => quote!(::std::option::Option::Some(#it)),
+                    None => quote!(::std::option::Option::None),
+                };
+                quote!(p::inventory::submit!(p::Registration::Placed(#name, #renamed, #is_global));)
+            });
             return glue(quote! {
                 p::inventory::submit!(p::Registration::Described(#site, &[#(#modules),*]));
+                #placed
             });
         }
         let (scope, table) = (self.scope, self.scope.table(ID));

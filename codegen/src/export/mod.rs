@@ -80,6 +80,7 @@ impl Default for Reader {
             local: Tokens::default(),
             functions: Tokens::default(),
             visibility: Tokens::default(),
+            placement: (None, false),
             modules: Vec::new(),
             within: None,
             is_remote: false,
@@ -133,7 +134,7 @@ impl Reader {
         item: &ItemMod,
         krate: Option<&str>,
     ) -> syn::Result<()> {
-        options.expect("a `mod`", &["module"])?;
+        options.expect("a `mod`", &["module", "name", "global"])?;
         if item.content.as_ref().is_none_or(|it| !it.1.is_empty()) {
             let message = "on a `mod`, `#[script_export]` only documents a script module: \
                            leave it empty, and put the attribute on each item";
@@ -141,6 +142,14 @@ impl Reader {
         }
         self.export.role = Role::Module;
         self.export.modules = modules(options, krate)?;
+        if let Some(key) = options.key("global").or(options.key("name"))
+            && self.export.modules.len() > 1
+        {
+            return fail(key, format!("`{key}` is only for a top-level module"));
+        }
+        let rename = || options.describe(&item.ident, &[], Position::TopLevelModule);
+        let renamed = options.has("name").then(rename).transpose()?;
+        self.export.placement = (renamed, options.has("global"));
         if let Some(last) = self.export.modules.last_mut() {
             options::annotate(last, &item.attrs);
         }

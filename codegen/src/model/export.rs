@@ -77,6 +77,8 @@ pub(crate) struct Export {
     /// What the block's functions are reached through: `<Vec2>` or `<Vec2 as Add>`.
     pub functions: Tokens,
     pub visibility: Tokens,
+    /// For an empty `mod`: its module's new name, and whether that is global.
+    pub placement: (Option<super::Decl>, bool),
     /// The script modules around it, from the top-level one.
     pub modules: Vec<Decl>,
     /// The type that it is declared inside, which then decides its module.

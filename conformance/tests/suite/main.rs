@@ -60,7 +60,7 @@ mod idl {
     use ::playground;
     use conformance::ecs as ecs_api;
 
-    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "handles": handles, "host": host, "model": model, "scale": scale, "tasks": tasks, "vm": vm);
+    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "reports": reports, "host": host, "model": model, "scale": scale, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]

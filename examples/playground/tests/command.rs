@@ -55,6 +55,51 @@ fn an_error_goes_to_stderr_with_its_traceback() {
 }
 
 #[test]
+fn tasks_run_until_none_can() {
+    for language in Language::enabled() {
+        let (start, bodies) = match language {
+            Language::Lua => (
+                "yaga = require 'yaga'\nyaga.start(function() BODY; print('done') end)",
+                [
+                    "yaga.sleep(60)",
+                    "error('boom')",
+                    "yaga.wait(yaga.Signal())",
+                ],
+            ),
+            Language::Python => (
+                "import yaga\n@yaga.start\nasync def main(): BODY; print('done')",
+                [
+                    "await yaga.sleep(60)",
+                    "raise OSError('boom')",
+                    "await yaga.wait(yaga.Signal())",
+                ],
+            ),
+            _ => (
+                "yaga::start(|| { BODY; print(\"done\"); });",
+                [
+                    "yaga::sleep(60)",
+                    "throw \"boom\"",
+                    "yaga::wait(yaga::Signal())",
+                ],
+            ),
+        };
+        let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tasks");
+        let file = file.with_extension(language.extension());
+        let outcomes = [
+            (0, "done\n", ""),
+            (1, "", "boom"),
+            (1, "", "nothing is left to wake: 1"),
+        ];
+        for (body, (status, stdout, part)) in bodies.into_iter().zip(outcomes) {
+            std::fs::write(&file, start.replace("BODY", body)).unwrap();
+            let got = playground(&[&file]);
+            assert_eq!((got.0, got.1.as_str()), (Some(status), stdout), "{got:?}");
+            assert!(got.2.contains(part), "{got:?}");
+        }
+    }
+}
+
+#[test]
 fn a_file_that_cannot_run_is_named() {
     let missing = Language::enabled().map(|language| format!("missing.{}", language.extension()));
     for name in missing.chain(["playground.idl".to_owned()]) {

@@ -37,6 +37,8 @@ pub struct ModuleDef {
     pub(crate) flaws: &'static [String],
     /// Whether scripts also find its items among their globals.
     pub(crate) is_global: bool,
+    /// The table that it only renames, or makes global.
+    pub(crate) copy_of: Option<&'static ModuleDef>,
     /// Those of the IDL modules in it.
     pub(crate) outlines: &'static [&'static Outline],
     /// Whether it also holds what attributes export to its name.
@@ -51,6 +53,7 @@ impl ModuleDef {
             codecs: &[],
             flaws: &[],
             is_global: false,
+            copy_of: None,
             outlines: &[],
             is_gathered: false,
         }
@@ -125,6 +128,10 @@ impl Constant {
         if let Some(vm) = out.vm() {
             vm.note_use(&self.about);
         }
+        self.get_quietly(out)
+    }
+
+    pub(crate) fn get_quietly(&self, out: Out<'_>) -> Result<()> {
         (self.value)(out)
     }
 }

@@ -21,6 +21,9 @@ pub enum Registration {
     Export(&'static Export),
     /// What an empty `mod` under `#[script_export]` says of the last of these modules.
     Described(Site, &'static [About]),
+    /// What such a `mod` says of the top-level module of this name: its new name, and whether
+    /// it is global.
+    Placed(&'static str, Option<About>, bool),
     /// The members that one `#[script_export]` adds to a type.
     Part(&'static Part),
     /// The conversions of an exported type that no module lists.
@@ -55,7 +58,10 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
             Registration::Module(module, _) => registry.add(&Item::Module(module), Some(module)),
             Registration::Export(export) => registry.add(&(export.item)(), None),
             Registration::Codecs(codecs) => registry.add_codecs(codecs, None),
-            Registration::Part(_) | Registration::Described(..) | Registration::Errors(..) => {}
+            Registration::Part(_)
+            | Registration::Described(..)
+            | Registration::Placed(..)
+            | Registration::Errors(..) => {}
         }
     }
     registry
@@ -125,7 +131,7 @@ pub(crate) fn find_codec(id: TypeId, name: &str, vm: Option<&Shared>) -> Result<
             vm.installed
                 .borrow()
                 .iter()
-                .any(|it| std::ptr::eq(*it, root))
+                .any(|it| std::ptr::eq(it.original(), root))
         })
     };
     Ok(found

@@ -149,10 +149,31 @@ fn build(name: &'static str, own: &[&Export], idl: &[&'static ModuleDef]) -> &'s
         flaws.push(empty(name));
     }
     let mut module = root.finish(name, &mut flaws);
+    let (about, is_global) = placement(module.about, &mut flaws);
     module.flaws = flaws.leak();
     module.outlines = Vec::from_iter(idl.iter().flat_map(|it| it.outlines).copied()).leak();
     module.is_gathered = true;
-    leak(module)
+    module.is_global = idl.iter().any(|it| it.is_global);
+    leak(module).placed(about, is_global || idl.iter().any(|it| it.is_global))
+}
+
+/// The name that empty `mod`s give the module `own`, and whether one makes it global.
+fn placement(own: About, flaws: &mut Vec<String>) -> (About, bool) {
+    let (mut names, mut is_global) = (BTreeMap::new(), false);
+    for registration in inventory::iter::<Registration> {
+        if let Registration::Placed(module, renamed, global) = *registration
+            && module == own.name.text
+        {
+            names.extend(renamed.map(|it| (it.name.text, it.name)));
+            is_global |= global;
+        }
+    }
+    if names.len() > 1 {
+        let names = Vec::from_iter(names.keys().copied()).join("` and `");
+        flaws.push(format!("it is renamed to both `{names}`"));
+    }
+    let name = names.into_values().next().unwrap_or(own.name);
+    (About { name, ..own }, is_global)
 }
 
 fn empty(name: &str) -> String {

@@ -10,6 +10,7 @@ mod collect;
 mod enumeration;
 mod error;
 mod gate;
+mod globals;
 mod id;
 mod input;
 mod instance;

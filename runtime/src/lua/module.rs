@@ -126,7 +126,7 @@ impl Stack<'_> {
             for step in path.split('.').skip(1) {
                 if self.get_field(-1, step)? != ffi::LUA_TTABLE {
                     self.set_top(table);
-                    return Ok(());
+                    return self.preload(loaded, path);
                 }
                 self.replace(-2);
             }
@@ -138,6 +138,32 @@ impl Stack<'_> {
             self.push_copy(table);
             self.set_field(-3, &name)?;
         }
+        Ok(())
+    }
+
+    /// Lets `require` find a deprecated module through the one on top, so that it warns.
+    fn preload(self, loaded: c_int, path: &str) -> Result<()> {
+        let top = self.top();
+        if self.get_field(loaded, "package")? == ffi::LUA_TTABLE
+            && self.get_field(-1, "preload")? == ffi::LUA_TTABLE
+        {
+            self.push_copy(top);
+            self.push_function(1, |stack| {
+                stack.set_top(1);
+                stack.push_copy(upvalue(1));
+                for step in stack.text(1).unwrap_or_default().split('.').skip(1) {
+                    let handler = stack.push_handler();
+                    stack.push_accessor();
+                    stack.push_copy(2);
+                    stack.push_text(step)?;
+                    stack.call(handler, 1)?;
+                    stack.keep_above(1);
+                }
+                Ok(1)
+            })?;
+            self.set_field(-2, path)?;
+        }
+        self.set_top(top);
         Ok(())
     }
 
@@ -179,6 +205,10 @@ impl Stack<'_> {
             }
         }
         Ok(())
+    }
+
+    pub fn push_item(self, item: &'static Item) -> Result<()> {
+        self.push_declared(Declared::Item(item))
     }
 
     fn push_declared(self, declared: Declared) -> Result<()> {

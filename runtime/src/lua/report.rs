@@ -34,9 +34,6 @@ impl Console for Interpreter {
     }
 }
 
-/// The registry's key for the globals that the VM has set, each with what it was before.
-const LENT: &str = "yaga.globals";
-
 impl Stack<'_> {
     /// Whether a global is a function of Lua's library, which unlike the host's has no upvalues.
     fn is_standard(self, name: &str) -> Result<bool> {
@@ -50,50 +47,6 @@ impl Stack<'_> {
         };
         self.set_top(top);
         Ok(is_standard)
-    }
-
-    /// Pops a value into a global, until [`restore_globals`](Self::restore_globals).
-    pub(super) fn lend_global(self, name: &str) -> Result<()> {
-        let value = self.top();
-        let (globals, lent) = (value + 1, value + 2);
-        self.push_globals();
-        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
-            self.pop(1);
-            self.push_table()?;
-            self.push_copy(lent);
-            self.set_field(ffi::LUA_REGISTRYINDEX, LENT)?;
-        }
-        if self.get_field(lent, name)? == ffi::LUA_TNIL {
-            if self.get_field(globals, name)? == ffi::LUA_TNIL {
-                self.push_bool(false);
-            }
-            self.set_field(lent, name)?;
-        }
-        self.push_copy(value);
-        self.set_field(globals, name)?;
-        self.set_top(value - 1);
-        Ok(())
-    }
-
-    /// Leaves a Lua that outlives its VM with a `print` that works.
-    pub(super) fn restore_globals(self) -> Result<()> {
-        self.push_globals();
-        let (globals, lent) = (self.top(), self.top() + 1);
-        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
-            return Ok(());
-        }
-        self.push_nil();
-        while self.next(lent)? {
-            self.push_copy(-2);
-            self.insert(-2);
-            if !self.is_true(-1) {
-                self.pop(1);
-                self.push_nil();
-            }
-            self.raw_set(globals)?;
-        }
-        self.push_nil();
-        self.set_field(ffi::LUA_REGISTRYINDEX, LENT)
     }
 
     fn say(self, kind: MessageKind, separator: &str) -> Result<c_int> {

@@ -282,6 +282,10 @@ impl Backend for Interpreter {
         self
     }
 
+    fn globals(&self) -> &dyn crate::api::Globals {
+        self
+    }
+
     fn console(&self) -> &dyn crate::report::Console {
         self
     }

@@ -219,7 +219,10 @@ vectorcall!(
         (Role::Variant(record, variant), _) => given.construct(vm, record, variant),
         (Role::Item(item), _) => {
             vm.shared.note_use(item.about());
-            vm.item(item)
+            match item {
+                Item::Module(_) => Ok(object::none()),
+                _ => vm.item(item),
+            }
         }
         (Role::Assign(variable), [value]) => variable
             .set(&vm.shared, vm.input(value))

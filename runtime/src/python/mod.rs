@@ -20,6 +20,7 @@ mod error;
 mod field;
 mod function;
 mod given;
+mod globals;
 mod input;
 mod instance;
 mod interop;

@@ -27,10 +27,12 @@ impl Interp {
         for item in table.items.iter().filter(|it| it.is_visible()) {
             let name = object::name(&item.about().name.spelled(PYTHON));
             if let Item::Module(nested) = item {
-                module.setattr(
-                    name.str()?,
-                    self.install_module(nested, &format!("{path}."))?,
-                )?;
+                let inner = self.install_module(nested, &format!("{path}."))?;
+                if nested.about.deprecated.is_some() {
+                    let warn = self.callable(Role::Item(item))?;
+                    kit().kinds().call_method1("deprecate", (&inner, warn))?;
+                }
+                module.setattr(name.str()?, inner)?;
             } else if let Item::Variable(variable) = item {
                 let get = self.callable(Role::Item(item))?;
                 let set = self.callable(Role::Assign(variable))?;

@@ -249,6 +249,10 @@ impl Backend for Interp {
         self
     }
 
+    fn globals(&self) -> &dyn crate::api::Globals {
+        self
+    }
+
     fn console(&self) -> &dyn crate::report::Console {
         self
     }

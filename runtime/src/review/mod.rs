@@ -133,6 +133,14 @@ impl Pieces {
     }
 }
 
+/// Makes the paths into the top-level module `old` start with `new`.
+fn rename(node: &mut Node, old: &str, new: &str) {
+    if node.kind == Kind::Named && node.text.split('.').next() == Some(old) {
+        node.text.replace_range(..old.len(), new);
+    }
+    node.children.iter_mut().for_each(|it| rename(it, old, new));
+}
+
 impl Module {
     /// The canonical IDL of what this module gives scripts, as `yagagen api` prints it.
     ///
@@ -150,7 +158,7 @@ impl Module {
     /// ```
     #[must_use]
     pub fn api(&self) -> String {
-        let name = self.0.about.name.text;
+        let name = self.0.original().about.name.text;
         let mut all = Vec::from_iter(self.0.outlines.iter().map(|&it| (it, it.decoded())));
         if self.0.is_gathered {
             all.extend(exported(name));
@@ -161,6 +169,12 @@ impl Module {
         }
         let mut root = Node::new(Kind::Module, name);
         pieces.join(name, &mut root);
+        let global = Node::new(Kind::Note, "global");
+        if self.0.is_global && !root.children.contains(&global) {
+            root.children.push(global);
+        }
+        root.text = self.name().to_owned();
+        rename(&mut root, name, self.name());
         outline::print(&root)
     }
 }

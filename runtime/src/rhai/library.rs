@@ -43,6 +43,8 @@ pub(super) struct Library {
     pub paths: HashMap<String, Path>,
     /// The names of their deprecated fields and methods.
     pub deprecated: BTreeSet<ImmutableString>,
+    pub has_globals: bool,
+    pub globals: super::globals::Values,
     /// Frames that are not in use.
     pub frames: Vec<Frame>,
     /// Counts the changes that make a frame out of date.

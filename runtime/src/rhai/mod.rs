@@ -9,6 +9,7 @@ mod engine;
 mod enumeration;
 mod error;
 mod frame;
+mod globals;
 mod host;
 mod import;
 mod input;

@@ -49,6 +49,8 @@ pub(super) enum Node {
     Import(Place, Option<ImmutableString>),
     /// Evaluates the input, which may print or warn, at this place in this file.
     At(ImmutableString, Position),
+    /// Evaluates the input, which names an installed global.
+    Global(super::globals::Binding),
     /// The start of an imported file.
     Prelude(usize),
 }
@@ -125,6 +127,7 @@ impl Node {
             Self::At(file, position) => {
                 super::report::at(context, (file.clone(), *position), &inputs[0])
             }
+            Self::Global(binding) => binding.run(context, &inputs[0]),
             Self::Prelude(file) => {
                 let constants = Shared::clone(&current()?.library.borrow().files[*file].constants);
                 context.global_runtime_state_mut().constants = Some(constants);
@@ -135,7 +138,7 @@ impl Node {
 }
 
 impl Path {
-    fn note_use(&self, vm: &Runtime) {
+    pub(super) fn note_use(&self, vm: &Runtime) {
         self.deprecated
             .iter()
             .for_each(|about| vm.shared.note_use(about));

@@ -53,6 +53,13 @@ pub(super) fn rewrite(
 ) -> Outcome<Rewritten> {
     let mut statements = ast.statements().to_vec();
     let mut bodies: Vec<_> = ast.iter_fn_def().map(|it| (it, body_of(it))).collect();
+    if library.has_globals {
+        let mut binder = super::globals::Binder::new(library, ast, place);
+        let all = statements
+            .iter_mut()
+            .chain(bodies.iter_mut().flat_map(|it| &mut it.1));
+        all.for_each(|stmt| binder.visit(Part::Stmt(stmt)));
+    }
     let earlier = &library.files[place.file].imports;
     let aliases = earlier
         .iter()
@@ -97,7 +104,7 @@ pub(super) fn rewrite(
 }
 
 /// What a chain of properties, indexes and method calls starts with.
-fn root(chain: &mut Expr) -> Option<&mut Expr> {
+pub(super) fn root(chain: &mut Expr) -> Option<&mut Expr> {
     match chain {
         Expr::Dot(parts, ..) | Expr::Index(parts, ..) => Some(&mut parts.lhs),
         _ => None,
@@ -105,7 +112,7 @@ fn root(chain: &mut Expr) -> Option<&mut Expr> {
 }
 
 /// Rhai can be told to find variables by name, but that does not cover the ones it captures.
-fn capture_by_name(mut part: Part<'_>) {
+pub(super) fn capture_by_name(mut part: Part<'_>) {
     if let Part::Stmt(Stmt::Share(names)) = &mut part {
         names.iter_mut().for_each(|it| it.1 = None);
     }

@@ -219,6 +219,10 @@ impl Backend for Runtime {
         self
     }
 
+    fn globals(&self) -> &dyn crate::api::Globals {
+        self
+    }
+
     fn console(&self) -> &dyn crate::report::Console {
         self
     }

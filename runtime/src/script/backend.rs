@@ -159,6 +159,8 @@ pub(crate) trait Backend: Any {
 
     fn console(&self) -> &dyn Console;
 
+    fn globals(&self) -> &dyn crate::api::Globals;
+
     fn coroutines(&self) -> &dyn Coroutines;
 
     fn run(&self, source: &Source<'_>) -> Result<()>;

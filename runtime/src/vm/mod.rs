@@ -121,7 +121,7 @@ impl Vm {
     ///
     /// # Errors
     /// If another module of that name is installed, or [`module!`](crate::module) found it empty
-    /// or inconsistent.
+    /// or inconsistent. For a [global](Module::global) one, also if one of its names is taken.
     #[expect(
         clippy::needless_pass_by_value,
         reason = "a module is made to be installed"
@@ -148,7 +148,14 @@ impl Vm {
             }
             None => {}
         }
-        enter(&self.0, || self.0.install(module.0))?;
+        enter(&self.0, || {
+            module.0.check_place(&*self.0)?;
+            self.0.install(module.0)?;
+            match module.0.is_global {
+                true => self.0.globals().expose(module.0),
+                false => Ok(()),
+            }
+        })?;
         installed.borrow_mut().push(module.0);
         Ok(())
     }

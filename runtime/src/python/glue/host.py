@@ -9,7 +9,8 @@ import sys
 import traceback
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
 
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 CODE = (ModuleType, type, FunctionType)
@@ -33,6 +34,13 @@ class Session:
         self.undo = contextlib.ExitStack()
         self.main = sys.modules["__main__"] = ModuleType("__main__")
         vars(self.main)["__builtins__"] = builtins
+
+    def is_taken(self, name: str, is_function: bool) -> bool:
+        """Whether a global is. An engine's function may hide a built-in function."""
+        if name in vars(self.main):
+            return True
+        can_hide = is_function and type(vars(builtins).get(name)) is BuiltinFunctionType
+        return name in vars(builtins) and not can_hide
 
     def add_module(self, name: str, doc: str) -> ModuleType:
         module = sys.modules[name] = ModuleType(name, doc or None)
@@ -148,6 +156,18 @@ def describe(
         line if isinstance(line, int) and line > 0 else None,
         encodable("".join(lines)),
     )
+
+
+def add_global(name: str, value: Any) -> None:
+    hidden: Any = vars(builtins).get(name)
+
+    def choose(*args: object, **keywords: object) -> Any:
+        """The engine's function for scripts, and the built-in one for libraries."""
+        file = sys._getframe(1).f_code.co_filename
+        is_script = not is_library(file) and "site-packages" not in file
+        return (value if is_script else hidden)(*args, **keywords)
+
+    setattr(builtins, name, value if hidden is None else choose)
 
 
 def caller() -> tuple[str | None, int | None]:

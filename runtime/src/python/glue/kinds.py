@@ -70,6 +70,18 @@ def defer(module: ModuleType, name: str, get: Callable[[], object]) -> None:
     vars(module)["__getattr__"] = find
 
 
+def deprecate(module: ModuleType, warn: Callable[[], object]) -> None:
+    """Warn at the use of any member, since `import` finds a module without asking."""
+    base: Any = type(module)
+
+    def find(self: ModuleType, name: str) -> object:
+        if not name.startswith("__"):
+            warn()
+        return base.__getattribute__(self, name)
+
+    module.__class__ = type("module", (base,), {"__getattribute__": find})
+
+
 class Live(ModuleType):
     """A module that has variables. They are properties of a subclass of its own."""
 

@@ -1,0 +1,196 @@
+//! Modules under another name, and in the globals.
+
+use std::cell::RefCell;
+
+use yaga::{Language, Result, Vm, script_export};
+
+use super::playground::game;
+use super::stage::{Stage, drivers, fails};
+
+drivers![
+    no_prefix,
+    imported_files_see_them,
+    a_scripts_own_names_come_first,
+    constants_stay_constant,
+    variables,
+    another_name,
+    clashes_change_nothing,
+    an_engines_print_replaces_the_languages,
+    the_api_follows,
+];
+
+thread_local!(static PRINTED: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
+
+#[script_export(module = "console", name = "terminal", global)]
+mod placement {}
+
+#[script_export(module = "console")]
+pub fn print(text: String) {
+    PRINTED.with_borrow_mut(|it| it.push(text));
+}
+
+#[script_export(module = "console", value)]
+#[derive(Clone, Copy, Default)]
+pub struct Cell {
+    pub row: u8,
+}
+
+#[script_export(module = "console")]
+pub const HOME: Cell = Cell { row: 1 };
+
+/// A VM with nothing but these, since the prelude defines many of the names itself.
+fn fresh(stage: Stage) -> Result<(Vm, impl Fn([&'static str; 3]) -> &'static str)> {
+    let language = stage.language();
+    drop(stage);
+    let vm = Vm::new(language)?;
+    vm.install(conformance::kit::module())?;
+    Ok((vm, move |all: [_; 3]| all[language as usize]))
+}
+
+fn no_prefix(stage: Stage) -> Result<()> {
+    let (vm, pick) = fresh(stage)?;
+    vm.install(game::module().global())?;
+    if vm.language() == Language::Python {
+        // The engine's `sum` hides the built-in one from scripts only.
+        vm.run("import collections\nassert type(collections.Counter(a=2).total()) is int")?;
+        vm.run("assert type(sum([2])) is float")?;
+    }
+    vm.run(pick([
+        "function total()
+           local Orc = Entity:extend('Orc')
+           assert(Team.Red ~= Team.Blue and require('game').Entity == Entity)
+           local f = function(n) return n + LIMIT + inner.TWO end
+           return f(log(1)) + Orc('orc').hp + Vec2(3, 4):length() + Entity.live_count() * 0
+         end",
+        "def total():
+    class Orc(Entity): pass
+    assert Team.Red != Team.Blue and __import__('game').Entity is Entity
+    f = lambda n: n + LIMIT + inner.TWO
+    return f(log(1)) + Orc('orc').hp + Vec2(3, 4).length() + sum([0.0]) * 0",
+        r#"fn total() {
+             let orc = Entity::extend("Orc", #{}).create("orc");
+             if Team::Red == Team::Blue || !yaga::is_a(orc, Entity) { throw "wrong"; }
+             let zero = 0;
+             let f = |n| (|| n + zero + LIMIT.abs() + inner::TWO).call();
+             f.call(log(1)) + orc.hp + Vec2(3, 4).length() + Entity::live_count() * zero
+           }"#,
+    ]))?;
+    assert_eq!(vm.function::<(), f64>("total")?.call(())?, 23.0);
+    Ok(())
+}
+
+fn imported_files_see_them(stage: Stage) -> Result<()> {
+    let (vm, pick) = fresh(stage)?;
+    let extension = vm.language().extension();
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("globals-{extension}"));
+    std::fs::create_dir_all(&folder)?;
+    let write = |name: &str, text| std::fs::write(folder.join(name).with_extension(extension), text);
+    write("helper", pick([
+        "return { sum = function() return LIMIT + log(Side.Right == Side.Left and 0 or 2) end }",
+        "def sum(): return LIMIT + log(0 if Side.Right == Side.Left else 2)",
+        "fn sum() { LIMIT + log(if Side::Right == Side::Left { 0 } else { 2 }) }",
+    ]))?;
+    write("main", pick([
+        "sum = require('helper').sum()",
+        "import helper\nsum = helper.sum()",
+        r#"import "helper" as helper; let sum = helper::sum();"#,
+    ]))?;
+    vm.run_file(folder.join("main").with_extension(extension))?;
+    assert_eq!(vm.get::<i32>("sum")?, 5);
+    Ok(())
+}
+
+fn a_scripts_own_names_come_first(stage: Stage) -> Result<()> {
+    let (vm, pick) = fresh(stage)?;
+    vm.run(pick([
+        "LIMIT = 1; function log(n) return n end",
+        "LIMIT = 1\ndef log(n): return n",
+        "let LIMIT = 1; fn log(n) { n }",
+    ]))?;
+    vm.run(pick([
+        "LIMIT = LIMIT + 1; got = log(LIMIT) + (function(Point) return Point + LIMIT end)(10)",
+        "LIMIT += 1\ngot = log(LIMIT) + (lambda Point: Point + LIMIT)(10)",
+        "LIMIT += 1; let got = log(LIMIT) + (|Point| Point + LIMIT).call(10);",
+    ]))?;
+    assert_eq!(vm.get::<i32>("got")?, 14);
+    Ok(())
+}
+
+fn constants_stay_constant(stage: Stage) -> Result<()> {
+    let (vm, pick) = fresh(stage)?;
+    vm.install(yaga::module!("console"))?;
+    vm.run(pick([
+        "row = HOME.row",
+        "row = HOME.row",
+        "let f = || { let cell = HOME; cell.row += 1; HOME.row }; f.call(); let row = f.call();",
+    ]))?;
+    assert_eq!(vm.get::<i32>("row")?, 1);
+    if vm.language() == Language::Rhai {
+        fails(vm.run("HOME.row = 2;"), &["constant", "HOME"]);
+        fails(vm.run("LIMIT = 2;"), &["constant", "LIMIT"]);
+    }
+    Ok(())
+}
+
+fn variables(stage: Stage) -> Result<()> {
+    let (vm, pick) = fresh(stage)?;
+    vm.run(pick([
+        "volume = 3; volume = volume + 1; got = require('tools').volume; assert(missing == nil)",
+        "import tools\ntools.volume = 4\ngot = tools.volume",
+        "set_volume(3); set_volume(volume() + 1); let got = tools::volume();",
+    ]))?;
+    assert_eq!(vm.get::<i32>("got")?, 4);
+    Ok(())
+}
+
+fn another_name(vm: Stage) -> Result<()> {
+    vm.install(game::module().named("g"))?;
+    vm.install(game::module().named("g"))?;
+    vm.run(vm.pick(
+        "assert(require('g').Entity == Entity); e.team = require('g').Team.Blue",
+        "import g\nassert g.Entity is Entity\ne.team = g.Team.Blue",
+        "ok(yaga::is_a(e, g::Entity)); e.team = g::Team::Blue;",
+    ))?;
+    assert_eq!(vm.entity()?.borrow()?.team, game::Team::Blue);
+    fails(vm.install(game::module().named("yaga")), &["another module `yaga`"]);
+    for name in ["", "a.b", "1st", "__main__", "é"] {
+        fails(vm.install(game::module().named(name)), &["ASCII letters"]);
+    }
+    Ok(())
+}
+
+fn clashes_change_nothing(stage: Stage) -> Result<()> {
+    let (vm, pick) = fresh(stage)?;
+    let again = conformance::kit::module().named("again");
+    fails(vm.install(again), &["cannot install `again`", "already a global", "`tools`"]);
+    fails(vm.install(game::module().named("Side")), &["`tools` has a global of that name"]);
+    vm.set("World", 1)?;
+    fails(vm.install(game::module().global()), &["`World` is already a global"]);
+    assert_eq!(vm.get::<i32>("World")?, 1);
+    fails(vm.run("Vec2(1, 2)"), &["Vec2"]);
+    fails(vm.run(pick(["require 'game'", "import game", "game::Vec2(1, 2)"])), &["game"]);
+    vm.install(game::module().named("Cell"))?;
+    fails(vm.install(yaga::module!("console")), &["`Cell` is the name of a module"]);
+    Ok(())
+}
+
+fn an_engines_print_replaces_the_languages(stage: Stage) -> Result<()> {
+    let (vm, _) = fresh(stage)?;
+    vm.install(yaga::module!("console"))?;
+    vm.on_report(|_| {})?;
+    vm.run("print(\"hello\")")?;
+    if vm.language() == Language::Python {
+        vm.run("import traceback\ntraceback.print_stack()")?;
+    }
+    assert_eq!(PRINTED.take(), ["hello"]);
+    Ok(())
+}
+
+fn the_api_follows(_: Stage) -> Result<()> {
+    let plain = game::module().api();
+    let placed = game::module().named("g").global().api();
+    assert_eq!(placed.replace("@global module g {", "module game {"), plain);
+    assert!(conformance::kit::module().global().api().contains("\n@global module tools {"));
+    assert!(yaga::module!("console").api().starts_with("@global module terminal {"));
+    Ok(())
+}

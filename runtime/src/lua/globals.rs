@@ -1,0 +1,162 @@
+//! The globals that a VM sets, and takes back from a Lua that outlives it.
+
+use std::ffi::c_int;
+
+use super::stack::Stack;
+use super::version::ffi;
+use super::vm::Interpreter;
+use crate::api::{Globals, Item, ModuleDef, TAKEN};
+use crate::script::Backend;
+use crate::{Language, Result};
+
+/// The registry's key for the globals that the VM has set, each with what it was before.
+const LENT: &str = "yaga.globals";
+/// Its key for the metatable that serves module variables and deprecated names.
+const FALLBACK: &str = "yaga.fallback";
+
+impl Globals for Interpreter {
+    fn objection(&self, name: &str, item: &Item) -> Result<Option<&'static str>> {
+        self.with(|stack| {
+            // An engine's own is meant to replace Lua's.
+            let replaces = matches!((name, item), ("print" | "warn", Item::Function(_)));
+            stack.push_globals();
+            if stack.get_field(-1, name)? != ffi::LUA_TNIL && !replaces {
+                return Ok(Some(TAKEN));
+            }
+            let is_blocked = matches!(item, Item::Variable(_)) && !stack.can_fall_back()?;
+            Ok(is_blocked.then_some("is a variable, and the globals already have a metatable"))
+        })
+    }
+
+    fn expose(&self, module: &'static ModuleDef) -> Result<()> {
+        self.with(|stack| {
+            let can_fall_back = stack.can_fall_back()?;
+            stack.push_loaded()?;
+            stack.get_field(-1, &module.about.name.spelled(super::LUA))?;
+            let table = stack.top();
+            for (name, item) in module.globals(Language::Lua) {
+                if stack.get_field(table, &name)? == ffi::LUA_TNIL {
+                    stack.pop(1);
+                    if can_fall_back {
+                        stack.fall_back()?;
+                        continue;
+                    }
+                    stack.push_item(item)?;
+                }
+                stack.lend_global(&name)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Stack<'_> {
+    /// The item behind a global that is kept out of the table, so that its use is seen.
+    fn deferred(self, name: &str) -> Option<&'static Item> {
+        let installed = self.vm.shared().installed.borrow();
+        let global = installed.iter().filter(|it| it.is_global);
+        global.flat_map(|it| it.items).find(|it| {
+            let is_deferred = match it {
+                Item::Variable(_) => true,
+                Item::Function(_) => false,
+                _ => it.about().deprecated.is_some() && it.is_visible(),
+            };
+            is_deferred && it.about().name.is(name, super::LUA)
+        })
+    }
+
+    /// Whether the globals have our metatable, or none.
+    fn can_fall_back(self) -> Result<bool> {
+        let top = self.top();
+        self.get_field(ffi::LUA_REGISTRYINDEX, FALLBACK)?;
+        self.push_globals();
+        let can = !self.push_metatable(-1) || self.same(-1, -3);
+        self.set_top(top);
+        Ok(can)
+    }
+
+    fn fall_back(self) -> Result<()> {
+        self.push_globals();
+        self.push_table()?;
+        self.define(-1, "__index", read)?;
+        self.define(-1, "__newindex", write)?;
+        self.push_copy(-1);
+        self.set_field(ffi::LUA_REGISTRYINDEX, FALLBACK)?;
+        self.set_metatable(-2);
+        self.pop(1);
+        Ok(())
+    }
+
+    /// Pops a value into a global, until [`restore_globals`](Self::restore_globals).
+    pub(super) fn lend_global(self, name: &str) -> Result<()> {
+        let value = self.top();
+        let (globals, lent) = (value + 1, value + 2);
+        self.push_globals();
+        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
+            self.pop(1);
+            self.push_table()?;
+            self.push_copy(lent);
+            self.set_field(ffi::LUA_REGISTRYINDEX, LENT)?;
+        }
+        if self.get_field(lent, name)? == ffi::LUA_TNIL {
+            if self.get_field(globals, name)? == ffi::LUA_TNIL {
+                self.push_bool(false);
+            }
+            self.set_field(lent, name)?;
+        }
+        self.push_copy(value);
+        self.set_field(globals, name)?;
+        self.set_top(value - 1);
+        Ok(())
+    }
+
+    /// Leaves a Lua that outlives its VM with a `print` that works.
+    pub(super) fn restore_globals(self) -> Result<()> {
+        self.push_globals();
+        let (globals, lent) = (self.top(), self.top() + 1);
+        if self.can_fall_back()? {
+            self.push_nil();
+            self.set_metatable(globals);
+        }
+        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
+            return Ok(());
+        }
+        self.push_nil();
+        while self.next(lent)? {
+            self.push_copy(-2);
+            self.insert(-2);
+            if !self.is_true(-1) {
+                self.pop(1);
+                self.push_nil();
+            }
+            self.raw_set(globals)?;
+        }
+        self.push_nil();
+        self.set_field(ffi::LUA_REGISTRYINDEX, LENT)
+    }
+}
+
+fn read(stack: Stack<'_>) -> Result<c_int> {
+    stack.set_top(2);
+    let Some((name, item)) = stack.text(2).and_then(|it| Some((it, stack.deferred(it)?))) else {
+        return Ok(0);
+    };
+    stack.push_item(item)?;
+    if !matches!(item, Item::Variable(_)) {
+        stack.vm.shared().note_use(item.about());
+        stack.push_copy(-1);
+        stack.lend_global(name)?;
+    }
+    Ok(1)
+}
+
+fn write(stack: Stack<'_>) -> Result<c_int> {
+    stack.set_top(3);
+    match stack.text(2).and_then(|it| stack.deferred(it)) {
+        Some(Item::Variable(variable)) => variable.set(stack.vm.shared(), stack.input(3))?,
+        // A script can call the metamethod itself, with anything.
+        _ if stack.type_at(1) != ffi::LUA_TTABLE => return Err(stack.input(1).mismatch("a table")),
+        _ => stack.raw_set(1)?,
+    }
+    Ok(0)
+}
