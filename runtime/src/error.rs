@@ -271,7 +271,7 @@ impl From<std::io::Error> for Error {
 }
 
 /// Runs `body`, turning a panic into an error.
-#[inline]
+#[inline(always)]
 pub(crate) fn contain<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(&*payload)))
 }

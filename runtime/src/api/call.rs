@@ -26,6 +26,16 @@ impl<'a> Call<'a> {
 
     #[inline(never)]
     fn load<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
+        if let Some(given) = self.args.at(index)
+            && let Some(holder) = H::quick(given)
+        {
+            return Ok(holder);
+        }
+        self.load_in_full(index)
+    }
+
+    #[inline(never)]
+    fn load_in_full<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
         let given = self.args.at(index);
         let error = match given.map(H::load) {
             Some(Ok(holder)) => return Ok(holder),

@@ -55,6 +55,11 @@ pub(crate) trait Access: Sync {
     /// Converts `value`, then stores it.
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()>;
 
+    /// Sets a stored field of a value that is being made, if that takes only a glance.
+    fn assign(&self, _owner: &mut dyn Any, _value: In<'_>) -> bool {
+        false
+    }
+
     /// The stored field inside its owner.
     fn part<'a>(&self, _owner: &'a dyn Any) -> Option<&'a dyn Any> {
         None
@@ -80,17 +85,31 @@ fn misapplied() -> Error {
     Error::of(ErrorKind::Type, "the field does not belong to this value")
 }
 
+#[inline(never)]
+fn read_in_full<K, F: Form<K>>(value: In<'_>) -> Result<F> {
+    F::read(value)
+}
+
 impl<T: 'static, K: 'static, F: Form<K>> Access for Stored<T, K, F> {
     fn get(&self, this: This<'_>, out: Out<'_>) -> Result<()> {
         self.0(&*this.native.ok_or_else(misapplied)?.borrow()?).emit_part(out)
     }
 
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()> {
-        let value = F::read(value)?;
+        let value = F::quick(value).map_or_else(|| read_in_full(value), Ok)?;
         let this = this.native.ok_or_else(misapplied)?;
         // Dropping the old value can run a script, so the borrow ends first.
         let _old = std::mem::replace(self.1(&mut *this.borrow_mut()?), value);
         this.commit()
+    }
+
+    fn assign(&self, owner: &mut dyn Any, value: In<'_>) -> bool {
+        let mut assign = || {
+            let value = F::quick(value)?;
+            *self.1(owner.downcast_mut()?) = value;
+            Some(())
+        };
+        assign().is_some()
     }
 
     fn part<'a>(&self, owner: &'a dyn Any) -> Option<&'a dyn Any> {
@@ -240,30 +259,33 @@ impl Field {
     }
 
     /// Reads the field of `this`: a view of a struct, sequence or map, and a copy of the rest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&'static self, this: &Native<'_>, out: Out<'_>) -> Result<()> {
         let vm = out.vm();
         if let Some(vm) = vm {
             vm.note_use(&self.about);
         }
-        contain(|| {
-            if self.viewed {
-                View::read_field(this, self, out)
-            } else {
-                self.access.get(
-                    This {
-                        native: Some(this),
-                        vm,
-                    },
-                    out,
-                )
-            }
-        })
+        contain(
+            #[inline(always)]
+            || {
+                if self.viewed {
+                    View::read_field(this, self, out)
+                } else {
+                    self.access.get(
+                        This {
+                            native: Some(this),
+                            vm,
+                        },
+                        out,
+                    )
+                }
+            },
+        )
         .map_err(|error| self.named(this, error))
     }
 
     /// Writes the field of `this`. On failure nothing has changed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set(
         &'static self,
         this: &Native<'_>,
@@ -271,27 +293,38 @@ impl Field {
         vm: &crate::script::Shared,
     ) -> Result<()> {
         vm.note_use(&self.about);
-        contain(|| {
-            if self.viewed
-                && let Peek::Native(Native::View(view)) = value.peek()?
-                && view.is_field(this, self)
-            {
-                Ok(())
-            } else if self.readonly {
-                Err(Error::of(ErrorKind::Member, "it is read-only"))
-            } else if self.viewed {
-                View::write_field(this, self, value)
-            } else {
-                self.access.set(
-                    This {
-                        native: Some(this),
-                        vm: Some(vm),
-                    },
-                    value,
-                )
-            }
-        })
+        contain(
+            #[inline(always)]
+            || {
+                if self.viewed || self.readonly {
+                    self.set_with_care(this, value)
+                } else {
+                    self.access.set(
+                        This {
+                            native: Some(this),
+                            vm: Some(vm),
+                        },
+                        value,
+                    )
+                }
+            },
+        )
         .map_err(|error| self.named(this, error))
+    }
+
+    #[inline(never)]
+    fn set_with_care(&'static self, this: &Native<'_>, value: In<'_>) -> Result<()> {
+        if self.viewed
+            && value.inline().is_none()
+            && let Peek::Native(Native::View(view)) = value.peek()?
+            && view.is_field(this, self)
+        {
+            Ok(())
+        } else if self.readonly {
+            Err(Error::of(ErrorKind::Member, "it is read-only"))
+        } else {
+            View::write_field(this, self, value)
+        }
     }
 
     #[cold]

@@ -148,7 +148,7 @@ impl Function {
     }
 
     /// Calls it and writes its one result. A panic comes back as an error.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call(
         &'static self,
         this: Option<&Native<'_>>,
@@ -162,22 +162,31 @@ impl Function {
         if let Some(vm) = vm {
             vm.note_use(&self.about);
         }
-        contain(|| {
-            (self.thunk)(
-                &Call {
-                    function: self,
-                    this,
-                    args,
-                    vm,
-                },
-                out,
-            )?;
-            match this {
-                Some(this) if self.mutates => this.commit(),
-                _ => Ok(()),
-            }
-        })
-        .map_err(|error| error.in_member(self.label()))
+        contain(
+            #[inline(always)]
+            || {
+                (self.thunk)(
+                    &Call {
+                        function: self,
+                        this,
+                        args,
+                        vm,
+                    },
+                    out,
+                )?;
+                match this {
+                    Some(this) if self.mutates => this.commit(),
+                    _ => Ok(()),
+                }
+            },
+        )
+        .map_err(|error| self.named(error))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn named(&self, error: Error) -> Error {
+        error.in_member(self.label())
     }
 
     /// The same as [`call`](Self::call), with Python's keyword arguments.

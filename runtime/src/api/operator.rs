@@ -59,14 +59,14 @@ impl Operator {
         Self {
             op,
             function,
-            accepts: |operand| T::read(operand).is_ok(),
+            accepts: |operand| T::quick(operand).is_some() || T::read(operand).is_ok(),
         }
     }
 }
 
 impl Native<'_> {
     /// The table that declares `op` for this value, which is empty if none does.
-    #[inline]
+    #[inline(always)]
     fn operators(&self, op: Op) -> &'static [Operator] {
         match self {
             Self::Instance(object) => {
@@ -93,20 +93,32 @@ impl Native<'_> {
             .any(|it| it.op == op && (it.accepts)(operand))
     }
 
-    /// Applies a declared operator, with this as its left or only operand. The first overload
-    /// that takes `operand` is chosen.
+    /// The overload of a declared operator to apply, with this as its left or only operand: the
+    /// only one, or else the first that takes `operand`.
+    #[inline(always)]
+    pub(crate) fn overload(&self, op: Op, operand: Option<In<'_>>) -> Result<&'static Function> {
+        let mut overloads = self.operators(op).iter().filter(|it| it.op == op);
+        match (overloads.next(), overloads.next()) {
+            (Some(only), None) => Ok(&only.function),
+            _ => self.choose_overload(op, operand),
+        }
+    }
+
+    #[inline(never)]
+    fn choose_overload(&self, op: Op, operand: Option<In<'_>>) -> Result<&'static Function> {
+        let takes = |it: &Operator| it.op == op && operand.is_none_or(it.accepts);
+        let chosen = self.operators(op).iter().find(|it| takes(it));
+        chosen
+            .map(|it| &it.function)
+            .ok_or_else(|| self.no_operator(op, operand))
+    }
+
+    /// Applies a declared operator, with this as its left or only operand.
     #[inline]
     pub(crate) fn operate(&self, op: Op, operand: Option<In<'_>>, out: Out<'_>) -> Result<()> {
-        let mut overloads = self.operators(op).iter().filter(|it| it.op == op);
-        let chosen = match (overloads.clone().count(), operand) {
-            (2.., Some(operand)) => overloads.find(|it| (it.accepts)(operand)),
-            _ => overloads.next(),
-        };
-        let Some(chosen) = chosen else {
-            return Err(self.no_operator(op, operand));
-        };
+        let chosen = self.overload(op, operand)?;
         let args = [operand];
-        chosen.function.call(
+        chosen.call(
             Some(self),
             Args::Host(&args[..usize::from(operand.is_some())]),
             out,

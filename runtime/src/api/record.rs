@@ -164,10 +164,12 @@ impl Record {
     }
 
     /// Whether it is `other`, or a struct derived from it.
+    #[inline]
     pub(crate) fn derives_from(&self, other: &Record) -> bool {
         std::iter::successors(Some(self), |it| it.base).any(|it| std::ptr::eq(it, other))
     }
 
+    #[inline]
     pub(crate) fn default_variant(&self) -> &'static Variant {
         &self.variants[self.default]
     }
@@ -186,7 +188,7 @@ impl Record {
     }
 
     /// Writes a copy of `value`.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn emit(&'static self, value: &dyn Any, out: Out<'_>) -> Result<()> {
         if self.inline.is_some() {
             out.inline(self, value)
@@ -198,6 +200,7 @@ impl Record {
     }
 
     /// Makes a value from positional arguments, keywords, or one table of fields.
+    #[inline]
     pub(crate) fn construct(
         &'static self,
         variant: &'static Variant,
@@ -212,7 +215,9 @@ impl Record {
         let mut out = Some(out);
         contain(|| {
             variant.maker.with_default(&mut |value| {
-                variant.initialise(value, args, keywords)?;
+                if !(keywords.is_empty() && variant.initialise_quickly(value, &args)) {
+                    variant.initialise(value, args, keywords)?;
+                }
                 out.take().map_or(Ok(()), |out| self.emit(value, out))
             })
         })

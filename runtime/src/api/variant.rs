@@ -113,6 +113,25 @@ impl Variant {
         Ok(names_fields.is_ok() || !(open || first.is_some_and(first_takes_it)))
     }
 
+    /// Sets the first fields from positional arguments, if each takes only a glance. Otherwise
+    /// [`initialise`](Self::initialise) must start again.
+    #[inline(always)]
+    pub(super) fn initialise_quickly(&self, value: &mut dyn Any, args: &Args<'_>) -> bool {
+        let Some(fields) = self.fields.get(..args.count()) else {
+            return false;
+        };
+        for (index, field) in fields.iter().enumerate() {
+            if !args
+                .at(index)
+                .is_some_and(|it| field.access.assign(value, it))
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
     pub(super) fn initialise(
         &self,
         value: &mut dyn Any,

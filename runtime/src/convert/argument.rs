@@ -22,6 +22,12 @@ use crate::{Error, Result, Value};
 pub trait Load<'a, K>: Sized {
     fn load(value: In<'a>) -> Result<Self>;
 
+    /// What `load` would give, if that takes only a glance.
+    #[inline(always)]
+    fn quick(_value: In<'a>) -> Option<Self> {
+        None
+    }
+
     fn load_default(value: &Value) -> Result<Self>;
 }
 
@@ -85,6 +91,11 @@ impl<K, T: Form<K>> Load<'_, K> for Own<T> {
         T::read(value).map(|it| Self(Some(it)))
     }
 
+    #[inline(always)]
+    fn quick(value: In<'_>) -> Option<Self> {
+        Some(Self(Some(T::quick(value)?)))
+    }
+
     fn load_default(value: &Value) -> Result<Self> {
         Self::load(In::host(value))
     }
@@ -130,6 +141,12 @@ impl<'h> Pass<'h, tag::Mapped<tag::Text>, Own<PathBuf>> for &'h Path {
 impl<'a, const N: usize> Load<'a, tag::Text<N>> for Cow<'a, str> {
     fn load(value: In<'a>) -> Result<Self> {
         read_text(value, N).map(Cow::Borrowed)
+    }
+
+    #[inline(always)]
+    fn quick(value: In<'a>) -> Option<Self> {
+        let text = value.text()?;
+        (N == 0 || text.len() <= N).then_some(Cow::Borrowed(text))
     }
 
     fn load_default(value: &Value) -> Result<Self> {

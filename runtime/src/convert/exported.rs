@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::erased::cast;
-use super::{DEEPEST_VALUE, Emit, Form, Shape, tag, too_deep};
+use super::{DEEPEST_VALUE, Emit, Form, Glance, Shape, tag, too_deep};
 use crate::api::{Class, ClassTag, EnumTag, Enumeration, RecordTag};
 use crate::handle::{Handle, Keep, Raw};
 use crate::script::{In, Native, Out, Peek, Write};
@@ -22,6 +22,16 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Emit<tag::Record<E>> for T {
 impl<E: RecordTag<Rust = T>, T: Clone + 'static> Form<tag::Record<E>> for T {
     const PLAIN: bool = E::PLAIN;
     const VIEWED: bool = E::STRUCT;
+    const QUICK: bool = E::PLAIN && !std::mem::needs_drop::<T>();
+
+    #[inline(always)]
+    fn quick(value: impl Glance) -> Option<Self> {
+        if <T as Form<tag::Record<E>>>::QUICK {
+            value.as_struct()
+        } else {
+            None
+        }
+    }
 
     fn name() -> String {
         E::RECORD().about.name.text.to_owned()

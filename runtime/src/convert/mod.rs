@@ -8,6 +8,7 @@ mod callback;
 mod codec;
 mod erased;
 mod exported;
+mod glance;
 mod limit;
 mod map;
 mod mapped;
@@ -30,6 +31,7 @@ pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{MapOps, SequenceOps, type_of};
 pub use erased::{Shape, Type};
+pub use glance::Glance;
 pub use limit::{Bounded, ElementBounded, KeyBounded, Limit, Narrowed};
 pub use mapped::ScriptValue;
 pub use natural::{AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
@@ -85,11 +87,19 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
     const PLAIN: bool = true;
     /// Whether reading it out of a field gives a view.
     const VIEWED: bool = false;
+    /// Whether [`quick`](Self::quick) can give anything.
+    const QUICK: bool = false;
 
     /// The type's IDL spelling.
     fn name() -> String;
 
     fn read(value: In<'_>) -> Result<Self>;
+
+    /// What `read` would give, if a glance is enough to tell.
+    #[inline(always)]
+    fn quick(_value: impl Glance) -> Option<Self> {
+        None
+    }
 
     /// Reads a map key from the text that a [`Value`](crate::Value) shows for it.
     fn parse(text: &str) -> Option<Self> {

@@ -2,12 +2,11 @@
 
 use std::fmt::Display;
 
-use super::{Emit, Form, tag};
+use super::{Emit, Form, Glance, tag};
 use crate::script::{In, Out, Peek, Write};
 use crate::{Error, ErrorKind, Language, Result};
 
 impl Emit<()> for () {
-    #[inline]
     fn emit(&self, out: Out<'_>) -> Result<()> {
         out.nothing()
     }
@@ -35,6 +34,13 @@ impl Emit<bool> for bool {
 }
 
 impl Form<bool> for bool {
+    const QUICK: bool = true;
+
+    #[inline(always)]
+    fn quick(value: impl Glance) -> Option<Self> {
+        value.as_bool()
+    }
+
     fn name() -> String {
         "bool".into()
     }
@@ -83,7 +89,7 @@ fn integer(value: In<'_>, name: &str, min: i128, max: i128) -> Result<i128> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn emit_integer(number: i128, out: Out<'_>) -> Result<()> {
     match i64::try_from(number) {
         Ok(number) => out.int(number),
@@ -100,13 +106,20 @@ macro_rules! integers {
         }
 
         impl Form<$int> for $int {
+            const QUICK: bool = true;
+
+            #[inline(always)]
+            fn quick(value: impl Glance) -> Option<Self> {
+                Self::try_from(i128::from(value.as_int()?)).ok()
+            }
+
             fn name() -> String {
                 $name.into()
             }
 
             #[inline]
             fn read(value: In<'_>) -> Result<Self> {
-                match value.int().and_then(|it| Self::try_from(i128::from(it)).ok()) {
+                match <Self as Form<$int>>::quick(value) {
                     Some(it) => Ok(it),
                     None => integer(value, $name, Self::MIN.into(), Self::MAX.into()).map(|it| it as Self),
                 }
@@ -167,6 +180,13 @@ macro_rules! sizes {
         }
 
         impl Form<$int> for usize {
+            const QUICK: bool = true;
+
+            #[inline(always)]
+            fn quick(value: impl Glance) -> Option<Self> {
+                <$int as Form<$int>>::quick(value)?.try_into().ok()
+            }
+
             fn name() -> String {
                 <$int as Form<$int>>::name()
             }
@@ -197,6 +217,13 @@ macro_rules! floats {
         }
 
         impl Form<$float> for $float {
+            const QUICK: bool = true;
+
+            #[inline(always)]
+            fn quick(value: impl Glance) -> Option<Self> {
+                Some(value.as_float()? as Self)
+            }
+
             fn name() -> String {
                 $name.into()
             }
@@ -212,7 +239,7 @@ macro_rules! floats {
                         _ => Err(value.mismatch($name)),
                     }
                 }
-                value.float().map_or_else(|| other(value), |it| Ok(it as Self))
+                <Self as Form<$float>>::quick(value).map_or_else(|| other(value), Ok)
             }
 
             fn same(&self, other: &Self) -> bool {

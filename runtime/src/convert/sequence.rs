@@ -18,6 +18,11 @@ pub(super) fn read_elements<K, T: Form<K>>(
 ) -> Result<Vec<T>> {
     match value.peek()? {
         Peek::List | Peek::Table => {
+            if T::QUICK
+                && let Some(elements) = value.quick_items::<K, T>(bound)
+            {
+                return Ok(elements);
+            }
             let mut elements = Vec::new();
             let first = value.first_index();
             value.items(|len, item| {

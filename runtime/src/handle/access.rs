@@ -203,16 +203,32 @@ impl Raw {
             .map_or_else(self.header().meta.name, |class| class.about.name.text)
     }
 
+    /// Borrows the value, if it is exactly a `T` and is free.
+    #[inline(always)]
+    pub(crate) fn try_borrow<T: 'static>(&self) -> Option<Ref<'_, T>> {
+        let header = self.header();
+        let claim = self.holds::<T>().then(|| header.flag.share())??;
+        // SAFETY: a claim is granted only while there is a value, and it is a `T`.
+        Some(unsafe { Ref::new(header.value.get().cast(), claim) })
+    }
+
+    /// The exclusive form of [`try_borrow`](Self::try_borrow).
+    #[inline(always)]
+    pub(crate) fn try_borrow_mut<T: 'static>(&self) -> Option<RefMut<'_, T>> {
+        let header = self.header();
+        let claim = self.holds::<T>().then(|| header.flag.exclude())??;
+        // SAFETY: a claim is granted only while there is a value, and it is a `T`.
+        Some(unsafe { RefMut::new(header.value.get().cast(), claim) })
+    }
+
     /// Borrows the value, or its base of type `T`.
     #[inline]
     pub(crate) fn borrow<T: 'static>(&self) -> Result<Ref<'_, T>> {
-        let header = self.header();
-        if self.holds::<T>()
-            && let Some(claim) = header.flag.share()
-        {
-            // SAFETY: a claim is granted only while there is a value, and it is a `T`.
-            return Ok(unsafe { Ref::new(header.value.get().cast(), claim) });
-        }
+        self.try_borrow().map_or_else(|| self.borrow_base(), Ok)
+    }
+
+    #[inline(never)]
+    fn borrow_base<T: 'static>(&self) -> Result<Ref<'_, T>> {
         let base = self.keep().lock(Some(TypeId::of::<T>()))?;
         Ref::narrow(base, <dyn Any>::downcast_ref).ok_or_else(|| self.unrelated())
     }
@@ -220,13 +236,12 @@ impl Raw {
     /// Borrows the value exclusively, or its base of type `T`.
     #[inline]
     pub(crate) fn borrow_mut<T: 'static>(&self) -> Result<RefMut<'_, T>> {
-        let header = self.header();
-        if self.holds::<T>()
-            && let Some(claim) = header.flag.exclude()
-        {
-            // SAFETY: a claim is granted only while there is a value, and it is a `T`.
-            return Ok(unsafe { RefMut::new(header.value.get().cast(), claim) });
-        }
+        self.try_borrow_mut()
+            .map_or_else(|| self.borrow_base_mut(), Ok)
+    }
+
+    #[inline(never)]
+    fn borrow_base_mut<T: 'static>(&self) -> Result<RefMut<'_, T>> {
         let base = self.keep().lock_mut(Some(TypeId::of::<T>()))?;
         RefMut::narrow(base, <dyn Any>::downcast_mut).ok_or_else(|| self.unrelated())
     }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
@@ -46,7 +47,7 @@ impl Flag {
         self.0.set(state);
         Claim {
             flag: NonNull::from(self),
-            keep: None,
+            keep: ManuallyDrop::new(None),
             life: PhantomData,
         }
     }
@@ -56,7 +57,7 @@ impl Flag {
 pub(super) struct Claim<'a> {
     flag: NonNull<Flag>,
     /// Holds the flag's memory when `'a` does not.
-    keep: Option<Keep>,
+    keep: ManuallyDrop<Option<Keep>>,
     life: PhantomData<&'a Flag>,
 }
 
@@ -69,7 +70,7 @@ impl Claim<'_> {
         std::mem::forget(self);
         Claim {
             flag,
-            keep: Some(keep),
+            keep: ManuallyDrop::new(Some(keep)),
             life: PhantomData,
         }
     }
@@ -81,6 +82,12 @@ impl Drop for Claim<'_> {
         // SAFETY: the lifetime or `keep`, which is dropped after this, holds the flag.
         let flag = unsafe { &self.flag.as_ref().0 };
         flag.set((flag.get() - 1).max(0));
+        // Every generated method ends a borrow, so this rarer part stays out of line.
+        #[inline(never)]
+        fn release(_: Keep) {}
+        if let Some(keep) = self.keep.take() {
+            release(keep);
+        }
     }
 }
 

@@ -111,28 +111,49 @@ impl<'a> Inline<'a> {
         Ok(unsafe { Ref::new((self.ops().erase)(self.value()), claim) })
     }
 
-    #[inline]
+    /// Borrows the value, if it is a `T` and is free.
+    #[inline(always)]
+    pub fn try_borrow<T: 'static>(self) -> Option<Ref<'a, T>> {
+        let claim = self.holds::<T>().then(|| self.prefix().flag.share())??;
+        // SAFETY: the value is a `T`, and the claim guards it.
+        Some(unsafe { Ref::new(self.value().cast(), claim) })
+    }
+
+    #[inline(always)]
+    pub fn try_borrow_mut<T: 'static>(self) -> Option<RefMut<'a, T>> {
+        let claim = self.holds::<T>().then(|| self.prefix().flag.exclude())??;
+        // SAFETY: the value is a `T`, and the claim guards it.
+        Some(unsafe { RefMut::new(self.value().cast(), claim) })
+    }
+
+    /// A copy of the value, if it is a `T` and is free.
+    #[inline(always)]
+    pub fn copy<T: Clone + 'static>(self) -> Option<T> {
+        Some(T::clone(&*self.try_borrow()?))
+    }
+
     pub fn borrow<T: 'static>(self) -> Result<Ref<'a, T>> {
-        self.check::<T>()?;
-        let claim = self.prefix().flag.share().ok_or_else(|| self.busy())?;
-        // SAFETY: the value is a `T`, and the claim guards it.
-        Ok(unsafe { Ref::new(self.value().cast(), claim) })
+        self.try_borrow()
+            .ok_or_else(|| self.refusal(self.holds::<T>()))
     }
 
-    #[inline]
     pub fn borrow_mut<T: 'static>(self) -> Result<RefMut<'a, T>> {
-        self.check::<T>()?;
-        let claim = self.prefix().flag.exclude().ok_or_else(|| self.busy())?;
-        // SAFETY: the value is a `T`, and the claim guards it.
-        Ok(unsafe { RefMut::new(self.value().cast(), claim) })
+        self.try_borrow_mut()
+            .ok_or_else(|| self.refusal(self.holds::<T>()))
     }
 
-    #[inline]
-    fn check<T: 'static>(self) -> Result<()> {
-        if self.ops().id == std::any::TypeId::of::<T>() {
-            return Ok(());
+    #[inline(always)]
+    fn holds<T: 'static>(self) -> bool {
+        let ops = self.record().inline.as_ref();
+        ops.is_some_and(|it| it.id == std::any::TypeId::of::<T>())
+    }
+
+    #[cold]
+    fn refusal(self, is_that_type: bool) -> Error {
+        if is_that_type {
+            return self.busy();
         }
-        Err(self.error(ErrorKind::Type, "does not have that member"))
+        self.error(ErrorKind::Type, "does not have that member")
     }
 
     fn busy(self) -> Error {

@@ -31,11 +31,7 @@ enum Half {
     #[default]
     None,
     /// The state hangs off the wrapper `token`.
-    Wrapper {
-        vm: Rc<dyn Backend>,
-        token: Token,
-        rooted: bool,
-    },
+    Wrapper { vm: Rc<dyn Backend>, token: Token },
     /// The object owns the state, since its language has no collector.
     Owned(OwnedState),
     /// The VM has closed. These slots were overridden; `None` when that is not known.
@@ -83,11 +79,9 @@ impl Raw {
     }
 
     /// Whether the script half's wrapper is rooted. `None` when it has no such wrapper.
+    #[inline]
     pub(crate) fn is_rooted(&self) -> Option<bool> {
-        match self.links().borrow().half {
-            Half::Wrapper { rooted, .. } => Some(rooted),
-            _ => None,
-        }
+        self.header().rooted.get()
     }
 
     /// Whether a VM that has since closed overrode this slot.
@@ -120,13 +114,14 @@ impl Raw {
     }
 
     fn set_rooted(&self, now: bool) {
-        if let Half::Wrapper { rooted, .. } = &mut self.links().borrow_mut().half {
-            *rooted = now;
-        }
+        let rooted = &self.header().rooted;
+        rooted.set(rooted.get().map(|_| now));
     }
 
     fn set_half(&self, half: Half) -> Half {
         self.header().homed.set(!matches!(half, Half::None));
+        let has_wrapper = matches!(half, Half::Wrapper { .. });
+        self.header().rooted.set(has_wrapper.then_some(false));
         let old = std::mem::replace(&mut self.links().borrow_mut().half, half);
         if self.state() == State::Shared {
             self.anchor();
@@ -163,11 +158,9 @@ impl Raw {
             Some(slots) if slots.is_empty() => Half::None,
             slots => Half::Lost(slots),
         };
-        if let Half::Wrapper {
-            vm,
-            token,
-            rooted: true,
-        } = keep.set_half(lost)
+        let was_rooted = keep.is_rooted() == Some(true);
+        if let Half::Wrapper { vm, token } = keep.set_half(lost)
+            && was_rooted
         {
             vm.unroot(token);
         }
@@ -200,6 +193,12 @@ impl Raw {
     /// Whether the object is a `class`, or derives from it or implements it.
     #[inline]
     pub(crate) fn is_a(&self, class: &'static Class) -> bool {
+        let own = self.header().class.get();
+        own.is_some_and(|own| std::ptr::eq(own, class)) || self.descends_from(class)
+    }
+
+    #[inline(never)]
+    fn descends_from(&self, class: &'static Class) -> bool {
         self.class().is_some_and(|own| own.derives_from(class))
             || self
                 .links()
@@ -261,7 +260,6 @@ impl Link {
         keep.set_half(Half::Wrapper {
             vm,
             token: self.token,
-            rooted: false,
         });
         keep.root();
         Ok(())

@@ -45,6 +45,8 @@ pub(super) struct Header {
     pub state: Cell<State>,
     /// Whether `links` has a script half. It spares the hot paths a look there.
     pub homed: Cell<bool>,
+    /// Whether the wrapper that carries the script half is rooted, if there is such a wrapper.
+    pub rooted: Cell<Option<bool>>,
     listed: bool,
     /// Valid while `state` is `Owned` or `Lent`.
     pub value: Cell<NonNull<dyn Any>>,
@@ -336,6 +338,7 @@ impl Header {
             flag: Flag::absent(),
             state: Cell::new(State::Unbuilt),
             homed: Cell::new(false),
+            rooted: Cell::new(None),
             listed,
             value: Cell::new(NonNull::<()>::dangling()),
             meta,

@@ -24,11 +24,16 @@ thread_local! {
 }
 
 /// Drops what other threads have sent back to this one.
+#[inline]
 pub(crate) fn drain() {
+    if MAILBOX.try_with(|mailbox| mailbox.has_mail.load(Ordering::Acquire)) == Ok(true) {
+        empty_mailbox();
+    }
+}
+
+#[cold]
+fn empty_mailbox() {
     let returned = MAILBOX.try_with(|mailbox| {
-        if !mailbox.has_mail.load(Ordering::Acquire) {
-            return Vec::new();
-        }
         let mut waiting = mailbox
             .waiting
             .lock()

@@ -8,13 +8,15 @@ use std::ffi::{CStr, c_int, c_void};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::deferred::Deferred;
+use super::inlined as ffi;
 use super::protect::State;
 use super::stack::Stack;
-use super::version::{SEND, ffi};
+use super::version::SEND;
 use super::vm::Interpreter;
 use crate::Result;
 use crate::error::contain;
-use crate::script::Backend;
+use crate::script::{Backend, Out};
 
 /// The registry's key for the newest gate.
 const KEY: &CStr = c"yaga.vm";
@@ -125,8 +127,8 @@ pub(super) const fn upvalue(number: c_int) -> c_int {
 
 /// # Safety
 /// The running function's first upvalue must be a `Bound<F>`.
-#[inline]
-unsafe fn bound<'a, F: Body>(state: State) -> (&'a Gate, F) {
+#[inline(always)]
+unsafe fn bound<'a, F: Copy>(state: State) -> (&'a Gate, F) {
     // SAFETY: promised by the caller. A gate lasts as long as its Lua.
     unsafe {
         let bound = ffi::lua_touserdata(state, ffi::lua_upvalueindex(1))
@@ -136,14 +138,53 @@ unsafe fn bound<'a, F: Body>(state: State) -> (&'a Gate, F) {
     }
 }
 
-/// The only frame of ours that a script's error is raised from.
+/// With [`thunk_trampoline`], the only frame of ours that a script's error is raised from.
 unsafe extern "C-unwind" fn trampoline<F: Body>(state: State) -> c_int {
     // SAFETY: `push_function` made the closure. This frame owns nothing, so Lua may jump out.
     unsafe {
         let (gate, body) = bound::<F>(state);
-        match gate.vm().map(|vm| admit(Stack { vm, state }, body)) {
-            Ok(RAISE) => ffi::lua_error(state),
-            Ok(results) => results,
+        run_or_raise(state, gate, body)
+    }
+}
+
+unsafe extern "C-unwind" fn thunk_trampoline<F>(state: State) -> c_int
+where
+    F: Fn(Stack<'_>, Out<'_>) -> Result<()> + Copy,
+{
+    let deferred = &Deferred::new();
+    // SAFETY: `push_thunk` made the closure. Nothing in this frame needs dropping, so Lua may
+    // jump out.
+    unsafe {
+        let (gate, body) = bound::<F>(state);
+        let results = run_or_raise(
+            state,
+            gate,
+            #[inline(always)]
+            move |stack: Stack<'_>| {
+                let base = stack.top();
+                body(stack, stack.out_through(deferred))?;
+                Ok(stack.top() - base)
+            },
+        );
+        deferred.deliver(state, results)
+    }
+}
+
+/// # Safety
+/// It may raise.
+#[inline(always)]
+unsafe fn run_or_raise(
+    state: State,
+    gate: &Gate,
+    body: impl Fn(Stack<'_>) -> Result<c_int> + Copy,
+) -> c_int {
+    // SAFETY: promised by the caller.
+    unsafe {
+        match gate.vm() {
+            Ok(vm) => match admit(Stack { vm, state }, body) {
+                RAISE => ffi::lua_error(state),
+                results => results,
+            },
             Err(refusal) => ffi::luaL_error(state, c"%s".as_ptr(), refusal.as_ptr()),
         }
     }
@@ -166,16 +207,18 @@ unsafe extern "C-unwind" fn finalizer<F: Body>(state: State) -> c_int {
     }
 }
 
-#[inline]
-fn admit(stack: Stack<'_>, body: impl Body) -> c_int {
+#[inline(always)]
+fn admit(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int> + Copy) -> c_int {
     if stack.vm.shared().running.get() == 0 {
-        serve_unannounced(stack, &body)
+        // A copy, so that the usual path can keep its own in registers.
+        serve_unannounced(stack, &{ body })
     } else {
         serve(stack, body)
     }
 }
 
 /// Serves a script that the host started through mlua, so that the VM cannot close under it.
+#[cold]
 #[inline(never)]
 fn serve_unannounced(stack: Stack<'_>, body: &dyn Fn(Stack<'_>) -> Result<c_int>) -> c_int {
     let vm: Rc<dyn Backend> = stack.vm.rc();
@@ -186,13 +229,16 @@ fn serve_unannounced(stack: Stack<'_>, body: &dyn Fn(Stack<'_>) -> Result<c_int>
     })
 }
 
-#[inline]
+#[inline(always)]
 fn serve(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int>) -> c_int {
     let outer = stack.vm.current.replace(stack.state);
-    let results = contain(|| {
-        stack.restore_if_lifted()?;
-        body(stack)
-    })
+    let results = contain(
+        #[inline(always)]
+        || {
+            stack.restore_if_lifted()?;
+            body(stack)
+        },
+    )
     .unwrap_or_else(|error| {
         stack.prepare_to_raise(error);
         RAISE
@@ -216,7 +262,17 @@ pub(super) enum Kind {
 impl Kind {
     /// The position of the tag in a metatable.
     pub const POSITION: i64 = 1;
-    const ALL: [Self; 4] = [Self::Inline, Self::Held, Self::Enumerator, Self::Type];
+
+    #[inline(always)]
+    pub fn of_tag(tag: *mut c_void, vm: &Interpreter) -> Option<Self> {
+        match tag.addr().wrapping_sub(vm.gate.get().addr()) {
+            0 => Some(Self::Inline),
+            1 => Some(Self::Held),
+            2 => Some(Self::Enumerator),
+            3 => Some(Self::Type),
+            _ => None,
+        }
+    }
 
     /// An address inside the gate, which nothing else in this Lua has reason to use.
     pub fn tag(self, vm: &Interpreter) -> *mut c_void {
@@ -234,15 +290,15 @@ impl Stack<'_> {
     where
         F: Fn(Stack<'_>) -> Result<c_int> + Copy + 'static,
     {
-        self.push_plain(
-            Bound {
-                gate: self.vm.gate.get(),
-                body,
-            },
-            0,
-        )?;
-        self.insert(-upvalues - 1);
-        self.push_closure(trampoline::<F>, upvalues + 1)
+        self.push_bound(upvalues, body, trampoline::<F>)
+    }
+
+    /// Pushes a function that writes its results, as a generated one does.
+    pub fn push_thunk<F>(self, body: F) -> Result<()>
+    where
+        F: Fn(Stack<'_>, Out<'_>) -> Result<()> + Copy + 'static,
+    {
+        self.push_bound(0, body, thunk_trampoline::<F>)
     }
 
     /// Pushes a function for `__gc`.
@@ -250,14 +306,19 @@ impl Stack<'_> {
     where
         F: Fn(Stack<'_>) -> Result<c_int> + Copy + 'static,
     {
-        self.push_plain(
-            Bound {
-                gate: self.vm.gate.get(),
-                body,
-            },
-            0,
-        )?;
-        self.push_closure(finalizer::<F>, 1)
+        self.push_bound(0, body, finalizer::<F>)
+    }
+
+    fn push_bound<F: Copy + 'static>(
+        self,
+        upvalues: c_int,
+        body: F,
+        entry: ffi::lua_CFunction,
+    ) -> Result<()> {
+        let gate = self.vm.gate.get();
+        self.push_plain(Bound { gate, body }, 0)?;
+        self.insert(-upvalues - 1);
+        self.push_closure(entry, upvalues + 1)
     }
 
     /// Puts a function into a table.
@@ -271,16 +332,22 @@ impl Stack<'_> {
     }
 
     /// `None` for a value that is not this VM's.
-    #[inline]
+    #[inline(always)]
     pub fn kind(self, index: c_int) -> Option<Kind> {
+        // A table's first position is always in its array once it has been there.
+        if let Some(thread) = self.direct() {
+            let value = thread.get(index)?;
+            return self.vm.kind_under(match value.userdata() {
+                Some(userdata) => userdata.metatable()?,
+                None => value.table()?.metatable()?,
+            });
+        }
         if !self.push_metatable(index) {
             return None;
         }
         self.raw_get_at(-1, Kind::POSITION);
         let tag = self.userdata(-1);
         self.pop(2);
-        Kind::ALL
-            .get(tag.addr().wrapping_sub(self.vm.gate.get().addr()))
-            .copied()
+        Kind::of_tag(tag, self.vm)
     }
 }

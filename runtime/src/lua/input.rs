@@ -6,8 +6,9 @@ use super::gate::Kind;
 use super::stack::Stack;
 use super::vault::{Entry, position};
 use super::version::ffi;
+use crate::convert::Form;
 use crate::handle::Inline;
-use crate::script::{self, Arguments, Input, Native, Peek, Read};
+use crate::script::{self, Arguments, Input, Native, Peek, Read, Token};
 use crate::{Error, ErrorKind, Language, Object, Result};
 
 /// A value on the stack, at an absolute index.
@@ -35,35 +36,41 @@ pub(super) fn finalized() -> Error {
 
 impl<'a> Stack<'a> {
     /// The value at an absolute index, which must stay there while it is read.
-    #[inline]
+    #[inline(always)]
     pub fn input(self, index: c_int) -> script::In<'a> {
         script::In(Input::Lua(In { stack: self, index }))
     }
 
     /// The values from `first` to the present top.
-    #[inline]
+    #[inline(always)]
     pub fn args(self, first: c_int) -> script::Args<'a> {
+        self.some_args(first, (self.top() - first + 1).max(0))
+    }
+
+    /// `count` values from `first`.
+    #[inline(always)]
+    pub fn some_args(self, first: c_int, count: c_int) -> script::Args<'a> {
         script::Args::Lua(Args {
             stack: self,
             first,
-            count: (self.top() - first + 1).max(0),
+            count,
         })
     }
 
     /// The native value at an absolute index, if it is one.
-    #[inline]
+    #[inline(always)]
     pub fn native(self, index: c_int) -> Result<Option<Native<'a>>> {
         self.kind(index)
             .map_or(Ok(None), |kind| self.native_of(kind, index))
     }
 
     /// The receiver of a metamethod. Its metatable is hidden, so it is of that metatable's kind.
-    #[inline]
+    #[inline(always)]
     pub fn receiver(self, kind: Kind) -> Result<Native<'a>> {
         self.native_of(kind, 1)?.ok_or_else(finalized)
     }
 
-    #[inline]
+    #[inline(always)]
     fn native_of(self, kind: Kind, index: c_int) -> Result<Option<Native<'a>>> {
         Ok(match kind {
             Kind::Inline => std::ptr::NonNull::new(self.userdata(index)).map(|place| {
@@ -79,23 +86,30 @@ impl<'a> Stack<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn held(self, index: c_int) -> Result<Option<Native<'a>>> {
-        let (token, mut unrooted) = (self.token(index), false);
-        let native = self.vm.vault.peek(token, |entry| match entry {
-            Entry::Instance(link) => {
-                unrooted = link.is_home() && link.object().is_rooted() == Some(false);
-                Ok(Some(Native::Instance(link.object().keep())))
-            }
+        let token = self.token(index);
+        let object = self.vm.vault.peek(token, |entry| match entry {
+            Entry::Instance(link) => Some((link.object().keep(), link.is_home())),
+            _ => None,
+        });
+        let Some((object, is_home)) = object else {
+            return self.held_value(token);
+        };
+        if is_home && object.is_rooted() == Some(false) {
+            self.rescue(index, token, &object)?;
+        }
+        Ok(Some(Native::Instance(object)))
+    }
+
+    #[inline(never)]
+    fn held_value(self, token: Token) -> Result<Option<Native<'a>>> {
+        self.vm.vault.peek(token, |entry| match entry {
             Entry::View(view) => Ok(Some(Native::View(view.clone()))),
             Entry::Callable(callable) => Ok(Some(Native::Callable(callable.clone()))),
-            Entry::Cursor(_) => Ok(None),
+            Entry::Instance(_) | Entry::Cursor(_) => Ok(None),
             Entry::Empty => Err(finalized()),
-        })?;
-        if unrooted && let Some(Native::Instance(object)) = &native {
-            self.rescue(index, token, object)?;
-        }
-        Ok(native)
+        })
     }
 }
 
@@ -131,14 +145,33 @@ impl<'a> Read<'a> for In<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn int(self) -> Option<i64> {
         self.stack.int(self.index)
     }
 
-    #[inline]
+    #[inline(always)]
     fn float(self) -> Option<f64> {
         self.stack.number(self.index)
+    }
+
+    #[inline(always)]
+    fn bool(self) -> Option<bool> {
+        self.stack.value(self.index)?.bool()
+    }
+
+    #[inline(always)]
+    fn text(self) -> Option<&'a str> {
+        self.stack.text(self.index)
+    }
+
+    #[inline(always)]
+    fn inline(self) -> Option<Inline<'a>> {
+        self.stack.vm.inline_in(self.stack.value(self.index)?)
+    }
+
+    fn quick_items<K, T: Form<K>>(self, bound: usize) -> Option<Vec<T>> {
+        self.stack.quick_items(self.index, bound)
     }
 
     #[inline]
@@ -210,12 +243,12 @@ impl<'a> Read<'a> for In<'a> {
 }
 
 impl<'a> Arguments<'a> for Args<'a> {
-    #[inline]
+    #[inline(always)]
     fn count(self) -> usize {
         self.count as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(self, index: usize) -> Option<script::In<'a>> {
         (index < self.count()).then(|| self.stack.input(self.first + index as c_int))
     }

@@ -10,7 +10,7 @@ use super::types::{Meta, Type};
 use super::vault::{Entry, NO_TOKEN, Shelf};
 use super::version::ffi;
 use crate::Result;
-use crate::api::{Class, SlotRef, SlotRole};
+use crate::api::{Class, Field, SlotRef, SlotRole};
 use crate::handle::{Link, Raw, State};
 use crate::script::{Argument, Backend, Native, Sink, Token};
 
@@ -84,7 +84,7 @@ impl Stack<'_> {
     }
 
     /// Takes back a wrapper that the collector had condemned, and that a finalizer is using.
-    #[inline]
+    #[inline(never)]
     pub fn rescue(self, wrapper: c_int, token: Token, object: &Raw) -> Result<()> {
         if !self.vm.is_cached(token) {
             self.store(Shelf::Wrappers, token, wrapper)?;
@@ -145,38 +145,66 @@ impl Stack<'_> {
     ) -> Result<()> {
         let is_interface = class.is_interface();
         let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
-        let native_field = move |stack: Stack<'_>| {
-            stack
-                .look_up_field(upvalue(1))
-                .filter(|_| !(is_interface && stack.is_scripted(stack.token(1))))
-        };
         self.push_copy(fields);
-        self.push_function(1, move |stack| {
-            if let Some(field) = native_field(stack) {
-                return field
-                    .get(&stack.receiver(Kind::Held)?, stack.out())
-                    .map(|()| 1);
-            }
-            stack.push_user_value(1, MEMBERS);
-            stack.push_copy(2);
-            if stack.inherited(-2) == ffi::LUA_TNIL && has_operators {
-                stack.subscript(&stack.receiver(Kind::Held)?)?;
-            }
-            Ok(1)
-        })?;
+        self.push_function(
+            1,
+            #[inline(always)]
+            move |stack| {
+                if let Some(field) = stack.native_field(is_interface) {
+                    return field
+                        .get(&stack.receiver(Kind::Held)?, stack.out())
+                        .map(|()| 1);
+                }
+                if !stack.push_member() && has_operators {
+                    stack.subscript(&stack.receiver(Kind::Held)?)?;
+                }
+                Ok(1)
+            },
+        )?;
         self.set_field(meta, "__index")?;
         self.push_copy(fields);
-        self.push_function(1, move |stack| {
-            let this = stack.receiver(Kind::Held)?;
-            match native_field(stack) {
-                Some(field) => field.set(&this, stack.input(3), stack.vm.shared())?,
-                None => stack.set_script_field(&this)?,
-            }
-            Ok(0)
-        })?;
+        self.push_function(
+            1,
+            #[inline(always)]
+            move |stack| {
+                let this = stack.receiver(Kind::Held)?;
+                match stack.native_field(is_interface) {
+                    Some(field) => field.set(&this, stack.input(3), stack.vm.shared())?,
+                    None => stack.set_script_field(&this)?,
+                }
+                Ok(0)
+            },
+        )?;
         self.set_field(meta, "__newindex")
     }
 
+    /// Pushes what an instance's script fields and classes have for the second argument, and says
+    /// whether that is anything but nil.
+    #[inline(always)]
+    fn push_member(self) -> bool {
+        let members = self
+            .value(1)
+            .and_then(|it| it.userdata()?.user_value(MEMBERS));
+        if let Some(members) = members
+            && let Some(key) = self.value(2)
+            && let Some(found) = self.vm.inherited_from(members, key)
+        {
+            self.push_value(found);
+            return !found.is_nil();
+        }
+        self.push_user_value(1, MEMBERS);
+        self.push_copy(2);
+        self.inherited(-2) != ffi::LUA_TNIL
+    }
+
+    /// The field that the second argument names. An interface's are a script's own to provide.
+    #[inline(always)]
+    fn native_field(self, is_interface: bool) -> Option<&'static Field> {
+        let field = self.look_up_field(upvalue(1))?;
+        (!(is_interface && self.is_scripted(self.token(1)))).then_some(field)
+    }
+
+    #[inline(never)]
     fn set_script_field(self, this: &Native<'_>) -> Result<()> {
         self.refuse_subscript(this)?;
         if let Native::Instance(object) = this

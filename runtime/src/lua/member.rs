@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use super::LUA;
 use super::gate::Kind;
+use super::layout::Value;
 use super::stack::Stack;
 use super::types::Type;
 use super::version::ffi;
@@ -36,9 +37,10 @@ fn suspect_dot(error: Error, method: &Function, given: usize) -> Error {
 
 impl Stack<'_> {
     pub fn push_native_function(self, function: &'static Function) -> Result<()> {
-        self.push_function(0, move |stack| {
-            stack.results(|out| function.call(None, stack.args(1), out))
-        })
+        self.push_thunk(
+            #[inline(always)]
+            move |stack, out| function.call(None, stack.args(1), out),
+        )
     }
 
     /// Pushes a method or a static function of `owner`.
@@ -46,25 +48,41 @@ impl Stack<'_> {
         if !method.is_method {
             return self.push_native_function(method);
         }
-        self.push_function(0, move |stack| {
-            let this = stack.native(1)?;
-            let fits = this.as_ref().is_some_and(|this| match owner {
-                Type::Class(class) => class.accepts(this),
-                Type::Record(record) => this.record().is_some_and(|it| it.derives_from(record)),
-                Type::Enumeration(_) => false,
-            });
-            if !fits {
-                return Err(wrong_receiver(
-                    stack,
-                    owner.about().name.text,
-                    &method.about.name.spelled(LUA),
-                ));
+        match owner {
+            Type::Class(class) => {
+                self.push_checked_method(owner, method, move |this| class.accepts(this))
             }
-            let args = stack.args(2);
-            stack
-                .results(|out| method.call(this.as_ref(), args, out))
-                .map_err(|error| suspect_dot(error, method, args.count()))
-        })
+            Type::Record(record) => self.push_checked_method(owner, method, move |this| {
+                this.record().is_some_and(|it| it.derives_from(record))
+            }),
+            Type::Enumeration(_) => self.push_checked_method(owner, method, |_| false),
+        }
+    }
+
+    fn push_checked_method(
+        self,
+        owner: Type,
+        method: &'static Function,
+        fits: impl Fn(&Native<'_>) -> bool + Copy + 'static,
+    ) -> Result<()> {
+        let owner = owner.about();
+        self.push_thunk(
+            #[inline(always)]
+            move |stack, out| match stack.native(1)? {
+                Some(this) if fits(&this) => {
+                    let args = stack.args(2);
+                    let given = args.count();
+                    method
+                        .call(Some(&this), args, out)
+                        .map_err(|error| suspect_dot(error, method, given))
+                }
+                _ => Err(wrong_receiver(
+                    stack,
+                    owner.name.text,
+                    &method.about.name.spelled(LUA),
+                )),
+            },
+        )
     }
 
     /// Lists a field in a table that [`look_up_field`](Self::look_up_field) reads.
@@ -74,11 +92,24 @@ impl Stack<'_> {
     }
 
     /// Pushes what a private table has for the second argument, and gives it if it is a field.
-    #[inline]
+    #[inline(always)]
     pub fn look_up_field(self, table: c_int) -> Option<&'static Field> {
-        self.push_copy(2);
+        let found = match (
+            self.value(table).and_then(Value::table),
+            self.value(2).and_then(Value::name),
+        ) {
+            (Some(table), Some(name)) => {
+                let value = table.get(name).unwrap_or(Value::NIL);
+                self.push_value(value);
+                value.pointer()?
+            }
+            _ => {
+                self.push_copy(2);
+                (self.raw_get(table) == ffi::LUA_TLIGHTUSERDATA).then(|| self.userdata(-1))?
+            }
+        };
         // SAFETY: scripts cannot reach the table, and only `list_field` puts pointers in it.
-        (self.raw_get(table) == ffi::LUA_TLIGHTUSERDATA).then(|| unsafe { self.static_at(-1) })
+        Some(unsafe { &*found.cast() })
     }
 
     /// Pushes the result of `operator[]` for the second argument, if that applies. A name that
@@ -138,26 +169,33 @@ impl Stack<'_> {
             (Op::Neg, "__unm"),
         ];
         for (op, name) in arithmetic.into_iter().filter(|it| declares(it.0)) {
-            self.define(meta, name, move |stack| {
-                let operand = (op != Op::Neg).then(|| stack.input(2));
-                stack
-                    .left_operand()?
-                    .operate(op, operand, stack.out())
-                    .map(|()| 1)
-            })?;
+            let meta = self.absolute(meta);
+            self.push_thunk(
+                #[inline(always)]
+                move |stack, out| {
+                    // Lua passes a lone operand twice.
+                    let (left, count) = (stack.left_operand()?, c_int::from(op != Op::Neg));
+                    let overload = left.overload(op, (count == 1).then(|| stack.input(2)))?;
+                    overload.call(Some(&left), stack.some_args(2, count), out)
+                },
+            )?;
+            self.set_field(meta, name)?;
         }
         Ok(())
     }
 }
 
 impl<'a> Stack<'a> {
-    #[inline]
+    #[inline(always)]
     fn left_operand(self) -> Result<Native<'a>> {
-        self.native(1)?.ok_or_else(|| {
-            let (left, right) = (self.input(1).type_name(), self.input(2).type_name());
-            let message =
-                format!("{right}'s operators need it on the left, and there is a {left} there");
-            Error::of(ErrorKind::Type, message)
-        })
+        self.native(1)?.ok_or_else(
+            #[cold]
+            || {
+                let (left, right) = (self.input(1).type_name(), self.input(2).type_name());
+                let message =
+                    format!("{right}'s operators need it on the left, and there is a {left} there");
+                Error::of(ErrorKind::Type, message)
+            },
+        )
     }
 }

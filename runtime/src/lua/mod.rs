@@ -3,24 +3,28 @@
 //! Lua raises errors by `longjmp`, which must never cross a Rust frame that owns something.
 //! Three files keep that rule for the rest: `stack` has the calls that cannot raise, `protect`
 //! runs the others under `lua_pcall`, and `gate` raises a function's error once its body has
-//! returned.
+//! returned. For speed, `layout`, `inlined` and `shortcut` read the bundled Lua's values in place.
 
 mod class;
 mod collect;
+mod deferred;
 mod enumeration;
 mod error;
 mod gate;
 mod globals;
 mod id;
+mod inlined;
 mod input;
 mod instance;
 mod interop;
+mod layout;
 mod member;
 mod module;
 mod output;
 mod protect;
 mod record;
 mod report;
+mod shortcut;
 mod stack;
 mod task;
 mod types;

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use super::deferred::Deferred;
 use super::stack::Stack;
 use super::types::{Builtin, Type};
 use super::vault::{Entry, Shelf, position};
@@ -16,6 +17,7 @@ pub(crate) struct Out<'a> {
     stack: Stack<'a>,
     /// Whether it stands for a function's results, of which there may be any number.
     open: bool,
+    deferred: Option<&'a Deferred>,
 }
 
 impl<'a> Stack<'a> {
@@ -25,6 +27,17 @@ impl<'a> Stack<'a> {
         script::Out(Output::Lua(Out {
             stack: self,
             open: false,
+            deferred: None,
+        }))
+    }
+
+    /// The place for all of a function's results, of which a lone struct waits in `deferred`.
+    #[inline(always)]
+    pub fn out_through(self, deferred: &'a Deferred) -> script::Out<'a> {
+        script::Out(Output::Lua(Out {
+            stack: self,
+            open: true,
+            deferred: Some(deferred),
         }))
     }
 
@@ -38,30 +51,31 @@ impl<'a> Stack<'a> {
         write(script::Out(Output::Lua(Out {
             stack: self,
             open: true,
+            deferred: None,
         })))?;
         Ok(self.top() - base)
     }
 }
 
 impl<'a> Write<'a> for Out<'a> {
-    #[inline]
+    #[inline(always)]
     fn vm(&self) -> Option<&'a Shared> {
         Some(self.stack.vm.shared())
     }
 
-    #[inline]
+    #[inline(always)]
     fn nil(self) -> Result<()> {
         self.stack.push_nil();
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn bool(self, value: bool) -> Result<()> {
         self.stack.push_bool(value);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn int(self, value: i64) -> Result<()> {
         self.stack.push_int(value);
         Ok(())
@@ -71,7 +85,7 @@ impl<'a> Write<'a> for Out<'a> {
         self.int(value.cast_signed())
     }
 
-    #[inline]
+    #[inline(always)]
     fn float(self, value: f64) -> Result<()> {
         self.stack.push_float(value);
         Ok(())
@@ -114,7 +128,7 @@ impl<'a> Write<'a> for Out<'a> {
         (0..len).try_for_each(|_| fill(self.stack.out()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn nothing(self) -> Result<()> {
         if self.open { Ok(()) } else { self.nil() }
     }
@@ -129,6 +143,9 @@ impl<'a> Write<'a> for Out<'a> {
 
     #[inline]
     fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
+        if self.deferred.is_some_and(|it| it.keep(record, value)) {
+            return self.stack.push_inline_metatable(record);
+        }
         let Some(layout) = Inline::layout(record) else {
             return self.view(View::copy_of(record.ty(), value));
         };

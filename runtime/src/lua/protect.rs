@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 
 use super::stack::Stack;
-use super::version::{self, ffi};
+use super::{inlined as ffi, version};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) type State = *mut ffi::lua_State;
@@ -153,6 +153,14 @@ impl Stack<'_> {
     /// Pops a value into a position of a table.
     #[inline]
     pub fn raw_set_at(self, table: c_int, position: i64) -> Result<()> {
+        if self
+            .value(table)
+            .and_then(|it| it.table()?.at(position))
+            .is_some()
+        {
+            self.overwrite_at(table, position);
+            return Ok(());
+        }
         self.push_copy(table);
         protect!(self, 2 => 0, |state| {
             ffi::lua_pushvalue(state, 1);

@@ -46,11 +46,11 @@ impl Stack<'_> {
             self.define_record_access(record, Kind::Inline, inline, own)?;
             self.store(Shelf::Types, inline_key(record), inline)?;
         }
-        self.define(tables.meta, "__call", move |stack| {
-            record
-                .construct(record.default_variant(), stack.args(2), &[], stack.out())
-                .map(|()| 1)
-        })
+        self.push_thunk(
+            #[inline(always)]
+            move |stack, out| record.construct(record.default_variant(), stack.args(2), &[], out),
+        )?;
+        self.set_field(tables.meta, "__call")
     }
 
     #[inline]
@@ -83,24 +83,32 @@ impl Stack<'_> {
         own: c_int,
     ) -> Result<()> {
         self.push_copy(own);
-        self.push_function(1, move |stack| {
-            match stack.look_up_field(upvalue(1)) {
-                Some(field) => field.get(&stack.receiver(kind)?, stack.out())?,
-                None if stack.is_nil(-1) => stack.read_unlisted(&stack.receiver(kind)?)?,
-                None => {}
-            }
-            Ok(1)
-        })?;
+        self.push_function(
+            1,
+            #[inline(always)]
+            move |stack| {
+                match stack.look_up_field(upvalue(1)) {
+                    Some(field) => field.get(&stack.receiver(kind)?, stack.out())?,
+                    None if stack.is_nil(-1) => stack.read_unlisted(&stack.receiver(kind)?)?,
+                    None => {}
+                }
+                Ok(1)
+            },
+        )?;
         self.set_field(meta, "__index")?;
         self.push_copy(own);
-        self.push_function(1, move |stack| {
-            let this = stack.receiver(kind)?;
-            match stack.look_up_field(upvalue(1)) {
-                Some(field) => field.set(&this, stack.input(3), stack.vm.shared())?,
-                None => stack.write_unlisted(&this)?,
-            }
-            Ok(0)
-        })?;
+        self.push_function(
+            1,
+            #[inline(always)]
+            move |stack| {
+                let this = stack.receiver(kind)?;
+                match stack.look_up_field(upvalue(1)) {
+                    Some(field) => field.set(&this, stack.input(3), stack.vm.shared())?,
+                    None => stack.write_unlisted(&this)?,
+                }
+                Ok(0)
+            },
+        )?;
         self.set_field(meta, "__newindex")?;
         if record.kind == RecordKind::Enum {
             // This lets `Shape.Point()` stand for `Shape.Point`.

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::NonNull;
 
-use super::version::ffi;
+use super::inlined as ffi;
 use super::vm::Interpreter;
 use crate::{Error, ErrorKind, Result};
 
@@ -55,13 +55,24 @@ impl<'a> Stack<'a> {
         /// Replaces the key on top by its value, and gives that value's type.
         fn raw_get(table: c_int) -> c_int = lua_rawget;
         fn raw_get_at(table: c_int, position: i64) -> c_int = lua_rawgeti;
-        /// Like `raw_get`, through a chain of `__index` tables that scripts cannot alter.
-        fn inherited(table: c_int) -> c_int = lua_gettable;
         /// Pops a key and a value into a table that already has that key.
         fn overwrite(table: c_int) = lua_rawset;
         /// Pops a value into a position that the table already has room for.
         fn overwrite_at(table: c_int, position: i64) = lua_rawseti;
         fn push_user_value(userdata: c_int, which: c_int) -> c_int = lua_getiuservalue;
+    }
+
+    /// Like `raw_get`, through a chain of `__index` tables that scripts cannot alter.
+    #[inline]
+    pub fn inherited(self, table: c_int) -> c_int {
+        let quickly = || {
+            let found = self
+                .vm
+                .inherited_from(self.value(table)?, self.value(-1)?)?;
+            self.direct()?.set(-1, found).map(|()| found.kind())
+        };
+        // SAFETY: such a chain runs no code, and is too short to be taken for a loop.
+        quickly().unwrap_or_else(|| unsafe { ffi::lua_gettable(self.state, table) })
     }
 
     /// Makes room for `count` values, and the usual headroom above them.
@@ -118,8 +129,11 @@ impl<'a> Stack<'a> {
         unsafe { ffi::lua_rawequal(self.state, a, b) != 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn int(self, index: c_int) -> Option<i64> {
+        if let Some(thread) = self.direct() {
+            return thread.get(index)?.int();
+        }
         // SAFETY: neither raises.
         unsafe {
             (ffi::lua_isinteger(self.state, index) != 0)
@@ -128,8 +142,11 @@ impl<'a> Stack<'a> {
     }
 
     /// Any number, but not a string that spells one.
-    #[inline]
+    #[inline(always)]
     pub fn number(self, index: c_int) -> Option<f64> {
+        if let Some(thread) = self.direct() {
+            return thread.get(index)?.number();
+        }
         // SAFETY: it never raises.
         (self.type_at(index) == ffi::LUA_TNUMBER)
             .then(|| unsafe { ffi::lua_tonumber(self.state, index) })
@@ -138,6 +155,9 @@ impl<'a> Stack<'a> {
     /// A string's contents, which last only while the string stays on the stack.
     #[inline]
     pub fn bytes(self, index: c_int) -> Option<&'a [u8]> {
+        if let Some(name) = self.value(index).and_then(|it| it.name()) {
+            return Some(name.bytes());
+        }
         let mut len = 0;
         // SAFETY: a string needs no conversion, so nothing is allocated, and Lua never moves one.
         (self.type_at(index) == ffi::LUA_TSTRING).then(|| unsafe {
@@ -147,8 +167,14 @@ impl<'a> Stack<'a> {
     }
 
     /// The same, for a string that is UTF-8.
+    #[inline]
     pub fn text(self, index: c_int) -> Option<&'a str> {
-        std::str::from_utf8(self.bytes(index)?).ok()
+        let bytes = self.bytes(index)?;
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8.
+            return Some(unsafe { std::str::from_utf8_unchecked(bytes) });
+        }
+        std::str::from_utf8(bytes).ok()
     }
 
     /// What Lua's `type` gives.
@@ -184,7 +210,7 @@ impl<'a> Stack<'a> {
     ///
     /// # Safety
     /// The value must be a userdata that was made from a `T`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn plain<T: Copy>(self, index: c_int) -> T {
         // SAFETY: promised by the caller.
         unsafe { self.userdata(index).cast::<T>().read() }
@@ -192,16 +218,6 @@ impl<'a> Stack<'a> {
 
     pub fn push_static<T>(self, value: &'static T) {
         self.push_pointer(NonNull::from(value).as_ptr().cast());
-    }
-
-    /// The inverse of [`push_static`](Self::push_static).
-    ///
-    /// # Safety
-    /// The value must be one that was pushed for a `T`.
-    #[inline]
-    pub unsafe fn static_at<T>(self, index: c_int) -> &'static T {
-        // SAFETY: promised by the caller.
-        unsafe { &*self.userdata(index).cast::<T>() }
     }
 
     /// The number of a table's entries.

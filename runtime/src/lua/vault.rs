@@ -8,8 +8,8 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 
+use super::inlined as ffi;
 use super::stack::Stack;
-use super::version::ffi;
 use super::vm::Interpreter;
 use crate::Result;
 use crate::handle::Link;
@@ -64,7 +64,7 @@ pub(super) struct Vault {
 
 impl Vault {
     /// Looks at an entry. `body` must not run a script, nor drop a count.
-    #[inline]
+    #[inline(always)]
     pub fn peek<R>(&self, token: Token, body: impl FnOnce(&Entry) -> R) -> R {
         body(
             self.entries
@@ -121,7 +121,11 @@ impl Interpreter {
         }
     }
 
+    #[inline]
     pub(super) fn is_cached(&self, wrapper: Token) -> bool {
+        if let Some(value) = self.on_shelf(Shelf::Wrappers, wrapper) {
+            return !value.is_nil();
+        }
         let shelves = self.shelves();
         let cached =
             shelves.raw_get_at(Shelf::Wrappers as c_int, position(wrapper)) != ffi::LUA_TNIL;
@@ -169,6 +173,9 @@ impl Stack<'_> {
 
     #[inline]
     pub fn push_shelf(self, shelf: Shelf) {
+        if let Some(value) = self.vm.shelves().value(shelf as c_int) {
+            return self.push_value(value);
+        }
         self.vm.shelves().push_copy(shelf as c_int);
         self.vm.shelves().move_top(self);
     }
@@ -176,6 +183,10 @@ impl Stack<'_> {
     /// Pushes what a shelf has for `key`, and says whether that is anything but nil.
     #[inline]
     pub fn fetch(self, shelf: Shelf, key: usize) -> bool {
+        if let Some(value) = self.vm.on_shelf(shelf, key) {
+            self.push_value(value);
+            return !value.is_nil();
+        }
         let found = self.vm.shelves().raw_get_at(shelf as c_int, position(key)) != ffi::LUA_TNIL;
         self.vm.shelves().move_top(self);
         found
@@ -246,7 +257,7 @@ impl Stack<'_> {
     }
 
     /// The token in a userdata of [`Kind::Held`](super::gate::Kind::Held).
-    #[inline]
+    #[inline(always)]
     pub fn token(self, held: c_int) -> Token {
         // SAFETY: `push_held` made it.
         unsafe { self.plain(held) }

@@ -29,7 +29,7 @@ mod supported {
 }
 
 /// Lua 5.5 moved the main thread in the registry.
-const IS_5_5: bool = ffi::LUA_RIDX_MAINTHREAD == 3;
+pub(super) const IS_5_5: bool = ffi::LUA_RIDX_MAINTHREAD == 3;
 
 /// Whether an `mlua::Lua` can reach another thread.
 pub(super) const SEND: bool = {

@@ -9,7 +9,9 @@ use mlua::Lua;
 
 use super::error::{Caught, Relayed};
 use super::gate::Gate;
+use super::layout::{self, Name};
 use super::protect::State;
+use super::shortcut::Method;
 use super::stack::Stack;
 use super::vault::{Shelf, Vault};
 use super::version::{SEND, ffi, guard_coroutines};
@@ -38,6 +40,8 @@ pub(super) struct Interpreter {
     pub lifted: Cell<bool>,
     /// The classes that have been set up.
     pub classes: RefCell<Vec<&'static Class>>,
+    /// The string `__index`, where the layout is known.
+    pub index_name: Cell<Option<Name>>,
     pub caught: Cell<Option<Caught>>,
     pub relayed: Cell<Option<Relayed>>,
     /// The pieces so far of one of Lua's warnings.
@@ -47,11 +51,12 @@ pub(super) struct Interpreter {
 impl Interpreter {
     pub fn new(lua: Lua) -> Result<Rc<Self>> {
         guard_coroutines(&lua)?;
-        let mut made = None;
+        let (mut made, mut fits) = (None, Ok(()));
         // SAFETY: the closure owns nothing, and mlua runs it as a protected C function.
         unsafe {
             lua.exec_raw::<()>((), |state| {
-                if Gate::find(state).is_some_and(Gate::is_open) {
+                fits = layout::check(state);
+                if fits.is_err() || Gate::find(state).is_some_and(Gate::is_open) {
                     return;
                 }
                 let gate = Gate::push(state);
@@ -62,6 +67,7 @@ impl Interpreter {
                 ffi::lua_settop(state, 0);
             })?;
         }
+        fits?;
         let (gate, private, main) =
             made.ok_or_else(|| Error::new("this Lua already has a `Vm`"))?;
         let vm = Rc::new_cyclic(|this| Self {
@@ -76,11 +82,13 @@ impl Interpreter {
             vault: Vault::default(),
             lifted: Cell::new(false),
             classes: RefCell::default(),
+            index_name: Cell::new(None),
             caught: Cell::new(None),
             relayed: Cell::new(None),
             warning: Cell::default(),
         });
         vm.with(|stack| {
+            stack.learn_index_name()?;
             // A shelf that is in use is never replaced, so the order here is that of `Shelf`.
             for weak in [Some("v"), None, None, None, Some("k")] {
                 weak.map_or_else(|| stack.push_table(), |mode| stack.push_weak_table(mode))?;
@@ -103,7 +111,7 @@ impl Interpreter {
     }
 
     /// Runs `body` under mlua's lock, unless Lua's memory is out of reach.
-    #[inline]
+    #[inline(always)]
     fn locked<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
         if self.gate.get().is_null() {
             return None;
@@ -143,7 +151,7 @@ impl Interpreter {
     }
 
     /// Runs `body` on the running thread's stack, and removes what it leaves there.
-    #[inline]
+    #[inline(always)]
     pub fn with<R>(&self, body: impl FnOnce(Stack<'_>) -> Result<R>) -> Result<R> {
         struct Restore<'a>(Stack<'a>, c_int);
         impl Drop for Restore<'_> {
@@ -252,7 +260,7 @@ impl Stack<'_> {
     }
 
     /// Finishes a call whose function, and receiver if any, are already above `handler`.
-    #[inline]
+    #[inline(always)]
     fn call_with(
         self,
         handler: c_int,
@@ -333,30 +341,47 @@ impl Backend for Interpreter {
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<bool> {
-        self.with(|stack| {
-            let handler = stack.push_handler();
-            match callee {
-                Callee::Pinned(function) => _ = stack.fetch(Shelf::Roots, function),
-                Callee::Override(half, slot) if slot.slot.role != crate::api::SlotRole::Method => {
-                    return stack.access_attribute(half, slot, args, results);
-                }
-                Callee::Override(half, slot) => {
-                    if !stack.push_override(half, slot)? {
+        self.with(
+            #[inline(always)]
+            |stack| {
+                if let Callee::Override(half, slot) = callee
+                    && slot.slot.role == crate::api::SlotRole::Method
+                    && let Some(method) = self.method_of(half, slot)
+                {
+                    let Method::Override { function, receiver } = method else {
                         return Ok(false);
+                    };
+                    let handler = stack.push_handler();
+                    stack.push_value(function);
+                    stack.push_value(receiver);
+                    return stack.call_with(handler, args, results).map(|()| true);
+                }
+                let handler = stack.push_handler();
+                match callee {
+                    Callee::Pinned(function) => _ = stack.fetch(Shelf::Roots, function),
+                    Callee::Override(half, slot)
+                        if slot.slot.role != crate::api::SlotRole::Method =>
+                    {
+                        return stack.access_attribute(half, slot, args, results);
+                    }
+                    Callee::Override(half, slot) => {
+                        if !stack.push_override(half, slot)? {
+                            return Ok(false);
+                        }
+                    }
+                    Callee::Method(owner, name) => {
+                        if !stack.push_member_of(Some(owner), name)? {
+                            return Err(Error::of(
+                                ErrorKind::Member,
+                                format_args!("the value has no method `{name}`"),
+                            ));
+                        }
+                        stack.fetch(Shelf::Roots, owner);
                     }
                 }
-                Callee::Method(owner, name) => {
-                    if !stack.push_member_of(Some(owner), name)? {
-                        return Err(Error::of(
-                            ErrorKind::Member,
-                            format_args!("the value has no method `{name}`"),
-                        ));
-                    }
-                    stack.fetch(Shelf::Roots, owner);
-                }
-            }
-            stack.call_with(handler, args, results).map(|()| true)
-        })
+                stack.call_with(handler, args, results).map(|()| true)
+            },
+        )
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use super::{Language, Native, each_language};
+use crate::convert::Form;
+use crate::handle::Inline;
 use crate::{Error, ErrorKind, Object, Result, Value};
 
 /// What a script value is. Looking runs no script code.
@@ -42,6 +44,30 @@ pub(crate) trait Read<'a>: Copy {
 
     /// A fast path for `Peek::Float`. `None` only means that `peek` must decide.
     fn float(self) -> Option<f64>;
+
+    /// A fast path for `Peek::Bool`, on the same terms.
+    #[inline(always)]
+    fn bool(self) -> Option<bool> {
+        None
+    }
+
+    /// A fast path for `Peek::Text`, on the same terms.
+    #[inline(always)]
+    fn text(self) -> Option<&'a str> {
+        None
+    }
+
+    /// A fast path for `Native::Inline`, on the same terms.
+    #[inline(always)]
+    fn inline(self) -> Option<Inline<'a>> {
+        None
+    }
+
+    /// A fast path for [`items`](Self::items): a list or table of at most `bound` elements (0 is
+    /// no bound), all of which [`Form::quick`] takes. It runs no script.
+    fn quick_items<K, T: Form<K>>(self, _bound: usize) -> Option<Vec<T>> {
+        None
+    }
 
     /// Visits the elements of a list or table in order, passing the length too. A table with
     /// holes or other keys is a `Type` error. `each` may allocate, so finalizers may run.
@@ -92,14 +118,33 @@ impl<'a> In<'a> {
         each_language!(self.0, Input, it => it.peek())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn int(self) -> Option<i64> {
         each_language!(self.0, Input, it => it.int())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn float(self) -> Option<f64> {
         each_language!(self.0, Input, it => it.float())
+    }
+
+    #[inline(always)]
+    pub(crate) fn bool(self) -> Option<bool> {
+        each_language!(self.0, Input, it => Read::bool(it))
+    }
+
+    #[inline(always)]
+    pub(crate) fn text(self) -> Option<&'a str> {
+        each_language!(self.0, Input, it => Read::text(it))
+    }
+
+    #[inline(always)]
+    pub(crate) fn inline(self) -> Option<Inline<'a>> {
+        each_language!(self.0, Input, it => Read::inline(it))
+    }
+
+    pub(crate) fn quick_items<K, T: Form<K>>(self, bound: usize) -> Option<Vec<T>> {
+        each_language!(self.0, Input, it => it.quick_items::<K, T>(bound))
     }
 
     #[inline]
@@ -172,22 +217,24 @@ pub(crate) enum Args<'a> {
 }
 
 impl<'a> Arguments<'a> for &'a [Option<In<'a>>] {
+    #[inline(always)]
     fn count(self) -> usize {
         self.len()
     }
 
+    #[inline(always)]
     fn at(self, index: usize) -> Option<In<'a>> {
         *self.get(index)?
     }
 }
 
 impl<'a> Arguments<'a> for Args<'a> {
-    #[inline]
+    #[inline(always)]
     fn count(self) -> usize {
         each_language!(self, Self, it => it.count())
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(self, index: usize) -> Option<In<'a>> {
         each_language!(self, Self, it => it.at(index))
     }

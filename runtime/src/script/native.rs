@@ -25,6 +25,7 @@ pub(crate) enum Native<'a> {
 }
 
 impl Native<'_> {
+    #[inline(always)]
     pub(crate) fn record(&self) -> Option<&'static Record> {
         match self {
             Self::Inline(inline) => Some(inline.record()),
@@ -52,8 +53,18 @@ impl Native<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn borrow<T: 'static>(&self) -> Result<Ref<'_, T>> {
+        let quick = match self {
+            Self::Instance(object) => object.try_borrow(),
+            Self::Inline(inline) => inline.try_borrow(),
+            _ => None,
+        };
+        quick.map_or_else(|| self.borrow_in_full(), Ok)
+    }
+
+    #[inline(never)]
+    fn borrow_in_full<T: 'static>(&self) -> Result<Ref<'_, T>> {
         match self {
             Self::Instance(object) => object.borrow(),
             Self::Inline(inline) => inline.borrow(),
@@ -62,8 +73,18 @@ impl Native<'_> {
     }
 
     /// Borrows exclusively. Follow a change with [`commit`](Self::commit).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn borrow_mut<T: 'static>(&self) -> Result<RefMut<'_, T>> {
+        let quick = match self {
+            Self::Instance(object) => object.try_borrow_mut(),
+            Self::Inline(inline) => inline.try_borrow_mut(),
+            _ => None,
+        };
+        quick.map_or_else(|| self.borrow_mut_in_full(), Ok)
+    }
+
+    #[inline(never)]
+    fn borrow_mut_in_full<T: 'static>(&self) -> Result<RefMut<'_, T>> {
         match self {
             Self::Instance(object) => object.borrow_mut(),
             Self::Inline(inline) => inline.borrow_mut(),

@@ -69,7 +69,7 @@ pub struct Out<'a>(pub(crate) Output<'a>);
 
 macro_rules! forward {
     ($(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $name(self, $($arg: $ty),*) -> Result<()> {
             each_language!(self.0, Output, it => it.$name($($arg),*))
         }
@@ -77,7 +77,7 @@ macro_rules! forward {
 }
 
 impl<'a> Write<'a> for Out<'a> {
-    #[inline]
+    #[inline(always)]
     fn vm(&self) -> Option<&'a Shared> {
         each_language!(&self.0, Output, it => it.vm())
     }

@@ -67,14 +67,15 @@ pub(crate) fn each_open(mut visit: impl FnMut(&Shared)) {
 /// Runs `body`, which may run scripts in `vm`.
 #[inline]
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let _running = Running::start(vm)?;
-    let _innermost = Innermost::new(vm.shared());
+    let running = Running::start(vm)?;
+    let _innermost = Innermost::new(running.1);
     body()
 }
 
-struct Running<'a>(&'a Rc<dyn Backend>);
+struct Running<'a>(&'a Rc<dyn Backend>, &'a Shared);
 
 impl<'a> Running<'a> {
+    #[inline]
     fn start(vm: &'a Rc<dyn Backend>) -> Result<Self> {
         let depth = DEPTH.get();
         if depth == 0 {
@@ -89,14 +90,15 @@ impl<'a> Running<'a> {
         }
         DEPTH.set(depth + 1);
         shared.running.set(shared.running.get() + 1);
-        Ok(Self(vm))
+        Ok(Self(vm, shared))
     }
 }
 
 impl Drop for Running<'_> {
+    #[inline]
     fn drop(&mut self) {
         DEPTH.set(DEPTH.get() - 1);
-        let shared = self.0.shared();
+        let shared = self.1;
         shared.running.set(shared.running.get() - 1);
         if shared.abandoned.get() {
             abandon(self.0);
@@ -105,6 +107,7 @@ impl Drop for Running<'_> {
 }
 
 /// Closes the VM now, or when the last call that is running in it returns.
+#[cold]
 pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     let shared = vm.shared();
     let busy = shared.running.get() > 0;
