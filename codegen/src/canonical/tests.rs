@@ -133,3 +133,19 @@ proptest::proptest! {
         assert!(matches!(&again.items[0].kind, ItemKind::Const { value: Value::String(it), .. } if *it == given));
     }
 }
+
+#[test]
+fn bits_must_fit_an_integer() {
+    for (field, cause) in [
+        ("@bits(3) float x;", "only an integer can have `@bits`"),
+        ("@bits(9) uint8 x;", "must be from 1 to 8"),
+        ("@bits(2) uint8 x = 4;", "out of range"),
+    ] {
+        let input = Input::memory("api.idl", format!("struct S {{ {field} }};"));
+        let (model, report) = load(&[input], &Options::default());
+        assert!(
+            model.is_none() && report.render(false).contains(cause),
+            "{field}"
+        );
+    }
+}

@@ -6,6 +6,7 @@ use syn::{Attribute, ItemTrait, TraitItem, TypeParamBound};
 
 use super::options::{Names, Options};
 use super::signature::Written;
+use super::stated::STATED;
 use super::types::{concrete, opaque};
 use super::{Reader, each, fail};
 use crate::language::Position;
@@ -158,6 +159,9 @@ impl Reader {
         all: &mut Gathered,
     ) -> syn::Result<()> {
         let decl = options.describe(ident, attributes, Position::ClassMember)?;
+        for option in STATED {
+            options.one_of(&["getter", "setter", option])?;
+        }
         if role == Some("setter") {
             options.refuse_bounds()?;
             let name = &decl.name.script;

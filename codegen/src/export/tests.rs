@@ -135,6 +135,17 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
         ("", "static S: u8 = 1;", "goes on a struct"),
         ("", "fn S(a: impl Into<u8>) {}", "take a concrete type"),
         ("", "fn S() -> impl Display {}", "name the type"),
+        ("", "#[script(results = 1)] fn S() {}", "takes a name"),
+        (
+            "",
+            "#[script(results = a)] fn S(a: u8) -> u8 {}",
+            "already `a`",
+        ),
+        (
+            "",
+            "impl S { #[script(getter, raises = E)] pub fn f(&self) -> u8 {} }",
+            "do not go together",
+        ),
         ("", "unsafe fn S() {}", "safe wrapper"),
         ("", "fn S(&self) {}", "the whole `impl` block"),
         ("", "fn S(#[script(inout)] a: u8) {}", "is a `&mut T`"),

@@ -30,10 +30,6 @@ pub(crate) struct Derives {
 }
 
 #[derive(Debug)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "items sit in one arena and are never moved about"
-)]
 pub(crate) enum ItemKind {
     /// The type is `Bool`, `Int`, `F32`, `F64`, `Char`, `String`, a plain enum or a bitmask.
     Const {

@@ -120,7 +120,7 @@ impl<'a> Printer<'a> {
         };
         let members = node.children.iter();
         let mut members = Vec::from_iter(members.filter(|it| place(it, node).is_some()));
-        members.sort_by_key(|it| place(it, node));
+        members.sort_by_cached_key(|it| place(it, node));
         // Only a union can have both variants and declarations inside it.
         let is_union = is_union(node) && members.iter().any(|it| is_nested(it, node));
         if is_union {
@@ -236,7 +236,11 @@ impl<'a> Printer<'a> {
         let qualifier = if is_const { " const" } else { "" };
         // The IDL gives an operator no exceptions, and an override those of the original.
         let can_raise = node.kind != Kind::Operator && !node.has(Kind::Word, "override");
-        let raises = can_raise.then(|| self.raises(node)).unwrap_or_default();
+        let raises = if can_raise {
+            self.raises(node)
+        } else {
+            String::new()
+        };
         format!("{head}{params}{qualifier}{raises}")
     }
 }
