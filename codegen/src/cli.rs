@@ -44,8 +44,10 @@ enum Command {
         out: PathBuf,
     },
     /// Print the canonical IDL: all that scripts can see, and nothing else
+    #[command(long_about = api::ABOUT)]
     Api(api::Api),
     /// List the changes between two APIs, each breaking or compatible for scripts
+    #[command(long_about = diff::ABOUT)]
     Diff(diff::Diff),
 }
 

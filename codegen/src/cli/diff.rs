@@ -11,7 +11,8 @@ use crate::model::{Model, ModuleId};
 
 const BREAKS: u8 = 1;
 
-const ABOUT: &str = "List the changes between two APIs, each breaking or compatible for scripts.
+pub(super) const ABOUT: &str =
+    "List the changes between two APIs, each breaking or compatible for scripts.
 
 A change is compatible when every script that worked still does, and does the same: an addition, \
 an optional parameter, a wider argument, a narrower result, documentation. Changes that only Rust \
@@ -23,7 +24,7 @@ const EXIT_STATUS: &str = "Exit status: 0 when no change breaks scripts, 1 when 
     2 for a wrong call or invalid IDL.";
 
 #[derive(Args)]
-#[command(long_about = ABOUT, after_help = EXIT_STATUS)]
+#[command(after_help = EXIT_STATUS)]
 pub(super) struct Diff {
     /// The IDL that scripts were written for; `-` is standard input
     old: PathBuf,

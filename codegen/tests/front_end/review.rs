@@ -105,3 +105,17 @@ fn diff_lists_changes_and_fails_on_a_break() {
         assert!(stderr.contains(cause), "{stderr}");
     }
 }
+
+#[test]
+fn help_explains_each_command() {
+    for (line, part) in [
+        ("api --help", "sorted by name"),
+        ("diff --help", "a wider argument"),
+    ] {
+        let (status, help, _) = run(".", line);
+        assert!(
+            status == 0 && help.contains(part) && help.contains("Exit status"),
+            "{help}"
+        );
+    }
+}
