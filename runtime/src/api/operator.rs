@@ -147,6 +147,17 @@ impl Native<'_> {
         }
     }
 
+    /// The same, for what may be an instance of a script's `subclass`.
+    pub(crate) fn display_as(&self, subclass: Option<&str>) -> Result<String> {
+        let text = self.display()?;
+        Ok(match (self, subclass) {
+            (Self::Instance(object), Some(name)) if !self.declares(Op::Display) => {
+                text.replacen(object.class_name(), name, 1)
+            }
+            _ => text,
+        })
+    }
+
     #[cold]
     fn no_operator(&self, op: Op, operand: Option<In<'_>>) -> Error {
         let (name, symbol) = (self.type_name(), op.symbol());

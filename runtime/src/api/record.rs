@@ -270,7 +270,7 @@ impl Record {
         Ok(Some(self.ty().copy(part)))
     }
 
-    fn emit_field(field: &Field, owner: &dyn Any, out: Out<'_>) -> Result<()> {
+    pub(crate) fn emit_field(field: &Field, owner: &dyn Any, out: Out<'_>) -> Result<()> {
         match field.access.part(owner) {
             Some(part) => (field.ty)().emit(part, out),
             None => out.nil(),

@@ -58,6 +58,12 @@ impl Variant {
         self.fields.iter().filter(|field| field.owner.is_some())
     }
 
+    /// Lends a value that has every field at its default.
+    #[cfg(feature = "python")]
+    pub(crate) fn with_default(&self, finish: Finish<'_>) -> Result<()> {
+        self.maker.with_default(finish)
+    }
+
     fn stored_named(&self, name: &str, language: Option<Language>) -> Result<&'static Field> {
         self.stored()
             .find(|it| it.about.name.is(name, language) || it.about.name.text == name)

@@ -200,7 +200,7 @@ impl Stack<'_> {
     }
 
     /// Replaces the class on top by its parent. A native class has none.
-    fn ascend(self) -> bool {
+    pub fn ascend(self) -> bool {
         let found = self.push_meta(-1, Meta::Parent) != ffi::LUA_TNIL;
         self.replace(-2);
         found

@@ -138,11 +138,7 @@ impl Stack<'_> {
     /// Gives a metatable `==`, `tostring`, and the operators that `tables` declare.
     pub fn define_operators(self, meta: c_int, kind: Kind, tables: &[&[Operator]]) -> Result<()> {
         let declares = |op| tables.iter().copied().flatten().any(|it| it.op == op);
-        self.define(meta, "__tostring", move |stack| {
-            stack
-                .push_text(&stack.receiver(kind)?.display()?)
-                .map(|()| 1)
-        })?;
+        self.define(meta, "__tostring", move |stack| stack.print_value(kind))?;
         self.define(meta, "__eq", |stack| {
             // Lua asks about any two userdata, and one that has been finalized equals nothing.
             let equal = match (stack.native(1), stack.native(2)) {

@@ -21,6 +21,7 @@ mod layout;
 mod member;
 mod module;
 mod output;
+mod print;
 mod protect;
 mod record;
 mod report;

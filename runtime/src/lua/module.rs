@@ -190,7 +190,7 @@ impl Stack<'_> {
             self.add_fallback(table, scope)?;
             self.guard_variables(table, module)?;
         }
-        Ok(())
+        self.label_module(table, module)
     }
 
     /// Puts what a scope declares into a table, except where the table has that name.

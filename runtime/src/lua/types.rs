@@ -160,6 +160,7 @@ impl Stack<'_> {
         let meta = self.push_new_metatable(Kind::Type, name)?;
         self.push_plain(ty, 0)?;
         self.raw_set_at(meta, Meta::Type as i64)?;
+        self.define(meta, "__tostring", |stack| stack.print_type())?;
         self.push_copy(meta);
         self.set_metatable(meta - 1);
         Ok((meta - 1, meta))
@@ -248,7 +249,11 @@ impl Stack<'_> {
         };
         self.define_sequence(start(Builtin::Sequence, "sequence")?)?;
         self.define_map(start(Builtin::Map, "map")?)?;
-        self.define(start(Builtin::Iterator, "iterator")?, "__call", |stack| {
+        let iterator = start(Builtin::Iterator, "iterator")?;
+        self.define(iterator, "__tostring", |stack| {
+            stack.push_text("<iterator>").map(|()| 1)
+        })?;
+        self.define(iterator, "__call", |stack| {
             let cursor = stack.vm.vault.peek(stack.token(1), |entry| match entry {
                 Entry::Cursor(cursor) => Ok(cursor.clone()),
                 _ => Err(super::input::finalized()),

@@ -45,7 +45,9 @@ fn copy(vm: &Interp, args: &[Obj]) -> Result<Obj> {
 }
 
 fn text_of(vm: &Interp, this: &Obj) -> Result<Obj> {
-    object::text(&vm.this(this)?.display()?)
+    let is_native = vm.table_of(object::type_of(this)).is_some();
+    let subclass = (!is_native).then(|| super::instance::class_name(this));
+    object::text(&vm.this(this)?.display_as(subclass.as_deref())?)
 }
 
 /// The `tp_repr` of shells.

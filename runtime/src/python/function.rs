@@ -14,7 +14,7 @@ use super::object::{self, Lent, Obj};
 use super::shell::{Shell, outlived};
 use super::spec::{Spec, as_type};
 use super::vm::Interp;
-use super::{PYTHON, operator, version};
+use super::{PYTHON, help, operator, version};
 use crate::api::{About, Class, Function, Item, Op, Record, SlotRef, Variable, Variant};
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
@@ -58,9 +58,16 @@ fn parts(callable: *const Callable) -> (u64, Role) {
     unsafe { ((*callable).stamp, (*callable).role) }
 }
 
+/// The role of a native function or method, unless its VM has closed.
+pub fn role_in(vm: &Interp, callable: &Obj) -> Result<Role> {
+    let (stamp, role) = parts(callable.as_ptr().cast());
+    let is_live = stamp == vm.stamp || stamp == 0;
+    is_live.then_some(role).ok_or_else(outlived)
+}
+
 /// The types of functions and of methods. Only methods bind to an instance.
 pub fn base_types() -> Result<(Obj, Obj)> {
-    struct Attributes([ffi::PyGetSetDef; 4]);
+    struct Attributes([ffi::PyGetSetDef; 6]);
     // SAFETY: nothing writes to it.
     unsafe impl Sync for Attributes {}
     const fn attribute(name: &'static std::ffi::CStr, which: usize) -> ffi::PyGetSetDef {
@@ -77,6 +84,14 @@ pub fn base_types() -> Result<(Obj, Obj)> {
         attribute(c"__name__", 0),
         attribute(c"__qualname__", 1),
         attribute(c"__doc__", 2),
+        ffi::PyGetSetDef {
+            get: Some(help::signature),
+            ..attribute(c"__signature__", 0)
+        },
+        ffi::PyGetSetDef {
+            get: Some(help::module),
+            ..attribute(c"__module__", 0)
+        },
         ffi::PyGetSetDef {
             name: ptr::null(),
             get: None,
@@ -107,7 +122,8 @@ pub fn base_types() -> Result<(Obj, Obj)> {
     };
     let method = start("yaga.method", ffi::Py_TPFLAGS_METHOD_DESCRIPTOR)
         .slot(ffi::Py_tp_descr_get, bind as _);
-    Ok((finish(start("yaga.function", 0))?, finish(method)?))
+    let function = start("yaga.function", 0).slot(ffi::Py_tp_descr_get, help::unbound as _);
+    Ok((finish(function)?, finish(method)?))
 }
 
 /// `ty` is one of [`base_types`].
@@ -151,11 +167,11 @@ impl Interp {
         function: &'static Function,
         class: Option<&'static Class>,
     ) -> Result<Obj> {
-        self.callable(if function.is_method {
-            Role::Method(function, class)
+        if function.is_method {
+            self.callable(Role::Method(function, class))
         } else {
-            Role::Function(function)
-        })
+            help::as_static(self.callable(Role::Function(function))?)
+        }
     }
 }
 

@@ -64,7 +64,7 @@ fn allocate(ty: &Obj) -> Result<Obj> {
     }
 }
 
-fn class_name(wrapper: &Obj) -> String {
+pub fn class_name(wrapper: &Obj) -> String {
     wrapper
         .get_type()
         .name()

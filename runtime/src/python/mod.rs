@@ -21,6 +21,7 @@ mod field;
 mod function;
 mod given;
 mod globals;
+mod help;
 mod input;
 mod instance;
 mod interop;

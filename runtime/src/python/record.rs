@@ -115,6 +115,7 @@ impl Interp {
             field::add(&ty, record.default_variant().fields, false)?;
         }
         self.add_nested(&ty, record.nested.items())?;
+        self.sign(&ty, record)?;
         if is_exception {
             define(
                 &ty,
@@ -141,7 +142,7 @@ impl Interp {
             variant.stored().next(),
             variant.about.deprecated.or(record.about.deprecated),
         ) {
-            (Some(_), _) => make,
+            (Some(_), _) => super::help::as_static(make)?,
             (None, None) => object::call(&make, &[])?,
             (None, Some(_)) => kit().kinds().call_method1("Deferred", (make,))?,
         };

@@ -99,10 +99,14 @@ pub fn iterator_type(native: &Obj) -> Result<Obj> {
             vm.make_some(|out| cursor.next(out))
         })?
     }
+    extern "C" fn repr(_: Lent<'_>) -> Option<Obj> {
+        entry(|_| object::text("<iterator>"))
+    }
     let spec = Shell::spec("yaga.Iterator", 0, INTERNAL | ffi::Py_TPFLAGS_IMMUTABLETYPE)
+        .slot(ffi::Py_tp_repr, repr as _)
         .slot(ffi::Py_tp_iter, ffi::PyObject_SelfIter as _)
         .slot(ffi::Py_tp_iternext, next as _);
-    // SAFETY: the slots are a `getiterfunc` and an `iternextfunc`.
+    // SAFETY: the slots are a `reprfunc`, a `getiterfunc` and an `iternextfunc`.
     unsafe { spec.build(Some(native)) }
 }
 

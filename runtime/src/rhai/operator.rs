@@ -67,8 +67,15 @@ fn add_assign(given: &mut Given<'_>) -> Outcome {
 
 impl Runtime {
     pub(super) fn display(&self, this: &Kind) -> Result<String> {
-        this.native()
-            .map_or_else(|| Ok(format!("<{}>", this.type_name())), |it| it.display())
+        let half = match this {
+            Kind::Instance(object) => self.half_of(object),
+            _ => None,
+        };
+        let subclass = half.as_ref().and_then(|it| it.class.as_ref());
+        match this.native() {
+            Some(native) => native.display_as(subclass.map(|it| it.name.as_str())),
+            None => Ok(format!("<{}>", this.type_name())),
+        }
     }
 
     fn binary(&self, symbol: &str, left: &Dynamic, right: &Dynamic) -> Result<Dynamic> {

@@ -2,6 +2,7 @@
 
 import abc
 import enum
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, ClassVar
@@ -101,6 +102,51 @@ def add_variable(
         module.__class__ = type("module", (Live,), {})
     variable = property(lambda _: read(), lambda _, it: write(it), doc=read.__doc__)
     setattr(type(module), name, variable)
+
+
+static = staticmethod
+
+
+def signature(positional: int, params: list[tuple[str, list[object]]]) -> object:
+    """`positional` counts the receiver and any other parameters that have no name."""
+    # Importing it takes longer than starting the interpreter.
+    from inspect import Parameter, Signature
+
+    names = [name.lstrip("*") for name, _ in params]
+    made = []
+    for name in ("self", "other", "value")[:positional]:
+        while name in names:
+            name += "_"
+        made.append(Parameter(name, Parameter.POSITIONAL_ONLY))
+    for name, default in params:
+        if name.startswith("*"):
+            made.append(Parameter(name[1:], Parameter.VAR_POSITIONAL))
+        else:
+            value = default[0] if default else Parameter.empty
+            made.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=value))
+    return Signature(made)
+
+
+class Signed:
+    """The `__signature__` of a type that `make` constructs."""
+
+    def __init__(self, make: Any) -> None:
+        self.make = make
+
+    def __get__(self, instance: object, owner: type) -> object:
+        # A script's subclass of an exception may have its own `__init__`.
+        is_own = instance is None and "__signature__" in vars(owner)
+        return self.make.__signature__ if is_own else None
+
+
+def home(function: Any) -> str | None:
+    """The name of the installed module that holds a native function."""
+    for name, module in list(sys.modules.items()):
+        members = vars(module) if issubclass(type(module), ModuleType) else {}
+        is_native = getattr(members.get("__spec__"), "origin", None) == "native"
+        if is_native and members.get(function.__name__) is function:
+            return name
+    return None
 
 
 class Declared(Exception):
