@@ -24,6 +24,10 @@ pub struct Builder {
     files: Vec<Input>,
     options: Options,
     out_dir: Option<PathBuf>,
+    #[cfg(feature = "stubs")]
+    stubs_dir: Option<PathBuf>,
+    #[cfg(feature = "stubs")]
+    stub_languages: Vec<crate::Language>,
 }
 
 impl Builder {
@@ -53,6 +57,30 @@ impl Builder {
     /// Writes to this directory in place of cargo's `OUT_DIR`.
     pub fn out_dir(mut self, dir: impl AsRef<Path>) -> Self {
         self.out_dir = Some(dir.as_ref().to_owned());
+        self
+    }
+
+    /// Also writes stubs for script authors' editors, as `yagagen stubs` does. This needs the
+    /// feature `stubs`. Give the directory to one builder only, since stubs of other modules are
+    /// removed from it.
+    ///
+    /// ```no_run
+    /// yagagen::Builder::new()
+    ///     .file("idl/game.idl")
+    ///     .stubs("scripts/stubs")
+    ///     .stub_language(yagagen::Language::Lua)
+    ///     .build();
+    /// ```
+    #[cfg(feature = "stubs")]
+    pub fn stubs(mut self, dir: impl AsRef<Path>) -> Self {
+        self.stubs_dir = Some(dir.as_ref().to_owned());
+        self
+    }
+
+    /// Adds a language for [`stubs`](Self::stubs). With none, it writes those of every language.
+    #[cfg(feature = "stubs")]
+    pub fn stub_language(mut self, language: crate::Language) -> Self {
+        self.stub_languages.push(language);
         self
     }
 
@@ -92,6 +120,11 @@ impl Builder {
         if let Some(dir) = env::var_os("DEP_YAGA_PYTHON_LIB_DIR").filter(|it| !it.is_empty()) {
             println!("cargo:rustc-link-arg=-Wl,-rpath,{}", dir.display());
         }
+        // Cargo is not told about these files, or writing them would start the next build.
+        #[cfg(feature = "stubs")]
+        if let Some(dir) = &self.stubs_dir {
+            crate::editor::stubs(&model, &self.stub_languages).write(dir)?;
+        }
         let out_dir = self
             .out_dir
             .or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
@@ -118,7 +151,7 @@ pub(crate) fn load(files: &[Input], options: &Options) -> (Option<Model>, Report
 }
 
 /// Leaves unchanged files alone, so that cargo does not rebuild what includes them.
-pub(crate) fn write(model: &Model, dir: &Path) -> Result<(), Error> {
+fn write(model: &Model, dir: &Path) -> Result<(), Error> {
     let failed =
         |path: &Path, why| Error::new(&format!("cannot write `{}`: {why}", path.display()));
     fs::create_dir_all(dir).map_err(|why| failed(dir, why))?;
@@ -138,7 +171,7 @@ pub struct Error {
 }
 
 impl Error {
-    fn new(message: &str) -> Self {
+    pub(crate) fn new(message: &str) -> Self {
         Self {
             text: format!("error: {message}"),
         }

@@ -1,7 +1,10 @@
 //! The `yagagen` command.
 
 mod api;
+mod destination;
 mod diff;
+mod docs;
+mod stubs;
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
@@ -12,8 +15,9 @@ use serde_json::{Value, json};
 use yaga_idl::{Diagnostic, Input, Severity, Span, limits};
 
 use crate::model::Model;
+use crate::output::Output;
 use crate::report::Report;
-use crate::{Builder, builder};
+use crate::{Builder, backend};
 
 const STDIN: &str = "-";
 const INVALID: u8 = 1;
@@ -35,13 +39,12 @@ enum Command {
     #[command(after_help = EXIT_STATUS)]
     Check(Idl),
     /// Write the Rust that build.rs would
-    #[command(after_help = EXIT_STATUS)]
+    #[command(after_help = destination::EXIT_STATUS)]
     Generate {
         #[command(flatten)]
         idl: Idl,
-        /// The directory to write to; it is created if need be
-        #[arg(long, short, value_name = "DIR")]
-        out: PathBuf,
+        #[command(flatten)]
+        to: destination::Destination,
     },
     /// Print the canonical IDL: all that scripts can see, and nothing else
     #[command(long_about = api::ABOUT)]
@@ -49,6 +52,12 @@ enum Command {
     /// List the changes between two APIs, each breaking or compatible for scripts
     #[command(long_about = diff::ABOUT)]
     Diff(diff::Diff),
+    /// Write .pyi, LuaLS ---@meta and .d.rhai files, for editors and type checkers
+    #[command(after_help = destination::EXIT_STATUS)]
+    Stubs(stubs::Stubs),
+    /// Write the script authors' reference, as a book that `mdbook build DIR` renders
+    #[command(after_help = destination::EXIT_STATUS)]
+    Docs(docs::Docs),
 }
 
 #[derive(Args)]
@@ -89,12 +98,11 @@ pub fn main() -> ExitCode {
         Command::Check(idl) => idl.load().map(drop),
         Command::Api(it) => it.run(),
         Command::Diff(it) => it.run(),
-        Command::Generate { idl, out } => idl.load().and_then(|model| {
-            builder::write(&model, &out).map_err(|error| {
-                print(&format!("{error}\n"));
-                WRONG_CALL
-            })
-        }),
+        Command::Generate { idl, to } => idl
+            .load()
+            .and_then(|model| to.deliver(&Output::rust(backend::generate(&model)))),
+        Command::Stubs(it) => it.run(),
+        Command::Docs(it) => it.run(),
     };
     outcome.map_or_else(ExitCode::from, |()| ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 //! Generates Lua, Python and Rhai bindings for Rust from an IDL.
 //!
 //! Call [`Builder`] from `build.rs`. The default feature `cli` builds the `yagagen` command,
-//! which a build script does not need.
+//! which a build script does not need. The feature `stubs` adds `Builder::stubs`.
 
 #![forbid(unsafe_code)]
 
@@ -14,9 +14,13 @@ mod check;
 pub mod cli;
 #[cfg(feature = "review")]
 mod diff;
+#[cfg(feature = "stubs")]
+mod editor;
 mod export;
 mod language;
 mod model;
+#[cfg(feature = "stubs")]
+mod output;
 mod report;
 #[cfg(test)]
 mod tests;
@@ -24,5 +28,7 @@ mod tests;
 pub use builder::{Builder, Error};
 #[cfg(feature = "review")]
 pub use diff::assert_compatible;
+#[cfg(feature = "stubs")]
+pub use editor::Language;
 #[doc(hidden)]
 pub use export::script_export;

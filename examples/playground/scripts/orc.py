@@ -2,16 +2,18 @@ import game
 
 
 class Orc(game.Entity):
-    def __init__(self, rage):
+    def __init__(self, rage: int) -> None:
         super().__init__("orc", 64, 64)
         self.rage = rage
 
-    def update(self, dt):
-        super().update(dt)
+    def update(self, seconds: float) -> None:
+        super().update(seconds)
         self.rage += 1
 
 
 world = game.World()
 world.add(Orc(3))
 world.tick(0.5)
-print("rage", world.find("orc").rage)
+orc = world.find("orc")
+assert isinstance(orc, Orc)
+print("rage", orc.rage)

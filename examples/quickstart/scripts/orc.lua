@@ -1,5 +1,7 @@
 local game = require "game"
 
+---@class Orc: game.Entity
+---@overload fun(bounds: game.Rect): Orc
 local Orc = game.Entity:extend("Orc")
 
 function Orc:draw()

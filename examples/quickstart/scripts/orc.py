@@ -2,11 +2,11 @@ import game
 
 
 class Orc(game.Entity):
-    def draw(self):
+    def draw(self) -> str:
         return f"an orc at x = {self.bounds.x}"
 
 
-def adder(a, b):
+def adder(a: int, b: int) -> int:
     return a + b
 
 

@@ -1,0 +1,45 @@
+//! `yagagen stubs`.
+
+use clap::{Args, ValueEnum};
+
+use super::Idl;
+use super::destination::Destination;
+use crate::{Language, editor};
+
+#[derive(Args)]
+pub(super) struct Stubs {
+    #[command(flatten)]
+    idl: Idl,
+    #[command(flatten)]
+    destination: Destination,
+    /// Write only this language's stubs; may be repeated, or a list such as lua,rhai
+    #[arg(
+        long = "language",
+        short,
+        value_enum,
+        value_name = "LANGUAGE",
+        value_delimiter = ','
+    )]
+    languages: Vec<Choice>,
+}
+
+/// [`Language`], which is public and so kept free of clap.
+#[derive(Clone, Copy, ValueEnum)]
+enum Choice {
+    Lua,
+    Python,
+    Rhai,
+}
+
+impl Stubs {
+    pub fn run(self) -> Result<(), u8> {
+        let languages = self.languages.iter().map(|it| match it {
+            Choice::Lua => Language::Lua,
+            Choice::Python => Language::Python,
+            Choice::Rhai => Language::Rhai,
+        });
+        let languages: Vec<_> = languages.collect();
+        self.destination
+            .deliver(&editor::stubs(&self.idl.load()?, &languages))
+    }
+}

@@ -1,0 +1,370 @@
+//! The types of an API as classes of a `.pyi` file.
+
+use std::collections::HashSet;
+
+use super::types::{Form, string};
+use super::{Def, Stub};
+use crate::editor::outline::{self, notes, sorted};
+use crate::model::{
+    DataEnum, Decl, Field, ItemId, ItemKind, Members, Method, Model, OperatorKind, Receiver,
+};
+
+/// What mypy says about a member that hides an unlike one of a base.
+const HIDING: [&str; 3] = ["assignment", "misc", "override"];
+
+impl Stub<'_> {
+    pub(super) fn class(&mut self, id: ItemId) {
+        let (model, item) = (self.model, &self.model[id]);
+        let mut decorators = self.deprecation(&item.decl);
+        if matches!(item.kind, ItemKind::Struct(_) | ItemKind::DataEnum(_)) {
+            decorators.push(self.names.typing("final"));
+        }
+        if hides(model, id) {
+            self.unchecked.extend(HIDING);
+        }
+        let (name, bases) = (&item.decl.name.python, self.bases(id));
+        let members = member_names(model, id);
+        self.body(
+            decorators,
+            name,
+            bases,
+            &notes(&item.decl),
+            members,
+            |stub| {
+                for inner in model.inside(id) {
+                    stub.item(inner);
+                }
+                for (decl, number) in outline::values(&item.kind) {
+                    stub.variable(format!("{} = {number}", decl.name.python), &notes(decl));
+                }
+                stub.constructor(id);
+                if let ItemKind::DataEnum(it) = &item.kind {
+                    stub.variants(id, it);
+                }
+                if let Some(members) = item.kind.members() {
+                    stub.members(id, members);
+                }
+            },
+        );
+    }
+
+    fn bases(&mut self, id: ItemId) -> Vec<String> {
+        let model = self.model;
+        let mut bases = model.parents(id);
+        if bases.len() > 1 {
+            // As at run time: with every interface, in one order, Python can order any hierarchy.
+            let is_interface = |it: &ItemId| matches!(model[*it].kind, ItemKind::Interface(_));
+            bases.retain(|it| !is_interface(it));
+            bases.extend(model.lineage(id).into_iter().filter(is_interface));
+        }
+        let root = match model[id].kind {
+            ItemKind::Struct(_) if !bases.is_empty() => {
+                // The base is final to scripts, though not to the API.
+                self.unchecked.insert("misc");
+                ""
+            }
+            ItemKind::Struct(_) | ItemKind::DataEnum(_) => "Value",
+            ItemKind::Exception(_) => "Declared",
+            ItemKind::Enum(_) => {
+                return vec![
+                    self.names.yaga("Ordered"),
+                    self.names.qualified("enum", "Enum"),
+                ];
+            }
+            ItemKind::Bitmask(_) => {
+                return vec![
+                    self.names.yaga("Flags"),
+                    self.names.qualified("enum", "Flag"),
+                ];
+            }
+            _ => "Object",
+        };
+        if bases.is_empty() {
+            return vec![self.names.yaga(root)];
+        }
+        let mut names: Vec<_> = bases.into_iter().map(|it| self.names.item(it)).collect();
+        // With no abstract method of its own, mypy would take it for an unfinished class.
+        if matches!(&model[id].kind, ItemKind::Interface(it) if it.members.methods.is_empty()) {
+            names.push(format!(
+                "metaclass={}",
+                self.names.library("abc", "ABCMeta")
+            ));
+        }
+        names
+    }
+
+    fn constructor(&mut self, id: ItemId) {
+        let (name, this, result, fields) = match &self.model[id].kind {
+            ItemKind::Class(class) => {
+                if let Some(it) = &class.constructor {
+                    let def = self.function(&it.decl, &it.callable, Some("self"), Form::Accepted);
+                    let name = "__init__".into();
+                    self.def(Def { name, ..def });
+                }
+                return;
+            }
+            ItemKind::Struct(it) if !it.opaque => {
+                let result = self.own_type(id);
+                ("__new__", "cls", result, &it.members.fields)
+            }
+            ItemKind::Exception(it) => ("__init__", "self", "None".into(), &it.members.fields),
+            _ => return,
+        };
+        let stored = outline::stored(fields);
+        let mut overloads = vec![self.params(Some(this), &stored, Form::Accepted)];
+        if let Some(dict) = (!stored.is_empty()).then(|| self.names.dict(id)).flatten() {
+            overloads.push(vec![this.into(), format!("fields: {dict}"), "/".into()]);
+            if overloads[0]
+                .iter()
+                .take(3)
+                .any(|it| it.contains("Any") || it.contains("Dict"))
+            {
+                self.unchecked.insert("overload-cannot-match");
+            }
+        }
+        let decorator = (overloads.len() > 1).then(|| self.names.typing("overload"));
+        for params in overloads {
+            self.def(Def {
+                decorators: decorator.iter().cloned().collect(),
+                name: name.into(),
+                result: result.clone(),
+                params,
+                notes: Vec::new(),
+            });
+        }
+    }
+
+    fn members(&mut self, id: ItemId, members: &Members) {
+        let is_abstract = matches!(self.model[id].kind, ItemKind::Interface(_));
+        for field in self.model.fields(id) {
+            self.field(field);
+        }
+        for method in outline::methods(members) {
+            self.method(method, is_abstract);
+        }
+        let operators = outline::operators(members);
+        let declares = |kind| operators.iter().any(|it| it.kind == kind);
+        for overloads in operators.chunk_by(|a, b| a.kind == b.kind) {
+            let names: &[&str] = match overloads[0].kind {
+                OperatorKind::Add => &["__add__"],
+                OperatorKind::Sub => &["__sub__"],
+                OperatorKind::Mul => &["__mul__"],
+                OperatorKind::Div => &["__truediv__"],
+                OperatorKind::Rem => &["__mod__"],
+                OperatorKind::Neg => &["__neg__"],
+                OperatorKind::Lt if !declares(OperatorKind::Le) => &["__lt__", "__le__"],
+                OperatorKind::Lt => &["__lt__"],
+                OperatorKind::Le => &["__le__"],
+                OperatorKind::Index => &["__getitem__"],
+                OperatorKind::Eq => {
+                    let other = format!("other: {}", self.names.builtin("object"));
+                    let result = self.names.builtin("bool");
+                    self.def(Def {
+                        name: "__eq__".into(),
+                        params: vec!["self".into(), other, "/".into()],
+                        notes: notes(&overloads[0].decl),
+                        result,
+                        ..Def::default()
+                    });
+                    continue;
+                }
+            };
+            for (name, it) in names
+                .iter()
+                .flat_map(|name| overloads.iter().map(move |it| (name, it)))
+            {
+                let mut def = self.function(&it.decl, &it.callable, Some("self"), Form::Accepted);
+                def.name = (*name).into();
+                def.params.retain(|it| it != "/");
+                def.params.push("/".into());
+                if overloads.len() > 1 {
+                    def.decorators.insert(0, self.names.typing("overload"));
+                    self.unchecked
+                        .extend(["overload-cannot-match", "overload-overlap"]);
+                }
+                self.def(def);
+            }
+        }
+    }
+
+    fn method(&mut self, method: &Method, is_abstract: bool) {
+        let is_static = method.receiver == Receiver::Static;
+        // An override must take all that its base does, and Rust gives it only the plain type.
+        let form = method.slot.map_or(Form::Accepted, |_| Form::Plain);
+        let this = (!is_static).then_some("self");
+        let mut def = self.function(&method.decl, &method.callable, this, form);
+        if is_static {
+            def.decorators.insert(0, self.names.builtin("staticmethod"));
+        } else if is_abstract {
+            def.decorators
+                .insert(0, self.names.library("abc", "abstractmethod"));
+        }
+        self.def(def);
+    }
+
+    fn field(&mut self, field: &Field) {
+        let (decl, ty) = (&field.decl, &field.ty);
+        let view = if field.readonly {
+            Form::ReadOnlyView
+        } else {
+            Form::View
+        };
+        let (read, written) = if field.computed.as_ref().is_some_and(|it| it.slot.is_some()) {
+            // A script that implements the interface keeps a plain value there.
+            let either = self.names.union([(ty, Form::Plain), (ty, view)]);
+            (either.clone(), Some(either))
+        } else {
+            let written = (!field.readonly).then(|| self.names.ty(ty, Form::Accepted));
+            (self.names.ty(ty, view), written)
+        };
+        let name = &decl.name.python;
+        match written.filter(|_| !field.readonly) {
+            Some(written) if written == read && decl.deprecated.is_none() => {
+                self.variable(format!("{name}: {read}"), &notes(decl));
+            }
+            written => {
+                self.property(decl, read);
+                if let Some(written) = written {
+                    self.def(Def {
+                        decorators: vec![format!("{name}.setter")],
+                        name: name.clone(),
+                        params: vec!["self".into(), format!("value: {written}")],
+                        result: "None".into(),
+                        notes: Vec::new(),
+                    });
+                }
+            }
+        }
+    }
+
+    fn property(&mut self, decl: &Decl, result: String) {
+        let mut decorators = vec![self.names.builtin("property")];
+        decorators.extend(self.deprecation(decl));
+        self.def(Def {
+            decorators,
+            name: decl.name.python.clone(),
+            params: vec!["self".into()],
+            result,
+            notes: notes(decl),
+        });
+    }
+
+    fn variants(&mut self, id: ItemId, choice: &DataEnum) {
+        let (own, variants) = (self.own_type(id), sorted(&choice.variants, |it| &it.decl));
+        let mut fields = outline::variant_fields(&choice.variants);
+        let read = |stub: &mut Self, fields: &[&Field]| {
+            let types = fields.iter().map(|it| (&it.ty, Form::ReadOnlyView));
+            stub.names.union(types)
+        };
+        for variant in &variants {
+            let (decl, name) = (&variant.decl, &variant.decl.name.python);
+            let stored = outline::stored(&variant.fields);
+            let twin =
+                fields.binary_search_by_key(&&decl.name.script, |it| &it[0].decl.name.script);
+            if let Ok(twin) = twin {
+                // As in a union: the type has a constructor of this name, and a value a field.
+                let make = if stored.is_empty() {
+                    own.clone()
+                } else {
+                    let types = stored.iter().map(|it| self.names.ty(it.ty, Form::Accepted));
+                    let types = types.collect::<Vec<_>>().join(", ");
+                    let callable = self.names.library("collections.abc", "Callable");
+                    format!("{callable}[[{types}], {own}]")
+                };
+                let (member, read) = (self.names.yaga("Member"), read(self, &fields.remove(twin)));
+                self.variable(format!("{name}: {member}[{make}, {read}]"), &notes(decl));
+            } else if stored.is_empty() {
+                let shared = self.names.typing("ClassVar");
+                self.variable(format!("{name}: {shared}[{own}]"), &notes(decl));
+            } else {
+                let mut decorators = vec![self.names.builtin("staticmethod")];
+                decorators.extend(self.deprecation(decl));
+                let params = self.params(None, &stored, Form::Accepted);
+                self.def(Def {
+                    decorators,
+                    name: name.clone(),
+                    params,
+                    result: own.clone(),
+                    notes: notes(decl),
+                });
+            }
+        }
+        if variants.iter().all(|it| it.decl.name.python != "kind") {
+            let kinds: Vec<_> = variants
+                .iter()
+                .map(|it| string(&it.decl.name.script))
+                .collect();
+            let kinds = format!("{}[{}]", self.names.typing("Literal"), kinds.join(", "));
+            let mut kind = Decl::default();
+            kind.name.python = "kind".into();
+            self.property(&kind, kinds);
+        }
+        for group in fields {
+            let ty = read(self, &group);
+            self.property(&group[0].decl, ty);
+        }
+    }
+}
+
+/// What a type declares, without the overrides and the fields that repeat its base's.
+fn introduced(model: &Model, id: ItemId) -> Vec<&Decl> {
+    let kind = &model[id].kind;
+    let mut all: Vec<_> = model
+        .inside(id)
+        .into_iter()
+        .map(|it| &model[it].decl)
+        .collect();
+    all.extend(outline::values(kind).into_iter().map(|it| it.0));
+    if let ItemKind::DataEnum(it) = kind {
+        all.extend(it.variants.iter().map(|it| &it.decl));
+        all.extend(
+            it.variants
+                .iter()
+                .flat_map(|it| &it.fields)
+                .map(|it| &it.decl),
+        );
+    }
+    if let Some(members) = kind.members() {
+        let is_derived = matches!(kind, ItemKind::Struct(it) if it.base.is_some());
+        let is_new = |it: &&Field| match &it.computed {
+            Some(accessors) => accessors.slot.is_none_or(|it| it.owner == id),
+            None => !is_derived,
+        };
+        all.extend(members.fields.iter().filter(is_new).map(|it| &it.decl));
+        let methods = members.methods.iter();
+        all.extend(
+            methods
+                .filter(|it| it.slot.is_none_or(|it| it.owner == id))
+                .map(|it| &it.decl),
+        );
+        all.extend(members.operators.iter().map(|it| &it.decl));
+    }
+    all
+}
+
+fn member_names(model: &Model, id: ItemId) -> HashSet<String> {
+    let mut decls = introduced(model, id);
+    if let Some(members) = model[id].kind.members() {
+        decls.extend(members.fields.iter().map(|it| &it.decl));
+        decls.extend(members.methods.iter().map(|it| &it.decl));
+    }
+    decls.into_iter().map(|it| it.name.python.clone()).collect()
+}
+
+/// Whether two of the type, its ancestors and Python's own base have a member of one name.
+fn hides(model: &Model, id: ItemId) -> bool {
+    let mut seen: HashSet<&str> = match model[id].kind {
+        ItemKind::Enum(_) | ItemKind::Bitmask(_) => ["name", "value"].into(),
+        ItemKind::Exception(_) => ["add_note", "args", "with_traceback"].into(),
+        _ => HashSet::new(),
+    };
+    model.lineage(id).into_iter().chain([id]).any(|it| {
+        let names: Vec<_> = introduced(model, it)
+            .into_iter()
+            .map(|it| &*it.name.python)
+            .collect();
+        let clashes = names.iter().any(|it| seen.contains(it));
+        seen.extend(names);
+        clashes
+    })
+}

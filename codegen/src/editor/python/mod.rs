@@ -1,0 +1,348 @@
+//! `.pyi` files.
+
+mod class;
+mod types;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use minijinja::{Value, context};
+
+#[cfg(feature = "cli")]
+pub(super) use self::types::string;
+use self::types::{Form, Names};
+use super::outline::{self, Argument, PYTHON, free_name, notes};
+use super::{Template, fixed};
+use crate::backend::File;
+use crate::model::{Callable, Decl, ItemId, ItemKind, Model, ModuleId, Type};
+
+const WIDTH: usize = 88;
+
+pub(super) fn files(model: &Model) -> Vec<File> {
+    let template = Template::new(include_str!("../templates/python.jinja"));
+    let dicts = dict_names(model);
+    let roots = model.roots.iter().map(|&it| PYTHON(&model[it].decl.name));
+    let roots: HashSet<_> = roots.collect();
+    let mut files = vec![fixed("yaga.pyi", include_str!("../builtin/python.jinja"))];
+    let mut globals = Vec::new();
+    for module in model.sorted_modules() {
+        let stub = Stub {
+            model,
+            names: Names::new(model, module, &dicts, &roots),
+            nodes: Vec::new(),
+            depth: 0,
+            unchecked: BTreeSet::new(),
+        };
+        let path = model.module_names(module, PYTHON).join("/");
+        let is_package = !model[module].children.is_empty();
+        let tail = if is_package { "/__init__" } else { "" };
+        files.push(template.render(format!("{path}{tail}.pyi"), stub.module(module)));
+        if model[module].is_global {
+            let items = model.contents(module).into_iter();
+            let items = items.filter(|&it| model.has_value(it));
+            let modules = model.submodules(module).into_iter();
+            let decls = items.map(|it| &model[it].decl);
+            let names = decls.chain(modules.map(|it| &model[it].decl));
+            let names = names.map(|it| &it.name.python);
+            globals.extend(names.map(|it| format!("from {path} import {it} as {it}")));
+        }
+    }
+    if !globals.is_empty() {
+        // Pyright reads extra builtins from a file of this name.
+        files.push(template.render("__builtins__.pyi", context! { imports => globals }));
+    }
+    files
+}
+
+/// Names the `TypedDict` that stands for each struct: `Vec2Dict`.
+fn dict_names(model: &Model) -> HashMap<ItemId, String> {
+    let mut names = HashMap::new();
+    for module in model.sorted_modules() {
+        let mut taken = types::declared(model, module);
+        let mut items = model[module].items.clone();
+        items.sort_by_cached_key(|&it| model.local_names(it, PYTHON));
+        for id in items {
+            if let ItemKind::Struct(it) | ItemKind::Exception(it) = &model[id].kind
+                && !it.opaque
+            {
+                let wanted = model.local_names(id, PYTHON).concat() + "Dict";
+                let name = free_name(&wanted, |it| taken.contains(it) || it == "TypedDict");
+                taken.insert(name.clone());
+                names.insert(id, name);
+            }
+        }
+    }
+    names
+}
+
+/// One file in the making.
+struct Stub<'a> {
+    model: &'a Model,
+    names: Names<'a>,
+    /// Classes, functions and variables, each with its indent.
+    nodes: Vec<Value>,
+    depth: usize,
+    /// mypy's codes for what an API may do and a Python class may not, such as hide a base's member.
+    unchecked: BTreeSet<&'static str>,
+}
+
+/// A `def`.
+#[derive(Default)]
+struct Def {
+    decorators: Vec<String>,
+    name: String,
+    params: Vec<String>,
+    result: String,
+    notes: Vec<String>,
+}
+
+impl Stub<'_> {
+    fn module(mut self, module: ModuleId) -> Value {
+        let model = self.model;
+        for id in model.contents(module) {
+            self.item(id);
+        }
+        let items = model[module].items.iter().copied();
+        let mut structs: Vec<_> = items
+            .filter(|it| self.names.dicts.contains_key(it))
+            .collect();
+        structs.sort_by_key(|it| &self.names.dicts[it]);
+        for id in structs {
+            self.dict(id);
+        }
+        for (name, path) in std::mem::take(&mut self.names.aliases) {
+            let alias = self.names.typing("TypeAlias");
+            self.variable(format!("{name}: {alias} = {path}"), &[]);
+        }
+        let mut imports = self.names.imports();
+        let children = model.submodules(module).into_iter();
+        let children = children.map(|it| &model[it].decl.name.python);
+        imports.extend(children.map(|it| format!("from . import {it} as {it}")));
+        context! {
+            doc => docstring(&notes(&model[module].decl)),
+            imports,
+            nodes => self.nodes,
+            unchecked => Value::from_iter(self.unchecked),
+        }
+    }
+
+    fn item(&mut self, id: ItemId) {
+        let model = self.model;
+        let (decl, name) = (&model[id].decl, &model[id].decl.name.python);
+        match &model[id].kind {
+            ItemKind::Const { ty, value } => {
+                let (last, ty) = (self.names.typing("Final"), self.names.ty(ty, Form::Plain));
+                let value = types::literal(model, value).filter(|_| !ty.contains('['));
+                let value = value.map(|it| format!(" = {it}")).unwrap_or_default();
+                self.variable(format!("{name}: {last}[{ty}]{value}"), &notes(decl));
+            }
+            ItemKind::Variable(field) if field.readonly => {
+                let ty = self.names.ty(&field.ty, Form::ReadOnlyView);
+                let last = self.names.typing("Final");
+                self.variable(format!("{name}: {last}[{ty}]"), &notes(decl));
+            }
+            ItemKind::Variable(field) => {
+                let forms = [(&field.ty, Form::View), (&field.ty, Form::Plain)];
+                let ty = self.names.union(forms);
+                self.variable(format!("{name}: {ty}"), &notes(decl));
+            }
+            ItemKind::Typedef(ty) => {
+                let (alias, ty) = (
+                    self.names.typing("TypeAlias"),
+                    self.names.ty(ty, Form::Plain),
+                );
+                self.variable(format!("{name}: {alias} = {ty}"), &notes(decl));
+            }
+            ItemKind::Function(it) => {
+                let def = self.function(decl, &it.callable, None, Form::Accepted);
+                self.def(def);
+            }
+            ItemKind::Callback(it) => self.callback(id, it),
+            _ if model.has_value(id) => self.class(id),
+            _ => {}
+        }
+    }
+
+    fn function(&mut self, decl: &Decl, call: &Callable, this: Option<&str>, form: Form) -> Def {
+        Def {
+            decorators: self.deprecation(decl),
+            name: decl.name.python.clone(),
+            params: self.params(this, &outline::arguments(call), form),
+            result: self.result(call, Form::Plain),
+            notes: self.model.call_notes(decl, call, PYTHON),
+        }
+    }
+
+    fn params(
+        &mut self,
+        this: Option<&str>,
+        arguments: &[Argument<'_>],
+        form: Form,
+    ) -> Vec<String> {
+        let mut params = Vec::new();
+        if let Some(this) = this {
+            let is_taken = |name: &str| arguments.iter().any(|it| it.decl.name.python == name);
+            params.push(free_name(this, is_taken));
+            params.extend(is_taken(this).then(|| "/".to_owned()));
+        }
+        params.extend(arguments.iter().map(|it| {
+            let star = if it.is_rest { "*" } else { "" };
+            let head = format!(
+                "{star}{}: {}",
+                it.decl.name.python,
+                self.names.ty(it.ty, form)
+            );
+            match it.default.and_then(|it| types::literal(self.model, it)) {
+                Some(value) => format!("{head} = {value}"),
+                None if it.is_optional => format!("{head} = ..."),
+                None => head,
+            }
+        }));
+        params
+    }
+
+    fn result(&mut self, callable: &Callable, form: Form) -> String {
+        let results = outline::results(callable).into_iter();
+        let types: Vec<_> = results.map(|it| self.names.ty(it.1, form)).collect();
+        match &types[..] {
+            [] => "None".into(),
+            [only] => only.clone(),
+            _ => format!("{}[{}]", self.names.builtin("tuple"), types.join(", ")),
+        }
+    }
+
+    fn deprecation(&mut self, decl: &Decl) -> Vec<String> {
+        let decorators = decl.deprecated.iter().map(|advice| {
+            let decorator = self.names.qualified("typing_extensions", "deprecated");
+            format!("{decorator}({})", types::string(advice))
+        });
+        decorators.collect()
+    }
+
+    /// A protocol, which unlike `Callable` can have a name, docs, and itself as a parameter.
+    fn callback(&mut self, id: ItemId, callable: &Callable) {
+        let decl = &self.model[id].decl;
+        let decorators = vec![self.names.typing("type_check_only")];
+        let bases = vec![self.names.typing("Protocol")];
+        let notes = self.model.call_notes(decl, callable, PYTHON);
+        let name = &decl.name.python;
+        self.body(decorators, name, bases, &notes, HashSet::new(), |stub| {
+            let arguments = outline::arguments(callable);
+            let mut params = stub.params(Some("self"), &arguments, Form::Plain);
+            params.retain(|it| it != "/");
+            // A script's function may name its parameters as it likes.
+            let rest = params.iter().position(|it| it.starts_with('*'));
+            params.insert(rest.unwrap_or(params.len()), "/".into());
+            let result = if outline::results(callable).is_empty() {
+                stub.names.builtin("object")
+            } else {
+                stub.result(callable, Form::Accepted)
+            };
+            stub.def(Def {
+                name: "__call__".into(),
+                params,
+                result,
+                ..Def::default()
+            });
+        });
+    }
+
+    fn dict(&mut self, id: ItemId) {
+        let model = self.model;
+        let mut fields = model.fields(id);
+        fields.retain(|it| it.computed.is_none());
+        let members = fields
+            .iter()
+            .map(|it| it.decl.name.python.clone())
+            .collect();
+        let decorators = vec![self.names.typing("type_check_only")];
+        let bases = vec![self.names.typing("TypedDict"), "total=False".into()];
+        let owner = model.local_names(id, PYTHON).join(".");
+        let doc = [format!("A dict that converts to `{owner}`.")];
+        let name = self.names.dicts[&id].clone();
+        self.body(decorators, &name, bases, &doc, members, |stub| {
+            for field in fields {
+                let ty = stub.names.ty(&field.ty, Form::Accepted);
+                stub.variable(format!("{}: {ty}", field.decl.name.python), &[]);
+            }
+        });
+    }
+
+    /// Writes a class, whose `members` hide other names while `fill` writes them.
+    fn body(
+        &mut self,
+        decorators: Vec<String>,
+        name: &str,
+        bases: Vec<String>,
+        notes: &[String],
+        members: HashSet<String>,
+        fill: impl FnOnce(&mut Self),
+    ) {
+        let at = self.nodes.len();
+        self.nodes.push(Value::UNDEFINED);
+        let outer = std::mem::replace(&mut self.names.members, members);
+        self.depth += 1;
+        fill(self);
+        self.depth -= 1;
+        self.names.members = outer;
+        self.nodes[at] = context! {
+            kind => "class",
+            indent => self.indent(),
+            doc => docstring(notes),
+            is_empty => self.nodes.len() == at + 1,
+            decorators, name, bases,
+        };
+    }
+
+    fn def(&mut self, def: Def) {
+        let (indent, params) = (self.indent(), def.params.join(", "));
+        let line = format!("{indent}def {}({params}) -> {}: ...", def.name, def.result);
+        self.nodes.push(context! {
+            kind => "def",
+            wraps => line.len() > WIDTH && !def.params.is_empty(),
+            doc => docstring(&def.notes),
+            decorators => def.decorators,
+            name => def.name,
+            params => def.params,
+            result => def.result,
+            indent,
+        });
+    }
+
+    fn variable(&mut self, text: String, notes: &[String]) {
+        let (indent, doc) = (self.indent(), docstring(notes));
+        self.nodes
+            .push(context! { kind => "variable", indent, text, doc });
+    }
+
+    fn indent(&self) -> String {
+        "    ".repeat(self.depth)
+    }
+
+    fn own_type(&mut self, id: ItemId) -> String {
+        self.names.ty(&Type::Named(id), Form::Plain)
+    }
+}
+
+/// The lines of a docstring, with its quotes.
+fn docstring(notes: &[String]) -> Vec<String> {
+    let mut lines = outline::lines(notes);
+    for line in &mut lines {
+        let is_risky = line.contains("\"\"") || line.starts_with('"') || line.ends_with('"');
+        let chars = line.chars().map(|it| match it {
+            '\\' => "\\\\".into(),
+            '"' if is_risky => "\\\"".into(),
+            _ if outline::is_visible(it) => it.into(),
+            _ => types::escape(it),
+        });
+        *line = chars.collect::<String>();
+    }
+    match &mut lines[..] {
+        [] => {}
+        [only] => *only = format!("\"\"\"{only}\"\"\""),
+        [first, ..] => {
+            first.insert_str(0, "\"\"\"");
+            lines.push("\"\"\"".into());
+        }
+    }
+    lines
+}

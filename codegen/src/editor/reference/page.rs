@@ -1,0 +1,449 @@
+//! The contents of one page.
+
+use heck::ToSnakeCase;
+use minijinja::{Value, context};
+
+use super::markdown::{cell, code, inline, prose, summary, text};
+use super::signature::Voice;
+use super::{Book, kind_of};
+use crate::editor::Language;
+use crate::editor::outline::{self, Argument, WRITTEN, free_name, sorted};
+use crate::language::{Position, script_names};
+use crate::model::{
+    Callable, Decl, Field, ItemId, ItemKind, Members, Model, ModuleId, OperatorKind, Receiver, Type,
+};
+
+pub(super) struct Page<'a> {
+    book: &'a Book<'a>,
+    model: &'a Model,
+    path: &'a str,
+    /// Each heading, and the entries under it.
+    sections: Vec<(&'static str, Vec<Value>)>,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(book: &'a Book<'a>, path: &'a str) -> Self {
+        Self {
+            book,
+            model: book.model,
+            path,
+            sections: Vec::new(),
+        }
+    }
+
+    fn link_to(&self, name: &str, target: &str) -> String {
+        let folder = |path: &'a str| path.rsplit_once('/').map_or("", |it| it.0);
+        let beside = target
+            .strip_prefix(folder(self.path))
+            .and_then(|it| it.strip_prefix('/'));
+        let up = || "../".repeat(self.path.matches('/').count()) + target;
+        format!(
+            "[{}]({})",
+            code(name),
+            beside.map_or_else(up, str::to_owned)
+        )
+    }
+
+    fn link(&self, id: ItemId) -> String {
+        self.link_to(
+            &self.model.local_names(id, WRITTEN).join("."),
+            &self.book.types[&id],
+        )
+    }
+
+    /// A sentence that links each item, unless there is none.
+    fn links(&self, label: &str, items: impl IntoIterator<Item = ItemId>) -> Option<String> {
+        let links = outline::distinct(items.into_iter().map(|it| self.link(it)).collect());
+        (!links.is_empty()).then(|| format!("{label} {}.", links.join(", ")))
+    }
+
+    /// A type as the IDL writes it, which shows ranges and bounds, and the pages that it names.
+    fn described(&self, ty: &Type) -> String {
+        let mut inner = ty;
+        let mut named = Vec::new();
+        loop {
+            inner = match inner {
+                Type::Sequence { element, .. } | Type::Array { element, .. } => element,
+                Type::Optional(it) | Type::Iterator(it) | Type::Boxed(it) => it,
+                Type::Map { key, value, .. } => {
+                    named.extend(if let Type::Named(id) = **key {
+                        Some(id)
+                    } else {
+                        None
+                    });
+                    value
+                }
+                Type::Named(id) => break named.push(*id),
+                _ => break,
+            };
+        }
+        let links: Vec<_> = named.into_iter().map(|it| self.link(it)).collect();
+        let spelled = code(&self.model.spell_type(ty));
+        match (ty, &links[..]) {
+            (_, []) => spelled,
+            (Type::Named(_), [link]) => link.clone(),
+            _ => format!("{spelled} (see {})", links.join(", ")),
+        }
+    }
+
+    fn signatures(&self, write: impl Fn(Voice<'_>) -> String) -> Value {
+        let model = self.model;
+        let [lua, python, rhai] =
+            Language::ALL.map(|language| cell(&write(Voice { model, language })));
+        context! { lua, python, rhai }
+    }
+
+    fn add(
+        &mut self,
+        section: &'static str,
+        name: &str,
+        decl: &Decl,
+        signatures: Value,
+        facts: Vec<String>,
+    ) {
+        let entry = context! { name => code(name), signatures, facts, ..about(decl) };
+        match self.sections.iter_mut().find(|it| it.0 == section) {
+            Some(known) => known.1.push(entry),
+            None => self.sections.push((section, vec![entry])),
+        }
+    }
+
+    fn argument_facts(&self, arguments: &[Argument<'_>]) -> Vec<String> {
+        let facts = arguments.iter().map(|it| {
+            let count = if it.is_rest { "any number of " } else { "" };
+            self.fact(
+                &code(&it.decl.name.script),
+                &format!("{count}{}", self.described(it.ty)),
+                Some(it.decl),
+            )
+        });
+        facts.collect()
+    }
+
+    fn fact(&self, label: &str, ty: &str, decl: Option<&Decl>) -> String {
+        let doc = decl
+            .map(|it| inline(it.doc.replace('\n', " ").trim()))
+            .unwrap_or_default();
+        format!("{label}: {ty}. {doc}").trim_end().to_owned()
+    }
+
+    fn call(&self, call: &Callable, callee: impl Fn(Voice<'_>) -> String) -> (Value, Vec<String>) {
+        let (arguments, results) = (outline::arguments(call), outline::results(call));
+        let types: Vec<_> = results.iter().map(|it| it.1).collect();
+        let mut facts = self.argument_facts(&arguments);
+        facts.extend(results.iter().map(|&(decl, ty)| {
+            let name = decl.map(|it| format!(" {}", code(&it.name.script)));
+            self.fact(
+                &format!("Returns{}", name.unwrap_or_default()),
+                &self.described(ty),
+                decl,
+            )
+        }));
+        facts.extend(self.links("Raises", self.model.raised(call)));
+        (
+            self.signatures(|it| it.call(&callee(it), &arguments, &types)),
+            facts,
+        )
+    }
+
+    fn field_facts(&self, field: &Field) -> Vec<String> {
+        let access = if field.readonly { ", read-only" } else { "" };
+        vec![format!("Type: {}{access}.", self.described(&field.ty))]
+    }
+
+    /// The items that have no page of their own.
+    fn items(&mut self, items: &[ItemId]) {
+        let model = self.model;
+        for &id in items {
+            let decl = &model[id].decl;
+            let (section, (signatures, facts)) = match &model[id].kind {
+                ItemKind::Const { ty, value } => {
+                    let write = |it: Voice<'_>| format!("{} = {}", it.path(id), it.value(value));
+                    (
+                        "Constants",
+                        (
+                            self.signatures(write),
+                            vec![self.fact("Type", &self.described(ty), None)],
+                        ),
+                    )
+                }
+                ItemKind::Variable(field) => {
+                    let write = |it: Voice<'_>| match (it.language, it.ty(&field.ty)) {
+                        (Language::Rhai, ty) if field.readonly => {
+                            format!("{}() -> {ty}", it.path(id))
+                        }
+                        (Language::Rhai, ty) => {
+                            let setter = format!(
+                                "{}::set_{}",
+                                it.module(model[id].module),
+                                decl.name.script
+                            );
+                            format!("{}() -> {ty}, {setter}(value: {ty})", it.path(id))
+                        }
+                        (_, ty) => format!("{}: {ty}", it.path(id)),
+                    };
+                    (
+                        "Variables",
+                        (self.signatures(write), self.field_facts(field)),
+                    )
+                }
+                ItemKind::Function(it) => ("Functions", self.call(&it.callable, |it| it.path(id))),
+                ItemKind::Typedef(Type::Named(target)) => {
+                    let facts = self
+                        .links("Another name for", [*target])
+                        .into_iter()
+                        .collect();
+                    ("Aliases", (self.signatures(|it| it.path(id)), facts))
+                }
+                _ => continue,
+            };
+            self.add(section, &decl.name.script, decl, signatures, facts);
+        }
+    }
+
+    pub fn module_row(&self, id: ModuleId) -> Value {
+        let decl = &self.model[id].decl;
+        let link = self.link_to(&decl.name.script, &self.book.modules[&id]);
+        context! { link, kind => "Module", summary => summary(&decl.doc) }
+    }
+
+    fn type_rows(&self, items: &[ItemId]) -> Vec<Value> {
+        let rows = items.iter().filter_map(|&id| {
+            let (kind, doc) = (kind_of(&self.model[id].kind)?, &self.model[id].decl.doc);
+            Some(context! { link => self.link(id), kind, summary => summary(doc) })
+        });
+        rows.collect()
+    }
+
+    fn finish(
+        self,
+        title: String,
+        decl: &Decl,
+        signatures: Value,
+        facts: Vec<String>,
+        rows: Vec<Value>,
+    ) -> Value {
+        let sections = self
+            .sections
+            .into_iter()
+            .map(|(title, entries)| context! { title, entries });
+        context! { title, signatures, facts, rows, sections => Value::from_iter(sections), ..about(decl) }
+    }
+
+    pub fn module(mut self, id: ModuleId) -> Value {
+        let (model, items) = (self.model, self.model.contents(id));
+        self.items(&items);
+        self.sections.sort_by_key(|it| it.0);
+        let mut rows: Vec<_> = model
+            .submodules(id)
+            .into_iter()
+            .map(|it| self.module_row(it))
+            .collect();
+        rows.extend(self.type_rows(&items));
+        let signatures = self.signatures(|it| match (it.language, it.module(id)) {
+            (Language::Lua, path) => {
+                format!("local {} = require \"{path}\"", model[id].decl.name.lua)
+            }
+            (Language::Python, path) => format!("import {path}"),
+            (Language::Rhai, path) => format!("{path}::"),
+        });
+        let global = model[id]
+            .is_global
+            .then(|| "Its contents are also globals.".to_owned());
+        let title = format!(
+            "Module {}",
+            text(&model.module_names(id, WRITTEN).join("."))
+        );
+        self.finish(
+            title,
+            &model[id].decl,
+            signatures,
+            global.into_iter().collect(),
+            rows,
+        )
+    }
+
+    pub fn ty(mut self, id: ItemId) -> Value {
+        let (model, item) = (self.model, &self.model[id]);
+        let module = model.module_names(item.module, WRITTEN).join(".");
+        let mut facts = vec![format!(
+            "In {}.",
+            self.link_to(&module, &self.book.modules[&item.module])
+        )];
+        facts.extend(self.links("Derives from", model.lineage(id)));
+        facts.extend(self.links(
+            "Base of",
+            self.book.heirs.get(&id).into_iter().flatten().copied(),
+        ));
+        let mut signatures = Value::UNDEFINED;
+        match &item.kind {
+            ItemKind::Callback(call) => {
+                let (written, more) = self.call(call, |it| match it.language {
+                    Language::Lua => "function".into(),
+                    Language::Python => "def callback".into(),
+                    Language::Rhai => "fn callback".into(),
+                });
+                signatures = written;
+                facts.extend(more);
+            }
+            ItemKind::DataEnum(it) if it.untagged => {
+                facts.push("A value is of the first of these types that fits.".into());
+                let fields = it
+                    .variants
+                    .iter()
+                    .flat_map(|it| it.fields.iter().map(|field| (&it.decl, field)));
+                facts.extend(fields.map(|(decl, it)| {
+                    self.fact(
+                        &code(&decl.name.script),
+                        &self.described(&it.ty),
+                        Some(decl),
+                    )
+                }));
+            }
+            ItemKind::DataEnum(it) => {
+                facts.push(
+                    "A value's `kind` is its variant's name, and it has that variant's fields."
+                        .into(),
+                );
+                for variant in sorted(&it.variants, |it| &it.decl) {
+                    let (decl, stored) = (&variant.decl, outline::stored(&variant.fields));
+                    let written = self.signatures(|it| match it.on_type(id, &decl.name) {
+                        path if stored.is_empty() => path,
+                        path => it.call(&path, &stored, &[]),
+                    });
+                    self.add(
+                        "Variants",
+                        &decl.name.script,
+                        decl,
+                        written,
+                        self.argument_facts(&stored),
+                    );
+                }
+            }
+            ItemKind::Struct(it) | ItemKind::Exception(it) if !it.opaque => {
+                let stored = outline::stored(&it.members.fields);
+                let written = self.signatures(|it| it.call(&it.path(id), &stored, &[]));
+                let note = "It also takes one table, dict or object map of fields.".to_owned();
+                self.add(
+                    "Constructor",
+                    &item.decl.name.script,
+                    &Decl::default(),
+                    written,
+                    vec![note],
+                );
+            }
+            ItemKind::Class(class) if let Some(it) = &class.constructor => {
+                let (written, facts) = self.call(&it.callable, |it| it.path(id));
+                self.add(
+                    "Constructor",
+                    &item.decl.name.script,
+                    &it.decl,
+                    written,
+                    facts,
+                );
+            }
+            ItemKind::Class(_) | ItemKind::Struct(_) => {
+                facts.push("Scripts cannot make one.".into())
+            }
+            _ => {}
+        }
+        for (decl, number) in outline::values(&item.kind) {
+            let (written, facts) = if model.has_value(id) {
+                (
+                    self.signatures(|it| it.on_type(id, &decl.name)),
+                    vec![format!("Value: {number}.")],
+                )
+            } else {
+                (
+                    self.signatures(|it| it.string(&decl.name.script)),
+                    Vec::new(),
+                )
+            };
+            self.add("Values", &decl.name.script, decl, written, facts);
+        }
+        if let Some(members) = item.kind.members() {
+            self.members(id, members);
+        }
+        let inside = model.inside(id);
+        self.items(&inside);
+        let (kind, name) = (
+            kind_of(&item.kind).unwrap_or_default(),
+            model.local_names(id, WRITTEN),
+        );
+        let rows = self.type_rows(&inside);
+        self.finish(
+            format!("{kind} {}", text(&name.join("."))),
+            &item.decl,
+            signatures,
+            facts,
+            rows,
+        )
+    }
+
+    fn members(&mut self, id: ItemId, members: &Members) {
+        let item = &self.model[id];
+        // A variable named after the type stands for the receiver.
+        let this = free_name(&item.decl.name.script.to_snake_case(), |it| {
+            let name = script_names(it, Position::Other);
+            [name.lua, name.python, name.rhai]
+                .iter()
+                .any(|spelled| spelled != it)
+        });
+        for field in self.model.fields(id) {
+            let name = &field.decl.name;
+            let written =
+                self.signatures(|it| format!("{this}.{}: {}", it.name(name), it.ty(&field.ty)));
+            self.add(
+                "Fields",
+                &name.script,
+                &field.decl,
+                written,
+                self.field_facts(field),
+            );
+        }
+        for method in outline::methods(members) {
+            let name = &method.decl.name;
+            let (written, mut facts) = self.call(&method.callable, |it| {
+                match (method.receiver, it.language) {
+                    (Receiver::Static, _) => it.on_type(id, name),
+                    (_, Language::Lua) => format!("{this}:{}", name.lua),
+                    _ => format!("{this}.{}", it.name(name)),
+                }
+            });
+            facts.extend(method.slot.and_then(|slot| match item.kind {
+                ItemKind::Interface(_) => Some("An implementation must have it.".into()),
+                _ if slot.owner == id => Some("A subclass can override it.".into()),
+                _ => self.links(
+                    "A subclass can override it. First declared in",
+                    [slot.owner],
+                ),
+            }));
+            self.add("Methods", &name.script, &method.decl, written, facts);
+        }
+        for operator in outline::operators(members) {
+            let (call, symbol) = (&operator.callable, outline::symbol(operator.kind));
+            let results: Vec<_> = call.result.iter().collect();
+            let written = self.signatures(|it| {
+                let operand = call.params.first();
+                let operand = operand
+                    .map(|param| format!("{}: {}", it.name(&param.decl.name), it.ty(&param.ty)));
+                let head = match (operator.kind, operand) {
+                    (OperatorKind::Index, Some(operand)) => format!("{this}[{operand}]"),
+                    (_, Some(operand)) => format!("{this} {symbol} ({operand})"),
+                    (_, None) => format!("{symbol}{this}"),
+                };
+                head + &it.results(&results)
+            });
+            let facts = self.call(call, |_| String::new()).1;
+            self.add("Operators", symbol, &operator.decl, written, facts);
+        }
+    }
+}
+
+fn about(decl: &Decl) -> Value {
+    let advice = decl
+        .deprecated
+        .as_ref()
+        .map(|it| inline(it.replace('\n', " ").trim()));
+    context! { doc => prose(&decl.doc), is_deprecated => advice.is_some(), advice }
+}

@@ -1,0 +1,372 @@
+//! `.d.rhai` files, in the format and order of Rhai's own `Engine::definitions`.
+//!
+//! That format has no unions and no optional parameters. So a function is listed once for each
+//! number of arguments, and a value of several types is `?`.
+
+use std::collections::HashSet;
+
+use minijinja::{Value, context};
+
+use super::outline::{self, Argument, RHAI, notes, sorted};
+use super::{Template, fixed};
+use crate::backend::File;
+use crate::model::{
+    Callable, Decl, ItemId, ItemKind, Model, ModuleId, OperatorKind, Receiver, Type,
+};
+
+/// How many `@rest` arguments are listed. Rhai matches no more than this in all.
+const MOST_ARGUMENTS: usize = 16;
+
+pub(super) fn files(model: &Model) -> Vec<File> {
+    let template = Template::new(include_str!("templates/rhai.jinja"));
+    let mut files = vec![fixed("yaga.d.rhai", include_str!("builtin/rhai.jinja"))];
+    for &root in &model.roots {
+        let (decl, mut nodes) = (&model[root].decl, Vec::new());
+        Namespace::of(model, root).flatten(0, &mut nodes);
+        let (name, nodes) = (&decl.name.rhai, Value::from(nodes));
+        let values = |module: &str| context! { module, nodes => &nodes, doc => outline::lines(&notes(decl)) };
+        files.push(template.render(format!("{name}.d.rhai"), values(name)));
+        if model[root].is_global {
+            files.push(template.render(format!("{name}.static.d.rhai"), values("static")));
+        }
+    }
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    files
+}
+
+pub(super) fn spell(model: &Model, ty: &Type) -> String {
+    match ty {
+        Type::Bool => "bool".into(),
+        Type::Int(_) | Type::Bits { .. } => "int".into(),
+        Type::F32 | Type::F64 => "float".into(),
+        Type::Char | Type::String { .. } => "String".into(),
+        Type::Bytes { .. } => "Blob".into(),
+        Type::Sequence { .. } | Type::Array { .. } => "Array".into(),
+        Type::Map { .. } => "Map".into(),
+        Type::Iterator(ty) => format!("Iterator<{}>", spell(model, ty)),
+        Type::Boxed(ty) => spell(model, ty),
+        Type::Optional(_) | Type::Any | Type::Object | Type::Rust(_) => "?".into(),
+        Type::Named(id) => match &model[*id].kind {
+            ItemKind::Callback(_) => "FnPtr".into(),
+            ItemKind::Enum(it) if it.strings => "String".into(),
+            ItemKind::DataEnum(it) if it.untagged => "?".into(),
+            _ => model[*id].decl.name.rhai.clone(),
+        },
+    }
+}
+
+/// Several results are one array.
+pub(super) fn result(model: &Model, callable: &Callable) -> String {
+    match outline::results(callable)[..] {
+        [] => "()".into(),
+        [(_, ty)] => spell(model, ty),
+        _ => "Array".into(),
+    }
+}
+
+#[derive(Clone)]
+struct Function {
+    /// As Rhai registers it: `heal`, `get$hp` or `+`.
+    name: String,
+    /// Each is `name: type`.
+    params: Vec<String>,
+    result: String,
+    notes: Vec<String>,
+}
+
+struct Namespace<'a> {
+    model: &'a Model,
+    modules: Vec<(&'a Decl, Namespace<'a>)>,
+    constants: Vec<(&'a Decl, String)>,
+    functions: Vec<Function>,
+}
+
+impl<'a> Namespace<'a> {
+    fn new(model: &'a Model) -> Self {
+        Self {
+            model,
+            modules: Vec::new(),
+            constants: Vec::new(),
+            functions: Vec::new(),
+        }
+    }
+
+    fn of(model: &'a Model, module: ModuleId) -> Self {
+        let mut this = Self::new(model);
+        for &child in &model[module].children {
+            this.modules
+                .push((&model[child].decl, Self::of(model, child)));
+        }
+        for id in model.contents(module) {
+            this.item(id);
+        }
+        let mut types = model[module].items.clone();
+        types.sort_by_cached_key(|&it| model.local_names(it, RHAI));
+        for id in types.into_iter().filter(|&it| model.has_value(it)) {
+            this.members(id);
+        }
+        this
+    }
+
+    fn add(&mut self, name: &str, params: &[String], result: &str, notes: &[String]) {
+        self.functions.push(Function {
+            name: name.into(),
+            params: params.to_vec(),
+            result: result.into(),
+            notes: notes.to_vec(),
+        });
+    }
+
+    fn overloads(
+        &mut self,
+        name: &str,
+        this: Option<&str>,
+        arguments: &[Argument<'_>],
+        result: &str,
+        notes: &[String],
+    ) {
+        let mut params: Vec<_> = this.iter().map(|it| format!("_: {it}")).collect();
+        for it in arguments {
+            let (param, ty) = (&it.decl.name.rhai, spell(self.model, it.ty));
+            // Calls with some fields of a wide struct would fill the file.
+            if it.is_optional && params.len() <= MOST_ARGUMENTS {
+                self.add(name, &params, result, notes);
+            }
+            if !it.is_rest {
+                params.push(format!("{param}: {ty}"));
+                continue;
+            }
+            for index in 1..=MOST_ARGUMENTS.saturating_sub(params.len()) {
+                self.add(name, &params, result, notes);
+                params.push(format!("{param}_{index}: {ty}"));
+            }
+        }
+        self.add(name, &params, result, notes);
+    }
+
+    fn function(&mut self, decl: &Decl, this: Option<&str>, callable: &Callable) {
+        let notes = self.model.call_notes(decl, callable, RHAI);
+        let (arguments, result) = (outline::arguments(callable), result(self.model, callable));
+        self.overloads(&decl.name.rhai, this, &arguments, &result, &notes);
+    }
+
+    fn item(&mut self, id: ItemId) {
+        let model = self.model;
+        let decl = &model[id].decl;
+        match &model[id].kind {
+            ItemKind::Const { ty, .. } => self.constants.push((decl, spell(model, ty))),
+            ItemKind::Function(it) => self.function(decl, None, &it.callable),
+            ItemKind::Variable(it) => {
+                let (ty, notes) = (spell(model, &it.ty), notes(decl));
+                self.add(&decl.name.rhai, &[], &ty, &notes);
+                if !it.readonly {
+                    let setter = format!("set_{}", decl.name.script);
+                    self.add(&setter, &[format!("value: {ty}")], "()", &notes);
+                }
+            }
+            ItemKind::Typedef(Type::Named(target)) => self.ty(decl, *target, false),
+            _ if model.has_value(id) => self.ty(decl, id, true),
+            _ => {}
+        }
+    }
+
+    /// A type is a constant, a function and a namespace. An alias can lead back to what holds it,
+    /// so it leaves out what is declared inside.
+    fn ty(&mut self, decl: &'a Decl, id: ItemId, with_inside: bool) {
+        let (model, name) = (self.model, &decl.name.rhai);
+        let (kind, own, doc) = (&model[id].kind, spell(model, &Type::Named(id)), notes(decl));
+        let mut inner = Self::new(model);
+        self.constants.push((decl, "?".into()));
+        match kind {
+            ItemKind::Struct(it) | ItemKind::Exception(it) if !it.opaque => {
+                self.overloads(name, None, &outline::stored(&it.members.fields), &own, &doc);
+                self.add(name, &["fields: Map".into()], &own, &doc);
+            }
+            ItemKind::Class(class) => {
+                if let Some(it) = &class.constructor {
+                    let notes = [doc, model.call_notes(&it.decl, &it.callable, RHAI)].concat();
+                    let arguments = outline::arguments(&it.callable);
+                    self.overloads(name, None, &arguments, &own, &notes);
+                    inner.overloads("create", None, &arguments, &own, &notes);
+                }
+            }
+            ItemKind::Enum(_) | ItemKind::Bitmask(_) => {
+                self.add(name, &[], &own, &doc);
+                self.add(name, &["value: int".into()], &own, &doc);
+                let values = outline::values(kind).into_iter();
+                inner.constants.extend(values.map(|it| (it.0, own.clone())));
+            }
+            ItemKind::DataEnum(it) => {
+                for variant in sorted(&it.variants, |it| &it.decl) {
+                    let (decl, stored) = (&variant.decl, outline::stored(&variant.fields));
+                    inner.overloads(&decl.name.rhai, None, &stored, &own, &notes(decl));
+                    inner
+                        .constants
+                        .extend(stored.is_empty().then(|| (decl, own.clone())));
+                }
+            }
+            _ => {}
+        }
+        if matches!(kind, ItemKind::Class(_) | ItemKind::Interface(_)) {
+            let params = ["name: String".into(), "members: Map".into()];
+            inner.add("extend", &params, "?", &["Makes a subclass.".into()]);
+        }
+        let mut seen = HashSet::new();
+        let members = self
+            .sources(id)
+            .into_iter()
+            .filter_map(|it| model[it].kind.members());
+        for it in members.flat_map(|it| &it.methods) {
+            if seen.insert(&it.decl.name.rhai) && it.receiver == Receiver::Static {
+                inner.function(&it.decl, None, &it.callable);
+            }
+        }
+        for nested in model.inside(id).into_iter().filter(|_| with_inside) {
+            inner.item(nested);
+        }
+        if !(inner.constants.is_empty() && inner.functions.is_empty()) {
+            self.modules.push((decl, inner));
+        }
+    }
+
+    /// A type, and those whose members it has.
+    fn sources(&self, id: ItemId) -> Vec<ItemId> {
+        match self.model[id].kind {
+            ItemKind::Struct(_) => vec![id],
+            _ => [vec![id], self.model.lineage(id)].concat(),
+        }
+    }
+
+    /// What values of a type have. Rhai knows no inheritance, so inherited members are repeated.
+    fn members(&mut self, id: ItemId) {
+        let (model, kind) = (self.model, &self.model[id].kind);
+        let own = spell(model, &Type::Named(id));
+        let this = [format!("_: {own}")];
+        let (mut seen, mut kinds) = (HashSet::new(), HashSet::new());
+        for members in self
+            .sources(id)
+            .into_iter()
+            .filter_map(|it| model[it].kind.members())
+        {
+            for it in members
+                .fields
+                .iter()
+                .filter(|it| seen.insert(&it.decl.name.rhai))
+            {
+                let (name, ty, notes) = (&it.decl.name.rhai, spell(model, &it.ty), notes(&it.decl));
+                self.add(&format!("get${name}"), &this, &ty, &notes);
+                if !it.readonly {
+                    let params = [this[0].clone(), format!("value: {ty}")];
+                    self.add(&format!("set${name}"), &params, "()", &notes);
+                }
+            }
+            for it in members
+                .methods
+                .iter()
+                .filter(|it| seen.insert(&it.decl.name.rhai))
+            {
+                if it.receiver != Receiver::Static {
+                    self.function(&it.decl, Some(&own), &it.callable);
+                }
+            }
+            for it in members
+                .operators
+                .iter()
+                .filter(|it| !kinds.contains(&it.kind))
+            {
+                let names: &[&str] = match it.kind {
+                    OperatorKind::Index => &["index$get$"],
+                    OperatorKind::Eq => &["==", "!="],
+                    OperatorKind::Lt => &["<", ">", "<=", ">="],
+                    OperatorKind::Le => &["<=", ">="],
+                    other => &[outline::symbol(other)],
+                };
+                let (arguments, result) = (
+                    outline::arguments(&it.callable),
+                    result(model, &it.callable),
+                );
+                for name in names {
+                    self.overloads(name, Some(&own), &arguments, &result, &notes(&it.decl));
+                }
+            }
+            kinds.extend(members.operators.iter().map(|it| it.kind));
+        }
+        let pair = [this[0].clone(), format!("other: {own}")];
+        if let ItemKind::Struct(_)
+        | ItemKind::DataEnum(_)
+        | ItemKind::Enum(_)
+        | ItemKind::Bitmask(_) = kind
+        {
+            self.add("==", &pair, "bool", &[]);
+            self.add("!=", &pair, "bool", &[]);
+        }
+        if let ItemKind::Enum(_) | ItemKind::Bitmask(_) = kind {
+            self.add("get$name", &this, "String", &[]);
+            self.add("get$value", &this, "int", &[]);
+        }
+        if let ItemKind::Bitmask(_) = kind {
+            self.add("contains", &pair, "bool", &[]);
+            for symbol in ["&", "^", "|"] {
+                self.add(symbol, &pair, &own, &[]);
+            }
+        }
+        if let ItemKind::DataEnum(it) = kind {
+            self.add("get$kind", &this, "String", &[]);
+            for group in outline::variant_fields(&it.variants) {
+                let types =
+                    outline::distinct(group.iter().map(|it| spell(model, &it.ty)).collect());
+                let (decl, ty) = (
+                    &group[0].decl,
+                    if types.len() == 1 { &types[0] } else { "?" },
+                );
+                self.add(&format!("get${}", decl.name.rhai), &this, ty, &notes(decl));
+            }
+        }
+    }
+
+    /// Namespaces, then constants, then functions.
+    fn flatten(mut self, depth: usize, nodes: &mut Vec<Value>) {
+        let indent = "    ".repeat(depth);
+        self.modules.sort_by_key(|it| &it.0.name.rhai);
+        for (decl, inner) in self.modules {
+            let (name, doc) = (&decl.name.rhai, outline::lines(&notes(decl)));
+            nodes.push(context! { kind => "module", indent => &indent, name, doc });
+            inner.flatten(depth + 1, nodes);
+            nodes.push(context! { kind => "end", indent => &indent });
+        }
+        self.constants.sort_by_key(|it| &it.0.name.rhai);
+        for (decl, ty) in self.constants {
+            let (name, doc) = (&decl.name.rhai, outline::lines(&notes(decl)));
+            nodes.push(context! { kind => "const", indent => &indent, name, ty, doc });
+        }
+        let is_operator = |name: &str| !name.contains(char::is_alphabetic);
+        for it in self.functions.iter_mut().filter(|it| is_operator(&it.name)) {
+            for param in &mut it.params {
+                *param = param.rsplit(' ').next().unwrap_or_default().to_owned();
+            }
+        }
+        let key = |it: &Function| {
+            (
+                it.name.clone(),
+                it.params.len(),
+                it.params.concat() + &it.result,
+            )
+        };
+        self.functions.sort_by_cached_key(key);
+        self.functions.dedup_by_key(|it| key(it));
+        nodes.extend(self.functions.into_iter().map(|it| {
+            let name = match it.name.split_once('$') {
+                Some((verb @ ("get" | "set"), field)) => format!("{verb} {field}"),
+                _ => it.name,
+            };
+            context! {
+                kind => if is_operator(&name) { "op" } else { "fn" },
+                indent => &indent,
+                params => it.params,
+                result => it.result,
+                doc => outline::lines(&it.notes),
+                name,
+            }
+        }));
+    }
+}

@@ -1,0 +1,30 @@
+-- What the stubs must reject. Each line names the diagnostic that it must get.
+
+local extras = require "extras"
+local forms = require "forms"
+local game = require "game"
+
+local e = game.Entity("orc")
+
+e:heal("a lot") --> param-type-mismatch
+game.subber(1) --> missing-parameter
+game.Entity(1) --> param-type-mismatch
+game.area(game.Team.Red) --> param-type-mismatch
+game.suber(1, 2) --> undefined-field
+forms.join("-", 1) --> param-type-mismatch
+e.hp = "full" --> assign-type-mismatch
+e.pos.z = 1 --> inject-field
+e.path:push(1) --> param-type-mismatch
+extras.yell("a") --> deprecated
+
+---@class Troll: game.Entity
+local Troll = game.Entity:extend("Troll")
+
+-- An override's parameters have the types of the method that it overrides.
+function Troll:update(seconds)
+  game.Entity(seconds) --> param-type-mismatch
+end
+
+function Troll:on_hurt(amount)
+  game.Entity.on_hurt(self, amount, true) --> redundant-parameter
+end
