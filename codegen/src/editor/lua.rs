@@ -204,7 +204,7 @@ impl Stub<'_> {
         let mut notes = self.model.call_notes(decl, callable, LUA);
         let arguments = outline::arguments(callable);
         let defaults = arguments.iter().filter_map(|it| {
-            let value = self.model.spell_value(it.default?);
+            let value = self.model.spell_value(it.default.as_ref()?);
             Some(format!("`{}` is {value} by default.", it.decl.name.lua))
         });
         notes.push(defaults.collect::<Vec<_>>().join("\n"));

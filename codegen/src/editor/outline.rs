@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use crate::model::{
     Callable, Decl, Direction, Field, Int, ItemId, ItemKind, Members, Method, Model, ModuleId,
-    Name, Operator, OperatorKind, Param, Type, Variant,
+    Name, Operator, OperatorKind, Param, Type, Value, Variant,
 };
 
 /// Picks one language's spelling of a name.
@@ -21,7 +21,7 @@ pub(super) struct Argument<'a> {
     pub decl: &'a Decl,
     /// For `@rest`, the type of each element.
     pub ty: &'a Type,
-    pub default: Option<&'a crate::model::Value>,
+    pub default: Option<Value>,
     pub is_optional: bool,
     pub is_rest: bool,
 }
@@ -36,7 +36,7 @@ pub(super) fn arguments(callable: &Callable) -> Vec<Argument<'_>> {
             Type::Bytes { .. } if it.rest => &Type::Int(Int::U8),
             ty => ty,
         },
-        default: it.default.as_ref(),
+        default: it.default.as_ref().map(|value| rounded(&it.ty, value)),
         is_optional: it.default.is_some(),
         is_rest: it.rest,
     });
@@ -49,11 +49,25 @@ pub(super) fn stored(fields: &[Field]) -> Vec<Argument<'_>> {
     let arguments = stored.map(|it| Argument {
         decl: &it.decl,
         ty: &it.ty,
-        default: it.default.as_ref(),
+        default: it.default.as_ref().map(|value| rounded(&it.ty, value)),
         is_optional: true,
         is_rest: false,
     });
     arguments.collect()
+}
+
+/// A value with no more digits than its type holds.
+pub(super) fn rounded(ty: &Type, value: &Value) -> Value {
+    match (ty, value) {
+        (Type::F32, &Value::Float(it)) => {
+            Value::Float((it as f32).to_string().parse().unwrap_or(it))
+        }
+        (Type::Optional(ty) | Type::Boxed(ty), _) => rounded(ty, value),
+        (Type::Sequence { element, .. } | Type::Array { element, .. }, Value::List(all)) => {
+            Value::List(all.iter().map(|it| rounded(element, it)).collect())
+        }
+        _ => value.clone(),
+    }
 }
 
 /// The result, then each `out` and `inout` parameter.

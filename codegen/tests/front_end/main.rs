@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cli")]
 
+mod editors;
 mod review;
 
 use std::fs;

@@ -130,8 +130,10 @@ impl Stub<'_> {
         let (decl, name) = (&model[id].decl, &model[id].decl.name.python);
         match &model[id].kind {
             ItemKind::Const { ty, value } => {
+                // A `float` has other digits in Python, and a string enum's type lists its values.
+                let is_shown = !matches!(ty, Type::F32 | Type::Named(_));
                 let (last, ty) = (self.names.typing("Final"), self.names.ty(ty, Form::Plain));
-                let value = types::literal(model, value).filter(|_| !ty.contains('['));
+                let value = types::literal(model, value).filter(|_| is_shown);
                 let value = value.map(|it| format!(" = {it}")).unwrap_or_default();
                 self.variable(format!("{name}: {last}[{ty}]{value}"), &notes(decl));
             }
@@ -191,7 +193,11 @@ impl Stub<'_> {
                 it.decl.name.python,
                 self.names.ty(it.ty, form)
             );
-            match it.default.and_then(|it| types::literal(self.model, it)) {
+            match it
+                .default
+                .as_ref()
+                .and_then(|it| types::literal(self.model, it))
+            {
                 Some(value) => format!("{head} = {value}"),
                 None if it.is_optional => format!("{head} = ..."),
                 None => head,
@@ -230,8 +236,7 @@ impl Stub<'_> {
             let mut params = stub.params(Some("self"), &arguments, Form::Plain);
             params.retain(|it| it != "/");
             // A script's function may name its parameters as it likes.
-            let rest = params.iter().position(|it| it.starts_with('*'));
-            params.insert(rest.unwrap_or(params.len()), "/".into());
+            params.push("/".into());
             let result = if outline::results(callable).is_empty() {
                 stub.names.builtin("object")
             } else {

@@ -158,6 +158,7 @@ impl<'a> Page<'a> {
             let decl = &model[id].decl;
             let (section, (signatures, facts)) = match &model[id].kind {
                 ItemKind::Const { ty, value } => {
+                    let value = &outline::rounded(ty, value);
                     let write = |it: Voice<'_>| format!("{} = {}", it.path(id), it.value(value));
                     (
                         "Constants",

@@ -126,7 +126,7 @@ impl Voice<'_> {
     pub fn call(self, callee: &str, arguments: &[Argument<'_>], results: &[&Type]) -> String {
         let params = arguments.iter().map(|it| {
             let (name, ty) = (self.name(&it.decl.name), self.ty(it.ty));
-            match (it.default, self.language) {
+            match (&it.default, self.language) {
                 (_, Language::Python) if it.is_rest => format!("*{name}: {ty}"),
                 _ if it.is_rest => format!("...: {ty}"),
                 (Some(value), _) => format!("{name}: {ty} = {}", self.value(value)),
