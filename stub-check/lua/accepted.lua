@@ -1,5 +1,6 @@
 -- What the stubs must accept. It is also run, to show that all of it works.
 
+local engine = require "engine"
 local extras = require "extras"
 local forms = require "forms"
 local game = require "game"
@@ -72,9 +73,20 @@ function Elf:armor() return 1 end
 game.World():add(Bat())
 game.World():add(Elf("elf"))
 
+-- Ids, string enums, untagged enums, module variables and tasks.
+local node = engine.add_node("lamp")
+node.position = { x = engine.node_count }
+node.align = "center"
+assert(engine.describe(1) ~= engine.describe("red") and engine.describe({ x = 1 }))
+assert(yaga.start(function(signal) yaga.sleep(yaga.next_frame()); yaga.wait(signal) end, yaga.Signal()):cancel())
+
 -- The stubs of `yaga` are written by hand, so they are compared with the module.
-local file = assert(io.open(os.getenv("STUBS") .. "/yaga.lua"))
-local stub = file:read("a")
-file:close()
-for name in pairs(yaga) do assert(stub:find("yaga%." .. name .. "[ (]"), name) end
+local function read(name)
+  local file <close> = assert(io.open(os.getenv("STUBS") .. "/" .. name))
+  return file:read("a")
+end
+local stub, rhai = read("yaga.lua"), read("yaga.d.rhai")
+for name in pairs(yaga) do
+  assert(stub:find("yaga%." .. name .. "[ (]") and rhai:find(" " .. name .. "[:(]"), name)
+end
 for name in stub:gmatch("\nfunction yaga%.([%w_]+)%(") do assert(yaga[name], name) end

@@ -1,5 +1,6 @@
 -- What the stubs must reject. Each line names the diagnostic that it must get.
 
+local engine = require "engine"
 local extras = require "extras"
 local forms = require "forms"
 local game = require "game"
@@ -15,6 +16,8 @@ forms.join("-", 1) --> param-type-mismatch
 e.hp = "full" --> assign-type-mismatch
 e.pos.z = 1 --> inject-field
 e.path:push(1) --> param-type-mismatch
+engine.add_node("a").align = "centre" --> assign-type-mismatch
+engine.describe(true) --> param-type-mismatch
 extras.yell("a") --> deprecated
 
 ---@class Troll: game.Entity

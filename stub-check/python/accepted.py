@@ -3,6 +3,7 @@
 import copy
 from typing import TYPE_CHECKING
 
+import engine
 import extras
 import extras.geometry
 import forms
@@ -106,3 +107,18 @@ class Sundial(extras.Clock):
 game.World().add(Bat())
 extras.wind(Sundial())
 extras.wind(extras.Watch())
+
+# Ids, string enums, untagged enums and module variables.
+node = engine.add_node("lamp")
+node.position = {"x": 1}
+node.align = "center"
+assert {node: 1}[node] == engine.node_count
+assert [engine.describe(it) for it in (1, "red")] and engine.describe({"x": 1})
+
+
+async def patrol(signal: yaga.Signal) -> None:
+    await yaga.sleep(await yaga.next_frame())
+    await yaga.wait(signal)
+
+
+assert yaga.start(patrol, yaga.Signal()).cancel()

@@ -1,5 +1,6 @@
 """What the stubs must reject. `mypy --strict` fails on an `ignore` that is not needed."""
 
+import engine
 import extras
 import forms
 import game
@@ -22,6 +23,9 @@ e.sprite = "elf"  # type: ignore[misc]
 e.team = 1  # type: ignore[assignment]
 game.World().entities.append(e)  # type: ignore[attr-defined]
 game.World().find("orc").heal()  # type: ignore[union-attr]
+engine.add_node("a").align = "centre"  # type: ignore[assignment]
+engine.describe([1])  # type: ignore[arg-type]
+engine.node_count = 1  # type: ignore[misc]
 extras.yell("a")  # type: ignore[deprecated]
 
 

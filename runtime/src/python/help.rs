@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use pyo3::ffi::PyObject;
+use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 
 use super::PYTHON;
@@ -11,7 +11,7 @@ use super::error::entry;
 use super::function::{Role, role_in};
 use super::kit::kit;
 use super::object::{self, Lent, Obj, py};
-use super::spec::define;
+use super::spec::{as_type, define};
 use super::vm::Interp;
 use crate::api::{Function, Op, Record, Variant};
 use crate::convert::Emit;
@@ -63,9 +63,31 @@ pub fn as_static(function: Obj) -> Result<Obj> {
     Ok(kit().kinds().call_method1("static", (function,))?)
 }
 
+/// CPython lists a reflected method for each arithmetic slot, but ours need the native operand on
+/// the left. This leaves the slots as they are.
+fn unlist_reflected(ty: &Obj) -> Result<()> {
+    // SAFETY: the caller passes a heap type, which has a dict.
+    let members = unsafe { Lent::from_ptr(py(), (*as_type(ty)).tp_dict) };
+    for name in [
+        "__radd__",
+        "__rsub__",
+        "__rmul__",
+        "__rtruediv__",
+        "__rmod__",
+    ] {
+        if members.contains(name)? {
+            members.del_item(name)?;
+        }
+    }
+    // SAFETY: as above.
+    unsafe { ffi::PyType_Modified(as_type(ty)) };
+    Ok(())
+}
+
 impl Interp {
     /// Gives a record's type the signature of its constructor.
     pub(super) fn sign(&self, ty: &Obj, record: &'static Record) -> Result<()> {
+        unlist_reflected(ty)?;
         let make = self.callable(Role::Variant(record, record.default_variant()))?;
         define(
             ty,

@@ -289,20 +289,32 @@ impl Stub<'_> {
                 });
             }
         }
+        // The fields depend on the variant, so they are no properties of the class.
+        let fixed = self.names.typing("Final");
         if variants.iter().all(|it| it.decl.name.python != "kind") {
             let kinds: Vec<_> = variants
                 .iter()
                 .map(|it| string(&it.decl.name.script))
                 .collect();
             let kinds = format!("{}[{}]", self.names.typing("Literal"), kinds.join(", "));
-            let mut kind = Decl::default();
-            kind.name.python = "kind".into();
-            self.property(&kind, kinds);
+            self.variable(format!("kind: {fixed}[{kinds}]"), &[]);
         }
         for group in fields {
-            let ty = read(self, &group);
-            self.property(&group[0].decl, ty);
+            let (decl, ty) = (&group[0].decl, read(self, &group));
+            self.variable(format!("{}: {fixed}[{ty}]", decl.name.python), &notes(decl));
         }
+        let never = self.names.qualified("typing_extensions", "Never");
+        self.def(Def {
+            name: "__call__".into(),
+            params: vec![
+                "self".into(),
+                format!("*args: {never}"),
+                format!("**fields: {never}"),
+            ],
+            result: own,
+            notes: vec!["A variant with no fields may be called, and gives itself.".into()],
+            ..Def::default()
+        });
     }
 }
 
