@@ -308,10 +308,8 @@ impl Rewriter<'_> {
             }
             // With its receiver it has too many. Only installing registers such a usage.
             Expr::MethodCall(call, _) if call.args.len() >= MOST_ARGUMENTS => {
-                if self
-                    .library
-                    .has_usage(&Usage(call.name.clone(), Some(MOST_ARGUMENTS)))
-                {
+                let longest = Usage(call.name.clone(), Some(MOST_ARGUMENTS));
+                if self.library.has_usage(&longest) {
                     super::rest::pack(call, &self.templates.packed);
                 }
             }
