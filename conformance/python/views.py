@@ -89,7 +89,7 @@ three()
 pos, path = copy.copy(e.pos), copy.deepcopy(e.path)
 pos.x = 5; path[0].x = 5
 eq([e.pos.x, e.path[0].x, len(path)], [0, 1, 3])
-with fails(TypeError, "Entity"): copy.copy(e)
+with fails(TypeError, "World"): copy.copy(w)
 
 # case: keeps_its_owner_alive
 p = Entity("tmp", 1, 2).pos

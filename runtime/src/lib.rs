@@ -28,6 +28,7 @@ mod report;
 mod review;
 #[cfg(feature = "rhai")]
 pub mod rhai;
+mod save;
 mod script;
 mod task;
 mod value;
@@ -46,6 +47,7 @@ pub use object::Object;
 #[cfg(feature = "python")]
 pub use pyo3;
 pub use report::{Message, MessageKind};
+pub use save::{Save, SaveFields, load, save};
 pub use script::Language;
 pub use task::{Signal, Task, TaskCounts};
 pub use value::{Exported, Value};
@@ -133,5 +135,6 @@ pub mod __private {
     pub use crate::convert::*;
     pub use crate::export::*;
     pub use crate::review::{Hole, Infallible, Outline, Raised, Spelled};
+    pub use crate::save::{CompareNone, CompareOwn, Hidden, SaveNone, SaveOwn, Saving};
     pub use crate::script::{Argument, In, Out, Sink};
 }

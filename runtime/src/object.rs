@@ -103,6 +103,20 @@ impl Object {
         Function::<A, R>::new(it, name)?.call_as(callee, args)
     }
 
+    pub(crate) fn is_callable(&self) -> bool {
+        struct Callable(bool);
+        impl Sink for Callable {
+            fn accept(&mut self, value: In<'_>) -> Result<()> {
+                self.0 = value.is_callable();
+                Ok(())
+            }
+        }
+        let (Some(it), mut answer) = (&self.0, Callable(false)) else {
+            return false;
+        };
+        enter(&it.vm, || it.vm.read(it.token, &mut answer)).is_ok() && answer.0
+    }
+
     /// Calls the value with arguments and results that are already typed.
     pub(crate) fn call_with(
         &self,

@@ -15,6 +15,7 @@ mod mixing;
 mod modules;
 mod nesting;
 mod review;
+mod saves;
 mod shared;
 mod signatures;
 mod stage;

@@ -28,13 +28,17 @@ impl Scope<'_> {
         let slots = virtuals.iter().map(|it| self.class_slot(id, it));
         let slots = listed("slots", &slots.collect::<Vec<_>>());
         let glue = self.class_glue(id, &class.ancestors, &virtuals);
+        let saved = class.save.then(|| {
+            let origin = origin(decl, &format!("@save class {}", decl.name.script));
+            quote!(.saved(#origin &p::Saving::of::<#path>()))
+        });
         let ext = class.ext_trait.iter();
         Code {
             public: ext.map(|it| self.ext_trait(id, it, &virtuals)).collect(),
             glue: quote! {
                 #glue
                 pub(crate) static #table: p::Class = p::Class::new::<#tag>(#about, #scope)
-                    #base #(.constructor(&#constructor))* #members #operators #slots
+                    #base #(.constructor(&#constructor))* #members #operators #slots #saved
                     .trace(|value, tracer| {
                         use p::{TraceNone as _, TraceOwn as _};
                         (&p::Probe::<#path>::new()).trace_private(value, tracer)

@@ -33,12 +33,13 @@ impl Scope<'_> {
         let methods = listed("methods", &methods.collect::<Vec<_>>());
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
         let scope = self.script_scope(id);
+        let hiding = self.hiding(id);
         code.glue.extend(quote! {
             pub(crate) static #table: p::Record = p::Record::opaque::<#tag>(
                 #about,
                 #scope,
                 &p::Variant::opaque(about(#name), &[#(#fields),*]),
-            ) #methods #operators #nested;
+            ) #methods #operators #nested #hiding;
         });
         code
     }

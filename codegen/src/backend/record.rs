@@ -56,11 +56,29 @@ impl Scope<'_> {
         let methods = it.members.methods.iter().map(|it| self.method(id, it));
         let methods = listed("methods", &methods.collect::<Vec<_>>());
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
+        let hiding = self.hiding(id);
         code.glue.extend(quote! {
             pub(crate) static #table: p::Record = p::Record::#kind::<#tag>(#about, #scope, &#only)
-                #(.base(&#base))* #methods #operators #nested;
+                #(.base(&#base))* #methods #operators #nested #hiding;
         });
         code
+    }
+
+    /// What a save must know of a struct that may have more than its exported fields.
+    pub fn hiding(self, id: ItemId) -> Option<TokenStream> {
+        let (may_hide, is_certain) = match self.export {
+            _ if self.is_opaque(id) => (true, true),
+            Some(it) => (it.hides_fields || it.is_remote, it.hides_fields),
+            None => (self.is_bound(id), false),
+        };
+        let path = self.path(id);
+        may_hide.then(|| {
+            quote!(.hiding(|| {
+                use p::{CompareNone as _, CompareOwn as _, SaveNone as _, SaveOwn as _};
+                let it = &p::Probe::<#path>::new();
+                p::Hidden { saving: it.saving(), equal: it.equal(), is_certain: #is_certain }
+            }))
+        })
     }
 
     pub fn data_enum(self, id: ItemId, it: &DataEnum) -> Code {

@@ -39,6 +39,7 @@ impl Reader {
         self.export.is_remote = remote.is_some();
         self.export.display = options.has("display");
         options.one_of(&["error", "remote"])?;
+        options.one_of(&["save", "remote"])?;
         options.one_of(&["error", "display"])?;
         let mut path: syn::Path = syn::parse2(remote.cloned().unwrap_or(ident.to_token_stream()))?;
         for segment in &mut path.segments {
@@ -245,6 +246,7 @@ impl Reader {
                 return self.base(key, holder, &member, &field.ty);
             }
             if holder != Holder::Variant && !options.exports(&field.vis)? {
+                self.export.hides_fields = true;
                 return Ok(());
             }
             let name = match &member {

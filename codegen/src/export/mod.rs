@@ -84,6 +84,7 @@ impl Default for Reader {
             modules: Vec::new(),
             within: None,
             is_remote: false,
+            hides_fields: false,
             display: false,
             role: Role::Item,
         };

@@ -60,7 +60,7 @@ mod idl {
     use ::playground;
     use conformance::ecs as ecs_api;
 
-    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "reports": reports, "host": host, "model": model, "scale": scale, "tasks": tasks, "vm": vm);
+    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "reports": reports, "host": host, "model": model, "saves": saves, "scale": scale, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]
@@ -68,7 +68,7 @@ mod macros {
     use crate::ecs_macros as ecs_api;
     use playground_macros as playground;
 
-    api!("macros::", "ecs_host": ecs, "engine_host": engine, "handles": handles, "host": host, "model": model, "scale": scale, "vm": vm);
+    api!("macros::", "ecs_host": ecs, "engine_host": engine, "handles": handles, "host": host, "model": model, "saves": saves, "scale": scale, "vm": vm);
 }
 
 fn main() -> ExitCode {

@@ -8,6 +8,7 @@ use super::{About, Field, Function, Item, Operator, Slot};
 use crate::convert::{Codec, tag};
 use crate::export::Nested;
 use crate::handle::{Handle, Raw, Ref, RefMut};
+use crate::save::Saving;
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result, Tracer};
 
@@ -75,6 +76,7 @@ pub struct Class {
     pub(crate) nested: Nested,
     pub(crate) slots: &'static [Slot],
     pub(crate) trace: Option<fn(&dyn Any, &mut Tracer)>,
+    pub(crate) saving: Option<&'static Saving>,
     pub(crate) codecs: [Codec; 3],
     /// Those of the engine's own pointers to it.
     pub(crate) pointers: &'static [Codec],
@@ -117,6 +119,7 @@ impl Class {
             nested: Nested::new(&[]),
             slots: &[],
             trace: None,
+            saving: None,
             codecs: Codec::family::<tag::Class<E>, Handle<E::Rust>>(),
             pointers: &[],
             linked: OnceLock::new(),
@@ -171,6 +174,11 @@ impl Class {
     /// How to trace what the exported fields do not show.
     pub const fn trace(mut self, trace: fn(&dyn Any, &mut Tracer)) -> Self {
         self.trace = Some(trace);
+        self
+    }
+
+    pub const fn saved(mut self, saving: &'static Saving) -> Self {
+        self.saving = Some(saving);
         self
     }
 

@@ -8,6 +8,7 @@ use crate::convert::{Codec, DEEPEST_VALUE, Type, tag, too_deep, type_of};
 use crate::error::{Thrown, contain, suggestion};
 use crate::export::Nested;
 use crate::handle::InlineOps;
+use crate::save::Hidden;
 use crate::script::{Args, In, Native, Out, Peek, Write};
 use crate::view::View;
 use crate::{Error, ErrorKind, Language, Result, Tracer};
@@ -50,6 +51,8 @@ pub struct Record {
     pub(crate) methods: &'static [Function],
     pub(crate) operators: &'static [Operator],
     pub(crate) nested: Nested,
+    /// Set where the user's own type may have more than the exported fields.
+    pub(crate) hidden: Option<fn() -> Hidden>,
     pub(crate) inline: Option<InlineOps>,
     /// Set for an opaque struct.
     pub(crate) identity: Option<Identity>,
@@ -110,6 +113,7 @@ impl Record {
             methods: &[],
             operators: &[],
             nested: Nested::new(&[]),
+            hidden: None,
             inline: None,
             identity: None,
             ty: type_of::<tag::Record<E>, E::Rust>,
@@ -134,6 +138,11 @@ impl Record {
 
     pub const fn nested(mut self, nested: &'static [Item]) -> Self {
         self.nested = Nested::new(nested);
+        self
+    }
+
+    pub const fn hiding(mut self, hidden: fn() -> Hidden) -> Self {
+        self.hidden = Some(hidden);
         self
     }
 

@@ -26,6 +26,10 @@ impl<T: 'static> Make for Bare<T> {
         value.downcast_ref().is_some_and(self.1)
     }
 
+    fn around(&self, field: In<'_>) -> Option<Result<Box<dyn Any>>> {
+        Some(self.0(field).map(|it| Box::new(it) as _))
+    }
+
     fn read(&self, value: In<'_>, place: &mut dyn Any) -> Result<()> {
         if let Some(place) = place.downcast_mut() {
             *place = Some(self.0(value)?);
@@ -122,7 +126,16 @@ impl Record {
 
     /// Writes the field of `value`. As a part of something else it is read-only, since scripts
     /// get a copy and a write to that would be lost.
-    pub(crate) fn emit_bare(&self, value: &dyn Any, is_part: bool, out: Out<'_>) -> Result<()> {
+    pub(crate) fn emit_bare(
+        &'static self,
+        value: &dyn Any,
+        is_part: bool,
+        out: Out<'_>,
+    ) -> Result<()> {
+        // The bare value might convert to an earlier variant, so a save keeps the tag.
+        if crate::save::is_capturing() {
+            return self.emit(value, out);
+        }
         let field = &self.variant_of(value)?.fields[0];
         let (ty, Some(part)) = ((field.ty)(), field.access.part(value)) else {
             return out.nil();

@@ -10,11 +10,16 @@ use crate::{Error, ErrorKind, Language, Result};
 /// Makes a variant of `T` with its defaults, and recognises one.
 pub struct Maker<T>(pub fn() -> T, pub fn(&T) -> bool);
 
-pub(super) type Finish<'f> = &'f mut dyn FnMut(&mut dyn Any) -> Result<()>;
+pub(crate) type Finish<'f> = &'f mut dyn FnMut(&mut dyn Any) -> Result<()>;
 
-pub(super) trait Make: Sync {
+pub(crate) trait Make: Sync {
     fn with_default(&self, finish: Finish<'_>) -> Result<()>;
     fn matches(&self, value: &dyn Any) -> bool;
+
+    /// Makes a variant of an untagged enum from its field. `None` for any other.
+    fn around(&self, _field: In<'_>) -> Option<Result<Box<dyn Any>>> {
+        None
+    }
 
     /// Fills `place`, an `Option` of the enum, from a bare value. Only untagged variants can.
     fn read(&self, value: In<'_>, _place: &mut dyn Any) -> Result<()> {
@@ -37,7 +42,7 @@ impl<T: 'static> Make for Maker<T> {
 pub struct Variant {
     pub(crate) about: About,
     pub(crate) fields: &'static [Field],
-    pub(super) maker: &'static dyn Make,
+    pub(crate) maker: &'static dyn Make,
 }
 
 impl Variant {

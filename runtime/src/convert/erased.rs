@@ -83,15 +83,15 @@ pub(crate) trait MapOps: Sync {
 
 const MISMATCH: &str = "a type's operations are given values of that type";
 
-pub(super) fn cast<T: 'static>(value: &dyn Any) -> &T {
+pub(crate) fn cast<T: 'static>(value: &dyn Any) -> &T {
     value.downcast_ref().expect(MISMATCH)
 }
 
-pub(super) fn cast_mut<T: 'static>(value: &mut dyn Any) -> &mut T {
+pub(crate) fn cast_mut<T: 'static>(value: &mut dyn Any) -> &mut T {
     value.downcast_mut().expect(MISMATCH)
 }
 
-pub(super) fn unbox<T: 'static>(value: Box<dyn Any>) -> T {
+pub(crate) fn unbox<T: 'static>(value: Box<dyn Any>) -> T {
     *value.downcast().expect(MISMATCH)
 }
 

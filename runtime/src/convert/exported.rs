@@ -39,7 +39,9 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Form<tag::Record<E>> for T {
 
     fn read(value: In<'_>) -> Result<Self> {
         let record = E::RECORD();
-        if E::UNTAGGED {
+        // Only a save gives an untagged enum with its tag.
+        let is_tagged = || matches!(value.peek(), Ok(Peek::Native(it)) if it.record().is_some_and(|it| std::ptr::eq(it, record)));
+        if E::UNTAGGED && !is_tagged() {
             let mut made = None;
             record.read_bare(value, &mut made)?;
             return made.ok_or_else(|| value.mismatch(record.about.name.text));

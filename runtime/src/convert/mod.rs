@@ -29,7 +29,7 @@ pub use argument::{Held, Load, Own, Subject, lent};
 pub use callback::{Callback, CallbackTag};
 pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
-pub(crate) use erased::{MapOps, SequenceOps, type_of};
+pub(crate) use erased::{MapOps, SequenceOps, cast, cast_mut, type_of, unbox};
 pub use erased::{Shape, Type};
 pub use glance::Glance;
 pub use limit::{Bounded, ElementBounded, KeyBounded, Limit, Narrowed};

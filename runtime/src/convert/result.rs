@@ -214,6 +214,9 @@ pub fn captured<K, M>(value: impl Returned<K, M>) -> crate::Value {
 
 /// Writes two or more results.
 pub fn several(values: &[&dyn Argument], out: Out<'_>) -> Result<()> {
+    if values.is_empty() {
+        return out.nothing();
+    }
     let mut rest = values.iter();
     out.several(values.len(), &mut |out| match rest.next() {
         Some(value) => Argument::emit(*value, out),

@@ -168,6 +168,7 @@ impl Raw {
     pub(crate) fn check_usable(&self) -> Result<()> {
         match self.state() {
             State::Owned | State::Lent | State::Shared | State::Scripted => Ok(()),
+            State::Unbuilt if crate::save::is_loading() => Ok(()),
             State::Unbuilt | State::Destroyed | State::Returned => Err(self.refusal()),
         }
     }

@@ -252,6 +252,7 @@ impl Stack<'_> {
             }
             _ => stack.raw_set(1).map(|()| 0),
         })?;
+        self.name_subclass(class, name, subclass)?;
         self.set_top(subclass);
         Ok(1)
     }

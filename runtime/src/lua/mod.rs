@@ -25,6 +25,7 @@ mod print;
 mod protect;
 mod record;
 mod report;
+mod save;
 mod shortcut;
 mod stack;
 mod task;

@@ -429,6 +429,10 @@ impl Backend for Interpreter {
         self.with(|stack| stack.reachable(suspects))
     }
 
+    fn saves(&self) -> &dyn crate::save::Saves {
+        self
+    }
+
     fn close(&self) {
         // Finalizers call into Rust, which must not take that for the last call and close again.
         self.shared.running.set(self.shared.running.get() + 1);

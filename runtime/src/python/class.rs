@@ -37,7 +37,6 @@ pub fn base_type(native: &Obj, kinds: &Obj, method: &Obj) -> Result<Obj> {
             maker.build(Some(py().get_type::<PyType>().as_any()))?,
         )
     };
-    builtin::add(&instance, method, &builtin::COPYING)?;
     builtin::add(&instance, method, &instance::BUILTINS)?;
     Ok(kinds.call_method1("object_base", (instance, maker))?)
 }

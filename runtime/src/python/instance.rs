@@ -143,7 +143,7 @@ impl Interp {
         self.link(&wrapper, class.blank()).map(|()| wrapper)
     }
 
-    fn new_scripted(&self, ty: &Obj, has_arguments: bool) -> Result<Obj> {
+    pub(super) fn new_scripted(&self, ty: &Obj, has_arguments: bool) -> Result<Obj> {
         let wrapper = allocate(ty)?;
         let bases = self.native_bases(ty);
         let Some(&class) = bases.iter().find(|it| !it.is_interface()).or(bases.first()) else {

@@ -52,6 +52,8 @@ kit! {
     host,
     /// The module `glue/tasks.py`.
     tasks,
+    /// The module `glue/saves.py`.
+    saves,
     /// The key, in a declared exception's `__dict__`, of its native value.
     value_key,
     no_arguments,
@@ -99,9 +101,12 @@ pub fn prepare() -> Result<()> {
         kinds: kinds.unbind(),
         host: host.unbind(),
         tasks: load("<yaga tasks>", include_str!("glue/tasks.py"))?.unbind(),
+        saves: load("<yaga saves>", include_str!("glue/saves.py"))?.unbind(),
         value_key: object::name("__value__").unbind(),
         no_arguments: pyo3::types::PyTuple::empty(py()).into_any().unbind(),
     };
+    super::save::prepare(&kit)?;
+    spec::freeze(kit.value());
     KIT.get_or_init(|| kit);
     Ok(())
 }

@@ -33,6 +33,7 @@ mod operator;
 mod output;
 mod record;
 mod report;
+mod save;
 mod shell;
 mod spec;
 mod stray;

@@ -24,6 +24,9 @@ impl Interp {
             "add_module",
             &[object::text(&path)?, object::text(table.about.doc)?],
         )?;
+        if std::ptr::eq(table, &raw const crate::vm::YAGA) {
+            super::save::install(&module)?;
+        }
         for item in table.items.iter().filter(|it| it.is_visible()) {
             let name = object::name(&item.about().name.spelled(PYTHON));
             if let Item::Module(nested) = item {

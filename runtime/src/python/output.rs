@@ -139,7 +139,7 @@ impl<'a> Write<'a> for Out<'a> {
 
     fn several(self, len: usize, fill: Fill<'_>) -> Result<()> {
         if len == 0 {
-            return self.nil();
+            return self.put(Ok(kit().no_arguments().clone()));
         }
         // SAFETY: both are a tuple's, and it is not the shared empty one.
         unsafe { self.array(len, fill, ffi::PyTuple_New, ffi::PyTuple_SET_ITEM) }

@@ -31,9 +31,7 @@ pub fn base_type(native: &Obj, method: &Obj) -> Result<Obj> {
         .slot(ffi::Py_tp_repr, builtin::repr as _);
     // SAFETY: the slots are a `richcmpfunc` and a `reprfunc`.
     let ty = unsafe { spec.build(Some(native)) }?;
-    builtin::add(&ty, method, &builtin::COPYING)?;
-    spec::freeze(&ty);
-    Ok(ty)
+    builtin::add(&ty, method, &builtin::COPYING).map(|()| ty)
 }
 
 pub fn exception_base(kinds: &Obj, method: &Obj) -> Result<Obj> {

@@ -378,6 +378,10 @@ impl Backend for Interp {
         Ok(super::collect::reachable(self, suspects))
     }
 
+    fn saves(&self) -> &dyn crate::save::Saves {
+        self
+    }
+
     fn close(&self) {
         let Some(lease) = self.lease.take() else {
             return;

@@ -83,6 +83,7 @@ impl Runtime {
         for (name, value) in members.iter().flat_map(|members| members.iter()) {
             self.set_on_type(&ty, name, value)?;
         }
+        self.name_subclass(&class);
         let mut classes = self.subclasses.borrow_mut();
         if classes.len() == classes.capacity() {
             classes.retain(|it| it.strong_count() > 0);

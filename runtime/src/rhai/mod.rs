@@ -25,6 +25,7 @@ mod record;
 mod report;
 mod rest;
 mod rewrite;
+mod save;
 mod store;
 mod syntax;
 #[cfg_attr(not(feature = "rhai-tasks"), path = "no_task.rs")]

@@ -62,6 +62,8 @@ pub(super) struct Runtime {
     pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
     /// A method can capture its own class, so `close` empties them all.
     pub subclasses: RefCell<Vec<Weak<Subclass>>>,
+    /// The subclasses that a save can name, by the address of their native class.
+    pub named: RefCell<BTreeMap<(usize, String), Rc<Subclass>>>,
 }
 
 impl Runtime {
@@ -88,6 +90,7 @@ impl Runtime {
             here: RefCell::default(),
             additions: RefCell::default(),
             subclasses: RefCell::default(),
+            named: RefCell::default(),
         }))
     }
 
@@ -358,10 +361,15 @@ impl Backend for Runtime {
         Ok(vec![false; suspects.len()])
     }
 
+    fn saves(&self) -> &dyn crate::save::Saves {
+        self
+    }
+
     fn close(&self) {
         drop(self.scope.take());
         drop(self.library.replace(Library::new()));
         drop(self.additions.take());
+        drop(self.named.take());
         for class in self.subclasses.take().iter().filter_map(Weak::upgrade) {
             drop(class.members.take());
         }

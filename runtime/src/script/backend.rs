@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) type Token = usize;
 
 /// Tells VMs apart. An id is never used again.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct VmId(u64);
 
 /// The state that every VM has, whatever its language.
@@ -207,6 +207,8 @@ pub(crate) trait Backend: Any {
 
     /// Says which suspects scripts can still reach, directly or through other suspects.
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>>;
+
+    fn saves(&self) -> &dyn crate::save::Saves;
 
     /// Shuts the interpreter down and lets go of every pinned value. Called once, when no call
     /// from Rust is running in it.

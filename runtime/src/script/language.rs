@@ -48,6 +48,11 @@ impl Language {
             .find(|it| extension.eq_ignore_ascii_case(it.extension()))
     }
 
+    /// Whether its lists and maps are references, which two places can share.
+    pub(crate) fn shares_containers(self) -> bool {
+        self != Self::Rhai
+    }
+
     /// How a subclass of `class` calls the native constructor.
     pub(crate) fn base_init(self, class: &str) -> String {
         match self {

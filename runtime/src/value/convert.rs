@@ -189,7 +189,7 @@ impl<'a> Read<'a> for &'a Value {
     }
 
     fn is_callable(self) -> bool {
-        false
+        matches!(self, Value::Exported(Exported(Content::Object(it))) if it.is_callable())
     }
 
     fn pin(self) -> Result<Object> {

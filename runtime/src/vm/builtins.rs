@@ -1,17 +1,21 @@
 //! The `yaga` module that every VM has. Its tables are those that the generator would write.
 
+use std::rc::Rc;
+
 use super::open_vms;
 use crate::api::{
     Field, Function, Item, Maker, ModuleDef, Record, RecordTag, Stored, Variant, about,
 };
 use crate::convert::tag;
-use crate::script::Write;
-use crate::{Error, Report, Tally};
+use crate::script::{Backend, Out, Write};
+use crate::{Error, Report, Result, Tally};
 
 pub(crate) static YAGA: ModuleDef = ModuleDef::new(
     about("yaga").doc("What the bindings' runtime offers to scripts."),
     &[
         Item::Function(&COLLECT),
+        Item::Function(&crate::save::SAVE),
+        Item::Function(&crate::save::LOAD),
         Item::Record(&REPORT),
         Item::Record(&TALLY),
         Item::Function(&crate::task::START),
@@ -28,15 +32,19 @@ inventory::submit!(crate::api::registry::Registration::Module(
     module_path!()
 ));
 
+/// The VM of the script that called one of these functions.
+pub(crate) fn caller(out: &Out<'_>) -> Result<Rc<dyn Backend>> {
+    let mut all = open_vms().into_iter();
+    let caller = all.find(|vm| Some(vm.shared().id) == out.vm().map(|it| it.id));
+    caller.ok_or_else(|| Error::new("its VM has closed"))
+}
+
 static COLLECT: Function = Function::new(
     about("collect").doc("Frees unreachable objects, cycles included, and returns a report."),
     "collect()",
     &[],
     |_, out| {
-        let caller = open_vms()
-            .into_iter()
-            .find(|vm| Some(vm.shared().id) == out.vm().map(|it| it.id));
-        let vm = caller.ok_or_else(|| Error::new("its VM has closed"))?;
+        let vm = caller(&out)?;
         out.result::<tag::Record<ReportTag>, _>(super::collect(&vm))
     },
 );

@@ -10,7 +10,7 @@ use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
 
-pub(crate) use builtins::YAGA;
+pub(crate) use builtins::{YAGA, caller};
 pub use function::{Arguments, Function};
 #[cfg(feature = "python")]
 pub(crate) use life::StackEnd;

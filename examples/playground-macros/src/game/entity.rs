@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use yaga::{Handle, Result, Trace, Tracer, script_export};
+use yaga::{Handle, Result, Save, SaveFields, Trace, Tracer, script_export};
 
 use super::{Item, Layers, MAX_HP, Shape, State, StateExt, Team, Vec2};
 
@@ -145,6 +145,19 @@ impl Trace for Entity {
     }
 }
 
+/// Exported fields are saved already.
+impl Save for Entity {
+    fn save(&self, fields: &mut SaveFields) -> Result<()> {
+        fields.set("state", &self.state)
+    }
+
+    fn load(fields: &SaveFields) -> Result<Self> {
+        let mut entity = Self::new("", 0.0, 0.0);
+        entity.state = fields.get("state")?;
+        Ok(entity)
+    }
+}
+
 #[script_export(save, module = "game")]
 pub struct MovableEntity {
     #[script(base)]
@@ -166,5 +179,15 @@ impl MovableEntity {
     pub fn update(&mut self, seconds: f64) {
         self.entity.update(seconds);
         self.entity.pos = self.entity.pos + self.vel * seconds as f32;
+    }
+}
+
+impl Save for MovableEntity {
+    fn save(&self, _: &mut SaveFields) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(_: &SaveFields) -> Result<Self> {
+        Ok(Self::new("", Vec2::default()))
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use yaga::{Handle, Result, Trace, Tracer};
+use yaga::{Handle, Result, Save, SaveFields, Trace, Tracer};
 
 use super::{EntityExt, Item, Layers, MAX_HP, Shape, State, StateExt, Team, Vec2};
 
@@ -118,6 +118,19 @@ impl Trace for Entity {
     }
 }
 
+/// Exported fields are saved already.
+impl Save for Entity {
+    fn save(&self, fields: &mut SaveFields) -> Result<()> {
+        fields.set("state", &self.state)
+    }
+
+    fn load(fields: &SaveFields) -> Result<Self> {
+        let mut entity = Self::new("", 0.0, 0.0);
+        entity.state = fields.get("state")?;
+        Ok(entity)
+    }
+}
+
 pub struct MovableEntity {
     entity: Entity,
     pub vel: Vec2,
@@ -146,5 +159,15 @@ impl AsRef<Entity> for MovableEntity {
 impl AsMut<Entity> for MovableEntity {
     fn as_mut(&mut self) -> &mut Entity {
         &mut self.entity
+    }
+}
+
+impl Save for MovableEntity {
+    fn save(&self, _: &mut SaveFields) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(_: &SaveFields) -> Result<Self> {
+        Ok(Self::new("", Vec2::default()))
     }
 }

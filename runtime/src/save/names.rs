@@ -1,0 +1,85 @@
+//! The names by which a save knows native types.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use super::form::Name;
+use crate::api::registry::Registration;
+use crate::api::{About, Item};
+use crate::error::suggestion;
+use crate::script::Backend;
+use crate::{Error, ErrorKind, Result};
+
+pub(super) fn full_name(scope: &str, about: &About) -> Name {
+    format!("{scope}.{}", about.name.text).into()
+}
+
+/// Visits each type in `item`, with its table's address, its scope and its name.
+fn each_type(item: Item, visit: &mut dyn FnMut(Item, usize, &str, &About)) {
+    fn address<T>(table: &T) -> usize {
+        std::ptr::from_ref(table).addr()
+    }
+    let inside = match item {
+        Item::Module(it) => it.items,
+        Item::Record(it) => {
+            visit(item, address(it), it.scope, &it.about);
+            it.nested.items()
+        }
+        Item::Class(it) => {
+            visit(item, address(it), it.scope, &it.about);
+            it.nested.items()
+        }
+        Item::Enumeration(it) => return visit(item, address(it), it.scope, &it.about),
+        _ => return,
+    };
+    inside.iter().for_each(|it| each_type(*it, visit));
+}
+
+/// Every type that is linked into the program. Two crates may use one name.
+static TYPES: LazyLock<HashMap<Name, Vec<(Item, usize)>>> = LazyLock::new(|| {
+    let mut types = HashMap::<_, Vec<_>>::new();
+    for registration in inventory::iter::<Registration> {
+        let root = match *registration {
+            Registration::Module(module, _) => Item::Module(module),
+            Registration::Export(export) => (export.item)(),
+            _ => continue,
+        };
+        each_type(root, &mut |item, address, scope, about| {
+            let same_name = types.entry(full_name(scope, about)).or_default();
+            same_name.push((item, address));
+        });
+    }
+    types
+});
+
+fn is_installed(table: usize, vms: &[Rc<dyn Backend>]) -> bool {
+    let mut found = false;
+    for vm in vms {
+        for &module in vm.shared().installed.borrow().iter() {
+            each_type(Item::Module(module), &mut |_, it, _, _| {
+                found |= it == table
+            });
+        }
+    }
+    found
+}
+
+/// The type of this name. With `installed_only`, one of `vms` must have its module.
+pub(super) fn find(name: &str, vms: &[Rc<dyn Backend>], installed_only: bool) -> Result<Item> {
+    let refuse = |message: String| Error::of(ErrorKind::Type, message);
+    let all = TYPES.get(name).ok_or_else(|| {
+        let hint = suggestion(name, TYPES.keys());
+        refuse(format!(
+            "the save has a `{name}`, and no type has that name{hint}"
+        ))
+    })?;
+    match all[..] {
+        [(only, _)] if !installed_only => Ok(only),
+        _ => (all.iter().find(|it| is_installed(it.1, vms)).map(|it| it.0)).ok_or_else(|| {
+            refuse(format!(
+                "the save has a `{name}`, so it needs a VM in which that module is installed"
+            ))
+        }),
+    }
+}
