@@ -95,12 +95,15 @@ impl Native<'_> {
     }
 }
 
+/// Ids of one type with one hash.
+type Alike = SmallVec<[WeakView; 1]>;
+
 /// The ids that one VM's scripts hold. Equal ones are one view, so that they share the views of
 /// their fields, and so that a language which compares keys by address can tell that they are equal.
 #[derive(Default)]
 pub(crate) struct Ids {
     /// By the address of their table, and their hash.
-    held: RefCell<HashMap<(usize, u64), SmallVec<[WeakView; 1]>>>,
+    held: RefCell<HashMap<(usize, u64), Alike>>,
     /// How many more may be added before those that scripts have dropped are swept out.
     allowance: Cell<usize>,
 }
