@@ -17,6 +17,7 @@ mod convert;
 mod error;
 mod export;
 mod handle;
+mod load;
 #[cfg(feature = "mlua")]
 #[allow(unsafe_code)]
 mod lua;
@@ -40,6 +41,7 @@ pub use collect::{Report, Tally, Trace, Tracer};
 pub use convert::ScriptValue;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Handle, Ref, RefMut, Weak};
+pub use load::{Reloaded, Script};
 #[cfg(feature = "mlua")]
 pub use mlua;
 pub use object::Object;

@@ -60,7 +60,9 @@ mod idl {
     use ::playground;
     use conformance::ecs as ecs_api;
 
-    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "reports": reports, "host": host, "model": model, "saves": saves, "scale": scale, "tasks": tasks, "vm": vm);
+    mod files;
+
+    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "model": model, "reload": reload, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]

@@ -110,7 +110,7 @@ impl Stack<'_> {
         let name = module.about.name.spelled(LUA);
         self.push_loaded()?;
         let loaded = self.top();
-        if self.get_field(loaded, &name)? != ffi::LUA_TNIL {
+        if self.get_field(loaded, &name)? != ffi::LUA_TNIL && !self.is_script_module(&name)? {
             return Err(Error::new(format_args!(
                 "Lua already has another module `{name}`"
             )));

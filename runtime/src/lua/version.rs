@@ -31,6 +31,8 @@ mod supported {
 /// Lua 5.5 moved the main thread in the registry.
 pub(super) const IS_5_5: bool = ffi::LUA_RIDX_MAINTHREAD == 3;
 
+pub(super) const NAME: &str = if IS_5_5 { "Lua 5.5" } else { "Lua 5.4" };
+
 /// Whether an `mlua::Lua` can reach another thread.
 pub(super) const SEND: bool = {
     struct Probe<T>(PhantomData<T>);

@@ -1,8 +1,7 @@
 //! The interpreter, and the calls that Rust makes into it.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{CString, c_int};
-use std::path::Path;
+use std::ffi::{CString, c_int, c_void};
 use std::rc::{Rc, Weak};
 
 use mlua::Lua;
@@ -42,6 +41,8 @@ pub(super) struct Interpreter {
     pub classes: RefCell<Vec<&'static Class>>,
     /// The string `__index`, where the layout is known.
     pub index_name: Cell<Option<Name>>,
+    /// Our entry in `package.searchers`.
+    pub searcher: Cell<*const c_void>,
     pub caught: Cell<Option<Caught>>,
     pub relayed: Cell<Option<Relayed>>,
     /// The pieces so far of one of Lua's warnings.
@@ -83,6 +84,7 @@ impl Interpreter {
             lifted: Cell::new(false),
             classes: RefCell::default(),
             index_name: Cell::new(None),
+            searcher: Cell::new(std::ptr::null()),
             caught: Cell::new(None),
             relayed: Cell::new(None),
             warning: Cell::default(),
@@ -97,6 +99,7 @@ impl Interpreter {
             stack.push_new_handler()?;
             stack.stock_shelf();
             stack.define_builtins()?;
+            stack.add_searcher()?;
             // SAFETY: the gate lasts as long as the Lua, and `detach` shuts it before `vm` goes.
             unsafe { &*gate }.lead_to(Rc::as_ptr(&vm));
             Ok(())
@@ -190,6 +193,7 @@ impl Interpreter {
             lua.exec_raw_lua(|_| {
                 // Failing to tidy up is no reason to stay attached.
                 let _ = self.with(|stack| stack.uninstall());
+                let _ = self.with(|stack| stack.remove_searcher().and(stack.drop_helpers()));
                 if !self.gate.get().is_null() {
                     self.shelves().set_top(0);
                 }
@@ -225,38 +229,6 @@ impl Stack<'_> {
         }
         self.push_text(name)?;
         Ok(handler)
-    }
-
-    /// Lets `require` find the files beside `script`, before any others.
-    fn search_beside(self, script: &Path) -> Result<()> {
-        let folder = script
-            .parent()
-            .filter(|it| !it.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        // A search path has no way to escape its two special characters.
-        let Some(folder) = folder.to_str().filter(|it| !it.contains(['?', ';'])) else {
-            return Ok(());
-        };
-        self.push_loaded()?;
-        if self.get_field(-1, "package")? != ffi::LUA_TTABLE {
-            return Ok(());
-        }
-        self.get_field(-1, "path")?;
-        let Some(path) = self.text(-1) else {
-            return Ok(());
-        };
-        let own = [format!("{folder}/?.lua"), format!("{folder}/?/init.lua")];
-        let others = path
-            .split(';')
-            .filter(|it| !own.iter().any(|own| own == it));
-        self.push_text(
-            &own.iter()
-                .map(String::as_str)
-                .chain(others)
-                .collect::<Vec<_>>()
-                .join(";"),
-        )?;
-        self.set_field(-3, "path")
     }
 
     /// Finishes a call whose function, and receiver if any, are already above `handler`.
@@ -303,23 +275,19 @@ impl Backend for Interpreter {
     }
 
     fn run(&self, source: &Source<'_>) -> Result<()> {
-        let mark = if source.path.is_some() { '@' } else { '=' };
-        let name = CString::new(format!("{mark}{}", source.name)).map_err(Error::new)?;
-        // The line's end stays, so that lines keep their numbers.
-        let text = match source.text {
-            text if text.starts_with("#!") => text.trim_start_matches(|it| it != '\n'),
-            text => text,
-        };
+        let name = CString::new(format!("={}", source.name)).map_err(Error::new)?;
+        let text = super::load::without_shebang(source.text);
         self.with(|stack| {
-            source
-                .path
-                .map_or(Ok(()), |path| stack.search_beside(path))?;
             let handler = stack.push_handler();
             match stack.load(&name, text) {
                 ffi::LUA_OK => stack.call(handler, 0),
                 status => Err(stack.syntax_error(status, source.name)),
             }
         })
+    }
+
+    fn scripts(&self) -> &dyn crate::load::Scripts {
+        self
     }
 
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {

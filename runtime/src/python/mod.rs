@@ -27,6 +27,7 @@ mod instance;
 mod interop;
 mod interpreter;
 mod kit;
+mod load;
 mod module;
 mod object;
 mod operator;

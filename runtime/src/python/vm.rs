@@ -89,7 +89,9 @@ pub(crate) fn start() -> Result<Vm> {
         closed: Cell::new(false),
     });
     CURRENT.set(Rc::into_raw(Rc::clone(&vm)));
-    Vm::from_backend(vm)
+    let started = Vm::from_backend(Rc::clone(&vm) as _)?;
+    contain(|| super::load::add_importer(&vm.session()?))?;
+    Ok(started)
 }
 
 impl Interp {
@@ -264,16 +266,12 @@ impl Backend for Interp {
 
     fn run(&self, source: &Source<'_>) -> Result<()> {
         let _gil = self.hold()?;
-        let is_file = object::boolean(source.path.is_some());
-        self.ask(
-            "run",
-            &[
-                object::text(source.text)?,
-                object::text(source.name)?,
-                is_file,
-            ],
-        )
-        .map(drop)
+        let args = [object::text(source.text)?, object::text(source.name)?];
+        self.ask("run", &args).map(drop)
+    }
+
+    fn scripts(&self) -> &dyn crate::load::Scripts {
+        self
     }
 
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {

@@ -78,7 +78,7 @@ impl Runtime {
             native,
             members: Fields::default(),
         };
-        let class = Rc::new(class);
+        let class = self.adopt(class);
         let ty = Type::Subclass(Rc::clone(&class));
         for (name, value) in members.iter().flat_map(|members| members.iter()) {
             self.set_on_type(&ty, name, value)?;

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 
+use rhai::module_resolvers::DummyModuleResolver;
 use rhai::{Dynamic, Engine, LexError, Module, Token, default_limits};
 
 use super::current::current;
@@ -10,7 +11,8 @@ use super::member::register_indexers;
 use super::node::Node;
 use super::operator;
 use super::syntax::{IS_NATIVE, TYPE_OF};
-use super::value::{Ours, TYPE_NAME};
+use super::value::{Ours, TYPE_NAME, is_handle};
+use super::vm::Runtime;
 use crate::{Result, Vm};
 
 pub(crate) fn start() -> Result<Vm> {
@@ -29,7 +31,11 @@ pub(crate) fn start() -> Result<Vm> {
     };
     engine.register_fn("sleep", move |_: rhai::INT| refuse());
     engine.register_fn("sleep", move |_: rhai::FLOAT| refuse());
-    Vm::from_rhai(engine)
+    // Files come through the loader alone.
+    engine.set_module_resolver(DummyModuleResolver);
+    let vm = Runtime::new(engine)?;
+    vm.is_borrowed.set(false);
+    Vm::from_backend(vm)
 }
 
 const PARSER_MARGIN: usize = 256 * 1024;
@@ -66,7 +72,7 @@ pub(super) fn prepare(engine: &mut Engine) {
     engine.register_raw_fn("!=", [any, ours], |_, given| {
         operator::equal_reversed(given).map(|it| !it)
     });
-    engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(given[0].is::<Ours>()));
+    engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(is_handle(given[0])));
     engine.register_raw_fn(TYPE_OF, [any], |_, given| Ok(current()?.type_of(given[0])));
     Node::register(engine);
 }

@@ -14,39 +14,11 @@ use crate::{Error, ErrorKind, Result};
 
 impl Runtime {
     pub(super) fn global(&self, name: &str) -> Result<Option<Dynamic>> {
-        let variable = self
-            .scope()
-            .map(|scope| scope.get(name).map(Dynamic::flatten_clone));
+        let variable = self.globals().get(name);
         if !matches!(variable, Ok(Some(_))) && self.library.borrow().has_function(name) {
             return Ok(FnPtr::new(name).ok().map(Dynamic::from));
         }
         variable
-    }
-
-    pub(super) fn set_global(&self, name: &str, value: Dynamic) -> Result<()> {
-        let mut scope = self.scope()?;
-        if scope.is_constant(name) == Some(true) {
-            return Err(Error::of(
-                ErrorKind::Member,
-                format_args!("`{name}` is a constant"),
-            ));
-        }
-        // Written in place, so that the closures that captured it see the new value.
-        let _old = match scope.get_mut(name) {
-            Some(variable) => {
-                let busy = || Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"));
-                std::mem::replace(
-                    &mut *variable.write_lock::<Dynamic>().ok_or_else(busy)?,
-                    value,
-                )
-            }
-            None => {
-                scope.push_dynamic(name, value);
-                Dynamic::UNIT
-            }
-        };
-        drop(scope);
-        Ok(())
     }
 
     pub(super) fn member_of_pinned(&self, owner: Token, name: &str) -> Result<Option<Dynamic>> {

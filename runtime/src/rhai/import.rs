@@ -1,20 +1,21 @@
 //! `import`, of installed modules and of files.
 
-use std::collections::BTreeSet;
 use std::path::Path;
+use std::rc::Rc;
 
 use rhai::module_resolvers::StaticModuleResolver;
 use rhai::{
-    AST, EvalAltResult, EvalContext, ImmutableString, Module, Position, Scope, Shared, Stmt,
+    EvalAltResult, EvalContext, ImmutableString, LexError, Module, ParseErrorType, Position, Scope,
+    Shared,
 };
 
 use super::Outcome;
 use super::engine::with_parser_room;
-use super::frame::descend;
-use super::library::File;
-use super::node::{Node, Place};
-use super::syntax::node_expr;
+use super::load::{Code, Unit};
+use super::node::Place;
 use super::vm::Runtime;
+use crate::load::{File, Role, run_module};
+use crate::{Error, ErrorKind, Language};
 
 impl Runtime {
     /// Finds the module `name`, and leaves it where the `import` statement will look first.
@@ -26,7 +27,7 @@ impl Runtime {
         alias: Option<&ImmutableString>,
         position: Position,
     ) -> Outcome<()> {
-        let installed = self.library.borrow().installed.get(name).cloned();
+        let installed = self.installed_module(name);
         let mut module = match installed {
             Some(module) => module,
             None => self.import_file(context, name, from, position)?,
@@ -36,10 +37,16 @@ impl Runtime {
         }
         if let Some(alias) = alias.filter(|it| !it.is_empty()) {
             let mut library = self.library.borrow_mut();
-            library.outdate();
             let imports = &mut library.files[from.file].imports;
-            imports.retain(|it| it.0 != alias);
-            imports.push((alias.clone(), Shared::clone(&module)));
+            // Each instance of a `Script` imports the same again.
+            if !imports
+                .iter()
+                .any(|it| it.0 == alias && Shared::ptr_eq(&it.1, &module))
+            {
+                imports.retain(|it| it.0 != alias);
+                imports.push((alias.clone(), Shared::clone(&module)));
+                library.outdate();
+            }
         }
         let mut resolver = StaticModuleResolver::new();
         resolver.insert(name, Module::clone(&module));
@@ -47,7 +54,19 @@ impl Runtime {
         Ok(())
     }
 
-    /// The engine's resolver decides what may be imported.
+    /// A nested module is `"outer/inner"`, as a file in a folder would be.
+    fn installed_module(&self, name: &str) -> Option<Shared<Module>> {
+        let (library, mut parts) = (self.library.borrow(), name.split('/'));
+        let top = library.installed.get(parts.next()?)?;
+        let nested = parts.try_fold(&**top, |outer, part| outer.get_sub_module(part))?;
+        Some(match std::ptr::eq(nested, &**top) {
+            true => Shared::clone(top),
+            false => nested.clone().into(),
+        })
+    }
+
+    /// Asks the loader, and then the engine's resolver. A host's own engine goes without the
+    /// loader until the host says where scripts are.
     fn import_file(
         &self,
         context: &mut EvalContext,
@@ -55,85 +74,140 @@ impl Runtime {
         from: &Place,
         position: Position,
     ) -> Outcome<Shared<Module>> {
-        let engine = context.engine();
-        let folder = Path::new(from.name.as_str())
-            .parent()
-            .unwrap_or(Path::new(""));
-        let path = folder.join(name).with_extension("rhai");
-        let key = path
-            .canonicalize()
-            .unwrap_or_else(|_| path.clone())
-            .display()
-            .to_string();
-        let path = path.display().to_string();
-        match self.library.borrow().imported.get(&key) {
-            Some(Some(module)) => return Ok(Shared::clone(module)),
-            Some(None) => {
-                return Err(
-                    format!("`{name}` imports itself, directly or through other files").into(),
-                );
+        let (search, mut tried) = (&self.shared.loader.search, Vec::new());
+        if search.is_configured() || !self.is_borrowed.get() {
+            let importer = (from.name != "<string>").then(|| Path::new(from.name.as_str()));
+            let asked = (search.module_folders(importer), name.to_owned());
+            // Each instance of a `Script` asks again, and must not cost a search.
+            if let Some(key) = self.library.borrow().found.get(&asked)
+                && let Some(module) = self.imported(key, name)?
+            {
+                return Ok(module);
             }
-            None => {}
+            match search.find_module(Language::Rhai, name, &asked.0)? {
+                Ok(file) => {
+                    let key = search.identity(&file.path).display().to_string();
+                    self.library.borrow_mut().found.insert(asked, key.clone());
+                    let path = file.name();
+                    return self
+                        .once(key, name, || self.run_found(context, file))
+                        .map_err(|error| {
+                            EvalAltResult::ErrorInModule(path, error, position).into()
+                        });
+                }
+                Err(places) => tried = places,
+            }
         }
-        let resolver = engine.module_resolver();
-        let Some(ast) =
-            with_parser_room(|| resolver.resolve_ast(engine, folder.to_str(), name, position))
-        else {
-            return resolver.resolve_raw(
-                engine,
-                context.global_runtime_state_mut(),
-                &mut Scope::new(),
-                name,
-                position,
-            );
-        };
-        let ast = ast.map_err(|error| match *error {
-            EvalAltResult::ErrorInModule(_, inner, _) => {
-                EvalAltResult::ErrorInModule(path.clone(), inner, position).into()
+        self.resolve(context, name, from, position)
+            .map_err(|error| match *error {
+                EvalAltResult::ErrorModuleNotFound(missing, _)
+                    if missing == name && !tried.is_empty() =>
+                {
+                    let why = format!("{name} ({})", tried.join(", "));
+                    EvalAltResult::ErrorModuleNotFound(why, position).into()
+                }
+                other => other.into(),
+            })
+    }
+
+    fn imported(&self, key: &str, name: &str) -> Outcome<Option<Shared<Module>>> {
+        match self.library.borrow().imported.get(key) {
+            Some(None) => {
+                Err(format!("`{name}` imports itself, directly or through other files").into())
             }
-            _ => error,
-        })?;
+            module => Ok(module.cloned().flatten()),
+        }
+    }
+
+    fn once(
+        &self,
+        key: String,
+        name: &str,
+        run: impl FnOnce() -> Outcome<Module>,
+    ) -> Outcome<Shared<Module>> {
+        if let Some(module) = self.imported(&key, name)? {
+            return Ok(module);
+        }
         self.library.borrow_mut().imported.insert(key.clone(), None);
-        let module = self.run_module(context, &ast, &path).map(Shared::new);
+        let module = run().map(Shared::new);
         let imported = &mut self.library.borrow_mut().imported;
         match &module {
             Ok(module) => imported.insert(key, Some(Shared::clone(module))),
             Err(_) => imported.remove(&key),
         };
-        module.map_err(|error| EvalAltResult::ErrorInModule(path, error, position).into())
+        module
     }
 
-    fn run_module(&self, context: &mut EvalContext, ast: &AST, path: &str) -> Outcome<Module> {
-        let file = self.library.borrow().files.len();
-        self.library.borrow_mut().files.push(File::default());
-        let code = self.rewrite(
-            ast,
-            &Place {
-                name: path.into(),
-                file,
-            },
-            BTreeSet::new(),
-        )?;
-        let mut functions = Module::new();
-        functions.set_id(path);
-        let mut library = self.library.borrow_mut();
-        for function in code.functions {
-            // A closure can be called from anywhere, long after this file has run.
-            if !rhai::is_valid_identifier(&function.name) {
-                library.add_function(Shared::clone(&function));
+    fn run_found(&self, context: &mut EvalContext, file: File) -> Outcome<Module> {
+        // Rhai's own error is kept aside, since only that can say that it must not be caught.
+        let mut outcome = None;
+        let tracked = run_module(&(self.strong() as _), file, |code| {
+            let code = self.kept::<Code>(code)?;
+            let unit = self.unit_for(&code);
+            match outcome.insert(self.run_module(context, &unit, &code)) {
+                Ok(_) => Ok(self.keep(unit)),
+                Err(_) => Err(Error::new("the module failed")),
             }
-            functions.set_script_fn(function);
+        });
+        match (outcome, tracked) {
+            (Some(outcome), _) => outcome,
+            (None, Err(error)) if error.kind() == ErrorKind::Syntax => {
+                let why = ParseErrorType::BadInput(LexError::Runtime(error.message()));
+                let line = error.line().and_then(|it| u16::try_from(it).ok());
+                let position = line.map_or(Position::NONE, |line| Position::new(line, 0));
+                Err(EvalAltResult::ErrorParsing(why, position).into())
+            }
+            (None, other) => Ok(other.map(|_| Module::new())?),
         }
-        let functions = Shared::new(functions);
-        library.files[file].functions = Some(Shared::clone(&functions));
-        drop(library);
+    }
 
-        let prelude = Stmt::Expr(node_expr(Node::Prelude(file), [], Position::NONE).into());
-        let mut ast = AST::new([prelude].into_iter().chain(code.statements), functions);
-        ast.set_source(path);
-        let engine = context.engine();
-        let global = context.global_runtime_state_mut();
-        global.lib[..2].clone_from_slice(&self.library.borrow().modules());
-        descend(|| Module::eval_ast_as_new_raw(engine, &mut Scope::new(), global, &ast))
+    fn run_module(
+        &self,
+        context: &mut EvalContext,
+        unit: &Rc<Unit>,
+        code: &Rc<Code>,
+    ) -> Outcome<Module> {
+        self.execute(unit, code, Some(context.global_runtime_state_mut()))?;
+        unit.survey(code);
+        Ok(unit.exports(code))
+    }
+
+    fn resolve(
+        &self,
+        context: &mut EvalContext,
+        name: &str,
+        from: &Place,
+        position: Position,
+    ) -> Outcome<Shared<Module>> {
+        let (engine, importer) = (context.engine(), Path::new(from.name.as_str()));
+        let (resolver, folder) = (
+            engine.module_resolver(),
+            importer.parent().unwrap_or(Path::new("")),
+        );
+        let path = folder.join(name).with_extension("rhai");
+        let Some(ast) =
+            with_parser_room(|| resolver.resolve_ast(engine, folder.to_str(), name, position))
+        else {
+            let global = context.global_runtime_state_mut();
+            return resolver.resolve_raw(engine, global, &mut Scope::new(), name, position);
+        };
+        let key = self
+            .shared
+            .loader
+            .search
+            .identity(&path)
+            .display()
+            .to_string();
+        let path = path.display().to_string();
+        let in_module = |error| EvalAltResult::ErrorInModule(path.clone(), error, position).into();
+        let ast = ast.map_err(|error| match *error {
+            EvalAltResult::ErrorInModule(_, inner, _) => in_module(inner),
+            _ => error,
+        })?;
+        self.once(key, name, || {
+            let code = Rc::new(self.code(&ast, &path, Role::Module)?);
+            self.run_module(context, &self.unit_for(&code), &code)
+        })
+        .map_err(in_module)
     }
 }

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bound;
 mod class;
 mod current;
 mod engine;
@@ -16,12 +17,15 @@ mod input;
 mod instance;
 mod interop;
 mod library;
+mod load;
 mod member;
 mod module;
 mod node;
 mod operator;
 mod output;
+mod realm;
 mod record;
+mod reload;
 mod report;
 mod rest;
 mod rewrite;
@@ -31,6 +35,7 @@ mod syntax;
 #[cfg_attr(not(feature = "rhai-tasks"), path = "no_task.rs")]
 mod task;
 mod value;
+mod variables;
 mod view;
 mod vm;
 

@@ -15,6 +15,7 @@ use super::instance::Member;
 use super::member::Name;
 use super::module::Path;
 use super::value::Kind;
+use super::variables::Step;
 use super::vm::Runtime;
 
 pub(super) const KEYWORD: &str = "yaga_native_node";
@@ -28,6 +29,8 @@ pub(super) struct Place {
     pub name: ImmutableString,
     /// Its index in the library's files.
     pub file: usize,
+    /// Only its own code, or a relay, calls a `Script`'s function, so that sees its file already.
+    pub is_script: bool,
 }
 
 #[derive(Clone)]
@@ -53,6 +56,9 @@ pub(super) enum Node {
     Global(super::globals::Binding),
     /// The start of an imported file.
     Prelude(usize),
+    Variables(Step),
+    /// The body of a relay to a `Script`'s function.
+    Relay,
 }
 
 impl Node {
@@ -74,12 +80,13 @@ impl Node {
         node.run(context, inputs)
     }
 
-    fn run(&self, context: &mut EvalContext, inputs: &[Expression<'_>]) -> Outcome {
+    pub fn run(&self, context: &mut EvalContext, inputs: &[Expression<'_>]) -> Outcome {
         match self {
             Self::Body(body, place) => {
-                let result = descend(|| match place.file {
-                    0 => context.eval_expression_tree(&(&**body).into()),
-                    file => in_file(context, file, body),
+                let is_home = place.file == 0 && context.namespaces().len() == 2;
+                let result = descend(|| match is_home || place.is_script {
+                    true => context.eval_expression_tree(&(&**body).into()),
+                    false => in_file(context, place.file, body),
                 });
                 if result.as_ref().is_err_and(|error| !error.is_pseudo_error()) {
                     // Rhai is about to name the file of the failed call from this.
@@ -128,8 +135,10 @@ impl Node {
                 super::report::at(context, (file.clone(), *position), &inputs[0])
             }
             Self::Global(binding) => binding.run(context, &inputs[0]),
+            Self::Variables(step) => step.run(context, inputs),
+            Self::Relay => super::bound::relay(context),
             Self::Prelude(file) => {
-                let constants = Shared::clone(&current()?.library.borrow().files[*file].constants);
+                let constants = Shared::clone(&current()?.library.borrow().files[*file].realm.0);
                 context.global_runtime_state_mut().constants = Some(constants);
                 Ok(Dynamic::UNIT)
             }
@@ -167,30 +176,16 @@ fn call(context: &mut EvalContext, path: &Path, inputs: &[Expression<'_>]) -> Ou
     })
 }
 
-/// Evaluates a function of an imported file among that file's functions, imports and constants,
+/// Evaluates a function of another file among that file's functions, imports and constants,
 /// wherever it is called from.
 fn in_file(context: &mut EvalContext, file: usize, body: &Expr) -> Outcome {
     let global = context.global_runtime_state_mut();
-    let (libraries, imports, constants) = (
-        global.lib.len(),
-        global.num_imports(),
-        global.constants.take(),
-    );
-    let vm = current()?;
-    vm.library
-        .borrow()
-        .files
-        .get(file)
-        .ok_or("this function belongs to another VM")?
-        .expose(global);
+    let outer = current()?.library.borrow().visit(global, file, None)?;
     let result = context
         .new_frame()
         .with_new_caching_layer()
         .eval_expression_tree(&body.into());
-    let global = context.global_runtime_state_mut();
-    global.lib.truncate(libraries);
-    global.truncate_imports(imports);
-    global.constants = constants;
+    outer.restore(context.global_runtime_state_mut());
     result
 }
 

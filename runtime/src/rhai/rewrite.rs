@@ -17,6 +17,7 @@ use rhai::{
 };
 
 use super::Outcome;
+use super::bound::{Bodies, Body};
 use super::library::Library;
 use super::member::{MID_CHAIN, Usage};
 use super::module::{MOST_ARGUMENTS, Path};
@@ -24,12 +25,16 @@ use super::node::{Node, Place, RECEIVER};
 use super::report::may_report;
 use super::syntax::{Part, Templates, block, block_expr, body_of, node_expr};
 use super::value::TYPE_NAME;
+use super::variables::Outline;
 
 /// Each unlocked chain is there twice, so chains in its arguments double again.
 const MOST_DOUBLINGS: usize = 6;
 
 pub(super) struct Rewritten {
-    pub statements: Vec<Stmt>,
+    /// One block.
+    pub statements: Expr,
+    /// For a `Script`, its functions as relays run them.
+    pub bodies: Bodies,
     pub functions: Vec<Shared<ScriptFuncDef>>,
 }
 
@@ -43,11 +48,10 @@ struct Rewriter<'a> {
     aliases: HashMap<ImmutableString, Option<String>>,
 }
 
-/// `captured` has the global variables that earlier runs have captured.
 pub(super) fn rewrite(
     ast: &AST,
     place: &Place,
-    captured: BTreeSet<ImmutableString>,
+    outline: &Outline,
     library: &mut Library,
     templates: &mut Templates,
 ) -> Outcome<Rewritten> {
@@ -69,7 +73,7 @@ pub(super) fn rewrite(
         library,
         templates,
         place,
-        captured,
+        captured: outline.tight.clone(),
         aliases,
     };
     for stmt in statements
@@ -85,9 +89,17 @@ pub(super) fn rewrite(
         rewriter.stmt(stmt, false);
     }
 
-    let mut functions = Vec::new();
-    for (function, body) in bodies {
+    outline.adapt(&mut statements, None);
+    let (mut functions, mut relayed) = (Vec::new(), Bodies::new());
+    for (function, mut body) in bodies {
+        outline.adapt(&mut body, Some(function));
         let body = Node::Body(block_expr(body).into(), place.clone());
+        if place.is_script && function.this_type.is_none() {
+            let (params, node) = (function.params.to_vec(), body.clone());
+            library.add_relays(templates, params.len())?;
+            let versions = relayed.entry(function.name.clone()).or_default();
+            versions.push(Body { params, node }.into());
+        }
         functions.push(templates.with_body(function, body.clone())?.into());
         // Rhai prefers a method that is declared for the type of `this`.
         if function.this_type.is_none() && rhai::is_valid_identifier(&function.name) {
@@ -98,7 +110,8 @@ pub(super) fn rewrite(
         }
     }
     Ok(Rewritten {
-        statements,
+        statements: block_expr(statements),
+        bodies: relayed,
         functions,
     })
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, FnPtr, Identifier};
 
+use super::bound::Binding;
 use super::class::Subclass;
 use super::input::Held;
 use super::value::Kind;
@@ -120,7 +121,7 @@ pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
     } else if let (Ok(a), Ok(b)) = (a.as_blob_ref(), b.as_blob_ref()) {
         *a == *b
     } else {
-        !a.is_variant() && a.to_string() == b.to_string()
+        Binding::same(a, b) || (!a.is_variant() && a.to_string() == b.to_string())
     }
 }
 
@@ -151,6 +152,8 @@ impl Half {
 pub(super) enum Entry {
     Pin(Stored),
     Half(Rc<Half>),
+    /// Compiled code, a unit or a reload.
+    Loaded(Rc<dyn std::any::Any>),
 }
 
 /// Entries by token. Dropping one can release others, so none is dropped in here.
@@ -186,6 +189,17 @@ impl Store {
         self.entries.iter_mut().filter_map(Option::take).collect()
     }
 
+    /// Visits the pinned values and the script fields.
+    pub fn each_value(&mut self, mut visit: impl FnMut(&mut Stored)) {
+        for entry in self.entries.iter_mut().flatten() {
+            match entry {
+                Entry::Pin(value) => visit(value),
+                Entry::Half(half) => half.fields.borrow_mut().values_mut().for_each(&mut visit),
+                Entry::Loaded(_) => {}
+            }
+        }
+    }
+
     pub fn trace(&self, token: Token, tracer: &mut Tracer) {
         match self.get(token) {
             Some(Entry::Pin(value)) => value.trace(tracer),
@@ -195,7 +209,7 @@ impl Store {
                     .values()
                     .for_each(|value| value.trace(tracer));
             }
-            None => {}
+            Some(Entry::Loaded(_)) | None => {}
         }
     }
 }
@@ -218,7 +232,7 @@ impl Runtime {
     pub(super) fn half(&self, token: Token) -> Option<Rc<Half>> {
         match self.store.borrow().get(token)? {
             Entry::Half(half) => Some(Rc::clone(half)),
-            Entry::Pin(_) => None,
+            Entry::Pin(_) | Entry::Loaded(_) => None,
         }
     }
 }

@@ -190,6 +190,13 @@ impl Templates {
 
     /// `function`, with a body that evaluates `node`.
     pub fn with_body(&mut self, function: &ScriptFuncDef, node: Node) -> Outcome<ScriptFuncDef> {
+        let mut function = function.clone();
+        function.body = self.function(node)?.body;
+        Ok(function)
+    }
+
+    /// A function whose body evaluates `node`.
+    pub fn function(&mut self, node: Node) -> Outcome<ScriptFuncDef> {
         let parse = move |_: &[_], _: &str, state: &mut Dynamic| {
             *state = Dynamic::from(node.clone());
             Ok(None)
@@ -201,8 +208,6 @@ impl Templates {
             .iter_fn_def()
             .next()
             .ok_or("Rhai parsed a function as something else")?;
-        let mut function = function.clone();
-        function.body = parsed.body.clone();
-        Ok(function)
+        Ok(ScriptFuncDef::clone(parsed))
     }
 }

@@ -21,6 +21,11 @@ pub(super) const TYPE_NAME: &str = "NativeValue";
 /// The name of the function pointer that is curried with a [`Kind::Callable`].
 pub(super) const CALLBACK: &str = "native_callback";
 
+/// Whether a copy of `value` is as good as the value, so that a call on it need lock no variable.
+pub(super) fn is_handle(value: &Dynamic) -> bool {
+    value.is::<Ours>() || value.is_fnptr()
+}
+
 /// A clone made on another thread is empty.
 pub(super) struct Ours(Option<ThreadBound<Kind>>);
 

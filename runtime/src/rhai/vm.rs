@@ -1,31 +1,31 @@
 //! One Rhai engine, with the state that lasts from run to run.
 
-use std::cell::{Ref, RefCell, RefMut};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
-use rhai::{
-    AST, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Identifier, ImmutableString, Scope,
-};
+use rhai::{AST, Dynamic, Engine, Identifier, ImmutableString};
 
 use super::class::Subclass;
 use super::current::Entered;
 use super::engine::{prepare, with_parser_room};
-use super::frame::descend;
 use super::input::Held;
 use super::instance::Running;
 use super::library::Library;
+use super::load::Unit;
 use super::member::{Name, Usage};
 use super::module::Installation;
 use super::node::Place;
+use super::realm::{Realm, Realms, free_if_unreachable};
 use super::rewrite::{Rewritten, rewrite};
 use super::store::{Store, Stored, same};
-use super::syntax::{Templates, block_expr};
+use super::syntax::Templates;
 use super::value::Kind;
+use super::variables::Outline;
 use super::{Outcome, RHAI};
 use crate::api::{ModuleDef, SlotRef, SlotRole};
 use crate::collect::Suspect;
-use crate::error::contain;
+use crate::load::{Role, Scripts};
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
 use crate::{Error, ErrorKind, Language, Result, Tracer};
 
@@ -49,8 +49,11 @@ pub(super) struct Runtime {
     itself: Weak<Self>,
     engine: RefCell<Engine>,
     templates: RefCell<Option<Templates>>,
-    /// The top-level variables. Borrowed for as long as a run lasts.
-    scope: RefCell<Scope<'static>>,
+    /// The file whose top-level statements are running.
+    pub loading: RefCell<Option<Rc<Unit>>>,
+    pub realms: RefCell<Realms>,
+    /// Whether the engine is the host's, whose resolver then decides what may be imported.
+    pub is_borrowed: Cell<bool>,
     pub library: RefCell<Library>,
     pub store: RefCell<Store>,
     pub running: RefCell<Vec<Running>>,
@@ -69,8 +72,9 @@ pub(super) struct Runtime {
 impl Runtime {
     pub fn new(mut engine: Engine) -> Result<Rc<Self>> {
         prepare(&mut engine);
-        let templates = Templates::new()?;
+        let mut templates = Templates::new()?;
         let mut library = Library::new();
+        library.add_relays(&mut templates, 0)?;
         for (name, arguments) in IMPLIED {
             library.add_usage(Usage(name.into(), Some(arguments)));
         }
@@ -81,7 +85,9 @@ impl Runtime {
             itself: Weak::clone(itself),
             engine: RefCell::new(engine),
             templates: RefCell::new(Some(templates)),
-            scope: RefCell::default(),
+            loading: RefCell::default(),
+            realms: RefCell::default(),
+            is_borrowed: Cell::new(true),
             library: RefCell::new(library),
             store: RefCell::default(),
             running: RefCell::default(),
@@ -126,15 +132,6 @@ impl Runtime {
         Ok(engine)
     }
 
-    pub fn scope(&self) -> Result<RefMut<'_, Scope<'static>>> {
-        self.scope.try_borrow_mut().map_err(|_| {
-            Error::of(
-                ErrorKind::Borrow,
-                "Rhai's top-level variables are out of reach until the run ends",
-            )
-        })
-    }
-
     /// What `type_of` gives.
     pub fn type_of(&self, value: &Dynamic) -> String {
         match (Kind::of(value), self.engine()) {
@@ -148,68 +145,18 @@ impl Runtime {
         }
     }
 
-    pub fn rewrite(
-        &self,
-        ast: &AST,
-        place: &Place,
-        captured: BTreeSet<ImmutableString>,
-    ) -> Outcome<Rewritten> {
+    pub fn rewrite(&self, ast: &AST, place: &Place, outline: &Outline) -> Outcome<Rewritten> {
         let mut templates = self.templates.borrow_mut();
         let templates = templates.as_mut().ok_or("the VM has closed")?;
         with_parser_room(|| {
             rewrite(
                 ast,
                 place,
-                captured,
+                outline,
                 &mut self.library.borrow_mut(),
                 templates,
             )
         })
-    }
-
-    fn evaluate(
-        &self,
-        source: &Source<'_>,
-        engine: &Engine,
-        scope: &mut Scope<'static>,
-    ) -> Outcome {
-        // Given the scope, the optimizer would copy its constants into the code for good.
-        let known = if engine.strict_variables() {
-            &*scope
-        } else {
-            &Scope::new()
-        };
-        let ast = with_parser_room(|| engine.compile_with_scope(known, source.text))?;
-        let captured = scope
-            .iter_raw()
-            .filter(|it| it.2.is_shared())
-            .map(|it| it.0.into())
-            .collect();
-        let code = self.rewrite(
-            &ast,
-            &Place {
-                name: source.name.into(),
-                file: 0,
-            },
-            captured,
-        )?;
-        code.functions
-            .into_iter()
-            .for_each(|it| self.library.borrow_mut().add_function(it));
-        let (mut global, mut caches) = (self.new_global(engine), Caches::new());
-        global.source = Some(source.name.into());
-        let mut context = EvalContext::new(engine, &mut global, &mut caches, scope, None);
-        let statements = block_expr(code.statements);
-        #[expect(deprecated, reason = "Rhai marks its volatile API so")]
-        descend(|| context.eval_expression_tree_raw(&(&statements).into(), false))
-    }
-}
-
-/// Lets go of the variables that a later `let` has hidden.
-fn prune(scope: &mut Scope<'static>) {
-    let mut seen = HashSet::new();
-    if !scope.iter_raw().all(|it| seen.insert(it.0)) {
-        *scope = scope.clone_visible();
     }
 }
 
@@ -255,13 +202,12 @@ impl Backend for Runtime {
 
     fn run(&self, source: &Source<'_>) -> Result<()> {
         let _entered = self.enter();
-        let (engine, mut scope) = (self.engine()?, self.scope()?);
-        let result = contain(|| Ok(self.evaluate(source, &engine, &mut scope)))?;
-        prune(&mut scope);
-        match result.as_ref().map_err(|error| &**error) {
-            Ok(_) | Err(EvalAltResult::Return(..) | EvalAltResult::Exit(..)) => Ok(()),
-            Err(error) => Err(self.catch(error, Some(source.name))),
-        }
+        let code = Rc::new(self.parse(source.name, source.text, Role::Run)?);
+        self.execute_for_host(&self.unit_for(&code), &code)
+    }
+
+    fn scripts(&self) -> &dyn Scripts {
+        self
     }
 
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {
@@ -279,7 +225,7 @@ impl Backend for Runtime {
         let _entered = self.enter();
         let value = self.make(|out| value.emit(out))?;
         let Some(owner) = owner else {
-            return self.set_global(name, value);
+            return self.globals().set(name, value);
         };
         let mut owner = self.pinned(owner)?.lend()?;
         if let Some(kind) = Kind::of(&owner)? {
@@ -353,6 +299,7 @@ impl Backend for Runtime {
     }
 
     fn collect_garbage(&self) -> Result<()> {
+        self.script_realms().iter().for_each(free_if_unreachable);
         Ok(())
     }
 
@@ -366,7 +313,7 @@ impl Backend for Runtime {
     }
 
     fn close(&self) {
-        drop(self.scope.take());
+        self.all_realms().iter().for_each(Realm::clear);
         drop(self.library.replace(Library::new()));
         drop(self.additions.take());
         drop(self.named.take());

@@ -3,12 +3,12 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{In, Language, Out, Peek};
 use crate::api::{About, ModuleDef, SlotRef};
 use crate::collect::{Suspect, Tracer};
+use crate::load::{Loader, Scripts};
 use crate::report::{Console, Listener};
 use crate::task::{Coroutines, Scheduler};
 use crate::{Error, ErrorKind, Result};
@@ -36,6 +36,7 @@ pub(crate) struct Shared {
     pub ids: crate::api::Ids,
     pub stand_ins: crate::api::StandIns,
     pub tasks: Scheduler,
+    pub loader: Loader,
     warned: RefCell<BTreeSet<usize>>,
 }
 
@@ -54,6 +55,7 @@ impl Shared {
             ids: Default::default(),
             stand_ins: Default::default(),
             tasks: Scheduler::default(),
+            loader: Loader::default(),
             warned: RefCell::default(),
         }
     }
@@ -136,11 +138,10 @@ pub(crate) enum Callee<'a> {
     Method(Token, &'a str),
 }
 
-/// A script to run.
+/// A script to run that is no file.
 pub(crate) struct Source<'a> {
-    /// The file's path as given, or `<string>`.
+    /// What errors call it.
     pub name: &'a str,
-    pub path: Option<&'a Path>,
     /// With `\n` line ends and no byte order mark.
     pub text: &'a str,
 }
@@ -164,6 +165,8 @@ pub(crate) trait Backend: Any {
     fn coroutines(&self) -> &dyn Coroutines;
 
     fn run(&self, source: &Source<'_>) -> Result<()>;
+
+    fn scripts(&self) -> &dyn Scripts;
 
     /// Reads a global, or a member of a pinned value. Returns `false` if there is none.
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool>;

@@ -131,6 +131,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     shared.open.set(false);
     shared.contexts.clear();
     shared.listener.clear();
+    shared.loader.clear();
     // Finalizers may have made more.
     residents(vm).for_each(|(object, _)| object.lose_half(None));
     crate::collect::sweep(&**vm);

@@ -15,7 +15,7 @@ pub use function::{Arguments, Function};
 #[cfg(feature = "python")]
 pub(crate) use life::StackEnd;
 pub(crate) use life::{each_open, enter, is_stack_low, open_vms};
-pub(crate) use source::read_source;
+pub(crate) use source::decode_source;
 
 use crate::api::registry::codec;
 pub(crate) use crate::collect::collect;
@@ -169,26 +169,18 @@ impl Vm {
         enter(&self.0, || {
             self.0.run(&Source {
                 name: "<string>",
-                path: None,
                 text: &text,
             })
         })
     }
 
     /// Runs a script file, which may be in UTF-8, UTF-16 or Latin-1, with any line ends.
+    /// A relative path is looked for in the [search path](Self::set_search_path) first.
     ///
     /// # Errors
     /// If it cannot be read, does not compile, or raises an error.
     pub fn run_file(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        let (name, text) = (path.to_string_lossy(), read_source(path)?);
-        enter(&self.0, || {
-            self.0.run(&Source {
-                name: &name,
-                path: Some(path),
-                text: &text,
-            })
-        })
+        crate::load::run_file(&self.0, path.as_ref())
     }
 
     /// Reads a global. A missing one counts as nil, so an `Option` can test for it.

@@ -5,13 +5,12 @@ use std::path::Path;
 
 use crate::{Error, Result};
 
-/// Reads a script as text with `\n` line ends and no byte order mark.
-pub(crate) fn read_source(path: &Path) -> Result<String> {
+/// A file's bytes as text with `\n` line ends and no byte order mark.
+pub(crate) fn decode_source(path: &Path, bytes: &[u8]) -> Result<String> {
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new(format_args!("cannot read {}: {cause}", path.display()))
     };
-    let bytes = std::fs::read(path).map_err(|error| failed(&error))?;
-    let text = decode(&bytes).ok_or_else(|| failed(&"it starts as UTF-16 but is damaged"))?;
+    let text = decode(bytes).ok_or_else(|| failed(&"it starts as UTF-16 but is damaged"))?;
     Ok(normalise(&text).into_owned())
 }
 

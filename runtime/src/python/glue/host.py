@@ -48,15 +48,7 @@ class Session:
         self.installed.append(name)
         return module
 
-    def run(self, text: str, name: str, is_file: bool) -> None:
-        if is_file:
-            folder = os.path.dirname(os.path.abspath(name))
-            # The finder remembers which files the folder had.
-            sys.path_importer_cache.pop(folder, None)
-            if folder in sys.path:
-                sys.path.remove(folder)
-            sys.path.insert(0, folder)
-            self.main.__file__ = name
+    def run(self, text: str, name: str) -> None:
         exec(compile(text, name, "exec", dont_inherit=True), vars(self.main))  # noqa: S102
 
     def collect(self) -> None:

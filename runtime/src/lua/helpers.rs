@@ -1,0 +1,129 @@
+//! Runs `units.lua` and `reload.lua`, with a debug library that scripts do not have.
+
+use std::ffi::c_int;
+
+use super::protect::protected;
+use super::stack::Stack;
+use super::vault::Shelf;
+use super::version::ffi;
+use crate::load::{Content, LARGEST_SETTING};
+use crate::{Error, ErrorKind, Result};
+
+/// The registry's key for the helpers' globals.
+const HELPERS: &str = "yaga.helpers";
+
+impl Stack<'_> {
+    /// Makes room for the helpers of a later VM around the same Lua.
+    pub fn drop_helpers(self) -> Result<()> {
+        self.push_nil();
+        self.set_field(ffi::LUA_REGISTRYINDEX, HELPERS)
+    }
+
+    /// Notes a new subclass. If a reload should refill an earlier one instead, it pushes that.
+    pub fn push_earlier_class(self, class: c_int, parent: c_int, name: c_int) -> Result<bool> {
+        let top = self.top();
+        if self.get_field(ffi::LUA_REGISTRYINDEX, HELPERS)? == ffi::LUA_TTABLE {
+            self.help("adopt", || {
+                [class, parent, name]
+                    .iter()
+                    .for_each(|&it| self.push_copy(it));
+                Ok(())
+            })?;
+            if !self.same(-1, class) {
+                return Ok(true);
+            }
+        }
+        self.set_top(top);
+        Ok(false)
+    }
+
+    /// Pushes a table with fresh copies of Lua's libraries, which no script has changed or removed.
+    fn push_libraries(self) -> Result<()> {
+        self.push_table()?;
+        let table = self.top();
+        self.push_globals();
+        let open = |library: ffi::lua_CFunction| {
+            // SAFETY: the stack has headroom, and the closure owns nothing.
+            let status = unsafe {
+                protected(self.state, 0, 1, |state| {
+                    ffi::lua_pushcfunction(state, library);
+                    ffi::lua_call(state, 0, 1);
+                })
+            };
+            match status {
+                ffi::LUA_OK => Ok(()),
+                _ => Err(Error::of(ErrorKind::Memory, "not enough memory")),
+            }
+        };
+        // The base library writes to whatever the registry has as the globals.
+        self.push_copy(table);
+        self.overwrite_at(ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_GLOBALS);
+        let opened = open(ffi::luaopen_base);
+        self.set_top(table + 1);
+        self.overwrite_at(ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_GLOBALS);
+        opened?;
+        open(ffi::luaopen_debug)?;
+        self.set_field(table, "debug")?;
+        open(ffi::luaopen_table)?;
+        self.set_field(table, "table")?;
+        self.push_function(0, |stack| {
+            stack.push_bool(stack.bytes(1).is_some_and(|it| it.starts_with(b"_")));
+            Ok(1)
+        })?;
+        self.set_field(table, "is_private")
+    }
+
+    fn run_helpers(self, globals: c_int, text: &str) -> Result<()> {
+        let handler = self.push_handler();
+        self.push_chunk(c"=[yaga]", "[yaga]", Content::Text(text))?;
+        self.push_copy(globals);
+        // SAFETY: it never raises, and a chunk has one upvalue.
+        unsafe { ffi::lua_setupvalue(self.state, -2, 1) };
+        self.push_int(LARGEST_SETTING as i64);
+        self.push_loaded()?;
+        self.push_shelf(Shelf::Roots);
+        self.push_shelf(Shelf::Wrappers);
+        self.call_unhooked(handler, 0)?;
+        self.pop(1);
+        Ok(())
+    }
+
+    /// Pushes the result of a helper function. The helpers are compiled when they are first needed.
+    pub fn help(self, name: &str, push_args: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.reserve(8)?;
+        let (handler, globals) = (self.push_handler(), self.top() + 1);
+        if self.get_field(ffi::LUA_REGISTRYINDEX, HELPERS)? != ffi::LUA_TTABLE {
+            self.pop(1);
+            self.push_libraries()?;
+            self.run_helpers(globals, include_str!("units.lua"))?;
+            self.push_copy(globals);
+            self.set_field(ffi::LUA_REGISTRYINDEX, HELPERS)?;
+        }
+        if self.get_field(globals, name)? == ffi::LUA_TNIL {
+            self.pop(1);
+            self.run_helpers(globals, include_str!("reload.lua"))?;
+            self.get_field(globals, name)?;
+        }
+        self.replace(globals);
+        push_args()?;
+        self.call_unhooked(handler, 1)?;
+        self.remove(handler);
+        Ok(())
+    }
+
+    /// A hook that counts a script's instructions must not stop our own code half way.
+    fn call_unhooked(self, handler: c_int, results: c_int) -> Result<()> {
+        let state = self.state;
+        // SAFETY: none of these raises, and `call` is protected.
+        unsafe {
+            let hook = ffi::lua_gethook(state);
+            let (mask, count) = (ffi::lua_gethookmask(state), ffi::lua_gethookcount(state));
+            ffi::lua_sethook(state, None, 0, 0);
+            let result = self.call(handler, results);
+            if ffi::lua_gethook(state).is_none() {
+                ffi::lua_sethook(state, hook, mask, count);
+            }
+            result
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Script files. `units.lua` and `reload.lua` hold what is easier said in Lua.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+
+use super::protect::{State, protected};
+use super::stack::Stack;
+use super::vault::Shelf;
+use super::version::{NAME, ffi};
+use super::vm::Interpreter;
+use crate::load::{Content, Role, Scripts};
+use crate::script::{Argument, Sink, Token};
+use crate::{Error, ErrorKind, Object, Result};
+
+/// Gives each call of one chunk globals of its own. It adds no line.
+const PROLOGUE: &str = "local _ENV = _ENV; ";
+
+/// The line's end stays, so that lines keep their numbers.
+pub(super) fn without_shebang(text: &str) -> &str {
+    if text.starts_with("#!") {
+        text.trim_start_matches(|it| it != '\n')
+    } else {
+        text
+    }
+}
+
+impl Stack<'_> {
+    pub fn push_root(self, token: Token) -> Result<()> {
+        self.fetch(Shelf::Roots, token);
+        Ok(())
+    }
+
+    fn pin_top(self) -> Result<Object> {
+        self.input(self.top()).pin()
+    }
+
+    pub fn push_chunk(self, chunk: &CStr, file: &str, content: Content<'_>) -> Result<()> {
+        let status = match content {
+            Content::Text(text) => self.load(chunk, text),
+            // SAFETY: loading protects itself. The host has vouched for the bytecode.
+            Content::Bytecode(bytes) => unsafe {
+                let (start, mode) = (bytes.as_ptr().cast(), c"b".as_ptr());
+                ffi::luaL_loadbufferx(self.state, start, bytes.len(), chunk.as_ptr(), mode)
+            },
+        };
+        match status {
+            ffi::LUA_OK => Ok(()),
+            _ => Err(self.syntax_error(status, file)),
+        }
+    }
+
+    fn push_file(self, name: &str, content: Content<'_>) -> Result<()> {
+        let chunk = CString::new(format!("@{name}")).map_err(Error::new)?;
+        match content {
+            Content::Text(text) => {
+                let text = [PROLOGUE, without_shebang(text)].concat();
+                self.push_chunk(&chunk, name, Content::Text(&text))
+            }
+            Content::Bytecode(_) => self.push_chunk(&chunk, name, content),
+        }
+    }
+
+    pub fn new_unit(self, is_apart: bool, module: Option<(&str, &str)>) -> Result<Object> {
+        self.help("new_unit", || {
+            self.push_globals();
+            self.push_bool(is_apart);
+            module.map_or(Ok(()), |(name, path)| {
+                self.push_text(name).and_then(|()| self.push_text(path))
+            })
+        })?;
+        self.pin_top()
+    }
+
+    /// Calls the chunk of the run on top, which a helper has begun.
+    fn finish_run(self) -> Result<()> {
+        let run = self.top();
+        let call = || {
+            let handler = self.push_handler();
+            self.get_field(run, "chunk")?;
+            self.get_field(run, "unit")?;
+            if self.get_field(-1, "name")? == ffi::LUA_TNIL {
+                self.pop(2);
+            } else {
+                self.get_field(-2, "path")?;
+                self.remove(-3);
+            }
+            self.call(handler, 1)
+        };
+        let ran = call();
+        if ran.is_err() {
+            self.push_nil();
+        }
+        let result = self.top();
+        let ended = self.help("end_run", || {
+            self.push_copy(run);
+            self.push_copy(result);
+            Ok(())
+        });
+        ran.and(ended)
+    }
+
+    /// Pushes one of a unit's tables, and gives its index.
+    fn push_part(self, unit: Token, part: &str) -> Result<c_int> {
+        self.fetch(Shelf::Roots, unit);
+        self.get_field(-1, part)?;
+        Ok(self.top())
+    }
+}
+
+impl Scripts for Interpreter {
+    fn compile(&self, name: &str, content: Content<'_>, _: Role) -> Result<Object> {
+        self.with(|stack| {
+            stack
+                .push_file(name, content)
+                .and_then(|()| stack.pin_top())
+        })
+    }
+
+    fn bytecode_version(&self) -> Result<String> {
+        let order = if cfg!(target_endian = "big") {
+            ", big-endian"
+        } else {
+            ""
+        };
+        Ok(format!("{NAME}{order}"))
+    }
+
+    fn precompile(&self, name: &str, text: &str) -> Result<Vec<u8>> {
+        unsafe extern "C-unwind" fn write(
+            _: State,
+            start: *const c_void,
+            len: usize,
+            bytes: *mut c_void,
+        ) -> c_int {
+            if len > 0 {
+                // SAFETY: Lua passes `len` bytes, and the vector that it was given below.
+                unsafe {
+                    let piece = std::slice::from_raw_parts(start.cast::<u8>(), len);
+                    (*bytes.cast::<Vec<u8>>()).extend_from_slice(piece);
+                }
+            }
+            0
+        }
+        self.with(|stack| {
+            stack.push_file(name, Content::Text(text))?;
+            let mut bytes = Vec::new();
+            let target = (&raw mut bytes).cast();
+            // SAFETY: the closure owns nothing. Names and lines stay, for errors and reloads.
+            let status = unsafe {
+                protected(stack.state, 1, 0, |state| {
+                    _ = ffi::lua_dump(state, write, target, 0);
+                })
+            };
+            match status {
+                ffi::LUA_OK => Ok(bytes),
+                _ => Err(Error::of(ErrorKind::Memory, "not enough memory")),
+            }
+        })
+    }
+
+    fn new_unit(&self, _: Token, role: Role) -> Result<Object> {
+        self.with(|stack| stack.new_unit(role != Role::Run, None))
+    }
+
+    fn run_unit(&self, unit: Token, code: Token) -> Result<()> {
+        self.with(|stack| {
+            stack.help("begin_run", || {
+                stack.push_root(unit).and(stack.push_root(code))
+            })?;
+            stack.finish_run()
+        })
+    }
+
+    fn variable(&self, unit: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
+        self.with(|stack| {
+            if stack.get_field(stack.push_part(unit, "env")?, name)? == ffi::LUA_TNIL {
+                return Ok(false);
+            }
+            result.accept(stack.input(stack.top())).map(|()| true)
+        })
+    }
+
+    fn set_variable(&self, unit: Token, name: &str, value: &dyn Argument) -> Result<()> {
+        self.with(|stack| {
+            let env = stack.push_part(unit, "env")?;
+            value.emit(stack.out())?;
+            stack.set_field(env, name)
+        })
+    }
+
+    fn result(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
+        self.with(|stack| {
+            stack.raw_get_at(stack.push_part(unit, "box")?, 1);
+            result.accept(stack.input(stack.top()))
+        })
+    }
+
+    fn parameters(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
+        self.with(|stack| {
+            stack.help("parameters", || stack.push_root(unit))?;
+            result.accept(stack.input(stack.top()))
+        })
+    }
+
+    fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {
+        self.with(|stack| {
+            stack.help("begin_reload", || {
+                stack.push_root(old).and(stack.push_root(new))
+            })?;
+            stack.pin_top()
+        })
+    }
+
+    fn rerun(&self, reload: Token, unit: Token) -> Result<()> {
+        self.with(|stack| {
+            stack.help("begin_rerun", || {
+                stack.push_root(reload).and(stack.push_root(unit))
+            })?;
+            stack.finish_run()
+        })
+    }
+
+    fn end_reload(&self, reload: Token, succeeded: bool) -> Result<()> {
+        self.with(|stack| {
+            stack.help("end_reload", || {
+                stack.push_root(reload)?;
+                stack.push_bool(succeeded);
+                Ok(())
+            })
+        })
+    }
+}
