@@ -82,6 +82,7 @@ impl<'a> Page<'a> {
         match (ty, &links[..]) {
             (_, []) => spelled,
             (Type::Named(_), [link]) => link.clone(),
+            (Type::Boxed(it), [link]) if matches!(**it, Type::Named(_)) => link.clone(),
             _ => format!("{spelled} (see {})", links.join(", ")),
         }
     }
