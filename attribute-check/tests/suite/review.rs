@@ -140,7 +140,7 @@ fn the_modules_of_the_other_tests_print_as_valid_idl() {
         let api = yaga::module!(name).api();
         assert!(api.lines().count() > 2, "{api}");
         // A callback that names no module is in the crate's.
-        let api = api + &yaga::module!().api();
+        let api = [api, yaga::module!().api()].concat();
         yagagen::assert_compatible(&api, &api);
     }
 }
