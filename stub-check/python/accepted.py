@@ -66,6 +66,7 @@ assert_type(extras.Position.diagonal(1), extras.Point)
 assert_type(extras.Words(from_=1, self=2).None_, int)
 assert_type(forms.join("-", "a", "b"), str)
 assert all(it.count > 0 for it in yaga.collect().alive)
+assert yaga.load(yaga.save([1])) == [1]
 
 # Callbacks and exceptions.
 world = game.World(1)

@@ -39,16 +39,16 @@ pub(super) fn spell(model: &Model, ty: &Type) -> String {
         Type::Bool => "bool".into(),
         Type::Int(_) | Type::Bits { .. } => "int".into(),
         Type::F32 | Type::F64 => "float".into(),
-        Type::Char | Type::String { .. } => "String".into(),
-        Type::Bytes { .. } => "Blob".into(),
-        Type::Sequence { .. } | Type::Array { .. } => "Array".into(),
-        Type::Map { .. } => "Map".into(),
+        Type::Char | Type::String { .. } => "string".into(),
+        Type::Bytes { .. } => "blob".into(),
+        Type::Sequence { .. } | Type::Array { .. } => "array".into(),
+        Type::Map { .. } => "map".into(),
         Type::Iterator(ty) => format!("Iterator<{}>", spell(model, ty)),
         Type::Boxed(ty) => spell(model, ty),
         Type::Optional(_) | Type::Any | Type::Object | Type::Rust(_) => "?".into(),
         Type::Named(id) => match &model[*id].kind {
-            ItemKind::Callback(_) => "FnPtr".into(),
-            ItemKind::Enum(it) if it.strings => "String".into(),
+            ItemKind::Callback(_) => "Fn".into(),
+            ItemKind::Enum(it) if it.strings => "string".into(),
             ItemKind::DataEnum(it) if it.untagged => "?".into(),
             _ => model[*id].decl.name.rhai.clone(),
         },
@@ -60,7 +60,7 @@ pub(super) fn result(model: &Model, callable: &Callable) -> String {
     match outline::results(callable)[..] {
         [] => "()".into(),
         [(_, ty)] => spell(model, ty),
-        _ => "Array".into(),
+        _ => "array".into(),
     }
 }
 
@@ -180,7 +180,7 @@ impl<'a> Namespace<'a> {
         match kind {
             ItemKind::Struct(it) | ItemKind::Exception(it) if !it.opaque => {
                 self.overloads(name, None, &outline::stored(&it.members.fields), &own, &doc);
-                self.add(name, &["fields: Map".into()], &own, &doc);
+                self.add(name, &["fields: map".into()], &own, &doc);
             }
             ItemKind::Class(class) => {
                 if let Some(it) = &class.constructor {
@@ -208,7 +208,7 @@ impl<'a> Namespace<'a> {
             _ => {}
         }
         if matches!(kind, ItemKind::Class(_) | ItemKind::Interface(_)) {
-            let params = ["name: String".into(), "members: Map".into()];
+            let params = ["name: string".into(), "members: map".into()];
             inner.add("extend", &params, "?", &["Makes a subclass.".into()]);
         }
         let mut seen = HashSet::new();
@@ -301,7 +301,7 @@ impl<'a> Namespace<'a> {
             self.add("!=", &pair, "bool", &[]);
         }
         if let ItemKind::Enum(_) | ItemKind::Bitmask(_) = kind {
-            self.add("get$name", &this, "String", &[]);
+            self.add("get$name", &this, "string", &[]);
             self.add("get$value", &this, "int", &[]);
         }
         if let ItemKind::Bitmask(_) = kind {
@@ -311,7 +311,7 @@ impl<'a> Namespace<'a> {
             }
         }
         if let ItemKind::DataEnum(it) = kind {
-            self.add("get$kind", &this, "String", &[]);
+            self.add("get$kind", &this, "string", &[]);
             for group in outline::variant_fields(&it.variants) {
                 let types =
                     outline::distinct(group.iter().map(|it| spell(model, &it.ty)).collect());
@@ -340,10 +340,16 @@ impl<'a> Namespace<'a> {
             nodes.push(context! { kind => "const", indent => &indent, name, ty, doc });
         }
         let is_operator = |name: &str| !name.contains(char::is_alphabetic);
+        let types = |it: &Function| -> Vec<String> {
+            let types = it.params.iter().filter_map(|it| it.rsplit(' ').next());
+            types.map(str::to_owned).collect()
+        };
+        // Rhai keeps one function for each name and list of types.
+        let mut seen = HashSet::new();
+        self.functions
+            .retain(|it| seen.insert((it.name.clone(), types(it))));
         for it in self.functions.iter_mut().filter(|it| is_operator(&it.name)) {
-            for param in &mut it.params {
-                *param = param.rsplit(' ').next().unwrap_or_default().to_owned();
-            }
+            it.params = types(it).iter().map(|it| format!("_: {it}")).collect();
         }
         let key = |it: &Function| {
             (
@@ -353,8 +359,10 @@ impl<'a> Namespace<'a> {
             )
         };
         self.functions.sort_by_cached_key(key);
-        self.functions.dedup_by_key(|it| key(it));
-        nodes.extend(self.functions.into_iter().map(|it| {
+        nodes.extend(self.functions.into_iter().map(|mut it| {
+            if is_operator(&it.name) {
+                it.params = types(&it);
+            }
             let name = match it.name.split_once('$') {
                 Some((verb @ ("get" | "set"), field)) => format!("{verb} {field}"),
                 _ => it.name,

@@ -38,7 +38,9 @@ pub(super) fn files(model: &Model) -> Vec<File> {
         files.push(template.render(format!("{path}{tail}.pyi"), stub.module(module)));
         if model[module].is_global {
             let items = model.contents(module).into_iter();
-            let items = items.filter(|&it| model.has_value(it));
+            // A variable keeps its prefix, since Python does not show when a global is used.
+            let is_variable = |it: ItemId| matches!(model[it].kind, ItemKind::Variable(_));
+            let items = items.filter(|&it| model.has_value(it) && !is_variable(it));
             let modules = model.submodules(module).into_iter();
             let decls = items.map(|it| &model[it].decl);
             let names = decls.chain(modules.map(|it| &model[it].decl));
