@@ -14,6 +14,8 @@ drivers![
     only_changed_content,
     through_a_file_source,
     objects_get_new_methods,
+    saves_find_the_class,
+    instances_in_a_shared_list,
     plain_classes,
     a_new_base_makes_a_new_class,
     scripts_keep_their_variables,
@@ -155,6 +157,43 @@ let late = Elf.create(\"y\"); late.mood = \"\"; @23",
             "yaga::is_a(late, Old) && yaga::is_a(lord, Elf)",
         ))?);
     }
+    Ok(())
+}
+
+fn saves_find_the_class(vm: Stage) -> Result<()> {
+    let text = vm.pick(
+        "Elf = Entity:extend('Elf')\nfunction Elf:draw() return '$V' end\nelf = Elf('x')",
+        "class Elf(Entity):\n    def draw(self): return '$V'\nelf = Elf('x')",
+        "let Elf = game::Entity::extend(\"Elf\", #{ draw: || \"$V\" });\nlet elf = Elf.create(\"x\");",
+    );
+    let (edited, file) = Edited::new(&vm, text)?;
+    let script = vm.load(file)?;
+    let elf: Handle<Entity> = script.get("elf")?;
+    let before = yaga::save(&elf)?;
+    edited.reload(2)?;
+    for bytes in [before, yaga::save(&elf)?] {
+        assert_eq!(yaga::load::<Handle<Entity>>(&bytes, &[&vm])?.draw()?, "2");
+    }
+    Ok(())
+}
+
+fn instances_in_a_shared_list(vm: Stage) -> Result<()> {
+    let text = vm.pick(
+        "local hooks, calls = hooks, 0\nfunction bump() calls = calls + $V; return calls end\nfunction size() return #hooks end\nhooks[#hooks + 1] = bump @1",
+        "calls = 0\ndef bump(): global calls; calls += $V; return calls\nhooks.append(bump) @1",
+        "let calls = 0;\nfn bump() { calls += $V; calls }\nhooks.push(bump); @1",
+    );
+    vm.run(vm.pick("hooks = {}", "hooks = []", "let hooks = [];"))?;
+    let (edited, file) = Edited::new(&vm, text)?;
+    let scripts = [vm.load(&file)?, vm.load(&file)?, vm.load(&file)?];
+    for (script, calls) in scripts.iter().zip(1..) {
+        (0..calls).try_for_each(|_| call::<()>(script, "bump"))?;
+    }
+    edited.reload(2)?;
+    let hooks: Vec<yaga::Object> = vm.get("hooks")?;
+    let calls: Result<Vec<i32>> = hooks.iter().map(|it| it.call(())).collect();
+    assert_eq!(calls?, [3, 4, 5]);
+    assert_eq!(call::<i32>(&scripts[1], "bump")?, 6);
     Ok(())
 }
 

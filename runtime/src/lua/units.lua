@@ -13,6 +13,10 @@ OPAQUE = {}
 -- The tables that are copies of plain data.
 local copies = setmetatable({}, { __mode = "k" })
 
+-- A number for the globals of each `Script`, and for each table the number of the one that noted it.
+local instances, owners = setmetatable({}, { __mode = "k" }), setmetatable({}, { __mode = "k" })
+local made = 0
+
 function shallow(source)
   local result = {}
   for key, value in next, source do result[key] = value end
@@ -54,6 +58,16 @@ function is_own(value, source)
   return type(value) == "function" and getinfo(value, "S").source == source
 end
 
+-- All instances of a file have its source, but each has its own globals.
+local function is_of_unit(value, unit)
+  if not is_own(value, unit.source) then return false end
+  for index = 1, getinfo(value, "u").nups do
+    local name, env = getupvalue(value, index)
+    if name == "_ENV" and type(env) == "table" and instances[env] then return rawequal(env, unit.env) end
+  end
+  return true
+end
+
 -- A native type or a script's subclass of one.
 function is_type(value)
   local meta = type(value) == "table" and metatable_of(value)
@@ -65,10 +79,12 @@ function has_code(unit, value)
   if type(value) ~= "table" or rawequal(value, unit.env) or rawequal(value, unit.globals) then
     return false
   end
+  -- A list that all instances add themselves to is not noted again for each.
+  if owners[value] and owners[value] ~= instances[unit.env] then return false end
   local queue, left = { value }, LARGEST
   for _, near in ipairs(queue) do
     for _, item in next, near do
-      if is_own(item, unit.source) then return true end
+      if is_of_unit(item, unit) then return true end
       left = left - 1
       if left < 0 then return false end
       if type(item) == "table" and not is_type(item) then queue[#queue + 1] = item end
@@ -111,7 +127,7 @@ function explore(unit, on_cell, on_table)
   reach(unit.box[1])
   for _, class in ipairs(unit.classes) do reach(class.value) end
   for _, value in ipairs(queue) do
-    if is_own(value, unit.source) then
+    if is_of_unit(value, unit) then
       for index = 1, getinfo(value, "u").nups do
         local name, held = getupvalue(value, index)
         local id = upvalueid(value, index)
@@ -139,7 +155,7 @@ function survey(unit)
     local known = unit.cells[cell.id]
     cells[cell.id] = known or { note_of(unit, value) }
   end, function(owner)
-    given[owner] = unit.given[owner]
+    given[owner], owners[owner] = unit.given[owner], instances[unit.env]
     if not given[owner] then
       local notes = {}
       for key, value in next, owner do notes[key] = note_of(unit, value) end
@@ -151,6 +167,7 @@ end
 
 function new_unit(globals, is_apart, name, path)
   local env, box = is_apart and setmetatable({}, { __index = globals }) or globals, {}
+  if is_apart then made, instances[env] = made + 1, made + 1 end
   return {
     env = env, globals = globals, box = box, name = name, path = path,
     given = { [env] = {}, [box] = {} }, cells = {}, classes = {}, made = {},

@@ -38,6 +38,9 @@ class Reload:
                 rerun.join()
             else:
                 rerun.take_back()
+        if any(it.classes for it in self.reruns):
+            # The classes that were not kept are still among their bases' subclasses.
+            gc.collect()
 
 
 class Rerun:
@@ -86,6 +89,8 @@ class Rerun:
                 # This is what `super()` reads.
                 cell.cell_contents = old
             retarget(new, old)
+            # Until it is collected, a search of subclasses by name must not find it.
+            type.__setattr__(new, "__name__", f"{name} (not kept)")
             return old
 
         maker: Any = make

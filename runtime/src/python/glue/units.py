@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import MAGIC_NUMBER
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 Namespace = dict[str, Any]
@@ -86,13 +86,13 @@ class Unit:
 
     def defines(self, value: object, depth: int = 3) -> bool:
         """Whether this is one of the file's functions, bare or inside decorators."""
-        if isinstance(value, FunctionType) and value.__globals__ is self.namespace:
+        if type(value) is FunctionType and value.__globals__ is self.namespace:
             return True
         return depth > 0 and any(self.defines(it, depth - 1) for it in wrapped(value))
 
     def is_class(self, value: object) -> bool:
         module = self.namespace.get("__name__")
-        return isinstance(value, type) and vars(value).get("__module__") == module
+        return issubclass(type(value), type) and vars(value).get("__module__") == module
 
     def is_table(self, value: Any) -> bool:
         """Whether this is a dict of the file's functions, such as a set of handlers."""
@@ -126,25 +126,27 @@ class Unit:
         return {
             name: value
             for name, value in self.namespace.items()
-            if not (name.startswith("_") or is_code(value))
+            if not (name.startswith("_") or callable(value) or is_code(value))
             and not any(it.get(name, OPAQUE) is value for it in modules)
         }
 
 
 def is_code(value: object) -> bool:
+    """It asks only the type, since a proxy may fail at any question. A bound method is state."""
     kind = type(value)
-    if issubclass(kind, (type, ModuleType)) or hasattr(kind, "__get__"):
-        return True
-    return callable(value) and hasattr(value, "__name__")
+    is_routine = kind is not MethodType and hasattr(kind, "__get__")
+    if kind is BuiltinFunctionType:
+        is_routine = type(getattr(value, "__self__", None)) is ModuleType
+    return is_routine or issubclass(kind, (type, ModuleType))
 
 
-def wrapped(value: object) -> list[Any]:
+def wrapped(value: Any) -> list[Any]:
     """What a decorator's result holds, in an order that is the same for each version."""
-    if isinstance(value, property):
+    if issubclass(type(value), property):
         return [value.fget, value.fset, value.fdel]
-    if isinstance(value, (staticmethod, classmethod)):
+    if type(value) in (staticmethod, classmethod):
         return [value.__func__]
-    if isinstance(value, FunctionType):
+    if type(value) is FunctionType:
         return [content(cell) for cell in value.__closure__ or ()]
     if hasattr(type(value), "__get__"):
         members = getattr(value, "__dict__", {})
