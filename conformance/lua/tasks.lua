@@ -147,3 +147,13 @@ start(function() wait(signal)() end)
 
 -- case: advancing_from_a_report_is_an_error
 start(say, 1)
+
+-- case: a_panic_stops_no_other
+start(game.divide, 1, 0); start(say, "other")
+
+-- case: cancel_inside_a_method
+local Sleeper = Entity:extend("Sleeper")
+function Sleeper:init() Entity.init(self, "sleeper") end
+function Sleeper:update() sleep(1) end
+local task = start(function() while true do pcall(Sleeper.update, Sleeper()) end end)
+start(function() sleep(0); task:cancel(); print("cancelled") end)

@@ -380,3 +380,20 @@ async def main():
 
 # case: advancing_from_a_report_is_an_error
 start(print, 1)
+
+# case: a_panic_stops_no_other
+start(game.divide, 1, 0)
+start(print, "other")
+
+# case: cancel_inside_a_method
+class Sleeper(Orc):
+    async def rest(self):
+        while True:
+            with contextlib.suppress(Exception):
+                await sleep(1)
+task = start(Sleeper(0).rest)
+@start
+async def main():
+    await sleep(0)
+    task.cancel()
+    print("cancelled")

@@ -139,3 +139,11 @@ yaga::start(|| yaga::wait(signal).call());
 
 // case: advancing_from_a_report_is_an_error
 yaga::start(|| print(1));
+
+// case: a_panic_stops_no_other
+yaga::start(|| game::divide(1, 0)); yaga::start(|| print("other"));
+
+// case: cancel_inside_a_method
+let Sleeper = Orc.extend("Sleeper", #{ init: || { this.base.init(0); this.rest(); }, rest: || yaga::sleep(1) });
+let task = yaga::start(|| { try { Sleeper.create(); } catch { print("never"); } });
+yaga::start(|| { yaga::sleep(0); task.cancel(); print("cancelled"); });

@@ -508,3 +508,17 @@ fn another_thread_gets_errors() {
     vm.run("collectgarbage(); eq(e.hp, 10)").unwrap();
     assert_eq!(Entity::live_count(), if visited { 1 } else { 2 });
 }
+
+#[test]
+fn a_lua_that_outlives_its_vm_gets_its_globals_back() {
+    let lua = Lua::new();
+    lua.load("own_print = print").exec().unwrap();
+    for _ in 0..2 {
+        let vm = Vm::from_lua(lua.clone()).unwrap();
+        vm.on_report(|_| {}).unwrap();
+        vm.install(playground::game::module().global()).unwrap();
+        vm.run("assert(print ~= own_print and Entity)").unwrap();
+    }
+    let check = "assert(print == own_print and Entity == nil)";
+    lua.load(check).exec().unwrap();
+}

@@ -401,3 +401,11 @@ fn the_hosts_resolver_decides_what_is_imported() {
             .contains("not found")
     );
 }
+
+#[test]
+fn tasks_need_their_feature() {
+    let vm = Vm::rhai().unwrap();
+    let refusal = vm.run("yaga::start(|| 1);").err();
+    assert_eq!(refusal.is_none(), cfg!(feature = "rhai-tasks"));
+    assert!(refusal.is_none_or(|it| it.to_string().contains("`rhai-tasks` feature")));
+}

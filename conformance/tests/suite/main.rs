@@ -20,6 +20,8 @@ use cases::Case;
 /// What `std::thread::spawn` gives, and so what a host's worker thread has.
 const STACK: usize = 2 << 20;
 
+static MANY_TASKS: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
 /// One implementation of the playground's API, with the Rust cases compiled against it.
 struct Api {
     /// What its tests have in their names, after the language.

@@ -1,4 +1,4 @@
-//! The large case that needs the host. The others are scripts alone, in `scale.*`.
+//! The large cases that need the host. The others are scripts alone, in `scale.*`.
 
 use std::process::Command;
 use std::{env, fs};
@@ -8,13 +8,35 @@ use yaga::Result;
 
 use super::stage::{Stage, drivers};
 
-drivers![memory_stays_flat];
+drivers![ten_thousand_tasks, memory_stays_flat];
 
 /// Set in the process that runs this case alone.
 const ALONE: &str = "CONFORMANCE_ALONE";
 const BATCH: u32 = 500;
 /// Less than a leak of 32 bytes an object would add, at the default count.
 const ALLOWED_KIB: u64 = 1536;
+
+fn ten_thousand_tasks(vm: Stage) -> Result<()> {
+    // A process has room for only so many Rhai tasks, and this case runs for each playground.
+    let _alone = crate::MANY_TASKS.lock();
+    vm.run(vm.pick(
+        "function nap(seconds) yaga.sleep(seconds); e.hp = e.hp + 1 end",
+        "async def nap(seconds): await yaga.sleep(seconds); e.hp += 1",
+        "let nap = |seconds| { yaga::sleep(seconds); e.hp += 1; };",
+    ))?;
+    let nap = vm.function::<(i32,), ()>("nap")?;
+    for index in 0..10_000 {
+        nap.start((100 + index % 2,))?;
+    }
+    for _ in 0..6000 {
+        vm.advance(1.0 / 60.0)?;
+    }
+    assert_eq!((vm.tasks().left, vm.entity()?.borrow()?.hp), (10_000, 10));
+    vm.advance(1.0 / 60.0)?;
+    assert_eq!((vm.tasks().left, vm.entity()?.borrow()?.hp), (5000, 5010));
+    drop(vm);
+    Ok(())
+}
 
 fn memory_stays_flat(vm: Stage) -> Result<()> {
     if env::var_os(ALONE).is_none() {

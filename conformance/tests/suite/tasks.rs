@@ -42,6 +42,8 @@ scenarios! {
     methods_can_wait: ["1 a", "1 b", "2 a 1", "3 b 1"],
     deep_calls_can_wait: ["2 100", "2 100"],
     runaway_recursion_is_an_error: ["1 !", "1 other"],
+    a_panic_stops_no_other: ["1 ! panicked", "1 other"],
+    cancel_inside_a_method: ["2 cancelled"],
     cancel_runs_cleanup: ["1 cleanup", "1 cancelled"],
     a_failed_cleanup_is_reported: ["1 ! a cancelled task cannot wait", "1 cancelled"],
     a_plain_yield_is_an_error: ["2 ! only through `yaga.sleep`"],
