@@ -59,6 +59,7 @@ scenarios! {
     dropping_the_vm_ends_its_tasks,
     a_finished_task_holds_no_cycle,
     later_runs_reach_a_waiting_task,
+    loaded_scripts_keep_their_variables,
     advancing_from_a_report_is_an_error,
 }
 
@@ -202,5 +203,27 @@ fn advancing_from_a_report_is_an_error(vm: Stage) -> Result<()> {
     vm.on_report(move |_| sink.borrow_mut().extend(weak.upgrade().map(|it| it.advance(1.0))))?;
     vm.advance(FRAME)?;
     fails(refusals.take().remove(0), &["already advancing"]);
+    Ok(())
+}
+
+fn loaded_scripts_keep_their_variables(vm: Stage) -> Result<()> {
+    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("swinging_door");
+    let file = file.with_extension(vm.language().extension());
+    let door = vm.pick(
+        "angle = 0\nfunction swing(by) angle = angle + by; yaga.sleep(0); angle = angle + by end",
+        "import yaga\nangle = 0\nasync def swing(by):\n  global angle\n  angle += by\n  await yaga.sleep(0)\n  angle += by",
+        "let angle = 0;\nfn swing(by) { angle += by; yaga::sleep(0); angle += by; }",
+    );
+    std::fs::write(&file, door)?;
+    let (log, doors) = (listen(&vm)?, [vm.load(&file)?, vm.load(&file)?]);
+    for (door, by) in doors.iter().zip([1, 10]) {
+        let swing = door.function::<(i32,), ()>("swing")?;
+        swing.expect("the door has it").start((by,))?;
+    }
+    for want in [[1, 10], [2, 20]] {
+        vm.advance(FRAME)?;
+        assert_eq!(texts(&log), [""; 0]);
+        assert_eq!([doors[0].get::<i32>("angle")?, doors[1].get("angle")?], want);
+    }
     Ok(())
 }
