@@ -42,6 +42,8 @@ pub enum ErrorKind {
     Recursion,
     /// The interpreter ran out of memory.
     Memory,
+    /// A call that ran past its time limit, or that an [`Interrupter`](crate::Interrupter) stopped.
+    Interrupted,
     /// A Rust panic.
     Panic,
     /// Anything else, such as an error returned by the engine's own code.

@@ -18,6 +18,7 @@ mod error;
 mod export;
 mod handle;
 mod load;
+mod limits;
 #[cfg(feature = "mlua")]
 #[allow(unsafe_code)]
 mod lua;
@@ -40,8 +41,10 @@ pub use api::Module;
 pub use collect::{Report, Tally, Trace, Tracer};
 pub use convert::ScriptValue;
 pub use error::{Error, ErrorKind, Result};
+pub use handle::meter::{Metered, unmetered};
 pub use handle::{Handle, Ref, RefMut, Weak};
 pub use load::{Reloaded, Script};
+pub use limits::{GcStep, Interrupter, Memory, VmBuilder};
 #[cfg(feature = "mlua")]
 pub use mlua;
 pub use object::Object;

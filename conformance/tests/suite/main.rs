@@ -17,6 +17,9 @@ use yaga::Language;
 
 use cases::Case;
 
+#[global_allocator]
+static ALLOCATOR: yaga::Metered = yaga::Metered(std::alloc::System);
+
 /// What `std::thread::spawn` gives, and so what a host's worker thread has.
 const STACK: usize = 2 << 20;
 
@@ -64,7 +67,7 @@ mod idl {
 
     mod files;
 
-    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "model": model, "reload": reload, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "tasks": tasks, "vm": vm);
+    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "reload": reload, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]

@@ -23,7 +23,12 @@ pub struct Stage(Vm);
 impl Stage {
     /// A fresh VM that has run the prelude, and then the script of this name if there is one.
     pub fn new(language: Language, name: &str) -> Result<Self> {
-        let vm = Vm::new(language)?;
+        Self::on(Vm::new(language)?, name)
+    }
+
+    /// The same, for a VM that the caller has started.
+    pub fn on(vm: Vm, name: &str) -> Result<Self> {
+        let language = vm.language();
         super::playground::install(&vm)?;
         if name.starts_with("extras") {
             vm.install(conformance::extras::module())?;

@@ -18,6 +18,7 @@ fn read_entries(
 ) -> Result<()> {
     match value.peek()? {
         Peek::Map | Peek::Table => value.entries(&mut |key, value| {
+            crate::limits::ensure_room(0)?;
             each(key, value).map_err(|error| match <Value as Form<Value>>::read(key) {
                 Ok(key) => error.at_key(key),
                 Err(_) => error,

@@ -44,6 +44,7 @@ pub(super) fn read_elements<K, T: Form<K>>(
 }
 
 fn reserve<T>(elements: &mut Vec<T>, len: usize) -> Result<()> {
+    crate::limits::ensure_room(len.saturating_mul(size_of::<T>()))?;
     elements.try_reserve_exact(len).map_err(|_| {
         Error::of(
             ErrorKind::Memory,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Emit, Form, bound_suffix, check_bound, tag};
+use crate::limits::ensure_room;
 use crate::script::{In, Out, Peek, Write};
 use crate::{Error, ErrorKind, Language, Result};
 
@@ -71,7 +72,8 @@ impl<const BOUND: usize> Form<tag::Text<BOUND>> for String {
     }
 
     fn read(value: In<'_>) -> Result<Self> {
-        read_text(value, BOUND).map(str::to_owned)
+        let text = read_text(value, BOUND)?;
+        ensure_room(text.len()).map(|()| text.to_owned())
     }
 
     fn same(&self, other: &Self) -> bool {
@@ -125,7 +127,8 @@ impl<const BOUND: usize> Form<tag::Bytes<BOUND>> for Vec<u8> {
     }
 
     fn read(value: In<'_>) -> Result<Self> {
-        read_bytes(value, BOUND).map(Cow::into_owned)
+        let bytes = read_bytes(value, BOUND)?;
+        ensure_room(bytes.len()).map(|()| bytes.into_owned())
     }
 
     fn same(&self, other: &Self) -> bool {

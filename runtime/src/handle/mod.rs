@@ -10,6 +10,7 @@ pub(crate) mod fiber;
 pub(crate) mod identity;
 mod inline;
 mod link;
+pub(crate) mod meter;
 pub(crate) mod pointer;
 mod raw;
 mod shared;

@@ -47,7 +47,19 @@ impl Stack<'_> {
 
     /// The lines that scripts are at, from the innermost.
     fn places(self) -> impl Iterator<Item = Caught> {
-        (1..NEAREST_FRAMES)
+        self.places_from(1)
+    }
+
+    /// Where the script is, for a hook.
+    pub fn running_at(self) -> Origin {
+        Origin {
+            traceback: self.traceback_from(0).ok(),
+            ..self.places_from(0).next().unwrap_or_default().origin
+        }
+    }
+
+    fn places_from(self, level: c_int) -> impl Iterator<Item = Caught> {
+        (level..NEAREST_FRAMES)
             .map_while(move |level| self.frame(level, c"Sl"))
             .filter_map(|frame| {
                 let line = u32::try_from(frame.currentline).ok()?;

@@ -20,15 +20,19 @@ mod instance;
 mod interop;
 mod layout;
 mod load;
+mod limits;
 mod member;
 mod module;
 mod output;
+mod pace;
+mod pattern;
 mod print;
 mod protect;
 mod record;
 mod report;
 mod require;
 mod save;
+mod sandbox;
 mod shortcut;
 mod stack;
 mod task;
@@ -46,14 +50,13 @@ use crate::{Language, Result, Vm};
 
 const LUA: Option<Language> = Some(Language::Lua);
 
-/// mlua aborts the process when the system refuses memory, but raises an error at its own limit.
-const MEMORY_LIMIT: usize = 2 << 30;
-
 pub(crate) fn start() -> Result<Vm> {
     let lua = mlua::Lua::new_with(mlua::StdLib::ALL_SAFE, mlua::LuaOptions::default())?;
-    lua.set_memory_limit(MEMORY_LIMIT)?;
     lua.load(include_str!("start.lua"))
         .set_name("=[yaga]")
         .exec()?;
-    Vm::from_lua(lua)
+    let vm = vm::Interpreter::new(lua.clone())?;
+    vm.tap_allocator(&lua)?;
+    drop(lua);
+    Vm::from_backend(vm)
 }

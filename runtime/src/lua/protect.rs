@@ -210,7 +210,11 @@ impl Stack<'_> {
 
     /// The call stack from the caller of the running C function outwards.
     pub fn traceback(self) -> Result<String> {
-        protect!(self, 0 => 1, |state| ffi::luaL_traceback(state, state, std::ptr::null(), 2))?;
+        self.traceback_from(1)
+    }
+
+    pub fn traceback_from(self, level: c_int) -> Result<String> {
+        protect!(self, 0 => 1, |state| ffi::luaL_traceback(state, state, std::ptr::null(), level + 1))?;
         Ok(self.pop_lossy())
     }
 

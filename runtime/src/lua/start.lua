@@ -24,3 +24,8 @@ package.searchers[2] = function(name)
   if not chunk then error(problem, 0) end
   return chunk, path
 end
+
+-- The process is the game's. This is an error, as Python's `sys.exit` is.
+function os.exit()
+  error("os.exit: a script cannot end the host's process", 2)
+end

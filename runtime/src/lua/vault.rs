@@ -13,7 +13,7 @@ use super::stack::Stack;
 use super::vm::Interpreter;
 use crate::Result;
 use crate::handle::Link;
-use crate::script::{Callable, Cursor, Token};
+use crate::script::{Backend, Callable, Cursor, Token};
 use crate::view::View;
 
 /// The token in a userdata that has been finalized.
@@ -97,6 +97,11 @@ impl Vault {
     /// Every token that has been given out.
     pub fn tokens(&self) -> std::ops::RangeInclusive<Token> {
         1..=self.entries.borrow().len()
+    }
+
+    /// How many tokens are in use.
+    pub fn len(&self) -> usize {
+        self.entries.borrow().len() - self.free.borrow().len()
     }
 
     pub fn take_all(&self) -> Vec<Entry> {
@@ -228,6 +233,9 @@ impl Stack<'_> {
         vault.uncharged.set((vault.uncharged.get() + 1) % BATCH);
         if vault.uncharged.get() == 0 {
             self.charge_batch()?;
+        }
+        if self.vm.shared().limits.are_active() {
+            self.make_room();
         }
         if let Some(token) = vault.free.borrow_mut().pop() {
             return Ok(token);

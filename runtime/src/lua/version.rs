@@ -88,3 +88,33 @@ pub(super) unsafe fn close_thread(thread: *mut ffi::lua_State, from: *mut ffi::l
     // SAFETY: promised by the caller.
     unsafe { lua_closethread(thread, from) }
 }
+
+/// Takes the collector's smallest steps while `go_on` agrees. Returns whether a cycle ended.
+///
+/// # Safety
+/// As for [`step_collector`].
+pub(super) unsafe fn step_collector_while(
+    state: *mut ffi::lua_State,
+    mut go_on: impl FnMut() -> bool,
+) -> bool {
+    /// Lua 5.4's `LUA_GCSETSTEPMUL`. Its usual step can take most of a millisecond.
+    const SET_STEP_MULTIPLIER: c_int = 7;
+    // SAFETY: each version gets the types of arguments that it reads, and none of these raises.
+    unsafe {
+        // A generational collector's steps cannot be divided.
+        ffi::lua_gc(state, ffi::LUA_GCINC, 0, 0, 0);
+        let multiplier = (!IS_5_5).then(|| ffi::lua_gc(state, SET_STEP_MULTIPLIER, 0));
+        let mut ended = false;
+        while !ended && go_on() {
+            ended = if IS_5_5 {
+                ffi::lua_gc(state, ffi::LUA_GCSTEP, 0_usize)
+            } else {
+                ffi::lua_gc(state, ffi::LUA_GCSTEP, 0)
+            } != 0;
+        }
+        if let Some(multiplier) = multiplier {
+            ffi::lua_gc(state, SET_STEP_MULTIPLIER, multiplier);
+        }
+        ended
+    }
+}

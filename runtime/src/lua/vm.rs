@@ -28,13 +28,14 @@ pub(super) struct Interpreter {
     pub gate: Cell<*const Gate>,
     /// The thread that has the shelves.
     pub private: Cell<State>,
-    main: State,
+    pub main: State,
     /// The thread that called the function of ours that is running. Null when a script or the
     /// host is running instead.
     pub current: Cell<State>,
     /// The thread of the task that is running, or null.
     pub task: Cell<State>,
     pub vault: Vault,
+    pub governing: super::limits::Governing,
     /// Whether a search for cycles has taken the roots away.
     pub lifted: Cell<bool>,
     /// The classes that have been set up.
@@ -81,6 +82,7 @@ impl Interpreter {
             current: Cell::new(std::ptr::null_mut()),
             task: Cell::new(std::ptr::null_mut()),
             vault: Vault::default(),
+            governing: Default::default(),
             lifted: Cell::new(false),
             classes: RefCell::default(),
             index_name: Cell::new(None),
@@ -187,6 +189,7 @@ impl Interpreter {
     /// Lets go of the Lua. If nothing else holds it, it closes, and finalizers still have the API.
     fn release_lua(&self) {
         let Some(lua) = self.lua.take() else { return };
+        self.untap_allocator(&lua);
         let weak = lua.weak();
         drop(lua);
         if let Some(lua) = weak.try_upgrade() {
@@ -267,6 +270,10 @@ impl Backend for Interpreter {
     }
 
     fn console(&self) -> &dyn crate::report::Console {
+        self
+    }
+
+    fn governor(&self) -> &dyn crate::limits::Governor {
         self
     }
 
@@ -390,7 +397,7 @@ impl Backend for Interpreter {
     }
 
     fn collect_garbage(&self) -> Result<()> {
-        self.with(|stack| stack.collect_garbage())
+        self.with(|stack| stack.collect_garbage().map(|()| stack.restart_pace()))
     }
 
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {

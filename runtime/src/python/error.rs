@@ -144,7 +144,11 @@ pub fn from_exception(exception: &Obj) -> Error {
     let vm = Interp::current();
     // Runaway recursion would format a growing traceback at every level on its way out.
     let brief = vm.as_ref().is_some_and(|vm| vm.shared.running.get() > 8);
-    let (text, origin) = describe_once(exception, brief).unwrap_or_else(|| {
+    let describe = || describe_once(exception, brief);
+    let described = vm
+        .as_ref()
+        .map_or_else(describe, |vm| vm.shared.limits.lifted(describe));
+    let (text, origin) = described.unwrap_or_else(|| {
         let name = exception.get_type().name().map(|name| name.to_string());
         (
             name.unwrap_or_else(|_| "an exception".to_owned()),
@@ -155,6 +159,8 @@ pub fn from_exception(exception: &Obj) -> Error {
     let plain = Error::of(
         if is_syntax {
             ErrorKind::Syntax
+        } else if exception.is_instance_of::<pyo3::exceptions::PyMemoryError>() {
+            ErrorKind::Memory
         } else {
             ErrorKind::Script
         },

@@ -54,6 +54,8 @@ kit! {
     tasks,
     /// The module `glue/saves.py`.
     saves,
+    /// The module `glue/limits.py`.
+    limits,
     /// The key, in a declared exception's `__dict__`, of its native value.
     value_key,
     no_arguments,
@@ -102,6 +104,7 @@ pub fn prepare() -> Result<()> {
         host: host.unbind(),
         tasks: load("<yaga tasks>", include_str!("glue/tasks.py"))?.unbind(),
         saves: load("<yaga saves>", include_str!("glue/saves.py"))?.unbind(),
+        limits: super::limits::load_glue()?.unbind(),
         value_key: object::name("__value__").unbind(),
         no_arguments: pyo3::types::PyTuple::empty(py()).into_any().unbind(),
     };

@@ -11,6 +11,7 @@
 // Slots take and return PyO3's transparent wrappers of `*mut PyObject`.
 #![allow(improper_ctypes_definitions)]
 
+mod arena;
 mod builtin;
 mod call;
 mod class;
@@ -28,6 +29,7 @@ mod interop;
 mod interpreter;
 mod kit;
 mod load;
+mod limits;
 mod module;
 mod object;
 mod operator;

@@ -53,6 +53,7 @@ pub(crate) struct Interp {
     /// Marks the functions and flat structs of this VM. It is never 0.
     pub(super) stamp: u64,
     pub(super) nodes: Nodes,
+    pub(super) governing: super::limits::Governing,
     pub(super) stack_end: StackEnd,
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
@@ -79,6 +80,7 @@ pub(crate) fn start() -> Result<Vm> {
         shared: Shared::new(Language::Python),
         stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
         nodes: Nodes::default(),
+        governing: Default::default(),
         stack_end: StackEnd::find(),
         held: RefCell::new(Held {
             session: Some(session),
@@ -259,6 +261,10 @@ impl Backend for Interp {
         self
     }
 
+    fn governor(&self) -> &dyn crate::limits::Governor {
+        self
+    }
+
     fn install(&self, module: &'static ModuleDef) -> Result<()> {
         let _gil = self.hold()?;
         contain(|| self.install_module(module, "").map(drop))
@@ -385,6 +391,7 @@ impl Backend for Interp {
             return;
         };
         let gil = Gil::hold();
+        self.lift_limits();
         // In this order, as many finalizers as possible still find their globals and the engine.
         self.finish("withdraw");
         self.cut_ties();

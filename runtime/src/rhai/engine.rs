@@ -75,4 +75,5 @@ pub(super) fn prepare(engine: &mut Engine) {
     engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(is_handle(given[0])));
     engine.register_raw_fn(TYPE_OF, [any], |_, given| Ok(current()?.type_of(given[0])));
     Node::register(engine);
+    super::nesting::register(engine);
 }

@@ -56,6 +56,10 @@ impl Runtime {
             EvalAltResult::ErrorParsing(why, _) => {
                 return Error::of(ErrorKind::Syntax, why).with_origin(origin);
             }
+            EvalAltResult::ErrorDataTooLarge(what, _) => {
+                let message = format!("{what} too large");
+                return Error::of(ErrorKind::Memory, message).with_origin(origin);
+            }
             EvalAltResult::ErrorRuntime(value, _) => (self.thrown(value), value.clone()),
             other => {
                 let text = other.to_string();
@@ -74,6 +78,10 @@ impl Runtime {
         let native = Kind::of(value).ok().flatten().and_then(|it| it.native());
         if let Some(exception) = native.as_ref().and_then(|it| it.as_exception()) {
             return exception;
+        }
+        if !super::nesting::is_printable(value) {
+            let message = format!("the script raised a {} value", self.type_of(value));
+            return Error::of(ErrorKind::Script, message);
         }
         let message = || {
             value

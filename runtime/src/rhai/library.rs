@@ -83,6 +83,9 @@ pub(super) struct Library {
     pub deprecated: BTreeSet<ImmutableString>,
     pub has_globals: bool,
     pub globals: super::globals::Values,
+    /// The names of their fields.
+    pub native_fields: BTreeSet<ImmutableString>,
+    pub sandboxed: bool,
     /// Frames that are not in use.
     pub frames: Vec<Frame>,
     /// Counts the changes that make a frame out of date.

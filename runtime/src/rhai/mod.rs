@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod bound;
+mod cells;
 mod class;
 mod current;
 mod engine;
@@ -18,8 +19,10 @@ mod instance;
 mod interop;
 mod library;
 mod load;
+mod limits;
 mod member;
 mod module;
+mod nesting;
 mod node;
 mod operator;
 mod output;

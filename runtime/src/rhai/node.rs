@@ -59,6 +59,8 @@ pub(super) enum Node {
     Variables(Step),
     /// The body of a relay to a `Script`'s function.
     Relay,
+    /// Keeps values shallow.
+    Check(super::nesting::Check),
 }
 
 impl Node {
@@ -98,6 +100,7 @@ impl Node {
                 Some(result) => Ok(result),
                 None => body.run(context, inputs),
             },
+            Self::Check(check) => check.run(context, inputs),
             Self::Call(path) => call(context, path, inputs),
             Self::Wait(path, position) => {
                 super::task::wait(context, *position, |context| call(context, path, inputs))

@@ -90,10 +90,11 @@ pub(super) fn rewrite(
     }
 
     outline.adapt(&mut statements, None);
+    library.guard().statements(&mut statements);
     let (mut functions, mut relayed) = (Vec::new(), Bodies::new());
     for (function, mut body) in bodies {
         outline.adapt(&mut body, Some(function));
-        let body = Node::Body(block_expr(body).into(), place.clone());
+        let body = Node::Body(library.guard().body(block_expr(body)).into(), place.clone());
         if place.is_script && function.this_type.is_none() {
             let (params, node) = (function.params.to_vec(), body.clone());
             library.add_relays(templates, params.len())?;

@@ -55,6 +55,7 @@ pub(super) struct Runtime {
     /// Whether the engine is the host's, whose resolver then decides what may be imported.
     pub is_borrowed: Cell<bool>,
     pub library: RefCell<Library>,
+    pub governing: super::limits::Governing,
     pub store: RefCell<Store>,
     pub running: RefCell<Vec<Running>>,
     #[cfg(feature = "rhai-tasks")]
@@ -89,6 +90,7 @@ impl Runtime {
             realms: RefCell::default(),
             is_borrowed: Cell::new(true),
             library: RefCell::new(library),
+            governing: Default::default(),
             store: RefCell::default(),
             running: RefCell::default(),
             #[cfg(feature = "rhai-tasks")]
@@ -177,6 +179,10 @@ impl Backend for Runtime {
         self
     }
 
+    fn governor(&self) -> &dyn crate::limits::Governor {
+        self
+    }
+
     fn install(&self, table: &'static ModuleDef) -> Result<()> {
         let _entered = self.enter();
         let mut engine = self.engine_mut()?;
@@ -193,6 +199,8 @@ impl Backend for Runtime {
         let mut library = self.library.borrow_mut();
         library.installed.insert(name.into_owned(), module);
         library.paths.extend(paths);
+        let fields = usages.iter().filter(|it| it.1.is_none());
+        library.native_fields.extend(fields.map(|it| it.0.clone()));
         library.deprecated.extend(deprecated);
         usages
             .into_iter()
@@ -300,6 +308,7 @@ impl Backend for Runtime {
 
     fn collect_garbage(&self) -> Result<()> {
         self.script_realms().iter().for_each(free_if_unreachable);
+        self.sweep_cells();
         Ok(())
     }
 
@@ -322,6 +331,7 @@ impl Backend for Runtime {
         }
         let entries = self.store.borrow_mut().drain();
         drop(entries);
+        self.clear_cells();
         drop(self.templates.take());
         // A hand-written function may have captured a handle, whose object holds this VM.
         drop(self.engine.replace(Engine::new_raw()));

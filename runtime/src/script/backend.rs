@@ -9,6 +9,7 @@ use super::{In, Language, Out, Peek};
 use crate::api::{About, ModuleDef, SlotRef};
 use crate::collect::{Suspect, Tracer};
 use crate::load::{Loader, Scripts};
+use crate::limits::{Governor, Limits};
 use crate::report::{Console, Listener};
 use crate::task::{Coroutines, Scheduler};
 use crate::{Error, ErrorKind, Result};
@@ -30,6 +31,7 @@ pub(crate) struct Shared {
     pub running: Cell<u32>,
     /// Its `Vm` was dropped during one of those calls, so the last of them closes it.
     pub abandoned: Cell<bool>,
+    pub limits: Limits,
     pub installed: RefCell<Vec<&'static ModuleDef>>,
     pub listener: Listener,
     pub contexts: crate::context::Contexts,
@@ -49,6 +51,7 @@ impl Shared {
             open: Cell::new(true),
             running: Cell::new(0),
             abandoned: Cell::new(false),
+            limits: Limits::new(),
             installed: RefCell::default(),
             listener: Listener::default(),
             contexts: Default::default(),
@@ -153,6 +156,8 @@ pub(crate) struct Source<'a> {
 /// time: from a finalizer, inside a coroutine, during `close` and after it.
 pub(crate) trait Backend: Any {
     fn shared(&self) -> &Shared;
+
+    fn governor(&self) -> &dyn Governor;
 
     /// Makes a top-level module, and those nested in it, available to scripts. Types need no
     /// installing before their values cross: a backend sets each one up on first sight.

@@ -38,6 +38,7 @@ impl Emit<Self> for Value {
 }
 
 fn read(value: In<'_>) -> Result<Value> {
+    crate::limits::ensure_room(0)?;
     <Value as Form<Value>>::read(value)
 }
 

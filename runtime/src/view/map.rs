@@ -141,6 +141,7 @@ impl View {
         let (ops, mut whole) = (self.map()?, self.lock_mut()?);
         if value.is_some() && ops.get(&*whole, key).is_none() {
             check_bound(ops.len(&*whole) + 1, ops.bound(), "entries")
+                .and_then(|()| crate::limits::ensure_room(0))
                 .map_err(|error| self.locate(error))?;
         }
         let old = ops.put(&mut *whole, key, value);

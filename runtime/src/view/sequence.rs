@@ -8,6 +8,7 @@ use super::View;
 use super::node::{Parent, Place, Source, Step};
 use crate::convert::{SequenceOps, check_bound};
 use crate::handle::Ref;
+use crate::limits::ensure_room;
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::{Error, ErrorKind, Language, Result};
 
@@ -111,6 +112,11 @@ impl View {
                 let message = format!("an array has a fixed length, which is {len}");
                 return Err(self.locate(Error::of(ErrorKind::Type, message)));
             }
+        }
+        if let Some(element) = new.first().filter(|_| new_len > len) {
+            // Its capacity may double.
+            ensure_room(new_len.saturating_mul(size_of_val(&**element)))
+                .map_err(|error| self.locate(error))?;
         }
         let old = ops.splice(&mut *whole, range.clone(), new);
         drop(whole);

@@ -5,6 +5,7 @@ use std::rc::{Rc, Weak};
 
 use crate::context::Innermost;
 use crate::handle::{Keep, Raw, thread};
+use crate::limits::Call;
 use crate::script::{Backend, Shared, Token};
 use crate::{Error, ErrorKind, Result};
 
@@ -69,7 +70,12 @@ pub(crate) fn each_open(mut visit: impl FnMut(&Shared)) {
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let running = Running::start(vm)?;
     let _innermost = Innermost::new(running.1);
-    body()
+    let call = running.1.limits.are_active().then(|| Call::begin(&**vm));
+    let result = body();
+    match call {
+        Some(call) => call.end(result),
+        None => result,
+    }
 }
 
 struct Running<'a>(&'a Rc<dyn Backend>, &'a Shared);

@@ -148,14 +148,15 @@ impl Vm {
             }
             None => {}
         }
-        enter(&self.0, || {
+        let install = || {
             module.0.check_place(&*self.0)?;
             self.0.install(module.0)?;
             match module.0.is_global {
                 true => self.0.globals().expose(module.0),
                 false => Ok(()),
             }
-        })?;
+        };
+        (self.0.shared().limits).untimed(|| enter(&self.0, install))?;
         installed.borrow_mut().push(module.0);
         Ok(())
     }
@@ -231,7 +232,7 @@ impl Vm {
     /// # Errors
     /// If it is called during a collection, as from a finalizer.
     pub fn collect(&self) -> Result<Report> {
-        collect(&self.0)
+        self.0.shared().limits.untimed(|| collect(&self.0))
     }
 }
 
