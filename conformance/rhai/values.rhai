@@ -147,9 +147,9 @@ for value in [(), true, 3, 2.5, "text", blob(2), [1, [2]], #{ a: #{ b: 1 } }, ga
 fails(|| game::echo(|| 1), "echo");
 
 // case: value_nested_too_deeply
-// Rhai clones and drops arrays by recursion, so this is only just past the limit.
+// Past the limit of a conversion, and within that of a Rhai value.
 let deep = [];
-for n in 0..300 { deep = [deep.take()]; }
+for n in 0..90 { deep = [deep.take()]; }
 fails(|| game::echo(deep), "deep");
 
 // case: results_are_plain

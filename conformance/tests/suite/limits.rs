@@ -288,6 +288,6 @@ fn endless_nesting_is_an_error(vm: Stage) -> Result<()> {
     }
     fails(vm.run("let m = #{}; m.f = || m; let n = m; n.to_json()"), &["Depth of nested"]);
     // The deepest value can be copied, compared and printed with any amount of stack left.
-    vm.run("m.f = (); a = []; for n in 0..315 { a = [a.take()]; }")?;
-    vm.run("fn down(n, a) { if n % 20 == 0 { a.to_debug(); a == a; #{ a: a }.to_json(); } if n > 0 { down(n - 1, a) } } down(200, a);")
+    vm.run("m.f = (); a = []; for n in 0..97 { a = [a.take()]; }")?;
+    vm.run("fn down(n, a) { if n % 5 == 0 { a.to_debug(); a == a; #{ a: a }.to_json(); } if n > 0 { down(n - 1, a) } } down(200, a);")
 }

@@ -80,7 +80,8 @@ impl Vm {
     /// size of one string, array and map, and with [`Metered`](crate::Metered) on their total.
     ///
     /// # Errors
-    /// If the system refuses the arena, or a Rhai VM is running a script.
+    /// If the system refuses the arena, or a Rhai VM gets its first limit while it runs a
+    /// script or has a task that waits.
     pub fn set_memory_limit(&self, bytes: usize) -> Result<()> {
         self.backend().governor().limit_memory(bytes)?;
         let limits = &self.backend().shared().limits;

@@ -179,10 +179,11 @@ impl Vm {
     /// A handle with which another thread can stop this VM's calls.
     ///
     /// From now on Lua and Rhai check for that as they run, which slows them. Lua does not check
-    /// in coroutines that it has already made.
+    /// in coroutines that scripts have already made, apart from tasks.
     ///
     /// # Errors
-    /// If a Rhai VM is first asked while it runs a script, or Python's watchdog thread cannot start.
+    /// If a Rhai VM is first asked while it runs a script or has a task that waits, or Python's
+    /// watchdog thread cannot start.
     pub fn interrupter(&self) -> Result<Interrupter> {
         self.watch()?;
         let signal = &self.backend().shared().limits.signal;

@@ -29,6 +29,7 @@ pub(super) struct Governing {
     tap: Cell<Option<*const Tap>>,
     /// What was in use after the hook's last collection.
     survived: Cell<usize>,
+    watched: Cell<bool>,
     pub pace: Cell<Pace>,
 }
 
@@ -83,6 +84,14 @@ unsafe extern "C-unwind" fn hook(state: State, _: *mut ffi::lua_Debug) {
 }
 
 impl Stack<'_> {
+    /// Gives this thread the hook, if the VM has one. A new coroutine takes its maker's.
+    pub fn watch(self) {
+        if self.vm.governing.watched.get() {
+            // SAFETY: it never raises.
+            unsafe { ffi::lua_sethook(self.state, Some(hook), ffi::LUA_MASKCOUNT, INSTRUCTIONS) };
+        }
+    }
+
     fn must_stop(self) -> bool {
         let limits = &self.vm.shared().limits;
         // Outside a call from the `Vm`, a finalizer could close it.
@@ -189,10 +198,10 @@ impl Governor for Interpreter {
     }
 
     fn watch(&self) -> Result<()> {
+        self.governing.watched.set(true);
         self.with(|stack| {
             for state in [self.main, stack.state] {
-                // SAFETY: it never raises. A new coroutine takes its maker's hook.
-                unsafe { ffi::lua_sethook(state, Some(hook), ffi::LUA_MASKCOUNT, INSTRUCTIONS) };
+                Stack { state, ..stack }.watch();
             }
             Ok(())
         })

@@ -110,6 +110,7 @@ impl Stack<'_> {
 
     /// Runs the `<close>` variables of a thread that is not running.
     fn close(self, thread: Self) -> Result<()> {
+        thread.watch();
         // SAFETY: it is not running, and closing protects itself.
         let close = || unsafe { close_thread(thread.state, self.state) };
         match self.vm.in_script(close) {
@@ -203,6 +204,7 @@ impl Coroutine for Thread {
             let (count, mut results) = (stack.top() - base, 0);
             thread.reserve(count.unsigned_abs() as usize)?;
             stack.pass(thread, count);
+            thread.watch();
             let outer = vm.task.replace(thread.state);
             // SAFETY: the thread is new or suspended, it is pinned, and resuming protects itself.
             let status = vm.in_script(|| unsafe {

@@ -116,9 +116,14 @@ impl Governor for Runtime {
 
     fn limit_memory(&self, bytes: usize) -> Result<()> {
         self.watch()?;
+        let mut engine = match self.engine_mut() {
+            // A task is waiting. The limit on the total can change even so.
+            Err(_) if is_metered() => return Ok(()),
+            engine => engine?,
+        };
         // One operation can make an element of each character, or double a value. To Rhai, zero
         // is no limit.
-        self.engine_mut()?
+        engine
             .set_max_string_size((bytes / 32).max(1))
             .set_max_array_size((bytes / 64).max(1))
             .set_max_map_size((bytes / 256).max(1));

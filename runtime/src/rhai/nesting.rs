@@ -17,7 +17,7 @@ use super::node::Node;
 use super::syntax::{Part, block_expr, node_expr};
 
 /// How many arrays, maps and closures may be inside each other.
-const DEEPEST: usize = 320;
+const DEEPEST: usize = 100;
 /// Captured variables are not copied, so only this many of their values are looked at: in all,
 /// and in each container.
 const GLANCE: (usize, usize) = (4 * DEEPEST, 16);
