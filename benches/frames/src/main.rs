@@ -86,6 +86,26 @@ fn collection(
     Ok(())
 }
 
+/// The median nanoseconds for a frame in which none of `count` tasks wakes.
+fn idle_frame(language: Language, count: u32, frames: u32) -> Result<f64> {
+    const BATCH: u32 = 100;
+    let vm = Vm::new(language)?;
+    vm.run(match language {
+        Language::Lua => "function nap() require('yaga').sleep(1e6) end",
+        Language::Python => "import yaga\nasync def nap(): await yaga.sleep(1e6)",
+        _ => "fn nap() { yaga::sleep(1e6) }",
+    })?;
+    let nap = vm.function::<(), ()>("nap")?;
+    (0..count).try_for_each(|_| nap.start(()).map(drop))?;
+    vm.advance(1.0 / 60.0)?;
+    let mut times = Times::default();
+    for _ in 0..frames {
+        times.measure(|| (0..BATCH).try_for_each(|_| vm.advance(1.0 / 60.0)))?;
+    }
+    assert_eq!(vm.tasks().left, count as usize, "every task still sleeps");
+    Ok(times.percentile(50).as_secs_f64() * 1e9 / f64::from(BATCH))
+}
+
 fn main() -> Result<()> {
     let brief = Options::parse().brief;
     let size = if brief {
@@ -102,6 +122,15 @@ fn main() -> Result<()> {
             collection(language, native, true, size)?;
             collection(language, native, false, size)?;
         }
+    }
+    let tasks = size[0] / 10;
+    println!("\n| `advance`, in ns | No tasks | {tasks} sleeping tasks |\n|---|--:|--:|");
+    for language in Language::enabled() {
+        let (none, many) = (
+            idle_frame(language, 0, size[1])?,
+            idle_frame(language, tasks, size[1])?,
+        );
+        println!("| {language} | {none:.0} | {many:.0} |");
     }
     Ok(())
 }

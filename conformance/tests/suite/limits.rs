@@ -13,7 +13,7 @@ drivers! {
     native_growth_is_limited, garbage_does_not_count_against_the_limit,
     each_vm_has_its_own_limit, a_time_limit_ends_a_loop, a_time_limit_cannot_be_swallowed,
     a_time_limit_covers_overrides, another_thread_interrupts, a_script_cannot_exit,
-    endless_nesting_is_an_error,
+    endless_nesting_is_an_error, each_turn_of_a_task_has_the_time_limit,
 }
 
 const AMPLE: Duration = Duration::from_secs(60);
@@ -239,6 +239,26 @@ fn a_time_limit_covers_overrides(vm: Stage) -> Result<()> {
         "try { w.tick(1) } catch {}",
     );
     fails(vm.run(script), &["time limit"]);
+    still_works(&vm)
+}
+
+fn each_turn_of_a_task_has_the_time_limit(vm: Stage) -> Result<()> {
+    vm.run(vm.pick(
+        "local function spin() yaga.next_frame(); while true do end end; yaga.start(spin); yaga.start(spin)",
+        "async def spin():\n await yaga.next_frame()\n while True: len('')\nyaga.start(spin); yaga.start(spin)",
+        "fn spin() { yaga::next_frame(); loop {} } yaga::start(spin); yaga::start(spin);",
+    ))?;
+    if vm.language() == Language::Rhai {
+        // Its engine cannot take the callback once a task waits.
+        vm.set_time_limit(Some(AMPLE))?;
+    }
+    let (sender, errors) = std::sync::mpsc::channel();
+    vm.on_report(move |it| _ = sender.send(it.error.as_ref().map(yaga::Error::kind)))?;
+    vm.advance(1.0)?;
+    vm.set_time_limit(Some(BRIEF))?;
+    vm.advance(1.0)?;
+    assert_eq!(errors.try_iter().collect::<Vec<_>>(), [Some(ErrorKind::Interrupted); 2]);
+    assert_eq!(vm.tasks().left, 0);
     still_works(&vm)
 }
 

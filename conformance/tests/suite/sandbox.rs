@@ -10,6 +10,7 @@ use super::stage::{Stage, drivers, fails};
 drivers! {
     nothing_outside_is_in_reach, endless_loops_end, long_library_calls_end,
     endless_recursion_ends, endless_growth_ends, deep_values_end, the_library_behaves_as_usual,
+    tasks_do_not_multiply_the_time_limit, tasks_count_as_memory,
 }
 
 const MEMORY: usize = 2 << 20;
@@ -34,7 +35,8 @@ fn each(vm: Stage, lua: &[&str], rhai: &[&str], check: fn(&Stage, &str) -> Resul
         check(&vm, script)?;
         still_works(&vm)?;
     }
-    Ok(())
+    // For the cleanup of its tasks.
+    vm.set_time_limit(Some(BRIEF))
 }
 
 fn ends_in(vm: &Stage, script: &str, kinds: &[ErrorKind]) {
@@ -179,6 +181,37 @@ fn deep_values_end(vm: Stage) -> Result<()> {
         vm.set_memory_limit(MEMORY)?;
         ends_in(vm, script, &[ErrorKind::Memory]);
         vm.collect().map(drop)
+    })
+}
+
+fn tasks_do_not_multiply_the_time_limit(vm: Stage) -> Result<()> {
+    let lua = ["local function spin() while true do end end
+        for i = 1, 2000 do yaga.start(function() local guard <close> = setmetatable({}, { __close = spin }); yaga.next_frame(); spin() end) end"];
+    let rhai = ["for i in 0..20 { yaga::start(|| { yaga::next_frame(); loop {} }); }"];
+    each(vm, &lua, &rhai, |vm, script| {
+        vm.on_report(|_| {})?;
+        vm.run(script)?;
+        vm.advance(1.0)?;
+        let before = vm.tasks().left;
+        vm.set_time_limit(Some(BRIEF))?;
+        vm.advance(1.0)?;
+        assert_eq!((vm.tasks().left, vm.tasks().failed), (before - 1, 1));
+        Ok(())
+    })
+}
+
+fn tasks_count_as_memory(vm: Stage) -> Result<()> {
+    let lua = ["local function f() for i = 1, 4 do yaga.start(f) end; yaga.sleep(99) end; yaga.start(f)"];
+    let rhai = ["fn f() { for i in 0..4 { yaga::start(f); } yaga::sleep(99); } yaga::start(f);"];
+    each(vm, &lua, &rhai, |vm, script| {
+        vm.on_report(|_| {})?;
+        vm.set_memory_limit(MEMORY)?;
+        vm.run(script)?;
+        while vm.tasks().failed == 0 {
+            vm.advance(0.01)?;
+            assert!(vm.memory().is_some_and(|it| it.peak < 3 * MEMORY) && vm.tasks().left < 20_000);
+        }
+        vm.set_memory_limit(8 * MEMORY)
     })
 }
 

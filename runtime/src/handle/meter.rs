@@ -100,6 +100,26 @@ impl Ledger {
     }
 }
 
+/// Charges a ledger, until it is dropped, for memory that no allocator sees.
+#[cfg(feature = "rhai-tasks")]
+pub(crate) struct Charge(Arc<Ledger>, usize);
+
+#[cfg(feature = "rhai-tasks")]
+impl Charge {
+    pub fn new(ledger: &Arc<Ledger>, bytes: usize) -> Self {
+        ledger.native.fetch_add(bytes, Relaxed);
+        ledger.note_peak();
+        Self(Arc::clone(ledger), bytes)
+    }
+}
+
+#[cfg(feature = "rhai-tasks")]
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.0.native.fetch_sub(self.1, Release);
+    }
+}
+
 /// A global allocator that tells which VM each allocation was made for.
 ///
 /// What Rust allocates during a call into a VM then counts as that VM's [memory](crate::Vm::memory)

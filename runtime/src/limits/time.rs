@@ -134,6 +134,15 @@ impl Signal {
     }
 }
 
+impl super::Limits {
+    /// In a sandbox, when a call that started now would have to end.
+    pub fn sandbox_deadline(&self) -> Option<Instant> {
+        let limit = self.signal.limit.load(Relaxed);
+        let applies = self.sandboxed.get() && limit != NEVER;
+        applies.then(|| Instant::now().checked_add(Duration::from_nanos(limit)))?
+    }
+}
+
 /// Stops a VM's running call from any thread. [`Vm::interrupter`] gives one.
 #[derive(Clone, Debug)]
 pub struct Interrupter(Arc<Signal>);

@@ -13,12 +13,17 @@ use super::vm::Runtime;
 use crate::convert::Form;
 use crate::error::contain;
 use crate::handle::fiber::{self, Fiber};
+use crate::handle::meter::Charge;
+use crate::limits::ensure_room;
 use crate::script::{Argument, Backend, Callee, In, Out, Sink, Write};
 use crate::task::{Coroutine, Coroutines, Parcel, Step, under_native_call};
 use crate::{Error, ErrorKind, Object, Result};
 
 /// Only the pages that a task touches take up memory.
 const STACK: usize = ROOM + ROOM / 2;
+
+/// What a stack counts for in the VM's memory.
+const STACK_CHARGE: usize = 64 << 10;
 
 /// What a wait gives. A task that finds none is being closed.
 pub(super) type Wake = Cell<Option<Result<Parcel>>>;
@@ -29,6 +34,7 @@ impl Coroutines for Runtime {
             vm: self.strong(),
             call: Some((function, args)),
             fiber: None,
+            charge: None,
             calls: Calls::default(),
             result: Rc::default(),
         }))
@@ -64,6 +70,7 @@ struct Task {
     /// Until it first runs.
     call: Option<(Object, Vec<Parcel>)>,
     fiber: Option<Fiber>,
+    charge: Option<Charge>,
     calls: Calls,
     result: Rc<Cell<Option<Result<Object>>>>,
 }
@@ -107,6 +114,8 @@ fn call(vm: &Runtime, function: &Object, args: &[Parcel]) -> Result<Object> {
 impl Coroutine for Task {
     fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
         if let Some((function, args)) = self.call.take() {
+            ensure_room(STACK_CHARGE)?;
+            self.charge = Some(Charge::new(&self.vm.shared.limits.ledger, STACK_CHARGE));
             let (vm, result) = (self.vm.clone(), self.result.clone());
             let body = move || result.set(Some(contain(|| call(&vm, &function, &args))));
             self.fiber = Some(Fiber::new(STACK, body).map_err(|why| {

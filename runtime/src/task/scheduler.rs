@@ -98,8 +98,13 @@ impl Scheduler {
         }
         self.now.set(now);
         let result = contain(|| {
+            // Otherwise a mod could multiply its time limit by starting tasks.
+            let deadline = vm.shared().limits.sandbox_deadline();
             while let Some(task) = self.first_due() {
                 self.run(vm, &task, seconds)?;
+                if deadline.is_some_and(|it| std::time::Instant::now() >= it) {
+                    break;
+                }
             }
             Ok(())
         });

@@ -122,6 +122,13 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         return;
     }
     thread::drain();
+    if shared.limits.sandboxed.get() {
+        // As one call, so that all their cleanup shares one time limit.
+        let _ = enter(vm, || {
+            shared.tasks.shut();
+            Ok(())
+        });
+    }
     shared.tasks.shut();
     // An object that outlives the VM goes on working, except where it was overridden. Losing
     // one half can free other objects, so all are asked first.
