@@ -17,8 +17,8 @@ mod convert;
 mod error;
 mod export;
 mod handle;
-mod load;
 mod limits;
+mod load;
 #[cfg(feature = "mlua")]
 #[allow(unsafe_code)]
 mod lua;
@@ -43,8 +43,8 @@ pub use convert::ScriptValue;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::meter::{Metered, unmetered};
 pub use handle::{Handle, Ref, RefMut, Weak};
-pub use load::{Reloaded, Script};
 pub use limits::{GcStep, Interrupter, Memory, VmBuilder};
+pub use load::{Reloaded, Script};
 #[cfg(feature = "mlua")]
 pub use mlua;
 pub use object::Object;

@@ -10,7 +10,7 @@ use super::stage::{Stage, drivers, fails};
 drivers! {
     nothing_outside_is_in_reach, endless_loops_end, long_library_calls_end,
     endless_recursion_ends, endless_growth_ends, deep_values_end, the_library_behaves_as_usual,
-    tasks_do_not_multiply_the_time_limit, tasks_count_as_memory,
+    tasks_do_not_multiply_the_time_limit, tasks_count_as_memory, code_comes_only_through_the_loader,
 }
 
 const MEMORY: usize = 2 << 20;
@@ -58,14 +58,15 @@ fn nothing_outside_is_in_reach(vm: Stage) -> Result<()> {
         "assert(package.loadlib or package.searchpath or package.loaded.os.execute)",
         "require 'io'",
         "require 'debug'",
-        "require 'helpers'",
-        "package.path = 'lua/?.lua'; require 'helpers'",
+        "require 'lua.helpers'",
+        "require '../lua/helpers'",
+        "package.path = 'lua/?.lua;../?.lua'; require 'lua.helpers'",
         "assert(load('\\27Lua', 'chunk', 'b'))",
         "collectgarbage('stop')",
         "setmetatable({}, { __gc = function() while true do end end })",
         "getmetatable(e).__gc = function() while true do end end",
     ];
-    let rhai = ["import \"helpers\" as h;", "import \"rhai/helpers\" as h;", "sleep(100)", "sleep(100.0)", "eval(\"1\")", "Fn(\"eval\").call(\"1\")"];
+    let rhai = ["import \"../rhai/helpers\" as h;", "import \"rhai/helpers\" as h;", "sleep(100)", "sleep(100.0)", "eval(\"1\")", "Fn(\"eval\").call(\"1\")"];
     each(vm, &lua, &rhai, |vm, script| {
         ends_in(vm, script, &[ErrorKind::Script, ErrorKind::Syntax]);
         Ok(())
@@ -213,6 +214,36 @@ fn tasks_count_as_memory(vm: Stage) -> Result<()> {
         }
         vm.set_memory_limit(8 * MEMORY)
     })
+}
+
+fn code_comes_only_through_the_loader(vm: Stage) -> Result<()> {
+    let bytecode = vm.precompile(crate::cases::path(vm.language(), "helpers"));
+    let Some(vm) = sandbox(vm.language(), "")? else {
+        return Ok(());
+    };
+    let answer = vm.pick("return { n = 42 }", "", "export const n = 42;");
+    let spin = vm.pick("while true do end", "", "loop {}");
+    let bytecode = bytecode.unwrap_or_default();
+    vm.set_file_source(move |path| match path.split('.').next() {
+        Some("answer") => Ok(answer.into()),
+        Some("trap") => Ok("load(trap)()".into()),
+        Some("spin") => Ok(spin.into()),
+        Some("compiled") => Ok(bytecode.clone()),
+        _ => Err(std::io::ErrorKind::NotFound.into()),
+    });
+    vm.run(vm.pick("eq(require('answer').n, 42)", "", "import \"answer\" as a; eq(a::n, 42);"))?;
+    if vm.language() == Language::Lua {
+        vm.allow_precompiled();
+        fails(vm.run("require 'compiled'"), &["only source text"]);
+        let trap = "setmetatable(package.loaded, { __index = function() while true do end end })";
+        vm.set("trap", trap.to_owned())?;
+        runs_out_of_time(&vm, "require 'trap'")?;
+        vm.set_time_limit(None)?;
+        vm.run("setmetatable(package.loaded, nil)")?;
+    }
+    runs_out_of_time(&vm, vm.pick("require 'spin'", "", "import \"spin\" as s;"))?;
+    fails(vm.load(vm.pick("spin.lua", "", "spin.rhai")), &["time limit"]);
+    still_works(&vm)
 }
 
 /// The functions that a sandbox replaces give what the language's own do.

@@ -34,6 +34,11 @@ pub(super) fn open<'a>(vm: &dyn Backend, file: &'a File) -> Result<Option<&'a [u
             _ => Ok(None),
         };
     };
+    if vm.shared().limits.sandboxed.get() {
+        return Err(refuse(
+            "it is precompiled, and a sandbox loads only source text",
+        ));
+    }
     if !vm.shared().loader.allows_precompiled.get() {
         return Err(refuse(
             "it is precompiled, and the host has not called `Vm::allow_precompiled`",
@@ -78,7 +83,7 @@ impl Vm {
     /// Accepts what [`precompile`](Self::precompile) made wherever a script file is read.
     ///
     /// Accidental damage is an error, but bytecode that was crafted can crash the host. Call this
-    /// only if you trust everyone who can write to the search path.
+    /// only if you trust everyone who can write to the search path. A sandbox refuses them even so.
     pub fn allow_precompiled(&self) {
         self.loader().allows_precompiled.set(true);
     }

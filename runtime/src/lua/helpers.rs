@@ -7,10 +7,14 @@ use super::stack::Stack;
 use super::vault::Shelf;
 use super::version::ffi;
 use crate::load::{Content, LARGEST_SETTING};
+use crate::script::Backend;
 use crate::{Error, ErrorKind, Result};
 
 /// The registry's key for the helpers' globals.
 const HELPERS: &str = "yaga.helpers";
+
+/// The helpers that a script could keep busy, as with a metatable on `package.loaded`.
+const STEERED_BY_SCRIPTS: [&str; 3] = ["end_run", "is_script_module", "parameters"];
 
 impl Stack<'_> {
     /// Makes room for the helpers of a later VM around the same Lua.
@@ -106,7 +110,13 @@ impl Stack<'_> {
         }
         self.replace(globals);
         push_args()?;
-        self.call_unhooked(handler, 1)?;
+        if self.vm.shared().limits.sandboxed.get() && STEERED_BY_SCRIPTS.contains(&name) {
+            // The count starts afresh, which leaves `end_run` time to tidy up.
+            self.watch();
+            self.call(handler, 1)?;
+        } else {
+            self.call_unhooked(handler, 1)?;
+        }
         self.remove(handler);
         Ok(())
     }

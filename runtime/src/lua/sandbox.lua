@@ -8,7 +8,8 @@ os = { clock = os.clock, date = os.date, difftime = os.difftime, time = os.time 
 package.loaded.os, package.loaded.io = os, nil
 io, dofile, loadfile, string.dump = nil
 package.loadlib, package.searchpath, package.path, package.cpath = nil
-for at = #package.searchers, 2, -1 do package.searchers[at] = nil end
+-- The first two are `package.preload` and the host's loader.
+for at = #package.searchers, 3, -1 do package.searchers[at] = nil end
 
 local function bad_argument(number, name, problem)
   error("bad argument #" .. number .. " to '" .. name .. "' (" .. problem .. ")", 0)

@@ -4,7 +4,6 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::module_resolvers::DummyModuleResolver;
 use rhai::{
     Array, Dynamic, Engine, EvalAltResult, FLOAT, FuncRegistration, INT, ImmutableString,
     NativeCallContext, OptimizationLevel, Position,
@@ -163,7 +162,6 @@ impl Governor for Runtime {
         }
         self.library.borrow_mut().sandboxed = true;
         self.engine_mut()?
-            .set_module_resolver(DummyModuleResolver::new())
             // Its code would not get the checks that ours is rewritten to have.
             .disable_symbol("eval")
             // Folding constants can take any time and memory, with no limit watching.
