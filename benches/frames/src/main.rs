@@ -1,4 +1,4 @@
-//! What collection and sleeping tasks cost a frame. docs/memory.md has the figures.
+//! What collection and sleeping tasks cost a frame. docs/memory.md describes it.
 
 #![forbid(unsafe_code)]
 
