@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use crate::Options;
 use crate::case::{Binding, CASES, Result, Run, is_driven_natively};
 
-/// Short enough to fit between two interruptions, and long enough for many collector cycles.
-const TURN: Duration = Duration::from_millis(2);
+/// Short enough to fit between two interruptions, and long enough for several collector cycles.
+const TURN: Duration = Duration::from_micros(300);
 /// Some cases count in an `f32`, which is exact only so far.
 const MOST_REPEATS: u32 = 1 << 20;
 /// A crowd is a large heap, so the collector needs several frames for one cycle.

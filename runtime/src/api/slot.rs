@@ -229,13 +229,7 @@ impl<'a> Dispatch<'a> {
         }
         let slot = self.class.slot(self.index);
         let Some((vm, half)) = object.home() else {
-            if !object.lost_override(slot.id) {
-                return Ok(false);
-            }
-            return Err(self.named(Error::of(
-                ErrorKind::Gone,
-                "its override was in a VM that has closed",
-            )));
+            return self.without_home(slot);
         };
         // A script that reaches the native member in the override's own VM is making a base call.
         if self
@@ -245,10 +239,38 @@ impl<'a> Dispatch<'a> {
         {
             return Ok(false);
         }
+        if object.seemed_to_inherit(slot.id) {
+            if vm.surely_inherits(half, slot) {
+                return Ok(false);
+            }
+            object.note_inherited(slot.id, false);
+        }
         // The override may drop the handle that it was called through.
-        let _alive = object.clone();
-        enter(&vm, || vm.call(Callee::Override(half, slot), args, results))
-            .map_err(|error| error.in_member(format_args!("the override of {}", self.label())))
+        let alive = object.clone();
+        match enter(&vm, || vm.call(Callee::Override(half, slot), args, results)) {
+            Ok(true) => Ok(true),
+            Ok(false) => {
+                alive.note_inherited(slot.id, true);
+                Ok(false)
+            }
+            Err(error) => Err(self.in_override(error)),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn without_home(&self, slot: SlotRef) -> Result<bool> {
+        if !self.route.object.lost_override(slot.id) {
+            return Ok(false);
+        }
+        let message = "its override was in a VM that has closed";
+        Err(self.named(Error::of(ErrorKind::Gone, message)))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn in_override(&self, error: Error) -> Error {
+        error.in_member(format_args!("the override of {}", self.label()))
     }
 
     /// The native implementation to run when there is no override, and its receiver.

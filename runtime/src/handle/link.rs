@@ -84,6 +84,18 @@ impl Raw {
         self.header().rooted.get()
     }
 
+    /// Whether the last call of this slot, or of one that shares its bit, found no override.
+    #[inline]
+    pub(crate) fn seemed_to_inherit(&self, slot: usize) -> bool {
+        self.header().inherited.get() >> (slot % 32) & 1 == 1
+    }
+
+    #[inline]
+    pub(crate) fn note_inherited(&self, slot: usize, inherited: bool) {
+        let (bits, at) = (&self.header().inherited, slot % 32);
+        bits.set(bits.get() & !(1 << at) | u32::from(inherited) << at);
+    }
+
     /// Whether a VM that has since closed overrode this slot.
     pub(crate) fn lost_override(&self, slot: usize) -> bool {
         match &self.links().borrow().half {

@@ -47,6 +47,8 @@ pub(super) struct Header {
     pub homed: Cell<bool>,
     /// Whether the wrapper that carries the script half is rooted, if there is such a wrapper.
     pub rooted: Cell<Option<bool>>,
+    /// A bit for each slot, by its id, whose last call found no override. It is only a hint.
+    pub inherited: Cell<u32>,
     listed: bool,
     /// Valid while `state` is `Owned` or `Lent`.
     pub value: Cell<NonNull<dyn Any>>,
@@ -339,6 +341,7 @@ impl Header {
             state: Cell::new(State::Unbuilt),
             homed: Cell::new(false),
             rooted: Cell::new(None),
+            inherited: Cell::new(0),
             listed,
             value: Cell::new(NonNull::<()>::dangling()),
             meta,

@@ -123,7 +123,7 @@ impl Stack<'_> {
     }
 
     /// Calls the function just above `handler` with everything above that.
-    #[inline]
+    #[inline(always)]
     pub fn call(self, handler: c_int, results: c_int) -> Result<()> {
         let args = self.top() - handler - 1;
         // SAFETY: the call is protected, and the caller reserved room for the results.

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::deferred::Deferred;
 use super::inlined as ffi;
+use super::layout::Thread;
 use super::protect::State;
 use super::stack::Stack;
 use super::version::SEND;
@@ -131,9 +132,11 @@ pub(super) const fn upvalue(number: c_int) -> c_int {
 unsafe fn bound<'a, F: Copy>(state: State) -> (&'a Gate, F) {
     // SAFETY: promised by the caller. A gate lasts as long as its Lua.
     unsafe {
-        let bound = ffi::lua_touserdata(state, ffi::lua_upvalueindex(1))
-            .cast::<Bound<F>>()
-            .read();
+        let place = match Thread::of(state) {
+            Some(thread) => thread.first_upvalue(),
+            None => ffi::lua_touserdata(state, ffi::lua_upvalueindex(1)).cast(),
+        };
+        let bound = place.cast::<Bound<F>>().read();
         (&*bound.gate, bound.body)
     }
 }
@@ -232,17 +235,18 @@ fn serve_unannounced(stack: Stack<'_>, body: &dyn Fn(Stack<'_>) -> Result<c_int>
 #[inline(always)]
 fn serve(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int>) -> c_int {
     let outer = stack.vm.current.replace(stack.state);
-    let results = contain(
+    let mut results = RAISE;
+    let outcome = contain(
         #[inline(always)]
         || {
             stack.restore_if_lifted()?;
-            body(stack)
+            results = body(stack)?;
+            Ok(())
         },
-    )
-    .unwrap_or_else(|error| {
+    );
+    if let Err(error) = outcome {
         stack.prepare_to_raise(error);
-        RAISE
-    });
+    }
     stack.vm.current.set(outer);
     results
 }

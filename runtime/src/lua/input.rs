@@ -50,6 +50,7 @@ impl<'a> Stack<'a> {
     /// `count` values from `first`.
     #[inline(always)]
     pub fn some_args(self, first: c_int, count: c_int) -> script::Args<'a> {
+        assert!(first > 0);
         script::Args::Lua(Args {
             stack: self,
             first,
@@ -60,8 +61,10 @@ impl<'a> Stack<'a> {
     /// The native value at an absolute index, if it is one.
     #[inline(always)]
     pub fn native(self, index: c_int) -> Result<Option<Native<'a>>> {
-        self.kind(index)
-            .map_or(Ok(None), |kind| self.native_of(kind, index))
+        match self.kind(index) {
+            Some(kind) => self.native_of(kind, index),
+            None => Ok(None),
+        }
     }
 
     /// The receiver of a metamethod. Its metatable is hidden, so it is of that metatable's kind.
@@ -245,11 +248,17 @@ impl<'a> Read<'a> for In<'a> {
 impl<'a> Arguments<'a> for Args<'a> {
     #[inline(always)]
     fn count(self) -> usize {
-        self.count as usize
+        self.count as u32 as usize
     }
 
     #[inline(always)]
     fn at(self, index: usize) -> Option<script::In<'a>> {
-        (index < self.count()).then(|| self.stack.input(self.first + index as c_int))
+        if index >= self.count() {
+            return None;
+        }
+        let index = self.first + index as c_int;
+        // SAFETY: `some_args` checked `first`, and a stack is far too short for the sum to wrap.
+        unsafe { std::hint::assert_unchecked(index > 0) };
+        Some(self.stack.input(index))
     }
 }

@@ -186,8 +186,8 @@ impl Stack<'_> {
             .value(1)
             .and_then(|it| it.userdata()?.user_value(MEMBERS));
         if let Some(members) = members
-            && let Some(key) = self.value(2)
-            && let Some(found) = self.vm.inherited_from(members, key)
+            && let Some(name) = self.value(2).and_then(|it| it.name())
+            && let Some(found) = self.vm.inherited_from(members, name)
         {
             self.push_value(found);
             return !found.is_nil();
@@ -236,7 +236,9 @@ impl Stack<'_> {
         }
         self.pop(1);
         self.push_text(&slot.slot.about.name.spelled(LUA))?;
-        self.store(Shelf::Names, slot.id + 1, -1)
+        self.store(Shelf::Names, slot.id + 1, -1)?;
+        self.note_slot_name(slot);
+        Ok(())
     }
 
     /// Pushes what `chain` has for a slot, and says whether that is a script's rather than the

@@ -5,6 +5,7 @@
 //! runs the others under `lua_pcall`, and `gate` raises a function's error once its body has
 //! returned. For speed, `layout`, `inlined` and `shortcut` read the bundled Lua's values in place.
 
+mod call;
 mod class;
 mod collect;
 mod deferred;

@@ -159,6 +159,11 @@ impl<'a> Write<'a> for Out<'a> {
 
     fn view(self, view: View) -> Result<()> {
         let stack = self.stack;
+        // A view that something else holds has been read before, and may well be read again.
+        let is_popular = !view.is_unique();
+        if is_popular && stack.push_carrier(&view) {
+            return Ok(());
+        }
         match view.record() {
             Some(record) if record.is_opaque() => return stack.push_id(record, view),
             Some(record) => stack.push_metatable_for(Type::Record(record))?,
@@ -167,12 +172,18 @@ impl<'a> Write<'a> for Out<'a> {
             None => return view.ty().emit(&*view.lock()?, stack.out()),
         }
         let owner = view.owner();
-        stack.push_held(owner.is_some().into(), |_| Entry::View(view))?;
+        let token = stack.push_held(owner.is_some().into(), |token| {
+            view.carrier().set(token);
+            Entry::View(view)
+        })?;
         if let Some(owner) = owner
             && let Some(class) = owner.class()
         {
             stack.push_instance(&owner, class)?;
             stack.set_user_value(-2, 1);
+        }
+        if is_popular {
+            stack.store(Shelf::Wrappers, token, -1)?;
         }
         Ok(())
     }

@@ -44,7 +44,10 @@ impl Stack<'_> {
         if record.inline.is_some() {
             let inline = self.push_new_metatable(Kind::Inline, record.about.name.text)?;
             self.define_record_access(record, Kind::Inline, inline, own)?;
-            self.store(Shelf::Types, inline_key(record), inline)?;
+            // A finalizer may have set the type up meanwhile, and its metatable is a landmark.
+            if !self.fetch(Shelf::Types, inline_key(record)) {
+                self.store(Shelf::Types, inline_key(record), inline)?;
+            }
         }
         self.push_thunk(
             #[inline(always)]
@@ -53,13 +56,22 @@ impl Stack<'_> {
         self.set_field(tables.meta, "__call")
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_inline_metatable(self, record: &'static Record) -> Result<()> {
+        if self.push_noted_metatable(record) {
+            return Ok(());
+        }
+        self.find_inline_metatable(record)
+    }
+
+    #[inline(never)]
+    fn find_inline_metatable(self, record: &'static Record) -> Result<()> {
         if !self.fetch(Shelf::Types, inline_key(record)) {
             self.push_metatable_for(Type::Record(record))?;
             self.pop(2);
             self.fetch(Shelf::Types, inline_key(record));
         }
+        self.note_metatable(record);
         Ok(())
     }
 

@@ -2,25 +2,53 @@
 //!
 //! `None` is never a verdict here. It sends the caller the long way, through the stack.
 
+use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 
 use super::gate::Kind;
 use super::instance::MEMBERS;
-use super::layout::{Table, Thread, Value};
+use super::layout::{Name, Table, Thread, Value};
 use super::stack::Stack;
 use super::types::Meta;
 use super::vault::{Shelf, position};
 use super::vm::Interpreter;
 use crate::Result;
-use crate::api::SlotRef;
+use crate::api::{Record, SlotRef, SlotRole};
 use crate::convert::{Form, Glance};
 use crate::handle::Inline;
 use crate::script::Token;
 
+/// Things in Lua's memory that the shelves hold for as long as the gate is open.
+#[derive(Default)]
+pub(super) struct Landmarks {
+    fixed: Cell<Option<Fixed>>,
+    /// By a slot's id.
+    slot_names: RefCell<Vec<Option<Name>>>,
+    /// The metatables of some inline structs, each beside its record's address.
+    inline: [Cell<Option<(usize, Table)>>; 16],
+}
+
+#[derive(Clone, Copy)]
+struct Fixed {
+    index_name: Name,
+    roots: Table,
+    handler: Value,
+}
+
+impl Landmarks {
+    #[inline(always)]
+    fn place_for(&self, record: &Record) -> (usize, &Cell<Option<(usize, Table)>>) {
+        let address = std::ptr::from_ref(record).addr();
+        let hash = (address as u32).wrapping_mul(0x9e37_79b9) >> 28;
+        (address, &self.inline[hash as usize])
+    }
+}
+
 /// What a script half has for a virtual method.
 pub(super) enum Method {
     Native,
-    Override { function: Value, receiver: Value },
+    /// The message handler, the function and its receiver.
+    Override([Value; 3]),
 }
 
 /// A value, and the VM whose natives it may be one of.
@@ -64,10 +92,10 @@ impl Interpreter {
         (kind == Kind::Inline).then(|| unsafe { Inline::at(userdata.memory()) })
     }
 
-    /// What a chain of `__index` tables has for `key`.
+    /// What a chain of `__index` tables has for `name`.
     #[inline(always)]
-    pub(super) fn inherited_from(&self, table: Value, key: Value) -> Option<Value> {
-        let (mut table, name) = (table.table()?, key.name()?);
+    pub(super) fn inherited_from(&self, table: Value, name: Name) -> Option<Value> {
+        let mut table = table.table()?;
         loop {
             if let Some(found) = table.get(name) {
                 return Some(found);
@@ -75,7 +103,7 @@ impl Interpreter {
             let Some(meta) = table.metatable() else {
                 return Some(Value::NIL);
             };
-            table = meta.get(self.index_name.get()?)?.table()?;
+            table = meta.get(self.landmarks.fixed.get()?.index_name)?.table()?;
         }
     }
 
@@ -87,19 +115,23 @@ impl Interpreter {
             .at(position(key))
     }
 
+    /// It needs mlua's lock, and the gate open.
     #[inline(always)]
     pub(super) fn method_of(&self, half: Token, slot: SlotRef) -> Option<Method> {
-        let receiver = self.on_shelf(Shelf::Wrappers, half)?;
-        let (wrapper, name) = (
-            receiver.userdata()?,
-            self.on_shelf(Shelf::Names, slot.id + 1)?,
-        );
+        let fixed = self.landmarks.fixed.get()?;
+        if slot.slot.role != SlotRole::Method {
+            return None;
+        }
+        // Rust holds the object, so its wrapper is among the roots, which are one array.
+        let receiver = fixed.roots.in_array(position(half))?;
+        let wrapper = receiver.userdata()?;
+        let name = (*self.landmarks.slot_names.try_borrow().ok()?.get(slot.id)?)?;
         let function = self.inherited_from(wrapper.user_value(MEMBERS)?, name)?;
         if function.is_lua_function() {
-            return Some(Method::Override { function, receiver });
+            return Some(Method::Override([fixed.handler, function, receiver]));
         }
         let members = wrapper.metatable()?.in_array(Meta::Members as i64)?;
-        let native = members.table()?.get(name.name()?)?;
+        let native = members.table()?.get(name)?;
         (native.c_closure()? == function.c_closure()?).then_some(Method::Native)
     }
 }
@@ -136,11 +168,48 @@ impl Stack<'_> {
         Some(elements)
     }
 
-    /// Finds the string that [`inherited_from`](Interpreter::inherited_from) needs.
-    pub fn learn_index_name(self) -> Result<()> {
+    /// Pushes the metatable of an inline struct, if it has been noted lately.
+    #[inline(always)]
+    pub fn push_noted_metatable(self, record: &Record) -> bool {
+        let (address, place) = self.vm.landmarks.place_for(record);
+        let noted = place.get().filter(|it| it.0 == address);
+        noted
+            .inspect(|it| self.push_value(Value::of_table(it.1)))
+            .is_some()
+    }
+
+    /// Notes the metatable on top, which must be on a shelf for good.
+    pub fn note_metatable(self, record: &Record) {
+        let (address, place) = self.vm.landmarks.place_for(record);
+        place.set(
+            self.value(-1)
+                .and_then(Value::table)
+                .map(|it| (address, it)),
+        );
+    }
+
+    /// Notes the name on top, which must be on a shelf for good.
+    pub fn note_slot_name(self, slot: SlotRef) {
+        let mut names = self.vm.landmarks.slot_names.borrow_mut();
+        if names.len() <= slot.id {
+            names.resize(slot.id + 1, None);
+        }
+        names[slot.id] = self.value(-1).and_then(Value::name);
+    }
+
+    /// Notes the landmarks that never change, once the shelves are stocked.
+    pub fn note_landmarks(self) -> Result<()> {
         // Lua never frees the names of metamethods.
         self.push_text("__index")?;
-        self.vm.index_name.set(self.value(-1).and_then(Value::name));
+        let shelves = self.vm.shelves();
+        let find = || {
+            Some(Fixed {
+                index_name: self.value(-1)?.name()?,
+                roots: shelves.value(Shelf::Roots as c_int)?.table()?,
+                handler: shelves.value(Shelf::Handler as c_int)?,
+            })
+        };
+        self.vm.landmarks.fixed.set(find());
         self.pop(1);
         Ok(())
     }

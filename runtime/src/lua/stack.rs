@@ -68,7 +68,7 @@ impl<'a> Stack<'a> {
         let quickly = || {
             let found = self
                 .vm
-                .inherited_from(self.value(table)?, self.value(-1)?)?;
+                .inherited_from(self.value(table)?, self.value(-1)?.name()?)?;
             self.direct()?.set(-1, found).map(|()| found.kind())
         };
         // SAFETY: such a chain runs no code, and is too short to be taken for a loop.

@@ -29,7 +29,7 @@ const MOST_BLAMED_KIBIBYTES: c_int = 1024;
 /// The positions on the private stack.
 #[derive(Clone, Copy)]
 pub(super) enum Shelf {
-    /// Token to wrapper, weakly.
+    /// Token to wrapper, or to the userdata of a view, weakly.
     Wrappers = 1,
     /// Token to pinned value or rooted wrapper. It has `false` for every other token.
     Roots,
@@ -262,6 +262,19 @@ impl Stack<'_> {
         self.insert(-2);
         self.set_metatable(-2);
         Ok(token)
+    }
+
+    /// Pushes the userdata that already holds `view`, or nothing if none is known.
+    pub fn push_carrier(self, view: &View) -> bool {
+        let token = view.carrier().get();
+        let holds =
+            |entry: &Entry| matches!(entry, Entry::View(it) if it.address() == view.address());
+        if !self.vm.vault.peek(token, holds) {
+            return false;
+        }
+        let found = self.fetch(Shelf::Wrappers, token);
+        self.pop((!found).into());
+        found
     }
 
     /// The token in a userdata of [`Kind::Held`](super::gate::Kind::Held).

@@ -6,11 +6,12 @@ use std::rc::{Rc, Weak};
 
 use mlua::Lua;
 
+use super::call::Restore;
 use super::error::{Caught, Relayed};
 use super::gate::Gate;
-use super::layout::{self, Name};
+use super::layout;
 use super::protect::State;
-use super::shortcut::Method;
+use super::shortcut::{Landmarks, Method};
 use super::stack::Stack;
 use super::vault::{Shelf, Vault};
 use super::version::{SEND, ffi, guard_coroutines};
@@ -40,8 +41,7 @@ pub(super) struct Interpreter {
     pub lifted: Cell<bool>,
     /// The classes that have been set up.
     pub classes: RefCell<Vec<&'static Class>>,
-    /// The string `__index`, where the layout is known.
-    pub index_name: Cell<Option<Name>>,
+    pub landmarks: Landmarks,
     /// Our entry in `package.searchers`.
     pub searcher: Cell<*const c_void>,
     pub caught: Cell<Option<Caught>>,
@@ -85,14 +85,13 @@ impl Interpreter {
             governing: Default::default(),
             lifted: Cell::new(false),
             classes: RefCell::default(),
-            index_name: Cell::new(None),
+            landmarks: Landmarks::default(),
             searcher: Cell::new(std::ptr::null()),
             caught: Cell::new(None),
             relayed: Cell::new(None),
             warning: Cell::default(),
         });
         vm.with(|stack| {
-            stack.learn_index_name()?;
             // A shelf that is in use is never replaced, so the order here is that of `Shelf`.
             for weak in [Some("v"), None, None, None, Some("k")] {
                 weak.map_or_else(|| stack.push_table(), |mode| stack.push_weak_table(mode))?;
@@ -100,6 +99,7 @@ impl Interpreter {
             }
             stack.push_new_handler()?;
             stack.stock_shelf();
+            stack.note_landmarks()?;
             stack.define_builtins()?;
             stack.add_searcher()?;
             // SAFETY: the gate lasts as long as the Lua, and `detach` shuts it before `vm` goes.
@@ -136,7 +136,7 @@ impl Interpreter {
     /// Lua counts nested C calls along the chain of running threads. A call on any other thread
     /// would restart that count, and let a recursion overflow the machine's stack.
     #[inline]
-    fn running_thread(&self) -> State {
+    pub fn running_thread(&self) -> State {
         if !self.current.get().is_null() {
             return self.current.get();
         }
@@ -158,13 +158,6 @@ impl Interpreter {
     /// Runs `body` on the running thread's stack, and removes what it leaves there.
     #[inline(always)]
     pub fn with<R>(&self, body: impl FnOnce(Stack<'_>) -> Result<R>) -> Result<R> {
-        struct Restore<'a>(Stack<'a>, c_int);
-        impl Drop for Restore<'_> {
-            #[inline]
-            fn drop(&mut self) {
-                self.0.set_top(self.1);
-            }
-        }
         let result = self.locked(|| {
             let stack = Stack {
                 vm: self,
@@ -216,7 +209,7 @@ impl Drop for Interpreter {
 
 impl Stack<'_> {
     /// Pushes a member of a pinned value, or a global, as a script would read it.
-    fn push_member_of(self, owner: Option<Token>, name: &str) -> Result<bool> {
+    pub fn push_member_of(self, owner: Option<Token>, name: &str) -> Result<bool> {
         let handler = self.start_access(owner, name)?;
         self.call(handler, 1)?;
         self.remove(handler);
@@ -232,26 +225,6 @@ impl Stack<'_> {
         }
         self.push_text(name)?;
         Ok(handler)
-    }
-
-    /// Finishes a call whose function, and receiver if any, are already above `handler`.
-    #[inline(always)]
-    fn call_with(
-        self,
-        handler: c_int,
-        args: &[&dyn Argument],
-        results: &mut [&mut dyn Sink],
-    ) -> Result<()> {
-        if args.len() + results.len() > 4 {
-            self.reserve(args.len() + results.len())?;
-        }
-        args.iter()
-            .try_for_each(|argument| argument.emit(self.out()))?;
-        self.call(handler, results.len() as c_int)?;
-        results
-            .iter_mut()
-            .zip(handler + 1..)
-            .try_for_each(|(result, index)| result.accept(self.input(index)))
     }
 }
 
@@ -316,47 +289,19 @@ impl Backend for Interpreter {
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<bool> {
-        self.with(
-            #[inline(always)]
-            |stack| {
-                if let Callee::Override(half, slot) = callee
-                    && slot.slot.role == crate::api::SlotRole::Method
-                    && let Some(method) = self.method_of(half, slot)
-                {
-                    let Method::Override { function, receiver } = method else {
-                        return Ok(false);
-                    };
-                    let handler = stack.push_handler();
-                    stack.push_value(function);
-                    stack.push_value(receiver);
-                    return stack.call_with(handler, args, results).map(|()| true);
-                }
-                let handler = stack.push_handler();
-                match callee {
-                    Callee::Pinned(function) => _ = stack.fetch(Shelf::Roots, function),
-                    Callee::Override(half, slot)
-                        if slot.slot.role != crate::api::SlotRole::Method =>
-                    {
-                        return stack.access_attribute(half, slot, args, results);
-                    }
-                    Callee::Override(half, slot) => {
-                        if !stack.push_override(half, slot)? {
-                            return Ok(false);
-                        }
-                    }
-                    Callee::Method(owner, name) => {
-                        if !stack.push_member_of(Some(owner), name)? {
-                            return Err(Error::of(
-                                ErrorKind::Member,
-                                format_args!("the value has no method `{name}`"),
-                            ));
-                        }
-                        stack.fetch(Shelf::Roots, owner);
-                    }
-                }
-                stack.call_with(handler, args, results).map(|()| true)
-            },
-        )
+        let known = match callee {
+            Callee::Override(half, slot) => self.known_method(half, slot),
+            _ => None,
+        };
+        match known {
+            Some(Method::Override(values)) => self.call_known(values, args, results).map(|()| true),
+            Some(Method::Native) => Ok(false),
+            None => self.call_in_full(callee, args, results),
+        }
+    }
+
+    fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {
+        matches!(self.known_method(half, slot), Some(Method::Native))
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {

@@ -191,6 +191,12 @@ pub(crate) trait Backend: Any {
     /// Whether `call` would find an override.
     fn overrides(&self, half: Token, slot: SlotRef) -> bool;
 
+    /// Whether it can tell, at once and with no script run, that `call` would find none. The
+    /// core asks this outside `enter`, where the last call found none.
+    fn surely_inherits(&self, _half: Token, _slot: SlotRef) -> bool {
+        false
+    }
+
     /// Reads a pinned value.
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()>;
 

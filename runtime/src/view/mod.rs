@@ -11,6 +11,7 @@ mod node;
 mod sequence;
 
 use std::any::Any;
+use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
 pub(crate) use node::Children;
@@ -19,7 +20,7 @@ use node::{Node, Parent, Source, Step};
 use crate::api::Record;
 use crate::convert::Type;
 use crate::handle::{Keep, Raw};
-use crate::script::Out;
+use crate::script::{Out, Token};
 use crate::{Error, ErrorKind, Result, Tracer, Value};
 
 /// A struct, sequence or map that a script holds. Clones are the same view.
@@ -90,6 +91,12 @@ impl View {
     /// Whether nothing else holds this view, not even a view of one of its parts.
     pub fn is_unique(&self) -> bool {
         Rc::strong_count(&self.0) == 1
+    }
+
+    /// Where a language may note the script value that it made for this view. Any VM can
+    /// overwrite it, so it is only a hint.
+    pub fn carrier(&self) -> &Cell<Token> {
+        &self.0.carrier
     }
 
     /// The object that this is a part of, at any depth.

@@ -9,7 +9,7 @@ use super::View;
 use crate::api::{Field, This};
 use crate::convert::{DEEPEST_VALUE, Shape, Type, too_deep};
 use crate::handle::{Keep, Raw, Ref, RefMut, WeakRaw};
-use crate::script::{In, Native, Out, Peek, Write};
+use crate::script::{In, Native, Out, Peek, Token, Write};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Node {
@@ -21,6 +21,8 @@ pub(super) struct Node {
     pub len: Cell<usize>,
     /// Whether the script that last read an element counts from 1, as its errors should.
     pub from_one: Cell<bool>,
+    /// The script value that last carried it, for a language that checks this before using it.
+    pub carrier: Cell<Token>,
 }
 
 #[derive(Clone)]
@@ -260,6 +262,7 @@ impl View {
             children,
             len: Cell::new(0),
             from_one: Cell::new(false),
+            carrier: Cell::new(0),
         }))
     }
 
@@ -275,8 +278,30 @@ impl View {
         }
     }
 
+    /// The object and the stored field that this is a view of, which is the commonest kind.
+    #[inline(always)]
+    fn as_field(&self) -> Option<(Keep, &'static Field)> {
+        match &*self.0.source.borrow() {
+            Source::Part {
+                parent: Parent::Object(object),
+                step: Step::Field(field),
+            } => Some((object.keep()?, field)),
+            _ => None,
+        }
+    }
+
     /// Borrows the value, and with it the whole of its owner.
     pub fn lock(&self) -> Result<Ref<'static, dyn Any>> {
+        let Some((object, field)) = self.as_field() else {
+            return self.lock_in_full();
+        };
+        let whole = object.lock(field.owner)?;
+        Ref::narrow(whole, |it| (field.ty)().content(field.access.part(it)?))
+            .ok_or_else(|| stale(VANISHED))
+    }
+
+    #[inline(never)]
+    fn lock_in_full(&self) -> Result<Ref<'static, dyn Any>> {
         match self.source() {
             Source::Stale(reason) => return Err(stale(reason)),
             Source::Owned { storage, .. } => Ref::narrow(storage.keep().lock(None)?, stored),
@@ -300,6 +325,18 @@ impl View {
 
     /// Borrows the value exclusively. Follow a change with [`commit`](Self::commit).
     pub fn lock_mut(&self) -> Result<RefMut<'static, dyn Any>> {
+        let Some((object, field)) = self.as_field().filter(|it| !it.1.readonly) else {
+            return self.lock_mut_in_full();
+        };
+        let whole = object.lock_mut(field.owner)?;
+        RefMut::narrow(whole, |it| {
+            (field.ty)().content_mut(field.access.part_mut(it)?)
+        })
+        .ok_or_else(|| stale(VANISHED))
+    }
+
+    #[inline(never)]
+    fn lock_mut_in_full(&self) -> Result<RefMut<'static, dyn Any>> {
         match self.source() {
             Source::Stale(reason) => return Err(stale(reason)),
             Source::Owned { frozen: true, .. } => {
@@ -342,6 +379,19 @@ impl View {
 
     /// Sends a change back through the nearest computed field above, if there is one.
     pub fn commit(&self) -> Result<()> {
+        if let Source::Owned { .. }
+        | Source::Part {
+            parent: Parent::Object(_),
+            step: Step::Field(_),
+        } = *self.0.source.borrow()
+        {
+            return Ok(());
+        }
+        self.commit_in_full()
+    }
+
+    #[inline(never)]
+    fn commit_in_full(&self) -> Result<()> {
         match self.source() {
             Source::Part {
                 parent,

@@ -19,6 +19,7 @@ thread_local! {
     static OPEN: RefCell<Vec<Weak<dyn Backend>>> = const { RefCell::new(Vec::new()) };
 }
 
+#[inline]
 pub(crate) fn is_stack_low() -> bool {
     crate::vm::stack::remaining().is_some_and(|left| left < STACK_RESERVE)
 }
@@ -78,6 +79,19 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
     }
 }
 
+#[cold]
+#[inline(never)]
+fn too_deep() -> Error {
+    let message = "too much recursion between scripts and Rust";
+    Error::of(ErrorKind::Recursion, message)
+}
+
+#[cold]
+#[inline(never)]
+fn closed() -> Error {
+    Error::of(ErrorKind::Gone, "its VM has closed")
+}
+
 struct Running<'a>(&'a Rc<dyn Backend>, &'a Shared);
 
 impl<'a> Running<'a> {
@@ -87,12 +101,11 @@ impl<'a> Running<'a> {
         if depth == 0 {
             thread::drain();
         } else if depth >= DEEPEST_CALL || is_stack_low() {
-            let message = "too much recursion between scripts and Rust";
-            return Err(Error::of(ErrorKind::Recursion, message));
+            return Err(too_deep());
         }
         let shared = vm.shared();
         if !shared.open.get() {
-            return Err(Error::of(ErrorKind::Gone, "its VM has closed"));
+            return Err(closed());
         }
         DEPTH.set(depth + 1);
         shared.running.set(shared.running.get() + 1);

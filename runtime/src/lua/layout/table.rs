@@ -102,10 +102,11 @@ impl Table {
     /// The value at a position, in the array or not. `None` proves nothing.
     #[inline(always)]
     pub fn at(self, position: i64) -> Option<Value> {
-        self.in_array(position).or_else(|| {
-            let first = position as usize % ((self.node_count() - 1) | 1);
-            self.find(first, Value::of_int(position))
-        })
+        if let found @ Some(_) = self.in_array(position) {
+            return found;
+        }
+        let first = position as usize % ((self.node_count() - 1) | 1);
+        self.find(first, Value::of_int(position))
     }
 
     /// The array up to its last value, holes included, if the table has no other keys. Nothing

@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 
+use super::value::BARE_MEMORY;
 use super::{KNOWN, State, Value, ffi};
 
 /// The start of `lua_State`.
@@ -83,6 +84,20 @@ impl Thread {
             let number = (ffi::LUA_REGISTRYINDEX - index) as usize;
             (number <= (*closure).upvalues.into())
                 .then(|| closure.add(1).cast::<Value>().add(number - 1).read())
+        }
+    }
+
+    /// The memory of the running function's first upvalue.
+    ///
+    /// # Safety
+    /// That must be a userdata with no user values, and the function a C closure.
+    #[inline(always)]
+    pub unsafe fn first_upvalue(self) -> *mut u8 {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let closure = self.ends().0.read().payload.assume_init().cast::<Closure>();
+            let upvalue = closure.add(1).cast::<Value>().read();
+            upvalue.payload.assume_init().add(BARE_MEMORY)
         }
     }
 

@@ -42,6 +42,9 @@ struct UserdataData {
     metatable: Option<Table>,
 }
 
+/// Where a userdata with no user values has its memory.
+pub(super) const BARE_MEMORY: usize = size_of::<UserdataData>();
+
 /// Where a `Udata` has its user values, which its memory follows.
 const USER_VALUES: usize = if IS_5_5 { 48 } else { 40 };
 
@@ -213,7 +216,7 @@ impl Userdata {
     #[inline(always)]
     pub fn memory(self) -> NonNull<u8> {
         let offset = match self.user_values() {
-            0 => size_of::<UserdataData>(),
+            0 => BARE_MEMORY,
             count => USER_VALUES + count * size_of::<Value>(),
         };
         // SAFETY: the memory is part of the same allocation.
