@@ -8,8 +8,7 @@ use super::{About, Class, ClassTag};
 use crate::context::Context;
 use crate::convert::{Held, Reentrant, Subject};
 use crate::handle::{Handle, Raw, Ref, RefMut, State};
-use crate::script::{Argument, Callee, Shared, Sink, VmId};
-use crate::vm::enter;
+use crate::script::{Argument, Override, Shared, Sink, VmId};
 use crate::{Error, ErrorKind, Language, Result};
 
 /// A function pointer, whose type the generated caller knows.
@@ -231,26 +230,43 @@ impl<'a> Dispatch<'a> {
         let Some((vm, half)) = object.home() else {
             return self.without_home(slot);
         };
+        let call = &mut Override {
+            vm: &vm,
+            half,
+            slot,
+            args,
+            results,
+        };
+        if let Some((caller, _)) = self.route.from {
+            return self.run_for_script(caller, call);
+        }
+        self.run(call)
+    }
+
+    #[inline(never)]
+    fn run_for_script(&self, caller: Option<VmId>, call: &mut Override<'_, '_>) -> Result<bool> {
         // A script that reaches the native member in the override's own VM is making a base call.
-        if self
-            .route
-            .from
-            .is_some_and(|(caller, _)| caller == Some(vm.shared().id))
-        {
+        if caller == Some(call.vm.shared().id) {
             return Ok(false);
         }
-        if object.seemed_to_inherit(slot.id) {
-            if vm.surely_inherits(half, slot) {
+        // A caller in Rust has a handle, which roots the script half. A script may have none.
+        let _rooted = self.route.object.clone();
+        self.run(call)
+    }
+
+    #[inline(always)]
+    fn run(&self, call: &mut Override<'_, '_>) -> Result<bool> {
+        let (object, vm, slot) = (self.route.object, call.vm, call.slot.id);
+        if object.seemed_to_inherit(slot) {
+            if vm.surely_inherits(call.half, call.slot) {
                 return Ok(false);
             }
-            object.note_inherited(slot.id, false);
+            object.note_inherited(slot, false);
         }
-        // The override may drop the handle that it was called through.
-        let alive = object.clone();
-        match enter(&vm, || vm.call(Callee::Override(half, slot), args, results)) {
+        match vm.run_override(call) {
             Ok(true) => Ok(true),
             Ok(false) => {
-                alive.note_inherited(slot.id, true);
+                object.note_inherited(slot, true);
                 Ok(false)
             }
             Err(error) => Err(self.in_override(error)),

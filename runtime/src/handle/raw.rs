@@ -13,6 +13,7 @@ use std::ptr::NonNull;
 use super::borrow::Flag;
 use super::link::Links;
 use crate::api::Class;
+use crate::script::Native;
 
 /// Why an object has a value, or lacks one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -218,6 +219,15 @@ impl Drop for Raw {
 
 /// A count that keeps an object's value alive without rooting its script half.
 pub(crate) struct Keep(ManuallyDrop<Raw>);
+
+impl Keep {
+    /// Runs `body` on the object as a `Native`, which is cheaper than making one and dropping it.
+    #[inline(always)]
+    pub(crate) fn as_native<R>(&self, body: impl FnOnce(&Native<'_>) -> R) -> R {
+        let uncounted = Self(ManuallyDrop::new(Raw(self.0.0)));
+        body(&ManuallyDrop::new(Native::Instance(uncounted)))
+    }
+}
 
 impl Deref for Keep {
     type Target = Raw;

@@ -9,7 +9,7 @@ use super::vault::Shelf;
 use super::version::SEND;
 use super::vm::Interpreter;
 use crate::api::{SlotRef, SlotRole};
-use crate::script::{Argument, Callee, Sink, Token};
+use crate::script::{Argument, Callee, Override, Sink, Token};
 use crate::{Error, ErrorKind, Result};
 
 /// Sets a stack's top when it is dropped.
@@ -37,8 +37,7 @@ impl Interpreter {
     pub(super) fn call_known(
         &self,
         [handler, function, receiver]: [Value; 3],
-        args: &[&dyn Argument],
-        results: &mut [&mut dyn Sink],
+        call: &mut Override<'_, '_>,
     ) -> Result<()> {
         let stack = Stack {
             vm: self,
@@ -50,7 +49,7 @@ impl Interpreter {
         stack.push_value(handler);
         stack.push_value(function);
         stack.push_value(receiver);
-        stack.call_with(restore.1 + 1, args, results)
+        stack.call_with(restore.1 + 1, call.args, call.results)
     }
 
     #[inline(never)]

@@ -126,9 +126,12 @@ impl Stack<'_> {
     #[inline(always)]
     pub fn call(self, handler: c_int, results: c_int) -> Result<()> {
         let args = self.top() - handler - 1;
-        // SAFETY: the call is protected, and the caller reserved room for the results.
-        let call = || unsafe { ffi::lua_pcall(self.state, args, results, handler) };
-        match self.vm.in_script(call) {
+        let status = self.vm.in_script(
+            #[inline(always)]
+            // SAFETY: the call is protected, and the caller reserved room for the results.
+            move || unsafe { ffi::lua_pcall(self.state, args, results, handler) },
+        );
+        match status {
             ffi::LUA_OK => Ok(()),
             status => Err(self.script_error(status)),
         }

@@ -4,18 +4,20 @@
 //! our functions reach the VM only through a gate, which lives in Lua's memory and checks both.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_int};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::deferred::Deferred;
 use super::inlined as ffi;
+pub(super) use super::kind::Kind;
 use super::layout::Thread;
 use super::protect::State;
 use super::stack::Stack;
 use super::version::SEND;
 use super::vm::Interpreter;
 use crate::Result;
+use crate::api::Field;
 use crate::error::contain;
 use crate::script::{Backend, Out};
 
@@ -141,7 +143,7 @@ unsafe fn bound<'a, F: Copy>(state: State) -> (&'a Gate, F) {
     }
 }
 
-/// With [`thunk_trampoline`], the only frame of ours that a script's error is raised from.
+/// The trampolines are the only frames of ours that a script's error is raised from.
 unsafe extern "C-unwind" fn trampoline<F: Body>(state: State) -> c_int {
     // SAFETY: `push_function` made the closure. This frame owns nothing, so Lua may jump out.
     unsafe {
@@ -170,6 +172,52 @@ where
             },
         );
         deferred.deliver(state, results)
+    }
+}
+
+/// What a look at the arguments of `__index` has settled.
+pub(super) enum Lookup {
+    /// The result has been pushed.
+    Done,
+    Field(&'static Field),
+    Open,
+}
+
+/// Most uses of `__index` only find a method, and need none of what [`serve`] sets up.
+unsafe extern "C-unwind" fn index_trampoline<L, F>(state: State) -> c_int
+where
+    L: Fn(Stack<'_>) -> Lookup + Copy,
+    F: Fn(Stack<'_>, Option<&'static Field>) -> Result<()> + Copy,
+{
+    #[inline(never)]
+    unsafe fn finish(
+        state: State,
+        gate: &Gate,
+        field: Option<&'static Field>,
+        body: impl Fn(Stack<'_>, Option<&'static Field>) -> Result<()> + Copy,
+    ) -> c_int {
+        // SAFETY: this frame owns nothing, so Lua may jump out.
+        unsafe {
+            run_or_raise(
+                state,
+                gate,
+                #[inline(always)]
+                move |stack| body(stack, field).map(|()| 1),
+            )
+        }
+    }
+    // SAFETY: `push_index` made the closure. This frame owns nothing, so Lua may jump out.
+    unsafe {
+        let (gate, (look, body)) = bound::<(L, F)>(state);
+        let lookup = match gate.vm() {
+            Ok(vm) => look(Stack { vm, state }),
+            Err(_) => Lookup::Open,
+        };
+        match lookup {
+            Lookup::Done => 1,
+            Lookup::Field(field) => finish(state, gate, Some(field), body),
+            Lookup::Open => finish(state, gate, None, body),
+        }
     }
 }
 
@@ -251,43 +299,6 @@ fn serve(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int>) -> c_int {
     results
 }
 
-/// What a value of ours is. Its metatable says so, in a way that scripts cannot read or forge.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// A userdata with a struct in it.
-    Inline,
-    /// A userdata with a token of the vault in it.
-    Held,
-    Enumerator,
-    /// The table that stands for a type or a subclass.
-    Type,
-}
-
-impl Kind {
-    /// The position of the tag in a metatable.
-    pub const POSITION: i64 = 1;
-
-    #[inline(always)]
-    pub fn of_tag(tag: *mut c_void, vm: &Interpreter) -> Option<Self> {
-        match tag.addr().wrapping_sub(vm.gate.get().addr()) {
-            0 => Some(Self::Inline),
-            1 => Some(Self::Held),
-            2 => Some(Self::Enumerator),
-            3 => Some(Self::Type),
-            _ => None,
-        }
-    }
-
-    /// An address inside the gate, which nothing else in this Lua has reason to use.
-    pub fn tag(self, vm: &Interpreter) -> *mut c_void {
-        vm.gate
-            .get()
-            .wrapping_byte_add(self as usize)
-            .cast_mut()
-            .cast()
-    }
-}
-
 impl Stack<'_> {
     /// Replaces the top `upvalues` values by a function, which finds them with [`upvalue`].
     pub fn push_function<F>(self, upvalues: c_int, body: F) -> Result<()>
@@ -303,6 +314,16 @@ impl Stack<'_> {
         F: Fn(Stack<'_>, Out<'_>) -> Result<()> + Copy + 'static,
     {
         self.push_bound(0, body, thunk_trampoline::<F>)
+    }
+
+    /// Replaces the table on top by a function for `__index`, whose upvalue it is. `look` goes
+    /// first, and must not allocate or panic. `body` gets the field, if `look` found one.
+    pub fn push_index<L, F>(self, look: L, body: F) -> Result<()>
+    where
+        L: Fn(Stack<'_>) -> Lookup + Copy + 'static,
+        F: Fn(Stack<'_>, Option<&'static Field>) -> Result<()> + Copy + 'static,
+    {
+        self.push_bound(1, (look, body), index_trampoline::<L, F>)
     }
 
     /// Pushes a function for `__gc`.
@@ -333,25 +354,5 @@ impl Stack<'_> {
         let table = self.absolute(table);
         self.push_function(0, body)?;
         self.set_field(table, name)
-    }
-
-    /// `None` for a value that is not this VM's.
-    #[inline(always)]
-    pub fn kind(self, index: c_int) -> Option<Kind> {
-        // A table's first position is always in its array once it has been there.
-        if let Some(thread) = self.direct() {
-            let value = thread.get(index)?;
-            return self.vm.kind_under(match value.userdata() {
-                Some(userdata) => userdata.metatable()?,
-                None => value.table()?.metatable()?,
-            });
-        }
-        if !self.push_metatable(index) {
-            return None;
-        }
-        self.raw_get_at(-1, Kind::POSITION);
-        let tag = self.userdata(-1);
-        self.pop(2);
-        Kind::of_tag(tag, self.vm)
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::LUA;
-use super::gate::{Kind, upvalue};
+use super::gate::{Kind, Lookup, upvalue};
 use super::input::finalized;
 use super::stack::Stack;
 use super::types::{Meta, Type};
@@ -11,7 +11,7 @@ use super::vault::{Entry, NO_TOKEN, Shelf};
 use super::version::ffi;
 use crate::Result;
 use crate::api::{Class, Field, SlotRef, SlotRole};
-use crate::handle::{Link, Raw, State};
+use crate::handle::{Keep, Link, Raw, State};
 use crate::script::{Argument, Backend, Native, Sink, Token};
 
 /// The user value where a lookup starts: the script fields, or else the class's members.
@@ -146,19 +146,19 @@ impl Stack<'_> {
         let is_interface = class.is_interface();
         let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
         self.push_copy(fields);
-        self.push_function(
-            1,
+        self.push_index(
             #[inline(always)]
-            move |stack| {
-                if let Some(field) = stack.native_field(is_interface) {
-                    return field
-                        .get(&stack.receiver(Kind::Held)?, stack.out())
-                        .map(|()| 1);
-                }
-                if !stack.push_member() && has_operators {
-                    stack.subscript(&stack.receiver(Kind::Held)?)?;
-                }
-                Ok(1)
+            move |stack| match is_interface {
+                true => Lookup::Open,
+                false => stack.look_in_instance().unwrap_or(Lookup::Open),
+            },
+            #[inline(always)]
+            move |stack, field| match stack.with_instance(field) {
+                Some((field, object)) => object.as_native(
+                    #[inline(always)]
+                    |this| field.get(this, stack.out()),
+                ),
+                _ => stack.read_member(is_interface, has_operators),
             },
         )?;
         self.set_field(meta, "__index")?;
@@ -167,34 +167,62 @@ impl Stack<'_> {
             1,
             #[inline(always)]
             move |stack| {
-                let this = stack.receiver(Kind::Held)?;
-                match stack.native_field(is_interface) {
-                    Some(field) => field.set(&this, stack.input(3), stack.vm.shared())?,
-                    None => stack.set_script_field(&this)?,
+                let field = stack.native_field(is_interface);
+                match stack.with_instance(field) {
+                    Some((field, object)) => object.as_native(
+                        #[inline(always)]
+                        |this| field.set(this, stack.input(3), stack.vm.shared()),
+                    ),
+                    _ => stack.write_member(field),
                 }
-                Ok(0)
+                .map(|()| 0)
             },
         )?;
         self.set_field(meta, "__newindex")
     }
 
-    /// Pushes what an instance's script fields and classes have for the second argument, and says
-    /// whether that is anything but nil.
+    /// Finds a field, or pushes what the instance's script fields and classes have.
     #[inline(always)]
-    fn push_member(self) -> bool {
-        let members = self
-            .value(1)
-            .and_then(|it| it.userdata()?.user_value(MEMBERS));
-        if let Some(members) = members
-            && let Some(name) = self.value(2).and_then(|it| it.name())
-            && let Some(found) = self.vm.inherited_from(members, name)
-        {
-            self.push_value(found);
-            return !found.is_nil();
+    fn look_in_instance(self) -> Option<Lookup> {
+        let (name, field) = self.look_in_type()?;
+        if let Some(field) = field {
+            return Some(self.settle(field));
+        }
+        let members = self.value(1)?.userdata()?.user_value(MEMBERS)?;
+        let found = self.vm.inherited_from(members, name)?;
+        // A name that nothing has may still be one for `operator[]`.
+        if found.is_nil() {
+            return None;
+        }
+        self.push_value(found);
+        Some(Lookup::Done)
+    }
+
+    #[inline(always)]
+    fn with_instance(self, field: Option<&'static Field>) -> Option<(&'static Field, Keep)> {
+        Some((field?, self.instance(1)?))
+    }
+
+    #[inline(never)]
+    fn read_member(self, is_interface: bool, has_operators: bool) -> Result<()> {
+        if let Some(field) = self.native_field(is_interface) {
+            return field.get(&self.receiver(Kind::Held)?, self.out());
         }
         self.push_user_value(1, MEMBERS);
         self.push_copy(2);
-        self.inherited(-2) != ffi::LUA_TNIL
+        if self.inherited(-2) == ffi::LUA_TNIL && has_operators {
+            self.subscript(&self.receiver(Kind::Held)?)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_member(self, field: Option<&'static Field>) -> Result<()> {
+        let this = self.receiver(Kind::Held)?;
+        match field {
+            Some(field) => field.set(&this, self.input(3), self.vm.shared()),
+            None => self.set_script_field(&this),
+        }
     }
 
     /// The field that the second argument names. An interface's are a script's own to provide.
@@ -204,7 +232,6 @@ impl Stack<'_> {
         (!(is_interface && self.is_scripted(self.token(1)))).then_some(field)
     }
 
-    #[inline(never)]
     fn set_script_field(self, this: &Native<'_>) -> Result<()> {
         self.refuse_subscript(this)?;
         if let Native::Instance(object) = this

@@ -1,6 +1,7 @@
 //! Functions, methods and operators, which every kind of type shares.
 
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
 use super::LUA;
 use super::gate::Kind;
@@ -9,7 +10,7 @@ use super::stack::Stack;
 use super::types::Type;
 use super::version::ffi;
 use crate::api::{Field, Function, Op, Operator};
-use crate::script::{Arguments, Native};
+use crate::script::{Arguments, Native, Out};
 use crate::{Error, ErrorKind, Result};
 
 /// The error for a method whose first argument is not the value that it works on.
@@ -48,41 +49,44 @@ impl Stack<'_> {
         if !method.is_method {
             return self.push_native_function(method);
         }
-        match owner {
-            Type::Class(class) => {
-                self.push_checked_method(owner, method, move |this| class.accepts(this))
-            }
-            Type::Record(record) => self.push_checked_method(owner, method, move |this| {
-                this.record().is_some_and(|it| it.derives_from(record))
-            }),
-            Type::Enumeration(_) => self.push_checked_method(owner, method, |_| false),
+        let Type::Class(class) = owner else {
+            return self.push_thunk(move |stack, out| stack.call_on_any(owner, method, out));
+        };
+        self.push_thunk(
+            #[inline(always)]
+            move |stack, out| match stack.instance(1) {
+                Some(object) if object.is_a(class) => object.as_native(
+                    #[inline(always)]
+                    |this| stack.call_on(this, method, out),
+                ),
+                _ => stack.call_on_any(Type::Class(class), method, out),
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn call_on_any(self, owner: Type, method: &'static Function, out: Out<'_>) -> Result<()> {
+        let fits = |this: &Native<'_>| match owner {
+            Type::Class(class) => class.accepts(this),
+            Type::Record(record) => this.record().is_some_and(|it| it.derives_from(record)),
+            Type::Enumeration(_) => false,
+        };
+        match &self.native(1)? {
+            Some(this) if fits(this) => self.call_on(this, method, out),
+            _ => Err(wrong_receiver(
+                self,
+                owner.about().name.text,
+                &method.about.name.spelled(LUA),
+            )),
         }
     }
 
-    fn push_checked_method(
-        self,
-        owner: Type,
-        method: &'static Function,
-        fits: impl Fn(&Native<'_>) -> bool + Copy + 'static,
-    ) -> Result<()> {
-        let owner = owner.about();
-        self.push_thunk(
-            #[inline(always)]
-            move |stack, out| match stack.native(1)? {
-                Some(this) if fits(&this) => {
-                    let args = stack.args(2);
-                    let given = args.count();
-                    method
-                        .call(Some(&this), args, out)
-                        .map_err(|error| suspect_dot(error, method, given))
-                }
-                _ => Err(wrong_receiver(
-                    stack,
-                    owner.name.text,
-                    &method.about.name.spelled(LUA),
-                )),
-            },
-        )
+    #[inline(always)]
+    fn call_on(self, this: &Native<'_>, method: &'static Function, out: Out<'_>) -> Result<()> {
+        let args = self.args(2);
+        let given = args.count();
+        let outcome = method.call(Some(this), args, out);
+        outcome.map_err(|error| suspect_dot(error, method, given))
     }
 
     /// Lists a field in a table that [`look_up_field`](Self::look_up_field) reads.
@@ -168,11 +172,9 @@ impl Stack<'_> {
             let meta = self.absolute(meta);
             self.push_thunk(
                 #[inline(always)]
-                move |stack, out| {
-                    // Lua passes a lone operand twice.
-                    let (left, count) = (stack.left_operand()?, c_int::from(op != Op::Neg));
-                    let overload = left.overload(op, (count == 1).then(|| stack.input(2)))?;
-                    overload.call(Some(&left), stack.some_args(2, count), out)
+                move |stack, out| match stack.value(1).and_then(|it| stack.vm.inline_in(it)) {
+                    Some(left) => stack.operate(&ManuallyDrop::new(Native::Inline(left)), op, out),
+                    None => stack.operate_on_any(op, out),
                 },
             )?;
             self.set_field(meta, name)?;
@@ -182,6 +184,19 @@ impl Stack<'_> {
 }
 
 impl<'a> Stack<'a> {
+    #[inline(always)]
+    fn operate(self, left: &Native<'_>, op: Op, out: Out<'_>) -> Result<()> {
+        // Lua passes a lone operand twice.
+        let count = c_int::from(op != Op::Neg);
+        let overload = left.overload(op, (count == 1).then(|| self.input(2)))?;
+        overload.call(Some(left), self.some_args(2, count), out)
+    }
+
+    #[inline(never)]
+    fn operate_on_any(self, op: Op, out: Out<'_>) -> Result<()> {
+        self.operate(&self.left_operand()?, op, out)
+    }
+
     #[inline(always)]
     fn left_operand(self) -> Result<Native<'a>> {
         self.native(1)?.ok_or_else(

@@ -19,6 +19,7 @@ mod inlined;
 mod input;
 mod instance;
 mod interop;
+mod kind;
 mod layout;
 mod limits;
 mod load;

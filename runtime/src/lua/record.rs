@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::LUA;
-use super::gate::{Kind, upvalue};
+use super::gate::{Kind, Lookup, upvalue};
 use super::stack::Stack;
 use super::types::{Meta, Tables, Type};
 use super::vault::Shelf;
@@ -95,16 +95,17 @@ impl Stack<'_> {
         own: c_int,
     ) -> Result<()> {
         self.push_copy(own);
-        self.push_function(
-            1,
+        self.push_index(
             #[inline(always)]
-            move |stack| {
-                match stack.look_up_field(upvalue(1)) {
-                    Some(field) => field.get(&stack.receiver(kind)?, stack.out())?,
-                    None if stack.is_nil(-1) => stack.read_unlisted(&stack.receiver(kind)?)?,
-                    None => {}
-                }
-                Ok(1)
+            |stack| match stack.look_in_type() {
+                Some((_, Some(found))) => stack.settle(found),
+                _ => Lookup::Open,
+            },
+            #[inline(always)]
+            move |stack, field| match field.or_else(|| stack.look_up_field(upvalue(1))) {
+                Some(field) => field.get(&stack.receiver(kind)?, stack.out()),
+                None if stack.is_nil(-1) => stack.read_unlisted(&stack.receiver(kind)?),
+                None => Ok(()),
             },
         )?;
         self.set_field(meta, "__index")?;

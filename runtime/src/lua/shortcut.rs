@@ -5,7 +5,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 
-use super::gate::Kind;
+use super::gate::{Kind, Lookup, upvalue};
 use super::instance::MEMBERS;
 use super::layout::{Name, Table, Thread, Value};
 use super::stack::Stack;
@@ -15,7 +15,7 @@ use super::vm::Interpreter;
 use crate::Result;
 use crate::api::{Record, SlotRef, SlotRole};
 use crate::convert::{Form, Glance};
-use crate::handle::Inline;
+use crate::handle::{Inline, Keep};
 use crate::script::Token;
 
 /// Things in Lua's memory that the shelves hold for as long as the gate is open.
@@ -115,6 +115,12 @@ impl Interpreter {
             .at(position(key))
     }
 
+    #[inline(never)]
+    fn has_wrapper(&self, token: Token) -> bool {
+        self.on_shelf(Shelf::Wrappers, token)
+            .is_some_and(|it| !it.is_nil())
+    }
+
     /// It needs mlua's lock, and the gate open.
     #[inline(always)]
     pub(super) fn method_of(&self, half: Token, slot: SlotRef) -> Option<Method> {
@@ -125,7 +131,9 @@ impl Interpreter {
         // Rust holds the object, so its wrapper is among the roots, which are one array.
         let receiver = fixed.roots.in_array(position(half))?;
         let wrapper = receiver.userdata()?;
-        let name = (*self.landmarks.slot_names.try_borrow().ok()?.get(slot.id)?)?;
+        // SAFETY: nothing else runs while the reference exists.
+        let names = unsafe { self.landmarks.slot_names.try_borrow_unguarded() }.ok()?;
+        let name = (*names.get(slot.id)?)?;
         let function = self.inherited_from(wrapper.user_value(MEMBERS)?, name)?;
         if function.is_lua_function() {
             return Some(Method::Override([fixed.handler, function, receiver]));
@@ -156,15 +164,51 @@ impl Stack<'_> {
         }
     }
 
+    /// The object in a wrapper, unless the wrapper may need rescuing.
+    #[inline(always)]
+    pub fn instance(self, index: c_int) -> Option<Keep> {
+        let wrapper = self.value(index)?.userdata()?;
+        if self.vm.kind_under(wrapper.metatable()?)? != Kind::Held {
+            return None;
+        }
+        // SAFETY: `push_held` made it.
+        let token = unsafe { wrapper.memory().cast::<Token>().read() };
+        let object = self.vm.vault.object(token)?;
+        let is_safe = object.is_rooted() != Some(false) || self.vm.has_wrapper(token);
+        is_safe.then_some(object)
+    }
+
+    /// What the table of an `__index` function has for its second argument.
+    #[inline(always)]
+    pub fn look_in_type(self) -> Option<(Name, Option<Value>)> {
+        let name = self.value(2)?.name()?;
+        Some((name, self.value(upvalue(1))?.table()?.get(name)))
+    }
+
+    /// Pushes what [`look_in_type`](Self::look_in_type) found, unless it stands for a field.
+    #[inline(always)]
+    pub fn settle(self, found: Value) -> Lookup {
+        match found.pointer() {
+            // SAFETY: the caller found it in a table in which only `list_field` puts pointers.
+            Some(field) => Lookup::Field(unsafe { &*field.cast() }),
+            None => {
+                self.push_value(found);
+                Lookup::Done
+            }
+        }
+    }
+
     /// The elements of a table that is only an array of at most `bound` simple values.
     pub fn quick_items<K, T: Form<K>>(self, index: c_int, bound: usize) -> Option<Vec<T>> {
         let array = self.value(index)?.table()?.array()?;
         let len = Some(array.len()).filter(|&len| bound == 0 || len <= bound)?;
         let mut elements = Vec::new();
         elements.try_reserve_exact(len).ok()?;
-        for value in array {
-            elements.push(T::quick(Seen(value, self.vm))?);
+        for (place, value) in elements.spare_capacity_mut().iter_mut().zip(array) {
+            place.write(T::quick(Seen(value, self.vm))?);
         }
+        // SAFETY: there was room for all of them. A quick type has no destructor to miss.
+        unsafe { elements.set_len(len) };
         Some(elements)
     }
 

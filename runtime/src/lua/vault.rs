@@ -12,7 +12,7 @@ use super::inlined as ffi;
 use super::stack::Stack;
 use super::vm::Interpreter;
 use crate::Result;
-use crate::handle::Link;
+use crate::handle::{Keep, Link};
 use crate::script::{Backend, Callable, Cursor, Token};
 use crate::view::View;
 
@@ -72,6 +72,17 @@ impl Vault {
                 .get(token.wrapping_sub(1))
                 .unwrap_or(&Entry::Empty),
         )
+    }
+
+    /// The object of a wrapper's token.
+    #[inline(always)]
+    pub fn object(&self, token: Token) -> Option<Keep> {
+        // SAFETY: nothing else runs while the reference exists.
+        let entries = unsafe { self.entries.try_borrow_unguarded() }.ok()?;
+        match entries.get(token.wrapping_sub(1))? {
+            Entry::Instance(link) => Some(link.object().keep()),
+            _ => None,
+        }
     }
 
     /// Runs `body` on the token's link, if it has one. The rules are those of `peek`.

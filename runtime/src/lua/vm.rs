@@ -17,7 +17,8 @@ use super::vault::{Shelf, Vault};
 use super::version::{SEND, ffi, guard_coroutines};
 use crate::api::{Class, ModuleDef, SlotRef};
 use crate::collect::Suspect;
-use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::script::{Argument, Backend, Callee, Override, Shared, Sink, Source, Token};
+use crate::vm::enter_with;
 use crate::{Error, ErrorKind, Language, Result};
 
 pub(super) struct Interpreter {
@@ -135,19 +136,24 @@ impl Interpreter {
 
     /// Lua counts nested C calls along the chain of running threads. A call on any other thread
     /// would restart that count, and let a recursion overflow the machine's stack.
-    #[inline]
+    #[inline(always)]
     pub fn running_thread(&self) -> State {
         if !self.current.get().is_null() {
             return self.current.get();
         }
-        // mlua knows which coroutine called a hand-written function.
+        self.thread_of_mlua()
+    }
+
+    /// mlua knows which coroutine called a hand-written function.
+    #[inline(never)]
+    fn thread_of_mlua(&self) -> State {
         let lua = self.lua.borrow();
         lua.as_ref()
             .map_or(self.main, |lua| lua.exec_raw_lua(|raw| raw.state()))
     }
 
     /// Runs `body`, which hands control to a script and must not unwind.
-    #[inline]
+    #[inline(always)]
     pub fn in_script<R>(&self, body: impl FnOnce() -> R) -> R {
         let caller = self.current.replace(std::ptr::null_mut());
         let result = body();
@@ -289,15 +295,24 @@ impl Backend for Interpreter {
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<bool> {
-        let known = match callee {
-            Callee::Override(half, slot) => self.known_method(half, slot),
-            _ => None,
-        };
-        match known {
-            Some(Method::Override(values)) => self.call_known(values, args, results).map(|()| true),
-            Some(Method::Native) => Ok(false),
-            None => self.call_in_full(callee, args, results),
-        }
+        self.call_in_full(callee, args, results)
+    }
+
+    fn run_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
+        enter_with(
+            call.vm,
+            &self.shared,
+            #[inline(always)]
+            move || match self.known_method(call.half, call.slot) {
+                Some(Method::Override(values)) => self.call_known(values, call).map(|()| true),
+                Some(Method::Native) => Ok(false),
+                None => self.call_in_full(
+                    Callee::Override(call.half, call.slot),
+                    call.args,
+                    call.results,
+                ),
+            },
+        )
     }
 
     fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {

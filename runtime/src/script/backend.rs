@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{In, Language, Out, Peek};
@@ -12,6 +13,7 @@ use crate::limits::{Governor, Limits};
 use crate::load::{Loader, Scripts};
 use crate::report::{Console, Listener};
 use crate::task::{Coroutines, Scheduler};
+use crate::vm::{AmpleStack, enter_with};
 use crate::{Error, ErrorKind, Result};
 
 /// A backend's own name for a wrapper, a pinned value or a script half.
@@ -32,6 +34,7 @@ pub(crate) struct Shared {
     /// Its `Vm` was dropped during one of those calls, so the last of them closes it.
     pub abandoned: Cell<bool>,
     pub limits: Limits,
+    pub ample_stack: AmpleStack,
     pub installed: RefCell<Vec<&'static ModuleDef>>,
     pub listener: Listener,
     pub contexts: crate::context::Contexts,
@@ -52,6 +55,7 @@ impl Shared {
             running: Cell::new(0),
             abandoned: Cell::new(false),
             limits: Limits::new(),
+            ample_stack: AmpleStack::find(),
             installed: RefCell::default(),
             listener: Listener::default(),
             contexts: Default::default(),
@@ -149,6 +153,15 @@ pub(crate) struct Source<'a> {
     pub text: &'a str,
 }
 
+/// One call of an override.
+pub(crate) struct Override<'a, 'r> {
+    pub vm: &'a Rc<dyn Backend>,
+    pub half: Token,
+    pub slot: SlotRef,
+    pub args: &'a [&'a dyn Argument],
+    pub results: &'a mut [&'r mut dyn Sink],
+}
+
 /// An interpreter.
 ///
 /// The core calls the methods that run scripts only while the VM is open, and from inside
@@ -187,6 +200,23 @@ pub(crate) trait Backend: Any {
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<bool>;
+
+    /// Enters the VM and calls an override. It is a method only so that each backend has a copy
+    /// in which the calls are direct.
+    fn run_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
+        enter_with(
+            call.vm,
+            self.shared(),
+            #[inline(always)]
+            || {
+                self.call(
+                    Callee::Override(call.half, call.slot),
+                    call.args,
+                    call.results,
+                )
+            },
+        )
+    }
 
     /// Whether `call` would find an override.
     fn overrides(&self, half: Token, slot: SlotRef) -> bool;

@@ -217,14 +217,17 @@ impl<'a> Write<'a> for &'a mut Value {
         None
     }
 
+    #[inline(never)]
     fn nil(self) -> Result<()> {
         self.put(Value::Nil)
     }
 
+    #[inline(never)]
     fn bool(self, value: bool) -> Result<()> {
         self.put(value)
     }
 
+    #[inline(never)]
     fn int(self, value: i64) -> Result<()> {
         self.put(value)
     }
@@ -233,6 +236,7 @@ impl<'a> Write<'a> for &'a mut Value {
         self.put(value)
     }
 
+    #[inline(never)]
     fn float(self, value: f64) -> Result<()> {
         self.put(value)
     }

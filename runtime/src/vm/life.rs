@@ -24,6 +24,33 @@ pub(crate) fn is_stack_low() -> bool {
     crate::vm::stack::remaining().is_some_and(|left| left < STACK_RESERVE)
 }
 
+/// Addresses at which [`is_stack_low`] need not be asked: from where a VM was made down to the
+/// reserve.
+pub(crate) struct AmpleStack {
+    lowest: usize,
+    len: usize,
+}
+
+impl AmpleStack {
+    pub fn find() -> Self {
+        let len =
+            stacker::remaining_stack().map_or(0, |left| left.saturating_sub(2 * STACK_RESERVE));
+        let lowest = here().saturating_sub(len);
+        Self { lowest, len }
+    }
+
+    #[inline(always)]
+    fn is_here(&self) -> bool {
+        here().wrapping_sub(self.lowest) < self.len
+    }
+}
+
+#[inline(always)]
+fn here() -> usize {
+    let local = 0_u8;
+    (&raw const local).addr()
+}
+
 /// The last part of this thread's stack, for a check that is cheap enough for every call.
 #[cfg(feature = "python")]
 pub(crate) struct StackEnd(usize);
@@ -31,19 +58,13 @@ pub(crate) struct StackEnd(usize);
 #[cfg(feature = "python")]
 impl StackEnd {
     pub fn find() -> Self {
-        Self(crate::vm::stack::remaining().map_or(0, |left| Self::here().saturating_sub(left)))
+        Self(crate::vm::stack::remaining().map_or(0, |left| here().saturating_sub(left)))
     }
 
     /// It is nearer than [`is_stack_low`] looks, so that reporting that error can still make calls.
     #[inline]
     pub fn is_near(&self) -> bool {
-        Self::here().wrapping_sub(self.0) < STACK_RESERVE / 2
-    }
-
-    #[inline]
-    fn here() -> usize {
-        let local = 0_u8;
-        (&raw const local).addr()
+        here().wrapping_sub(self.0) < STACK_RESERVE / 2
     }
 }
 
@@ -69,14 +90,28 @@ pub(crate) fn each_open(mut visit: impl FnMut(&Shared)) {
 /// Runs `body`, which may run scripts in `vm`.
 #[inline]
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let running = Running::start(vm)?;
-    let _innermost = Innermost::new(running.1);
-    let call = running.1.limits.are_active().then(|| Call::begin(&**vm));
-    let result = body();
-    match call {
-        Some(call) => call.end(result),
-        None => result,
+    enter_with(vm, vm.shared(), body)
+}
+
+/// The same, for a caller that has the VM's `shared` at hand.
+#[inline(always)]
+pub(crate) fn enter_with<T>(
+    vm: &Rc<dyn Backend>,
+    shared: &Shared,
+    body: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let _running = Running::start(vm, shared)?;
+    let _innermost = Innermost::new(shared);
+    if shared.limits.are_active() {
+        return within_limits(&**vm, body);
     }
+    body()
+}
+
+#[inline(never)]
+fn within_limits<T>(vm: &dyn Backend, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let call = Call::begin(vm);
+    call.end(body())
 }
 
 #[cold]
@@ -95,15 +130,14 @@ fn closed() -> Error {
 struct Running<'a>(&'a Rc<dyn Backend>, &'a Shared);
 
 impl<'a> Running<'a> {
-    #[inline]
-    fn start(vm: &'a Rc<dyn Backend>) -> Result<Self> {
+    #[inline(always)]
+    fn start(vm: &'a Rc<dyn Backend>, shared: &'a Shared) -> Result<Self> {
         let depth = DEPTH.get();
         if depth == 0 {
             thread::drain();
-        } else if depth >= DEEPEST_CALL || is_stack_low() {
+        } else if depth >= DEEPEST_CALL || (!shared.ample_stack.is_here() && is_stack_low()) {
             return Err(too_deep());
         }
-        let shared = vm.shared();
         if !shared.open.get() {
             return Err(closed());
         }
