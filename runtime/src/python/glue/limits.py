@@ -3,7 +3,7 @@
 import _thread
 import gc
 from collections.abc import Callable
-from time import perf_counter
+from time import thread_time
 from typing import ClassVar
 
 # How many objects make it worth collecting each generation. The oldest also waits for
@@ -60,7 +60,7 @@ class Pacer:
     def observe(self, phase: str, details: dict[str, int]) -> None:
         generation = details["generation"]
         if phase == "start":
-            self.started, self.examined = perf_counter(), self.sizes()[generation]
+            self.started, self.examined = thread_time(), self.sizes()[generation]
             return
         left = max(self.examined - details["collected"], 0)
         if generation == 0:
@@ -70,8 +70,8 @@ class Pacer:
         else:
             self.middle, self.promoted, self.old = 0, 0, len(gc.get_objects())
         if self.examined >= WORTHWHILE[0]:
-            cost = (perf_counter() - self.started) / self.examined
-            # One slow run, as when the thread lost its core, must not rule out the next.
+            cost = (thread_time() - self.started) / self.examined
+            # One slow run, as with a cold cache, must not rule out the next.
             known = self.cost[generation]
             self.cost[generation] = (3 * known + min(cost, 2 * known)) / 4
 
