@@ -171,3 +171,39 @@ impl<'a> Inline<'a> {
         )
     }
 }
+
+#[cfg(feature = "rhai")]
+pub(super) mod counted {
+    use std::cell::UnsafeCell;
+    use std::mem::MaybeUninit;
+    use std::rc::Rc;
+
+    use super::{Any, Inline, NonNull, Record};
+
+    #[repr(C, align(8))]
+    struct Word(UnsafeCell<MaybeUninit<[u8; 8]>>);
+
+    /// An inline struct in one allocation of its own, for a language that has no memory to lend.
+    /// Clones are the same struct.
+    #[derive(Clone)]
+    pub(crate) struct CountedInline(Rc<[Word]>);
+
+    impl CountedInline {
+        /// `None` if `record` cannot sit inline.
+        #[inline]
+        pub fn new(record: &'static Record, value: &dyn Any) -> Option<Self> {
+            let words = 0..Inline::layout(record)?.size().div_ceil(size_of::<Word>());
+            let blank = |_| Word(UnsafeCell::new(MaybeUninit::uninit()));
+            let memory: Rc<[Word]> = words.map(blank).collect();
+            // SAFETY: it has the layout's size and alignment, and all of it is in cells.
+            unsafe { Inline::write(NonNull::from(&*memory).cast(), record, value) };
+            Some(Self(memory))
+        }
+
+        #[inline(always)]
+        pub fn get(&self) -> Inline<'_> {
+            // SAFETY: `new` filled it, and `self` keeps it.
+            unsafe { Inline::at(NonNull::from(&*self.0).cast()) }
+        }
+    }
+}

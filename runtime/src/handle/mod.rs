@@ -18,6 +18,8 @@ pub(crate) mod thread;
 mod typed;
 
 pub use borrow::{Ref, RefMut};
+#[cfg(feature = "rhai")]
+pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
 #[cfg(any(feature = "mlua", feature = "python"))]
 pub(crate) use link::Link;

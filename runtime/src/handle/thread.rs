@@ -1,9 +1,11 @@
 //! Values that may travel between threads but be touched on only one.
 
 use std::any::Any;
+use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A value on its way back to its own thread.
 struct Returning(#[expect(dead_code, reason = "held to be dropped")] Box<dyn Any>);
@@ -11,7 +13,6 @@ struct Returning(#[expect(dead_code, reason = "held to be dropped")] Box<dyn Any
 // SAFETY: only `drain`, on the owning thread, ever takes one out of its mailbox.
 unsafe impl Send for Returning {}
 
-/// Its address also identifies the thread: it outlives every value bound to it.
 #[derive(Default)]
 struct Mailbox {
     waiting: Mutex<Vec<ManuallyDrop<Returning>>>,
@@ -19,21 +20,57 @@ struct Mailbox {
     has_mail: AtomicBool,
 }
 
+/// The mailboxes of the threads that have not ended, by their numbers.
+fn mailboxes() -> MutexGuard<'static, BTreeMap<u64, Arc<Mailbox>>> {
+    static ALL: Mutex<BTreeMap<u64, Arc<Mailbox>>> = Mutex::new(BTreeMap::new());
+    ALL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A thread's own mailbox. The thread has a number for as long as it has this.
+struct Enrolled(Arc<Mailbox>);
+
+impl Enrolled {
+    fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(UNNUMBERED + 1);
+        let mailbox = Arc::default();
+        NUMBER.set(NEXT.fetch_add(1, Ordering::Relaxed));
+        mailboxes().insert(NUMBER.get(), Arc::clone(&mailbox));
+        Self(mailbox)
+    }
+}
+
+impl Drop for Enrolled {
+    fn drop(&mut self) {
+        mailboxes().remove(&NUMBER.replace(UNNUMBERED));
+    }
+}
+
+const UNNUMBERED: u64 = 0;
+/// The home of a value that was made while its thread was ending.
+const NOWHERE: u64 = u64::MAX;
+
 thread_local! {
-    static MAILBOX: Arc<Mailbox> = Arc::default();
+    static MAILBOX: Enrolled = Enrolled::new();
+    /// No other thread ever has the same, so a value needs no count on its thread's mailbox.
+    static NUMBER: Cell<u64> = const { Cell::new(UNNUMBERED) };
+}
+
+#[cold]
+fn enrol() -> u64 {
+    MAILBOX.try_with(|_| NUMBER.get()).unwrap_or(NOWHERE)
 }
 
 /// Drops what other threads have sent back to this one.
 #[inline]
 pub(crate) fn drain() {
-    if MAILBOX.try_with(|mailbox| mailbox.has_mail.load(Ordering::Acquire)) == Ok(true) {
+    if MAILBOX.try_with(|Enrolled(mailbox)| mailbox.has_mail.load(Ordering::Acquire)) == Ok(true) {
         empty_mailbox();
     }
 }
 
 #[cold]
 fn empty_mailbox() {
-    let returned = MAILBOX.try_with(|mailbox| {
+    let returned = MAILBOX.try_with(|Enrolled(mailbox)| {
         let mut waiting = mailbox
             .waiting
             .lock()
@@ -52,8 +89,8 @@ fn empty_mailbox() {
 /// ended, the value leaks.
 pub(crate) struct ThreadBound<T: 'static> {
     value: ManuallyDrop<T>,
-    /// `None` when made while the thread was ending.
-    home: Option<Arc<Mailbox>>,
+    /// The number of its thread.
+    home: u64,
 }
 
 // SAFETY: every access to the value, its drop included, first checks the thread.
@@ -62,19 +99,28 @@ unsafe impl<T> Send for ThreadBound<T> {}
 unsafe impl<T> Sync for ThreadBound<T> {}
 
 impl<T> ThreadBound<T> {
+    #[inline]
     pub fn new(value: T) -> Self {
+        let home = match NUMBER.get() {
+            UNNUMBERED => enrol(),
+            number => number,
+        };
         Self {
             value: ManuallyDrop::new(value),
-            home: MAILBOX.try_with(Arc::clone).ok(),
+            home,
         }
     }
 
     /// The value, on its own thread.
+    #[inline]
     pub fn get(&self) -> Option<&T> {
-        let home = self.home.as_ref()?;
-        let here = MAILBOX.try_with(|mailbox| Arc::ptr_eq(mailbox, home));
-        (here == Ok(true)).then_some(&self.value)
+        (self.home == NUMBER.get()).then_some(&self.value)
     }
+}
+
+#[cold]
+fn mailbox_of(thread: u64) -> Option<Arc<Mailbox>> {
+    mailboxes().get(&thread).cloned()
 }
 
 impl<T> Drop for ThreadBound<T> {
@@ -82,7 +128,7 @@ impl<T> Drop for ThreadBound<T> {
         if self.get().is_some() {
             // SAFETY: this is the value's thread, and the value is not used again.
             unsafe { ManuallyDrop::drop(&mut self.value) };
-        } else if let Some(home) = &self.home {
+        } else if let Some(home) = mailbox_of(self.home) {
             // SAFETY: the value is not used again, and moving it runs none of its code.
             let value = Box::new(unsafe { ManuallyDrop::take(&mut self.value) });
             let mut waiting = home.waiting.lock().unwrap_or_else(PoisonError::into_inner);

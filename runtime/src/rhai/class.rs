@@ -284,6 +284,9 @@ impl Runtime {
                     Subclass::lineage(half.class.as_ref()).any(|it| Rc::ptr_eq(it, &class))
                 })
             }
+            (Some(Kind::Struct(value)), Type::Record(record)) => {
+                value.get().record().derives_from(record)
+            }
             (Some(Kind::View(view, _)), Type::Record(record)) => {
                 view.record().is_some_and(|it| it.derives_from(record))
             }

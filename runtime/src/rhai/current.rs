@@ -19,6 +19,7 @@ thread_local! {
 pub(super) struct Entered(Option<Rc<Runtime>>);
 
 impl Entered {
+    #[inline]
     pub fn new(vm: Rc<Runtime>) -> Self {
         Self(
             CURRENT
@@ -30,11 +31,13 @@ impl Entered {
 }
 
 impl Drop for Entered {
+    #[inline]
     fn drop(&mut self) {
         let _left = CURRENT.try_with(|current| current.replace(self.0.take()));
     }
 }
 
+#[inline]
 pub(super) fn current() -> Result<Rc<Runtime>> {
     let vm = CURRENT.try_with(|current| current.borrow().clone());
     vm.ok().flatten().ok_or_else(|| {
@@ -46,6 +49,7 @@ pub(super) fn current() -> Result<Rc<Runtime>> {
 }
 
 /// Runs the body of a native function. A panic becomes a script error.
+#[inline(always)]
 pub(super) fn native<T>(body: impl FnOnce(&Runtime) -> Outcome<T>) -> Outcome<T> {
     let vm = current()?;
     contain(|| Ok(body(&vm)))?

@@ -75,7 +75,8 @@ impl Runtime {
     }
 
     fn thrown(&self, value: &Dynamic) -> Error {
-        let native = Kind::of(value).ok().flatten().and_then(|it| it.native());
+        let kind = Kind::of(value).ok().flatten();
+        let native = kind.as_ref().and_then(Kind::native);
         if let Some(exception) = native.as_ref().and_then(|it| it.as_exception()) {
             return exception;
         }

@@ -1,15 +1,17 @@
 //! Calling script functions, and the limits that keep them on the stack.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use rhai::{
-    Caches, Dynamic, Engine, EvalAltResult, EvalContext, FnPtr, GlobalRuntimeState,
-    NativeCallContext, Position, Scope,
+    AST, Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, FnPtr, GlobalRuntimeState,
+    ImmutableString, NativeCallContext, Position, Scope, Shared, Stmt,
 };
 use smallvec::SmallVec;
 
 use super::Outcome;
-use super::value::Kind;
+use super::syntax::body_of;
+use super::value::{CALLBACK, Kind};
 use super::vm::Runtime;
 use crate::error::contain;
 
@@ -61,20 +63,115 @@ pub(super) struct Frame {
     scope: Scope<'static>,
     /// That of the library which it was made from.
     edition: u64,
+    /// The functions that it has been asked for, by their number of parameters and their name.
+    known: Vec<BTreeMap<ImmutableString, Option<Known>>>,
+}
+
+/// A script's function, ready to run without Rhai's hashing of its name.
+struct Known {
+    params: Vec<ImmutableString>,
+    body: Expr,
+}
+
+impl Known {
+    #[cold]
+    fn find(global: &GlobalRuntimeState, name: &str, count: usize) -> Option<Self> {
+        let functions = AST::new_from_module(Shared::clone(&global.lib[0]));
+        let function = functions
+            .iter_fn_def()
+            .find(|it| it.name == name && it.params.len() == count && it.this_type.is_none())?;
+        match body_of(function).as_slice() {
+            [Stmt::Expr(body)] => Some(Self {
+                params: function.params.to_vec(),
+                body: Expr::clone(body),
+            }),
+            _ => None,
+        }
+    }
 }
 
 impl Frame {
+    /// Does what Rhai's own call would. `None` leaves the call, and the arguments, to Rhai.
+    #[inline(always)]
+    fn call_known(
+        &mut self,
+        engine: &Engine,
+        function: &FnPtr,
+        this: Option<&mut Dynamic>,
+        args: &mut [Dynamic],
+        level: usize,
+    ) -> Option<Outcome> {
+        let (name, curry) = (function.fn_name(), function.curry());
+        let count = curry.len() + args.len();
+        if level > engine.max_call_levels()
+            || name == CALLBACK
+            || count > engine.max_variables()
+            || curry.iter().chain(&*args).any(Dynamic::is_locked)
+        {
+            return None;
+        }
+        if self.known.len() <= count {
+            self.known.resize_with(count + 1, BTreeMap::new);
+        }
+        let known = match self.known[count].get(name) {
+            Some(known) => known,
+            None => self.known[count]
+                .entry(name.into())
+                .or_insert_with(|| Known::find(&self.global, name, count)),
+        };
+        let (known, global) = (known.as_ref()?, &mut self.global);
+        let values = curry.iter().cloned();
+        let values = values.chain(args.iter_mut().map(Dynamic::take));
+        for (name, value) in known.params.iter().zip(values) {
+            self.scope.push_dynamic(name.clone(), value);
+        }
+        global.level = level;
+        let result = EvalContext::new(engine, global, &mut self.caches, &mut self.scope, this)
+            .eval_expression_tree(&(&known.body).into());
+        self.scope.clear();
+        let source = global.source.take();
+        Some(result.or_else(|mut error| match *error {
+            EvalAltResult::Return(value, _) => Ok(value),
+            _ if error.is_system_exception() || matches!(*error, EvalAltResult::Exit(..)) => {
+                error.set_position(Position::NONE);
+                Err(error)
+            }
+            _ => {
+                let (name, source) = (name.into(), source.map(String::from).unwrap_or_default());
+                Err(EvalAltResult::ErrorInFunctionCall(name, source, error, Position::NONE).into())
+            }
+        }))
+    }
+
+    #[inline(always)]
     fn call(
+        &mut self,
+        engine: &Engine,
+        function: &FnPtr,
+        mut this: Option<&mut Dynamic>,
+        mut args: Values,
+    ) -> Outcome {
+        self.global.num_operations = Default::default();
+        let is_closure = function.is_anonymous();
+        self.global.level = super::task::first_level(is_closure);
+        let level = self.global.level + 1 + usize::from(is_closure);
+        if let Some(result) =
+            self.call_known(engine, function, this.as_deref_mut(), &mut args, level)
+        {
+            return result;
+        }
+        self.call_through_rhai(engine, function, this, args)
+    }
+
+    #[inline(never)]
+    fn call_through_rhai(
         &mut self,
         engine: &Engine,
         function: &FnPtr,
         this: Option<&mut Dynamic>,
         mut args: Values,
     ) -> Outcome {
-        self.global.num_operations = Default::default();
-        let is_closure = function.is_anonymous();
-        self.global.level = super::task::first_level(is_closure);
-        if is_closure {
+        if function.is_anonymous() {
             args.insert_many(0, function.iter_curry().cloned());
             let is_method = this.is_some();
             let mut all: SmallVec<[_; 6]> = this.into_iter().chain(&mut args).collect();
@@ -130,6 +227,17 @@ impl Runtime {
         global
     }
 
+    #[cold]
+    fn new_frame(&self, engine: &Engine) -> Box<Frame> {
+        Box::new(Frame {
+            global: self.new_global(engine),
+            caches: Caches::new(),
+            scope: Scope::new(),
+            edition: self.library.borrow().edition,
+            known: Vec::new(),
+        })
+    }
+
     /// Calls `function`. `label` names it in errors and tracebacks.
     pub(super) fn invoke(
         &self,
@@ -140,12 +248,7 @@ impl Runtime {
     ) -> Outcome {
         let engine = self.engine()?;
         let spare = self.library.borrow_mut().frames.pop();
-        let mut frame = spare.unwrap_or_else(|| Frame {
-            global: self.new_global(&engine),
-            caches: Caches::new(),
-            scope: Scope::new(),
-            edition: self.library.borrow().edition,
-        });
+        let mut frame = spare.unwrap_or_else(|| self.new_frame(&engine));
         let given = args.len();
         let result =
             contain(|| Ok(frame.call(&engine, function, this, args)))?.or_else(

@@ -1,6 +1,7 @@
 //! Reading Rhai values.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use rhai::{Dynamic, FnPtr, ImmutableString};
 use smallvec::SmallVec;
@@ -8,24 +9,47 @@ use smallvec::SmallVec;
 use super::current::current;
 use super::value::Kind;
 use super::{Given, RHAI};
-use crate::script::{self, Arguments, Input, Peek, Read};
+use crate::convert::{Form, Glance};
+use crate::handle::{CountedInline, Inline};
+use crate::script::{self, Arguments, Input, Native, Peek, Read};
 use crate::{Language, Object, Result};
 
-/// A value that is ready to be read. Rhai lends a string only behind a guard, so this holds a
-/// count on it for [`Peek::Text`] to borrow from.
+/// A value that is ready to be read.
 pub(super) struct Held<'a> {
     value: &'a Dynamic,
-    text: Option<ImmutableString>,
+    kept: OnceCell<Kept>,
+}
+
+/// Rhai lends what is in a value only behind a guard, so a [`Peek`] borrows from a count on it.
+enum Kept {
+    Text(ImmutableString),
+    Struct(CountedInline),
 }
 
 impl<'a> Held<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(value: &'a Dynamic) -> Self {
-        let text = match value.as_immutable_string_ref() {
-            Ok(text) => Some(text.clone()),
-            Err(_) => value.as_char().ok().map(|it| it.to_string().into()),
-        };
-        Self { value, text }
+        let kept = OnceCell::new();
+        Self { value, kept }
+    }
+
+    fn kept(&self) -> Option<&Kept> {
+        if let Some(kept) = self.kept.get() {
+            return Some(kept);
+        }
+        let mut found = None;
+        if let Some(text) = self.value.read_lock::<ImmutableString>() {
+            found = Some(Kept::Text(text.clone()));
+        } else if let Some(letter) = self.value.read_lock::<char>() {
+            found = Some(Kept::Text(letter.to_string().into()));
+        } else {
+            Kind::inspect(self.value, |kind| {
+                if let Kind::Struct(value) = kind {
+                    found = Some(Kept::Struct(value.clone()));
+                }
+            });
+        }
+        found.map(|it| self.kept.get_or_init(|| it))
     }
 
     #[inline]
@@ -37,8 +61,41 @@ impl<'a> Held<'a> {
 /// Runs `body` on the arguments of a call.
 #[inline]
 pub(super) fn with_args<R>(given: &Given<'_>, body: impl FnOnce(script::Args<'_>) -> R) -> R {
-    let held: SmallVec<[_; 6]> = given.iter().map(|it| Held::new(it)).collect();
+    with_values(given.iter().map(|it| &**it), body)
+}
+
+#[inline(always)]
+pub(super) fn with_values<'a, R>(
+    values: impl Iterator<Item = &'a Dynamic>,
+    body: impl FnOnce(script::Args<'_>) -> R,
+) -> R {
+    let mut held = SmallVec::<[_; 6]>::new();
+    for value in values {
+        held.push(Held::new(value));
+    }
     body(script::Args::Rhai(Args(&held)))
+}
+
+// Each tests first, because Rhai works out the name of a type that it did not expect.
+impl Glance for &Dynamic {
+    #[inline(always)]
+    fn as_bool(self) -> Option<bool> {
+        self.is_bool().then(|| Dynamic::as_bool(self).ok())?
+    }
+
+    #[inline(always)]
+    fn as_int(self) -> Option<i64> {
+        self.is_int().then(|| Dynamic::as_int(self).ok())?
+    }
+
+    #[inline(always)]
+    fn as_float(self) -> Option<f64> {
+        self.is_float().then(|| Dynamic::as_float(self).ok())?
+    }
+
+    fn as_struct<T: Clone + 'static>(self) -> Option<T> {
+        In(&Held::new(self)).inline()?.copy()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -49,16 +106,19 @@ impl<'a> Read<'a> for In<'a> {
 
     fn peek(self) -> Result<Peek<'a>> {
         let value = self.0.value;
-        let native = |kind: Option<Kind>| kind.and_then(|it| it.native());
-        Ok(if let Some(text) = &self.0.text {
-            Peek::Text(text)
+        let native = |kind: Option<Kind>| kind.and_then(|it| it.lasting());
+        Ok(if let Some(kept) = self.0.kept() {
+            match kept {
+                Kept::Text(text) => Peek::Text(text),
+                Kept::Struct(value) => Peek::Native(Native::Inline(value.get())),
+            }
         } else if let Some(native) = native(Kind::of(value)?) {
             Peek::Native(native)
         } else if let Some(number) = self.int() {
             Peek::Int(number)
         } else if let Some(number) = self.float() {
             Peek::Float(number)
-        } else if let Ok(flag) = value.as_bool() {
+        } else if let Some(flag) = self.bool() {
             Peek::Bool(flag)
         } else if value.is_unit() {
             Peek::Nil
@@ -78,12 +138,45 @@ impl<'a> Read<'a> for In<'a> {
 
     #[inline]
     fn int(self) -> Option<i64> {
-        self.0.value.as_int().ok()
+        Glance::as_int(self.0.value)
     }
 
     #[inline]
     fn float(self) -> Option<f64> {
-        self.0.value.as_float().ok()
+        Glance::as_float(self.0.value)
+    }
+
+    #[inline]
+    fn bool(self) -> Option<bool> {
+        Glance::as_bool(self.0.value)
+    }
+
+    #[inline]
+    fn text(self) -> Option<&'a str> {
+        match self.0.kept()? {
+            Kept::Text(text) => Some(text),
+            Kept::Struct(_) => None,
+        }
+    }
+
+    #[inline]
+    fn inline(self) -> Option<Inline<'a>> {
+        match self.0.kept()? {
+            Kept::Struct(value) => Some(value.get()),
+            Kept::Text(_) => None,
+        }
+    }
+
+    fn quick_items<K, T: Form<K>>(self, bound: usize) -> Option<Vec<T>> {
+        let items = self.0.value.as_array_ref().ok()?;
+        let len = Some(items.len()).filter(|&len| bound == 0 || len <= bound)?;
+        crate::limits::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
+        let mut elements = Vec::new();
+        elements.try_reserve_exact(len).ok()?;
+        for item in items.iter() {
+            elements.push(T::quick(item)?);
+        }
+        Some(elements)
     }
 
     fn items(self, mut each: impl FnMut(usize, script::In<'_>) -> Result<()>) -> Result<()> {

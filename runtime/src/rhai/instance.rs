@@ -50,7 +50,7 @@ impl Member {
     }
 
     #[inline]
-    fn of_object(object: &Raw, name: &Name) -> Option<Self> {
+    pub fn of_object(object: &Raw, name: &Name) -> Option<Self> {
         let class = object.class()?;
         name.member(std::ptr::from_ref(class).addr(), || {
             Self::of_class(class, &name.text)
@@ -116,7 +116,7 @@ impl Runtime {
 
     /// The native field, unless it is an interface's attribute that a script here implements.
     #[inline]
-    fn native_member(&self, object: &Raw, name: &Name) -> Option<Member> {
+    pub(super) fn native_member(&self, object: &Raw, name: &Name) -> Option<Member> {
         Member::of_object(object, name).filter(|member| {
             let scripted = || object.state() == State::Scripted && self.half_of(object).is_some();
             !(matches!(member, Member::Field(_)) && scripted())

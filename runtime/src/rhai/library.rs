@@ -85,9 +85,11 @@ pub(super) struct Library {
     pub globals: super::globals::Values,
     /// The names of their fields.
     pub native_fields: BTreeSet<ImmutableString>,
+    pub native_methods: BTreeSet<ImmutableString>,
     pub sandboxed: bool,
     /// Frames that are not in use.
-    pub frames: Vec<Frame>,
+    #[expect(clippy::vec_box, reason = "a frame is large, and each call moves one")]
+    pub frames: Vec<Box<Frame>>,
     /// Counts the changes that make a frame out of date.
     pub edition: u64,
 }

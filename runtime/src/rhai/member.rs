@@ -2,7 +2,8 @@
 //!
 //! Each name that an API or a script uses is registered once, with `Dynamic` parameters, and
 //! what it means is decided here from the receiver. Every such function takes its receiver by
-//! value, so that Rhai writes nothing back through the properties that led to it.
+//! value, so that Rhai writes nothing back through the properties that led to it. Only a getter,
+//! after which Rhai never does, is spared the copy.
 
 use std::any::TypeId;
 use std::cell::Cell;
@@ -19,7 +20,7 @@ use super::store::{Stored, is_container, same};
 use super::value::{Kind, Ours};
 use super::vm::Runtime;
 use super::{Given, Outcome, enumeration};
-use crate::api::Op;
+use crate::api::{Field, Op, RecordKind};
 use crate::handle::thread::ThreadBound;
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
@@ -69,11 +70,21 @@ pub(super) fn register(module: &mut Module, function: &str, name: &str, extra: u
     };
     let mut types = vec![TypeId::of::<Dynamic>(); extra + 1];
     types[0] = TypeId::of::<Ours>();
-    let call = RhaiFunc::Pure {
-        func: Shared::new(call),
-        has_context: true,
-        is_pure: true,
-        is_volatile: true,
+    let (func, has_context, is_pure, is_volatile) = (Shared::new(call), true, true, true);
+    let call = if function.starts_with("get$") {
+        RhaiFunc::Method {
+            func,
+            has_context,
+            is_pure,
+            is_volatile,
+        }
+    } else {
+        RhaiFunc::Pure {
+            func,
+            has_context,
+            is_pure,
+            is_volatile,
+        }
     };
     FuncRegistration::new(function).set_into_module_raw(module, types, call);
 }
@@ -160,6 +171,7 @@ impl Runtime {
             Kind::View(view, _) if view.is_map() => {
                 self.get_item(view, &name.text.clone().into()).map(Some)
             }
+            Kind::Struct(value) => self.get_on_record(&Native::Inline(value.get()), name),
             Kind::View(view, _) => self.get_on_record(&Native::View(view.clone()), name),
             Kind::Enumerator(ty, number) => Ok(enumeration::get(ty, *number, &name.text)),
             Kind::Type(ty) => self.get_on_type(ty, &name.text),
@@ -167,12 +179,45 @@ impl Runtime {
         }
     }
 
-    fn get_member(&self, this: &Kind, name: &Name, lend: bool) -> Result<Dynamic> {
+    /// The native field that `name` stands for, and what to read it from.
+    #[inline(always)]
+    pub(super) fn field_of<'a>(
+        &self,
+        this: &'a Kind,
+        name: &Name,
+    ) -> Option<(&'static Field, Native<'a>)> {
+        let native = this.native()?;
+        let member = match this {
+            Kind::Instance(object) | Kind::Base(object, _) => self.native_member(object, name),
+            // Finding an enum's variant reads the value, which may run a getter.
+            _ if native.record()?.kind != RecordKind::Struct => None,
+            _ => Member::of_value(&native, name).ok()?,
+        };
+        match member? {
+            Member::Field(field) => Some((field, native)),
+            Member::Method(_) => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn get_member(&self, this: &Kind, name: &Name, lend: bool) -> Result<Dynamic> {
+        if let Some((field, this)) = self.field_of(this, name) {
+            return self.make(|out| field.get(&this, out));
+        }
         self.find_member(this, name, lend)?
             .ok_or_else(|| this.no_member(&name.text))
     }
 
+    #[inline]
     pub(super) fn set_member(&self, this: &Kind, name: &Name, value: &Dynamic) -> Result<()> {
+        match self.field_of(this, name) {
+            Some((field, this)) => field.set(&this, Held::new(value).input(), &self.shared),
+            None => self.set_other_member(this, name, value),
+        }
+    }
+
+    #[inline(never)]
+    fn set_other_member(&self, this: &Kind, name: &Name, value: &Dynamic) -> Result<()> {
         match this {
             Kind::Instance(object) | Kind::Base(object, _) => {
                 self.set_on_instance(object, name, value)
@@ -183,6 +228,7 @@ impl Runtime {
             Kind::View(view, _) if !view.is_sequence() => {
                 self.set_on_record(&Native::View(view.clone()), name, value)
             }
+            Kind::Struct(it) => self.set_on_record(&Native::Inline(it.get()), name, value),
             Kind::Type(ty) => self.set_on_type(ty, &name.text, value),
             _ => Err(Error::of(
                 ErrorKind::Member,
@@ -255,6 +301,7 @@ impl Runtime {
             Kind::View(view, _) if view.record().is_none() => {
                 Ok(self.call_on_view(view, &name.text, args)?)
             }
+            Kind::Struct(value) => self.call_on_record(&Native::Inline(value.get()), name, args),
             Kind::View(view, _) => self.call_on_record(&Native::View(view.clone()), name, args),
             Kind::Enumerator(ty, number) => Ok(enumeration::call(ty, *number, &name.text, args)?),
             Kind::Type(ty) => self.call_on_type(ty, &name.text, args),

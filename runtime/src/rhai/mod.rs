@@ -24,6 +24,7 @@ mod member;
 mod module;
 mod nesting;
 mod node;
+mod operand;
 mod operator;
 mod output;
 mod realm;
@@ -33,6 +34,8 @@ mod report;
 mod rest;
 mod rewrite;
 mod save;
+mod shorten;
+mod site;
 mod store;
 mod syntax;
 #[cfg_attr(not(feature = "rhai-tasks"), path = "no_task.rs")]

@@ -86,7 +86,7 @@ impl Target {
                 return Err(format!("set_{name}: expected 1 argument, got {}", args.len()).into());
             }
             (Self::IsA, [value, ty]) => vm.is_a(value, ty)?.into(),
-            (Self::Copy, [value]) => match Kind::of(value)?.and_then(|it| it.native()) {
+            (Self::Copy, [value]) => match Kind::of(value)?.as_ref().and_then(Kind::native) {
                 Some(native) => vm.make(|out| native.copy(out))?,
                 None => value.flatten_clone(),
             },

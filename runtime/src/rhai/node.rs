@@ -14,6 +14,7 @@ use super::frame::{Values, descend};
 use super::instance::Member;
 use super::member::Name;
 use super::module::Path;
+use super::site::Site;
 use super::value::Kind;
 use super::variables::Step;
 use super::vm::Runtime;
@@ -22,6 +23,11 @@ pub(super) const KEYWORD: &str = "yaga_native_node";
 
 /// The variable that [`Node::Unlocked`] defines. No script can write its name.
 pub(super) const RECEIVER: &str = "the receiver";
+
+pub(super) fn receiver_expr(position: Position) -> Expr {
+    let parts = (None, RECEIVER.into(), rhai::Namespace::NONE, 0);
+    Expr::Variable(parts.into(), None, position)
+}
 
 /// The file that some code is in.
 #[derive(Clone)]
@@ -40,6 +46,8 @@ pub(super) enum Node {
     /// The body of a `fn` that is called as a method of a native value, with its name and its
     /// parameters. The value's own method of that name comes first.
     Method(Box<Node>, ImmutableString, Vec<ImmutableString>),
+    /// A use of an API that takes the short way.
+    Site(Shared<Site>),
     /// A call of an installed function, with the inputs as its arguments.
     Call(Path),
     /// The same, for a function that suspends a task.
@@ -79,7 +87,10 @@ impl Node {
         let node = state
             .read_lock::<Self>()
             .ok_or("this code was compiled by another engine")?;
-        node.run(context, inputs)
+        match &*node {
+            Self::Site(site) => site.run(context),
+            other => other.run(context, inputs),
+        }
     }
 
     pub fn run(&self, context: &mut EvalContext, inputs: &[Expression<'_>]) -> Outcome {
@@ -100,6 +111,7 @@ impl Node {
                 Some(result) => Ok(result),
                 None => body.run(context, inputs),
             },
+            Self::Site(site) => site.run(context),
             Self::Check(check) => check.run(context, inputs),
             Self::Call(path) => call(context, path, inputs),
             Self::Wait(path, position) => {

@@ -1,5 +1,7 @@
 //! Making Rhai values.
 
+use std::any::Any;
+
 use rhai::{Dynamic, FnPtr, Map, NativeCallContext};
 
 use super::current::native;
@@ -7,8 +9,8 @@ use super::input::with_args;
 use super::value::{CALLBACK, Kind};
 use super::vm::Runtime;
 use super::{Given, Outcome};
-use crate::api::{Class, Enumeration};
-use crate::handle::Raw;
+use crate::api::{Class, Enumeration, Record};
+use crate::handle::{CountedInline, Raw};
 use crate::script::{self, Callable, Cursor, Fill, Output, Shared, Write};
 use crate::view::View;
 use crate::{Error, ErrorKind, Object, Result, Value};
@@ -22,12 +24,19 @@ pub(crate) struct Out<'a> {
 
 impl Runtime {
     /// Runs `write` and gives what it wrote.
-    #[inline]
+    #[inline(always)]
     pub(super) fn make(
         &self,
         write: impl FnOnce(script::Out<'_>) -> Result<()>,
     ) -> Result<Dynamic> {
-        self.make_with(write).map(|(value, ())| value)
+        let mut place = Dynamic::UNIT;
+        let out = Out {
+            place: &mut place,
+            vm: self,
+            quiet: false,
+        };
+        write(script::Out(Output::Rhai(out)))?;
+        Ok(place)
     }
 
     /// The same, together with what `write` returned.
@@ -63,7 +72,8 @@ impl Runtime {
 impl Out<'_> {
     #[inline]
     fn put(self, value: impl Into<Dynamic>) -> Result<()> {
-        *self.place = value.into();
+        // Dropping a `Dynamic` is a call, and this one is only ever the `()` that it started as.
+        std::mem::forget(std::mem::replace(self.place, value.into()));
         Ok(())
     }
 }
@@ -74,14 +84,17 @@ impl<'a> Write<'a> for Out<'a> {
         (!self.quiet).then_some(&self.vm.shared)
     }
 
+    #[inline]
     fn nil(self) -> Result<()> {
         self.put(())
     }
 
+    #[inline]
     fn bool(self, value: bool) -> Result<()> {
         self.put(value)
     }
 
+    #[inline]
     fn int(self, value: i64) -> Result<()> {
         self.put(value)
     }
@@ -90,6 +103,7 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(value.cast_signed())
     }
 
+    #[inline]
     fn float(self, value: f64) -> Result<()> {
         self.put(value)
     }
@@ -138,6 +152,13 @@ impl<'a> Write<'a> for Out<'a> {
 
     fn enumerator(self, enumeration: &'static Enumeration, number: i64) -> Result<()> {
         self.put(Kind::Enumerator(enumeration, number).wrap())
+    }
+
+    fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
+        match CountedInline::new(record, value) {
+            Some(value) => self.put(Kind::Struct(value).wrap()),
+            None => self.view(View::copy_of(record.ty(), value)),
+        }
     }
 
     fn view(self, view: View) -> Result<()> {

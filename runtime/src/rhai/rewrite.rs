@@ -21,8 +21,9 @@ use super::bound::{Bodies, Body};
 use super::library::Library;
 use super::member::{MID_CHAIN, Usage};
 use super::module::{MOST_ARGUMENTS, Path};
-use super::node::{Node, Place, RECEIVER};
+use super::node::{Node, Place, receiver_expr};
 use super::report::may_report;
+use super::shorten::shorten;
 use super::syntax::{Part, Templates, block, block_expr, body_of, node_expr};
 use super::value::TYPE_NAME;
 use super::variables::Outline;
@@ -91,10 +92,15 @@ pub(super) fn rewrite(
 
     outline.adapt(&mut statements, None);
     library.guard().statements(&mut statements);
+    for stmt in &mut statements {
+        shorten(library, Part::Stmt(stmt));
+    }
     let (mut functions, mut relayed) = (Vec::new(), Bodies::new());
     for (function, mut body) in bodies {
         outline.adapt(&mut body, Some(function));
-        let body = Node::Body(library.guard().body(block_expr(body)).into(), place.clone());
+        let mut body = library.guard().body(block_expr(body));
+        shorten(library, Part::Expr(&mut body));
+        let body = Node::Body(body.into(), place.clone());
         if place.is_script && function.this_type.is_none() {
             let (params, node) = (function.params.to_vec(), body.clone());
             library.add_relays(templates, params.len())?;
@@ -241,11 +247,7 @@ impl Rewriter<'_> {
                     .for_each(|root| *root = variable.clone());
                 if self.is_captured(&variable) && doublings < MOST_DOUBLINGS {
                     let (mut parts, position) = (parts.clone(), variable.position());
-                    let receiver = Expr::Variable(
-                        (None, RECEIVER.into(), Namespace::NONE, 0).into(),
-                        None,
-                        position,
-                    );
+                    let receiver = receiver_expr(position);
                     root(&mut parts.1.lhs)
                         .into_iter()
                         .for_each(|root| *root = receiver.clone());

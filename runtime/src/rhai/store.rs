@@ -89,7 +89,7 @@ fn trace(value: &Dynamic, tracer: &mut Tracer) {
             owner.iter().for_each(|owner| tracer.object(owner));
         }
         Kind::Callable(callable) => callable.value.trace(tracer),
-        Kind::Enumerator(..) | Kind::Cursor(_) | Kind::Type(_) => {}
+        Kind::Struct(_) | Kind::Enumerator(..) | Kind::Cursor(_) | Kind::Type(_) => {}
     });
 }
 
@@ -113,7 +113,7 @@ pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
     } else if let (Some(a), Some(b)) = (a.read_lock::<FnPtr>(), b.read_lock::<FnPtr>()) {
         a.fn_name() == b.fn_name() && all(a.curry(), b.curry())
     } else if let Ok(Some(kind)) = Kind::of(a) {
-        match (kind.native(), kind, Kind::of(b)) {
+        match (kind.native(), &kind, Kind::of(b)) {
             (Some(native), ..) => native.equals(Held::new(b).input()).unwrap_or(false),
             (_, Kind::Type(a), Ok(Some(Kind::Type(b)))) => a.address() == b.address(),
             _ => false,

@@ -9,8 +9,8 @@ use rhai::{Dynamic, FnPtr};
 
 use super::class::Subclass;
 use crate::api::{Class, Enumeration, Record};
-use crate::handle::Raw;
 use crate::handle::thread::ThreadBound;
+use crate::handle::{CountedInline, Raw};
 use crate::script::{Callable, Cursor, Native};
 use crate::view::View;
 use crate::{Error, ErrorKind, Result};
@@ -30,6 +30,12 @@ pub(super) fn is_handle(value: &Dynamic) -> bool {
 pub(super) struct Ours(Option<ThreadBound<Kind>>);
 
 impl Ours {
+    /// Unlike Rhai's own test, this is no panic if `value` is locked.
+    pub fn is_in(value: &Dynamic) -> bool {
+        value.read_lock::<Self>().is_some()
+    }
+
+    #[inline]
     fn kind(&self) -> Option<&Kind> {
         self.0.as_ref()?.get()
     }
@@ -47,6 +53,8 @@ pub(super) enum Kind {
     Instance(Raw),
     /// `this.base`: an instance whose methods are looked up from this class on.
     Base(Raw, Option<Rc<Subclass>>),
+    /// A small struct that a script owns.
+    Struct(CountedInline),
     /// With a count on the object that it is a part of.
     View(View, Option<Raw>),
     Enumerator(&'static Enumeration, i64),
@@ -90,7 +98,7 @@ impl Kind {
     }
 
     /// The native value in `value`, if it holds one.
-    #[inline]
+    #[inline(always)]
     pub fn of(value: &Dynamic) -> Result<Option<Self>> {
         let Some(ours) = value.read_lock::<Ours>() else {
             return Ok(None);
@@ -126,14 +134,23 @@ impl Kind {
     }
 
     /// What the core's rules apply to.
-    #[inline]
-    pub fn native(&self) -> Option<Native<'static>> {
+    #[inline(always)]
+    pub fn native(&self) -> Option<Native<'_>> {
+        match self {
+            Self::Struct(value) => Some(Native::Inline(value.get())),
+            Self::Instance(object) => Some(Native::Instance(object.keep())),
+            _ => self.lasting(),
+        }
+    }
+
+    /// The same, for the kinds that it need not borrow from.
+    pub fn lasting(&self) -> Option<Native<'static>> {
         Some(match self {
             Self::Instance(object) | Self::Base(object, _) => Native::Instance(object.keep()),
             Self::View(view, _) => Native::View(view.clone()),
             Self::Enumerator(enumeration, number) => Native::Enumerator(enumeration, *number),
             Self::Callable(callable) => Native::Callable(callable.clone()),
-            Self::Cursor(_) | Self::Type(_) => return None,
+            Self::Struct(_) | Self::Cursor(_) | Self::Type(_) => return None,
         })
     }
 

@@ -201,6 +201,8 @@ impl Backend for Runtime {
         library.paths.extend(paths);
         let fields = usages.iter().filter(|it| it.1.is_none());
         library.native_fields.extend(fields.map(|it| it.0.clone()));
+        let methods = usages.iter().filter(|it| it.1.is_some());
+        (library.native_methods).extend(methods.map(|it| it.0.clone()));
         library.deprecated.extend(deprecated);
         usages
             .into_iter()
@@ -279,6 +281,10 @@ impl Backend for Runtime {
             SlotRole::Getter => half.find(&name).is_some(),
             SlotRole::Setter => half.implements_interface(),
         })
+    }
+
+    fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {
+        !self.overrides(half, slot)
     }
 
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
