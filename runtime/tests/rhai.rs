@@ -409,3 +409,57 @@ fn tasks_need_their_feature() {
     assert_eq!(refusal.is_none(), cfg!(feature = "rhai-tasks"));
     assert!(refusal.is_none_or(|it| it.to_string().contains("`rhai-tasks` feature")));
 }
+
+#[test]
+fn one_place_in_a_script_serves_any_receiver() {
+    passes(
+        r#"
+        fn hit(it) { it.hp -= 3; it.pos.x = 4.0; it.heal(1); [it.hp, it.pos.x] }
+        let fake = #{ hp: 20, pos: #{ x: 0 }, heal: |n| { this.hp += 10 * n; } };
+        let odd = sub(#{ heal: |n| { this.hp += 100 * n; } });
+        for round in 0..2 {
+            eq(hit(game::Entity("orc")), [8, 4.0]);
+            eq(hit(fake), [27, 4.0]);
+            odd.hp = 10; eq(hit(odd), [107, 4.0]);
+            fails(|| hit(7), "hp");
+        }
+    "#,
+    );
+}
+
+#[test]
+fn operands_run_once_and_in_order() {
+    passes(
+        r#"
+        fn local() {
+            let x = 1;
+            eq(game::Vec2(x, { x = 2; x }), game::Vec2(1, 2));
+            let it = game::Entity("orc"); let first = it; let runs = 0;
+            it.hp = { runs += 1; it = #{}; 5 };
+            eq(it, #{ hp: 5 }); eq(first.hp, 10);
+            first.pos += { runs += 1; game::Vec2(1, 1) };
+            first.hp *= { runs += 1; first.hp = 3; 2 };
+            eq([first.pos.x, first.hp, runs], [1.0, 6, 3]);
+            first.hp = eval("let late = 9; late - 1");
+            eq([first.hp, late], [8, 9]);
+        }
+        local();
+    "#,
+    );
+}
+
+#[test]
+fn arithmetic_on_a_field_is_rhais_own() {
+    passes(
+        r#"
+        e.hp /= 4; eq(e.hp, 2);
+        fails(|| e.hp /= 0, "Division by zero");
+        fails(|| e.hp *= 9223372036854775807, "overflow");
+        fails(|| e.hp += 2147483647, "Entity.hp");
+        fails(|| e.age += 1, "read-only");
+        eq(e.hp, 2);
+        let pos = e.pos; e.pos.x = 3; e.pos.x /= 2; eq(pos.x, 1.5);
+        fails(|| e.pos.x = "far", "expected float, got string");
+    "#,
+    );
+}
