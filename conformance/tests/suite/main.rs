@@ -67,7 +67,7 @@ mod idl {
 
     mod files;
 
-    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "reload": reload, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "tasks": tasks, "vm": vm);
+    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "reload": reload, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]

@@ -22,6 +22,8 @@ struct Active {
     yielder: NonNull<Yielder<(), ()>>,
     /// The lowest and highest addresses of the stack that is in use.
     bounds: (usize, usize),
+    /// How much of the fiber's earlier stacks is in use.
+    earlier: usize,
 }
 
 thread_local! {
@@ -65,7 +67,11 @@ impl Fiber {
         let (stack, bounds, counted) = new_stack(size)?;
         let coroutine = Coroutine::with_stack(stack, move |yielder, ()| {
             let yielder = NonNull::from(yielder);
-            ACTIVE.set(Some(Active { yielder, bounds }));
+            ACTIVE.set(Some(Active {
+                yielder,
+                bounds,
+                earlier: 0,
+            }));
             body();
         });
         Ok(Self {
@@ -112,11 +118,23 @@ pub(crate) fn remaining_stack() -> Option<usize> {
     (bottom..top).contains(&here).then(|| here - bottom)
 }
 
+/// How many bytes the running fiber has on all its stacks.
+pub(crate) fn used_stack() -> usize {
+    let both = ACTIVE.get().zip(remaining_stack());
+    both.map_or(0, |(it, left)| {
+        it.earlier + (it.bounds.1 - it.bounds.0 - left)
+    })
+}
+
 /// Runs `body` on one more stack of the running fiber.
 #[cold]
 pub(crate) fn grow<R>(size: usize, body: impl FnOnce() -> R) -> R {
     let (stack, bounds, _counted) = new_stack(size).expect("there is memory for a stack");
-    let outer = Restore(ACTIVE.get());
-    ACTIVE.set(outer.0.map(|it| Active { bounds, ..it }));
+    let (outer, earlier) = (Restore(ACTIVE.get()), used_stack());
+    ACTIVE.set(outer.0.map(|it| Active {
+        bounds,
+        earlier,
+        ..it
+    }));
     corosensei::on_stack(stack, body)
 }

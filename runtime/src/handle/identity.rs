@@ -14,6 +14,9 @@ use super::raw::{Raw, State, WeakRaw};
 /// How many anchors there may be before the first sweep.
 const FEWEST_SWEPT: usize = 32;
 
+/// How many anchors each frame pays for looking at.
+const SWEPT_EACH_FRAME: usize = 256;
+
 #[derive(Default)]
 struct Table {
     /// By the address of the pointer's value.
@@ -22,6 +25,8 @@ struct Table {
     anchors: HashMap<usize, Raw>,
     /// How many anchors the last sweep left.
     left: usize,
+    /// How many frames have passed since then.
+    frames: usize,
 }
 
 /// `None` while the thread is ending.
@@ -61,7 +66,7 @@ pub(crate) fn sweep() {
     drop(with_table(|table| {
         let dropped = table.anchors.extract_if(|_, it| it.foreign_count() == 0);
         let dropped: Vec<_> = dropped.collect();
-        table.left = table.anchors.len();
+        (table.left, table.frames) = (table.anchors.len(), 0);
         dropped
     }));
 }
@@ -69,6 +74,17 @@ pub(crate) fn sweep() {
 /// Sweeps when the anchors have doubled, so that each pays a fixed share of the cost.
 pub(crate) fn sweep_when_due() {
     if with_table(|table| table.anchors.len() >= 2 * table.left + FEWEST_SWEPT) == Some(true) {
+        sweep();
+    }
+}
+
+/// Sweeps each frame, or with many anchors every few frames.
+pub(crate) fn sweep_for_frame() {
+    let is_due = with_table(|table| {
+        table.frames += 1;
+        table.frames * SWEPT_EACH_FRAME >= table.anchors.len()
+    });
+    if is_due == Some(true) {
         sweep();
     }
 }

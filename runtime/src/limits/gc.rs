@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::handle::identity;
 use crate::vm::enter;
 use crate::{Result, Vm};
 
@@ -49,7 +50,12 @@ impl Vm {
     /// If it is called from a Lua finalizer.
     pub fn gc_step(&self, budget: Duration) -> Result<GcStep> {
         let vm = self.backend();
-        let step = || enter(vm, || vm.governor().gc_step(budget));
+        let step = || {
+            enter(vm, || {
+                identity::sweep_for_frame();
+                vm.governor().gc_step(budget)
+            })
+        };
         vm.shared().limits.untimed(step)
     }
 }

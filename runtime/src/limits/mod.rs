@@ -82,7 +82,7 @@ impl Limits {
         result
     }
 
-    /// Lifts every limit while an error is described.
+    /// Lifts every limit, for work of ours that must not fail half way.
     pub fn lifted<R>(&self, body: impl FnOnce() -> R) -> R {
         let ceiling = self.ledger.ceiling();
         self.ledger.set_ceiling(usize::MAX);

@@ -7,6 +7,7 @@ use std::rc::{Rc, Weak};
 use super::script::blame;
 use super::search::unreadable;
 use super::{File, Role, Tracked, compile};
+use crate::error::contain;
 use crate::script::Backend;
 use crate::vm::enter;
 use crate::{Error, Result, Vm};
@@ -112,12 +113,18 @@ fn outline(file: &Result<File>) -> Result<Vec<u8>, String> {
     bytes.map_err(Error::to_string)
 }
 
+/// Our own steps must not be stopped half way, which would leave old and new code mixed.
+fn unlimited<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let limits = &vm.shared().limits;
+    limits.untimed(|| enter(vm, || limits.lifted(|| contain(body))))
+}
+
 /// Gives every unit of a file the new code, or none of them.
 fn replace(vm: &Rc<dyn Backend>, tracked: &Tracked, file: &File) -> Result<()> {
     let (scripts, code) = (vm.scripts(), compile(vm, file, tracked.role)?);
     let (old, new) = (tracked.code.borrow().require()?, code.require()?);
     let units = tracked.units.borrow().clone();
-    let reload = enter(vm, || scripts.begin_reload(old.token, new.token))?.require()?;
+    let reload = unlimited(vm, || scripts.begin_reload(old.token, new.token))?.require()?;
     // A rerun may load one more instance, which must not start on the old code.
     let earlier = tracked.code.replace(code);
     // Each is a call of its own, so that a budget for one call need not cover a thousand doors.
@@ -125,7 +132,7 @@ fn replace(vm: &Rc<dyn Backend>, tracked: &Tracked, file: &File) -> Result<()> {
         .iter()
         .filter_map(Weak::upgrade)
         .try_for_each(|unit| enter(vm, || scripts.rerun(reload.token, unit.token)));
-    let ended = enter(vm, || scripts.end_reload(reload.token, ran.is_ok()));
+    let ended = unlimited(vm, || scripts.end_reload(reload.token, ran.is_ok()));
     if let Err(error) = ran.and(ended) {
         tracked.code.replace(earlier);
         return Err(blame(error, &tracked.path));

@@ -236,7 +236,7 @@ impl Stack<'_> {
             return Err(Error::of(ErrorKind::Recursion, message));
         }
         let (subclass, meta) = self.push_new_type(Type::Class(class), name)?;
-        if self.push_earlier_class(subclass, 1, 2)? {
+        if self.push_earlier_class(class, [subclass, 1, 2])? {
             return Ok(1);
         }
         self.set_meta(meta, Meta::Parent, 1)?;

@@ -150,7 +150,8 @@ fn read(stack: Stack<'_>) -> Result<c_int> {
     Ok(1)
 }
 
-fn write(stack: Stack<'_>) -> Result<c_int> {
+/// The `__newindex` of the globals, and of each `Script`'s.
+pub(super) fn write(stack: Stack<'_>) -> Result<c_int> {
     stack.set_top(3);
     match stack.text(2).and_then(|it| stack.deferred(it)) {
         Some(Item::Variable(variable)) => variable.set(stack.vm.shared(), stack.input(3))?,

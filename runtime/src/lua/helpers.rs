@@ -6,6 +6,7 @@ use super::protect::protected;
 use super::stack::Stack;
 use super::vault::Shelf;
 use super::version::ffi;
+use crate::api::Class;
 use crate::load::{Content, LARGEST_SETTING};
 use crate::script::Backend;
 use crate::{Error, ErrorKind, Result};
@@ -24,13 +25,20 @@ impl Stack<'_> {
     }
 
     /// Notes a new subclass. If a reload should refill an earlier one instead, it pushes that.
-    pub fn push_earlier_class(self, class: c_int, parent: c_int, name: c_int) -> Result<bool> {
+    pub fn push_earlier_class(
+        self,
+        native: &'static Class,
+        [class, parent, name]: [c_int; 3],
+    ) -> Result<bool> {
         let top = self.top();
         if self.get_field(ffi::LUA_REGISTRYINDEX, HELPERS)? == ffi::LUA_TTABLE {
             self.help("adopt", || {
                 [class, parent, name]
                     .iter()
                     .for_each(|&it| self.push_copy(it));
+                if native.is_saved() {
+                    self.push_subclasses(native)?;
+                }
                 Ok(())
             })?;
             if !self.same(-1, class) {
@@ -74,7 +82,8 @@ impl Stack<'_> {
             stack.push_bool(stack.bytes(1).is_some_and(|it| it.starts_with(b"_")));
             Ok(1)
         })?;
-        self.set_field(table, "is_private")
+        self.set_field(table, "is_private")?;
+        self.define(table, "assign", super::globals::write)
     }
 
     fn run_helpers(self, globals: c_int, text: &str) -> Result<()> {

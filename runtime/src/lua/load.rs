@@ -59,10 +59,11 @@ impl Stack<'_> {
         }
     }
 
-    pub fn new_unit(self, is_apart: bool, module: Option<(&str, &str)>) -> Result<Object> {
+    pub fn new_unit(self, role: Role, module: Option<(&str, &str)>) -> Result<Object> {
         self.help("new_unit", || {
             self.push_globals();
-            self.push_bool(is_apart);
+            self.push_bool(matches!(role, Role::Script | Role::Parameters));
+            self.push_bool(role == Role::Script);
             module.map_or(Ok(()), |(name, path)| {
                 self.push_text(name).and_then(|()| self.push_text(path))
             })
@@ -158,7 +159,7 @@ impl Scripts for Interpreter {
     }
 
     fn new_unit(&self, _: Token, role: Role) -> Result<Object> {
-        self.with(|stack| stack.new_unit(role != Role::Run, None))
+        self.with(|stack| stack.new_unit(role, None))
     }
 
     fn run_unit(&self, unit: Token, code: Token) -> Result<()> {

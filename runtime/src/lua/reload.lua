@@ -99,6 +99,8 @@ function begin_reload(old, new)
     successors = {},
     -- The old cell for the id of a new one, and the old cells and tables that have a partner.
     joined = {}, claimed = {},
+    -- The classes whose names in saves the new run may have taken.
+    displaced = {},
   }
   walk(reload, function(value, kind)
     if kind == "function" and is_own(value, reload.old_source) then reload.is_old[value] = true end
@@ -125,7 +127,7 @@ function begin_rerun(reload, unit)
   local cells, before = cells_of(unit), {}
   for owner in next, unit.given do before[owner] = shallow(owner) end
   local source, run = unit.source, begin_run(unit, reload.chunk)
-  run.old_cells, run.tables, run.old_source = cells, before, source
+  run.old_cells, run.tables, run.old_source, run.displaced = cells, before, source, reload.displaced
   reload.runs[#reload.runs + 1] = run
   return run
 end
@@ -143,6 +145,7 @@ local function take_back(reload)
     local unit = run.unit
     unit.classes, unit.made, unit.source = run.reusable, run.earlier, run.old_source
   end
+  for at = #reload.displaced, 1, -1 do rawset(table.unpack(reload.displaced[at])) end
   -- In a table that is not the file's own, only functions are put back.
   for owner, before in next, reload.before do
     for key, value in next, owner do

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use super::gate::upvalue;
 use super::stack::Stack;
 use super::version::ffi;
-use crate::load::{File, Scripts, run_module};
+use crate::load::{File, Role, Scripts, run_module};
 use crate::script::Backend;
 use crate::{Error, ErrorKind, Language, Result};
 
@@ -76,7 +76,7 @@ impl Stack<'_> {
             bytes: self.bytes(upvalue(2)).unwrap_or_default().to_vec(),
         };
         let unit = run_module(&(self.vm.rc() as _), file, |code| {
-            let unit = self.new_unit(false, Some((name, path)))?;
+            let unit = self.new_unit(Role::Module, Some((name, path)))?;
             self.vm.run_unit(unit.require()?.token, code)?;
             Ok(unit)
         });

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Object, Result};
 
 impl Stack<'_> {
     /// Pushes the table of a class's subclasses by name. Its key is no table's address.
-    fn push_subclasses(self, class: &'static Class) -> Result<c_int> {
+    pub fn push_subclasses(self, class: &'static Class) -> Result<c_int> {
         let key = Type::Class(class).key() + 1;
         if !self.fetch(Shelf::Types, key) {
             self.pop(1);

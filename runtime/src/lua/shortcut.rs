@@ -202,6 +202,7 @@ impl Stack<'_> {
     pub fn quick_items<K, T: Form<K>>(self, index: c_int, bound: usize) -> Option<Vec<T>> {
         let array = self.value(index)?.table()?.array()?;
         let len = Some(array.len()).filter(|&len| bound == 0 || len <= bound)?;
+        crate::limits::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
         let mut elements = Vec::new();
         elements.try_reserve_exact(len).ok()?;
         for (place, value) in elements.spare_capacity_mut().iter_mut().zip(array) {

@@ -165,9 +165,12 @@ function survey(unit)
   unit.given, unit.cells = given, cells
 end
 
-function new_unit(globals, is_apart, name, path)
-  local env, box = is_apart and setmetatable({}, { __index = globals }) or globals, {}
-  if is_apart then made, instances[env] = made + 1, made + 1 end
+function new_unit(globals, is_apart, sets_module_variables, name, path)
+  local env, box = globals, {}
+  if is_apart then
+    env = setmetatable({}, { __index = globals, __newindex = sets_module_variables and assign or nil })
+    made, instances[env] = made + 1, made + 1
+  end
   return {
     env = env, globals = globals, box = box, name = name, path = path,
     given = { [env] = {}, [box] = {} }, cells = {}, classes = {}, made = {},
@@ -204,9 +207,11 @@ function end_run(run, result)
 end
 
 -- Gives the class that `extend` should return: the one of an earlier run, if it fits.
-function adopt(class, parent, name)
+-- `saved` has the classes that saves know, by name.
+function adopt(class, parent, name, saved)
   if not running then return class end
-  local unit = running.unit
+  local unit, displaced = running.unit, running.displaced
+  if displaced and saved and saved[name] then displaced[#displaced + 1] = { saved, name, saved[name] } end
   for _, old in ipairs(running.reusable) do
     if old.name == name and rawequal(old.parent, parent) and not unit.made[old.value] then
       class = old.value

@@ -57,6 +57,8 @@ pub fn prepare(kit: &Kit) -> Result<()> {
         (kit.value(), "__reduce__", "reduce_value"),
         (kit.value(), "__deepcopy__", "deepcopy_value"),
         (kit.exception(), "__reduce__", "reduce_exception"),
+        (kit.exception(), "__copy__", "copy_exception"),
+        (kit.exception(), "__deepcopy__", "copy_exception"),
         (&enums, "__reduce_ex__", "reduce_value"),
         (&flags, "__reduce_ex__", "reduce_value"),
     ];

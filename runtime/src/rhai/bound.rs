@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 
 use rhai::{
-    Caches, Dynamic, EvalAltResult, EvalContext, FnPtr, ImmutableString, Position, Scope,
-    ScriptFuncDef, Shared,
+    Array, Caches, Dynamic, EvalAltResult, EvalContext, FnPtr, ImmutableString, Map, Position,
+    Scope, ScriptFuncDef, Shared,
 };
 
 use super::Outcome;
@@ -94,15 +94,16 @@ impl Library {
     }
 }
 
+/// A waiting task may have locked `value`, on which Rhai's `as_array_ref` and its like panic.
 pub(super) fn holds_a_function(value: &Dynamic) -> bool {
     value.is_fnptr()
         || crate::vm::is_stack_low()
         || value
-            .as_array_ref()
-            .is_ok_and(|it| it.iter().any(holds_a_function))
+            .read_lock::<Array>()
+            .is_some_and(|it| it.iter().any(holds_a_function))
         || value
-            .as_map_ref()
-            .is_ok_and(|it| it.values().any(holds_a_function))
+            .read_lock::<Map>()
+            .is_some_and(|it| it.values().any(holds_a_function))
 }
 
 /// Visits the function pointers in a value, but not those in the variables that they capture.

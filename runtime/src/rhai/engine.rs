@@ -3,7 +3,7 @@
 use std::any::TypeId;
 
 use rhai::module_resolvers::DummyModuleResolver;
-use rhai::{Dynamic, Engine, LexError, Module, Token, default_limits};
+use rhai::{Caches, Dynamic, Engine, EvalContext, LexError, Module, Scope, Token, default_limits};
 
 use super::current::current;
 use super::frame::{DEEPEST_CALL, DEEPEST_EXPRESSION};
@@ -13,6 +13,7 @@ use super::operator;
 use super::syntax::{IS_NATIVE, TYPE_OF};
 use super::value::{Ours, TYPE_NAME, is_handle};
 use super::vm::Runtime;
+use super::{Given, Outcome};
 use crate::{Result, Vm};
 
 pub(crate) fn start() -> Result<Vm> {
@@ -33,9 +34,43 @@ pub(crate) fn start() -> Result<Vm> {
     engine.register_fn("sleep", move |_: rhai::FLOAT| refuse());
     // Files come through the loader alone.
     engine.set_module_resolver(DummyModuleResolver);
+    #[expect(deprecated, reason = "Rhai marks its volatile API so")]
+    engine.on_missing_function(call_later_closure);
     let vm = Runtime::new(engine)?;
     vm.is_borrowed.set(false);
     Vm::from_backend(vm)
+}
+
+/// Running code knows only the functions that there were when it started. A task that has waited
+/// may since have been handed a closure of a later run, or of a reload.
+fn call_later_closure(
+    name: &str,
+    args: &mut Given<'_>,
+    is_method: bool,
+    mut context: EvalContext,
+) -> Outcome<Option<Dynamic>> {
+    let Some(vm) = name
+        .starts_with("anon$")
+        .then(current)
+        .and_then(|it| it.ok())
+    else {
+        return Ok(None);
+    };
+    let modules = vm.library.borrow().modules();
+    let count = args.len().saturating_sub(is_method.into());
+    let (engine, global) = (context.engine(), context.global_runtime_state_mut());
+    if global.lib.len() < modules.len() || modules[0].get_script_fn(name, count).is_none() {
+        return Ok(None);
+    }
+    global.lib[..2].clone_from_slice(&modules);
+    // Rhai has counted this call once, and is about to count it twice more.
+    let level = global.level;
+    global.level = level.saturating_sub(2);
+    let (mut caches, mut scope) = (Caches::new(), Scope::new());
+    let result = EvalContext::new(engine, global, &mut caches, &mut scope, None)
+        .call_fn_raw(name, is_method, is_method, args);
+    global.level = level;
+    result.map(Some)
 }
 
 const PARSER_MARGIN: usize = 256 * 1024;

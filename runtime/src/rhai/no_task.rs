@@ -31,6 +31,11 @@ pub(super) fn first_level(_: bool) -> usize {
     0
 }
 
+#[inline]
+pub(super) fn bar_waits_under_native(_: &EvalContext) -> Option<()> {
+    None
+}
+
 pub(super) fn wait(
     context: &mut EvalContext,
     _: Position,

@@ -97,6 +97,7 @@ impl Node {
         match self {
             Self::Body(body, place) => {
                 let is_home = place.file == 0 && context.namespaces().len() == 2;
+                let _barred = super::task::bar_waits_under_native(context);
                 let result = descend(|| match is_home || place.is_script {
                     true => context.eval_expression_tree(&(&**body).into()),
                     false => in_file(context, place.file, body),

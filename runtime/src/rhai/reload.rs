@@ -37,6 +37,8 @@ pub(super) struct Reload {
     functions: Vec<Shared<ScriptFuncDef>>,
     imports: Vec<(ImmutableString, Shared<Module>)>,
     additions: BTreeMap<usize, Members>,
+    /// The classes that saves knew by name.
+    named: Vec<Rc<Subclass>>,
     units: RefCell<Vec<Rc<Unit>>>,
 }
 
@@ -271,6 +273,7 @@ impl Reload {
             functions,
             imports,
             additions: vm.additions.borrow().clone(),
+            named: vm.named.borrow().values().cloned().collect(),
             units: RefCell::default(),
         }
     }
@@ -325,6 +328,9 @@ impl Reload {
             .clone_from(&self.imports);
         drop(library);
         vm.additions.replace(self.additions.clone());
+        for class in &self.named {
+            vm.name_subclass(class);
+        }
     }
 }
 

@@ -22,8 +22,18 @@ use crate::{Error, ErrorKind, Object, Result};
 /// Only the pages that a task touches take up memory.
 const STACK: usize = ROOM + ROOM / 2;
 
-/// What a stack counts for in the VM's memory.
+/// The least that a stack counts for in the VM's memory.
 const STACK_CHARGE: usize = 64 << 10;
+
+thread_local! {
+    /// Whether one of Rhai's native functions is among the running task's callers.
+    static BARRED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What the running task's stack counts for beyond that, while it waits.
+fn surcharge() -> usize {
+    fiber::used_stack().saturating_sub(STACK_CHARGE)
+}
 
 /// What a wait gives. A task that finds none is being closed.
 pub(super) type Wake = Cell<Option<Result<Parcel>>>;
@@ -41,6 +51,10 @@ impl Coroutines for Runtime {
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
+        if BARRED.get() {
+            return Err(under_native_call());
+        }
+        ensure_room(surcharge())?;
         let Some(most) = fiber::exceeded_limit() else {
             return out.nothing();
         };
@@ -53,6 +67,7 @@ impl Coroutines for Runtime {
 #[derive(Default)]
 struct Calls {
     depth: usize,
+    barred: bool,
     methods: Vec<Running>,
     here: Option<(ImmutableString, Position)>,
 }
@@ -60,6 +75,7 @@ struct Calls {
 impl Calls {
     fn swap(&mut self, vm: &Runtime) {
         self.depth = DEPTH.replace(self.depth);
+        self.barred = BARRED.replace(self.barred);
         std::mem::swap(&mut self.methods, &mut vm.running.borrow_mut());
         self.here = vm.here.replace(self.here.take());
     }
@@ -145,7 +161,9 @@ impl Drop for Task {
 
 /// Suspends the running task, whose wait the scheduler has accepted.
 pub(super) fn suspend(vm: &Runtime) -> Outcome {
+    let charge = Charge::new(&vm.shared.limits.ledger, surcharge());
     fiber::suspend();
+    drop(charge);
     match vm.wake.take() {
         Some(wake) => Ok(wake.and_then(|value| vm.make(|out| value.emit(out)))?),
         None => {
@@ -165,6 +183,23 @@ pub(super) fn first_level(is_closure: bool) -> usize {
     } else {
         0
     }
+}
+
+/// Puts the earlier value of `BARRED` back.
+pub(super) struct Barred(bool);
+
+impl Drop for Barred {
+    fn drop(&mut self) {
+        BARRED.set(self.0);
+    }
+}
+
+/// For a script function that is about to run. A method that it calls starts at a new level, and
+/// so could not tell that a native function is further up.
+#[inline]
+pub(super) fn bar_waits_under_native(context: &EvalContext) -> Option<Barred> {
+    let is_under = fiber::is_inside() && context.call_level() != DEPTH.get() + 2;
+    is_under.then(|| Barred(BARRED.replace(true)))
 }
 
 /// Evaluates `call`, which waits.

@@ -23,7 +23,7 @@ pub(super) const CALLBACK: &str = "native_callback";
 
 /// Whether a copy of `value` is as good as the value, so that a call on it need lock no variable.
 pub(super) fn is_handle(value: &Dynamic) -> bool {
-    value.is::<Ours>() || value.is_fnptr()
+    value.read_lock::<Ours>().is_some() || value.is_fnptr()
 }
 
 /// A clone made on another thread is empty.

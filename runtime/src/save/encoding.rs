@@ -9,6 +9,7 @@ use minicbor::{Decoder, Encoder};
 
 use super::form::{Document, Fields, Half, Instance, Item, Name, Record, Subclass};
 use crate::convert::DEEPEST_VALUE;
+use crate::limits::ensure_room;
 use crate::{Error, ErrorKind, Language, Result, Value};
 
 const VERSION: u64 = 1;
@@ -176,20 +177,22 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Document> {
     if frame.position() != rest.len() {
         return Err(damaged("other bytes follow its end"));
     }
-    Reader(Decoder::new(body), 0).document().map_err(damaged)
+    let mut reader = Reader(Decoder::new(body), 0, None);
+    let document = reader.document();
+    document.map_err(|why| reader.2.unwrap_or_else(|| damaged(why)))
 }
 
 type Read<T> = Result<T, Malformed>;
 
-/// The decoder, and how deep it is.
-struct Reader<'a>(Decoder<'a>, usize);
+/// The decoder, how deep it is, and the error if the VM's memory limit has stopped it.
+struct Reader<'a>(Decoder<'a>, usize, Option<Error>);
 
 fn unexpected<T>(what: impl std::fmt::Display) -> Read<T> {
     Err(Malformed::message(what))
 }
 
 impl Reader<'_> {
-    fn document(mut self) -> Read<Document> {
+    fn document(&mut self) -> Read<Document> {
         self.parts(2)?;
         let (root, nodes) = (self.item()?, self.list(Self::item)?);
         if self.0.position() != self.0.input().len() {
@@ -212,6 +215,11 @@ impl Reader<'_> {
         };
         let mut all = Vec::new();
         for _ in 0..len {
+            let is_full = all.len() == all.capacity();
+            if let Err(error) = ensure_room(usize::from(is_full) * size_of_val(&*all)) {
+                self.2 = Some(error);
+                return unexpected("it is too large");
+            }
             all.push(one(self)?);
         }
         Ok(all)

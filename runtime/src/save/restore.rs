@@ -10,6 +10,7 @@ use super::{Target, names};
 use crate::api;
 use crate::convert::{Emit, nested};
 use crate::handle::Raw;
+use crate::limits::{Limits, ensure_room};
 use crate::script::{Argument, Backend, Out, VmId, Write};
 use crate::vm::enter;
 use crate::{Error, ErrorKind, Language, Object, Result, Value};
@@ -146,7 +147,9 @@ impl<'a> Restorer<'a> {
         if let Some(found) = self.types.borrow().get(name) {
             return Ok(*found);
         }
-        let found = names::find(name, self.vms, installed_only)?;
+        // A value brings its type's methods, which the host may have kept from a mod.
+        let is_confined = self.for_script && self.limits().any(|it| it.sandboxed.get());
+        let found = names::find(name, self.vms, installed_only || is_confined)?;
         self.types.borrow_mut().insert(name.to_owned(), found);
         Ok(found)
     }
@@ -158,7 +161,13 @@ impl<'a> Restorer<'a> {
         self.vms.iter().filter(speaks).chain(others)
     }
 
+    fn limits(&self) -> impl Iterator<Item = &'a Limits> + use<'a> {
+        self.vms.iter().map(|vm| &vm.shared().limits)
+    }
+
     fn spend(&self, amount: usize) -> Result<()> {
+        ensure_room(amount)?;
+        self.limits().try_for_each(|it| it.signal.check())?;
         let left = self.allowance.get().checked_sub(amount).ok_or_else(|| {
             let message = format!(
                 "copying the save's shared lists and maps would make it over {MOST_GROWTH} times as large"

@@ -115,6 +115,7 @@ impl Taker {
     }
 
     fn item(&mut self, value: In<'_>) -> Result<Item> {
+        crate::limits::ensure_room(0)?;
         let (peek, language) = (value.peek()?, value.language());
         let unfit = || {
             refusal(format_args!(

@@ -34,7 +34,7 @@ pub(crate) struct AmpleStack {
 impl AmpleStack {
     pub fn find() -> Self {
         let len =
-            stacker::remaining_stack().map_or(0, |left| left.saturating_sub(2 * STACK_RESERVE));
+            crate::vm::stack::remaining().map_or(0, |left| left.saturating_sub(2 * STACK_RESERVE));
         let lowest = here().saturating_sub(len);
         Self { lowest, len }
     }

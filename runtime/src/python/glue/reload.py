@@ -49,6 +49,8 @@ class Rerun:
         self.before = dict(unit.namespace)
         # The members that each refilled class had.
         self.classes: dict[type, dict[str, Any]] = {}
+        # The new classes that an old one could not stand for.
+        self.replacements: list[type] = []
         self.paired: set[FunctionType] = set()
         self.build = builtins.__build_class__
 
@@ -82,6 +84,7 @@ class Rerun:
             cell = members.get("__classcell__")
             new = meta(name, bases, members, **options)
             if not fits(old, new):
+                self.replacements.append(new)
                 return new
             self.classes.setdefault(old, members_of(old))
             refill(old, members_of(new))
@@ -89,8 +92,7 @@ class Rerun:
                 # This is what `super()` reads.
                 cell.cell_contents = old
             retarget(new, old)
-            # Until it is collected, a search of subclasses by name must not find it.
-            type.__setattr__(new, "__name__", f"{name} (not kept)")
+            disown(new)
             return old
 
         maker: Any = make
@@ -100,6 +102,8 @@ class Rerun:
     def take_back(self) -> None:
         for cls, members in self.classes.items():
             refill(cls, members)
+        for cls in self.replacements:
+            disown(cls)
         restore(self.unit.namespace, self.before)
 
     def join(self) -> None:
@@ -264,6 +268,12 @@ def refill(cls: type, members: dict[str, Any]) -> None:
     for name, value in members.items():
         if present.get(name, MISSING) is not value:
             type.__setattr__(cls, name, value)
+
+
+def disown(cls: object) -> None:
+    """Until it is collected, a search of subclasses by name must not find it."""
+    if isinstance(cls, type):
+        type.__setattr__(cls, "__name__", f"{cls.__name__} (not kept)")
 
 
 def retarget(new: type, old: type) -> None:

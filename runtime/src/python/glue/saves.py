@@ -85,8 +85,9 @@ def _value(data: bytes, references: list[object]) -> Any:
 
 
 def _exception(cls: Any, data: bytes, references: list[object]) -> Any:
-    error = Exception.__new__(cls)
-    vars(error).update(vars(_value(data, references)))
+    native = _value(data, references)
+    error = Exception.__new__(cls or type(native))
+    vars(error).update(vars(native))
     return error
 
 
@@ -126,6 +127,21 @@ def deepcopy_value(self: Any, memo: dict[int, object]) -> object:
     return _value(data, deepcopy(references, memo)) if references else self.__copy__()
 
 
+def copy_exception(self: Any, memo: dict[int, object] | None = None) -> object:
+    twin = Exception.__new__(type(self))
+    others = {key: it for key, it in vars(self).items() if key != "__value__"}
+    args = self.args
+    if memo is not None:
+        memo[id(self)] = twin
+        args, others = deepcopy((args, others), memo)
+    twin.args = args
+    vars(twin).update(others, __value__=self.__value__.__copy__().__value__)
+    return twin
+
+
 def reduce_exception(self: Exception) -> tuple[object, ...]:
     others = {key: it for key, it in vars(self).items() if key != "__value__"}
-    return _exception, (type(self), *Native.take(self)), {"args": self.args, **others}
+    state = Native.take(self)
+    # The bytes name a native class, wherever its module is installed.
+    cls = None if type(self) is type(_value(*state)) else type(self)
+    return _exception, (cls, *state), {"args": self.args, **others}
