@@ -3,9 +3,9 @@
 use pyo3::ffi::PyObject;
 use smallvec::SmallVec;
 
-use super::object::{self, Obj};
+use super::object::{self, Lent, Obj, py};
 use super::vm::Interp;
-use super::{PYTHON, field, function, version};
+use super::{PYTHON, error, field, function, version};
 use crate::api::{SlotRef, SlotRole};
 use crate::handle::State;
 use crate::script::{Argument, Callee, Native};
@@ -33,32 +33,85 @@ pub fn bound_method(object: &Obj) -> Option<(*mut PyObject, *mut PyObject)> {
     })
 }
 
+/// Whether `found` is the native entry of a virtual method, bound to `wrapper`.
+#[inline(never)]
+fn is_bound_native(found: &Obj, wrapper: &Obj, slot: SlotRef) -> bool {
+    bound_method(found).is_some_and(|(function, this)| {
+        // SAFETY: the bound method holds its function.
+        let function = unsafe { Lent::from_ptr(py(), function) };
+        this == wrapper.as_ptr() && function::is_native(&function, slot)
+    })
+}
+
+/// Whether its class has neither `__getattr__` nor `__getattribute__`.
+#[inline(always)]
+fn has_plain_lookup(wrapper: &Obj) -> bool {
+    let plain: pyo3::ffi::getattrofunc = pyo3::ffi::PyObject_GenericGetAttr;
+    // SAFETY: an object keeps its type alive.
+    let lookup = unsafe { (*object::type_of(wrapper)).tp_getattro };
+    lookup.is_some_and(|it| std::ptr::fn_addr_eq(it, plain))
+}
+
+#[cold]
+fn collected() -> Error {
+    Error::of(
+        ErrorKind::Gone,
+        "Python has already collected its script half",
+    )
+}
+
 impl Interp {
     /// Gives `None`, having run no script, for an override that does not exist.
-    #[inline]
+    #[inline(always)]
     pub(super) fn invoke(&self, callee: Callee<'_>, args: &[&dyn Argument]) -> Result<Option<Obj>> {
-        let (half, slot) = match callee {
-            Callee::Override(half, slot) => (half, slot),
-            Callee::Pinned(token) => {
-                return self.call_function(&self.pinned(token)?, args).map(Some);
+        let (function, receiver) = match callee {
+            Callee::Override(half, slot) => {
+                let wrapper = self.nodes.get(half).object().ok_or_else(collected)?;
+                if slot.slot.role != SlotRole::Method || !has_plain_lookup(&wrapper) {
+                    return self.invoke_in_full(wrapper, slot, args);
+                }
+                match version::method(&wrapper, &self.slot_name(slot)) {
+                    Some((found, true)) if function::is_native(&found, slot) => return Ok(None),
+                    Some((found, true)) => (found, Some(wrapper)),
+                    Some((found, false)) if is_bound_native(&found, &wrapper, slot) => {
+                        return Ok(None);
+                    }
+                    Some((found, false)) => (found, None),
+                    None => return self.after_failed_lookup(&wrapper, slot),
+                }
             }
+            Callee::Pinned(token) => (self.pinned(token)?, None),
             Callee::Method(token, name) => {
                 return self
                     .call_method(self.pinned(token)?, &object::text(name)?, args)
                     .map(Some);
             }
         };
-        let Some(wrapper) = self.nodes.get(half).object() else {
-            return Err(Error::of(
-                ErrorKind::Gone,
-                "Python has already collected its script half",
-            ));
-        };
+        self.call_function(&function, receiver, args).map(Some)
+    }
+
+    /// An object whose `__class__` has been changed may lack the method altogether.
+    #[cold]
+    #[inline(never)]
+    fn after_failed_lookup(&self, wrapper: &Obj, slot: SlotRef) -> Result<Option<Obj>> {
+        let failure = error::fetch();
+        object::class_member(wrapper, &self.slot_name(slot)).map_or(Ok(None), |_| Err(failure))
+    }
+
+    #[inline(never)]
+    fn invoke_in_full(
+        &self,
+        wrapper: Obj,
+        slot: SlotRef,
+        args: &[&dyn Argument],
+    ) -> Result<Option<Obj>> {
         let name = self.slot_name(slot);
         Ok(match (slot.slot.role, self.find(&wrapper, &name, slot)?) {
             (_, Found::Native) | (SlotRole::Method | SlotRole::Getter, Found::Unset) => None,
             (SlotRole::Method, Found::InClass) => Some(self.call_method(wrapper, &name, args)?),
-            (SlotRole::Method, Found::Own(function)) => Some(self.call_function(&function, args)?),
+            (SlotRole::Method, Found::Own(function)) => {
+                Some(self.call_function(&function, None, args)?)
+            }
             (SlotRole::Getter, Found::Own(value)) => Some(value),
             (SlotRole::Getter, Found::InClass) => {
                 // SAFETY: it returns a new reference or fails.
@@ -75,30 +128,44 @@ impl Interp {
         })
     }
 
-    #[inline]
-    fn push_all(&self, objects: &mut SmallVec<[Obj; 8]>, args: &[&dyn Argument]) -> Result<()> {
-        args.iter()
-            .try_for_each(|arg| self.make(|out| arg.emit(out)).map(|it| objects.push(it)))
+    #[inline(always)]
+    fn argument(&self, argument: &dyn Argument) -> Result<Obj> {
+        self.make(|out| argument.emit(out))
     }
 
-    #[inline]
-    fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
+    #[inline(never)]
+    fn arguments(&self, this: Option<Obj>, args: &[&dyn Argument]) -> Result<SmallVec<[Obj; 8]>> {
         let mut objects = SmallVec::new();
-        self.push_all(&mut objects, args)?;
-        object::call(function, &objects)
+        objects.extend(this);
+        for &argument in args {
+            objects.push(self.argument(argument)?);
+        }
+        Ok(objects)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn call_function(
+        &self,
+        function: &Obj,
+        this: Option<Obj>,
+        args: &[&dyn Argument],
+    ) -> Result<Obj> {
+        match (this, args) {
+            (Some(this), []) => object::call(function, &[this]),
+            (Some(this), &[only]) => object::call(function, &[this, self.argument(only)?]),
+            (this, _) => object::call(function, &self.arguments(this, args)?),
+        }
+    }
+
+    #[inline(never)]
     fn call_method(&self, this: Obj, name: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
-        let mut objects = SmallVec::new();
-        objects.push(this);
-        self.push_all(&mut objects, args)?;
-        object::call_method(name, &objects)
+        object::call_method(name, &self.arguments(Some(this), args)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot_name(&self, slot: SlotRef) -> Obj {
         #[cold]
+        #[inline(never)]
         fn first_use(vm: &Interp, slot: SlotRef) -> Obj {
             let name = object::name(&slot.slot.about.name.spelled(PYTHON));
             if vm.check_open().is_ok() {

@@ -15,19 +15,22 @@ use crate::view::View;
 use crate::{Error, ErrorKind, Result};
 
 /// Runs the body of a slot, on the VM's thread only. `None` means that an exception is set.
-#[inline]
+#[inline(always)]
 pub fn entry<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
     let result = match Interp::current() {
         // Python counts only its own frames, and a loop through ours need have none.
         Some(vm) if vm.stack_end.is_near() => Err(too_deep()),
-        Some(vm) => contain(|| body(&vm)),
+        Some(vm) => contain(
+            #[inline(always)]
+            || body(&vm),
+        ),
         None => Err(no_vm()),
     };
     result.map_err(raise).ok()
 }
 
 /// The same, for a slot that returns a status.
-#[inline]
+#[inline(always)]
 pub fn entry_status(body: impl FnOnce(&Interp) -> Result<()>) -> c_int {
     entry(body).map_or(-1, |()| 0)
 }
@@ -72,6 +75,7 @@ pub fn no_vm() -> Error {
 }
 
 #[cold]
+#[inline(never)]
 fn raise(error: Error) {
     // Should that fail, the reason is the better error, as when memory has run out.
     match contain(|| to_exception(&error)).or_else(|why| contain(|| to_exception(&why))) {

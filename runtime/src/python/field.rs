@@ -86,11 +86,19 @@ pub fn of(descriptor: &Obj) -> Option<&'static Member> {
     }
 }
 
+/// The field that `object` has under `name`, which is looked for only if it is a plain `str`.
+#[inline(always)]
+pub fn named(object: &Obj, name: &Obj) -> Option<&'static Member> {
+    // SAFETY: the object is alive.
+    let is_plain = unsafe { ffi::PyUnicode_CheckExact(name.as_ptr()) } != 0;
+    of(&is_plain.then(|| object::class_member(object, name))??)
+}
+
 impl Member {
     /// Whether `wrapper` keeps this attribute among its script fields.
-    #[inline]
+    #[inline(never)]
     fn is_script_field(&self, vm: &Interp, wrapper: &Obj, this: &Native<'_>) -> bool {
-        let (true, Native::Instance(object)) = (self.is_attribute, this) else {
+        let Native::Instance(object) = this else {
             return false;
         };
         let mut native_fields = object
@@ -114,34 +122,70 @@ impl Member {
             .in_place_of(&this.type_name())
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, vm: &Interp, object: &Obj) -> Result<Obj> {
-        let this = vm.this(object)?;
-        if self.is_script_field(vm, object, &this) {
-            let value = object::entry_of(&object::own_fields(object)?, &self.name());
-            return value.ok_or_else(|| self.error(&this, "the script has not set it"));
-        }
-        vm.make(|out| self.field.get(&this, out))
+        vm.with_this(
+            object,
+            #[inline(always)]
+            |this| {
+                if self.is_attribute && self.is_script_field(vm, object, this) {
+                    return self.read_script_field(object, this);
+                }
+                vm.make(
+                    #[inline(always)]
+                    |out| self.field.get(this, out),
+                )
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn read_script_field(&self, object: &Obj, this: &Native<'_>) -> Result<Obj> {
+        let value = object::entry_of(&object::own_fields(object)?, &self.name());
+        value.ok_or_else(|| self.error(this, "the script has not set it"))
     }
 
     /// With no `value`, a script is deleting it.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, vm: &Interp, object: &Obj, value: Option<&Obj>) -> Result<()> {
-        let this = vm.this(object)?;
-        let Some(value) = value else {
-            return Err(self.error(&this, "a native field cannot be deleted"));
-        };
-        if self.is_script_field(vm, object, &this) {
-            return Ok(object::own_fields(object)?.set_item(self.name(), value)?);
-        }
-        self.field.set(&this, vm.input(value), &vm.shared)
+        vm.with_this(
+            object,
+            #[inline(always)]
+            |this| {
+                let Some(value) = value else {
+                    return Err(self.error(this, "a native field cannot be deleted"));
+                };
+                if self.is_attribute && self.is_script_field(vm, object, this) {
+                    return self.write_script_field(object, value);
+                }
+                self.field.set(this, vm.input(value), &vm.shared)
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn write_script_field(&self, object: &Obj, value: &Obj) -> Result<()> {
+        Ok(object::own_fields(object)?.set_item(self.name(), value)?)
+    }
+
+    /// The same as [`write`](Self::write), as the whole of a slot.
+    #[inline(never)]
+    pub fn store(&self, object: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
+        entry_status(
+            #[inline(always)]
+            |vm| self.write(vm, &object, value.as_deref()),
+        )
     }
 }
 
 unsafe extern "C" fn get(this: *mut PyObject, member: *mut c_void) -> *mut PyObject {
     // SAFETY: CPython passes a live object, and the closure from `member`.
     let (this, member) = unsafe { (Lent::from_ptr(py(), this), closure::<Member>(member)) };
-    entry(|vm| member.read(vm, &this)).map_or(ptr::null_mut(), Obj::into_ptr)
+    entry(
+        #[inline(always)]
+        |vm| member.read(vm, &this),
+    )
+    .map_or(ptr::null_mut(), Obj::into_ptr)
 }
 
 unsafe extern "C" fn set(this: *mut PyObject, value: *mut PyObject, member: *mut c_void) -> c_int {
@@ -153,5 +197,5 @@ unsafe extern "C" fn set(this: *mut PyObject, value: *mut PyObject, member: *mut
             closure::<Member>(member),
         )
     };
-    entry_status(|vm| member.write(vm, &this, value.as_deref()))
+    member.store(this, value)
 }

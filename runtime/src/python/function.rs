@@ -14,10 +14,10 @@ use super::object::{self, Lent, Obj};
 use super::shell::{Shell, outlived};
 use super::spec::{Spec, as_type};
 use super::vm::Interp;
-use super::{PYTHON, help, operator, version};
+use super::{PYTHON, help, vectorcall, version};
 use crate::api::{About, Class, Function, Item, Op, Record, SlotRef, Variable, Variant};
 use crate::script::Native;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// What a callable does.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ type Vectorcall = unsafe extern "C" fn(
 ) -> Option<Obj>;
 
 #[repr(C)]
-struct Callable {
+pub struct Callable {
     base: PyObject,
     vectorcall: Vectorcall,
     /// That of its VM, or 0 for the kit's.
@@ -53,7 +53,8 @@ struct Callable {
 }
 
 /// The part of a `Callable` that never changes, unlike its count.
-fn parts(callable: *const Callable) -> (u64, Role) {
+#[inline(always)]
+pub fn parts(callable: *const Callable) -> (u64, Role) {
     // SAFETY: every caller passes a live one.
     unsafe { ((*callable).stamp, (*callable).role) }
 }
@@ -129,9 +130,9 @@ pub fn base_types() -> Result<(Obj, Obj)> {
 /// `ty` is one of [`base_types`].
 pub fn new(ty: &Obj, stamp: u64, role: Role) -> Result<Obj> {
     let vectorcall: Vectorcall = match role {
-        Role::Function(_) => call_function,
-        Role::Method(..) | Role::Constructor(..) => call_method,
-        _ => call_other,
+        Role::Function(_) => vectorcall::function,
+        Role::Method(..) | Role::Constructor(..) => vectorcall::method,
+        _ => vectorcall::any,
     };
     // SAFETY: the type's objects are `Callable`s, and this one is filled in before anything sees it.
     unsafe {
@@ -186,98 +187,6 @@ pub fn is_native(member: &Obj, slot: SlotRef) -> bool {
     matches!(method_role(member), Some(Role::Method(function, _)) if function.about.name.text == slot.slot.about.name.text)
 }
 
-/// Defines a vectorcall entry. Each kind of hot call has its own, so that it is inlined whole.
-macro_rules! vectorcall {
-    ($name:ident, |$vm:ident, $role:ident, $given:ident| $body:expr) => {
-        unsafe extern "C" fn $name(
-            callable: *const Callable,
-            args: *const *mut PyObject,
-            count: usize,
-            names: Option<Lent<'_>>,
-        ) -> Option<Obj> {
-            let (stamp, $role) = parts(callable);
-            // SAFETY: CPython passes those of a vectorcall.
-            let $given = unsafe { Given::vector(args, count, names.as_deref()) };
-            entry(|$vm| {
-                if stamp != $vm.stamp && stamp != 0 {
-                    return Err(outlived());
-                }
-                $vm.nodes.adopt_orphans();
-                $body
-            })
-        }
-    };
-}
-
-vectorcall!(call_function, |vm, role, given| match role {
-    Role::Function(function) => given.call(vm, function, None),
-    _ => unreachable!("`new` picks the entry by the role"),
-});
-
-vectorcall!(call_method, |vm, role, given| {
-    let (function, class) = match role {
-        Role::Method(function, class) => (function, class),
-        Role::Constructor(function, class) => (function, Some(class)),
-        _ => unreachable!("`new` picks the entry by the role"),
-    };
-    let this = given.positional.first();
-    match this.map_or(Ok(None), |this| vm.native(this))? {
-        Some(this) if class.is_none_or(|class| class.accepts(&this)) => {
-            given.call(vm, function, Some(&this))
-        }
-        _ => Err(wrong_receiver(vm, function, class, this)),
-    }
-});
-
-vectorcall!(
-    call_other,
-    |vm, role, given| match (role, given.positional) {
-        (Role::Variant(record, variant), _) => given.construct(vm, record, variant),
-        (Role::Item(item), _) => {
-            vm.shared.note_use(item.about());
-            match item {
-                Item::Module(_) => Ok(object::none()),
-                _ => vm.item(item),
-            }
-        }
-        (Role::Assign(variable), [value]) => variable
-            .set(&vm.shared, vm.input(value))
-            .map(|()| object::none()),
-        (Role::Operator(op, _), [this]) if given.names.is_empty() =>
-            operator::apply(vm, op, this, None),
-        (Role::Operator(op, _), [this, other]) if given.names.is_empty() =>
-            operator::apply(vm, op, this, Some(other)),
-        (Role::Builtin(builtin), args) if given.names.is_empty() && args.len() == builtin.arity =>
-            (builtin.run)(vm, args),
-        _ => Err(Error::of(
-            ErrorKind::Type,
-            format_args!("wrong arguments for `{}`", role.name())
-        )),
-    }
-);
-
-#[cold]
-fn wrong_receiver(
-    vm: &Interp,
-    function: &Function,
-    class: Option<&Class>,
-    this: Option<&Obj>,
-) -> Error {
-    let label = function.label();
-    let owner = class.map_or_else(
-        || label.rsplit_once('.').map_or(label, |it| it.0),
-        |it| it.about.name.text,
-    );
-    match this {
-        Some(this) => vm
-            .input(this)
-            .mismatch(owner)
-            .at_name("self")
-            .in_member(label),
-        None => function.misuse(&format!("it must be called on an object of type {owner}")),
-    }
-}
-
 impl Role {
     fn about(self) -> Option<&'static About> {
         match self {
@@ -289,7 +198,7 @@ impl Role {
         }
     }
 
-    fn name(self) -> String {
+    pub fn name(self) -> String {
         match self {
             Self::Constructor(..) => "__init__".into(),
             Self::Operator(_, name) | Self::Builtin(&Builtin { name, .. }) => name.into(),

@@ -18,7 +18,7 @@ pub struct Given<'a> {
 impl<'a> Given<'a> {
     /// # Safety
     /// The arguments must be those of a vectorcall that lasts for `'a`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn vector(args: *const *mut PyObject, count: usize, names: Option<&'a Obj>) -> Self {
         let names = names.map_or(&[][..], object::tuple_items);
         // SAFETY: the keywords' values follow the positional arguments.
@@ -30,6 +30,15 @@ impl<'a> Given<'a> {
             positional,
             names,
             values,
+        }
+    }
+
+    #[inline(always)]
+    pub fn positional(positional: &'a [Obj]) -> Self {
+        Self {
+            positional,
+            names: &[],
+            values: &[],
         }
     }
 
@@ -60,18 +69,30 @@ impl<'a> Given<'a> {
         vm.make(|out| function.call_with(this, args, &keywords, out))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn construct(
         &self,
         vm: &Interp,
         record: &'static Record,
         variant: &'static Variant,
     ) -> Result<Obj> {
-        let args = vm.args(self.positional);
-        if self.names.is_empty() {
-            return vm.make(|out| record.construct(variant, args, &[], out));
+        if !self.names.is_empty() {
+            return self.construct_with_keywords(vm, record, variant);
         }
+        vm.make(
+            #[inline(always)]
+            |out| record.construct(variant, vm.args(self.positional), &[], out),
+        )
+    }
+
+    #[inline(never)]
+    fn construct_with_keywords(
+        &self,
+        vm: &Interp,
+        record: &'static Record,
+        variant: &'static Variant,
+    ) -> Result<Obj> {
         let keywords = vm.keywords(self.names, self.values)?;
-        vm.make(|out| record.construct(variant, args, &keywords, out))
+        vm.make(|out| record.construct(variant, vm.args(self.positional), &keywords, out))
     }
 }

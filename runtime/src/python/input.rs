@@ -8,11 +8,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 use smallvec::SmallVec;
 
+use super::glance::{self, Seen};
 use super::kit::kit;
 use super::object::{self, Obj, py};
 use super::shell::Shell;
 use super::spec::as_type;
 use super::vm::Interp;
+use crate::convert::{Form, Glance};
+use crate::handle::Inline;
 use crate::script::{self, Arguments, Input, Native, Peek, Read};
 use crate::{Error, ErrorKind, Language, Object, Result};
 
@@ -67,10 +70,26 @@ impl Interp {
     }
 
     /// The same, for the receiver of a slot or member.
-    #[inline]
+    #[inline(never)]
     pub(super) fn this<'a>(&self, object: &'a Obj) -> Result<Native<'a>> {
         self.native(object)?
             .ok_or_else(|| self.input(object).mismatch("an initialised native value"))
+    }
+
+    /// Runs `body` on the receiver of a slot or member. It is [`this`](Self::this) for hot paths.
+    #[inline(always)]
+    pub(super) fn with_this<T>(
+        &self,
+        object: &Obj,
+        body: impl FnOnce(&Native<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let this = match Shell::common(object, self) {
+            Some(this) => this,
+            None => self.this(object)?,
+        };
+        let result = body(&this);
+        release(this);
+        result
     }
 
     /// Enum values and exceptions are instances of ordinary Python classes.
@@ -89,6 +108,16 @@ impl Interp {
             Some(Native::View(view)) => Some(Native::View(view)),
             _ => None,
         })
+    }
+}
+
+/// Drops it, without a call for the commonest kinds.
+#[inline(always)]
+pub fn release(native: Native<'_>) {
+    match native {
+        Native::Instance(object) => drop(object),
+        Native::Inline(_) => std::mem::forget(native),
+        _ => drop(native),
     }
 }
 
@@ -172,22 +201,33 @@ impl<'a> Read<'a> for In<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn int(self) -> Option<i64> {
-        let (object, mut overflow) = (self.object.as_ptr(), 0);
-        // SAFETY: the object is alive, and reading an exact `int` cannot fail.
-        let number = unsafe {
-            (ffi::PyLong_CheckExact(object) != 0)
-                .then(|| ffi::PyLong_AsLongLongAndOverflow(object, &raw mut overflow))
-        };
-        number.filter(|_| overflow == 0)
+        Seen::new(self.object, self.vm).as_int()
     }
 
-    #[inline]
+    #[inline(always)]
     fn float(self) -> Option<f64> {
-        let object = self.object.as_ptr();
-        // SAFETY: the object is alive, and is read only if it is a `float`.
-        unsafe { (ffi::PyFloat_CheckExact(object) != 0).then(|| ffi::PyFloat_AS_DOUBLE(object)) }
+        Seen::new(self.object, self.vm).as_float()
+    }
+
+    #[inline(always)]
+    fn bool(self) -> Option<bool> {
+        Seen::new(self.object, self.vm).as_bool()
+    }
+
+    #[inline(always)]
+    fn text(self) -> Option<&'a str> {
+        object::as_text(self.object)
+    }
+
+    #[inline(always)]
+    fn inline(self) -> Option<Inline<'a>> {
+        Shell::flat(self.object, self.vm)
+    }
+
+    fn quick_items<K, T: Form<K>>(self, bound: usize) -> Option<Vec<T>> {
+        glance::items(self.object, self.vm, bound)
     }
 
     #[inline]

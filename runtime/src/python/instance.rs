@@ -299,5 +299,13 @@ pub unsafe extern "C" fn set_attribute(
             Lent::from_ptr_or_opt(py(), value),
         )
     };
+    match field::named(&this, &name) {
+        Some(member) => member.store(this, value),
+        None => set_other(this, name, value),
+    }
+}
+
+#[inline(never)]
+fn set_other(this: Lent<'_>, name: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
     entry_status(|vm| vm.assign(&this, &name, value.as_deref()))
 }

@@ -110,8 +110,19 @@ fn is_pyo3_attached() -> bool {
 pub struct Gil(Option<PyGILState_STATE>);
 
 impl Gil {
+    /// The same as [`hold`](Self::hold), for a thread that knows its own state, or else passes null.
+    #[inline(always)]
+    pub fn hold_as(own: *mut ffi::PyThreadState) -> Self {
+        // SAFETY: it does not need the GIL, and the state is only compared.
+        if !own.is_null() && unsafe { version::PyThreadState_GetUnchecked() } == own {
+            Self(None)
+        } else {
+            Self::hold()
+        }
+    }
+
     /// The interpreter must have been started.
-    #[inline]
+    #[inline(never)]
     pub fn hold() -> Self {
         // SAFETY: a VM has started the interpreter, which is never shut down.
         Self(unsafe { (!has_gil()).then(|| ffi::PyGILState_Ensure()) })

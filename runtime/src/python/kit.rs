@@ -32,8 +32,6 @@ macro_rules! kit {
 }
 
 kit! {
-    /// The base of all shells.
-    native,
     /// The base of records and views, and itself the holder of an exception's fields.
     value,
     sequence,
@@ -96,7 +94,6 @@ pub fn prepare() -> Result<()> {
         callback: function::callback_type(&value)?.unbind(),
         object: class::base_type(&native, &kinds, &method)?.unbind(),
         exception: record::exception_base(&kinds, &method)?.unbind(),
-        native: native.unbind(),
         value: value.unbind(),
         function: function.unbind(),
         method: method.unbind(),

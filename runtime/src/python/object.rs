@@ -184,17 +184,18 @@ pub fn set_attribute(object: &Obj, name: &Obj, value: &Obj) -> Result<()> {
 }
 
 /// Calls a function. Unlike PyO3's `call`, it treats a hand-written function's panic as an error.
-#[inline]
+#[inline(always)]
 pub fn call(function: &Obj, args: &[Obj]) -> Result<Obj> {
     let (function, first) = (function.as_ptr(), args.as_ptr().cast());
     // SAFETY: an `Obj` is a transparent pointer, and the callee leaves the array alone.
     unsafe {
-        owned(ffi::PyObject_Vectorcall(
-            function,
-            first,
-            args.len(),
-            ptr::null_mut(),
-        ))
+        // The result of a script's function needs none of the checks that `PyObject_Vectorcall` adds.
+        let own = (ffi::PyFunction_Check(function) != 0)
+            .then(|| (*function.cast::<ffi::PyFunctionObject>()).vectorcall);
+        owned(match own.flatten() {
+            Some(call) => call(function, first, args.len(), ptr::null_mut()),
+            None => ffi::PyObject_Vectorcall(function, first, args.len(), ptr::null_mut()),
+        })
     }
 }
 

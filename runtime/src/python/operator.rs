@@ -5,7 +5,9 @@ use std::ffi::c_int;
 use pyo3::ffi;
 
 use super::error::entry;
+use super::input::release;
 use super::object::{self, Lent, Obj};
+use super::shell::Shell;
 use super::vm::Interp;
 use crate::Result;
 use crate::api::Op;
@@ -33,7 +35,7 @@ pub fn slot(op: Op) -> Option<(c_int, *const ())> {
     macro_rules! binary {
         ($slot:ident, $op:ident) => {{
             extern "C" fn run(left: Lent<'_>, right: Lent<'_>) -> Option<Obj> {
-                entry(|vm| apply(vm, Op::$op, &left, Some(&right)))
+                binary(left, right, Op::$op)
             }
             (ffi::$slot, run as _)
         }};
@@ -53,8 +55,28 @@ pub fn slot(op: Op) -> Option<(c_int, *const ())> {
     })
 }
 
+/// The body of the slot of an operator that is not a comparison.
+#[inline(never)]
+fn binary(left: Lent<'_>, right: Lent<'_>, op: Op) -> Option<Obj> {
+    entry(
+        #[inline(always)]
+        |vm| {
+            let Some(this) = Shell::common(&left, vm) else {
+                return apply(vm, op, &left, Some(&right));
+            };
+            let function = this.overload(op, Some(vm.input(&right)))?;
+            let result = vm.make(
+                #[inline(always)]
+                |out| function.call(Some(&this), vm.args(std::slice::from_ref(&right)), out),
+            );
+            release(this);
+            result
+        },
+    )
+}
+
 /// Python also calls a slot when only the right operand is native.
-#[inline]
+#[inline(never)]
 pub fn apply(vm: &Interp, op: Op, left: &Obj, right: Option<&Obj>) -> Result<Obj> {
     let Some(this) = vm.native(left)? else {
         return Ok(object::not_implemented());

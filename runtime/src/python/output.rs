@@ -21,7 +21,7 @@ pub(crate) struct Out<'a> {
 
 impl Interp {
     /// The value that `write` wrote, if it wrote one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn make_some<T>(
         &self,
         write: impl FnOnce(script::Out<'_>) -> Result<T>,
@@ -35,7 +35,7 @@ impl Interp {
     }
 
     /// The value that `write` wrote.
-    #[inline]
+    #[inline(always)]
     pub(super) fn make(&self, write: impl FnOnce(script::Out<'_>) -> Result<()>) -> Result<Obj> {
         Ok(self.make_some(write)?.unwrap_or_else(object::none))
     }
@@ -45,7 +45,7 @@ type New = unsafe extern "C" fn(isize) -> *mut PyObject;
 type SetItem = unsafe fn(*mut PyObject, isize, *mut PyObject);
 
 impl Out<'_> {
-    #[inline]
+    #[inline(always)]
     fn put(self, value: Result<Obj>) -> Result<()> {
         *self.place = Some(value?);
         Ok(())

@@ -41,14 +41,14 @@ pub fn exception_base(kinds: &Obj, method: &Obj) -> Result<Obj> {
 }
 
 impl Interp {
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_type(&self, record: &'static Record) -> Result<Obj> {
         self.known_type(record)
             .map_or_else(|| self.make_record(record), Ok)
     }
 
     /// A copy of `value`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_value(&self, record: &'static Record, value: &dyn Any) -> Result<Obj> {
         if record.inline.is_none() {
             return self.view_value(View::copy_of(record.ty(), value));
@@ -81,6 +81,7 @@ impl Interp {
     }
 
     #[cold]
+    #[inline(never)]
     fn make_record(&self, record: &'static Record) -> Result<Obj> {
         let base = record.base.map(|base| self.record_type(base)).transpose()?;
         // A base's nested items may have needed it already.
@@ -149,7 +150,7 @@ impl Interp {
         define(ty, &variant.about.name.spelled(PYTHON), &value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn construct(&self, ty: *mut ffi::PyTypeObject, given: &Given<'_>) -> Result<Obj> {
         let Some(Table::Record(record)) = self.table_of(ty) else {
             return Err(outlived());
@@ -213,7 +214,11 @@ unsafe extern "C" fn construct(
     let names = unsafe { Lent::from_ptr_or_opt(py(), names) };
     // SAFETY: as above.
     let given = unsafe { Given::vector(args, count, names.as_deref()) };
-    entry(|vm| vm.construct(ty.cast(), &given)).map_or(ptr::null_mut(), Obj::into_ptr)
+    entry(
+        #[inline(always)]
+        |vm| vm.construct(ty.cast(), &given),
+    )
+    .map_or(ptr::null_mut(), Obj::into_ptr)
 }
 
 extern "C" fn new(ty: Lent<'_>, args: Lent<'_>, keywords: Option<Lent<'_>>) -> Option<Obj> {
@@ -234,6 +239,14 @@ fn variant_field(this: &Native<'_>, name: &str) -> Result<Option<&'static Field>
 }
 
 extern "C" fn set_attribute(object: Lent<'_>, name: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
+    match field::named(&object, &name) {
+        Some(member) => member.store(object, value),
+        None => set_other(object, name, value),
+    }
+}
+
+#[inline(never)]
+fn set_other(object: Lent<'_>, name: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
     entry_status(|vm| {
         let member = object::class_member(&object, &name);
         if let Some(member) = member.as_ref().and_then(field::of) {

@@ -15,11 +15,10 @@ use std::sync::{Mutex, PoisonError};
 use pyo3::ffi::{self, PyObject};
 use pyo3::{Py, PyAny};
 
-use super::kit::kit;
 use super::object::{self, Obj, py};
 use super::spec::{Spec, as_type};
 use super::vm::Interp;
-use super::{error, stray};
+use super::{error, spare, stray};
 use crate::api::Record;
 use crate::error::contain;
 use crate::handle::{Inline, Link};
@@ -142,6 +141,7 @@ impl Nodes {
     #[inline]
     pub fn adopt_orphans(&self) {
         #[cold]
+        #[inline(never)]
         fn adopt(nodes: &Nodes) {
             HAS_ORPHANS.store(false, Ordering::Relaxed);
             if let Some(vm) = Interp::current() {
@@ -178,19 +178,46 @@ impl Nodes {
 }
 
 impl Shell {
-    #[inline]
+    #[inline(always)]
     pub fn of(object: &Obj) -> Option<&Self> {
-        let root = as_type(kit().native());
         let mut ty = object::type_of(object);
-        while ty != root {
-            // SAFETY: a type keeps its base alive.
-            ty = unsafe { (*ty).tp_base };
-            if ty.is_null() {
-                return None;
+        // SAFETY: a type keeps its base alive. One that has this slot is a type of shells, and so
+        // is every type below it.
+        unsafe {
+            while !is_plain(ty) {
+                ty = (*ty).tp_base;
+                if ty.is_null() {
+                    return None;
+                }
             }
+            Some(&*object.as_ptr().cast())
         }
-        // SAFETY: every type below `root` starts with this layout.
-        Some(unsafe { &*object.as_ptr().cast() })
+    }
+
+    /// The struct that sits in `object`, if one of this VM's does.
+    #[inline(always)]
+    pub fn flat<'a>(object: &'a Obj, vm: &Interp) -> Option<Inline<'a>> {
+        // SAFETY: a plain type's objects are shells. With this stamp, `inline` wrote a value
+        // there, which lives as long as the object.
+        unsafe {
+            let is_flat = is_plain(object::type_of(object))
+                && (*object.as_ptr().cast::<Self>()).inline.get() == vm.stamp;
+            is_flat.then(|| Inline::at(Self::tail(object)))
+        }
+    }
+
+    /// What `object` holds, if that is a flat struct, an instance or a view.
+    #[inline(always)]
+    pub fn common<'a>(object: &'a Obj, vm: &Interp) -> Option<Native<'a>> {
+        let Some(node) = Self::of(object)?.node(vm) else {
+            return Self::flat(object, vm).map(Native::Inline);
+        };
+        // SAFETY: taking a count runs nothing that could borrow the payload.
+        match unsafe { node.payload.try_borrow_unguarded() }.ok()? {
+            Payload::Instance(link) => Some(Native::Instance(link.object().keep())),
+            Payload::View(view) => Some(Native::View(view.clone())),
+            _ => None,
+        }
     }
 
     /// Its node, which the open VM owns.
@@ -206,18 +233,13 @@ impl Shell {
         let Some(shell) = Self::of(object) else {
             return Ok(None);
         };
-        if shell.inline.get() == vm.stamp {
-            // SAFETY: `inline` wrote a value there, which lives as long as the object.
-            return Ok(Some(Native::Inline(unsafe {
-                Inline::at(Self::tail(object))
-            })));
+        if let Some(found) = Self::common(object, vm) {
+            return Ok(Some(found));
         }
         Ok(
             match &*shell.node(vm).ok_or_else(outlived)?.payload.borrow() {
-                Payload::Instance(link) => Some(Native::Instance(link.object().keep())),
-                Payload::View(view) => Some(Native::View(view.clone())),
                 Payload::Callable(callable) => Some(Native::Callable(callable.clone())),
-                Payload::Cursor(_) | Payload::Empty => None,
+                _ => None,
             },
         )
     }
@@ -230,11 +252,16 @@ impl Shell {
 
     /// # Safety
     /// `ty` must be a type of shells that have no `__dict__`.
-    #[inline]
+    #[inline(always)]
     unsafe fn allocate(ty: &Obj) -> Result<Obj> {
         // SAFETY: the memory is that of a shell, which is complete before anything can see it.
         unsafe {
-            let object = object::owned(ffi::PyObject_GC_New(as_type(ty)))?;
+            let ty = as_type(ty);
+            let spare = is_plain(ty).then(|| spare::take((*ty).tp_basicsize));
+            let object = object::owned(match spare.flatten() {
+                Some(block) => ffi::PyObject_Init(block.as_ptr(), ty),
+                None => ffi::PyObject_GC_New(ty),
+            })?;
             let shell = object.as_ptr().cast::<Self>();
             (&raw mut (*shell).node).write(Cell::new(ptr::null()));
             (&raw mut (*shell).owner).write(Cell::new(ptr::null_mut()));
@@ -247,7 +274,7 @@ impl Shell {
     ///
     /// # Safety
     /// `ty` must be the type that was made for `record`, which must be able to sit inline.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn inline(
         vm: &Interp,
         ty: &Obj,
@@ -292,7 +319,9 @@ impl Shell {
     pub fn track(object: &Obj) {
         // SAFETY: a shell supports the collector, and is complete.
         unsafe {
-            if Self::of(object).is_some() && ffi::PyObject_GC_IsTracked(object.as_ptr()) == 0 {
+            if Self::of(object).is_some_and(|it| it.inline.get() == 0)
+                && ffi::PyObject_GC_IsTracked(object.as_ptr()) == 0
+            {
                 ffi::PyObject_GC_Track(object.as_ptr().cast());
             }
         }
@@ -305,6 +334,16 @@ impl Shell {
             .slot(ffi::Py_tp_dealloc, dealloc as _)
             .slot(ffi::Py_tp_traverse, traverse as _)
     }
+}
+
+/// Whether it is a type of shells that [`Shell::spec`] began, to which Python has added nothing.
+///
+/// # Safety
+/// The type must be alive.
+#[inline(always)]
+unsafe fn is_plain(ty: *mut ffi::PyTypeObject) -> bool {
+    // SAFETY: promised by the caller.
+    unsafe { (*ty).tp_dealloc }.is_some_and(|it| ptr::fn_addr_eq(it, dealloc as ffi::destructor))
 }
 
 #[cold]
@@ -327,9 +366,41 @@ pub fn watch_collector(phase: &str, _details: &pyo3::Bound<'_, pyo3::PyAny>) {
     }
 }
 
+/// It is never inlined, so that it has one address, by which shells are known.
+#[inline(never)]
 unsafe extern "C" fn dealloc(object: *mut PyObject) {
-    // SAFETY: CPython passes a shell that nothing refers to, and its type is a heap type. Of the
-    // node, only the field that the GIL guards is touched.
+    // SAFETY: CPython passes a shell that nothing refers to. A flat struct is never tracked, and
+    // holds only its type.
+    unsafe {
+        if (*object.cast::<Shell>()).inline.get() == 0 {
+            dealloc_holder(object);
+        } else {
+            drop(free(object));
+        }
+    }
+}
+
+/// Frees a shell's memory, and gives its reference to its type.
+///
+/// # Safety
+/// The shell must be dead and untracked.
+#[inline(always)]
+unsafe fn free(object: *mut PyObject) -> Obj {
+    // SAFETY: its type is a heap type. A plain one puts only the collector's header before it.
+    unsafe {
+        let ty = ffi::Py_TYPE(object);
+        if !(is_plain(ty) && spare::keep(object, (*ty).tp_basicsize)) {
+            (*ty).tp_free.unwrap_unchecked()(object.cast());
+        }
+        Obj::from_owned_ptr(py(), ty.cast())
+    }
+}
+
+/// # Safety
+/// Nothing may refer to the shell.
+#[inline(never)]
+unsafe fn dealloc_holder(object: *mut PyObject) {
+    // SAFETY: promised by the caller. Of the node, only the field that the GIL guards is touched.
     let (token, _owner, _ty) = unsafe {
         ffi::PyObject_GC_UnTrack(object.cast());
         let shell = &*object.cast::<Shell>();
@@ -339,9 +410,7 @@ unsafe extern "C" fn dealloc(object: *mut PyObject) {
             node.expose_provenance()
         });
         let owner = Obj::from_owned_ptr_or_opt(py(), shell.owner.get());
-        let ty = Obj::from_owned_ptr(py(), ffi::Py_TYPE(object).cast());
-        (*as_type(&ty)).tp_free.unwrap_unchecked()(object.cast());
-        (token, owner, ty)
+        (token, owner, free(object))
     };
     let Some(token) = token else { return };
     if let Some(vm) = Interp::current().filter(|vm| !vm.nodes.collecting.get()) {

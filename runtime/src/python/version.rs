@@ -23,6 +23,79 @@ unsafe extern "C" {
     pub fn PyThreadState_GetUnchecked() -> *mut ffi::PyThreadState;
 }
 
+/// The value of an `int`, if it fits.
+///
+/// # Safety
+/// The object must be a live `int`.
+#[inline(always)]
+pub unsafe fn int(object: *mut PyObject) -> Option<i64> {
+    /// As in `longintrepr.h`.
+    #[repr(C)]
+    struct Int {
+        base: PyObject,
+        /// The number of digits, and the sign.
+        tag: isize,
+        digit: u32,
+    }
+    #[inline(never)]
+    unsafe fn large(object: *mut PyObject) -> Option<i64> {
+        let mut overflow = 0;
+        // SAFETY: reading an `int` cannot fail.
+        let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(object, &raw mut overflow) };
+        (overflow == 0).then_some(number)
+    }
+    let int = object.cast::<Int>();
+    // SAFETY: the digit is read only where it has this size, and from a number that has one.
+    unsafe {
+        if cfg!(Py_3_15) || (*ffi::Py_TYPE(object)).tp_itemsize != 4 {
+            return large(object);
+        }
+        let [zero, positive, negative] = if cfg!(Py_3_12) {
+            [1, 8, 10]
+        } else {
+            [0, 1, -1]
+        };
+        // From 3.14, this bit marks the small numbers that are never freed.
+        let tag = (*int).tag & if cfg!(Py_3_12) { !4 } else { !0 };
+        if tag == positive {
+            Some(i64::from((*int).digit))
+        } else if tag == zero {
+            Some(0)
+        } else if tag == negative {
+            Some(-i64::from((*int).digit))
+        } else {
+            large(object)
+        }
+    }
+}
+
+/// Reads an attribute that is about to be called, and says whether it is a function that still
+/// needs `object` as its first argument. `None` means that an exception is set.
+#[inline(always)]
+pub fn method(object: &Obj, name: &Obj) -> Option<(Obj, bool)> {
+    #[cfg(not(Py_3_14))]
+    unsafe extern "C" {
+        fn _PyObject_GetMethod(
+            object: *mut PyObject,
+            name: *mut PyObject,
+            found: *mut *mut PyObject,
+        ) -> std::ffi::c_int;
+    }
+    let (object, name) = (object.as_ptr(), name.as_ptr());
+    // SAFETY: both are alive, and each call gives a new reference or fails.
+    unsafe {
+        #[cfg(not(Py_3_14))]
+        let (found, is_unbound) = {
+            let mut found = std::ptr::null_mut();
+            let is_unbound = _PyObject_GetMethod(object, name, &raw mut found) != 0;
+            (found, is_unbound)
+        };
+        #[cfg(Py_3_14)]
+        let (found, is_unbound) = (ffi::PyObject_GetAttr(object, name), false);
+        Some((Obj::from_owned_ptr_or_opt(py(), found)?, is_unbound))
+    }
+}
+
 /// Takes the exception that is being raised, with its traceback attached.
 #[cfg(Py_3_12)]
 pub fn take_exception() -> Option<Obj> {

@@ -59,7 +59,8 @@ pub(crate) struct Interp {
     pub(super) held: RefCell<Held>,
     this: Weak<Self>,
     lease: Cell<Option<Lease>>,
-    closed: Cell<bool>,
+    /// The state of its thread, which the lease keeps alive. Null once it has closed.
+    thread: Cell<*mut pyo3::ffi::PyThreadState>,
 }
 
 pub(crate) fn start() -> Result<Vm> {
@@ -88,7 +89,8 @@ pub(crate) fn start() -> Result<Vm> {
         }),
         this: Weak::clone(this),
         lease: Cell::new(Some(lease)),
-        closed: Cell::new(false),
+        // SAFETY: the interpreter is running.
+        thread: Cell::new(unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }),
     });
     CURRENT.set(Rc::into_raw(Rc::clone(&vm)));
     let started = Vm::from_backend(Rc::clone(&vm) as _)?;
@@ -114,18 +116,23 @@ impl Interp {
 
     #[inline]
     pub(super) fn check_open(&self) -> Result<()> {
-        if self.closed.get() {
+        if self.thread.get().is_null() {
             Err(outlived())
         } else {
             Ok(())
         }
     }
 
+    #[inline(always)]
+    fn gil(&self) -> Gil {
+        Gil::hold_as(self.thread.get())
+    }
+
     /// Starts a call from Rust.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hold(&self) -> Result<Gil> {
         self.check_open()?;
-        let gil = Gil::hold();
+        let gil = self.gil();
         self.nodes.adopt_orphans();
         Ok(gil)
     }
@@ -143,7 +150,7 @@ impl Interp {
         object::member(&self.session()?, "main")
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn known_type<T>(&self, table: &'static T) -> Option<Obj> {
         self.held
             .borrow()
@@ -152,7 +159,7 @@ impl Interp {
             .cloned()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn table_of(&self, ty: *mut pyo3::ffi::PyTypeObject) -> Option<Table> {
         self.held.borrow().tables.get(&ty.addr()).copied()
     }
@@ -314,6 +321,9 @@ impl Backend for Interp {
         let Some(result) = self.invoke(callee, args)? else {
             return Ok(false);
         };
+        if results.is_empty() {
+            return Ok(true);
+        }
         <dyn Sink>::unpack(self.input(&result), results).map(|()| true)
     }
 
@@ -343,10 +353,10 @@ impl Backend for Interp {
     }
 
     fn release(&self, token: Token) {
-        if self.closed.get() {
+        if self.thread.get().is_null() {
             return;
         }
-        let _gil = Gil::hold();
+        let _gil = self.gil();
         let mut held = self.held.borrow_mut();
         let value = held.pins.get_mut(token).and_then(Option::take);
         held.free_pins.push(token);
@@ -355,7 +365,7 @@ impl Backend for Interp {
     }
 
     fn root(&self, wrapper: Token) -> bool {
-        let _gil = Gil::hold();
+        let _gil = self.gil();
         self.nodes
             .get(wrapper)
             .object()
@@ -364,7 +374,7 @@ impl Backend for Interp {
     }
 
     fn unroot(&self, wrapper: Token) {
-        let _gil = Gil::hold();
+        let _gil = self.gil();
         if let Some(wrapper) = self.nodes.get(wrapper).object() {
             // SAFETY: `root` left this count, and `wrapper` holds another.
             unsafe { pyo3::ffi::Py_DECREF(wrapper.as_ptr()) };
@@ -378,7 +388,7 @@ impl Backend for Interp {
 
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
         self.check_open()?;
-        let _gil = Gil::hold();
+        let _gil = self.gil();
         Ok(super::collect::reachable(self, suspects))
     }
 
@@ -396,7 +406,7 @@ impl Backend for Interp {
         self.finish("withdraw");
         self.cut_ties();
         self.finish("clear");
-        self.closed.set(true);
+        self.thread.set(ptr::null_mut());
         self.cut_ties();
         self.nodes.empty();
         // SAFETY: `start` stored this count, and only the holder of the lease gets here.
