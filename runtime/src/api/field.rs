@@ -60,6 +60,12 @@ pub(crate) trait Access: Sync {
         false
     }
 
+    /// A short way to a stored field that is a plain number or boolean.
+    #[cfg(feature = "python")]
+    fn scalar(&self) -> Option<crate::handle::Scalar> {
+        None
+    }
+
     /// The stored field inside its owner.
     fn part<'a>(&self, _owner: &'a dyn Any) -> Option<&'a dyn Any> {
         None
@@ -110,6 +116,11 @@ impl<T: 'static, K: 'static, F: Form<K>> Access for Stored<T, K, F> {
             Some(())
         };
         assign().is_some()
+    }
+
+    #[cfg(feature = "python")]
+    fn scalar(&self) -> Option<crate::handle::Scalar> {
+        crate::handle::Scalar::new::<T, K, F>(self.0, self.1)
     }
 
     fn part<'a>(&self, owner: &'a dyn Any) -> Option<&'a dyn Any> {

@@ -105,6 +105,14 @@ impl<'a> Inline<'a> {
         unsafe { self.0.add(1).cast() }
     }
 
+    /// The value's type, its flag and its place.
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    pub(super) fn parts(self) -> Option<(&'static std::any::TypeId, &'a Flag, NonNull<u8>)> {
+        let ops = self.record().inline.as_ref()?;
+        Some((&ops.id, &self.prefix().flag, self.value()))
+    }
+
     pub fn lock(self) -> Result<Ref<'a, dyn Any>> {
         let claim = self.prefix().flag.share().ok_or_else(|| self.busy())?;
         // SAFETY: `erase` gives the value its own type, and the claim guards it.

@@ -13,6 +13,8 @@ mod link;
 pub(crate) mod meter;
 pub(crate) mod pointer;
 mod raw;
+#[cfg(feature = "python")]
+mod scalar;
 mod shared;
 pub(crate) mod thread;
 mod typed;
@@ -25,4 +27,6 @@ pub(crate) use inline::{Inline, InlineOps};
 pub(crate) use link::Link;
 pub use raw::Raw;
 pub(crate) use raw::{Keep, State, WeakRaw};
+#[cfg(feature = "python")]
+pub(crate) use scalar::{Guarded, Number, Scalar};
 pub use typed::{Handle, Weak};

@@ -3,9 +3,10 @@
 use pyo3::ffi::PyObject;
 use smallvec::SmallVec;
 
+use super::memo::Method;
 use super::object::{self, Lent, Obj, py};
 use super::vm::Interp;
-use super::{PYTHON, error, field, function, version};
+use super::{PYTHON, error, field, function, spare, version};
 use crate::api::{SlotRef, SlotRole};
 use crate::handle::State;
 use crate::script::{Argument, Callee, Native};
@@ -43,15 +44,6 @@ fn is_bound_native(found: &Obj, wrapper: &Obj, slot: SlotRef) -> bool {
     })
 }
 
-/// Whether its class has neither `__getattr__` nor `__getattribute__`.
-#[inline(always)]
-fn has_plain_lookup(wrapper: &Obj) -> bool {
-    let plain: pyo3::ffi::getattrofunc = pyo3::ffi::PyObject_GenericGetAttr;
-    // SAFETY: an object keeps its type alive.
-    let lookup = unsafe { (*object::type_of(wrapper)).tp_getattro };
-    lookup.is_some_and(|it| std::ptr::fn_addr_eq(it, plain))
-}
-
 #[cold]
 fn collected() -> Error {
     Error::of(
@@ -64,30 +56,48 @@ impl Interp {
     /// Gives `None`, having run no script, for an override that does not exist.
     #[inline(always)]
     pub(super) fn invoke(&self, callee: Callee<'_>, args: &[&dyn Argument]) -> Result<Option<Obj>> {
-        let (function, receiver) = match callee {
-            Callee::Override(half, slot) => {
-                let wrapper = self.nodes.get(half).object().ok_or_else(collected)?;
-                if slot.slot.role != SlotRole::Method || !has_plain_lookup(&wrapper) {
-                    return self.invoke_in_full(wrapper, slot, args);
-                }
-                match version::method(&wrapper, &self.slot_name(slot)) {
-                    Some((found, true)) if function::is_native(&found, slot) => return Ok(None),
-                    Some((found, true)) => (found, Some(wrapper)),
-                    Some((found, false)) if is_bound_native(&found, &wrapper, slot) => {
-                        return Ok(None);
-                    }
-                    Some((found, false)) => (found, None),
-                    None => return self.after_failed_lookup(&wrapper, slot),
-                }
+        let (half, slot) = match callee {
+            Callee::Override(half, slot) => (half, slot),
+            Callee::Pinned(token) => {
+                return self.call_function(&self.pinned(token)?, args).map(Some);
             }
-            Callee::Pinned(token) => (self.pinned(token)?, None),
             Callee::Method(token, name) => {
                 return self
                     .call_method(self.pinned(token)?, &object::text(name)?, args)
                     .map(Some);
             }
         };
-        self.call_function(&function, receiver, args).map(Some)
+        let wrapper = self.nodes.get(half).object().ok_or_else(collected)?;
+        match self.memo.recall(&wrapper, slot) {
+            Some(Method::Override(function)) => self.call_on(&function, wrapper, args).map(Some),
+            Some(Method::Native) => Ok(None),
+            None => self.look_and_invoke(wrapper, slot, args),
+        }
+    }
+
+    #[inline(never)]
+    fn look_and_invoke(
+        &self,
+        wrapper: Obj,
+        slot: SlotRef,
+        args: &[&dyn Argument],
+    ) -> Result<Option<Obj>> {
+        if slot.slot.role != SlotRole::Method || !object::has_plain_lookup(&wrapper) {
+            return self.invoke_in_full(wrapper, slot, args);
+        }
+        let name = self.slot_name(slot);
+        match version::method(&wrapper, &name) {
+            Some((found, true)) => {
+                let is_native = function::is_native(&found, slot);
+                self.memo.note(&wrapper, &name, slot, &found, is_native);
+                (!is_native)
+                    .then(|| self.call_on(&found, wrapper, args))
+                    .transpose()
+            }
+            Some((found, false)) if is_bound_native(&found, &wrapper, slot) => Ok(None),
+            Some((found, false)) => self.call_function(&found, args).map(Some),
+            None => self.after_failed_lookup(&wrapper, slot),
+        }
     }
 
     /// An object whose `__class__` has been changed may lack the method altogether.
@@ -109,9 +119,7 @@ impl Interp {
         Ok(match (slot.slot.role, self.find(&wrapper, &name, slot)?) {
             (_, Found::Native) | (SlotRole::Method | SlotRole::Getter, Found::Unset) => None,
             (SlotRole::Method, Found::InClass) => Some(self.call_method(wrapper, &name, args)?),
-            (SlotRole::Method, Found::Own(function)) => {
-                Some(self.call_function(&function, None, args)?)
-            }
+            (SlotRole::Method, Found::Own(function)) => Some(self.call_function(&function, args)?),
             (SlotRole::Getter, Found::Own(value)) => Some(value),
             (SlotRole::Getter, Found::InClass) => {
                 // SAFETY: it returns a new reference or fails.
@@ -143,17 +151,24 @@ impl Interp {
         Ok(objects)
     }
 
+    #[inline(never)]
+    fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
+        object::call(function, &self.arguments(None, args)?)
+    }
+
+    /// Calls a function with `this` before its arguments.
     #[inline(always)]
-    fn call_function(
-        &self,
-        function: &Obj,
-        this: Option<Obj>,
-        args: &[&dyn Argument],
-    ) -> Result<Obj> {
-        match (this, args) {
-            (Some(this), []) => object::call(function, &[this]),
-            (Some(this), &[only]) => object::call(function, &[this, self.argument(only)?]),
-            (this, _) => object::call(function, &self.arguments(this, args)?),
+    fn call_on(&self, function: &Obj, this: Obj, args: &[&dyn Argument]) -> Result<Obj> {
+        match *args {
+            [] => object::call(function, &[this]),
+            [only] => {
+                let objects = [this, self.argument(only)?];
+                let result = object::call(function, &objects);
+                let [_this, argument] = objects;
+                spare::release(argument);
+                result
+            }
+            _ => object::call(function, &self.arguments(Some(this), args)?),
         }
     }
 

@@ -17,16 +17,20 @@ use crate::{Error, ErrorKind, Result};
 /// Runs the body of a slot, on the VM's thread only. `None` means that an exception is set.
 #[inline(always)]
 pub fn entry<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
-    let result = match Interp::current() {
-        // Python counts only its own frames, and a loop through ours need have none.
-        Some(vm) if vm.stack_end.is_near() => Err(too_deep()),
-        Some(vm) => contain(
-            #[inline(always)]
-            || body(&vm),
-        ),
-        None => Err(no_vm()),
+    let Some(vm) = Interp::current() else {
+        raise(no_vm());
+        return None;
     };
-    result.map_err(raise).ok()
+    // Python counts only its own frames, and a loop through ours need have none.
+    if vm.stack_end.is_near() {
+        raise(too_deep());
+        return None;
+    }
+    let result = contain(
+        #[inline(always)]
+        || Ok(body(&vm).map_err(raise).ok()),
+    );
+    result.map_err(raise).ok()?
 }
 
 /// The same, for a slot that returns a status.

@@ -8,13 +8,14 @@ use std::sync::{Mutex, PoisonError};
 use pyo3::ffi::{self, PyGetSetDef, PyObject};
 use pyo3::prelude::*;
 
-use super::PYTHON;
 use super::error::{closure, entry, entry_status};
 use super::object::{self, Lent, Obj, py};
+use super::shell::Shell;
 use super::spec::{as_type, define, lasting};
 use super::vm::Interp;
+use super::{PYTHON, scalar};
 use crate::api::Field;
-use crate::handle::State;
+use crate::handle::{Scalar, State};
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
 
@@ -25,6 +26,7 @@ pub struct Member {
     field: &'static Field,
     /// Whether it is an interface's attribute, which a script's implementation stores itself.
     is_attribute: bool,
+    scalar: Option<Scalar>,
 }
 
 // SAFETY: it never changes once made, and points only to static data.
@@ -32,8 +34,9 @@ unsafe impl Sync for Member {}
 
 /// Adds the descriptors of `fields` to `ty`.
 pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()> {
+    let has_shells = Shell::is_type(ty);
     for field in fields {
-        let definition = ptr::from_ref(member(field, is_attribute))
+        let definition = ptr::from_ref(member(field, is_attribute, has_shells))
             .cast::<PyGetSetDef>()
             .cast_mut();
         // SAFETY: the definition lasts for ever, and CPython only reads it.
@@ -44,33 +47,37 @@ pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()>
 }
 
 /// A descriptor may outlive its VM, so each field's definition is made once and kept.
-fn member(field: &'static Field, is_attribute: bool) -> &'static Member {
-    static MEMBERS: Mutex<BTreeMap<usize, &'static Member>> = Mutex::new(BTreeMap::new());
+fn member(field: &'static Field, is_attribute: bool, has_shells: bool) -> &'static Member {
+    static MEMBERS: Mutex<BTreeMap<(usize, bool), &'static Member>> = Mutex::new(BTreeMap::new());
     let mut members = MEMBERS.lock().unwrap_or_else(PoisonError::into_inner);
-    members.entry(object::address(field)).or_insert_with(|| {
-        let doc = field.about.doc;
-        let definition = PyGetSetDef {
-            name: lasting(&field.about.name.spelled(PYTHON)).as_ptr(),
-            get: Some(get),
-            set: Some(set),
-            doc: if doc.is_empty() {
-                ptr::null()
-            } else {
-                lasting(doc).as_ptr()
-            },
-            closure: ptr::null_mut(),
-        };
-        let member = Box::into_raw(Box::new(Member {
-            definition,
-            field,
-            is_attribute,
-        }));
-        // SAFETY: it was just allocated, and is never freed.
-        unsafe {
-            (*member).definition.closure = member.cast();
-            &*member
-        }
-    })
+    members
+        .entry((object::address(field), has_shells))
+        .or_insert_with(|| {
+            let scalar = scalar::of(field).filter(|_| has_shells && !is_attribute);
+            let doc = field.about.doc;
+            let definition = PyGetSetDef {
+                name: lasting(&field.about.name.spelled(PYTHON)).as_ptr(),
+                get: Some(if scalar.is_some() { get_scalar } else { get }),
+                set: Some(set),
+                doc: if doc.is_empty() {
+                    ptr::null()
+                } else {
+                    lasting(doc).as_ptr()
+                },
+                closure: ptr::null_mut(),
+            };
+            let member = Box::into_raw(Box::new(Member {
+                definition,
+                field,
+                is_attribute,
+                scalar,
+            }));
+            // SAFETY: it was just allocated, and is never freed.
+            unsafe {
+                (*member).definition.closure = member.cast();
+                &*member
+            }
+        })
 }
 
 /// The field that `descriptor` stands for, if it is one of ours.
@@ -169,8 +176,18 @@ impl Member {
     }
 
     /// The same as [`write`](Self::write), as the whole of a slot.
-    #[inline(never)]
+    #[inline(always)]
     pub fn store(&self, object: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
+        if let (Some(scalar), Some(value), false) = (&self.scalar, value, self.field.readonly)
+            && scalar::write(scalar, &object, &value).is_some()
+        {
+            return 0;
+        }
+        self.store_in_full(object, value)
+    }
+
+    #[inline(never)]
+    fn store_in_full(&self, object: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
         entry_status(
             #[inline(always)]
             |vm| self.write(vm, &object, value.as_deref()),
@@ -178,6 +195,17 @@ impl Member {
     }
 }
 
+unsafe extern "C" fn get_scalar(this: *mut PyObject, member: *mut c_void) -> *mut PyObject {
+    // SAFETY: as in `get`. The descriptor has checked that the object is of its type, and `member`
+    // gives this getter only to the scalar of a type of shells.
+    unsafe {
+        let object = Lent::from_ptr_or_opt(py(), this).unwrap_unchecked();
+        let scalar = closure::<Member>(member).scalar.as_ref().unwrap_unchecked();
+        scalar::read(scalar, &object).unwrap_or_else(|| get(this, member))
+    }
+}
+
+#[inline(never)]
 unsafe extern "C" fn get(this: *mut PyObject, member: *mut c_void) -> *mut PyObject {
     // SAFETY: CPython passes a live object, and the closure from `member`.
     let (this, member) = unsafe { (Lent::from_ptr(py(), this), closure::<Member>(member)) };

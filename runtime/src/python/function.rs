@@ -50,6 +50,22 @@ pub struct Callable {
     /// That of its VM, or 0 for the kit's.
     stamp: u64,
     role: Role,
+    target: Option<Target>,
+}
+
+/// What the call of a function, method or constructor needs, without a look at its role.
+pub struct Target {
+    pub stamp: u64,
+    pub function: &'static Function,
+    pub class: Option<&'static Class>,
+}
+
+/// # Safety
+/// It must be a function, method or constructor that stays alive for `'a`.
+#[inline(always)]
+pub unsafe fn target<'a>(callable: *const Callable) -> &'a Target {
+    // SAFETY: `new` gives those a target, which never changes.
+    unsafe { (*callable).target.as_ref().unwrap_unchecked() }
 }
 
 /// The part of a `Callable` that never changes, unlike its count.
@@ -129,11 +145,19 @@ pub fn base_types() -> Result<(Obj, Obj)> {
 
 /// `ty` is one of [`base_types`].
 pub fn new(ty: &Obj, stamp: u64, role: Role) -> Result<Obj> {
-    let vectorcall: Vectorcall = match role {
-        Role::Function(_) => vectorcall::function,
-        Role::Method(..) | Role::Constructor(..) => vectorcall::method,
-        _ => vectorcall::any,
+    let (vectorcall, callee): (Vectorcall, _) = match role {
+        Role::Function(it) => (vectorcall::function, Some((it, None))),
+        Role::Method(it, None) => (vectorcall::record_method, Some((it, None))),
+        Role::Method(it, Some(class)) | Role::Constructor(it, class) => {
+            (vectorcall::class_method, Some((it, Some(class))))
+        }
+        _ => (vectorcall::any, None),
     };
+    let target = callee.map(|(function, class)| Target {
+        stamp,
+        function,
+        class,
+    });
     // SAFETY: the type's objects are `Callable`s, and this one is filled in before anything sees it.
     unsafe {
         let object = object::owned(ffi::PyType_GenericAlloc(as_type(ty), 0))?;
@@ -141,6 +165,7 @@ pub fn new(ty: &Obj, stamp: u64, role: Role) -> Result<Obj> {
         (&raw mut (*callable).vectorcall).write(vectorcall);
         (&raw mut (*callable).stamp).write(stamp);
         (&raw mut (*callable).role).write(role);
+        (&raw mut (*callable).target).write(target);
         Ok(object)
     }
 }

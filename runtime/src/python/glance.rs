@@ -7,15 +7,28 @@ use super::shell::Shell;
 use super::version;
 use super::vm::Interp;
 use crate::convert::{Form, Glance};
+use crate::handle::Scalar;
 
 /// A value that something else keeps alive, and the VM whose natives it may be one of.
 #[derive(Clone, Copy)]
-pub struct Seen<'a>(*mut PyObject, &'a Interp);
+pub struct Seen<'a>(*mut PyObject, Option<&'a Interp>);
 
 impl<'a> Seen<'a> {
     #[inline(always)]
     pub fn new(object: &'a Obj, vm: &'a Interp) -> Self {
-        Self(object.as_ptr(), vm)
+        Self(object.as_ptr(), Some(vm))
+    }
+
+    /// For a reader that wants no struct.
+    #[inline(always)]
+    pub fn scalar(object: &'a Obj) -> Self {
+        Self(object.as_ptr(), None)
+    }
+
+    #[inline(always)]
+    fn small_int(self) -> Option<i32> {
+        // SAFETY: the object is alive, and is read only if it is an `int`.
+        unsafe { (ffi::PyLong_CheckExact(self.0) != 0).then(|| version::small_int(self.0))? }
     }
 }
 
@@ -28,8 +41,7 @@ impl Glance for Seen<'_> {
 
     #[inline(always)]
     fn as_int(self) -> Option<i64> {
-        // SAFETY: the object is alive, and is read only if it is an `int`.
-        unsafe { (ffi::PyLong_CheckExact(self.0) != 0).then(|| version::int(self.0))? }
+        self.small_int().map(i64::from)
     }
 
     #[inline(always)]
@@ -39,15 +51,15 @@ impl Glance for Seen<'_> {
             // SAFETY: as above.
             return Some(unsafe { ffi::PyFloat_AS_DOUBLE(self.0) });
         }
-        // A larger one could be rounded twice on its way to an `f32`.
-        i32::try_from(self.as_int()?).ok().map(f64::from)
+        std::hint::cold_path();
+        self.small_int().map(f64::from)
     }
 
     #[inline(always)]
     fn as_struct<T: Clone + 'static>(self) -> Option<T> {
         // SAFETY: the object is alive. The count outlasts whatever the user's `clone` does.
         let object = unsafe { Obj::from_borrowed_ptr(py(), self.0) };
-        Shell::flat(&object, self.1)?.copy()
+        Shell::flat(&object, self.1?)?.copy()
     }
 }
 
@@ -62,10 +74,15 @@ pub fn items<K, T: Form<K>>(sequence: &Obj, vm: &Interp, bound: usize) -> Option
     // SAFETY: it is a list.
     let size = || unsafe { ffi::PyList_GET_SIZE(list) }.cast_unsigned();
     let len = size();
+    if Scalar::is::<T>() {
+        // SAFETY: nothing that could change the list runs meanwhile.
+        let items = unsafe { object::slice((*list.cast::<ffi::PyListObject>()).ob_item, len) };
+        return gather(len, bound, |at| T::quick(Seen::new(&items[at], vm)));
+    }
     gather(len, bound, |at| {
         // SAFETY: the list still has `len` items, unless a user's `clone` has changed it.
         let item = (size() == len).then(|| unsafe { ffi::PyList_GET_ITEM(list, at.cast_signed()) });
-        T::quick(Seen(item?, vm))
+        T::quick(Seen(item?, Some(vm)))
     })
 }
 

@@ -6,7 +6,7 @@
 //!
 //! The GIL does not protect the core, whose counts belong to one thread. So every slot starts
 //! with [`entry`](error::entry), which admits only the VM's thread. The two that cannot fail,
-//! deallocation and traversal, are in [`shell`].
+//! deallocation and traversal, are in [`shell`]. The short ways in [`scalar`] check the thread themselves.
 
 // Slots take and return PyO3's transparent wrappers of `*mut PyObject`.
 #![allow(improper_ctypes_definitions)]
@@ -19,6 +19,7 @@ mod collect;
 mod enumeration;
 mod error;
 mod field;
+mod flat;
 mod function;
 mod given;
 mod glance;
@@ -31,6 +32,7 @@ mod interpreter;
 mod kit;
 mod limits;
 mod load;
+mod memo;
 mod module;
 mod object;
 mod operator;
@@ -38,6 +40,7 @@ mod output;
 mod record;
 mod report;
 mod save;
+mod scalar;
 mod shell;
 mod spare;
 mod spec;

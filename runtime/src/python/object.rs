@@ -63,12 +63,14 @@ pub fn check(status: std::ffi::c_int) -> Result<()> {
 /// `first` must point to `len` objects that stay alive and in place for `'a`.
 #[inline]
 pub unsafe fn slice<'a>(first: *const *mut PyObject, len: usize) -> &'a [Obj] {
-    // SAFETY: an `Obj` is a transparent pointer. CPython may pass null for no objects.
-    if len == 0 {
-        &[]
+    // CPython may pass null for no objects.
+    let first = if first.is_null() {
+        ptr::dangling()
     } else {
-        unsafe { std::slice::from_raw_parts(first.cast(), len) }
-    }
+        first
+    };
+    // SAFETY: an `Obj` is a transparent pointer.
+    unsafe { std::slice::from_raw_parts(first.cast(), len) }
 }
 
 /// The items of a tuple. Anything else has none.
@@ -138,6 +140,15 @@ pub fn class_member(object: &Obj, name: &Obj) -> Option<Obj> {
         let found = version::_PyType_Lookup(class.as_type_ptr(), name.as_ptr());
         Obj::from_borrowed_ptr_or_opt(py(), found)
     }
+}
+
+/// Whether its class has neither `__getattr__` nor `__getattribute__`.
+#[inline(always)]
+pub fn has_plain_lookup(object: &Obj) -> bool {
+    let plain: ffi::getattrofunc = ffi::PyObject_GenericGetAttr;
+    // SAFETY: an object keeps its type alive.
+    let lookup = unsafe { (*type_of(object)).tp_getattro };
+    lookup.is_some_and(|it| ptr::fn_addr_eq(it, plain))
 }
 
 /// The object's own `__dict__`, whatever its class says about that name.

@@ -1,17 +1,17 @@
 //! Operators: C slots for records, and special methods for classes, which scripts can override.
 
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
 use pyo3::ffi;
 
 use super::error::entry;
-use super::input::release;
 use super::object::{self, Lent, Obj};
 use super::shell::Shell;
 use super::vm::Interp;
 use crate::Result;
 use crate::api::Op;
-use crate::script::Peek;
+use crate::script::{Native, Peek};
 
 /// Python derives `!=`, `>` and `>=` from these.
 pub fn method_names(op: Op) -> &'static [(Op, &'static str)] {
@@ -61,16 +61,15 @@ fn binary(left: Lent<'_>, right: Lent<'_>, op: Op) -> Option<Obj> {
     entry(
         #[inline(always)]
         |vm| {
-            let Some(this) = Shell::common(&left, vm) else {
+            let Some(flat) = Shell::flat(&left, vm) else {
                 return apply(vm, op, &left, Some(&right));
             };
+            let this = ManuallyDrop::new(Native::Inline(flat));
             let function = this.overload(op, Some(vm.input(&right)))?;
-            let result = vm.make(
+            vm.make(
                 #[inline(always)]
                 |out| function.call(Some(&this), vm.args(std::slice::from_ref(&right)), out),
-            );
-            release(this);
-            result
+            )
         },
     )
 }

@@ -7,6 +7,7 @@ use pyo3::ffi::{self, PyObject};
 use super::kit::kit;
 use super::object::{self, Obj, owned};
 use super::shell::{Payload, Shell};
+use super::spare;
 use super::vm::Interp;
 use crate::api::{Class, Enumeration, Record};
 use crate::handle::Raw;
@@ -47,7 +48,8 @@ type SetItem = unsafe fn(*mut PyObject, isize, *mut PyObject);
 impl Out<'_> {
     #[inline(always)]
     fn put(self, value: Result<Obj>) -> Result<()> {
-        *self.place = Some(value?);
+        // A place is new, and is written once, so there is nothing to drop.
+        std::mem::forget(self.place.replace(value?));
         Ok(())
     }
 
@@ -106,7 +108,7 @@ impl<'a> Write<'a> for Out<'a> {
     #[inline]
     fn float(self, value: f64) -> Result<()> {
         // SAFETY: it returns a new reference or fails.
-        self.put(unsafe { owned(ffi::PyFloat_FromDouble(value)) })
+        self.put(unsafe { owned(spare::float(value)) })
     }
 
     fn text(self, value: &str) -> Result<()> {
@@ -156,7 +158,7 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(value)
     }
 
-    #[inline]
+    #[inline(always)]
     fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
         let object = self.vm.record_value(record, value);
         self.put(object)

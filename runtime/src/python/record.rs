@@ -10,6 +10,7 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 
 use super::error::{entry, entry_status};
+use super::flat::Plan;
 use super::function::Role;
 use super::given::Given;
 use super::kit::{BASE, INTERNAL, kit};
@@ -150,7 +151,7 @@ impl Interp {
         define(ty, &variant.about.name.spelled(PYTHON), &value)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn construct(&self, ty: *mut ffi::PyTypeObject, given: &Given<'_>) -> Result<Obj> {
         let Some(Table::Record(record)) = self.table_of(ty) else {
             return Err(outlived());
@@ -172,6 +173,10 @@ fn value_type(record: &'static Record, base: &Obj) -> Result<Obj> {
         0,
     )
     .slot(ffi::Py_tp_new, new as _)
+    .slot(
+        ffi::Py_tp_getset,
+        ptr::from_ref(Plan::for_record(record)).cast(),
+    )
     .slot(ffi::Py_tp_setattro, set_attribute as _);
     for (slot, function) in record
         .operators
@@ -210,15 +215,22 @@ unsafe extern "C" fn construct(
     count: usize,
     names: *mut PyObject,
 ) -> *mut PyObject {
-    // SAFETY: CPython passes the arguments of a vectorcall.
-    let names = unsafe { Lent::from_ptr_or_opt(py(), names) };
-    // SAFETY: as above.
-    let given = unsafe { Given::vector(args, count, names.as_deref()) };
-    entry(
+    let made = entry(
         #[inline(always)]
-        |vm| vm.construct(ty.cast(), &given),
-    )
-    .map_or(ptr::null_mut(), Obj::into_ptr)
+        // SAFETY: CPython passes the arguments of a vectorcall. This slot is never inherited, so
+        // the type is one that `value_type` made.
+        |vm| unsafe {
+            if names.is_null()
+                && let Some(made) =
+                    Plan::construct(vm, ty.cast(), Given::vector(args, count, None).positional)
+            {
+                return made;
+            }
+            let names = Lent::from_ptr_or_opt(py(), names);
+            vm.construct(ty.cast(), &Given::vector(args, count, names.as_deref()))
+        },
+    );
+    made.map_or(ptr::null_mut(), Obj::into_ptr)
 }
 
 extern "C" fn new(ty: Lent<'_>, args: Lent<'_>, keywords: Option<Lent<'_>>) -> Option<Obj> {

@@ -5,8 +5,9 @@
 //! the VM's thread drops the payload later. Closing the VM leaves every object empty.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{c_int, c_ulong, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,7 +22,7 @@ use super::vm::Interp;
 use super::{error, spare, stray};
 use crate::api::Record;
 use crate::error::contain;
-use crate::handle::{Inline, Link};
+use crate::handle::{Inline, Keep, Link, Raw};
 use crate::script::{Callable, Cursor, Native, Token};
 use crate::view::View;
 use crate::{Error, ErrorKind, Result};
@@ -51,6 +52,8 @@ pub struct Node {
     /// Null once Python has freed it. Any thread that has the GIL may write this, and only this.
     object: Cell<*mut PyObject>,
     pub payload: RefCell<Payload>,
+    /// The object of an instance's payload, without a count. It is read only through a shell.
+    instance: UnsafeCell<Option<ManuallyDrop<Raw>>>,
 }
 
 impl Node {
@@ -115,14 +118,24 @@ impl Nodes {
             let node = Rc::new(Node {
                 object: Cell::default(),
                 payload: RefCell::default(),
+                instance: UnsafeCell::default(),
             });
             self.all.borrow_mut().push(Rc::clone(&node));
             node.token()
         });
         let node = self.get(token);
         node.object.set(object.as_ptr());
+        let payload = payload(token);
+        // SAFETY: no shell leads to the node yet. The copy is never dropped, and a shell is parted
+        // from its node before the payload's count goes.
+        unsafe {
+            *node.instance.get() = match &payload {
+                Payload::Instance(link) => Some(ManuallyDrop::new(ptr::read(link.object()))),
+                _ => None,
+            };
+        }
+        node.payload.replace(payload);
         shell.node.set(node);
-        node.payload.replace(payload(token));
     }
 
     /// Drops the payload of a node whose object is gone. That may run any code.
@@ -180,41 +193,55 @@ impl Nodes {
 impl Shell {
     #[inline(always)]
     pub fn of(object: &Obj) -> Option<&Self> {
-        let mut ty = object::type_of(object);
-        // SAFETY: a type keeps its base alive. One that has this slot is a type of shells, and so
-        // is every type below it.
-        unsafe {
-            while !is_plain(ty) {
-                ty = (*ty).tp_base;
-                if ty.is_null() {
-                    return None;
-                }
-            }
-            Some(&*object.as_ptr().cast())
-        }
+        // SAFETY: an object keeps its type alive, and is read only if it is a shell.
+        unsafe { has_shells(object::type_of(object)).then(|| &*object.as_ptr().cast()) }
+    }
+
+    /// Whether `ty` is a type of shells.
+    pub fn is_type(ty: &Obj) -> bool {
+        // SAFETY: it is alive, and is read only if it is a type.
+        unsafe { ffi::PyType_Check(ty.as_ptr()) != 0 && has_shells(as_type(ty)) }
     }
 
     /// The struct that sits in `object`, if one of this VM's does.
     #[inline(always)]
     pub fn flat<'a>(object: &'a Obj, vm: &Interp) -> Option<Inline<'a>> {
-        // SAFETY: a plain type's objects are shells. With this stamp, `inline` wrote a value
-        // there, which lives as long as the object.
+        // SAFETY: an object keeps its type alive, and a plain type's objects are shells.
+        unsafe { is_plain(object::type_of(object)).then(|| Self::own_struct(object, vm))? }
+    }
+
+    /// The same, for what is known to be a shell.
+    ///
+    /// # Safety
+    /// `object` must be a shell.
+    #[inline(always)]
+    pub unsafe fn own_struct<'a>(object: &'a Obj, vm: &Interp) -> Option<Inline<'a>> {
+        // SAFETY: with this stamp, `inline` wrote a value there, which lives as long as the object.
         unsafe {
-            let is_flat = is_plain(object::type_of(object))
-                && (*object.as_ptr().cast::<Self>()).inline.get() == vm.stamp;
-            is_flat.then(|| Inline::at(Self::tail(object)))
+            let stamp = (*object.as_ptr().cast::<Self>()).inline.get();
+            (stamp == vm.stamp).then(|| Inline::at(Self::tail(object)))
         }
+    }
+
+    /// The object that it wraps, if it is a wrapper.
+    #[inline(always)]
+    pub fn instance(&self, vm: &Interp) -> Option<Keep> {
+        // SAFETY: this is written only before a shell leads to the node.
+        Some(unsafe { &*self.node(vm)?.instance.get() }.as_ref()?.keep())
     }
 
     /// What `object` holds, if that is a flat struct, an instance or a view.
     #[inline(always)]
     pub fn common<'a>(object: &'a Obj, vm: &Interp) -> Option<Native<'a>> {
-        let Some(node) = Self::of(object)?.node(vm) else {
-            return Self::flat(object, vm).map(Native::Inline);
+        let shell = Self::of(object)?;
+        let Some(node) = shell.node(vm) else {
+            // SAFETY: it is a shell.
+            return unsafe { Self::own_struct(object, vm) }.map(Native::Inline);
         };
-        // SAFETY: taking a count runs nothing that could borrow the payload.
-        match unsafe { node.payload.try_borrow_unguarded() }.ok()? {
-            Payload::Instance(link) => Some(Native::Instance(link.object().keep())),
+        if let Some(object) = shell.instance(vm) {
+            return Some(Native::Instance(object));
+        }
+        match &*node.payload.try_borrow().ok()? {
             Payload::View(view) => Some(Native::View(view.clone())),
             _ => None,
         }
@@ -344,6 +371,24 @@ impl Shell {
 unsafe fn is_plain(ty: *mut ffi::PyTypeObject) -> bool {
     // SAFETY: promised by the caller.
     unsafe { (*ty).tp_dealloc }.is_some_and(|it| ptr::fn_addr_eq(it, dealloc as ffi::destructor))
+}
+
+/// Whether it is such a type, or below one.
+///
+/// # Safety
+/// The type must be alive.
+#[inline(always)]
+unsafe fn has_shells(mut ty: *mut ffi::PyTypeObject) -> bool {
+    // SAFETY: a type keeps its base alive.
+    unsafe {
+        while !is_plain(ty) {
+            ty = (*ty).tp_base;
+            if ty.is_null() {
+                return false;
+            }
+        }
+    }
+    true
 }
 
 #[cold]

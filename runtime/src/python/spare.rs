@@ -1,9 +1,11 @@
-//! The memory of small shells that have been freed, which the next ones use again.
+//! Small shells and floats that are no longer needed, which the next ones use again.
 
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use pyo3::ffi::PyObject;
+use pyo3::ffi::{self, PyObject};
+
+use super::object::Obj;
 
 /// Sizes are multiples of this.
 const GRAIN: usize = 8;
@@ -54,4 +56,38 @@ pub unsafe fn keep(object: *mut PyObject, size: isize) -> bool {
     place.set(object);
     bin.len.set(bin.len.get() + 1);
     true
+}
+
+/// A `float` that nothing else refers to, or null.
+struct Float(Cell<*mut PyObject>);
+
+// SAFETY: only the holder of the GIL gets here.
+unsafe impl Sync for Float {}
+
+static FLOAT: Float = Float(Cell::new(ptr::null_mut()));
+
+/// A new reference to a `float`, or null with an exception set.
+#[inline(always)]
+pub fn float(value: f64) -> *mut PyObject {
+    let spare = FLOAT.0.get();
+    // SAFETY: the GIL is held, and nobody can see the spare one change.
+    unsafe {
+        if spare.is_null() {
+            return ffi::PyFloat_FromDouble(value);
+        }
+        FLOAT.0.set(ptr::null_mut());
+        (*spare.cast::<ffi::PyFloatObject>()).ob_fval = value;
+    }
+    spare
+}
+
+/// Drops the argument of a call. A `float` that the script did not keep serves for the next.
+#[inline(always)]
+pub fn release(argument: Obj) {
+    let object = argument.as_ptr();
+    // SAFETY: the object is alive.
+    let is_spare = unsafe { ffi::PyFloat_CheckExact(object) != 0 && ffi::Py_REFCNT(object) == 1 };
+    if is_spare && FLOAT.0.get().is_null() {
+        FLOAT.0.set(argument.into_ptr());
+    }
 }

@@ -1,9 +1,11 @@
 //! What Python runs when it calls a native function or method.
 
+use std::mem::ManuallyDrop;
+
 use pyo3::ffi::PyObject;
 
 use super::error::entry;
-use super::function::{Callable, Role, parts};
+use super::function::{Callable, Role, Target, parts, target};
 use super::given::Given;
 use super::input::release;
 use super::object::{self, Lent, Obj};
@@ -11,12 +13,12 @@ use super::operator;
 use super::shell::{Shell, outlived};
 use super::vm::Interp;
 use crate::api::{Class, Function, Item};
+use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
 
-/// Starts the call of something that has this stamp.
 #[inline(always)]
-fn admit(vm: &Interp, stamp: u64) -> Result<()> {
-    if stamp != vm.stamp && stamp != 0 {
+fn admit(vm: &Interp, target: &Target) -> Result<()> {
+    if target.stamp != vm.stamp {
         return Err(outlived());
     }
     vm.nodes.adopt_orphans();
@@ -30,55 +32,108 @@ pub unsafe extern "C" fn function(
     count: usize,
     names: Option<Lent<'_>>,
 ) -> Option<Obj> {
-    let ((stamp, Role::Function(function)), None) = (parts(callable), &names) else {
+    if names.is_some() {
         // SAFETY: CPython passes the arguments of a vectorcall.
         return unsafe { any(callable, args, count, names) };
+    }
+    // SAFETY: as above, and `function::new` gives this entry only to a function.
+    let (args, target) = unsafe {
+        (
+            Given::vector(args, count, None).positional,
+            target(callable),
+        )
     };
-    // SAFETY: as above.
-    let args = unsafe { Given::vector(args, count, None) }.positional;
     entry(
         #[inline(always)]
         |vm| {
-            admit(vm, stamp)?;
+            admit(vm, target)?;
             vm.make(
                 #[inline(always)]
-                |out| function.call(None, vm.args(args), out),
+                |out| target.function.call(None, vm.args(args), out),
             )
         },
     )
 }
 
-/// A method's or constructor's entry, which leaves keywords and odd receivers to [`call_role`].
-pub unsafe extern "C" fn method(
+/// The entry of a class's method or constructor, which leaves all that is odd to [`call_role`].
+pub unsafe extern "C" fn class_method(
     callable: *const Callable,
     args: *const *mut PyObject,
     count: usize,
     names: Option<Lent<'_>>,
 ) -> Option<Obj> {
-    // SAFETY: CPython passes the arguments of a vectorcall.
-    let all = unsafe { Given::vector(args, count, None) }.positional;
-    let (stamp, role) = parts(callable);
-    let (function, class, receiver, rest) = match (role, all, &names) {
-        (Role::Method(it, class), [this, rest @ ..], None) => (it, class, this, rest),
-        (Role::Constructor(it, class), [this, rest @ ..], None) => (it, Some(class), this, rest),
+    // SAFETY: CPython passes the arguments of a vectorcall, and the callable is a method.
+    unsafe {
+        method(
+            callable,
+            args,
+            count,
+            names,
+            #[inline(always)]
+            |vm, target, receiver| {
+                let object = Shell::of(receiver)?.instance(vm)?;
+                object.is_a(target.class?).then(|| Native::Instance(object))
+            },
+        )
+    }
+}
+
+/// The same for a record's method.
+pub unsafe extern "C" fn record_method(
+    callable: *const Callable,
+    args: *const *mut PyObject,
+    count: usize,
+    names: Option<Lent<'_>>,
+) -> Option<Obj> {
+    // SAFETY: as above.
+    unsafe {
+        method(
+            callable,
+            args,
+            count,
+            names,
+            #[inline(always)]
+            |vm, _, receiver| Shell::common(receiver, vm),
+        )
+    }
+}
+
+/// # Safety
+/// The first four must be those of a vectorcall of a method.
+#[inline(always)]
+unsafe fn method(
+    callable: *const Callable,
+    args: *const *mut PyObject,
+    count: usize,
+    names: Option<Lent<'_>>,
+    find: impl for<'a> FnOnce(&Interp, &Target, &'a Obj) -> Option<Native<'a>>,
+) -> Option<Obj> {
+    // SAFETY: promised by the caller.
+    let (all, target) = unsafe {
+        (
+            Given::vector(args, count, None).positional,
+            target(callable),
+        )
+    };
+    let ([receiver, rest @ ..], None) = (all, &names) else {
         // SAFETY: as above.
-        _ => return unsafe { any(callable, args, count, names) },
+        return unsafe { any(callable, args, count, names) };
     };
     entry(
         #[inline(always)]
         |vm| {
-            admit(vm, stamp)?;
-            let Some(this) = Shell::common(receiver, vm) else {
+            admit(vm, target)?;
+            let Some(this) = find(vm, target, receiver) else {
+                std::hint::cold_path();
                 return call_role(vm, parts(callable).1, &Given::positional(all));
             };
-            let result = if class.is_none_or(|class| class.accepts(&this)) {
-                vm.make(
-                    #[inline(always)]
-                    |out| function.call(Some(&this), vm.args(rest), out),
-                )
-            } else {
-                Err(wrong_receiver(vm, function, class, Some(receiver)))
-            };
+            // A copy that is only lent out lets the compiler remember which kind it has to drop.
+            // SAFETY: the copy is never dropped, and is not used after the original is.
+            let lent = ManuallyDrop::new(unsafe { std::ptr::read(&raw const this) });
+            let result = vm.make(
+                #[inline(always)]
+                |out| target.function.call(Some(&lent), vm.args(rest), out),
+            );
             release(this);
             result
         },
@@ -95,7 +150,13 @@ pub unsafe extern "C" fn any(
     let (stamp, role) = parts(callable);
     // SAFETY: CPython passes the arguments of a vectorcall.
     let given = unsafe { Given::vector(args, count, names.as_deref()) };
-    entry(|vm| admit(vm, stamp).and_then(|()| call_role(vm, role, &given)))
+    entry(|vm| {
+        if stamp != vm.stamp && stamp != 0 {
+            return Err(outlived());
+        }
+        vm.nodes.adopt_orphans();
+        call_role(vm, role, &given)
+    })
 }
 
 #[inline(never)]

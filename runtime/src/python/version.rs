@@ -23,48 +23,41 @@ unsafe extern "C" {
     pub fn PyThreadState_GetUnchecked() -> *mut ffi::PyThreadState;
 }
 
-/// The value of an `int`, if it fits.
+/// The value of an `int` that has at most one digit, which is below 2^30.
 ///
 /// # Safety
 /// The object must be a live `int`.
 #[inline(always)]
-pub unsafe fn int(object: *mut PyObject) -> Option<i64> {
+pub unsafe fn small_int(object: *mut PyObject) -> Option<i32> {
     /// As in `longintrepr.h`.
     #[repr(C)]
     struct Int {
         base: PyObject,
         /// The number of digits, and the sign.
         tag: isize,
-        digit: u32,
-    }
-    #[inline(never)]
-    unsafe fn large(object: *mut PyObject) -> Option<i64> {
-        let mut overflow = 0;
-        // SAFETY: reading an `int` cannot fail.
-        let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(object, &raw mut overflow) };
-        (overflow == 0).then_some(number)
+        digit: i32,
     }
     let int = object.cast::<Int>();
     // SAFETY: the digit is read only where it has this size, and from a number that has one.
     unsafe {
         if cfg!(Py_3_15) || (*ffi::Py_TYPE(object)).tp_itemsize != 4 {
-            return large(object);
+            return None;
         }
-        let [zero, positive, negative] = if cfg!(Py_3_12) {
-            [1, 8, 10]
+        let (zero, positive, negative) = if cfg!(Py_3_12) {
+            (1, 8, 10)
         } else {
-            [0, 1, -1]
+            (0, 1, -1)
         };
         // From 3.14, this bit marks the small numbers that are never freed.
-        let tag = (*int).tag & if cfg!(Py_3_12) { !4 } else { !0 };
+        let tag = (*int).tag & if cfg!(Py_3_14) { !4 } else { !0 };
         if tag == positive {
-            Some(i64::from((*int).digit))
-        } else if tag == zero {
-            Some(0)
-        } else if tag == negative {
-            Some(-i64::from((*int).digit))
+            return Some((*int).digit);
+        }
+        std::hint::cold_path();
+        if tag == negative {
+            Some(-(*int).digit)
         } else {
-            large(object)
+            (tag == zero).then_some(0)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A Python VM: one turn with the process's interpreter.
 
 use std::cell::{Cell, RefCell};
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 
 use super::interpreter::{Gil, Lease};
 use super::kit::{self, kit};
+use super::memo::Memo;
 use super::object::{self, ByAddress, Obj};
 use super::shell::{self, Nodes, Payload, outlived};
 use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
@@ -48,6 +49,9 @@ pub(super) struct Held {
     session: Option<Obj>,
 }
 
+/// The address of a table, and its type.
+type RecentType = Cell<Option<(usize, NonNull<pyo3::ffi::PyObject>)>>;
+
 pub(crate) struct Interp {
     pub(super) shared: Shared,
     /// Marks the functions and flat structs of this VM. It is never 0.
@@ -57,6 +61,9 @@ pub(crate) struct Interp {
     pub(super) stack_end: StackEnd,
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
+    /// Some of the types in `held`, by a hash of their table's address.
+    recent_types: [RecentType; 64],
+    pub(super) memo: Box<Memo>,
     this: Weak<Self>,
     lease: Cell<Option<Lease>>,
     /// The state of its thread, which the lease keeps alive. Null once it has closed.
@@ -87,6 +94,8 @@ pub(crate) fn start() -> Result<Vm> {
             session: Some(session),
             ..Held::default()
         }),
+        recent_types: [const { Cell::new(None) }; 64],
+        memo: Box::default(),
         this: Weak::clone(this),
         lease: Cell::new(Some(lease)),
         // SAFETY: the interpreter is running.
@@ -108,6 +117,16 @@ impl Interp {
             Rc::increment_strong_count(current);
             Rc::from_raw(current)
         })
+    }
+
+    /// The same without a count.
+    ///
+    /// # Safety
+    /// It must not be used after any code has run that could close it.
+    #[inline(always)]
+    pub(super) unsafe fn current_briefly<'a>() -> Option<&'a Self> {
+        // SAFETY: the pointer owns a count until the VM closes.
+        unsafe { CURRENT.get().as_ref() }
     }
 
     pub(super) fn backend(&self) -> Result<Rc<dyn Backend>> {
@@ -152,11 +171,23 @@ impl Interp {
 
     #[inline(always)]
     pub(super) fn known_type<T>(&self, table: &'static T) -> Option<Obj> {
-        self.held
-            .borrow()
-            .types
-            .get(&object::address(table))
-            .cloned()
+        let address = object::address(table);
+        let recent = &self.recent_types[(address as u32).wrapping_mul(0x9e37_79b9) as usize >> 26];
+        match recent.get() {
+            // SAFETY: `held` has it, since closing forgets these first.
+            Some((it, ty)) if it == address => {
+                Some(unsafe { Obj::from_borrowed_ptr(object::py(), ty.as_ptr()) })
+            }
+            _ => self.find_type(address, recent),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_type(&self, table: usize, recent: &RecentType) -> Option<Obj> {
+        let ty = self.held.borrow().types.get(&table)?.clone();
+        recent.set(NonNull::new(ty.as_ptr()).map(|it| (table, it)));
+        Some(ty)
     }
 
     #[inline(always)]
@@ -411,6 +442,7 @@ impl Backend for Interp {
         self.nodes.empty();
         // SAFETY: `start` stored this count, and only the holder of the lease gets here.
         let _current = unsafe { Rc::from_raw(CURRENT.replace(ptr::null())) };
+        self.recent_types.iter().for_each(|it| it.set(None));
         let session = self.held.take().session;
         if let Some(session) = session {
             let _ = contain(|| Ok(session.call_method0("close")?));

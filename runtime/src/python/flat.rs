@@ -1,0 +1,89 @@
+//! The short way to construct a struct that sits inline, from plain numbers.
+
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::ffi::{self, PyTypeObject};
+
+use super::glance::Seen;
+use super::object::{self, Obj};
+use super::scalar;
+use super::shell::Shell;
+use super::spec::as_type;
+use super::vm::Interp;
+use crate::Result;
+use crate::api::Record;
+use crate::handle::Scalar;
+
+/// What a record's type knows of itself. The type points to it as its empty table of getters.
+#[repr(C)]
+pub struct Plan {
+    end: ffi::PyGetSetDef,
+    record: &'static Record,
+    /// Its first fields, as far as they are scalars. `None` if it must go the long way.
+    scalars: Option<Box<[Scalar]>>,
+}
+
+// SAFETY: it never changes once made, and points only to static data.
+unsafe impl Sync for Plan {}
+
+impl Plan {
+    /// A type may outlive its VM, so each record's plan is made once and kept.
+    pub fn for_record(record: &'static Record) -> &'static Self {
+        static PLANS: Mutex<BTreeMap<usize, &'static Plan>> = Mutex::new(BTreeMap::new());
+        let mut plans = PLANS.lock().unwrap_or_else(PoisonError::into_inner);
+        plans.entry(object::address(record)).or_insert_with(|| {
+            let variant = record.default_variant();
+            let warns = record.about.deprecated.or(variant.about.deprecated);
+            let is_plain = record.inline.is_some() && warns.is_none();
+            Box::leak(Box::new(Self {
+                end: ffi::PyGetSetDef {
+                    name: ptr::null(),
+                    get: None,
+                    set: None,
+                    doc: ptr::null(),
+                    closure: ptr::null_mut(),
+                },
+                record,
+                scalars: is_plain.then(|| variant.stored().map_while(scalar::of).collect()),
+            }))
+        })
+    }
+
+    /// Gives `None`, having done nothing, for a call that must go the long way.
+    ///
+    /// # Safety
+    /// `ty` must be a live type whose `tp_getset` is a plan.
+    #[inline(always)]
+    pub unsafe fn construct(
+        vm: &Interp,
+        ty: *mut PyTypeObject,
+        args: &[Obj],
+    ) -> Option<Result<Obj>> {
+        // SAFETY: promised by the caller.
+        let plan = unsafe { &*(*ty).tp_getset.cast::<Self>() };
+        let fields = plan.scalars.as_deref()?.get(..args.len())?;
+        // A type from a VM that has closed is not the one that this VM has.
+        let ty = vm.known_type(plan.record).filter(|it| as_type(it) == ty)?;
+        let pairs = || fields.iter().zip(args);
+        if !pairs().all(|(field, it)| field.accepts(Seen::scalar(it))) {
+            return None;
+        }
+        let mut made = None;
+        let outcome = plan.record.default_variant().with_default(&mut |value| {
+            // SAFETY: it is the record's type, and the record can sit inline.
+            made = Some(unsafe { Shell::inline(vm, &ty, plan.record, value) }?);
+            Ok(())
+        });
+        if let Err(error) = outcome {
+            return Some(Err(error));
+        }
+        let made = made?;
+        let value = Shell::flat(&made, vm)?.guarded()?;
+        for (field, it) in pairs() {
+            field.write(value, Seen::scalar(it))?;
+        }
+        Some(Ok(made))
+    }
+}

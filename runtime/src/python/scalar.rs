@@ -1,0 +1,81 @@
+//! The short way to read and write a field that is a plain number or boolean.
+
+use pyo3::ffi::{self, PyObject};
+
+use super::glance::Seen;
+use super::object::{self, Obj};
+use super::shell::Shell;
+use super::spare;
+use super::vm::Interp;
+use crate::api::Field;
+use crate::error::contain;
+use crate::handle::{Guarded, Number, Scalar};
+
+/// The field as a scalar, unless a use of it must warn.
+pub fn of(field: &Field) -> Option<Scalar> {
+    let is_quiet = field.about.deprecated.is_none();
+    field.access.scalar().filter(|_| is_quiet)
+}
+
+/// Runs `body` on the instance or flat struct in `object`, on the VM's thread only.
+///
+/// # Safety
+/// `object` must be a shell.
+#[inline(always)]
+unsafe fn with_value<T>(object: &Obj, body: impl FnOnce(Guarded<'_>) -> Option<T>) -> Option<T> {
+    // SAFETY: the VM is not used once any other code has run, and the rest is promised.
+    let (vm, shell) = unsafe {
+        (
+            Interp::current_briefly()?,
+            &*object.as_ptr().cast::<Shell>(),
+        )
+    };
+    // Only a user's `Deref` can panic here, and the long way reports that.
+    let result = contain(
+        #[inline(always)]
+        || {
+            Ok(match shell.instance(vm) {
+                Some(object) => body(object.guarded()),
+                // SAFETY: promised by the caller.
+                None => unsafe { Shell::own_struct(object, vm) }.and_then(|it| body(it.guarded()?)),
+            })
+        },
+    );
+    result.ok()?
+}
+
+/// A new reference, or null with an exception set. `None` leaves the read to the long way.
+///
+/// # Safety
+/// `object` must be a shell.
+#[inline(always)]
+pub unsafe fn read(scalar: &Scalar, object: &Obj) -> Option<*mut PyObject> {
+    // SAFETY: promised by the caller.
+    let number = unsafe {
+        with_value(
+            object,
+            #[inline(always)]
+            |owner| scalar.read(owner),
+        )
+    }?;
+    Some(match number {
+        Number::Bool(it) => object::boolean(it).into_ptr(),
+        // SAFETY: the GIL is held.
+        Number::Int(it) => unsafe { ffi::PyLong_FromLongLong(it) },
+        Number::Float(it) => spare::float(it),
+    })
+}
+
+/// `None` leaves the write to the long way.
+#[inline(always)]
+pub fn write(scalar: &Scalar, object: &Obj, value: &Obj) -> Option<()> {
+    Shell::of(object)?;
+    // SAFETY: it is a shell.
+    unsafe {
+        with_value(
+            object,
+            #[inline(always)]
+            |owner| scalar.write(owner, Seen::scalar(value)),
+        )
+    }
+}
