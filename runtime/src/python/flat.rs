@@ -14,6 +14,7 @@ use super::spec::as_type;
 use super::vm::Interp;
 use crate::Result;
 use crate::api::Record;
+use crate::error::contain;
 use crate::handle::Scalar;
 
 /// What a record's type knows of itself. The type points to it as its empty table of getters.
@@ -71,13 +72,18 @@ impl Plan {
             return None;
         }
         let mut made = None;
-        let outcome = plan.record.default_variant().with_default(&mut |value| {
-            // SAFETY: it is the record's type, and the record can sit inline.
-            made = Some(unsafe { Shell::inline(vm, &ty, plan.record, value) }?);
-            Ok(())
-        });
+        let outcome = contain(
+            #[inline(always)]
+            || {
+                plan.record.default_variant().with_default(&mut |value| {
+                    // SAFETY: it is the record's type, and the record can sit inline.
+                    made = Some(unsafe { Shell::inline(vm, &ty, plan.record, value) }?);
+                    Ok(())
+                })
+            },
+        );
         if let Err(error) = outcome {
-            return Some(Err(error));
+            return Some(Err(error.in_member(plan.record.about.name.text)));
         }
         let made = made?;
         let value = Shell::flat(&made, vm)?.guarded()?;

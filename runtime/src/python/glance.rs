@@ -51,7 +51,7 @@ impl Glance for Seen<'_> {
             // SAFETY: as above.
             return Some(unsafe { ffi::PyFloat_AS_DOUBLE(self.0) });
         }
-        std::hint::cold_path();
+        object::rarely();
         self.small_int().map(f64::from)
     }
 

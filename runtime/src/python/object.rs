@@ -23,6 +23,11 @@ pub fn py() -> Python<'static> {
     unsafe { Python::assume_attached() }
 }
 
+/// Tells the compiler that the path which calls this is not the usual one.
+#[cold]
+#[inline(always)]
+pub fn rarely() {}
+
 #[inline]
 pub fn none() -> Obj {
     pyo3::types::PyNone::get(py()).to_owned().into_any()

@@ -124,7 +124,7 @@ unsafe fn method(
         |vm| {
             admit(vm, target)?;
             let Some(this) = find(vm, target, receiver) else {
-                std::hint::cold_path();
+                object::rarely();
                 return call_role(vm, parts(callable).1, &Given::positional(all));
             };
             // A copy that is only lent out lets the compiler remember which kind it has to drop.

@@ -2,7 +2,7 @@
 
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 
-use super::object::{Obj, py};
+use super::object::{Obj, py, rarely};
 
 #[cfg(Py_GIL_DISABLED)]
 compile_error!(
@@ -53,7 +53,7 @@ pub unsafe fn small_int(object: *mut PyObject) -> Option<i32> {
         if tag == positive {
             return Some((*int).digit);
         }
-        std::hint::cold_path();
+        rarely();
         if tag == negative {
             Some(-(*int).digit)
         } else {

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use super::interpreter::{Gil, Lease};
 use super::kit::{self, kit};
-use super::memo::Memo;
+use super::memo::{Memo, Method};
 use super::object::{self, ByAddress, Obj};
 use super::shell::{self, Nodes, Payload, outlived};
 use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
@@ -342,6 +342,7 @@ impl Backend for Interp {
         object::set_attribute(&object, &object::text(name)?, &value)
     }
 
+    #[inline(always)]
     fn call(
         &self,
         callee: Callee<'_>,
@@ -356,6 +357,12 @@ impl Backend for Interp {
             return Ok(true);
         }
         <dyn Sink>::unpack(self.input(&result), results).map(|()| true)
+    }
+
+    fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {
+        let _gil = self.gil();
+        let wrapper = self.nodes.get(half).object();
+        wrapper.is_some_and(|it| matches!(self.memo.recall(&it, slot), Some(Method::Native)))
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {

@@ -1,0 +1,142 @@
+//! Python's short ways must give what the long ways do, also once they are warm.
+
+#![cfg(feature = "python")]
+
+use yaga::Vm;
+
+const PRELUDE: &str = r#"
+import sys, threading
+from game import *
+
+def fails(kind, action):
+    try:
+        action()
+    except kind:
+        return
+    raise AssertionError("no error")
+
+log, w = [], World()
+
+def ran():
+    """What the overrides logged in each of three ticks, which must agree."""
+    ticks = []
+    for _ in range(3):
+        log.clear(); w.tick(1.0); ticks.append(log[:])
+    assert ticks[0] == ticks[1] == ticks[2], ticks
+    return ticks[0]
+
+class Base(Entity): pass
+class Orc(Base):
+    def __init__(self, name): super().__init__(name); self.rage = 0
+a, b = Orc("a"), Orc("b")
+w.add(a); w.add(b)
+"#;
+
+#[track_caller]
+fn passes(script: &str) {
+    let vm = Vm::python().unwrap();
+    playground::install(&vm).unwrap();
+    vm.run(PRELUDE).unwrap();
+    vm.run(script).unwrap();
+}
+
+#[test]
+fn a_change_to_any_class_above_is_seen() {
+    passes(
+        "assert ran() == []
+Base.update = lambda self, seconds: log.append('base')
+assert ran() == ['base', 'base']
+Orc.update = lambda self, seconds: log.append('orc')
+assert ran() == ['orc', 'orc']
+sys._clear_type_cache()
+b.__class__ = Base
+assert ran() == ['orc', 'base']
+Orc.update = staticmethod(lambda seconds: log.append('static'))
+assert ran() == ['static', 'base']
+del Orc.update, Base.update
+assert ran() == []
+def look(self, name):
+    if name == 'update': return lambda seconds: log.append('looked')
+    return object.__getattribute__(self, name)
+Orc.update, Orc.__getattribute__ = (lambda self, seconds: log.append('orc')), look
+assert ran() == ['looked']",
+    );
+}
+
+#[test]
+fn a_method_of_one_instance_is_seen_however_it_is_set() {
+    for (class, others) in [
+        ("pass", "[]"),
+        ("Orc.update = lambda *_: log.append(0)", "[0]"),
+    ] {
+        for set in [
+            "b.update = own",
+            "vars(b)['update'] = own",
+            "vars(b); ran(); b.update = own",
+            "vars(b)[1] = 1; ran(); vars(b)['update'] = own",
+            "[setattr(b, f'n{n}', n) for n in range(50)]; ran(); b.update = own",
+            "b.update = own; del b.update; ran(); b.update = own",
+            "Orc('c').update = own; ran(); b.update = own",
+        ] {
+            passes(&format!(
+                "{class}
+def own(seconds): log.append('own')
+assert ran() == {others} * 2
+{set}
+assert ran() == {others} + ['own']
+del b.update
+assert ran() == {others} * 2"
+            ));
+        }
+    }
+}
+
+#[test]
+fn an_argument_that_a_script_keeps_never_changes() {
+    passes(
+        "kept = []
+Orc.update = lambda self, seconds: kept.append(seconds) if self is b else None
+for n in range(5): w.tick(n + 0.5); a.pos.x
+assert kept == [0.5, 1.5, 2.5, 3.5, 4.5]",
+    );
+}
+
+#[test]
+fn integers_are_read_alike_on_both_sides_of_one_digit() {
+    passes(
+        "for n in (0, 1, -1, 257, 2**30 - 1, 2**30, 1 - 2**30, -2**30, 2**31 - 1, -2**31):
+    a.hp = n
+    assert a.hp == subber(n, 0) == n
+    assert Vec2(n, 0).x == Vec2(float(n), 0.0).x
+fails(OverflowError, lambda: setattr(a, 'hp', 2**31))
+fails(TypeError, lambda: setattr(a, 'hp', True))
+fails(TypeError, lambda: Vec2(1.0, True))
+assert a.hp == -2**31",
+    );
+}
+
+#[test]
+fn structs_that_reuse_memory_start_afresh() {
+    passes(
+        "for _ in range(3):
+    many = [Vec2(n, n) for n in range(100)] + [a.pos]
+    assert [it.y for it in many[:100]] == list(range(100))
+    thread = threading.Thread(target=many.clear); thread.start(); thread.join()
+    assert Vec2(1.0) == Vec2(1, 0) and Vec2() == Vec2(0, 0)",
+    );
+}
+
+#[test]
+fn a_scalar_field_is_refused_on_another_thread_and_after_its_vm() {
+    passes(
+        "v, refused = Vec2(1, 2), []
+uses = [lambda a=a: a.hp, lambda v=v: v.x, lambda a=a, set=setattr: set(a, 'hp', 1),
+        lambda v=v, set=setattr: set(v, 'x', 1), lambda make=Vec2: make(1.0, 2.0), lambda v=v: v + v]
+def elsewhere():
+    for use in uses: fails(RuntimeError, use); refused.append(use)
+thread = threading.Thread(target=elsewhere); thread.start(); thread.join()
+assert refused == uses
+sys.old_uses = uses",
+    );
+    passes("for use in sys.__dict__.pop('old_uses'): fails(ReferenceError, use)");
+}
