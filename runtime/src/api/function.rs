@@ -155,10 +155,21 @@ impl Function {
         args: Args<'_>,
         out: Out<'_>,
     ) -> Result<()> {
+        self.call_in(out.vm(), this, args, out)
+    }
+
+    /// The same, for a caller that knows the VM of `out`.
+    #[inline(always)]
+    pub(crate) fn call_in(
+        &'static self,
+        vm: Option<&crate::script::Shared>,
+        this: Option<&Native<'_>>,
+        args: Args<'_>,
+        out: Out<'_>,
+    ) -> Result<()> {
         if !(self.required..=self.most).contains(&args.count()) {
             return Err(self.miscounted(args.count()));
         }
-        let vm = out.vm();
         if let Some(vm) = vm {
             vm.note_use(&self.about);
         }

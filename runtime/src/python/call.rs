@@ -9,7 +9,7 @@ use super::vm::Interp;
 use super::{PYTHON, error, field, function, spare, version};
 use crate::api::{SlotRef, SlotRole};
 use crate::handle::State;
-use crate::script::{Argument, Callee, Native};
+use crate::script::{Argument, Callee, Native, Override, Sink};
 use crate::{Error, ErrorKind, Result};
 
 /// How a script's object provides a virtual member.
@@ -53,8 +53,29 @@ fn collected() -> Error {
 }
 
 impl Interp {
-    /// Gives `None`, having run no script, for an override that does not exist.
+    /// Calls an override, at once if its class is remembered.
     #[inline(always)]
+    pub(super) fn call_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
+        let _gil = self.hold()?;
+        let wrapper = self.nodes.get(call.half).object().ok_or_else(collected)?;
+        let result = match self.memo.recall(&wrapper, call.slot.id) {
+            Some(Method::Override(function)) => self.call_on(&function, wrapper, call.args)?,
+            Some(Method::Native) => return Ok(false),
+            None => {
+                object::rarely();
+                match self.look_and_invoke(wrapper, &call.slot, call.args)? {
+                    Some(result) => result,
+                    None => return Ok(false),
+                }
+            }
+        };
+        if !call.results.is_empty() {
+            <dyn Sink>::unpack(self.input(&result), call.results)?;
+        }
+        Ok(true)
+    }
+
+    /// Gives `None`, having run no script, for an override that does not exist.
     pub(super) fn invoke(&self, callee: Callee<'_>, args: &[&dyn Argument]) -> Result<Option<Obj>> {
         let (half, slot) = match callee {
             Callee::Override(half, slot) => (half, slot),
@@ -68,18 +89,14 @@ impl Interp {
             }
         };
         let wrapper = self.nodes.get(half).object().ok_or_else(collected)?;
-        match self.memo.recall(&wrapper, slot) {
-            Some(Method::Override(function)) => self.call_on(&function, wrapper, args).map(Some),
-            Some(Method::Native) => Ok(None),
-            None => self.look_and_invoke(wrapper, slot, args),
-        }
+        self.look_and_invoke(wrapper, &slot, args)
     }
 
     #[inline(never)]
     fn look_and_invoke(
         &self,
         wrapper: Obj,
-        slot: SlotRef,
+        &slot: &SlotRef,
         args: &[&dyn Argument],
     ) -> Result<Option<Obj>> {
         if slot.slot.role != SlotRole::Method || !object::has_plain_lookup(&wrapper) {
@@ -89,7 +106,7 @@ impl Interp {
         match version::method(&wrapper, &name) {
             Some((found, true)) => {
                 let is_native = function::is_native(&found, slot);
-                self.memo.note(&wrapper, &name, slot, &found, is_native);
+                self.memo.note(&wrapper, &name, slot.id, &found, is_native);
                 (!is_native)
                     .then(|| self.call_on(&found, wrapper, args))
                     .transpose()

@@ -1,4 +1,4 @@
-//! The short way to construct a struct that sits inline, from plain numbers.
+//! The short way to construct a struct that sits inline, and to find its operators.
 
 use std::collections::BTreeMap;
 use std::ptr;
@@ -13,7 +13,7 @@ use super::shell::Shell;
 use super::spec::as_type;
 use super::vm::Interp;
 use crate::Result;
-use crate::api::Record;
+use crate::api::{Function, Op, Record};
 use crate::error::contain;
 use crate::handle::Scalar;
 
@@ -24,6 +24,8 @@ pub struct Plan {
     record: &'static Record,
     /// Its first fields, as far as they are scalars. `None` if it must go the long way.
     scalars: Option<Box<[Scalar]>>,
+    /// By operator, its overload if it has just one.
+    overloads: [Option<&'static Function>; 5],
 }
 
 // SAFETY: it never changes once made, and points only to static data.
@@ -47,9 +49,34 @@ impl Plan {
                     closure: ptr::null_mut(),
                 },
                 record,
+                overloads: [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem].map(|op| {
+                    let mut overloads = record.operators.iter().filter(|it| it.op == op);
+                    let only = overloads.next().filter(|_| overloads.next().is_none());
+                    only.map(|it| &it.function)
+                }),
                 scalars: is_plain.then(|| variant.stored().map_while(scalar::of).collect()),
             }))
         })
+    }
+
+    /// # Safety
+    /// `ty` must be a live type whose `tp_getset` is a plan.
+    #[inline(always)]
+    pub unsafe fn of(ty: *mut PyTypeObject) -> &'static Self {
+        // SAFETY: promised by the caller.
+        unsafe { &*(*ty).tp_getset.cast() }
+    }
+
+    #[inline(always)]
+    pub fn only_overload(&self, op: Op) -> Option<&'static Function> {
+        self.overloads[match op {
+            Op::Add => 0,
+            Op::Sub => 1,
+            Op::Mul => 2,
+            Op::Div => 3,
+            Op::Rem => 4,
+            _ => return None,
+        }]
     }
 
     /// Gives `None`, having done nothing, for a call that must go the long way.
@@ -63,7 +90,7 @@ impl Plan {
         args: &[Obj],
     ) -> Option<Result<Obj>> {
         // SAFETY: promised by the caller.
-        let plan = unsafe { &*(*ty).tp_getset.cast::<Self>() };
+        let plan = unsafe { Self::of(ty) };
         let fields = plan.scalars.as_deref()?.get(..args.len())?;
         // A type from a VM that has closed is not the one that this VM has.
         let ty = vm.known_type(plan.record).filter(|it| as_type(it) == ty)?;

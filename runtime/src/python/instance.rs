@@ -145,6 +145,13 @@ impl Interp {
 
     pub(super) fn new_scripted(&self, ty: &Obj, has_arguments: bool) -> Result<Obj> {
         let wrapper = allocate(ty)?;
+        if let Some(class) = self
+            .memo
+            .base(ty)
+            .filter(|_| !has_arguments || has_init(ty))
+        {
+            return self.finish_scripted(wrapper, class.blank());
+        }
         let bases = self.native_bases(ty);
         let Some(&class) = bases.iter().find(|it| !it.is_interface()).or(bases.first()) else {
             return Err(Error::of(
@@ -177,21 +184,23 @@ impl Interp {
                 self.has_override(&wrapper, slot)
             })?;
         }
-        // SAFETY: both types are alive.
-        let has_init = unsafe {
-            (*as_type(ty)).tp_init.map(|it| it as usize)
-                != ffi::PyBaseObject_Type.tp_init.map(|it| it as usize)
-        };
-        if has_arguments && !has_init {
+        if has_arguments && !has_init(ty) {
             return Err(Error::of(
                 ErrorKind::Type,
                 format_args!("{}() takes no arguments", class_name(&wrapper)),
             ));
         }
+        if added.is_empty() && !class.is_interface() {
+            self.memo.note_base(ty, class);
+        }
         let object = class.blank();
         if !added.is_empty() {
             object.add_interfaces(&added);
         }
+        self.finish_scripted(wrapper, object)
+    }
+
+    fn finish_scripted(&self, wrapper: Obj, object: Raw) -> Result<Obj> {
         self.link(&wrapper, object)?;
         self.make_home(&wrapper)?;
         use_plain_attributes(&wrapper);
@@ -211,6 +220,14 @@ impl Interp {
             }
         }
         bases
+    }
+}
+
+fn has_init(ty: &Obj) -> bool {
+    // SAFETY: both types are alive.
+    unsafe {
+        (*as_type(ty)).tp_init.map(|it| it as usize)
+            != ffi::PyBaseObject_Type.tp_init.map(|it| it as usize)
     }
 }
 
@@ -254,7 +271,8 @@ fn use_plain_attributes(wrapper: &Obj) {
     }
 }
 
-/// The `tp_new` of classes.
+/// The `tp_new` of classes. It is never inlined, so that they can be known by its address.
+#[inline(never)]
 pub extern "C" fn new(ty: Lent<'_>, args: Lent<'_>, keywords: Option<Lent<'_>>) -> Option<Obj> {
     entry(|vm| match vm.table_of(as_type(&ty)) {
         Some(Table::Class(class)) => vm.new_native(&ty, class),

@@ -12,7 +12,8 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::prelude::*;
 
 use super::object::{self, Lent, Obj, py};
-use crate::api::SlotRef;
+use super::spec::as_type;
+use crate::api::Class;
 
 /// The layouts below are those of CPython 3.11 to 3.13. The others look each method up anew.
 const KNOWN: bool = cfg!(all(Py_3_11, not(Py_3_14), target_pointer_width = "64"));
@@ -50,7 +51,11 @@ struct Entry {
     function: *mut PyObject,
 }
 
-pub struct Memo([Cell<Entry>; ENTRIES]);
+pub struct Memo {
+    methods: [Cell<Entry>; ENTRIES],
+    /// The versions of some subclasses that have one native base and no interface, and that base.
+    bases: [Cell<Option<(c_uint, &'static Class)>>; 32],
+}
 
 impl Default for Memo {
     fn default() -> Self {
@@ -60,7 +65,10 @@ impl Default for Memo {
             names: SHADOWED,
             function: ptr::null_mut(),
         };
-        Self(std::array::from_fn(|_| Cell::new(empty)))
+        Self {
+            methods: std::array::from_fn(|_| Cell::new(empty)),
+            bases: Default::default(),
+        }
     }
 }
 
@@ -72,15 +80,38 @@ unsafe fn shared_keys(ty: *mut PyTypeObject) -> *const Keys {
     unsafe { (*ty.cast::<ffi::PyHeapTypeObject>()).ht_cached_keys.cast() }
 }
 
+/// The version of the type `ty`, if it has one that can be relied on.
+#[inline(always)]
+fn version_of(ty: &Obj) -> Option<c_uint> {
+    // SAFETY: every caller passes a type.
+    let (version, flags) = unsafe { ((*as_type(ty)).tp_version_tag, (*as_type(ty)).tp_flags) };
+    let is_valid = cfg!(Py_3_13) || flags & ffi::Py_TPFLAGS_VALID_VERSION_TAG != 0;
+    (KNOWN && is_valid && version != 0).then_some(version)
+}
+
 impl Memo {
+    /// What [`note_base`](Self::note_base) was told, if the subclass `ty` has not changed since.
     #[inline(always)]
-    fn place(&self, version: c_uint, slot: SlotRef) -> &Cell<Entry> {
-        &self.0[(version as usize).wrapping_mul(17).wrapping_add(slot.id) % ENTRIES]
+    pub fn base(&self, ty: &Obj) -> Option<&'static Class> {
+        let version = version_of(ty)?;
+        let (noted, class) = self.bases[version as usize % self.bases.len()].get()?;
+        (noted == version).then_some(class)
     }
 
-    /// What `wrapper` has for `slot`, if that is known. It runs no script.
+    pub fn note_base(&self, ty: &Obj, class: &'static Class) {
+        if let Some(version) = version_of(ty) {
+            self.bases[version as usize % self.bases.len()].set(Some((version, class)));
+        }
+    }
+
     #[inline(always)]
-    pub fn recall(&self, wrapper: &Obj, slot: SlotRef) -> Option<Method> {
+    fn place(&self, version: c_uint, slot: usize) -> &Cell<Entry> {
+        &self.methods[(version as usize).wrapping_mul(17).wrapping_add(slot) % ENTRIES]
+    }
+
+    /// What `wrapper` has for the slot with this id, if that is known. It runs no script.
+    #[inline(always)]
+    pub fn recall(&self, wrapper: &Obj, slot: usize) -> Option<Method> {
         if !KNOWN {
             return None;
         }
@@ -90,7 +121,7 @@ impl Memo {
         unsafe {
             let version = (*ty).tp_version_tag;
             let entry = self.place(version, slot).get();
-            if entry.version != version || entry.slot != slot.id {
+            if entry.version != version || entry.slot != slot {
                 return None;
             }
             let keys = shared_keys(ty);
@@ -107,23 +138,22 @@ impl Memo {
 
     /// Notes that a plain lookup of `name` on `wrapper` has just found the function `found`.
     #[inline(never)]
-    pub fn note(&self, wrapper: &Obj, name: &Obj, slot: SlotRef, found: &Obj, is_native: bool) {
+    pub fn note(&self, wrapper: &Obj, name: &Obj, slot: usize, found: &Obj, is_native: bool) {
         if !KNOWN {
             return;
         }
-        let class = wrapper.get_type();
-        let ty = class.as_type_ptr();
+        let class = wrapper.get_type().into_any();
+        let ty = as_type(&class);
         // SAFETY: the class is alive, and only a heap type has a managed dict. The names in
         // shared keys are plain strings, so comparing them runs no script.
         unsafe {
-            let (version, flags) = ((*ty).tp_version_tag, (*ty).tp_flags);
-            let is_valid = cfg!(Py_3_13) || flags & ffi::Py_TPFLAGS_VALID_VERSION_TAG != 0;
-            if version == 0 || !is_valid || flags & MANAGED_DICT == 0 || shared_keys(ty).is_null() {
+            let is_managed = (*ty).tp_flags & MANAGED_DICT != 0 && !shared_keys(ty).is_null();
+            let Some(version) = version_of(&class).filter(|_| is_managed) else {
                 return;
-            }
+            };
             let (keys, place) = (shared_keys(ty), self.place(version, slot));
             let old = place.get();
-            if (old.version, old.slot) == (version, slot.id)
+            if (old.version, old.slot) == (version, slot)
                 && [SHADOWED, (*keys).len].contains(&old.names)
             {
                 return;
@@ -146,7 +176,7 @@ impl Memo {
             });
             place.set(Entry {
                 version,
-                slot: slot.id,
+                slot,
                 names: if is_shadowed { SHADOWED } else { (*keys).len },
                 function: if is_native {
                     ptr::null_mut()

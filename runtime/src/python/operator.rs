@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use pyo3::ffi;
 
 use super::error::entry;
+use super::flat::Plan;
 use super::object::{self, Lent, Obj};
 use super::shell::Shell;
 use super::vm::Interp;
@@ -65,11 +66,12 @@ fn binary(left: Lent<'_>, right: Lent<'_>, op: Op) -> Option<Obj> {
                 return apply(vm, op, &left, Some(&right));
             };
             let this = ManuallyDrop::new(Native::Inline(flat));
-            let function = this.overload(op, Some(vm.input(&right)))?;
-            vm.make(
-                #[inline(always)]
-                |out| function.call(Some(&this), vm.args(std::slice::from_ref(&right)), out),
-            )
+            // SAFETY: a flat struct has its record's type.
+            let function = match unsafe { Plan::of(object::type_of(&left)) }.only_overload(op) {
+                Some(function) => function,
+                None => this.overload(op, Some(vm.input(&right)))?,
+            };
+            vm.call_thunk(function, Some(&this), std::slice::from_ref(&right))
         },
     )
 }

@@ -1,6 +1,9 @@
 //! Making Python values.
 
 use std::any::Any;
+use std::cell::{Cell, UnsafeCell};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::rc::Rc;
 
 use pyo3::ffi::{self, PyObject};
 
@@ -9,30 +12,78 @@ use super::object::{self, Obj, owned};
 use super::shell::{Payload, Shell};
 use super::spare;
 use super::vm::Interp;
-use crate::api::{Class, Enumeration, Record};
+use crate::api::{Class, Enumeration, Function, Record};
 use crate::handle::Raw;
-use crate::script::{self, Callable, Cursor, Fill, Output, Shared, Write};
+use crate::script::{self, Callable, Cursor, Fill, Native, Output, Shared, Write};
 use crate::view::View;
 use crate::{Error, Object, Result};
 
 pub(crate) struct Out<'a> {
     vm: &'a Interp,
-    place: &'a mut Option<Obj>,
+    place: &'a Cell<Option<Obj>>,
+}
+
+/// A VM's standing place for the results of thunks.
+///
+/// A thunk starts by copying its `Out` in wide pieces. The processor stalls on that if they were
+/// just stored as narrow ones, for a quarter of a whole call. So the `Out` is made once, and copied.
+pub struct Results {
+    place: Cell<Option<Obj>>,
+    out: UnsafeCell<MaybeUninit<script::Out<'static>>>,
+}
+
+impl Results {
+    /// # Safety
+    /// [`Interp::prepare_results`] must follow, before its VM calls any thunk.
+    pub unsafe fn new() -> Self {
+        Self {
+            place: Cell::new(None),
+            out: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
 }
 
 impl Interp {
+    pub(super) fn prepare_results(self: &Rc<Self>) {
+        let out = script::Out(Output::Python(Out {
+            vm: self,
+            place: &self.results.place,
+        }));
+        // SAFETY: nothing is reading it. The VM stays where it is, and each copy is used only
+        // while the VM is borrowed.
+        unsafe { self.results.out.get().cast::<script::Out<'_>>().write(out) };
+    }
+
+    /// Calls a function with positional arguments, and gives its result.
+    #[inline(always)]
+    pub(super) fn call_thunk(
+        &self,
+        function: &'static Function,
+        this: Option<&Native<'_>>,
+        args: &[Obj],
+    ) -> Result<Obj> {
+        let Results { place, out } = &self.results;
+        // A destructor can make a call after an outer one has written its result.
+        let outer = ManuallyDrop::new(place.take());
+        // SAFETY: `prepare_results` wrote it, and it holds only shared references.
+        let out = unsafe { out.get().cast::<script::Out<'_>>().read() };
+        let outcome = function.call_in(Some(&self.shared), this, self.args(args), out);
+        let result = place.replace(ManuallyDrop::into_inner(outer));
+        outcome.map(|()| result.unwrap_or_else(object::none))
+    }
+
     /// The value that `write` wrote, if it wrote one.
     #[inline(always)]
     pub(super) fn make_some<T>(
         &self,
         write: impl FnOnce(script::Out<'_>) -> Result<T>,
     ) -> Result<Option<Obj>> {
-        let mut place = None;
+        let place = Cell::new(None);
         write(script::Out(Output::Python(Out {
             vm: self,
-            place: &mut place,
+            place: &place,
         })))?;
-        Ok(place)
+        Ok(place.into_inner())
     }
 
     /// The value that `write` wrote.
@@ -48,8 +99,8 @@ type SetItem = unsafe fn(*mut PyObject, isize, *mut PyObject);
 impl Out<'_> {
     #[inline(always)]
     fn put(self, value: Result<Obj>) -> Result<()> {
-        // A place is new, and is written once, so there is nothing to drop.
-        std::mem::forget(self.place.replace(value?));
+        // A place starts empty, and is written once, so there is nothing to drop.
+        std::mem::forget(self.place.replace(Some(value?)));
         Ok(())
     }
 

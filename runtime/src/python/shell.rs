@@ -19,7 +19,7 @@ use pyo3::{Py, PyAny};
 use super::object::{self, Obj, py};
 use super::spec::{Spec, as_type};
 use super::vm::Interp;
-use super::{error, spare, stray};
+use super::{error, instance, spare, stray};
 use crate::api::Record;
 use crate::error::contain;
 use crate::handle::{Inline, Keep, Link, Raw};
@@ -31,6 +31,8 @@ use crate::{Error, ErrorKind, Result};
 pub struct Shell {
     base: PyObject,
     node: Cell<*const Node>,
+    /// A wrapper's object. The node's payload has the count, so this goes when the node does.
+    instance: UnsafeCell<Option<ManuallyDrop<Raw>>>,
     /// A view's reference to the wrapper of the object that it is a part of.
     owner: Cell<*mut PyObject>,
     /// The stamp of the VM whose flat struct follows in memory, or 0 for none.
@@ -52,8 +54,6 @@ pub struct Node {
     /// Null once Python has freed it. Any thread that has the GIL may write this, and only this.
     object: Cell<*mut PyObject>,
     pub payload: RefCell<Payload>,
-    /// The object of an instance's payload, without a count. It is read only through a shell.
-    instance: UnsafeCell<Option<ManuallyDrop<Raw>>>,
 }
 
 impl Node {
@@ -118,7 +118,6 @@ impl Nodes {
             let node = Rc::new(Node {
                 object: Cell::default(),
                 payload: RefCell::default(),
-                instance: UnsafeCell::default(),
             });
             self.all.borrow_mut().push(Rc::clone(&node));
             node.token()
@@ -126,13 +125,10 @@ impl Nodes {
         let node = self.get(token);
         node.object.set(object.as_ptr());
         let payload = payload(token);
-        // SAFETY: no shell leads to the node yet. The copy is never dropped, and a shell is parted
-        // from its node before the payload's count goes.
-        unsafe {
-            *node.instance.get() = match &payload {
-                Payload::Instance(link) => Some(ManuallyDrop::new(ptr::read(link.object()))),
-                _ => None,
-            };
+        if let Payload::Instance(link) = &payload {
+            // SAFETY: nothing borrows the field for longer than it takes to count. The copy is
+            // never dropped.
+            unsafe { *shell.instance.get() = Some(ManuallyDrop::new(ptr::read(link.object()))) };
         }
         node.payload.replace(payload);
         shell.node.set(node);
@@ -179,6 +175,8 @@ impl Nodes {
             // SAFETY: a node's object is null, or a shell whose memory is still there.
             if let Some(shell) = unsafe { node.object.take().cast::<Shell>().as_ref() } {
                 shell.node.set(ptr::null());
+                // SAFETY: as in `attach`.
+                unsafe { *shell.instance.get() = None };
             }
         }
         ORPHANS
@@ -225,9 +223,9 @@ impl Shell {
 
     /// The object that it wraps, if it is a wrapper.
     #[inline(always)]
-    pub fn instance(&self, vm: &Interp) -> Option<Keep> {
-        // SAFETY: this is written only before a shell leads to the node.
-        Some(unsafe { &*self.node(vm)?.instance.get() }.as_ref()?.keep())
+    pub fn instance(&self, _vm: &Interp) -> Option<Keep> {
+        // SAFETY: a VM clears this as it closes, so any that is left is this VM's, and alive.
+        Some(unsafe { &*self.instance.get() }.as_ref()?.keep())
     }
 
     /// What `object` holds, if that is a flat struct, an instance or a view.
@@ -291,6 +289,7 @@ impl Shell {
             })?;
             let shell = object.as_ptr().cast::<Self>();
             (&raw mut (*shell).node).write(Cell::new(ptr::null()));
+            (&raw mut (*shell).instance).write(UnsafeCell::new(None));
             (&raw mut (*shell).owner).write(Cell::new(ptr::null_mut()));
             (&raw mut (*shell).inline).write(Cell::new(0));
             Ok(object)
@@ -379,8 +378,14 @@ unsafe fn is_plain(ty: *mut ffi::PyTypeObject) -> bool {
 /// The type must be alive.
 #[inline(always)]
 unsafe fn has_shells(mut ty: *mut ffi::PyTypeObject) -> bool {
-    // SAFETY: a type keeps its base alive.
+    // SAFETY: a type keeps its base alive. It can get `tp_new` only from the base of its layout.
     unsafe {
+        if (*ty)
+            .tp_new
+            .is_some_and(|it| it as *const () == instance::new as *const ())
+        {
+            return true;
+        }
         while !is_plain(ty) {
             ty = (*ty).tp_base;
             if ty.is_null() {

@@ -1,7 +1,5 @@
 //! What Python runs when it calls a native function or method.
 
-use std::mem::ManuallyDrop;
-
 use pyo3::ffi::PyObject;
 
 use super::error::entry;
@@ -47,10 +45,7 @@ pub unsafe extern "C" fn function(
         #[inline(always)]
         |vm| {
             admit(vm, target)?;
-            vm.make(
-                #[inline(always)]
-                |out| target.function.call(None, vm.args(args), out),
-            )
+            vm.call_thunk(target.function, None, args)
         },
     )
 }
@@ -127,13 +122,7 @@ unsafe fn method(
                 object::rarely();
                 return call_role(vm, parts(callable).1, &Given::positional(all));
             };
-            // A copy that is only lent out lets the compiler remember which kind it has to drop.
-            // SAFETY: the copy is never dropped, and is not used after the original is.
-            let lent = ManuallyDrop::new(unsafe { std::ptr::read(&raw const this) });
-            let result = vm.make(
-                #[inline(always)]
-                |out| target.function.call(Some(&lent), vm.args(rest), out),
-            );
+            let result = vm.call_thunk(target.function, Some(&this), rest);
             release(this);
             result
         },

@@ -11,12 +11,13 @@ use super::interpreter::{Gil, Lease};
 use super::kit::{self, kit};
 use super::memo::{Memo, Method};
 use super::object::{self, ByAddress, Obj};
+use super::output::Results;
 use super::shell::{self, Nodes, Payload, outlived};
 use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
 use crate::collect::Suspect;
 use crate::error::contain;
-use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
-use crate::vm::StackEnd;
+use crate::script::{Argument, Backend, Callee, Override, Shared, Sink, Source, Token};
+use crate::vm::{StackEnd, enter_with};
 use crate::{Error, Language, Object, Result, Vm};
 
 thread_local! {
@@ -64,6 +65,7 @@ pub(crate) struct Interp {
     /// Some of the types in `held`, by a hash of their table's address.
     recent_types: [RecentType; 64],
     pub(super) memo: Box<Memo>,
+    pub(super) results: Results,
     this: Weak<Self>,
     lease: Cell<Option<Lease>>,
     /// The state of its thread, which the lease keeps alive. Null once it has closed.
@@ -96,11 +98,14 @@ pub(crate) fn start() -> Result<Vm> {
         }),
         recent_types: [const { Cell::new(None) }; 64],
         memo: Box::default(),
+        // SAFETY: it is prepared just below.
+        results: unsafe { Results::new() },
         this: Weak::clone(this),
         lease: Cell::new(Some(lease)),
         // SAFETY: the interpreter is running.
         thread: Cell::new(unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }),
     });
+    vm.prepare_results();
     CURRENT.set(Rc::into_raw(Rc::clone(&vm)));
     let started = Vm::from_backend(Rc::clone(&vm) as _)?;
     contain(|| super::load::add_importer(&vm.session()?))?;
@@ -342,7 +347,6 @@ impl Backend for Interp {
         object::set_attribute(&object, &object::text(name)?, &value)
     }
 
-    #[inline(always)]
     fn call(
         &self,
         callee: Callee<'_>,
@@ -353,16 +357,22 @@ impl Backend for Interp {
         let Some(result) = self.invoke(callee, args)? else {
             return Ok(false);
         };
-        if results.is_empty() {
-            return Ok(true);
-        }
         <dyn Sink>::unpack(self.input(&result), results).map(|()| true)
+    }
+
+    fn run_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
+        enter_with(
+            call.vm,
+            &self.shared,
+            #[inline(always)]
+            move || self.call_override(call),
+        )
     }
 
     fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {
         let _gil = self.gil();
         let wrapper = self.nodes.get(half).object();
-        wrapper.is_some_and(|it| matches!(self.memo.recall(&it, slot), Some(Method::Native)))
+        wrapper.is_some_and(|it| matches!(self.memo.recall(&it, slot.id), Some(Method::Native)))
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {
