@@ -34,7 +34,7 @@ cases! {
     later_runs_reach_a_task_that_waited_in_a_method: Rhai,
     a_sandbox_limits_saving: Lua,
     a_sandbox_limits_loading: Lua,
-    a_sandbox_limits_a_list_of_one_list: Lua,
+    the_memory_limit_covers_a_list_of_one_list: Lua | Python,
     a_sandbox_loads_only_installed_types: Lua | Rhai,
     a_sandbox_counts_the_stacks_of_tasks: Rhai,
 }
@@ -211,11 +211,15 @@ fn a_sandbox_limits_loading(stage: Stage) -> Result<()> {
     Ok(())
 }
 
-fn a_sandbox_limits_a_list_of_one_list(stage: Stage) -> Result<()> {
-    let vm = small_sandbox(&stage)?;
+fn the_memory_limit_covers_a_list_of_one_list(vm: Stage) -> Result<()> {
     vm.install(conformance::extras::module())?;
-    vm.run("grid, row = {}, {}; for i = 1, 3000 do grid[i], row[i] = row, i end")?;
-    runs_out_of_memory(&vm, "require('extras').transpose(grid)");
+    vm.set_memory_limit(MEMORY)?;
+    let script = vm.pick(
+        "local grid, row = {}, {}; for i = 1, 3000 do grid[i], row[i] = row, i end; require('extras').transpose(grid)",
+        "import extras; extras.transpose([[1] * 3000] * 3000)",
+        "",
+    );
+    runs_out_of_memory(&vm, script);
     Ok(())
 }
 

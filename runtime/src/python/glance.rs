@@ -91,6 +91,7 @@ fn gather<T>(len: usize, bound: usize, read: impl Fn(usize) -> Option<T>) -> Opt
     if bound != 0 && len > bound {
         return None;
     }
+    crate::limits::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
     let mut elements = Vec::new();
     elements.try_reserve_exact(len).ok()?;
     for (at, place) in elements.spare_capacity_mut()[..len].iter_mut().enumerate() {
