@@ -8,5 +8,6 @@ pub mod ecs;
 pub mod extras;
 pub mod forms;
 pub mod kit;
+pub mod members;
 
 pub use cash::Cash;

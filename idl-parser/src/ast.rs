@@ -138,7 +138,7 @@ pub struct TypeDecl {
     pub bases: Vec<Path>,
     /// A union's discriminator.
     pub switch: Option<TypeExpr>,
-    /// Its members and nested declarations.
+    /// Its members and nested declarations. An enum's entries come first.
     pub body: Vec<Decl>,
     /// Whether a syntax error cost the body a member.
     pub damaged: bool,

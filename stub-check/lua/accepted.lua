@@ -5,6 +5,7 @@ local extras = require "extras"
 local forms = require "forms"
 local game = require "game"
 local geometry = require "extras.geometry"
+local members = require "members"
 local yaga = require "yaga"
 local yagagraphics = require "yagagraphics"
 
@@ -43,6 +44,8 @@ e:heal(extras.Route({ {} })[0].x + extras.Position.diagonal(1).x + extras.Words(
 e:heal(extras.Reply.number(1).number)
 extras.Store().mode = extras.Store.Mode.Open
 assert(forms.join("-", "a", "b") == "a-b")
+assert((members.Figure.of_side(1) * 2):area(2) == 8 and members.Figure.UNIT:area() == 1)
+assert(members.Jam.worst():explain() and members.walk(members.Step.UP, members.PRIMES[1]))
 
 -- Callbacks and exceptions.
 local world = game.World(0)

@@ -4,6 +4,7 @@ local engine = require "engine"
 local extras = require "extras"
 local forms = require "forms"
 local game = require "game"
+local members = require "members"
 
 local e = game.Entity("orc")
 
@@ -13,6 +14,8 @@ game.Entity(1) --> param-type-mismatch
 game.area(game.Team.Red) --> param-type-mismatch
 game.suber(1, 2) --> undefined-field
 forms.join("-", 1) --> param-type-mismatch
+members.Figure.UNIT:area("x") --> param-type-mismatch
+members.walk(members.FAR) --> param-type-mismatch
 e.hp = "full" --> assign-type-mismatch
 e.pos.z = 1 --> inject-field
 e.path:push(1) --> param-type-mismatch

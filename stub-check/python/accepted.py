@@ -8,6 +8,7 @@ import extras
 import extras.geometry
 import forms
 import game
+import members
 import yaga
 import yagagraphics
 
@@ -65,6 +66,10 @@ extras.Store().mode = extras.Store.Mode.Open
 assert_type(extras.Position.diagonal(1), extras.Point)
 assert_type(extras.Words(from_=1, self=2).None_, int)
 assert_type(forms.join("-", "a", "b"), str)
+assert_type((members.Figure.UNIT * 2).area(), int)
+assert_type(members.Jam.worst().explain(), str)
+assert_type(members.Step.UP, members.Step)
+assert_type(members.PRICES, dict[str, int])
 assert all(it.count > 0 for it in yaga.collect().alive)
 assert yaga.load(yaga.save([1])) == [1]
 

@@ -4,6 +4,7 @@ import engine
 import extras
 import forms
 import game
+import members
 
 e = game.Entity("orc")
 
@@ -16,6 +17,8 @@ game.Item(tags="ab")  # type: ignore[call-overload]
 game.area(game.Team.Red)  # type: ignore[arg-type]
 game.with_guest(lambda: None)  # type: ignore[arg-type]
 forms.join("-", 1)  # type: ignore[arg-type]
+members.Figure.UNIT.area("x")  # type: ignore[arg-type]
+members.walk(None)  # type: ignore[arg-type]
 e.pos = {"z": 1}  # type: ignore[assignment]
 e.pos.z = 1  # type: ignore[attr-defined]
 e.path.append(1)  # type: ignore[arg-type]

@@ -20,6 +20,7 @@ fn run(file: OsString) -> yaga::Result<()> {
     playground::install(&vm)?;
     vm.install(conformance::extras::module())?;
     vm.install(conformance::forms::module())?;
+    vm.install(conformance::members::module())?;
     vm.install(conformance::audio::module())?;
     vm.run_file(&file)
 }

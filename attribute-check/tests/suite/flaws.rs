@@ -107,6 +107,27 @@ fn a_method_on_an_enum_without_data() {
     );
 }
 
+#[script_export(module = "shapes")]
+#[derive(Clone)]
+pub enum Shape {
+    Circle { radius: f32 },
+}
+
+#[script_export]
+impl Shape {
+    pub fn radius(&self) {}
+
+    pub fn kind(&self) {}
+}
+
+#[test]
+fn a_method_that_a_variant_would_hide() {
+    refused(
+        &yaga::module!("shapes"),
+        &["`Shape.radius` is a method, and also", "`Shape.kind` is"],
+    );
+}
+
 #[test]
 fn an_empty_module() {
     refused(&yaga::module!("nowhere"), &["`use that_crate as _;`"]);

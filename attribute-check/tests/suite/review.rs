@@ -54,6 +54,9 @@ pub enum Figure {
 
 #[script_export]
 impl Figure {
+    pub const UNIT: Self = Self::Circle(1.0);
+    pub const SIZES: [u8; 2] = [1, 2];
+
     pub fn is_dot(&self) -> bool {
         matches!(self, Self::Dot)
     }
@@ -123,6 +126,13 @@ fn awkward_exports_print_as_valid_idl() {
     let api = yaga::module!("reviewed").api();
     check_snapshot("attributes", &api);
     yagagen::assert_compatible(&api, &api);
+}
+
+#[test]
+#[should_panic(expected = "reviewed.Figure.is_dot: method removed")]
+fn losing_a_method_of_an_enum_is_a_break() {
+    let api = yaga::module!("reviewed").api();
+    yagagen::assert_compatible(&api, &api.replace("is_dot", "is_point"));
 }
 
 #[test]

@@ -88,6 +88,10 @@ impl Scope<'_> {
 
     pub fn item(self, id: ItemId) -> Code {
         match &self.model[id].kind {
+            ItemKind::Const {
+                value: Value::Native { ty, source },
+                ..
+            } => self.native_constant(id, ty, source),
             ItemKind::Const { ty, value } => self.constant(id, ty, value),
             // It has the name of a type that the user already has.
             ItemKind::Typedef(Type::Rust(it)) if it.name == self.model[id].decl.name.script => {

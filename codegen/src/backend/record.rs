@@ -105,11 +105,13 @@ impl Scope<'_> {
             .map(|variant| self.variant(id, variant, it.untagged));
         let default = number(it.default);
         let untagged = it.untagged.then(|| quote!(.untagged()));
+        let methods = it.members.methods.iter().map(|it| self.method(id, it));
+        let methods = listed("methods", &methods.collect::<Vec<_>>());
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
         code.glue.extend(quote! {
             pub(crate) static #table: p::Record =
                 p::Record::choice::<#tag>(#about, #scope, #default, &[#(#variants),*])
-                #untagged #operators #nested;
+                #untagged #methods #operators #nested;
         });
         code
     }

@@ -107,7 +107,12 @@ impl Scope<'_> {
 
     /// The function that a `@rust` path names, looked up as if in the top-level module.
     pub fn bound_function(self, path: &str) -> TokenStream {
-        let (root, mut path) = (self.route(&self.modules[..1]), parse_path(path));
+        self.bound_in(self.modules[0], path)
+    }
+
+    /// The same, as if in the top-level module `root`.
+    pub fn bound_in(self, root: ModuleId, path: &str) -> TokenStream {
+        let (root, mut path) = (self.route(&[root]), parse_path(path));
         let first = path.segments[0].ident.to_string();
         match first.as_str() {
             _ if path.leading_colon.is_some() => quote!(#path),

@@ -3,9 +3,10 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
+use super::Code;
 use super::scope::Scope;
-use super::text::ident;
-use crate::model::{Field, ItemId, ItemKind, RustType, Type, Value};
+use super::text::{about, ident, origin};
+use crate::model::{Field, ItemId, ItemKind, RustType, Source, Type, Value};
 
 /// The longest array for which the standard library implements `Default`.
 const LONGEST_DEFAULT_ARRAY: usize = 32;
@@ -33,7 +34,43 @@ impl Scope<'_> {
                 quote!([#(#values),*])
             }
             Value::Rust { expression, .. } => quote!(#expression),
+            Value::Native { source, .. } => self.native_value(ty, source),
             Value::Null => quote!(None),
+        }
+    }
+
+    fn native_value(self, ty: &Type, source: &Source) -> TokenStream {
+        match source {
+            Source::Default => self.type_default(ty).unwrap_or_else(|| {
+                let rust = self.rust(ty);
+                quote!(<#rust as Default>::default())
+            }),
+            Source::Member { owner, name } => self.associated(*owner, name),
+            Source::Path {
+                root,
+                path,
+                is_called,
+            } => {
+                let (path, call) = (self.bound_in(*root, path), is_called.then(|| quote!(())));
+                quote!(#path #call)
+            }
+        }
+    }
+
+    /// A constant that the user defines, so that only its table is generated.
+    pub fn native_constant(self, id: ItemId, ty: &Type, source: &Source) -> Code {
+        let (decl, value) = (&self.model[id].decl, self.native_value(ty, source));
+        let (table, about, tag) = (self.table(id), about(decl), self.tag(ty));
+        let origin = origin(decl, &format!("const {}", self.model.spell_item(id)));
+        Code {
+            public: Vec::new(),
+            glue: quote! {
+                pub(crate) static #table: p::Constant = p::Constant::new(#about, |out| {
+                    #origin
+                    let value = #value;
+                    out.result::<#tag, _>(value)
+                });
+            },
         }
     }
 
@@ -49,6 +86,30 @@ impl Scope<'_> {
         match (ty, value) {
             (_, Value::Null) => quote!(None),
             (_, Value::Rust { expression, .. }) => quote!(#expression),
+            (
+                _,
+                Value::Native {
+                    source: Source::Default,
+                    ..
+                },
+            ) => self
+                .type_default(ty)
+                .unwrap_or_else(|| quote!(Default::default())),
+            (_, Value::Native { ty: own, source }) if own == ty => {
+                let value = self.native_value(ty, source);
+                quote!(#value.into())
+            }
+            // The field is boxed, and the constant is not.
+            (
+                Type::Optional(_),
+                Value::Native {
+                    ty: own @ Type::Optional(_),
+                    source,
+                },
+            ) => {
+                let value = self.native_value(own, source);
+                quote!(#value.map(Into::into))
+            }
             (Type::Optional(inner), _) => {
                 let inner = self.owned_value(inner, value);
                 quote!(Some(#inner))
@@ -135,6 +196,10 @@ impl Scope<'_> {
             Value::Rust { ty, expression } => {
                 let (tag, ty) = (self.tag(&Type::Rust(ty.clone())), &ty.tokens);
                 quote!({ let value: #ty = #expression; p::captured::<#tag, _>(value) })
+            }
+            Value::Native { ty, source } => {
+                let (tag, value) = (self.tag(ty), self.native_value(ty, source));
+                quote!(p::captured::<#tag, _>(#value))
             }
             Value::Null => quote!(Value::Nil),
         }

@@ -184,7 +184,8 @@ impl<'m> Outliner<'m> {
                 .with(it.variants.iter().enumerate().map(|(index, variant)| {
                     let fields = variant.fields.iter().map(|it| self.field(it, false));
                     entry(&variant.decl, index, it.default).with(fields)
-                })),
+                }))
+                .with(self.members(id, &it.members)),
         };
         Some(node.with(model[id].nested.iter().filter_map(|&it| self.item(it))))
     }

@@ -278,14 +278,8 @@ impl<'a> Checker<'a> {
         if let Some(owner) = owner.filter(|_| !duplicate) {
             self.model[owner].nested.push(id);
         }
-        let body = self.entries[id.0].body();
-        if !matches!(sort, Sort::Enum | Sort::Bitmask | Sort::DataEnum) {
-            let around = std::mem::replace(&mut state.contexts, contexts);
-            self.collect_all(body, scope, state);
-            state.contexts = around;
-            return;
-        }
-        for (index, entry) in body.iter().enumerate() {
+        let (entries, members) = self.entries[id.0].split_body();
+        for (index, entry) in entries.iter().enumerate() {
             let (name, symbol) = (entry.name.text.as_str(), Symbol::Enumerator(id, index));
             // A repeated entry is reported with the enum's other names.
             if !self.scopes[scope.0].names.contains_key(name) {
@@ -299,6 +293,14 @@ impl<'a> Checker<'a> {
                 }
             }
         }
+        if let (Sort::Enum | Sort::Bitmask, Some(first)) = (sort, members.first()) {
+            let message = "a bitmask or an enum without data has only its entries";
+            return self
+                .report(Diagnostic::error(first.name.span, message).help("declare this outside"));
+        }
+        let around = std::mem::replace(&mut state.contexts, contexts);
+        self.collect_all(members, scope, state);
+        state.contexts = around;
     }
 
     fn forward(

@@ -103,7 +103,7 @@ impl<'a> Checker<'a> {
 
     pub(super) fn plain_enum(&mut self, id: ItemId) -> Enum {
         let Entry { decl, scope, .. } = self.entries[id.0];
-        let body = self.entries[id.0].body();
+        let body = self.entries[id.0].split_body().0;
         // Tools differ on whether the bound is of a signed number, so either reading passes.
         let bits = self.bit_bound(id).unwrap_or(64);
         let allowed = -(1_i128 << (bits - 1))..=((1 << bits) - 1).min(i64::MAX.into());
@@ -153,7 +153,7 @@ impl<'a> Checker<'a> {
         let bits = bound.unwrap_or(64);
         let (mut names, mut seen) = (Namespace::default(), HashMap::new());
         let (mut flags, mut next) = (Vec::new(), Some(0));
-        for entry in self.entries[id.0].body() {
+        for entry in self.entries[id.0].split_body().0 {
             self.expect_annotations(&entry.annotations, &["position", "value"]);
             let position = self.position(id, entry, next, bits);
             self.number(id, entry, position.map(|it| 1 << it), &mut seen);

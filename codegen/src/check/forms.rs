@@ -137,8 +137,17 @@ impl Checker<'_> {
             let message = format!("`@display` has no effect: scripts get `@{form}` values bare");
             self.report(Diagnostic::warning(annotation.name.span, message));
         }
-        if let Some(inner) = self.model[id].nested.first() {
-            let name = &self.entries[inner.0].decl.name;
+        let entry = &self.entries[id.0];
+        let nested = self.model[id]
+            .nested
+            .first()
+            .map(|it| self.entries[it.0].decl);
+        let member = entry
+            .split_body()
+            .1
+            .first()
+            .filter(|_| entry.sort == Sort::DataEnum);
+        if let Some(ast::Decl { name, .. }) = member.or(nested) {
             let message = format!(
                 "scripts could not reach `{}` in an `@{form}` type",
                 name.text

@@ -1,4 +1,4 @@
-//! The fields, methods and operators of structs, classes and interfaces.
+//! The fields, methods and operators of every type that has them.
 
 use std::collections::HashMap;
 
@@ -75,11 +75,11 @@ impl Checker<'_> {
                 (
                     DeclKind::Field(it),
                     Sort::Struct | Sort::Class | Sort::Interface | Sort::Exception,
-                ) if sort != Sort::Exception || !it.attribute => {
+                ) => {
                     self.field(member, it, table);
                     continue;
                 }
-                (DeclKind::Operation(it), Sort::Struct | Sort::Class | Sort::Interface) => {
+                (DeclKind::Operation(it), _) if sort != Sort::Bitset => {
                     match it.kind {
                         OperationKind::Constructor => self.constructor(member, it, table),
                         OperationKind::Operator => self.operator(member, it, table),
@@ -88,6 +88,7 @@ impl Checker<'_> {
                     continue;
                 }
                 (DeclKind::Operation(_), _) => "a method",
+                (DeclKind::Field(_), Sort::DataEnum) => "a field outside its variants",
                 (DeclKind::Field(it), _) if it.attribute => "an attribute",
                 (DeclKind::Field(_), _) => "a plain field",
                 _ => "a bitfield",
@@ -141,14 +142,13 @@ impl Checker<'_> {
             let error = Diagnostic::error(span, "an interface cannot have a plain field");
             self.report(error.help("declare it as an `attribute`"));
         }
-        let computed = written.attribute
-            || (sort != Sort::Exception && self.flag(annotations, "computed", scope));
+        let computed = written.attribute || self.flag(annotations, "computed", scope);
         let allowed = [
             "computed", "optional", "default", "external", "bits", "context",
         ];
         self.expect_annotations(
             annotations,
-            &allowed[usize::from(sort == Sort::Exception)..allowed.len() - usize::from(!computed)],
+            &allowed[..allowed.len() - usize::from(!computed)],
         );
         let contexts = self.member_contexts(annotations, owner);
         let Stored { ty, default } = if computed || sort == Sort::Class {
@@ -222,6 +222,9 @@ impl Checker<'_> {
                 &[Modifier::Const],
                 &["rust", "context"],
             ),
+            Sort::DataEnum | Sort::Exception => {
+                ("a value's method", &[Modifier::Const], &["rust", "context"])
+            }
             _ => (
                 "a method",
                 &[Modifier::Const, Modifier::Virtual, Modifier::Override],
@@ -255,8 +258,9 @@ impl Checker<'_> {
                 .flatten(),
         };
         method.callable.contexts = self.member_contexts(annotations, owner);
-        // No script can change an id, so each of its methods is `const`.
-        if !is_static && self.is_opaque(owner) {
+        // No script can change one of these, so each of its methods is `const`.
+        if !is_static && (self.is_opaque(owner) || matches!(sort, Sort::DataEnum | Sort::Exception))
+        {
             method.receiver = Receiver::Shared;
         }
         if table.inherited.contains_key(&method.decl.name.script) {

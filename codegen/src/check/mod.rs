@@ -16,6 +16,7 @@ mod layout;
 mod lookup;
 mod members;
 mod names;
+mod native;
 mod structs;
 mod tuple_text;
 mod types;
@@ -122,6 +123,12 @@ impl<'a> Entry<'a> {
             ast::DeclKind::Type(it) => &it.body,
             _ => &[],
         }
+    }
+
+    /// An enum's or bitmask's entries, and what follows their `;`.
+    fn split_body(&self) -> (&'a [ast::Decl], &'a [ast::Decl]) {
+        let body = self.body();
+        body.split_at(body.partition_point(|it| matches!(it.kind, ast::DeclKind::Enumerator(..))))
     }
 }
 
@@ -239,7 +246,7 @@ impl Checker<'_> {
             decl, scope, sort, ..
         } = self.entries[id.0];
         Some(match (&decl.kind, sort) {
-            (ast::DeclKind::Const(ty, value), _) => self.constant_item(ty, value, scope)?,
+            (ast::DeclKind::Const(ty, value), _) => self.constant_item(id, ty, value)?,
             (ast::DeclKind::Typedef(_), _) if types::is_native(decl) => {
                 ItemKind::Typedef(self.native(id))
             }

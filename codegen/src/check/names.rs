@@ -179,9 +179,15 @@ impl Checker<'_> {
             } = self.entries[id.0];
             let allowed: &[&str] = match sort {
                 Sort::Class => &["rust", "display", "save", "context"],
-                Sort::Enum | Sort::DataEnum => {
-                    &["rust", "display", "bit_bound", "strings", "untagged"]
-                }
+                Sort::Enum => &["rust", "display", "bit_bound", "strings", "untagged"],
+                Sort::DataEnum => &[
+                    "rust",
+                    "display",
+                    "bit_bound",
+                    "strings",
+                    "untagged",
+                    "context",
+                ],
                 Sort::Union => &["rust", "display", "strings", "untagged"],
                 Sort::Struct => &["rust", "display", "context", "opaque"],
                 Sort::Bitmask | Sort::Bitset => &["bit_bound"],
@@ -189,8 +195,9 @@ impl Checker<'_> {
                 Sort::Typedef => &["default", "external"],
                 Sort::Function => &["rust", "context"],
                 Sort::Variable => &["optional", "context"],
-                Sort::Interface => &["context"],
-                Sort::Const | Sort::Exception | Sort::Callback => &[],
+                Sort::Interface | Sort::Exception => &["context"],
+                Sort::Const if super::native::is_declared(decl) => &["rust"],
+                Sort::Const | Sort::Callback => &[],
             };
             self.expect_annotations(&decl.annotations, allowed);
             let position = self.model[id]

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use yaga_idl::ast::{self, DeclKind, TypeKind};
 use yaga_idl::{Diagnostic, Span};
 
-use super::members::is_member;
-use super::names::Namespace;
+use super::members::{Table, is_member};
+use super::names::{Namespace, ScriptNames};
 use super::structs::Stored;
 use super::{Checker, Entry};
 use crate::language::rust::Case;
 use crate::language::{self, Position};
-use crate::model::{DataEnum, Field, ItemId, Type, Value, Variant};
+use crate::model::{DataEnum, Field, ItemId, Members, Type, Value, Variant};
 
 /// The labels of a union so far, by their spelling, with their variant.
 type Labels = HashMap<String, (usize, Span)>;
@@ -26,6 +26,7 @@ impl Checker<'_> {
         let Entry { decl, scope, .. } = self.entries[id.0];
         DataEnum {
             variants,
+            members: Members::default(),
             default: default.unwrap_or(0),
             untagged: self.flag(&decl.annotations, "untagged", scope),
             lacks_default: false,
@@ -35,7 +36,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn data_enum(&mut self, id: ItemId) -> DataEnum {
-        let (scope, body) = (self.entries[id.0].scope, self.entries[id.0].body());
+        let (scope, body) = (self.entries[id.0].scope, self.entries[id.0].split_body().0);
         let (mut names, mut variants) = (Namespace::default(), Vec::new());
         for entry in body {
             let DeclKind::Enumerator(params, value) = &entry.kind else {
@@ -58,7 +59,29 @@ impl Checker<'_> {
             variants.push(Variant { decl, fields });
         }
         let default = self.default_entry(&Vec::from_iter(body));
-        self.finish_data_enum(id, variants, default)
+        let members = self.enum_members(id, &variants, names.scripts);
+        DataEnum {
+            members,
+            ..self.finish_data_enum(id, variants, default)
+        }
+    }
+
+    /// What follows the variants, whose `names` it must avoid, and those of their fields.
+    fn enum_members(&mut self, id: ItemId, variants: &[Variant], names: ScriptNames) -> Members {
+        let mut table = Table::new(id);
+        table.scripts = names;
+        for field in variants.iter().flat_map(|it| &it.fields) {
+            let span = self.entries[id.0].member_spans[&field.decl.name.script];
+            // Variants may share a field's name, with each other and with a variant.
+            drop(table.scripts.claim(&field.decl.name, span));
+        }
+        self.fill(&mut table);
+        if (table.members.methods.iter()).any(|it| it.decl.name.script == "kind") {
+            let span = self.entries[id.0].member_spans["kind"];
+            let error = Diagnostic::error(span, "`kind` already gives the name of the variant");
+            self.report(error.help("give the method another name with `@name(\"...\")`"));
+        }
+        self.finish(table)
     }
 
     fn variant_field(&mut self, id: ItemId, param: &ast::Param, names: &mut Namespace) -> Field {

@@ -57,17 +57,21 @@ fn range(ty: &Type) -> Option<RangeInclusive<i128>> {
 impl Checker<'_> {
     pub(super) fn constant_item(
         &mut self,
+        id: ItemId,
         written: &TypeExpr,
         value: &Expr,
-        scope: ScopeId,
     ) -> Option<ItemKind> {
+        let scope = self.entries[id.0].scope;
         let ty = self.ty(written, scope)?;
+        if self.is_native_value(value, &ty, scope) {
+            return self.native_constant(id, ty);
+        }
         if !self.is_discrete(&ty) && !matches!(ty, Type::F32 | Type::F64 | Type::String { .. }) {
             let message = format!(
-                "a constant cannot have the type `{}`",
+                "the IDL cannot write a constant of the type `{}`",
                 self.model.spell_type(&ty)
             );
-            let help = "a constant is a number, bool, char, string, enum or bitmask";
+            let help = "write `= native`, and give it its value in Rust";
             self.report(Diagnostic::error(written.span, message).help(help));
             return None;
         }
@@ -82,7 +86,7 @@ impl Checker<'_> {
         matches!(ty, Type::Bool | Type::Int(_) | Type::Char) || self.enumeration(ty).is_some()
     }
 
-    fn enumeration(&self, ty: &Type) -> Option<ItemId> {
+    pub(super) fn enumeration(&self, ty: &Type) -> Option<ItemId> {
         match *ty {
             Type::Named(id) if matches!(self.sort(id), Sort::Enum | Sort::Bitmask) => Some(id),
             _ => None,
@@ -124,6 +128,12 @@ impl Checker<'_> {
                         of: item.0,
                         value: bits.into(),
                     },
+                    Value::Native { .. } => {
+                        let message = format!(
+                            "only Rust knows the value of `{path}`, so it can only be a whole default"
+                        );
+                        return self.fail(path.span, message);
+                    }
                     Value::List(_) | Value::Rust { .. } | Value::Null => Constant::Null,
                 })
             }
@@ -217,7 +227,7 @@ impl Checker<'_> {
                 self.report(error.note(annotated.span, "the other is here"));
                 None
             }
-            (Some(assigned), None) => self.value(assigned, ty, scope),
+            (Some(assigned), None) => self.assigned_default(assigned, ty, scope),
             (None, annotated) => self.read_value(annotated?, ty, scope, true),
         }
     }

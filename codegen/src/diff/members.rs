@@ -1,4 +1,4 @@
-//! Structs, exceptions, classes and interfaces.
+//! The fields, methods and operators of every type.
 
 use std::collections::{BTreeMap, HashMap};
 

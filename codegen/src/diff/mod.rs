@@ -244,7 +244,10 @@ impl<'m> Comparison<'m> {
             }
             (Enum(was), Enum(is)) => self.plain_enum(path, was, is, true),
             (Bitmask(was), Bitmask(is)) => self.bitmask(path, was, is),
-            (DataEnum(was), DataEnum(is)) => self.data_enum(path, was, is),
+            (DataEnum(was), DataEnum(is)) => {
+                self.data_enum(path, was, is);
+                self.with_members(path, a, b);
+            }
             _ => self.with_members(path, a, b),
         }
     }

@@ -8,8 +8,8 @@ use super::outline::{self, Argument, LUA, distinct, free_name, notes, sorted};
 use super::{Template, fixed};
 use crate::backend::File;
 use crate::model::{
-    Callable, DataEnum, Decl, Field, ItemId, ItemKind, Model, ModuleId, OperatorKind, Receiver,
-    Type,
+    Callable, DataEnum, Decl, Field, ItemId, ItemKind, Method, Model, ModuleId, OperatorKind,
+    Receiver, Type,
 };
 
 /// A class of one of these names would add the module's members to the server's own type.
@@ -204,7 +204,10 @@ impl Stub<'_> {
         let mut notes = self.model.call_notes(decl, callable, LUA);
         let arguments = outline::arguments(callable);
         let defaults = arguments.iter().filter_map(|it| {
-            let value = self.model.spell_value(it.default.as_ref()?);
+            let is_known = |it: &&_| !matches!(it, crate::model::Value::Native { .. });
+            let value = self
+                .model
+                .spell_value(it.default.as_ref().filter(is_known)?);
             Some(format!("`{}` is {value} by default.", it.decl.name.lua))
         });
         notes.push(defaults.collect::<Vec<_>>().join("\n"));
@@ -272,7 +275,12 @@ impl Stub<'_> {
                     fields.extend(is_free.then(|| plain(name, ty)));
                 }
             }
-            ItemKind::DataEnum(it) => fields = self.variant_fields(it),
+            ItemKind::DataEnum(it) => {
+                fields = self.variant_fields(it);
+                let mut methods = outline::methods(&it.members);
+                methods.retain(|it| it.receiver != Receiver::Static);
+                fields.extend(methods.into_iter().map(|it| self.method_field(it, &own)));
+            }
             _ => {}
         }
         if let ItemKind::Bitmask(_) = item.kind {
@@ -314,6 +322,18 @@ impl Stub<'_> {
             path, fields, entries, calls, operators,
         });
         self.members(id, path, &own);
+    }
+
+    /// A method of a class that is apart from its table.
+    fn method_field(&self, method: &Method, own: &str) -> Value {
+        let (decl, callable) = (&method.decl, &method.callable);
+        let params = self.params(&outline::arguments(callable)).into_iter();
+        let params = String::from_iter(params.map(|[_, name, ty]| format!(", {name}: {ty}")));
+        let results = Vec::from_iter(outline::results(callable).iter().map(|it| self.ty(it.1)));
+        let colon = if results.is_empty() { "" } else { ": " };
+        let ty = format!("fun(self: {own}{params}){colon}{}", results.join(", "));
+        let doc = comment(&self.model.call_notes(decl, callable, LUA));
+        context! { name => &decl.name.lua, doc, ty }
     }
 
     fn variant_fields(&self, choice: &DataEnum) -> Vec<Value> {
@@ -360,6 +380,8 @@ impl Stub<'_> {
         for it in kind.members().into_iter().flat_map(outline::methods) {
             let mark = if it.receiver == Receiver::Static {
                 '.'
+            } else if let ItemKind::DataEnum(_) = kind {
+                continue;
             } else {
                 ':'
             };

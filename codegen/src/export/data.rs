@@ -190,6 +190,7 @@ impl Reader {
         } else {
             ItemKind::DataEnum(DataEnum {
                 variants,
+                members: Members::default(),
                 default,
                 untagged: is_untagged,
                 lacks_default: is_untagged,

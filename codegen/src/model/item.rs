@@ -31,7 +31,8 @@ pub(crate) struct Derives {
 
 #[derive(Debug)]
 pub(crate) enum ItemKind {
-    /// The type is `Bool`, `Int`, `F32`, `F64`, `Char`, `String`, a plain enum or a bitmask.
+    /// The type is `Bool`, `Int`, `F32`, `F64`, `Char`, `String`, a plain enum or a bitmask,
+    /// unless the value comes from Rust.
     Const {
         ty: Type,
         value: Value,
@@ -40,7 +41,7 @@ pub(crate) enum ItemKind {
     Typedef(Type),
     /// A struct or a bitset.
     Struct(Struct),
-    /// It has stored fields only: no base, methods, operators or `@rust` path.
+    /// It has no base or `@rust` path, and its methods are static or `const`.
     Exception(Struct),
     Enum(Enum),
     Bitmask(Bitmask),
@@ -157,6 +158,8 @@ pub(crate) struct Flag {
 #[derive(Debug, Default)]
 pub(crate) struct DataEnum {
     pub variants: Vec<Variant>,
+    /// No fields, and methods that are static or `const`. Empty when it is untagged.
+    pub members: Members,
     /// An index into `variants`. Building it from its fields' defaults terminates.
     pub default: usize,
     /// `@untagged`: every variant has exactly one field, and to scripts a value is that field's
@@ -224,10 +227,11 @@ impl Item {
 }
 
 impl ItemKind {
-    /// The members of a struct, exception, class or interface.
+    /// The members of a struct, exception, enum with data, class or interface.
     pub fn members(&self) -> Option<&Members> {
         match self {
             Self::Struct(it) | Self::Exception(it) => Some(&it.members),
+            Self::DataEnum(it) => Some(&it.members),
             Self::Class(it) => Some(&it.members),
             Self::Interface(it) => Some(&it.members),
             _ => None,

@@ -89,6 +89,7 @@ impl Model {
                 format!("{{{}}}", values.join(", "))
             }
             Value::Rust { expression, .. } => expression.0.to_string(),
+            Value::Native { .. } => "native".into(),
             Value::Null => "null".into(),
         }
     }

@@ -1,6 +1,6 @@
 //! Types and constant values.
 
-use super::{ItemId, RustType, Tokens};
+use super::{ItemId, ModuleId, RustType, Tokens};
 
 /// A type, with every typedef resolved.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +116,26 @@ pub(crate) enum Value {
         ty: RustType,
         expression: Tokens,
     },
+    /// `native`: a value of `ty` that only Rust knows. Never inside a list.
+    Native {
+        ty: Type,
+        source: Source,
+    },
     /// An empty `Optional`.
     Null,
+}
+
+/// Where Rust has a [`Value::Native`].
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Source {
+    /// What a field of the type starts as.
+    Default,
+    /// An associated constant.
+    Member { owner: ItemId, name: String },
+    /// A constant or a function, by a `syn::Path` that is read in the top-level module `root`.
+    Path {
+        root: ModuleId,
+        path: String,
+        is_called: bool,
+    },
 }

@@ -33,6 +33,7 @@ impl Stage {
         if name.starts_with("extras") {
             vm.install(conformance::extras::module())?;
             vm.install(conformance::forms::module())?;
+            vm.install(conformance::members::module())?;
             vm.install(conformance::audio::module())?;
         }
         if name.starts_with("ecs") {

@@ -3,7 +3,7 @@
 //! A member is one line, which depends on no other, so that a change is a few lines of a diff.
 
 use super::names::{Role, Scopes, identifier, needs_alias};
-use super::types::{content, is_hidden, quoted, remark, shown, value};
+use super::types::{is_hidden, quoted, remark, shown, value};
 use super::{Kind, Node};
 
 /// The canonical IDL of one top-level module. That of several is theirs in the order of their names.
@@ -99,10 +99,6 @@ impl<'a> Printer<'a> {
             Kind::Enum => self.block("enum", node),
             Kind::Bitmask => self.block("bitmask", node),
             Kind::Typedef => format!("typedef {}", self.declarator(node)),
-            Kind::Const if !is_constant(node) => {
-                let line = format!("{}const {};", preamble(node), self.declarator(node));
-                return prefixed("// ", &line);
-            }
             Kind::Const => format!("const {}", self.declarator(node)),
             Kind::Field => self.field(node, owner),
             _ => self.callable(node, owner),
@@ -110,37 +106,25 @@ impl<'a> Printer<'a> {
         format!("{}{line};\n", preamble(node))
     }
 
-    fn block(&mut self, mut keyword: &str, node: &'a Node) -> String {
+    fn block(&mut self, keyword: &str, node: &'a Node) -> String {
         let bases = |kind| Vec::from_iter(node.held(kind).map(|it| self.scopes.ty(it)));
         let mut interfaces = bases(Kind::Implements);
         interfaces.sort();
-        let mut tail = match [bases(Kind::Base), interfaces].concat().join(", ") {
+        let tail = match [bases(Kind::Base), interfaces].concat().join(", ") {
             bases if bases.is_empty() => bases,
             bases => format!(" : {bases}"),
         };
         let members = node.children.iter();
         let mut members = Vec::from_iter(members.filter(|it| place(it, node).is_some()));
         members.sort_by_cached_key(|it| place(it, node));
-        // Only a union can have both variants and declarations inside it.
-        let is_union = is_union(node) && members.iter().any(|it| is_nested(it, node));
-        if is_union {
-            (keyword, tail) = ("union", " switch (int32_t)".into());
-        }
         self.scopes.enter(&node.text);
-        let mut body = Vec::new();
-        for (index, entry) in node.all(Kind::Entry).enumerate() {
-            body.push(self.entry(entry, is_union.then_some(index)));
+        let mut body = Vec::from_iter(node.all(Kind::Entry).map(|it| self.entry(it)));
+        if !body.is_empty() && members.iter().any(|it| can_hold(node, it)) {
+            body.push(";\n".into());
         }
         for member in members {
-            let text = self.declaration(member, node);
-            let can_be_said = match node.kind {
-                Kind::Enum | Kind::Bitmask => is_union && is_nested(member, node),
-                Kind::Exception => {
-                    is_nested(member, node) || (member.kind == Kind::Field && !is_computed(member))
-                }
-                _ => true,
-            };
-            body.push(prefixed(if can_be_said { "" } else { "// " }, &text));
+            let mark = if can_hold(node, member) { "" } else { "// " };
+            body.push(prefixed(mark, &self.declaration(member, node)));
         }
         self.scopes.leave();
         let body = indented(&body.join(if node.kind == Kind::Module { "\n" } else { "" }));
@@ -148,12 +132,8 @@ impl<'a> Printer<'a> {
         format!("{keyword} {}{tail} {{{gap}{body}}}", name(node))
     }
 
-    /// `case` is its label in a union.
-    fn entry(&self, node: &Node, case: Option<usize>) -> String {
+    fn entry(&self, node: &Node) -> String {
         let (start, fields) = (preamble(node), node.all(Kind::Field));
-        if let (Some(case), Some(field)) = (case, node.all(Kind::Field).next()) {
-            return format!("{start}case {case}: {};\n", self.declarator(field));
-        }
         let fields = Vec::from_iter(fields.map(|it| preamble(it) + &self.declarator(it)));
         let rest = match node.held(Kind::Value).next() {
             Some(number) => format!(" = {}", number.text),
@@ -168,20 +148,20 @@ impl<'a> Printer<'a> {
         let Some(ty) = node.held(Kind::Type).next() else {
             return name(node);
         };
-        let (element, lengths) = self.scopes.declared_type(ty);
-        let head = format!("{element} {}{lengths}", name(node));
+        let head = match self.scopes.declared_type(ty) {
+            (element, lengths) if node.kind == Kind::Const => {
+                format!("{element}{lengths} {}", name(node))
+            }
+            (element, lengths) => format!("{element} {}{lengths}", name(node)),
+        };
         let Some(given) = node.held(Kind::Value).next() else {
             return head;
         };
-        match (value(given, ty), node.kind) {
-            (Some(value), _) => format!("{head} = {value}"),
-            (None, Kind::Const) => format!("{head} = {}", shown(given)),
-            // What matters most is that scripts may leave it out.
-            (None, Kind::Param) => {
-                let (ty, given) = (self.scopes.ty(content(ty)), remark(&shown(given)));
-                format!("optional<{ty}> {} = null {given}", name(node))
-            }
-            (None, _) => format!("{head} {}", remark(&format!("= {}", shown(given)))),
+        let is_plain = given.kind != Kind::List && ty.text != "optional";
+        match value(given, ty).filter(|_| node.kind != Kind::Const || is_plain) {
+            Some(value) => format!("{head} = {value}"),
+            None if given.kind == Kind::Native => format!("{head} = native"),
+            None => format!("{head} = native {}", remark(&shown(given))),
         }
     }
 
@@ -269,18 +249,11 @@ fn results(node: &Node) -> (Option<&Node>, Vec<Node>) {
     (all[..skipped].first(), outs.collect())
 }
 
-fn is_nested(node: &Node, owner: &Node) -> bool {
-    place(node, owner).is_some_and(|it| it.0 == 0)
-}
-
-/// Whether each variant has one field, of its own name.
-fn is_union(node: &Node) -> bool {
-    let fits = |entry: &Node| entry.all(Kind::Field).map(|it| &it.text).eq([&entry.text]);
-    node.kind == Kind::Enum && node.all(Kind::Entry).all(fits)
-}
-
-/// Whether the IDL allows a constant of this type and value.
-fn is_constant(node: &Node) -> bool {
-    let mut pair = node.held(Kind::Value).zip(node.held(Kind::Type));
-    pair.any(|(it, ty)| it.kind != Kind::List && ty.text != "optional" && value(it, ty).is_some())
+/// False for what attributes can be put on, but installing then refuses.
+fn can_hold(owner: &Node, member: &Node) -> bool {
+    let has_data = |it: &Node| it.all(Kind::Field).next().is_some();
+    !matches!(owner.kind, Kind::Enum | Kind::Bitmask)
+        || (member.kind != Kind::Field
+            && owner.all(Kind::Entry).any(has_data)
+            && !owner.has(Kind::Note, "untagged"))
 }

@@ -78,6 +78,9 @@ kinds! {
     Within
     /// Makes the module's attribute of this name writable.
     Setter
+
+    /// A value that only Rust knows.
+    Native
 }
 
 impl Kind {

@@ -17,7 +17,7 @@ const LEADING: &str = "abstract alias bitfield bitmask bitset callback class com
 /// Built-in names that a type would hide, and those that a value would.
 const TYPES: &str =
     "any bool int16_t int32_t int64_t int8_t object uint16_t uint32_t uint64_t uint8_t";
-const VALUES: &str = "false null true";
+const VALUES: &str = "false native null true";
 
 /// How a name is used.
 #[derive(Clone, Copy, PartialEq)]

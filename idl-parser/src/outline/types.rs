@@ -36,7 +36,7 @@ fn is(ty: &Node, word: &str) -> bool {
 }
 
 /// `ty` without its `optional`s.
-pub(super) fn content(ty: &Node) -> &Node {
+fn content(ty: &Node) -> &Node {
     match &ty.children[..] {
         [inner] if is(ty, "optional") => content(inner),
         _ => ty,

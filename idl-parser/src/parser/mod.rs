@@ -84,13 +84,27 @@ impl Parser<'_> {
     }
 
     /// Reads up to a `}` or the end.
-    fn statements(&mut self, rule: Rule) -> Vec<Decl> {
-        let mut decls = Vec::new();
+    fn statements(&mut self, mut rule: Rule) -> Vec<Decl> {
+        let (mut decls, opening) = (Vec::new(), self.at);
         while let Some(first) = self.tokens.get(self.at).filter(|it| !it.is("}")) {
             let (start, known) = (self.at, decls.len());
+            // In an enum, a `;` ends the entries, and members follow.
+            if rule == Rule::in_enum && self.tokens[start - 1].is(";") {
+                if self.starts_entry() {
+                    let message = "entries are separated by `,`, not `;`";
+                    self.report(Diagnostic::error(self.tokens[start - 1].span, message));
+                } else if self.surplus_closers < 0
+                    && first.starts_line
+                    && self.indent(first.span) <= self.indent(self.tokens[opening - 1].span)
+                {
+                    break;
+                } else {
+                    rule = Rule::in_type;
+                }
+            }
             if self.parsed.diagnostics.is_full() {
                 self.abandon();
-            } else if first.is(";") && rule != Rule::in_enum {
+            } else if first.is(";") {
                 self.at += 1;
             } else if rule == Rule::in_enum && self.surplus_closers < 0 && self.leaves_enum() {
                 break;
@@ -114,8 +128,13 @@ impl Parser<'_> {
 
     /// An enum that lacks its `}` would otherwise make an error of every later statement.
     fn leaves_enum(&self) -> bool {
-        let first = &self.tokens[self.at];
-        first.is(";") || statement::is_reserved(&first.text)
+        statement::is_reserved(&self.tokens[self.at].text)
+    }
+
+    /// Whether what comes next is a name with no type before it.
+    fn starts_entry(&self) -> bool {
+        matches!(&self.tokens[self.at..], [name, next, ..]
+            if name.kind == Kind::Word && matches!(&*next.text, "," | ";" | "}" | "=" | "("))
     }
 
     /// Whether the same text was read in the same module before. ROS 2 and others include a file

@@ -80,6 +80,16 @@ impl Table for Record {
             }));
         }
         if is_enum {
+            let fields = variants.iter().flat_map(|it| it.fields).map(|it| &it.about);
+            let taken = variants.iter().map(|it| &it.about).chain(fields);
+            let taken = Vec::from_iter(taken.map(|it| it.name.text).chain(["kind"]));
+            let methods = members.methods.iter().map(|it| it.about.name.text);
+            flaws.extend(methods.filter(|it| taken.contains(it)).map(|it| {
+                format!(
+                    "`{name}.{it}` is a method, and also a variant, its field or its `kind`: \
+                     give the method another `name`"
+                )
+            }));
             flaws.extend(members.fields.iter().map(|it| {
                 let field = it.about.name.text;
                 format!("`{name}.{field}` is a getter, which an enum cannot have: make it a method")

@@ -160,7 +160,12 @@ impl<'a> Page<'a> {
             let (section, (signatures, facts)) = match &model[id].kind {
                 ItemKind::Const { ty, value } => {
                     let value = &outline::rounded(ty, value);
-                    let write = |it: Voice<'_>| format!("{} = {}", it.path(id), it.value(value));
+                    let write = |it: Voice<'_>| match value {
+                        crate::model::Value::Native { .. } => {
+                            format!("{}: {}", it.path(id), it.ty(ty))
+                        }
+                        _ => format!("{} = {}", it.path(id), it.value(value)),
+                    };
                     (
                         "Constants",
                         (

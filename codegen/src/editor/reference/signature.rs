@@ -92,6 +92,7 @@ impl Voice<'_> {
             (Value::Null, Language::Lua) => "nil".into(),
             (Value::Null, Language::Python) => "None".into(),
             (Value::Null, Language::Rhai) => "()".into(),
+            (Value::Native { .. }, _) => "...".into(),
             (Value::Float(it), _) => format!("{it:?}"),
             (Value::Char(it), _) => self.string(&it.to_string()),
             (Value::String(it), _) => self.string(it),
