@@ -38,15 +38,15 @@ impl Module {
     /// The same module, whose contents scripts also find among their globals.
     ///
     /// ```
-    /// #[yaga::script_export(module = "dice")]
-    /// pub fn roll() -> u8 {
+    /// #[yaga::script_export(module = "cards")]
+    /// pub fn deal() -> u8 {
     ///     4
     /// }
     ///
     /// for language in yaga::Language::enabled() {
     ///     let vm = yaga::Vm::new(language)?;
-    ///     vm.install(yaga::module!("dice").global())?;
-    ///     vm.run("print(roll())")?;
+    ///     vm.install(yaga::module!("cards").global())?;
+    ///     vm.run("print(deal())")?;
     /// }
     /// # Ok::<(), yaga::Error>(())
     /// ```
