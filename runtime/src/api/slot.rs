@@ -175,13 +175,6 @@ pub trait Receiver {
     fn route(&self) -> Route<'_>;
 }
 
-impl Receiver for Route<'_> {
-    #[inline]
-    fn route(&self) -> Route<'_> {
-        *self
-    }
-}
-
 impl<T: ?Sized> Receiver for Handle<T> {
     #[inline]
     fn route(&self) -> Route<'_> {
@@ -194,7 +187,8 @@ impl<T: ?Sized> Receiver for Handle<T> {
 
 /// One call of a virtual member.
 pub struct Dispatch<'a> {
-    route: Route<'a>,
+    /// Borrowed, since the processor stalls on copying what the caller has only just written.
+    route: &'a Route<'a>,
     /// The class that first declared the member.
     class: &'static Class,
     index: usize,
@@ -203,9 +197,9 @@ pub struct Dispatch<'a> {
 impl<'a> Dispatch<'a> {
     /// Starts a call of the slot that `E` lists at `index`.
     #[inline]
-    pub fn new<E: ClassTag>(receiver: &'a (impl Receiver + ?Sized), index: usize) -> Self {
+    pub fn new<E: ClassTag>(route: &'a Route<'a>, index: usize) -> Self {
         Self {
-            route: receiver.route(),
+            route,
             class: E::CLASS(),
             index,
         }

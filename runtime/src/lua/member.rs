@@ -10,7 +10,7 @@ use super::stack::Stack;
 use super::types::Type;
 use super::version::ffi;
 use crate::api::{Field, Function, Op, Operator};
-use crate::script::{Arguments, Native, Out};
+use crate::script::{Arguments, Backend, Native, Out};
 use crate::{Error, ErrorKind, Result};
 
 /// The error for a method whose first argument is not the value that it works on.
@@ -40,7 +40,7 @@ impl Stack<'_> {
     pub fn push_native_function(self, function: &'static Function) -> Result<()> {
         self.push_thunk(
             #[inline(always)]
-            move |stack, out| function.call(None, stack.args(1), out),
+            move |stack, out| function.call_in(Some(stack.vm.shared()), None, stack.args(1), out),
         )
     }
 
@@ -85,7 +85,7 @@ impl Stack<'_> {
     fn call_on(self, this: &Native<'_>, method: &'static Function, out: Out<'_>) -> Result<()> {
         let args = self.args(2);
         let given = args.count();
-        let outcome = method.call(Some(this), args, out);
+        let outcome = method.call_in(Some(self.vm.shared()), Some(this), args, out);
         outcome.map_err(|error| suspect_dot(error, method, given))
     }
 

@@ -1,8 +1,11 @@
 //! Making Lua values.
 
 use std::any::Any;
+use std::cell::{Cell, UnsafeCell};
+use std::mem::MaybeUninit;
 
 use super::deferred::Deferred;
+use super::protect::State;
 use super::stack::Stack;
 use super::types::{Builtin, Type};
 use super::vault::{Entry, Shelf, position};
@@ -20,6 +23,24 @@ pub(crate) struct Out<'a> {
     deferred: Option<&'a Deferred>,
 }
 
+/// The `Out` of the last thunk, which is nearly always that of the next.
+///
+/// A thunk starts by copying its `Out` in wide pieces, and the processor stalls on that if they
+/// were just stored as narrow ones.
+pub(super) struct Standing {
+    key: Cell<(State, *const Deferred)>,
+    out: UnsafeCell<MaybeUninit<script::Out<'static>>>,
+}
+
+impl Default for Standing {
+    fn default() -> Self {
+        Self {
+            key: Cell::new((std::ptr::null_mut(), std::ptr::null())),
+            out: UnsafeCell::new(MaybeUninit::uninit()),
+        }
+    }
+}
+
 impl<'a> Stack<'a> {
     /// A place that pushes exactly one value.
     #[inline]
@@ -34,11 +55,24 @@ impl<'a> Stack<'a> {
     /// The place for all of a function's results, of which a lone struct waits in `deferred`.
     #[inline(always)]
     pub fn out_through(self, deferred: &'a Deferred) -> script::Out<'a> {
-        script::Out(Output::Lua(Out {
-            stack: self,
-            open: true,
-            deferred: Some(deferred),
-        }))
+        let Standing { key, out } = &self.vm.standing;
+        let (wanted, out) = (
+            (self.state, std::ptr::from_ref(deferred)),
+            out.get().cast::<script::Out<'a>>(),
+        );
+        // SAFETY: it is written before its key matches, and a match means that it holds the very
+        // references that were passed now. It is only ever copied.
+        unsafe {
+            if key.get() != wanted {
+                key.set(wanted);
+                out.write(script::Out(Output::Lua(Out {
+                    stack: self,
+                    open: true,
+                    deferred: Some(deferred),
+                })));
+            }
+            out.read()
+        }
     }
 
     /// Lets `write` push a function's results, and counts them.

@@ -43,6 +43,7 @@ pub(super) struct Interpreter {
     /// The classes that have been set up.
     pub classes: RefCell<Vec<&'static Class>>,
     pub landmarks: Landmarks,
+    pub standing: super::output::Standing,
     /// Our entry in `package.searchers`.
     pub searcher: Cell<*const c_void>,
     pub caught: Cell<Option<Caught>>,
@@ -87,6 +88,7 @@ impl Interpreter {
             lifted: Cell::new(false),
             classes: RefCell::default(),
             landmarks: Landmarks::default(),
+            standing: Default::default(),
             searcher: Cell::new(std::ptr::null()),
             caught: Cell::new(None),
             relayed: Cell::new(None),

@@ -28,7 +28,7 @@ pub(crate) fn is_stack_low() -> bool {
 /// reserve.
 pub(crate) struct AmpleStack {
     lowest: usize,
-    len: usize,
+    len: Cell<usize>,
 }
 
 impl AmpleStack {
@@ -36,12 +36,31 @@ impl AmpleStack {
         let len =
             crate::vm::stack::remaining().map_or(0, |left| left.saturating_sub(2 * STACK_RESERVE));
         let lowest = here().saturating_sub(len);
-        Self { lowest, len }
+        Self {
+            lowest,
+            len: Cell::new(len),
+        }
     }
 
     #[inline(always)]
-    fn is_here(&self) -> bool {
-        here().wrapping_sub(self.lowest) < self.len
+    fn is_low(&self) -> bool {
+        let here = here();
+        here.wrapping_sub(self.lowest) >= self.len.get() && self.look_again(here)
+    }
+
+    /// A VM is often used from a shallower frame than the one that made it.
+    #[cold]
+    fn look_again(&self, here: usize) -> bool {
+        const SAME_STACK: usize = 4096;
+        let fresh = Self::find();
+        if fresh.len.get() > 0
+            && self.len.get() > 0
+            && fresh.lowest.abs_diff(self.lowest) < SAME_STACK
+        {
+            self.len
+                .set(self.len.get().max((here + 1).saturating_sub(self.lowest)));
+        }
+        is_stack_low()
     }
 }
 
@@ -135,7 +154,7 @@ impl<'a> Running<'a> {
         let depth = DEPTH.get();
         if depth == 0 {
             thread::drain();
-        } else if depth >= DEEPEST_CALL || (!shared.ample_stack.is_here() && is_stack_low()) {
+        } else if depth >= DEEPEST_CALL || shared.ample_stack.is_low() {
             return Err(too_deep());
         }
         if !shared.open.get() {
