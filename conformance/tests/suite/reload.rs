@@ -21,6 +21,7 @@ drivers![
     scripts_keep_their_variables,
     untouched_settings_follow_the_file,
     handles_follow,
+    a_hook_outlives_its_script,
     a_variable_that_holds_a_state,
     modules,
     syntax_error,
@@ -93,6 +94,16 @@ fn only_changed_content(vm: Stage) -> Result<()> {
     assert_eq!(vm.reload()?.files, [file]);
     assert!(vm.reload()?.files.is_empty());
     assert_eq!(vm.entity()?.borrow()?.hp, 13);
+    Ok(())
+}
+
+fn a_hook_outlives_its_script(vm: Stage) -> Result<()> {
+    let text = vm.pick("function hook() return $V end", "def hook(): return $V", "fn hook() { $V }");
+    let (edited, file) = Edited::new(&vm, text)?;
+    let hook = vm.load(file)?.function::<(), i32>("hook")?.unwrap().clone();
+    vm.collect()?;
+    edited.reload(2)?;
+    assert_eq!(hook.call(())?, 2);
     Ok(())
 }
 

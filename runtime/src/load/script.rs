@@ -103,7 +103,8 @@ impl Script {
             .map_err(|error| self.blame(error.in_member(name)))
     }
 
-    /// Looks up a hook. It is `None` if the file has none, whatever the VM's globals hold.
+    /// Looks up a hook. It is `None` if the file has none, whatever the VM's globals hold. The
+    /// handle follows a [reload](Vm::reload) even after this `Script` is dropped.
     ///
     /// # Errors
     /// If the name holds something else, a type has no script binding, or the VM is gone.
@@ -122,7 +123,8 @@ impl Script {
         let (Pinned { vm, token }, mut hook) = (&*self.unit, Hook(Object::default()));
         enter(vm, || vm.scripts().variable(*token, name, &mut hook))
             .map_err(|error| self.blame(error.in_member(name)))?;
-        hook.0.0.map(|it| Function::new(it, name)).transpose()
+        let hook = hook.0.0.map(|it| Function::new(it, name)).transpose()?;
+        Ok(hook.map(|it| it.in_unit(&self.unit)))
     }
 
     fn blame(&self, error: Error) -> Error {

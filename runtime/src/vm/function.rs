@@ -66,6 +66,8 @@ tuples!(A B C D E F G H I J K L);
 /// [`Vm::function`](crate::Vm::function). With `()` for `R`, the result is ignored.
 pub struct Function<A, R> {
     function: Rc<Pinned>,
+    /// The instance that a hook is from. A reload passes over one that nothing holds.
+    unit: Option<Rc<Pinned>>,
     name: Rc<str>,
     params: Rc<[&'static Codec]>,
     result: &'static Codec,
@@ -81,11 +83,17 @@ impl<A: Arguments, R: 'static> Function<A, R> {
         let result = find_codec(TypeId::of::<R>(), std::any::type_name::<R>(), vm)?;
         Ok(Self {
             function,
+            unit: None,
             name: name.into(),
             params,
             result,
             types: PhantomData,
         })
+    }
+
+    pub(crate) fn in_unit(mut self, unit: &Rc<Pinned>) -> Self {
+        self.unit = Some(Rc::clone(unit));
+        self
     }
 
     /// Calls it.
@@ -136,6 +144,7 @@ impl<A, R> Clone for Function<A, R> {
         );
         Self {
             function,
+            unit: self.unit.clone(),
             name,
             params,
             ..*self
@@ -152,5 +161,8 @@ impl<A, R> fmt::Debug for Function<A, R> {
 impl<A, R> crate::Trace for Function<A, R> {
     fn trace(&self, tracer: &mut crate::Tracer) {
         tracer.pinned(&self.function);
+        if let Some(unit) = &self.unit {
+            tracer.pinned(unit);
+        }
     }
 }
