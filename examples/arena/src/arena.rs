@@ -1,0 +1,88 @@
+//! The Rust side of `arena.idl`: ids and functions over the world.
+
+use glam::Vec2;
+use yaga::{Result, Save, SaveFields};
+
+pub use crate::enemy::Enemy;
+use crate::saved::{Body, Health, Kind, entity};
+use crate::world::World;
+
+yaga::include_bindings!("arena");
+
+/// Wrapped so that it can implement `Save`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Actor(pub hecs::Entity);
+
+impl Actor {
+    pub fn position(self, world: &World) -> Result<Vec2> {
+        Ok(world.get::<&Body>(self)?.position)
+    }
+
+    pub fn set_position(self, world: &mut World, position: Vec2) -> Result<()> {
+        world.get::<&mut Body>(self)?.position = position;
+        Ok(())
+    }
+
+    pub fn velocity(self, world: &World) -> Result<Vec2> {
+        Ok(world.get::<&Body>(self)?.velocity)
+    }
+
+    pub fn set_velocity(self, world: &mut World, velocity: Vec2) -> Result<()> {
+        world.get::<&mut Body>(self)?.velocity = velocity;
+        Ok(())
+    }
+
+    pub fn radius(self, world: &World) -> Result<f32> {
+        Ok(world.get::<&Body>(self)?.radius)
+    }
+
+    pub fn set_radius(self, world: &mut World, radius: f32) -> Result<()> {
+        world.get::<&mut Body>(self)?.radius = radius;
+        Ok(())
+    }
+
+    pub fn health(self, world: &World) -> Result<i32> {
+        Ok(world.get::<&Health>(self)?.points)
+    }
+
+    pub fn toward(self, world: &World, other: Self) -> Result<Vec2> {
+        Ok((other.position(world)? - self.position(world)?).normalize_or_zero())
+    }
+
+    pub fn shoot(self, world: &mut World, velocity: Vec2) -> Result<()> {
+        let position = self.position(world)?;
+        world.add_shot(Kind::Arrow, position, velocity);
+        Ok(())
+    }
+}
+
+/// A loaded world gives each entity the id that it had, so an id is saved as it is.
+impl Save for Actor {
+    fn save(&self, fields: &mut SaveFields) -> Result<()> {
+        fields.set("id", &self.0.to_bits().get())
+    }
+
+    fn load(fields: &SaveFields) -> Result<Self> {
+        entity(fields.get("id")?).map(Self)
+    }
+}
+
+fn door(world: &World) -> Door {
+    world.door
+}
+
+fn set_door(world: &mut World, door: Door) {
+    world.door = door;
+}
+
+fn player(world: &World) -> Actor {
+    world.player
+}
+
+fn time(world: &World) -> f64 {
+    world.time()
+}
+
+fn random(world: &mut World, low: f32, high: f32) -> f32 {
+    low + (high - low) * world.random.f32()
+}
