@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::declarator::{Declarator, Head, Labels, bare, named, plain_field};
-use super::statement::{Pair, Rule};
+use super::shape::Match;
+use super::statement::Rule;
 use crate::ast::{
     Decl, DeclKind, Direction, Expr, Ident, Keyword, Modifier, Operation, OperationKind, Param,
     Path, TypeDecl, TypeExpr, TypeKind,
@@ -22,24 +23,32 @@ pub(super) enum Statement {
 
 pub(super) struct Builder<'a> {
     pub tokens: &'a [Token],
-    /// Where each token starts in the text that the grammar saw.
-    pub starts: &'a [usize],
     pub diagnostics: Vec<Diagnostic>,
 }
 
-pub(super) fn all<'a>(pair: &Pair<'a>, rule: Rule) -> impl Iterator<Item = Pair<'a>> + use<'a> {
-    pair.clone()
-        .into_inner()
-        .filter(move |it| it.as_rule() == rule)
+pub(super) fn all(found: &Match, rule: Rule) -> impl Iterator<Item = &Match> {
+    let mut rest = &found.parts[..];
+    std::iter::from_fn(move || take(&mut rest, rule))
 }
 
-pub(super) fn find<'a>(pair: &Pair<'a>, rule: Rule) -> Option<Pair<'a>> {
-    all(pair, rule).next()
+pub(super) fn find(found: &Match, rule: Rule) -> Option<&Match> {
+    take(&mut &found.parts[..], rule)
+}
+
+/// Goes past the next match of `rule`. Unoptimised, iterators would take several times as long.
+fn take<'a>(rest: &mut &'a [Match], rule: Rule) -> Option<&'a Match> {
+    while let [first, after @ ..] = *rest {
+        *rest = after;
+        if first.rule as usize == rule as usize {
+            return Some(first);
+        }
+    }
+    None
 }
 
 /// A part that the grammar requires.
-pub(super) fn part<'a>(pair: &Pair<'a>, rule: Rule) -> Pair<'a> {
-    find(pair, rule).expect("the grammar requires this part")
+pub(super) fn part(found: &Match, rule: Rule) -> &Match {
+    find(found, rule).expect("the grammar requires this part")
 }
 
 /// OMG IDL escapes a keyword with a leading underscore, which is no part of the name.
@@ -50,44 +59,38 @@ pub(super) fn unescape(word: &str) -> &str {
 }
 
 impl Builder<'_> {
-    /// The tokens that a match covers.
-    pub fn range(&self, pair: &Pair) -> Range<usize> {
-        let index = |offset| self.starts.partition_point(|&start| start < offset);
-        index(pair.as_span().start())..index(pair.as_span().end())
+    pub fn token(&self, found: &Match) -> &Token {
+        &self.tokens[found.tokens.start]
     }
 
-    pub fn token(&self, pair: &Pair) -> &Token {
-        &self.tokens[self.range(pair).start]
-    }
-
-    pub fn span(&self, pair: &Pair) -> Span {
-        self.token(pair)
+    pub fn span(&self, found: &Match) -> Span {
+        self.token(found)
             .span
-            .to(self.tokens[self.range(pair).end - 1].span)
+            .to(self.tokens[found.tokens.end - 1].span)
     }
 
-    pub fn ident(&self, pair: &Pair) -> Ident {
-        let token = self.token(pair);
+    pub fn ident(&self, found: &Match) -> Ident {
+        let token = self.token(found);
         Ident {
             text: unescape(&token.text).to_owned(),
             span: token.span,
         }
     }
 
-    pub fn path(&self, pair: &Pair) -> Path {
-        let segments = all(pair, Rule::name).map(|it| self.ident(&it)).collect();
+    pub fn path(&self, found: &Match) -> Path {
+        let segments = all(found, Rule::name).map(|it| self.ident(it)).collect();
         Path {
-            absolute: self.token(pair).is("::"),
+            absolute: self.token(found).is("::"),
             segments,
-            span: self.span(pair),
+            span: self.span(found),
         }
     }
 
-    /// The paths in each of `pair`'s clauses of one kind.
-    fn paths(&self, pair: &Pair, clause: Rule) -> Vec<Path> {
-        all(pair, clause)
-            .flat_map(|it| all(&it, Rule::path))
-            .map(|it| self.path(&it))
+    /// The paths in each of `found`'s clauses of one kind.
+    fn paths(&self, found: &Match, clause: Rule) -> Vec<Path> {
+        all(found, clause)
+            .flat_map(|it| all(it, Rule::path))
+            .map(|it| self.path(it))
             .collect()
     }
 
@@ -105,24 +108,19 @@ impl Builder<'_> {
         before.or_else(after).unwrap_or_default()
     }
 
-    pub fn statement(&mut self, whole: &Pair) -> Statement {
-        let is_prefix = |it: &Pair| matches!(it.as_rule(), Rule::annotation | Rule::label);
-        let pair = whole.clone().into_inner().find(|it| !is_prefix(it));
-        let is_end = matches!(whole.as_rule(), Rule::end_plain | Rule::end_declaring);
-        let Some(pair) = pair.filter(|_| !is_end) else {
+    pub fn statement(&mut self, whole: &Match) -> Statement {
+        let is_prefix = |it: &Match| matches!(it.rule, Rule::annotation | Rule::label);
+        let found = whole.parts.iter().find(|it| !is_prefix(it));
+        let is_end = matches!(whole.rule, Rule::end_plain | Rule::end_declaring);
+        let Some(found) = found.filter(|_| !is_end) else {
             return Statement::End(self.declarators(whole));
         };
         let mut annotations = self.annotations(whole);
-        annotations.extend(self.annotations(&pair));
+        annotations.extend(self.annotations(found));
         let labels: Labels = all(whole, Rule::label)
-            .map(|it| {
-                (
-                    find(&it, Rule::expr).map(|it| self.expr(&it)),
-                    self.span(&it),
-                )
-            })
+            .map(|it| (find(it, Rule::expr).map(|it| self.expr(it)), self.span(it)))
             .collect();
-        let rule = pair.as_rule();
+        let rule = found.rule;
         if let Some((_, span)) = labels
             .first()
             .filter(|_| !matches!(rule, Rule::field | Rule::type_head))
@@ -134,28 +132,28 @@ impl Builder<'_> {
         }
         let unnamed = Ident {
             text: String::new(),
-            span: self.token(&pair).span,
+            span: self.token(found).span,
         };
         let decl = Decl {
-            name: find(&pair, Rule::name).map_or(unnamed, |it| self.ident(&it)),
+            name: find(found, Rule::name).map_or(unnamed, |it| self.ident(it)),
             annotations: annotations.into(),
-            doc: self.doc(self.range(whole), self.range(&pair).start),
+            doc: self.doc(whole.tokens.clone(), found.tokens.start),
             kind: DeclKind::Refused,
         };
         let decls = match rule {
-            Rule::alias | Rule::field | Rule::attribute => self.declared(&pair, &decl, labels),
-            Rule::bitfield => self.bitfields(&pair, &decl),
+            Rule::alias | Rule::field | Rule::attribute => self.declared(found, &decl, labels),
+            Rule::bitfield => self.bitfields(found, &decl),
             Rule::repository_id => Vec::new(),
             Rule::import => {
-                let warning = Diagnostic::warning(self.span(&pair), "`import` has no effect");
+                let warning = Diagnostic::warning(self.span(found), "`import` has no effect");
                 self.diagnostics
                     .push(warning.help("use `#include` to read another file"));
                 Vec::new()
             }
             _ => {
-                let decl = self.single(&pair, decl);
-                if self.tokens[self.range(whole).end - 1].is("{") {
-                    let typedef = find(&pair, Rule::typedef).is_some();
+                let decl = self.single(found, decl);
+                if self.tokens[whole.tokens.end - 1].is("{") {
+                    let typedef = find(found, Rule::typedef).is_some();
                     return Statement::Open(Box::new(Head {
                         decl,
                         typedef,
@@ -169,44 +167,44 @@ impl Builder<'_> {
     }
 
     /// Completes a declaration of one name.
-    fn single(&mut self, pair: &Pair, mut decl: Decl) -> Decl {
+    fn single(&mut self, found: &Match, mut decl: Decl) -> Decl {
         let typedef = |kind, span| {
             DeclKind::Typedef(TypeExpr {
                 kind: Rc::new(kind),
                 span,
             })
         };
-        decl.kind = match pair.as_rule() {
+        decl.kind = match found.rule {
             Rule::module_head => DeclKind::Module(Vec::new()),
             Rule::annotation_head => DeclKind::Annotation,
-            Rule::type_head => DeclKind::Type(self.type_head(pair)),
-            Rule::forward => DeclKind::Forward(keyword(pair)),
+            Rule::type_head => DeclKind::Type(self.type_head(found)),
+            Rule::forward => DeclKind::Forward(keyword(found)),
             Rule::native => typedef(TypeKind::Native, decl.name.span),
-            Rule::value_box => typedef(TypeKind::Optional(self.type_in(pair)), decl.name.span),
-            Rule::constant => match self.value_in(pair) {
-                Some(value) => DeclKind::Const(self.type_in(pair), value),
+            Rule::value_box => typedef(TypeKind::Optional(self.type_in(found)), decl.name.span),
+            Rule::constant => match self.value_in(found) {
+                Some(value) => DeclKind::Const(self.type_in(found), value),
                 None => DeclKind::Refused,
             },
-            Rule::enumerator => DeclKind::Enumerator(self.params(pair), self.value_in(pair)),
+            Rule::enumerator => DeclKind::Enumerator(self.params(found), self.value_in(found)),
             Rule::refused => {
-                self.refuse(pair, &mut decl);
+                self.refuse(found, &mut decl);
                 DeclKind::Refused
             }
-            _ => DeclKind::Operation(self.operation(pair, &mut decl)),
+            _ => DeclKind::Operation(self.operation(found, &mut decl)),
         };
         decl
     }
 
-    fn refuse(&mut self, pair: &Pair, decl: &mut Decl) {
-        let (what, help) = match find(pair, Rule::refused_word) {
-            Some(word) if word.as_str().contains("type ") && !word.as_str().contains("port") => (
-                format!("`{}`", word.as_str().trim()),
+    fn refuse(&mut self, found: &Match, decl: &mut Decl) {
+        let (what, help) = match find(found, Rule::refused_word) {
+            Some(word) if word.text.contains("type ") && !word.text.contains("port") => (
+                format!("`{}`", word.text.trim()),
                 "use a struct for data, or an interface",
             ),
-            Some(word) => (format!("`{}`", word.as_str().trim()), "use an interface"),
+            Some(word) => (format!("`{}`", word.text.trim()), "use an interface"),
             None => {
                 // An instance, `module A<long> B;`, declares its last word.
-                let last = &self.tokens[self.range(pair).end - 2];
+                let last = &self.tokens[found.tokens.end - 2];
                 decl.name = Ident {
                     text: last.text.to_string(),
                     span: last.span,
@@ -217,99 +215,99 @@ impl Builder<'_> {
                 )
             }
         };
-        let error = Diagnostic::error(self.token(pair).span, format!("{what} is not supported"));
+        let error = Diagnostic::error(self.token(found).span, format!("{what} is not supported"));
         self.diagnostics.push(error.help(help));
     }
 
-    fn type_head(&mut self, pair: &Pair) -> TypeDecl {
-        let mut decl = empty(keyword(pair));
-        decl.bases = self.paths(pair, Rule::bases);
-        let Some(switch) = find(pair, Rule::switch) else {
+    fn type_head(&mut self, found: &Match) -> TypeDecl {
+        let mut decl = empty(keyword(found));
+        decl.bases = self.paths(found, Rule::bases);
+        let Some(switch) = find(found, Rule::switch) else {
             return decl;
         };
-        decl.switch = Some(match find(&switch, Rule::inline_enum) {
+        decl.switch = Some(match find(switch, Rule::inline_enum) {
             Some(inline) => {
-                let nested = self.inline_enum(&inline);
+                let nested = self.inline_enum(inline);
                 let ty = named(&nested.name);
                 decl.body.push(nested);
                 ty
             }
-            None => self.element(&part(&switch, Rule::element)),
+            None => self.element(part(switch, Rule::element)),
         });
         decl
     }
 
-    fn inline_enum(&mut self, pair: &Pair) -> Decl {
+    fn inline_enum(&mut self, found: &Match) -> Decl {
         let mut nested = empty(Keyword::Enum);
         let mut annotations = Vec::new();
-        for it in pair.clone().into_inner() {
-            if it.as_rule() == Rule::annotation {
-                annotations.push(self.annotation(&it));
-            } else if it.as_rule() == Rule::enumerator {
-                let mut decl = bare(self.ident(&it), DeclKind::Refused);
+        for it in &found.parts {
+            if it.rule == Rule::annotation {
+                annotations.push(self.annotation(it));
+            } else if it.rule == Rule::enumerator {
+                let mut decl = bare(self.ident(it), DeclKind::Refused);
                 decl.annotations = std::mem::take(&mut annotations).into();
-                nested.body.push(self.single(&it, decl));
+                nested.body.push(self.single(it, decl));
             }
         }
-        bare(self.ident(&part(pair, Rule::name)), DeclKind::Type(nested))
+        bare(self.ident(part(found, Rule::name)), DeclKind::Type(nested))
     }
 
-    fn declarators(&mut self, pair: &Pair) -> Vec<Declarator> {
-        all(pair, Rule::declarator)
-            .map(|it| self.declarator(&it))
+    fn declarators(&mut self, found: &Match) -> Vec<Declarator> {
+        all(found, Rule::declarator)
+            .map(|it| self.declarator(it))
             .collect()
     }
 
-    fn declarator(&mut self, pair: &Pair) -> Declarator {
+    fn declarator(&mut self, found: &Match) -> Declarator {
         Declarator {
-            name: self.ident(&part(pair, Rule::name)),
-            annotations: self.annotations(pair),
-            sizes: self.sizes(pair),
-            default: self.value_in(pair),
+            name: self.ident(part(found, Rule::name)),
+            annotations: self.annotations(found),
+            sizes: self.sizes(found),
+            default: self.value_in(found),
         }
     }
 
     /// The array lengths after a name or a type.
-    pub fn sizes(&mut self, pair: &Pair) -> Vec<Expr> {
-        all(pair, Rule::size)
-            .map(|it| self.expr(&part(&it, Rule::expr)))
+    pub fn sizes(&mut self, found: &Match) -> Vec<Expr> {
+        all(found, Rule::size)
+            .map(|it| self.expr(part(it, Rule::expr)))
             .collect()
     }
 
     /// The typedefs, fields or attributes of one statement.
-    fn declared(&mut self, pair: &Pair, common: &Decl, labels: Labels) -> Vec<Decl> {
-        let mut field = plain_field(self.type_in(pair), labels);
-        field.modifiers = self.modifiers(pair);
-        field.attribute = pair.as_rule() == Rule::attribute;
-        let get_raises = [Rule::raises, Rule::get_raises].map(|rule| self.paths(pair, rule));
+    fn declared(&mut self, found: &Match, common: &Decl, labels: Labels) -> Vec<Decl> {
+        let mut field = plain_field(self.type_in(found), labels);
+        field.modifiers = self.modifiers(found);
+        field.attribute = found.rule == Rule::attribute;
+        let get_raises = [Rule::raises, Rule::get_raises].map(|rule| self.paths(found, rule));
         field.get_raises = get_raises.concat().into();
-        field.set_raises = self.paths(pair, Rule::set_raises).into();
-        let typedef = pair.as_rule() == Rule::alias;
-        let declarators = self.declarators(pair).into_iter();
+        field.set_raises = self.paths(found, Rule::set_raises).into();
+        let typedef = found.rule == Rule::alias;
+        let declarators = self.declarators(found).into_iter();
         declarators
             .map(|it| it.declare(common, &field, typedef, &mut self.diagnostics))
             .collect()
     }
 
-    fn bitfields(&mut self, pair: &Pair, common: &Decl) -> Vec<Decl> {
-        let ty = find(pair, Rule::type_spec).map(|it| self.type_spec(&it));
-        let kind = DeclKind::Bitfield(self.expr(&part(pair, Rule::bound)), ty);
+    fn bitfields(&mut self, found: &Match, common: &Decl) -> Vec<Decl> {
+        let ty = find(found, Rule::type_spec).map(|it| self.type_spec(it));
+        let kind = DeclKind::Bitfield(self.expr(part(found, Rule::bound)), ty);
         let first = Decl {
             kind,
             ..common.clone()
         };
-        let others = all(pair, Rule::name).skip(1);
+        let others = all(found, Rule::name).skip(1);
         let others = others.map(|it| Decl {
-            name: self.ident(&it),
+            name: self.ident(it),
             ..first.clone()
         });
         std::iter::once(first.clone()).chain(others).collect()
     }
 
-    fn modifiers(&self, pair: &Pair) -> Vec<(Modifier, Span)> {
-        let words = all(pair, Rule::modifier).chain(all(pair, Rule::qualifier));
+    fn modifiers(&self, found: &Match) -> Vec<(Modifier, Span)> {
+        let words = all(found, Rule::modifier).chain(all(found, Rule::qualifier));
         let known = words.filter_map(|it| {
-            let modifier = match it.as_str().trim() {
+            let modifier = match it.text.trim() {
                 "static" => Modifier::Static,
                 "virtual" => Modifier::Virtual,
                 "override" => Modifier::Override,
@@ -318,51 +316,51 @@ impl Builder<'_> {
                 // `oneway` is about delivery over a network.
                 _ => return None,
             };
-            Some((modifier, self.span(&it)))
+            Some((modifier, self.span(it)))
         });
         known.collect()
     }
 
-    fn operation(&mut self, pair: &Pair, decl: &mut Decl) -> Operation {
-        let kind = match (pair.as_rule(), find(pair, Rule::symbol)) {
+    fn operation(&mut self, found: &Match, decl: &mut Decl) -> Operation {
+        let kind = match (found.rule, find(found, Rule::symbol)) {
             (Rule::callback, _) => OperationKind::Callback,
             (Rule::constructor, _) => OperationKind::Constructor,
             (_, None) => OperationKind::Function,
             (_, Some(symbol)) => {
-                let text = symbol.as_str().split(' ').take(3).collect();
+                let text = symbol.text.split(' ').take(3).collect();
                 decl.name = Ident {
                     text,
-                    span: self.span(&symbol),
+                    span: self.span(symbol),
                 };
                 OperationKind::Operator
             }
         };
-        let result = find(pair, Rule::type_spec).filter(|it| it.as_str() != "void ");
+        let result = find(found, Rule::type_spec).filter(|it| it.text != "void ");
         Operation {
             kind,
-            modifiers: self.modifiers(pair),
-            result: result.map(|it| self.type_spec(&it)),
-            params: self.params(pair),
-            raises: self.paths(pair, Rule::raises),
+            modifiers: self.modifiers(found),
+            result: result.map(|it| self.type_spec(it)),
+            params: self.params(found),
+            raises: self.paths(found, Rule::raises),
         }
     }
 
-    fn params(&mut self, pair: &Pair) -> Vec<Param> {
-        let params = all(pair, Rule::params).flat_map(|it| all(&it, Rule::param));
-        params.map(|it| self.param(&it)).collect()
+    fn params(&mut self, found: &Match) -> Vec<Param> {
+        let params = all(found, Rule::params).flat_map(|it| all(it, Rule::param));
+        params.map(|it| self.param(it)).collect()
     }
 
-    fn param(&mut self, pair: &Pair) -> Param {
-        let mut declarator = self.declarator(&part(pair, Rule::declarator));
-        declarator.annotations.extend(self.annotations(pair));
-        let mut range = self.range(pair);
+    fn param(&mut self, found: &Match) -> Param {
+        let mut declarator = self.declarator(part(found, Rule::declarator));
+        declarator.annotations.extend(self.annotations(found));
+        let mut range = found.tokens.clone();
         range.end += usize::from(self.tokens[range.end].is(","));
         Param {
-            ty: declarator.sized(&self.type_in(pair)),
+            ty: declarator.sized(&self.type_in(found)),
             name: declarator.name,
             annotations: declarator.annotations.into(),
             doc: self.doc(range.clone(), range.start),
-            direction: match find(pair, Rule::direction).as_ref().map(Pair::as_str) {
+            direction: match find(found, Rule::direction).map(|it| &*it.text) {
                 Some("out ") => Direction::Out,
                 Some("inout ") => Direction::InOut,
                 _ => Direction::In,
@@ -372,8 +370,8 @@ impl Builder<'_> {
     }
 }
 
-fn keyword(pair: &Pair) -> Keyword {
-    match part(pair, Rule::keyword).as_str().trim() {
+fn keyword(found: &Match) -> Keyword {
+    match part(found, Rule::keyword).text.trim() {
         "struct" => Keyword::Struct,
         "exception" => Keyword::Exception,
         "union" => Keyword::Union,

@@ -4,6 +4,7 @@ mod build;
 mod declarator;
 mod expr;
 mod repair;
+mod shape;
 mod statement;
 mod types;
 mod window;
@@ -18,6 +19,7 @@ use crate::{Diagnostic, Parsed, Span, limits};
 use build::Statement;
 use declarator::{Declarator, Head};
 use repair::Repair;
+use shape::Shapes;
 use statement::Rule;
 
 /// Repairs try many edits, so they stop once failed statements have had this many tokens.
@@ -41,6 +43,7 @@ struct Parser<'a> {
     end_explained: bool,
     skipped: usize,
     failed_tokens: usize,
+    shapes: Shapes,
 }
 
 pub(crate) fn run(
@@ -60,6 +63,7 @@ pub(crate) fn run(
         end_explained: input.cut_short,
         skipped: 0,
         failed_tokens: 0,
+        shapes: Shapes::default(),
     };
     let mut decls = parser.statements(Rule::in_module);
     while let Some(stray) = parser.tokens.get(parser.at) {
@@ -157,7 +161,7 @@ impl Parser<'_> {
             self.skip(tokens);
             return None;
         }
-        let success = statement::read(rule, tokens)
+        let success = (self.shapes.read(rule, tokens))
             .map_or_else(|it| self.recover(rule, tokens, &it), Some)?;
         success
             .diagnostics

@@ -1,17 +1,15 @@
 //! Runs the grammar on the tokens of one statement.
 
 use pest::Parser as _;
-use pest::error::{ErrorVariant, InputLocation};
 
 use super::build::{Builder, Statement};
+use super::shape::Shapes;
 use crate::Diagnostic;
-use crate::lexer::{Kind, Token};
+use crate::lexer::Token;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "parser/grammar.pest"]
-struct Grammar;
-
-pub(super) type Pair<'a> = pest::iterators::Pair<'a, Rule>;
+pub(super) struct Grammar;
 
 /// A statement at the start of some tokens.
 pub(super) struct Success {
@@ -29,51 +27,24 @@ pub(super) struct Failure {
     pub expected: Vec<Rule>,
 }
 
+impl Shapes {
+    pub fn read(&mut self, rule: Rule, tokens: &[Token]) -> Result<Success, Failure> {
+        let found = self.find(rule, tokens)?;
+        let mut builder = Builder {
+            tokens,
+            diagnostics: Vec::new(),
+        };
+        Ok(Success {
+            statement: builder.statement(found),
+            len: found.tokens.end,
+            diagnostics: builder.diagnostics,
+        })
+    }
+}
+
+/// Reads a statement whose shape is not worth keeping.
 pub(super) fn read(rule: Rule, tokens: &[Token]) -> Result<Success, Failure> {
-    let mut text = String::new();
-    let mut starts = Vec::with_capacity(tokens.len());
-    for token in tokens {
-        starts.push(text.len());
-        match token.kind {
-            Kind::Number => text.push('0'),
-            Kind::String | Kind::Header => text.push('"'),
-            Kind::Char => text.push('\''),
-            Kind::Annotation => text.extend(token.text.split_whitespace()),
-            _ => text.push_str(&token.text),
-        }
-        text.push(' ');
-    }
-    match Grammar::parse(rule, &text).map(|mut pairs| pairs.next()) {
-        Ok(Some(pair)) => {
-            let mut builder = Builder {
-                tokens,
-                starts: &starts,
-                diagnostics: Vec::new(),
-            };
-            let len = builder.range(&pair).end;
-            let statement = builder.statement(&pair);
-            Ok(Success {
-                statement,
-                len,
-                diagnostics: builder.diagnostics,
-            })
-        }
-        Ok(None) => Err(Failure {
-            at: 0,
-            expected: Vec::new(),
-        }),
-        Err(error) => {
-            let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
-            let expected = match error.variant {
-                ErrorVariant::ParsingError { positives, .. } => positives,
-                ErrorVariant::CustomError { .. } => Vec::new(),
-            };
-            Err(Failure {
-                at: starts.partition_point(|&start| start < offset),
-                expected,
-            })
-        }
-    }
+    Shapes::default().read(rule, tokens)
 }
 
 /// Whether a word cannot be a name.

@@ -3,34 +3,31 @@
 use std::rc::Rc;
 
 use super::build::{Builder, all, find, part};
-use super::statement::{Pair, Rule};
+use super::shape::Match;
+use super::statement::Rule;
 use crate::ast::{Annotation, Expr, ExprKind, Ident, Term, TypeExpr, TypeKind};
 use crate::constant::Constant;
 
 impl Builder<'_> {
     /// The type of a declaration that must have one.
-    pub fn type_in(&mut self, pair: &Pair) -> TypeExpr {
-        self.type_spec(&part(pair, Rule::type_spec))
+    pub fn type_in(&mut self, found: &Match) -> TypeExpr {
+        self.type_spec(part(found, Rule::type_spec))
     }
 
-    pub fn type_spec(&mut self, whole: &Pair) -> TypeExpr {
-        let pair = whole
-            .clone()
-            .into_inner()
-            .next()
-            .expect("a type has one form");
-        let bound = find(&pair, Rule::bound).map(|it| self.expr(&it));
-        let mut elements = all(&pair, Rule::element);
-        let mut element = || self.element(&elements.next().expect("the grammar requires it"));
-        let kind = match pair.as_rule() {
-            Rule::primitive => TypeKind::Primitive(pair.as_str().trim().to_owned()),
+    pub fn type_spec(&mut self, whole: &Match) -> TypeExpr {
+        let found = whole.parts.first().expect("a type has one form");
+        let bound = find(found, Rule::bound).map(|it| self.expr(it));
+        let mut elements = all(found, Rule::element);
+        let mut element = || self.element(elements.next().expect("the grammar requires it"));
+        let kind = match found.rule {
+            Rule::primitive => TypeKind::Primitive(found.text.trim().to_owned()),
             Rule::string_type => TypeKind::String(bound),
             Rule::sequence => TypeKind::Sequence(element(), bound),
             Rule::map => TypeKind::Map(element(), element(), bound),
             Rule::optional => TypeKind::Optional(element()),
             Rule::iterator => TypeKind::Iterator(element()),
             Rule::fixed => TypeKind::Fixed,
-            _ => TypeKind::Named(self.path(&pair)),
+            _ => TypeKind::Named(self.path(found)),
         };
         let span = self.span(whole);
         let typed = |kind| TypeExpr {
@@ -41,8 +38,8 @@ impl Builder<'_> {
         sizes.fold(typed(kind), |ty, size| typed(TypeKind::Array(ty, size)))
     }
 
-    pub fn element(&mut self, pair: &Pair) -> TypeExpr {
-        let (annotations, ty) = (self.annotations(pair), self.type_in(pair));
+    pub fn element(&mut self, found: &Match) -> TypeExpr {
+        let (annotations, ty) = (self.annotations(found), self.type_in(found));
         if annotations.is_empty() {
             return ty;
         }
@@ -52,14 +49,14 @@ impl Builder<'_> {
         }
     }
 
-    pub fn annotations(&mut self, pair: &Pair) -> Vec<Annotation> {
-        all(pair, Rule::annotation)
-            .map(|it| self.annotation(&it))
+    pub fn annotations(&mut self, found: &Match) -> Vec<Annotation> {
+        all(found, Rule::annotation)
+            .map(|it| self.annotation(it))
             .collect()
     }
 
-    pub fn annotation(&mut self, pair: &Pair) -> Annotation {
-        let token = self.token(pair);
+    pub fn annotation(&mut self, found: &Match) -> Annotation {
+        let token = self.token(found);
         let text = token.text[1..]
             .trim_start()
             .trim_start_matches("::")
@@ -70,22 +67,24 @@ impl Builder<'_> {
         };
         Annotation {
             name,
-            args: all(pair, Rule::argument)
-                .map(|it| self.argument(&it))
+            args: all(found, Rule::argument)
+                .map(|it| self.argument(it))
                 .collect(),
         }
     }
 
-    fn argument(&mut self, pair: &Pair) -> (Option<Ident>, Expr) {
-        let value = self.value_in(pair).unwrap_or_else(|| {
-            let words = part(pair, Rule::words);
-            let (text, span) = (words.as_str().trim().to_owned(), self.span(&words));
+    fn argument(&mut self, found: &Match) -> (Option<Ident>, Expr) {
+        let value = self.value_in(found).unwrap_or_else(|| {
+            let words = part(found, Rule::words);
+            let tokens = self.tokens[words.tokens.clone()].iter();
+            let text = Vec::from_iter(tokens.map(|it| &*it.text)).join(" ");
+            let span = self.span(words);
             let terms = [(Term::Literal(Constant::String(text)), span)];
             Expr {
                 kind: ExprKind::Postfix(terms.into()),
                 span,
             }
         });
-        (find(pair, Rule::word).map(|it| self.ident(&it)), value)
+        (find(found, Rule::word).map(|it| self.ident(it)), value)
     }
 }
