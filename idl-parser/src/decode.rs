@@ -21,7 +21,7 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 /// IDL's syntax is ASCII, so in UTF-16 many of the high bytes are zero and few of the low ones.
 fn looks_like_utf16(bytes: &[u8], high: usize) -> bool {
     let zeros = |side: usize| bytes.chunks_exact(2).filter(|unit| unit[side] == 0).count();
-    zeros(high) > bytes.len() / 16 && zeros(high) > 4 * zeros(1 - high)
+    bytes.contains(&0) && zeros(high) > bytes.len() / 16 && zeros(high) > 4 * zeros(1 - high)
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {

@@ -90,7 +90,9 @@ pub(crate) fn lex(text: &str, file: FileId) -> (Vec<Token>, Option<Span>) {
         && tokens.len() <= limits::TOKENS
     {
         let rest = &text[at..];
-        let blank = if first.is_whitespace() || first == '\u{feff}' {
+        let blank = if first.is_ascii_alphabetic() {
+            0
+        } else if first.is_whitespace() || first == '\u{feff}' {
             starts_line |= first == '\n';
             first.len_utf8()
         } else if let Some(len) = continuation(rest) {
@@ -158,8 +160,12 @@ fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-fn word_len(text: &str) -> usize {
-    text.find(|c| !is_word(c)).unwrap_or(text.len())
+pub(crate) fn word_len(text: &str) -> usize {
+    let mut rest = text.as_bytes();
+    while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_', after @ ..] = rest {
+        rest = after;
+    }
+    text.len() - rest.len()
 }
 
 /// The kind and length of the token that `text`, which is not empty, starts with.
@@ -181,6 +187,7 @@ pub(crate) fn scan(text: &str) -> (Kind, usize) {
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => limited(Kind::Number, number_len(text)),
         [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => limited(Kind::Word, word_len(text)),
         [b'@', ..] => annotation(text),
+        [b'(' | b')' | b',' | b';', ..] => (Kind::Punct, 1),
         [first, ..] if b"{}()[]<>;:,=+-*/%&|^~!?#.".contains(first) => {
             // `>>` stays two tokens, because it may close two templates.
             (

@@ -1,6 +1,7 @@
 //! Spells every name for each language, and keeps the spellings apart.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map};
+use std::rc::Rc;
 
 use yaga_idl::ast::{self, Annotation, ExprKind, Term};
 use yaga_idl::constant::Constant;
@@ -15,22 +16,32 @@ use crate::model::{Decl, ItemId, ItemKind, Location, ModuleId, Name};
 /// The names that scripts find in one place.
 #[derive(Default)]
 pub(super) struct ScriptNames {
-    /// For each language, each spelling with the name that it spells.
-    taken: [HashMap<String, (String, Span)>; 3],
+    /// Each spelling, with the name that it spells in each language.
+    taken: HashMap<String, [Option<(Rc<str>, Span)>; 3]>,
 }
 
 impl ScriptNames {
     pub fn claim(&mut self, name: &Name, span: Span) -> Result<(), Diagnostic> {
+        let claim = Some((Rc::from(&*name.script), span));
+        // Nearly every name is new and is spelled one way, so one look-up settles it.
+        if name.lua == name.python
+            && name.lua == name.rhai
+            && let hash_map::Entry::Vacant(place) = self.taken.entry(name.lua.clone())
+        {
+            place.insert([claim.clone(), claim.clone(), claim]);
+            return Ok(());
+        }
         let spellings = [
             ("Lua", &name.lua),
             ("Python", &name.python),
             ("Rhai", &name.rhai),
         ];
-        for (taken, (language, spelling)) in self.taken.iter().zip(spellings) {
-            let Some((other, first)) = taken.get(spelling) else {
+        for (at, (language, spelling)) in spellings.into_iter().enumerate() {
+            let Some((other, first)) = self.taken.get(spelling).and_then(|it| it[at].as_ref())
+            else {
                 continue;
             };
-            let error = if *other == name.script {
+            let error = if **other == name.script {
                 Diagnostic::error(span, format!("`{other}` is declared twice"))
             } else {
                 let message = format!(
@@ -41,16 +52,17 @@ impl ScriptNames {
             };
             return Err(error.note(*first, "first declared here"));
         }
-        for (taken, (_, spelling)) in self.taken.iter_mut().zip(spellings) {
-            taken.insert(spelling.clone(), (name.script.clone(), span));
+        for (at, (_, spelling)) in spellings.into_iter().enumerate() {
+            self.taken.entry(spelling.clone()).or_default()[at].clone_from(&claim);
         }
         Ok(())
     }
 
     /// Takes the name of the function that sets a module's variable in Rhai.
     fn claim_setter(&mut self, name: &Name, span: Span) -> Result<(), Diagnostic> {
-        let (setter, [.., rhai]) = (format!("set_{}", name.script), &mut self.taken);
-        let Some((_, first)) = rhai.insert(setter.clone(), (name.script.clone(), span)) else {
+        let setter = format!("set_{}", name.script);
+        let [.., rhai] = self.taken.entry(setter.clone()).or_default();
+        let Some((_, first)) = rhai.replace((Rc::from(&*name.script), span)) else {
             return Ok(());
         };
         let message = format!(
@@ -349,6 +361,13 @@ fn verbatim_comment(annotations: &[Annotation]) -> Option<&str> {
 
 /// Drops the characters that rustc refuses in a comment or that would garble a terminal.
 fn printable(text: &str) -> String {
+    let mut rest = text.as_bytes();
+    while let [b' '..=b'~' | b'\n', after @ ..] = rest {
+        rest = after;
+    }
+    if rest.is_empty() {
+        return text.to_owned();
+    }
     let keep = |it: &char| {
         *it == '\n'
             || !(it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))

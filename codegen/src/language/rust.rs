@@ -23,11 +23,23 @@ pub(crate) enum Case {
 impl Case {
     pub fn apply(self, name: &str) -> String {
         match self {
+            Self::Snake if is_snake(name) => name.to_owned(),
             Self::Snake => name.to_snake_case(),
             Self::Camel => name.to_upper_camel_case(),
             Self::Shouty => name.to_shouty_snake_case(),
         }
     }
+}
+
+/// Whether `name` is in snake case already, which is far quicker to tell than to make so.
+fn is_snake(name: &str) -> bool {
+    let mut rest = name.as_bytes();
+    while let [b'a'..=b'z' | b'0'..=b'9', after @ ..]
+    | [b'_', b'a'..=b'z' | b'0'..=b'9', after @ ..] = rest
+    {
+        rest = after;
+    }
+    rest.is_empty() && !name.starts_with('_')
 }
 
 /// Hands out the distinct identifiers of one Rust namespace.

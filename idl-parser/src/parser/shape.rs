@@ -12,7 +12,7 @@ use pest::Parser as _;
 use pest::error::{ErrorVariant, InputLocation};
 
 use super::statement::{Failure, Grammar, Rule};
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Kind, Token, word_len};
 
 /// What one rule matched.
 pub(super) struct Match {
@@ -60,11 +60,7 @@ fn is_only_a_name(word: &str) -> bool {
         let words = grammar.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
         words.collect()
     });
-    let mut rest = word.as_bytes();
-    while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_', after @ ..] = rest {
-        rest = after;
-    }
-    rest.is_empty() && !MENTIONED.contains(word)
+    word_len(word) == word.len() && !MENTIONED.contains(word)
 }
 
 /// `starts` says where each token starts in `text`.
