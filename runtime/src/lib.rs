@@ -139,6 +139,7 @@ pub mod __private {
     pub use crate::context::{Context, Supplied};
     pub use crate::convert::*;
     pub use crate::export::*;
+    pub use crate::handle::{Const, Mut};
     pub use crate::review::{Hole, Infallible, Outline, Raised, Spelled};
     pub use crate::save::{CompareNone, CompareOwn, Hidden, SaveNone, SaveOwn, Saving};
     pub use crate::script::{Argument, In, Out, Sink};

@@ -90,11 +90,11 @@ impl Scope<'_> {
         let interfaces = interfaces.iter().map(|&it| self.table(it));
         let interfaces: Vec<_> = interfaces.map(|it| quote!(&#it)).collect();
         let fields: Vec<_> = members.fields.iter().map(|it| self.field(id, it)).collect();
-        let methods = members.methods.iter().map(|it| self.method(id, it));
+        let methods = self.methods(id, &members.methods);
         let calls = [
             listed("interfaces", &interfaces),
             listed("fields", &fields),
-            listed("methods", &methods.collect::<Vec<_>>()),
+            listed("methods", &methods),
             self.nested(id),
         ];
         quote!(#(#calls)*)

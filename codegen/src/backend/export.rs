@@ -15,6 +15,7 @@ const ID: ItemId = ItemId(0);
 /// What goes after the user's item.
 pub(crate) fn export(export: &Export) -> TokenStream {
     let scope = Scope {
+        written: None,
         model: &export.model,
         modules: &[],
         plain: &[false],

@@ -29,8 +29,7 @@ impl Scope<'_> {
         }
         let (name, about) = (&item.decl.name.script, about(&item.decl));
         let fields = it.members.fields.iter().map(|it| self.field(id, it));
-        let methods = it.members.methods.iter().map(|it| self.method(id, it));
-        let methods = listed("methods", &methods.collect::<Vec<_>>());
+        let methods = listed("methods", &self.methods(id, &it.members.methods));
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
         let scope = self.script_scope(id);
         let hiding = self.hiding(id);

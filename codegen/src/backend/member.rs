@@ -138,6 +138,17 @@ impl Scope<'_> {
         }
     }
 
+    /// The constructor of a method's `Function`.
+    pub fn method_kind(self, owner: ItemId, method: &Method) -> &'static str {
+        match (method.receiver, &self.model[owner].kind) {
+            (Receiver::Static, _) => "new",
+            (Receiver::Exclusive, ItemKind::Struct(_)) => "mutator",
+            // Whether an `impl` block is a struct's shows only when it is merged.
+            (Receiver::Exclusive, _) if self.export.is_some() => "mutator",
+            _ => "method",
+        }
+    }
+
     /// A method's `Function`.
     pub fn method(self, owner: ItemId, method: &Method) -> TokenStream {
         let Method { decl, callable, .. } = method;
@@ -155,13 +166,7 @@ impl Scope<'_> {
             let path = self.native_method(owner, method);
             Callee::method(path, access(method), &self.path(owner))
         };
-        let kind = match (method.receiver, &self.model[owner].kind) {
-            (Receiver::Static, _) => "new",
-            (Receiver::Exclusive, ItemKind::Struct(_)) => "mutator",
-            // Whether an `impl` block is a struct's shows only when it is merged.
-            (Receiver::Exclusive, _) if self.export.is_some() => "mutator",
-            _ => "method",
-        };
+        let kind = self.method_kind(owner, method);
         let signature = self.label(owner, &callable.signature);
         let body = if method.slot.is_some() {
             // Each implementation takes its own contexts, and a script's override takes none.

@@ -8,6 +8,7 @@ mod call;
 mod callback;
 mod class;
 mod context;
+mod direct;
 mod dispatch;
 mod enumeration;
 mod exception;
@@ -60,9 +61,11 @@ pub(crate) fn generate(model: &Model) -> Vec<File> {
     let plain = plain::find(model);
     let roots = model.roots.iter().flat_map(|&root| {
         let (outline, holes) = outline::of_module(model, root);
+        let written = direct::Written::default();
+        let code = text::format(module::root(model, &plain, root, &holes, &written));
         let code = File {
             name: format!("{}.rs", model[root].decl.name.script),
-            text: text::format(module::root(model, &plain, root, &holes)),
+            text: written.fill(&code),
         };
         [code, outline]
     });

@@ -5,6 +5,7 @@ use quote::quote;
 
 use super::Code;
 use super::call::Callee;
+use super::direct::Written;
 use super::scope::Scope;
 use super::text::{about, allow, docs, ident, listed, origin};
 use super::types::unbounded;
@@ -12,13 +13,20 @@ use crate::canonical::Hole;
 use crate::model::{Function, ItemId, ItemKind, Model, ModuleId, Type, Value};
 
 /// The contents of a top-level module's file.
-pub(super) fn root(model: &Model, plain: &[bool], root: ModuleId, holes: &[Hole]) -> TokenStream {
+pub(super) fn root(
+    model: &Model,
+    plain: &[bool],
+    root: ModuleId,
+    holes: &[Hole],
+    written: &Written,
+) -> TokenStream {
     let scope = Scope {
         model,
         modules: &[root],
         plain,
         is_glue: true,
         export: None,
+        written: Some(written),
     };
     let mut items = vec![quote! {
         #[doc = " This module's script API, for `Vm::install`."]

@@ -53,8 +53,7 @@ impl Scope<'_> {
         let maker = quote!(p::Maker::<#path>(#make, |_| true));
         let only = quote!(p::Variant::new(about(#name), &#maker, &[#(#fields),*]));
         let base = it.base.iter().map(|&it| self.table(it));
-        let methods = it.members.methods.iter().map(|it| self.method(id, it));
-        let methods = listed("methods", &methods.collect::<Vec<_>>());
+        let methods = listed("methods", &self.methods(id, &it.members.methods));
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
         let hiding = self.hiding(id);
         code.glue.extend(quote! {

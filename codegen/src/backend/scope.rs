@@ -3,6 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
+use super::direct::Written;
 use super::text::ident;
 use crate::model::{Export, ItemId, ItemKind, Model, ModuleId, Type};
 
@@ -17,6 +18,8 @@ pub(super) struct Scope<'m> {
     pub is_glue: bool,
     /// Set for `#[script_export]`, whose glue is beside the user's item and has no modules.
     pub export: Option<&'m Export>,
+    /// Set for an IDL, whose code ends up as text.
+    pub written: Option<&'m Written>,
 }
 
 impl Scope<'_> {

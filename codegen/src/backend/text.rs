@@ -21,6 +21,31 @@ pub(crate) fn pretty(items: TokenStream) -> String {
     separate_items(&repeat_origins(&join_type_arguments(&code)))
 }
 
+/// An expression, on one line.
+pub(super) fn expression(tokens: &TokenStream) -> String {
+    one_line(quote!(const X: X = #tokens;))
+}
+
+/// A type, on one line.
+pub(super) fn type_name(tokens: &TokenStream) -> String {
+    one_line(quote!(type X = #tokens;))
+}
+
+/// What follows the `=` of `item`.
+fn one_line(item: TokenStream) -> String {
+    let mut text = String::new();
+    for line in pretty(item).lines().map(str::trim_start) {
+        if line.starts_with([')', ']', '>']) {
+            text.truncate(text.trim_end_matches(',').len());
+        } else if !line.starts_with('.') && !text.ends_with(['(', '[', '<']) {
+            text.push(' ');
+        }
+        text.push_str(line);
+    }
+    let value = text.split_once("= ").and_then(|it| it.1.strip_suffix(';'));
+    value.expect("the item has a value").to_owned()
+}
+
 /// prettyplease gives each argument of a `::<..>` a line of its own whenever the call is long.
 fn join_type_arguments(code: &str) -> String {
     let (mut text, mut depth) = (String::with_capacity(code.len()), 0_usize);
@@ -114,15 +139,24 @@ pub(super) fn allow() -> TokenStream {
 }
 
 /// The comment that leads from a compiler's error to the IDL.
-pub(super) fn origin(decl: &Decl, declaration: &str) -> TokenStream {
-    let (file, line) = (&decl.location.file, decl.location.line);
-    if file.is_empty() {
+pub(super) fn origin(decl: &Decl, shown: &str) -> TokenStream {
+    if decl.location.file.is_empty() {
         // It is the user's own Rust, where the compiler points by itself.
         return TokenStream::new();
     }
-    let shown: String = declaration.chars().take(200).collect();
-    let text = format!("{PLAIN_COMMENT}{file}:{line}: {shown}");
+    let text = format!("{PLAIN_COMMENT}{}: {}", place(decl), declaration(shown));
     quote!(#[doc = #text])
+}
+
+/// A declaration's file and line.
+pub(super) fn place(decl: &Decl) -> String {
+    let (file, line) = (&decl.location.file, decl.location.line);
+    format!("{file}:{line}")
+}
+
+/// As much of a declaration as a comment shows.
+pub(super) fn declaration(text: &str) -> &str {
+    &text[..text.floor_char_boundary(200)]
 }
 
 /// A declaration's doc comment, as rustdoc.

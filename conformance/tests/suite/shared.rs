@@ -12,6 +12,7 @@ use super::stage::{Stage, drivers, fails};
 
 drivers![
     the_host_passes_pointers,
+    every_keeper_crosses_alone_or_in_a_container,
     another_threads_lock_is_waited_for,
     a_mutex_is_poisoned_by_a_panic,
     destroying_only_withdraws_it,
@@ -38,6 +39,39 @@ fn the_host_passes_pointers(vm: Stage) -> Result<()> {
     assert!(vm.get::<Handle<Sound>>("sound")? == Handle::from_rc(&sound));
     let same = vm.function::<(VoiceRef,), Option<VoiceRef>>("same")?;
     assert!(Arc::ptr_eq(&same.call((Arc::clone(&voice),))?.unwrap(), &voice));
+    Ok(())
+}
+
+fn every_keeper_crosses_alone_or_in_a_container(vm: Stage) -> Result<()> {
+    fn cross<P: Clone + 'static>(vm: &Stage, make: fn() -> P, is: fn(&P, &P) -> bool) -> Result<()> {
+        let (a, b) = (make(), make());
+        vm.set("one", a.clone())?;
+        assert!(is(&vm.get("one")?, &a));
+        vm.set("one", Some(b.clone()))?;
+        assert!(is(&vm.get::<Option<P>>("one")?.unwrap(), &b));
+        let same = vm.function::<(Option<P>,), Option<P>>("same")?;
+        assert!(same.call((None,))?.is_none());
+        vm.set("all", vec![b.clone(), a.clone(), b.clone()])?;
+        let mut all: Vec<P> = vm.get("all")?;
+        all.push(a.clone());
+        assert!(all.len() == 4 && all.iter().zip([&b, &a, &b, &a]).all(|(x, y)| is(x, y)));
+        vm.set("all", Vec::<P>::new())?;
+        assert!(vm.get::<Vec<P>>("all")?.is_empty());
+        fails(vm.get::<Vec<P>>("one"), &["expected sequence<"]);
+        let mixed = vm.eval::<Vec<P>>(vm.pick("{one, 5}", "[one, 5]", "[one, 5]"));
+        fails(mixed, &[vm.pick("[2]", "[1]", "[1]"), "expected"]);
+        Ok(())
+    }
+    vm.run(vm.pick(
+        "function same(it) return it end",
+        "same = lambda it: it",
+        "fn same(it) { it }",
+    ))?;
+    cross(&vm, || Handle::new(Sound::new(Vec::new())), Handle::eq)?;
+    cross(&vm, sound, Rc::ptr_eq)?;
+    cross(&vm, Voice::new, Arc::ptr_eq)?;
+    drop(vm);
+    assert_eq!(Sound::live(), 0);
     Ok(())
 }
 

@@ -21,11 +21,11 @@ impl<'a> Call<'a> {
     /// Converts an argument of IDL type `K`, into the holder that the Rust function needs.
     #[inline]
     pub fn arg<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
-        self.load(index).map(Held::new)
+        H::argument(self, index).map(Held::new)
     }
 
     #[inline(never)]
-    fn load<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
+    pub(crate) fn load<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
         if let Some(given) = self.args.at(index)
             && let Some(holder) = H::quick(given)
         {
@@ -108,7 +108,7 @@ pub struct This<'a> {
 
 impl<'a> This<'a> {
     #[inline]
-    fn native(self) -> Result<&'a Native<'a>> {
+    pub(crate) fn native(self) -> Result<&'a Native<'a>> {
         self.native.ok_or_else(no_object)
     }
 

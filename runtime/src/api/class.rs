@@ -1,12 +1,14 @@
 //! Classes and interfaces.
 
 use std::any::{Any, TypeId};
-use std::sync::OnceLock;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::slot::Linked;
 use super::{About, Field, Function, Item, Operator, Slot};
-use crate::convert::{Codec, tag};
 use crate::export::Nested;
+use crate::handle::kept::Keeping;
 use crate::handle::{Handle, Raw, Ref, RefMut};
 use crate::save::Saving;
 use crate::script::Native;
@@ -77,17 +79,21 @@ pub struct Class {
     pub(crate) slots: &'static [Slot],
     pub(crate) trace: Option<fn(&dyn Any, &mut Tracer)>,
     pub(crate) saving: Option<&'static Saving>,
-    pub(crate) codecs: [Codec; 3],
-    /// Those of the engine's own pointers to it.
-    pub(crate) pointers: &'static [Codec],
+    /// Its handle, and the engine's own pointers to it.
+    pub(crate) keepings: &'static [Keeping],
     pub(crate) linked: OnceLock<Linked>,
 }
 
 impl Class {
     pub const fn new<E: ClassTag<Rust: Sized>>(about: About, scope: &'static str) -> Self {
-        let mut class = Self::storing::<E, E::Rust>(about, scope, &[]);
-        class.pointers = Codec::pointers::<E>();
-        class
+        let keepings = const {
+            &[
+                Keeping::handle::<E::Rust>(),
+                Keeping::pointer::<Rc<RefCell<E::Rust>>>(),
+                Keeping::pointer::<Arc<Mutex<E::Rust>>>(),
+            ]
+        };
+        Self::storing::<E, E::Rust>(about, scope, &[], keepings)
     }
 
     pub const fn interface<E: ClassTag>(
@@ -95,13 +101,15 @@ impl Class {
         scope: &'static str,
         traits: &'static [&'static (dyn Any + Sync)],
     ) -> Self {
-        Self::storing::<E, Box<E::Rust>>(about, scope, traits)
+        let keepings = const { &[Keeping::handle::<E::Rust>()] };
+        Self::storing::<E, Box<E::Rust>>(about, scope, traits, keepings)
     }
 
     const fn storing<E: ClassTag, T: 'static>(
         about: About,
         scope: &'static str,
         traits: &'static [&'static (dyn Any + Sync)],
+        keepings: &'static [Keeping],
     ) -> Self {
         Self {
             about,
@@ -120,8 +128,7 @@ impl Class {
             slots: &[],
             trace: None,
             saving: None,
-            codecs: Codec::family::<tag::Class<E>, Handle<E::Rust>>(),
-            pointers: &[],
+            keepings,
             linked: OnceLock::new(),
         }
     }

@@ -86,8 +86,7 @@ impl Registry {
             }
             Item::Class(class) => {
                 self.classes.entry(class.id).or_default().push(class);
-                self.add_codecs(class.pointers, root);
-                (&class.codecs, class.nested.items())
+                (class.codecs().leak(), class.nested.items())
             }
             Item::Function(_) | Item::Constant(_) | Item::Variable(_) | Item::Alias(..) => return,
         };

@@ -13,7 +13,7 @@ use super::exported::read_instance;
 use super::shared::{Reentrant, Spare};
 use super::text::{read_bytes, read_text};
 use super::{Form, tag};
-use crate::api::ClassTag;
+use crate::api::{Call, ClassTag};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::script::In;
 use crate::{Error, Result, Value};
@@ -29,6 +29,12 @@ pub trait Load<'a, K>: Sized {
     }
 
     fn load_default(value: &Value) -> Result<Self>;
+
+    /// Converts an argument of `call`, out of line.
+    #[inline(always)]
+    fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
+        call.load(index)
+    }
 }
 
 /// A type that a Rust function may take for the IDL type `K`, out of the holder `H`.
@@ -85,19 +91,38 @@ impl<T> Own<T> {
     }
 }
 
-impl<K, T: Form<K>> Load<'_, K> for Own<T> {
+/// An [`Own`] that is sure to be full, so that a thunk needs no code for an empty one.
+struct Bare<T>(T);
+
+impl<K, T: Form<K>> Load<'_, K> for Bare<T> {
     #[inline]
     fn load(value: In<'_>) -> Result<Self> {
-        T::read(value).map(|it| Self(Some(it)))
+        T::read(value).map(Self)
     }
 
     #[inline(always)]
     fn quick(value: In<'_>) -> Option<Self> {
-        Some(Self(Some(T::quick(value)?)))
+        T::quick(value).map(Self)
     }
 
     fn load_default(value: &Value) -> Result<Self> {
         Self::load(In::host(value))
+    }
+}
+
+impl<'a, K, T: Form<K>> Load<'a, K> for Own<T> {
+    #[inline]
+    fn load(value: In<'_>) -> Result<Self> {
+        T::read(value).map(Self::new)
+    }
+
+    fn load_default(value: &Value) -> Result<Self> {
+        Self::load(In::host(value))
+    }
+
+    #[inline(always)]
+    fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
+        call.load::<K, Bare<T>>(index).map(|it| Self(Some(it.0)))
     }
 }
 

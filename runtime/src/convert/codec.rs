@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::erased::{cast, cast_mut};
+use super::kept::Objects;
 use super::{Form, tag};
 use crate::script::{Argument, In, Out, Sink, Write};
 use crate::{Error, ErrorKind, Object, Result, Value};
@@ -14,18 +15,30 @@ use crate::{Error, ErrorKind, Object, Result, Value};
 #[derive(Clone, Copy)]
 pub struct Codec {
     pub(crate) id: TypeId,
-    /// Fills an `Option` of the type.
-    read: fn(In<'_>, &mut dyn Any) -> Result<()>,
-    emit: fn(&dyn Any, Out<'_>) -> Result<()>,
+    way: Way,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    Own {
+        /// Fills an `Option` of the type.
+        read: fn(In<'_>, &mut dyn Any) -> Result<()>,
+        emit: fn(&dyn Any, Out<'_>) -> Result<()>,
+    },
+    Objects(Objects),
 }
 
 impl Codec {
+    pub(super) const fn new(id: TypeId, way: Way) -> Self {
+        Self { id, way }
+    }
+
     pub const fn of<K, T: Form<K>>() -> Self {
-        Self {
-            id: TypeId::of::<T>(),
+        let way = Way::Own {
             read: |value, place| T::read(value).map(|it| *cast_mut(place) = Some(it)),
             emit: |value, out| cast::<T>(value).emit(out),
-        }
+        };
+        Self::new(TypeId::of::<T>(), way)
     }
 
     /// Those of `T`, `Option<T>` and `Vec<T>`, in that order.
@@ -43,7 +56,7 @@ impl Codec {
         Encoded(self, value)
     }
 
-    /// A sink that fills `place`, which must be an `Option` of this codec's type.
+    /// A sink that fills `place`, which must be the `None` of an `Option` of this codec's type.
     #[inline]
     pub(crate) fn decode<'a>(&'static self, place: &'a mut dyn Any) -> Decoded<'a> {
         Decoded(self, place)
@@ -54,7 +67,10 @@ pub(crate) struct Encoded<'a>(&'static Codec, &'a dyn Any);
 
 impl Argument for Encoded<'_> {
     fn emit(&self, out: Out<'_>) -> Result<()> {
-        (self.0.emit)(self.1, out)
+        match &self.0.way {
+            Way::Own { emit, .. } => emit(self.1, out),
+            Way::Objects(it) => it.emit(self.1, out),
+        }
     }
 }
 
@@ -62,7 +78,10 @@ pub(crate) struct Decoded<'a>(&'static Codec, &'a mut dyn Any);
 
 impl Sink for Decoded<'_> {
     fn accept(&mut self, value: In<'_>) -> Result<()> {
-        (self.0.read)(value, self.1)
+        match &self.0.way {
+            Way::Own { read, .. } => read(value, self.1),
+            Way::Objects(it) => it.read(value, self.1),
+        }
     }
 }
 
@@ -88,13 +107,15 @@ pub(crate) fn builtin_codecs() -> impl Iterator<Item = &'static [Codec]> {
         Codec::of::<tag::Bytes, Vec<u8>>(),
         Codec {
             id: TypeId::of::<&'static str>(),
-            read: |_, _| {
-                Err(Error::of(
-                    ErrorKind::Type,
-                    "a script's string is read as a `String`, not a `&str`",
-                ))
+            way: Way::Own {
+                read: |_, _| {
+                    Err(Error::of(
+                        ErrorKind::Type,
+                        "a script's string is read as a `String`, not a `&str`",
+                    ))
+                },
+                emit: |value, out| out.text(cast::<&str>(value)),
             },
-            emit: |value, out| out.text(cast::<&str>(value)),
         },
     ];
     static MAPS: &[Codec] = maps!(

@@ -9,6 +9,7 @@ mod codec;
 mod erased;
 mod exported;
 mod glance;
+mod kept;
 mod limit;
 mod map;
 mod mapped;
@@ -25,7 +26,7 @@ mod tuple;
 use std::any::Any;
 use std::cell::Cell;
 
-pub use argument::{Held, Load, Own, Subject, lent};
+pub use argument::{Held, Load, Own, Pass, Subject, lent};
 pub use callback::{Callback, CallbackTag};
 pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;

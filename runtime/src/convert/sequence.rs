@@ -16,41 +16,59 @@ pub(super) fn read_elements<K, T: Form<K>>(
     bound: usize,
     name: fn() -> String,
 ) -> Result<Vec<T>> {
+    if T::QUICK
+        && matches!(value.peek()?, Peek::List | Peek::Table)
+        && let Some(elements) = value.quick_items::<K, T>(bound)
+    {
+        return Ok(elements);
+    }
+    let mut elements = Vec::new();
+    each_element(value, bound, size_of::<T>(), &name, &mut |len, item| {
+        if elements.is_empty() && elements.try_reserve_exact(len).is_err() {
+            return Err(no_memory(len));
+        }
+        elements.push(T::read(item)?);
+        Ok(())
+    })?;
+    Ok(elements)
+}
+
+/// The part of that which is compiled only once. `each` gets the length too, and an element will
+/// take `size` bytes.
+pub(super) fn each_element(
+    value: In<'_>,
+    bound: usize,
+    size: usize,
+    name: &dyn Fn() -> String,
+    each: &mut dyn FnMut(usize, In<'_>) -> Result<()>,
+) -> Result<()> {
     match value.peek()? {
         Peek::List | Peek::Table => {
-            if T::QUICK
-                && let Some(elements) = value.quick_items::<K, T>(bound)
-            {
-                return Ok(elements);
-            }
-            let mut elements = Vec::new();
-            let first = value.first_index();
+            let (first, mut count) = (value.first_index(), 0);
             value.items(|len, item| {
-                if elements.is_empty() {
+                if count == 0 {
                     check_bound(len, bound, "elements")?;
-                    reserve(&mut elements, len)?;
+                    crate::limits::ensure_room(len.saturating_mul(size))?;
                 }
-                elements.push(T::read(item).map_err(|error| error.at_key(elements.len() + first))?);
+                each(len, item).map_err(|error| error.at_key(count + first))?;
+                count += 1;
                 Ok(())
-            })?;
-            Ok(elements)
+            })
         }
         // The view's own Rust type may differ from `Vec<T>`, so it goes through a host value.
         Peek::Native(Native::View(view)) if view.is_sequence() => {
-            read_elements(In::host(&view.to_value()?), bound, name)
+            each_element(In::host(&view.to_value()?), bound, size, name, each)
         }
         _ => Err(value.mismatch(name())),
     }
 }
 
-fn reserve<T>(elements: &mut Vec<T>, len: usize) -> Result<()> {
-    crate::limits::ensure_room(len.saturating_mul(size_of::<T>()))?;
-    elements.try_reserve_exact(len).map_err(|_| {
-        Error::of(
-            ErrorKind::Memory,
-            format_args!("there is no memory for {len} elements"),
-        )
-    })
+#[cold]
+fn no_memory(len: usize) -> Error {
+    Error::of(
+        ErrorKind::Memory,
+        format_args!("there is no memory for {len} elements"),
+    )
 }
 
 pub(super) fn emit_elements<'e, K, T: Emit<K> + ?Sized + 'e>(
@@ -165,7 +183,7 @@ impl<K, T: Emit<K>, const N: usize> Emit<tag::Sequence<K, N>> for [T] {
     }
 }
 
-fn sequence_name(element: String, bound: usize) -> String {
+pub(super) fn sequence_name(element: String, bound: usize) -> String {
     format!("sequence<{element}{}>", bound_suffix(bound))
 }
 

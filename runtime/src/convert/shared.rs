@@ -10,7 +10,7 @@ use super::erased::cast;
 use super::exported::{emit_instance, read_instance};
 use super::natural::{Inside, Natural};
 use super::result::{Fallible, raise};
-use super::{Codec, Emit, Form, Owned, Subject, tag};
+use super::{Emit, Form, Owned, Subject, tag};
 use crate::api::ClassTag;
 use crate::handle::pointer::{AnyPointer, Pointer};
 use crate::handle::{Handle, Raw, identity};
@@ -65,10 +65,8 @@ impl<T: 'static> Handle<T> {
 }
 
 fn handle<P: Pointer>(pointer: &P) -> Handle<P::Value> {
-    identity::sweep_when_due();
-    let object = Raw::adopt(pointer);
-    object.anchor();
-    Handle::from_raw(object)
+    let allocate = &Raw::unbuilt::<P::Value>;
+    Handle::from_raw(Raw::anchored(pointer.clone().erase(), allocate))
 }
 
 fn pointer<P: Pointer>(object: &Raw) -> Result<P> {
@@ -80,19 +78,6 @@ fn pointer<P: Pointer>(object: &Raw) -> Result<P> {
 fn argument<P: Pointer>(handle: &Handle<P::Value>) -> Result<P> {
     let pointer = pointer(&handle.raw)?;
     Raw::check_unlocked(&pointer).map(|()| pointer)
-}
-
-impl Codec {
-    /// The families of both pointers to the class `E`.
-    pub(crate) const fn pointers<E: ClassTag<Rust: Sized>>() -> &'static [Self] {
-        let families = const {
-            &[
-                Self::family::<tag::Class<E>, Rc<RefCell<E::Rust>>>(),
-                Self::family::<tag::Class<E>, Arc<Mutex<E::Rust>>>(),
-            ]
-        };
-        families.as_flattened()
-    }
 }
 
 /// Holds a pointer that is passed by reference.
@@ -118,7 +103,7 @@ impl<T> Reentrant<T> {
 /// What a constructor of `T` made.
 pub enum Made<T> {
     Value(T),
-    Shared(Box<dyn AnyPointer>),
+    Shared(AnyPointer),
 }
 
 /// What a constructor of `T` may return.
@@ -242,7 +227,7 @@ macro_rules! forms {
         impl<T: 'static> Makes<T, ByPointer> for $pointer {
             fn made(self) -> Result<Made<T>> {
                 identity::sweep_when_due();
-                Ok(Made::Shared(Box::new(self)))
+                Ok(Made::Shared(self.erase()))
             }
         }
 

@@ -24,6 +24,12 @@ impl Raw {
         raw
     }
 
+    /// Room for a `T`, as yet without one.
+    #[inline(never)]
+    pub(crate) fn unbuilt<T: 'static>() -> Self {
+        Self::allocate::<T>(true)
+    }
+
     /// An instance of `class` for a script to initialise.
     pub(crate) fn blank<T: 'static>(class: &'static Class) -> Self {
         let raw = Self::allocate::<T>(true);
@@ -125,6 +131,13 @@ impl Raw {
     }
 
     pub(super) fn take<T: 'static>(&self) -> Result<T> {
+        self.give_up(TypeId::of::<T>())?;
+        // SAFETY: it owned a `T` that nothing borrows, and now counts as empty.
+        Ok(unsafe { self.header().value.get().cast::<T>().read() })
+    }
+
+    /// Disowns a free value of the type `id`, which the caller then moves out.
+    fn give_up(&self, id: TypeId) -> Result<()> {
         if self.state() == State::Shared {
             let name = self.class_name();
             return Err(Error::new(format_args!(
@@ -140,13 +153,12 @@ impl Raw {
                 "cannot take a {name} that is only lent"
             )));
         }
-        if !self.holds::<T>() {
+        if self.header().meta.id != id {
             let message = format!("cannot take only the base of a {name}: downcast it first");
             return Err(Error::of(ErrorKind::Type, message));
         }
         self.vacate(State::Destroyed);
-        // SAFETY: it owned a `T` that nothing borrows, and now counts as empty.
-        Ok(unsafe { self.header().value.get().cast::<T>().read() })
+        Ok(())
     }
 
     #[inline]

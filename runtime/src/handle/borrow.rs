@@ -1,5 +1,6 @@
 //! The borrow flag and its guards.
 
+use std::any::{Any, TypeId};
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
@@ -40,6 +41,15 @@ impl Flag {
     #[inline]
     pub(super) fn exclude(&self) -> Option<Claim<'_>> {
         (self.0.get() == 0).then(|| self.claim(Self::EXCLUSIVE))
+    }
+
+    #[inline(always)]
+    pub(super) fn take(&self, is_exclusive: bool) -> Option<Claim<'_>> {
+        if is_exclusive {
+            self.exclude()
+        } else {
+            self.share()
+        }
     }
 
     #[inline]
@@ -150,6 +160,20 @@ impl<'a, T: ?Sized> RefMut<'a, T> {
             claim: this.claim,
             invariant: PhantomData,
         })
+    }
+}
+
+impl<'a> Ref<'a, dyn Any> {
+    /// The value's address and its claim, if it is of the type `id`.
+    pub(super) fn erase(this: Self, id: TypeId) -> Option<(NonNull<()>, Claim<'a>)> {
+        (<dyn Any>::type_id(&*this) == id).then(|| (this.value.cast(), this.claim))
+    }
+}
+
+impl<'a> RefMut<'a, dyn Any> {
+    /// The value's address and its claim, if it is of the type `id`.
+    pub(super) fn erase(this: Self, id: TypeId) -> Option<(NonNull<()>, Claim<'a>)> {
+        (<dyn Any>::type_id(&*this) == id).then(|| (this.value.cast(), this.claim))
     }
 }
 

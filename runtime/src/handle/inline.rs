@@ -5,7 +5,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use super::borrow::{Flag, Ref, RefMut};
+use super::borrow::{Claim, Flag, Ref, RefMut};
 use crate::api::Record;
 use crate::{Error, ErrorKind, Result};
 
@@ -148,6 +148,20 @@ impl<'a> Inline<'a> {
     pub fn borrow_mut<T: 'static>(self) -> Result<RefMut<'a, T>> {
         self.try_borrow_mut()
             .ok_or_else(|| self.refusal(self.holds::<T>()))
+    }
+
+    /// Borrows a value of the type `id`, and gives its address.
+    #[inline(always)]
+    pub(super) fn claim(
+        self,
+        id: &std::any::TypeId,
+        is_exclusive: bool,
+    ) -> Result<(NonNull<()>, Claim<'a>)> {
+        let is_that_type = self.record().inline.as_ref().is_some_and(|it| it.id == *id);
+        match is_that_type.then(|| self.prefix().flag.take(is_exclusive)) {
+            Some(Some(claim)) => Ok((self.value().cast(), claim)),
+            _ => Err(self.refusal(is_that_type)),
+        }
     }
 
     #[inline(always)]

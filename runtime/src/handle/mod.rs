@@ -5,10 +5,12 @@
 
 mod access;
 mod borrow;
+mod direct;
 #[cfg(feature = "rhai-tasks")]
 pub(crate) mod fiber;
 pub(crate) mod identity;
 mod inline;
+pub(crate) mod kept;
 mod link;
 pub(crate) mod meter;
 pub(crate) mod pointer;
@@ -20,6 +22,7 @@ pub(crate) mod thread;
 mod typed;
 
 pub use borrow::{Ref, RefMut};
+pub use direct::{Const, Mut};
 #[cfg(feature = "rhai")]
 pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};

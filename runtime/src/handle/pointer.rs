@@ -1,6 +1,6 @@
 //! The engine's own shared pointers, and borrowing through them.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::ops::DerefMut;
 use std::ptr::NonNull;
@@ -34,124 +34,162 @@ pub struct Guard {
     pub(super) value: NonNull<dyn Any>,
     // Fields are dropped in order, and the guard borrows from the pointer.
     _guard: Box<dyn Any>,
-    _pointer: Box<dyn Any>,
-}
-
-impl Guard {
-    fn writing<G: DerefMut<Target: Any + Sized> + 'static>(
-        mut guard: G,
-        pointer: impl Any,
-    ) -> Self {
-        Self {
-            value: NonNull::from(&mut *guard),
-            _guard: Box::new(guard),
-            _pointer: Box::new(pointer),
-        }
-    }
+    _pointer: AnyPointer,
 }
 
 /// An `Rc<RefCell<T>>` or an `Arc<Mutex<T>>`, without its `T`.
-pub trait AnyPointer: Any {
-    /// How errors spell its kind.
-    fn kind(&self) -> &'static str;
-    fn address(&self) -> usize;
-    fn strong_count(&self) -> usize;
-    fn weak_count(&self) -> usize;
-    fn guard(&self, intent: Intent) -> Result<Guard, Denied>;
+#[derive(Clone)]
+pub struct AnyPointer {
+    /// That of `T`.
+    id: TypeId,
+    counted: Counted,
+}
+
+#[derive(Clone)]
+enum Counted {
+    Rc(Rc<RefCell<dyn Any>>),
+    Arc(Arc<Mutex<dyn Any>>),
 }
 
 /// The same, with it.
-pub trait Pointer: AnyPointer + Clone {
+pub trait Pointer: Clone + 'static {
     type Value: 'static;
-    const KIND: &'static str;
     /// Whether even two reads at once conflict.
     const IS_EXCLUSIVE: bool;
 
     fn wrap(value: Self::Value) -> Self;
+    fn address(&self) -> usize;
+    fn erase(self) -> AnyPointer;
+    /// # Safety
+    /// `raw` must come from [`AnyPointer::into_raw`], on a pointer of this type.
+    unsafe fn from_raw(raw: *const ()) -> Self;
 }
 
-impl<T: 'static> Pointer for Rc<RefCell<T>> {
-    type Value = T;
-    const KIND: &'static str = "Rc<RefCell<..>>";
-    const IS_EXCLUSIVE: bool = false;
+macro_rules! pointers {
+    ($($counted:ident<$cell:ident>, is_exclusive: $is_exclusive:literal;)*) => {$(
+        impl<T: 'static> Pointer for $counted<$cell<T>> {
+            type Value = T;
+            const IS_EXCLUSIVE: bool = $is_exclusive;
 
-    fn wrap(value: T) -> Self {
-        Self::new(RefCell::new(value))
-    }
+            fn wrap(value: T) -> Self {
+                Self::new($cell::new(value))
+            }
+
+            fn address(&self) -> usize {
+                Self::as_ptr(self).addr()
+            }
+
+            fn erase(self) -> AnyPointer {
+                AnyPointer {
+                    id: TypeId::of::<T>(),
+                    counted: Counted::$counted(self),
+                }
+            }
+
+            unsafe fn from_raw(raw: *const ()) -> Self {
+                // SAFETY: promised by the caller.
+                unsafe { $counted::from_raw(raw.cast()) }
+            }
+        }
+    )*};
 }
 
-impl<T: 'static> AnyPointer for Rc<RefCell<T>> {
-    fn kind(&self) -> &'static str {
-        Self::KIND
+pointers! {
+    Rc<RefCell>, is_exclusive: false;
+    Arc<Mutex>, is_exclusive: true;
+}
+
+impl AnyPointer {
+    /// Whether it is a `Mutex`.
+    pub(super) fn is_exclusive(&self) -> bool {
+        matches!(self.counted, Counted::Arc(_))
     }
 
-    fn address(&self) -> usize {
-        Rc::as_ptr(self).addr()
+    pub(super) fn holds(&self, id: TypeId) -> bool {
+        self.id == id
     }
 
-    fn strong_count(&self) -> usize {
-        Rc::strong_count(self)
+    pub(super) fn is(&self, id: TypeId, is_exclusive: bool) -> bool {
+        self.holds(id) && self.is_exclusive() == is_exclusive
     }
 
-    fn weak_count(&self) -> usize {
-        Rc::weak_count(self)
+    pub(super) fn into_raw(self) -> *const () {
+        match self.counted {
+            Counted::Rc(it) => Rc::into_raw(it).cast(),
+            Counted::Arc(it) => Arc::into_raw(it).cast(),
+        }
     }
 
-    fn guard(&self, intent: Intent) -> Result<Guard, Denied> {
-        // SAFETY: the reference lives on only in a `Guard`, which holds a count for longer.
-        let cell: &'static RefCell<T> = unsafe { &*Rc::as_ptr(self) };
+    pub(super) fn address(&self) -> usize {
+        match &self.counted {
+            Counted::Rc(it) => Rc::as_ptr(it).addr(),
+            Counted::Arc(it) => Arc::as_ptr(it).addr(),
+        }
+    }
+
+    pub(super) fn strong_count(&self) -> usize {
+        match &self.counted {
+            Counted::Rc(it) => Rc::strong_count(it),
+            Counted::Arc(it) => Arc::strong_count(it),
+        }
+    }
+
+    pub(super) fn weak_count(&self) -> usize {
+        match &self.counted {
+            Counted::Rc(it) => Rc::weak_count(it),
+            Counted::Arc(it) => Arc::weak_count(it),
+        }
+    }
+
+    pub(super) fn guard(&self, intent: Intent) -> Result<Guard, Denied> {
+        match &self.counted {
+            // SAFETY: the reference lives on only in a `Guard`, which holds a count for longer.
+            Counted::Rc(it) => self.borrow(unsafe { &*Rc::as_ptr(it) }, intent),
+            // SAFETY: likewise.
+            Counted::Arc(it) => self.lock(unsafe { &*Arc::as_ptr(it) }, intent),
+        }
+    }
+
+    fn borrow(&self, cell: &'static RefCell<dyn Any>, intent: Intent) -> Result<Guard, Denied> {
         if intent == Intent::Write {
             let guard = cell.try_borrow_mut().map_err(|_| Denied::Borrowed)?;
-            return Ok(Guard::writing(guard, Rc::clone(self)));
+            return Ok(self.writing(guard));
         }
         let guard = cell.try_borrow().map_err(|_| Denied::Borrowed)?;
         Ok(Guard {
             value: NonNull::from(&*guard),
             _guard: Box::new(guard),
-            _pointer: Box::new(Rc::clone(self)),
+            _pointer: self.clone(),
         })
     }
-}
 
-impl<T: 'static> Pointer for Arc<Mutex<T>> {
-    type Value = T;
-    const KIND: &'static str = "Arc<Mutex<..>>";
-    const IS_EXCLUSIVE: bool = true;
-
-    fn wrap(value: T) -> Self {
-        Self::new(Mutex::new(value))
-    }
-}
-
-impl<T: 'static> AnyPointer for Arc<Mutex<T>> {
-    fn kind(&self) -> &'static str {
-        Self::KIND
-    }
-
-    fn address(&self) -> usize {
-        Arc::as_ptr(self).addr()
-    }
-
-    fn strong_count(&self) -> usize {
-        Arc::strong_count(self)
-    }
-
-    fn weak_count(&self) -> usize {
-        Arc::weak_count(self)
-    }
-
-    fn guard(&self, intent: Intent) -> Result<Guard, Denied> {
-        // SAFETY: the reference lives on only in a `Guard`, which holds a count for longer.
-        let mutex: &'static Mutex<T> = unsafe { &*Arc::as_ptr(self) };
+    fn lock(&self, mutex: &'static Mutex<dyn Any>, intent: Intent) -> Result<Guard, Denied> {
         let mut since = None;
         loop {
             match mutex.try_lock() {
-                Ok(guard) => return Ok(Guard::writing(guard, Arc::clone(self))),
+                Ok(guard) => return Ok(self.writing(guard)),
                 Err(TryLockError::Poisoned(_)) => return Err(Denied::Poisoned),
                 Err(TryLockError::WouldBlock) if intent != Intent::Glance && wait(&mut since) => {}
                 Err(TryLockError::WouldBlock) => return Err(Denied::Locked),
             }
         }
+    }
+
+    fn writing(&self, mut guard: impl DerefMut<Target = dyn Any> + 'static) -> Guard {
+        Guard {
+            value: NonNull::from(&mut *guard),
+            _guard: Box::new(guard),
+            _pointer: self.clone(),
+        }
+    }
+}
+
+/// How errors spell a kind of pointer.
+pub(super) fn kind(is_exclusive: bool) -> &'static str {
+    if is_exclusive {
+        "Arc<Mutex<..>>"
+    } else {
+        "Rc<RefCell<..>>"
     }
 }
 

@@ -10,12 +10,12 @@ use std::rc::Rc;
 
 use super::borrow::Claim;
 use super::identity;
-use super::pointer::{AnyPointer, Denied, Intent, PATIENCE, Pointer};
+use super::pointer::{AnyPointer, Denied, Intent, PATIENCE, Pointer, kind};
 use super::raw::{Keep, Raw, State, WeakRaw};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Share {
-    pointer: Box<dyn AnyPointer>,
+    pointer: AnyPointer,
     /// The address of its object.
     object: usize,
     /// The storage that holds our guard, and the value under it. The storage's flag counts our
@@ -49,15 +49,28 @@ impl Drop for Share {
 impl Raw {
     /// The one object for `pointer` on this thread, made now if need be.
     pub(crate) fn adopt<P: Pointer>(pointer: &P) -> Self {
+        Self::adopt_any(pointer.clone().erase(), &Self::unbuilt::<P::Value>)
+    }
+
+    /// The same, for a pointer that the engine keeps.
+    pub(crate) fn anchored(pointer: AnyPointer, allocate: &dyn Fn() -> Self) -> Self {
+        identity::sweep_when_due();
+        let object = Self::adopt_any(pointer, allocate);
+        object.anchor();
+        object
+    }
+
+    /// `allocate` must make room for the pointer's type.
+    fn adopt_any(pointer: AnyPointer, allocate: &dyn Fn() -> Self) -> Self {
         identity::find(pointer.address()).unwrap_or_else(|| {
-            let object = Self::allocate::<P::Value>(true);
-            object.attach(Box::new(pointer.clone()));
+            let object = allocate();
+            object.attach(pointer);
             object
         })
     }
 
     /// Gives a blank instance the pointer that its native constructor made.
-    pub(crate) fn build_shared(&self, pointer: Box<dyn AnyPointer>, id: TypeId) -> Result<()> {
+    pub(crate) fn build_shared(&self, pointer: AnyPointer, id: TypeId) -> Result<()> {
         self.check_blank(id)?;
         if identity::find(pointer.address()).is_some() {
             let name = self.class_name();
@@ -71,7 +84,8 @@ impl Raw {
     }
 
     /// The object must have no value, and room for the pointer's type.
-    fn attach(&self, pointer: Box<dyn AnyPointer>) {
+    fn attach(&self, pointer: AnyPointer) {
+        assert!(pointer.holds(self.header().meta.id));
         identity::remember(pointer.address(), self);
         let (object, session) = (self.address(), Cell::new(None));
         let share = Share {
@@ -89,23 +103,47 @@ impl Raw {
 
     /// The object's pointer. An ordinary object moves its value into a new one.
     pub(crate) fn pointer<P: Pointer>(&self) -> Result<P> {
-        let (name, wanted) = (self.class_name(), P::KIND);
+        let pointer =
+            self.any_pointer(TypeId::of::<P::Value>(), P::IS_EXCLUSIVE, Self::wrap::<P>)?;
+        // SAFETY: `any_pointer` gives only a pointer of that type.
+        Ok(unsafe { P::from_raw(pointer.into_raw()) })
+    }
+
+    /// Moves the value out, into a new pointer.
+    pub(super) fn wrap<P: Pointer>(&self) -> Result<AnyPointer> {
+        match self.take() {
+            Ok(value) => Ok(P::wrap(value).erase()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The part of [`pointer`](Self::pointer) that is compiled only once.
+    pub(super) fn any_pointer(
+        &self,
+        id: TypeId,
+        is_exclusive: bool,
+        wrap: fn(&Self) -> Result<AnyPointer>,
+    ) -> Result<AnyPointer> {
         let refuse = |why: &str| {
+            let (name, wanted) = (self.class_name(), kind(is_exclusive));
             let message = format!("the engine needs this {name} in an `{wanted}`, but {why}");
             Err(Error::of(ErrorKind::Type, message))
         };
-        if !self.holds::<P::Value>() {
+        if self.header().meta.id != id {
             return refuse("such a pointer cannot hold a derived class");
         }
         match self.state() {
             State::Lent => return refuse("it is only lent"),
             State::Shared => {}
-            _ => self.attach(Box::new(P::wrap(self.take()?))),
+            _ => self.attach(wrap(self)?),
         }
-        let share = self.share().ok_or_else(|| self.refusal())?;
-        let Some(pointer) = (&*share.pointer as &dyn Any).downcast_ref::<P>().cloned() else {
-            return refuse(&format!("it is already in an `{}`", share.pointer.kind()));
-        };
+        let pointer = self.share().ok_or_else(|| self.refusal())?.pointer.clone();
+        if !pointer.is(id, is_exclusive) {
+            return refuse(&format!(
+                "it is already in an `{}`",
+                kind(pointer.is_exclusive())
+            ));
+        }
         self.anchor();
         Ok(pointer)
     }

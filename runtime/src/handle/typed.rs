@@ -31,6 +31,7 @@ use crate::{Error, ErrorKind, Result};
 /// assert!(same.borrow().is_err());
 /// # Ok::<(), yaga::Error>(())
 /// ```
+#[repr(transparent)]
 pub struct Handle<T: ?Sized> {
     // Every borrow checks the value's real type, so `T` is a convenience and not a safety claim.
     pub(crate) raw: Raw,

@@ -104,7 +104,7 @@ impl Native<'_> {
     }
 
     #[cold]
-    fn unrelated(&self) -> Error {
+    pub(crate) fn unrelated(&self) -> Error {
         let name = self.type_name();
         Error::of(
             ErrorKind::Type,

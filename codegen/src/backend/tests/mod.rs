@@ -80,6 +80,27 @@ fn docs_stay_text() {
 }
 
 #[test]
+fn the_text_of_a_method_stays_text() {
+    let odd = r#"*/ \" // = ; ), \\"#;
+    let idl = format!(
+        "class C {{\n/// {odd}\n/// Two.\n@deprecated(\"{odd}\") void f(string s = \"{odd}\");\n\
+         /// {odd}\nvoid g(); virtual void h(); void i(); }};"
+    );
+    let (model, _) = load(&[Input::memory("m.idl", idl)], &Options::default());
+    let code = generate(&model.unwrap()).swap_remove(0).text;
+    syn::parse_file(&code).unwrap();
+    let read = odd.replace("\\\"", "\"").replace("\\\\", "\\");
+    for part in [
+        format!(".doc({:?}).deprecated({read:?})", format!("{odd}\nTwo.")),
+        format!("Value::String({read:?}.into())"),
+        format!("about(\"g\").doc({odd:?})"),
+        ".to(super::C::i) // m.idl:6".into(),
+    ] {
+        assert!(code.contains(&part), "{part} is not in {code}");
+    }
+}
+
+#[test]
 fn code_in_docs_is_no_doctest() {
     let fenced = ["````text", "```", "e:heal()", "```", "````"];
     assert_eq!(documented("```\ne:heal()\n```").0, fenced);
