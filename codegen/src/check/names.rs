@@ -13,11 +13,14 @@ use crate::language::rust::{Case, Identifiers};
 use crate::language::{self, Position};
 use crate::model::{Decl, ItemId, ItemKind, Location, ModuleId, Name};
 
+/// A name, and where it is declared.
+type Claim = (Rc<str>, Span);
+
 /// The names that scripts find in one place.
 #[derive(Default)]
 pub(super) struct ScriptNames {
     /// Each spelling, with the name that it spells in each language.
-    taken: HashMap<String, [Option<(Rc<str>, Span)>; 3]>,
+    taken: HashMap<String, [Option<Claim>; 3]>,
 }
 
 impl ScriptNames {
