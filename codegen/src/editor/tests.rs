@@ -18,7 +18,7 @@ fn model(input: Input) -> Model {
 }
 
 fn repository(path: &str) -> Input {
-    Input::file(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path))
+    Input::file(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path))
 }
 
 /// The files that depend on the API, each behind its name.
