@@ -155,7 +155,7 @@ impl Interp {
 
     #[inline(always)]
     fn argument(&self, argument: &dyn Argument) -> Result<Obj> {
-        self.make(|out| argument.emit(out))
+        self.make_quickly(|out| argument.emit(out))
     }
 
     #[inline(never)]

@@ -34,6 +34,7 @@ mod limits;
 mod load;
 mod memo;
 mod module;
+mod node;
 mod object;
 mod operator;
 mod output;

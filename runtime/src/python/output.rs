@@ -8,8 +8,9 @@ use std::rc::Rc;
 use pyo3::ffi::{self, PyObject};
 
 use super::kit::kit;
+use super::node::Payload;
 use super::object::{self, Obj, owned};
-use super::shell::{Payload, Shell};
+use super::shell::Shell;
 use super::spare;
 use super::vm::Interp;
 use crate::api::{Class, Enumeration, Function, Record};
@@ -62,12 +63,29 @@ impl Interp {
         this: Option<&Native<'_>>,
         args: &[Obj],
     ) -> Result<Obj> {
+        self.make_quickly(
+            #[inline(always)]
+            |out| function.call_in(Some(&self.shared), this, self.args(args), out),
+        )
+    }
+
+    /// The same as [`make`](Self::make), for a `write` that only passes its `Out` on.
+    #[inline(always)]
+    pub(super) fn make_quickly(
+        &self,
+        write: impl FnOnce(script::Out<'_>) -> Result<()>,
+    ) -> Result<Obj> {
         let Results { place, out } = &self.results;
-        // A destructor can make a call after an outer one has written its result.
-        let outer = ManuallyDrop::new(place.take());
+        // SAFETY: a `Cell` lends no reference to its value.
+        let outer = if unsafe { &*place.as_ptr() }.is_some() {
+            // A destructor can make a call after an outer one has written its result.
+            object::rarely();
+            ManuallyDrop::new(place.take())
+        } else {
+            ManuallyDrop::new(None)
+        };
         // SAFETY: `prepare_results` wrote it, and it holds only shared references.
-        let out = unsafe { out.get().cast::<script::Out<'_>>().read() };
-        let outcome = function.call_in(Some(&self.shared), this, self.args(args), out);
+        let outcome = write(unsafe { out.get().cast::<script::Out<'_>>().read() });
         let result = place.replace(ManuallyDrop::into_inner(outer));
         outcome.map(|()| result.unwrap_or_else(object::none))
     }

@@ -67,7 +67,7 @@ pub unsafe fn read(scalar: &Scalar, object: &Obj) -> Option<*mut PyObject> {
 }
 
 /// `None` leaves the write to the long way.
-#[inline(always)]
+#[inline(never)]
 pub fn write(scalar: &Scalar, object: &Obj, value: &Obj) -> Option<()> {
     Shell::of(object)?;
     // SAFETY: it is a shell.

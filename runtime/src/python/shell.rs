@@ -5,187 +5,33 @@
 //! the VM's thread drops the payload later. Closing the VM leaves every object empty.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, UnsafeCell};
 use std::ffi::{c_int, c_ulong, c_void};
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
-use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use pyo3::ffi::{self, PyObject};
-use pyo3::{Py, PyAny};
 
+use super::node::{self, Node, Payload};
 use super::object::{self, Obj, py};
 use super::spec::{Spec, as_type};
 use super::vm::Interp;
-use super::{error, instance, spare, stray};
+use super::{instance, spare};
 use crate::api::Record;
-use crate::error::contain;
-use crate::handle::{Inline, Keep, Link, Raw};
-use crate::script::{Callable, Cursor, Native, Token};
-use crate::view::View;
+use crate::handle::{Inline, Keep, Raw};
+use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
 
 #[repr(C, align(8))]
 pub struct Shell {
     base: PyObject,
-    node: Cell<*const Node>,
+    pub(super) node: Cell<*const Node>,
     /// A wrapper's object. The node's payload has the count, so this goes when the node does.
-    instance: UnsafeCell<Option<ManuallyDrop<Raw>>>,
+    pub(super) instance: UnsafeCell<Option<ManuallyDrop<Raw>>>,
     /// A view's reference to the wrapper of the object that it is a part of.
     owner: Cell<*mut PyObject>,
     /// The stamp of the VM whose flat struct follows in memory, or 0 for none.
     inline: Cell<u64>,
-}
-
-#[derive(Default)]
-pub enum Payload {
-    #[default]
-    Empty,
-    Instance(Link),
-    View(View),
-    Cursor(Cursor),
-    Callable(Callable),
-}
-
-/// Its address is the token of a wrapper.
-pub struct Node {
-    /// Null once Python has freed it. Any thread that has the GIL may write this, and only this.
-    object: Cell<*mut PyObject>,
-    pub payload: RefCell<Payload>,
-}
-
-impl Node {
-    pub fn token(&self) -> Token {
-        ptr::from_ref(self).expose_provenance()
-    }
-
-    /// The Python object, unless it is being freed or has been.
-    #[inline]
-    pub fn object(&self) -> Option<Obj> {
-        let object = self.object.get();
-        // SAFETY: `dealloc` clears the pointer before it frees the memory.
-        unsafe {
-            let alive = !object.is_null() && ffi::Py_REFCNT(object) > 0;
-            alive.then(|| Obj::from_borrowed_ptr(py(), object))
-        }
-    }
-}
-
-/// The nodes of objects that other threads, or the collector, have freed.
-static ORPHANS: Mutex<Vec<Token>> = Mutex::new(Vec::new());
-/// Wrappers with fields that other threads were about to free.
-static STRAYS: Mutex<Vec<Py<PyAny>>> = Mutex::new(Vec::new());
-/// Whether either list has anything.
-static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
-
-/// Keeps a wrapper of the open VM until that VM's thread can look at it.
-pub fn leave_stray(wrapper: &Obj) {
-    if Shell::of(wrapper).is_some_and(|shell| !shell.node.get().is_null()) {
-        let mut strays = STRAYS.lock().unwrap_or_else(PoisonError::into_inner);
-        strays.push(wrapper.clone().unbind());
-        HAS_ORPHANS.store(true, Ordering::Relaxed);
-    }
-}
-
-fn next_stray() -> Option<Obj> {
-    let stray = STRAYS.lock().unwrap_or_else(PoisonError::into_inner).pop();
-    stray.map(|it| it.into_bound(py()))
-}
-
-/// A VM's nodes. They are used again, and freed only with the VM.
-#[derive(Default)]
-pub struct Nodes {
-    all: RefCell<Vec<Rc<Node>>>,
-    free: RefCell<Vec<Token>>,
-    /// Whether Python's collector is running on the VM's thread.
-    collecting: Cell<bool>,
-}
-
-impl Nodes {
-    /// The node of a wrapper that this VM gave to the core.
-    #[inline]
-    pub fn get(&self, token: Token) -> &Node {
-        // SAFETY: tokens come from `Node::token`, and `all` keeps every node.
-        unsafe { &*ptr::with_exposed_provenance(token) }
-    }
-
-    /// Gives a new, empty `shell` its payload.
-    #[inline]
-    pub fn attach(&self, object: &Obj, shell: &Shell, payload: impl FnOnce(Token) -> Payload) {
-        let token = self.free.borrow_mut().pop().unwrap_or_else(|| {
-            let node = Rc::new(Node {
-                object: Cell::default(),
-                payload: RefCell::default(),
-            });
-            self.all.borrow_mut().push(Rc::clone(&node));
-            node.token()
-        });
-        let node = self.get(token);
-        node.object.set(object.as_ptr());
-        let payload = payload(token);
-        if let Payload::Instance(link) = &payload {
-            // SAFETY: nothing borrows the field for longer than it takes to count. The copy is
-            // never dropped.
-            unsafe { *shell.instance.get() = Some(ManuallyDrop::new(ptr::read(link.object()))) };
-        }
-        node.payload.replace(payload);
-        shell.node.set(node);
-    }
-
-    /// Drops the payload of a node whose object is gone. That may run any code.
-    #[inline]
-    fn recycle(&self, token: Token) {
-        let payload = self.get(token).payload.take();
-        // There is no caller to tell of a panic in a destructor, and the panic hook has printed it.
-        let _ = contain(|| {
-            drop(payload);
-            Ok(())
-        });
-        self.free.borrow_mut().push(token);
-    }
-
-    /// Drops what other threads and the collector have let go of.
-    #[inline]
-    pub fn adopt_orphans(&self) {
-        #[cold]
-        #[inline(never)]
-        fn adopt(nodes: &Nodes) {
-            HAS_ORPHANS.store(false, Ordering::Relaxed);
-            if let Some(vm) = Interp::current() {
-                std::iter::from_fn(next_stray).for_each(|it| stray::rescue(&vm, &it));
-            }
-            let next = || ORPHANS.lock().unwrap_or_else(PoisonError::into_inner).pop();
-            std::iter::from_fn(next).for_each(|token| nodes.recycle(token));
-        }
-        if HAS_ORPHANS.load(Ordering::Relaxed) {
-            adopt(self);
-        }
-    }
-
-    pub fn snapshot(&self) -> Vec<Rc<Node>> {
-        self.all.borrow().clone()
-    }
-
-    /// Parts every object from its node, then drops the payloads.
-    pub fn empty(&self) {
-        let all = self.snapshot();
-        for node in &all {
-            // SAFETY: a node's object is null, or a shell whose memory is still there.
-            if let Some(shell) = unsafe { node.object.take().cast::<Shell>().as_ref() } {
-                shell.node.set(ptr::null());
-                // SAFETY: as in `attach`.
-                unsafe { *shell.instance.get() = None };
-            }
-        }
-        ORPHANS
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clear();
-        std::iter::from_fn(next_stray).for_each(drop);
-        all.iter().for_each(|node| self.recycle(node.token()));
-    }
 }
 
 impl Shell {
@@ -404,18 +250,6 @@ pub fn outlived() -> Error {
     )
 }
 
-/// An entry of `gc.callbacks`, which makes payloads wait for the end of a collection.
-///
-/// Once its finalizers have run, the collector takes garbage apart without looking again. A
-/// destructor that ran then could reach a doomed wrapper through Rust, and call into its remains.
-#[pyo3::pyfunction]
-pub fn watch_collector(phase: &str, _details: &pyo3::Bound<'_, pyo3::PyAny>) {
-    if let Some(vm) = Interp::current() {
-        vm.nodes.collecting.set(phase == "start");
-        vm.nodes.adopt_orphans();
-    }
-}
-
 /// It is never inlined, so that it has one address, by which shells are known.
 #[inline(never)]
 unsafe extern "C" fn dealloc(object: *mut PyObject) {
@@ -462,15 +296,8 @@ unsafe fn dealloc_holder(object: *mut PyObject) {
         let owner = Obj::from_owned_ptr_or_opt(py(), shell.owner.get());
         (token, owner, free(object))
     };
-    let Some(token) = token else { return };
-    if let Some(vm) = Interp::current().filter(|vm| !vm.nodes.collecting.get()) {
-        error::aside(|| vm.nodes.recycle(token));
-    } else {
-        ORPHANS
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(token);
-        HAS_ORPHANS.store(true, Ordering::Relaxed);
+    if let Some(token) = token {
+        node::release(token);
     }
 }
 

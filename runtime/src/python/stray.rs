@@ -9,8 +9,9 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 
 use super::error::{self, entry};
+use super::node::{self, Payload};
 use super::object::{self, Lent, Obj};
-use super::shell::{self, Payload, Shell};
+use super::shell::Shell;
 use super::vm::Interp;
 use crate::{Error, Result};
 
@@ -23,7 +24,7 @@ pub unsafe extern "C" fn finalize(wrapper: *mut PyObject) {
     }
     match Interp::current() {
         Some(vm) => rescue(&vm, &wrapper),
-        None => shell::leave_stray(&wrapper),
+        None => node::leave_stray(&wrapper),
     }
 }
 

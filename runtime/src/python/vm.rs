@@ -10,9 +10,10 @@ use pyo3::prelude::*;
 use super::interpreter::{Gil, Lease};
 use super::kit::{self, kit};
 use super::memo::{Memo, Method};
+use super::node::{self, Nodes, Payload};
 use super::object::{self, ByAddress, Obj};
 use super::output::Results;
-use super::shell::{self, Nodes, Payload, outlived};
+use super::shell::outlived;
 use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
 use crate::collect::Suspect;
 use crate::error::contain;
@@ -77,7 +78,7 @@ pub(crate) fn start() -> Result<Vm> {
     let lease = Lease::take()?;
     let session = match contain(|| {
         kit::prepare()?;
-        let watcher = wrap_pyfunction!(shell::watch_collector, object::py())?;
+        let watcher = wrap_pyfunction!(node::watch_collector, object::py())?;
         Ok(kit().host().call_method1("Session", (watcher,))?)
     }) {
         Ok(session) => session,
