@@ -20,7 +20,9 @@ pub(crate) struct Out<'a> {
     stack: Stack<'a>,
     /// Whether it stands for a function's results, of which there may be any number.
     open: bool,
-    deferred: Option<&'a Deferred>,
+    /// The exposed address of a `Deferred` that lives for `'a`, or 0. A reference would go stale
+    /// in [`Standing`].
+    deferred: usize,
 }
 
 /// The `Out` of the last thunk, which is nearly always that of the next.
@@ -28,14 +30,14 @@ pub(crate) struct Out<'a> {
 /// A thunk starts by copying its `Out` in wide pieces, and the processor stalls on that if they
 /// were just stored as narrow ones.
 pub(super) struct Standing {
-    key: Cell<(State, *const Deferred)>,
+    key: Cell<(State, usize)>,
     out: UnsafeCell<MaybeUninit<script::Out<'static>>>,
 }
 
 impl Default for Standing {
     fn default() -> Self {
         Self {
-            key: Cell::new((std::ptr::null_mut(), std::ptr::null())),
+            key: Cell::new((std::ptr::null_mut(), 0)),
             out: UnsafeCell::new(MaybeUninit::uninit()),
         }
     }
@@ -48,7 +50,7 @@ impl<'a> Stack<'a> {
         script::Out(Output::Lua(Out {
             stack: self,
             open: false,
-            deferred: None,
+            deferred: 0,
         }))
     }
 
@@ -57,18 +59,18 @@ impl<'a> Stack<'a> {
     pub fn out_through(self, deferred: &'a Deferred) -> script::Out<'a> {
         let Standing { key, out } = &self.vm.standing;
         let (wanted, out) = (
-            (self.state, std::ptr::from_ref(deferred)),
+            (self.state, std::ptr::from_ref(deferred).expose_provenance()),
             out.get().cast::<script::Out<'a>>(),
         );
-        // SAFETY: it is written before its key matches, and a match means that it holds the very
-        // references that were passed now. It is only ever copied.
+        // SAFETY: it is written before its key matches, and a match means that it holds what
+        // would be written now. It is only ever copied.
         unsafe {
             if key.get() != wanted {
                 key.set(wanted);
                 out.write(script::Out(Output::Lua(Out {
                     stack: self,
                     open: true,
-                    deferred: Some(deferred),
+                    deferred: wanted.1,
                 })));
             }
             out.read()
@@ -85,7 +87,7 @@ impl<'a> Stack<'a> {
         write(script::Out(Output::Lua(Out {
             stack: self,
             open: true,
-            deferred: None,
+            deferred: 0,
         })))?;
         Ok(self.top() - base)
     }
@@ -177,7 +179,10 @@ impl<'a> Write<'a> for Out<'a> {
 
     #[inline]
     fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
-        if self.deferred.is_some_and(|it| it.keep(record, value)) {
+        // SAFETY: `out_through` exposed it, and it outlives this value.
+        let deferred =
+            unsafe { std::ptr::with_exposed_provenance::<Deferred>(self.deferred).as_ref() };
+        if deferred.is_some_and(|it| it.keep(record, value)) {
             return self.stack.push_inline_metatable(record);
         }
         let Some(layout) = Inline::layout(record) else {

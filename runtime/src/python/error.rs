@@ -22,7 +22,7 @@ pub fn entry<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
         return None;
     };
     // Python counts only its own frames, and a loop through ours need have none.
-    if vm.stack_end.is_near() {
+    if vm.shared.ample_stack.is_nearly_gone() {
         raise(too_deep());
         return None;
     }

@@ -18,7 +18,7 @@ use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
 use crate::collect::Suspect;
 use crate::error::contain;
 use crate::script::{Argument, Backend, Callee, Override, Shared, Sink, Source, Token};
-use crate::vm::{StackEnd, enter_with};
+use crate::vm::enter_with;
 use crate::{Error, Language, Object, Result, Vm};
 
 thread_local! {
@@ -60,7 +60,6 @@ pub(crate) struct Interp {
     pub(super) stamp: u64,
     pub(super) nodes: Nodes,
     pub(super) governing: super::limits::Governing,
-    pub(super) stack_end: StackEnd,
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
     /// Some of the types in `held`, by a hash of their table's address.
@@ -92,7 +91,6 @@ pub(crate) fn start() -> Result<Vm> {
         stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
         nodes: Nodes::default(),
         governing: Default::default(),
-        stack_end: StackEnd::find(),
         held: RefCell::new(Held {
             session: Some(session),
             ..Held::default()

@@ -43,14 +43,21 @@ impl AmpleStack {
     }
 
     #[inline(always)]
-    fn is_low(&self) -> bool {
+    fn is_below(&self, reserve: usize) -> bool {
         let here = here();
-        here.wrapping_sub(self.lowest) >= self.len.get() && self.look_again(here)
+        here.wrapping_sub(self.lowest) >= self.len.get() && self.look_again(here, reserve)
+    }
+
+    /// It is later than [`is_stack_low`], so that reporting that error can still make calls.
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    pub fn is_nearly_gone(&self) -> bool {
+        self.is_below(STACK_RESERVE / 2)
     }
 
     /// A VM is often used from a shallower frame than the one that made it.
     #[cold]
-    fn look_again(&self, here: usize) -> bool {
+    fn look_again(&self, here: usize, reserve: usize) -> bool {
         const SAME_STACK: usize = 4096;
         let fresh = Self::find();
         if fresh.len.get() > 0
@@ -60,7 +67,7 @@ impl AmpleStack {
             self.len
                 .set(self.len.get().max((here + 1).saturating_sub(self.lowest)));
         }
-        is_stack_low()
+        crate::vm::stack::remaining().is_some_and(|left| left < reserve)
     }
 }
 
@@ -68,23 +75,6 @@ impl AmpleStack {
 fn here() -> usize {
     let local = 0_u8;
     (&raw const local).addr()
-}
-
-/// The last part of this thread's stack, for a check that is cheap enough for every call.
-#[cfg(feature = "python")]
-pub(crate) struct StackEnd(usize);
-
-#[cfg(feature = "python")]
-impl StackEnd {
-    pub fn find() -> Self {
-        Self(crate::vm::stack::remaining().map_or(0, |left| here().saturating_sub(left)))
-    }
-
-    /// It is nearer than [`is_stack_low`] looks, so that reporting that error can still make calls.
-    #[inline]
-    pub fn is_near(&self) -> bool {
-        here().wrapping_sub(self.0) < STACK_RESERVE / 2
-    }
 }
 
 pub(super) fn register(vm: &Rc<dyn Backend>) {
@@ -154,7 +144,7 @@ impl<'a> Running<'a> {
         let depth = DEPTH.get();
         if depth == 0 {
             thread::drain();
-        } else if depth >= DEEPEST_CALL || shared.ample_stack.is_low() {
+        } else if depth >= DEEPEST_CALL || shared.ample_stack.is_below(STACK_RESERVE) {
             return Err(too_deep());
         }
         if !shared.open.get() {

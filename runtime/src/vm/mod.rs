@@ -12,8 +12,6 @@ use std::rc::Rc;
 
 pub(crate) use builtins::{YAGA, caller};
 pub use function::{Arguments, Function};
-#[cfg(feature = "python")]
-pub(crate) use life::StackEnd;
 pub(crate) use life::{AmpleStack, each_open, enter, enter_with, is_stack_low, open_vms};
 pub(crate) use source::decode_source;
 
