@@ -463,3 +463,23 @@ fn arithmetic_on_a_field_is_rhais_own() {
     "#,
     );
 }
+
+#[test]
+fn a_map_with_a_fields_name_is_still_a_map() {
+    passes(
+        r#"
+        fn bump(it, by) { it.hp += by; it.pos.x = by; it }
+        fn poke() { this.hp = 5; }
+        fn local() {
+            let m = #{ hp: 1, pos: #{ x: 0 } };
+            eq(bump(m, 2), #{ hp: 3, pos: #{ x: 2 } });
+            eq(bump(m, 0.5), #{ hp: 1.5, pos: #{ x: 0.5 } });
+            eq(bump(m, "!"), #{ hp: "1!", pos: #{ x: "!" } });
+            m.poke(); m.age = 2; eq([m.hp, m.age, m.pos.x, m.pos.y], [5, 2, 0, ()]);
+        }
+        fn constant() { const M = #{ hp: 1 }; M.poke(); }
+        local();
+        fails(|| constant(), "constant");
+    "#,
+    );
+}

@@ -169,7 +169,7 @@ impl Runtime {
         Ok(())
     }
 
-    fn base_of(&self, object: &Raw) -> Option<Rc<Subclass>> {
+    pub(super) fn base_of(&self, object: &Raw) -> Option<Rc<Subclass>> {
         match self
             .running
             .borrow()

@@ -27,6 +27,7 @@ mod node;
 mod operand;
 mod operator;
 mod output;
+mod property;
 mod realm;
 mod record;
 mod reload;

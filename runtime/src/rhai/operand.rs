@@ -42,6 +42,15 @@ impl Slot {
             Self::Variable(_, name) => context.scope().get(name),
         }
     }
+
+    /// `None` also for a constant.
+    #[inline]
+    pub fn find_mut<'a>(&self, context: &'a mut EvalContext) -> Option<&'a mut Dynamic> {
+        match self {
+            Self::This => context.this_ptr_mut().filter(|it| !it.is_read_only()),
+            Self::Variable(_, name) => context.scope_mut().get_mut(name),
+        }
+    }
 }
 
 enum Operand {

@@ -1,6 +1,6 @@
 //! The last pass over a script, which turns the commonest uses of an API into [`Site`]s.
 
-use rhai::{Expr, FlowControl, ImmutableString, Position, Stmt};
+use rhai::{Expr, FlowControl, Position, Stmt};
 
 use super::library::Library;
 use super::module::Target;
@@ -65,21 +65,16 @@ fn function(expr: &Expr) -> Option<Site> {
     }
 }
 
-/// The receiver of `a.b` or `a.b.c`, the first link, and the name of the second.
-fn links(chain: &Expr) -> Option<(Slot, &Expr, Option<&ImmutableString>)> {
+/// The receiver of `a.b` or `a.b.c`, the first link, and the second.
+fn links(chain: &Expr) -> Option<(Slot, &Expr, Option<&Expr>)> {
     let Expr::Dot(parts, ..) = chain else {
         return None;
     };
     let receiver = Slot::of(&parts.lhs)?;
-    let Expr::Dot(rest, ..) = &parts.rhs else {
-        return Some((receiver, &parts.rhs, None));
-    };
-    match (&rest.lhs, &rest.rhs) {
-        (Expr::Property(..), Expr::Property(names, _)) => {
-            Some((receiver, &rest.lhs, Some(&names.2)))
-        }
-        _ => None,
-    }
+    Some(match &parts.rhs {
+        Expr::Dot(rest, ..) => (receiver, &rest.lhs, Some(&rest.rhs)),
+        only => (receiver, only, None),
+    })
 }
 
 /// Other names are left alone, so that code which uses only maps pays nothing for them.
@@ -91,6 +86,11 @@ fn property(
 ) -> Option<Access> {
     let (receiver, Expr::Property(names, position), inner) = links(chain)? else {
         return None;
+    };
+    let inner = match inner {
+        Some(Expr::Property(names, _)) => Some(&names.2),
+        Some(_) => return None,
+        None => None,
     };
     let is_native = |name| library.native_fields.contains(name);
     let is_likely = match inner {
@@ -112,11 +112,18 @@ fn property(
 fn chain(library: &Library, expr: &Expr) -> Option<Site> {
     let plain = || Stmt::Expr(expr.clone().into());
     let access = match links(expr)? {
-        (receiver, Expr::MethodCall(call, position), _) => {
-            if !library.native_methods.contains(&call.name) && !matches!(receiver, Slot::This) {
+        (receiver, Expr::MethodCall(call, position), None) => {
+            let is_native = library.native_methods.contains(&call.name) || call.name == "create";
+            if !is_native && !matches!(receiver, Slot::This) {
                 return None;
             }
             let (names, operands) = ((&call.name, None), Operands::of(&call.args)?);
+            Access::new(receiver, names, Verb::Call, operands, *position, plain())
+        }
+        (receiver, Expr::Property(first, _), Some(Expr::MethodCall(call, position)))
+            if first.2 == "base" =>
+        {
+            let (names, operands) = ((&first.2, Some(&call.name)), Operands::of(&call.args)?);
             Access::new(receiver, names, Verb::Call, operands, *position, plain())
         }
         _ => property(library, expr, (Verb::Get, &[]), plain)?,

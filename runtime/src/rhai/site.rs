@@ -6,21 +6,22 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rhai::{Dynamic, EvalContext, Expr, ImmutableString, Position, Shared, Stmt};
+use smallvec::SmallVec;
 
 use super::Outcome;
 use super::current::{current, native};
-use super::input::{Held, with_values};
+use super::frame::Values;
+use super::input::with_values;
 use super::instance::Member;
 use super::member::Name;
 use super::node::{RECEIVER, receiver_expr};
 use super::operand::{Made, Operands, Slot};
+use super::property::{Names, Part, is_number, read_entry, write, write_entry};
 use super::rewrite::root;
 use super::syntax::block_expr;
 use super::value::{Kind, Ours};
 use super::vm::Runtime;
-use crate::api::{Field, Function, Record, RecordKind, Variant};
-use crate::error::contain;
-use crate::handle::Raw;
+use crate::api::{Function, Record, Variant};
 use crate::handle::thread::ThreadBound;
 use crate::script::{Args, Out};
 
@@ -38,13 +39,14 @@ pub(super) enum Verb {
     Set,
     /// `+=` and its like, by their first character.
     Update(u8),
+    /// `a.b()`, or `a.base.c()`.
     Call,
 }
 
 /// `a.b` or `a.b.c`, and what is done with it.
 pub(super) struct Access {
     receiver: Slot,
-    names: ThreadBound<(Name, Option<Name>)>,
+    names: ThreadBound<Names>,
     verb: Verb,
     operands: Operands,
     position: Position,
@@ -88,7 +90,15 @@ impl Site {
                     Some(result) => result,
                     None => in_place(context, usual),
                 },
-                Some(value) if access.suits(value) => access.apply(context),
+                _ if access.is_unsuited.load(Relaxed) => in_place(context, usual),
+                Some(value) if value.is_variant() || value.is_shared() && Ours::is_in(value) => {
+                    access.apply(context)
+                }
+                Some(value)
+                    if access.verb != Verb::Call && !value.is_shared() && value.is_map() =>
+                {
+                    access.apply_to_map(context)
+                }
                 _ => in_place(context, usual),
             },
         }
@@ -129,58 +139,72 @@ impl Access {
         }
     }
 
-    #[inline(always)]
-    fn suits(&self, value: &Dynamic) -> bool {
-        let may_be_ours = value.is_variant() || value.is_shared() && Ours::is_in(value);
-        may_be_ours && !self.is_unsuited.load(Relaxed)
-    }
-
     #[inline(never)]
     fn get(&self, value: &Dynamic) -> Option<Outcome> {
-        let (name, inner) = self.names.get()?;
+        let names = self.names.get()?;
         if let Some(map) = value.read_lock::<rhai::Map>() {
-            let entry = inner.is_none().then(|| map.get(name.text.as_str()))??;
-            return Some(Ok(entry.flatten_clone()));
+            return read_entry(&map, names).map(Ok);
         }
-        let this = Kind::of(value).ok()??;
-        let Some(inner) = inner else {
-            let result = native(|vm| Ok(vm.get_member(&this, name, false)?));
-            return Some(placed(result, self.position));
-        };
-        let vm = current().ok()?;
-        Part::find(&vm, &this, name, inner)?.get(&vm).map(Ok)
+        Kind::with(value, |this| {
+            let Some(inner) = &names.1 else {
+                let result = native(|vm| Ok(vm.get_member(this, &names.0, false)?));
+                return Some(placed(result, self.position));
+            };
+            let vm = current().ok()?;
+            Part::find(&vm, this, &names.0, inner)?.get(&vm).map(Ok)
+        })
     }
 
     #[inline(never)]
     fn apply(&self, context: &mut EvalContext) -> Outcome {
         let mut made = Made::default();
         self.operands.evaluate(context, &mut made)?;
-        // Only now, since the operands may have assigned to the variable.
-        let this = self.receiver.find(context).map(Kind::of);
-        if let (Some(Ok(Some(this))), Some(names)) = (&this, self.names.get()) {
-            let mut is_done = true;
+        let attempt = |this: &Kind| {
+            let (names, mut is_done) = (self.names.get()?, true);
             let result = native(|vm| {
                 let mut values = self.operands.values(context, &made);
-                let result = match self.verb {
-                    Verb::Call => vm.call_own(this, &names.0, values),
-                    Verb::Update(_) if !context.engine().fast_operators() => None,
-                    verb => values
-                        .next()
-                        .and_then(|it| write(vm, this, names, verb, it)),
+                let result = match (self.verb, &names.1) {
+                    (Verb::Call, None) => vm.call_own(this, &names.0, values),
+                    (Verb::Call, Some(name)) => vm.call_base(this, (&names.0, name), values),
+                    _ if self.needs_hosts_operator(context) => None,
+                    (verb, _) => (values.next()).and_then(|it| write(vm, this, names, verb, it)),
                 };
                 is_done = result.is_some();
-                result.unwrap_or(Ok(Dynamic::UNIT))
+                result.unwrap_or_else(|| Ok(Dynamic::UNIT))
             });
-            if is_done {
-                return placed(result, self.position);
-            }
+            is_done.then_some(result)
+        };
+        // Only now, since the operands may have assigned to the variable.
+        match (self.receiver.find(context)).and_then(|it| Kind::with(it, attempt)) {
+            Some(result) => placed(result, self.position),
+            None => self.replay(context, &made),
         }
-        self.replay(context, &made, this.and_then(|it| it.ok()?))
+    }
+
+    #[inline(never)]
+    fn apply_to_map(&self, context: &mut EvalContext) -> Outcome {
+        let mut made = Made::default();
+        self.operands.evaluate(context, &mut made)?;
+        let mut attempt = || {
+            let value = self.operands.values(context, &made).next();
+            let value = value.filter(|it| is_number(it) && !self.needs_hosts_operator(context));
+            let (value, map) = (value?.clone(), self.receiver.find_mut(context)?);
+            write_entry(map, self.names.get()?, self.verb, &value)
+        };
+        match attempt() {
+            Some(()) => Ok(Dynamic::UNIT),
+            None => self.replay(context, &made),
+        }
+    }
+
+    #[inline(always)]
+    fn needs_hosts_operator(&self, context: &EvalContext) -> bool {
+        matches!(self.verb, Verb::Update(_)) && !context.engine().fast_operators()
     }
 
     /// Has Rhai do it after all, without evaluating the operands again.
     #[cold]
-    fn replay(&self, context: &mut EvalContext, made: &Made, this: Option<Kind>) -> Outcome {
+    fn replay(&self, context: &mut EvalContext, made: &Made) -> Outcome {
         self.is_unsuited.store(true, Relaxed);
         let mut plain = self.plain.clone();
         let mut values = (self.operands.values(context, made))
@@ -191,9 +215,11 @@ impl Access {
                 Some(&mut parts.1.lhs)
             }
             Stmt::Expr(chain) => {
-                if let Expr::Dot(parts, ..) = &mut **chain
-                    && let Expr::MethodCall(call, _) = &mut parts.rhs
-                {
+                let mut last = &mut **chain;
+                while let Expr::Dot(parts, ..) = last {
+                    last = &mut parts.rhs;
+                }
+                if let Expr::MethodCall(call, _) = last {
                     call.args = values.by_ref().collect();
                 }
                 Some(&mut **chain)
@@ -201,10 +227,11 @@ impl Access {
             _ => None,
         };
         drop(values);
-        let is_shared = self.receiver.find(context).is_some_and(Dynamic::is_shared);
+        let captured = self.receiver.find(context).filter(|it| it.is_shared());
+        let this = captured.and_then(|it| Kind::of(it).ok()?);
         let mut inner = context.new_frame().rewind_scope(true);
         // Through a copy, so that a captured variable is not locked.
-        if let Some((this, root)) = this.filter(|_| is_shared).zip(chain.and_then(root)) {
+        if let Some((this, root)) = this.zip(chain.and_then(root)) {
             *root = receiver_expr(root.position());
             inner.scope_mut().push_dynamic(RECEIVER, this.wrap());
         }
@@ -212,110 +239,25 @@ impl Access {
     }
 }
 
-#[inline(always)]
-fn write(
-    vm: &Runtime,
-    this: &Kind,
-    (name, inner): &(Name, Option<Name>),
-    verb: Verb,
-    value: &Dynamic,
-) -> Option<Outcome> {
-    let part = match inner {
-        Some(inner) => Some(Part::find(vm, this, name, inner)?),
-        None => None,
-    };
-    let updated;
-    let value = if let Verb::Update(symbol) = verb {
-        // Rhai may yet read it again, so reading must have no effect.
-        let old = match (&part, vm.field_of(this, name)) {
-            (Some(part), _) => part.get(vm)?,
-            (_, Some((field, _))) if field.owner.is_none() || field.viewed => return None,
-            _ => vm.get_member(this, name, false).ok()?,
-        };
-        updated = arithmetic(symbol, &old, value)?;
-        &updated
-    } else {
-        value
-    };
-    let result = match part {
-        Some(part) => Ok(part.set(value)?),
-        None => vm.set_member(this, name, value),
-    };
-    Some(result.map(|()| Dynamic::UNIT).map_err(Into::into))
-}
-
-/// What Rhai's own operator gives for two numbers, unless that is an error.
-fn arithmetic(symbol: u8, left: &Dynamic, right: &Dynamic) -> Option<Dynamic> {
-    if left.is_int() {
-        let (left, right) = (left.as_int().ok()?, right.as_int().ok()?);
-        let result = match symbol {
-            b'+' => left.checked_add(right),
-            b'-' => left.checked_sub(right),
-            b'*' => left.checked_mul(right),
-            _ => left.checked_div(right),
-        };
-        return result.map(Dynamic::from_int);
-    }
-    let right = right.as_float().or(right.as_int().map(|it| it as f64));
-    let (left, right) = (left.as_float().ok()?, right.ok()?);
-    Some(Dynamic::from_float(match symbol {
-        b'+' => left + right,
-        b'-' => left - right,
-        b'*' => left * right,
-        _ => left / right,
-    }))
-}
-
-/// A simple field of a struct that an object stores, which can be reached without making a view.
-struct Part<'a> {
-    object: &'a Raw,
-    outer: &'static Field,
-    inner: &'static Field,
-}
-
-impl<'a> Part<'a> {
-    #[inline]
-    fn find(vm: &Runtime, this: &'a Kind, outer: &Name, inner: &Name) -> Option<Self> {
-        let plain = |member| match member {
-            Member::Field(it) if it.owner.is_some() && it.about.deprecated.is_none() => Some(it),
-            _ => None,
-        };
+impl Runtime {
+    #[inline(never)]
+    fn call_base<'a>(
+        &self,
+        this: &Kind,
+        (base, name): (&Name, &Name),
+        values: impl Iterator<Item = &'a Dynamic>,
+    ) -> Option<Outcome> {
         let Kind::Instance(object) = this else {
             return None;
         };
-        let outer = plain(vm.native_member(object, outer)?).filter(|it| it.viewed)?;
-        let inner = inner.member(std::ptr::from_ref(outer).addr(), || {
-            let record = (outer.ty)().content_type().shape().record;
-            let record = record.filter(|it| it.kind == RecordKind::Struct)?;
-            Member::of_record(record, record.default_variant(), &inner.text)
-        });
-        let inner = plain(inner?).filter(|it| !it.viewed)?;
-        Some(Self {
-            object,
-            outer,
-            inner,
-        })
-    }
-
-    fn get(&self, vm: &Runtime) -> Option<Dynamic> {
-        let whole = self.object.keep().lock(self.outer.owner).ok()?;
-        let parent = (self.outer.ty)().content(self.outer.access.part(&*whole)?)?;
-        let value = self.inner.access.part(parent)?;
-        contain(|| vm.make(|out| (self.inner.ty)().emit_part(value, out))).ok()
-    }
-
-    fn set(&self, value: &Dynamic) -> Option<()> {
-        if self.outer.readonly || self.inner.readonly {
+        if Member::of_object(object, base).is_some() || !self.has_method(object, name) {
             return None;
         }
-        let mut whole = self.object.keep().lock_mut(self.outer.owner).ok()?;
-        let parent = (self.outer.ty)().content_mut(self.outer.access.part_mut(&mut *whole)?)?;
-        let is_set = self.inner.access.assign(parent, Held::new(value).input());
-        is_set.then_some(())
+        let mut values: Values = values.cloned().collect();
+        let args: SmallVec<[_; 6]> = values.iter_mut().collect();
+        (self.call_on_base(object, self.base_of(object).as_ref(), name, &args)).transpose()
     }
-}
 
-impl Runtime {
     /// Calls a native method, or a method that the receiver's script class has.
     #[inline(always)]
     fn call_own<'a>(
@@ -324,6 +266,11 @@ impl Runtime {
         name: &Name,
         values: impl Iterator<Item = &'a Dynamic>,
     ) -> Option<Outcome> {
+        if let Kind::Type(ty) = this {
+            let mut values: Values = values.cloned().collect();
+            let args: SmallVec<[_; 6]> = values.iter_mut().collect();
+            return self.call_on_type(ty, &name.text, &args).transpose();
+        }
         let native = this.native()?;
         let member = match this {
             Kind::Instance(object) => {

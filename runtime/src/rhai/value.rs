@@ -113,6 +113,20 @@ impl Kind {
         Self::of(value)?.ok_or_else(|| Error::of(ErrorKind::Type, "expected a native value"))
     }
 
+    /// Runs `body`, which may run scripts, on the native value in `value`.
+    #[inline(always)]
+    pub fn with<R>(value: &Dynamic, body: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
+        let (ours, copy) = (value.read_lock::<Ours>()?, &mut None);
+        body(if value.is_shared() {
+            // Those scripts may use the variable, so it must not stay locked.
+            let copy = copy.insert(ours.kind()?.clone());
+            drop(ours);
+            copy
+        } else {
+            ours.kind()?
+        })
+    }
+
     /// Looks at the native value in `value` without taking a count on it.
     pub fn inspect(value: &Dynamic, look: impl FnOnce(&Self)) {
         if let Some(kind) = value.read_lock::<Ours>().as_deref().and_then(Ours::kind) {
