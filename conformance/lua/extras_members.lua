@@ -12,6 +12,7 @@ eq({ jam:explain(), jam.is_fatal, m.Jam.worst().is_fatal, m.Jam(4):explain() }, 
 
 -- case: native_constants
 eq({ m.Step.UP.y, m.PRIMES[3], #m.PRIMES, m.PRICES.sword, m.FAR > 1e308 }, { 1, 5, 3, 30, true })
+fails(function() m.Step.UP.y = 9 end, "read-only"); local up = yaga.copy(m.Step.UP); up.y = 9; eq(m.Step.UP.y, 1)
 
 -- case: native_defaults
 eq({ m.walk(), m.walk({ x = 2 }, 5, m.PRICES) }, { "0 1 inf 0", "2 0 5 1" })

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::{About, Class, Enumeration, Function, Record, Variable};
-use crate::Result;
-use crate::convert::Codec;
+use crate::convert::{Codec, Emit};
 use crate::review::Outline;
-use crate::script::{Out, Write};
+use crate::script::{In, Native, Out, Peek, Write};
+use crate::view::View;
+use crate::{Result, Value};
 
 /// A script API, ready for [`Vm::install`](crate::Vm::install). The generated `module()`
 /// function returns it.
@@ -132,7 +133,14 @@ impl Constant {
     }
 
     pub(crate) fn get_quietly(&self, out: Out<'_>) -> Result<()> {
-        (self.value)(out)
+        // Scripts share the one value, so a struct is read-only.
+        let value = Out::capture(self.value)?;
+        match In::host(&value).peek()? {
+            Peek::Native(Native::View(view)) if view.ty().is_viewed() => {
+                out.view(View::snapshot(view.ty(), &*view.lock()?))
+            }
+            _ => Emit::<Value>::emit(&value, out),
+        }
     }
 }
 
