@@ -25,13 +25,33 @@ impl<'a> Call<'a> {
     }
 
     #[inline(never)]
+    #[allow(
+        unreachable_code,
+        unused_variables,
+        clippy::match_single_binding,
+        reason = "with no language"
+    )]
     pub(crate) fn load<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
-        if let Some(given) = self.args.at(index)
-            && let Some(holder) = H::quick(given)
-        {
-            return Ok(holder);
-        }
-        self.load_in_full(index)
+        // As in `quickest_first`, Lua and Python are spared a jump table.
+        let quick: Option<H> = match self.args {
+            #[cfg(feature = "mlua")]
+            Args::Lua(args) => args.at(index).and_then(H::quick),
+            #[cfg(feature = "python")]
+            Args::Python(args) => args.at(index).and_then(H::quick),
+            _ => return self.load_other(index),
+        };
+        quick.map_or_else(|| self.load_in_full(index), Ok)
+    }
+
+    #[inline(never)]
+    #[allow(clippy::match_single_binding, reason = "without Rhai")]
+    fn load_other<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
+        let quick: Option<H> = match self.args {
+            #[cfg(feature = "rhai")]
+            Args::Rhai(args) => args.at(index).and_then(H::quick),
+            _ => None,
+        };
+        quick.map_or_else(|| self.load_in_full(index), Ok)
     }
 
     #[inline(never)]

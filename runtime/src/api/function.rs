@@ -155,17 +155,17 @@ impl Function {
         args: Args<'_>,
         out: Out<'_>,
     ) -> Result<()> {
-        self.call_in(out.vm(), this, args, out)
+        self.call_in(out.vm(), this, args, || out)
     }
 
-    /// The same, for a caller that knows the VM of `out`.
+    /// The same, for a caller that knows the VM. `out` is made late, so that it is not copied.
     #[inline(always)]
-    pub(crate) fn call_in(
+    pub(crate) fn call_in<'o>(
         &'static self,
         vm: Option<&crate::script::Shared>,
         this: Option<&Native<'_>>,
         args: Args<'_>,
-        out: Out<'_>,
+        out: impl FnOnce() -> Out<'o>,
     ) -> Result<()> {
         if !(self.required..=self.most).contains(&args.count()) {
             return Err(self.miscounted(args.count()));
@@ -183,7 +183,7 @@ impl Function {
                         args,
                         vm,
                     },
-                    out,
+                    out(),
                 )?;
                 match this {
                     Some(this) if self.mutates => this.commit(),

@@ -154,10 +154,10 @@ unsafe extern "C-unwind" fn trampoline<F: Body>(state: State) -> c_int {
 
 unsafe extern "C-unwind" fn thunk_trampoline<F>(state: State) -> c_int
 where
-    F: Fn(Stack<'_>, Out<'_>) -> Result<()> + Copy,
+    F: Fn(Stack<'_>, &Deferred) -> Result<()> + Copy,
 {
     let deferred = &Deferred::new();
-    // SAFETY: `push_thunk` made the closure. Nothing in this frame needs dropping, so Lua may
+    // SAFETY: `push_late_thunk` made the closure. Nothing in this frame needs dropping, so Lua may
     // jump out.
     unsafe {
         let (gate, body) = bound::<F>(state);
@@ -167,7 +167,7 @@ where
             #[inline(always)]
             move |stack: Stack<'_>| {
                 let base = stack.top();
-                body(stack, stack.out_through(deferred))?;
+                body(stack, deferred)?;
                 Ok(stack.top() - base)
             },
         );
@@ -312,6 +312,17 @@ impl Stack<'_> {
     pub fn push_thunk<F>(self, body: F) -> Result<()>
     where
         F: Fn(Stack<'_>, Out<'_>) -> Result<()> + Copy + 'static,
+    {
+        self.push_late_thunk(
+            #[inline(always)]
+            move |stack, deferred| body(stack, stack.out_through(deferred)),
+        )
+    }
+
+    /// The same, for one that calls [`Stack::out_through`] itself, as late as it can.
+    pub fn push_late_thunk<F>(self, body: F) -> Result<()>
+    where
+        F: Fn(Stack<'_>, &Deferred) -> Result<()> + Copy + 'static,
     {
         self.push_bound(0, body, thunk_trampoline::<F>)
     }

@@ -38,9 +38,13 @@ fn suspect_dot(error: Error, method: &Function, given: usize) -> Error {
 
 impl Stack<'_> {
     pub fn push_native_function(self, function: &'static Function) -> Result<()> {
-        self.push_thunk(
+        self.push_late_thunk(
             #[inline(always)]
-            move |stack, out| function.call_in(Some(stack.vm.shared()), None, stack.args(1), out),
+            move |stack, deferred| {
+                function.call_in(Some(stack.vm.shared()), None, stack.args(1), || {
+                    stack.out_through(deferred)
+                })
+            },
         )
     }
 
@@ -52,14 +56,14 @@ impl Stack<'_> {
         let Type::Class(class) = owner else {
             return self.push_thunk(move |stack, out| stack.call_on_any(owner, method, out));
         };
-        self.push_thunk(
+        self.push_late_thunk(
             #[inline(always)]
-            move |stack, out| match stack.instance(1) {
+            move |stack, deferred| match stack.instance(1) {
                 Some(object) if object.is_a(class) => object.as_native(
                     #[inline(always)]
-                    |this| stack.call_on(this, method, out),
+                    |this| stack.call_on(this, method, || stack.out_through(deferred)),
                 ),
-                _ => stack.call_on_any(Type::Class(class), method, out),
+                _ => stack.call_on_any(Type::Class(class), method, stack.out_through(deferred)),
             },
         )
     }
@@ -72,7 +76,7 @@ impl Stack<'_> {
             Type::Enumeration(_) => false,
         };
         match &self.native(1)? {
-            Some(this) if fits(this) => self.call_on(this, method, out),
+            Some(this) if fits(this) => self.call_on(this, method, || out),
             _ => Err(wrong_receiver(
                 self,
                 owner.about().name.text,
@@ -82,7 +86,12 @@ impl Stack<'_> {
     }
 
     #[inline(always)]
-    fn call_on(self, this: &Native<'_>, method: &'static Function, out: Out<'_>) -> Result<()> {
+    fn call_on<'o>(
+        self,
+        this: &Native<'_>,
+        method: &'static Function,
+        out: impl FnOnce() -> Out<'o>,
+    ) -> Result<()> {
         let args = self.args(2);
         let given = args.count();
         let outcome = method.call_in(Some(self.vm.shared()), Some(this), args, out);

@@ -15,14 +15,17 @@ use crate::script::{self, Backend, Callable, Cursor, Fill, Output, Shared, Write
 use crate::view::View;
 use crate::{Error, ErrorKind, Object, Result};
 
+/// A place for exactly one value.
+const ONE: usize = 0;
+/// A place for a function's results, of which there may be any number.
+const OPEN: usize = 1;
+
 /// The top of the stack. After a failure, whoever made it resets the top.
 pub(crate) struct Out<'a> {
     stack: Stack<'a>,
-    /// Whether it stands for a function's results, of which there may be any number.
-    open: bool,
-    /// The exposed address of a `Deferred` that lives for `'a`, or 0. A reference would go stale
-    /// in [`Standing`].
-    deferred: usize,
+    /// [`ONE`], [`OPEN`], or for results of which a lone struct may wait, the exposed address of a
+    /// `Deferred` that lives for `'a`. A reference would go stale in [`Standing`].
+    results: usize,
 }
 
 /// The `Out` of the last thunk, which is nearly always that of the next.
@@ -49,8 +52,7 @@ impl<'a> Stack<'a> {
     pub fn out(self) -> script::Out<'a> {
         script::Out(Output::Lua(Out {
             stack: self,
-            open: false,
-            deferred: 0,
+            results: ONE,
         }))
     }
 
@@ -69,8 +71,7 @@ impl<'a> Stack<'a> {
                 key.set(wanted);
                 out.write(script::Out(Output::Lua(Out {
                     stack: self,
-                    open: true,
-                    deferred: wanted.1,
+                    results: wanted.1,
                 })));
             }
             out.read()
@@ -86,8 +87,7 @@ impl<'a> Stack<'a> {
         let base = self.top();
         write(script::Out(Output::Lua(Out {
             stack: self,
-            open: true,
-            deferred: 0,
+            results: OPEN,
         })))?;
         Ok(self.top() - base)
     }
@@ -157,7 +157,7 @@ impl<'a> Write<'a> for Out<'a> {
     }
 
     fn several(self, len: usize, fill: Fill<'_>) -> Result<()> {
-        if !self.open {
+        if self.results == ONE {
             return self.list(len, fill);
         }
         self.stack.reserve(len)?;
@@ -166,7 +166,11 @@ impl<'a> Write<'a> for Out<'a> {
 
     #[inline(always)]
     fn nothing(self) -> Result<()> {
-        if self.open { Ok(()) } else { self.nil() }
+        if self.results != ONE {
+            Ok(())
+        } else {
+            self.nil()
+        }
     }
 
     fn instance(self, object: &Raw, class: &'static Class) -> Result<()> {
@@ -180,8 +184,8 @@ impl<'a> Write<'a> for Out<'a> {
     #[inline]
     fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
         // SAFETY: `out_through` exposed it, and it outlives this value.
-        let deferred =
-            unsafe { std::ptr::with_exposed_provenance::<Deferred>(self.deferred).as_ref() };
+        let deferred = (self.results > OPEN)
+            .then(|| unsafe { &*std::ptr::with_exposed_provenance::<Deferred>(self.results) });
         if deferred.is_some_and(|it| it.keep(record, value)) {
             return self.stack.push_inline_metatable(record);
         }

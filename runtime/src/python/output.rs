@@ -63,9 +63,13 @@ impl Interp {
         this: Option<&Native<'_>>,
         args: &[Obj],
     ) -> Result<Obj> {
-        self.make_quickly(
+        self.gather(
             #[inline(always)]
-            |out| function.call_in(Some(&self.shared), this, self.args(args), out),
+            || {
+                function.call_in(Some(&self.shared), this, self.args(args), || {
+                    self.standing_out()
+                })
+            },
         )
     }
 
@@ -75,7 +79,22 @@ impl Interp {
         &self,
         write: impl FnOnce(script::Out<'_>) -> Result<()>,
     ) -> Result<Obj> {
-        let Results { place, out } = &self.results;
+        self.gather(
+            #[inline(always)]
+            || write(self.standing_out()),
+        )
+    }
+
+    #[inline(always)]
+    fn standing_out(&self) -> script::Out<'_> {
+        // SAFETY: `prepare_results` wrote it, and it holds only shared references.
+        unsafe { self.results.out.get().cast::<script::Out<'_>>().read() }
+    }
+
+    /// Gives what `write` wrote to the [standing place](Self::standing_out).
+    #[inline(always)]
+    fn gather(&self, write: impl FnOnce() -> Result<()>) -> Result<Obj> {
+        let place = &self.results.place;
         // SAFETY: a `Cell` lends no reference to its value.
         let outer = if unsafe { &*place.as_ptr() }.is_some() {
             // A destructor can make a call after an outer one has written its result.
@@ -84,8 +103,7 @@ impl Interp {
         } else {
             ManuallyDrop::new(None)
         };
-        // SAFETY: `prepare_results` wrote it, and it holds only shared references.
-        let outcome = write(unsafe { out.get().cast::<script::Out<'_>>().read() });
+        let outcome = write();
         let result = place.replace(ManuallyDrop::into_inner(outer));
         outcome.map(|()| result.unwrap_or_else(object::none))
     }

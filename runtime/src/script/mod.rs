@@ -33,4 +33,27 @@ macro_rules! each_language {
         }
     };
 }
-use each_language;
+pub(crate) use each_language;
+
+/// The same, for the commonest steps of a call. Four cases would make a jump table, which costs
+/// Lua and Python more than two comparisons, so the others are sorted out behind a call.
+macro_rules! quickest_first {
+    ($value:expr, $enum:ident, $it:ident => $body:expr) => {
+        match $value {
+            #[cfg(feature = "mlua")]
+            $enum::Lua($it) => $body,
+            #[cfg(feature = "python")]
+            $enum::Python($it) => $body,
+            #[allow(unreachable_patterns)]
+            other => $crate::script::apart(move || {
+                $crate::script::each_language!(other, $enum, $it => $body)
+            }),
+        }
+    };
+}
+pub(crate) use quickest_first;
+
+#[inline(never)]
+pub(crate) fn apart<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::{Callable, Cursor, Shared, each_language};
+use super::{Callable, Cursor, Shared, each_language, quickest_first};
 use crate::api::{Class, Enumeration, Record};
 use crate::handle::Raw;
 use crate::view::View;
@@ -54,6 +54,8 @@ pub(crate) trait Write<'a>: Sized {
     fn pinned(self, object: &Object) -> Result<()>;
 }
 
+/// Its tag has a place of its own, which is quicker to test than a niche.
+#[repr(usize)]
 pub(crate) enum Output<'a> {
     #[cfg(feature = "mlua")]
     Lua(crate::lua::Out<'a>),
@@ -68,10 +70,10 @@ pub(crate) enum Output<'a> {
 pub struct Out<'a>(pub(crate) Output<'a>);
 
 macro_rules! forward {
-    ($(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {$(
+    ($each:ident: $(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {$(
         #[inline(always)]
         fn $name(self, $($arg: $ty),*) -> Result<()> {
-            each_language!(self.0, Output, it => it.$name($($arg),*))
+            $each!(self.0, Output, it => it.$name($($arg),*))
         }
     )*};
 }
@@ -83,17 +85,22 @@ impl<'a> Write<'a> for Out<'a> {
     }
 
     forward! {
-        fn nil();
+        quickest_first:
         fn bool(value: bool);
         fn int(value: i64);
-        fn big(value: u64);
         fn float(value: f64);
+        fn nothing();
+    }
+
+    forward! {
+        each_language:
+        fn nil();
+        fn big(value: u64);
         fn text(value: &str);
         fn bytes(value: &[u8]);
         fn list(len: usize, fill: Fill<'_>);
         fn map(len: usize, fill: Fill<'_>);
         fn several(len: usize, fill: Fill<'_>);
-        fn nothing();
         fn instance(object: &Raw, class: &'static Class);
         fn enumerator(enumeration: &'static Enumeration, number: i64);
         fn inline(record: &'static Record, value: &dyn Any);
