@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 
 use super::scope::Scope;
 use super::text::{about, ident, number, origin};
-use crate::model::{Callable, Decl, Direction, Param};
+use crate::model::{Callable, Decl, Direction, Param, Type};
 
 /// The local variable for the parameter at `index`. The IDL's name could hide one of ours.
 pub(super) fn argument(index: usize) -> Ident {
@@ -72,10 +72,14 @@ impl Scope<'_> {
 
     /// The statements that convert every argument, and the expressions that then pass them.
     pub fn load(self, callable: &Callable) -> (TokenStream, Vec<TokenStream>) {
+        self.load_by("arg", callable)
+    }
+
+    fn load_by(self, method: &str, callable: &Callable) -> (TokenStream, Vec<TokenStream>) {
         let mut loads = TokenStream::new();
         let passes = inputs(callable).enumerate().map(|(index, (local, param))| {
             let (tag, index) = (self.tag(&param.ty), number(index));
-            let load = ident(if param.rest { "rest" } else { "arg" });
+            let load = ident(if param.rest { "rest" } else { method });
             let held = quote!(call.#load::<#tag, _>(#index)?);
             if param.direction == Direction::InOut {
                 loads.extend(quote!(let mut #local = #held.into_value()?;));
@@ -98,7 +102,9 @@ impl Scope<'_> {
         callable: &Callable,
         callee: Callee,
     ) -> TokenStream {
-        let (loads, passes) = self.load(callable);
+        let is_number = |ty: &Type| matches!(ty, Type::Bool | Type::Int(_) | Type::F32 | Type::F64);
+        let is_light = callee.receiver.is_none() && inputs(callable).all(|it| is_number(&it.1.ty));
+        let (loads, passes) = self.load_by(if is_light { "number" } else { "arg" }, callable);
         let (borrow, receiver) = callee.receiver.unzip();
         let arguments = receiver.into_iter().chain(passes);
         let (path, origin) = (callee.path, self.declared(decl, signature, callable));

@@ -24,38 +24,43 @@ impl<'a> Call<'a> {
         H::argument(self, index).map(Held::new)
     }
 
-    #[inline(never)]
+    /// The same, for a function of only numbers, where a call for each would be much of its cost.
+    #[inline(always)]
+    pub fn number<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
+        H::argument_here(self, index).map(Held::new)
+    }
+
+    /// The short way to an argument from Lua or Python. More cases would make a jump table.
+    #[inline(always)]
     #[allow(
-        unreachable_code,
         unused_variables,
         clippy::match_single_binding,
-        reason = "with no language"
+        reason = "without either"
     )]
-    pub(crate) fn load<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
-        // As in `quickest_first`, Lua and Python are spared a jump table.
-        let quick: Option<H> = match self.args {
+    pub(crate) fn glance<K, H: Load<'a, K>>(&self, index: usize) -> Option<H> {
+        match self.args {
             #[cfg(feature = "mlua")]
-            Args::Lua(args) => args.at(index).and_then(H::quick),
+            Args::Lua(args) => H::quick(args.at(index)?),
             #[cfg(feature = "python")]
-            Args::Python(args) => args.at(index).and_then(H::quick),
-            _ => return self.load_other(index),
-        };
-        quick.map_or_else(|| self.load_in_full(index), Ok)
+            Args::Python(args) => H::quick(args.at(index)?),
+            _ => None,
+        }
     }
 
     #[inline(never)]
-    #[allow(clippy::match_single_binding, reason = "without Rhai")]
-    fn load_other<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
-        let quick: Option<H> = match self.args {
-            #[cfg(feature = "rhai")]
-            Args::Rhai(args) => args.at(index).and_then(H::quick),
-            _ => None,
-        };
-        quick.map_or_else(|| self.load_in_full(index), Ok)
+    pub(crate) fn load<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
+        self.glance(index)
+            .map_or_else(|| self.load_in_full(index), Ok)
     }
 
     #[inline(never)]
     fn load_in_full<K, H: Load<'a, K>>(&self, index: usize) -> Result<H> {
+        #[cfg(feature = "rhai")]
+        if let Args::Rhai(args) = self.args
+            && let Some(holder) = args.at(index).and_then(H::quick)
+        {
+            return Ok(holder);
+        }
         let given = self.args.at(index);
         let error = match given.map(H::load) {
             Some(Ok(holder)) => return Ok(holder),

@@ -35,6 +35,12 @@ pub trait Load<'a, K>: Sized {
     fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
         call.load(index)
     }
+
+    /// The same, with the short way in line.
+    #[inline(always)]
+    fn argument_here(call: &Call<'a>, index: usize) -> Result<Self> {
+        Self::argument(call, index)
+    }
 }
 
 /// A type that a Rust function may take for the IDL type `K`, out of the holder `H`.
@@ -123,6 +129,14 @@ impl<'a, K, T: Form<K>> Load<'a, K> for Own<T> {
     #[inline(always)]
     fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
         call.load::<K, Bare<T>>(index).map(|it| Self(Some(it.0)))
+    }
+
+    #[inline(always)]
+    fn argument_here(call: &Call<'a>, index: usize) -> Result<Self> {
+        match call.glance::<K, Bare<T>>(index) {
+            Some(Bare(value)) => Ok(Self(Some(value))),
+            None => Self::argument(call, index),
+        }
     }
 }
 

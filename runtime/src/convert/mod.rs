@@ -75,6 +75,12 @@ pub mod tag {
 pub trait Emit<K> {
     /// Writes a copy.
     fn emit(&self, out: Out<'_>) -> Result<()>;
+
+    /// The same, with a number's code in line, for a caller that is itself compiled only once.
+    #[inline(always)]
+    fn emit_here(&self, out: Out<'_>) -> Result<()> {
+        self.emit(out)
+    }
 }
 
 /// A Rust type that can hold the IDL type `K`.

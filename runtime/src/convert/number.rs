@@ -101,6 +101,11 @@ macro_rules! integers {
     ($($int:ty = $name:literal),*) => {$(
         impl Emit<$int> for $int {
             fn emit(&self, out: Out<'_>) -> Result<()> {
+                Emit::<$int>::emit_here(self, out)
+            }
+
+            #[inline(always)]
+            fn emit_here(&self, out: Out<'_>) -> Result<()> {
                 emit_integer((*self).into(), out)
             }
         }
@@ -212,6 +217,11 @@ macro_rules! floats {
     ($($float:ty = $name:literal),*) => {$(
         impl Emit<$float> for $float {
             fn emit(&self, out: Out<'_>) -> Result<()> {
+                Emit::<$float>::emit_here(self, out)
+            }
+
+            #[inline(always)]
+            fn emit_here(&self, out: Out<'_>) -> Result<()> {
                 out.float((*self).into())
             }
         }

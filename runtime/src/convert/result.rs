@@ -55,7 +55,7 @@ impl<K, T: Emit<K> + ?Sized> Returned<K, Borrowed> for &T {
 impl<K, T: Emit<K> + ?Sized> Returned<tag::Optional<K>, Borrowed> for Option<&T> {
     fn deliver(self, out: Out<'_>) -> Result<()> {
         match self {
-            Some(value) => T::emit(value, out),
+            Some(value) => T::emit_here(value, out),
             None => out.nil(),
         }
     }

@@ -71,10 +71,12 @@ impl Raw {
     #[inline]
     pub(crate) fn home(&self) -> Option<(Rc<dyn Backend>, Token)> {
         match &self.links().borrow().half {
-            Half::Wrapper { vm, token, .. } | Half::Owned(OwnedState { vm, token }) => {
-                Some((Rc::clone(vm), *token))
-            }
-            Half::None | Half::Lost(_) => None,
+            Half::Wrapper { vm, token, .. } => Some((Rc::clone(vm), *token)),
+            // Apart, or the four cases make a jump table.
+            other => crate::script::apart(move || match other {
+                Half::Owned(OwnedState { vm, token }) => Some((Rc::clone(vm), *token)),
+                _ => None,
+            }),
         }
     }
 
