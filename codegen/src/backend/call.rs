@@ -108,7 +108,14 @@ impl Scope<'_> {
         let (borrow, receiver) = callee.receiver.unzip();
         let arguments = receiver.into_iter().chain(passes);
         let (path, origin) = (callee.path, self.declared(decl, signature, callable));
-        let reply = self.reply(callable);
+        let is_plain = |it: &crate::model::Param| it.direction == Direction::In;
+        let reply = match &callable.result {
+            Some(ty) if is_light && is_number(ty) && callable.params.iter().all(is_plain) => {
+                let tag = self.tag(ty);
+                quote!(out.number::<#tag, _>(result))
+            }
+            _ => self.reply(callable),
+        };
         quote! {
             #origin
             #loads

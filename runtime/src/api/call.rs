@@ -122,6 +122,12 @@ impl Out<'_> {
     pub fn result<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
         value.deliver(self)
     }
+
+    /// The same, for a function of only numbers.
+    #[inline(always)]
+    pub fn number<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
+        value.deliver_here(self)
+    }
 }
 
 /// The receiver of a method or of a computed field.

@@ -34,14 +34,25 @@ pub(super) fn raise<E: Display + 'static>(error: E) -> Error {
     label = "declared at the IDL line in this comment",
     note = "the IDL type is `{K}`"
 )]
-pub trait Returned<K, M> {
+pub trait Returned<K, M>: Sized {
     fn deliver(self, out: Out<'_>) -> Result<()>;
+
+    /// The same, with a number's code in line.
+    #[inline(always)]
+    fn deliver_here(self, out: Out<'_>) -> Result<()> {
+        self.deliver(out)
+    }
 }
 
 impl<K, T: Emit<K>> Returned<K, Itself> for T {
     #[inline]
     fn deliver(self, out: Out<'_>) -> Result<()> {
         self.emit(out)
+    }
+
+    #[inline(always)]
+    fn deliver_here(self, out: Out<'_>) -> Result<()> {
+        self.emit_here(out)
     }
 }
 
@@ -55,7 +66,7 @@ impl<K, T: Emit<K> + ?Sized> Returned<K, Borrowed> for &T {
 impl<K, T: Emit<K> + ?Sized> Returned<tag::Optional<K>, Borrowed> for Option<&T> {
     fn deliver(self, out: Out<'_>) -> Result<()> {
         match self {
-            Some(value) => T::emit_here(value, out),
+            Some(value) => T::emit(value, out),
             None => out.nil(),
         }
     }
@@ -179,7 +190,7 @@ struct Sent<'a, K, T: ?Sized>(Option<&'a T>, PhantomData<K>);
 impl<K, T: Emit<K> + ?Sized> Argument for Sent<'_, K, T> {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         match self.0 {
-            Some(value) => T::emit(value, out),
+            Some(value) => T::emit_here(value, out),
             None => out.nil(),
         }
     }

@@ -78,9 +78,10 @@ impl Stack<'_> {
 
     /// Makes the metatable that leads from an instance's script fields to `members`.
     fn link_script_fields(self, class: c_int, meta: c_int, members: c_int) -> Result<()> {
-        self.push_table()?;
+        self.push_sized_table(Meta::Members as usize, 1)?;
         let link = self.top();
         self.set_meta(link, Meta::Parent, class)?;
+        self.set_meta(link, Meta::Members, members)?;
         self.push_copy(members);
         self.set_field(link, "__index")?;
         self.raw_set_at(meta, Meta::Extra as i64)

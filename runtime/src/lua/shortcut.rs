@@ -134,7 +134,13 @@ impl Interpreter {
         // SAFETY: nothing else runs while the reference exists.
         let names = unsafe { self.landmarks.slot_names.try_borrow_unguarded() }.ok()?;
         let name = (*names.get(slot.id)?)?;
-        let function = self.inherited_from(wrapper.user_value(MEMBERS)?, name)?;
+        let fields = wrapper.user_value(MEMBERS)?.table()?;
+        let function = match fields.get(name) {
+            Some(own) => own,
+            None => {
+                self.inherited_from(fields.metatable()?.in_array(Meta::Members as i64)?, name)?
+            }
+        };
         if function.is_lua_function() {
             return Some(Method::Override([fixed.handler, function, receiver]));
         }
