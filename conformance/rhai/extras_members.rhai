@@ -10,7 +10,7 @@ eq([jam.explain(), jam.is_fatal, members::Jam::worst().is_fatal, members::Jam(4)
 
 // case: native_constants
 eq([members::Step::UP.y, members::PRIMES[2], members::PRIMES.len(), members::PRICES.sword, members::FAR.is_infinite()], [1, 5, 3, 30, true]);
-let up = members::Step::UP; fails(|| { up.y = 9; }, "read-only"); let own = yaga::copy(up); own.y = 9; eq(members::Step::UP.y, 1);
+let up = members::Step::UP; up.y = 9; eq(members::Step::UP.y, 1);
 
 // case: native_defaults
 eq([members::walk(), members::walk(#{ x: 2 }, 5, members::PRICES)], ["0 1 inf 0", "2 0 5 1"]);

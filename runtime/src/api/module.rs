@@ -133,7 +133,13 @@ impl Constant {
     }
 
     pub(crate) fn get_quietly(&self, out: Out<'_>) -> Result<()> {
-        // Scripts share the one value, so a struct is read-only.
+        // Rhai asks anew at each use. The others share one value, so there a struct is read-only.
+        if out
+            .vm()
+            .is_none_or(|vm| vm.language == crate::Language::Rhai)
+        {
+            return (self.value)(out);
+        }
         let value = Out::capture(self.value)?;
         match In::host(&value).peek()? {
             Peek::Native(Native::View(view)) if view.ty().is_viewed() => {

@@ -343,7 +343,7 @@ impl View {
                 let message = if self.record().is_some_and(|it| it.is_opaque()) {
                     "an opaque struct never changes, so its Rust function must take `&self`"
                 } else {
-                    "the result of operator[] is a read-only copy, so a write would be lost"
+                    "it is a read-only copy, as a constant or a result of operator[] is: write to a copy of it"
                 };
                 return Err(Error::of(ErrorKind::Member, message));
             }
