@@ -6,8 +6,8 @@ use super::scheduler::Wait;
 use super::{Parcel, Signal, Task, clock};
 use crate::api::{Call, Class, ClassTag, Function, about, param};
 use crate::convert::{Binding, Form, Made, tag};
-use crate::script::{Backend, In, Out, Peek, Write};
-use crate::vm::open_vms;
+use crate::script::{In, Out, Peek, Write};
+use crate::vm::caller;
 use crate::{Error, ErrorKind, Handle, Object, Result, Trace, Value};
 
 /// Whether a language must suspend the task once this function has returned.
@@ -28,7 +28,7 @@ pub(crate) static START: Function = Function::new(
         })?;
         let args: Vec<Object> = call.rest::<tag::Sequence<Object>, _>(1)?.pass()?;
         let args = args.into_iter().map(Parcel::new).collect::<Result<_>>()?;
-        let vm = vm_of(&out)?;
+        let vm = caller(&out)?;
         let task = Task(vm.shared().tasks.start(&vm, function, args)?);
         out.result::<tag::Class<TaskTag>, _>(Handle::new(task))
     },
@@ -154,13 +154,7 @@ fn this<T: 'static>(call: &Call<'_>) -> Result<Handle<T>> {
     call.this().handle::<T>()?.pass()
 }
 
-fn vm_of(out: &Out<'_>) -> Result<Rc<dyn Backend>> {
-    let id = out.vm().map(|it| it.id);
-    let vm = open_vms().into_iter().find(|it| Some(it.shared().id) == id);
-    vm.ok_or_else(|| Error::of(ErrorKind::Gone, "its VM has closed"))
-}
-
 fn request(wait: Wait, out: Out<'_>) -> Result<()> {
-    let vm = vm_of(&out)?;
+    let vm = caller(&out)?;
     vm.shared().tasks.request(&*vm, wait, out)
 }

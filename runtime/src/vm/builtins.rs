@@ -36,7 +36,7 @@ inventory::submit!(crate::api::registry::Registration::Module(
 pub(crate) fn caller(out: &Out<'_>) -> Result<Rc<dyn Backend>> {
     let mut all = open_vms().into_iter();
     let caller = all.find(|vm| Some(vm.shared().id) == out.vm().map(|it| it.id));
-    caller.ok_or_else(|| Error::new("its VM has closed"))
+    caller.ok_or_else(|| Error::of(crate::ErrorKind::Gone, "its VM has closed"))
 }
 
 static COLLECT: Function = Function::new(
