@@ -1,9 +1,21 @@
 //! Tells the runtime, and the build scripts of its users, which Python it is built against.
+//! It also ties generated code to this version.
 
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
+    version_check();
     #[cfg(feature = "python")]
     python();
+}
+
+/// Writes the macro that each generated file starts with. As a macro, it fails ahead of the errors
+/// that another version's code would give. Its pattern is a literal, so it cannot use `env!`.
+fn version_check() {
+    let text =
+        include_str!("src/version_check.rs.in").replace("{VERSION}", env!("CARGO_PKG_VERSION"));
+    let dir = std::env::var_os("OUT_DIR").expect("cargo sets `OUT_DIR`");
+    let path = std::path::Path::new(&dir).join("version_check.rs");
+    std::fs::write(path, text).expect("`OUT_DIR` is writable");
 }
 
 #[cfg(feature = "python")]

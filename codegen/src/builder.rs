@@ -165,7 +165,6 @@ fn write(model: &Model, dir: &Path) -> Result<(), Error> {
 }
 
 /// Why no bindings were generated. It displays as the diagnostics, ready to print.
-#[non_exhaustive]
 pub struct Error {
     text: String,
 }

@@ -10,8 +10,7 @@ mod builder;
 mod canonical;
 mod check;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 #[cfg(feature = "review")]
 mod diff;
 #[cfg(feature = "stubs")]
@@ -30,5 +29,11 @@ pub use builder::{Builder, Error};
 pub use diff::assert_compatible;
 #[cfg(feature = "stubs")]
 pub use editor::Language;
+
+/// What the command and `yaga-macros` use. It may change in any release.
 #[doc(hidden)]
-pub use export::script_export;
+pub mod __private {
+    #[cfg(feature = "cli")]
+    pub use crate::cli::main;
+    pub use crate::export::script_export;
+}

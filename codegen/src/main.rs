@@ -3,5 +3,5 @@
 #![forbid(unsafe_code)]
 
 fn main() -> std::process::ExitCode {
-    yagagen::cli::main()
+    yagagen::__private::main()
 }

@@ -17,6 +17,8 @@ function moved()
   return node.position.x
 end
 
+-- case: one_loan_serves_several_vms
+
 -- case: a_panic_ends_the_loan
 
 -- case: the_vm_lets_go_of_its_context

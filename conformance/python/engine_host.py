@@ -18,6 +18,8 @@ def moved():
     node.position.x = 3
     return node.position.x
 
+# case: one_loan_serves_several_vms
+
 # case: a_panic_ends_the_loan
 
 # case: the_vm_lets_go_of_its_context

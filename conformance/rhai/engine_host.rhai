@@ -16,6 +16,8 @@ fn moved() {
     node.position.x
 }
 
+// case: one_loan_serves_several_vms
+
 // case: a_panic_ends_the_loan
 
 // case: the_vm_lets_go_of_its_context

@@ -10,7 +10,10 @@ fn build_defaults(language: Language, modules: Vec<Module>) -> yaga::Result<usiz
     for module in &modules {
         vm.install(module.clone())?;
     }
-    for path in modules.iter().flat_map(|it| it.value_types(language)) {
+    for path in modules
+        .iter()
+        .flat_map(|it| yaga::__private::value_types(it, language))
+    {
         let (module, rest) = (&path[0], path[1..].join("."));
         let script = match language {
             Language::Lua => format!("built = require('{module}').{rest}()"),

@@ -8,5 +8,5 @@ use proc_macro::TokenStream;
 #[proc_macro_attribute]
 pub fn script_export(options: TokenStream, item: TokenStream) -> TokenStream {
     let krate = std::env::var("CARGO_CRATE_NAME").ok();
-    yagagen::script_export(options.into(), item.into(), krate.as_deref()).into()
+    yagagen::__private::script_export(options.into(), item.into(), krate.as_deref()).into()
 }

@@ -1,9 +1,12 @@
 //! Reads yagagen's IDL: OMG IDL 4.2's data types and interfaces, with classes, callbacks,
 //! operators and functions added.
 //!
+//! This crate is a part of `yagagen` and `yaga-runtime`, which name its exact version. It has no
+//! public API: anything in it may change in any release.
+//!
 //! Bytes are decoded, split into tokens, preprocessed and parsed. Every span in the resulting
-//! [`ast`] points into a file as it was written, through any macros. Reading does not stop at a
-//! mistake: the result holds all that could be read, and a [`Diagnostic`] for the rest.
+//! AST points into a file as it was written, through any macros. Reading does not stop at a
+//! mistake: the result holds all that could be read, and a diagnostic for the rest.
 //!
 //! ```
 //! use yaga_idl::{Input, Options};
@@ -20,8 +23,10 @@
 pub mod outline;
 
 #[cfg(feature = "parser")]
+#[doc(hidden)]
 pub mod ast;
 #[cfg(feature = "parser")]
+#[doc(hidden)]
 pub mod constant;
 #[cfg(feature = "parser")]
 mod decode;
@@ -32,6 +37,7 @@ mod entry;
 #[cfg(feature = "parser")]
 mod lexer;
 #[cfg(feature = "parser")]
+#[doc(hidden)]
 pub mod limits;
 #[cfg(feature = "parser")]
 mod literal;
@@ -43,8 +49,11 @@ mod preprocess;
 mod source;
 
 #[cfg(feature = "parser")]
+#[doc(hidden)]
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, closest};
 #[cfg(feature = "parser")]
+#[doc(hidden)]
 pub use entry::{Options, Parsed, Unit, parse};
 #[cfg(feature = "parser")]
+#[doc(hidden)]
 pub use source::{FileId, Input, SourceFile, Sources, Span};

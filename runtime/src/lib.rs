@@ -38,7 +38,7 @@ mod view;
 mod vm;
 
 pub use api::Module;
-pub use collect::{Report, Tally, Trace, Tracer};
+pub use collect::{Collected, Tally, Trace, Tracer};
 pub use convert::ScriptValue;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::meter::{Metered, unmetered};
@@ -52,11 +52,12 @@ pub use object::Object;
 #[cfg(feature = "python")]
 pub use pyo3;
 pub use report::{Message, MessageKind};
+pub use review::api;
 pub use save::{Save, SaveFields, load, save};
 pub use script::Language;
 pub use task::{Signal, Task, TaskCounts};
 pub use value::{Exported, Value};
-pub use vm::{Arguments, Function, Vm};
+pub use vm::{Arguments, Function, Results, Vm};
 /// What is `pub` is exported, and [`module!`] gathers it. `docs/attributes.md` lists the options.
 ///
 /// ```
@@ -130,6 +131,8 @@ macro_rules! module {
 /// What generated code uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    include!(concat!(env!("OUT_DIR"), "/version_check.rs"));
+
     pub use {bitflags, inventory};
 
     pub use crate::__resolve as resolve;

@@ -45,10 +45,10 @@ fn ask(namer: Namer) -> yaga::Result<String> {
 #[script_export(module = "l")]
 #[derive(Default)]
 pub struct Shelf {
-    #[script(bound = 2, element_bound = 3)]
-    pub words: Vec<String>,
-    #[script(key_bound = 1, element_bound = 2)]
-    pub index: BTreeMap<String, String>,
+    #[script(bound = 2)]
+    pub words: Vec<Bounded<String, 3>>,
+    pub index: BTreeMap<Bounded<String, 1>, Bounded<String, 2>>,
+    pub pair: Option<[Bounded<String, 1>; 2]>,
 }
 
 #[script_export]
@@ -57,9 +57,12 @@ impl Shelf {
         Self::default()
     }
 
-    #[script(element_bound = 1)]
-    pub fn letters(&self) -> &[String] {
+    pub fn letters(&self) -> &[Bounded<String, 1>] {
         &self.words
+    }
+
+    pub fn each_letter(&self) -> impl Iterator<Item = Bounded<String, 1>> + use<> {
+        self.words.clone().into_iter()
     }
 
     #[script(virtual, bound = 4)]
@@ -97,11 +100,18 @@ fn a_result_has_a_bound() {
 }
 
 #[test]
+fn what_an_iterator_gives_has_a_bound() {
+    let api = yaga::module!("l").api();
+    assert!(api.contains("iterator<string<1>> each_letter()"), "{api}");
+}
+
+#[test]
 fn elements_and_keys_have_bounds() {
     each(&yaga::module!("l"), |vm| {
         vm.does("let s = l::Shelf()");
         vm.fails(r#"s.words = ["abcd"]"#, "at most 3 characters");
         vm.fails(r#"s.words = ["a", "b", "c"]"#, "at most 2 elements");
+        vm.fails(r#"s.pair = ["a", "bc"]"#, "at most 1 characters");
         vm.run(r#"s.index["a"] = "bc";"#).unwrap();
         for (script, part) in [
             (r#"s.index["ab"] = "c";"#, "at most 1 characters"),

@@ -142,6 +142,27 @@ fn an_idl_and_attributes_print_as_one_module() {
     yagagen::assert_compatible(&api, &api);
 }
 
+#[script_export(value, module = "left")]
+#[derive(Clone, Default)]
+pub struct Glove;
+
+#[script_export(value, module = "right")]
+#[derive(Clone, Default)]
+pub struct Pair {
+    pub other: Glove,
+}
+
+#[test]
+fn a_new_name_reaches_the_modules_that_use_it() {
+    let (left, right) = (yaga::module!("left"), yaga::module!("right"));
+    let plain = yaga::api([right.clone(), left.clone()]);
+    assert_eq!(plain, [left.api(), right.api()].concat());
+    let swapped = yaga::api([left.named("right"), right.named("left")]);
+    assert!(swapped.starts_with("module left {"), "{swapped}");
+    assert!(swapped.contains("right::Glove other"), "{swapped}");
+    yagagen::assert_compatible(&swapped, &swapped);
+}
+
 #[test]
 fn the_modules_of_the_other_tests_print_as_valid_idl() {
     for name in [

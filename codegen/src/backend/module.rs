@@ -36,7 +36,11 @@ pub(super) fn root(
     items.extend(scope.context_aliases(root));
     items.extend(scope.contents(root, holes));
     let allow = allow();
-    quote!(#(#allow #items)*)
+    let version = env!("CARGO_PKG_VERSION");
+    quote! {
+        ::yaga::__private::generated_by!(#version);
+        #(#allow #items)*
+    }
 }
 
 impl Scope<'_> {

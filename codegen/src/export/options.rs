@@ -19,16 +19,12 @@ const VALUED: &[(&str, &str)] = &[
     ("default", "0"),
     ("bits", "3"),
     ("bound", "16"),
-    ("element_bound", "16"),
-    ("key_bound", "16"),
     ("remote", "glam::Vec2"),
     ("within", "Outer"),
     ("operator", "Add"),
     ("raises", "Full"),
     ("results", "(quotient, remainder)"),
 ];
-
-const BOUNDS: [&str; 3] = ["bound", "element_bound", "key_bound"];
 
 #[derive(Default)]
 pub(super) struct Options(Vec<(Ident, Option<TokenStream>)>);
@@ -56,9 +52,9 @@ impl Options {
         Ok(options)
     }
 
-    /// The same, for a member with a type or a result, which may have bounds too.
+    /// The same, for a member with a type or a result, which may have a bound too.
     pub fn bounded(attributes: &[Attribute], what: &str, allowed: &[&str]) -> syn::Result<Self> {
-        Self::of(attributes, what, &[allowed, &BOUNDS].concat())
+        Self::of(attributes, what, &[allowed, &["bound"]].concat())
     }
 
     fn extend(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
@@ -105,10 +101,10 @@ impl Options {
 
     /// For a function without one result that a bound could apply to.
     pub fn refuse_bounds(&self) -> syn::Result<()> {
-        match BOUNDS.iter().find_map(|it| self.key(it)) {
+        match self.key("bound") {
             Some(key) => fail(
                 key,
-                format!("`{key}` here needs a single string or container as the result: remove it"),
+                "`bound` here needs a single string or container as the result: remove it",
             ),
             None => Ok(()),
         }

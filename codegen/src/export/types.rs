@@ -9,14 +9,8 @@ use super::options::Options;
 use super::{Reader, fail};
 use crate::model::{Place, RustType, Tokens, Type, Value};
 
-/// The options that narrow a type, each with the runtime's trait for it. `bound` is last, as
-/// the others apply only to a container that has none yet.
-const LIMITS: &[(&str, &str)] = &[
-    ("bits", "Narrowed"),
-    ("element_bound", "ElementBounded"),
-    ("key_bound", "KeyBounded"),
-    ("bound", "Bounded"),
-];
+/// The options that narrow a type, each with the runtime's trait for it.
+const LIMITS: &[(&str, &str)] = &[("bits", "Narrowed"), ("bound", "Bounded")];
 
 /// `ty` without the parentheses or the macro's invisible group around it.
 pub(super) fn bare(ty: &syn::Type) -> &syn::Type {

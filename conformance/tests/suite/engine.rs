@@ -11,6 +11,7 @@ drivers![
     a_borrowed_context_names_its_type,
     contexts_nest,
     two_vms_have_their_own,
+    one_loan_serves_several_vms,
     a_view_outlives_its_loan,
     a_panic_ends_the_loan,
     the_vm_lets_go_of_its_context,
@@ -100,6 +101,20 @@ fn two_vms_have_their_own(vm: Stage) -> Result<()> {
         // A view names no VM of its own, so it must use that of the script that is running.
         let x = other.with(&mut scene_of(0), || vm.function::<(), f32>("moved")?.call(()))?;
         assert_eq!(x, 3.0);
+    }
+    Ok(())
+}
+
+fn one_loan_serves_several_vms(vm: Stage) -> Result<()> {
+    let others = Language::enabled().filter(|it| *it != Language::Python).map(bare);
+    let others = others.collect::<Result<Vec<_>>>()?;
+    let all = || others.iter().chain([&*vm]);
+    Handle::lend(&mut scene_of(2), |scene| {
+        all().for_each(|vm| vm.provide(scene.clone()));
+        all().try_for_each(|vm| count(vm).map(|count| assert_eq!(count, 2)))
+    })?;
+    for vm in all() {
+        fails(count(vm), &["Scene", "loan"]);
     }
     Ok(())
 }

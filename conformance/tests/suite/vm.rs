@@ -14,6 +14,7 @@ drivers![
     missing_global,
     global_of_the_wrong_type,
     function,
+    several_results,
     syntax_error,
     runtime_error,
     file_encodings,
@@ -87,6 +88,24 @@ fn global_of_the_wrong_type(vm: Stage) -> Result<()> {
         &["File", "no script binding"],
     );
     fails(vm.get::<Entity>("e"), &["Handle"]);
+    Ok(())
+}
+
+fn several_results(vm: Stage) -> Result<()> {
+    vm.run(vm.pick(
+        "function split(n) return n, 'left', e end function lone() return 1 end",
+        "def split(n): return n, 'left', e\ndef lone(): return 1",
+        "let kept = e; let split = |n| [n, \"left\", kept]; fn lone() { 1 }",
+    ))?;
+    let split = vm.function::<(i32,), ()>("split")?;
+    let typed = split.clone().returning::<(u8, String, Handle<Entity>)>()?;
+    assert_eq!(typed.clone().call((7,))?, (7, "left".into(), vm.entity()?));
+    fails(typed.call((300,)), &["split", "result 1", "300"]);
+    fails(split.clone().returning::<(u8, u8, Object)>()?.call((7,)), &["result 2", "uint8_t"]);
+    fails(split.returning::<(u8, fs::File)>(), &["File", "no script binding"]);
+    let lone = vm.function("lone")?.returning::<(u8, u8)>()?;
+    fails(lone.call(()), &["lone", vm.pick("result 2", "2 results", "2 results")]);
+    fails(vm.function::<(), (u8, u8)>("lone"), &["`returning`"]);
     Ok(())
 }
 

@@ -18,10 +18,9 @@ pub fn install(vm: &yaga::Vm) -> yaga::Result<()> {
 /// The canonical IDL of all that [`install`] gives scripts.
 #[must_use]
 pub fn api() -> String {
-    modules().iter().map(yaga::Module::api).collect()
+    yaga::api(modules())
 }
 
-/// In the order of their names, as `yagagen api` prints them.
 fn modules() -> [yaga::Module; 3] {
     [engine::module(), game::module(), yagagraphics::module()]
 }

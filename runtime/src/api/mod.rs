@@ -28,7 +28,7 @@ pub use field::{Computed, Field, Stored, VariantField};
 pub use function::{Function, Param, param};
 pub use id::Id;
 pub(crate) use id::{Identity, Ids};
-pub use module::{Constant, Item, Module, ModuleDef};
+pub use module::{Constant, Item, Module, ModuleDef, value_types};
 pub use operator::{Op, Operator};
 pub(crate) use placement::{Globals, TAKEN};
 pub(crate) use record::RecordKind;

@@ -150,38 +150,34 @@ impl Constant {
     }
 }
 
-impl Module {
-    /// The path of each struct, exception and enum that scripts can make, as scripts in `language` spell it.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn value_types(&self, language: crate::Language) -> Vec<Vec<String>> {
-        let (root, mut found) = (Item::Module(self.0), Vec::new());
-        let mut pending = vec![(Vec::new(), &root)];
-        while let Some((mut path, item)) = pending.pop() {
-            path.push(item.about().name.spelled(Some(language)).into_owned());
-            let inside = match item {
-                Item::Module(it) => it.items,
-                Item::Record(it) => it.nested.items(),
-                Item::Class(it) => it.nested.items(),
-                _ => &[],
-            };
-            pending.extend(
-                inside
-                    .iter()
-                    .filter(|it| it.is_visible())
-                    .map(|it| (path.clone(), it)),
-            );
-            if matches!(item, Item::Record(it) | Item::Alias(_, Item::Record(it)) if it.is_opaque())
-            {
-                continue;
-            }
-            if let Item::Record(_)
-            | Item::Enumeration(_)
-            | Item::Alias(_, Item::Record(_) | Item::Enumeration(_)) = item
-            {
-                found.push(path);
-            }
+/// The path of each struct, exception and enum that scripts can make, as scripts in `language` spell it.
+#[must_use]
+pub fn value_types(module: &Module, language: crate::Language) -> Vec<Vec<String>> {
+    let (root, mut found) = (Item::Module(module.0), Vec::new());
+    let mut pending = vec![(Vec::new(), &root)];
+    while let Some((mut path, item)) = pending.pop() {
+        path.push(item.about().name.spelled(Some(language)).into_owned());
+        let inside = match item {
+            Item::Module(it) => it.items,
+            Item::Record(it) => it.nested.items(),
+            Item::Class(it) => it.nested.items(),
+            _ => &[],
+        };
+        pending.extend(
+            inside
+                .iter()
+                .filter(|it| it.is_visible())
+                .map(|it| (path.clone(), it)),
+        );
+        if matches!(item, Item::Record(it) | Item::Alias(_, Item::Record(it)) if it.is_opaque()) {
+            continue;
         }
-        found
+        if let Item::Record(_)
+        | Item::Enumeration(_)
+        | Item::Alias(_, Item::Record(_) | Item::Enumeration(_)) = item
+        {
+            found.push(path);
+        }
     }
+    found
 }

@@ -13,8 +13,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use graph::{Graph, Subject};
+pub use report::{Collected, Tally};
 use report::{Holder, Tallies};
-pub use report::{Report, Tally};
 pub use trace::{Probe, Trace, TraceNone, TraceOwn, Tracer};
 
 use crate::error::contain;
@@ -48,7 +48,7 @@ pub(crate) struct Suspect {
     pub edges: Vec<usize>,
 }
 
-pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Report> {
+pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Collected> {
     thread_local! {
         static RUNNING: Cell<bool> = const { Cell::new(false) };
     }
@@ -60,7 +60,7 @@ pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Report> {
     report
 }
 
-fn run(vm: &Rc<dyn Backend>) -> Result<Report> {
+fn run(vm: &Rc<dyn Backend>) -> Result<Collected> {
     let before: Vec<_> = Raw::all()
         .into_iter()
         .filter_map(|object| {
@@ -84,7 +84,7 @@ fn run(vm: &Rc<dyn Backend>) -> Result<Report> {
             holders.get(&object.address()).map_or(&[], Vec::as_slice),
         );
     }
-    Ok(Report {
+    Ok(Collected {
         freed: freed.finish(),
         alive: alive.finish(),
     })

@@ -6,14 +6,14 @@ use std::fmt;
 /// What [`Vm::collect`](crate::Vm::collect) freed, and what is still alive on this thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Report {
+pub struct Collected {
     /// The objects that went, by class, in order of name.
     pub freed: Vec<Tally>,
     /// The objects that remain, by class, in order of name.
     pub alive: Vec<Tally>,
 }
 
-/// The objects of one native class in a [`Report`].
+/// The objects of one native class in a [`Collected`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tally {
@@ -53,7 +53,7 @@ impl Tallies {
 }
 
 /// One line for each tally: `freed 2 Entity, held by Entity.target`.
-impl fmt::Display for Report {
+impl fmt::Display for Collected {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (state, tallies) in [("freed", &self.freed), ("alive", &self.alive)] {
             for Tally {

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
@@ -58,6 +59,12 @@ pub struct Tracer {
     label: &'static str,
     depth: usize,
     deepest: usize,
+}
+
+impl fmt::Debug for Tracer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tracer").finish_non_exhaustive()
+    }
 }
 
 impl Tracer {

@@ -47,7 +47,7 @@ impl<T: 'static> Context<T> {
 fn refusal<T>(error: Error) -> Error {
     let state = match error.kind() {
         ErrorKind::Borrow => "is already borrowed by Rust code that is still running".to_owned(),
-        ErrorKind::Gone => "was destroyed".to_owned(),
+        ErrorKind::Gone => "was destroyed, or its loan has ended".to_owned(),
         _ => format!("cannot be used: {error}"),
     };
     let message = format!("the context `{}` {state}", type_name::<T>());

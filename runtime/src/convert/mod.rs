@@ -33,7 +33,7 @@ pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{MapOps, SequenceOps, cast, cast_mut, type_of, unbox};
 pub use erased::{Shape, Type};
 pub use glance::Glance;
-pub use limit::{Bounded, ElementBounded, KeyBounded, Limit, Narrowed};
+pub use limit::{Bounded, Limit, Narrowed};
 pub use mapped::ScriptValue;
 pub use natural::{AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};

@@ -14,7 +14,7 @@ use crate::api::registry::codec;
 use crate::error::contain;
 use crate::script::{Argument, Backend};
 use crate::vm::{enter, receive};
-use crate::{Error, ErrorKind, Exported, Handle, Interop, Object, Result, Value, Vm};
+use crate::{Error, ErrorKind, Handle, Interop, Object, Result, Value, Vm};
 
 impl Vm {
     /// Wraps a Lua that the host made, with whatever bindings it already has.
@@ -127,26 +127,6 @@ impl<T: 'static> IntoLua for Interop<T> {
 impl<T: 'static> FromLua for Interop<T> {
     fn from_lua(value: mlua::Value, lua: &Lua) -> mlua::Result<Self> {
         to_rust(value, lua).map(Self)
-    }
-}
-
-impl IntoLua for Exported {
-    fn into_lua(self, lua: &Lua) -> mlua::Result<mlua::Value> {
-        Value::Exported(self).into_lua(lua)
-    }
-}
-
-impl FromLua for Exported {
-    fn from_lua(value: mlua::Value, lua: &Lua) -> mlua::Result<Self> {
-        let got = value.type_name();
-        match &to_rust(value, lua)? {
-            Value::Exported(exported) => Ok(exported.clone()),
-            _ => Err(Error::of(
-                ErrorKind::Type,
-                format_args!("expected an exported value, got {got}"),
-            )
-            .into()),
-        }
     }
 }
 

@@ -133,19 +133,43 @@ impl Pieces {
     }
 }
 
-/// Makes the paths into the top-level module `old` start with `new`.
-fn rename(node: &mut Node, old: &str, new: &str) {
-    if node.kind == Kind::Named && node.text.split('.').next() == Some(old) {
-        node.text.replace_range(..old.len(), new);
+/// Makes each path start with the name that its top-level module has now.
+fn rename(node: &mut Node, modules: &[&Module]) {
+    let is_start = |it: &&&Module| node.text.split('.').next() == Some(it.declared_name());
+    if node.kind == Kind::Named
+        && let Some(module) = modules.iter().find(is_start)
+    {
+        node.text
+            .replace_range(..module.declared_name().len(), module.name());
     }
-    node.children.iter_mut().for_each(|it| rename(it, old, new));
+    node.children.iter_mut().for_each(|it| rename(it, modules));
+}
+
+/// The canonical IDL of several modules, as `yagagen api` prints it: in the order of their names,
+/// and with each other's types under the names that [`Module::named`] gave.
+///
+/// ```
+/// #[yaga::script_export(module = "shapes", value)]
+/// #[derive(Clone, Default)]
+/// pub struct Dot;
+///
+/// #[yaga::script_export(module = "pen")]
+/// pub fn draw(_dot: Dot) {}
+///
+/// let api = yaga::api([yaga::module!("shapes").named("s"), yaga::module!("pen")]);
+/// assert!(api.starts_with("module pen {\n    void draw(s::Dot"));
+/// ```
+pub fn api(modules: impl IntoIterator<Item = Module>) -> String {
+    let mut modules = Vec::from_iter(modules);
+    modules.sort_by(|a, b| a.name().cmp(b.name()));
+    modules.iter().map(|it| it.api_among(&modules)).collect()
 }
 
 impl Module {
     /// The canonical IDL of what this module gives scripts, as `yagagen api` prints it.
     ///
     /// It is the text to keep in a snapshot test, and valid input for every `yagagen` command.
-    /// When a module uses another's types, join their texts in the order of their names.
+    /// When a module uses another's types, give both to [`api`](fn@crate::api).
     ///
     /// ```
     /// #[yaga::script_export(module = "dice")]
@@ -158,7 +182,15 @@ impl Module {
     /// ```
     #[must_use]
     pub fn api(&self) -> String {
-        let name = self.0.original().about.name.text;
+        self.api_among(&[])
+    }
+
+    fn declared_name(&self) -> &'static str {
+        self.0.original().about.name.text
+    }
+
+    fn api_among(&self, others: &[Self]) -> String {
+        let name = self.declared_name();
         let mut all = Vec::from_iter(self.0.outlines.iter().map(|&it| (it, it.decoded())));
         if self.0.is_gathered {
             all.extend(exported(name));
@@ -174,7 +206,7 @@ impl Module {
             root.children.push(global);
         }
         root.text = self.name().to_owned();
-        rename(&mut root, name, self.name());
+        rename(&mut root, &Vec::from_iter([self].into_iter().chain(others)));
         outline::print(&root)
     }
 }

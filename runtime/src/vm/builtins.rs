@@ -8,7 +8,7 @@ use crate::api::{
 };
 use crate::convert::tag;
 use crate::script::{Backend, Out, Write};
-use crate::{Error, Report, Result, Tally};
+use crate::{Collected, Error, Result, Tally};
 
 pub(crate) static YAGA: ModuleDef = ModuleDef::new(
     about("yaga").doc("What the bindings' runtime offers to scripts."),
@@ -16,7 +16,7 @@ pub(crate) static YAGA: ModuleDef = ModuleDef::new(
         Item::Function(&COLLECT),
         Item::Function(&crate::save::SAVE),
         Item::Function(&crate::save::LOAD),
-        Item::Record(&REPORT),
+        Item::Record(&COLLECTED),
         Item::Record(&TALLY),
         Item::Function(&crate::task::START),
         Item::Function(&crate::task::SLEEP),
@@ -45,7 +45,7 @@ static COLLECT: Function = Function::new(
     &[],
     |_, out| {
         let vm = caller(&out)?;
-        out.result::<tag::Record<ReportTag>, _>(super::collect(&vm))
+        out.result::<tag::Record<CollectedTag>, _>(super::collect(&vm))
     },
 );
 
@@ -75,5 +75,5 @@ macro_rules! record {
 
 type Tallies = tag::Sequence<tag::Record<TallyTag>>;
 
-record!(REPORT, ReportTag, Report, freed: Tallies, alive: Tallies);
+record!(COLLECTED, CollectedTag, Collected, freed: Tallies, alive: Tallies);
 record!(TALLY, TallyTag, Tally, name: tag::Text, count: u64, held_by: tag::Sequence<tag::Text>);

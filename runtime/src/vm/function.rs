@@ -7,9 +7,10 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use super::results::{Gather, Results};
 use super::{enter, receive};
 use crate::Result;
-use crate::api::registry::find_codec;
+use crate::api::registry::{codec, find_codec};
 use crate::convert::Codec;
 use crate::object::Pinned;
 use crate::script::{Argument, Callee, In, Sink};
@@ -19,8 +20,11 @@ mod sealed {
     use std::any::{Any, TypeId};
 
     pub trait Tuple {
+        #[doc(hidden)]
         fn types() -> impl Iterator<Item = (TypeId, &'static str)>;
+        #[doc(hidden)]
         fn values(&self) -> impl Iterator<Item = &dyn Any>;
+        #[doc(hidden)]
         fn into_values(self) -> Vec<std::rc::Rc<dyn Any>>;
     }
 }
@@ -63,30 +67,72 @@ macro_rules! tuples {
 tuples!(A B C D E F G H I J K L);
 
 /// A script function that takes the tuple `A` and returns `R`, from
-/// [`Vm::function`](crate::Vm::function). With `()` for `R`, the result is ignored.
+/// [`Vm::function`](crate::Vm::function). With `()` for `R`, the result is ignored. For several
+/// results, see [`returning`](Self::returning).
 pub struct Function<A, R> {
     function: Rc<Pinned>,
     /// The instance that a hook is from. A reload passes over one that nothing holds.
     unit: Option<Rc<Pinned>>,
     name: Rc<str>,
     params: Rc<[&'static Codec]>,
-    result: &'static Codec,
+    result: Outcome<R>,
     types: PhantomData<fn(A) -> R>,
+}
+
+enum Outcome<R> {
+    One(&'static Codec),
+    Several(Rc<[&'static Codec]>, Gather<R>),
+}
+
+impl<A: Arguments> Function<A, ()> {
+    /// The same function, with several results: a tuple or list in Python, an array in Rhai.
+    ///
+    /// ```
+    /// for language in yaga::Language::enabled() {
+    ///     let vm = yaga::Vm::new(language)?;
+    ///     vm.run(match language {
+    ///         yaga::Language::Lua => "function divide(a, b) return a // b, a % b end",
+    ///         yaga::Language::Python => "def divide(a, b): return a // b, a % b",
+    ///         _ => "fn divide(a, b) { [a / b, a % b] }",
+    ///     })?;
+    ///     let divide = vm.function("divide")?.returning::<(i32, i32)>()?;
+    ///     assert_eq!(divide.call((7, 2))?, (3, 1));
+    /// }
+    /// # Ok::<(), yaga::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a type has no script binding.
+    pub fn returning<R: Results>(self) -> Result<Function<A, R>> {
+        let codecs = codecs::<R>(&self.function)?;
+        Ok(Function {
+            function: self.function,
+            unit: self.unit,
+            name: self.name,
+            params: self.params,
+            result: Outcome::Several(codecs, R::gather),
+            types: PhantomData,
+        })
+    }
+}
+
+fn codecs<T: sealed::Tuple>(function: &Pinned) -> Result<Rc<[&'static Codec]>> {
+    let vm = Some(function.vm.shared());
+    T::types()
+        .map(|(id, name)| find_codec(id, name, vm))
+        .collect()
 }
 
 impl<A: Arguments, R: 'static> Function<A, R> {
     pub(crate) fn new(function: Rc<Pinned>, name: &str) -> Result<Self> {
-        let vm = Some(function.vm.shared());
-        let params = A::types()
-            .map(|(id, name)| find_codec(id, name, vm))
-            .collect::<Result<_>>()?;
-        let result = find_codec(TypeId::of::<R>(), std::any::type_name::<R>(), vm)?;
+        let params = codecs::<A>(&function)?;
+        let result = codec::<R>(Some(function.vm.shared()))?;
         Ok(Self {
             function,
             unit: None,
             name: name.into(),
             params,
-            result,
+            result: Outcome::One(result),
             types: PhantomData,
         })
     }
@@ -128,9 +174,14 @@ impl<A: Arguments, R: 'static> Function<A, R> {
             .collect();
         let args: SmallVec<[_; 12]> = encoded.iter().map(|it| it as &dyn Argument).collect();
         let vm = &self.function.vm;
-        receive(self.result, |sink| {
-            enter(vm, || vm.call(callee, &args, &mut [&mut Named(sink)])).map(drop)
-        })
+        match &self.result {
+            Outcome::One(codec) => receive(codec, |sink| {
+                enter(vm, || vm.call(callee, &args, &mut [&mut Named(sink)])).map(drop)
+            }),
+            Outcome::Several(codecs, gather) => gather(codecs, &mut |sinks| {
+                enter(vm, || vm.call(callee, &args, sinks)).map(drop)
+            }),
+        }
         .map_err(|error| error.in_member(&self.name))
     }
 }
@@ -147,7 +198,11 @@ impl<A, R> Clone for Function<A, R> {
             unit: self.unit.clone(),
             name,
             params,
-            ..*self
+            result: match &self.result {
+                Outcome::One(codec) => Outcome::One(codec),
+                Outcome::Several(codecs, gather) => Outcome::Several(codecs.clone(), *gather),
+            },
+            types: PhantomData,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod builtins;
 mod function;
 mod life;
+mod results;
 mod source;
 pub(crate) mod stack;
 
@@ -13,13 +14,14 @@ use std::rc::Rc;
 pub(crate) use builtins::{YAGA, caller};
 pub use function::{Arguments, Function};
 pub(crate) use life::{AmpleStack, each_open, enter, enter_with, is_stack_low, open_vms};
+pub use results::Results;
 pub(crate) use source::decode_source;
 
 use crate::api::registry::codec;
 pub(crate) use crate::collect::collect;
 use crate::convert::Codec;
 use crate::script::{Backend, In, Sink, Source, Token};
-use crate::{Error, ErrorKind, Language, Module, Object, Report, Result, Value};
+use crate::{Collected, Error, ErrorKind, Language, Module, Object, Result, Value};
 
 /// A Lua, Python or Rhai interpreter that generated APIs can be installed in.
 ///
@@ -229,7 +231,7 @@ impl Vm {
     ///
     /// # Errors
     /// If it is called during a collection, as from a finalizer.
-    pub fn collect(&self) -> Result<Report> {
+    pub fn collect(&self) -> Result<Collected> {
         self.0.shared().limits.untimed(|| collect(&self.0))
     }
 }
