@@ -33,6 +33,8 @@ pub mod rhai;
 mod save;
 mod script;
 mod task;
+#[cfg(test)]
+mod tests;
 mod value;
 mod view;
 mod vm;

@@ -114,7 +114,7 @@ pub(crate) trait Saves {
 #[cold]
 pub(crate) fn displaced(name: &str) -> crate::Error {
     let message = format!(
-        "this {name} cannot be saved, since a later class is also named `{name}`, and a load would find that one"
+        "this {name} cannot be saved, since a later class is also named `{name}`, and a load would find that one: give each its own name, or make the class once, in a module"
     );
     crate::Error::of(crate::ErrorKind::Value, message)
 }
