@@ -19,7 +19,7 @@ cargo() {
 
 pub fn run_if_asked() -> Option<ExitCode> {
     Some(match env::var("MANUAL_TOOL").ok()?.as_str() {
-        "yagagen" => yagagen::cli::main(),
+        "yagagen" => yagagen::__private::main(),
         "playground" => playground().map_or_else(fail, |()| ExitCode::SUCCESS),
         "cargo run" => cargo(false),
         "cargo test" => cargo(true),
