@@ -4,6 +4,7 @@ mod api;
 mod destination;
 mod diff;
 mod docs;
+mod new;
 mod stubs;
 
 use std::io::{self, IsTerminal, Read, Write};
@@ -58,6 +59,9 @@ enum Command {
     /// Write the script authors' reference, as a book that `mdbook build DIR` renders
     #[command(after_help = destination::EXIT_STATUS)]
     Docs(docs::Docs),
+    /// Write a small project that runs
+    #[command(long_about = new::ABOUT)]
+    New(new::New),
 }
 
 #[derive(Args)]
@@ -103,6 +107,7 @@ pub fn main() -> ExitCode {
             .and_then(|model| to.deliver(&Output::rust(backend::generate(&model)))),
         Command::Stubs(it) => it.run(),
         Command::Docs(it) => it.run(),
+        Command::New(it) => it.run(),
     };
     outcome.map_or_else(ExitCode::from, |()| ExitCode::SUCCESS)
 }

@@ -28,7 +28,7 @@ pub use builder::{Builder, Error};
 #[cfg(feature = "review")]
 pub use diff::assert_compatible;
 #[cfg(feature = "stubs")]
-pub use editor::Language;
+pub use editor::{Language, write_stubs};
 
 /// What the command and `yaga-macros` use. It may change in any release.
 #[doc(hidden)]

@@ -25,20 +25,25 @@ pub(super) struct Stubs {
 
 /// [`Language`], which is public and so kept free of clap.
 #[derive(Clone, Copy, ValueEnum)]
-enum Choice {
+pub(super) enum Choice {
     Lua,
     Python,
     Rhai,
 }
 
+impl Choice {
+    pub fn language(self) -> Language {
+        match self {
+            Self::Lua => Language::Lua,
+            Self::Python => Language::Python,
+            Self::Rhai => Language::Rhai,
+        }
+    }
+}
+
 impl Stubs {
     pub fn run(self) -> Result<(), u8> {
-        let languages = self.languages.iter().map(|it| match it {
-            Choice::Lua => Language::Lua,
-            Choice::Python => Language::Python,
-            Choice::Rhai => Language::Rhai,
-        });
-        let languages: Vec<_> = languages.collect();
+        let languages = Vec::from_iter(self.languages.iter().map(|it| it.language()));
         self.destination
             .deliver(&editor::stubs(&self.idl.load()?, &languages))
     }

@@ -8,6 +8,7 @@ mod outline;
 mod python;
 #[cfg(feature = "cli")]
 mod reference;
+mod refresh;
 mod rhai;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use minijinja::{AutoEscape, Environment, Value, context};
 
 #[cfg(feature = "cli")]
 pub(crate) use reference::reference;
+pub use refresh::write_stubs;
 
 use crate::backend::File;
 use crate::model::Model;
@@ -37,6 +39,13 @@ pub enum Language {
 impl Language {
     const ALL: [Self; 3] = [Self::Lua, Self::Python, Self::Rhai];
 
+    /// Each of `languages` once and in order, or all if there are none.
+    pub(crate) fn chosen(languages: &[Self]) -> Vec<Self> {
+        let mut chosen = Self::ALL.to_vec();
+        chosen.retain(|it| languages.is_empty() || languages.contains(it));
+        chosen
+    }
+
     fn extension(self) -> &'static str {
         match self {
             Self::Lua => ".lua",
@@ -48,8 +57,7 @@ impl Language {
 
 /// The stubs of every module, and of `yaga`. No `languages` means all of them.
 pub(crate) fn stubs(model: &Model, languages: &[Language]) -> Output {
-    let mut chosen = Language::ALL.to_vec();
-    chosen.retain(|it| languages.is_empty() || languages.contains(it));
+    let chosen = Language::chosen(languages);
     let files = chosen.iter().flat_map(|language| match language {
         Language::Lua => lua::files(model),
         Language::Python => python::files(model),
@@ -60,10 +68,10 @@ pub(crate) fn stubs(model: &Model, languages: &[Language]) -> Output {
 }
 
 /// One of our templates. Users' text is only ever its data.
-struct Template(Environment<'static>);
+pub(crate) struct Template(Environment<'static>);
 
 impl Template {
-    fn new(source: &'static str) -> Self {
+    pub fn new(source: &'static str) -> Self {
         let mut syntax = SyntaxConfig::builder();
         syntax.trim_blocks(true).lstrip_blocks(true);
         syntax.keep_trailing_newline(true);
@@ -75,7 +83,7 @@ impl Template {
         Self(environment)
     }
 
-    fn render(&self, name: impl Into<String>, values: Value) -> File {
+    pub fn render(&self, name: impl Into<String>, values: Value) -> File {
         let name = name.into();
         let values = context! { banner => banner(&name), ..values };
         let text = self.0.get_template("template");

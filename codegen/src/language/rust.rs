@@ -13,6 +13,11 @@ const KEYWORDS: &[&str] = &[
     "virtual", "where", "while", "yield",
 ];
 
+#[cfg(feature = "cli")]
+pub(crate) fn is_keyword(name: &str) -> bool {
+    KEYWORDS.contains(&name) || matches!(name, "self" | "Self" | "super" | "crate")
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Case {
     Snake,

@@ -3,6 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod editors;
+mod new;
 mod review;
 
 use std::fs;
