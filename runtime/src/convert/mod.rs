@@ -26,7 +26,9 @@ mod tuple;
 use std::any::Any;
 use std::cell::Cell;
 
-pub use argument::{Held, Load, Own, Pass, Subject, lent};
+pub use argument::{Held, Own, Subject, lent};
+// The shared thunks are sound only while no other crate can add a holder.
+pub(crate) use argument::{Load, Pass};
 pub use callback::{Callback, CallbackTag};
 pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;

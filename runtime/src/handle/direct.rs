@@ -162,6 +162,16 @@ impl super::raw::Header {
 }
 
 /// A call to a method with the receiver `A`, the tuple of IDL types `K`, and a result of type `R`.
+///
+/// A holder outlives the borrow of the receiver, so one of another crate's could keep the receiver:
+///
+/// ```compile_fail
+/// use yaga::__private::Pass;
+/// ```
+///
+/// ```compile_fail
+/// use yaga::__private::Load;
+/// ```
 pub struct Direct<'h, 'a, 'o, A, K, R>(&'h Call<'a>, Out<'o>, PhantomData<fn(A, K, R)>);
 
 impl<'a> Call<'a> {
@@ -208,7 +218,7 @@ macro_rules! shapes {
             // SAFETY: the value is of the type `id`, and is claimed. It and the holders are lent
             // for `'h`, which outlasts them, but nothing is left to keep such a reference in: a
             // thunk's `Call` lives for less than `'static`, a function pointer captures nothing,
-            // and the arguments and the result are used up here.
+            // the arguments and the result are used up here, and every holder is one of ours.
             let result = unsafe { method(S::at(value) $(, $P::pass(NonNull::from(&mut $held).as_mut())?)*) };
             result.deliver(out)
         }
