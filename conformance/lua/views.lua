@@ -141,6 +141,22 @@ eq(table.remove(e.path).x, 1); eq(select("#", table.unpack(e.path)), 1)
 for i, p in pairs(e.path) do p.y = i end
 eq(e.path[1].y, 1)
 
+-- case: a_refused_library_call_moves_nothing
+for x = 1, 3 do e.path:push(Vec2(x)) end
+for at = 1, 4 do
+  fails(function() table.insert(e.path, at, "bad") end, "expected Vec2")
+  eq(xs(e.path), { 1, 2, 3 })
+end
+fails(function() table.insert(e.path, "2", nil) end, "expected Vec2")
+fails(function() table.move({ "bad" }, 1, 1, 1, e.path) end, "expected Vec2")
+eq(xs(e.path), { 1, 2, 3 })
+e.tint = { 1, 2, 3, 4 }
+for _, call in ipairs { {}, { 1 }, { 2.0 }, { 3, "extra" }, { 4 }, { n = 1 } } do
+  fails(function() table.remove(e.tint, table.unpack(call, 1, call.n)) end, "nil")
+  fails(function() table.insert(e.tint, 1, 5) end, "fixed length")
+  eq({ table.unpack(e.tint) }, { 1, 2, 3, 4 })
+end
+
 -- case: sort
 for _, x in ipairs { 3, 1, 5, 2, 4 } do e.path:push(Vec2(x)) end
 table.sort(e.path, function(a, b) return a.x < b.x end)

@@ -49,34 +49,36 @@ impl Stack<'_> {
         Ok(false)
     }
 
+    /// Pushes a fresh copy of one of Lua's libraries.
+    pub fn open_library(self, library: ffi::lua_CFunction) -> Result<()> {
+        // SAFETY: the stack has headroom, and the closure owns nothing.
+        let status = unsafe {
+            protected(self.state, 0, 1, |state| {
+                ffi::lua_pushcfunction(state, library);
+                ffi::lua_call(state, 0, 1);
+            })
+        };
+        match status {
+            ffi::LUA_OK => Ok(()),
+            _ => Err(Error::of(ErrorKind::Memory, "not enough memory")),
+        }
+    }
+
     /// Pushes a table with fresh copies of Lua's libraries, which no script has changed or removed.
     fn push_libraries(self) -> Result<()> {
         self.push_table()?;
         let table = self.top();
         self.push_globals();
-        let open = |library: ffi::lua_CFunction| {
-            // SAFETY: the stack has headroom, and the closure owns nothing.
-            let status = unsafe {
-                protected(self.state, 0, 1, |state| {
-                    ffi::lua_pushcfunction(state, library);
-                    ffi::lua_call(state, 0, 1);
-                })
-            };
-            match status {
-                ffi::LUA_OK => Ok(()),
-                _ => Err(Error::of(ErrorKind::Memory, "not enough memory")),
-            }
-        };
         // The base library writes to whatever the registry has as the globals.
         self.push_copy(table);
         self.overwrite_at(ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_GLOBALS);
-        let opened = open(ffi::luaopen_base);
+        let opened = self.open_library(ffi::luaopen_base);
         self.set_top(table + 1);
         self.overwrite_at(ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_GLOBALS);
         opened?;
-        open(ffi::luaopen_debug)?;
+        self.open_library(ffi::luaopen_debug)?;
         self.set_field(table, "debug")?;
-        open(ffi::luaopen_table)?;
+        self.open_library(ffi::luaopen_table)?;
         self.set_field(table, "table")?;
         self.push_function(0, |stack| {
             stack.push_bool(stack.bytes(1).is_some_and(|it| it.starts_with(b"_")));

@@ -39,6 +39,7 @@ mod shortcut;
 mod stack;
 mod task;
 mod types;
+mod unshift;
 mod variable;
 mod vault;
 mod version;

@@ -109,6 +109,8 @@ function table.move(from, first, last, at, to)
   return to
 end
 
+local function store(list, at, value) list[at] = value end
+
 function table.insert(list, ...)
   check_list(list, 1, "insert")
   local count, free = select("#", ...), #list + 1
@@ -121,7 +123,16 @@ function table.insert(list, ...)
   at = integer(at, 2, "insert")
   if not ult(at - 1, free) then bad_argument(2, "insert", "position out of bounds") end
   for to = free, at + 1, -1 do list[to] = list[to - 1] end
-  list[at] = value
+  if at == free or type(list) == "table" then
+    list[at] = value
+    return
+  end
+  -- A view may refuse the value, and must then be as it was.
+  local ok, problem = pcall(store, list, at, value)
+  if ok then return end
+  for to = at + 1, free - 1 do list[to] = list[to + 1] end
+  list[free] = nil
+  error(problem, 0)
 end
 
 function table.remove(list, at)
@@ -131,6 +142,14 @@ function table.remove(list, at)
   if at ~= last and ult(last, at - 1) then bad_argument(2, "remove", "position out of bounds") end
   local value = list[at]
   for to = at, last - 1 do list[to] = list[to + 1] end
-  list[at < last and last or at] = nil
-  return value
+  if at >= last or type(list) == "table" then
+    list[at < last and last or at] = nil
+    return value
+  end
+  -- A view of a fixed array refuses to shrink.
+  local ok, problem = pcall(store, list, last, nil)
+  if ok then return value end
+  for to = last - 1, at + 1, -1 do list[to] = list[to - 1] end
+  list[at] = value
+  error(problem, 0)
 end

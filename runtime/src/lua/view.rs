@@ -160,7 +160,7 @@ impl Stack<'_> {
             return if index == len {
                 view.push(self.input(3))
             } else {
-                view.set(index, self.input(3))
+                self.set_element(&view, index)
             };
         }
         let shrinks = view
@@ -170,10 +170,15 @@ impl Stack<'_> {
             .is_some_and(|it| it.bound().is_some());
         match index_of(self.position()?, len) {
             Some(index) if index + 1 == len && shrinks => view.remove(index, None),
-            Some(index) => view.set(index, self.input(3)),
+            Some(index) => self.set_element(&view, index),
             // It is nil already.
             None => Ok(()),
         }
+    }
+
+    fn set_element(self, view: &View, index: usize) -> Result<()> {
+        view.set(index, self.input(3))
+            .inspect_err(|_| _ = self.unshift(view, index))
     }
 
     pub fn define_map(self, meta: c_int) -> Result<()> {
