@@ -300,6 +300,12 @@ fn endless_nesting_is_an_error(vm: Stage) -> Result<()> {
         "a = #{ next: a }",
         "let b = []; b.push(a); a = b",
         "let b = #{}; b.next = a; a = b",
+        "let b = #{}; b.hp = a; a = b",
+        "let b = #{ pos: #{ x: 0 } }; b.pos.x = a; a = b",
+        "let b = #{ next: [] }; b.next += a; a = b",
+        "let b = #{ path: [] }; b.path += a; a = b",
+        "let b = [[]]; b[0] += a; a = b",
+        "let b = [#{}]; b[0].hp = a; a = b",
         "let b = a; a = || b",
         "a = Fn(\"f\").curry(a)",
     ] {

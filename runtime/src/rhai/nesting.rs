@@ -178,10 +178,19 @@ impl Check {
 }
 
 /// Puts the checks into a script.
-pub(super) struct Guard<'a> {
+pub(super) struct Guard {
     pub sandboxed: bool,
-    /// Outside a sandbox, writing to a property with one of these names is not checked.
-    pub native_fields: &'a BTreeSet<ImmutableString>,
+}
+
+/// What a [`Check::Stored`] is around, or else `expr`.
+pub(super) fn unchecked(expr: &Expr) -> &Expr {
+    let is_check = |node: &Node| matches!(node, Node::Check(Check::Stored));
+    match expr {
+        Expr::Custom(it, _) if it.state.read_lock().is_some_and(|it| is_check(&it)) => {
+            &it.inputs[0]
+        }
+        other => other,
+    }
 }
 
 /// Whether `expr` could give a deep value that has not been checked.
@@ -203,23 +212,15 @@ fn may_be_container(expr: &Expr) -> bool {
     )
 }
 
-fn last_link(chain: &Expr) -> &Expr {
-    match chain {
-        Expr::Dot(parts, ..) => last_link(&parts.rhs),
-        other => other,
-    }
-}
-
 impl super::library::Library {
-    pub fn guard(&self) -> Guard<'_> {
+    pub fn guard(&self) -> Guard {
         Guard {
             sandboxed: self.sandboxed,
-            native_fields: &self.native_fields,
         }
     }
 }
 
-impl Guard<'_> {
+impl Guard {
     pub fn statements(&self, all: &mut [Stmt]) {
         all.iter_mut().for_each(|it| self.visit(Part::Stmt(it)));
     }
@@ -248,12 +249,10 @@ impl Guard<'_> {
     fn stmt(&self, stmt: &mut Stmt) {
         match stmt {
             Stmt::Assignment(parts) => {
-                let stores = match last_link(&parts.1.lhs) {
-                    Expr::Property(names, _) => !self.native_fields.contains(&names.2),
-                    other => matches!(other, Expr::Index(..)),
-                };
-                let is_plain = parts.0.get_op_assignment_info().is_none();
-                if (self.sandboxed || stores && is_plain) && may_be_deep(&parts.1.rhs) {
+                // `+=` pushes onto an array.
+                let stores = matches!(parts.1.lhs, Expr::Dot(..) | Expr::Index(..))
+                    && matches!(parts.0.get_op_assignment_info(), None | Some((.., "+")));
+                if (self.sandboxed || stores) && may_be_deep(&parts.1.rhs) {
                     Check::Stored.wrap(&mut parts.1.rhs);
                 }
             }

@@ -4,6 +4,7 @@ use rhai::{Expr, FlowControl, Position, Stmt};
 
 use super::library::Library;
 use super::module::Target;
+use super::nesting::unchecked;
 use super::node::Node;
 use super::operand::{Operands, Slot};
 use super::site::{Access, Site, Verb};
@@ -140,7 +141,12 @@ fn assignment(library: &Library, stmt: &Stmt) -> Option<Site> {
         Some((.., symbol @ ("+" | "-" | "*" | "/"))) => Verb::Update(symbol.as_bytes()[0]),
         Some(_) => return None,
     };
-    let value = std::slice::from_ref(&parts.1.rhs);
+    // A site deepens nothing: it writes to objects, and numbers to maps. For anything else it
+    // gives up for good, and from then on the statement runs with its check.
+    let value = std::slice::from_ref(match library.sandboxed {
+        true => &parts.1.rhs,
+        false => unchecked(&parts.1.rhs),
+    });
     let access = property(library, &parts.1.lhs, (verb, value), || stmt.clone())?;
     Some(Site::Member(access.into(), block_expr([stmt.clone()])))
 }
