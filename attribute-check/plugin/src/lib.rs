@@ -1,7 +1,7 @@
 //! A crate that adds to the module of another, and whose types that one builds on.
 
-#![forbid(unsafe_code)]
-#![deny(warnings, missing_docs, clippy::pedantic)]
+#![forbid(unsafe_code, missing_docs, dead_code, deprecated)]
+#![deny(warnings, clippy::pedantic)]
 
 use yaga::{Handle, Result, script_export};
 
@@ -27,6 +27,18 @@ impl Piece {
     #[must_use]
     pub fn reach(&self) -> u8 {
         self.cell.column + 1
+    }
+}
+
+#[script_export(module = "secret")]
+struct Trap;
+
+// Its `TrapExt` is public, and must not lack documentation.
+#[script_export]
+impl Trap {
+    #[script(virtual)]
+    pub fn spring(this: &Handle<Self>) -> Result<()> {
+        this.borrow().map(drop)
     }
 }
 

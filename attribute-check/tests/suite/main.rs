@@ -10,6 +10,7 @@ mod engines;
 mod flaws;
 mod foreign;
 mod forms;
+mod hygiene;
 mod limits;
 mod mixing;
 mod modules;

@@ -6,14 +6,14 @@ use super::Code;
 use super::call::Callee;
 use super::dispatch::{ScriptCall, Signature};
 use super::scope::Scope;
-use super::text::docs;
 use crate::model::{Callable, ItemId};
 
 impl Scope<'_> {
     pub fn callback(self, id: ItemId, callable: &Callable) -> Code {
         let decl = &self.model[id].decl;
         let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
-        let (docs, name, label) = (docs(decl), self.name(id), &decl.name.script);
+        let docs = self.public_docs(decl, " A script function or a Rust closure.");
+        let (name, label) = (self.name(id), &decl.name.script);
         let head = self.export.map_or(quote!(pub struct #name), |it| {
             let visibility = &it.visibility;
             quote!(#visibility struct #path)

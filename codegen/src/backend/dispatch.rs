@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use super::call::inputs;
 use super::member::access;
 use super::scope::Scope;
-use super::text::{about, docs, ident, number, tuple};
+use super::text::{about, ident, number, tuple};
 use crate::model::{Callable, Decl, Direction, Field, ItemId, Method, Param, Receiver, Role, Type};
 
 /// A virtual method, or one accessor of an attribute, as one class or interface lists it.
@@ -245,7 +245,11 @@ impl<'m> Scope<'m> {
 
     /// The signature and the body of one method of that trait.
     pub fn ext_method(self, owner: ItemId, member: &Virtual<'_>) -> (TokenStream, TokenStream) {
-        let (docs, name, tag) = (docs(member.decl), &member.name, self.public().tag_of(owner));
+        let docs = self.public_docs(
+            member.decl,
+            " Runs the override, or else the native member.",
+        );
+        let (name, tag) = (&member.name, self.public().tag_of(owner));
         let Signature {
             names,
             types,

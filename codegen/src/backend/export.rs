@@ -6,7 +6,7 @@ use quote::quote;
 use super::Code;
 use super::dispatch::Virtual;
 use super::scope::Scope;
-use super::text::{about, allow, ident, listed, number};
+use super::text::{about, ident, listed, number};
 use crate::model::{Bitmask, Class, Export, Interface, ItemId, ItemKind, Role, Tokens, Type};
 
 /// The item under the attribute.
@@ -22,12 +22,14 @@ pub(crate) fn export(export: &Export) -> TokenStream {
         is_glue: true,
         export: Some(export),
     };
-    let (Code { public, glue }, allow) = (Writer { scope, export }.code(), allow());
+    let Code { public, glue } = Writer { scope, export }.code();
+    // Allowing a lint by name is an error in a crate that forbids it.
+    let deprecated = export.uses_deprecated.then(|| quote!(deprecated,));
+    let allow = quote!(#[allow(warnings, #deprecated clippy::all, clippy::pedantic)]);
     let outline = scope.submit_outline(export, &site());
     super::hygiene::isolate(quote! {
-        #(#allow #[allow(deprecated)] #public)*
+        #(#allow #public)*
         #allow
-        #[allow(deprecated)]
         const _: () = { #glue #outline };
     })
 }
@@ -255,7 +257,7 @@ impl Writer<'_> {
                 fn from(error: #error) -> Self {
                     let kind: &str = match error { #(#arms)* };
                     let message = <#error as ToString>::to_string(&error);
-                    p::Record::raise::<#tag>(#path { kind: kind.into(), message })
+                    p::Record::raise::<#tag>(#path { kind: From::from(kind), message })
                 }
             }
             p::inventory::submit!(p::Registration::errors::<#error>());

@@ -49,7 +49,12 @@ fn is_qualified(before: &[TokenTree]) -> bool {
 fn absolute(name: &str, after: &[TokenTree]) -> Option<TokenStream> {
     let is_module = after.first().is_some_and(starts_separator);
     let is_called = matches!(after.first(), Some(TokenTree::Group(_)));
+    let follows =
+        |mark| matches!(after.first(), Some(TokenTree::Punct(it)) if it.as_char() == mark);
     let prefix = match name {
+        // A field of the user's.
+        _ if follows(':') && !is_module => return None,
+        "matches" if follows('!') => quote!(::std),
         "p" if is_module => return Some(quote!(::yaga::__private)),
         "std" if is_module => quote!(),
         "tag" if is_module => quote!(::yaga::__private),
@@ -57,9 +62,12 @@ fn absolute(name: &str, after: &[TokenTree]) -> Option<TokenStream> {
         "Handle" | "Language" | "Object" | "Result" | "Value" => quote!(::yaga),
         "Some" | "None" => quote!(::std::option::Option),
         "Ok" => quote!(::std::result::Result),
+        "AsMut" | "AsRef" | "From" => quote!(::std::convert),
+        "Fn" => quote!(::std::ops),
+        "Sized" => quote!(::std::marker),
         "Option" => quote!(::std::option),
         "Box" => quote!(::std::boxed),
-        "String" => quote!(::std::string),
+        "String" | "ToString" => quote!(::std::string),
         "Default" => quote!(::std::default),
         _ => return None,
     };

@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
 use super::direct::Written;
-use super::text::ident;
-use crate::model::{Export, ItemId, ItemKind, Model, ModuleId, Type};
+use super::text::{docs, ident};
+use crate::model::{Decl, Export, ItemId, ItemKind, Model, ModuleId, Type};
 
 /// A generated module, or the `__yaga` inside it.
 #[derive(Clone, Copy)]
@@ -215,6 +215,15 @@ impl Scope<'_> {
         let mut names: Vec<_> = decls.map(|it| it.name.script.as_str()).collect();
         names.reverse();
         names.join(".")
+    }
+
+    /// Rustdoc for what is generated from `decl`. An attribute's output cannot allow
+    /// `missing_docs`, which the crate may forbid, so there it is at least `usual`.
+    pub fn public_docs(self, decl: &Decl, usual: &str) -> TokenStream {
+        match self.export {
+            Some(_) if decl.doc.is_empty() => quote!(#[doc = #usual]),
+            _ => docs(decl),
+        }
     }
 
     /// A member behind the name of its owner, as errors show it.

@@ -119,6 +119,8 @@ fn separate_items(code: &str) -> String {
 pub(super) fn ident(name: &str) -> Ident {
     match name.strip_prefix("r#") {
         Some(keyword) => Ident::new_raw(keyword, Span::call_site()),
+        // A crate of an older edition may use this name bare, but our tokens are of ours.
+        None if name == "gen" => Ident::new_raw(name, Span::call_site()),
         None => Ident::new(name, Span::call_site()),
     }
 }

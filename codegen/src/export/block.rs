@@ -8,7 +8,7 @@ use super::interface::Gathered;
 use super::options::{Options, named};
 use super::signature::Written;
 use super::stated::STATED;
-use super::types::{concrete, head, referent};
+use super::types::{bare, concrete, head, referent};
 use super::{Reader, each, fail};
 use crate::language::Position;
 use crate::model::{
@@ -72,6 +72,20 @@ const ROLES: [&str; 6] = [
     "override",
 ];
 
+const UNEXPANDED: &str = "`#[script_export]` cannot see what this macro expands to: \
+                          have the macro write a whole `impl` block, with the attribute";
+
+/// Refuses a macro among the members, since what it makes `pub` would not be exported.
+fn unexpanded(attributes: &[Attribute], call: &syn::Macro) -> syn::Result<()> {
+    if Options::of(attributes, "a macro", &["skip"])?.has("skip") {
+        return Ok(());
+    }
+    fail(
+        &call.path,
+        format!("{UNEXPANDED}, or mark it `#[script(skip)]`"),
+    )
+}
+
 impl Reader {
     pub(super) fn block(&mut self, options: &Options, item: &ItemImpl) -> syn::Result<()> {
         options.expect("an `impl` block", &[])?;
@@ -113,6 +127,7 @@ impl Reader {
                 }
                 Ok(())
             }
+            ImplItem::Macro(it) => unexpanded(&it.attrs, &it.mac),
             _ => Ok(()),
         });
         self.tolerate(members);
@@ -234,6 +249,11 @@ impl Reader {
             return fail(path, message);
         } else if rows.is_empty() {
             self.export.role = Role::Implements(Tokens::of(path));
+        } else if let Some(call) = item.items.iter().find_map(|it| match it {
+            ImplItem::Macro(it) => Some(&it.mac.path),
+            _ => None,
+        }) {
+            return fail(call, UNEXPANDED);
         } else if let Some(function) = functions.next() {
             let (this, path) = (&self.this, self.detach(path));
             self.export.functions = Tokens(quote!(<#this as #path>));
@@ -242,6 +262,12 @@ impl Reader {
                 _ => None,
             });
             // The signature may say `Self::Output`, which means nothing outside the block.
+            let mut written = Written::read(&function.sig, true)?;
+            for input in &mut written.inputs {
+                let is_output = matches!(bare(input.ty), syn::Type::Path(it)
+                    if it.path.segments.iter().map(|it| &it.ident).eq(["Self", "Output"]));
+                input.ty = output.filter(|_| is_output).unwrap_or(input.ty);
+            }
             let output = match output {
                 Some(ty) if name == "Index" => syn::parse_quote!(-> &#ty),
                 Some(ty) => syn::parse_quote!(-> #ty),
@@ -249,7 +275,7 @@ impl Reader {
             };
             let written = Written {
                 output: &output,
-                ..Written::read(&function.sig, true)?
+                ..written
             };
             for &(kind, _, method, symbol) in rows {
                 let ident = Ident::new(method, function.sig.ident.span());

@@ -82,6 +82,7 @@ pub(super) fn retain(item: &mut Item, keep: Keep<'_>) {
             }
             ImplItem::Const(it) => keep(&mut it.attrs),
             ImplItem::Type(it) => keep(&mut it.attrs),
+            ImplItem::Macro(it) => keep(&mut it.attrs),
             _ => true,
         }),
         Item::Trait(it) => it.items.retain_mut(|member| match member {
@@ -89,6 +90,9 @@ pub(super) fn retain(item: &mut Item, keep: Keep<'_>) {
                 parameters(&mut it.sig, keep);
                 keep(&mut it.attrs)
             }
+            TraitItem::Const(it) => keep(&mut it.attrs),
+            TraitItem::Type(it) => keep(&mut it.attrs),
+            TraitItem::Macro(it) => keep(&mut it.attrs),
             _ => true,
         }),
         Item::Type(it) => {

@@ -4,7 +4,8 @@ use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::{Attribute, Expr, Ident, ItemMacro, ItemStruct, Token, Visibility, parse_quote};
 
-use super::options::{Options, annotate, named};
+use super::docs::annotate;
+use super::options::{Options, named};
 use super::{Reader, fail};
 use crate::language::Position;
 use crate::model::{Flag, ItemKind};

@@ -7,7 +7,7 @@ use syn::{Attribute, ItemTrait, TraitItem, TypeParamBound};
 use super::options::{Names, Options};
 use super::signature::Written;
 use super::stated::STATED;
-use super::types::{concrete, opaque};
+use super::types::{concrete, opaque, word};
 use super::{Reader, each, fail};
 use crate::language::Position;
 use crate::model::{
@@ -112,6 +112,11 @@ impl Reader {
             {
                 let message = "an interface's method takes `&self` or `&mut self`: add that, or `#[script(skip)]`";
                 return fail(&it.sig.ident, message);
+            }
+            if let Some(bound) = word(&it.sig.generics.where_clause, "Sized") {
+                let message = "an interface is used as a `dyn` type, which lacks this method: \
+                               remove the bound, or add `#[script(skip)]`";
+                return fail(bound, message);
             }
             let role = options.one_of(&["getter", "setter"])?.or(Some("virtual"));
             self.gather(

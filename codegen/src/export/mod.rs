@@ -6,6 +6,7 @@
 mod block;
 mod cfg;
 mod data;
+mod docs;
 mod flags;
 mod interface;
 mod item;
@@ -28,9 +29,14 @@ use options::Options;
 /// Expands `#[script_export(options)] item` in the crate `krate`.
 #[must_use]
 pub fn script_export(options: TokenStream, item: TokenStream, krate: Option<&str>) -> TokenStream {
-    let Ok(mut item) = syn::parse2::<Item>(item.clone()) else {
-        // rustc has reported the syntax error.
-        return item;
+    let mut item = match syn::parse2::<Item>(item.clone()) {
+        Ok(item) => item,
+        // rustc accepts more than syn does, such as the 2015 edition's names.
+        Err(error) => {
+            let message = format!("`#[script_export]` cannot read this: {error}");
+            let error = syn::Error::new(error.span(), message).into_compile_error();
+            return quote!(#item #error);
+        }
     };
     if let Some(branches) = cfg::branch(&options, &item) {
         return branches;
@@ -86,6 +92,7 @@ impl Default for Reader {
             is_remote: false,
             hides_fields: false,
             display: false,
+            uses_deprecated: false,
             role: Role::Item,
         };
         Self {
@@ -122,6 +129,7 @@ impl Reader {
         }
         options.one_of(&["module", "within"])?;
         options.one_of(&["callback", "within"])?;
+        self.export.uses_deprecated = types::word(item, "deprecated").is_some();
         self.export.within = options.value("within").map(Tokens::of);
         if !matches!(item, Item::Impl(_) | Item::Mod(_)) && !options.has("within") {
             self.export.modules = modules(options, krate)?;
@@ -152,7 +160,7 @@ impl Reader {
         let renamed = options.has("name").then(rename).transpose()?;
         self.export.placement = (renamed, options.has("global"));
         if let Some(last) = self.export.modules.last_mut() {
-            options::annotate(last, &item.attrs);
+            docs::annotate(last, &item.attrs);
         }
         Ok(())
     }

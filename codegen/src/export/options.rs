@@ -6,8 +6,9 @@ use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Expr, ExprLit, Lit, LitStr, Meta, Token, Visibility};
+use syn::{Attribute, Expr, LitStr, Token, Visibility};
 
+use super::docs::annotate;
 use super::fail;
 use crate::language::{self, Position};
 use crate::model::Decl;
@@ -197,43 +198,6 @@ pub(super) fn named(name: &str, position: Position) -> Decl {
     };
     name.clone_into(&mut decl.name.rust);
     decl
-}
-
-/// Carries over the doc comment and `#[deprecated]`.
-pub(super) fn annotate(decl: &mut Decl, attributes: &[Attribute]) {
-    (decl.doc, decl.deprecated) = (doc(attributes), deprecation(attributes));
-}
-
-fn string(meta: &Meta) -> Option<String> {
-    match &meta.require_name_value().ok()?.value {
-        Expr::Lit(ExprLit {
-            lit: Lit::Str(text),
-            ..
-        }) => Some(text.value()),
-        _ => None,
-    }
-}
-
-fn doc(attributes: &[Attribute]) -> String {
-    let comments = attributes.iter().filter(|it| it.path().is_ident("doc"));
-    let text = comments
-        .filter_map(|it| string(&it.meta))
-        .collect::<Vec<_>>()
-        .join("\n");
-    let lines = text.lines().map(|it| it.strip_prefix(' ').unwrap_or(it));
-    lines.collect::<Vec<_>>().join("\n").trim().to_owned()
-}
-
-fn deprecation(attributes: &[Attribute]) -> Option<String> {
-    let attribute = attributes
-        .iter()
-        .find(|it| it.path().is_ident("deprecated"))?;
-    let note = || {
-        let parser = syn::punctuated::Punctuated::<Meta, Token![,]>::parse_terminated;
-        let parts = attribute.parse_args_with(parser).ok()?;
-        string(parts.iter().find(|it| it.path().is_ident("note"))?)
-    };
-    Some(string(&attribute.meta).or_else(note).unwrap_or_default())
 }
 
 /// The script names within one item. Those of different items meet only at `install`.

@@ -126,6 +126,14 @@ fn mutable(ty: &syn::Type) -> Option<&syn::Type> {
     }
 }
 
+/// The lifetime of a `&'static`.
+fn lasting(ty: &syn::Type) -> Option<&syn::Lifetime> {
+    match bare(ty) {
+        syn::Type::Reference(it) => it.lifetime.as_ref().filter(|it| it.ident == "static"),
+        _ => None,
+    }
+}
+
 fn receiver(ty: &syn::Type) -> (Receiver, bool) {
     let is_handle = head(referent(ty)).is_some_and(|it| matches!(&*it.0, "Handle" | "Rc" | "Arc"));
     if is_handle || mutable(ty).is_some() {
@@ -271,6 +279,11 @@ impl Reader {
                 "scripts cannot choose the type of an `impl` parameter: take a concrete type";
             return fail(keyword, message);
         }
+        if let Some(lifetime) = lasting(input.ty) {
+            let message = "a script's argument lasts only for the call: \
+                           remove `'static`, or take an owned value";
+            return fail(lifetime, message);
+        }
         let ident = input
             .name
             .cloned()
@@ -278,7 +291,11 @@ impl Reader {
         // The underscore only says that this implementation has no use for it.
         let name = ident.unraw().to_string();
         let name = (&ident as _, name.trim_start_matches('_'));
-        let decl = options.describe_as(name, &[], Position::Other)?;
+        let mut decl = options.describe_as(name, &[], Position::Other)?;
+        if decl.name.rust.starts_with(char::is_uppercase) {
+            // The glue would take `Value` or `Object` for the runtime's type.
+            decl.name.rust.insert(0, '_');
+        }
         let (direction, mut ty) = match (options.key("inout"), mutable(input.ty)) {
             (Some(_), Some(ty)) => (Direction::InOut, self.ty(ty, Place::Stored)),
             (Some(key), None) => return fail(key, "an `inout` parameter is a `&mut T`"),

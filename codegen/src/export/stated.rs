@@ -4,7 +4,7 @@ use syn::ext::IdentExt;
 use syn::{Expr, GenericArgument, PathArguments, ReturnType};
 
 use super::options::{Names, Options, named};
-use super::types::bare;
+use super::types::{bare, ungrouped};
 use super::{Reader, fail};
 use crate::language::{self, Position};
 use crate::model::{Callable, Tokens};
@@ -19,13 +19,14 @@ fn paths(options: &Options, option: &str) -> syn::Result<Vec<syn::Path>> {
         .cloned()
         .map(syn::parse2)
         .transpose()?
+        .map(ungrouped)
     {
         None => Vec::new(),
         Some(Expr::Tuple(it)) => it.elems.into_iter().collect(),
         Some(Expr::Paren(it)) => vec![*it.expr],
         Some(only) => vec![only],
     };
-    let path = |it| match it {
+    let path = |it| match ungrouped(it) {
         Expr::Path(it) => Ok(it.path),
         other => fail(
             other,

@@ -146,12 +146,20 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
             "impl S { #[script(getter, raises = E)] pub fn f(&self) -> u8 {} }",
             "do not go together",
         ),
+        ("", "fn S(a: &'static str) {}", "only for the call"),
         ("", "unsafe fn S() {}", "safe wrapper"),
         ("", "fn S(&self) {}", "the whole `impl` block"),
         ("", "fn S(#[script(inout)] a: u8) {}", "is a `&mut T`"),
         ("", "type S = fn();", "(callback)"),
         ("", "trait S { type T; }", "only methods"),
         ("", "trait S { fn make(); }", "takes `&self`"),
+        (
+            "",
+            "trait S { fn f(&self) where Self: Sized; }",
+            "remove the bound",
+        ),
+        ("", "impl S { getters!(hp); }", "mark it `#[script(skip)]`"),
+        ("", "impl Add for S { forward!(); }", "a whole `impl` block"),
         ("", "impl Default for S {}", "export a method"),
         (
             "",
@@ -206,4 +214,19 @@ fn a_flag_keeps_its_doc_comment() {
     let code = super::script_export(quote::quote!(flags), item, Some("game")).to_string();
     let expected = quote::quote!(about("SHIFT").doc("Either one.")).to_string();
     assert!(code.contains(&expected), "{code}");
+}
+
+#[test]
+fn an_older_editions_names_work_or_are_refused() {
+    let expand = |item: &str| super::script_export(quote!(), item.parse().unwrap(), Some("game"));
+    let code = expand("struct Id { pub gen: u32 }").to_string();
+    assert!(
+        code.contains(". r#gen") && !code.contains(". gen"),
+        "{code}"
+    );
+    let code = expand("struct Job { pub async: bool }").to_string();
+    assert!(
+        code.starts_with("struct Job") && code.contains("cannot read this"),
+        "{code}"
+    );
 }

@@ -1,7 +1,7 @@
 //! Written types, made fit to stand outside their item.
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
-use quote::{ToTokens, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, GenericArgument, Generics, Lit, PathArguments, TypeParamBound};
 
@@ -18,6 +18,14 @@ pub(super) fn bare(ty: &syn::Type) -> &syn::Type {
         syn::Type::Group(it) => bare(&it.elem),
         syn::Type::Paren(it) => bare(&it.elem),
         _ => ty,
+    }
+}
+
+/// `expression` without the invisible group that a `macro_rules!` fragment comes in.
+pub(super) fn ungrouped(expression: Expr) -> Expr {
+    match expression {
+        Expr::Group(it) => ungrouped(*it.expr),
+        other => other,
     }
 }
 
@@ -64,12 +72,17 @@ pub(super) fn success(ty: &syn::Type) -> Option<&syn::Type> {
 
 /// The first `impl` among `tokens`.
 pub(super) fn opaque(tokens: impl ToTokens) -> Option<Ident> {
+    word(tokens, "impl")
+}
+
+/// The first `name` among `tokens`, at any depth.
+pub(super) fn word(tokens: impl ToTokens, name: &str) -> Option<Ident> {
     tokens
         .into_token_stream()
         .into_iter()
         .find_map(|token| match token {
-            TokenTree::Ident(it) if it == "impl" => Some(it),
-            TokenTree::Group(it) => opaque(it.stream()),
+            TokenTree::Ident(it) if it == name => Some(it),
+            TokenTree::Group(it) => word(it.stream(), name),
             _ => None,
         })
 }
@@ -108,7 +121,10 @@ pub(super) fn name_iterator(ty: &syn::Type) -> syn::Result<TokenStream> {
         for argument in iterators.flat_map(arguments) {
             if let GenericArgument::AssocType(item) = argument {
                 let boxed = quote_spanned!(keyword.span()=> ::std::boxed::Box);
-                return Ok(quote_spanned!(item.span()=> #boxed<dyn ::std::iter::Iterator<#item>>));
+                // Not with the user's span, for which the 2015 edition would start a path here.
+                let object = quote!(dyn);
+                let object = quote_spanned!(item.span()=> #object ::std::iter::Iterator<#item>);
+                return Ok(quote_spanned!(item.span()=> #boxed<#object>));
             }
         }
     }
@@ -214,7 +230,7 @@ impl Reader {
 
     /// The value of `default = expression`, for the type `ty`.
     pub(super) fn default_value(&self, expression: &TokenStream, ty: RustType) -> Value {
-        match syn::parse2(expression.clone()) {
+        match syn::parse2(expression.clone()).map(ungrouped) {
             Ok(Expr::Lit(ExprLit {
                 lit: Lit::Str(text),
                 ..

@@ -88,6 +88,8 @@ pub(crate) struct Export {
     pub hides_fields: bool,
     /// Whether it gives its type `Display`.
     pub display: bool,
+    /// Whether something in it is deprecated, or is allowed to use what is.
+    pub uses_deprecated: bool,
     pub role: Role,
 }
 
