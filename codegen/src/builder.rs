@@ -118,6 +118,10 @@ impl Builder {
         // Set by the runtime's build script. Without the path, a program built against pyenv's
         // or conda's Python would load the system's.
         if let Some(dir) = env::var_os("DEP_YAGA_PYTHON_LIB_DIR").filter(|it| !it.is_empty()) {
+            // First the copy that a game ships, where the runtime looks for the standard library.
+            if env::var_os("CARGO_CFG_TARGET_VENDOR").is_none_or(|it| it != "apple") {
+                println!("cargo:rustc-link-arg=-Wl,-rpath,$ORIGIN/python/lib");
+            }
             println!("cargo:rustc-link-arg=-Wl,-rpath,{}", dir.display());
         }
         // Cargo is not told about these files, or writing them would start the next build.

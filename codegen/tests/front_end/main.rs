@@ -229,7 +229,7 @@ fn build_talks_to_cargo() {
         "cargo:rerun-if-changed=a.idl\n",
         "cargo:rerun-if-changed=b.idl\n",
         "cargo:warning=b.idl:1:11: the interface `I` is never defined",
-        "cargo:rustc-link-arg=-Wl,-rpath,/py/lib\n",
+        "-rpath,$ORIGIN/python/lib\ncargo:rustc-link-arg=-Wl,-rpath,/py/lib\n",
     ] {
         assert!(stdout.contains(line), "{stdout}");
     }

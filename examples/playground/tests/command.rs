@@ -121,3 +121,42 @@ fn it_prints_its_api() {
     let printed = playground(&[Path::new("--api")]);
     assert_eq!(printed, (Some(0), playground::api(), String::new()));
 }
+
+#[test]
+#[cfg(all(feature = "python", target_os = "linux"))]
+fn a_python_beside_the_program_is_the_one_that_runs() {
+    use std::fs;
+
+    const WHERE: &str = "
+import os, sys
+print(os.path.dirname(os.__file__))
+print(next(it for it in open('/proc/self/maps') if 'libpython3' in it).split(None, 5)[5].strip())
+print('/elsewhere' in sys.path)
+";
+    let game = Path::new(env!("CARGO_TARGET_TMPDIR")).join("shipped game");
+    let _ = fs::remove_dir_all(&game);
+    fs::create_dir_all(game.join("python/lib")).unwrap();
+    let game = game.canonicalize().unwrap();
+    let script = game.join("where.py");
+    fs::write(&script, WHERE).unwrap();
+
+    let (_, installed, _) = playground(&[&script]);
+    let installed: Vec<_> = installed.lines().map(Path::new).collect();
+    let shipped = |it: &Path| game.join("python/lib").join(it.file_name().unwrap());
+    let (standard, library) = (shipped(installed[0]), shipped(installed[1]));
+    std::os::unix::fs::symlink(installed[0], &standard).unwrap();
+    fs::copy(installed[1], &library).unwrap();
+    fs::hard_link(env!("CARGO_BIN_EXE_playground"), game.join("game")).unwrap();
+
+    let output = Command::new(game.join("game"))
+        .arg(&script)
+        .env_clear()
+        .envs([("PYTHONHOME", "/elsewhere"), ("PYTHONPATH", "/elsewhere")])
+        .output()
+        .unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout),
+        format!("{}\n{}\nFalse\n", standard.display(), library.display())
+    );
+}

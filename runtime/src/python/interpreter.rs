@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString};
 use std::mem::MaybeUninit;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use pyo3::Python;
@@ -11,7 +11,7 @@ use pyo3::ffi::{self, PyGILState_STATE};
 use pyo3::types::PyList;
 
 use super::object::py;
-use super::version;
+use super::{home, version};
 use crate::{Error, Result};
 
 static TAKEN: Mutex<bool> = Mutex::new(false);
@@ -30,7 +30,8 @@ pub fn is_taken_elsewhere() -> bool {
     !TAKEN_HERE.get() && *taken()
 }
 
-/// A VM's turn with the interpreter, during which its thread holds the GIL.
+/// A VM's turn with the interpreter, during which its thread holds the GIL. An extension module's
+/// thread had it already, and lets go of it as Python sees fit.
 pub struct Lease {
     before: PyGILState_STATE,
 }
@@ -124,7 +125,8 @@ impl Gil {
     /// The interpreter must have been started.
     #[inline(never)]
     pub fn hold() -> Self {
-        // SAFETY: a VM has started the interpreter, which is never shut down.
+        // SAFETY: a VM has started the interpreter, which is never shut down, or is an extension
+        // module's, and closes first.
         Self(unsafe { (!has_gil()).then(|| ffi::PyGILState_Ensure()) })
     }
 }
@@ -141,18 +143,23 @@ impl Drop for Gil {
 
 /// Starts CPython, unless the host has. It leaves the host's locale, signals and C streams alone.
 fn initialize() -> Result<()> {
-    // Otherwise CPython looks beside the first `python3` on PATH, which may be another version.
-    let executable = Some(env!("YAGA_PYTHON_EXECUTABLE")).filter(|path| Path::new(path).exists());
-    let executable = executable.and_then(|path| CString::new(path).ok());
     // SAFETY: the holder of the turn runs this alone. CPython fills in each configuration before
     // it is read, and the thread that starts the interpreter has the GIL to release.
     unsafe {
         if ffi::Py_IsInitialized() == 0 {
+            let text =
+                |path: PathBuf| CString::new(path.into_os_string().into_encoded_bytes()).ok();
+            let shipped = home::shipped();
+            let executable = home::executable(shipped.as_deref()).and_then(text);
+            // A player's `PYTHONHOME`, `PYTHONPATH` and packages are meant for another Python.
+            let isolated = shipped.is_some().into();
+
             let mut early = MaybeUninit::<ffi::PyPreConfig>::zeroed();
             let early = early.as_mut_ptr();
             ffi::PyPreConfig_InitPythonConfig(early);
             (*early).configure_locale = 0;
             (*early).utf8_mode = 1;
+            (*early).isolated = isolated;
             started(ffi::Py_PreInitialize(early))?;
 
             let mut config = MaybeUninit::<ffi::PyConfig>::zeroed();
@@ -164,9 +171,15 @@ fn initialize() -> Result<()> {
             (*config).buffered_stdio = 0;
             // The cache notices an edited script only by its size and the second it was saved in.
             (*config).write_bytecode = 0;
-            let named = executable.map_or(Ok(()), |path| {
-                let place = &raw mut (*config).program_name;
-                started(ffi::PyConfig_SetBytesString(config, place, path.as_ptr()))
+            (*config).isolated = isolated;
+            let paths = [
+                (&raw mut (*config).program_name, executable),
+                (&raw mut (*config).home, shipped.and_then(text)),
+            ];
+            let named = paths.into_iter().try_for_each(|(place, path)| {
+                path.map_or(Ok(()), |it| {
+                    started(ffi::PyConfig_SetBytesString(config, place, it.as_ptr()))
+                })
             });
             let result = named.and_then(|()| started(ffi::Py_InitializeFromConfig(config)));
             ffi::PyConfig_Clear(config);

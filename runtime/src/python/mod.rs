@@ -25,6 +25,7 @@ mod given;
 mod glance;
 mod globals;
 mod help;
+mod home;
 mod input;
 mod instance;
 mod interop;
