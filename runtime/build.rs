@@ -25,6 +25,12 @@ fn python() {
     pyo3_build_config::use_pyo3_cfgs();
     // Link arguments reach only this package's own tests.
     pyo3_build_config::add_libpython_rpath_link_args();
+    // maturin sets this. A wheel uses the Python that imports it, and must name no other.
+    println!("cargo:rerun-if-env-changed=PYO3_BUILD_EXTENSION_MODULE");
+    if env::var_os("PYO3_BUILD_EXTENSION_MODULE").is_some() {
+        println!("cargo:rustc-env=YAGA_PYTHON_EXECUTABLE=");
+        return;
+    }
     let config = pyo3_build_config::get();
     // `yagagen::Builder` makes this the rpath of the user's binary.
     if let (Some(dir), Some(_)) = (config.lib_dir(), env::var_os("CARGO_CFG_UNIX")) {

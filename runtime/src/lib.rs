@@ -145,6 +145,10 @@ pub mod __private {
     pub use crate::convert::*;
     pub use crate::export::*;
     pub use crate::handle::{Const, Mut};
+    #[cfg(feature = "mlua")]
+    pub use crate::lua::LuaEntry;
+    #[cfg(feature = "python")]
+    pub use crate::python::PythonEntry;
     pub use crate::review::{Hole, Infallible, Outline, Raised, Spelled};
     pub use crate::save::{CompareNone, CompareOwn, Hidden, SaveNone, SaveOwn, Saving};
     pub use crate::script::{Argument, In, Out, Sink};

@@ -81,8 +81,9 @@ impl Vm {
     ///
     /// # Errors
     /// If the system refuses the arena, or a Rhai VM gets its first limit while it runs a
-    /// script or has a task that waits.
+    /// script or has a task that waits. Also in an extension module or a Lua C module.
     pub fn set_memory_limit(&self, bytes: usize) -> Result<()> {
+        self.check_owns("limit its memory")?;
         self.backend().governor().limit_memory(bytes)?;
         let limits = &self.backend().shared().limits;
         limits.memory.set(Some(bytes));

@@ -21,8 +21,11 @@ use crate::api::Field;
 use crate::error::contain;
 use crate::script::{Backend, Out};
 
-/// The registry's key for the newest gate.
-const KEY: &CStr = c"yaga.vm";
+/// Its address is the registry's key for the newest gate of this copy of the runtime.
+static KEY: u8 = 0;
+
+/// Whether a Lua can reach another thread. A program that loads a C module may move its own.
+const MAY_MOVE: bool = SEND || cfg!(not(any(feature = "lua", feature = "lua55")));
 
 /// What a function's body gives in place of a count of results once it has pushed an error.
 const RAISE: c_int = -1;
@@ -53,7 +56,12 @@ impl Gate {
         unsafe extern "C-unwind" fn lua_is_closing(state: State) -> c_int {
             // SAFETY: only a gate has this finalizer.
             let gate = unsafe { &*ffi::lua_touserdata(state, 1).cast::<Gate>() };
-            if let Ok(vm) = gate.vm() {
+            if let Ok(vm) = gate.vm().map(Interpreter::rc) {
+                vm.evict_guest();
+                vm.detach();
+            // SAFETY: only a C module's Lua closes on another thread with the gate open. Its VM
+            // then leaks, and whatever let this thread have the Lua keeps the VM's own away.
+            } else if let Some(vm) = unsafe { gate.vm.get().as_ref() } {
                 vm.detach();
             }
             0
@@ -72,7 +80,7 @@ impl Gate {
             ffi::lua_pushvalue(state, -1);
             ffi::luaL_ref(state, ffi::LUA_REGISTRYINDEX);
             ffi::lua_pushvalue(state, -1);
-            ffi::lua_setfield(state, ffi::LUA_REGISTRYINDEX, KEY.as_ptr());
+            ffi::lua_rawsetp(state, ffi::LUA_REGISTRYINDEX, (&raw const KEY).cast());
             gate
         }
     }
@@ -84,7 +92,7 @@ impl Gate {
     pub unsafe fn find<'a>(state: State) -> Option<&'a Self> {
         // SAFETY: promised by the caller, and only `push` writes to this key.
         unsafe {
-            ffi::lua_getfield(state, ffi::LUA_REGISTRYINDEX, KEY.as_ptr());
+            ffi::lua_rawgetp(state, ffi::LUA_REGISTRYINDEX, (&raw const KEY).cast());
             let gate = ffi::lua_touserdata(state, -1).cast::<Self>().as_ref();
             ffi::lua_pop(state, 1);
             gate
@@ -103,7 +111,7 @@ impl Gate {
     /// The VM, or why it cannot be used.
     #[inline]
     pub fn vm(&self) -> Result<&Interpreter, &'static CStr> {
-        if SEND && self.thread != this_thread() {
+        if MAY_MOVE && self.thread != this_thread() {
             return Err(c"native objects can be used only on the thread that made their VM");
         }
         // SAFETY: a VM shuts its gate before it is dropped, and this is its thread.

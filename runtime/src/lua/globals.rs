@@ -1,7 +1,9 @@
 //! The globals that a VM sets, and takes back from a Lua that outlives it.
 
 use std::ffi::c_int;
+use std::sync::LazyLock;
 
+use super::guest::registry_key;
 use super::stack::Stack;
 use super::version::ffi;
 use super::vm::Interpreter;
@@ -10,9 +12,9 @@ use crate::script::Backend;
 use crate::{Language, Result};
 
 /// The registry's key for the globals that the VM has set, each with what it was before.
-const LENT: &str = "yaga.globals";
+static LENT: LazyLock<String> = LazyLock::new(|| registry_key("globals"));
 /// Its key for the metatable that serves module variables and deprecated names.
-const FALLBACK: &str = "yaga.fallback";
+static FALLBACK: LazyLock<String> = LazyLock::new(|| registry_key("fallback"));
 
 impl Globals for Interpreter {
     fn objection(&self, name: &str, item: &Item) -> Result<Option<&'static str>> {
@@ -68,7 +70,7 @@ impl Stack<'_> {
     /// Whether the globals have our metatable, or none.
     fn can_fall_back(self) -> Result<bool> {
         let top = self.top();
-        self.get_field(ffi::LUA_REGISTRYINDEX, FALLBACK)?;
+        self.get_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)?;
         self.push_globals();
         let can = !self.push_metatable(-1) || self.same(-1, -3);
         self.set_top(top);
@@ -81,7 +83,7 @@ impl Stack<'_> {
         self.define(-1, "__index", read)?;
         self.define(-1, "__newindex", write)?;
         self.push_copy(-1);
-        self.set_field(ffi::LUA_REGISTRYINDEX, FALLBACK)?;
+        self.set_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)?;
         self.set_metatable(-2);
         self.pop(1);
         Ok(())
@@ -92,11 +94,11 @@ impl Stack<'_> {
         let value = self.top();
         let (globals, lent) = (value + 1, value + 2);
         self.push_globals();
-        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
+        if self.get_field(ffi::LUA_REGISTRYINDEX, &LENT)? == ffi::LUA_TNIL {
             self.pop(1);
             self.push_table()?;
             self.push_copy(lent);
-            self.set_field(ffi::LUA_REGISTRYINDEX, LENT)?;
+            self.set_field(ffi::LUA_REGISTRYINDEX, &LENT)?;
         }
         if self.get_field(lent, name)? == ffi::LUA_TNIL {
             if self.get_field(globals, name)? == ffi::LUA_TNIL {
@@ -118,7 +120,7 @@ impl Stack<'_> {
             self.push_nil();
             self.set_metatable(globals);
         }
-        if self.get_field(ffi::LUA_REGISTRYINDEX, LENT)? == ffi::LUA_TNIL {
+        if self.get_field(ffi::LUA_REGISTRYINDEX, &LENT)? == ffi::LUA_TNIL {
             return Ok(());
         }
         self.push_nil();
@@ -132,7 +134,7 @@ impl Stack<'_> {
             self.raw_set(globals)?;
         }
         self.push_nil();
-        self.set_field(ffi::LUA_REGISTRYINDEX, LENT)
+        self.set_field(ffi::LUA_REGISTRYINDEX, &LENT)
     }
 }
 

@@ -1,7 +1,9 @@
 //! Runs `units.lua` and `reload.lua`, with a debug library that scripts do not have.
 
 use std::ffi::c_int;
+use std::sync::LazyLock;
 
+use super::guest::registry_key;
 use super::protect::protected;
 use super::stack::Stack;
 use super::vault::Shelf;
@@ -12,7 +14,7 @@ use crate::script::Backend;
 use crate::{Error, ErrorKind, Result};
 
 /// The registry's key for the helpers' globals.
-const HELPERS: &str = "yaga.helpers";
+static HELPERS: LazyLock<String> = LazyLock::new(|| registry_key("helpers"));
 
 /// The helpers that a script could keep busy, as with a metatable on `package.loaded`.
 const STEERED_BY_SCRIPTS: [&str; 3] = ["end_run", "is_script_module", "parameters"];
@@ -21,7 +23,7 @@ impl Stack<'_> {
     /// Makes room for the helpers of a later VM around the same Lua.
     pub fn drop_helpers(self) -> Result<()> {
         self.push_nil();
-        self.set_field(ffi::LUA_REGISTRYINDEX, HELPERS)
+        self.set_field(ffi::LUA_REGISTRYINDEX, &HELPERS)
     }
 
     /// Notes a new subclass. If a reload should refill an earlier one instead, it pushes that.
@@ -31,7 +33,7 @@ impl Stack<'_> {
         [class, parent, name]: [c_int; 3],
     ) -> Result<bool> {
         let top = self.top();
-        if self.get_field(ffi::LUA_REGISTRYINDEX, HELPERS)? == ffi::LUA_TTABLE {
+        if self.get_field(ffi::LUA_REGISTRYINDEX, &HELPERS)? == ffi::LUA_TTABLE {
             self.help("adopt", || {
                 [class, parent, name]
                     .iter()
@@ -107,12 +109,12 @@ impl Stack<'_> {
     pub fn help(self, name: &str, push_args: impl FnOnce() -> Result<()>) -> Result<()> {
         self.reserve(8)?;
         let (handler, globals) = (self.push_handler(), self.top() + 1);
-        if self.get_field(ffi::LUA_REGISTRYINDEX, HELPERS)? != ffi::LUA_TTABLE {
+        if self.get_field(ffi::LUA_REGISTRYINDEX, &HELPERS)? != ffi::LUA_TTABLE {
             self.pop(1);
             self.push_libraries()?;
             self.run_helpers(globals, include_str!("units.lua"))?;
             self.push_copy(globals);
-            self.set_field(ffi::LUA_REGISTRYINDEX, HELPERS)?;
+            self.set_field(ffi::LUA_REGISTRYINDEX, &HELPERS)?;
         }
         if self.get_field(globals, name)? == ffi::LUA_TNIL {
             self.pop(1);

@@ -36,11 +36,14 @@ impl Vm {
         Self::from_backend(Interpreter::new(lua)?)
     }
 
-    /// The interpreter, if this is a Lua `Vm`.
+    /// The interpreter, if this is a Lua `Vm` whose Lua is open.
     #[must_use]
     pub fn as_lua(&self) -> Option<&Lua> {
         let vm: &Interpreter = (&**self.backend() as &dyn Any).downcast_ref()?;
-        // SAFETY: only `close` changes the cell, and that waits for this `Vm` to be dropped.
+        if vm.gate.get().is_null() {
+            return None;
+        }
+        // SAFETY: only `close` changes the cell, and only once this `Vm` has been dropped.
         unsafe { vm.lua.try_borrow_unguarded() }.ok()?.as_ref()
     }
 }

@@ -13,6 +13,7 @@ mod enumeration;
 mod error;
 mod gate;
 mod globals;
+mod guest;
 mod helpers;
 mod id;
 mod inlined;
@@ -46,6 +47,7 @@ mod version;
 mod view;
 mod vm;
 
+pub use guest::LuaEntry;
 pub(crate) use input::{Args, In};
 pub(crate) use output::Out;
 

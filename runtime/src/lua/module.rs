@@ -110,16 +110,24 @@ impl Stack<'_> {
         let name = module.about.name.spelled(LUA);
         self.push_loaded()?;
         let loaded = self.top();
-        if self.get_field(loaded, &name)? != ffi::LUA_TNIL && !self.is_script_module(&name)? {
+        let is_yaga = std::ptr::eq(module, &raw const crate::vm::YAGA);
+        let guest = self.vm.shared().guest.get().filter(|_| is_yaga);
+        if guest.is_none()
+            && self.get_field(loaded, &name)? != ffi::LUA_TNIL
+            && !self.is_script_module(&name)?
+        {
             return Err(Error::new(format_args!(
                 "Lua already has another module `{name}`"
             )));
         }
         self.push_module(module)?;
         let table = self.top();
-        if std::ptr::eq(module, &raw const crate::vm::YAGA) {
+        if is_yaga {
             self.define(table, "is_a", is_a)?;
             self.define(table, "copy", copy)?;
+        }
+        if let Some(guest) = guest {
+            return self.offer_yaga(loaded, guest);
         }
         each_module(module, &name, &mut |path| {
             self.push_copy(table);
@@ -171,7 +179,10 @@ impl Stack<'_> {
     pub fn uninstall(self) -> Result<()> {
         self.restore_globals()?;
         self.push_loaded()?;
-        let (loaded, installed) = (self.top(), self.vm.shared().installed.borrow().clone());
+        let (loaded, mut installed) = (self.top(), self.vm.shared().installed.borrow().clone());
+        if self.withdraw_yaga(loaded)? {
+            installed.retain(|it| !std::ptr::eq(*it, &raw const crate::vm::YAGA));
+        }
         installed.into_iter().try_for_each(|module| {
             each_module(module, &module.about.name.spelled(LUA), &mut |path| {
                 self.push_nil();

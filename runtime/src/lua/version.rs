@@ -77,16 +77,25 @@ pub(super) unsafe fn step_collector(state: *mut ffi::lua_State, kibibytes: u16) 
     }
 }
 
-/// `lua_closethread`, which mlua declares for Lua 5.4 only when it builds that itself.
+/// `lua_closethread`. Someone else's Lua 5.4 may be older than 5.4.6, and have only its forerunner.
 ///
 /// # Safety
 /// `thread` must not be running, and `from` must be the thread that is.
 pub(super) unsafe fn close_thread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int {
     unsafe extern "C-unwind" {
+        fn lua_resetthread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int;
         fn lua_closethread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int;
     }
-    // SAFETY: promised by the caller.
-    unsafe { lua_closethread(thread, from) }
+    const HAS_CLOSETHREAD: bool = IS_5_5 || cfg!(feature = "lua");
+    // SAFETY: promised by the caller. Only Lua 5.4.5 reads a second argument of the forerunner,
+    // and C's calling conventions let the others ignore it.
+    unsafe {
+        if HAS_CLOSETHREAD {
+            lua_closethread(thread, from)
+        } else {
+            lua_resetthread(thread, from)
+        }
+    }
 }
 
 /// Takes the collector's smallest steps while `go_on` agrees. Returns whether a cycle ended.

@@ -19,12 +19,12 @@ use crate::api::{Class, ModuleDef, SlotRef};
 use crate::collect::Suspect;
 use crate::script::{Argument, Backend, Callee, Override, Shared, Sink, Source, Token};
 use crate::vm::enter_with;
-use crate::{Error, ErrorKind, Language, Result};
+use crate::{Error, ErrorKind, Language, Result, Vm};
 
 pub(super) struct Interpreter {
     shared: Shared,
     this: Weak<Self>,
-    /// Taken by `close`, and by nothing else.
+    /// Taken by `close`, and by nothing else. A C module's stays, since its `Vm` may outlast that.
     pub lua: RefCell<Option<Lua>>,
     /// Null once Lua's memory must be left alone, which goes for the two threads too.
     pub gate: Cell<*const Gate>,
@@ -50,10 +50,17 @@ pub(super) struct Interpreter {
     pub relayed: Cell<Option<Relayed>>,
     /// The pieces so far of one of Lua's warnings.
     pub warning: Cell<String>,
+    /// A C module's `Vm`, which is kept until the Lua closes.
+    pub tenant: Cell<Option<Rc<Vm>>>,
 }
 
 impl Interpreter {
     pub fn new(lua: Lua) -> Result<Rc<Self>> {
+        Self::start(lua, None)
+    }
+
+    /// `guest` is the name of a C module's API.
+    pub fn start(lua: Lua, guest: Option<String>) -> Result<Rc<Self>> {
         guard_coroutines(&lua)?;
         let (mut made, mut fits) = (None, Ok(()));
         // SAFETY: the closure owns nothing, and mlua runs it as a protected C function.
@@ -93,6 +100,7 @@ impl Interpreter {
             caught: Cell::new(None),
             relayed: Cell::new(None),
             warning: Cell::default(),
+            tenant: Cell::new(None),
         });
         vm.with(|stack| {
             // A shelf that is in use is never replaced, so the order here is that of `Shelf`.
@@ -104,7 +112,10 @@ impl Interpreter {
             stack.stock_shelf();
             stack.note_landmarks()?;
             stack.define_builtins()?;
-            stack.add_searcher()?;
+            match guest {
+                Some(name) => _ = vm.shared.guest.set(name),
+                None => stack.add_searcher()?,
+            }
             // SAFETY: the gate lasts as long as the Lua, and `detach` shuts it before `vm` goes.
             unsafe { &*gate }.lead_to(Rc::as_ptr(&vm));
             Ok(())
@@ -189,7 +200,11 @@ impl Interpreter {
 
     /// Lets go of the Lua. If nothing else holds it, it closes, and finalizers still have the API.
     fn release_lua(&self) {
-        let Some(lua) = self.lua.take() else { return };
+        let lua = match self.shared.guest.get() {
+            Some(_) => self.lua.borrow().clone(),
+            None => self.lua.take(),
+        };
+        let Some(lua) = lua else { return };
         self.untap_allocator(&lua);
         let weak = lua.weak();
         drop(lua);

@@ -71,10 +71,14 @@ fn too_deep() -> Error {
 
 #[cold]
 pub fn no_vm() -> Error {
-    if interpreter::is_taken_elsewhere() {
-        Error::new("native objects and functions work only on the thread that made their Vm")
-    } else {
+    if !interpreter::is_taken_elsewhere() {
         shell::outlived()
+    } else if super::guest::is_extension() {
+        Error::new(
+            "native objects and functions work only on the thread that first imported their module",
+        )
+    } else {
+        Error::new("native objects and functions work only on the thread that made their Vm")
     }
 }
 

@@ -120,7 +120,13 @@ impl Scripts for Interp {
         self.attached(|| {
             let is_on_disk = self.shared.loader.search.is_on_disk();
             let args = (self.pinned(code)?, role != Role::Run, is_on_disk);
-            let importer = object::member(&self.session()?, "importer")?;
+            let session = self.session()?;
+            // An extension module leaves `import` alone, and seldom runs a file.
+            if self.shared.guest.get().is_some() && !session.hasattr("importer")? {
+                add_importer(&session)?;
+                session.getattr("importer")?.call_method0("withdraw")?;
+            }
+            let importer = object::member(&session, "importer")?;
             self.pin(&importer.call_method1("new_unit", args)?)
         })
     }

@@ -24,6 +24,7 @@ mod function;
 mod given;
 mod glance;
 mod globals;
+mod guest;
 mod help;
 mod home;
 mod input;
@@ -53,6 +54,7 @@ mod version;
 mod view;
 mod vm;
 
+pub use guest::PythonEntry;
 pub(crate) use input::{Args, In};
 pub(crate) use output::Out;
 pub(crate) use vm::start;

@@ -73,12 +73,20 @@ pub(crate) struct Interp {
 }
 
 pub(crate) fn start() -> Result<Vm> {
+    let (started, vm) =
+        start_with(|watcher| Ok(kit().host().call_method1("Session", (watcher,))?))?;
+    contain(|| super::load::add_importer(&vm.session()?))?;
+    Ok(started)
+}
+
+/// `session` makes a `Session` of `glue/host.py`, given the collector's watcher.
+pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm, Rc<Interp>)> {
     static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
     let lease = Lease::take()?;
     let session = match contain(|| {
         kit::prepare()?;
         let watcher = wrap_pyfunction!(node::watch_collector, object::py())?;
-        Ok(kit().host().call_method1("Session", (watcher,))?)
+        session(watcher.into_any())
     }) {
         Ok(session) => session,
         Err(error) => {
@@ -106,9 +114,7 @@ pub(crate) fn start() -> Result<Vm> {
     });
     vm.prepare_results();
     CURRENT.set(Rc::into_raw(Rc::clone(&vm)));
-    let started = Vm::from_backend(Rc::clone(&vm) as _)?;
-    contain(|| super::load::add_importer(&vm.session()?))?;
-    Ok(started)
+    Ok((Vm::from_backend(Rc::clone(&vm) as _)?, vm))
 }
 
 impl Interp {

@@ -1,7 +1,7 @@
 //! What the core asks of a running interpreter.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -33,6 +33,8 @@ pub(crate) struct Shared {
     pub running: Cell<u32>,
     /// Its `Vm` was dropped during one of those calls, so the last of them closes it.
     pub abandoned: Cell<bool>,
+    /// For an extension module or a Lua C module, the name of its API.
+    pub guest: OnceCell<String>,
     pub limits: Limits,
     pub ample_stack: AmpleStack,
     pub installed: RefCell<Vec<&'static ModuleDef>>,
@@ -54,6 +56,7 @@ impl Shared {
             open: Cell::new(true),
             running: Cell::new(0),
             abandoned: Cell::new(false),
+            guest: OnceCell::new(),
             limits: Limits::new(),
             ample_stack: AmpleStack::find(),
             installed: RefCell::default(),

@@ -172,6 +172,9 @@ impl Drop for Running<'_> {
 #[cold]
 pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     let shared = vm.shared();
+    if !shared.open.get() {
+        return;
+    }
     let busy = shared.running.get() > 0;
     shared.abandoned.set(busy);
     if busy {

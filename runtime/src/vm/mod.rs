@@ -2,6 +2,7 @@
 
 mod builtins;
 mod function;
+mod guest;
 mod life;
 mod results;
 mod source;

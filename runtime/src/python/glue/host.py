@@ -1,5 +1,7 @@
 """Running scripts, describing their errors, and cleaning up after them."""
 
+import _thread
+import atexit
 import builtins
 import contextlib
 import gc
@@ -29,6 +31,7 @@ class Session:
         self.recursion_limit = sys.getrecursionlimit()
         self.collecting = gc.isenabled()
         self.callbacks = list(gc.callbacks)
+        self.watcher = watcher
         gc.callbacks.append(watcher)
         self.installed = ["__main__"]
         self.undo = contextlib.ExitStack()
@@ -101,7 +104,14 @@ class Session:
         self.undo.close()
 
     def close(self) -> None:
-        gc.callbacks[:] = self.callbacks
+        # An extension module that a script has imported stays, and needs its own watcher.
+        guests = [
+            it
+            for it in gc.callbacks
+            if type(it) is BuiltinFunctionType and it.__name__ == self.watcher.__name__
+            if it is not self.watcher and it not in self.callbacks
+        ]
+        gc.callbacks[:] = [*self.callbacks, *guests]
         flush()
         for name, value in self.settings.items():
             setattr(sys, name, value)
@@ -110,6 +120,108 @@ class Session:
             gc.enable()
         linecache.clearcache()
         flush()
+
+
+class Guest(Session):
+    """What an extension module adds to an interpreter that it does not own."""
+
+    def __init__(
+        self, watcher: Callable[[str, object], None], extension: ModuleType, name: str
+    ) -> None:
+        path = extension.__name__
+        if path.partition(".")[0] != name:
+            raise ImportError(
+                f"the extension module `{path}` holds the API `{name}`: "
+                "give that name to the module, or to its top package"
+            )
+        self.name, self.watcher, self.extension = name, watcher, extension
+        # A copy, as by `import *`, would lose the module's variables.
+        self.module = extension if path == name else sys.modules.get(name, extension)
+        self.theirs = set(vars(self.module))
+        self.modules = {}
+        self.main = sys.modules["__main__"]
+        self.undo = contextlib.ExitStack()
+        self.thread = _thread._local()
+        gc.callbacks.append(watcher)
+
+    def add_module(self, name: str, doc: str) -> ModuleType:
+        if name == self.name:
+            members = vars(self.module)
+            members.update(__doc__=members.get("__doc__") or doc, __extension__=True)
+            return self.module
+        path = f"{self.name}.yaga" if name == "yaga" else name
+        module = ModuleType(path, doc or None)
+        module.__spec__ = ModuleSpec(path, None, origin="native")
+        if name == "yaga":
+            vars(self.module)["yaga"] = self.modules[path] = sys.modules[path] = module
+        # Each extension module has its own of these two, and the first gets the name.
+        elif name in sys.modules and name != "__script__":
+            raise ImportError(f"Python already has another module `{name}`")
+        if sys.modules.setdefault(name, module) is module:
+            self.modules[name] = module
+        return module
+
+    def settle(self, evict: Callable[[int], None], stamp: int) -> None:
+        """The last step of the first import."""
+        members, yaga = vars(self.module), self.modules[f"{self.name}.yaga"]
+        # A pickle then leads to this module, even in a process that has not imported it.
+        for function in vars(yaga).values():
+            if type(function) is FunctionType:
+                function.__module__ = yaga.__name__
+        self.names = [it for it in members if it not in self.theirs and it[:2] != "__"]
+        # PyO3 lists what was added by hand, which would hide the rest from `import *`.
+        if "__all__" in members and "__all__" not in self.theirs:
+            members["__all__"] = list(self.names)
+        self.modules |= {
+            self.name: self.module,
+            self.extension.__name__: self.extension,
+        }
+        self.share(self.extension)
+        self.thread.farewell = Farewell(evict, stamp, is_due=True)
+        atexit.register(Farewell(evict, stamp, is_due=False))
+
+    def share(self, extension: ModuleType) -> None:
+        """Fill a module that Python has made. A second import gives the first one's."""
+        members = vars(self.module)
+        if extension is not self.module:
+            shared = {it: members[it] for it in self.names if it in members}
+            # maturin's `__init__.py` uses this name, which only a first import would bind.
+            shared.setdefault(extension.__name__.rpartition(".")[2], self.extension)
+            vars(extension).update(shared, __doc__=members["__doc__"])
+        sys.modules.update(self.modules)
+
+    def withdraw(self) -> None:
+        pass
+
+    def clear(self) -> None:
+        gc.collect()
+        self.undo.close()
+
+    def close(self) -> None:
+        gc.callbacks[:] = [it for it in gc.callbacks if it is not self.watcher]
+        # Another thread may then import it afresh.
+        for name, module in self.modules.items():
+            if sys.modules.get(name) is module:
+                del sys.modules[name]
+
+
+class Farewell:
+    """Closes an extension module's Vm when it is dropped, while Python is still whole.
+
+    `atexit` drops its handlers once all have run, so every one of them still has the API.
+    """
+
+    is_finalizing = staticmethod(sys.is_finalizing)
+
+    def __init__(self, evict: Callable[[int], None], stamp: int, is_due: bool) -> None:
+        self.evict, self.stamp, self.is_due = evict, stamp, is_due
+
+    def __call__(self) -> None:
+        self.is_due = True
+
+    def __del__(self) -> None:
+        if self.is_due and not self.is_finalizing():
+            self.evict(self.stamp)
 
 
 def flush() -> None:

@@ -144,6 +144,7 @@ def home(function: Any) -> str | None:
     for name, module in list(sys.modules.items()):
         members = vars(module) if issubclass(type(module), ModuleType) else {}
         is_native = getattr(members.get("__spec__"), "origin", None) == "native"
+        is_native |= "__extension__" in members
         if is_native and members.get(function.__name__) is function:
             return name
     return None
