@@ -21,6 +21,9 @@ pub(super) struct Stubs {
         value_delimiter = ','
     )]
     languages: Vec<Choice>,
+    /// Write the stubs of a wheel: a Python package for each module, with its own `yaga`
+    #[arg(long, conflicts_with = "languages")]
+    wheel: bool,
 }
 
 /// [`Language`], which is public and so kept free of clap.
@@ -43,6 +46,10 @@ impl Choice {
 
 impl Stubs {
     pub fn run(self) -> Result<(), u8> {
+        if self.wheel {
+            let stubs = editor::package_stubs(&self.idl.load()?);
+            return self.destination.deliver(&stubs);
+        }
         let languages = Vec::from_iter(self.languages.iter().map(|it| it.language()));
         self.destination
             .deliver(&editor::stubs(&self.idl.load()?, &languages))

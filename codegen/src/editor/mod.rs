@@ -60,11 +60,17 @@ pub(crate) fn stubs(model: &Model, languages: &[Language]) -> Output {
     let chosen = Language::chosen(languages);
     let files = chosen.iter().flat_map(|language| match language {
         Language::Lua => lua::files(model),
-        Language::Python => python::files(model),
+        Language::Python => python::files(model, false),
         Language::Rhai => rhai::files(model),
     });
     let extensions = chosen.iter().map(|it| it.extension());
     Output::bannered(files.collect(), extensions.collect())
+}
+
+/// The stubs that go into a wheel.
+#[cfg(feature = "cli")]
+pub(crate) fn package_stubs(model: &Model) -> Output {
+    Output::bannered(python::files(model, true), vec![".pyi", "py.typed"])
 }
 
 /// One of our templates. Users' text is only ever its data.

@@ -71,6 +71,32 @@ fn check_finds_stale_missing_and_left_over_files() {
 }
 
 #[test]
+fn a_wheel_has_stubs_that_need_no_others() {
+    let dir = project(&[(
+        "a.idl",
+        "module a { struct S {}; module inner { struct T { long a; }; }; };",
+    )]);
+    assert_eq!(run(&dir, "stubs a.idl --wheel --out out").0, 0);
+    let package = dir.path().join("out/a");
+    assert_eq!(names(&dir.path().join("out")), ["a"]);
+    assert_eq!(
+        names(&package),
+        ["__init__.pyi", "inner.pyi", "py.typed", "yaga.pyi"]
+    );
+    let read = |name| fs::read_to_string(package.join(name)).unwrap();
+    for line in [
+        "import a.yaga\n",
+        "from . import yaga as yaga\n",
+        "class S(a.yaga.Value):",
+    ] {
+        assert!(read("__init__.pyi").contains(line), "{line}");
+    }
+    assert!(read("inner.pyi").contains("\nimport a.yaga"));
+    assert_eq!(run(&dir, "stubs a.idl --wheel --out out --check").0, 0);
+    assert_eq!(run(&dir, "stubs a.idl --wheel -l lua --out out").0, 2);
+}
+
+#[test]
 fn check_makes_no_directory() {
     let dir = project(&[("a.idl", TWO_MODULES)]);
     assert_eq!(run(&dir, "stubs a.idl --out out --check").0, 1);

@@ -17,15 +17,17 @@ use crate::model::{Callable, Decl, ItemId, ItemKind, Model, ModuleId, Type};
 
 const WIDTH: usize = 88;
 
-pub(super) fn files(model: &Model) -> Vec<File> {
+/// With `as_packages`, each top-level module is a package that needs no other stubs.
+pub(super) fn files(model: &Model, as_packages: bool) -> Vec<File> {
     let template = Template::new(include_str!("../templates/python.jinja"));
     let dicts = dict_names(model);
     let roots = model.roots.iter().map(|&it| PYTHON(&model[it].decl.name));
     let roots: HashSet<_> = roots.collect();
-    let mut files = vec![fixed("yaga.pyi", include_str!("../builtin/python.jinja"))];
+    let yaga = |name: &str| fixed(name, include_str!("../builtin/python.jinja"));
+    let mut files = Vec::from_iter((!as_packages).then(|| yaga("yaga.pyi")));
     let mut globals = Vec::new();
     for module in model.sorted_modules() {
-        let stub = Stub {
+        let mut stub = Stub {
             model,
             names: Names::new(model, module, &dicts, &roots),
             nodes: Vec::new(),
@@ -33,7 +35,15 @@ pub(super) fn files(model: &Model) -> Vec<File> {
             unchecked: BTreeSet::new(),
         };
         let path = model.module_names(module, PYTHON).join("/");
-        let is_package = !model[module].children.is_empty();
+        let is_wheel = as_packages && model.roots.contains(&module);
+        if as_packages {
+            stub.names.package = path.split('/').next().map(str::to_owned);
+        }
+        if is_wheel {
+            files.push(yaga(&format!("{path}/yaga.pyi")));
+            files.push(fixed(&format!("{path}/py.typed"), "# {{ banner }}\n"));
+        }
+        let is_package = is_wheel || !model[module].children.is_empty();
         let tail = if is_package { "/__init__" } else { "" };
         files.push(template.render(format!("{path}{tail}.pyi"), stub.module(module)));
         if model[module].is_global {
@@ -48,7 +58,7 @@ pub(super) fn files(model: &Model) -> Vec<File> {
             globals.extend(names.map(|it| format!("from {path} import {it} as {it}")));
         }
     }
-    if !globals.is_empty() {
+    if !globals.is_empty() && !as_packages {
         // Pyright reads extra builtins from a file of this name.
         files.push(template.render("__builtins__.pyi", context! { imports => globals }));
     }
@@ -119,6 +129,10 @@ impl Stub<'_> {
         let children = model.submodules(module).into_iter();
         let children = children.map(|it| &model[it].decl.name.python);
         imports.extend(children.map(|it| format!("from . import {it} as {it}")));
+        let is_wheel = self.names.package.is_some() && model.roots.contains(&module);
+        if is_wheel && !types::declared(model, module).contains("yaga") {
+            imports.push("from . import yaga as yaga".into());
+        }
         context! {
             doc => docstring(&notes(&model[module].decl)),
             imports,

@@ -26,6 +26,8 @@ pub(super) struct Names<'a> {
     /// The name of each struct's `TypedDict`.
     pub dicts: &'a HashMap<ItemId, String>,
     roots: &'a HashSet<&'a str>,
+    /// The top package, if that has a `yaga` of its own.
+    pub package: Option<String>,
     globals: HashSet<String>,
     /// The members of the class that is being written.
     pub members: HashSet<String>,
@@ -52,6 +54,7 @@ impl<'a> Names<'a> {
             module,
             dicts,
             roots,
+            package: None,
             globals,
             members: HashSet::new(),
             imports: BTreeSet::new(),
@@ -117,7 +120,11 @@ impl<'a> Names<'a> {
     }
 
     pub fn yaga(&mut self, name: &str) -> String {
-        self.qualified("yaga", name)
+        let Some(package) = self.package.clone() else {
+            return self.qualified("yaga", name);
+        };
+        let module = self.import(&format!("{package}.yaga"), self.is_hidden(&package));
+        format!("{module}.{name}")
     }
 
     pub fn qualified(&mut self, module: &str, name: &str) -> String {
