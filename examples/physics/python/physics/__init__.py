@@ -1,0 +1,1 @@
+from .physics import *
