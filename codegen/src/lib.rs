@@ -1,9 +1,40 @@
 //! Generates Lua, Python and Rhai bindings for Rust from an IDL.
 //!
-//! Call [`Builder`] from `build.rs`. The default feature `cli` builds the `yagagen` command,
-//! which a build script does not need. The feature `stubs` adds `Builder::stubs`.
+//! This crate runs at build time. The program itself links `yaga-runtime`, whose library is `yaga`,
+//! at the same version. To start, `yagagen new DIR` writes a project that runs.
+//!
+//! Say what scripts see, in `game.idl`:
+//!
+//! ```text
+//! module game {
+//!     class Entity {
+//!         Entity(string name);
+//!         virtual void update(float seconds);
+//!     };
+//! };
+//! ```
+//!
+//! Call [`Builder`] from `build.rs`:
+//!
+//! ```no_run
+//! yagagen::Builder::new().file("game.idl").build();
+//! ```
+//!
+//! Then write `yaga::include_bindings!("game");` in a `mod game`, beside your own `Entity`. That
+//! declares `game::module()`, to install in a `yaga::Vm` of any language.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli` (default) | The `yagagen` command, and both features below. A build script is quicker with `default-features = false`. |
+//! | `stubs` | `Builder::stubs` and `write_stubs`, which write stubs for script authors' editors |
+//! | `review` | `assert_compatible`, which fails a test when a change would break scripts |
+//!
+//! The manual is the `docs` directory of yagagen's repository. Its `idl.md` describes the language.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod backend;
 mod builder;

@@ -1,6 +1,7 @@
 //! The `#[script_export]` attribute. Use it through `yaga-runtime`, as `yaga::script_export`.
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 use proc_macro::TokenStream;
 

@@ -1,20 +1,92 @@
-//! The runtime behind yagagen's Lua, Python and Rhai bindings.
+//! Runs Lua, Python and Rhai scripts against your Rust types, alike in each language.
 //!
-//! A [`Vm`] runs scripts against the modules that [`include_bindings!`] brings in. Objects that
-//! both sides hold are [`Handle`]s. Each language is a cargo feature: `lua`, `python`, `rhai`.
+//! Say once what scripts see: with `#[script_export]`, as here, or in an IDL that the crate `yagagen`
+//! turns into the code behind [`include_bindings!`]. Either gives a [`Module`] to install in a [`Vm`].
+//! To start, `yagagen new DIR` writes a project that runs.
+//!
+//! ```
+//! # #[cfg(all(feature = "macros", feature = "mlua"))]
+//! # fn main() -> yaga::Result<()> {
+//! #[yaga::script_export(module = "game")]
+//! pub struct Entity {
+//!     pub hp: i32,
+//! }
+//!
+//! #[yaga::script_export]
+//! impl Entity {
+//!     pub fn new(hp: i32) -> Self {
+//!         Self { hp }
+//!     }
+//!
+//!     #[script(virtual)]
+//!     pub fn hit(&mut self, damage: i32) {
+//!         self.hp -= damage;
+//!     }
+//! }
+//!
+//! let vm = yaga::Vm::lua()?;
+//! vm.install(yaga::module!("game"))?;
+//! vm.run(r#"
+//!     local Troll = require("game").Entity:extend("Troll")
+//!     function Troll:hit(damage) self.hp = self.hp - damage // 2 end
+//!     troll = Troll(20)
+//! "#)?;
+//!
+//! let troll: yaga::Handle<Entity> = vm.get("troll")?;
+//! troll.hit(10)?; // the script's override
+//! assert_eq!(troll.borrow()?.hp, 15);
+//! # Ok(())
+//! # }
+//! # #[cfg(not(all(feature = "macros", feature = "mlua")))]
+//! # fn main() {}
+//! ```
+//!
+//! # Where to look
+//!
+//! | To | See |
+//! |---|---|
+//! | Run scripts, and call their functions | [`Vm`], [`Function`], [`Script`] |
+//! | Share an object with scripts | [`Handle`], [`Weak`], and [`Trace`] for cycles |
+//! | Hold any script value, or convert a type of your own | [`Value`], [`Object`], [`ScriptValue`] |
+//! | Handle errors and printed text | [`Error`], [`Vm::on_report`] |
+//! | Let scripts wait in game time | [`Task`], [`Signal`] |
+//! | Reload scripts, and save games | [`Vm::reload`], [`save()`], [`load()`] |
+//! | Limit what a mod can do | [`VmBuilder`] |
+//! | Review the API as text | [`Module::api`] |
+//!
+//! The manual is the `docs` directory of yagagen's repository.
+//!
+//! # Features
+//!
+//! No language is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `lua`, `lua55` | Lua 5.4 or 5.5, built from source. Choose one. |
+//! | `mlua` | Whichever Lua your own mlua dependency selects |
+//! | `python` | CPython 3.10 to 3.13, which needs its shared library |
+//! | `rhai` | Rhai |
+//! | `rhai-tasks` | Rhai with tasks, each on a stack of its own |
+//! | `macros` (default) | `#[script_export]` |
 
 #![deny(unsafe_code)]
+#![warn(missing_docs)]
 // The core serves three languages, and each needs some part that the others do not.
 #![cfg_attr(
     not(all(feature = "mlua", feature = "python", feature = "rhai")),
     allow(dead_code, unused_imports)
 )]
 
+// `missing_docs` counts what only `__private` exports, so that is exempt. In these modules it is
+// nearly everything, and their public items switch the lint on again.
+#[allow(missing_docs)]
 mod api;
 mod collect;
 mod context;
+#[allow(missing_docs)]
 mod convert;
 mod error;
+#[allow(missing_docs)]
 mod export;
 mod handle;
 mod limits;
@@ -60,7 +132,8 @@ pub use script::Language;
 pub use task::{Signal, Task, TaskCounts};
 pub use value::{Exported, Value};
 pub use vm::{Arguments, Function, Results, Vm};
-/// What is `pub` is exported, and [`module!`] gathers it. `docs/attributes.md` lists the options.
+/// What is `pub` is exported, and [`module!`] gathers it. The options are listed in
+/// `docs/attributes.md`, in yagagen's repository.
 ///
 /// ```
 /// #[yaga::script_export(module = "game")]

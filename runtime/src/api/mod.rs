@@ -10,6 +10,7 @@ mod function;
 mod id;
 mod module;
 mod operator;
+#[warn(missing_docs)]
 mod placement;
 mod record;
 pub(crate) mod registry;

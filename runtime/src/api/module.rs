@@ -12,8 +12,10 @@ use crate::{Result, Value};
 /// A script API, ready for [`Vm::install`](crate::Vm::install). The generated `module()`
 /// function returns it.
 #[derive(Clone)]
+#[warn(missing_docs)]
 pub struct Module(pub(crate) &'static ModuleDef);
 
+#[warn(missing_docs)]
 impl Module {
     /// The name that scripts import.
     #[must_use]

@@ -184,6 +184,7 @@ containers! {
 /// [`TraceOwn`] before [`TraceNone`].
 pub struct Probe<T>(PhantomData<T>);
 
+#[allow(missing_docs)]
 impl<T> Probe<T> {
     #[expect(clippy::new_without_default, reason = "only generated code makes one")]
     pub fn new() -> Self {
@@ -191,6 +192,7 @@ impl<T> Probe<T> {
     }
 }
 
+#[allow(missing_docs)]
 pub trait TraceOwn {
     fn trace_private(&self, value: &dyn Any, tracer: &mut Tracer);
 }
@@ -203,6 +205,7 @@ impl<T: Trace + 'static> TraceOwn for Probe<T> {
     }
 }
 
+#[allow(missing_docs)]
 pub trait TraceNone {
     fn trace_private(&self, _value: &dyn Any, _tracer: &mut Tracer) {}
 }

@@ -1,5 +1,6 @@
 //! Hidden state: what the host gives a VM by type, for the engine's functions to take.
 
+#[allow(missing_docs)]
 mod argument;
 
 use std::any::TypeId;

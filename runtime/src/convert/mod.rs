@@ -12,6 +12,7 @@ mod glance;
 mod kept;
 mod limit;
 mod map;
+#[warn(missing_docs)]
 mod mapped;
 mod natural;
 mod number;

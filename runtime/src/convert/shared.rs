@@ -17,6 +17,7 @@ use crate::handle::{Handle, Raw, identity};
 use crate::script::{In, Out};
 use crate::{Result, Tracer};
 
+#[warn(missing_docs)]
 impl<T: 'static> Handle<T> {
     /// The object that scripts see for `pointer`. Calls of virtual methods on it run a script's
     /// overrides, which calls through the pointer itself cannot.

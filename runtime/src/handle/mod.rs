@@ -5,6 +5,7 @@
 
 mod access;
 mod borrow;
+#[allow(missing_docs)]
 mod direct;
 #[cfg(feature = "rhai-tasks")]
 pub(crate) mod fiber;

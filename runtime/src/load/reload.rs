@@ -34,9 +34,9 @@ impl Vm {
     /// Runs again each file that was run, loaded or imported, if its content has changed.
     ///
     /// Objects keep their state and get the new methods, variables that the game has changed keep
-    /// their values, and function handles follow. `docs/loading.md` has the exact rules. A file that
-    /// fails keeps its old code, and its error goes to the result and to
-    /// [`on_report`](Self::on_report). It is tried again when any file changes.
+    /// their values, and function handles follow. A file that fails keeps its old code, and its
+    /// error goes to the result and to [`on_report`](Self::on_report). It is tried again when any
+    /// file changes. The exact rules are in `docs/loading.md`, in yagagen's repository.
     ///
     /// ```no_run
     /// let vm = yaga::Vm::for_path("main.lua")?;

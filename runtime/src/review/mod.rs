@@ -3,7 +3,9 @@
 //! The generator stores an outline of each IDL module and of each exported item. Here their holes
 //! are filled and they are joined into one tree, which prints as it does for `yagagen api`.
 
+#[allow(missing_docs)]
 mod hole;
+#[allow(missing_docs)]
 mod spelled;
 
 use std::any::TypeId;
@@ -30,6 +32,7 @@ pub struct Outline {
 
 inventory::collect!(Outline);
 
+#[allow(missing_docs)]
 impl Outline {
     pub const fn new(tree: &'static str, holes: &'static [Hole]) -> Self {
         Self {
@@ -63,6 +66,7 @@ impl Outline {
     }
 }
 
+#[allow(missing_docs)]
 impl ModuleDef {
     pub const fn outlines(mut self, outlines: &'static [&'static Outline]) -> Self {
         self.outlines = outlines;

@@ -169,6 +169,7 @@ pub struct Saving {
     pub(super) build: fn(&Raw, Box<dyn Any>) -> Result<()>,
 }
 
+#[allow(missing_docs)]
 impl Saving {
     pub const fn of<T: Save>() -> Self {
         use crate::convert::{cast, cast_mut, unbox};
@@ -184,6 +185,7 @@ impl Saving {
 type Equal = fn(&dyn Any, &dyn Any) -> bool;
 
 /// What is known of a struct that may have fields that scripts do not see.
+#[allow(missing_docs)]
 pub struct Hidden {
     pub saving: Option<Saving>,
     pub equal: Option<Equal>,
@@ -249,6 +251,7 @@ impl Record {
 }
 
 /// These four let generated code use a struct's [`Save`] and `PartialEq` only if it has them.
+#[allow(missing_docs)]
 pub trait SaveOwn {
     fn saving(&self) -> Option<Saving>;
 }
@@ -259,6 +262,7 @@ impl<T: Save> SaveOwn for Probe<T> {
     }
 }
 
+#[allow(missing_docs)]
 pub trait SaveNone {
     fn saving(&self) -> Option<Saving> {
         None
@@ -267,6 +271,7 @@ pub trait SaveNone {
 
 impl<T> SaveNone for &Probe<T> {}
 
+#[allow(missing_docs)]
 pub trait CompareOwn {
     fn equal(&self) -> Option<Equal>;
 }
@@ -277,6 +282,7 @@ impl<T: PartialEq + 'static> CompareOwn for Probe<T> {
     }
 }
 
+#[allow(missing_docs)]
 pub trait CompareNone {
     fn equal(&self) -> Option<Equal> {
         None
