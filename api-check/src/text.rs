@@ -13,6 +13,7 @@ const UNSEEN: &[&str] = &[
     "expect",
     "inline",
     "macro_export",
+    "warn",
 ];
 
 /// Gives a path the name that users know it by.
