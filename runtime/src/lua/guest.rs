@@ -79,6 +79,7 @@ macro_rules! __refuse_bundled_lua {
 
 /// What [`lua_module!`] was given.
 #[derive(Clone, Copy)]
+#[allow(missing_docs)]
 pub struct LuaEntry {
     pub api: fn() -> Module,
     pub setup: fn(&Rc<Vm>, &Table) -> Result<()>,

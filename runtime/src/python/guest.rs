@@ -80,6 +80,7 @@ pub(super) fn is_extension() -> bool {
 
 /// What [`python_module!`] was given.
 #[derive(Clone, Copy)]
+#[allow(missing_docs)]
 pub struct PythonEntry {
     pub api: fn() -> Module,
     pub setup: fn(&Rc<Vm>, &Bound<'_, PyModule>) -> Result<()>,
