@@ -52,6 +52,7 @@
 //! | Let scripts wait in game time | [`Task`], [`Signal`] |
 //! | Reload scripts, and save games | [`Vm::reload`], [`save()`], [`load()`] |
 //! | Limit what a mod can do | [`VmBuilder`] |
+//! | Build a module that Lua or Python loads | `lua_module!`, `python_module!` |
 //! | Review the API as text | [`Module::api`] |
 //!
 //! The manual is the `docs` directory of yagagen's repository.
