@@ -210,6 +210,20 @@ class Python(Case):
             PROBE_FAILS_ONCE="1",
         )
 
+    def test_under_another_name(self) -> None:
+        self.check(
+            """
+            import importlib.util as util, pathlib
+            (library,) = pathlib.Path(util.find_spec("probe").origin).parent.glob("*.so")
+            spec = util.spec_from_file_location("other.probe", library)
+            try:
+                spec.loader.exec_module(util.module_from_spec(spec))
+            except ImportError as error:
+                print(error)
+            """,
+            "`other.probe` holds the API `probe`",
+        )
+
     def test_two_modules_keep_apart(self) -> None:
         self.check(
             """

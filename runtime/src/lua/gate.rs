@@ -63,6 +63,7 @@ impl Gate {
             // then leaks, and whatever let this thread have the Lua keeps the VM's own away.
             } else if let Some(vm) = unsafe { gate.vm.get().as_ref() } {
                 vm.detach();
+                vm.shared().open.set(false);
             }
             0
         }

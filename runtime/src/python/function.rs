@@ -298,7 +298,7 @@ pub fn callback_type(value: &Obj) -> Result<Obj> {
             })
         })
     }
-    let spec = Shell::spec("yaga.Callback", 0, INTERNAL | ffi::Py_TPFLAGS_IMMUTABLETYPE);
+    let spec = Shell::spec("yaga.Callback", 0, INTERNAL);
     // SAFETY: the slot is a `ternaryfunc`.
     unsafe { spec.slot(ffi::Py_tp_call, call as _).build(Some(value)) }
 }

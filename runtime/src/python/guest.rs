@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::exceptions::PyImportError;
+use pyo3::ffi;
 use pyo3::prelude::*;
 
 use super::kit::kit;
@@ -92,21 +93,16 @@ impl PythonEntry {
     /// # Errors
     /// If the VM cannot start, or the API cannot be installed or set up.
     pub fn open(self, extension: &Bound<'_, PyModule>) -> PyResult<()> {
+        let api = (self.api)();
+        let name = api.0.about.name.spelled(PYTHON).into_owned();
+        check_place(&extension.name()?.to_cow()?, &name)?;
         let extension: Obj = extension
             .clone()
             .into_any()
             .unbind()
             .into_bound(object::py());
-        let api = (self.api)();
-        let name = api.0.about.name.spelled(PYTHON).into_owned();
         if let Some(vm) = Interp::current().filter(|vm| vm.shared.guest.get() == Some(&name)) {
             return Ok(vm.ask("share", &[extension]).map(drop)?);
-        }
-        // Waiting for its VM to close, as an embedded one does, could take for ever.
-        if interpreter::is_taken_elsewhere() {
-            return Err(PyImportError::new_err(format!(
-                "`{name}` is in use on the thread that first imported it"
-            )));
         }
         let (vm, interp) = start_with(|watcher| {
             let guest = kit().host().getattr("Guest")?;
@@ -128,6 +124,24 @@ impl PythonEntry {
         // The error becomes an exception first, while its VM still has the script's value.
         (contain(finish).map_err(PyErr::from)).inspect_err(|_| evict(interp.stamp))
     }
+}
+
+/// Whether the API `name` can be imported here, as the extension module `path`.
+fn check_place(path: &str, name: &str) -> PyResult<()> {
+    // SAFETY: the GIL is held, and the two are only compared.
+    let is_main = unsafe { ffi::PyInterpreterState_Get() == ffi::PyInterpreterState_Main() };
+    let problem = if !is_main {
+        format!("`{name}` cannot be imported in a sub-interpreter")
+    } else if path.split('.').next() != Some(name) {
+        let advice = "give that name to the module, or to its top package";
+        format!("the extension module `{path}` holds the API `{name}`: {advice}")
+    } else if interpreter::is_taken_elsewhere() {
+        // Waiting for its VM to close, as an embedded one does, could take for ever.
+        format!("`{name}` is in use on the thread that first imported it")
+    } else {
+        return Ok(());
+    };
+    Err(PyImportError::new_err(problem))
 }
 
 /// Closes the VM with this stamp, if this is its thread.

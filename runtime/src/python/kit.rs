@@ -107,6 +107,7 @@ pub fn prepare() -> Result<()> {
     };
     super::save::prepare(&kit)?;
     spec::freeze(kit.value());
+    spec::freeze(kit.callback());
     KIT.get_or_init(|| kit);
     Ok(())
 }

@@ -83,7 +83,9 @@ pub(super) fn register(vm: &Rc<dyn Backend>) {
 
 /// This thread's VMs.
 pub(crate) fn open_vms() -> Vec<Rc<dyn Backend>> {
-    OPEN.try_with(|open| open.borrow().iter().filter_map(Weak::upgrade).collect())
+    // One that its Lua has closed on another thread is still listed.
+    let find = |vm: &Weak<dyn Backend>| vm.upgrade().filter(|vm| vm.shared().open.get());
+    OPEN.try_with(|open| open.borrow().iter().filter_map(find).collect())
         .unwrap_or_default()
 }
 

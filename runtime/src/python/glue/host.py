@@ -129,11 +129,6 @@ class Guest(Session):
         self, watcher: Callable[[str, object], None], extension: ModuleType, name: str
     ) -> None:
         path = extension.__name__
-        if path.partition(".")[0] != name:
-            raise ImportError(
-                f"the extension module `{path}` holds the API `{name}`: "
-                "give that name to the module, or to its top package"
-            )
         self.name, self.watcher, self.extension = name, watcher, extension
         # A copy, as by `import *`, would lose the module's variables.
         self.module = extension if path == name else sys.modules.get(name, extension)
