@@ -105,7 +105,7 @@ fn several_results(vm: Stage) -> Result<()> {
     fails(split.returning::<(u8, fs::File)>(), &["File", "no script binding"]);
     let lone = vm.function("lone")?.returning::<(u8, u8)>()?;
     fails(lone.call(()), &["lone", vm.pick("result 2", "2 results", "2 results")]);
-    fails(vm.function::<(), (u8, u8)>("lone"), &["`returning`"]);
+    fails(vm.function::<(), (u8, u8)>("lone"), &["`Function::returning`"]);
     Ok(())
 }
 

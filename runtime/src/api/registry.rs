@@ -118,7 +118,7 @@ pub(crate) fn find_codec(id: TypeId, name: &str, vm: Option<&Shared>) -> Result<
         let fix = if class(id).is_some() {
             "a class crosses as a `Handle`"
         } else if name.starts_with('(') {
-            "for several results, give `function` the result `()` and call `returning`"
+            "use a struct or a `Vec`, or for several results, `Function::returning`"
         } else {
             "export it, or for a container give it a typedef in the IDL"
         };
