@@ -176,13 +176,13 @@ impl Module {
     /// When a module uses another's types, give both to [`api`](fn@crate::api).
     ///
     /// ```
-    /// #[yaga::script_export(module = "dice")]
+    /// #[yaga::script_export(module = "chance")]
     /// pub fn roll(#[script(default = 6)] sides: u8) -> u8 {
     ///     sides
     /// }
     ///
-    /// let api = yaga::module!("dice").api();
-    /// assert_eq!(api, "module dice {\n    uint8_t roll(uint8_t sides = 6);\n};\n");
+    /// let api = yaga::module!("chance").api();
+    /// assert_eq!(api, "module chance {\n    uint8_t roll(uint8_t sides = 6);\n};\n");
     /// ```
     #[must_use]
     pub fn api(&self) -> String {
