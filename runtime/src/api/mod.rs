@@ -35,7 +35,7 @@ pub(crate) use placement::{Globals, TAKEN};
 pub(crate) use record::RecordKind;
 pub use record::{Record, RecordTag};
 pub use slot::{Dispatch, Receiver, Route, Slot, Target};
-pub(crate) use slot::{SlotRef, SlotRole};
+pub(crate) use slot::{Override, SlotRef, SlotRole};
 pub use untagged::Bare;
 pub(crate) use variable::StandIns;
 pub use variable::{ModuleTag, Variable};

@@ -8,7 +8,8 @@ use super::{About, Class, ClassTag};
 use crate::context::Context;
 use crate::convert::{Held, Reentrant, Subject};
 use crate::handle::{Handle, Raw, Ref, RefMut, State};
-use crate::script::{Argument, Override, Shared, Sink, VmId};
+use crate::script::{Argument, Callee, Shared, Sink, VmId};
+use crate::vm::enter;
 use crate::{Error, ErrorKind, Language, Result};
 
 /// A function pointer, whose type the generated caller knows.
@@ -208,79 +209,15 @@ impl<'a> Dispatch<'a> {
     /// Runs the script's override, if there is one, and says whether there was.
     #[inline]
     pub fn script(&self, args: &[&dyn Argument], results: &mut [&mut dyn Sink]) -> Result<bool> {
-        if self.route.object.is_homed() {
-            self.run_override(args, results)
-        } else {
-            Ok(false)
-        }
-    }
-
-    fn run_override(&self, args: &[&dyn Argument], results: &mut [&mut dyn Sink]) -> Result<bool> {
-        let object = self.route.object;
-        if object.is_gone() {
+        if !self.route.object.is_homed() {
             return Ok(false);
         }
-        let slot = self.class.slot(self.index);
-        let Some((vm, half)) = object.home() else {
-            return self.without_home(slot);
-        };
-        let call = &mut Override {
-            vm: &vm,
-            half,
-            slot,
+        let mut call = Override {
+            dispatch: self,
             args,
             results,
         };
-        if let Some((caller, _)) = self.route.from {
-            return self.run_for_script(caller, call);
-        }
-        self.run(call)
-    }
-
-    #[inline(never)]
-    fn run_for_script(&self, caller: Option<VmId>, call: &mut Override<'_, '_>) -> Result<bool> {
-        // A script that reaches the native member in the override's own VM is making a base call.
-        if caller == Some(call.vm.shared().id) {
-            return Ok(false);
-        }
-        // A caller in Rust has a handle, which roots the script half. A script may have none.
-        let _rooted = self.route.object.clone();
-        self.run(call)
-    }
-
-    #[inline(always)]
-    fn run(&self, call: &mut Override<'_, '_>) -> Result<bool> {
-        let (object, vm, slot) = (self.route.object, call.vm, call.slot.id);
-        if object.seemed_to_inherit(slot) {
-            if vm.surely_inherits(call.half, call.slot) {
-                return Ok(false);
-            }
-            object.note_inherited(slot, false);
-        }
-        match vm.run_override(call) {
-            Ok(true) => Ok(true),
-            Ok(false) => {
-                object.note_inherited(slot, true);
-                Ok(false)
-            }
-            Err(error) => Err(self.in_override(error)),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn without_home(&self, slot: SlotRef) -> Result<bool> {
-        if !self.route.object.lost_override(slot.id) {
-            return Ok(false);
-        }
-        let message = "its override was in a VM that has closed";
-        Err(self.named(Error::of(ErrorKind::Gone, message)))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn in_override(&self, error: Error) -> Error {
-        error.in_member(format_args!("the override of {}", self.label()))
+        call.run()
     }
 
     /// The native implementation to run when there is no override, and its receiver.
@@ -326,6 +263,80 @@ impl<'a> Dispatch<'a> {
     #[cold]
     pub fn named(&self, error: Error) -> Error {
         error.in_member(self.label())
+    }
+}
+
+/// One call of a virtual member, on an object that has or had a script half.
+pub(crate) struct Override<'a, 'r> {
+    dispatch: &'a Dispatch<'a>,
+    pub args: &'a [&'a dyn Argument],
+    pub results: &'a mut [&'r mut dyn Sink],
+}
+
+impl Override<'_, '_> {
+    /// The slot's id, unless no call has needed one yet.
+    #[inline(always)]
+    pub fn slot_id(&self) -> Option<usize> {
+        Some(self.dispatch.class.linked.get()?.first_id + self.dispatch.index)
+    }
+
+    /// It owns nothing and ends in a jump, so that it needs no frame.
+    #[inline(never)]
+    fn run(&mut self) -> Result<bool> {
+        let route = self.dispatch.route;
+        if route.from.is_none()
+            && !route.object.is_gone()
+            && let Some((vm, half)) = route.object.home_wrapper()
+        {
+            return vm.run_override(half, self);
+        }
+        self.run_in_full()
+    }
+
+    /// The general way, for whatever [`Backend::run_override`] cannot settle.
+    ///
+    /// [`Backend::run_override`]: crate::script::Backend::run_override
+    #[inline(never)]
+    pub fn run_in_full(&mut self) -> Result<bool> {
+        let Route { object, from } = *self.dispatch.route;
+        if object.is_gone() {
+            return Ok(false);
+        }
+        let slot = self.dispatch.class.slot(self.dispatch.index);
+        let Some((vm, half)) = object.home() else {
+            return self.without_home(slot);
+        };
+        let _rooted = match from {
+            // A script that reaches the native member in the override's own VM is making a base call.
+            Some((caller, _)) if caller == Some(vm.shared().id) => return Ok(false),
+            // A caller in Rust has a handle, which roots the script half. A script may have none.
+            Some(_) => Some(object.clone()),
+            None => None,
+        };
+        if object.seemed_to_inherit(slot.id) && vm.surely_inherits(half, slot) {
+            return Ok(false);
+        }
+        let call = || vm.call(Callee::Override(half, slot), self.args, self.results);
+        let found = enter(&vm, call).map_err(|error| self.failed(error))?;
+        object.note_inherited(slot.id, !found);
+        Ok(found)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn without_home(&self, slot: SlotRef) -> Result<bool> {
+        if !self.dispatch.route.object.lost_override(slot.id) {
+            return Ok(false);
+        }
+        let message = "its override was in a VM that has closed";
+        Err(self.dispatch.named(Error::of(ErrorKind::Gone, message)))
+    }
+
+    /// Names the member in an error from its override.
+    #[cold]
+    #[inline(never)]
+    pub fn failed(&self, error: Error) -> Error {
+        error.in_member(format_args!("the override of {}", self.dispatch.label()))
     }
 }
 

@@ -30,7 +30,7 @@ impl Innermost {
 impl Drop for Innermost {
     #[inline]
     fn drop(&mut self) {
-        INNERMOST.set(self.0);
+        INNERMOST.with(|innermost| innermost.set(self.0));
     }
 }
 

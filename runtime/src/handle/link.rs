@@ -80,6 +80,16 @@ impl Raw {
         }
     }
 
+    /// The same, if the script half hangs off a wrapper.
+    #[inline(always)]
+    pub(crate) fn home_wrapper(&self) -> Option<(Rc<dyn Backend>, Token)> {
+        // SAFETY: nothing else runs while the reference exists.
+        match &unsafe { self.links().try_borrow_unguarded() }.ok()?.half {
+            Half::Wrapper { vm, token } => Some((Rc::clone(vm), *token)),
+            _ => None,
+        }
+    }
+
     /// Whether the script half's wrapper is rooted. `None` when it has no such wrapper.
     #[inline]
     pub(crate) fn is_rooted(&self) -> Option<bool> {

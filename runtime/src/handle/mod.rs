@@ -32,5 +32,5 @@ pub(crate) use link::Link;
 pub use raw::Raw;
 pub(crate) use raw::{Keep, State, WeakRaw};
 #[cfg(feature = "python")]
-pub(crate) use scalar::{Guarded, Number, Scalar};
+pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};
 pub use typed::{Handle, Weak};

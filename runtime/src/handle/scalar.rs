@@ -58,14 +58,48 @@ pub(crate) struct Scalar {
     get_mut: Reach,
 }
 
+/// The kinds of scalar that some code is compiled for. With only one, it needs no jump table.
+pub(crate) trait Kinds {
+    fn admit(kind: Kind) -> Option<Kind>;
+}
+
+pub(crate) struct AnyKind;
+
+impl Kinds for AnyKind {
+    #[inline(always)]
+    fn admit(kind: Kind) -> Option<Kind> {
+        Some(kind)
+    }
+}
+
+/// A function that has a copy for each kind.
+pub(crate) trait Specialised {
+    type Function;
+
+    fn for_kinds<K: Kinds>() -> Self::Function;
+}
+
 macro_rules! kinds {
     ($($kind:ident($ty:ty) => $number:ident,)*) => {
-        #[derive(Clone, Copy)]
-        enum Kind {
+        #[derive(Clone, Copy, PartialEq)]
+        pub(crate) enum Kind {
             $($kind,)*
         }
 
+        $(impl Kinds for $ty {
+            #[inline(always)]
+            fn admit(kind: Kind) -> Option<Kind> {
+                (kind == Kind::$kind).then_some(Kind::$kind)
+            }
+        })*
+
         impl Kind {
+            fn specialise<S: Specialised>(self) -> S::Function {
+                match self {
+                    $(Self::$kind => S::for_kinds::<$ty>(),)*
+                }
+            }
+
             #[inline(always)]
             fn of(id: TypeId) -> Option<Self> {
                 $(if id == TypeId::of::<$ty>() {
@@ -146,24 +180,36 @@ impl Scalar {
         })
     }
 
+    /// The copy of `S` for the kind of this field.
+    pub fn specialise<S: Specialised>(&self) -> S::Function {
+        self.kind.specialise::<S>()
+    }
+
     #[inline(always)]
-    pub fn read(&self, owner: Guarded<'_>) -> Option<Number> {
+    pub fn is_of<K: Kinds>(&self) -> bool {
+        K::admit(self.kind).is_some()
+    }
+
+    #[inline(always)]
+    pub fn read<K: Kinds>(&self, owner: Guarded<'_>) -> Option<Number> {
+        let kind = K::admit(self.kind)?;
         let _claim = (*owner.id == self.owner).then(|| owner.flag.share())??;
-        // SAFETY: the value has the accessor's type, and the claim guards it.
-        Some(unsafe { self.kind.read((self.get)(owner.value)) })
+        // SAFETY: the value has the accessor's type, the claim guards it, and the kind is its own.
+        Some(unsafe { kind.read((self.get)(owner.value)) })
     }
 
     /// Whether [`write`](Self::write) would take `value`.
     #[inline(always)]
-    pub fn accepts(&self, value: impl Glance) -> bool {
+    pub fn accepts<K: Kinds>(&self, value: impl Glance) -> bool {
         // SAFETY: there is no place.
-        unsafe { self.kind.write(None, value) }.is_some()
+        K::admit(self.kind).is_some_and(|kind| unsafe { kind.write(None, value) }.is_some())
     }
 
     #[inline(always)]
-    pub fn write(&self, owner: Guarded<'_>, value: impl Glance) -> Option<()> {
+    pub fn write<K: Kinds>(&self, owner: Guarded<'_>, value: impl Glance) -> Option<()> {
+        let kind = K::admit(self.kind)?;
         let _claim = (*owner.id == self.owner).then(|| owner.flag.exclude())??;
-        // SAFETY: the value has the accessor's type, and the claim guards it.
-        unsafe { self.kind.write(Some((self.get_mut)(owner.value)), value) }
+        // SAFETY: as in `read`.
+        unsafe { kind.write(Some((self.get_mut)(owner.value)), value) }
     }
 }

@@ -60,10 +60,16 @@ fn enrol() -> u64 {
     MAILBOX.try_with(|_| NUMBER.get()).unwrap_or(NOWHERE)
 }
 
-/// Drops what other threads have sent back to this one.
+/// Whether other threads have sent anything back to this one.
+#[inline]
+pub(crate) fn has_mail() -> bool {
+    MAILBOX.try_with(|Enrolled(mailbox)| mailbox.has_mail.load(Ordering::Acquire)) == Ok(true)
+}
+
+/// Drops what they have.
 #[inline]
 pub(crate) fn drain() {
-    if MAILBOX.try_with(|Enrolled(mailbox)| mailbox.has_mail.load(Ordering::Acquire)) == Ok(true) {
+    if has_mail() {
         empty_mailbox();
     }
 }

@@ -8,8 +8,8 @@ use super::stack::Stack;
 use super::vault::Shelf;
 use super::version::SEND;
 use super::vm::Interpreter;
-use crate::api::{SlotRef, SlotRole};
-use crate::script::{Argument, Callee, Override, Sink, Token};
+use crate::api::{Override, SlotRole};
+use crate::script::{Argument, Callee, Sink, Token};
 use crate::{Error, ErrorKind, Result};
 
 /// Sets a stack's top when it is dropped.
@@ -23,9 +23,9 @@ impl Drop for Restore<'_> {
 }
 
 impl Interpreter {
-    /// What a script half has for a slot, if that can be seen with no preparation.
+    /// What a script half has for the slot with this id, if that can be seen with no preparation.
     #[inline(always)]
-    pub(super) fn known_method(&self, half: Token, slot: SlotRef) -> Option<Method> {
+    pub(super) fn known_method(&self, half: Token, slot: usize) -> Option<Method> {
         if SEND || self.gate.get().is_null() || self.lifted.get() {
             return None;
         }
@@ -49,7 +49,15 @@ impl Interpreter {
         stack.push_value(handler);
         stack.push_value(function);
         stack.push_value(receiver);
-        stack.call_with(restore.1 + 1, call.args, call.results)
+        let ([only], []) = (call.args, &call.results) else {
+            return stack.call_with(restore.1 + 1, call.args, call.results);
+        };
+        // As in `update(seconds)`.
+        only.emit(stack.out())?;
+        stack.call_counted(restore.1 + 1, 2, 0)?;
+        std::mem::forget(restore);
+        stack.pop(1);
+        Ok(())
     }
 
     #[inline(never)]

@@ -125,7 +125,13 @@ impl Stack<'_> {
     /// Calls the function just above `handler` with everything above that.
     #[inline(always)]
     pub fn call(self, handler: c_int, results: c_int) -> Result<()> {
-        let args = self.top() - handler - 1;
+        self.call_counted(handler, self.top() - handler - 1, results)
+    }
+
+    /// The same, for a caller that knows how many arguments are above the function.
+    #[inline(always)]
+    pub fn call_counted(self, handler: c_int, args: c_int, results: c_int) -> Result<()> {
+        debug_assert_eq!(args, self.top() - handler - 1);
         let status = self.vm.in_script(
             #[inline(always)]
             // SAFETY: the call is protected, and the caller reserved room for the results.

@@ -22,7 +22,7 @@ use crate::script::Token;
 #[derive(Default)]
 pub(super) struct Landmarks {
     fixed: Cell<Option<Fixed>>,
-    /// By a slot's id.
+    /// Those of methods, by their slot's id.
     slot_names: RefCell<Vec<Option<Name>>>,
     /// The metatables of some inline structs, each beside its record's address.
     inline: [Cell<Option<(usize, Table)>>; 16],
@@ -123,17 +123,14 @@ impl Interpreter {
 
     /// It needs mlua's lock, and the gate open.
     #[inline(always)]
-    pub(super) fn method_of(&self, half: Token, slot: SlotRef) -> Option<Method> {
+    pub(super) fn method_of(&self, half: Token, slot: usize) -> Option<Method> {
         let fixed = self.landmarks.fixed.get()?;
-        if slot.slot.role != SlotRole::Method {
-            return None;
-        }
         // Rust holds the object, so its wrapper is among the roots, which are one array.
         let receiver = fixed.roots.in_array(position(half))?;
         let wrapper = receiver.userdata()?;
         // SAFETY: nothing else runs while the reference exists.
         let names = unsafe { self.landmarks.slot_names.try_borrow_unguarded() }.ok()?;
-        let name = (*names.get(slot.id)?)?;
+        let name = (*names.get(slot)?)?;
         let fields = wrapper.user_value(MEMBERS)?.table()?;
         let function = match fields.get(name) {
             Some(own) => own,
@@ -241,6 +238,9 @@ impl Stack<'_> {
 
     /// Notes the name on top, which must be on a shelf for good.
     pub fn note_slot_name(self, slot: SlotRef) {
+        if slot.slot.role != SlotRole::Method {
+            return;
+        }
         let mut names = self.vm.landmarks.slot_names.borrow_mut();
         if names.len() <= slot.id {
             names.resize(slot.id + 1, None);

@@ -15,10 +15,10 @@ use super::shortcut::{Landmarks, Method};
 use super::stack::Stack;
 use super::vault::{Shelf, Vault};
 use super::version::{SEND, ffi, guard_coroutines};
-use crate::api::{Class, ModuleDef, SlotRef};
+use crate::api::{Class, ModuleDef, Override, SlotRef};
 use crate::collect::Suspect;
-use crate::script::{Argument, Backend, Callee, Override, Shared, Sink, Source, Token};
-use crate::vm::enter_with;
+use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::vm::enter_quietly;
 use crate::{Error, ErrorKind, Language, Result, Vm};
 
 pub(super) struct Interpreter {
@@ -315,25 +315,21 @@ impl Backend for Interpreter {
         self.call_in_full(callee, args, results)
     }
 
-    fn run_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
-        enter_with(
-            call.vm,
-            &self.shared,
-            #[inline(always)]
-            move || match self.known_method(call.half, call.slot) {
-                Some(Method::Override(values)) => self.call_known(values, call).map(|()| true),
-                Some(Method::Native) => Ok(false),
-                None => self.call_in_full(
-                    Callee::Override(call.half, call.slot),
-                    call.args,
-                    call.results,
-                ),
-            },
-        )
-    }
-
-    fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {
-        matches!(self.known_method(half, slot), Some(Method::Native))
+    fn run_override(self: Rc<Self>, half: Token, call: &mut Override<'_, '_>) -> Result<bool> {
+        let outcome = match call.slot_id().and_then(|it| self.known_method(half, it)) {
+            Some(Method::Native) => return Ok(false),
+            Some(Method::Override(values)) => enter_quietly(
+                &self,
+                #[inline(always)]
+                || self.call_known(values, call),
+            ),
+            None => None,
+        };
+        match outcome {
+            Some(Ok(())) => Ok(true),
+            Some(Err(error)) => Err(call.failed(error)),
+            None => call.run_in_full(),
+        }
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {

@@ -7,9 +7,9 @@ use super::memo::Method;
 use super::object::{self, Lent, Obj, py};
 use super::vm::Interp;
 use super::{PYTHON, error, field, function, spare, version};
-use crate::api::{SlotRef, SlotRole};
+use crate::api::{Override, SlotRef, SlotRole};
 use crate::handle::State;
-use crate::script::{Argument, Callee, Native, Override, Sink};
+use crate::script::{Argument, Callee, Native, Sink, Token};
 use crate::{Error, ErrorKind, Result};
 
 /// How a script's object provides a virtual member.
@@ -53,26 +53,31 @@ fn collected() -> Error {
 }
 
 impl Interp {
-    /// Calls an override, at once if its class is remembered.
+    /// The wrapper `half` and what it has for a slot, if its class is remembered.
     #[inline(always)]
-    pub(super) fn call_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
-        let _gil = self.hold()?;
-        let wrapper = self.nodes.get(call.half).object().ok_or_else(collected)?;
-        let result = match self.memo.recall(&wrapper, call.slot.id) {
-            Some(Method::Override(function)) => self.call_on(&function, wrapper, call.args)?,
-            Some(Method::Native) => return Ok(false),
-            None => {
-                object::rarely();
-                match self.look_and_invoke(wrapper, &call.slot, call.args)? {
-                    Some(result) => result,
-                    None => return Ok(false),
-                }
-            }
-        };
-        if !call.results.is_empty() {
-            <dyn Sink>::unpack(self.input(&result), call.results)?;
+    pub(super) fn known_method(
+        &self,
+        half: Token,
+        call: &Override<'_, '_>,
+    ) -> Option<(Obj, Method)> {
+        let wrapper = self.is_ready().then(|| self.nodes.get(half).object())??;
+        let method = self.memo.recall(&wrapper, call.slot_id()?)?;
+        Some((wrapper, method))
+    }
+
+    /// Calls the override that `known_method` has just found.
+    #[inline(always)]
+    pub(super) fn call_known(
+        &self,
+        function: Obj,
+        wrapper: Obj,
+        call: &mut Override<'_, '_>,
+    ) -> Result<()> {
+        let result = self.call_on(&function, wrapper, call.args)?;
+        if call.results.is_empty() {
+            return Ok(());
         }
-        Ok(true)
+        <dyn Sink>::unpack(self.input(&result), call.results)
     }
 
     /// Gives `None`, having run no script, for an override that does not exist.
@@ -89,7 +94,11 @@ impl Interp {
             }
         };
         let wrapper = self.nodes.get(half).object().ok_or_else(collected)?;
-        self.look_and_invoke(wrapper, &slot, args)
+        match self.memo.recall(&wrapper, slot.id) {
+            Some(Method::Override(function)) => self.call_on(&function, wrapper, args).map(Some),
+            Some(Method::Native) => Ok(None),
+            None => self.look_and_invoke(wrapper, &slot, args),
+        }
     }
 
     #[inline(never)]

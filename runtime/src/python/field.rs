@@ -15,7 +15,7 @@ use super::spec::{as_type, define, lasting};
 use super::vm::Interp;
 use super::{PYTHON, scalar};
 use crate::api::Field;
-use crate::handle::{Scalar, State};
+use crate::handle::{Kinds, Scalar, Specialised, State};
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
 
@@ -27,6 +27,8 @@ pub struct Member {
     /// Whether it is an interface's attribute, which a script's implementation stores itself.
     is_attribute: bool,
     scalar: Option<Scalar>,
+    /// For a scalar that is not read-only.
+    write_scalar: Option<scalar::Write>,
 }
 
 // SAFETY: it never changes once made, and points only to static data.
@@ -57,7 +59,7 @@ fn member(field: &'static Field, is_attribute: bool, has_shells: bool) -> &'stat
             let doc = field.about.doc;
             let definition = PyGetSetDef {
                 name: lasting(&field.about.name.spelled(PYTHON)).as_ptr(),
-                get: Some(if scalar.is_some() { get_scalar } else { get }),
+                get: Some(scalar.map_or(get, |it| it.specialise::<Getter>())),
                 set: Some(set),
                 doc: if doc.is_empty() {
                     ptr::null()
@@ -71,6 +73,8 @@ fn member(field: &'static Field, is_attribute: bool, has_shells: bool) -> &'stat
                 field,
                 is_attribute,
                 scalar,
+                write_scalar: (scalar.filter(|_| !field.readonly))
+                    .map(|it| it.specialise::<scalar::Writer>()),
             }));
             // SAFETY: it was just allocated, and is never freed.
             unsafe {
@@ -178,8 +182,8 @@ impl Member {
     /// The same as [`write`](Self::write), as the whole of a slot.
     #[inline(always)]
     pub fn store(&self, object: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
-        if let (Some(scalar), Some(value), false) = (&self.scalar, value, self.field.readonly)
-            && scalar::write(scalar, &object, &value).is_some()
+        if let (Some(scalar), Some(write), Some(value)) = (&self.scalar, self.write_scalar, value)
+            && write(scalar, object, value).is_some()
         {
             return 0;
         }
@@ -195,13 +199,26 @@ impl Member {
     }
 }
 
-unsafe extern "C" fn get_scalar(this: *mut PyObject, member: *mut c_void) -> *mut PyObject {
+struct Getter;
+
+impl Specialised for Getter {
+    type Function = ffi::getter;
+
+    fn for_kinds<K: Kinds>() -> ffi::getter {
+        get_scalar::<K>
+    }
+}
+
+unsafe extern "C" fn get_scalar<K: Kinds>(
+    this: *mut PyObject,
+    member: *mut c_void,
+) -> *mut PyObject {
     // SAFETY: as in `get`. The descriptor has checked that the object is of its type, and `member`
     // gives this getter only to the scalar of a type of shells.
     unsafe {
         let object = Lent::from_ptr_or_opt(py(), this).unwrap_unchecked();
         let scalar = closure::<Member>(member).scalar.as_ref().unwrap_unchecked();
-        scalar::read(scalar, &object).unwrap_or_else(|| get(this, member))
+        scalar::read::<K>(scalar, &object).unwrap_or_else(|| get(this, member))
     }
 }
 

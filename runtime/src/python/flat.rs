@@ -15,7 +15,7 @@ use super::vm::Interp;
 use crate::Result;
 use crate::api::{Function, Op, Record};
 use crate::error::contain;
-use crate::handle::Scalar;
+use crate::handle::{Kinds, Scalar};
 
 /// What a record's type knows of itself. The type points to it as its empty table of getters.
 #[repr(C)]
@@ -79,12 +79,17 @@ impl Plan {
         }]
     }
 
+    /// Whether all the fields that the short way sets are of the kinds `K`.
+    pub fn has_only<K: Kinds>(&self) -> bool {
+        self.scalars.iter().flatten().all(Scalar::is_of::<K>)
+    }
+
     /// Gives `None`, having done nothing, for a call that must go the long way.
     ///
     /// # Safety
     /// `ty` must be a live type whose `tp_getset` is a plan.
     #[inline(always)]
-    pub unsafe fn construct(
+    pub unsafe fn construct<K: Kinds>(
         vm: &Interp,
         ty: *mut PyTypeObject,
         args: &[Obj],
@@ -95,7 +100,7 @@ impl Plan {
         // A type from a VM that has closed is not the one that this VM has.
         let ty = vm.known_type(plan.record).filter(|it| as_type(it) == ty)?;
         let pairs = || fields.iter().zip(args);
-        if !pairs().all(|(field, it)| field.accepts(Seen::scalar(it))) {
+        if !pairs().all(|(field, it)| field.accepts::<K>(Seen::scalar(it))) {
             return None;
         }
         let mut made = None;
@@ -115,7 +120,7 @@ impl Plan {
         let made = made?;
         let value = Shell::flat(&made, vm)?.guarded()?;
         for (field, it) in pairs() {
-            field.write(value, Seen::scalar(it))?;
+            field.write::<K>(value, Seen::scalar(it))?;
         }
         Some(Ok(made))
     }

@@ -114,12 +114,17 @@ impl Gil {
     /// The same as [`hold`](Self::hold), for a thread that knows its own state, or else passes null.
     #[inline(always)]
     pub fn hold_as(own: *mut ffi::PyThreadState) -> Self {
-        // SAFETY: it does not need the GIL, and the state is only compared.
-        if !own.is_null() && unsafe { version::PyThreadState_GetUnchecked() } == own {
+        if Self::is_held_by(own) {
             Self(None)
         } else {
             Self::hold()
         }
+    }
+
+    #[inline(always)]
+    pub fn is_held_by(own: *mut ffi::PyThreadState) -> bool {
+        // SAFETY: it does not need the GIL, and the state is only compared.
+        !own.is_null() && unsafe { version::PyThreadState_GetUnchecked() } == own
     }
 
     /// The interpreter must have been started.

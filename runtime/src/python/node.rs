@@ -60,6 +60,11 @@ static STRAYS: Mutex<Vec<Py<PyAny>>> = Mutex::new(Vec::new());
 /// Whether either list has anything.
 static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
 
+#[inline(always)]
+pub fn has_orphans() -> bool {
+    HAS_ORPHANS.load(Ordering::Relaxed)
+}
+
 /// Keeps a wrapper of the open VM until that VM's thread can look at it.
 pub fn leave_stray(wrapper: &Obj) {
     if Shell::of(wrapper).is_some_and(|shell| !shell.node.get().is_null()) {
@@ -139,7 +144,7 @@ impl Nodes {
             let next = || ORPHANS.lock().unwrap_or_else(PoisonError::into_inner).pop();
             std::iter::from_fn(next).for_each(|token| nodes.recycle(token));
         }
-        if HAS_ORPHANS.load(Ordering::Relaxed) {
+        if has_orphans() {
             adopt(self);
         }
     }

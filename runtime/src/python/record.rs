@@ -21,7 +21,7 @@ use super::spec::{self, as_type, define};
 use super::vm::{Interp, Table};
 use super::{PYTHON, builtin, field, operator};
 use crate::api::{Field, Op, Record, RecordKind, Variant};
-use crate::handle::Inline;
+use crate::handle::{AnyKind, Inline, Kinds};
 use crate::script::{Native, Write};
 use crate::view::View;
 use crate::{Error, ErrorKind, Language, Result};
@@ -126,7 +126,7 @@ impl Interp {
             self.add_operators(&ty, record.operators)?;
         } else {
             // SAFETY: the type is ours, and the function does what its `tp_new` does.
-            unsafe { (*as_type(&ty)).tp_vectorcall = Some(construct) };
+            unsafe { (*as_type(&ty)).tp_vectorcall = Some(constructor(Plan::for_record(record))) };
             spec::freeze(&ty);
         }
         Ok(ty)
@@ -210,7 +210,16 @@ fn value_type(record: &'static Record, base: &Obj) -> Result<Obj> {
     }
 }
 
-unsafe extern "C" fn construct(
+/// The `tp_vectorcall` of a record's type. Vectors and colours have one of their own.
+fn constructor(plan: &Plan) -> ffi::vectorcallfunc {
+    if plan.has_only::<f32>() {
+        construct::<f32>
+    } else {
+        construct::<AnyKind>
+    }
+}
+
+unsafe extern "C" fn construct<K: Kinds>(
     ty: *mut PyObject,
     args: *const *mut PyObject,
     count: usize,
@@ -223,7 +232,7 @@ unsafe extern "C" fn construct(
         |vm| unsafe {
             if names.is_null()
                 && let Some(made) =
-                    Plan::construct(vm, ty.cast(), Given::vector(args, count, None).positional)
+                    Plan::construct::<K>(vm, ty.cast(), Given::vector(args, count, None).positional)
             {
                 return made;
             }

@@ -3,13 +3,13 @@
 use pyo3::ffi::{self, PyObject};
 
 use super::glance::Seen;
-use super::object::{self, Obj};
+use super::object::{self, Lent, Obj};
 use super::shell::Shell;
 use super::spare;
 use super::vm::Interp;
 use crate::api::Field;
 use crate::error::contain;
-use crate::handle::{Guarded, Number, Scalar};
+use crate::handle::{Guarded, Kinds, Number, Scalar, Specialised};
 
 /// The field as a scalar, unless a use of it must warn.
 pub fn of(field: &Field) -> Option<Scalar> {
@@ -49,13 +49,13 @@ unsafe fn with_value<T>(object: &Obj, body: impl FnOnce(Guarded<'_>) -> Option<T
 /// # Safety
 /// `object` must be a shell.
 #[inline(always)]
-pub unsafe fn read(scalar: &Scalar, object: &Obj) -> Option<*mut PyObject> {
+pub unsafe fn read<K: Kinds>(scalar: &Scalar, object: &Obj) -> Option<*mut PyObject> {
     // SAFETY: promised by the caller.
     let number = unsafe {
         with_value(
             object,
             #[inline(always)]
-            |owner| scalar.read(owner),
+            |owner| scalar.read::<K>(owner),
         )
     }?;
     Some(match number {
@@ -67,15 +67,27 @@ pub unsafe fn read(scalar: &Scalar, object: &Obj) -> Option<*mut PyObject> {
 }
 
 /// `None` leaves the write to the long way.
-#[inline(never)]
-pub fn write(scalar: &Scalar, object: &Obj, value: &Obj) -> Option<()> {
+pub type Write = fn(&Scalar, Lent<'_>, Lent<'_>) -> Option<()>;
+
+pub struct Writer;
+
+impl Specialised for Writer {
+    type Function = Write;
+
+    fn for_kinds<K: Kinds>() -> Write {
+        write::<K>
+    }
+}
+
+fn write<K: Kinds>(scalar: &Scalar, object: Lent<'_>, value: Lent<'_>) -> Option<()> {
+    let (object, value) = (&*object, &*value);
     Shell::of(object)?;
     // SAFETY: it is a shell.
     unsafe {
         with_value(
             object,
             #[inline(always)]
-            |owner| scalar.write(owner, Seen::scalar(value)),
+            |owner| scalar.write::<K>(owner, Seen::scalar(value)),
         )
     }
 }

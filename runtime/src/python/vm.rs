@@ -14,11 +14,11 @@ use super::node::{self, Nodes, Payload};
 use super::object::{self, ByAddress, Obj};
 use super::output::Results;
 use super::shell::outlived;
-use crate::api::{Class, Enumeration, ModuleDef, Record, SlotRef};
+use crate::api::{Class, Enumeration, ModuleDef, Override, Record, SlotRef};
 use crate::collect::Suspect;
 use crate::error::contain;
-use crate::script::{Argument, Backend, Callee, Override, Shared, Sink, Source, Token};
-use crate::vm::enter_with;
+use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::vm::enter_quietly;
 use crate::{Error, Language, Object, Result, Vm};
 
 thread_local! {
@@ -155,6 +155,12 @@ impl Interp {
     #[inline(always)]
     fn gil(&self) -> Gil {
         Gil::hold_as(self.thread.get())
+    }
+
+    /// Whether [`hold`](Self::hold) would have nothing to do.
+    #[inline(always)]
+    pub(super) fn is_ready(&self) -> bool {
+        Gil::is_held_by(self.thread.get()) && !node::has_orphans()
     }
 
     /// Starts a call from Rust.
@@ -365,19 +371,21 @@ impl Backend for Interp {
         <dyn Sink>::unpack(self.input(&result), results).map(|()| true)
     }
 
-    fn run_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
-        enter_with(
-            call.vm,
-            &self.shared,
-            #[inline(always)]
-            move || self.call_override(call),
-        )
-    }
-
-    fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {
-        let _gil = self.gil();
-        let wrapper = self.nodes.get(half).object();
-        wrapper.is_some_and(|it| matches!(self.memo.recall(&it, slot.id), Some(Method::Native)))
+    fn run_override(self: Rc<Self>, half: Token, call: &mut Override<'_, '_>) -> Result<bool> {
+        let outcome = match self.known_method(half, call) {
+            Some((_, Method::Native)) => return Ok(false),
+            Some((wrapper, Method::Override(function))) => enter_quietly(
+                &self,
+                #[inline(always)]
+                || self.call_known(function, wrapper, call),
+            ),
+            None => None,
+        };
+        match outcome {
+            Some(Ok(())) => Ok(true),
+            Some(Err(error)) => Err(call.failed(error)),
+            None => call.run_in_full(),
+        }
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {

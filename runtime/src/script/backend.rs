@@ -3,17 +3,18 @@
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
+use std::num::NonZeroU64;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{In, Language, Out, Peek};
-use crate::api::{About, ModuleDef, SlotRef};
+use crate::api::{About, ModuleDef, Override, SlotRef};
 use crate::collect::{Suspect, Tracer};
 use crate::limits::{Governor, Limits};
 use crate::load::{Loader, Scripts};
 use crate::report::{Console, Listener};
 use crate::task::{Coroutines, Scheduler};
-use crate::vm::{AmpleStack, enter_with};
+use crate::vm::AmpleStack;
 use crate::{Error, ErrorKind, Result};
 
 /// A backend's own name for a wrapper, a pinned value or a script half.
@@ -21,7 +22,7 @@ pub(crate) type Token = usize;
 
 /// Tells VMs apart. An id is never used again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) struct VmId(u64);
+pub(crate) struct VmId(NonZeroU64);
 
 /// The state that every VM has, whatever its language.
 pub(crate) struct Shared {
@@ -51,7 +52,7 @@ impl Shared {
     pub fn new(language: Language) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self {
-            id: VmId(NEXT.fetch_add(1, Ordering::Relaxed)),
+            id: VmId(NonZeroU64::MIN.saturating_add(NEXT.fetch_add(1, Ordering::Relaxed))),
             language,
             open: Cell::new(true),
             running: Cell::new(0),
@@ -156,15 +157,6 @@ pub(crate) struct Source<'a> {
     pub text: &'a str,
 }
 
-/// One call of an override.
-pub(crate) struct Override<'a, 'r> {
-    pub vm: &'a Rc<dyn Backend>,
-    pub half: Token,
-    pub slot: SlotRef,
-    pub args: &'a [&'a dyn Argument],
-    pub results: &'a mut [&'r mut dyn Sink],
-}
-
 /// An interpreter.
 ///
 /// The core calls the methods that run scripts only while the VM is open, and from inside
@@ -204,21 +196,10 @@ pub(crate) trait Backend: Any {
         results: &mut [&mut dyn Sink],
     ) -> Result<bool>;
 
-    /// Enters the VM and calls an override. It is a method only so that each backend has a copy
-    /// in which the calls are direct.
-    fn run_override(&self, call: &mut Override<'_, '_>) -> Result<bool> {
-        enter_with(
-            call.vm,
-            self.shared(),
-            #[inline(always)]
-            || {
-                self.call(
-                    Callee::Override(call.half, call.slot),
-                    call.args,
-                    call.results,
-                )
-            },
-        )
+    /// The short way to an override on the wrapper `half`, which Rust holds. What it cannot settle
+    /// at a glance it leaves to [`Override::run_in_full`].
+    fn run_override(self: Rc<Self>, _half: Token, call: &mut Override<'_, '_>) -> Result<bool> {
+        call.run_in_full()
     }
 
     /// Whether `call` would find an override.

@@ -11,7 +11,7 @@ mod native;
 mod output;
 
 pub use backend::{Argument, Sink};
-pub(crate) use backend::{Backend, Callee, Override, Shared, Source, Token, VmId};
+pub(crate) use backend::{Backend, Callee, Shared, Source, Token, VmId};
 pub use input::In;
 pub(crate) use input::{Args, Arguments, Input, Peek, Read};
 pub use language::Language;

@@ -101,22 +101,44 @@ pub(crate) fn each_open(mut visit: impl FnMut(&Shared)) {
 /// Runs `body`, which may run scripts in `vm`.
 #[inline]
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    enter_with(vm, vm.shared(), body)
-}
-
-/// The same, for a caller that has the VM's `shared` at hand.
-#[inline(always)]
-pub(crate) fn enter_with<T>(
-    vm: &Rc<dyn Backend>,
-    shared: &Shared,
-    body: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    let _running = Running::start(vm, shared)?;
+    let shared = vm.shared();
+    let depth = DEPTH.get();
+    if depth == 0 {
+        thread::drain();
+    } else if is_too_deep(depth, shared) {
+        return Err(too_deep());
+    }
+    if !shared.open.get() {
+        return Err(closed());
+    }
+    let _running = Running::start(shared, || abandon(vm));
     let _innermost = Innermost::new(shared);
     if shared.limits.are_active() {
         return within_limits(&**vm, body);
     }
     body()
+}
+
+/// The same as [`enter`] where that would neither fail nor run any other code, so that what the
+/// caller has just looked up still stands. Otherwise it gives `None`.
+#[inline(always)]
+pub(crate) fn enter_quietly<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> Option<T> {
+    let shared = vm.shared();
+    let must_prepare = match DEPTH.get() {
+        0 => thread::has_mail(),
+        depth => is_too_deep(depth, shared),
+    };
+    if must_prepare || !shared.open.get() || shared.limits.are_active() {
+        return None;
+    }
+    let _running = Running::start(shared, || abandon(&(Rc::clone(vm) as _)));
+    let _innermost = Innermost::new(shared);
+    Some(body())
+}
+
+#[inline(always)]
+fn is_too_deep(depth: u32, shared: &Shared) -> bool {
+    depth >= DEEPEST_CALL || shared.ample_stack.is_below(STACK_RESERVE)
 }
 
 #[inline(never)]
@@ -138,34 +160,27 @@ fn closed() -> Error {
     Error::of(ErrorKind::Gone, "its VM has closed")
 }
 
-struct Running<'a>(&'a Rc<dyn Backend>, &'a Shared);
+/// A call that is running, and what closes its VM should that be dropped meanwhile.
+struct Running<'a, F: Fn()>(&'a Shared, F);
 
-impl<'a> Running<'a> {
+impl<'a, F: Fn()> Running<'a, F> {
     #[inline(always)]
-    fn start(vm: &'a Rc<dyn Backend>, shared: &'a Shared) -> Result<Self> {
-        let depth = DEPTH.get();
-        if depth == 0 {
-            thread::drain();
-        } else if depth >= DEEPEST_CALL || shared.ample_stack.is_below(STACK_RESERVE) {
-            return Err(too_deep());
-        }
-        if !shared.open.get() {
-            return Err(closed());
-        }
-        DEPTH.set(depth + 1);
+    fn start(shared: &'a Shared, abandon: F) -> Self {
+        // `LocalKey::set` is not always inlined, and then costs a sixth of a call.
+        DEPTH.with(|depth| depth.set(depth.get() + 1));
         shared.running.set(shared.running.get() + 1);
-        Ok(Self(vm, shared))
+        Self(shared, abandon)
     }
 }
 
-impl Drop for Running<'_> {
-    #[inline]
+impl<F: Fn()> Drop for Running<'_, F> {
+    #[inline(always)]
     fn drop(&mut self) {
-        DEPTH.set(DEPTH.get() - 1);
-        let shared = self.1;
+        DEPTH.with(|depth| depth.set(depth.get() - 1));
+        let Self(shared, abandon) = self;
         shared.running.set(shared.running.get() - 1);
         if shared.abandoned.get() {
-            abandon(self.0);
+            abandon();
         }
     }
 }

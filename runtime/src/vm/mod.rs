@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 pub(crate) use builtins::{YAGA, caller};
 pub use function::{Arguments, Function};
-pub(crate) use life::{AmpleStack, each_open, enter, enter_with, is_stack_low, open_vms};
+pub(crate) use life::{AmpleStack, each_open, enter, enter_quietly, is_stack_low, open_vms};
 pub use results::Results;
 pub(crate) use source::decode_source;
 
