@@ -217,7 +217,10 @@ impl<'a> Dispatch<'a> {
             args,
             results,
         };
-        call.run()
+        match self.route.from {
+            None => call.run(self.route.object, self.class, self.index),
+            Some(_) => call.run_in_full(),
+        }
     }
 
     /// The native implementation to run when there is no override, and its receiver.
@@ -274,21 +277,15 @@ pub(crate) struct Override<'a, 'r> {
 }
 
 impl Override<'_, '_> {
-    /// The slot's id, unless no call has needed one yet.
-    #[inline(always)]
-    pub fn slot_id(&self) -> Option<usize> {
-        Some(self.dispatch.class.linked.get()?.first_id + self.dispatch.index)
-    }
-
-    /// It owns nothing and ends in a jump, so that it needs no frame.
+    /// A call from Rust. It is given what `self` already leads to, since the processor would wait
+    /// for each step of that way.
     #[inline(never)]
-    fn run(&mut self) -> Result<bool> {
-        let route = self.dispatch.route;
-        if route.from.is_none()
-            && !route.object.is_gone()
-            && let Some((vm, half)) = route.object.home_wrapper()
+    fn run(&mut self, object: &Raw, class: &'static Class, index: usize) -> Result<bool> {
+        if !object.is_gone()
+            && let Some(linked) = class.linked.get()
+            && let Some((vm, half)) = object.home_wrapper()
         {
-            return vm.run_override(half, self);
+            return vm.run_override(half, linked.first_id + index, self);
         }
         self.run_in_full()
     }

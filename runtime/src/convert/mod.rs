@@ -184,7 +184,7 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
     struct Restore(usize);
     impl Drop for Restore {
         fn drop(&mut self) {
-            DEPTH.set(self.0);
+            DEPTH.with(|depth| depth.set(self.0));
         }
     }
     let outer = Restore(DEPTH.get());
@@ -200,7 +200,7 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
         let message = format!("the value holds over {MOST_CONTAINERS} lists and maps");
         return Err(Error::of(ErrorKind::Recursion, message));
     }
-    DEPTH.set(outer.0 + 1);
+    DEPTH.with(|depth| depth.set(outer.0 + 1));
     level()
 }
 

@@ -315,8 +315,13 @@ impl Backend for Interpreter {
         self.call_in_full(callee, args, results)
     }
 
-    fn run_override(self: Rc<Self>, half: Token, call: &mut Override<'_, '_>) -> Result<bool> {
-        let outcome = match call.slot_id().and_then(|it| self.known_method(half, it)) {
+    fn run_override(
+        self: Rc<Self>,
+        half: Token,
+        slot: usize,
+        call: &mut Override<'_, '_>,
+    ) -> Result<bool> {
+        let outcome = match self.known_method(half, slot) {
             Some(Method::Native) => return Ok(false),
             Some(Method::Override(values)) => enter_quietly(
                 &self,
@@ -328,7 +333,10 @@ impl Backend for Interpreter {
         match outcome {
             Some(Ok(())) => Ok(true),
             Some(Err(error)) => Err(call.failed(error)),
-            None => call.run_in_full(),
+            None => {
+                std::hint::cold_path();
+                call.run_in_full()
+            }
         }
     }
 

@@ -53,15 +53,15 @@ fn collected() -> Error {
 }
 
 impl Interp {
-    /// The wrapper `half` and what it has for a slot, if its class is remembered.
+    /// The wrapper `half` and what it has for the slot with this id, if its class is remembered.
     #[inline(always)]
-    pub(super) fn known_method(
-        &self,
-        half: Token,
-        call: &Override<'_, '_>,
-    ) -> Option<(Obj, Method)> {
-        let wrapper = self.is_ready().then(|| self.nodes.get(half).object())??;
-        let method = self.memo.recall(&wrapper, call.slot_id()?)?;
+    pub(super) fn known_method(&self, half: Token, slot: usize) -> Option<(Obj, Method)> {
+        if !self.is_ready() {
+            object::rarely();
+            return None;
+        }
+        let wrapper = self.nodes.get(half).object()?;
+        let method = self.memo.recall(&wrapper, slot)?;
         Some((wrapper, method))
     }
 
@@ -194,8 +194,13 @@ impl Interp {
                 spare::release(argument);
                 result
             }
-            _ => object::call(function, &self.arguments(Some(this), args)?),
+            _ => self.call_with_several(function, this, args),
         }
+    }
+
+    #[inline(never)]
+    fn call_with_several(&self, function: &Obj, this: Obj, args: &[&dyn Argument]) -> Result<Obj> {
+        object::call(function, &self.arguments(Some(this), args)?)
     }
 
     #[inline(never)]

@@ -106,7 +106,7 @@ impl Memo {
 
     #[inline(always)]
     fn place(&self, version: c_uint, slot: usize) -> &Cell<Entry> {
-        &self.methods[(version as usize).wrapping_mul(17).wrapping_add(slot) % ENTRIES]
+        &self.methods[(version as usize ^ slot.wrapping_mul(17)) % ENTRIES]
     }
 
     /// What `wrapper` has for the slot with this id, if that is known. It runs no script.

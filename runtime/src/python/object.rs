@@ -210,7 +210,10 @@ pub fn call(function: &Obj, args: &[Obj]) -> Result<Obj> {
             .then(|| (*function.cast::<ffi::PyFunctionObject>()).vectorcall);
         owned(match own.flatten() {
             Some(call) => call(function, first, args.len(), ptr::null_mut()),
-            None => ffi::PyObject_Vectorcall(function, first, args.len(), ptr::null_mut()),
+            None => {
+                rarely();
+                ffi::PyObject_Vectorcall(function, first, args.len(), ptr::null_mut())
+            }
         })
     }
 }

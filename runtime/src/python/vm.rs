@@ -371,8 +371,13 @@ impl Backend for Interp {
         <dyn Sink>::unpack(self.input(&result), results).map(|()| true)
     }
 
-    fn run_override(self: Rc<Self>, half: Token, call: &mut Override<'_, '_>) -> Result<bool> {
-        let outcome = match self.known_method(half, call) {
+    fn run_override(
+        self: Rc<Self>,
+        half: Token,
+        slot: usize,
+        call: &mut Override<'_, '_>,
+    ) -> Result<bool> {
+        let outcome = match self.known_method(half, slot) {
             Some((_, Method::Native)) => return Ok(false),
             Some((wrapper, Method::Override(function))) => enter_quietly(
                 &self,
@@ -384,7 +389,10 @@ impl Backend for Interp {
         match outcome {
             Some(Ok(())) => Ok(true),
             Some(Err(error)) => Err(call.failed(error)),
-            None => call.run_in_full(),
+            None => {
+                std::hint::cold_path();
+                call.run_in_full()
+            }
         }
     }
 

@@ -41,7 +41,7 @@ pub(super) fn descend<T>(body: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
     struct Restore(usize);
     impl Drop for Restore {
         fn drop(&mut self) {
-            DEPTH.set(self.0);
+            DEPTH.with(|depth| depth.set(self.0));
         }
     }
     let outer = Restore(DEPTH.get());
@@ -50,7 +50,7 @@ pub(super) fn descend<T>(body: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
             format!("too much recursion: calls are nested over {DEEPEST_CALL} deep").into(),
         );
     }
-    DEPTH.set(outer.0 + 1);
+    DEPTH.with(|depth| depth.set(outer.0 + 1));
     with_room(body)
 }
 

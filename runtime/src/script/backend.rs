@@ -196,9 +196,14 @@ pub(crate) trait Backend: Any {
         results: &mut [&mut dyn Sink],
     ) -> Result<bool>;
 
-    /// The short way to an override on the wrapper `half`, which Rust holds. What it cannot settle
-    /// at a glance it leaves to [`Override::run_in_full`].
-    fn run_override(self: Rc<Self>, _half: Token, call: &mut Override<'_, '_>) -> Result<bool> {
+    /// The short way to an override, by its slot's id, on the wrapper `half`, which Rust holds. What
+    /// it cannot settle at a glance it leaves to [`Override::run_in_full`].
+    fn run_override(
+        self: Rc<Self>,
+        _half: Token,
+        _slot: usize,
+        call: &mut Override<'_, '_>,
+    ) -> Result<bool> {
         call.run_in_full()
     }
 

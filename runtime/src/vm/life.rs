@@ -129,6 +129,7 @@ pub(crate) fn enter_quietly<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) 
         depth => is_too_deep(depth, shared),
     };
     if must_prepare || !shared.open.get() || shared.limits.are_active() {
+        std::hint::cold_path();
         return None;
     }
     let _running = Running::start(shared, || abandon(&(Rc::clone(vm) as _)));
