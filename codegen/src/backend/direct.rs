@@ -157,12 +157,18 @@ impl Scope<'_> {
         } else {
             format!("{path}::{name}")
         };
-        lines.push("    |call, out| {".into());
-        lines.push(format!(
-            "        call.direct::<p::{access}<{path}>, ({tags}), {result}>(out) // {place}"
-        ));
-        lines.push(format!("            .to({function}) // {place}"));
-        lines.push("    },".into());
+        // This compiles to one jump. A closure would first copy `out`.
+        lines.extend([
+            "    {".into(),
+            "        fn thunk(call: &p::Call<'_>, out: p::Out<'_>) -> Result<()> {".into(),
+            format!(
+                "            call.direct::<p::{access}<{path}>, ({tags}), {result}>(out) // {place}"
+            ),
+            format!("                .to({function}) // {place}"),
+            "        }".into(),
+            "        thunk".into(),
+            "    },".into(),
+        ]);
         lines.push("),".into());
     }
 
