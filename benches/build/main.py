@@ -34,12 +34,22 @@ yagagen = {{ path = {codegen}, default-features = false }}"""
     return Binding(language, "yagagen", dependencies, lambda it: ours.idl(it, language))
 
 
+def exported(language: str) -> Binding:
+    runtime = json.dumps(str(ROOT / "runtime"))
+    dependencies = f"""[dependencies]
+yaga-runtime = {{ path = {runtime}, features = ["{language}"] }}"""
+    return Binding(
+        language, "attributes", dependencies, lambda it: ours.attributes(it, language)
+    )
+
+
 MLUA = '[dependencies]\nmlua = { version = "0.12", features = ["lua54", "vendored"] }'
 PYO3 = '[dependencies]\npyo3 = "0.30"\n[build-dependencies]\npyo3-build-config = "0.30"'
 BINDINGS = [
     generated("lua"),
     Binding("lua", "mlua", MLUA, peers.mlua),
     generated("python"),
+    exported("python"),
     Binding("python", "pyo3", PYO3, peers.pyo3),
 ]
 

@@ -27,6 +27,20 @@ fn main() -> yaga::Result<()> {{
 """
 
 
+def attributes(api: list[Class], language: str) -> dict[str, str]:
+    export = "#[yaga::script_export]"
+    vec2 = """#[yaga::script_export(value)]
+#[derive(Clone, Copy, Default)]
+pub struct Vec2 {
+    pub x: f32,
+    pub y: f32,
+}
+"""
+    classes = rust(api, '#[yaga::script_export(module = "game")]', export)
+    start = main(api, language, 'yaga::module!("game")')
+    return {"src/main.rs": vec2 + classes + start}
+
+
 def idl(api: list[Class], language: str) -> dict[str, str]:
     classes = "".join(
         f"    class {it.name} {{\n        {it.name}();\n"

@@ -195,7 +195,7 @@ pub(super) fn about(decl: &Decl) -> TokenStream {
         about.extend(quote!(.doc(#doc)));
     }
     if let Some(advice) = &decl.deprecated {
-        about.extend(quote!(.deprecated(#advice)));
+        about.extend(quote!(.deprecated(&#advice)));
     }
     about
 }

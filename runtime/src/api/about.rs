@@ -41,7 +41,8 @@ impl Name {
 pub struct About {
     pub(crate) name: Name,
     pub(crate) doc: &'static str,
-    pub(crate) deprecated: Option<&'static str>,
+    /// A thin reference, since every member and parameter has this field.
+    pub(crate) deprecated: Option<&'static &'static str>,
 }
 
 /// An undocumented name.
@@ -68,7 +69,7 @@ impl About {
         self
     }
 
-    pub const fn deprecated(mut self, advice: &'static str) -> Self {
+    pub const fn deprecated(mut self, advice: &'static &'static str) -> Self {
         self.deprecated = Some(advice);
         self
     }

@@ -59,6 +59,9 @@ impl Param {
     }
 }
 
+const ANY_NUMBER: u32 = u32::MAX;
+
+/// A large API has thousands of these, so it is kept small.
 #[derive(Clone, Copy)]
 pub struct Function {
     pub(crate) about: About,
@@ -66,9 +69,10 @@ pub struct Function {
     /// only the label, since the names of types are not known yet: read it through `signature()`.
     pub(crate) signature: &'static str,
     pub(crate) params: &'static [Param],
-    pub(crate) required: usize,
-    /// The most arguments that it takes.
-    pub(crate) most: usize,
+    /// rustc allows a function no more parameters than this holds.
+    pub(crate) required: u16,
+    /// The most arguments that it takes, or [`ANY_NUMBER`].
+    most: u32,
     /// Whether it needs a receiver. A constructor's receiver is the blank instance.
     pub(crate) is_method: bool,
     pub(crate) mutates: bool,
@@ -94,10 +98,10 @@ impl Function {
             about,
             signature,
             params,
-            required,
+            required: required as u16,
             most: match params {
-                [.., Param { is_rest: true, .. }] => usize::MAX,
-                _ => params.len(),
+                [.., Param { is_rest: true, .. }] => ANY_NUMBER,
+                _ => params.len() as u32,
             },
             is_method: false,
             mutates: false,
@@ -129,6 +133,12 @@ impl Function {
             mutates: true,
             ..Self::method(about, signature, params, thunk)
         }
+    }
+
+    /// The most arguments that it takes.
+    #[inline(always)]
+    pub(crate) fn most(&self) -> usize {
+        self.most as usize
     }
 
     /// The label and the parameters.
@@ -167,7 +177,7 @@ impl Function {
         args: Args<'_>,
         out: impl FnOnce() -> Out<'o>,
     ) -> Result<()> {
-        if !(self.required..=self.most).contains(&args.count()) {
+        if !(self.required.into()..=self.most()).contains(&args.count()) {
             return Err(self.miscounted(args.count()));
         }
         if let Some(vm) = vm {
@@ -211,7 +221,7 @@ impl Function {
         if keywords.is_empty() {
             return self.call(this, args, out);
         }
-        if args.count() > self.most {
+        if args.count() > self.most() {
             return Err(self.miscounted(args.count() + keywords.len()));
         }
         let named = &self.params[..self.params.len() - usize::from(self.has_rest())];
@@ -247,9 +257,9 @@ impl Function {
 
     #[cold]
     fn miscounted(&self, given: usize) -> Error {
-        let expected = match (self.required, self.most) {
-            (1, usize::MAX) => "at least 1 argument".to_owned(),
-            (least, usize::MAX) => format!("at least {least} arguments"),
+        let expected = match (u32::from(self.required), self.most) {
+            (1, ANY_NUMBER) => "at least 1 argument".to_owned(),
+            (least, ANY_NUMBER) => format!("at least {least} arguments"),
             (1, 1) => "1 argument".to_owned(),
             (least, most) if least == most => format!("{most} arguments"),
             (least, most) => format!("{least} to {most} arguments"),

@@ -16,7 +16,7 @@ impl Param {
 
 impl Function {
     pub(crate) fn has_rest(&self) -> bool {
-        self.most > self.params.len()
+        self.most() > self.params.len()
     }
 }
 

@@ -97,8 +97,8 @@ impl Target {
 
     fn most_arguments(self) -> usize {
         match self {
-            Self::Function(function) | Self::Wait(function) => function.most,
-            Self::Class(class) => class.constructor.map_or(0, |it| it.most),
+            Self::Function(function) | Self::Wait(function) => function.most(),
+            Self::Class(class) => class.constructor.map_or(0, |it| it.most()),
             Self::Variant(_, variant) => variant.fields.len().max(1),
             Self::Read(_) => 0,
             Self::Enumeration(_) | Self::Assign(_) | Self::Copy => 1,
@@ -331,7 +331,7 @@ impl Namespace<'_> {
             .usages
             .extend(fields.iter().map(|it| usage(&it.about, None)));
         for method in methods {
-            let counts = 0..=method.most.min(MOST_ARGUMENTS);
+            let counts = 0..=method.most().min(MOST_ARGUMENTS);
             self.all
                 .usages
                 .extend(counts.map(|count| usage(&method.about, Some(count))));

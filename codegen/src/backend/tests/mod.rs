@@ -91,7 +91,7 @@ fn the_text_of_a_method_stays_text() {
     syn::parse_file(&code).unwrap();
     let read = odd.replace("\\\"", "\"").replace("\\\\", "\\");
     for part in [
-        format!(".doc({:?}).deprecated({read:?})", format!("{odd}\nTwo.")),
+        format!(".doc({:?}).deprecated(&{read:?})", format!("{odd}\nTwo.")),
         format!("Value::String({read:?}.into())"),
         format!("about(\"g\").doc({odd:?})"),
         ".to(super::C::i) // m.idl:6".into(),
