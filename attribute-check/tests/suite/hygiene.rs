@@ -150,3 +150,42 @@ fn the_users_names_and_ours_do_not_meet() {
         ]);
     });
 }
+
+#[script_export(module = "kinds")]
+pub struct Gauge(i32);
+
+#[script_export]
+impl Gauge {
+    pub fn new() -> Self {
+        Self(3)
+    }
+
+    pub extern "C" fn plus(&self, more: i32) -> i32 {
+        self.0 + more
+    }
+
+    pub const fn level(&self) -> i32 {
+        self.0
+    }
+
+    pub fn either<'a>(&'a self, low: &'a str, high: &'a str) -> &'a str {
+        if self.0 < 3 { low } else { high }
+    }
+}
+
+impl Default for Gauge {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[test]
+fn methods_may_be_extern_or_const_or_have_lifetimes() {
+    each(&yaga::module!("kinds"), |vm| {
+        vm.gives(&[
+            ("kinds::Gauge()->plus(4)", "7"),
+            ("kinds::Gauge()->level()", "3"),
+            (r#"kinds::Gauge()->either("low", "high")"#, r#""high""#),
+        ]);
+    });
+}

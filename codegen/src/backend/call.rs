@@ -55,6 +55,19 @@ impl Scope<'_> {
         callable: &Callable,
         body: &TokenStream,
     ) -> TokenStream {
+        let thunk = quote!(|call, out| { #body });
+        self.function_of(kind, decl, signature, callable, &thunk)
+    }
+
+    /// The same, given the whole thunk.
+    pub fn function_of(
+        self,
+        kind: &str,
+        decl: &Decl,
+        signature: &str,
+        callable: &Callable,
+        thunk: &TokenStream,
+    ) -> TokenStream {
         let params = inputs(callable).map(|(_, param)| {
             let about = about(&param.decl);
             let default = param.default.iter().map(|it| self.script_value(it));
@@ -67,7 +80,7 @@ impl Scope<'_> {
             quote!(p::param(#about) #typed #rest #(.default(|| #default))*)
         });
         let (kind, about) = (ident(kind), about(decl));
-        quote!(p::Function::#kind(#about, #signature, &[#(#params),*], |call, out| { #body }))
+        quote!(p::Function::#kind(#about, #signature, &[#(#params),*], #thunk))
     }
 
     /// The statements that convert every argument, and the expressions that then pass them.

@@ -65,6 +65,7 @@ fn is_direct(method: &Method) -> bool {
     let params = &method.callable.params;
     method.slot.is_none()
         && !method.reentrant
+        && !method.callable.is_extern
         && method.receiver != Receiver::Static
         && method.callable.contexts.is_empty()
         && params.len() <= MOST_PARAMS
@@ -77,7 +78,13 @@ impl Scope<'_> {
         let mut elements = Vec::new();
         for run in methods.chunk_by(|a, b| is_direct(a) == is_direct(b)) {
             let Some(written) = self.written.filter(|_| is_direct(&run[0])) else {
-                elements.extend(run.iter().map(|it| self.method(owner, it)));
+                let is_shared = self.export.is_some() && is_direct(&run[0]);
+                let write = if is_shared {
+                    Self::direct_tokens
+                } else {
+                    Self::method
+                };
+                elements.extend(run.iter().map(|it| write(self, owner, it)));
                 continue;
             };
             let (path, mut lines) = (self.path(owner).to_string().replace(' ', ""), Vec::new());
@@ -87,6 +94,24 @@ impl Scope<'_> {
             elements.push(written.marker(lines));
         }
         elements
+    }
+
+    /// The same for an attribute, whose types are tokens with the user's spans.
+    fn direct_tokens(self, owner: ItemId, method: &Method) -> TokenStream {
+        let Method { decl, callable, .. } = method;
+        let (access, path) = (text::ident(access(method)), self.path(owner));
+        let tags = callable.params.iter().map(|it| self.tag(&it.ty));
+        let result = (callable.result.as_ref()).map_or_else(|| quote!(()), |it| self.tag(it));
+        let function = self.native_method(owner, method);
+        let thunk = quote!({
+            fn __thunk(call: &p::Call<'_>, out: p::Out<'_>) -> Result<()> {
+                call.direct::<p::#access<#path>, (#(#tags,)*), #result>(out).to(#function)
+            }
+            __thunk
+        });
+        let signature = self.label(owner, &callable.signature);
+        let kind = self.method_kind(owner, method);
+        self.function_of(kind, decl, &signature, callable, &thunk)
     }
 
     fn direct(
@@ -141,10 +166,7 @@ impl Scope<'_> {
             lines.push("    ],".into());
         }
 
-        let access = match method.receiver {
-            Receiver::Exclusive => "Mut",
-            _ => "Const",
-        };
+        let access = access(method);
         let result = result.map(|it| self.tag_text(written, it));
         let result = result.as_deref().unwrap_or("()");
         let name = &decl.name.rust;
@@ -176,6 +198,13 @@ impl Scope<'_> {
         let mut tags = written.tags.borrow_mut();
         let known = tags.entry((self.modules[self.modules.len() - 1], ty.clone()));
         Rc::clone(known.or_insert_with(|| text::type_name(&self.tag(ty)).into()))
+    }
+}
+
+fn access(method: &Method) -> &'static str {
+    match method.receiver {
+        Receiver::Exclusive => "Mut",
+        _ => "Const",
     }
 }
 

@@ -91,6 +91,7 @@ impl Checker<'_> {
             signature: String::new(),
             stated: Stated::default(),
             contexts: Vec::new(),
+            is_extern: false,
         };
         callable.signature = self.model.spell_signature(name, &callable);
         callable

@@ -86,6 +86,7 @@ impl Reader {
         let written = Written {
             receiver: Receiver::Static,
             is_reentrant: false,
+            is_extern: false,
             inputs: inputs.collect(),
             contexts: Vec::new(),
             output: &function.output,

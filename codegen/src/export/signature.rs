@@ -21,6 +21,7 @@ pub(super) struct Input<'a> {
 pub(super) struct Written<'a> {
     pub receiver: Receiver,
     pub is_reentrant: bool,
+    pub is_extern: bool,
     pub inputs: Vec<Input<'a>>,
     /// The type of each context, and its place among the parameters after the receiver.
     pub contexts: Vec<(&'a syn::Type, usize)>,
@@ -84,6 +85,7 @@ impl<'a> Written<'a> {
         Ok(Self {
             receiver,
             is_reentrant,
+            is_extern: signature.abi.is_some(),
             inputs,
             contexts,
             output: &signature.output,
@@ -162,6 +164,7 @@ impl Reader {
         let mut callable = Callable {
             signature: name.to_owned(),
             contexts: self.contexts(written),
+            is_extern: written.is_extern,
             ..Callable::default()
         };
         callable.stated.fallible = self.fallible(written.output);

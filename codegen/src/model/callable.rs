@@ -16,6 +16,8 @@ pub(crate) struct Callable {
     /// Ordered by position. Never on a callback, or on an IDL's operator.
     pub contexts: Vec<Context>,
     pub stated: Stated,
+    /// Whether the Rust function is `extern`, and so is no ordinary function pointer.
+    pub is_extern: bool,
 }
 
 /// What `#[script]` says of a function that its Rust signature cannot. Only reviews read it.

@@ -29,7 +29,7 @@ pub(super) fn wrong_receiver(stack: Stack<'_>, owner: &str, method: &str) -> Err
 /// With a dot, the first argument is taken for the receiver, and then one is missing.
 #[cold]
 fn suspect_dot(error: Error, method: &Function, given: usize) -> Error {
-    if given + 1 != method.required.into() {
+    if given + 1 != usize::from(method.required) {
         return error;
     }
     let hint = "if you called it with a dot, use a colon";

@@ -141,7 +141,11 @@ impl Interp {
         let make = self.callable(Role::Variant(record, variant))?;
         let value = match (
             variant.stored().next(),
-            variant.about.deprecated.or(record.about.deprecated).copied(),
+            variant
+                .about
+                .deprecated
+                .or(record.about.deprecated)
+                .copied(),
         ) {
             (Some(_), _) => super::help::as_static(make)?,
             (None, None) => object::call(&make, &[])?,

@@ -61,9 +61,14 @@ fn entry(owner: &Enumeration, &Enumerator(about, number): &Enumerator) -> Node {
         true => Node::new(Kind::Literal, number.cast_unsigned()),
         false => Node::new(Kind::Literal, number),
     };
-    Node::declaration(Kind::Entry, about.name.text, about.doc, about.deprecated.copied())
-        .with_if(is_marked, Kind::Note, "default_literal")
-        .with([number.inside(Kind::Value)])
+    Node::declaration(
+        Kind::Entry,
+        about.name.text,
+        about.doc,
+        about.deprecated.copied(),
+    )
+    .with_if(is_marked, Kind::Note, "default_literal")
+    .with([number.inside(Kind::Value)])
 }
 
 fn value(it: &Value) -> Node {
