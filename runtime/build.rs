@@ -22,6 +22,11 @@ fn version_check() {
 fn python() {
     use std::env;
 
+    let config = pyo3_build_config::get();
+    if let Some(problem) = unsupported(config) {
+        println!("cargo::error={problem}");
+        return;
+    }
     pyo3_build_config::use_pyo3_cfgs();
     // Link arguments reach only this package's own tests.
     pyo3_build_config::add_libpython_rpath_link_args();
@@ -31,7 +36,6 @@ fn python() {
         println!("cargo:rustc-env=YAGA_PYTHON_EXECUTABLE=");
         return;
     }
-    let config = pyo3_build_config::get();
     // `yagagen::Builder` makes this the rpath of the user's binary.
     if let (Some(dir), Some(_)) = (config.lib_dir(), env::var_os("CARGO_CFG_UNIX")) {
         println!("cargo:python_lib_dir={dir}");
@@ -39,4 +43,25 @@ fn python() {
     // CPython finds its standard library from the path of its executable.
     let executable = config.executable().unwrap_or_default();
     println!("cargo:rustc-env=YAGA_PYTHON_EXECUTABLE={executable}");
+}
+
+/// Said here, since a `compile_error!` would be lost among the errors about what PyO3 then lacks.
+#[cfg(feature = "python")]
+fn unsupported(config: &pyo3_build_config::InterpreterConfig) -> Option<&'static str> {
+    use pyo3_build_config::{GilUsed, PythonAbiKind, PythonImplementation};
+
+    let (abi, version) = (config.target_abi(), config.version());
+    let is_cpython = abi.implementation() == PythonImplementation::CPython;
+    match abi.kind() {
+        PythonAbiKind::Stable(_) => {
+            Some("yaga needs CPython's full C API: turn off PyO3's `abi3` features")
+        }
+        PythonAbiKind::VersionSpecific(GilUsed::FreeThreaded) => Some(
+            "yaga does not support free-threaded Python: set PYO3_PYTHON to a build that has the GIL",
+        ),
+        _ if !is_cpython || (version.major, version.minor) < (3, 10) => {
+            Some("yaga needs CPython 3.10 or later: set PYO3_PYTHON to one")
+        }
+        _ => None,
+    }
 }

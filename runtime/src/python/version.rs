@@ -4,15 +4,6 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 
 use super::object::{Obj, py, rarely};
 
-#[cfg(Py_GIL_DISABLED)]
-compile_error!(
-    "yaga does not support free-threaded Python: set PYO3_PYTHON to a build that has the GIL"
-);
-#[cfg(any(not(Py_3_10), PyPy, GraalPy, RustPython))]
-compile_error!("yaga needs CPython 3.10 or later: set PYO3_PYTHON to one");
-#[cfg(all(Py_LIMITED_API, not(Py_GIL_DISABLED)))]
-compile_error!("yaga needs CPython's full C API: turn off PyO3's `abi3` features");
-
 unsafe extern "C" {
     pub static mut PyMethod_Type: PyTypeObject;
     pub fn PyMethod_New(function: *mut PyObject, this: *mut PyObject) -> *mut PyObject;
