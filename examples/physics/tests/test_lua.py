@@ -90,6 +90,20 @@ class Lua(Case):
             "has closed",
         )
 
+    def test_a_finalizer_cannot_load_it(self) -> None:
+        self.check(
+            """
+            local loader = { __gc = function(it) print(pcall(require, it[1])) end }
+            again, first = setmetatable({ "probe" }, loader), setmetatable({ "physics" }, loader)
+            require "probe"
+            """,
+            "false\ta finalizer cannot load this module",
+            "false\ta finalizer cannot load this module",
+        )
+
+    def test_a_vm_that_outlasts_the_lua_lets_go_of_it(self) -> None:
+        self.check('require "probe"', "in reach: false", PROBE_SURVIVES="1")
+
     def test_exit_from_inside_an_override(self) -> None:
         self.check(
             """
@@ -134,11 +148,11 @@ class Lua(Case):
     def test_a_failed_start_can_be_repeated(self) -> None:
         self.check(
             """
-            print(tostring(select(2, pcall(require, "probe"))):match("[^\\n]*"))
+            print("<" .. select(2, pcall(require, "probe")) .. ">")
             print(package.loaded.probe, package.loaded.yaga)
             print(require("probe").level, require "yaga" == require "probe.yaga")
             """,
-            "no device",
+            "<no device>",
             "nil\tnil",
             "1\ttrue",
             PROBE_FAILS_ONCE="1",

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use mlua::{Lua, Table};
+use mlua::{Either, Lua, Table};
 
 use super::LUA;
 use super::protect::State;
@@ -94,6 +94,11 @@ impl LuaEntry {
         // SAFETY: a C function has headroom, and this frame owns nothing. The main thread is
         // running or has resumed a coroutine, so it may make calls.
         unsafe {
+            // Only a finalizer is refused this, and it may be one of `lua_close`. A VM made then
+            // would never close, and mlua may already have freed what it knows of this Lua.
+            if ffi::lua_gc(state, ffi::LUA_GCISRUNNING) < 0 {
+                return ffi::luaL_error(state, c"a finalizer cannot load this module".as_ptr());
+            }
             ffi::lua_rawgeti(state, ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_MAINTHREAD);
             let main = ffi::lua_tothread(state, -1);
             ffi::lua_pop(state, 1);
@@ -102,11 +107,21 @@ impl LuaEntry {
             }
             // mlua keeps the first thread that it sees for good, and a coroutine would not last.
             Lua::get_or_init_from_ptr(main);
-            Lua::entrypoint1(state, move |lua| Ok(contain(|| self.table(lua))?))
+            let results = Lua::entrypoint1(state, move |lua| {
+                Ok(match contain(|| self.table(lua)) {
+                    Ok(table) => Either::Left(table),
+                    Err(error) => Either::Right(error.to_string()),
+                })
+            });
+            // mlua would raise a userdata, where callers of `require` expect a string.
+            if ffi::lua_type(state, -1) == ffi::LUA_TSTRING {
+                ffi::lua_error(state);
+            }
+            results
         }
     }
 
-    /// The module, which is the same one however often it is required.
+    /// The module, which is the same one however often it is required. `lua` is mlua's own handle.
     fn table(self, lua: &Lua) -> Result<Table> {
         let api = (self.api)();
         let name = api.0.about.name.spelled(LUA).into_owned();
@@ -115,6 +130,7 @@ impl LuaEntry {
             return Ok(table);
         }
         let interpreter = Interpreter::start(lua.clone(), Some(name.clone()))?;
+        interpreter.landlord.set(lua);
         let vm = Rc::new(Vm::from_backend(Rc::clone(&interpreter) as _)?);
         interpreter.tenant.set(Some(Rc::clone(&vm)));
         contain(|| {

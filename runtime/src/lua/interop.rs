@@ -43,6 +43,10 @@ impl Vm {
         if vm.gate.get().is_null() {
             return None;
         }
+        // SAFETY: the Lua is open, and no Rust frame that could use it outlasts `lua_close`.
+        if let Some(lua) = unsafe { vm.landlord.get().as_ref() } {
+            return Some(lua);
+        }
         // SAFETY: only `close` changes the cell, and only once this `Vm` has been dropped.
         unsafe { vm.lua.try_borrow_unguarded() }.ok()?.as_ref()
     }

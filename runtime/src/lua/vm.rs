@@ -24,8 +24,10 @@ use crate::{Error, ErrorKind, Language, Result, Vm};
 pub(super) struct Interpreter {
     shared: Shared,
     this: Weak<Self>,
-    /// Taken by `close`, and by nothing else. A C module's stays, since its `Vm` may outlast that.
+    /// Taken by `close`, or for a C module by `detach`.
     pub lua: RefCell<Option<Lua>>,
+    /// For a C module, whose `Vm` may outlast that: mlua's own handle, which lasts as the Lua does.
+    pub landlord: Cell<*const Lua>,
     /// Null once Lua's memory must be left alone, which goes for the two threads too.
     pub gate: Cell<*const Gate>,
     /// The thread that has the shelves.
@@ -85,6 +87,7 @@ impl Interpreter {
             shared: Shared::new(Language::Lua),
             this: this.clone(),
             lua: RefCell::new(Some(lua)),
+            landlord: Cell::new(std::ptr::null()),
             gate: Cell::new(gate),
             private: Cell::new(private),
             main,
@@ -195,6 +198,10 @@ impl Interpreter {
         // SAFETY: the pointer is nulled before the gate's memory goes.
         if let Some(gate) = unsafe { self.gate.replace(std::ptr::null()).as_ref() } {
             gate.lead_to(std::ptr::null());
+        }
+        // While any handle remains, mlua's values take the Lua to be open, even as they drop.
+        if self.shared.guest.get().is_some() {
+            drop(self.lua.take());
         }
     }
 

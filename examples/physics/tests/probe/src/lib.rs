@@ -101,10 +101,26 @@ mod python {
     });
 }
 
+/// Outlasts the Lua. Were that still in reach, dropping an mlua value would write to freed memory.
+#[cfg(feature = "lua")]
+struct Survivor(Rc<Vm>, mlua::WeakLua);
+
+#[cfg(feature = "lua")]
+impl Drop for Survivor {
+    fn drop(&mut self) {
+        let is_in_reach = self.0.as_lua().is_some() || self.1.try_upgrade().is_some();
+        println!("in reach: {is_in_reach}");
+    }
+}
+
 #[cfg(feature = "lua")]
 yaga::lua_module!(probe, probe::module(), |vm, module| {
     let lua = vm.as_lua().expect("a Lua VM");
     let by_hand = lua.create_function(|_, witness| Ok(probe::ask(witness)?))?;
     module.set("by_hand", by_hand)?;
+    if std::env::var_os("PROBE_SURVIVES").is_some() {
+        thread_local!(static KEPT: std::cell::Cell<Option<Survivor>> = Default::default());
+        KEPT.set(Some(Survivor(Rc::clone(vm), lua.weak())));
+    }
     set_up(vm)
 });
