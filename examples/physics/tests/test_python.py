@@ -3,13 +3,15 @@
 import importlib.metadata
 import subprocess
 import sys
+import sysconfig
+import tempfile
 import unittest
 
 from support import Case
 
 
 class Python(Case):
-    command = (sys.executable, "-u", "-X", "dev", "-c")
+    command: tuple[str, ...] = (sys.executable, "-u", "-X", "dev", "-c")
 
     def test_links_no_interpreter(self) -> None:
         files = importlib.metadata.files("physics") or []
@@ -114,6 +116,122 @@ class Python(Case):
             "dropped kept",
             "dropped ring",
             "too late",
+        )
+
+    def test_first_imported_by_an_exit_handler(self) -> None:
+        self.check(
+            """
+            import atexit
+            @atexit.register
+            def handler():
+                import probe
+                probe.keep(probe.Witness("kept"))
+            """,
+            "dropped kept",
+        )
+
+    def test_removing_the_exit_handlers_leaves_it_open(self) -> None:
+        self.check(
+            """
+            import atexit, probe
+            atexit._clear()
+            print(probe.level)
+            """,
+            "1",
+        )
+
+    def test_imported_too_late(self) -> None:
+        self.check(
+            """
+            import gc
+            gc.set_threshold(10**9)
+            class Ring:
+                def __del__(self):
+                    try:
+                        import probe
+                    except ImportError as error:
+                        print(error)
+            Ring.itself = Ring()
+            del Ring
+            """,
+            "while Python is shutting down",
+        )
+
+    def test_a_host_restarts_python(self) -> None:
+        source = """
+            #include <Python.h>
+            int main(int count, char **args) {
+                for (int turn = 0; turn < 2; turn++) {
+                    Py_Initialize();
+                    PyRun_SimpleString(args[1]);
+                    Py_Finalize();
+                }
+            }
+            """
+        flags = "-I{INCLUDEPY} -L{LIBDIR} -L{LIBPL} -Wl,-rpath,{LIBDIR} -rdynamic"
+        flags += " -lpython{LDVERSION} {LIBS} {SYSLIBS}"
+        with tempfile.TemporaryDirectory() as folder:
+            host = f"{folder}/host"
+            build = ["cc", "-o", host, "-xc", "-"]
+            build += flags.format_map(sysconfig.get_config_vars()).split()
+            subprocess.run(build, input=source, text=True, check=True)
+            self.command = (host,)
+            self.check(
+                """
+                try:
+                    import probe
+                    print(probe.level)
+                except ImportError as error:
+                    print(error)
+                """,
+                "1",
+                "shut down and restarted",
+                PYTHONHOME=sys.base_prefix,
+                PYTHONPATH=sysconfig.get_path("platlib"),
+            )
+
+    def test_exit_while_a_daemon_thread_is_called_back(self) -> None:
+        script = """
+            import functools, sys, threading, time
+            inside = threading.Event()
+            def idle(*_):
+                inside.set()
+                while True:
+                    time.sleep(0.001)
+            def work():
+                import probe
+                async def task():
+                    idle()
+                probe.yaga.start(task)
+                other = staticmethod(functools.partial(idle))
+                members = {"speak": other if WAY == "object" else idle}
+                witness = type("Idler", (probe.Witness,), members)("idler")
+                probe.advance(1) if WAY == "task" else probe.ask(witness)
+            class Slow:
+                def __del__(self, sleep=time.sleep):
+                    sleep(0.1)
+            sys.slow = Slow()
+            threading.Thread(target=work, daemon=True).start()
+            inside.wait()
+            """
+        for way in ("task", "function", "object"):
+            with self.subTest(way):
+                self.check(script.replace("WAY", repr(way)))
+
+    def test_a_forked_child_has_a_copy(self) -> None:
+        self.check(
+            """
+            import os, probe
+            witness = probe.Witness("both")
+            if os.fork():
+                print(os.wait()[1] == 0)
+            else:
+                print(witness.speak())
+            """,
+            "both",
+            "dropped both",
+            "True",
+            "dropped both",
         )
 
     def test_other_threads_run_and_are_refused(self) -> None:

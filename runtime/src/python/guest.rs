@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use super::kit::kit;
 use super::object::{self, Obj};
 use super::vm::{Interp, start_with};
-use super::{PYTHON, interpreter};
+use super::{PYTHON, ending, interpreter};
 use crate::error::contain;
 use crate::{Module, Result, Vm};
 
@@ -132,6 +132,8 @@ fn check_place(path: &str, name: &str) -> PyResult<()> {
     let is_main = unsafe { ffi::PyInterpreterState_Get() == ffi::PyInterpreterState_Main() };
     let problem = if !is_main {
         format!("`{name}` cannot be imported in a sub-interpreter")
+    } else if let Some(when) = ending::obstacle() {
+        format!("`{name}` cannot be imported {when}")
     } else if path.split('.').next() != Some(name) {
         let advice = "give that name to the module, or to its top package";
         format!("the extension module `{path}` holds the API `{name}`: {advice}")

@@ -16,6 +16,7 @@ mod builtin;
 mod call;
 mod class;
 mod collect;
+mod ending;
 mod enumeration;
 mod error;
 mod field;

@@ -8,7 +8,7 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::types::{PyAnyMethods, PyTypeMethods};
 use pyo3::{Borrowed, Bound, PyAny, Python};
 
-use super::{error, version};
+use super::{ending, error, version};
 use crate::Result;
 
 /// An owned reference. It has the layout of a pointer, and `Option<Obj>` of a nullable one.
@@ -209,10 +209,11 @@ pub fn call(function: &Obj, args: &[Obj]) -> Result<Obj> {
         let own = (ffi::PyFunction_Check(function) != 0)
             .then(|| (*function.cast::<ffi::PyFunctionObject>()).vectorcall);
         owned(match own.flatten() {
-            Some(call) => call(function, first, args.len(), ptr::null_mut()),
+            Some(entry) => ending::call_entry(entry, function, first, args.len()),
             None => {
                 rarely();
-                ffi::PyObject_Vectorcall(function, first, args.len(), ptr::null_mut())
+                let api = |it, args, len| ffi::PyObject_Vectorcall(it, args, len, ptr::null_mut());
+                ending::call_api(api, function, first, args.len())
             }
         })
     }
@@ -225,12 +226,8 @@ pub fn call_method(name: &Obj, args: &[Obj]) -> Result<Obj> {
     let (name, first) = (name.as_ptr(), args.as_ptr().cast());
     // SAFETY: as in `call`.
     unsafe {
-        owned(ffi::PyObject_VectorcallMethod(
-            name,
-            first,
-            args.len(),
-            ptr::null_mut(),
-        ))
+        let api = |it, args, len| ffi::PyObject_VectorcallMethod(it, args, len, ptr::null_mut());
+        owned(ending::call_api(api, name, first, args.len()))
     }
 }
 

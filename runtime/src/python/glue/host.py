@@ -215,7 +215,8 @@ class Farewell:
         self.is_due = True
 
     def __del__(self) -> None:
-        if self.is_due and not self.is_finalizing():
+        # Registered during exit, it is dropped uncalled. `atexit._clear` would have a caller.
+        if not self.is_finalizing() and (self.is_due or not sys._getframe().f_back):
             self.evict(self.stamp)
 
 
