@@ -1,7 +1,8 @@
 //! Fields that hold a struct, a sequence or a map.
 
 use super::View;
-use super::node::{Parent, Place, Step, stored};
+use super::children::Place;
+use super::node::{Parent, Step, stored};
 use crate::api::{Field, This};
 use crate::handle::{Raw, Ref};
 use crate::script::{In, Native, Out, Write};

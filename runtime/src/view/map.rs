@@ -3,7 +3,8 @@
 use std::any::Any;
 
 use super::View;
-use super::node::{Parent, Place, Source, Step};
+use super::children::Place;
+use super::node::{Parent, Source, Step};
 use crate::Result;
 use crate::convert::{MapOps, Type, check_bound};
 use crate::handle::Ref;
@@ -32,7 +33,7 @@ impl View {
 
     /// An id's text is its hash, which another key may share. Marks at its end tell them apart.
     fn id_text(&self, ty: &dyn Type, id: &dyn Any, mut text: String) -> std::rc::Rc<str> {
-        let children = &self.0.children.borrow().0;
+        let children = &self.0.children.borrow().sorted;
         let alike = children.range(Place::Key(text.as_str().into())..);
         let alike = alike.take_while(|it| matches!(it.0, Place::Key(it) if it.starts_with(&text)));
         for child in alike.filter_map(|it| it.1.upgrade()) {
@@ -129,7 +130,7 @@ impl View {
 
     /// The place of `key`, unless no entry has a view.
     fn watched_place(&self, key: &dyn Any) -> Result<Option<Place>> {
-        let unwatched = self.0.children.borrow().0.is_empty();
+        let unwatched = self.0.children.borrow().sorted.is_empty();
         if unwatched {
             Ok(None)
         } else {

@@ -5,6 +5,7 @@
 //! or moves a slot turn the slot's view into a copy, or move it along. A struct that a script
 //! owns is a view with no parent.
 
+mod children;
 mod field;
 mod map;
 mod node;
@@ -14,7 +15,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
-pub(crate) use node::Children;
+pub(crate) use children::Children;
 use node::{Node, Parent, Source, Step};
 
 use crate::api::Record;

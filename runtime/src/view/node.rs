@@ -2,10 +2,10 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
 use super::View;
+use super::children::{Children, Place};
 use crate::api::{Field, This};
 use crate::convert::{DEEPEST_VALUE, Shape, Type, too_deep};
 use crate::handle::{Keep, Raw, Ref, RefMut, WeakRaw};
@@ -56,20 +56,6 @@ pub(super) enum Step {
     Key(Rc<dyn Any>, Rc<str>),
 }
 
-/// Tells the children of one parent apart.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
-    /// An index, or the address of a field's table.
-    Number(usize),
-    Key(Rc<str>),
-}
-
-impl Place {
-    pub fn of_field(field: &'static Field) -> Self {
-        Self::Number(std::ptr::from_ref(field).addr())
-    }
-}
-
 impl Step {
     pub fn place(&self) -> Place {
         match self {
@@ -79,10 +65,6 @@ impl Step {
         }
     }
 }
-
-/// The live views of one value's parts.
-#[derive(Default)]
-pub(crate) struct Children(pub(super) BTreeMap<Place, Weak<Node>>);
 
 const RESIZED: &str = "this element is stale: the sequence changed length since it was read";
 const VANISHED: &str = "this part is stale: the value that held it changed since it was read";
@@ -133,7 +115,7 @@ impl Parent {
     }
 
     pub fn child(&self, place: &Place) -> Option<View> {
-        self.children(|children| children.0.get(place)?.upgrade().map(View))?
+        self.children(|children| children.get(place)?.upgrade().map(View))?
     }
 
     /// Whether `value` is the view of `place` itself.
@@ -178,14 +160,14 @@ impl Parent {
                 step,
             },
         );
-        self.children(|children| children.0.insert(place, Rc::downgrade(&child.0)));
+        self.children(|children| children.insert(place, Rc::downgrade(&child.0)));
         out.view(child)
     }
 
     /// Gives the view of `place`, if there is one, the slot's old value to keep.
     pub fn detach(&self, place: &Place, ty: &dyn Type, old: Box<dyn Any>) {
         if let Some(child) = self
-            .children(|children| children.0.remove(place)?.upgrade())
+            .children(|children| children.remove(place)?.upgrade())
             .flatten()
         {
             View(child).become_copy(ty, old);
@@ -424,7 +406,7 @@ impl View {
                 .0
                 .children
                 .take()
-                .0
+                .sorted
                 .into_values()
                 .filter_map(|it| it.upgrade())
             {
@@ -449,7 +431,7 @@ impl View {
 impl Drop for Node {
     fn drop(&mut self) {
         if let Source::Part { parent, step } = self.source.get_mut() {
-            parent.children(|children| children.0.remove(&step.place()));
+            parent.children(|children| children.remove(&step.place()));
         }
     }
 }

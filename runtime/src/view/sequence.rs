@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::View;
-use super::node::{Parent, Place, Source, Step};
+use super::children::Place;
+use super::node::{Parent, Source, Step};
 use crate::convert::{SequenceOps, check_bound};
 use crate::handle::Ref;
 use crate::limits::ensure_room;
@@ -181,13 +182,14 @@ impl View {
     fn take_children(&self, range: Range<usize>) -> Vec<(usize, View)> {
         let mut children = self.0.children.borrow_mut();
         let range = Place::Number(range.start)..Place::Number(range.end);
-        let taken = children
-            .0
-            .extract_if(range, |_, _| true)
-            .filter_map(|child| match child {
-                (Place::Number(index), node) => Some((index, View(node.upgrade()?))),
-                (Place::Key(_), _) => None,
-            });
+        let taken =
+            children
+                .sorted
+                .extract_if(range, |_, _| true)
+                .filter_map(|child| match child {
+                    (Place::Number(index), node) => Some((index, View(node.upgrade()?))),
+                    (Place::Field(_) | Place::Key(_), _) => None,
+                });
         taken.collect()
     }
 
@@ -199,7 +201,7 @@ impl View {
             self.0
                 .children
                 .borrow_mut()
-                .0
+                .sorted
                 .insert(Place::Number(index), Rc::downgrade(&child.0));
         }
     }
