@@ -10,6 +10,11 @@ impl Emit<()> for () {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         out.nothing()
     }
+
+    #[inline(always)]
+    fn emit_here(&self, out: Out<'_>) -> Result<()> {
+        out.nothing()
+    }
 }
 
 /// As a result, `()` ignores whatever the script returned.

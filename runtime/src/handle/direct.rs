@@ -182,7 +182,7 @@ impl<'a> Call<'a> {
 }
 
 macro_rules! shapes {
-    ($($thunk:ident($($index:literal $held:ident $K:ident $H:ident $P:ident),*);)*) => {$(
+    ($($thunk:ident: $argument:ident $deliver:ident ($($index:literal $held:ident $K:ident $H:ident $P:ident),*);)*) => {$(
         impl<'h, 'a, A, $($K,)* R> Direct<'h, 'a, '_, A, ($($K,)*), R> {
             /// Converts the arguments, calls `method`, and writes what it returns.
             #[inline(always)]
@@ -213,25 +213,26 @@ macro_rules! shapes {
         where
             $($H: Load<'a, $K> + 'h, $P: Pass<'h, $K, $H>,)*
         {
-            $(let mut $held = <$H as Load<'a, $K>>::argument(call, $index)?;)*
+            $(let mut $held = <$H as Load<'a, $K>>::$argument(call, $index)?;)*
             let (value, _claim) = borrow(call.this(), id, A::IS_EXCLUSIVE)?;
             // SAFETY: the value is of the type `id`, and is claimed. It and the holders are lent
             // for `'h`, which outlasts them, but nothing is left to keep such a reference in: a
             // thunk's `Call` lives for less than `'static`, a function pointer captures nothing,
             // the arguments and the result are used up here, and every holder is one of ours.
             let result = unsafe { method(S::at(value) $(, $P::pass(NonNull::from(&mut $held).as_mut())?)*) };
-            result.deliver(out)
+            result.$deliver(out)
         }
     )*};
 }
 
+// Short methods have few shapes, so they can afford to convert in line.
 // The generator writes a thunk in full for a method that has more parameters.
 shapes! {
-    thunk0();
-    thunk1(0 a0 K0 H0 P0);
-    thunk2(0 a0 K0 H0 P0, 1 a1 K1 H1 P1);
-    thunk3(0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2);
-    thunk4(0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2, 3 a3 K3 H3 P3);
-    thunk5(0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2, 3 a3 K3 H3 P3, 4 a4 K4 H4 P4);
-    thunk6(0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2, 3 a3 K3 H3 P3, 4 a4 K4 H4 P4, 5 a5 K5 H5 P5);
+    thunk0: argument_here deliver_here ();
+    thunk1: argument_here deliver_here (0 a0 K0 H0 P0);
+    thunk2: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1);
+    thunk3: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2);
+    thunk4: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2, 3 a3 K3 H3 P3);
+    thunk5: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2, 3 a3 K3 H3 P3, 4 a4 K4 H4 P4);
+    thunk6: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2, 3 a3 K3 H3 P3, 4 a4 K4 H4 P4, 5 a5 K5 H5 P5);
 }
