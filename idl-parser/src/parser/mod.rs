@@ -3,6 +3,7 @@
 mod build;
 mod declarator;
 mod expr;
+mod habit;
 mod repair;
 mod shape;
 mod statement;

@@ -2,6 +2,7 @@
 //!
 //! The repaired statement is kept, so what it declares causes no further errors.
 
+use super::habit;
 use super::statement::{self, Failure, Rule, Success, is_reserved};
 use crate::lexer::{Kind, Token};
 use crate::{Diagnostic, Span, closest};
@@ -131,7 +132,11 @@ impl Repair<'_> {
             failure.wanted(self.rule),
             describe(found)
         );
-        Diagnostic::error(span, message)
+        let error = Diagnostic::error(span, message);
+        match habit::advice(self.tokens, failure.at) {
+            Some(advice) => error.help(advice),
+            None => error,
+        }
     }
 }
 
