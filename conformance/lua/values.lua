@@ -146,6 +146,16 @@ eq({ a + b, a - b, a * 2, a / 2, -a }, { Vec2(4, 6), Vec2(2, 2), Vec2(6, 8), Vec
 e.pos = a; eq(e.pos + e.pos, Vec2(6, 8)); eq(e.pos:length(), 5)
 fails(function() return a * b end, "Vec2")
 
+-- case: native_value_on_the_right
+local v = Vec2(3, 4)
+fails(function() return 2 * v end, "Vec2", "on the left")
+fails(function() return 1 < v end, "Vec2")
+eq(1 ~= v, true)
+
+-- case: type_in_place_of_a_value
+fails(function() w:add(Orc) end, "expected Entity", "type Orc")
+fails(function() Entity:update(1) end, "the type Entity", "`Entity.update(self, ...)`")
+
 -- case: optional
 e.target = Entity("elf"); eq(e.target.sprite, "elf")
 e.target = nil; eq(e.target, nil); eq(w:find("nobody"), nil)

@@ -155,6 +155,15 @@ eq([a + b, a - b, a * 2, a / 2, -a], [Vec2(4, 6), Vec2(2, 2), Vec2(6, 8), Vec2(1
 e.pos = a; eq(e.pos + e.pos, Vec2(6, 8)); eq(e.pos.length(), 5)
 with fails(TypeError, "Vec2"): a * b
 
+# case: native_value_on_the_right
+v = Vec2(3, 4)
+with fails(TypeError, "Vec2"): 2 * v
+with fails(TypeError, "Vec2"): 1 < v
+eq(1 != v, True)
+
+# case: type_in_place_of_a_value
+with fails(TypeError, "expected Entity", "type Orc"): w.add(Orc)
+
 # case: optional
 e.target = Entity("elf"); eq(e.target.sprite, "elf")
 e.target = None; eq(e.target, None); eq(w.find("nobody"), None)

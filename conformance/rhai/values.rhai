@@ -129,6 +129,17 @@ eq([a + b, a - b, a * 2, a / 2, -a], [game::Vec2(4, 6), game::Vec2(2, 2), game::
 e.pos = a; eq(e.pos + e.pos, game::Vec2(6, 8)); eq(e.pos.length(), 5.0);
 fails(|| a * b, "Vec2");
 
+// case: native_value_on_the_right
+let v = game::Vec2(3, 4);
+fails(|| 2 * v, "Vec2", "on the left", "i64"); fails(|| 2.0 / v, "Vec2", "on the left");
+fails(|| { let k = 2; k -= v; k }, "Vec2", "on the left");
+fails(|| 1 | game::Layers::Air, "Layers", "on the left");
+fails(|| 1 < v, "Vec2"); fails(|| 1 >= v, "Vec2");
+ok(1 != v); eq("at " + v, `at ${v}`);
+
+// case: type_in_place_of_a_value
+fails(|| w.add(Orc), "expected Entity", "type Orc");
+
 // case: optional
 e.target = game::Entity("elf"); eq(e.target.sprite, "elf");
 e.target = (); eq(e.target, ()); eq(w.find("nobody"), ());

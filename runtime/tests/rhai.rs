@@ -403,6 +403,28 @@ fn the_hosts_resolver_decides_what_is_imported() {
 }
 
 #[test]
+fn rhais_own_errors_name_no_internal_type() {
+    let vm = start();
+    vm.run("let v = game::Vec2(3, 4);").unwrap();
+    for (script, message) in [
+        ("sqrt(v)", "sqrt (Vec2)"),
+        ("v ** 2", "** (Vec2, i64)"),
+        ("!e", "! (Entity)"),
+        ("[v].map(|it| abs(it))", "abs (Vec2)"),
+        ("lost(e, 1, e.path)", "lost (Entity, i64, sequence<Vec2>)"),
+        ("try { lost(e) } catch {} lost(v)", "lost (Vec2)"),
+        ("try { lost(e) } catch {} game::lost(v)", "(native value)"),
+        ("[1, 2][v]", "native value (expecting i64)"),
+        ("[v, v].sort()", "elements of native value cannot"),
+        ("#{ a: [1, v, 2] }.to_json()", "Vec2 is a native value"),
+    ] {
+        let error = vm.run(script).unwrap_err().to_string();
+        assert!(error.contains(message), "{script}: {error}");
+    }
+    passes(r#"eq(#{ a: [1] }.to_json(), `{"a":[1]}`);"#);
+}
+
+#[test]
 fn tasks_need_their_feature() {
     let vm = Vm::rhai().unwrap();
     let refusal = vm.run("yaga::start(|| 1);").err();

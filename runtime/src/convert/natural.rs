@@ -181,7 +181,7 @@ places! {
         message = "scripts cannot pass `{Self}`",
         label = "no script value converts to this",
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
-        note = "take a class as `&T`, `&mut T` or `Handle<T>`"
+        note = "take a class as `&T`, `&mut T` or `Handle<T>`, or hide the method with `#[script(skip)]`"
     )]
     AsParameter<H> = Kind where [T: Pass<'static, <T as Natural<M>>::Kind, H>];
 

@@ -28,7 +28,8 @@ pub struct Mut<T>(PhantomData<T>);
 #[diagnostic::on_unimplemented(
     message = "the Rust function takes `{Self}`, which does not match the IDL declaration",
     label = "declared at the IDL line in this comment",
-    note = "`&mut self` is only for methods that are not `const`, and `self` only for those that are"
+    note = "`&mut self` is only for methods that are not `const`, and `self` only for those that are",
+    note = "`this: &Handle<Self>` is for methods that are `@reentrant`"
 )]
 pub unsafe trait TakesSelf<'h, A> {
     type Erased: Erased;

@@ -21,7 +21,12 @@ pub(super) fn wrong_receiver(stack: Stack<'_>, owner: &str, method: &str) -> Err
     } else {
         stack.input(1).type_name()
     };
-    let fix = format!("call it with a colon, as in `value:{method}(...)`");
+    // `Base:update(dt)` is a base call gone wrong, and already has its colon.
+    let fix = if stack.top() > 0 && matches!(stack.kind(1), Some(Kind::Type)) {
+        format!("call it on a value, or as `{owner}.{method}(self, ...)`")
+    } else {
+        format!("call it with a colon, as in `value:{method}(...)`")
+    };
     let message = format!("expected {owner} as `self`, got {got}; {fix}");
     Error::of(ErrorKind::Type, message).in_member(format_args!("{owner}.{method}"))
 }

@@ -5,7 +5,7 @@ use std::ptr;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes};
+use pyo3::types::{PyByteArray, PyBytes, PyType};
 use smallvec::SmallVec;
 
 use super::glance::{self, Seen};
@@ -286,6 +286,11 @@ impl<'a> Read<'a> for In<'a> {
     fn type_name(self) -> String {
         if self.object.is_none() {
             return "None".to_owned();
+        }
+        if let Ok(class) = self.object.cast::<PyType>()
+            && let Ok(name) = class.name()
+        {
+            return format!("the type {name}");
         }
         self.object
             .get_type()

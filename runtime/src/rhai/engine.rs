@@ -35,7 +35,10 @@ pub(crate) fn start() -> Result<Vm> {
     // Files come through the loader alone.
     engine.set_module_resolver(DummyModuleResolver);
     #[expect(deprecated, reason = "Rhai marks its volatile API so")]
-    engine.on_missing_function(call_later_closure);
+    engine.on_missing_function(|name, args, is_method, context| {
+        super::wording::note_failed_call(name, args);
+        call_later_closure(name, args, is_method, context)
+    });
     let vm = Runtime::new(engine)?;
     vm.is_borrowed.set(false);
     Vm::from_backend(vm)
@@ -101,12 +104,11 @@ pub(super) fn prepare(engine: &mut Engine) {
     operator::register_all(&mut module);
     engine.register_global_module(module.into());
     let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<Ours>());
-    engine.register_raw_fn("==", [any, ours], |_, given| {
-        operator::equal_reversed(given)
-    });
-    engine.register_raw_fn("!=", [any, ours], |_, given| {
-        operator::equal_reversed(given).map(|it| !it)
-    });
+    for symbol in operator::BINARY {
+        engine.register_raw_fn(symbol, [any, ours], move |_, given| {
+            operator::reversed(symbol, given[0], given[1])
+        });
+    }
     engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(is_handle(given[0])));
     engine.register_raw_fn(TYPE_OF, [any], |_, given| Ok(current()?.type_of(given[0])));
     Node::register(engine);

@@ -62,12 +62,10 @@ impl Runtime {
             }
             EvalAltResult::ErrorRuntime(value, _) => (self.thrown(value), value.clone()),
             other => {
-                let text = other.to_string();
-                let place = format!(" ({})", other.position());
-                let message = text.strip_suffix(&place).unwrap_or(&text);
+                let message = self.message_of(other);
                 (
-                    Error::of(ErrorKind::Script, message),
-                    as_caught(message, &origin),
+                    Error::of(ErrorKind::Script, &message),
+                    as_caught(&message, &origin),
                 )
             }
         };

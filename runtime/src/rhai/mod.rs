@@ -45,6 +45,7 @@ mod value;
 mod variables;
 mod view;
 mod vm;
+mod wording;
 
 pub use ::rhai::*;
 pub(crate) use engine::start;

@@ -15,6 +15,7 @@ use super::Outcome;
 use super::current::current;
 use super::node::Node;
 use super::syntax::{Part, block_expr, node_expr};
+use super::value::Kind;
 
 /// How many arrays, maps and closures may be inside each other.
 const DEEPEST: usize = 100;
@@ -138,8 +139,22 @@ pub(super) fn register(engine: &mut Engine) {
     engine.register_fn("to_json", |map: Map| -> Outcome<String> {
         let whole = Dynamic::from(map);
         let map = whole.read_lock::<Map>().filter(|_| is_printable(&whole));
-        Ok(rhai::format_map_as_json(&*map.ok_or_else(too_deep)?))
+        let map = map.ok_or_else(too_deep)?;
+        match map.values().find_map(native_type_inside) {
+            Some(ty) => Err(format!("to_json: {ty} is a native value, which has no JSON").into()),
+            None => Ok(rhai::format_map_as_json(&map)),
+        }
     });
+}
+
+/// The type of the first native value in `value`, which must be printable.
+fn native_type_inside(value: &Dynamic) -> Option<String> {
+    let mut found = Kind::of(value).ok()?.map(|it| it.type_name());
+    all_inside(value, usize::MAX, |it| {
+        found = native_type_inside(it);
+        found.is_none()
+    });
+    found
 }
 
 impl Check {

@@ -15,7 +15,7 @@ use super::{Given, Outcome, enumeration, view};
 use crate::api::Op;
 use crate::{Error, ErrorKind, Result};
 
-const BINARY: [&str; 14] = [
+pub(super) const BINARY: [&str; 14] = [
     "+", "-", "*", "/", "%", "==", "!=", "<", "<=", ">", ">=", "|", "&", "^",
 ];
 
@@ -160,9 +160,24 @@ impl Runtime {
     }
 }
 
-/// `==` with a native value on the right only, such as an array with a view.
-pub(super) fn equal_reversed(given: &Given<'_>) -> Outcome<bool> {
-    native(|_| Ok(equal(&Kind::receiver(given[1])?, given[1], given[0])?))
+/// An operator with a native value on the right only, such as `==` of an array and a view.
+pub(super) fn reversed(symbol: &str, left: &Dynamic, right: &Dynamic) -> Outcome {
+    native(|vm| {
+        let mirrored = match symbol {
+            "==" | "!=" => symbol,
+            "<" => ">",
+            "<=" => ">=",
+            ">" => "<",
+            ">=" => "<=",
+            _ => {
+                let (left, right) = (vm.type_of(left), vm.type_of(right));
+                let message =
+                    format!("{right}'s operators need it on the left, but got {left} there");
+                return Err(Error::of(ErrorKind::Type, message).into());
+            }
+        };
+        Ok(vm.binary(mirrored, right, left)?)
+    })
 }
 
 fn equal(this: &Kind, left: &Dynamic, right: &Dynamic) -> Result<bool> {

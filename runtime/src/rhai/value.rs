@@ -16,7 +16,7 @@ use crate::view::View;
 use crate::{Error, ErrorKind, Result};
 
 /// The name under which Rhai's own messages, and methods with a `this` type, know [`Ours`].
-pub(super) const TYPE_NAME: &str = "NativeValue";
+pub(super) const TYPE_NAME: &str = "native value";
 
 /// The name of the function pointer that is curried with a [`Kind::Callable`].
 pub(super) const CALLBACK: &str = "native_callback";

@@ -62,6 +62,7 @@ pub(super) struct Runtime {
     pub wake: super::task::Wake,
     /// The place that a message would come from now.
     pub here: RefCell<Option<(ImmutableString, rhai::Position)>>,
+    pub failed_call: Cell<Option<super::wording::FailedCall>>,
     /// What scripts have added to native classes, by the address of the class.
     pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
     /// A method can capture its own class, so `close` empties them all.
@@ -96,6 +97,7 @@ impl Runtime {
             #[cfg(feature = "rhai-tasks")]
             wake: Default::default(),
             here: RefCell::default(),
+            failed_call: Cell::default(),
             additions: RefCell::default(),
             subclasses: RefCell::default(),
             named: RefCell::default(),
