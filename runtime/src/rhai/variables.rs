@@ -335,16 +335,27 @@ fn call(context: &mut EvalContext, name: &str, inputs: &[Expression<'_>]) -> Out
         && let Some(mut value) = first.write_lock::<Dynamic>().filter(|it| !it.is::<Ours>())
     {
         let mut args: SmallVec<[_; 6]> = [&mut *value].into_iter().chain(&mut rest).collect();
-        return context.call_native_fn_raw(name, true, &mut args);
+        return call_native(context, name, true, &mut args);
     }
     rest.insert(0, first.flatten());
     let mut args: SmallVec<[_; 6]> = rest.iter_mut().collect();
     if !is_script {
-        return context.call_native_fn_raw(name, false, &mut args);
+        return call_native(context, name, false, &mut args);
     }
     // The function must not see its caller's variables.
     let (engine, mut scope, mut caches) = (context.engine(), Scope::new(), rhai::Caches::new());
     let global = context.global_runtime_state_mut();
     EvalContext::new(engine, global, &mut caches, &mut scope, None)
         .call_fn_raw(name, false, false, &mut args)
+}
+
+/// Rhai does not tell `on_missing_function` of such a call.
+fn call_native(
+    context: &mut EvalContext,
+    name: &str,
+    is_ref_mut: bool,
+    args: &mut super::Given<'_>,
+) -> Outcome {
+    let result = context.call_native_fn_raw(name, is_ref_mut, args);
+    result.inspect_err(|_| super::wording::note_failed_call(name, args))
 }
