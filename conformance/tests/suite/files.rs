@@ -1,7 +1,7 @@
 //! A folder of script files for one case.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use yaga::{Result, Script, Vm};
 
@@ -17,8 +17,7 @@ impl Folder {
     pub fn new(vm: &Vm) -> Result<Self> {
         let (thread, extension) = (std::thread::current(), vm.language().extension());
         let case = thread.name().unwrap_or_default().replace("::", " ");
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(extension);
-        let path = path.join(case);
+        let path = crate::scratch()?.join(extension).join(case);
         if path.exists() {
             fs::remove_dir_all(&path)?;
         }

@@ -82,7 +82,7 @@ fn no_prefix(stage: Stage) -> Result<()> {
 fn imported_files_see_them(stage: Stage) -> Result<()> {
     let (vm, pick) = fresh(stage)?;
     let extension = vm.language().extension();
-    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("globals-{extension}"));
+    let folder = crate::scratch()?.join(format!("globals-{extension}"));
     std::fs::create_dir_all(&folder)?;
     let write = |name: &str, text| std::fs::write(folder.join(name).with_extension(extension), text);
     write("helper", pick([

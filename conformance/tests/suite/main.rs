@@ -10,6 +10,7 @@ mod cases;
 mod ecs_macros;
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -24,6 +25,15 @@ static ALLOCATOR: yaga::Metered = yaga::Metered(std::alloc::System);
 const STACK: usize = 2 << 20;
 
 static MANY_TASKS: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
+/// A folder for files that is this build's alone, since another build may be running beside it.
+fn scratch() -> std::io::Result<PathBuf> {
+    let program = std::env::current_exe()?;
+    let build = program.file_stem().unwrap_or_default();
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(build);
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
 
 /// One implementation of the playground's API, with the Rust cases compiled against it.
 struct Api {

@@ -207,7 +207,7 @@ fn advancing_from_a_report_is_an_error(vm: Stage) -> Result<()> {
 }
 
 fn loaded_scripts_keep_their_variables(vm: Stage) -> Result<()> {
-    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("swinging_door");
+    let file = crate::scratch()?.join("swinging_door");
     let file = file.with_extension(vm.language().extension());
     let door = vm.pick(
         "angle = 0\nfunction swing(by) angle = angle + by; yaga.sleep(0); angle = angle + by end",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::playground::game::{Entity, Team, Vec2};
 use yaga::{ErrorKind, Handle, Object, Result, Value, Vm};
@@ -29,8 +29,8 @@ drivers![
 /// Writes a script into a folder whose name has a space.
 pub fn write(vm: &Vm, stem: &str, source: impl AsRef<[u8]>) -> Result<PathBuf> {
     // The same case may be running against the other playground.
-let api = super::API.prefix.trim_end_matches(':');
-let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(api).join("my scripts");
+    let api = super::API.prefix.trim_end_matches(':');
+    let folder = crate::scratch()?.join(api).join("my scripts");
     fs::create_dir_all(&folder)?;
     let file = folder.join(stem).with_extension(vm.language().extension());
     fs::write(&file, source)?;
