@@ -33,7 +33,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         true => headless(game)?,
         #[cfg(feature = "window")]
         false => window::open(game),
-        #[cfg_attr(feature = "window", expect(unreachable_patterns))]
+        #[cfg(not(feature = "window"))]
         false => return Err("build with `--features window`, or pass `--headless`".into()),
     }
     Ok(())
