@@ -45,6 +45,13 @@ impl<K, F> Computed<K, F> {
     pub const fn new(get: fn(This<'_>) -> Result<F>, set: Option<Setter<F>>) -> Self {
         Self(get, set, PhantomData)
     }
+
+    fn assign_value(&self, this: This<'_>, value: F) -> Result<()> {
+        let result = self.1.ok_or_else(misapplied)?(this, value);
+        crate::view::drop_results();
+        result?;
+        this.native.map_or(Ok(()), Native::commit)
+    }
 }
 
 /// Reaches a field without knowing its types.
@@ -158,8 +165,7 @@ impl<K: 'static, F: Form<K>> Access for Computed<K, F> {
     }
 
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()> {
-        self.1.ok_or_else(misapplied)?(this, F::read(value)?)?;
-        this.native.map_or(Ok(()), Native::commit)
+        self.assign_value(this, F::read(value)?)
     }
 
     fn fetch(&self, this: This<'_>) -> Result<Box<dyn Any>> {
@@ -168,8 +174,7 @@ impl<K: 'static, F: Form<K>> Access for Computed<K, F> {
 
     fn store(&self, this: This<'_>, value: Box<dyn Any>) -> Result<()> {
         let value = value.downcast().map_err(|_| misapplied())?;
-        self.1.ok_or_else(misapplied)?(this, *value)?;
-        this.native.map_or(Ok(()), Native::commit)
+        self.assign_value(this, *value)
     }
 }
 

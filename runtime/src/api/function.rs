@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{About, Call};
+use super::{About, Call, Record};
 use crate::convert::Form;
 use crate::error::{contain, suggestion};
 use crate::script::{Args, Arguments, In, Native, Out, Write};
@@ -186,15 +186,18 @@ impl Function {
         contain(
             #[inline(always)]
             || {
-                (self.thunk)(
-                    &Call {
-                        function: self,
-                        this,
-                        args,
-                        vm,
-                    },
-                    out(),
-                )?;
+                let call = Call {
+                    function: self,
+                    this,
+                    args,
+                    vm,
+                };
+                let result = (self.thunk)(&call, out());
+                // A struct's method that changes nothing in it has no business with other state.
+                if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
+                    crate::view::drop_results();
+                }
+                result?;
                 match this {
                     Some(this) if self.mutates => this.commit(),
                     _ => Ok(()),

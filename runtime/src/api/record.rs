@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::variant::Finish;
 use super::{About, BasePart, Field, Function, Identity, Item, Operator, Variant};
-use crate::convert::{Codec, DEEPEST_VALUE, Type, tag, too_deep, type_of};
+use crate::convert::{Codec, DEEPEST_VALUE, Fingerprint, Type, tag, too_deep, type_of};
 use crate::error::{Thrown, contain, suggestion};
 use crate::export::Nested;
 use crate::handle::InlineOps;
@@ -300,6 +300,21 @@ impl Record {
                     (Some(a), Some(b)) => (field.ty)().same(a, b),
                     _ => false,
                 })
+    }
+
+    pub(crate) fn fingerprint(&self, value: &dyn Any, print: &mut Fingerprint) {
+        if let Some(identity) = self.identity {
+            return print.add((identity.hash)(value));
+        }
+        let Ok(variant) = self.variant_of(value) else {
+            return;
+        };
+        print.add(std::ptr::from_ref(variant));
+        for field in variant.stored() {
+            if let Some(part) = field.access.part(value).filter(|_| !print.is_complete()) {
+                (field.ty)().fingerprint(part, print);
+            }
+        }
     }
 
     pub(crate) fn trace(&self, value: &dyn Any, tracer: &mut Tracer) {

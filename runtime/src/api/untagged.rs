@@ -142,7 +142,7 @@ impl Record {
         };
         deeper(|| match ty.content(part) {
             _ if !is_part => ty.emit(part, out),
-            Some(content) if ty.is_viewed() => out.view(View::snapshot(ty.content_type(), content)),
+            Some(content) if ty.is_viewed() => out.view(View::snapshot(ty.content_type(part), content)),
             _ => ty.emit_part(part, out),
         })
     }

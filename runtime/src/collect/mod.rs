@@ -93,6 +93,7 @@ fn run(vm: &Rc<dyn Backend>) -> Result<Collected> {
 /// Runs the collector of each of this thread's VMs, since a dead wrapper in any of them keeps
 /// its object alive.
 fn collect_garbage() -> Result<()> {
+    crate::view::drop_results();
     identity::sweep();
     for vm in open_vms() {
         enter(&vm, || vm.collect_garbage())?;

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::Form;
+use super::{Fingerprint, Form};
 use crate::api::Record;
 use crate::script::{In, Out};
 use crate::{Result, Tracer};
@@ -41,7 +41,8 @@ pub trait Type: Sync {
     fn content<'a>(&self, value: &'a dyn Any) -> Option<&'a dyn Any>;
     fn content_mut<'a>(&self, value: &'a mut dyn Any) -> Option<&'a mut dyn Any>;
     fn take_content(&self, value: Box<dyn Any>) -> Option<Box<dyn Any>>;
-    fn content_type(&self) -> &'static dyn Type;
+    fn content_type(&self, value: &dyn Any) -> &'static dyn Type;
+    fn fingerprint(&self, value: &dyn Any, print: &mut Fingerprint);
 }
 
 /// The operations of a sequence or array. Indexes must be in range.
@@ -96,7 +97,7 @@ pub(crate) fn unbox<T: 'static>(value: Box<dyn Any>) -> T {
 }
 
 /// Carries the operations of the Rust type `T` as the IDL type `K`.
-pub(super) struct Erased<K, T>(pub PhantomData<fn() -> (K, T)>);
+pub(crate) struct Erased<K, T>(pub PhantomData<fn() -> (K, T)>);
 
 pub(crate) fn type_of<K: 'static, T: Form<K>>() -> &'static dyn Type {
     &Erased::<K, T>(PhantomData)
@@ -164,7 +165,12 @@ impl<K: 'static, T: Form<K>> Type for Erased<K, T> {
         unbox::<T>(value).into_content()
     }
 
-    fn content_type(&self) -> &'static dyn Type {
-        T::content_type().unwrap_or_else(type_of::<K, T>)
+    fn content_type(&self, value: &dyn Any) -> &'static dyn Type {
+        let content = cast::<T>(value).content_type();
+        content.unwrap_or_else(type_of::<K, T>)
+    }
+
+    fn fingerprint(&self, value: &dyn Any, print: &mut Fingerprint) {
+        cast::<T>(value).fingerprint(print);
     }
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::erased::cast;
-use super::{DEEPEST_VALUE, Emit, Form, Glance, Shape, tag, too_deep};
+use super::{DEEPEST_VALUE, Emit, Fingerprint, Form, Glance, Shape, tag, too_deep};
 use crate::api::{Class, ClassTag, EnumTag, Enumeration, RecordTag};
 use crate::handle::{Handle, Keep, Raw};
 use crate::script::{In, Native, Out, Peek, Write};
@@ -82,6 +82,10 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Form<tag::Record<E>> for T {
         if !E::PLAIN {
             E::RECORD().trace(self, tracer);
         }
+    }
+
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        E::RECORD().fingerprint(self, print);
     }
 
     fn shape() -> Shape {

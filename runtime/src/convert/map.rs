@@ -6,12 +6,12 @@ use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 
 use super::erased::{Erased, cast, cast_mut, unbox};
-use super::{Emit, Form, MapOps, Shape, Type, bound_suffix, check_bound, tag, type_of};
+use super::{Emit, Fingerprint, Form, MapOps, Shape, Type, bound_suffix, check_bound, tag, type_of};
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::{Language, Result, Tracer, Value};
 
 /// Visits the entries of a table, dict, object map or view of a map.
-fn read_entries(
+pub(crate) fn read_entries(
     value: In<'_>,
     name: fn() -> String,
     each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>,
@@ -85,6 +85,20 @@ macro_rules! map {
 
             fn trace(&self, tracer: &mut Tracer) {
                 self.values().for_each(|value| value.trace(tracer));
+            }
+
+            fn fingerprint(&self, print: &mut Fingerprint) {
+                self.keys().take(1).for_each(|first| print.add_owned(first));
+                if print.is_complete() {
+                    return;
+                }
+                // A sum, since equal hash maps may differ in their order.
+                print.add(self.iter().fold(0_u64, |sum, (key, value)| {
+                    let mut entry = Fingerprint::new(false);
+                    key.fingerprint(&mut entry);
+                    value.fingerprint(&mut entry);
+                    sum.wrapping_add(entry.finish())
+                }));
             }
 
             fn shape() -> Shape {

@@ -8,6 +8,7 @@ mod callback;
 mod codec;
 mod erased;
 mod exported;
+mod fingerprint;
 mod glance;
 mod kept;
 mod limit;
@@ -33,10 +34,12 @@ pub(crate) use argument::{Load, Pass};
 pub use callback::{Callback, CallbackTag};
 pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
-pub(crate) use erased::{MapOps, SequenceOps, cast, cast_mut, type_of, unbox};
+pub(crate) use erased::{Erased, MapOps, SequenceOps, cast, cast_mut, type_of, unbox};
 pub use erased::{Shape, Type};
+pub use fingerprint::Fingerprint;
 pub use glance::Glance;
 pub use limit::{Bounded, Limit, Narrowed};
+pub(crate) use map::read_entries;
 pub use mapped::ScriptValue;
 pub use natural::{AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, Natural};
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
@@ -121,6 +124,13 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
 
     fn same(&self, other: &Self) -> bool;
 
+    /// Adds it to `print`. A type that owns memory says so itself, which also spares this copy.
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        if let Ok(value) = Out::capture(|out| self.emit(out)) {
+            value.add_content(print);
+        }
+    }
+
     /// Writes it as a field or an element of something else. A type that scripts could write
     /// into, but that has no views, makes itself read-only here: the write would be lost.
     #[inline]
@@ -142,7 +152,7 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
         Shape::OTHER
     }
 
-    /// What a view of it shows: itself, or the content of an `Option` or `Box`.
+    /// What a view of it shows: itself, or the content of an `Option`, a `Box` or an `any`.
     fn content(&self) -> Option<&dyn Any> {
         Some(self)
     }
@@ -156,7 +166,7 @@ pub trait Form<K>: Emit<K> + Clone + 'static {
     }
 
     /// The type of that content, if it is not this one.
-    fn content_type() -> Option<&'static dyn Type> {
+    fn content_type(&self) -> Option<&'static dyn Type> {
         None
     }
 }

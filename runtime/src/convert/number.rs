@@ -218,6 +218,17 @@ macro_rules! sizes {
 
 sizes!(i32, i64, u32, u64);
 
+#[cold]
+fn too_large(number: f64, name: &str, most: f64) -> Error {
+    // Python has integers that no float comes near.
+    let number = match number.is_finite() {
+        true => format!("{number:e}"),
+        false => "the number".to_owned(),
+    };
+    let message = format!("{number} is out of range for {name} ({:.1e} to {most:.1e})", -most);
+    Error::of(ErrorKind::Range, message)
+}
+
 macro_rules! floats {
     ($($float:ty = $name:literal),*) => {$(
         impl Emit<$float> for $float {
@@ -236,7 +247,8 @@ macro_rules! floats {
 
             #[inline(always)]
             fn quick(value: impl Glance) -> Option<Self> {
-                Some(value.as_float()? as Self)
+                let number = value.as_float()?;
+                Some(number as Self).filter(|it| it.is_finite() == number.is_finite())
             }
 
             fn name() -> String {
@@ -250,7 +262,10 @@ macro_rules! floats {
                     match value.peek()? {
                         Peek::Int(it) => Ok(it as $float),
                         Peek::Big(Some(it), _) => Ok(it as $float),
-                        Peek::Float(it) | Peek::Big(None, it) => Ok(it as $float),
+                        Peek::Float(it) if !it.is_finite() => Ok(it as $float),
+                        Peek::Float(it) | Peek::Big(None, it) => Some(it as $float)
+                            .filter(|it| it.is_finite())
+                            .ok_or_else(|| too_large(it, $name, <$float>::MAX.into())),
                         _ => Err(value.mismatch($name)),
                     }
                 }

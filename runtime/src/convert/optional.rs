@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::{Emit, Form, Type, tag, type_of};
+use super::{Emit, Fingerprint, Form, Type, tag, type_of};
 use crate::script::{In, Out, Write};
 use crate::{Result, Tracer};
 
@@ -68,8 +68,12 @@ impl<K: 'static, T: Form<K>> Form<tag::Optional<K>> for Option<T> {
         self?.into_content()
     }
 
-    fn content_type() -> Option<&'static dyn Type> {
-        Some(type_of::<K, T>().content_type())
+    fn content_type(&self) -> Option<&'static dyn Type> {
+        Some(type_of::<K, T>().content_type(self.as_ref()?))
+    }
+
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        print.add_each(self.iter(), T::fingerprint);
     }
 }
 
@@ -115,7 +119,12 @@ impl<K: 'static, T: Form<K>> Form<tag::Boxed<K>> for Box<T> {
         T::into_content(*self)
     }
 
-    fn content_type() -> Option<&'static dyn Type> {
-        Some(type_of::<K, T>().content_type())
+    fn content_type(&self) -> Option<&'static dyn Type> {
+        Some(type_of::<K, T>().content_type(&**self))
+    }
+
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        print.add_owned::<T>(self);
+        T::fingerprint(self, print);
     }
 }

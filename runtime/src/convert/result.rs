@@ -240,7 +240,7 @@ pub fn several(values: &[&dyn Argument], out: Out<'_>) -> Result<()> {
 pub fn snapshot<K: 'static, T: Form<K>>(value: &T, out: Out<'_>) -> Result<()> {
     match value.content() {
         Some(content) if T::VIEWED => {
-            out.view(View::snapshot(type_of::<K, T>().content_type(), content))
+            out.view(View::snapshot(type_of::<K, T>().content_type(value), content))
         }
         _ => value.emit_part(out),
     }

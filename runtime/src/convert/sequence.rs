@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::erased::{Erased, cast, cast_mut, unbox};
-use super::{Emit, Form, SequenceOps, Shape, Type, bound_suffix, check_bound, tag, type_of};
+use super::{Emit, Fingerprint, Form, SequenceOps, Shape, Type, bound_suffix, check_bound, tag, type_of};
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::{Error, ErrorKind, Result, Tracer};
 
@@ -120,6 +120,15 @@ macro_rules! sequence {
 
             fn trace(&self, tracer: &mut Tracer) {
                 self.iter().for_each(|element| element.trace(tracer));
+            }
+
+            fn fingerprint(&self, print: &mut Fingerprint) {
+                let bound: Option<usize> = $bound;
+                // An array holds its elements in place.
+                if let Some(first) = self.iter().next().filter(|_| bound.is_some()) {
+                    print.add_owned(first);
+                }
+                print.add_each(self.iter(), T::fingerprint);
             }
 
             fn shape() -> Shape {

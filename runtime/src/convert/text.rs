@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Emit, Form, bound_suffix, check_bound, tag};
+use super::{Emit, Fingerprint, Form, bound_suffix, check_bound, tag};
 use crate::limits::ensure_room;
 use crate::script::{In, Out, Peek, Write};
 use crate::{Error, ErrorKind, Language, Result};
@@ -76,6 +76,11 @@ impl<const BOUND: usize> Form<tag::Text<BOUND>> for String {
         ensure_room(text.len()).map(|()| text.to_owned())
     }
 
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        print.add_owned(self.as_str());
+        print.add(self);
+    }
+
     fn same(&self, other: &Self) -> bool {
         self == other
     }
@@ -129,6 +134,11 @@ impl<const BOUND: usize> Form<tag::Bytes<BOUND>> for Vec<u8> {
     fn read(value: In<'_>) -> Result<Self> {
         let bytes = read_bytes(value, BOUND)?;
         ensure_room(bytes.len()).map(|()| bytes.into_owned())
+    }
+
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        print.add_owned(self.as_slice());
+        print.add(self);
     }
 
     fn same(&self, other: &Self) -> bool {

@@ -107,6 +107,7 @@ impl Raw {
     }
 
     fn vacate(&self, state: State) -> State {
+        crate::view::outdate_results();
         self.header().flag.set_present(false);
         self.header().state.replace(state)
     }
@@ -138,6 +139,7 @@ impl Raw {
 
     /// Disowns a free value of the type `id`, which the caller then moves out.
     fn give_up(&self, id: TypeId) -> Result<()> {
+        self.before_change();
         if self.state() == State::Shared {
             let name = self.class_name();
             return Err(Error::new(format_args!(
@@ -169,6 +171,19 @@ impl Raw {
     #[inline]
     pub(crate) fn is_gone(&self) -> bool {
         matches!(self.state(), State::Destroyed | State::Returned)
+    }
+
+    pub(crate) fn is_borrowed_exclusively(&self) -> bool {
+        self.header().flag.is_exclusive()
+    }
+
+    /// Tells the views that Rust code is about to be able to change the value.
+    #[inline(always)]
+    pub(super) fn before_change(&self) {
+        crate::view::outdate_results();
+        if self.is_watched() {
+            self.mark_elements();
+        }
     }
 
     pub(crate) fn is_borrowed(&self) -> bool {
@@ -228,6 +243,7 @@ impl Raw {
     /// The exclusive form of [`try_borrow`](Self::try_borrow).
     #[inline(always)]
     pub(crate) fn try_borrow_mut<T: 'static>(&self) -> Option<RefMut<'_, T>> {
+        self.before_change();
         let header = self.header();
         let claim = self.holds::<T>().then(|| header.flag.exclude())??;
         // SAFETY: a claim is granted only while there is a value, and it is a `T`.
@@ -337,6 +353,13 @@ impl Keep {
 
     /// The exclusive form of [`lock`](Self::lock).
     pub(crate) fn lock_mut(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
+        self.before_change();
+        self.edit(base)
+    }
+
+    /// The same, for a change that the views know about.
+    pub(crate) fn edit(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
+        crate::view::outdate_results();
         let (value, claim) = match self.header().flag.exclude() {
             // SAFETY: the claim is on this object's flag.
             Some(claim) => (self.header().value.get(), unsafe {

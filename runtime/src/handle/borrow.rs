@@ -26,6 +26,10 @@ impl Flag {
         !matches!(self.0.get(), 0 | Self::ABSENT)
     }
 
+    pub(super) fn is_exclusive(&self) -> bool {
+        self.0.get() == Self::EXCLUSIVE
+    }
+
     /// Says whether there is a value to borrow. The flag must not be borrowed.
     pub(super) fn set_present(&self, present: bool) {
         debug_assert!(!self.is_borrowed());

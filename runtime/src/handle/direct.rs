@@ -112,7 +112,12 @@ type Borrowed<'a> = (NonNull<()>, Claim<'a>);
 #[inline(always)]
 fn borrow<'a>(this: This<'a>, id: &TypeId, is_exclusive: bool) -> Result<Borrowed<'a>> {
     let quick = match this.native {
-        Some(Native::Instance(object)) => object.header().claim(id, is_exclusive),
+        Some(Native::Instance(object)) => {
+            if is_exclusive {
+                object.before_change();
+            }
+            object.header().claim(id, is_exclusive)
+        }
         _ => None,
     };
     match quick {

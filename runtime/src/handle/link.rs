@@ -13,14 +13,14 @@ use super::raw::{Keep, Raw, State};
 use super::shared::Share;
 use crate::api::Class;
 use crate::script::{Backend, Token, VmId};
-use crate::view::Children;
+use crate::view::Views;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(super) struct Links {
     wrappers: SmallVec<[(VmId, Token); 1]>,
     half: Half,
-    views: Children,
+    pub views: Views,
     /// Interfaces that a script class adds to its native base.
     interfaces: Box<[&'static Class]>,
     pub share: Option<Rc<Share>>,
@@ -200,9 +200,23 @@ impl Raw {
         self.header().keeps.get()
     }
 
-    /// Runs `body` on the live views of the object's fields. It must not drop one.
-    pub(crate) fn views<R>(&self, body: impl FnOnce(&mut Children) -> R) -> R {
+    /// Runs `body` on the live views into the object. It must not drop one.
+    pub(crate) fn views<R>(&self, body: impl FnOnce(&mut Views) -> R) -> R {
         body(&mut self.links().borrow_mut().views)
+    }
+
+    pub(crate) fn is_watched(&self) -> bool {
+        self.header().watched.get()
+    }
+
+    /// Says whether [`mark_elements`](Self::mark_elements) is due before an exclusive borrow.
+    pub(crate) fn set_watched(&self, is_watched: bool) {
+        self.header().watched.set(is_watched);
+    }
+
+    /// Notes that a view which does not keep the object alive now leads into it.
+    pub(crate) fn note_guest_view(&self) {
+        self.header().has_guest_views.set(true);
     }
 
     /// Records interfaces that a script class implements beside its native base.

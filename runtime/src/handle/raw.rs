@@ -50,6 +50,10 @@ pub(super) struct Header {
     pub rooted: Cell<Option<bool>>,
     /// A bit for each slot, by its id, whose last call found no override. It is only a hint.
     pub inherited: Cell<u32>,
+    /// Whether views of elements inside the value must be marked before Rust can change it.
+    pub watched: Cell<bool>,
+    /// Whether a view that does not keep the object alive may lead into it.
+    pub has_guest_views: Cell<bool>,
     listed: bool,
     /// Valid while `state` is `Owned` or `Lent`.
     pub value: Cell<NonNull<dyn Any>>,
@@ -292,8 +296,12 @@ unsafe fn die(object: NonNull<Header>) {
             let memory = WeakRaw(object);
             let header = memory.header();
             heap.waiting.set(header.next.get());
-            let _links = header.links.take();
+            let links = header.links.take();
             if header.state.replace(State::Destroyed) == State::Owned {
+                if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get()) {
+                    // SAFETY: it owns a value, and with no strong count nothing borrows it.
+                    crate::view::orphan(&links.views, class, unsafe { header.value.get().as_ref() });
+                }
                 // SAFETY: it owned a value, and with no strong count nothing borrows it.
                 unsafe { header.value.get().drop_in_place() };
             }
@@ -352,6 +360,8 @@ impl Header {
             homed: Cell::new(false),
             rooted: Cell::new(None),
             inherited: Cell::new(0),
+            watched: Cell::new(false),
+            has_guest_views: Cell::new(false),
             listed,
             value: Cell::new(NonNull::<()>::dangling()),
             meta,

@@ -24,6 +24,7 @@ pub(crate) struct Guarded<'a> {
     flag: &'a Flag,
     /// Valid whenever the flag grants a claim.
     value: NonNull<u8>,
+    is_object: bool,
 }
 
 impl Raw {
@@ -34,6 +35,7 @@ impl Raw {
             id: &header.meta.id,
             flag: &header.flag,
             value: header.value.get().cast(),
+            is_object: true,
         }
     }
 }
@@ -42,7 +44,7 @@ impl<'a> Inline<'a> {
     #[inline(always)]
     pub(crate) fn guarded(self) -> Option<Guarded<'a>> {
         let (id, flag, value) = self.parts()?;
-        Some(Guarded { id, flag, value })
+        Some(Guarded { id, flag, value, is_object: false })
     }
 }
 
@@ -209,6 +211,9 @@ impl Scalar {
     pub fn write<K: Kinds>(&self, owner: Guarded<'_>, value: impl Glance) -> Option<()> {
         let kind = K::admit(self.kind)?;
         let _claim = (*owner.id == self.owner).then(|| owner.flag.exclude())??;
+        if owner.is_object {
+            crate::view::outdate_results();
+        }
         // SAFETY: as in `read`.
         unsafe { kind.write(Some((self.get_mut)(owner.value)), value) }
     }

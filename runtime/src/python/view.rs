@@ -273,15 +273,7 @@ fn set_stepped(vm: &Interp, view: &View, positions: &[usize], values: &[Obj]) ->
             format_args!("the slice has {wanted} elements, but got {got}"),
         ));
     }
-    // A trial on a copy, so that a value of the wrong type changes nothing.
-    let trial = View::copy_of(view.ty(), &*view.lock()?);
-    for target in [&trial, view] {
-        positions
-            .iter()
-            .zip(values)
-            .try_for_each(|(&at, value)| target.set(at, vm.input(value)))?;
-    }
-    Ok(())
+    view.set_each(positions.iter().copied().zip(values.iter().map(|it| vm.input(it))))
 }
 
 /// A key of the wrong type is simply not there, as in a dict.

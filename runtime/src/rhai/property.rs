@@ -138,7 +138,7 @@ impl<'a> Part<'a> {
         };
         let outer = plain(vm.native_member(object, outer)?).filter(|it| it.viewed)?;
         let inner = inner.member(std::ptr::from_ref(outer).addr(), || {
-            let record = (outer.ty)().content_type().shape().record;
+            let record = (outer.ty)().shape().record;
             let record = record.filter(|it| it.kind == RecordKind::Struct)?;
             Member::of_record(record, record.default_variant(), &inner.text)
         });

@@ -36,6 +36,8 @@ pub(crate) struct Shared {
     pub abandoned: Cell<bool>,
     /// For an extension module or a Lua C module, the name of its API.
     pub guest: OnceCell<String>,
+    /// Whether the host has reached the interpreter itself, and so may have bound functions by hand.
+    pub has_foreign_bindings: Cell<bool>,
     pub limits: Limits,
     pub ample_stack: AmpleStack,
     pub installed: RefCell<Vec<&'static ModuleDef>>,
@@ -58,6 +60,7 @@ impl Shared {
             running: Cell::new(0),
             abandoned: Cell::new(false),
             guest: OnceCell::new(),
+            has_foreign_bindings: Cell::new(false),
             limits: Limits::new(),
             ample_stack: AmpleStack::find(),
             installed: RefCell::default(),

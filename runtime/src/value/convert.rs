@@ -3,9 +3,10 @@
 use std::any::Any;
 
 use super::exported::Content;
+use super::entries::{AnyMap, Entries};
 use super::{Exported, Value};
 use crate::api::{Class, Enumeration, Record};
-use crate::convert::{Emit, Form, nested};
+use crate::convert::{Emit, Fingerprint, Form, Type, nested, tag, type_of};
 use crate::handle::Raw;
 use crate::script::{Callable, Cursor, Fill, In, Native, Out, Peek, Read, Shared, Write};
 use crate::view::View;
@@ -64,6 +65,7 @@ fn read_map(map: In<'_>) -> Result<Value> {
 
 impl Form<Self> for Value {
     const PLAIN: bool = false;
+    const VIEWED: bool = true;
 
     fn name() -> String {
         "any".into()
@@ -78,7 +80,7 @@ impl Form<Self> for Value {
             Peek::Float(it) => Self::Float(it),
             Peek::Text(it) => it.into(),
             Peek::Garbled(_) if value.language() != Some(Language::Lua) => {
-                Self::String(Form::<crate::convert::tag::Text>::read(value)?)
+                Self::String(Form::<tag::Text>::read(value)?)
             }
             Peek::Bytes(it) | Peek::Garbled(it) => Self::Bytes(it.into_owned()),
             Peek::List => nested(|| read_list(value))?,
@@ -110,6 +112,57 @@ impl Form<Self> for Value {
         self == other
     }
 
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        match self {
+            Self::List(items) => print.add_owned(items.as_slice()),
+            Self::Map(entries) => print.add_owned(entries.as_slice()),
+            _ => {}
+        }
+        self.add_content(print);
+    }
+
+    fn content(&self) -> Option<&dyn Any> {
+        match self {
+            Self::List(items) => Some(items),
+            Self::Map(entries) => Some(entries),
+            Self::Exported(Exported(Content::Record(record, value))) if is_struct(record) => {
+                Some(&**value)
+            }
+            _ => None,
+        }
+    }
+
+    fn content_mut(&mut self) -> Option<&mut dyn Any> {
+        match self {
+            Self::List(items) => Some(items),
+            Self::Map(entries) => Some(entries),
+            Self::Exported(Exported(Content::Record(record, value))) if is_struct(record) => {
+                Some(&mut **value)
+            }
+            _ => None,
+        }
+    }
+
+    fn into_content(self) -> Option<Box<dyn Any>> {
+        match self {
+            Self::List(items) => Some(Box::new(items)),
+            Self::Map(entries) => Some(Box::new(entries)),
+            Self::Exported(Exported(Content::Record(record, value))) if is_struct(record) => {
+                Some(value)
+            }
+            _ => None,
+        }
+    }
+
+    fn content_type(&self) -> Option<&'static dyn Type> {
+        match self {
+            Self::List(_) => Some(type_of::<tag::Sequence<Self>, Vec<Self>>()),
+            Self::Map(_) => Some(type_of::<AnyMap, Entries>()),
+            Self::Exported(Exported(Content::Record(record, _))) => Some(record.ty()),
+            _ => None,
+        }
+    }
+
     fn trace(&self, tracer: &mut Tracer) {
         let trace = <Self as Form<Self>>::trace;
         match self {
@@ -124,6 +177,37 @@ impl Form<Self> for Value {
             }),
             Self::Exported(it) => it.trace(tracer),
             _ => {}
+        }
+    }
+}
+
+fn is_struct(record: &Record) -> bool {
+    record.kind == crate::api::RecordKind::Struct && !record.is_opaque()
+}
+
+impl Value {
+    pub(crate) fn add_content(&self, print: &mut Fingerprint) {
+        print.add(std::mem::discriminant(self));
+        match self {
+            Self::Nil => {}
+            Self::Bool(it) => print.add(it),
+            Self::Int(it) => print.add(it),
+            Self::UInt(it) => print.add(it),
+            Self::Float(it) => print.add(it.to_bits()),
+            Self::String(it) => print.add(it),
+            Self::Bytes(it) => print.add(it),
+            Self::List(items) => print.add_each(items.iter(), Self::add_content),
+            Self::Map(entries) => print.add_each(entries.iter(), |(key, value), print| {
+                key.add_content(print);
+                value.add_content(print);
+            }),
+            Self::Exported(Exported(content)) => match content {
+                Content::Instance(object, _) => print.add(object.address()),
+                Content::Record(record, value) => Record::fingerprint(record, &**value, print),
+                Content::Enumerator(_, number) => print.add(number),
+                Content::Object(object) => print.add(object.0.as_ref().map(|it| it.token)),
+                Content::Callable(_) => {}
+            },
         }
     }
 }

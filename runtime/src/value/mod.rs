@@ -1,6 +1,7 @@
 //! The IDL's `any`: a copy of a script value.
 
 mod convert;
+mod entries;
 mod exported;
 
 use std::fmt;

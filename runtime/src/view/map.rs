@@ -4,6 +4,7 @@ use std::any::Any;
 
 use super::View;
 use super::children::Place;
+use super::moves::Moves;
 use super::node::{Parent, Source, Step};
 use crate::Result;
 use crate::convert::{MapOps, Type, check_bound};
@@ -21,7 +22,7 @@ impl View {
             .map_err(|error| self.locate(error.at_key("key")))
     }
 
-    fn key_text(&self, key: &dyn Any) -> Result<std::rc::Rc<str>> {
+    pub(super) fn key_text(&self, key: &dyn Any) -> Result<std::rc::Rc<str>> {
         let ty = self.map()?.key();
         let text = Out::capture(|out| ty.emit(key, out))?.to_string();
         // Of the keys, only an id is a record.
@@ -33,20 +34,21 @@ impl View {
 
     /// An id's text is its hash, which another key may share. Marks at its end tell them apart.
     fn id_text(&self, ty: &dyn Type, id: &dyn Any, mut text: String) -> std::rc::Rc<str> {
-        let children = &self.0.children.borrow().sorted;
-        let alike = children.range(Place::Key(text.as_str().into())..);
-        let alike = alike.take_while(|it| matches!(it.0, Place::Key(it) if it.starts_with(&text)));
+        let this = self.current();
+        let children = this.0.children.borrow();
+        let Some(entries) = children.items().map(|it| &it.entries) else {
+            return text.into();
+        };
+        let alike = entries.range(std::rc::Rc::from(text.as_str())..);
+        let alike = alike.take_while(|it| it.0.starts_with(&text));
         for child in alike.filter_map(|it| it.1.upgrade()) {
-            if let Source::Part {
-                step: Step::Key(key, text),
-                ..
-            } = &*child.source.borrow()
+            if let Source::Part(_, Step::Key(key, text)) = &*child.source.borrow()
                 && ty.same(&**key, id)
             {
                 return text.clone();
             }
         }
-        while children.contains_key(&Place::Key(text.as_str().into())) {
+        while entries.contains_key(text.as_str()) {
             text.push('\'');
         }
         text.into()
@@ -65,12 +67,8 @@ impl View {
         };
         if ops.value().is_viewed() {
             let text = self.key_text(&*key)?;
-            Parent::View(self.clone()).emit_part(
-                Step::Key(key.into(), text),
-                ops.value(),
-                slot,
-                out,
-            )?;
+            let step = Step::Key(key.into(), text);
+            Parent::View(self.current()).emit_part((step, 0), ops.value(), slot, out)?;
         } else {
             ops.value().emit_part(&*slot, out)?;
         }
@@ -88,19 +86,38 @@ impl View {
         {
             return Ok(());
         }
-        self.put(&*key, Some(new))
+        let moves = Moves::find(value, self.map()?.value(), &*new);
+        self.put(&*key, Some(new))?;
+        if !matches!(moves, Moves::None) {
+            let text = self.key_text(&*key)?;
+            let step = Step::Key(key.into(), text);
+            moves.arrive(&Parent::View(self.current()), step, 0);
+        }
+        Ok(())
     }
 
     /// Removes an entry and writes its value to `out`, or writes nothing and returns `false`.
     pub fn delete(&self, key: In<'_>, out: Option<Out<'_>>) -> Result<bool> {
-        let (ops, key) = (self.map()?, self.key(key)?);
-        let copy = ops
-            .get(&*self.lock()?, &*key)
-            .map(|it| ops.value().copy(it));
+        let (ops, key) = (self.map()?, std::rc::Rc::<dyn Any>::from(self.key(key)?));
+        let (whole, ty) = (self.lock()?, ops.value());
+        let old = ops.get(&*whole, &*key);
+        let view = match old.filter(|_| out.is_some() && ty.is_viewed()) {
+            Some(old) => {
+                let step = Step::Key(key.clone(), self.key_text(&*key)?);
+                Parent::View(self.current()).part((step, 0), ty, old)?
+            }
+            None => None,
+        };
+        let is_wanted = |_: &_| out.is_some() && view.is_none();
+        let (was_there, copy) = (old.is_some(), old.filter(is_wanted).map(|it| ty.copy(it)));
+        drop(whole);
         self.put(&*key, None)?;
-        let Some(copy) = copy else { return Ok(false) };
-        out.map_or(Ok(()), |out| ops.value().emit(&*copy, out))
-            .map(|()| true)
+        match (out, view, copy) {
+            (Some(out), Some(view), _) => out.view(view)?,
+            (Some(out), _, Some(copy)) => ty.emit(&*copy, out)?,
+            _ => {}
+        }
+        Ok(was_there)
     }
 
     /// Writes a list of the keys, in the map's order.
@@ -115,7 +132,7 @@ impl View {
 
     pub(super) fn clear_map(&self) -> Result<()> {
         let ops = self.map()?;
-        let mut whole = self.lock_mut()?;
+        let mut whole = self.edit()?;
         let keys = ops.keys(&*whole);
         let old: Vec<_> = keys
             .iter()
@@ -130,7 +147,7 @@ impl View {
 
     /// The place of `key`, unless no entry has a view.
     fn watched_place(&self, key: &dyn Any) -> Result<Option<Place>> {
-        let unwatched = self.0.children.borrow().sorted.is_empty();
+        let unwatched = self.current().0.children.borrow().is_empty();
         if unwatched {
             Ok(None)
         } else {
@@ -139,7 +156,7 @@ impl View {
     }
 
     fn put(&self, key: &dyn Any, value: Option<Box<dyn Any>>) -> Result<()> {
-        let (ops, mut whole) = (self.map()?, self.lock_mut()?);
+        let (ops, mut whole) = (self.map()?, self.edit()?);
         if value.is_some() && ops.get(&*whole, key).is_none() {
             check_bound(ops.len(&*whole) + 1, ops.bound(), "entries")
                 .and_then(|()| crate::limits::ensure_room(0))
@@ -153,8 +170,10 @@ impl View {
 
     /// Hands an entry's old value to its view, if it has one.
     fn release(&self, key: &dyn Any, old: Option<Box<dyn Any>>) -> Result<()> {
-        if let Some((place, old)) = self.watched_place(key)?.zip(old) {
-            Parent::View(self.clone()).detach(&place, self.map()?.value(), old);
+        if let Some((place, old)) = self.watched_place(key)?.zip(old)
+            && let Some(child) = Parent::View(self.clone()).child(&place)
+        {
+            child.lose_place(self.map()?.value(), old);
         }
         Ok(())
     }

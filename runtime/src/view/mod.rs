@@ -6,17 +6,24 @@
 //! owns is a view with no parent.
 
 mod children;
+mod computed;
+mod elements;
 mod field;
 mod map;
+mod marks;
+mod moves;
 mod node;
 mod sequence;
+mod walk;
 
 use std::any::Any;
 use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
-pub(crate) use children::Children;
-use node::{Node, Parent, Source, Step};
+pub(crate) use computed::{drop_results, outdate_results};
+pub(crate) use marks::Views;
+pub(crate) use moves::orphan;
+use node::{Node, Origin, Parent, Source, Step};
 
 use crate::api::Record;
 use crate::convert::Type;
@@ -42,15 +49,14 @@ impl View {
         WeakView(Rc::downgrade(&self.0))
     }
 
+    fn holding(ty: &'static dyn Type, value: Box<dyn Any>, origin: Origin) -> Self {
+        let id = (*value).type_id();
+        Self::new(ty, id, Source::Owned(Raw::storage(value), origin))
+    }
+
     /// A value that the script owns.
     pub fn owned(ty: &'static dyn Type, value: Box<dyn Any>) -> Self {
-        Self::new(
-            ty,
-            Source::Owned {
-                storage: Raw::storage(value),
-                frozen: false,
-            },
-        )
+        Self::holding(ty, value, Origin::Made)
     }
 
     pub fn copy_of(ty: &'static dyn Type, value: &dyn Any) -> Self {
@@ -59,13 +65,7 @@ impl View {
 
     /// A read-only copy.
     pub fn snapshot(ty: &'static dyn Type, value: &dyn Any) -> Self {
-        Self::new(
-            ty,
-            Source::Owned {
-                storage: Raw::storage(ty.copy(value)),
-                frozen: true,
-            },
-        )
+        Self::holding(ty, ty.copy(value), Origin::Snapshot)
     }
 
     pub fn ty(&self) -> &'static dyn Type {
@@ -86,7 +86,7 @@ impl View {
 
     /// Identifies the view. Two reads of one place give the same one while either is held.
     pub fn address(&self) -> usize {
-        Rc::as_ptr(&self.0).addr()
+        Rc::as_ptr(&self.current().0).addr()
     }
 
     /// Whether nothing else holds this view, not even a view of one of its parts.
@@ -114,16 +114,13 @@ impl View {
             return;
         }
         match &*self.0.source.borrow() {
-            Source::Part {
-                parent: Parent::View(parent),
-                ..
-            } => parent.trace(tracer),
-            Source::Owned { storage, .. } => {
+            Source::Part(Parent::View(next), _) | Source::Merged(next) => next.trace(tracer),
+            Source::Owned(storage, _) => {
                 if let Ok(value) = storage.borrow::<Box<dyn Any>>() {
                     self.ty().trace(&**value, tracer);
                 }
             }
-            Source::Part { .. } | Source::Stale(_) => {}
+            Source::Part(..) | Source::Stale(_) => {}
         }
     }
 
@@ -159,12 +156,14 @@ impl View {
     /// Names this view's place in an error about it: `Entity.bag[0].tags`.
     #[cold]
     fn locate(&self, error: Error) -> Error {
-        let Source::Part { parent, step } = self.0.source.borrow().clone() else {
+        let this = self.current();
+        let Source::Part(parent, step) = this.source() else {
             return error.in_place_of(&self.ty().name());
         };
         let error = match step {
-            Step::Field(field) | Step::Computed(field, _) => error.at_name(field.about.name.text),
-            Step::Index(index) => error.at_key(index + parent.first_index()),
+            Step::Field(field) => error.at_name(field.about.name.text),
+            Step::Computed(cache) => error.at_name(cache.field.about.name.text),
+            Step::Element => error.at_key(this.0.index.get() + parent.first_index()),
             Step::Key(_, text) => error.at_key(text),
         };
         match parent {

@@ -2,16 +2,19 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::rc::Rc;
 
 use super::View;
 use super::children::Place;
-use super::node::{Parent, Source, Step};
+use super::moves::Moves;
+use super::node::{Parent, Step};
 use crate::convert::{SequenceOps, check_bound};
 use crate::handle::Ref;
 use crate::limits::ensure_room;
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::{Error, ErrorKind, Language, Result};
+
+/// An element that is ready to be stored, and the views that go with it.
+struct Converted(Box<dyn Any>, Moves);
 
 #[cold]
 fn out_of_range(len: usize) -> Error {
@@ -28,27 +31,32 @@ impl View {
 
     /// Writes an element: a view of a struct, sequence or map, and a copy of the rest.
     pub fn get(&self, index: usize, out: Out<'_>) -> Result<()> {
-        let (ops, whole) = (self.sequence()?, self.lock()?);
-        self.sync(&*whole);
+        let (this, ops, whole) = (self.current(), self.sequence()?, self.lock()?);
+        this.note_length(&*whole);
         let language = out.vm().map(|vm| vm.language);
-        self.0.from_one.set(language == Some(Language::Lua));
-        let slot = Ref::narrow(whole, |it| ops.get(it, index))
-            .ok_or_else(|| out_of_range(self.0.len.get()))?;
-        Parent::View(self.clone()).emit_part(Step::Index(index), ops.element(), slot, out)
+        this.0.from_one.set(language == Some(Language::Lua));
+        let parent = Parent::View(this);
+        if let Some(child) = parent.child(&Place::Index(index)) {
+            // If it fails, it leaves the place to a new view.
+            let _ = child.check_element(&parent, &*whole, true);
+        }
+        let len = ops.len(&*whole);
+        let slot = Ref::narrow(whole, |it| ops.get(it, index)).ok_or_else(|| out_of_range(len))?;
+        parent.emit_part((Step::Element, index), ops.element(), slot, out)
     }
 
-    fn convert(&self, index: usize, value: In<'_>) -> Result<Box<dyn Any>> {
-        let place = index.saturating_add(value.first_index());
-        self.sequence()?
-            .element()
-            .read(value)
-            .map_err(|error| self.locate(error.at_key(place)))
+    fn convert(&self, index: usize, value: In<'_>) -> Result<Converted> {
+        let (ty, place) = (self.sequence()?.element(), value.first_index());
+        let new = (ty.read(value))
+            .map_err(|error| self.locate(error.at_key(index.saturating_add(place))))?;
+        let moves = Moves::find(value, ty, &*new);
+        Ok(Converted(new, moves))
     }
 
     pub fn set(&self, index: usize, value: In<'_>) -> Result<()> {
         // Converting comes first, so that a stale view is refused even in its own slot.
         let new = self.convert(index, value)?;
-        if Parent::View(self.clone()).is_child(&Place::Number(index), value)? {
+        if Parent::View(self.clone()).is_child(&Place::Index(index), value)? {
             return Ok(());
         }
         self.splice(index..index.saturating_add(1), vec![new])
@@ -64,14 +72,22 @@ impl View {
 
     /// Removes an element, and writes it to `out` if there is one.
     pub fn remove(&self, index: usize, out: Option<Out<'_>>) -> Result<()> {
-        let ops = self.sequence()?;
-        let copy = ops
-            .get(&*self.lock()?, index)
-            .filter(|_| out.is_some())
-            .map(|it| ops.element().copy(it));
-        self.remove_range(index..index.saturating_add(1))?;
-        out.zip(copy)
-            .map_or(Ok(()), |(out, copy)| ops.element().emit(&*copy, out))
+        let range = index..index.saturating_add(1);
+        let Some(out) = out else {
+            return self.remove_range(range);
+        };
+        let (ops, whole) = (self.sequence()?, self.lock()?);
+        self.note_length(&*whole);
+        self.check_elements_in(range.clone(), &*whole);
+        let view = Parent::View(self.current()).view_of(Step::Element, index);
+        let copy = (ops.get(&*whole, index).filter(|_| view.is_none())).map(|it| ops.element().copy(it));
+        drop(whole);
+        self.remove_range(range)?;
+        match (view, copy) {
+            (Some(view), _) => out.view(view),
+            (None, Some(copy)) => ops.element().emit(&*copy, out),
+            (None, None) => out.nil(),
+        }
     }
 
     pub fn remove_range(&self, range: Range<usize>) -> Result<()> {
@@ -95,59 +111,91 @@ impl View {
         self.splice(range, new)
     }
 
-    fn splice(&self, range: Range<usize>, new: Vec<Box<dyn Any>>) -> Result<()> {
-        let (ops, added) = (self.sequence()?, new.len());
-        let mut whole = self.lock_mut()?;
-        self.sync(&*whole);
-        let len = self.0.len.get();
+    /// Stores each value at its index, or none of them if one does not convert.
+    pub fn set_each<'a>(&self, values: impl Iterator<Item = (usize, In<'a>)>) -> Result<()> {
+        let converted = values.map(|(index, value)| Ok((index, self.convert(index, value)?)));
+        let mut converted = converted.collect::<Result<Vec<_>>>()?.into_iter();
+        converted.try_for_each(|(index, new)| self.splice(index..index + 1, vec![new]))
+    }
+
+    /// The live views of the elements in `range`, with their indexes.
+    fn elements_in(&self, range: Range<usize>) -> Vec<(usize, Self)> {
+        let this = self.current();
+        let children = this.0.children.borrow();
+        let all = (children.items().into_iter()).flat_map(|it| it.elements.within(range.clone()));
+        let live = all.filter_map(|(index, view)| Some((index, Self(view.upgrade()?))));
+        live.collect()
+    }
+
+    /// Lets go of those that Rust may have parted from their elements.
+    fn check_elements_in(&self, range: Range<usize>, sequence: &dyn Any) {
+        let parent = Parent::View(self.current());
+        for (_, child) in self.elements_in(range) {
+            let _ = child.check_element(&parent, sequence, false);
+        }
+    }
+
+    fn check_new_length(&self, len: usize, new_len: usize, new: &[Converted]) -> Result<()> {
+        match self.sequence()?.bound() {
+            Some(bound) => check_bound(new_len, bound, "elements")?,
+            None if new_len == len => {}
+            None => {
+                let message = format!("an array has a fixed length, which is {len}");
+                return Err(Error::of(ErrorKind::Type, message));
+            }
+        }
+        match new.first().filter(|_| new_len > len) {
+            // Its capacity may double.
+            Some(element) => ensure_room(new_len.saturating_mul(size_of_val(&*element.0))),
+            None => Ok(()),
+        }
+    }
+
+    fn splice(&self, range: Range<usize>, new: Vec<Converted>) -> Result<()> {
+        let (this, ops, added) = (self.current(), self.sequence()?, new.len());
+        let mut whole = this.edit()?;
+        this.note_length(&*whole);
+        let len = this.0.len.get();
         if range.start > range.end || range.end > len {
             return Err(self.locate(out_of_range(len)));
         }
         let new_len = len - range.len() + added;
-        match ops.bound() {
-            Some(bound) => {
-                check_bound(new_len, bound, "elements").map_err(|error| self.locate(error))?
-            }
-            None if new_len == len => {}
-            None => {
-                let message = format!("an array has a fixed length, which is {len}");
-                return Err(self.locate(Error::of(ErrorKind::Type, message)));
-            }
-        }
-        if let Some(element) = new.first().filter(|_| new_len > len) {
-            // Its capacity may double.
-            ensure_room(new_len.saturating_mul(size_of_val(&**element)))
-                .map_err(|error| self.locate(error))?;
-        }
-        let old = ops.splice(&mut *whole, range.clone(), new);
+        (self.check_new_length(len, new_len, &new)).map_err(|error| self.locate(error))?;
+        this.check_elements_in(range.clone(), &*whole);
+        let (values, moves): (_, Vec<_>) = new.into_iter().map(|it| (it.0, it.1)).unzip();
+        let old = ops.splice(&mut *whole, range.clone(), values);
         drop(whole);
-        self.commit()?;
-        self.0.len.set(new_len);
 
         // Dropping an old value can run a script, so none goes until the tree is whole again.
         let mut old: Vec<_> = old.into_iter().map(Some).collect();
-        let end = if new_len == len {
-            range.end
-        } else {
-            usize::MAX
-        };
-        let mut moved = Vec::new();
-        for (index, child) in self.take_children(range.start..end) {
-            match old.get_mut(index - range.start).and_then(Option::take) {
-                Some(value) => child.become_copy(ops.element(), value),
-                None => moved.push((index - range.len() + added, child)),
+        let removed = this.elements_in(range.clone());
+        if !this.0.children.borrow().is_empty() {
+            let mut children = this.0.children.borrow_mut();
+            children.items_mut().elements.splice(range.clone(), added);
+        }
+        this.0.len.set(new_len);
+        // If a setter refuses the change, the views find at their next use that it was undone.
+        let committed = this.commit();
+        for (index, child) in removed {
+            match old[index - range.start].take() {
+                Some(value) if committed.is_ok() => child.lose_place(ops.element(), value),
+                _ => child.go_stale(),
             }
         }
-        self.place_children(moved);
+        committed?;
+        let parent = Parent::View(this);
+        for (moves, index) in moves.into_iter().zip(range.start..) {
+            moves.arrive(&parent, Step::Element, index);
+        }
         Ok(())
     }
 
     /// Reorders the elements, so that position `i` gets the one that was at `order[i]`.
     pub fn permute(&self, order: &[usize]) -> Result<()> {
-        let ops = self.sequence()?;
-        let mut whole = self.lock_mut()?;
-        self.sync(&*whole);
-        let mut targets = vec![usize::MAX; self.0.len.get()];
+        let (this, ops) = (self.current(), self.sequence()?);
+        let mut whole = this.edit()?;
+        this.note_length(&*whole);
+        let mut targets = vec![usize::MAX; this.0.len.get()];
         for (new, &old) in order.iter().enumerate() {
             if let Some(target) = targets.get_mut(old) {
                 *target = new;
@@ -159,6 +207,7 @@ impl View {
                 "the sequence changed while it was being reordered",
             ));
         }
+        this.check_elements_in(0..targets.len(), &*whole);
         let mut pending = targets.clone();
         for index in 0..pending.len() {
             while pending[index] != index {
@@ -168,41 +217,13 @@ impl View {
             }
         }
         drop(whole);
-        self.commit()?;
-        let children = self.take_children(0..targets.len());
-        self.place_children(
-            children
-                .into_iter()
-                .map(|(index, child)| (targets[index], child))
-                .collect(),
-        );
-        Ok(())
-    }
-
-    fn take_children(&self, range: Range<usize>) -> Vec<(usize, View)> {
-        let mut children = self.0.children.borrow_mut();
-        let range = Place::Number(range.start)..Place::Number(range.end);
-        let taken =
-            children
-                .sorted
-                .extract_if(range, |_, _| true)
-                .filter_map(|child| match child {
-                    (Place::Number(index), node) => Some((index, View(node.upgrade()?))),
-                    (Place::Field(_) | Place::Key(_), _) => None,
-                });
-        taken.collect()
-    }
-
-    fn place_children(&self, children: Vec<(usize, View)>) {
-        for (index, child) in children {
-            if let Source::Part { step, .. } = &mut *child.0.source.borrow_mut() {
-                *step = Step::Index(index);
-            }
-            self.0
-                .children
-                .borrow_mut()
-                .sorted
-                .insert(Place::Number(index), Rc::downgrade(&child.0));
+        let mut moved = this.elements_in(0..targets.len());
+        moved.sort_unstable_by_key(|it| targets[it.0]);
+        let mut children = super::children::Children::default();
+        for (index, child) in &moved {
+            children.insert(Place::Index(targets[*index]), std::rc::Rc::downgrade(&child.0));
         }
+        this.0.children.replace(children);
+        this.commit()
     }
 }

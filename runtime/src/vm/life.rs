@@ -170,6 +170,7 @@ impl<'a, F: Fn()> Running<'a, F> {
         // `LocalKey::set` is not always inlined, and then costs a sixth of a call.
         DEPTH.with(|depth| depth.set(depth.get() + 1));
         shared.running.set(shared.running.get() + 1);
+        crate::view::outdate_results();
         Self(shared, abandon)
     }
 }
@@ -177,6 +178,7 @@ impl<'a, F: Fn()> Running<'a, F> {
 impl<F: Fn()> Drop for Running<'_, F> {
     #[inline(always)]
     fn drop(&mut self) {
+        crate::view::drop_results();
         DEPTH.with(|depth| depth.set(depth.get() - 1));
         let Self(shared, abandon) = self;
         shared.running.set(shared.running.get() - 1);
