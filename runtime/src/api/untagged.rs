@@ -142,7 +142,9 @@ impl Record {
         };
         deeper(|| match ty.content(part) {
             _ if !is_part => ty.emit(part, out),
-            Some(content) if ty.is_viewed() => out.view(View::snapshot(ty.content_type(part), content)),
+            Some(content) if ty.is_viewed() => {
+                out.view(View::snapshot(ty.content_type(part), content))
+            }
             _ => ty.emit_part(part, out),
         })
     }

@@ -69,7 +69,11 @@ impl Variant {
         self.maker.with_default(finish)
     }
 
-    pub(crate) fn stored_named(&self, name: &str, language: Option<Language>) -> Result<&'static Field> {
+    pub(crate) fn stored_named(
+        &self,
+        name: &str,
+        language: Option<Language>,
+    ) -> Result<&'static Field> {
         self.stored()
             .find(|it| it.about.name.is(name, language) || it.about.name.text == name)
             .ok_or_else(|| {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::report::Holder;
-use super::trace::{Target, Tracer};
+use super::trace::{Container, Target, Tracer};
 use super::{Hold, Suspect};
 use crate::handle::{Keep, Raw};
 use crate::object::Pinned;
@@ -13,6 +13,7 @@ use crate::script::VmId;
 pub(super) enum Subject {
     Object(Keep),
     Pin(Rc<Pinned>),
+    Container(Rc<dyn Container>),
 }
 
 pub(super) struct Node {
@@ -31,14 +32,17 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    /// Traces every object. It runs no script.
-    pub fn trace() -> Self {
+    /// Traces every object, and `containers`. It runs no script.
+    pub fn trace(containers: Vec<Rc<dyn Container>>) -> Self {
         let mut graph = Self {
             nodes: Vec::new(),
             by_address: HashMap::new(),
         };
         for object in Raw::all().iter().filter_map(|it| it.keep()) {
             graph.add(object.address(), Subject::Object(object));
+        }
+        for container in containers {
+            graph.add(Rc::as_ptr(&container).addr(), Subject::Container(container));
         }
         let mut counted = HashSet::new();
         let mut from = 0;
@@ -58,6 +62,10 @@ impl Graph {
                     Target::Pin(pin) => {
                         (graph.add(Rc::as_ptr(&pin).addr(), Subject::Pin(pin)), from)
                     }
+                    Target::Container(it) => (
+                        graph.add(Rc::as_ptr(&it).addr(), Subject::Container(it)),
+                        from,
+                    ),
                 };
                 graph.nodes[from].edges.push(to);
                 let (node, count) = (&mut graph.nodes[to], counted.insert((edge.holder, to)));
@@ -128,6 +136,10 @@ impl Subject {
                 pin.vm.trace(pin.token, &mut tracer);
                 return (None, tracer);
             }
+            Self::Container(container) => {
+                container.trace(&mut tracer);
+                return (None, tracer);
+            }
             Self::Object(object) => object,
         };
         if let (Some(class), Ok(value)) = (object.class(), object.glance()) {
@@ -143,7 +155,7 @@ impl Subject {
     fn hold(&self, vm: VmId) -> Hold {
         match self {
             Self::Pin(pin) if pin.vm.shared().id == vm => Hold::Pin(pin.token),
-            Self::Pin(_) => Hold::Nothing,
+            Self::Pin(_) | Self::Container(_) => Hold::Nothing,
             Self::Object(object) => match (object.home(), object.is_rooted()) {
                 (Some((home, token)), Some(rooted)) if home.shared().id == vm => {
                     Hold::Home { token, rooted }
@@ -160,6 +172,7 @@ impl Node {
     fn is_held_outside(&self, vm: VmId) -> bool {
         match &self.subject {
             Subject::Pin(pin) => Rc::strong_count(pin) != self.explained + 1,
+            Subject::Container(it) => Rc::strong_count(it) != self.explained + 1,
             Subject::Object(object) => {
                 let hold = self.subject.hold(vm);
                 let handles = self.explained + usize::from(matches!(hold, Hold::Wrapper(_)));

@@ -5,6 +5,7 @@
 //! suspects its scripts can still reach. The rest are destroyed, which breaks their cycles.
 
 mod graph;
+mod pace;
 mod report;
 mod trace;
 
@@ -13,8 +14,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use graph::{Graph, Subject};
+pub(crate) use pace::{Pace, Population, when_due};
 pub use report::{Collected, Tally};
 use report::{Holder, Tallies};
+pub(crate) use trace::Container;
 pub use trace::{Probe, Trace, TraceNone, TraceOwn, Tracer};
 
 use crate::error::contain;
@@ -48,16 +51,34 @@ pub(crate) struct Suspect {
     pub edges: Vec<usize>,
 }
 
-pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Collected> {
+/// Runs `collection`, unless one is running already.
+fn exclusively<T>(collection: impl FnOnce() -> Result<T>) -> Result<T> {
     thread_local! {
         static RUNNING: Cell<bool> = const { Cell::new(false) };
     }
     if RUNNING.replace(true) {
         return Err(Error::new("a collection is already running"));
     }
-    let report = contain(|| enter(vm, || run(vm)));
+    let result = contain(collection);
     RUNNING.set(false);
+    result
+}
+
+pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Collected> {
+    let report = exclusively(|| enter(vm, || run(vm)));
+    vm.shared().pace.restart();
     report
+}
+
+/// Frees the cycles that the scripts of `vm`, which is running, cannot reach.
+pub(crate) fn free_cycles(vm: &dyn Backend) {
+    // No script asked for it, so none is told of a failure.
+    let _ = exclusively(|| {
+        crate::view::drop_results();
+        identity::sweep();
+        break_cycles(vm)
+    });
+    vm.shared().pace.restart();
 }
 
 fn run(vm: &Rc<dyn Backend>) -> Result<Collected> {
@@ -110,7 +131,7 @@ pub(crate) fn sweep(vm: &dyn Backend) {
 
 /// Destroys the objects that only dead ones hold. Returns what held each object, by address.
 fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
-    let graph = Graph::trace();
+    let graph = Graph::trace(vm.containers());
     let (indexes, suspects) = graph.suspects(vm.shared().id);
     let reachable = if suspects.is_empty() || !vm.shared().open.get() {
         vec![false; suspects.len()]
@@ -122,12 +143,13 @@ fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
         .zip(reachable)
         .filter(|(_, reachable)| !reachable)
     {
-        // It fails only if a finalizer has revived the object and is using it.
-        if let Subject::Object(object) = &graph.nodes[index].subject
-            && object.destroy().is_ok()
-            && object.is_rooted().is_none()
-        {
-            object.lose_half(Some(Box::default()));
+        match &graph.nodes[index].subject {
+            // It fails only if a finalizer has revived the object and is using it.
+            Subject::Object(object) if object.destroy().is_ok() && object.is_rooted().is_none() => {
+                object.lose_half(Some(Box::default()));
+            }
+            Subject::Container(container) => container.clear(),
+            Subject::Object(_) | Subject::Pin(_) => {}
         }
     }
     let objects = graph

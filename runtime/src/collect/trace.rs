@@ -36,12 +36,22 @@ pub trait Trace {
     fn trace(&self, tracer: &mut Tracer);
 }
 
+/// Something of the runtime's own that several holders share, such as a captured variable.
+pub(crate) trait Container: 'static {
+    /// Reports the counts that it holds.
+    fn trace(&self, tracer: &mut Tracer);
+
+    /// Lets go of them, if a cycle can run through it alone. Nothing that is alive leads to it.
+    fn clear(&self) {}
+}
+
 pub(super) enum Target {
     /// By its address.
     Object(usize),
     Pin(Rc<Pinned>),
     /// By one of the engine's own pointers.
     Shared(Keep),
+    Container(Rc<dyn Container>),
 }
 
 /// One count that a value holds.
@@ -114,6 +124,11 @@ impl Tracer {
     /// The same, for a pointer. If it has no object it gets one, through which it is traced.
     pub(crate) fn pointer(&mut self, pointer: &impl Pointer) {
         self.add(pointer, || Target::Shared(Raw::adopt(pointer).keep()));
+    }
+
+    /// Reports the count `container`, which must be the stored one and not a clone.
+    pub(crate) fn container(&mut self, container: &Rc<impl Container>) {
+        self.add(container, || Target::Container(Rc::clone(container) as _));
     }
 
     pub(crate) fn pinned(&mut self, pinned: &Rc<Pinned>) {

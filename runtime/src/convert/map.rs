@@ -6,7 +6,9 @@ use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 
 use super::erased::{Erased, cast, cast_mut, unbox};
-use super::{Emit, Fingerprint, Form, MapOps, Shape, Type, bound_suffix, check_bound, tag, type_of};
+use super::{
+    Emit, Fingerprint, Form, MapOps, Shape, Type, bound_suffix, check_bound, tag, type_of,
+};
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::{Language, Result, Tracer, Value};
 

@@ -225,7 +225,10 @@ fn too_large(number: f64, name: &str, most: f64) -> Error {
         true => format!("{number:e}"),
         false => "the number".to_owned(),
     };
-    let message = format!("{number} is out of range for {name} ({:.1e} to {most:.1e})", -most);
+    let message = format!(
+        "{number} is out of range for {name} ({:.1e} to {most:.1e})",
+        -most
+    );
     Error::of(ErrorKind::Range, message)
 }
 

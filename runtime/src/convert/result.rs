@@ -239,9 +239,10 @@ pub fn several(values: &[&dyn Argument], out: Out<'_>) -> Result<()> {
 /// read-only: a write to it would be lost.
 pub fn snapshot<K: 'static, T: Form<K>>(value: &T, out: Out<'_>) -> Result<()> {
     match value.content() {
-        Some(content) if T::VIEWED => {
-            out.view(View::snapshot(type_of::<K, T>().content_type(value), content))
-        }
+        Some(content) if T::VIEWED => out.view(View::snapshot(
+            type_of::<K, T>().content_type(value),
+            content,
+        )),
         _ => value.emit_part(out),
     }
 }

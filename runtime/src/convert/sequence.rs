@@ -6,7 +6,9 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::erased::{Erased, cast, cast_mut, unbox};
-use super::{Emit, Fingerprint, Form, SequenceOps, Shape, Type, bound_suffix, check_bound, tag, type_of};
+use super::{
+    Emit, Fingerprint, Form, SequenceOps, Shape, Type, bound_suffix, check_bound, tag, type_of,
+};
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::{Error, ErrorKind, Result, Tracer};
 

@@ -91,11 +91,6 @@ impl Fiber {
     }
 }
 
-#[inline]
-pub(crate) fn is_inside() -> bool {
-    ACTIVE.get().is_some()
-}
-
 /// The limit on stacks, if the process is past it. Only fibers that suspend can pile up.
 pub(crate) fn exceeded_limit() -> Option<usize> {
     (STACKS.load(Ordering::Relaxed) > MOST_STACKS).then_some(MOST_STACKS)

@@ -222,6 +222,10 @@ pub(super) mod counted {
             Some(Self(memory))
         }
 
+        pub fn is(&self, other: &Self) -> bool {
+            Rc::ptr_eq(&self.0, &other.0)
+        }
+
         #[inline(always)]
         pub fn get(&self) -> Inline<'_> {
             // SAFETY: `new` filled it, and `self` keeps it.

@@ -24,6 +24,7 @@ pub(super) struct Links {
     /// Interfaces that a script class adds to its native base.
     interfaces: Box<[&'static Class]>,
     pub share: Option<Rc<Share>>,
+    pub counted: Option<crate::collect::Population>,
 }
 
 #[derive(Default)]

@@ -125,6 +125,7 @@ impl Raw {
         let raw = Self(header);
         raw.header().value.set(value);
         if raw.header().listed {
+            raw.header().links.borrow_mut().counted = Some(crate::collect::Population::one());
             let next = HEAP.with(|heap| heap.first.replace(Some(header)));
             raw.header().next.set(next);
             if let Some(next) = next {
@@ -300,7 +301,9 @@ unsafe fn die(object: NonNull<Header>) {
             if header.state.replace(State::Destroyed) == State::Owned {
                 if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get()) {
                     // SAFETY: it owns a value, and with no strong count nothing borrows it.
-                    crate::view::orphan(&links.views, class, unsafe { header.value.get().as_ref() });
+                    crate::view::orphan(&links.views, class, unsafe {
+                        header.value.get().as_ref()
+                    });
                 }
                 // SAFETY: it owned a value, and with no strong count nothing borrows it.
                 unsafe { header.value.get().drop_in_place() };

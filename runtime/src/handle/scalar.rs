@@ -44,7 +44,12 @@ impl<'a> Inline<'a> {
     #[inline(always)]
     pub(crate) fn guarded(self) -> Option<Guarded<'a>> {
         let (id, flag, value) = self.parts()?;
-        Some(Guarded { id, flag, value, is_object: false })
+        Some(Guarded {
+            id,
+            flag,
+            value,
+            is_object: false,
+        })
     }
 }
 

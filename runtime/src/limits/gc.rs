@@ -27,7 +27,9 @@ impl Vm {
     pub fn set_auto_gc(&self, on: bool) -> Result<()> {
         let vm = self.backend();
         let set = || enter(vm, || vm.governor().set_auto_gc(on));
-        vm.shared().limits.untimed(set)
+        vm.shared().limits.untimed(set)?;
+        vm.shared().pace.is_off.set(!on);
+        Ok(())
     }
 
     /// Collects garbage for about `budget` at most, and returns at once if none is due.

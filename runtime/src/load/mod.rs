@@ -70,9 +70,6 @@ pub(crate) trait Scripts {
     /// Reads the unit's result or, if that is nil, a map of the data in its public variables.
     fn parameters(&self, unit: Token, result: &mut dyn Sink) -> Result<()>;
 
-    /// Tells a language without a collector that a unit's `Script` has gone.
-    fn discard(&self, _unit: Token) {}
-
     fn begin_reload(&self, old: Token, new: Token) -> Result<Object>;
 
     fn rerun(&self, reload: Token, unit: Token) -> Result<()>;

@@ -143,12 +143,6 @@ pub(super) fn blame(error: Error, path: &Path) -> Error {
     })
 }
 
-impl Drop for Script {
-    fn drop(&mut self) {
-        self.unit.vm.scripts().discard(self.unit.token);
-    }
-}
-
 impl fmt::Debug for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Script").field(&self.path).finish()

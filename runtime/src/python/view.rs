@@ -273,7 +273,12 @@ fn set_stepped(vm: &Interp, view: &View, positions: &[usize], values: &[Obj]) ->
             format_args!("the slice has {wanted} elements, but got {got}"),
         ));
     }
-    view.set_each(positions.iter().copied().zip(values.iter().map(|it| vm.input(it))))
+    view.set_each(
+        positions
+            .iter()
+            .copied()
+            .zip(values.iter().map(|it| vm.input(it))),
+    )
 }
 
 /// A key of the wrong type is simply not there, as in a dict.

@@ -11,9 +11,10 @@ use super::value::{Kind, Type};
 use super::vm::Runtime;
 use super::{Given, Outcome, RHAI};
 use crate::api::{Class, Item, SlotRef};
+use crate::collect::{Container, Population};
 use crate::handle::Raw;
 use crate::script::Native;
-use crate::{Error, ErrorKind, Language, Result};
+use crate::{Error, ErrorKind, Language, Result, Tracer};
 
 /// Dropping a class drops its bases by recursion.
 const LONGEST_LINEAGE: usize = 200;
@@ -23,6 +24,27 @@ pub(super) struct Subclass {
     pub parent: Option<Rc<Subclass>>,
     pub native: &'static Class,
     pub members: Fields,
+    _counted: Population,
+}
+
+impl Container for Subclass {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.parent.iter().for_each(|it| tracer.container(it));
+        self.members
+            .borrow()
+            .values()
+            .for_each(|it| it.trace(tracer));
+    }
+
+    fn clear(&self) {
+        self.members.take().into_values().for_each(Stored::release);
+    }
+}
+
+impl Drop for Subclass {
+    fn drop(&mut self) {
+        self.clear();
+    }
 }
 
 impl Subclass {
@@ -77,6 +99,7 @@ impl Runtime {
             parent: parent.cloned(),
             native,
             members: Fields::default(),
+            _counted: Population::one(),
         };
         let class = self.adopt(class);
         let ty = Type::Subclass(Rc::clone(&class));
@@ -84,16 +107,13 @@ impl Runtime {
             self.set_on_type(&ty, name, value)?;
         }
         self.name_subclass(&class);
-        let mut classes = self.subclasses.borrow_mut();
-        if classes.len() == classes.capacity() {
-            classes.retain(|it| it.strong_count() > 0);
-        }
-        classes.push(Rc::downgrade(&class));
+        self.candidates.add(&class);
         Ok(Kind::Type(ty).wrap())
     }
 
     /// Makes a value of any type.
     pub(super) fn create(&self, ty: &Type, args: &Given<'_>) -> Outcome {
+        crate::collect::when_due(self);
         match ty {
             Type::Class(class) => {
                 self.shared.note_use(&class.about);

@@ -48,9 +48,16 @@ pub(super) fn current() -> Result<Rc<Runtime>> {
     })
 }
 
-/// Runs the body of a native function. A panic becomes a script error.
+/// Runs the body of a function that Rhai has called.
 #[inline(always)]
 pub(super) fn native<T>(body: impl FnOnce(&Runtime) -> Outcome<T>) -> Outcome<T> {
-    let vm = current()?;
-    contain(|| Ok(body(&vm)))?
+    current()?.guarded(body)
+}
+
+impl Runtime {
+    /// Runs code that may reach the user's Rust. A panic becomes a script error.
+    #[inline(always)]
+    pub(super) fn guarded<T>(&self, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
+        contain(|| Ok(body(self)))?
+    }
 }

@@ -3,22 +3,22 @@
 use std::any::TypeId;
 
 use rhai::module_resolvers::DummyModuleResolver;
-use rhai::{Caches, Dynamic, Engine, EvalContext, LexError, Module, Scope, Token, default_limits};
+use rhai::{Dynamic, Engine, LexError, Module, OptimizationLevel, Token, default_limits};
 
-use super::current::current;
-use super::frame::{DEEPEST_CALL, DEEPEST_EXPRESSION};
 use super::member::register_indexers;
-use super::node::Node;
-use super::operator;
-use super::syntax::{IS_NATIVE, TYPE_OF};
-use super::value::{Ours, TYPE_NAME, is_handle};
+use super::value::{Ours, TYPE_NAME};
 use super::vm::Runtime;
-use super::{Given, Outcome};
+use super::{operator, printing, size};
 use crate::{Result, Vm};
+
+/// How deeply expressions and blocks may nest, by Rhai's count.
+const DEEPEST_EXPRESSION: usize = 128;
+/// Far enough above our own limit on calls that this one is never met first.
+pub(super) const MOST_CALL_LEVELS: usize = 4000;
 
 pub(crate) fn start() -> Result<Vm> {
     let mut engine = Engine::new();
-    // Nothing else stops `eval` of code that calls `eval`.
+    // Rhai's count leaves out some kinds of nesting.
     #[expect(deprecated, reason = "Rhai marks its volatile API so")]
     engine.on_parse_token(|token, _, _| match crate::vm::stack::remaining() {
         Some(left) if left < PARSER_MARGIN => {
@@ -34,46 +34,7 @@ pub(crate) fn start() -> Result<Vm> {
     engine.register_fn("sleep", move |_: rhai::FLOAT| refuse());
     // Files come through the loader alone.
     engine.set_module_resolver(DummyModuleResolver);
-    #[expect(deprecated, reason = "Rhai marks its volatile API so")]
-    engine.on_missing_function(|name, args, is_method, context| {
-        super::wording::note_failed_call(name, args);
-        call_later_closure(name, args, is_method, context)
-    });
-    let vm = Runtime::new(engine)?;
-    vm.is_borrowed.set(false);
-    Vm::from_backend(vm)
-}
-
-/// Running code knows only the functions that there were when it started. A task that has waited
-/// may since have been handed a closure of a later run, or of a reload.
-fn call_later_closure(
-    name: &str,
-    args: &mut Given<'_>,
-    is_method: bool,
-    mut context: EvalContext,
-) -> Outcome<Option<Dynamic>> {
-    let Some(vm) = name
-        .starts_with("anon$")
-        .then(current)
-        .and_then(|it| it.ok())
-    else {
-        return Ok(None);
-    };
-    let modules = vm.library.borrow().modules();
-    let count = args.len().saturating_sub(is_method.into());
-    let (engine, global) = (context.engine(), context.global_runtime_state_mut());
-    if global.lib.len() < modules.len() || modules[0].get_script_fn(name, count).is_none() {
-        return Ok(None);
-    }
-    global.lib[..2].clone_from_slice(&modules);
-    // Rhai has counted this call once, and is about to count it twice more.
-    let level = global.level;
-    global.level = level.saturating_sub(2);
-    let (mut caches, mut scope) = (Caches::new(), Scope::new());
-    let result = EvalContext::new(engine, global, &mut caches, &mut scope, None)
-        .call_fn_raw(name, is_method, is_method, args);
-    global.level = level;
-    result.map(Some)
+    Vm::from_backend(Runtime::new(engine, false))
 }
 
 const PARSER_MARGIN: usize = 256 * 1024;
@@ -84,11 +45,17 @@ pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> R {
     crate::vm::stack::maybe_grow(ROOM, 2 * ROOM, body)
 }
 
+/// Rhai's optimizer rewrites code by rules that do not hold for views, and copies constants into it.
+pub(super) fn stop_optimizing(engine: &mut Engine) {
+    engine.set_optimization_level(OptimizationLevel::None);
+}
+
 /// Adds what every script needs to `engine`.
 pub(super) fn prepare(engine: &mut Engine) {
+    stop_optimizing(engine);
     // Rhai's defaults differ between debug and release builds. A host's own limits stay.
     if engine.max_call_levels() == default_limits::MAX_CALL_STACK_DEPTH {
-        engine.set_max_call_levels(8 * DEEPEST_CALL);
+        engine.set_max_call_levels(MOST_CALL_LEVELS);
     }
     let defaults = (
         default_limits::MAX_EXPR_DEPTH,
@@ -97,20 +64,20 @@ pub(super) fn prepare(engine: &mut Engine) {
     if (engine.max_expr_depth(), engine.max_function_expr_depth()) == defaults {
         engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
     }
+
     let mut module = Module::new();
     module.set_custom_type::<Ours>(TYPE_NAME);
     register_indexers(&mut module);
-    super::rest::register_packed(&mut module);
     operator::register_all(&mut module);
+    printing::register_all(&mut module);
+    size::register_bounded(&mut module);
     engine.register_global_module(module.into());
+
     let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<Ours>());
     for symbol in operator::BINARY {
         engine.register_raw_fn(symbol, [any, ours], move |_, given| {
             operator::reversed(symbol, given[0], given[1])
         });
     }
-    engine.register_raw_fn(IS_NATIVE, [any], |_, given| Ok(is_handle(given[0])));
-    engine.register_raw_fn(TYPE_OF, [any], |_, given| Ok(current()?.type_of(given[0])));
-    Node::register(engine);
-    super::nesting::register(engine);
+    super::eval::register_hook(engine);
 }

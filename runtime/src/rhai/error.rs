@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rhai::{Dynamic, EvalAltResult, Map, Position};
 
 use super::current::current;
-use super::value::Kind;
+use super::value::{Kind, Ours, TYPE_NAME};
 use super::vm::Runtime;
 use crate::error::Origin;
 use crate::view::View;
@@ -62,7 +62,7 @@ impl Runtime {
             }
             EvalAltResult::ErrorRuntime(value, _) => (self.thrown(value), value.clone()),
             other => {
-                let message = self.message_of(other);
+                let message = message_of(other);
                 (
                     Error::of(ErrorKind::Script, &message),
                     as_caught(&message, &origin),
@@ -78,10 +78,6 @@ impl Runtime {
         if let Some(exception) = native.as_ref().and_then(|it| it.as_exception()) {
             return exception;
         }
-        if !super::nesting::is_printable(value) {
-            let message = format!("the script raised a {} value", self.type_of(value));
-            return Error::of(ErrorKind::Script, message);
-        }
         let message = || {
             value
                 .as_map_ref()
@@ -92,6 +88,13 @@ impl Runtime {
         let text = native.and_then(|it| it.display().ok()).or_else(message);
         Error::of(ErrorKind::Script, text.unwrap_or_else(|| value.to_string()))
     }
+}
+
+/// The text of one of Rhai's own errors, without its place.
+fn message_of(error: &EvalAltResult) -> String {
+    let (text, place) = (error.to_string(), format!(" ({})", error.position()));
+    // In places, Rhai does not look up the name that a type is registered under.
+    (text.strip_suffix(&place).unwrap_or(&text)).replace(std::any::type_name::<Ours>(), TYPE_NAME)
 }
 
 /// One of Rhai's own errors, in the shape that `catch` gives it.
@@ -126,6 +129,12 @@ fn origin<'a>(mut error: &'a EvalAltResult, mut file: Option<&'a str>) -> Origin
             }));
         }
         (function, file, error) = match error {
+            // The call that Rhai made to reach one of our functions.
+            EvalAltResult::ErrorInFunctionCall(name, _, inner, _)
+                if name.starts_with(super::eval::RELAY) =>
+            {
+                (function, file, inner)
+            }
             EvalAltResult::ErrorInFunctionCall(name, source, inner, _) => {
                 earlier = earlier.or(name.strip_prefix(THROUGH_RUST));
                 let is_known = !source.is_empty() && name != "eval";

@@ -2,9 +2,9 @@
 
 use rhai::{Dynamic, FnPtr};
 
-use super::frame::Values;
+use super::eval::Values;
 use super::member::Name;
-use super::store::Stored;
+use super::store::{Stored, locked};
 use super::value::Kind;
 use super::vm::Runtime;
 use super::{Outcome, RHAI};
@@ -14,23 +14,34 @@ use crate::{Error, ErrorKind, Result};
 
 impl Runtime {
     pub(super) fn global(&self, name: &str) -> Result<Option<Dynamic>> {
-        let variable = self.globals().get(name);
-        if !matches!(variable, Ok(Some(_))) && self.library.borrow().has_function(name) {
-            return Ok(FnPtr::new(name).ok().map(Dynamic::from));
+        let variable = self.globals.get(name);
+        if !matches!(variable, Ok(Some(_)))
+            && let Some(function) = self.pointer_to(&self.globals, name)?
+        {
+            return Ok(Some(function.into()));
         }
         variable
     }
 
+    /// Runs `body` on a pinned value where it is.
+    pub(super) fn with_pinned<R>(
+        &self,
+        token: Token,
+        body: impl FnOnce(&mut Dynamic) -> Result<R>,
+    ) -> Result<R> {
+        match self.pinned(token)? {
+            Stored::Container(variable) => body(&mut *variable.lock("").map_err(|_| locked())?),
+            other => body(&mut other.copy()?),
+        }
+    }
+
     pub(super) fn member_of_pinned(&self, owner: Token, name: &str) -> Result<Option<Dynamic>> {
-        let owner = self.pinned(owner)?.lend()?;
-        match Kind::of(&owner)? {
-            Some(kind) => self.find_member(&kind, &Name::new(name), false),
-            None => Ok(owner
-                .as_map_ref()
-                .map_err(|_| self.no_members(&owner))?
+        self.with_pinned(owner, |owner| match Kind::of(owner)? {
+            Some(kind) => self.find_member(&kind, &Name::new(name)),
+            None => Ok((owner.as_map_ref().map_err(|_| self.no_members(owner))?)
                 .get(name)
                 .cloned()),
-        }
+        })
     }
 
     pub(super) fn no_members(&self, owner: &Dynamic) -> Error {
@@ -46,8 +57,7 @@ impl Runtime {
         name: &str,
         mut args: Values,
     ) -> Result<Outcome> {
-        let mut this = self.pinned(owner)?.lend()?;
-        if let Some(kind) = Kind::of(&this)? {
+        if let Some(kind) = self.with_pinned(owner, |it| Kind::of(it))? {
             let result = self.call_member(
                 &kind,
                 &Name::new(name),
@@ -65,8 +75,10 @@ impl Runtime {
             .member_of_pinned(owner, name)?
             .and_then(Dynamic::try_cast)
             .ok_or_else(missing)?;
-        let mut this = this.write_lock::<Dynamic>().ok_or_else(missing)?;
-        Ok(self.invoke(&function, Some(&mut this), args, || Some(name.to_owned())))
+        let label = || Some(name.to_owned());
+        self.with_pinned(owner, |this| {
+            Ok(self.invoke(&function, Some(this), args, label))
+        })
     }
 
     /// `None` if the script does not define the slot.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rhai::{Dynamic, FnPtr};
 
 use super::class::Subclass;
-use super::frame::Values;
+use super::eval::Values;
 use super::input::{Held, with_args};
 use super::member::Name;
 use super::store::{Entry, Fields, Half, Stored};
@@ -13,7 +13,7 @@ use super::value::Kind;
 use super::vm::Runtime;
 use super::{Given, Outcome, RHAI};
 use crate::api::{Class, Field, Function};
-use crate::handle::{Raw, State};
+use crate::handle::{Raw, State, WeakRaw};
 use crate::script::{Backend, Native};
 use crate::{Error, ErrorKind, Result};
 
@@ -85,9 +85,19 @@ pub(super) fn check_script_member(
 }
 
 /// A script method that is running, and where its `this.base` starts.
+#[derive(Clone)]
 pub(super) struct Running {
-    object: usize,
-    base: Option<Rc<Subclass>>,
+    object: WeakRaw,
+    pub base: Option<Rc<Subclass>>,
+}
+
+/// Takes a method off the list of running ones when it is dropped.
+pub(super) struct Finish<'a>(&'a Runtime);
+
+impl Drop for Finish<'_> {
+    fn drop(&mut self) {
+        let _done = self.0.running.borrow_mut().pop();
+    }
 }
 
 impl Runtime {
@@ -174,7 +184,7 @@ impl Runtime {
             .running
             .borrow()
             .iter()
-            .rfind(|it| it.object == object.address())
+            .rfind(|it| it.object.address() == object.address())
         {
             Some(running) => running.base.clone(),
             None => self.half_of(object)?.class.as_ref()?.parent.clone(),
@@ -201,6 +211,27 @@ impl Runtime {
         }
     }
 
+    /// Gives a closure the `base` of the method that made it, unless it is itself running as a
+    /// method of `this`.
+    pub(super) fn resume_method(
+        &self,
+        method: &Running,
+        this: Option<&Dynamic>,
+    ) -> Option<Finish<'_>> {
+        let mut running = self.running.borrow_mut();
+        let is_method = |kind: &Kind| match kind {
+            Kind::Instance(object) => {
+                (running.last()?.object.address() == object.address()).then_some(())
+            }
+            _ => None,
+        };
+        if this.and_then(|it| Kind::with(it, is_method)).is_some() {
+            return None;
+        }
+        running.push(method.clone());
+        Some(Finish(self))
+    }
+
     /// Runs a script's method with `this.base` starting at `base`.
     pub(super) fn run_method(
         &self,
@@ -210,15 +241,9 @@ impl Runtime {
         name: &str,
         args: Values,
     ) -> Outcome {
-        struct Finish<'a>(&'a Runtime);
-        impl Drop for Finish<'_> {
-            fn drop(&mut self) {
-                let _done = self.0.running.borrow_mut().pop();
-            }
-        }
         let base = owner.map_or(base, |owner| owner.parent.as_ref()).cloned();
         self.running.borrow_mut().push(Running {
-            object: object.address(),
+            object: object.downgrade(),
             base,
         });
         let _finish = Finish(self);

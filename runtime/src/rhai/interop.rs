@@ -18,7 +18,7 @@ impl Vm {
     /// # Errors
     /// If the `yaga` module cannot be installed.
     pub fn from_rhai(engine: Engine) -> Result<Self> {
-        Self::from_backend(Runtime::new(engine)?)
+        Self::from_backend(Runtime::new(engine, true))
     }
 
     /// Lends the engine, to register functions or change settings. Run scripts through the `Vm`.
@@ -44,7 +44,12 @@ impl Vm {
             )
         })?;
         let _entered = vm.enter();
-        Ok(body(&mut *vm.engine_mut()?))
+        let mut engine = vm.engine_mut()?;
+        vm.shared.has_foreign_bindings.set(true);
+        let result = body(&mut engine);
+        super::engine::stop_optimizing(&mut engine);
+        vm.read_limits(&engine);
+        Ok(result)
     }
 }
 

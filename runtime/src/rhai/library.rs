@@ -1,216 +1,271 @@
 //! What one run leaves for the next, apart from variables: functions, names and imports.
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
-use std::rc::Weak;
+use std::rc::{Rc, Weak};
 
-use rhai::{Caches, GlobalRuntimeState, ImmutableString, Locked, Module, ScriptFuncDef, Shared};
-use smallvec::SmallVec;
+use rhai::{Engine, GlobalRuntimeState, ImmutableString, Shared};
 
 use super::Outcome;
-use super::bound::{Bodies, Relays};
-use super::frame::Frame;
+use super::eval::Function;
 use super::load::Code;
 use super::member::Usage;
 use super::module::Path;
-use super::realm::{Cells, Realm};
-use super::variables::Names;
+use super::realm::Realm;
+use super::vm::Runtime;
 use crate::load::Role;
 
-/// What the functions of one file see. All runs together count as the first file.
-#[derive(Default)]
-pub(super) struct File {
-    /// An imported file's functions, its private ones included.
-    pub functions: Option<Shared<Module>>,
-    pub imports: Vec<(ImmutableString, Shared<Module>)>,
-    /// The variables of all runs, or of an imported file. Each `Script` has its own.
-    pub realm: Realm,
-    /// The code that `functions` came from.
-    pub active: Weak<Code>,
-    /// A `Script`'s functions and closures.
-    pub bodies: Bodies,
-    /// The lookups of calls into a `Script` that have ended, with the library's edition then.
-    pub caches: Vec<(u64, Caches)>,
+/// What `import` gives.
+#[derive(Clone)]
+pub(super) enum Module {
+    File(Rc<Realm>),
+    /// An installed module, by its path.
+    Installed(ImmutableString),
+    /// One that the host has made with Rhai's own API.
+    Host(Shared<rhai::Module>),
 }
 
-impl File {
-    pub fn expose(&self, global: &mut GlobalRuntimeState) {
-        global.lib.extend(self.functions.clone());
-        global.extend(self.imports.iter().cloned());
-        global.constants = Some(Shared::clone(&self.realm.0));
+impl Module {
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(a), Self::File(b)) => Rc::ptr_eq(a, b),
+            (Self::Installed(a), Self::Installed(b)) => a == b,
+            (Self::Host(a), Self::Host(b)) => Shared::ptr_eq(a, b),
+            _ => false,
+        }
     }
 }
 
-/// What [`Library::visit`] has set aside.
-pub(super) struct Outer {
-    libraries: SmallVec<[Shared<Module>; 4]>,
-    imports: usize,
-    constants: Option<Shared<Locked<Cells>>>,
+pub(super) type Functions = BTreeMap<ImmutableString, Vec<Rc<Function>>>;
+
+/// What the code of one file sees, in any version of it. All runs together count as one file.
+pub(super) struct File {
+    pub name: ImmutableString,
+    pub role: Role,
+    /// A number for each name that has been used as a top-level variable.
+    numbers: RefCell<BTreeMap<ImmutableString, usize>>,
+    functions: RefCell<Functions>,
+    pub imports: RefCell<Vec<(ImmutableString, Module)>>,
+    /// The numbers of its exported variables, by alias.
+    exports: RefCell<BTreeMap<ImmutableString, usize>>,
+    /// The code that `functions` came from.
+    pub active: RefCell<Weak<Code>>,
+    /// Its functions, as Rhai finds them.
+    stubs: RefCell<Option<Shared<rhai::Module>>>,
+    /// What Rhai needs to call a function from here, as of an edition of the library.
+    state: RefCell<Option<(u64, Rc<GlobalRuntimeState>)>>,
 }
 
-impl Outer {
-    pub fn restore(self, global: &mut GlobalRuntimeState) {
-        global.lib.clear();
-        global.lib.extend(self.libraries);
-        global.truncate_imports(self.imports);
-        global.constants = self.constants;
+impl File {
+    pub fn new(name: &str, role: Role) -> Rc<Self> {
+        Rc::new(Self {
+            name: name.into(),
+            role,
+            numbers: RefCell::default(),
+            functions: RefCell::default(),
+            imports: RefCell::default(),
+            exports: RefCell::default(),
+            active: RefCell::default(),
+            stubs: RefCell::default(),
+            state: RefCell::default(),
+        })
+    }
+
+    pub fn number(&self, name: &ImmutableString) -> usize {
+        let mut numbers = self.numbers.borrow_mut();
+        let next = numbers.len();
+        *numbers.entry(name.clone()).or_insert(next)
+    }
+
+    pub fn known_number(&self, name: &str) -> Option<usize> {
+        self.numbers.borrow().get(name).copied()
+    }
+
+    pub fn names(&self) -> BTreeMap<ImmutableString, usize> {
+        self.numbers.borrow().clone()
+    }
+
+    pub fn export(&self, alias: ImmutableString, number: usize) {
+        self.exports.borrow_mut().insert(alias, number);
+    }
+
+    pub fn exported(&self, alias: &str) -> Option<usize> {
+        self.exports.borrow().get(alias).copied()
+    }
+
+    /// Says whether that changes anything.
+    pub fn import(&self, alias: &ImmutableString, module: Module) -> bool {
+        let mut imports = self.imports.borrow_mut();
+        let is_new = !imports.iter().any(|it| it.0 == alias && it.1.is(&module));
+        if is_new {
+            imports.retain(|it| it.0 != alias || alias.is_empty());
+            imports.push((alias.clone(), module));
+        }
+        is_new
+    }
+
+    pub fn function(
+        &self,
+        name: &str,
+        count: usize,
+        this_type: Option<&str>,
+    ) -> Option<Rc<Function>> {
+        let functions = self.functions.borrow();
+        let mut all = functions.get(name)?.iter();
+        (all.find(|it| it.params.len() == count && it.this_type.as_deref() == this_type)).cloned()
+    }
+
+    /// How many parameters each function of this name has, leaving out those for one type.
+    pub fn parameter_counts(&self, name: &str) -> Vec<usize> {
+        let functions = self.functions.borrow();
+        let all = functions.get(name).into_iter().flatten();
+        all.filter(|it| it.this_type.is_none())
+            .map(|it| it.params.len())
+            .collect()
+    }
+
+    pub fn has_function(&self, name: &str) -> bool {
+        !self.parameter_counts(name).is_empty()
+    }
+
+    /// Whether it has a function of this name that is for one type of `this`.
+    pub fn has_typed(&self, name: &str) -> bool {
+        let functions = self.functions.borrow();
+        functions
+            .get(name)
+            .into_iter()
+            .flatten()
+            .any(|it| it.this_type.is_some())
+    }
+
+    pub fn functions(&self) -> Functions {
+        self.functions.borrow().clone()
+    }
+
+    /// The caller starts a new edition of the library.
+    pub fn change_functions(&self, change: impl FnOnce(&mut Functions)) {
+        self.stubs.take();
+        change(&mut self.functions.borrow_mut());
+    }
+
+    /// Lets go of all that could lead back to it.
+    pub fn clear(&self) {
+        drop((
+            self.functions.take(),
+            self.imports.take(),
+            self.state.take(),
+        ));
     }
 }
 
 #[derive(Default)]
 pub(super) struct Library {
-    /// The functions of every run, and the closures of every imported file.
-    functions: Shared<Module>,
-    /// The function for each of `usages`.
-    members: Shared<Module>,
-    usages: BTreeSet<Usage>,
-    members_without: HashMap<ImmutableString, Shared<Module>>,
-    pub files: Vec<File>,
-    /// Their indexes, which stay the same from one version of a file to the next.
-    indexes: HashMap<(String, Role), usize>,
-    pub relays: Relays,
-    /// The variables that the closures of any run have captured.
-    pub captured: Names,
-    /// Installed modules by name.
-    pub installed: HashMap<String, Shared<Module>>,
+    /// The variables of each imported file. Those of a `Script`'s file are empty, since each
+    /// instance has its own.
+    files: HashMap<(String, Role), Rc<Realm>>,
     /// Imported files by path. One that is still being run has `None`.
-    pub imported: HashMap<String, Option<Shared<Module>>>,
+    pub imported: HashMap<String, Option<Module>>,
     /// The key in `imported` of each name that was found among these folders.
     pub found: HashMap<(Vec<PathBuf>, String), String>,
     /// The qualified names in installed modules.
-    pub paths: HashMap<String, Path>,
-    /// The names of their deprecated fields and methods.
-    pub deprecated: BTreeSet<ImmutableString>,
-    pub has_globals: bool,
-    pub globals: super::globals::Values,
-    /// The names of their fields.
-    pub native_fields: BTreeSet<ImmutableString>,
-    pub native_methods: BTreeSet<ImmutableString>,
-    pub sandboxed: bool,
-    /// Frames that are not in use.
-    #[expect(clippy::vec_box, reason = "a frame is large, and each call moves one")]
-    pub frames: Vec<Box<Frame>>,
-    /// Counts the changes that make a frame out of date.
-    pub edition: u64,
+    pub paths: HashMap<String, Rc<Path>>,
+    /// The paths of those modules, and of the ones nested in them.
+    pub namespaces: HashSet<String>,
+    /// The first part of each qualified name.
+    pub prefixes: HashSet<String>,
+    /// The names of the modules that are installed into the globals.
+    pub globals: HashMap<ImmutableString, Rc<Path>>,
+    /// The names of the API's fields and methods.
+    pub usages: BTreeSet<Usage>,
+    /// Those as functions, for scripts that the host has given to Rhai itself.
+    pub members: Option<Shared<rhai::Module>>,
 }
 
 impl Library {
-    pub fn new() -> Self {
-        Self {
-            files: vec![File::default()],
-            ..Self::default()
-        }
+    pub fn realms(&self) -> impl Iterator<Item = &Rc<Realm>> {
+        self.files.values()
     }
+}
 
-    pub fn main(&self) -> &File {
-        &self.files[0]
-    }
+/// The place of [`Library::members`] among the modules that Rhai looks in. The relays are first.
+const MEMBERS: usize = 1;
 
-    /// The first two entries of every `GlobalRuntimeState::lib`.
-    pub fn modules(&self) -> [Shared<Module>; 2] {
-        [Shared::clone(&self.functions), Shared::clone(&self.members)]
-    }
-
-    pub fn file_for(&mut self, name: &str, role: Role) -> usize {
+impl Runtime {
+    /// The file, with the variables that it has if it is no `Script`.
+    pub(super) fn realm_for(&self, name: &str, role: Role) -> Rc<Realm> {
         if role == Role::Run {
-            return 0;
+            return Rc::clone(&self.globals);
         }
-        *self
-            .indexes
-            .entry((name.to_owned(), role))
-            .or_insert_with(|| {
-                self.files.push(File::default());
-                self.files.len() - 1
-            })
+        let mut library = self.library.borrow_mut();
+        let entry = library.files.entry((name.to_owned(), role));
+        Rc::clone(entry.or_insert_with(|| Realm::new(File::new(name, role))))
     }
 
-    /// Makes `global` see the functions, imports and variables of a file, and of no other but the
-    /// first. A `Script` brings its `realm`.
-    pub fn visit(
+    /// Makes code look up anew whatever it has remembered about a name.
+    pub(super) fn outdate(&self) {
+        self.edition.set(self.edition.get() + 1);
+    }
+
+    /// What Rhai needs to call a function of the engine from code in `realm`.
+    pub(super) fn rhai_state(
         &self,
-        global: &mut GlobalRuntimeState,
-        file: usize,
-        realm: Option<&Realm>,
-    ) -> Outcome<Outer> {
-        let own = self
-            .files
-            .get(file)
-            .ok_or("this function belongs to another VM")?;
-        let outer = Outer {
-            libraries: global.lib.drain(..).collect(),
-            imports: global.num_imports(),
-            constants: global.constants.take(),
-        };
-        global.lib.extend(self.modules());
-        own.expose(global);
-        if let Some(realm) = realm {
-            global.constants = Some(Shared::clone(&realm.0));
+        engine: &Engine,
+        realm: &Realm,
+    ) -> Outcome<Rc<GlobalRuntimeState>> {
+        if let Some((edition, state)) = &*realm.file.state.borrow()
+            && *edition == self.edition.get()
+        {
+            return Ok(Rc::clone(state));
         }
-        Ok(outer)
-    }
-
-    /// Puts the new version of an imported file wherever the old one was imported.
-    pub fn replace_module(&mut self, new: &Shared<Module>) {
-        self.outdate();
-        let aliased = self.files.iter_mut().flat_map(|it| &mut it.imports);
-        let all = aliased
-            .map(|it| &mut it.1)
-            .chain(self.imported.values_mut().flatten());
-        for module in all.filter(|it| it.id() == new.id()) {
-            *module = Shared::clone(new);
+        let mut state = engine.new_global_runtime_state();
+        state
+            .lib
+            .extend([Shared::clone(&self.relays.borrow().module), self.members()]);
+        for file in [&self.globals.file, &realm.file] {
+            if file.stubs.borrow().is_none() {
+                let functions = file.functions();
+                let stubs = self
+                    .stubs
+                    .borrow_mut()
+                    .module(functions.values().flatten())?;
+                file.stubs.replace(Some(stubs.into()));
+            }
+            state.lib.extend(file.stubs.borrow().clone());
         }
-    }
-
-    pub fn functions(&self) -> Vec<Shared<ScriptFuncDef>> {
-        let functions = rhai::AST::new_from_module(Shared::clone(&self.functions));
-        functions.iter_fn_def().cloned().collect()
-    }
-
-    pub fn set_functions(&mut self, functions: impl Iterator<Item = Shared<ScriptFuncDef>>) {
-        self.outdate();
-        self.functions = Shared::default();
-        functions.for_each(|it| self.add_function(it));
-    }
-
-    pub fn outdate(&mut self) {
-        self.edition += 1;
-        self.frames.clear();
-    }
-
-    pub fn add_function(&mut self, function: Shared<ScriptFuncDef>) {
-        self.outdate();
-        Shared::make_mut(&mut self.functions).set_script_fn(function);
-    }
-
-    pub fn has_usage(&self, usage: &Usage) -> bool {
-        self.usages.contains(usage)
-    }
-
-    pub fn add_usage(&mut self, usage: Usage) {
-        if !self.usages.contains(&usage) {
-            self.outdate();
-            self.members_without.clear();
-            usage.register(Shared::make_mut(&mut self.members));
-            self.usages.insert(usage);
+        if Rc::ptr_eq(&self.globals.file, &realm.file) {
+            state.lib.pop();
+        } else {
+            state.source = Some(realm.file.name.clone());
         }
+        let state = Rc::new(state);
+        realm
+            .file
+            .state
+            .replace(Some((self.edition.get(), Rc::clone(&state))));
+        Ok(state)
     }
 
-    /// The members' module as it would be if no script had called a method `name`.
-    pub fn members_without(&mut self, name: &ImmutableString) -> Shared<Module> {
-        let module = self.members_without.entry(name.clone()).or_insert_with(|| {
-            let mut module = Module::new();
-            let others = self
-                .usages
-                .iter()
-                .filter(|it| it.0 != name || it.1.is_none());
-            others.for_each(|usage| usage.register(&mut module));
+    fn members(&self) -> Shared<rhai::Module> {
+        if !self.shared.has_foreign_bindings.get() {
+            return Shared::default();
+        }
+        let Library {
+            members, usages, ..
+        } = &mut *self.library.borrow_mut();
+        Shared::clone(members.get_or_insert_with(|| {
+            let mut module = rhai::Module::new();
+            usages.iter().for_each(|it| it.register(&mut module));
             module.into()
-        });
-        Shared::clone(module)
+        }))
     }
 
-    pub fn has_function(&self, name: &str) -> bool {
-        let functions = rhai::AST::new_from_module(Shared::clone(&self.functions));
-        functions.iter_fn_def().any(|it| it.name == name)
+    /// Keeps Rhai from finding the function that stands for the API's members of this name.
+    pub(super) fn hide_member(&self, state: &mut GlobalRuntimeState, name: &ImmutableString) {
+        let library = self.library.borrow();
+        let first = library.usages.range(Usage(name.clone(), Some(0))..).next();
+        if first.is_some_and(|it| it.0 == name) {
+            state.lib[MEMBERS] = Shared::default();
+        }
     }
 }

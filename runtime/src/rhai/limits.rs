@@ -1,106 +1,99 @@
 //! Rhai's limits, and its sandbox.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rhai::{
-    Array, Dynamic, Engine, EvalAltResult, FLOAT, FuncRegistration, INT, ImmutableString,
-    NativeCallContext, OptimizationLevel, Position,
+    Caches, Dynamic, Engine, EvalAltResult, EvalContext, Expr, FLOAT, INT, Position, Scope,
 };
 
 use super::Outcome;
-use super::cells::Cells;
-use super::current::current;
+use super::size::Size;
 use super::vm::Runtime;
 use crate::handle::meter::is_metered;
-use crate::limits::{Governor, Stop, ensure_room};
+use crate::limits::{Governor, Stop};
 use crate::{GcStep, Result};
 
-/// How many operations run between two looks at the clock.
-const OPERATIONS: u32 = 16;
+/// How many statements run between two looks at the clock.
+const STATEMENTS: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Governing {
-    watched: Cell<bool>,
-    pub cells: RefCell<Cells>,
+    /// Whether each statement and each call must check some limit.
+    pub is_ticking: Cell<bool>,
+    /// Whether the VM has a time limit, a memory limit or an interrupter.
+    is_watched: Cell<bool>,
+    until_clock: Cell<u32>,
+    /// Whether the host has given Rhai a limit on operations, or a callback for them.
+    pub counts_operations: Cell<bool>,
+    /// Since the latest call from Rust began, as are the modules.
+    pub operations: Cell<u64>,
+    pub modules: Cell<usize>,
+    memory: Cell<Option<usize>>,
+    /// The most that one value may hold.
+    pub largest: Cell<Size>,
+    /// What scripts have stored since a value was last measured in full.
+    pub stored: Cell<Size>,
+    /// How many arrays and maps the elements of the running function's receiver are inside.
+    pub element_depth: Cell<usize>,
 }
 
-fn too_large(what: &str) -> Box<EvalAltResult> {
-    EvalAltResult::ErrorDataTooLarge(what.into(), Position::NONE).into()
-}
+impl Runtime {
+    /// Takes in the limits that the engine has now.
+    pub(super) fn read_limits(&self, engine: &Engine) {
+        let it = &self.governing;
+        let own = it.memory.get().map_or(Size::DEFAULT_LIMIT, Size::share_of);
+        it.largest.set(own.within(engine));
 
-fn pad_array(
-    context: NativeCallContext,
-    array: &mut Array,
-    len: INT,
-    item: Dynamic,
-) -> Outcome<()> {
-    let (len, vm) = (usize::try_from(len).unwrap_or(0), current()?);
-    if (1..len).contains(&context.engine().max_array_size()) {
-        return Err(too_large("Size of array"));
-    }
-    while array.len() < len {
-        vm.shared.limits.signal.check()?;
-        ensure_room(0)?;
-        array.push(item.clone());
-    }
-    Ok(())
-}
-
-fn pad_text(
-    context: NativeCallContext,
-    text: &mut ImmutableString,
-    len: INT,
-    padding: &str,
-) -> Outcome<()> {
-    let len = usize::try_from(len).unwrap_or(0);
-    if (1..len).contains(&context.engine().max_string_size()) {
-        return Err(too_large("Length of string"));
-    }
-    let missing = len.saturating_sub(text.chars().count());
-    text.make_mut()
-        .extend(padding.chars().cycle().take(missing));
-    Ok(())
-}
-
-fn replace(
-    context: &NativeCallContext,
-    text: &mut ImmutableString,
-    old: &str,
-    new: &str,
-) -> Outcome<()> {
-    if !text.is_empty() {
-        let added = text.matches(old).count().saturating_mul(new.len());
-        if (1..added).contains(&context.engine().max_string_size()) {
-            return Err(too_large("Length of string"));
+        // Rhai counts only if it has a reason to, which is the one way to learn of a callback.
+        let mut state = engine.new_global_runtime_state();
+        if self.shared.has_foreign_bindings.get() && !it.is_watched.get() {
+            let (mut caches, mut scope) = (Caches::new(), Scope::new());
+            let _ = EvalContext::new(engine, &mut state, &mut caches, &mut scope, None)
+                .eval_expression_tree(&(&Expr::Unit(Position::NONE)).into());
         }
-        *text = text.replace(old, new).into();
+        it.counts_operations
+            .set(state.num_operations() > 0 || engine.max_operations() > 0);
+        let limits_calls = engine.max_call_levels() < super::engine::MOST_CALL_LEVELS
+            || engine.max_variables() < usize::MAX;
+        it.is_ticking
+            .set(it.is_watched.get() || it.counts_operations.get() || limits_calls);
     }
-    Ok(())
+
+    /// Starts the host's limits afresh.
+    #[inline]
+    pub(super) fn reset_counts(&self) {
+        self.governing.operations.set(0);
+        self.governing.modules.set(0);
+    }
+
+    /// Fails if the running call is out of time or memory, or has been interrupted.
+    pub(super) fn check_limits(&self, position: Position) -> Outcome<()> {
+        let (limits, until_clock) = (&self.shared.limits, &self.governing.until_clock);
+        if !self.governing.is_watched.get() {
+            return Ok(());
+        }
+        if !limits.ledger.has_room(0) && limits.signal.stop().is_none() {
+            // Cycles may be all that is too much.
+            limits.lifted(|| crate::collect::free_cycles(self));
+            if !limits.ledger.has_room(0) {
+                limits.signal.order(Stop::OutOfMemory);
+            }
+        }
+        let stop = match until_clock.replace((until_clock.get() + 1) % STATEMENTS) {
+            0 => limits.signal.poll(),
+            _ => limits.signal.stop(),
+        };
+        match stop {
+            Some(_) => Err(EvalAltResult::ErrorTerminated(Dynamic::UNIT, position).into()),
+            None => Ok(()),
+        }
+    }
 }
 
-/// Rhai's own versions of these check their size too late, or with an empty padding never end.
-fn replace_unbounded(engine: &mut Engine) {
-    let mutating = |name| FuncRegistration::new(name).with_purity(false);
-    mutating("pad").register_into_engine(engine, pad_array);
-    mutating("pad").register_into_engine(engine, pad_text);
-    mutating("replace").register_into_engine(
-        engine,
-        |context: NativeCallContext, text: &mut ImmutableString, old: &str, new: &str| {
-            replace(&context, text, old, new)
-        },
-    );
-    mutating("replace").register_into_engine(
-        engine,
-        |context: NativeCallContext, text: &mut ImmutableString, old: char, new: &str| {
-            replace(&context, text, old.encode_utf8(&mut [0; 4]), new)
-        },
-    );
-}
-
-// Rhai counts references, so it has no collector to pace.
 impl Governor for Runtime {
+    // Rhai counts references, so only cycles need collecting, and the core paces that.
     fn set_auto_gc(&self, _: bool) -> Result<()> {
         Ok(())
     }
@@ -114,45 +107,18 @@ impl Governor for Runtime {
     }
 
     fn limit_memory(&self, bytes: usize) -> Result<()> {
-        self.watch()?;
-        let mut engine = match self.engine_mut() {
-            // A task is waiting. The limit on the total can change even so.
-            Err(_) if is_metered() => return Ok(()),
-            engine => engine?,
-        };
-        // One operation can make an element of each character, or double a value. To Rhai, zero
-        // is no limit.
-        engine
-            .set_max_string_size((bytes / 32).max(1))
-            .set_max_array_size((bytes / 64).max(1))
-            .set_max_map_size((bytes / 256).max(1));
-        Ok(())
+        self.governing.memory.set(Some(bytes));
+        self.watch()
     }
 
     fn watch(&self) -> Result<()> {
-        thread_local!(static UNTIL_CLOCK: Cell<u32> = const { Cell::new(0) });
-        if self.governing.watched.get() {
-            return Ok(());
+        // This is for scripts that the host has given to Rhai itself.
+        if self.shared.has_foreign_bindings.get() && !self.governing.is_watched.get() {
+            let signal = Arc::clone(&self.shared.limits.signal);
+            (self.engine_mut()?).on_progress(move |_| signal.poll().map(|_| Dynamic::UNIT));
         }
-        let limits = &self.shared.limits;
-        let (signal, ledger) = (Arc::clone(&limits.signal), Arc::clone(&limits.ledger));
-        let mut engine = self.engine_mut()?;
-        engine.on_progress(move |_| {
-            if !ledger.has_room(0) {
-                // Captured variables that nothing holds any more may be all that is too much.
-                let _ = current().map(|vm| vm.sweep_cells());
-                if !ledger.has_room(0) {
-                    signal.order(Stop::OutOfMemory);
-                }
-            }
-            let stop = match UNTIL_CLOCK.replace((UNTIL_CLOCK.get() + 1) % OPERATIONS) {
-                0 => signal.poll(),
-                _ => signal.stop(),
-            };
-            stop.map(|_| Dynamic::UNIT)
-        });
-        replace_unbounded(&mut engine);
-        self.governing.watched.set(true);
+        self.governing.is_watched.set(true);
+        self.read_limits(&*self.engine()?);
         Ok(())
     }
 
@@ -160,18 +126,11 @@ impl Governor for Runtime {
         fn refuse<T>(_: T) -> Outcome<()> {
             Err("a sandbox does not allow `sleep`, which blocks the host".into())
         }
-        self.library.borrow_mut().sandboxed = true;
         self.engine_mut()?
-            // Its code would not get the checks that ours is rewritten to have.
+            // Parsing can take any time and memory, with no limit watching.
             .disable_symbol("eval")
-            // Folding constants can take any time and memory, with no limit watching.
-            .set_optimization_level(OptimizationLevel::None)
             .register_fn("sleep", refuse::<INT>)
             .register_fn("sleep", refuse::<FLOAT>);
         Ok(())
-    }
-
-    fn call_ended(&self) {
-        self.sweep_cells_if_due();
     }
 }

@@ -1,29 +1,22 @@
 //! Script files: compiling them, and running their top-level statements.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 
-use rhai::{
-    AST, Caches, Dynamic, EvalAltResult, EvalContext, GlobalRuntimeState, ImmutableString, Map,
-    Module, Position, Scope, Shared, Stmt,
-};
+use rhai::{AST, Dynamic, EvalAltResult, ImmutableString, Map, Scope};
 
 use super::Outcome;
-use super::bound::Binding;
 use super::class::Subclass;
 use super::engine::with_parser_room;
-use super::frame::descend;
+use super::eval::{Frame, Program, lower};
 use super::input::Held;
-use super::node::{Node, Place};
-use super::realm::{Realm, entry, free_if_unreachable};
+use super::library::File;
+use super::realm::Realm;
 use super::reload::{Reload, Rerun};
-use super::rewrite::Rewritten;
 use super::store::Entry;
-use super::syntax::node_expr;
 use super::value::Kind;
-use super::variables::{Names, Outline, find};
 use super::vm::Runtime;
 use crate::error::contain;
 use crate::load::{Content, Role, Scripts};
@@ -35,9 +28,8 @@ pub(super) const RESULT: &str = "the result";
 
 pub(super) struct Code {
     pub name: ImmutableString,
-    pub role: Role,
-    pub outline: Outline,
-    pub rewritten: Rewritten,
+    pub file: Rc<File>,
+    pub program: Program,
 }
 
 /// A class that a file's top-level statements made, and the methods that they gave it.
@@ -47,18 +39,14 @@ pub(super) struct Made {
 }
 
 /// One run of a file.
-#[derive(Default)]
 pub(super) struct Unit {
-    pub realm: Realm,
-    pub file: usize,
+    pub realm: Rc<Realm>,
     /// What the file put in each variable, by its path, if that was plain data or a function.
     pub notes: RefCell<BTreeMap<String, Option<Dynamic>>>,
     pub classes: RefCell<Vec<Made>>,
     /// The variables that were declared with a closure as their value.
-    pub definitions: RefCell<Names>,
+    pub definitions: RefCell<BTreeSet<ImmutableString>>,
     pub rerun: RefCell<Option<Rerun>>,
-    /// For a module, what it exports, with the cells of its variables.
-    pub module: Cell<Option<Module>>,
 }
 
 /// Keeps a unit on the list of those whose top-level statements are running.
@@ -71,10 +59,6 @@ impl Drop for Loading<'_> {
 }
 
 impl Runtime {
-    pub(super) fn globals(&self) -> Realm {
-        self.library.borrow().main().realm.clone()
-    }
-
     pub(super) fn keep(&self, value: Rc<dyn Any>) -> Object {
         let token = self.store.borrow_mut().insert(Entry::Loaded(value));
         Object::pinned(self.strong(), token)
@@ -90,15 +74,18 @@ impl Runtime {
 
     pub(super) fn parse(&self, name: &str, text: &str, role: Role) -> Result<Code> {
         let engine = self.engine()?;
-        // Only names are given, or the optimizer would copy constants into the code for good.
         let mut known = Scope::new();
         if engine.strict_variables() {
-            known.extend(
-                self.globals()
-                    .cells()
-                    .into_keys()
-                    .map(|it| (it, Dynamic::UNIT)),
+            let names = self.globals.variables().into_iter().map(|it| it.0);
+            let names = names.chain(
+                self.library
+                    .borrow()
+                    .globals
+                    .keys()
+                    .cloned()
+                    .collect::<Vec<_>>(),
             );
+            known.extend(names.map(|it| (it, Dynamic::UNIT)));
         }
         let compile = || {
             self.code(
@@ -111,187 +98,82 @@ impl Runtime {
     }
 
     pub(super) fn code(&self, ast: &AST, name: &str, role: Role) -> Outcome<Code> {
-        let file = self.library.borrow_mut().file_for(name, role);
-        let is_script = matches!(role, Role::Script | Role::Parameters);
-        let mut outline = with_parser_room(|| Outline::new(ast, file, is_script));
-        match role {
-            // A closure of an earlier run may assign what it has captured.
-            Role::Run => {
-                let captured = &mut self.library.borrow_mut().captured;
-                captured.extend(outline.top.captured.iter().cloned());
-                outline.tight.extend(captured.iter().cloned());
-            }
-            _ => outline.tight.extend(outline.declared.iter().cloned()),
-        }
-        let place = Place {
+        let file = Rc::clone(&self.realm_for(name, role).file);
+        Ok(Code {
+            program: with_parser_room(|| lower(ast, name, &file, &self.globals.file))?,
             name: name.into(),
             file,
-            is_script,
-        };
-        Ok(Code {
-            rewritten: self.rewrite(ast, &place, &outline)?,
-            name: place.name,
-            role,
-            outline,
         })
     }
 
     /// Makes the code's functions the ones that its file has.
     pub(super) fn activate(&self, code: &Rc<Code>) {
-        let (mut library, functions) = (self.library.borrow_mut(), &code.rewritten.functions);
-        let file = &mut library.files[code.outline.file];
-        if code.role != Role::Run {
-            if file.active.ptr_eq(&Rc::downgrade(code)) {
-                return;
-            }
-            let mut module = Module::new();
-            module.set_id(code.name.clone());
-            for function in functions {
-                module.set_script_fn(Shared::clone(function));
-            }
-            (file.functions, file.active) = (Some(module.into()), Rc::downgrade(code));
+        let (file, functions) = (&code.file, &code.program.functions);
+        let is_run = file.role == Role::Run;
+        let was_active = file
+            .active
+            .replace(Rc::downgrade(code))
+            .ptr_eq(&Rc::downgrade(code));
+        if (is_run && functions.is_empty()) || (!is_run && was_active) {
+            return;
         }
-        if code.outline.is_script {
-            // Old closures may still be held.
-            file.bodies
-                .retain(|name, _| !rhai::is_valid_identifier(name));
-            file.bodies.extend(code.rewritten.bodies.clone());
-            return library.outdate();
-        }
-        for function in functions {
-            // A closure can be called from anywhere, long after its file has run.
-            if code.role == Role::Run || !rhai::is_valid_identifier(&function.name) {
-                library.add_function(Shared::clone(function));
+        self.outdate();
+        file.change_functions(|all| {
+            if !is_run {
+                all.clear();
             }
-        }
+            for new in functions {
+                let same_name = all.entry(new.name.clone()).or_default();
+                same_name.retain(|it| {
+                    (it.params.len(), &it.this_type) != (new.params.len(), &new.this_type)
+                });
+                same_name.push(Rc::clone(new));
+            }
+        });
     }
 
     pub(super) fn unit_for(&self, code: &Code) -> Rc<Unit> {
-        let file = code.outline.file;
-        let realm = match code.role {
-            Role::Run | Role::Module => self.library.borrow().files[file].realm.clone(),
-            Role::Script | Role::Parameters => self.new_realm(),
+        let realm = match code.file.role {
+            Role::Run | Role::Module => self.realm_for(&code.name, code.file.role),
+            Role::Script | Role::Parameters => {
+                crate::collect::when_due(self);
+                let realm = Realm::new(Rc::clone(&code.file));
+                self.candidates.add(&realm);
+                realm
+            }
         };
         Rc::new(Unit {
             realm,
-            file,
-            ..Unit::default()
+            notes: RefCell::default(),
+            classes: RefCell::default(),
+            definitions: RefCell::default(),
+            rerun: RefCell::default(),
         })
     }
 
-    /// Runs top-level statements. A module gets the state of the `import` that asked for it.
-    pub(super) fn execute(
-        &self,
-        unit: &Rc<Unit>,
-        code: &Rc<Code>,
-        importer: Option<&mut GlobalRuntimeState>,
-    ) -> Outcome<()> {
+    /// Runs top-level statements.
+    pub(super) fn execute(&self, unit: &Rc<Unit>, code: &Rc<Code>) -> Outcome<()> {
         self.activate(code);
         let engine = self.engine()?;
-        let mut own = None;
-        let global = importer.unwrap_or_else(|| own.insert(self.new_global(&engine)));
         let _loading = Loading(self, self.loading.replace(Some(Rc::clone(unit))));
-        let outer = self
-            .library
-            .borrow()
-            .visit(global, unit.file, Some(&unit.realm))?;
-        let result = contain(|| {
-            Ok(descend(|| match code.role {
-                Role::Module => self.evaluate_module(unit, code, global),
-                _ => self.evaluate(unit, code, global),
-            }))
-        });
-        outer.restore(global);
-        // The importer may be about to call the module's closures.
-        global.lib[..2].clone_from_slice(&self.library.borrow().modules());
-        result?
-    }
-
-    fn evaluate(&self, unit: &Unit, code: &Code, global: &mut GlobalRuntimeState) -> Outcome<()> {
-        let (outline, mut scope) = (&code.outline, Scope::new());
-        let mut names = outline.top.free.clone();
-        if outline.top.is_open {
-            names.extend(self.globals().cells().into_keys());
-            names.extend(unit.realm.cells().into_keys());
-        }
-        for name in names {
-            if let Some(cell) = find(&unit.realm, &name, &outline.assigned)? {
-                let is_tight = outline.top.is_open || outline.tight.contains(&name);
-                scope.push_dynamic(name, entry(cell, is_tight));
-            }
-        }
-        global.source = Some(code.name.clone());
-        let (engine, mut caches) = (self.engine()?, Caches::new());
-        let mut context = EvalContext::new(&engine, global, &mut caches, &mut scope, None);
-        #[expect(deprecated, reason = "Rhai marks its volatile API so")]
-        let result = context.eval_expression_tree_raw(&(&code.rewritten.statements).into(), false);
-        if outline.top.is_open {
-            // Only what `eval` declared is not in a cell yet.
-            for (name, is_constant, value) in scope.clone_visible().iter_raw() {
-                if !value.is_shared() {
-                    let value = value.clone();
-                    let value = if is_constant {
-                        value.into_read_only()
-                    } else {
-                        value
-                    };
-                    unit.realm.insert(name.into(), value.into_shared());
-                }
-            }
-        }
+        let frame = Frame::new(self, &engine, &unit.realm, &code.name);
+        let result = self.guarded(|_| frame.run_file(&code.program.statements));
         let value = result.or_else(|error| match *error {
-            EvalAltResult::Return(value, _) | EvalAltResult::Exit(value, _) => Ok(value),
+            EvalAltResult::Exit(value, _) => Ok(value),
             _ => Err(error),
         })?;
-        if outline.is_script {
-            _ = self.declare(&unit.realm, &RESULT.into(), value.flatten(), false);
+        if matches!(code.file.role, Role::Script | Role::Parameters) {
+            let name = RESULT.into();
+            (unit.realm).insert(code.file.number(&name), self.declare(&name, value, false));
         }
-        Ok(())
-    }
-
-    fn evaluate_module(
-        &self,
-        unit: &Unit,
-        code: &Code,
-        global: &mut GlobalRuntimeState,
-    ) -> Outcome<()> {
-        let prelude = Stmt::Expr(node_expr(Node::Prelude(unit.file), [], Position::NONE).into());
-        let mut statements = vec![prelude];
-        if let rhai::Expr::Stmt(block) = &code.rewritten.statements {
-            statements.extend(block.statements().iter().cloned());
-        }
-        let functions = self.library.borrow().files[unit.file].functions.clone();
-        let mut ast = AST::new(statements, functions.unwrap_or_default());
-        ast.set_source(code.name.clone());
-        let module =
-            Module::eval_ast_as_new_raw(&*self.engine()?, &mut Scope::new(), global, &ast)?;
-        unit.module.set(Some(module));
         Ok(())
     }
 
     /// Runs a unit whose errors go to the host.
     pub(super) fn execute_for_host(&self, unit: &Rc<Unit>, code: &Rc<Code>) -> Result<()> {
-        self.execute(unit, code, None)
+        self.reset_counts();
+        self.execute(unit, code)
             .map_err(|error| self.catch(&error, Some(&code.name)))
-    }
-}
-
-impl Unit {
-    /// What `import` gives. A variable that no closure can change is exported as its value, since
-    /// Rhai would lock a cell during a call on it.
-    pub fn exports(&self, code: &Code) -> Module {
-        let mut module = self.module.take().unwrap_or_default();
-        let fixed = module
-            .iter_var()
-            .filter(|it| !code.outline.top.captured.contains(it.0));
-        let fixed: Vec<_> = fixed
-            .map(|it| (it.0.to_owned(), it.1.flatten_clone()))
-            .collect();
-        for (name, value) in fixed {
-            module.set_var(name, value);
-        }
-        module.build_index();
-        module
     }
 }
 
@@ -333,14 +215,10 @@ impl Scripts for Runtime {
     fn variable(&self, unit: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
         let _entered = self.enter();
         let unit = self.kept::<Unit>(unit)?;
-        let value = unit.realm.get(name)?.or_else(|| {
-            let (realm, file, name) = (unit.realm.clone(), unit.file, name.into());
-            let pointer = self
-                .library
-                .borrow()
-                .pointer(Binding { realm, file, name }, false);
-            pointer.map(Dynamic::from)
-        });
+        let value = match unit.realm.get(name)? {
+            None => self.pointer_to(&unit.realm, name)?.map(Dynamic::from),
+            value => value,
+        };
         value.map_or(Ok(false), |value| {
             result.accept(Held::new(&value).input()).map(|()| true)
         })
@@ -364,21 +242,15 @@ impl Scripts for Runtime {
             .filter(|it| !it.is_unit())
             .unwrap_or_else(|| {
                 let is_type = |it: &Dynamic| matches!(Kind::of(it), Ok(Some(Kind::Type(_))));
-                let cells = realm.cells().into_iter();
-                let fields = cells.filter(|(name, cell)| {
-                    !(name == RESULT || name.starts_with('_') || cell.is_fnptr() || is_type(cell))
+                let values = realm.variables().into_iter();
+                let values = values.filter_map(|(name, it)| Some((it.copy(&name).ok()?, name)));
+                let fields = values.filter(|(value, name)| {
+                    !(name == RESULT || name.starts_with('_') || value.is_fnptr() || is_type(value))
                 });
-                let fields =
-                    fields.map(|(name, cell)| (name.as_str().into(), cell.flatten_clone()));
+                let fields = fields.map(|(value, name)| (name.as_str().into(), value));
                 fields.collect::<Map>().into()
             });
         result.accept(Held::new(&value).input())
-    }
-
-    fn discard(&self, unit: Token) {
-        if let Ok(unit) = self.kept::<Unit>(unit) {
-            free_if_unreachable(&unit.realm);
-        }
     }
 
     fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {

@@ -1,22 +1,19 @@
 //! Properties, methods and indexing on native values.
-//!
-//! Each name that an API or a script uses is registered once, with `Dynamic` parameters, and
-//! what it means is decided here from the receiver. Every such function takes its receiver by
-//! value, so that Rhai writes nothing back through the properties that led to it. Only a getter,
-//! after which Rhai never does, is spared the copy.
 
 use std::any::TypeId;
 use std::cell::Cell;
 
+use std::rc::Rc;
+
 use rhai::{
-    Dynamic, EvalAltResult, FuncRegistration, ImmutableString, Module, NativeCallContext, RhaiFunc,
-    Shared,
+    Dynamic, FuncRegistration, ImmutableString, Module, NativeCallContext, RhaiFunc, Shared,
 };
 
 use super::current::native;
 use super::input::Held;
 use super::instance::Member;
-use super::store::{Stored, is_container, same};
+use super::realm::SharedVariable;
+use super::store::{Stored, same};
 use super::value::{Kind, Ours};
 use super::vm::Runtime;
 use super::{Given, Outcome, enumeration};
@@ -25,9 +22,31 @@ use crate::handle::thread::ThreadBound;
 use crate::script::Native;
 use crate::{Error, ErrorKind, Result};
 
-/// Ends the accessor names of a property that more of a chain follows. For such a property,
-/// Rhai calls the setter only to write back what the getter gave.
-pub(super) const MID_CHAIN: char = '.';
+/// What picks a part out of a native value.
+#[derive(Clone, Copy)]
+pub(super) enum Key<'a> {
+    Name(&'a Name),
+    Index(&'a Dynamic),
+}
+
+impl Key<'_> {
+    pub fn text(self) -> ImmutableString {
+        match self {
+            Self::Name(name) => name.text.clone(),
+            Self::Index(index) => index.to_string().into(),
+        }
+    }
+}
+
+/// A part of a native value, for the rest of a chain to work on.
+pub(super) enum Lent {
+    /// A native value, or a copy of anything else.
+    Value(Dynamic),
+    /// A script's own array or map, where it is.
+    Variable(Rc<SharedVariable>),
+    /// The same, from the object's class.
+    Inherited(Rc<SharedVariable>),
+}
 
 /// A member's name, with what it meant last time.
 pub(super) struct Name {
@@ -57,92 +76,67 @@ impl Name {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Usage(pub ImmutableString, pub Option<usize>);
 
-type Body = fn(&Runtime, &NativeCallContext<'_>, &Name, &mut Given<'_>) -> Outcome;
+type Body = fn(&Runtime, &Name, &mut Given<'_>) -> Outcome;
 
 /// Registers a function of a native value and `extra` arguments of any type.
 pub(super) fn register(module: &mut Module, function: &str, name: &str, extra: usize, body: Body) {
     let name = ThreadBound::new(Name::new(name));
-    let call = move |context: Option<NativeCallContext<'_>>, given: &mut Given<'_>| {
-        native(|vm| match (&context, name.get()) {
-            (Some(context), Some(name)) => body(vm, context, name, given),
-            _ => Err("this function belongs to another thread".into()),
-        })
+    let call = move |_: Option<NativeCallContext<'_>>, given: &mut Given<'_>| {
+        let name = name
+            .get()
+            .ok_or("this function belongs to another thread")?;
+        native(|vm| body(vm, name, given))
     };
     let mut types = vec![TypeId::of::<Dynamic>(); extra + 1];
     types[0] = TypeId::of::<Ours>();
-    let (func, has_context, is_pure, is_volatile) = (Shared::new(call), true, true, true);
-    let call = if function.starts_with("get$") {
-        RhaiFunc::Method {
-            func,
-            has_context,
-            is_pure,
-            is_volatile,
-        }
-    } else {
-        RhaiFunc::Pure {
-            func,
-            has_context,
-            is_pure,
-            is_volatile,
-        }
+    // By value, so that Rhai writes nothing back through the properties that led to it.
+    let call = RhaiFunc::Pure {
+        func: Shared::new(call),
+        has_context: false,
+        is_pure: true,
+        is_volatile: true,
     };
     FuncRegistration::new(function).set_into_module_raw(module, types, call);
 }
 
 impl Usage {
+    /// Makes the member work in a script that the host has given to Rhai itself.
     pub fn register(&self, module: &mut Module) {
         let Self(name, arguments) = self;
         if let Some(count) = arguments {
-            return register(module, name, name, *count, Runtime::method);
+            return register(module, name, name, *count, |vm, name, given| {
+                let this = Kind::receiver(given[0])?;
+                let result = vm.call_member(&this, name, &given[1..])?;
+                result.ok_or_else(|| this.no_member(&name.text).into())
+            });
         }
         register(
             module,
             &format!("get${name}"),
             name,
             0,
-            |vm, context, name, given| {
-                let lend = context.fn_name().ends_with(MID_CHAIN);
-                Ok(vm.get_member(&Kind::receiver(given[0])?, name, lend)?)
-            },
+            |vm, name, given| Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Name(name))?),
         );
         register(
             module,
             &format!("set${name}"),
             name,
             1,
-            |vm, context, name, given| {
-                let this = Kind::receiver(given[0])?;
-                if context.fn_name().ends_with(MID_CHAIN) {
-                    vm.write_back(&this, name, given[1])?;
-                } else {
-                    vm.set_member(&this, name, given[1])?;
-                }
-                Ok(Dynamic::UNIT)
+            |vm, name, given| {
+                vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Name(name), given[1])
             },
         );
     }
 }
 
+/// For the same scripts. Rhai also uses these for a property that has no accessor.
 pub(super) fn register_indexers(module: &mut Module) {
-    register(module, "index$get$", "", 1, |vm, _, _, given| {
-        Ok(vm.get_index(&Kind::receiver(given[0])?, given[1])?)
+    register(module, "index$get$", "", 1, |vm, _, given| {
+        Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Index(given[1]))?)
     });
-    register(module, "index$set$", "", 2, |vm, _, _, given| {
-        let this = Kind::receiver(given[0])?;
-        // A write-back cannot be told from an assignment here. It is no error if it changes nothing.
-        let unchanged = || {
-            vm.get_index(&this, given[1])
-                .is_ok_and(|old| same(&old, given[2]))
-        };
-        match vm.set_index(&this, given[1], given[2]) {
-            Err(error) if !unchanged() => Err(error.into()),
-            _ => Ok(Dynamic::UNIT),
-        }
+    register(module, "index$set$", "", 2, |vm, _, given| {
+        vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Index(given[1]), given[2])
     });
-}
-
-pub(super) fn is_not_found(error: &EvalAltResult, name: &str) -> bool {
-    matches!(error, EvalAltResult::ErrorFunctionNotFound(signature, _) if signature.split(' ').next() == Some(name))
 }
 
 impl Runtime {
@@ -154,16 +148,12 @@ impl Runtime {
         }
     }
 
-    /// With `lend`, a script's array or map is given itself rather than a copy.
-    pub(super) fn find_member(
-        &self,
-        this: &Kind,
-        name: &Name,
-        lend: bool,
-    ) -> Result<Option<Dynamic>> {
+    pub(super) fn find_member(&self, this: &Kind, name: &Name) -> Result<Option<Dynamic>> {
         if let Some(stored) = self.stored_member(this, name) {
-            let value = if lend { stored.lend() } else { stored.copy() };
-            return value.map(Some).map_err(|error| error.at_name(&name.text));
+            return stored
+                .copy()
+                .map(Some)
+                .map_err(|error| error.at_name(&name.text));
         }
         match this {
             Kind::Instance(object) | Kind::Base(object, _) => self.get_on_instance(object, name),
@@ -175,7 +165,7 @@ impl Runtime {
             Kind::View(view, _) => self.get_on_record(&Native::View(view.clone()), name),
             Kind::Enumerator(ty, number) => Ok(enumeration::get(ty, *number, &name.text)),
             Kind::Type(ty) => self.get_on_type(ty, &name.text),
-            Kind::Callable(_) | Kind::Cursor(_) => Ok(None),
+            Kind::Callable(_) | Kind::Cursor(_) | Kind::Closure(_) => Ok(None),
         }
     }
 
@@ -200,12 +190,75 @@ impl Runtime {
     }
 
     #[inline]
-    pub(super) fn get_member(&self, this: &Kind, name: &Name, lend: bool) -> Result<Dynamic> {
+    fn lend_member(&self, this: &Kind, name: &Name) -> Result<Lent> {
         if let Some((field, this)) = self.field_of(this, name) {
-            return self.make(|out| field.get(&this, out));
+            return self.lend(|out| field.get(&this, out));
         }
-        self.find_member(this, name, lend)?
-            .ok_or_else(|| this.no_member(&name.text))
+        match (self.stored_member(this, name), this) {
+            (Some(Stored::Container(variable)), Kind::Instance(object) | Kind::Base(object, _)) => {
+                let half = self.half_of(object);
+                if half.is_some_and(|it| it.fields.borrow().contains_key(name.text.as_str())) {
+                    return Ok(Lent::Variable(variable));
+                }
+                let text = variable
+                    .inspect(|it| it.is_string().then(|| it.clone()))
+                    .flatten();
+                Ok(text.map_or(Lent::Inherited(variable), Lent::Value))
+            }
+            (Some(Stored::Container(variable)), _) => Ok(Lent::Variable(variable)),
+            (Some(other), _) => other.copy().map(Lent::Value),
+            (None, Kind::View(view, _)) if view.is_map() => {
+                self.lend_item(view, &name.text.clone().into())
+            }
+            (None, _) => (self.find_member(this, name)?.map(Lent::Value))
+                .ok_or_else(|| this.no_member(&name.text)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn lend_part(&self, this: &Kind, key: Key<'_>) -> Result<Lent> {
+        match key {
+            Key::Name(name) => self.lend_member(this, name),
+            Key::Index(index) => self.lend_at(this, index),
+        }
+    }
+
+    fn copy_part(&self, this: &Kind, key: Key<'_>) -> Result<Dynamic> {
+        match self.lend_part(this, key)? {
+            Lent::Value(value) => Ok(value),
+            Lent::Variable(variable) | Lent::Inherited(variable) => {
+                Stored::Container(variable).copy()
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_part(&self, this: &Kind, key: Key<'_>, value: &Dynamic) -> Result<()> {
+        match key {
+            Key::Name(name) => self.set_member(this, name, value),
+            Key::Index(index) => self.set_index(this, index, value),
+        }
+    }
+
+    /// Rhai writes back whatever a chain went through, which is no error if it changes nothing.
+    fn set_or_write_back(&self, this: &Kind, key: Key<'_>, value: &Dynamic) -> Outcome {
+        match self.set_part(this, key, value) {
+            Err(error) if !self.copy_part(this, key).is_ok_and(|old| same(&old, value)) => {
+                Err(error.into())
+            }
+            _ => Ok(Dynamic::UNIT),
+        }
+    }
+
+    /// Whether `name` is something other than a method of `this`, which may yet be called.
+    pub(super) fn is_field(&self, this: &Kind, name: &Name) -> bool {
+        match this {
+            Kind::Instance(object) | Kind::Base(object, _) => !self.has_method(object, name),
+            _ => matches!(
+                this.native().map(|it| Member::of_value(&it, name)),
+                Some(Ok(Some(Member::Field(_))))
+            ),
+        }
     }
 
     #[inline]
@@ -241,20 +294,11 @@ impl Runtime {
         }
     }
 
-    /// Stores a copy that the rest of a chain may have changed, such as a string or a blob.
-    fn write_back(&self, this: &Kind, name: &Name, value: &Dynamic) -> Result<()> {
-        let was_lent = is_container(value) && self.stored_member(this, name).is_some();
-        if was_lent || value.is::<Ours>() || same(&self.get_member(this, name, false)?, value) {
-            return Ok(());
-        }
-        self.set_member(this, name, value)
-    }
-
-    fn get_index(&self, this: &Kind, key: &Dynamic) -> Result<Dynamic> {
+    fn lend_at(&self, this: &Kind, key: &Dynamic) -> Result<Lent> {
         if let Kind::View(view, _) = this
             && view.record().is_none()
         {
-            return self.get_item(view, key);
+            return self.lend_item(view, key);
         }
         let key_in = Held::new(key);
         match (this.native(), key.as_immutable_string_ref()) {
@@ -263,10 +307,10 @@ impl Runtime {
                     .as_ref()
                     .is_none_or(|it| !it.takes(Op::Index, key_in.input())) =>
             {
-                self.get_member(this, &Name::new(name.clone()), false)
+                self.lend_member(this, &Name::new(name.clone()))
             }
             (Some(native), _) => {
-                self.make(|out| native.operate(Op::Index, Some(key_in.input()), out))
+                self.lend(|out| native.operate(Op::Index, Some(key_in.input()), out))
             }
             (None, _) => Err(key_in.input().mismatch("a member's name")),
         }
@@ -305,63 +349,7 @@ impl Runtime {
             Kind::View(view, _) => self.call_on_record(&Native::View(view.clone()), name, args),
             Kind::Enumerator(ty, number) => Ok(enumeration::call(ty, *number, &name.text, args)?),
             Kind::Type(ty) => self.call_on_type(ty, &name.text, args),
-            Kind::Callable(_) | Kind::Cursor(_) => Ok(None),
+            Kind::Callable(_) | Kind::Cursor(_) | Kind::Closure(_) => Ok(None),
         }
-    }
-
-    fn method(
-        &self,
-        context: &NativeCallContext<'_>,
-        name: &Name,
-        given: &mut Given<'_>,
-    ) -> Outcome {
-        let this = Kind::receiver(given[0])?;
-        match self.call_member(&this, name, &given[1..])? {
-            Some(result) => Ok(result),
-            None => self.other_method(context, &this, name, given),
-        }
-    }
-
-    /// A call of a name that is no member: one of Rhai's own functions, or a hand-written one.
-    fn other_method(
-        &self,
-        context: &NativeCallContext<'_>,
-        this: &Kind,
-        name: &Name,
-        given: &mut Given<'_>,
-    ) -> Outcome {
-        let text = name.text.as_str();
-        match (this, text, &given[1..]) {
-            (_, "to_string" | "to_debug", []) => return Ok(self.display(this)?.into()),
-            (Kind::Instance(object), "contains", [field]) if field.is_string() => {
-                let field = Name::new(field.to_string());
-                return Ok(self.script_field(object, &field).is_some().into());
-            }
-            (Kind::View(view, _), ..) if view.is_sequence() => {
-                if let Some(result) = self.call_as_array(context, view, text, &mut given[1..])? {
-                    return Ok(result);
-                }
-            }
-            _ => {}
-        }
-        // Our registration of the name is the closer match, so Rhai has to look without it.
-        let mut global = context.global_runtime_state().clone();
-        global.lib[1] = self.library.borrow_mut().members_without(&name.text);
-        let context = NativeCallContext::from((
-            context.engine(),
-            text,
-            None,
-            &global,
-            context.call_position(),
-        ));
-        context
-            .call_native_fn_raw(text, false, given)
-            .map_err(|error| {
-                if is_not_found(&error, text) {
-                    this.no_member(text).into()
-                } else {
-                    error
-                }
-            })
     }
 }

@@ -1,16 +1,12 @@
 //! Rhai. This module re-exports the `rhai` crate, beside the conversions that hand-written
 //! functions need.
 
-#![forbid(unsafe_code)]
-
-mod bound;
-mod cells;
 mod class;
 mod current;
 mod engine;
 mod enumeration;
 mod error;
-mod frame;
+mod eval;
 mod globals;
 mod host;
 mod import;
@@ -22,30 +18,23 @@ mod limits;
 mod load;
 mod member;
 mod module;
-mod nesting;
-mod node;
-mod operand;
 mod operator;
 mod output;
+mod printing;
 mod property;
 mod realm;
 mod record;
 mod reload;
 mod report;
-mod rest;
-mod rewrite;
 mod save;
-mod shorten;
-mod site;
+mod size;
 mod store;
-mod syntax;
 #[cfg_attr(not(feature = "rhai-tasks"), path = "no_task.rs")]
 mod task;
 mod value;
-mod variables;
 mod view;
+mod view_functions;
 mod vm;
-mod wording;
 
 pub use ::rhai::*;
 pub(crate) use engine::start;

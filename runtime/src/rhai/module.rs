@@ -1,7 +1,8 @@
-//! Turns the table of a module into Rhai namespaces. A type is a variable, a function and a
+//! Turns the table of a module into qualified names. A type is a variable, a function and a
 //! namespace of one name.
 
 use std::any::TypeId;
+use std::rc::Rc;
 
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc, Shared};
 
@@ -21,7 +22,7 @@ use crate::script::Args;
 /// Rhai matches no more `Dynamic` parameters than this.
 pub(super) const MOST_ARGUMENTS: usize = 16;
 
-/// What a qualified name stands for.
+/// What a call of a qualified name does.
 #[derive(Clone, Copy)]
 pub(super) enum Target {
     Function(&'static Function),
@@ -37,14 +38,35 @@ pub(super) enum Target {
     Copy,
 }
 
-/// A qualified name, with what a use of it must do beyond reading a Rhai variable.
-#[derive(Clone, Default)]
+/// What a qualified name stands for, when it is called and when it is read.
 pub(super) struct Path {
     pub target: Option<Target>,
+    pub value: Option<Dynamic>,
     /// Each use gets a value of its own, so that no script can change it for the others.
     pub constant: Option<&'static Constant>,
     /// The names along the path that are deprecated.
     pub deprecated: Vec<&'static About>,
+}
+
+impl Path {
+    fn note_use(&self, vm: &Runtime) {
+        self.deprecated.iter().for_each(|it| vm.shared.note_use(it));
+    }
+
+    pub fn read(&self, vm: &Runtime) -> Result<Dynamic> {
+        self.note_use(vm);
+        match (self.constant, &self.value) {
+            (Some(constant), _) => vm.make(|out| constant.get(out)),
+            (_, Some(value)) => Ok(value.clone()),
+            _ => Err(crate::Error::new("it is a function, so call it")),
+        }
+    }
+
+    #[inline]
+    pub fn call(&self, vm: &Runtime, args: &Given<'_>) -> Outcome {
+        self.note_use(vm);
+        self.target.ok_or("it is no function")?.call(vm, args)
+    }
 }
 
 impl Type {
@@ -110,9 +132,10 @@ impl Target {
 /// All that installing a module adds to a VM.
 #[derive(Default)]
 pub(super) struct Installation {
-    pub paths: Vec<(String, Path)>,
+    pub paths: Vec<(String, Rc<Path>)>,
+    pub namespaces: Vec<String>,
     pub usages: Vec<Usage>,
-    pub deprecated: Vec<rhai::ImmutableString>,
+    pub has_deprecated: bool,
 }
 
 /// One namespace that is being filled.
@@ -139,6 +162,7 @@ impl Installation {
             deprecated,
             outer: Vec::new(),
         };
+        root.all.namespaces.push(root.path.clone());
         root.items(table.items)?;
         if std::ptr::eq(table, &raw const crate::vm::YAGA) {
             root.name("is_a", None, Some(Target::IsA), None);
@@ -189,22 +213,22 @@ impl Namespace<'_> {
             || self.deprecated.clone(),
             |it| with_deprecated(&self.deprecated, it),
         );
-        self.all.paths.push((
-            format!("{}::{name}", self.path),
-            Path {
-                target,
-                constant,
-                deprecated,
-            },
-        ));
+        self.all.has_deprecated |= !deprecated.is_empty();
+        let path = Path {
+            target,
+            value: self.module.get_var(name),
+            constant,
+            deprecated,
+        };
+        (self.all.paths).push((format!("{}::{name}", self.path), Rc::new(path)));
     }
 
     fn define(&mut self, about: &'static About, target: Option<Target>, value: Option<Dynamic>) {
         let name = about.name.spelled(RHAI);
-        self.name(&name, Some(about), target, None);
         if let Some(value) = value {
             self.module.set_var(&*name, value);
         }
+        self.name(&name, Some(about), target, None);
     }
 
     fn nest(
@@ -221,6 +245,7 @@ impl Namespace<'_> {
             deprecated: with_deprecated(&self.deprecated, about),
             outer: self.outer.clone(),
         };
+        inner.all.namespaces.push(inner.path.clone());
         fill(&mut inner)?;
         self.module.set_sub_module(&*name, inner.module);
         Ok(())
@@ -318,14 +343,9 @@ impl Namespace<'_> {
         self.items(record.nested.items())
     }
 
-    /// Code that is compiled by `eval` announces no names, so the API's own are registered now.
     fn members(&mut self, fields: &'static [Field], methods: &'static [Function]) {
-        let all = fields
-            .iter()
-            .map(|it| &it.about)
-            .chain(methods.iter().map(|it| &it.about));
-        let deprecated = all.filter(|it| it.deprecated.is_some());
-        (self.all.deprecated).extend(deprecated.map(|it| it.name.spelled(RHAI).as_ref().into()));
+        let mut all = (fields.iter().map(|it| &it.about)).chain(methods.iter().map(|it| &it.about));
+        self.all.has_deprecated |= all.any(|it| it.deprecated.is_some());
         let usage = |about: &About, count| Usage(about.name.spelled(RHAI).as_ref().into(), count);
         self.all
             .usages

@@ -1,7 +1,5 @@
 //! What stands in for `task` without the `rhai-tasks` feature.
 
-use rhai::{EvalContext, Position};
-
 use super::Outcome;
 use super::vm::Runtime;
 use crate::script::Out;
@@ -24,22 +22,4 @@ impl Coroutines for Runtime {
 
 pub(super) fn suspend(_: &Runtime) -> Outcome {
     Err(refusal().into())
-}
-
-#[inline]
-pub(super) fn first_level(_: bool) -> usize {
-    0
-}
-
-#[inline]
-pub(super) fn bar_waits_under_native(_: &EvalContext) -> Option<()> {
-    None
-}
-
-pub(super) fn wait(
-    context: &mut EvalContext,
-    _: Position,
-    call: impl FnOnce(&mut EvalContext) -> Outcome,
-) -> Outcome {
-    call(context)
 }

@@ -1,9 +1,9 @@
-//! Operators, printing and `for` loops on native values.
+//! Operators and `for` loops on native values.
 
 use std::any::TypeId;
 use std::iter;
 
-use rhai::{Dynamic, FuncRegistration, Module, RhaiFunc, Shared};
+use rhai::{Dynamic, Module};
 
 use super::current::native;
 use super::input::Held;
@@ -11,7 +11,7 @@ use super::member::register;
 use super::store::same;
 use super::value::{Kind, Ours};
 use super::vm::Runtime;
-use super::{Given, Outcome, enumeration, view};
+use super::{Outcome, enumeration};
 use crate::api::Op;
 use crate::{Error, ErrorKind, Result};
 
@@ -21,64 +21,33 @@ pub(super) const BINARY: [&str; 14] = [
 
 pub(super) fn register_all(module: &mut Module) {
     for symbol in BINARY {
-        register(module, symbol, symbol, 1, |vm, _, symbol, given| {
+        register(module, symbol, symbol, 1, |vm, symbol, given| {
             Ok(vm.binary(&symbol.text, given[0], given[1])?)
         });
     }
-    register(module, "-", "-", 0, |vm, _, _, given| {
+    register(module, "-", "-", 0, |vm, _, given| {
         Ok(vm.arithmetic(Op::Neg, &Kind::receiver(given[0])?, None)?)
     });
-    for name in ["print", "debug"] {
-        register(module, name, "to_string", 0, |vm, _, name, given| {
-            let this = Kind::receiver(given[0])?;
-            match vm.call_member(&this, name, &[])? {
-                Some(text) => Ok(text),
-                None => Ok(vm.display(&this)?.into()),
-            }
-        });
-    }
-    let func = Shared::new(
-        |_: Option<rhai::NativeCallContext<'_>>, given: &mut Given<'_>| add_assign(given),
-    );
-    let function = RhaiFunc::Method {
-        func,
-        has_context: false,
-        is_pure: true,
-        is_volatile: true,
-    };
-    let types = [TypeId::of::<Ours>(), TypeId::of::<Dynamic>()];
-    FuncRegistration::new("+=").set_into_module_raw(module, types, function);
     module.set_iter_result(TypeId::of::<Ours>(), |value| {
-        native(|vm| Ok(vm.iterate(&value)?))
-            .unwrap_or_else(|error| Box::new(iter::once(Err(error))))
+        let mut steps = match native(|vm| Ok(vm.steps(&Kind::receiver(&value)?)?)) {
+            Ok(steps) => Some(steps),
+            Err(error) => return Box::new(iter::once(Err(error))),
+        };
+        Box::new(iter::from_fn(move || {
+            // A loop with an empty body does not stop at an error by itself.
+            let mut step = steps.take()?;
+            let item = native(|vm| Ok(step(vm)?));
+            steps = item.is_ok().then_some(step);
+            item.transpose()
+        }))
     });
 }
 
-/// Left to Rhai, `path += more` would rebind the variable and leave the sequence as it was.
-fn add_assign(given: &mut Given<'_>) -> Outcome {
-    native(|vm| {
-        match Kind::receiver(given[0])? {
-            Kind::View(view, _) if view.is_sequence() => view::append(&view, given[1])?,
-            _ => *given[0] = vm.binary("+", given[0], given[1])?,
-        }
-        Ok(Dynamic::UNIT)
-    })
-}
+/// Gives the items of a `for` loop, and then `None`.
+pub(super) type Steps = Box<dyn FnMut(&Runtime) -> Result<Option<Dynamic>>>;
 
 impl Runtime {
-    pub(super) fn display(&self, this: &Kind) -> Result<String> {
-        let half = match this {
-            Kind::Instance(object) => self.half_of(object),
-            _ => None,
-        };
-        let subclass = half.as_ref().and_then(|it| it.class.as_ref());
-        match this.native() {
-            Some(native) => native.display_as(subclass.map(|it| it.name.as_str())),
-            None => Ok(format!("<{}>", this.type_name())),
-        }
-    }
-
-    fn binary(&self, symbol: &str, left: &Dynamic, right: &Dynamic) -> Result<Dynamic> {
+    pub(super) fn binary(&self, symbol: &str, left: &Dynamic, right: &Dynamic) -> Result<Dynamic> {
         let this = Kind::receiver(left)?;
         let op = match symbol {
             "+" => Op::Add,
@@ -102,16 +71,8 @@ impl Runtime {
             _ if op == Op::Add && right.is_string() && !declared() => {
                 Ok(format!("{}{right}", self.display(&this)?).into())
             }
-            Kind::View(view, _) if op == Op::Add && view.is_sequence() => {
-                let mut all = self.elements(view)?;
-                all.extend(match Kind::of(right)? {
-                    Some(Kind::View(more, _)) if more.is_sequence() => self.elements(&more)?,
-                    _ => right
-                        .clone()
-                        .into_array()
-                        .map_err(|_| Held::new(right).input().mismatch("an array"))?,
-                });
-                Ok(all.into())
+            Kind::View(view, _) if op == Op::Add && view.record().is_none() => {
+                self.joined(view, right)
             }
             _ => self.arithmetic(op, &this, Some(right)),
         }
@@ -123,34 +84,23 @@ impl Runtime {
         self.make(|out| native.operate(op, operand.as_ref().map(Held::input), out))
     }
 
-    fn iterate(&self, value: &Dynamic) -> Result<Box<dyn Iterator<Item = Outcome>>> {
-        fn steps(
-            mut step: impl FnMut(&Runtime) -> Result<Option<Dynamic>> + 'static,
-        ) -> Box<dyn Iterator<Item = Outcome>> {
-            // A loop with an empty body does not stop at an error by itself.
-            let mut failed = false;
-            Box::new(iter::from_fn(move || {
-                let item = (!failed).then(|| native(|vm| Ok(step(vm)?)))?;
-                failed = item.is_err();
-                item.transpose()
-            }))
-        }
-        match Kind::receiver(value)? {
-            Kind::Cursor(cursor) => Ok(steps(move |vm| {
+    pub(super) fn steps(&self, items: &Kind) -> Result<Steps> {
+        match items.clone() {
+            Kind::Cursor(cursor) => Ok(Box::new(move |vm| {
                 vm.make_with(|out| cursor.next(out))
                     .map(|(item, more)| more.then_some(item))
             })),
-            Kind::View(view, _) if view.is_sequence() => {
-                let mut next = 0;
-                Ok(steps(move |vm| {
-                    next += 1;
-                    (next <= view.len()?)
-                        .then(|| vm.make(|out| view.get(next - 1, out)))
-                        .transpose()
+            // As over an array, the loop has the elements that are there as it starts.
+            Kind::View(view, owner) if view.is_sequence() => {
+                let mut elements = self.elements(&view, 0..view.len()?)?.into_iter();
+                Ok(Box::new(move |_| {
+                    owner.as_ref().map_or(Ok(()), |it| it.check_usable())?;
+                    Ok(elements.next())
                 }))
             }
             Kind::View(view, _) if view.is_map() => {
-                Ok(Box::new(self.keys(&view)?.into_iter().map(Ok)))
+                let mut keys = self.keys(&view)?.into_iter();
+                Ok(Box::new(move |_| Ok(keys.next())))
             }
             other => Err(Error::of(
                 ErrorKind::Type,

@@ -6,6 +6,8 @@ use rhai::{Dynamic, FnPtr, Map, NativeCallContext};
 
 use super::current::native;
 use super::input::with_args;
+use super::member::Lent;
+use super::store::Stored;
 use super::value::{CALLBACK, Kind};
 use super::vm::Runtime;
 use super::{Given, Outcome};
@@ -18,8 +20,16 @@ use crate::{Error, ErrorKind, Object, Result, Value};
 pub(crate) struct Out<'a> {
     place: &'a mut Dynamic,
     vm: &'a Runtime,
+    mode: Mode,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Usual,
     /// Hides the VM from the core, which then reports no use of a deprecated name.
-    quiet: bool,
+    Quiet,
+    /// An array or map that Rust holds as an `Object` goes to `Runtime::lent`, and is not copied.
+    Lending,
 }
 
 impl Runtime {
@@ -33,7 +43,7 @@ impl Runtime {
         let out = Out {
             place: &mut place,
             vm: self,
-            quiet: false,
+            mode: Mode::Usual,
         };
         write(script::Out(Output::Rhai(out)))?;
         Ok(place)
@@ -49,9 +59,22 @@ impl Runtime {
         let out = Out {
             place: &mut place,
             vm: self,
-            quiet: false,
+            mode: Mode::Usual,
         };
         write(script::Out(Output::Rhai(out))).map(|returned| (place, returned))
+    }
+
+    /// The same, for a part of a value that the rest of a chain may change.
+    #[inline(always)]
+    pub(super) fn lend(&self, write: impl FnOnce(script::Out<'_>) -> Result<()>) -> Result<Lent> {
+        let mut place = Dynamic::UNIT;
+        let out = Out {
+            place: &mut place,
+            vm: self,
+            mode: Mode::Lending,
+        };
+        let (result, lent) = (write(script::Out(Output::Rhai(out))), self.lent.take());
+        result.map(|()| lent.map_or(Lent::Value(place), Lent::Variable))
     }
 
     /// Makes a value that no script has asked for yet.
@@ -63,7 +86,7 @@ impl Runtime {
         let out = Out {
             place: &mut place,
             vm: self,
-            quiet: true,
+            mode: Mode::Quiet,
         };
         write(script::Out(Output::Rhai(out))).map(|()| place)
     }
@@ -81,7 +104,7 @@ impl Out<'_> {
 impl<'a> Write<'a> for Out<'a> {
     #[inline]
     fn vm(&self) -> Option<&'a Shared> {
-        (!self.quiet).then_some(&self.vm.shared)
+        (self.mode != Mode::Quiet).then_some(&self.vm.shared)
     }
 
     #[inline]
@@ -179,8 +202,17 @@ impl<'a> Write<'a> for Out<'a> {
     fn pinned(self, object: &Object) -> Result<()> {
         let token = object.token_in(&self.vm.shared);
         let foreign = || Error::of(ErrorKind::Type, "this value belongs to another VM");
-        let value = self.vm.pinned(token.ok_or_else(foreign)?)?.copy()?;
-        self.put(value)
+        match self.vm.pinned(token.ok_or_else(foreign)?)? {
+            // A string cannot change in other languages, so there a new one goes to the setter.
+            Stored::Container(variable)
+                if self.mode == Mode::Lending
+                    && variable.inspect(Dynamic::is_string) != Some(true) =>
+            {
+                self.vm.lent.set(Some(variable));
+                Ok(())
+            }
+            other => self.put(other.copy()?),
+        }
     }
 }
 

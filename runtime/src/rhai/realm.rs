@@ -1,201 +1,242 @@
-//! Top-level variables. They are shared cells in a map, not entries of a scope that a run has
-//! borrowed, so the host and other scripts reach them at any time.
+//! Variables that outlive a call: top-level ones, captured ones, and containers in script fields.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::{Rc, Weak};
 
-use rhai::{
-    Dynamic, EvalContext, FnPtr, ImmutableString, Locked, Scope, Shared, locked_read, locked_write,
-};
+use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
-use super::bound::Binding;
-use super::store::Stored;
-use super::value::{Kind, Type, is_handle};
+use super::Outcome;
+use super::library::File;
 use super::vm::Runtime;
+use crate::Tracer;
+use crate::collect::{Container, Population};
 use crate::{Error, ErrorKind, Result};
 
-pub(super) type Cells = BTreeMap<ImmutableString, Dynamic>;
+/// How many variables may be in the middle of being dropped, one inside the other.
+const DEEPEST_DROP: u32 = 4;
 
-/// The variables of the VM, of a module or of one `Script`. To Rhai they are what `global::` reads,
-/// so it carries them along with each call.
-#[derive(Clone, Default)]
-pub(super) struct Realm(pub Shared<Locked<Cells>>);
+pub(super) struct SharedVariable {
+    value: RefCell<Dynamic>,
+    /// Rhai treats a captured variable differently in a few places, as `is_shared` shows.
+    pub is_captured: Cell<bool>,
+    /// Only a captured one can be a part of a cycle that has no object in it.
+    counted: Cell<Option<Population>>,
+}
+
+#[cold]
+pub(super) fn in_use(name: &str) -> Box<EvalAltResult> {
+    let name = if name.is_empty() { "this" } else { name };
+    EvalAltResult::ErrorDataRace(name.into(), Position::NONE).into()
+}
+
+impl SharedVariable {
+    pub fn new(value: Dynamic) -> Rc<Self> {
+        Rc::new(Self {
+            value: value.into(),
+            is_captured: Cell::new(false),
+            counted: Cell::new(None),
+        })
+    }
+
+    /// Fails while a method is running on an array or a map inside it.
+    #[inline]
+    pub fn lock(&self, name: &str) -> Outcome<RefMut<'_, Dynamic>> {
+        self.value.try_borrow_mut().map_err(|_| in_use(name))
+    }
+
+    #[inline]
+    pub fn copy(&self, name: &str) -> Outcome {
+        Ok(self.value.try_borrow().map_err(|_| in_use(name))?.clone())
+    }
+
+    /// Looks at the value, unless it is locked.
+    pub fn inspect<R>(&self, look: impl FnOnce(&Dynamic) -> R) -> Option<R> {
+        Some(look(&*self.value.try_borrow().ok()?))
+    }
+
+    /// Gives the old value, or `None` if the variable is locked.
+    pub fn replace(&self, value: Dynamic) -> Option<Dynamic> {
+        Some(std::mem::replace(
+            &mut *self.value.try_borrow_mut().ok()?,
+            value,
+        ))
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.inspect(Dynamic::is_read_only) == Some(true)
+    }
+}
+
+impl Container for SharedVariable {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.inspect(|value| super::store::trace(value, tracer));
+    }
+
+    fn clear(&self) {
+        drop(self.replace(Dynamic::UNIT));
+    }
+}
+
+// Closures can hold each other in a chain of any length, so this drops them in a loop.
+impl Drop for SharedVariable {
+    fn drop(&mut self) {
+        drop_flat(self.value.get_mut().take());
+    }
+}
+
+/// Drops `value` now, or after the value that holds it if that is already nested deeply.
+pub(super) fn drop_flat(value: Dynamic) {
+    thread_local! {
+        static DEPTH: Cell<u32> = const { Cell::new(0) };
+        static WAITING: RefCell<Vec<Dynamic>> = const { RefCell::new(Vec::new()) };
+    }
+    struct Nested(u32);
+    impl Drop for Nested {
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+        }
+    }
+
+    if !(value.is_fnptr() || value.is_array() || value.is_map() || value.is_variant()) {
+        return;
+    }
+    let outer = Nested(DEPTH.replace(DEPTH.get() + 1));
+    if outer.0 >= DEEPEST_DROP {
+        let mut value = Some(value);
+        let _ = WAITING.try_with(|it| it.borrow_mut().extend(value.take()));
+        // The thread is ending, and there is nowhere left to put it.
+        std::mem::forget(value);
+        return;
+    }
+    drop(value);
+    while outer.0 == 0
+        && let Ok(Some(next)) = WAITING.try_with(|it| it.borrow_mut().pop())
+    {
+        drop(next);
+    }
+}
+
+/// The top-level variables of the VM, of a module or of one `Script`.
+pub(super) struct Realm {
+    pub file: Rc<File>,
+    /// By the file's numbers for their names.
+    variables: RefCell<Vec<Option<Rc<SharedVariable>>>>,
+    _counted: Population,
+}
 
 impl Realm {
-    /// That of the code that is running.
-    pub fn of(context: &EvalContext) -> Self {
-        let cells = context.global_runtime_state().constants.clone();
-        Self(cells.unwrap_or_default())
+    pub fn new(file: Rc<File>) -> Rc<Self> {
+        Rc::new(Self {
+            file,
+            variables: RefCell::default(),
+            _counted: Population::one(),
+        })
     }
 
-    pub fn address(&self) -> usize {
-        Shared::as_ptr(&self.0).addr()
+    #[inline]
+    pub fn variable(&self, number: usize) -> Option<Rc<SharedVariable>> {
+        self.variables.borrow().get(number)?.clone()
     }
 
-    pub fn cell(&self, name: &str) -> Option<Dynamic> {
-        locked_read(&self.0)?.get(name).cloned()
+    pub fn variable_named(&self, name: &str) -> Option<Rc<SharedVariable>> {
+        self.variable(self.file.known_number(name)?)
     }
 
-    pub fn cells(&self) -> Cells {
-        locked_read(&self.0).map_or_else(Cells::new, |it| it.clone())
+    pub fn exported(&self, alias: &str) -> Option<Rc<SharedVariable>> {
+        self.variable(self.file.exported(alias)?)
     }
 
-    pub fn insert(&self, name: ImmutableString, cell: Dynamic) {
-        let _old = locked_write(&self.0).and_then(|mut it| it.insert(name, cell));
+    /// All of them, in order of name.
+    pub fn variables(&self) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
+        let names = self.file.names().into_iter();
+        names
+            .filter_map(|(name, number)| Some((name, self.variable(number)?)))
+            .collect()
     }
 
-    pub fn remove(&self, name: &str) {
-        let _old = locked_write(&self.0).and_then(|mut it| it.remove(name));
-    }
-
-    /// Empties the cells too, since a closure may have captured the one that holds it.
-    pub fn clear(&self) {
-        let cells = locked_write(&self.0).map(|mut it| std::mem::take(&mut *it));
-        for mut cell in cells.unwrap_or_default().into_values() {
-            write(&mut cell, Dynamic::UNIT);
+    fn put(&self, number: usize, variable: Option<Rc<SharedVariable>>) {
+        let mut all = self.variables.borrow_mut();
+        if all.len() <= number {
+            all.resize(number + 1, None);
         }
+        let old = std::mem::replace(&mut all[number], variable);
+        drop(all);
+        drop(old);
+    }
+
+    pub fn insert(&self, number: usize, variable: Rc<SharedVariable>) {
+        self.put(number, Some(variable));
+    }
+
+    pub fn remove(&self, name: &ImmutableString) {
+        self.put(self.file.number(name), None);
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Dynamic>> {
-        match self.cell(name).map(|cell| cell.flatten_clone()) {
-            Some(value) if value.is_shared() => Err(in_use(name)),
-            value => Ok(value),
-        }
+        let value = self.variable_named(name).map(|it| it.copy(name));
+        value.transpose().map_err(|_| locked(name))
     }
 
     pub fn set(&self, name: &str, value: Dynamic) -> Result<()> {
-        let Some(mut cell) = self.cell(name) else {
-            self.insert(name.into(), value.into_shared());
+        let Some(variable) = self.variable_named(name) else {
+            self.insert(self.file.number(&name.into()), SharedVariable::new(value));
             return Ok(());
         };
-        if cell.is_read_only() {
+        if variable.is_constant() {
             let message = format!("`{name}` is a constant");
             return Err(Error::of(ErrorKind::Member, message));
         }
         // Written in place, so that the closures that captured it see the new value.
-        write(&mut cell, value)
+        variable
+            .replace(value)
             .map(drop)
-            .ok_or_else(|| in_use(name))
+            .ok_or_else(|| locked(name))
     }
 }
 
-fn in_use(name: &str) -> Error {
+fn locked(name: &str) -> Error {
     Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"))
 }
 
-/// Gives the old value, or `None` if the cell is locked.
-pub(super) fn write(cell: &mut Dynamic, value: Dynamic) -> Option<Dynamic> {
-    Some(std::mem::replace(
-        &mut *cell.write_lock::<Dynamic>()?,
-        value,
-    ))
-}
+impl Container for Realm {
+    fn trace(&self, tracer: &mut Tracer) {
+        let variables = self.variables.borrow();
+        variables
+            .iter()
+            .flatten()
+            .for_each(|it| tracer.container(it));
+    }
 
-/// The same for a cell that may be a constant's, which stays so.
-pub(super) fn overwrite(cell: &mut Dynamic, value: Dynamic) {
-    let value = if cell.is_read_only() {
-        value.into_read_only()
-    } else {
-        value
-    };
-    write(cell, value);
-}
-
-/// What a scope should hold for a variable. Code that never assigns or captures it is not
-/// rewritten to avoid locking it, so that code gets a copy of a handle and not the cell.
-pub(super) fn entry(cell: Dynamic, is_tight: bool) -> Dynamic {
-    if is_tight || !is_handle(&cell) {
-        cell
-    } else if cell.is_read_only() {
-        cell.flatten().into_read_only()
-    } else {
-        cell.flatten()
+    fn clear(&self) {
+        drop(self.variables.take());
     }
 }
 
-/// Moves a value out of a scope, as it is: a captured variable stays shared.
-pub(super) fn take(scope: &mut Scope<'_>, name: &str) -> Dynamic {
-    match scope.get_mut(name) {
-        Some(value) => value.take(),
-        None => scope.get(name).cloned().unwrap_or_default(),
+/// The containers that can form a cycle with no object in it, which the collector starts from.
+#[derive(Default)]
+pub(super) struct Candidates(RefCell<Vec<Weak<dyn Container>>>);
+
+impl Candidates {
+    pub fn add(&self, container: &Rc<impl Container>) {
+        let mut all = self.0.borrow_mut();
+        if all.len() == all.capacity() {
+            all.retain(|it| it.strong_count() > 0);
+            let room = all.len();
+            all.reserve(room);
+        }
+        all.push(Rc::downgrade(container) as _);
+    }
+
+    pub fn all(&self) -> Vec<Rc<dyn Container>> {
+        self.0.borrow().iter().filter_map(Weak::upgrade).collect()
     }
 }
-
-/// The realms of `Script`s. One whose variables hold its own closures is a cycle of counts, which
-/// only `collect` or closing the VM can end once its `Script` has gone.
-pub(super) type Realms = Vec<Box<dyn Fn() -> Option<Realm>>>;
 
 impl Runtime {
-    pub(super) fn new_realm(&self) -> Realm {
-        let (realm, mut realms) = (Realm::default(), self.realms.borrow_mut());
-        if realms.len() == realms.capacity() {
-            realms.retain(|it| it().is_some());
-            let room = realms.len();
-            realms.reserve(room);
+    pub(super) fn note_captured(&self, variable: &Rc<SharedVariable>) {
+        if !variable.is_captured.replace(true) {
+            variable.counted.set(Some(Population::one()));
+            self.candidates.add(variable);
         }
-        // Which `Weak` this is depends on a feature of Rhai's that we cannot see.
-        let weak = Shared::downgrade(&realm.0);
-        realms.push(Box::new(move || weak.upgrade().map(Realm)));
-        realm
-    }
-
-    pub(super) fn all_realms(&self) -> Vec<Realm> {
-        let mut all = self.script_realms();
-        all.extend(
-            self.library
-                .borrow()
-                .files
-                .iter()
-                .map(|it| it.realm.clone()),
-        );
-        all
-    }
-
-    pub(super) fn script_realms(&self) -> Vec<Realm> {
-        self.realms.borrow().iter().filter_map(|it| it()).collect()
-    }
-}
-
-/// Empties `realm` if the only other counts on it are in its own variables.
-pub(super) fn free_if_unreachable(realm: &Realm) {
-    let cells = realm.cells();
-    let values = cells.values().filter_map(|it| it.read_lock::<Dynamic>());
-    let own: usize = values.map(|it| counts_on(realm, &it)).sum();
-    if Shared::strong_count(&realm.0) == own + 1 {
-        realm.clear();
-    }
-}
-
-/// Counts only what `value` alone owns.
-fn counts_on(realm: &Realm, value: &Dynamic) -> usize {
-    if value.is_shared() || crate::vm::is_stack_low() {
-        0
-    } else if let Ok(items) = value.as_array_ref() {
-        items.iter().map(|it| counts_on(realm, it)).sum()
-    } else if let Ok(map) = value.as_map_ref() {
-        map.values().map(|it| counts_on(realm, it)).sum()
-    } else if let Some(function) = value.read_lock::<FnPtr>() {
-        function.iter_curry().map(|it| counts_on(realm, it)).sum()
-    } else if let Some(binding) = value.read_lock::<Binding>() {
-        usize::from(binding.realm.address() == realm.address())
-    } else {
-        let mut total = 0;
-        Kind::inspect(value, |kind| {
-            if let Kind::Type(Type::Subclass(class)) = kind
-                && Rc::strong_count(class) == 1
-            {
-                for member in class.members.borrow().values() {
-                    if let Stored::Function(function) = member
-                        && Rc::strong_count(function) == 1
-                    {
-                        total += function
-                            .iter_curry()
-                            .map(|it| counts_on(realm, it))
-                            .sum::<usize>();
-                    }
-                }
-            }
-        });
-        total
     }
 }

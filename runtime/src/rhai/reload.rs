@@ -5,15 +5,16 @@
 //! are settled, and old closures are replaced wherever they are held. A `fn` is found by its name.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
-use std::rc::{Rc, Weak};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use rhai::{Dynamic, FnPtr, Identifier, ImmutableString, Map, Module, ScriptFuncDef, Shared};
+use rhai::{Dynamic, FnPtr, Identifier, ImmutableString, Map};
 
-use super::bound::{Binding, each_function};
 use super::class::Subclass;
+use super::eval::Closure;
+use super::library::{Functions, Module};
 use super::load::{Code, Made, RESULT, Unit};
-use super::realm::{Cells, Realm, overwrite, write};
+use super::realm::SharedVariable;
 use super::store::{Stored, same};
 use super::value::{Kind, Type};
 use super::vm::Runtime;
@@ -24,9 +25,9 @@ type Members = BTreeMap<Identifier, Stored>;
 
 /// What a unit was before it ran again.
 pub(super) struct Rerun {
-    cells: Cells,
+    cells: BTreeMap<ImmutableString, Rc<SharedVariable>>,
     /// The values of the cells that the new code declares or assigns.
-    values: Cells,
+    values: BTreeMap<ImmutableString, Dynamic>,
     classes: Vec<Made>,
     refilled: Vec<(Rc<Subclass>, Members)>,
 }
@@ -34,20 +35,27 @@ pub(super) struct Rerun {
 pub(super) struct Reload {
     old: Rc<Code>,
     new: Rc<Code>,
-    functions: Vec<Shared<ScriptFuncDef>>,
-    imports: Vec<(ImmutableString, Shared<Module>)>,
+    functions: Functions,
+    imports: Vec<(ImmutableString, Module)>,
     additions: BTreeMap<usize, Members>,
     /// The classes that saves knew by name.
     named: Vec<Rc<Subclass>>,
     units: RefCell<Vec<Rc<Unit>>>,
 }
 
-/// Old closures and their successors, by the old one's name and realm.
-type Successors = HashMap<(ImmutableString, usize), Vec<(Dynamic, FnPtr)>>;
+/// Old closures and their successors.
+type Successors = Vec<(Rc<Closure>, Rc<Closure>)>;
 
-fn key(function: &FnPtr) -> (ImmutableString, usize) {
-    let bound = Binding::of(function).map(|it| (it.name, it.realm.address()));
-    bound.unwrap_or_else(|| (function.fn_name().into(), 0))
+fn closure_of(value: &Dynamic) -> Option<Rc<Closure>> {
+    Closure::of(&*value.read_lock::<FnPtr>()?)
+}
+
+/// Gives a variable another value. A constant stays one.
+fn overwrite(vm: &Runtime, variable: &SharedVariable, mut value: Dynamic) {
+    if variable.is_constant() && vm.freeze(&mut value).is_ok() {
+        value = value.into_read_only();
+    }
+    variable.replace(value);
 }
 
 fn is_plain(value: &Dynamic, room: &mut usize) -> bool {
@@ -78,9 +86,12 @@ fn class_of(value: &Dynamic) -> Option<Rc<Subclass>> {
 
 /// What a note keeps of a function or class: enough to know it again, but no count.
 fn label(value: &Dynamic) -> Option<Dynamic> {
-    let function = value
-        .read_lock::<FnPtr>()
-        .map(|it| format!("\0fn {}", key(&it).0));
+    let function = value.read_lock::<FnPtr>().map(|it| {
+        format!(
+            "\0fn {}",
+            Closure::of(&it).map_or_else(|| it.fn_name().into(), |it| it.name())
+        )
+    });
     let class = || class_of(value).map(|it| format!("\0class {}", it.name));
     function.or_else(class).map(Dynamic::from)
 }
@@ -89,11 +100,8 @@ impl Unit {
     /// Notes what the first run has made.
     pub fn survey(&self, code: &Code) {
         for name in touched(code) {
-            if let Some(cell) = self.realm.cell(&name)
-                && let Some(value) = cell.read_lock::<Dynamic>()
-            {
-                self.note(&name, &value);
-            }
+            (self.realm.variable_named(&name))
+                .and_then(|it| it.inspect(|value| self.note(&name, value)));
         }
         self.survey_classes();
     }
@@ -172,22 +180,19 @@ impl Unit {
         }
         // A variable that is only pointed at another's closure does not define it.
         let defines = path.contains('.') || self.definitions.borrow().contains(path);
-        if let (Some(old), Some(new), true) = (old, &new, defines)
-            && let Some(new) = new.read_lock::<FnPtr>()
-            && let Some(key) = old.read_lock::<FnPtr>().map(|it| key(&it))
-            && !rhai::is_valid_identifier(&key.0)
-        {
-            successors.entry(key).or_default().push((old, new.clone()));
+        if let (Some(old), Some(new), true) = (old, &new, defines) {
+            let both = closure_of(&old).zip(closure_of(new));
+            successors.extend(both.filter(|it| it.0.is_anonymous()));
         }
         new
     }
 
-    fn join(&self, code: &Code, rerun: Rerun, successors: &mut Successors) {
+    fn join(&self, vm: &Runtime, code: &Code, rerun: Rerun, successors: &mut Successors) {
         for name in touched(code) {
-            if let Some(mut cell) = self.realm.cell(&name) {
-                let values = (rerun.values.get(&name).cloned(), Some(cell.flatten_clone()));
+            if let Some(cell) = self.realm.variable_named(&name) {
+                let values = (rerun.values.get(&name).cloned(), cell.copy(&name).ok());
                 let value = self.settle(&name, values, successors);
-                overwrite(&mut cell, value.unwrap_or_default());
+                overwrite(vm, &cell, value.unwrap_or_default());
             }
         }
         // The file's own methods were taken out for the run. Those that others gave stay theirs.
@@ -222,13 +227,12 @@ impl Unit {
         }
     }
 
-    fn take_back(&self, code: &Code, rerun: Rerun) {
+    fn take_back(&self, vm: &Runtime, code: &Code, rerun: Rerun) {
         for name in touched(code) {
             match (rerun.cells.get(&name), rerun.values.get(&name)) {
                 (Some(cell), Some(value)) => {
-                    let mut cell = cell.clone();
-                    overwrite(&mut cell, value.clone());
-                    self.realm.insert(name, cell);
+                    overwrite(vm, cell, value.clone());
+                    self.realm.insert(code.file.number(&name), Rc::clone(cell));
                 }
                 _ => self.realm.remove(&name),
             }
@@ -242,29 +246,20 @@ impl Unit {
 
 /// The variables that a run of `code` gives a value.
 fn touched(code: &Code) -> impl Iterator<Item = ImmutableString> {
-    let outline = &code.outline;
-    let mut names = &outline.declared | &(&outline.top.assigned & &outline.top.free);
-    names.extend(outline.is_script.then(|| RESULT.into()));
+    let mut names = code.program.touched.clone();
+    names.extend(matches!(code.file.role, Role::Script | Role::Parameters).then(|| RESULT.into()));
     names.into_iter()
 }
 
 impl Reload {
     pub fn begin(vm: &Runtime, old: Rc<Code>, new: Rc<Code>) -> Self {
-        let library = vm.library.borrow();
-        let (functions, imports) = (
-            library.functions(),
-            library.files[new.outline.file].imports.clone(),
-        );
-        drop(library);
-        if new.role == Role::Run {
-            let is_old = |it: &_| {
-                old.rewritten
-                    .functions
-                    .iter()
-                    .any(|old| Shared::ptr_eq(old, it))
-            };
-            let kept = functions.iter().filter(|it| !(is_named(it) && is_old(it)));
-            vm.library.borrow_mut().set_functions(kept.cloned());
+        let (functions, imports) = (new.file.functions(), new.file.imports.borrow().clone());
+        if new.file.role == Role::Run {
+            let is_old = |it: &_| old.program.functions.iter().any(|old| Rc::ptr_eq(old, it));
+            vm.outdate();
+            (new.file).change_functions(|all| {
+                all.values_mut().for_each(|it| it.retain(|it| !is_old(it)))
+            });
         }
         vm.activate(&new);
         Self {
@@ -279,12 +274,12 @@ impl Reload {
     }
 
     pub fn rerun(&self, vm: &Runtime, unit: Rc<Unit>) -> Result<()> {
-        let mut values = Cells::new();
+        let mut values = BTreeMap::new();
         for name in touched(&self.new) {
             values.extend(unit.realm.get(&name)?.map(|value| (name, value)));
         }
         unit.rerun.replace(Some(Rerun {
-            cells: unit.realm.cells(),
+            cells: unit.realm.variables().into_iter().collect(),
             values,
             classes: unit.classes.take(),
             refilled: Vec::new(),
@@ -298,35 +293,26 @@ impl Reload {
         let units = self.units.take();
         for unit in &units {
             match unit.rerun.take() {
-                Some(rerun) if succeeded => unit.join(&self.new, rerun, &mut successors),
-                Some(rerun) => unit.take_back(&self.new, rerun),
+                Some(rerun) if succeeded => unit.join(vm, &self.new, rerun, &mut successors),
+                Some(rerun) => unit.take_back(vm, &self.new, rerun),
                 None => {}
             }
         }
         if !succeeded {
             return self.take_back(vm);
         }
-        if !successors.is_empty() {
-            vm.replace_everywhere(&successors);
-        }
-        if let (Role::Module, [unit]) = (self.new.role, &units[..]) {
-            let module = unit.exports(&self.new).into();
-            vm.library.borrow_mut().replace_module(&module);
+        for (old, new) in successors {
+            old.become_like(&new);
         }
     }
 
     fn take_back(&self, vm: &Runtime) {
         vm.activate(&self.old);
-        let mut library = vm.library.borrow_mut();
-        // The failed run may have handed out closures.
-        let mut functions = library.functions();
-        functions.retain(|it| !is_named(it));
-        functions.extend(self.functions.iter().cloned());
-        library.set_functions(functions.into_iter());
-        library.files[self.new.outline.file]
-            .imports
-            .clone_from(&self.imports);
-        drop(library);
+        vm.outdate();
+        self.new
+            .file
+            .change_functions(|all| all.clone_from(&self.functions));
+        self.new.file.imports.replace(self.imports.clone());
         vm.additions.replace(self.additions.clone());
         for class in &self.named {
             vm.name_subclass(class);
@@ -334,19 +320,14 @@ impl Reload {
     }
 }
 
-fn is_named(function: &ScriptFuncDef) -> bool {
-    rhai::is_valid_identifier(&function.name)
-}
-
 impl Runtime {
     /// Gives a top-level variable its cell.
     pub(super) fn declare(
         &self,
-        realm: &Realm,
         name: &ImmutableString,
         value: Dynamic,
         is_definition: bool,
-    ) -> Dynamic {
+    ) -> Rc<SharedVariable> {
         let unit = self.loading.borrow().clone();
         let earlier = unit.and_then(|unit| {
             if is_definition {
@@ -354,15 +335,13 @@ impl Runtime {
             }
             unit.rerun.borrow().as_ref()?.cells.get(name).cloned()
         });
-        let cell = match earlier {
-            Some(mut cell) => {
-                write(&mut cell, value);
-                cell
+        match earlier {
+            Some(variable) => {
+                variable.replace(value);
+                variable
             }
-            None => value.into_shared(),
-        };
-        realm.insert(name.clone(), cell.clone());
-        cell
+            None => SharedVariable::new(value),
+        }
     }
 
     /// The class that `extend` should fill: during a reload the earlier one, if it fits.
@@ -392,48 +371,5 @@ impl Runtime {
             methods: Vec::new(),
         });
         class
-    }
-
-    fn replace_everywhere(&self, successors: &Successors) {
-        let mut follow = |function: &mut FnPtr| {
-            let mut candidates = successors.get(&key(function)).into_iter().flatten();
-            let held = Dynamic::from(function.clone());
-            if let Some((_, new)) = candidates.find(|it| same(&it.0, &held)) {
-                *function = new.clone();
-            }
-        };
-        // Comparing a closure reads its cells, so none is locked meanwhile.
-        let in_cell = |cell: &mut Dynamic, follow: &mut dyn FnMut(&mut FnPtr)| {
-            if super::bound::holds_a_function(cell) {
-                let mut value = cell.flatten_clone();
-                each_function(&mut value, follow);
-                overwrite(cell, value);
-            }
-        };
-        for realm in self.all_realms() {
-            realm
-                .cells()
-                .values_mut()
-                .for_each(|cell| in_cell(cell, &mut follow));
-        }
-        // What is replaced stays alive in `successors`, so nothing is released under a borrow.
-        let mut in_stored = |stored: &mut Stored| match stored {
-            Stored::Function(function) => {
-                let mut new = FnPtr::clone(function);
-                follow(&mut new);
-                *function = Rc::new(new);
-            }
-            Stored::Container(cell) => in_cell(cell, &mut follow),
-            Stored::Plain(_) => {}
-        };
-        self.store.borrow_mut().each_value(&mut in_stored);
-        let classes = self.subclasses.borrow().clone();
-        for class in classes.iter().filter_map(Weak::upgrade) {
-            class
-                .members
-                .borrow_mut()
-                .values_mut()
-                .for_each(&mut in_stored);
-        }
     }
 }

@@ -4,12 +4,15 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rhai::{Dynamic, FnPtr, Identifier};
+use rhai::{
+    Array, Blob, Dynamic, DynamicReadLock, FLOAT, FnPtr, INT, Identifier, ImmutableString, Map,
+};
 
-use super::bound::Binding;
 use super::class::Subclass;
 use super::input::Held;
-use super::value::Kind;
+use super::load::Unit;
+use super::realm::{SharedVariable, drop_flat};
+use super::value::{Kind, Ours, Type};
 use super::vm::Runtime;
 use crate::handle::WeakRaw;
 use crate::script::Token;
@@ -19,9 +22,8 @@ use crate::{Error, ErrorKind, Object, Result, Tracer};
 #[derive(Clone)]
 pub(super) enum Stored {
     Function(Rc<FnPtr>),
-    /// An array, map or blob. It is shared, so that `this.log.push(1)` works in place, but no
-    /// script keeps the sharing beyond one expression.
-    Container(Dynamic),
+    /// An array, a map, a string or the like, which scripts change where it is.
+    Container(Rc<SharedVariable>),
     Plain(Dynamic),
 }
 
@@ -29,99 +31,129 @@ pub(super) type Fields = RefCell<BTreeMap<Identifier, Stored>>;
 
 impl Stored {
     pub fn new(value: &Dynamic) -> Self {
+        let is_container = |it: &Dynamic| {
+            it.is_array()
+                || it.is_map()
+                || it.is_blob()
+                || it.is_string()
+                || (it.is_variant() && !Ours::is_in(it))
+        };
         match value.flatten_clone().try_cast_result::<FnPtr>() {
             Ok(function) => Self::Function(Rc::new(function)),
-            Err(value) if is_container(&value) => Self::Container(value.into_shared()),
+            Err(value) if is_container(&value) => Self::Container(SharedVariable::new(value)),
             Err(value) => Self::Plain(value),
         }
     }
 
-    /// The value itself, for the rest of a chain of properties to work on.
-    pub fn lend(&self) -> Result<Dynamic> {
+    pub fn copy(&self) -> Result<Dynamic> {
         match self {
             Self::Function(function) => Ok(FnPtr::clone(function).into()),
-            Self::Container(value) if value.is_locked() => Err(Error::of(
-                ErrorKind::Borrow,
-                "this array or map is in use by a method call that is still running",
-            )),
-            Self::Container(value) | Self::Plain(value) => Ok(value.clone()),
+            Self::Container(variable) => variable.inspect(Dynamic::clone).ok_or_else(locked),
+            Self::Plain(value) => Ok(value.clone()),
         }
-    }
-
-    pub fn copy(&self) -> Result<Dynamic> {
-        self.lend().map(Dynamic::flatten)
     }
 
     /// Reports the counts that this value alone owns.
-    fn trace(&self, tracer: &mut Tracer) {
+    pub fn trace(&self, tracer: &mut Tracer) {
         match self {
-            Self::Function(function) => function.iter_curry().for_each(|it| trace(it, tracer)),
-            Self::Container(value) => {
-                if let Some(content) = value.read_lock::<Dynamic>() {
-                    trace(&content, tracer);
-                }
+            Self::Function(function) if Rc::strong_count(function) == 1 => {
+                function.iter_curry().for_each(|it| trace(it, tracer));
             }
+            Self::Function(_) => {}
+            Self::Container(variable) => tracer.container(variable),
             Self::Plain(value) => trace(value, tracer),
+        }
+    }
+
+    /// Drops it without recursion, as a member of a class in a chain of classes needs.
+    pub fn release(self) {
+        match self {
+            Self::Function(function) => Rc::into_inner(function)
+                .into_iter()
+                .for_each(|it| drop_flat(it.into())),
+            Self::Plain(value) => drop_flat(value),
+            Self::Container(_) => {}
         }
     }
 }
 
-pub(super) fn is_container(value: &Dynamic) -> bool {
-    value.is_array() || value.is_map() || value.is_blob()
+pub(super) fn locked() -> Error {
+    let message = "this array or map is in use by a method call that is still running";
+    Error::of(ErrorKind::Borrow, message)
 }
 
-fn trace(value: &Dynamic, tracer: &mut Tracer) {
-    // Rhai does not tell who else holds a captured variable. What goes unreported stays alive.
+/// Reports the counts that `value` holds.
+pub(super) fn trace(value: &Dynamic, tracer: &mut Tracer) {
+    // Only a host makes one of Rhai's shared values. What goes unreported stays alive.
     if value.is_shared() || crate::vm::is_stack_low() {
         return;
     }
-    if let Ok(items) = value.as_array_ref() {
+    if let Some(items) = value.read_lock::<Array>() {
         items.iter().for_each(|it| trace(it, tracer));
-    } else if let Ok(map) = value.as_map_ref() {
+    } else if let Some(map) = value.read_lock::<Map>() {
         map.values().for_each(|it| trace(it, tracer));
     } else if let Some(function) = value.read_lock::<FnPtr>() {
         function.iter_curry().for_each(|it| trace(it, tracer));
     }
     Kind::inspect(value, |kind| match kind {
-        Kind::Instance(object) | Kind::Base(object, _) => tracer.object(object),
+        Kind::Instance(object) => tracer.object(object),
+        Kind::Base(object, class) => {
+            tracer.object(object);
+            class.iter().for_each(|it| tracer.container(it));
+        }
         Kind::View(view, owner) => {
             view.trace(tracer);
             owner.iter().for_each(|owner| tracer.object(owner));
         }
         Kind::Callable(callable) => callable.value.trace(tracer),
+        Kind::Closure(closure) => tracer.container(closure),
+        Kind::Type(Type::Subclass(class)) => tracer.container(class),
         Kind::Struct(_) | Kind::Enumerator(..) | Kind::Cursor(_) | Kind::Type(_) => {}
     });
 }
 
 /// Whether two values are one and the same, as far as a language of copies can tell.
 pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
+    alike(a, b, &|a, b| match (a.native(), b.clone().wrap()) {
+        (Some(native), b) => native.equals(Held::new(&b).input()).unwrap_or(false),
+        (None, _) => a.is(b),
+    })
+}
+
+/// The same, with `natives` to compare native values.
+pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> bool) -> bool {
+    fn both<'a, T: Clone + 'static>(
+        a: &'a Dynamic,
+        b: &'a Dynamic,
+    ) -> Option<(DynamicReadLock<'a, T>, DynamicReadLock<'a, T>)> {
+        a.read_lock().zip(b.read_lock())
+    }
     let all = |a: &[Dynamic], b: &[Dynamic]| {
-        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b, natives))
     };
-    if a.is_shared() || b.is_shared() {
-        let cell = |it: &Dynamic| it.read_lock::<Dynamic>().map(|it| std::ptr::from_ref(&*it));
-        cell(a).is_some() && cell(a) == cell(b)
-    } else if a.type_id() != b.type_id() || crate::vm::is_stack_low() {
+    if a.type_id() != b.type_id() || a.tag() != b.tag() {
         false
-    } else if let (Ok(a), Ok(b)) = (a.as_array_ref(), b.as_array_ref()) {
-        all(&a, &b)
-    } else if let (Ok(a), Ok(b)) = (a.as_map_ref(), b.as_map_ref()) {
-        a.len() == b.len()
-            && a.iter()
-                .zip(b.iter())
-                .all(|(a, b)| a.0 == b.0 && same(a.1, b.1))
-    } else if let (Some(a), Some(b)) = (a.read_lock::<FnPtr>(), b.read_lock::<FnPtr>()) {
-        a.fn_name() == b.fn_name() && all(a.curry(), b.curry())
-    } else if let Ok(Some(kind)) = Kind::of(a) {
-        match (kind.native(), &kind, Kind::of(b)) {
-            (Some(native), ..) => native.equals(Held::new(b).input()).unwrap_or(false),
-            (_, Kind::Type(a), Ok(Some(Kind::Type(b)))) => a.address() == b.address(),
-            _ => false,
-        }
-    } else if let (Ok(a), Ok(b)) = (a.as_blob_ref(), b.as_blob_ref()) {
+    } else if let Some((a, b)) = both::<INT>(a, b) {
         *a == *b
+    } else if let Some((a, b)) = both::<FLOAT>(a, b) {
+        a.to_bits() == b.to_bits()
+    } else if let Some((a, b)) = both::<ImmutableString>(a, b) {
+        a.ptr_eq(&b) || *a == *b
+    } else if let Some((a, b)) = both::<Blob>(a, b) {
+        *a == *b
+    } else if let Some((a, b)) = both::<Array>(a, b) {
+        all(&a, &b)
+    } else if let Some((a, b)) = both::<Map>(a, b) {
+        a.keys().eq(b.keys())
+            && a.values()
+                .zip(b.values())
+                .all(|(a, b)| alike(a, b, natives))
+    } else if let Some((a, b)) = both::<FnPtr>(a, b) {
+        a.fn_name() == b.fn_name() && all(a.curry(), b.curry())
+    } else if let (Ok(Some(a)), Ok(Some(b))) = (Kind::of(a), Kind::of(b)) {
+        natives(&a, &b)
     } else {
-        Binding::same(a, b) || (!a.is_variant() && a.to_string() == b.to_string())
+        !a.is_variant() && a.to_string() == b.to_string()
     }
 }
 
@@ -189,27 +221,21 @@ impl Store {
         self.entries.iter_mut().filter_map(Option::take).collect()
     }
 
-    /// Visits the pinned values and the script fields.
-    pub fn each_value(&mut self, mut visit: impl FnMut(&mut Stored)) {
-        for entry in self.entries.iter_mut().flatten() {
-            match entry {
-                Entry::Pin(value) => visit(value),
-                Entry::Half(half) => half.fields.borrow_mut().values_mut().for_each(&mut visit),
-                Entry::Loaded(_) => {}
-            }
-        }
-    }
-
     pub fn trace(&self, token: Token, tracer: &mut Tracer) {
         match self.get(token) {
             Some(Entry::Pin(value)) => value.trace(tracer),
-            Some(Entry::Half(half)) => {
+            Some(Entry::Half(half)) if Rc::strong_count(half) == 1 => {
+                half.class.iter().for_each(|it| tracer.container(it));
                 half.fields
                     .borrow()
                     .values()
-                    .for_each(|value| value.trace(tracer));
+                    .for_each(|it| it.trace(tracer));
             }
-            Some(Entry::Loaded(_)) | None => {}
+            Some(Entry::Loaded(unit)) if Rc::strong_count(unit) == 1 => {
+                unit.downcast_ref::<Unit>()
+                    .inspect(|it| tracer.container(&it.realm));
+            }
+            _ => {}
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use rhai::{Dynamic, EvalAltResult, EvalContext, ImmutableString, Position};
+use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
 use super::Outcome;
-use super::current::current;
-use super::frame::{DEPTH, ROOM};
+use super::eval::{self, CALLS, ROOM};
 use super::instance::Running;
+use super::realm::Realm;
 use super::vm::Runtime;
 use crate::convert::Form;
 use crate::error::contain;
@@ -24,11 +24,6 @@ const STACK: usize = ROOM + ROOM / 2;
 
 /// The least that a stack counts for in the VM's memory.
 const STACK_CHARGE: usize = 64 << 10;
-
-thread_local! {
-    /// Whether one of Rhai's native functions is among the running task's callers.
-    static BARRED: Cell<bool> = const { Cell::new(false) };
-}
 
 /// What the running task's stack counts for beyond that, while it waits.
 fn surcharge() -> usize {
@@ -51,7 +46,7 @@ impl Coroutines for Runtime {
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
-        if BARRED.get() {
+        if CALLS.get().is_under_native {
             return Err(under_native_call());
         }
         ensure_room(surcharge())?;
@@ -66,16 +61,16 @@ impl Coroutines for Runtime {
 /// What the VM knows of the calls that are running. Each task has its own.
 #[derive(Default)]
 struct Calls {
-    depth: usize,
-    barred: bool,
+    calls: eval::Calls,
+    calling: Option<Rc<Realm>>,
     methods: Vec<Running>,
     here: Option<(ImmutableString, Position)>,
 }
 
 impl Calls {
     fn swap(&mut self, vm: &Runtime) {
-        self.depth = DEPTH.replace(self.depth);
-        self.barred = BARRED.replace(self.barred);
+        self.calls = CALLS.replace(self.calls);
+        self.calling = vm.calling.replace(self.calling.take());
         std::mem::swap(&mut self.methods, &mut vm.running.borrow_mut());
         self.here = vm.here.replace(self.here.take());
     }
@@ -164,6 +159,7 @@ pub(super) fn suspend(vm: &Runtime) -> Outcome {
     let charge = Charge::new(&vm.shared.limits.ledger, surcharge());
     fiber::suspend();
     drop(charge);
+    vm.reset_counts();
     match vm.wake.take() {
         Some(wake) => Ok(wake.and_then(|value| vm.make(|out| value.emit(out)))?),
         None => {
@@ -171,51 +167,4 @@ pub(super) fn suspend(vm: &Runtime) -> Outcome {
             Err(EvalAltResult::ErrorTerminated(why, Position::NONE).into())
         }
     }
-}
-
-/// The level at which a call from Rust starts. In a task, Rhai's level then stays one above our
-/// count of script functions, unless a native function is among the callers.
-#[inline]
-pub(super) fn first_level(is_closure: bool) -> usize {
-    // Rhai counts our call of a closure twice.
-    if fiber::is_inside() {
-        DEPTH.get() + usize::from(!is_closure)
-    } else {
-        0
-    }
-}
-
-/// Puts the earlier value of `BARRED` back.
-pub(super) struct Barred(bool);
-
-impl Drop for Barred {
-    fn drop(&mut self) {
-        BARRED.set(self.0);
-    }
-}
-
-/// For a script function that is about to run. A method that it calls starts at a new level, and
-/// so could not tell that a native function is further up.
-#[inline]
-pub(super) fn bar_waits_under_native(context: &EvalContext) -> Option<Barred> {
-    let is_under = fiber::is_inside() && context.call_level() != DEPTH.get() + 2;
-    is_under.then(|| Barred(BARRED.replace(true)))
-}
-
-/// Evaluates `call`, which waits.
-pub(super) fn wait(
-    context: &mut EvalContext,
-    position: Position,
-    call: impl FnOnce(&mut EvalContext) -> Outcome,
-) -> Outcome {
-    if fiber::is_inside() && context.call_level() != DEPTH.get() + 1 {
-        let message = under_native_call().to_string();
-        return Err(EvalAltResult::ErrorRuntime(message.into(), position).into());
-    }
-    let result = call(context);
-    // Meanwhile, later runs may have made closures that this task will be handed.
-    let global = context.global_runtime_state_mut();
-    global.lib[..2].clone_from_slice(&current()?.library.borrow().modules());
-    global.num_operations = Default::default();
-    result
 }

@@ -5,10 +5,12 @@
 
 use std::rc::Rc;
 
-use rhai::{Dynamic, FnPtr};
+use rhai::{Array, Dynamic, FnPtr, Map};
 
 use super::class::Subclass;
-use crate::api::{Class, Enumeration, Record};
+use super::eval::Closure;
+use super::vm::Runtime;
+use crate::api::{Class, Enumeration, Record, RecordKind};
 use crate::handle::thread::ThreadBound;
 use crate::handle::{CountedInline, Raw};
 use crate::script::{Callable, Cursor, Native};
@@ -21,30 +23,71 @@ pub(super) const TYPE_NAME: &str = "native value";
 /// The name of the function pointer that is curried with a [`Kind::Callable`].
 pub(super) const CALLBACK: &str = "native_callback";
 
-/// Whether a copy of `value` is as good as the value, so that a call on it need lock no variable.
-pub(super) fn is_handle(value: &Dynamic) -> bool {
-    value.read_lock::<Ours>().is_some() || value.is_fnptr()
+/// A clone made on another thread is empty.
+pub(super) struct Ours {
+    kind: Option<ThreadBound<Kind>>,
+    /// Whether it is a struct in a `const`. That is read-only, and a clone of it is a copy.
+    is_constant: bool,
 }
 
-/// A clone made on another thread is empty.
-pub(super) struct Ours(Option<ThreadBound<Kind>>);
-
 impl Ours {
-    /// Unlike Rhai's own test, this is no panic if `value` is locked.
+    #[inline]
     pub fn is_in(value: &Dynamic) -> bool {
-        value.read_lock::<Self>().is_some()
+        value.is_variant() && value.read_lock::<Self>().is_some()
     }
 
     #[inline]
     fn kind(&self) -> Option<&Kind> {
-        self.0.as_ref()?.get()
+        self.kind.as_ref()?.get()
     }
 }
 
 // Each clone takes its own count, so that the collector can tell who holds what.
 impl Clone for Ours {
     fn clone(&self) -> Self {
-        Self(self.kind().cloned().map(ThreadBound::new))
+        let kind = self.kind().map(|kind| match kind {
+            Kind::View(view, _) if self.is_constant => thawed(view).unwrap_or_else(|| kind.clone()),
+            _ => kind.clone(),
+        });
+        Self {
+            kind: kind.map(ThreadBound::new),
+            is_constant: false,
+        }
+    }
+}
+
+#[cold]
+fn thawed(constant: &View) -> Option<Kind> {
+    let (record, value) = (constant.record()?, constant.lock().ok()?);
+    Some(match CountedInline::new(record, &*value) {
+        Some(inline) => Kind::Struct(inline),
+        None => Kind::view(View::copy_of(record.ty(), &*value)),
+    })
+}
+
+impl Runtime {
+    /// Makes the structs in `value` fit for a `const`: read-only, and shared with nothing.
+    pub(super) fn freeze(&self, value: &mut Dynamic) -> Result<()> {
+        self.expand_view(value)?;
+        if let Some(kind) = Kind::of(value)?
+            && let Some(native) = kind.native()
+            && let Some(record) = native.record()
+            && record.kind == RecordKind::Struct
+            && !record.is_opaque()
+        {
+            let kind = Kind::view(View::snapshot(record.ty(), &*native.lock()?));
+            *value = Dynamic::from(Ours {
+                kind: Some(ThreadBound::new(kind)),
+                is_constant: true,
+            });
+        }
+        if let Some(mut items) = value.write_lock::<Array>() {
+            return items.iter_mut().try_for_each(|it| self.freeze(it));
+        }
+        let map = value.write_lock::<Map>();
+        map.map_or(Ok(()), |mut it| {
+            it.values_mut().try_for_each(|it| self.freeze(it))
+        })
     }
 }
 
@@ -61,6 +104,8 @@ pub(super) enum Kind {
     Callable(Callable),
     Cursor(Cursor),
     Type(Type),
+    /// The first curried argument of one of our function pointers, which no script sees.
+    Closure(Rc<Closure>),
 }
 
 #[derive(Clone)]
@@ -100,7 +145,11 @@ impl Kind {
     /// The native value in `value`, if it holds one.
     #[inline(always)]
     pub fn of(value: &Dynamic) -> Result<Option<Self>> {
-        let Some(ours) = value.read_lock::<Ours>() else {
+        let Some(ours) = value
+            .is_variant()
+            .then(|| value.read_lock::<Ours>())
+            .flatten()
+        else {
             return Ok(None);
         };
         let elsewhere = || Error::of(ErrorKind::Gone, "this value belongs to another thread");
@@ -113,18 +162,27 @@ impl Kind {
         Self::of(value)?.ok_or_else(|| Error::of(ErrorKind::Type, "expected a native value"))
     }
 
-    /// Runs `body`, which may run scripts, on the native value in `value`.
+    /// Runs `body` on the native value in `value`, without taking a count on it.
     #[inline(always)]
     pub fn with<R>(value: &Dynamic, body: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
-        let (ours, copy) = (value.read_lock::<Ours>()?, &mut None);
-        body(if value.is_shared() {
-            // Those scripts may use the variable, so it must not stay locked.
-            let copy = copy.insert(ours.kind()?.clone());
-            drop(ours);
-            copy
-        } else {
-            ours.kind()?
-        })
+        body(value.read_lock::<Ours>()?.kind()?)
+    }
+
+    /// Whether both are one value, and not merely equal ones.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Instance(a), Self::Instance(b)) | (Self::Base(a, _), Self::Base(b, _)) => {
+                a.address() == b.address()
+            }
+            (Self::Struct(a), Self::Struct(b)) => a.is(b),
+            (Self::View(a, _), Self::View(b, _)) => a.address() == b.address(),
+            (Self::Enumerator(a, x), Self::Enumerator(b, y)) => std::ptr::eq(*a, *b) && x == y,
+            (Self::Callable(a), Self::Callable(b)) => a.value.address() == b.value.address(),
+            (Self::Cursor(a), Self::Cursor(b)) => a.is(b),
+            (Self::Type(a), Self::Type(b)) => a.address() == b.address(),
+            (Self::Closure(a), Self::Closure(b)) => Rc::ptr_eq(a, b) || a.is_same(b),
+            _ => false,
+        }
     }
 
     /// Looks at the native value in `value` without taking a count on it.
@@ -144,7 +202,10 @@ impl Kind {
 
     #[inline]
     pub fn wrap(self) -> Dynamic {
-        Dynamic::from(Ours(Some(ThreadBound::new(self))))
+        Dynamic::from(Ours {
+            kind: Some(ThreadBound::new(self)),
+            is_constant: false,
+        })
     }
 
     /// What the core's rules apply to.
@@ -164,7 +225,7 @@ impl Kind {
             Self::View(view, _) => Native::View(view.clone()),
             Self::Enumerator(enumeration, number) => Native::Enumerator(enumeration, *number),
             Self::Callable(callable) => Native::Callable(callable.clone()),
-            Self::Struct(_) | Self::Cursor(_) | Self::Type(_) => return None,
+            Self::Struct(_) | Self::Cursor(_) | Self::Type(_) | Self::Closure(_) => return None,
         })
     }
 

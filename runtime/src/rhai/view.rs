@@ -1,27 +1,15 @@
 //! Views of sequences and maps.
 
-use rhai::{Array, Dynamic, NativeCallContext};
+use rhai::{Array, Dynamic, Map};
 
+use super::Given;
 use super::input::Held;
-use super::member::is_not_found;
-use super::store::same;
+use super::member::Lent;
 use super::value::Kind;
 use super::vm::Runtime;
-use super::{Given, Outcome};
 use crate::convert::Form;
 use crate::view::View;
 use crate::{Error, ErrorKind, Result};
-
-/// Rhai's array functions that only move elements.
-const REORDERING: [&str; 7] = [
-    "reverse",
-    "sort",
-    "sort_by",
-    "sort_desc",
-    "order",
-    "order_by",
-    "order_desc",
-];
 
 /// The position that `index` stands for. A negative one counts from the end.
 fn position(view: &View, index: &Dynamic) -> Result<usize> {
@@ -56,19 +44,76 @@ fn length(view: &View) -> Result<Dynamic> {
     Ok(i64::try_from(view.len()?).unwrap_or(i64::MAX).into())
 }
 
-/// Adds the elements of an array or view to a sequence, or any other value as one element.
-pub(super) fn append(view: &View, value: &Dynamic) -> Result<()> {
-    let is_list =
-        value.is_array() || matches!(Kind::of(value)?, Some(Kind::View(it, _)) if it.is_sequence());
-    let (len, value) = (view.len()?, Held::new(value));
-    if is_list {
-        view.replace(len..len, value.input())
-    } else {
-        view.push(value.input())
-    }
-}
-
 impl Runtime {
+    /// `view += value`. A sequence takes the elements of an array or view, and any other value as
+    /// one element. A map takes the entries of another.
+    pub(super) fn append(&self, view: &View, value: &Dynamic) -> Result<()> {
+        let mut value = value.clone();
+        self.expand_view(&mut value)?;
+        if view.is_map() {
+            let held = Held::new(&value);
+            return match value.is_map() {
+                true => view.store_all(held.input()),
+                false => Err(held.input().mismatch("a map")),
+            };
+        }
+        let (len, held) = (view.len()?, Held::new(&value));
+        match value.is_array() {
+            true => view.replace(len..len, held.input()),
+            false => view.push(held.input()),
+        }
+    }
+
+    /// `view + value`, which is one of Rhai's own arrays or maps.
+    pub(super) fn joined(&self, view: &View, value: &Dynamic) -> Result<Dynamic> {
+        let (mut all, mut more) = (self.contents(view)?, value.clone());
+        self.expand_view(&mut more)?;
+        let wanted = if view.is_map() { "a map" } else { "an array" };
+        let mismatch = || Held::new(value).input().mismatch(wanted);
+        if let Some(mut items) = all.write_lock::<Array>() {
+            items.extend(more.try_cast::<Array>().ok_or_else(mismatch)?);
+        } else if let Some(mut map) = all.write_lock::<Map>() {
+            map.extend(more.try_cast::<Map>().ok_or_else(mismatch)?);
+        }
+        Ok(all)
+    }
+
+    /// An array of a sequence's elements, or a map of a map's values. Those are views in turn.
+    pub(super) fn contents(&self, view: &View) -> Result<Dynamic> {
+        if view.is_sequence() {
+            return self.elements(view, 0..view.len()?).map(Dynamic::from_array);
+        }
+        let mut map = Map::new();
+        for key in self.keys(view)? {
+            let name = match Kind::of(&key)? {
+                Some(kind) => self.display(&kind)?,
+                None => key.to_string(),
+            };
+            map.insert(name.into(), self.get_item(view, &key)?);
+        }
+        Ok(map.into())
+    }
+
+    /// Replaces a view of a sequence or map by its [`contents`](Self::contents), and says whether
+    /// it was one.
+    #[inline]
+    pub(super) fn expand_view(&self, value: &mut Dynamic) -> Result<bool> {
+        match Kind::of(value)? {
+            Some(Kind::View(view, _)) if view.record().is_none() => {
+                *value = self.contents(&view)?
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    pub(super) fn lend_item(&self, view: &View, key: &Dynamic) -> Result<Lent> {
+        if view.is_map() {
+            return self.lend(|out| view.lookup(Held::new(key).input(), out).map(drop));
+        }
+        at(view, key, |index| self.lend(|out| view.get(index, out)))
+    }
+
     /// A sequence's element, or a map's value, which is `()` for a missing key.
     pub(super) fn get_item(&self, view: &View, key: &Dynamic) -> Result<Dynamic> {
         if view.is_map() {
@@ -94,8 +139,8 @@ impl Runtime {
         })
     }
 
-    pub(super) fn elements(&self, view: &View) -> Result<Array> {
-        (0..view.len()?)
+    pub(super) fn elements(&self, view: &View, range: std::ops::Range<usize>) -> Result<Array> {
+        range
             .map(|index| self.make(|out| view.get(index, out)))
             .collect()
     }
@@ -117,15 +162,11 @@ impl Runtime {
         Ok(Some(match (name, args, view.is_map()) {
             ("len" | "is_empty", [], _) => return Self::get_on_sequence(view, name),
             ("clear", [], _) => view.clear()?.into(),
-            ("set", [key, value], _) => Self::set_item(view, key, value)?.into(),
-
+            ("set", [key, value], true) => Self::set_item(view, key, value)?.into(),
             ("push", [value], false) => view.push(Held::new(value).input())?.into(),
-            ("append", [values], false) => append(view, values)?.into(),
-            ("insert", [index, value], false) => at(view, index, |index| {
-                view.insert(index, Held::new(value).input())
-            })?
-            .into(),
-            ("remove", [index], false) => at(view, index, remove)?,
+            ("append", [values], false) | ("mixin", [values], true) => {
+                self.append(view, values)?.into()
+            }
             ("pop" | "shift", [], false) if view.len()? == 0 => Dynamic::UNIT,
             ("pop", [], false) => remove(view.len()? - 1)?,
             ("shift", [], false) => remove(0)?,
@@ -145,60 +186,5 @@ impl Runtime {
             }
             _ => return Ok(None),
         }))
-    }
-
-    /// Runs one of Rhai's array functions on the elements, and stores what it changed.
-    pub(super) fn call_as_array(
-        &self,
-        context: &NativeCallContext<'_>,
-        view: &View,
-        name: &str,
-        args: &mut Given<'_>,
-    ) -> Outcome<Option<Dynamic>> {
-        let reorders = REORDERING.contains(&name);
-        let mut before = self.elements(view)?;
-        if reorders {
-            // The tags show where each element went, so that its views can follow it.
-            for (element, index) in before.iter_mut().zip(0..) {
-                element.set_tag(index);
-            }
-        }
-        let mut array = Dynamic::from_array(before.clone());
-        let mut all: Vec<_> = [&mut array]
-            .into_iter()
-            .chain(args.iter_mut().map(|it| &mut **it))
-            .collect();
-        let result = match context.call_native_fn_raw(name, true, &mut all) {
-            Err(error) if is_not_found(&error, name) => return Ok(None),
-            result => result?,
-        };
-        let after = array
-            .as_array_ref()
-            .map_err(|_| format!("a view has no member `{name}`"))?;
-        if reorders && after.len() == before.len() {
-            let order = after
-                .iter()
-                .map(|it| usize::try_from(it.tag()).unwrap_or(usize::MAX));
-            view.permute(&order.collect::<Vec<_>>())?;
-        } else {
-            let unchanged = |pair: &(&Dynamic, &Dynamic)| same(pair.0, pair.1);
-            let head = before
-                .iter()
-                .zip(after.iter())
-                .take_while(unchanged)
-                .count();
-            let (old, new) = (&before[head..], &after[head..]);
-            let tail = old
-                .iter()
-                .rev()
-                .zip(new.iter().rev())
-                .take_while(unchanged)
-                .count();
-            if old.len() > tail || new.len() > tail {
-                let new = Dynamic::from_array(new[..new.len() - tail].to_vec());
-                view.replace(head..before.len() - tail, Held::new(&new).input())?;
-            }
-        }
-        Ok(Some(result))
     }
 }

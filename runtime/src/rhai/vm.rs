@@ -1,107 +1,107 @@
 //! One Rhai engine, with the state that lasts from run to run.
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::{Rc, Weak};
 
-use rhai::{AST, Dynamic, Engine, Identifier, ImmutableString};
+use rhai::{Dynamic, Engine, Identifier, ImmutableString};
 
+use super::RHAI;
 use super::class::Subclass;
 use super::current::Entered;
-use super::engine::{prepare, with_parser_room};
+use super::engine::prepare;
+use super::eval::{Relays, Stubs};
 use super::input::Held;
 use super::instance::Running;
-use super::library::Library;
+use super::library::{File, Library};
 use super::load::Unit;
-use super::member::{Name, Usage};
+use super::member::Name;
 use super::module::Installation;
-use super::node::Place;
-use super::realm::{Realm, Realms, free_if_unreachable};
-use super::rewrite::{Rewritten, rewrite};
+use super::realm::{Candidates, Realm, SharedVariable};
 use super::store::{Store, Stored, same};
-use super::syntax::Templates;
 use super::value::Kind;
-use super::variables::Outline;
-use super::{Outcome, RHAI};
 use crate::api::{ModuleDef, SlotRef, SlotRole};
-use crate::collect::Suspect;
+use crate::collect::{Container, Suspect};
 use crate::load::{Role, Scripts};
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
 use crate::{Error, ErrorKind, Language, Result, Tracer};
-
-/// The methods that Rhai calls by itself, or that scripts also write as plain functions.
-const IMPLIED: [(&str, usize); 11] = [
-    ("to_string", 0),
-    ("to_debug", 0),
-    ("contains", 1),
-    ("len", 0),
-    ("is_empty", 0),
-    ("clear", 0),
-    ("keys", 0),
-    ("values", 0),
-    ("push", 1),
-    ("remove", 1),
-    ("insert", 2),
-];
 
 pub(super) struct Runtime {
     pub shared: Shared,
     itself: Weak<Self>,
     engine: RefCell<Engine>,
-    templates: RefCell<Option<Templates>>,
+    /// Whether the engine is the host's, whose resolver then decides what may be imported.
+    pub is_borrowed: bool,
+    pub governing: super::limits::Governing,
+
+    /// The top-level variables and functions of all runs.
+    pub globals: Rc<Realm>,
+    pub library: RefCell<Library>,
+    /// Counts the changes after which a name may mean something else.
+    pub edition: Cell<u64>,
+    pub relays: RefCell<Relays>,
+    pub stubs: RefCell<Stubs>,
+    /// The aliases of modules that have been imported inside a block.
+    pub block_aliases: RefCell<BTreeSet<ImmutableString>>,
+    pub has_block_imports: Cell<bool>,
+    /// Whether a script has imported a module that the host made with Rhai's own API.
+    pub has_host_modules: Cell<bool>,
+    /// Whether any installed name is deprecated.
+    pub has_deprecated: Cell<bool>,
+
+    pub store: RefCell<Store>,
+    pub candidates: Candidates,
+    /// What scripts have added to native classes, by the address of the class.
+    pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
+    /// The subclasses that a save can name, by the address of their native class.
+    pub named: RefCell<BTreeMap<(usize, String), Rc<Subclass>>>,
+
     /// The file whose top-level statements are running.
     pub loading: RefCell<Option<Rc<Unit>>>,
-    pub realms: RefCell<Realms>,
-    /// Whether the engine is the host's, whose resolver then decides what may be imported.
-    pub is_borrowed: Cell<bool>,
-    pub library: RefCell<Library>,
-    pub governing: super::limits::Governing,
-    pub store: RefCell<Store>,
     pub running: RefCell<Vec<Running>>,
+    /// The variables of the code that has called the running function of the engine.
+    pub calling: RefCell<Option<Rc<Realm>>>,
+    /// See [`Runtime::lend`].
+    pub lent: Cell<Option<Rc<SharedVariable>>>,
     #[cfg(feature = "rhai-tasks")]
     pub wake: super::task::Wake,
     /// The place that a message would come from now.
     pub here: RefCell<Option<(ImmutableString, rhai::Position)>>,
-    pub failed_call: Cell<Option<super::wording::FailedCall>>,
-    /// What scripts have added to native classes, by the address of the class.
-    pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
-    /// A method can capture its own class, so `close` empties them all.
-    pub subclasses: RefCell<Vec<Weak<Subclass>>>,
-    /// The subclasses that a save can name, by the address of their native class.
-    pub named: RefCell<BTreeMap<(usize, String), Rc<Subclass>>>,
 }
 
 impl Runtime {
-    pub fn new(mut engine: Engine) -> Result<Rc<Self>> {
+    pub fn new(mut engine: Engine, is_borrowed: bool) -> Rc<Self> {
         prepare(&mut engine);
-        let mut templates = Templates::new()?;
-        let mut library = Library::new();
-        library.add_relays(&mut templates, 0)?;
-        for (name, arguments) in IMPLIED {
-            library.add_usage(Usage(name.into(), Some(arguments)));
-        }
-        // Every Rhai value has a `tag` of its own, which would take the place of a field.
-        library.add_usage(Usage("tag".into(), None));
-        Ok(Rc::new_cyclic(|itself| Self {
+        let vm = Rc::new_cyclic(|itself| Self {
             shared: Shared::new(Language::Rhai),
             itself: Weak::clone(itself),
             engine: RefCell::new(engine),
-            templates: RefCell::new(Some(templates)),
-            loading: RefCell::default(),
-            realms: RefCell::default(),
-            is_borrowed: Cell::new(true),
-            library: RefCell::new(library),
+            is_borrowed,
             governing: Default::default(),
+            globals: Realm::new(File::new("", Role::Run)),
+            library: RefCell::default(),
+            edition: Cell::new(1),
+            relays: RefCell::default(),
+            stubs: RefCell::new(Stubs::new()),
+            block_aliases: RefCell::default(),
+            has_block_imports: Cell::new(false),
+            has_host_modules: Cell::new(false),
+            has_deprecated: Cell::new(false),
             store: RefCell::default(),
+            candidates: Candidates::default(),
+            additions: RefCell::default(),
+            named: RefCell::default(),
+            loading: RefCell::default(),
             running: RefCell::default(),
+            calling: RefCell::default(),
+            lent: Cell::default(),
             #[cfg(feature = "rhai-tasks")]
             wake: Default::default(),
             here: RefCell::default(),
-            failed_call: Cell::default(),
-            additions: RefCell::default(),
-            subclasses: RefCell::default(),
-            named: RefCell::default(),
-        }))
+        });
+        vm.shared.has_foreign_bindings.set(is_borrowed);
+        vm.read_limits(&vm.engine.borrow());
+        vm
     }
 
     pub fn strong(&self) -> Rc<Self> {
@@ -132,7 +132,7 @@ impl Runtime {
             )
         };
         let engine = self.engine.try_borrow_mut().map_err(busy)?;
-        self.library.borrow_mut().outdate();
+        self.outdate();
         Ok(engine)
     }
 
@@ -147,20 +147,6 @@ impl Runtime {
             (_, Ok(engine)) => engine.map_type_name(value.type_name()).to_owned(),
             _ => value.type_name().to_owned(),
         }
-    }
-
-    pub fn rewrite(&self, ast: &AST, place: &Place, outline: &Outline) -> Outcome<Rewritten> {
-        let mut templates = self.templates.borrow_mut();
-        let templates = templates.as_mut().ok_or("the VM has closed")?;
-        with_parser_room(|| {
-            rewrite(
-                ast,
-                place,
-                outline,
-                &mut self.library.borrow_mut(),
-                templates,
-            )
-        })
     }
 }
 
@@ -188,27 +174,18 @@ impl Backend for Runtime {
     fn install(&self, table: &'static ModuleDef) -> Result<()> {
         let _entered = self.enter();
         let mut engine = self.engine_mut()?;
-        let (
-            module,
-            Installation {
-                paths,
-                usages,
-                deprecated,
-            },
-        ) = Installation::build(self, table)?;
-        let (name, module) = (table.about.name.spelled(RHAI), rhai::Shared::new(module));
-        engine.register_static_module(&name, rhai::Shared::clone(&module));
+        let (module, all) = Installation::build(self, table)?;
+        let name = table.about.name.spelled(RHAI);
+        // For scripts that the host gives to Rhai itself, and for its strict variables mode.
+        engine.register_static_module(&name, module.into());
         let mut library = self.library.borrow_mut();
-        library.installed.insert(name.into_owned(), module);
-        library.paths.extend(paths);
-        let fields = usages.iter().filter(|it| it.1.is_none());
-        library.native_fields.extend(fields.map(|it| it.0.clone()));
-        let methods = usages.iter().filter(|it| it.1.is_some());
-        (library.native_methods).extend(methods.map(|it| it.0.clone()));
-        library.deprecated.extend(deprecated);
-        usages
-            .into_iter()
-            .for_each(|usage| library.add_usage(usage));
+        library.prefixes.insert(name.into_owned());
+        library.namespaces.extend(all.namespaces);
+        library.paths.extend(all.paths);
+        library.usages.extend(all.usages);
+        library.members = None;
+        self.has_deprecated
+            .set(self.has_deprecated.get() || all.has_deprecated);
         Ok(())
     }
 
@@ -237,16 +214,20 @@ impl Backend for Runtime {
         let _entered = self.enter();
         let value = self.make(|out| value.emit(out))?;
         let Some(owner) = owner else {
-            return self.globals().set(name, value);
+            return self.globals.set(name, value);
         };
-        let mut owner = self.pinned(owner)?.lend()?;
-        if let Some(kind) = Kind::of(&owner)? {
-            return self.set_member(&kind, &Name::new(name), &value);
-        }
-        let old = owner
-            .as_map_mut()
-            .map(|mut map| map.insert(name.into(), value));
-        old.map(drop).map_err(|_| self.no_members(&owner))
+        let old = self.with_pinned(owner, |owner| {
+            if let Some(kind) = Kind::of(owner)? {
+                return self
+                    .set_member(&kind, &Name::new(name), &value)
+                    .map(|()| None);
+            }
+            let old = owner
+                .as_map_mut()
+                .map(|mut map| map.insert(name.into(), value));
+            old.map_err(|_| self.no_members(owner))
+        });
+        old.map(drop)
     }
 
     fn call(
@@ -256,6 +237,7 @@ impl Backend for Runtime {
         results: &mut [&mut dyn Sink],
     ) -> Result<bool> {
         let _entered = self.enter();
+        self.reset_counts();
         let args = || {
             args.iter()
                 .map(|arg| self.make(|out| arg.emit(out)))
@@ -314,9 +296,11 @@ impl Backend for Runtime {
         self.store.borrow().trace(token, tracer);
     }
 
+    fn containers(&self) -> Vec<Rc<dyn Container>> {
+        self.candidates.all()
+    }
+
     fn collect_garbage(&self) -> Result<()> {
-        self.script_realms().iter().for_each(free_if_unreachable);
-        self.sweep_cells();
         Ok(())
     }
 
@@ -330,17 +314,15 @@ impl Backend for Runtime {
     }
 
     fn close(&self) {
-        self.all_realms().iter().for_each(Realm::clear);
-        drop(self.library.replace(Library::new()));
-        drop(self.additions.take());
-        drop(self.named.take());
-        for class in self.subclasses.take().iter().filter_map(Weak::upgrade) {
-            drop(class.members.take());
+        let library = self.library.take();
+        for realm in library.realms().chain([&self.globals]) {
+            realm.clear();
+            realm.file.clear();
         }
+        drop((library, self.additions.take(), self.named.take()));
+        self.candidates.all().iter().for_each(|it| it.clear());
         let entries = self.store.borrow_mut().drain();
         drop(entries);
-        self.clear_cells();
-        drop(self.templates.take());
         // A hand-written function may have captured a handle, whose object holds this VM.
         drop(self.engine.replace(Engine::new_raw()));
     }

@@ -39,6 +39,7 @@ pub(crate) struct Shared {
     /// Whether the host has reached the interpreter itself, and so may have bound functions by hand.
     pub has_foreign_bindings: Cell<bool>,
     pub limits: Limits,
+    pub pace: crate::collect::Pace,
     pub ample_stack: AmpleStack,
     pub installed: RefCell<Vec<&'static ModuleDef>>,
     pub listener: Listener,
@@ -62,6 +63,7 @@ impl Shared {
             guest: OnceCell::new(),
             has_foreign_bindings: Cell::new(false),
             limits: Limits::new(),
+            pace: Default::default(),
             ample_stack: AmpleStack::find(),
             installed: RefCell::default(),
             listener: Listener::default(),
@@ -237,6 +239,11 @@ pub(crate) trait Backend: Any {
     /// Reports the counts inside a pinned value or owned state, in a language without a
     /// collector. It must report only counts that the value alone owns.
     fn trace(&self, _token: Token, _tracer: &mut Tracer) {}
+
+    /// What can form a cycle with no object in it, in a language without a collector.
+    fn containers(&self) -> Vec<Rc<dyn crate::collect::Container>> {
+        Vec::new()
+    }
 
     /// Runs the language's own collector in full, finalizers included.
     fn collect_garbage(&self) -> Result<()>;

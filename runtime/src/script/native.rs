@@ -208,6 +208,10 @@ impl Cursor {
         Self(Rc::new(RefCell::new(Some(next))))
     }
 
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
     /// Writes the next item, or writes nothing and returns `false`. After its end or an error,
     /// the Rust iterator is dropped.
     pub fn next(&self, out: Out<'_>) -> Result<bool> {

@@ -2,8 +2,8 @@
 
 use std::any::Any;
 
-use super::exported::Content;
 use super::entries::{AnyMap, Entries};
+use super::exported::Content;
 use super::{Exported, Value};
 use crate::api::{Class, Enumeration, Record};
 use crate::convert::{Emit, Fingerprint, Form, Type, nested, tag, type_of};

@@ -6,8 +6,7 @@ use std::marker::PhantomData;
 
 use super::Value;
 use crate::convert::{
-    Emit, Erased, Form, MapOps, Shape, Type, cast, cast_mut, nested, read_entries,
-    type_of, unbox,
+    Emit, Erased, Form, MapOps, Shape, Type, cast, cast_mut, nested, read_entries, type_of, unbox,
 };
 use crate::script::{In, Out, Write};
 use crate::{Result, Tracer};
@@ -22,7 +21,9 @@ fn position(entries: &Entries, key: &Value) -> Option<usize> {
     thread_local!(static LAST: Cell<usize> = const { Cell::new(0) });
     // A loop asks for the same key again, or for the next one.
     let start = LAST.get().min(entries.len());
-    let found = (start..entries.len()).chain(0..start).find(|&it| entries[it].0 == *key)?;
+    let found = (start..entries.len())
+        .chain(0..start)
+        .find(|&it| entries[it].0 == *key)?;
     LAST.set(found);
     Some(found)
 }

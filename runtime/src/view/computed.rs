@@ -87,7 +87,11 @@ fn fetch(field: &Field, parent: &Parent, vm: Option<&Shared>) -> Result<(Box<dyn
         if before == 0 {
             quiet.last.set(quiet.last.get() + 1);
         }
-        let now = if before == 0 { quiet.last.get() } else { before };
+        let now = if before == 0 {
+            quiet.last.get()
+        } else {
+            before
+        };
         quiet.current.set(now);
         Ok((value, now))
     })
@@ -115,7 +119,8 @@ impl Cache {
     /// Brings the value up to date, unless it is in use.
     pub fn refresh(&self, parent: &Parent) -> Result<()> {
         let (stretch, reuses) = self.fetched.get();
-        if self.is_reusable && reuses < MOST_REUSES && stretch == QUIET.with(|it| it.current.get()) {
+        if self.is_reusable && reuses < MOST_REUSES && stretch == QUIET.with(|it| it.current.get())
+        {
             self.fetched.set((stretch, reuses + 1));
             return Ok(());
         }

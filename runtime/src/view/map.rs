@@ -96,6 +96,14 @@ impl View {
         Ok(())
     }
 
+    /// Stores each entry of a table, dict or object map, or none of them if one does not convert.
+    pub fn store_all(&self, entries: In<'_>) -> Result<()> {
+        self.ty()
+            .read(entries)
+            .map_err(|error| self.locate(error))?;
+        entries.entries(&mut |key, value| self.store(key, value))
+    }
+
     /// Removes an entry and writes its value to `out`, or writes nothing and returns `false`.
     pub fn delete(&self, key: In<'_>, out: Option<Out<'_>>) -> Result<bool> {
         let (ops, key) = (self.map()?, std::rc::Rc::<dyn Any>::from(self.key(key)?));

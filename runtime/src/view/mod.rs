@@ -89,6 +89,11 @@ impl View {
         Rc::as_ptr(&self.current().0).addr()
     }
 
+    /// Whether its value is a part of nothing else.
+    pub fn is_owned(&self) -> bool {
+        self.parent().is_none()
+    }
+
     /// Whether nothing else holds this view, not even a view of one of its parts.
     pub fn is_unique(&self) -> bool {
         Rc::strong_count(&self.0) == 1
@@ -108,20 +113,9 @@ impl View {
         }
     }
 
-    /// Reports the counts inside a value that the script owns, if only this view leads to it.
+    /// Reports this view, which must be the stored one and not a clone.
     pub fn trace(&self, tracer: &mut Tracer) {
-        if !self.is_unique() {
-            return;
-        }
-        match &*self.0.source.borrow() {
-            Source::Part(Parent::View(next), _) | Source::Merged(next) => next.trace(tracer),
-            Source::Owned(storage, _) => {
-                if let Ok(value) = storage.borrow::<Box<dyn Any>>() {
-                    self.ty().trace(&**value, tracer);
-                }
-            }
-            Source::Part(..) | Source::Stale(_) => {}
-        }
+        tracer.container(&self.0);
     }
 
     pub fn to_value(&self) -> Result<Value> {

@@ -141,7 +141,9 @@ impl Parent {
     pub fn view_of(&self, step: Step, index: usize) -> Option<View> {
         let whole = match &step {
             Step::Field(field) => self.lock(field.owner, Reading::Checked),
-            Step::Computed(cache) => (cache.refresh(self)).and_then(|()| cache.storage.keep().lock(None)),
+            Step::Computed(cache) => {
+                (cache.refresh(self)).and_then(|()| cache.storage.keep().lock(None))
+            }
             Step::Element | Step::Key(..) => self.lock(None, Reading::Checked),
         };
         let (whole, ty) = (whole.ok()?, self.slot_type(&step)?);
@@ -204,7 +206,10 @@ impl View {
     /// Becomes the view of a place that holds a copy of its value.
     fn take_place(&self, parent: &Parent, step: Step, index: usize) {
         let other = parent.child(&step.place(index));
-        if other.as_ref().is_some_and(|it| it.address() == self.address()) {
+        if other
+            .as_ref()
+            .is_some_and(|it| it.address() == self.address())
+        {
             return;
         }
         // Dropping the old value can run a script, so it stays until the tree is whole again.

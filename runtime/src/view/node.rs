@@ -10,10 +10,11 @@ use super::computed::Cache;
 use super::elements::Index;
 use super::marks::Mark;
 use crate::api::Field;
+use crate::collect::Container;
 use crate::convert::{DEEPEST_VALUE, Shape, Type, too_deep};
 use crate::handle::{Keep, Raw, Ref, WeakRaw};
 use crate::script::{In, Native, Out, Peek, Token, Write};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Tracer};
 
 pub(crate) struct Node {
     pub(super) ty: &'static dyn Type,
@@ -292,6 +293,38 @@ impl Drop for Node {
                     pending.push(next);
                 }
             }
+        }
+    }
+}
+
+impl Container for Node {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.copies.borrow().iter().for_each(|it| it.trace(tracer));
+        let storage = match &*self.source.borrow() {
+            Source::Part(parent, step) => {
+                if let Parent::View(parent) = parent {
+                    parent.trace(tracer);
+                }
+                if let Step::Computed(cache) = step
+                    && Rc::strong_count(cache) == 1
+                    && let Ok(value) = cache.storage.borrow::<Box<dyn Any>>()
+                {
+                    (cache.field.ty)().trace(&**value, tracer);
+                }
+                return;
+            }
+            Source::Merged(next) => return next.trace(tracer),
+            Source::Owned(storage, _) => storage.keep(),
+            Source::Stale(_) => return,
+        };
+        if let Ok(value) = storage.borrow::<Box<dyn Any>>() {
+            self.ty.trace(&**value, tracer);
+        }
+    }
+
+    fn clear(&self) {
+        if matches!(*self.source.borrow(), Source::Owned(..)) {
+            let _old = self.source.replace(Source::Stale(VANISHED));
         }
     }
 }

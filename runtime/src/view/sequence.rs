@@ -80,7 +80,8 @@ impl View {
         self.note_length(&*whole);
         self.check_elements_in(range.clone(), &*whole);
         let view = Parent::View(self.current()).view_of(Step::Element, index);
-        let copy = (ops.get(&*whole, index).filter(|_| view.is_none())).map(|it| ops.element().copy(it));
+        let copy =
+            (ops.get(&*whole, index).filter(|_| view.is_none())).map(|it| ops.element().copy(it));
         drop(whole);
         self.remove_range(range)?;
         match (view, copy) {
@@ -190,6 +191,25 @@ impl View {
         Ok(())
     }
 
+    /// Keeps only the elements at `order`, in that order.
+    pub fn rearrange(&self, order: &[usize]) -> Result<()> {
+        let len = self.len()?;
+        (self.check_new_length(len, order.len(), &[])).map_err(|error| self.locate(error))?;
+        let mut is_kept = vec![false; len];
+        for &index in order.iter().filter(|&&it| it < len) {
+            is_kept[index] = true;
+        }
+        let all = order
+            .iter()
+            .copied()
+            .chain((0..len).filter(|&it| !is_kept[it]));
+        self.permute(&all.collect::<Vec<_>>())?;
+        match order.len() < len {
+            true => self.remove_range(order.len()..len),
+            false => Ok(()),
+        }
+    }
+
     /// Reorders the elements, so that position `i` gets the one that was at `order[i]`.
     pub fn permute(&self, order: &[usize]) -> Result<()> {
         let (this, ops) = (self.current(), self.sequence()?);
@@ -221,7 +241,10 @@ impl View {
         moved.sort_unstable_by_key(|it| targets[it.0]);
         let mut children = super::children::Children::default();
         for (index, child) in &moved {
-            children.insert(Place::Index(targets[*index]), std::rc::Rc::downgrade(&child.0));
+            children.insert(
+                Place::Index(targets[*index]),
+                std::rc::Rc::downgrade(&child.0),
+            );
         }
         this.0.children.replace(children);
         this.commit()

@@ -124,7 +124,9 @@ impl View {
         let (parent, step) = match self.source() {
             Source::Stale(reason) => return Err(stale(reason)),
             Source::Merged(_) => return self.current().read(how).map(Some),
-            Source::Owned(storage, _) => return Ok(Ref::narrow(storage.keep().lock(None)?, stored)),
+            Source::Owned(storage, _) => {
+                return Ok(Ref::narrow(storage.keep().lock(None)?, stored));
+            }
             Source::Part(parent, step) => (parent, step),
         };
         let whole = match &step {

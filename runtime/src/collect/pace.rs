@@ -1,0 +1,63 @@
+//! When cycles are looked for without anyone asking.
+//!
+//! A search takes time in step with all that is alive. So one is due when that has doubled since
+//! the last, and each new object pays a fixed share.
+
+use std::cell::Cell;
+
+use crate::script::Backend;
+
+/// The least growth that is worth a search.
+const LEAST_GROWTH: usize = 1000;
+
+thread_local! {
+    static POPULATION: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Counts one thing on this thread that may be a part of a cycle, until it is dropped.
+pub(crate) struct Population(());
+
+impl Population {
+    #[inline]
+    pub fn one() -> Self {
+        POPULATION.with(|it| it.set(it.get() + 1));
+        Self(())
+    }
+}
+
+impl Drop for Population {
+    #[inline]
+    fn drop(&mut self) {
+        POPULATION.with(|it| it.set(it.get().saturating_sub(1)));
+    }
+}
+
+/// One VM's part in it.
+#[derive(Default)]
+pub(crate) struct Pace {
+    /// Whether the host has switched automatic collection off.
+    pub is_off: Cell<bool>,
+    /// The smallest population since the last search.
+    least: Cell<usize>,
+}
+
+impl Pace {
+    pub fn restart(&self) {
+        self.least.set(POPULATION.get());
+    }
+
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        let (now, least) = (POPULATION.get(), self.least.get());
+        self.least.set(least.min(now));
+        now >= 2 * least + LEAST_GROWTH && !self.is_off.get()
+    }
+}
+
+/// Frees cycles if it is time to. `vm` must be running, at a point where a script could ask for it.
+#[inline]
+pub(crate) fn when_due(vm: &impl Backend) {
+    if vm.shared().pace.is_due() {
+        super::free_cycles(vm);
+    }
+}

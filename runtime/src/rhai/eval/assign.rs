@@ -1,0 +1,143 @@
+//! Declarations and assignments.
+
+use rhai::{Dynamic, EvalAltResult, Position};
+
+use super::frame::{Frame, Local, Run, placed};
+use super::lower::THIS;
+use super::operator::Operator;
+use super::tree::{Assign, Home, Kind, Let, Target, Variable};
+use crate::rhai::Outcome;
+use crate::rhai::value::Ours;
+
+/// A value on its way into a place.
+pub(super) struct Store<'a> {
+    pub value: Dynamic,
+    /// For `+=` and its like.
+    pub operator: Option<&'a Operator>,
+    /// The variable that the place is in, for errors.
+    pub root: &'a str,
+    pub position: Position,
+}
+
+impl Store<'_> {
+    #[cold]
+    pub fn refused(&self) -> Box<EvalAltResult> {
+        EvalAltResult::ErrorAssignmentToConstant(self.root.into(), self.position).into()
+    }
+}
+
+impl Frame<'_> {
+    #[inline(never)]
+    pub(super) fn declaration(&self, declaration: &Let) -> Run {
+        let mut value = self.value(&declaration.value)?;
+        if declaration.is_constant {
+            placed(
+                self.vm.freeze(&mut value).map_err(Into::into),
+                declaration.value.position,
+            )?;
+            value = value.into_read_only();
+        }
+        let is_definition = matches!(declaration.value.kind, Kind::Closure(..));
+        self.declare(&declaration.home, value, is_definition);
+        if let (true, Home::TopLevel(name, number)) = (declaration.is_exported, &declaration.home) {
+            self.realm.file.export(name.clone(), *number);
+        }
+        Ok(Dynamic::UNIT)
+    }
+
+    #[inline(never)]
+    pub(super) fn assignment(&self, assignment: &Assign) -> Run {
+        let (value, operator) = (self.value(&assignment.value)?, assignment.operator.as_ref());
+        let root = match &assignment.target {
+            Target::Variable(variable) => Some(variable),
+            Target::Chain(chain) => match &chain.root.kind {
+                Kind::Variable(variable) => Some(&**variable),
+                _ => None,
+            },
+        };
+        let store = Store {
+            value,
+            operator,
+            root: root.map_or("", |it| &it.name),
+            position: root.map_or(assignment.value.position, |it| it.position),
+        };
+        match &assignment.target {
+            Target::Variable(variable) => self.assign(variable, store)?,
+            Target::Chain(chain) => drop(self.chain(chain, Some(store))?),
+        }
+        Ok(Dynamic::UNIT)
+    }
+
+    #[inline(always)]
+    pub(super) fn assign(&self, variable: &Variable, mut store: Store<'_>) -> Outcome<()> {
+        let Some(place) = self.place_to_assign(variable)? else {
+            let _ = self.free_name(variable)?;
+            return Err(store.refused());
+        };
+        let (name, depth) = (&variable.name, self.depth_of(variable));
+        // An operator of the API may run a script, which must find the variable unlocked.
+        if let Some(operator) = store.operator
+            && let Some(mut copy) = place.with(name, |it| {
+                Ok((Ours::is_in(it) && !it.is_read_only()).then(|| it.clone()))
+            })?
+        {
+            self.update(operator, (&mut copy, depth), store.value)?;
+            (store.value, store.operator) = (copy, None);
+        }
+        let position = store.position;
+        // Dropping the old value can run a script too.
+        let _old = placed(
+            place.with(name, |it| self.store(it, depth, store)),
+            position,
+        )?;
+        Ok(())
+    }
+
+    /// How many arrays and maps a variable is inside.
+    #[inline(always)]
+    pub(super) fn depth_of(&self, variable: &Variable) -> usize {
+        if variable.slot == Some(THIS) {
+            self.this_depth
+        } else {
+            0
+        }
+    }
+
+    /// Puts a value into `target`, which is inside `depth` arrays and maps. Gives what was there.
+    #[inline(always)]
+    pub(super) fn store(&self, target: &mut Dynamic, depth: usize, store: Store<'_>) -> Outcome {
+        if target.is_read_only() {
+            return Err(store.refused());
+        }
+        let value = match store.operator {
+            None if depth == 0 => store.value,
+            None => {
+                placed(self.admit(&store.value, depth), store.position)?;
+                store.value
+            }
+            Some(operator) => match operator.updated(self, target, &store.value) {
+                Some(number) => number,
+                None => {
+                    self.update(operator, (target, depth), store.value)?;
+                    return Ok(Dynamic::UNIT);
+                }
+            },
+        };
+        Ok(std::mem::replace(target, value))
+    }
+
+    /// Sets a loop's variable.
+    #[inline(always)]
+    pub(super) fn overwrite(&self, variable: &Variable, value: Dynamic) -> Outcome<()> {
+        if let Some(slot) = variable.slot
+            && let Ok(mut local) = self.locals[slot].try_borrow_mut()
+            && let Local::Value(old) = &mut *local
+        {
+            *old = value;
+            return Ok(());
+        }
+        let set = |old: &mut Dynamic| Ok(std::mem::replace(old, value));
+        let place = self.place(variable);
+        place.map_or(Ok(()), |it| it.with(&variable.name, set).map(drop))
+    }
+}

@@ -1,0 +1,326 @@
+//! Calls by name: `f(x)`, and `x.f()` on one of Rhai's own values.
+
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
+
+use rhai::{Dynamic, FnCallExpr, ImmutableString, Map, Position};
+use smallvec::SmallVec;
+
+use super::builtin::Builtin;
+use super::closure::Callee;
+use super::frame::{Frame, Invocation, Run, This, placed};
+use super::tree::{Function, Keyword, Kind, Method, Node, Reach};
+use crate::rhai::library::Module;
+use crate::rhai::member::Name;
+use crate::rhai::module::Path;
+use crate::rhai::realm::Realm;
+use crate::rhai::value::{Kind as Native, Ours};
+use crate::rhai::{Given, Outcome};
+
+/// What a script has defined under one name, for one number of arguments.
+#[derive(Clone, Default)]
+pub(super) enum Found {
+    #[default]
+    Nothing,
+    /// In the caller's own file.
+    Own(Weak<Function>),
+    /// In a script that the host ran.
+    Main(Weak<Function>),
+    /// Some are only for one type of `this`, so each call has to choose.
+    Typed,
+    Installed(Rc<Path>),
+}
+
+pub(super) struct Call {
+    name: Name,
+    args: Box<[Node]>,
+    builtin: Builtin,
+    /// For `f!()`, which gives the function the caller's variables.
+    shares: Option<Reach>,
+    /// As of an edition of the library.
+    found: RefCell<(u64, Found)>,
+}
+
+impl Call {
+    pub fn new(call: &FnCallExpr, args: Box<[Node]>, reach: Reach) -> Self {
+        Self {
+            name: Name::new(call.name.clone()),
+            args,
+            builtin: Builtin::function(call),
+            shares: call.capture_parent_scope.then_some(reach),
+            found: RefCell::default(),
+        }
+    }
+}
+
+/// A script's function, and the top-level variables that go with it.
+pub(super) type Bound = (Rc<Function>, Rc<Realm>);
+
+impl Frame<'_> {
+    /// The files whose functions code here can call, the nearest first.
+    fn realms(&self) -> impl Iterator<Item = &Rc<Realm>> {
+        [self.realm, &self.vm.globals].into_iter()
+    }
+
+    pub(super) fn function_named(&self, name: &str, count: usize) -> Option<Bound> {
+        (self.realms()).find_map(|it| Some((it.file.function(name, count, None)?, Rc::clone(it))))
+    }
+
+    /// The file that has a function of this name, with any number of parameters.
+    pub(super) fn realm_defining(&self, name: &str) -> Option<&Rc<Realm>> {
+        self.realms().find(|it| it.file.has_function(name))
+    }
+
+    /// Those, and the imported files, whose methods for a type reach their importers.
+    fn realms_with_methods(&self) -> impl Iterator<Item = Rc<Realm>> {
+        let imported = self
+            .all_imports()
+            .into_iter()
+            .rev()
+            .filter_map(|it| match it.1 {
+                Module::File(realm) => Some(realm),
+                _ => None,
+            });
+        self.realms().cloned().chain(imported)
+    }
+
+    #[cold]
+    fn find(&self, name: &ImmutableString, count: usize, is_method: bool) -> Found {
+        if is_method && self.realms_with_methods().any(|it| it.file.has_typed(name)) {
+            return Found::Typed;
+        }
+        match self.function_named(name, count) {
+            Some((it, realm)) if Rc::ptr_eq(&realm, self.realm) => Found::Own(Rc::downgrade(&it)),
+            Some((it, _)) => Found::Main(Rc::downgrade(&it)),
+            None if is_method || self.realm_defining(name).is_some() => Found::Nothing,
+            None => {
+                // The name is reserved, so an API's own `print` has an underscore.
+                let name = if name == "print" { "print_" } else { name };
+                let path = self.vm.library.borrow().globals.get(name).cloned();
+                (path.filter(|it| it.target.is_some())).map_or(Found::Nothing, Found::Installed)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn found(&self, cache: &RefCell<(u64, Found)>, find: impl FnOnce() -> Found) -> Found {
+        let edition = self.vm.edition.get();
+        if cache.borrow().0 != edition {
+            cache.replace((edition, find()));
+        }
+        cache.borrow().1.clone()
+    }
+
+    /// The script function that `found` stands for.
+    #[inline(always)]
+    fn function(&self, found: &Found) -> Option<(Rc<Function>, &Rc<Realm>)> {
+        match found {
+            Found::Own(function) => Some((function.upgrade()?, self.realm)),
+            Found::Main(function) => Some((function.upgrade()?, &self.vm.globals)),
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn call(&self, call: &Call, position: Position) -> Run {
+        let found = self.found(&call.found, || {
+            self.find(&call.name.text, call.args.len(), false)
+        });
+        if let Some((function, realm)) = self.function(&found) {
+            let (mut args, mut invocation) = (
+                self.values(&call.args)?,
+                Invocation::new(&function, realm, position),
+            );
+            if let Some(reach) = call.shares {
+                invocation.inherited = self.visible(reach);
+            }
+            return Ok(self.invoke(invocation, None, &mut args)?);
+        }
+        match found {
+            Found::Installed(path) => self.call_installed(&path, &call.args, position),
+            _ => self.call_engine(call, position),
+        }
+    }
+
+    /// To the engine's functions, `f(x, y)` is `x.f(y)`, and so may change the variable `x`.
+    #[inline(never)]
+    fn call_engine(&self, call: &Call, position: Position) -> Run {
+        let variable = match call.args.first().map(|it| &it.kind) {
+            Some(Kind::Variable(variable)) => Some(variable),
+            _ => None,
+        };
+        let mut args = self.values(&call.args[usize::from(variable.is_some())..])?;
+        if let Some(variable) = variable {
+            // Rhai passes a copy of a captured variable or a constant, so a callback can use it.
+            let place = self.place(variable).filter(|it| !it.is_captured());
+            let in_place = |first: &mut Dynamic| match first.is_read_only() || Ours::is_in(first) {
+                true => Ok(None),
+                false => {
+                    let first = (first, self.depth_of(variable));
+                    self.note_place(&call.builtin.name, position);
+                    self.call_builtin(&call.builtin, Some(first), &mut args, position)
+                        .map(Some)
+                }
+            };
+            let result = place
+                .map(|it| it.with(&variable.name, in_place))
+                .transpose();
+            if let Some((result, _)) = placed(result, position)?.flatten() {
+                return Ok(result);
+            }
+            args.insert(0, self.value(&call.args[0])?);
+        }
+        self.note_place(&call.builtin.name, position);
+        let Some(kind) = args.first().and_then(|it| Native::of(it).ok()?) else {
+            return Ok(self
+                .call_builtin(&call.builtin, None, &mut args, position)?
+                .0);
+        };
+        let (result, replaced) =
+            self.call_on_native(&kind, &call.name, &call.builtin, &mut args[1..], position)?;
+        if let Some((variable, value)) = variable.zip(replaced) {
+            self.overwrite(variable, value)?;
+        }
+        Ok(result)
+    }
+
+    /// Calls a function of the engine, with `this` before `args` if there is one.
+    pub(super) fn call_builtin(
+        &self,
+        builtin: &Builtin,
+        this: This<'_>,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome<(Dynamic, bool)> {
+        let depth = this.as_ref().map_or(0, |it| it.1);
+        let is_in_place = this.is_some();
+        let mut all: SmallVec<[_; 4]> = this.map(|it| it.0).into_iter().chain(args).collect();
+        let is_container = all.first().is_some_and(|it| it.is_array() || it.is_map());
+        if !is_container {
+            return self.call_or_expand(builtin, &mut all, is_in_place, position);
+        }
+        // It may store any of its arguments, and a callback may store into its elements.
+        for arg in &all[1..] {
+            placed(self.admit(arg, depth + 1), position)?;
+        }
+        let outer = self.vm.governing.element_depth.replace(depth + 1);
+        let result = self.call_or_expand(builtin, &mut all, is_in_place, position);
+        self.vm.governing.element_depth.set(outer);
+        result
+    }
+
+    /// A function that wants an array or a map takes a view of one too.
+    #[inline]
+    fn call_or_expand(
+        &self,
+        builtin: &Builtin,
+        args: &mut Given<'_>,
+        is_place: bool,
+        position: Position,
+    ) -> Outcome<(Dynamic, bool)> {
+        let mut result = builtin.call(self, args, is_place, position);
+        if result.as_ref().is_err_and(|it| builtin.is_missing(it)) {
+            let mut has_views = false;
+            for arg in args.iter_mut().skip(1) {
+                has_views |= self.vm.expand_view(arg)?;
+            }
+            if has_views {
+                match builtin.call(self, args, is_place, position) {
+                    Err(error) if builtin.is_missing(&error) => {}
+                    other => result = other,
+                }
+            }
+        }
+        if let (Ok((_, true)), Some(first)) = (&result, args.first()) {
+            placed(self.check_growth(first), position)?;
+        }
+        result
+    }
+
+    /// The script's `fn` that `this.method(..)` calls, if there is one.
+    #[inline]
+    pub(super) fn script_method(
+        &self,
+        method: &Method,
+        count: usize,
+        this_types: impl FnOnce() -> [String; 2],
+    ) -> Option<Bound> {
+        let name = &method.name.text;
+        match self.found(&method.found, || self.find(name, count, true)) {
+            Found::Nothing => None,
+            Found::Typed => {
+                let typed = this_types().into_iter().find_map(|ty| {
+                    let mut realms = self.realms_with_methods();
+                    realms.find_map(|it| Some((it.file.function(name, count, Some(&ty))?, it)))
+                });
+                typed.or_else(|| self.function_named(name, count))
+            }
+            found => (self.function(&found)).map(|(function, realm)| (function, Rc::clone(realm))),
+        }
+    }
+
+    /// `this.method(args)` on one of Rhai's own values. It also says whether `this` may have changed.
+    pub(super) fn call_method(
+        &self,
+        method: &Method,
+        (this, depth): (&mut Dynamic, usize),
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome<(Dynamic, bool)> {
+        if let Some(keyword) = method.keyword {
+            return Ok((
+                self.keyword_method(keyword, (this, depth), args, position)?,
+                true,
+            ));
+        }
+        let entry = |map: &Map| Callee::of(map.get(method.name.text.as_str())?);
+        let callee = this.read_lock::<Map>().as_deref().and_then(entry);
+        if let Some(callee) = callee {
+            return Ok((
+                self.call_pointer(&callee, Some((this, depth)), args, position)?,
+                true,
+            ));
+        }
+        let types = || [self.vm.type_of(this), String::new()];
+        if let Some((function, realm)) = self.script_method(method, args.len(), types) {
+            let invocation = Invocation::new(&function, &realm, position);
+            return Ok((self.invoke(invocation, Some((this, depth)), args)?, true));
+        }
+        self.note_place(&method.builtin.name, position);
+        self.call_builtin(&method.builtin, Some((this, depth)), args, position)
+    }
+
+    pub(super) fn keyword_method(
+        &self,
+        keyword: Keyword,
+        (this, depth): (&mut Dynamic, usize),
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome {
+        match (keyword, Callee::of(this), args) {
+            (Keyword::Call, Some(callee), args) => self.call_pointer(&callee, None, args, position),
+            (Keyword::Call, None, [function, args @ ..]) => {
+                let callee =
+                    Callee::of(function).ok_or_else(|| self.mismatch("Fn", function, position))?;
+                self.call_pointer(&callee, Some((this, depth)), args, position)
+            }
+            (Keyword::Call, ..) => Err(self.mismatch("Fn", this, position)),
+            (Keyword::Curry, _, args) => self.curry(this, args, position),
+            (Keyword::TypeOf, ..) => Ok(self.vm.type_of(this).into()),
+            _ => Ok(Dynamic::FALSE),
+        }
+    }
+
+    /// Notes where a message would come from, if the call of `name` may print or warn.
+    #[inline]
+    pub(super) fn note_place(&self, name: &str, position: Position) {
+        if self.vm.has_deprecated.get() || matches!(name, "print" | "debug") {
+            self.note_any_place(position);
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn note_any_place(&self, position: Position) {
+        self.vm.here.replace(Some((self.source.clone(), position)));
+    }
+}

@@ -1,0 +1,408 @@
+//! Chains such as `a.b[c].d()`, through Rhai's own values. Nothing on the way is copied.
+//!
+//! A variable or a script field is locked while a chain is inside it. The lock ends as soon as the
+//! chain comes to a native value, a function or a result, so a call on those can use the variable.
+
+use rhai::{
+    ASTFlags, Array, BinaryExpr, Blob, Dynamic, EvalAltResult, Expr, ImmutableString, Map,
+    OpAssignment, Position, Stmt,
+};
+
+use super::assign::Store;
+use super::closure::Callee;
+use super::frame::{Frame, Place, Run, Values, placed};
+use super::hand_off::{block_expr, constant_expr};
+use super::tree::{Chain, Keyword, Kind, Link, LinkKind, Method, Property};
+use crate::rhai::Outcome;
+use crate::rhai::store::same;
+use crate::rhai::value::Kind as Native;
+
+/// One run of a chain.
+pub(super) struct Walk<'w> {
+    pub frame: &'w Frame<'w>,
+    pub links: &'w [Link],
+    pub operands: &'w mut [Dynamic],
+    /// What goes into the place at its end.
+    pub store: Option<Store<'w>>,
+    /// Whether a call or an assignment may have changed a value on the way.
+    pub has_changed: bool,
+}
+
+/// How far a walk has come. Each number is that of the next link.
+pub(super) enum Progress {
+    Done(Dynamic),
+    /// An assignment has replaced this value, which is to be dropped once no lock is held.
+    Replaced(Dynamic),
+    /// It has a value of its own, such as a result.
+    Value(Dynamic, usize),
+    Native(Native, usize),
+    /// The next link is `call`.
+    Function(Callee, usize),
+}
+
+/// The position that an index stands for. A negative one counts from the end.
+#[inline(always)]
+fn position_in(len: usize, index: &Dynamic) -> Option<usize> {
+    let index = index.is_int().then(|| index.as_int().ok())??;
+    let position = usize::try_from(index).ok();
+    let from_end = || len.checked_sub(usize::try_from(index.unsigned_abs()).ok()?);
+    position.or_else(from_end).filter(|&it| it < len)
+}
+
+impl Frame<'_> {
+    #[inline(never)]
+    pub(super) fn chain(&self, chain: &Chain, store: Option<Store<'_>>) -> Run {
+        let mut operands: Values = self.values(&chain.operands)?;
+        let mut walk = Walk {
+            frame: self,
+            links: &chain.links,
+            operands: &mut operands,
+            store,
+            has_changed: false,
+        };
+        if let Kind::Variable(variable) = &chain.root.kind
+            && let Some(place) = self.place(variable)
+        {
+            if let LinkKind::Method(Method {
+                keyword: Some(Keyword::IsShared),
+                ..
+            }) = chain.links[0].kind
+            {
+                return Ok(walk.finish(Progress::Value(place.is_captured().into(), 1))?);
+            }
+            let result = walk.from_place(&place, &variable.name, self.depth_of(variable), 0);
+            return Ok(placed(result, variable.position)?);
+        }
+        let mut root = self.value(&chain.root)?;
+        // What a module or the engine supplies is a constant.
+        if let Kind::Variable(_) | Kind::Qualified(_) = &chain.root.kind
+            && !matches!(&chain.root.kind, Kind::Qualified(it) if it.is_call())
+        {
+            if let (Some(store), Some(Native::Struct(_) | Native::View(..))) =
+                (&walk.store, Native::of(&root).ok().flatten())
+            {
+                return Err(store.refused().into());
+            }
+            root = root.into_read_only();
+        }
+        Ok(walk.finish(Progress::Value(root, 0))?)
+    }
+}
+
+impl<'w> Walk<'w> {
+    /// Walks from the link `at` on, starting in a variable or a script field.
+    #[inline]
+    pub fn from_place(
+        &mut self,
+        place: &Place<'_>,
+        name: &str,
+        depth: usize,
+        at: usize,
+    ) -> Outcome {
+        match place.with(name, |value| self.inside(value, depth, at))? {
+            Progress::Done(value) => Ok(value),
+            Progress::Native(kind, next) => {
+                let (result, replaced) = self.on_native(kind, next)?;
+                if let Some(value) = replaced {
+                    let mut back = self.writing_back(next, value);
+                    let _old = place.with(name, |it| back.inside(it, depth, at))?;
+                }
+                Ok(result)
+            }
+            other => self.finish(other),
+        }
+    }
+
+    /// A walk that stores `value` where the link `end` starts. It is for a function that has
+    /// assigned to a `this` which was a native value.
+    pub fn writing_back(&mut self, end: usize, value: Dynamic) -> Walk<'_> {
+        let store = Store {
+            value,
+            operator: None,
+            root: "this",
+            position: self.links[end].position,
+        };
+        Walk {
+            frame: self.frame,
+            links: &self.links[..end],
+            operands: self.operands,
+            store: Some(store),
+            has_changed: false,
+        }
+    }
+
+    /// Goes on to the end, with no lock held.
+    pub fn finish(&mut self, mut progress: Progress) -> Outcome {
+        loop {
+            progress = match progress {
+                Progress::Done(value) => return Ok(value),
+                Progress::Replaced(_old) => return Ok(Dynamic::UNIT),
+                Progress::Value(value, at) if at == self.links.len() => return Ok(value),
+                Progress::Value(mut value, at) => self.inside(&mut value, 0, at)?,
+                Progress::Native(kind, at) => return Ok(self.on_native(kind, at)?.0),
+                Progress::Function(callee, at) => {
+                    let Link {
+                        operands, position, ..
+                    } = &self.links[at];
+                    let args = &mut self.operands[operands.clone()];
+                    Progress::Value(
+                        self.frame.call_pointer(&callee, None, args, *position)?,
+                        at + 1,
+                    )
+                }
+            };
+        }
+    }
+
+    /// Takes the links from `at` on, for as long as they stay inside `target`. That is itself
+    /// inside `depth` arrays and maps.
+    pub fn inside(&mut self, target: &mut Dynamic, depth: usize, at: usize) -> Outcome<Progress> {
+        let Some(link) = self.links.get(at) else {
+            let Some(store) = self.store.take() else {
+                return Ok(Progress::Done(target.clone()));
+            };
+            self.has_changed = true;
+            return self
+                .frame
+                .store(target, depth, store)
+                .map(Progress::Replaced);
+        };
+        if target.is_variant()
+            && let Some(kind) = placed(Native::of(target).map_err(Into::into), link.position)?
+        {
+            return Ok(Progress::Native(kind, at));
+        }
+        if link.is_optional && target.is_unit() {
+            return Ok(Progress::Done(Dynamic::UNIT));
+        }
+        match &link.kind {
+            LinkKind::Method(method) => self.method(method, target, depth, at),
+            LinkKind::Property(property) if target.is_map() => {
+                self.entry(&property.name.text, target, depth, at)
+            }
+            LinkKind::Property(property) => self.accessor(property, target, at),
+            LinkKind::Index => {
+                let index = &self.operands[link.operands.start];
+                if let Some(mut array) = target.write_lock::<Array>()
+                    && let Some(position) = position_in(array.len(), index)
+                {
+                    return self.inside(&mut array[position], depth + 1, at + 1);
+                }
+                match index.read_lock::<ImmutableString>().map(|it| it.clone()) {
+                    Some(key) if target.is_map() => self.entry(&key, target, depth, at),
+                    _ => self.indexer(index.clone(), target, at),
+                }
+            }
+        }
+    }
+
+    fn method(
+        &mut self,
+        method: &Method,
+        target: &mut Dynamic,
+        depth: usize,
+        at: usize,
+    ) -> Outcome<Progress> {
+        if let Some(Keyword::Call) = method.keyword
+            && let Some(callee) = Callee::of(target)
+        {
+            return Ok(Progress::Function(callee, at));
+        }
+        let Link {
+            operands, position, ..
+        } = &self.links[at];
+        let args = &mut self.operands[operands.clone()];
+        // A call that fails may have changed something first.
+        let had_changed = std::mem::replace(&mut self.has_changed, true);
+        let (result, has_changed) =
+            self.frame
+                .call_method(method, (target, depth), args, *position)?;
+        self.has_changed = had_changed || has_changed;
+        Ok(Progress::Value(result, at + 1))
+    }
+
+    fn entry(
+        &mut self,
+        key: &ImmutableString,
+        target: &mut Dynamic,
+        depth: usize,
+        at: usize,
+    ) -> Outcome<Progress> {
+        let (is_constant, is_last) = (target.is_read_only(), at + 1 == self.links.len());
+        let Some(mut map) = target.write_lock::<Map>() else {
+            return Ok(Progress::Done(Dynamic::UNIT));
+        };
+        if let Some(value) = map.get_mut(key.as_str()) {
+            return self.inside(value, depth + 1, at + 1);
+        }
+        if let Some(store) = self.store.as_ref().filter(|_| is_last) {
+            if is_constant {
+                return Err(store.refused());
+            }
+            let position = store.position;
+            let progress = self.inside(
+                map.entry(key.as_str().into()).or_default(),
+                depth + 1,
+                at + 1,
+            )?;
+            drop(map);
+            return placed(self.frame.check_growth(target), position).map(|()| progress);
+        }
+        drop(map);
+        // The host may have a callback for a missing key, or may forbid one.
+        if self.frame.vm.shared.has_foreign_bindings.get() {
+            return self.indexer(key.clone().into(), target, at);
+        }
+        Ok(Progress::Value(Dynamic::UNIT, at + 1))
+    }
+
+    /// Takes the links after `at` on a copy of a part, and gives `write` the copy if they change it.
+    pub fn through_copy(
+        &mut self,
+        mut copy: Dynamic,
+        at: usize,
+        write: impl FnOnce(&Dynamic, Dynamic) -> Outcome<()>,
+    ) -> Outcome<Progress> {
+        let is_method = |it: &Link| matches!(it.kind, LinkKind::Method(_));
+        if self.store.is_none() && !self.links[at + 1..].iter().any(is_method) {
+            return Ok(Progress::Value(copy, at + 1));
+        }
+        let is_assigned = self.store.is_some();
+        let (before, had_changed) = (copy.clone(), std::mem::take(&mut self.has_changed));
+        let progress = self.inside(&mut copy, 0, at + 1);
+        // Nothing can tell whether a value of the host's own type has changed.
+        let is_stored = is_assigned && self.store.is_none() && progress.is_ok();
+        if self.has_changed && (is_stored || !same(&before, &copy)) {
+            let written = placed(write(&before, copy), self.links[at].position);
+            return progress.and_then(|it| written.map(|()| it));
+        }
+        self.has_changed = had_changed;
+        progress
+    }
+
+    /// The value to store, if the link `at` is the last of a plain assignment.
+    pub fn assigned_at(&mut self, at: usize) -> Option<Store<'w>> {
+        let is_last = at + 1 == self.links.len();
+        let store = self.store.take_if(|it| is_last && it.operator.is_none())?;
+        self.has_changed = true;
+        Some(store)
+    }
+
+    /// A property that the engine has a getter for, such as `len` or one of a host's type.
+    #[inline(never)]
+    fn accessor(
+        &mut self,
+        property: &Property,
+        target: &mut Dynamic,
+        at: usize,
+    ) -> Outcome<Progress> {
+        let (frame, position) = (self.frame, self.links[at].position);
+        let name = || Dynamic::from(property.name.text.clone());
+        // Rhai falls back on an indexer, and otherwise reports the missing accessor.
+        let or_indexer = |error: Box<EvalAltResult>, result: Outcome| match result {
+            Err(other) if matches!(*other, EvalAltResult::ErrorIndexingType(..)) => Err(error),
+            other => other,
+        };
+        let set = |target: &mut Dynamic, mut value: Dynamic| match property.setter.call(
+            frame,
+            &mut [target, &mut value],
+            true,
+            position,
+        ) {
+            Err(error) if property.setter.is_missing(&error) && target.is_variant() => or_indexer(
+                error,
+                frame.index_in_rhai(target, name(), Some(value), position),
+            ),
+            result => result.map(|it| it.0),
+        };
+        if let Some(store) = self.assigned_at(at) {
+            return set(target, store.value).map(|_| Progress::Done(Dynamic::UNIT));
+        }
+        let value = match property.getter.call(frame, &mut [target], true, position) {
+            Err(error) if property.getter.is_missing(&error) && target.is_variant() => {
+                or_indexer(error, frame.index_in_rhai(target, name(), None, position))
+            }
+            result => result.map(|it| it.0),
+        }?;
+        let is_assigned = self.store.is_some() && at + 1 == self.links.len();
+        self.through_copy(value, at, |_, value| match set(target, value) {
+            // As in Rhai, a read-only property of the host's does not stop a call on its copy.
+            Err(error) if property.setter.is_missing(&error) && !is_assigned => Ok(()),
+            result => result.map(drop),
+        })
+    }
+
+    /// An index into a string, a blob, an integer or a host's type, or one that is an error.
+    #[inline(never)]
+    fn indexer(&mut self, index: Dynamic, target: &mut Dynamic, at: usize) -> Outcome<Progress> {
+        let (frame, position) = (self.frame, self.links[at].position);
+        if let Some(store) = self.store.as_ref().filter(|_| target.is_read_only()) {
+            return Err(store.refused());
+        }
+        let set = |target: &mut Dynamic, value: Dynamic| {
+            if let Some(mut bytes) = target.write_lock::<Blob>()
+                && let (Some(position), true) = (position_in(bytes.len(), &index), value.is_int())
+            {
+                bytes[position] = value.as_int().unwrap_or_default().to_le_bytes()[0];
+                return Ok(());
+            }
+            (frame.index_in_rhai(target, index.clone(), Some(value), position)).map(drop)
+        };
+        if let Some(store) = self.assigned_at(at) {
+            return set(target, store.value).map(|()| Progress::Done(Dynamic::UNIT));
+        }
+        let byte = |bytes: &Blob| {
+            Some(Dynamic::from_int(
+                bytes[position_in(bytes.len(), &index)?].into(),
+            ))
+        };
+        let letter = |text: &ImmutableString| {
+            let index = index.is_int().then(|| index.as_int().ok())??;
+            text.chars()
+                .nth(index.try_into().ok()?)
+                .map(Dynamic::from_char)
+        };
+        let simple = (target.read_lock::<Blob>().as_deref().and_then(byte)).or_else(|| {
+            target
+                .read_lock::<ImmutableString>()
+                .as_deref()
+                .and_then(letter)
+        });
+        let value = simple.map_or_else(
+            || frame.index_in_rhai(target, index.clone(), None, position),
+            Ok,
+        )?;
+        let is_assigned = self.store.is_some() && at + 1 == self.links.len();
+        let is_missing_key = target.is_map();
+        self.through_copy(value, at, |_, value| match is_missing_key {
+            true => Ok(()),
+            false => set(target, value).or_else(|error| match *error {
+                EvalAltResult::ErrorIndexingType(..) if !is_assigned => Ok(()),
+                _ => Err(error),
+            }),
+        })
+    }
+}
+
+impl Frame<'_> {
+    /// Has Rhai evaluate `target[index]`, or `target[index] = value`.
+    fn index_in_rhai(
+        &self,
+        target: &mut Dynamic,
+        index: Dynamic,
+        value: Option<Dynamic>,
+        position: Position,
+    ) -> Outcome {
+        let (lhs, rhs) = (Expr::ThisPtr(position), constant_expr(index, position));
+        let lhs = Expr::Index(BinaryExpr { lhs, rhs }.into(), ASTFlags::BREAK, position);
+        let Some(rhs) = value.map(|it| constant_expr(it, position)) else {
+            return Ok(self.hand_off(Some(target), &lhs)?.flatten());
+        };
+        let parts = (
+            OpAssignment::new_assignment(position),
+            BinaryExpr { lhs, rhs },
+        );
+        let _ = self.hand_off(Some(target), &block_expr([Stmt::Assignment(parts.into())]))?;
+        placed(self.check_growth(target), position).map(|()| Dynamic::UNIT)
+    }
+}

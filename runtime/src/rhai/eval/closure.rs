@@ -1,0 +1,442 @@
+//! Function pointers: closures, and pointers to a script's `fn`.
+//!
+//! Rhai's own functions call a pointer by its name. So each of ours names a *relay*, a function
+//! that Rhai knows, and carries a [`Closure`] as its first curried argument.
+
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
+
+use rhai::{
+    Dynamic, EvalAltResult, EvalContext, FnPtr, ImmutableString, NativeCallContext, Position,
+    ScriptFuncDef, Shared,
+};
+
+use super::frame::{CALLS, Calls, Frame, Invocation, RestoreCalls, This, Values, placed};
+use super::hand_off::{Hook, Stubs};
+use super::tree::{Function, Variable};
+use crate::Tracer;
+use crate::collect::Container;
+use crate::rhai::Outcome;
+use crate::rhai::current::current;
+use crate::rhai::instance::Running;
+use crate::rhai::realm::{Realm, SharedVariable};
+use crate::rhai::value::Kind;
+use crate::rhai::vm::Runtime;
+
+pub(crate) const RELAY: &str = "anon$relay";
+/// A pointer to a `fn` may be called with any number of arguments that there is a relay for.
+const FEWEST_RELAYS: usize = 17;
+
+/// What one of our function pointers calls. A reload replaces the code in place.
+pub(crate) struct Closure(RefCell<Rc<Code>>);
+
+struct Code {
+    realm: Rc<Realm>,
+    body: Body,
+}
+
+enum Body {
+    /// A `fn`, which is looked up at each call, and so follows a reload.
+    Named(ImmutableString),
+    Anonymous {
+        function: Rc<Function>,
+        captures: Box<[Option<Rc<SharedVariable>>]>,
+        /// The method that it was made in, which says what `base` means.
+        method: Option<Running>,
+    },
+}
+
+impl Closure {
+    fn new(realm: &Rc<Realm>, body: Body) -> Rc<Self> {
+        let realm = Rc::clone(realm);
+        Rc::new(Self(Rc::new(Code { realm, body }).into()))
+    }
+
+    #[inline]
+    pub fn of(pointer: &FnPtr) -> Option<Rc<Self>> {
+        Kind::with(pointer.curry().first()?, |kind| match kind {
+            Kind::Closure(closure) => Some(Rc::clone(closure)),
+            _ => None,
+        })
+    }
+
+    #[inline]
+    fn code(&self) -> Rc<Code> {
+        Rc::clone(&self.0.borrow())
+    }
+
+    pub fn name(&self) -> ImmutableString {
+        match &self.code().body {
+            Body::Named(name) => name.clone(),
+            Body::Anonymous { function, .. } => function.name.clone(),
+        }
+    }
+
+    pub fn is_anonymous(&self) -> bool {
+        matches!(self.code().body, Body::Anonymous { .. })
+    }
+
+    /// Whether both run the same code on the same variables.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let (a, b) = (self.code(), other.code());
+        let captures = |code: &Code| match &code.body {
+            Body::Named(_) => Vec::new(),
+            Body::Anonymous { captures, .. } => captures
+                .iter()
+                .map(|it| it.as_ref().map(Rc::as_ptr))
+                .collect(),
+        };
+        Rc::ptr_eq(&a.realm, &b.realm)
+            && self.name() == other.name()
+            && captures(&a) == captures(&b)
+    }
+
+    /// From now on it does what `successor` does.
+    pub fn become_like(&self, successor: &Self) {
+        let _old = self.0.replace(successor.code());
+    }
+}
+
+impl Container for Closure {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.container(&*self.0.borrow());
+    }
+}
+
+impl Container for Code {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.container(&self.realm);
+        if let Body::Anonymous {
+            captures, method, ..
+        } = &self.body
+        {
+            captures
+                .iter()
+                .flatten()
+                .for_each(|it| tracer.container(it));
+            method
+                .iter()
+                .flat_map(|it| &it.base)
+                .for_each(|it| tracer.container(it));
+        }
+    }
+}
+
+/// For each number of arguments, a relay whose name takes any number and one whose name does not.
+/// Rhai's `map` and its like try several numbers, and go on only if they find no function.
+#[derive(Default)]
+pub(crate) struct Relays {
+    template: Option<ScriptFuncDef>,
+    pointers: Vec<[FnPtr; 2]>,
+    pub module: Shared<rhai::Module>,
+}
+
+impl Relays {
+    fn add(&mut self, stubs: &mut Stubs) -> Outcome<()> {
+        let mut relay = self
+            .template
+            .take()
+            .map_or_else(|| stubs.make(Hook::Relay), Ok)?;
+        relay
+            .params
+            .push(format!("argument {}", relay.params.len()).into());
+        let names = [RELAY.to_owned(), format!("{RELAY}{}$", relay.params.len())];
+        self.pointers.push(names.map(|name| {
+            relay.name = name.into();
+            let relay = Shared::new(relay.clone());
+            Shared::make_mut(&mut self.module).set_script_fn(Shared::clone(&relay));
+            relay.into()
+        }));
+        self.template = Some(relay);
+        Ok(())
+    }
+}
+
+impl Runtime {
+    /// A pointer to `closure`, which takes `count` arguments, and perhaps other numbers too.
+    fn pointer(&self, closure: Rc<Closure>, count: usize, is_exact: bool) -> Outcome<FnPtr> {
+        let mut relays = self.relays.borrow_mut();
+        while relays.pointers.len() <= count.max(FEWEST_RELAYS - 1) {
+            relays.add(&mut self.stubs.borrow_mut())?;
+            self.outdate();
+        }
+        let mut pointer = relays.pointers[count][usize::from(is_exact)].clone();
+        pointer.add_curry(Kind::Closure(closure).wrap());
+        Ok(pointer)
+    }
+
+    /// A pointer to the `fn` of this name in a file, if it has one.
+    pub(crate) fn pointer_to(&self, realm: &Rc<Realm>, name: &str) -> Outcome<Option<FnPtr>> {
+        let counts = realm.file.parameter_counts(name);
+        let pointer = counts.iter().max().map(|&count| {
+            let closure = Closure::new(realm, Body::Named(name.into()));
+            self.pointer(closure, count, counts.len() == 1)
+        });
+        pointer.transpose()
+    }
+
+    /// Calls `function` from Rust. `label` names it in errors and tracebacks.
+    pub(crate) fn invoke(
+        &self,
+        function: &FnPtr,
+        this: Option<&mut Dynamic>,
+        mut args: Values,
+        label: impl FnOnce() -> Option<String>,
+    ) -> Outcome {
+        let (engine, callee) = (self.engine()?, Callee::of_pointer(function));
+        let frame = Frame::new(self, &engine, &self.globals, &self.globals.file.name);
+        let (given, this) = (args.len(), this.map(|it| (it, 0)));
+        let result = self.guarded(|_| frame.call_pointer(&callee, this, &mut args, Position::NONE));
+        result.or_else(|error| match (*error, &callee) {
+            (EvalAltResult::Exit(value, _), _) => Ok(value),
+            (EvalAltResult::ErrorInFunctionCall(name, source, inner, at), Callee::Ours(own, _))
+                if name == own.name() =>
+            {
+                let name = label().unwrap_or(name);
+                Err(EvalAltResult::ErrorInFunctionCall(name, source, inner, at).into())
+            }
+            (EvalAltResult::ErrorFunctionNotFound(..), Callee::Ours(own, curried)) => {
+                Err(miscounted(own, curried.len(), given, label()).into())
+            }
+            (other, _) => Err(other.into()),
+        })
+    }
+}
+
+#[cold]
+fn miscounted(closure: &Closure, curried: usize, given: usize, label: Option<String>) -> String {
+    let (code, name) = (closure.code(), closure.name());
+    let count = match &code.body {
+        Body::Anonymous {
+            function, captures, ..
+        } => Some(function.params.len() - captures.len()),
+        Body::Named(name) => code.realm.file.parameter_counts(name).into_iter().min(),
+    };
+    let Some(count) = count.map(|it| it.saturating_sub(curried)) else {
+        return format!("its file no longer has a function `{name}`");
+    };
+    let own = (!closure.is_anonymous()).then(|| name.to_string());
+    let label = label.or(own).unwrap_or_else(|| "the function".into());
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{label} takes {count} argument{plural}, got {given}")
+}
+
+/// A function pointer, apart from the value that held it.
+pub(super) enum Callee {
+    /// With the arguments that a script has curried.
+    Ours(Rc<Closure>, Values),
+    Other(Box<FnPtr>),
+}
+
+impl Callee {
+    #[inline]
+    pub fn of(value: &Dynamic) -> Option<Self> {
+        value
+            .is_fnptr()
+            .then(|| Some(Self::of_pointer(&*value.read_lock::<FnPtr>()?)))?
+    }
+
+    #[inline]
+    fn of_pointer(pointer: &FnPtr) -> Self {
+        match Closure::of(pointer) {
+            Some(closure) => Self::Ours(closure, pointer.iter_curry().skip(1).cloned().collect()),
+            None => Self::Other(pointer.clone().into()),
+        }
+    }
+}
+
+impl Frame<'_> {
+    #[inline(never)]
+    pub(super) fn closure(&self, function: &Rc<Function>, names: &[Variable]) -> Outcome {
+        crate::collect::when_due(self.vm);
+        let captures = names.iter().map(|variable| match self.capture(variable) {
+            // A `Script` may declare it later.
+            None if variable.global.is_none() => self.free_name(variable).map(|_| None),
+            captured => Ok(captured),
+        });
+        let body = Body::Anonymous {
+            function: Rc::clone(function),
+            captures: captures.collect::<Outcome<_>>()?,
+            method: self.vm.running.borrow().last().cloned(),
+        };
+        let count = function.params.len() - names.len();
+        Ok(self
+            .vm
+            .pointer(Closure::new(self.realm, body), count, true)?
+            .into())
+    }
+
+    /// A pointer to the `fn` that code here would call by this name, if there is one.
+    pub(super) fn pointer_to(&self, name: &str) -> Outcome<Option<FnPtr>> {
+        (self.realm_defining(name)).map_or(Ok(None), |realm| self.vm.pointer_to(realm, name))
+    }
+
+    #[inline]
+    pub(super) fn call_pointer(
+        &self,
+        callee: &Callee,
+        this: This<'_>,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome {
+        match callee {
+            Callee::Ours(closure, curried) if curried.is_empty() => {
+                self.call_closure(closure, this, args, position)
+            }
+            Callee::Ours(closure, curried) => {
+                let all = curried
+                    .iter()
+                    .cloned()
+                    .chain(args.iter_mut().map(Dynamic::take));
+                self.call_closure(closure, this, &mut all.collect::<Values>(), position)
+            }
+            Callee::Other(pointer) => self.call_other(pointer, this, args, position),
+        }
+    }
+
+    fn call_closure(
+        &self,
+        closure: &Closure,
+        this: This<'_>,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome {
+        let code = closure.code();
+        match &code.body {
+            Body::Anonymous {
+                function,
+                captures,
+                method,
+            } if function.params.len() == captures.len() + args.len() => {
+                let mut invocation = Invocation::new(function, &code.realm, position);
+                invocation.captures = captures;
+                let receiver = this.as_ref().map(|it| &*it.0);
+                let _running = method
+                    .as_ref()
+                    .and_then(|it| self.vm.resume_method(it, receiver));
+                self.invoke(invocation, this, args)
+            }
+            Body::Named(name)
+                if let Some(function) = code.realm.file.function(name, args.len(), None) =>
+            {
+                self.invoke(
+                    Invocation::new(&function, &code.realm, position),
+                    this,
+                    args,
+                )
+            }
+            _ => {
+                let types: Vec<_> = args.iter().map(|it| self.vm.type_of(it)).collect();
+                let signature = format!("{} ({})", closure.name(), types.join(", "));
+                Err(EvalAltResult::ErrorFunctionNotFound(signature, position).into())
+            }
+        }
+    }
+
+    /// Calls a native callback, or a pointer that has only a name.
+    #[inline(never)]
+    fn call_other(
+        &self,
+        pointer: &FnPtr,
+        this: This<'_>,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome {
+        let (name, count) = (pointer.fn_name(), pointer.curry().len() + args.len());
+        let is_callback = Kind::of_function(pointer).is_some();
+        if let Some((function, realm)) = self.function_named(name, count).filter(|_| !is_callback) {
+            let all = pointer
+                .iter_curry()
+                .cloned()
+                .chain(args.iter_mut().map(Dynamic::take));
+            let invocation = Invocation::new(&function, &realm, position);
+            return self.invoke(invocation, this, &mut all.collect::<Values>());
+        }
+        let depth = this.as_ref().map_or(0, |it| it.1);
+        for arg in &*args {
+            placed(self.admit(arg, depth + 1), position)?;
+        }
+        let (state, _calling) = (self.rhai_state()?, self.calling());
+        let context = NativeCallContext::from((self.engine, name, None, &state, position));
+        let mut this = this.map(|it| it.0).filter(|_| !is_callback);
+        let result = placed(
+            pointer.call_raw(&context, this.as_deref_mut(), args),
+            position,
+        )?;
+        this.map_or(Ok(()), |it| self.check_growth(it))?;
+        self.admit(&result, 0).map(|()| result.flatten())
+    }
+}
+
+/// Runs a call that one of Rhai's native functions makes. Its last `count` variables are the
+/// arguments.
+fn from_native(
+    context: &mut EvalContext,
+    count: usize,
+    call: impl FnOnce(&Frame<'_>, This<'_>, &mut [Dynamic]) -> Outcome,
+) -> Outcome {
+    let (vm, scope) = (current()?, context.scope_mut());
+    let names: smallvec::SmallVec<[rhai::Identifier; 4]> =
+        scope.iter_raw().take(count).map(|it| it.0.into()).collect();
+    let mut take = |name: &rhai::Identifier| match scope.get_mut(name) {
+        Some(value) => value.take().flatten(),
+        None => scope
+            .get(name)
+            .map(Dynamic::flatten_clone)
+            .unwrap_or_default(),
+    };
+    let mut args: Values = names.iter().rev().map(&mut take).collect();
+
+    let outer = RestoreCalls(CALLS.get());
+    CALLS.set(Calls {
+        is_under_native: true,
+        ..outer.0
+    });
+    let realm = vm
+        .calling
+        .borrow()
+        .clone()
+        .unwrap_or_else(|| Rc::clone(&vm.globals));
+    let frame = Frame::new(&vm, context.engine(), &realm, &realm.file.name);
+    let depth = vm.governing.element_depth.get();
+    let result = call(
+        &frame,
+        context.this_ptr_mut().map(|it| (it, depth)),
+        &mut args,
+    )?;
+    // The native function may store it.
+    frame.admit(&result, depth.max(1)).map(|()| result)
+}
+
+/// The body of a relay.
+pub(super) fn relay(context: &mut EvalContext) -> Outcome {
+    let count = context.scope().len();
+    from_native(context, count, |frame, this, args| {
+        let closure = args.first().and_then(|it| Kind::of(it).ok()?);
+        let Some(Kind::Closure(closure)) = closure else {
+            return Err("this function has lost its script".into());
+        };
+        frame.call_closure(&closure, this, &mut args[1..], Position::NONE)
+    })
+}
+
+/// The body of a stand-in for `function`.
+pub(super) fn stub(context: &mut EvalContext, function: &Weak<Function>) -> Outcome {
+    let function = function
+        .upgrade()
+        .ok_or("this function has been replaced")?;
+    from_native(context, function.params.len(), |frame, this, args| {
+        let (name, this_type) = (&function.name, function.this_type.as_deref());
+        let own = frame.realm.file.function(name, args.len(), this_type);
+        let realm = if own.is_some() {
+            frame.realm
+        } else {
+            &frame.vm.globals
+        };
+        frame.invoke(
+            Invocation::new(&function, realm, Position::NONE),
+            this,
+            args,
+        )
+    })
+}

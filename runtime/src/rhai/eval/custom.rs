@@ -1,0 +1,156 @@
+//! The host's custom syntax, which expects the variables in a `Scope`.
+//!
+//! They move into one while the host's code runs, and back whenever it evaluates an input.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rhai::{
+    Caches, CustomExpr, Dynamic, EvalAltResult, EvalContext, Expr, ImmutableString, Position, Scope,
+};
+
+use super::frame::{Exit, Frame, Local, Run};
+use super::hand_off::with_callback;
+use super::lower::THIS;
+use super::tree::{Node, Reach};
+use crate::rhai::Outcome;
+use crate::rhai::realm::SharedVariable;
+
+pub(super) struct Custom {
+    parsed: CustomExpr,
+    /// The inputs that are code. The host inspects the others: names and literals.
+    inputs: Vec<(usize, Node)>,
+    reach: Reach,
+}
+
+impl Custom {
+    pub fn new(
+        parsed: &CustomExpr,
+        reach: Reach,
+        lower: &mut dyn FnMut(&Expr) -> Outcome<Node>,
+    ) -> Outcome<Self> {
+        let mut inputs = Vec::new();
+        for (index, input) in parsed.inputs.iter().enumerate() {
+            let is_plain = match input {
+                Expr::Variable(parts, ..) => parts.2.is_empty(),
+                Expr::DynamicConstant(..) | Expr::Array(..) | Expr::Map(..) | Expr::Stmt(_) => {
+                    false
+                }
+                other => other.is_constant(),
+            };
+            if !is_plain {
+                inputs.push((index, lower(input)?));
+            }
+        }
+        let parsed = parsed.clone();
+        Ok(Self {
+            parsed,
+            inputs,
+            reach,
+        })
+    }
+}
+
+/// The variables whose values are in the scope, in its order.
+type Lent = RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>;
+
+impl Frame<'_> {
+    #[inline(never)]
+    pub(super) fn custom(&self, custom: &Custom, position: Position) -> Run {
+        let (lent, mut parsed) = (Lent::default(), custom.parsed.clone());
+        let result = self.with_inputs(custom, &lent, 0, &mut parsed, &mut |parsed| {
+            let (mut scope, mut this) = (Scope::new(), Dynamic::UNIT);
+            let has_this = matches!(*self.locals[THIS].borrow(), Local::Value(_));
+            let state = (&mut self.rhai_state()?, &mut Caches::new());
+            self.in_rhai(
+                state,
+                &mut scope,
+                has_this.then_some(&mut this),
+                |context| {
+                    self.lend(custom.reach, &lent, context);
+                    let expr = Expr::Custom(parsed.clone().into(), position);
+                    let result = context.eval_expression_tree(&(&expr).into());
+                    self.take_back(&lent, context);
+                    result
+                },
+            )
+        });
+        result.map(Dynamic::flatten).map_err(|error| match *error {
+            EvalAltResult::LoopBreak(false, ..) => Exit::Continue,
+            EvalAltResult::LoopBreak(true, value, _) => self.passing(value, Exit::Break),
+            EvalAltResult::Return(value, _) => self.passing(value, Exit::Return),
+            _ => error.into(),
+        })
+    }
+
+    fn passing(&self, value: Dynamic, exit: Exit) -> Exit {
+        self.passed.set(value);
+        exit
+    }
+
+    /// Replaces the inputs from `first` on with callbacks, and then runs `body`.
+    fn with_inputs(
+        &self,
+        custom: &Custom,
+        lent: &Lent,
+        first: usize,
+        parsed: &mut CustomExpr,
+        body: &mut dyn FnMut(&CustomExpr) -> Outcome,
+    ) -> Outcome {
+        let Some((index, input)) = custom.inputs.get(first) else {
+            return body(parsed);
+        };
+        let evaluate = |context: &mut EvalContext| {
+            self.take_back(lent, context);
+            let (result, at) = (self.evaluate(input), input.position);
+            self.lend(custom.reach, lent, context);
+            result.map_err(|exit| match exit {
+                Exit::Error(error) => error,
+                Exit::Break => EvalAltResult::LoopBreak(true, self.passed.take(), at).into(),
+                Exit::Continue => EvalAltResult::LoopBreak(false, Dynamic::UNIT, at).into(),
+                Exit::Return => EvalAltResult::Return(self.passed.take(), at).into(),
+            })
+        };
+        with_callback(&evaluate, |mut callback| {
+            callback.set_position(input.position);
+            parsed.inputs[*index] = callback;
+            self.with_inputs(custom, lent, first + 1, parsed, body)
+        })
+    }
+
+    fn swap_this(&self, context: &mut EvalContext) {
+        if let (Local::Value(own), Some(other)) =
+            (&mut *self.locals[THIS].borrow_mut(), context.this_ptr_mut())
+        {
+            std::mem::swap(own, other);
+        }
+    }
+
+    fn lend(&self, reach: Reach, lent: &Lent, context: &mut EvalContext) {
+        self.swap_this(context);
+        for (name, variable) in self.visible(reach) {
+            let Ok(value) = variable.lock(&name).map(|mut it| it.take()) else {
+                continue;
+            };
+            context.scope_mut().push_dynamic(name.as_str(), value);
+            lent.borrow_mut().push((name, variable));
+        }
+    }
+
+    /// Variables that the host has added to the scope are declared, and those that it has removed end.
+    fn take_back(&self, lent: &Lent, context: &mut EvalContext) {
+        self.swap_this(context);
+        let mut lent = lent.take().into_iter().peekable();
+        let mut added = Vec::new();
+        for (name, value, _) in std::mem::take(context.scope_mut()) {
+            match lent.next_if(|it| it.0 == name) {
+                Some((_, variable)) => drop(variable.replace(value.flatten())),
+                None => added.push((name.into(), SharedVariable::new(value.flatten()))),
+            }
+        }
+        let removed: Vec<_> = lent.map(|it| it.1).collect();
+        let mut named = self.named.borrow_mut();
+        named.retain(|it| !removed.iter().any(|removed| Rc::ptr_eq(removed, &it.1)));
+        named.extend(added);
+    }
+}

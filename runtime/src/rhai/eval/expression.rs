@@ -1,0 +1,295 @@
+//! Evaluating a node, and the expressions that need no file of their own.
+
+use std::fmt::Write;
+
+use rhai::{Array, Dynamic, EvalAltResult, Expr, FnPtr, ImmutableString, Map, Position};
+
+use super::builtin::Builtin;
+use super::closure::Callee;
+use super::frame::{Frame, Local, Run, Values, placed};
+use super::lower::{THIS, lower_inline};
+use super::tree::{Keyword, Kind, Node, Reach, Variable};
+use crate::rhai::Outcome;
+use crate::rhai::engine::with_parser_room;
+use crate::rhai::size::Size;
+
+impl Frame<'_> {
+    /// The same as [`evaluate`](Self::evaluate), with the commonest nodes in line.
+    #[inline(always)]
+    pub(super) fn value(&self, node: &Node) -> Run {
+        match &node.kind {
+            Kind::Constant(value) => Ok(value.clone()),
+            Kind::Variable(variable) => self.read(variable),
+            _ => self.evaluate(node),
+        }
+    }
+
+    pub(super) fn evaluate(&self, node: &Node) -> Run {
+        let position = node.position;
+        match &node.kind {
+            Kind::Constant(value) => Ok(value.clone()),
+            Kind::Variable(variable) => self.read(variable),
+            Kind::Qualified(name) => self.qualified(name, position),
+            Kind::Text(parts, to_string) => self.text(parts, to_string),
+            Kind::Array(items) => self.array(items),
+            Kind::Map(entries) => self.map(entries),
+            Kind::And(parts) => self.any_is(false, parts).map(|it| (!it).into()),
+            Kind::Or(parts) => self.any_is(true, parts).map(Dynamic::from_bool),
+            Kind::Coalesce(parts) => self.coalesce(parts),
+            Kind::Unary(parts) => self.unary(&parts.0, &parts.1),
+            Kind::Binary(parts) => self.binary(&parts.0, &parts.1, &parts.2),
+            Kind::Call(call) => self.call(call, position),
+            Kind::Keyword(keyword, args) => self.keyword(*keyword, args, position),
+            Kind::Chain(chain) => self.chain(chain, None),
+            Kind::Closure(function, captures) => Ok(self.closure(function, captures)?),
+            Kind::Custom(custom) => self.custom(custom, position),
+            Kind::Block(block) => self.block(block),
+            Kind::Let(declaration) => self.declaration(declaration),
+            Kind::Assign(assignment) => self.assignment(assignment),
+            Kind::If(parts) => match self.test(&parts.0)? {
+                true => self.block(&parts.1),
+                false => self.block(&parts.2),
+            },
+            Kind::Switch(switch) => self.switch(switch),
+            Kind::Loop(repetition) => self.repeat(repetition, position),
+            Kind::For(iteration) => self.iterate(iteration, position),
+            Kind::Try(attempt) => self.attempt(attempt),
+            Kind::Break(value) => self.leave_with(value, super::frame::Exit::Break),
+            Kind::Continue => Err(super::frame::Exit::Continue),
+            Kind::Return(value) => self.leave_with(value, super::frame::Exit::Return),
+            Kind::Throw(value) => self.throw(value, position),
+            Kind::Import(parts) => self.import(&parts.0, &parts.1, parts.2),
+            Kind::Export(parts) => self.export(&parts.0, &parts.1),
+        }
+    }
+
+    #[inline]
+    pub(super) fn values(&self, nodes: &[Node]) -> Run<Values> {
+        let mut values = Values::new();
+        for node in nodes {
+            values.push(self.value(node)?);
+            // Each may be a copy of something large.
+            if values.spilled() {
+                self.tick(node.position)?;
+            }
+        }
+        Ok(values)
+    }
+
+    #[inline(always)]
+    fn read(&self, variable: &Variable) -> Run {
+        if let Some(slot) = variable.slot
+            && let Ok(local) = self.locals[slot].try_borrow()
+            && let Local::Value(value) = &*local
+        {
+            return Ok(value.clone());
+        }
+        Ok(self.read_slowly(variable)?)
+    }
+
+    #[inline(never)]
+    fn read_slowly(&self, variable: &Variable) -> Outcome {
+        let value = match self.place(variable) {
+            Some(place) => place.with(&variable.name, |it| Ok(it.clone())),
+            None => self.free_name(variable),
+        };
+        placed(value, variable.position)
+    }
+
+    /// The value of a name that is no variable: an installed global, what the host's engine
+    /// supplies, or a function.
+    #[inline(never)]
+    pub(super) fn free_name(&self, variable: &Variable) -> Outcome {
+        let Variable { name, position, .. } = variable;
+        if variable.slot == Some(THIS) {
+            return Err(EvalAltResult::ErrorUnboundThis(*position).into());
+        }
+        let global = self.vm.library.borrow().globals.get(name).cloned();
+        if let Some(path) = global {
+            return self.read_installed(&path, *position);
+        }
+        if let Some(pointer) = self.pointer_to(name)? {
+            return Ok(pointer.into());
+        }
+        let parts = (None, name.clone(), rhai::Namespace::NONE, 0);
+        let value = self.hand_off(None, &Expr::Variable(parts.into(), None, *position))?;
+        Ok(value.flatten())
+    }
+
+    #[inline]
+    pub(super) fn test(&self, condition: &Node) -> Run<bool> {
+        let value = self.value(condition)?;
+        (value.as_bool()).map_err(|_| self.mismatch("bool", &value, condition.position).into())
+    }
+
+    #[cold]
+    pub(crate) fn mismatch(&self, wanted: &str, got: &Dynamic, at: Position) -> Box<EvalAltResult> {
+        EvalAltResult::ErrorMismatchDataType(wanted.into(), self.vm.type_of(got), at).into()
+    }
+
+    fn any_is(&self, wanted: bool, conditions: &[Node]) -> Run<bool> {
+        for condition in conditions {
+            if self.test(condition)? == wanted {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    #[inline(never)]
+    fn coalesce(&self, parts: &[Node]) -> Run {
+        for part in parts {
+            let value = self.value(part)?;
+            if !value.is_unit() {
+                return Ok(value);
+            }
+        }
+        Ok(Dynamic::UNIT)
+    }
+
+    #[inline(never)]
+    fn text(&self, parts: &[Node], to_string: &Builtin) -> Run {
+        let mut text = String::new();
+        for part in parts {
+            let mut value = self.value(part)?;
+            if !value.is_string() {
+                let shown = to_string.call(self, &mut [&mut value], true, part.position);
+                // Rhai shows the type of whatever it cannot show.
+                value = match shown {
+                    Ok((shown, _)) if shown.is_string() => shown,
+                    Ok((other, _)) => self.vm.type_of(&other).into(),
+                    Err(error) if value.is_variant() && !is_not_found(&error) => {
+                        return Err(error.into());
+                    }
+                    Err(_) => self.engine.map_type_name(&value.to_string()).into(),
+                };
+            }
+            let _ = write!(text, "{value}");
+            placed(self.check_size(Size::of_text(text.len())), part.position)?;
+        }
+        Ok(text.into())
+    }
+
+    /// Evaluates one part of an array or map, whose size so far is `total`.
+    fn part(&self, node: &Node, total: &mut Size) -> Run {
+        let value = self.value(node)?;
+        let checked = total.add(&value, 1).and_then(|()| self.check_size(*total));
+        placed(checked, node.position)?;
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn array(&self, items: &[Node]) -> Run {
+        let (mut array, mut total) = (Array::with_capacity(items.len()), Size::default());
+        for item in items {
+            total.elements += 1;
+            array.push(self.part(item, &mut total)?);
+        }
+        Ok(Dynamic::from_array(array))
+    }
+
+    #[inline(never)]
+    fn map(&self, entries: &[(rhai::Identifier, Node)]) -> Run {
+        let (mut map, mut total) = (Map::new(), Size::default());
+        for (key, value) in entries {
+            total.entries += 1;
+            map.insert(key.clone(), self.part(value, &mut total)?);
+        }
+        Ok(Dynamic::from_map(map))
+    }
+
+    #[inline(never)]
+    fn keyword(&self, keyword: Keyword, args: &[Node], position: Position) -> Run {
+        if let (Keyword::IsShared, Kind::Variable(variable)) = (keyword, &args[0].kind)
+            && let Some(place) = self.place(variable)
+        {
+            return Ok(place.is_captured().into());
+        }
+        let mut values = self.values(args)?;
+        let (first, rest) = values.split_at_mut(1);
+        let (first, at) = (&mut first[0], args[0].position);
+        let text = || {
+            let text = first.read_lock::<ImmutableString>().map(|it| it.clone());
+            text.ok_or_else(|| self.mismatch("string", first, at))
+        };
+        let result = match keyword {
+            Keyword::Call => {
+                let callee = Callee::of(first).ok_or_else(|| self.mismatch("Fn", first, at))?;
+                self.call_pointer(&callee, None, rest, position)
+            }
+            Keyword::Curry => self.curry(first, rest, at),
+            Keyword::Fn => {
+                let name = text()?;
+                let own = self.pointer_to(&name)?;
+                own.map_or_else(|| FnPtr::new(name), Ok).map(Dynamic::from)
+            }
+            Keyword::TypeOf => Ok(self.vm.type_of(first).into()),
+            Keyword::IsShared => Ok(Dynamic::FALSE),
+            Keyword::IsDefVar(reach) => {
+                let name = text()?;
+                Ok(self.visible(reach).iter().any(|it| it.0 == name).into())
+            }
+            Keyword::Eval(reach) => self.eval(&text()?, reach, at),
+        };
+        Ok(placed(result, position)?)
+    }
+
+    pub(super) fn curry(&self, function: &Dynamic, args: &mut [Dynamic], at: Position) -> Outcome {
+        let pointer = function.read_lock::<FnPtr>().map(|it| it.clone());
+        let mut pointer = pointer.ok_or_else(|| self.mismatch("Fn", function, at))?;
+        pointer.extend(args.iter_mut().map(Dynamic::take));
+        let curried = pointer.into();
+        self.admit(&curried, 0).map(|()| curried)
+    }
+
+    fn eval(&self, code: &str, reach: Reach, position: Position) -> Outcome {
+        let outer = super::frame::RestoreCalls(super::CALLS.get());
+        let run = || {
+            if outer.0.depth >= super::frame::DEEPEST_CALL {
+                return Err("the code is nested too deeply".into());
+            }
+            let depth = outer.0.depth + 1;
+            super::CALLS.set(super::Calls { depth, ..outer.0 });
+            let mut known = rhai::Scope::new();
+            if self.engine.strict_variables() {
+                known.extend(
+                    self.visible(reach)
+                        .into_iter()
+                        .map(|it| (it.0, Dynamic::UNIT)),
+                );
+            }
+            let files = (&*self.realm.file, &*self.vm.globals.file);
+            let function = with_parser_room(|| -> Outcome<_> {
+                let ast = self.engine.compile_with_scope(&known, code.trim())?;
+                if ast
+                    .iter_fn_def()
+                    .any(|it| rhai::is_valid_identifier(&it.name))
+                {
+                    return Err(rhai::ParseErrorType::WrongFnDefinition.into());
+                }
+                lower_inline(&ast, self.source, files, reach)
+            })?;
+            let run = || self.statements(&function.body.statements);
+            match crate::vm::stack::maybe_grow(super::ROOM, 8 * super::ROOM, run) {
+                Err(super::frame::Exit::Error(error)) => Err(error),
+                result => Ok(result.unwrap_or_else(|_| self.passed.take())),
+            }
+        };
+        run().map_err(|error| match *error {
+            EvalAltResult::Exit(..) => error,
+            _ if error.is_system_exception() && !is_syntax_error(&error) => error,
+            _ => {
+                let source = self.source.to_string();
+                EvalAltResult::ErrorInFunctionCall("eval".into(), source, error, position).into()
+            }
+        })
+    }
+}
+
+fn is_syntax_error(error: &EvalAltResult) -> bool {
+    matches!(error, EvalAltResult::ErrorParsing(..))
+}
+
+fn is_not_found(error: &EvalAltResult) -> bool {
+    matches!(error, EvalAltResult::ErrorFunctionNotFound(..))
+}

@@ -1,0 +1,592 @@
+//! Turns Rhai's syntax tree into ours. This is the only pass over it.
+//!
+//! Rhai marks its node types `non_exhaustive`, so a kind that is not listed here is an error when
+//! the script is compiled, and can never be skipped.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use rhai::{
+    AST, ASTFlags, ASTNode, Dynamic, Expr, FlowControl, FnAccess, FnCallExpr, FnPtr,
+    ImmutableString, LexError, Module, OpAssignment, Position, ScriptFuncDef, Shared, Stmt,
+};
+
+use super::builtin::Builtin;
+use super::call::Call;
+use super::custom::Custom;
+use super::operator::Operator;
+use super::qualified::Qualified;
+use super::switch::Switch;
+use super::tree::{
+    Assign, Block, Chain, For, Function, Home, Keyword, Kind, Let, Link, LinkKind, Loop, Method,
+    Node, Property, Reach, Target, Try, Variable,
+};
+use crate::load::Role;
+use crate::rhai::Outcome;
+use crate::rhai::library::File;
+use crate::rhai::member::Name;
+
+/// The slot of `this`.
+pub(super) const THIS: usize = 0;
+
+/// A whole file.
+pub(crate) struct Program {
+    pub statements: Rc<Function>,
+    pub functions: Vec<Rc<Function>>,
+    /// The top-level variables that its statements declare or assign.
+    pub touched: BTreeSet<ImmutableString>,
+}
+
+/// What all the functions of one file have in common.
+struct Unit<'a> {
+    file: &'a File,
+    /// The file of the VM's globals.
+    main: &'a File,
+    source: ImmutableString,
+    /// What a `fn` can see.
+    in_function: Reach,
+    definitions: HashMap<ImmutableString, Shared<ScriptFuncDef>>,
+    closures: HashMap<ImmutableString, Rc<Function>>,
+    touched: BTreeSet<ImmutableString>,
+}
+
+/// Lowers one function.
+struct Lowering<'a, 'u> {
+    unit: &'a mut Unit<'u>,
+    reach: Reach,
+    /// Whether these are a file's top-level statements, at any depth.
+    is_file: bool,
+    /// The variables in scope, by slot.
+    locals: Vec<ImmutableString>,
+    slots: usize,
+    uses_names: bool,
+    /// Whether something has been met that needs variables by name.
+    wants_names: bool,
+    has_imports: bool,
+    /// Whether the last statement shared variables for the closure that the next one makes.
+    is_capturing: bool,
+}
+
+impl<'a> Unit<'a> {
+    fn new(ast: &AST, source: ImmutableString, file: &'a File, main: &'a File) -> Self {
+        let is_script = matches!(file.role, Role::Script | Role::Parameters);
+        let definitions = ast.iter_fn_def().map(|it| (it.name.clone(), it.clone()));
+        Self {
+            file,
+            main,
+            source,
+            in_function: Reach {
+                sees_top_level: is_script,
+                sees_globals: is_script,
+                is_top_level: false,
+            },
+            definitions: definitions.collect(),
+            closures: HashMap::new(),
+            touched: BTreeSet::new(),
+        }
+    }
+
+    fn function(
+        &mut self,
+        definition: Option<&ScriptFuncDef>,
+        statements: &[Stmt],
+        (reach, mut uses_names): (Reach, bool),
+    ) -> Outcome<Rc<Function>> {
+        let params = definition.map_or_else(Vec::new, |it| it.params.to_vec());
+        loop {
+            let mut lowering = Lowering {
+                unit: self,
+                reach,
+                is_file: definition.is_none(),
+                locals: vec!["this".into()],
+                slots: 1,
+                uses_names,
+                wants_names: false,
+                has_imports: false,
+                is_capturing: false,
+            };
+            for name in params.iter().filter(|_| !uses_names) {
+                lowering.declare(name);
+            }
+            let statements = lowering.statements(statements)?;
+            let slots = lowering.slots;
+            if lowering.wants_names && !uses_names {
+                uses_names = true;
+                continue;
+            }
+            return Ok(Rc::new(Function {
+                name: definition.map(|it| it.name.clone()).unwrap_or_default(),
+                source: self.source.clone(),
+                params,
+                this_type: definition.and_then(|it| it.this_type.clone()),
+                is_private: definition.is_some_and(|it| it.access == FnAccess::Private),
+                slots,
+                uses_names,
+                body: Block {
+                    statements,
+                    ..Block::default()
+                },
+            }));
+        }
+    }
+
+    fn defined(&mut self, definition: &Shared<ScriptFuncDef>) -> Outcome<Rc<Function>> {
+        let body = body_of(definition);
+        self.function(Some(definition), &body, (self.in_function, false))
+    }
+}
+
+/// Lowers the file `source`.
+pub(crate) fn lower(ast: &AST, source: &str, file: &File, main: &File) -> Outcome<Program> {
+    let mut unit = Unit::new(ast, source.into(), file, main);
+    let reach = Reach {
+        sees_top_level: true,
+        sees_globals: unit.in_function.sees_globals,
+        is_top_level: true,
+    };
+    let statements = unit.function(None, ast.statements(), (reach, false))?;
+    let named = (ast.iter_fn_def()).filter(|it| rhai::is_valid_identifier(&it.name));
+    Ok(Program {
+        statements,
+        functions: named.map(|it| unit.defined(it)).collect::<Outcome<_>>()?,
+        touched: unit.touched,
+    })
+}
+
+/// Lowers the code of an `eval`, which runs among the variables of its caller.
+pub(super) fn lower_inline(
+    ast: &AST,
+    source: &ImmutableString,
+    (file, main): (&File, &File),
+    reach: Reach,
+) -> Outcome<Rc<Function>> {
+    Unit::new(ast, source.clone(), file, main).function(None, ast.statements(), (reach, true))
+}
+
+/// A copy of a function's statements, whose type Rhai keeps to itself.
+fn body_of(function: &Shared<ScriptFuncDef>) -> Vec<Stmt> {
+    let mut module = Module::new();
+    module.set_script_fn(Shared::clone(function));
+    let mut statements = Vec::new();
+    AST::new_from_module(module).walk(&mut |path| {
+        if let [ASTNode::Stmt(stmt)] = path {
+            statements.push((*stmt).clone());
+        }
+        true
+    });
+    statements
+}
+
+#[cold]
+fn unknown(position: Position) -> Box<rhai::EvalAltResult> {
+    let why = "this version of Rhai has syntax that the runtime does not know";
+    LexError::Runtime(why.into()).into_err(position).into()
+}
+
+fn constant(value: impl Into<Dynamic>) -> Kind {
+    Kind::Constant(value.into())
+}
+
+impl Lowering<'_, '_> {
+    fn declare(&mut self, name: &ImmutableString) -> Home {
+        if self.uses_names {
+            return Home::Named(name.clone());
+        }
+        self.locals.push(name.clone());
+        self.slots = self.slots.max(self.locals.len());
+        Home::Slot(self.locals.len() - 1)
+    }
+
+    fn variable(&self, name: &ImmutableString, position: Position) -> Variable {
+        let Unit { file, main, .. } = *self.unit;
+        let slot = self.locals.iter().rposition(|it| it == name);
+        // A closure's parameter may stand for a name that it found nothing to capture for.
+        let may_be_free = slot.is_none() || !self.is_file;
+        let sees = |flag: bool| flag && may_be_free;
+        Variable {
+            name: name.clone(),
+            slot,
+            top_level: sees(self.reach.sees_top_level).then(|| file.number(name)),
+            global: sees(self.reach.sees_globals).then(|| main.number(name)),
+            position,
+        }
+    }
+
+    /// Runs `body` with a scope of its own.
+    fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let (locals, reach) = (self.locals.len(), self.reach);
+        self.reach.is_top_level = false;
+        let result = body(self);
+        self.locals.truncate(locals);
+        self.reach = reach;
+        result
+    }
+
+    fn block(&mut self, statements: &[Stmt]) -> Outcome<Block> {
+        self.scoped(|this| {
+            let (first, outer) = (this.locals.len(), std::mem::take(&mut this.has_imports));
+            let statements = this.statements(statements)?;
+            let has_imports = std::mem::replace(&mut this.has_imports, outer);
+            Ok(Block {
+                statements,
+                slots: first..this.locals.len(),
+                adds_names: this.uses_names || has_imports,
+            })
+        })
+    }
+
+    fn statements(&mut self, statements: &[Stmt]) -> Outcome<Box<[Node]>> {
+        let mut nodes = Vec::new();
+        for statement in statements {
+            match statement {
+                Stmt::Share(_) => self.is_capturing = true,
+                _ => nodes.push(self.statement(statement)?),
+            }
+        }
+        Ok(nodes.into())
+    }
+
+    fn optional(&mut self, value: Option<&Expr>, position: Position) -> Outcome<Box<Node>> {
+        Ok(self.expr(value.unwrap_or(&Expr::Unit(position)))?.into())
+    }
+
+    fn statement(&mut self, statement: &Stmt) -> Outcome<Node> {
+        let position = statement.position();
+        let kind = match statement {
+            Stmt::Noop(_) => constant(()),
+            Stmt::Expr(expr) => return self.expr(expr),
+            Stmt::FnCall(call, _) => self.call(call, position)?,
+            Stmt::Block(block) => Kind::Block(self.block(block.statements())?.into()),
+            Stmt::Var(parts, flags, _) => self.declaration(&parts.0.name, &parts.1, *flags)?,
+            Stmt::Assignment(parts) => self.assignment(&parts.0, &parts.1.lhs, &parts.1.rhs)?,
+            Stmt::If(flow, _) => {
+                let (condition, body) = (self.expr(&flow.expr)?, flow.body.statements());
+                let branches = (self.block(body)?, self.block(flow.branch.statements())?);
+                Kind::If((condition, branches.0, branches.1).into())
+            }
+            Stmt::Switch(parts, _) => {
+                Kind::Switch(Switch::new(&parts.0, &parts.1, &mut |it| self.expr(it))?.into())
+            }
+            Stmt::While(flow, _) => self.repetition(flow, true, true)?,
+            Stmt::Do(flow, flags, _) => {
+                self.repetition(flow, !flags.contains(ASTFlags::NEGATED), false)?
+            }
+            Stmt::For(parts, _) => {
+                let (name, counter, flow) = &**parts;
+                let items = self.expr(&flow.expr)?;
+                self.with_variables(position, |this| {
+                    Ok(Kind::For(Box::new(For {
+                        items,
+                        counter: counter.as_ref().map(|it| this.declare(&it.name)),
+                        item: this.declare(&name.name),
+                        body: this.block(flow.body.statements())?,
+                    })))
+                })?
+            }
+            Stmt::TryCatch(flow, _) => {
+                let body = self.block(flow.body.statements())?;
+                self.with_variables(position, |this| {
+                    Ok(Kind::Try(Box::new(Try {
+                        body,
+                        variable: match &flow.expr {
+                            Expr::Variable(parts, ..) => Some(this.declare(&parts.1)),
+                            _ => None,
+                        },
+                        handler: this.block(flow.branch.statements())?,
+                    })))
+                })?
+            }
+            Stmt::BreakLoop(value, flags, _) if flags.contains(ASTFlags::BREAK) => {
+                Kind::Break(self.optional(value.as_deref(), position)?)
+            }
+            Stmt::BreakLoop(..) => Kind::Continue,
+            Stmt::Return(value, flags, _) if flags.contains(ASTFlags::BREAK) => {
+                Kind::Throw(self.optional(value.as_deref(), position)?)
+            }
+            Stmt::Return(value, ..) => Kind::Return(self.optional(value.as_deref(), position)?),
+            Stmt::Import(parts, _) => {
+                self.has_imports = true;
+                let (path, alias) = (self.expr(&parts.0)?, parts.1.name.clone());
+                Kind::Import((path, alias, self.reach.is_top_level).into())
+            }
+            Stmt::Export(parts, _) => {
+                let (name, alias) = &**parts;
+                let alias = if alias.is_empty() { name } else { alias };
+                Kind::Export((self.variable(&name.name, name.pos), alias.name.clone()).into())
+            }
+            _ => return Err(unknown(position)),
+        };
+        Ok(Node { kind, position })
+    }
+
+    /// A statement that declares variables of its own, in a block that ends them.
+    fn with_variables(
+        &mut self,
+        position: Position,
+        statement: impl FnOnce(&mut Self) -> Outcome<Kind>,
+    ) -> Outcome<Kind> {
+        self.scoped(|this| {
+            let first = this.locals.len();
+            let kind = statement(this)?;
+            Ok(Kind::Block(Box::new(Block {
+                statements: [Node { kind, position }].into(),
+                slots: first..this.locals.len(),
+                adds_names: this.uses_names,
+            })))
+        })
+    }
+
+    fn repetition(
+        &mut self,
+        flow: &FlowControl,
+        goes_on_if: bool,
+        tests_first: bool,
+    ) -> Outcome<Kind> {
+        let condition = match &flow.expr {
+            Expr::Unit(_) if tests_first => None,
+            condition => Some(self.expr(condition)?),
+        };
+        Ok(Kind::Loop(Box::new(Loop {
+            condition,
+            goes_on_if,
+            tests_first,
+            body: self.block(flow.body.statements())?,
+        })))
+    }
+
+    fn declaration(
+        &mut self,
+        name: &ImmutableString,
+        value: &Expr,
+        flags: ASTFlags,
+    ) -> Outcome<Kind> {
+        let value = self.expr(value)?;
+        let home = if self.reach.is_top_level {
+            self.unit.touched.insert(name.clone());
+            Home::TopLevel(name.clone(), self.unit.file.number(name))
+        } else {
+            self.declare(name)
+        };
+        Ok(Kind::Let(Box::new(Let {
+            home,
+            value,
+            is_constant: flags.contains(ASTFlags::CONSTANT),
+            is_exported: flags.contains(ASTFlags::EXPORTED),
+        })))
+    }
+
+    fn assignment(&mut self, how: &OpAssignment, target: &Expr, mut value: &Expr) -> Outcome<Kind> {
+        let symbol = how.get_op_assignment_info().map(|it| it.5);
+        let mut operator = symbol.map(|it| Operator::assigning(it, how.position()));
+        let target = match self.expr(target)?.kind {
+            Kind::Variable(variable) => Target::Variable(*variable),
+            Kind::Chain(chain) => Target::Chain(*chain),
+            _ => return Err(unknown(how.position())),
+        };
+        if let Target::Variable(variable) = &target {
+            if self.is_file && variable.top_level.is_some() {
+                self.unit.touched.insert(variable.name.clone());
+            }
+            // As Rhai's optimizer would, so that `list = list + [x]` copies nothing.
+            if let (None, Expr::FnCall(call, position)) = (&operator, value)
+                && call
+                    .op_token
+                    .as_ref()
+                    .is_some_and(|it| it.has_op_assignment())
+                && let [Expr::Variable(left, ..), right] = &call.args[..]
+                && left.1 == variable.name
+                && left.2.is_empty()
+            {
+                (operator, value) = (Some(Operator::rebinding(&call.name, *position)), right);
+            }
+        }
+        Ok(Kind::Assign(Box::new(Assign {
+            target,
+            operator,
+            value: self.expr(value)?,
+        })))
+    }
+
+    fn all(&mut self, exprs: &[Expr]) -> Outcome<Box<[Node]>> {
+        exprs.iter().map(|it| self.expr(it)).collect()
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Outcome<Node> {
+        let position = expr.position();
+        let kind = match expr {
+            Expr::DynamicConstant(value, _) => match self.closure(value)? {
+                Some(function) => Kind::Closure(function, [].into()),
+                None => constant(Dynamic::clone(value)),
+            },
+            Expr::BoolConstant(value, _) => constant(*value),
+            Expr::IntegerConstant(value, _) => constant(*value),
+            Expr::FloatConstant(value, _) => constant(**value),
+            Expr::CharConstant(value, _) => constant(*value),
+            Expr::StringConstant(value, _) => constant(value.clone()),
+            Expr::Unit(_) => constant(()),
+            Expr::InterpolatedString(parts, _) => Kind::Text(
+                self.all(parts)?,
+                Builtin::named(rhai::FUNC_TO_STRING).into(),
+            ),
+            Expr::Array(items, _) => Kind::Array(self.all(items)?),
+            Expr::Map(parts, _) => {
+                let entry = |it: &(rhai::Ident, _)| Ok((it.0.as_str().into(), self.expr(&it.1)?));
+                Kind::Map(parts.0.iter().map(entry).collect::<Outcome<_>>()?)
+            }
+            Expr::Variable(parts, ..) if parts.2.is_empty() => {
+                Kind::Variable(self.variable(&parts.1, position).into())
+            }
+            Expr::Variable(parts, ..) => {
+                Kind::Qualified(Qualified::variable(expr, &parts.2, &parts.1).into())
+            }
+            Expr::ThisPtr(_) => Kind::Variable(self.variable(&"this".into(), position).into()),
+            Expr::Stmt(block) => {
+                let mut block = self.block(block.statements())?;
+                match &mut *block.statements {
+                    // The block that shares what a closure captures.
+                    [only] if matches!(only.kind, Kind::Closure(..)) => {
+                        std::mem::replace(&mut only.kind, Kind::Continue)
+                    }
+                    _ => Kind::Block(block.into()),
+                }
+            }
+            Expr::FnCall(call, _) => self.call(call, position)?,
+            Expr::Dot(..) | Expr::Index(..) => Kind::Chain(self.chain(expr)?.into()),
+            Expr::And(parts, _) => Kind::And(self.all(parts)?),
+            Expr::Or(parts, _) => Kind::Or(self.all(parts)?),
+            Expr::Coalesce(parts, _) => Kind::Coalesce(self.all(parts)?),
+            Expr::Custom(custom, _) => {
+                self.wants_names = true;
+                let reach = self.reach;
+                Kind::Custom(Custom::new(custom, reach, &mut |it| self.expr(it))?.into())
+            }
+            _ => return Err(unknown(position)),
+        };
+        Ok(Node { kind, position })
+    }
+
+    /// The closure that the parser has made a constant for.
+    fn closure(&mut self, value: &Dynamic) -> Outcome<Option<Rc<Function>>> {
+        let pointer = value.read_lock::<FnPtr>().filter(|it| it.is_anonymous());
+        let definition = pointer.and_then(|it| self.unit.definitions.get(it.fn_name()).cloned());
+        let Some(definition) = definition else {
+            return Ok(None);
+        };
+        if !self.unit.closures.contains_key(&definition.name) {
+            let function = self.unit.defined(&definition)?;
+            self.unit.closures.insert(definition.name.clone(), function);
+        }
+        Ok(self.unit.closures.get(&definition.name).cloned())
+    }
+
+    fn call(&mut self, call: &FnCallExpr, position: Position) -> Outcome<Kind> {
+        if std::mem::take(&mut self.is_capturing) {
+            let mut parts = self.all(&call.args)?.into_iter().map(|it| it.kind);
+            let Some(Kind::Closure(function, _)) = parts.next() else {
+                return Err(unknown(position));
+            };
+            let captures = parts.map(|part| match part {
+                Kind::Variable(variable) => Ok(*variable),
+                _ => Err(unknown(position)),
+            });
+            return Ok(Kind::Closure(function, captures.collect::<Outcome<_>>()?));
+        }
+        if call.op_token.is_some() {
+            let operator = Operator::new(&call.name, position);
+            match &call.args[..] {
+                [only] => return Ok(Kind::Unary((operator, self.expr(only)?).into())),
+                [left, right] => {
+                    return Ok(Kind::Binary(
+                        (operator, self.expr(left)?, self.expr(right)?).into(),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        let args = self.all(&call.args)?;
+        if call.is_qualified() {
+            return Ok(Kind::Qualified(Qualified::call(call, args).into()));
+        }
+        let keyword = match (call.name.as_str(), args.len()) {
+            ("call", 1..) => Keyword::Call,
+            ("curry", 2..) => Keyword::Curry,
+            ("Fn", 1) => Keyword::Fn,
+            ("type_of", 1) => Keyword::TypeOf,
+            ("is_shared", 1) => Keyword::IsShared,
+            ("is_def_var", 1) => Keyword::IsDefVar(self.reach),
+            ("eval", 1) => Keyword::Eval(self.reach),
+            _ => {
+                self.wants_names |= call.capture_parent_scope;
+                return Ok(Kind::Call(Call::new(call, args, self.reach).into()));
+            }
+        };
+        self.wants_names |= matches!(keyword, Keyword::IsDefVar(_) | Keyword::Eval(_));
+        Ok(Kind::Keyword(keyword, args))
+    }
+
+    /// Rhai nests a chain to the right: each node has one link, and says what kind the next is.
+    fn chain(&mut self, mut expr: &Expr) -> Outcome<Chain> {
+        let (Expr::Dot(parts, ..) | Expr::Index(parts, ..)) = expr else {
+            return Err(unknown(expr.position()));
+        };
+        let (root, mut links, mut operands) = (self.expr(&parts.lhs)?, Vec::new(), Vec::new());
+        while let Expr::Dot(parts, flags, _) | Expr::Index(parts, flags, _) = expr {
+            let is_index = matches!(expr, Expr::Index(..));
+            let (link, is_last) = match &parts.rhs {
+                Expr::Dot(rest, ..) | Expr::Index(rest, ..)
+                    if !(is_index && flags.contains(ASTFlags::BREAK)) =>
+                {
+                    (&rest.lhs, false)
+                }
+                last => (last, true),
+            };
+            let first = operands.len();
+            let kind = self.link(link, is_index, &mut operands)?;
+            links.push(Link {
+                kind,
+                is_optional: flags.contains(ASTFlags::NEGATED),
+                operands: first..operands.len(),
+                position: link.start_position(),
+            });
+            if is_last {
+                break;
+            }
+            expr = &parts.rhs;
+        }
+        Ok(Chain {
+            root,
+            links: links.into(),
+            operands: operands.into(),
+        })
+    }
+
+    fn link(&mut self, link: &Expr, is_index: bool, operands: &mut Vec<Node>) -> Outcome<LinkKind> {
+        Ok(match link {
+            _ if is_index => {
+                operands.push(self.expr(link)?);
+                LinkKind::Index
+            }
+            Expr::Property(names, _) => LinkKind::Property(Property {
+                name: Name::new(names.2.clone()),
+                getter: Builtin::named(names.0.0.clone()),
+                setter: Builtin::named(names.1.0.clone()),
+            }),
+            Expr::MethodCall(call, _) => {
+                operands.extend(self.all(&call.args)?);
+                LinkKind::Method(Method {
+                    name: Name::new(call.name.clone()),
+                    keyword: match (call.name.as_str(), call.args.len()) {
+                        ("call", _) => Some(Keyword::Call),
+                        ("curry", _) => Some(Keyword::Curry),
+                        ("type_of", 0) => Some(Keyword::TypeOf),
+                        ("is_shared", 0) => Some(Keyword::IsShared),
+                        _ => None,
+                    },
+                    builtin: Builtin::method(call),
+                    found: Default::default(),
+                })
+            }
+            _ => return Err(unknown(link.position())),
+        })
+    }
+}

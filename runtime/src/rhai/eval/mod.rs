@@ -1,0 +1,33 @@
+//! Runs Rhai scripts. Rhai parses them, and supplies their values and every registered function.
+//!
+//! Rhai's own evaluator reaches into a native value by copying a part out and writing it back. It
+//! also locks a captured variable for the whole of a call, and does not say who holds one. That
+//! loses writes, refuses fair calls and leaks cycles, and no callback of Rhai's can change it. So
+//! `lower` turns Rhai's syntax tree into the one in `tree`, and the rest of this folder runs that.
+//! Whatever concerns only Rhai's own values goes back to Rhai, through `builtin` and `hand_off`.
+
+mod assign;
+mod builtin;
+mod call;
+mod chain;
+mod closure;
+mod control;
+mod custom;
+mod expression;
+mod frame;
+mod hand_off;
+mod lower;
+mod native_chain;
+mod operator;
+mod qualified;
+#[allow(unsafe_code)]
+mod scoped;
+mod switch;
+mod tree;
+
+pub(super) use builtin::Builtin;
+pub(super) use closure::{Closure, RELAY, Relays};
+pub(super) use frame::{CALLS, Calls, Frame, ROOM, Values};
+pub(super) use hand_off::{Stubs, register_hook};
+pub(super) use lower::{Program, lower};
+pub(super) use tree::Function;

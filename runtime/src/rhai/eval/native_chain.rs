@@ -1,0 +1,209 @@
+//! The part of a chain that goes through native values.
+
+use rhai::{Dynamic, Position};
+
+use super::builtin::Builtin;
+use super::chain::{Progress, Walk};
+use super::frame::{Frame, Invocation, Place, placed};
+use super::tree::{LinkKind, Method};
+use crate::rhai::Outcome;
+use crate::rhai::member::{Key, Lent, Name};
+use crate::rhai::property::Part;
+use crate::rhai::store::same;
+use crate::rhai::value::{Kind, TYPE_NAME};
+
+/// A result, and what a function has assigned to a `this` that was a native value.
+type Called = (Dynamic, Option<Dynamic>);
+
+/// `this`, if it is no longer the native value `kind`.
+fn replaced(kind: &Kind, this: Dynamic) -> Option<Dynamic> {
+    Kind::with(&this, |now| now.is(kind).then_some(()))
+        .is_none()
+        .then_some(this)
+}
+
+impl Walk<'_> {
+    /// Takes the links from `at` on, starting with a native value.
+    pub fn on_native(&mut self, kind: Kind, at: usize) -> Outcome<Called> {
+        let (frame, link) = (self.frame, &self.links[at]);
+        frame.note_place("", link.position);
+        let result = match &link.kind {
+            LinkKind::Method(method) => {
+                let args = &mut self.operands[link.operands.clone()];
+                let (result, replaced) =
+                    frame.method_of_native(&kind, method, args, link.position)?;
+                return Ok((self.finish(Progress::Value(result, at + 1))?, replaced));
+            }
+            LinkKind::Property(property) => match self.in_struct_field(&kind, &property.name, at) {
+                Some(result) => Ok(result),
+                None => self.through_member(&kind, Key::Name(&property.name), at),
+            },
+            LinkKind::Index => {
+                let index = self.operands[link.operands.start].clone();
+                self.through_member(&kind, Key::Index(&index), at)
+            }
+        };
+        Ok((placed(result, link.position)?, None))
+    }
+
+    /// A fast path for `e.pos.x`, which needs no view. `None` falls back to the slow path.
+    #[inline]
+    fn in_struct_field(&mut self, kind: &Kind, name: &Name, at: usize) -> Option<Dynamic> {
+        let [last] = &self.links[at + 1..] else {
+            return None;
+        };
+        let LinkKind::Property(inner) = &last.kind else {
+            return None;
+        };
+        let (frame, vm) = (self.frame, self.frame.vm);
+        let part = Part::find(vm, kind, name, &inner.name)?;
+        let Some(store) = &self.store else {
+            return part.get(vm);
+        };
+        match store.operator {
+            Some(operator) => {
+                part.set(&operator.updated(frame, &part.get(vm)?, &store.value)?)?
+            }
+            None => part.set(&store.value)?,
+        }
+        self.store = None;
+        Some(Dynamic::UNIT)
+    }
+
+    fn through_member(&mut self, kind: &Kind, key: Key<'_>, at: usize) -> Outcome {
+        let vm = self.frame.vm;
+        let set = |value: &Dynamic| vm.guarded(|vm| Ok(vm.set_part(kind, key, value)?));
+        let lend = || vm.guarded(|vm| Ok(vm.lend_part(kind, key)?));
+        if let Some(store) = self.assigned_at(at) {
+            return set(&store.value).map(|()| Dynamic::UNIT);
+        }
+        let is_last = at + 1 == self.links.len();
+        let mut value = match lend()? {
+            Lent::Value(value) => value,
+            // `this.log += [x]` on a member of the class gives the object a field of its own.
+            Lent::Inherited(variable) if is_last => variable.copy(&key.text())?,
+            Lent::Variable(variable) | Lent::Inherited(variable) => {
+                return self.from_place(&Place::Shared(variable), &key.text(), 0, at + 1);
+            }
+        };
+        if is_last {
+            let Some(store) = self.store.take() else {
+                return Ok(value);
+            };
+            let before = Kind::of(&value)?;
+            let _ = self.frame.store(&mut value, 0, store)?;
+            // `+=` on a view has changed it in place.
+            let value = match &before {
+                Some(kind) => replaced(kind, value),
+                None => Some(value),
+            };
+            return value.map_or(Ok(()), |it| set(&it)).map(|()| Dynamic::UNIT);
+        }
+        if let Some(next) = Kind::of(&value)? {
+            drop(value);
+            let (result, replaced) = self.on_native(next, at + 1)?;
+            return replaced.map_or(Ok(()), |it| set(&it)).map(|()| result);
+        }
+        // A number, string or blob has no place of its own in Rust that Rhai could work on.
+        let progress = self.through_copy(value, at, |before, after| match lend()? {
+            Lent::Value(now) if same(&now, before) => set(&after),
+            _ => Err(format!(
+                "`{}` was changed in two ways at once: through `this`, and by its name",
+                key.text()
+            )
+            .into()),
+        })?;
+        self.finish(progress)
+    }
+}
+
+impl Frame<'_> {
+    fn method_of_native(
+        &self,
+        kind: &Kind,
+        method: &Method,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome<Called> {
+        if let Some(keyword) = method.keyword {
+            let mut this = kind.clone().wrap();
+            let result = self.keyword_method(keyword, (&mut this, 0), args, position)?;
+            return Ok((result, replaced(kind, this)));
+        }
+        let types = || [self.vm.type_of(&kind.clone().wrap()), TYPE_NAME.to_owned()];
+        let Some((function, realm)) = self.script_method(method, args.len(), types) else {
+            return self.call_on_native(kind, &method.name, &method.builtin, args, position);
+        };
+        // The value's own method comes before a `fn` of the same name.
+        if !self.vm.is_field(kind, &method.name)
+            && let Some(result) = self.own_method(kind, &method.name, args, position)?
+        {
+            return Ok((result, None));
+        }
+        let (mut this, invocation) = (
+            kind.clone().wrap(),
+            Invocation::new(&function, &realm, position),
+        );
+        let result = self.invoke(invocation, Some((&mut this, 0)), args)?;
+        Ok((result, replaced(kind, this)))
+    }
+
+    #[inline]
+    fn own_method(
+        &self,
+        kind: &Kind,
+        name: &Name,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome<Option<Dynamic>> {
+        let args: smallvec::SmallVec<[_; 6]> = args.iter_mut().collect();
+        placed(
+            self.vm.guarded(|vm| vm.call_member(kind, name, &args)),
+            position,
+        )
+    }
+
+    /// Calls a member of a native value, or else a function of the engine.
+    pub(super) fn call_on_native(
+        &self,
+        kind: &Kind,
+        name: &Name,
+        builtin: &Builtin,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome<Called> {
+        if let Some(result) = self.own_method(kind, name, args, position)? {
+            return Ok((result, None));
+        }
+        self.note_place(&builtin.name, position);
+        let call = |this: &mut Dynamic, args: &mut [Dynamic]| match self.call_builtin(
+            builtin,
+            Some((this, 0)),
+            args,
+            position,
+        ) {
+            Err(error) if builtin.is_missing(&error) => Ok(None),
+            result => result.map(|it| Some(it.0)),
+        };
+        // These take any value, and are about the view itself.
+        let is_generic = matches!(
+            name.text.as_str(),
+            "take" | "print" | "debug" | "to_string" | "to_debug"
+        );
+        if let Kind::View(view, _) = kind
+            && view.record().is_none()
+            && !is_generic
+            && let Some(result) = placed(
+                self.call_on_contents(view, &name.text, args, &call),
+                position,
+            )?
+        {
+            return Ok((result, None));
+        }
+        let mut this = kind.clone().wrap();
+        match call(&mut this, args)? {
+            Some(result) => Ok((result, replaced(kind, this))),
+            None => placed(Err(kind.no_member(&name.text).into()), position),
+        }
+    }
+}

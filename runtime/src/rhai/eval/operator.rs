@@ -1,0 +1,296 @@
+//! Operators. Those on numbers that cannot fail are worked out here, those on native values by
+//! the API, and the rest by Rhai.
+
+use rhai::{Dynamic, FLOAT, INT, ImmutableString, Position};
+
+use super::builtin::Builtin;
+use super::frame::{Frame, Local, Run, placed};
+use super::tree::{Kind, Node};
+use crate::rhai::Outcome;
+use crate::rhai::value::{Kind as Native, Ours};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Symbol {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    And,
+    Or,
+    Not,
+    Range,
+    Other,
+}
+
+pub(super) struct Operator {
+    symbol: Symbol,
+    builtin: Builtin,
+    /// For `+=` and its like.
+    in_place: Option<Builtin>,
+    /// Whether it is written `x = x + y`, which must not change what `x` is a view of.
+    is_rebinding: bool,
+    pub position: Position,
+}
+
+/// A value that needs no cloning or dropping.
+#[derive(Clone, Copy)]
+enum Number {
+    Int(INT),
+    Float(FLOAT),
+}
+
+impl Number {
+    // Each tests first, because Rhai works out the name of a type that it did not expect.
+    #[inline(always)]
+    fn of(value: &Dynamic) -> Option<Self> {
+        if value.is_int() {
+            value.as_int().ok().map(Self::Int)
+        } else if value.is_float() {
+            value.as_float().ok().map(Self::Float)
+        } else {
+            None
+        }
+    }
+
+    #[inline(always)]
+    fn float(self) -> FLOAT {
+        match self {
+            Self::Int(it) => it as FLOAT,
+            Self::Float(it) => it,
+        }
+    }
+}
+
+impl Operator {
+    pub fn new(name: &str, position: Position) -> Self {
+        let symbol = match name {
+            "+" => Symbol::Add,
+            "-" => Symbol::Subtract,
+            "*" => Symbol::Multiply,
+            "/" => Symbol::Divide,
+            "%" => Symbol::Remainder,
+            "==" => Symbol::Equal,
+            "!=" => Symbol::NotEqual,
+            "<" => Symbol::Less,
+            "<=" => Symbol::LessOrEqual,
+            ">" => Symbol::Greater,
+            ">=" => Symbol::GreaterOrEqual,
+            "&" => Symbol::And,
+            "|" => Symbol::Or,
+            "!" => Symbol::Not,
+            ".." => Symbol::Range,
+            _ => Symbol::Other,
+        };
+        Self {
+            symbol,
+            builtin: Builtin::named(name),
+            in_place: None,
+            is_rebinding: false,
+            position,
+        }
+    }
+
+    /// `x op= y`.
+    pub fn assigning(name: &str, position: Position) -> Self {
+        Self {
+            in_place: Some(Builtin::named(format!("{name}="))),
+            ..Self::new(name, position)
+        }
+    }
+
+    /// `x = x op y`.
+    pub fn rebinding(name: &str, position: Position) -> Self {
+        Self {
+            is_rebinding: true,
+            ..Self::assigning(name, position)
+        }
+    }
+
+    /// `None` leaves it to Rhai, which also words any error.
+    #[inline(always)]
+    fn on_numbers(&self, left: Number, right: Number) -> Option<Dynamic> {
+        let (Number::Int(a), Number::Int(b)) = (left, right) else {
+            return self.on_floats(left.float(), right.float());
+        };
+        Some(match self.symbol {
+            Symbol::Add => a.checked_add(b)?.into(),
+            Symbol::Subtract => a.checked_sub(b)?.into(),
+            Symbol::Multiply => a.checked_mul(b)?.into(),
+            Symbol::Divide => a.checked_div(b)?.into(),
+            Symbol::Remainder => a.checked_rem(b)?.into(),
+            Symbol::And => (a & b).into(),
+            Symbol::Or => (a | b).into(),
+            Symbol::Range => (a..b).into(),
+            _ => self.ordered(a.cmp(&b))?.into(),
+        })
+    }
+
+    #[inline(always)]
+    fn on_floats(&self, a: FLOAT, b: FLOAT) -> Option<Dynamic> {
+        Some(match self.symbol {
+            Symbol::Add => (a + b).into(),
+            Symbol::Subtract => (a - b).into(),
+            Symbol::Multiply => (a * b).into(),
+            Symbol::Divide => (a / b).into(),
+            Symbol::Remainder => (a % b).into(),
+            _ => {
+                // Rhai takes floats that are very close for equal.
+                let (gap, scale) = ((a - b).abs(), a.abs().max(b.abs()).max(1.0));
+                let is_clear = gap == 0.0 || (gap.is_finite() && gap > scale * 1e-12);
+                self.ordered(a.partial_cmp(&b).filter(|_| is_clear)?)?
+                    .into()
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn ordered(&self, order: std::cmp::Ordering) -> Option<bool> {
+        Some(match self.symbol {
+            Symbol::Equal => order.is_eq(),
+            Symbol::NotEqual => order.is_ne(),
+            Symbol::Less => order.is_lt(),
+            Symbol::LessOrEqual => order.is_le(),
+            Symbol::Greater => order.is_gt(),
+            Symbol::GreaterOrEqual => order.is_ge(),
+            _ => return None,
+        })
+    }
+
+    /// What `target op= value` leaves in a number, if that is simple.
+    #[inline(always)]
+    pub fn updated(&self, frame: &Frame<'_>, target: &Dynamic, value: &Dynamic) -> Option<Dynamic> {
+        let (old, value) = (Number::of(target)?, Number::of(value)?);
+        let is_simple = frame.engine.fast_operators() && target.tag() == 0;
+        is_simple.then(|| self.on_numbers(old, value))?
+    }
+}
+
+impl Frame<'_> {
+    /// A number that is in a constant or a local variable.
+    #[inline(always)]
+    fn number_at_hand(&self, node: &Node) -> Option<Number> {
+        match &node.kind {
+            Kind::Constant(value) => Number::of(value),
+            Kind::Variable(variable) => match &*self.locals[variable.slot?].try_borrow().ok()? {
+                Local::Value(value) => Number::of(value),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn unary(&self, operator: &Operator, operand: &Node) -> Run {
+        let mut value = self.value(operand)?;
+        let simple = match (operator.symbol, Number::of(&value)) {
+            (Symbol::Not, _) if value.is_bool() => value.as_bool().ok().map(|it| (!it).into()),
+            (Symbol::Subtract, Some(Number::Int(it))) => it.checked_neg().map(Dynamic::from),
+            (Symbol::Subtract, Some(Number::Float(it))) => Some((-it).into()),
+            _ => None,
+        };
+        match simple.filter(|_| self.engine.fast_operators()) {
+            Some(result) => Ok(result),
+            None => Ok((operator
+                .builtin
+                .call(self, &mut [&mut value], false, operator.position))?
+            .0),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn binary(&self, operator: &Operator, left: &Node, right: &Node) -> Run {
+        let is_fast = self.engine.fast_operators();
+        if is_fast
+            && let Some(a) = self.number_at_hand(left)
+            && let Some(b) = self.number_at_hand(right)
+            && let Some(result) = operator.on_numbers(a, b)
+        {
+            return Ok(result);
+        }
+        let (mut left, mut right) = (self.value(left)?, self.value(right)?);
+        if is_fast
+            && let Some((a, b)) = Number::of(&left).zip(Number::of(&right))
+            && let Some(result) = operator.on_numbers(a, b)
+        {
+            return Ok(result);
+        }
+        Ok(self.operate(operator, &mut left, &mut right, false)?)
+    }
+
+    #[inline(never)]
+    fn operate(
+        &self,
+        operator: &Operator,
+        left: &mut Dynamic,
+        right: &mut Dynamic,
+        is_place: bool,
+    ) -> Outcome {
+        let Operator {
+            builtin, position, ..
+        } = operator;
+        if self.engine.fast_operators()
+            && let Some((a, b)) =
+                (left.read_lock::<ImmutableString>()).zip(right.read_lock::<ImmutableString>())
+            && let Some(result) = operator.ordered(a.as_str().cmp(b.as_str()))
+        {
+            return Ok(result.into());
+        }
+        if Ours::is_in(left) && crate::rhai::operator::BINARY.contains(&builtin.name.as_str()) {
+            let result = self
+                .vm
+                .guarded(|vm| Ok(vm.binary(&builtin.name, left, right)?));
+            return placed(result, *position);
+        }
+        if operator.symbol == Symbol::Add && (left.is_array() || left.is_map()) {
+            self.vm.expand_view(right)?;
+        }
+        let (result, _) = builtin.call(self, &mut [left, right], is_place, *position)?;
+        placed(self.admit(&result, 0), *position)?;
+        Ok(result)
+    }
+
+    /// `target op= value`, where the target is inside `depth` arrays and maps.
+    #[inline(never)]
+    pub(super) fn update(
+        &self,
+        operator: &Operator,
+        (target, depth): (&mut Dynamic, usize),
+        mut value: Dynamic,
+    ) -> Outcome<()> {
+        let position = operator.position;
+        if let Some(kind) = Native::of(target)? {
+            if operator.symbol == Symbol::Add
+                && !operator.is_rebinding
+                && let Native::View(view, _) = &kind
+                && view.record().is_none()
+            {
+                return placed(self.vm.guarded(|vm| Ok(vm.append(view, &value)?)), position);
+            }
+        } else if let Some(in_place) = &operator.in_place {
+            if operator.symbol == Symbol::Add && (target.is_array() || target.is_map()) {
+                self.vm.expand_view(&mut value)?;
+                // An array or map gives up its parts, and anything else becomes one.
+                let is_merged =
+                    value.is_array() == target.is_array() && value.is_map() == target.is_map();
+                placed(
+                    self.admit(&value, depth + usize::from(!is_merged)),
+                    position,
+                )?;
+            }
+            if (in_place.try_call(self, &mut [target, &mut value], position)?).is_some() {
+                return placed(self.check_growth(target), position);
+            }
+        }
+        let result = self.operate(operator, target, &mut value, true)?;
+        placed(self.admit(&result, depth), position)?;
+        *target = result;
+        Ok(())
+    }
+}

@@ -1,0 +1,254 @@
+//! Modules: `import`, `export`, and names such as `game::Entity`.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rhai::{Dynamic, EvalAltResult, Expr, FnCallExpr, ImmutableString, Namespace, Position};
+
+use super::frame::{Frame, Invocation, Run, placed};
+use super::hand_off::constant_expr;
+use super::tree::{Kind, Node, Variable};
+use crate::rhai::Outcome;
+use crate::rhai::library::Module;
+use crate::rhai::module::Path;
+use crate::rhai::realm::Realm;
+
+pub(super) struct Qualified {
+    modules: Vec<ImmutableString>,
+    name: ImmutableString,
+    /// `None` for a variable.
+    args: Option<Box<[Node]>>,
+    /// As it was parsed, without arguments, for a module that only Rhai can look into.
+    parsed: Expr,
+    /// The installed name that it stood for, as of an edition of the library.
+    installed: RefCell<Option<(u64, Rc<Path>)>>,
+}
+
+impl Qualified {
+    pub fn variable(parsed: &Expr, namespace: &Namespace, name: &ImmutableString) -> Self {
+        Self {
+            modules: namespace.path.iter().map(|it| it.name.clone()).collect(),
+            name: name.clone(),
+            args: None,
+            parsed: parsed.clone(),
+            installed: RefCell::default(),
+        }
+    }
+
+    pub fn call(call: &FnCallExpr, args: Box<[Node]>) -> Self {
+        let parsed = FnCallExpr {
+            namespace: call.namespace.clone(),
+            name: call.name.clone(),
+            args: Default::default(),
+            op_token: None,
+            ..*call
+        };
+        let parsed = Expr::FnCall(parsed.into(), call.namespace.position());
+        Self {
+            args: Some(args),
+            ..Self::variable(&parsed, &call.namespace, &call.name)
+        }
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.args.is_some()
+    }
+
+    fn spelled(&self) -> String {
+        format!("{}::{}", self.modules.join("::"), self.name)
+    }
+}
+
+impl Frame<'_> {
+    fn imported(&self, alias: &str) -> Option<Module> {
+        let find = |all: &RefCell<Vec<(ImmutableString, Module)>>| {
+            all.borrow()
+                .iter()
+                .rfind(|it| it.0 == alias)
+                .map(|it| it.1.clone())
+        };
+        // A function's own file comes before the blocks of a caller in another.
+        let frames = || std::iter::successors(Some(self), |it| it.caller);
+        let mut own = frames().filter(|it| Rc::ptr_eq(&it.realm.file, &self.realm.file));
+        let in_blocks = self.vm.has_block_imports.get();
+        (in_blocks
+            .then(|| own.find_map(|it| find(&it.imports)))
+            .flatten())
+        .or_else(|| find(&self.realm.file.imports))
+        .or_else(|| frames().find_map(|it| find(&it.imports)))
+        .or_else(|| find(&self.vm.globals.file.imports))
+    }
+
+    #[inline(never)]
+    pub(super) fn qualified(&self, name: &Qualified, position: Position) -> Run {
+        let edition = self.vm.edition.get();
+        let known = name
+            .installed
+            .borrow()
+            .as_ref()
+            .filter(|it| it.0 == edition)
+            .map(|it| Rc::clone(&it.1));
+        match (known, &name.args) {
+            (Some(path), Some(args)) => self.call_installed(&path, args, position),
+            (Some(path), None) => Ok(self.read_installed(&path, position)?),
+            (None, _) => self.resolve(name, position),
+        }
+    }
+
+    fn resolve(&self, name: &Qualified, position: Position) -> Run {
+        let (first, mut rest) = (&name.modules[0], &name.modules[1..]);
+        let mut module = self.imported(first);
+        if module.is_none() && first == "global" && rest.is_empty() && name.args.is_none() {
+            let variable = self.realm.variable_named(&name.name);
+            let missing = || EvalAltResult::ErrorVariableNotFound(name.spelled(), position);
+            return Ok(placed(
+                variable.ok_or_else(missing)?.copy(&name.name),
+                position,
+            )?);
+        }
+        while let (Some(Module::File(realm)), [next, later @ ..]) = (&module, rest) {
+            let imports = realm.file.imports.borrow().clone();
+            let inner = imports.into_iter().rfind(|it| it.0 == *next);
+            let missing = || EvalAltResult::ErrorModuleNotFound(name.modules.join("::"), position);
+            (module, rest) = (Some(inner.ok_or_else(missing)?.1), later);
+        }
+        let prefix = match &module {
+            Some(Module::File(realm)) => return self.in_file(realm, name, position),
+            Some(Module::Host(_)) => return self.in_host_module(name, position),
+            Some(Module::Installed(path)) => path,
+            None => first,
+        };
+        let steps = [prefix].into_iter().chain(rest).chain([&name.name]);
+        let path = steps
+            .map(ImmutableString::as_str)
+            .collect::<Vec<_>>()
+            .join("::");
+        let path = self.vm.library.borrow().paths.get(&path).cloned();
+        let is_usable = |it: &Rc<Path>| match name.args {
+            Some(_) => it.target.is_some(),
+            None => it.value.is_some() || it.constant.is_some(),
+        };
+        let Some(path) = path.filter(is_usable) else {
+            let is_installed = self.vm.library.borrow().prefixes.contains(prefix.as_str());
+            return match is_installed || module.is_some() {
+                true => Err(self.not_in_module(name, position)?.into()),
+                false => self.in_host_module(name, position),
+            };
+        };
+        // A block that imports this alias changes the edition.
+        if !self.vm.block_aliases.borrow().contains(first) {
+            name.installed
+                .replace(Some((self.vm.edition.get(), Rc::clone(&path))));
+        }
+        match &name.args {
+            Some(args) => self.call_installed(&path, args, position),
+            None => Ok(self.read_installed(&path, position)?),
+        }
+    }
+
+    fn not_in_module(&self, name: &Qualified, position: Position) -> Run<EvalAltResult> {
+        let Some(args) = &name.args else {
+            return Ok(EvalAltResult::ErrorVariableNotFound(
+                name.spelled(),
+                position,
+            ));
+        };
+        let types: Vec<_> = self
+            .values(args)?
+            .iter()
+            .map(|it| self.vm.type_of(it))
+            .collect();
+        let signature = format!("{} ({})", name.spelled(), types.join(", "));
+        Ok(EvalAltResult::ErrorFunctionNotFound(signature, position))
+    }
+
+    fn in_file(&self, realm: &Rc<Realm>, name: &Qualified, position: Position) -> Run {
+        match &name.args {
+            None if let Some(variable) = realm.exported(&name.name) => {
+                Ok(placed(variable.copy(&name.name), position)?)
+            }
+            Some(args)
+                if let Some(function) = realm.file.function(&name.name, args.len(), None)
+                    && !function.is_private =>
+            {
+                let invocation = Invocation::new(&function, realm, position);
+                Ok(self.invoke(invocation, None, &mut self.values(args)?)?)
+            }
+            _ => Err(self.not_in_module(name, position)?.into()),
+        }
+    }
+
+    fn in_host_module(&self, name: &Qualified, position: Position) -> Run {
+        let (Some(args), Expr::FnCall(call, _)) = (&name.args, &name.parsed) else {
+            return Ok(self.hand_off(None, &name.parsed)?.flatten_clone());
+        };
+        // The function may change a variable that is its first argument.
+        let variable = match args.first().map(|it| &it.kind) {
+            Some(Kind::Variable(variable)) => self.place(variable).map(|it| (it, &variable.name)),
+            _ => None,
+        };
+        let variable = variable.filter(|it| !it.0.is_captured());
+        let values = self.values(&args[usize::from(variable.is_some())..])?;
+        let mut call = call.clone();
+        call.args
+            .extend(variable.is_some().then_some(Expr::ThisPtr(position)));
+        call.args
+            .extend(values.into_iter().map(|it| constant_expr(it, position)));
+        let call = Expr::FnCall(call, position);
+        let result = match variable {
+            Some((place, name)) => place.with(name, |it| self.hand_off(Some(it), &call)),
+            None => self.hand_off(None, &call),
+        };
+        Ok(result?.flatten())
+    }
+
+    pub(super) fn read_installed(&self, path: &Path, position: Position) -> Outcome {
+        self.note_place("", position);
+        placed(self.vm.guarded(|vm| Ok(path.read(vm)?)), position)
+    }
+
+    #[inline]
+    pub(super) fn call_installed(&self, path: &Path, args: &[Node], position: Position) -> Run {
+        let mut values = self.values(args)?;
+        self.note_place("", position);
+        let args: smallvec::SmallVec<[_; 6]> = values.iter_mut().collect();
+        Ok(placed(
+            self.vm.guarded(|vm| path.call(vm, &args)),
+            position,
+        )?)
+    }
+
+    #[inline(never)]
+    pub(super) fn import(&self, path: &Node, alias: &ImmutableString, is_top_level: bool) -> Run {
+        let value = self.value(path)?;
+        let name = value.read_lock::<ImmutableString>().map(|it| it.clone());
+        let name = name.ok_or_else(|| self.mismatch("string", &value, path.position))?;
+        let module = placed(self.find_module(&name, path.position), path.position)?;
+        if is_top_level {
+            // Each instance of a `Script` imports the same again.
+            if self.realm.file.import(alias, module) {
+                self.vm.outdate();
+            }
+            return Ok(Dynamic::UNIT);
+        }
+        if self.vm.block_aliases.borrow_mut().insert(alias.clone()) {
+            self.vm.has_block_imports.set(true);
+            self.vm.outdate();
+        }
+        self.imports.borrow_mut().push((alias.clone(), module));
+        Ok(Dynamic::UNIT)
+    }
+
+    #[inline(never)]
+    pub(super) fn export(&self, variable: &Variable, alias: &ImmutableString) -> Run {
+        let number = variable
+            .top_level
+            .filter(|&it| self.realm.variable(it).is_some());
+        let missing =
+            || EvalAltResult::ErrorVariableNotFound(variable.name.to_string(), variable.position);
+        self.realm
+            .file
+            .export(alias.clone(), number.ok_or_else(missing)?);
+        Ok(Dynamic::UNIT)
+    }
+}

@@ -1,0 +1,202 @@
+//! A script with its names resolved, ready to run.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rhai::{Dynamic, ImmutableString, Position};
+
+use super::builtin::Builtin;
+use super::call::Call;
+use super::custom::Custom;
+use super::operator::Operator;
+use super::qualified::Qualified;
+use super::switch::Switch;
+use crate::rhai::member::Name;
+
+/// A `fn`, a closure, or the top-level statements of a file.
+pub(crate) struct Function {
+    pub name: ImmutableString,
+    /// The file that it is in.
+    pub source: ImmutableString,
+    /// A closure's start with the variables that it captures.
+    pub params: Vec<ImmutableString>,
+    /// For `fn Type.name()`.
+    pub this_type: Option<ImmutableString>,
+    pub is_private: bool,
+    /// How many local variables it has at once, with `this` and its parameters.
+    pub(super) slots: usize,
+    /// Whether it keeps its variables by name instead, as `eval` and custom syntax need.
+    pub(super) uses_names: bool,
+    pub(super) body: Block,
+}
+
+/// A statement or an expression.
+pub(super) struct Node {
+    pub kind: Kind,
+    pub position: Position,
+}
+
+pub(super) enum Kind {
+    Constant(Dynamic),
+    Variable(Box<Variable>),
+    /// `module::name`, or a call of it.
+    Qualified(Box<Qualified>),
+    Text(Box<[Node]>, Box<Builtin>),
+    Array(Box<[Node]>),
+    Map(Box<[(rhai::Identifier, Node)]>),
+    And(Box<[Node]>),
+    Or(Box<[Node]>),
+    Coalesce(Box<[Node]>),
+    Unary(Box<(Operator, Node)>),
+    Binary(Box<(Operator, Node, Node)>),
+    Call(Box<Call>),
+    Keyword(Keyword, Box<[Node]>),
+    Chain(Box<Chain>),
+    Closure(Rc<Function>, Box<[Variable]>),
+    Custom(Box<Custom>),
+    Block(Box<Block>),
+    Let(Box<Let>),
+    Assign(Box<Assign>),
+    If(Box<(Node, Block, Block)>),
+    Switch(Box<Switch>),
+    Loop(Box<Loop>),
+    For(Box<For>),
+    Try(Box<Try>),
+    Break(Box<Node>),
+    Continue,
+    Return(Box<Node>),
+    Throw(Box<Node>),
+    /// The path, the alias, and whether it is a top-level statement.
+    Import(Box<(Node, ImmutableString, bool)>),
+    /// A variable and its alias.
+    Export(Box<(Variable, ImmutableString)>),
+}
+
+/// The functions that are a part of Rhai's syntax.
+#[derive(Clone, Copy)]
+pub(super) enum Keyword {
+    Call,
+    Curry,
+    Fn,
+    TypeOf,
+    IsShared,
+    IsDefVar(Reach),
+    Eval(Reach),
+}
+
+/// What code can see and declare beyond its own local variables.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reach {
+    /// Its file's top-level variables.
+    pub sees_top_level: bool,
+    /// The VM's, as a `Script` does.
+    pub sees_globals: bool,
+    /// Whether a `let` here declares a top-level variable.
+    pub is_top_level: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Block {
+    pub statements: Box<[Node]>,
+    /// The slots of the variables that it declares.
+    pub slots: std::ops::Range<usize>,
+    /// Whether it may add variables by name, or imports.
+    pub adds_names: bool,
+}
+
+/// A use of a variable. It is looked for in each of these places in turn.
+pub(super) struct Variable {
+    pub name: ImmutableString,
+    /// `this` has the first.
+    pub slot: Option<usize>,
+    /// Its number among the top-level variables of its file.
+    pub top_level: Option<usize>,
+    /// Its number among those of the VM.
+    pub global: Option<usize>,
+    pub position: Position,
+}
+
+/// Where a declaration puts its variable.
+pub(super) enum Home {
+    Slot(usize),
+    Named(ImmutableString),
+    TopLevel(ImmutableString, usize),
+}
+
+pub(super) struct Let {
+    pub home: Home,
+    pub value: Node,
+    pub is_constant: bool,
+    pub is_exported: bool,
+}
+
+pub(super) struct Assign {
+    pub target: Target,
+    /// For `+=` and its like.
+    pub operator: Option<Operator>,
+    pub value: Node,
+}
+
+pub(super) enum Target {
+    Variable(Variable),
+    Chain(Chain),
+}
+
+/// A value and the properties, indexes and method calls that follow it.
+pub(super) struct Chain {
+    pub root: Node,
+    pub links: Box<[Link]>,
+    /// The indexes and arguments of all the links, in order.
+    pub operands: Box<[Node]>,
+}
+
+pub(super) struct Link {
+    pub kind: LinkKind,
+    /// For `?.` and `?[`.
+    pub is_optional: bool,
+    /// Its part of the chain's operands.
+    pub operands: std::ops::Range<usize>,
+    pub position: Position,
+}
+
+pub(super) enum LinkKind {
+    Property(Property),
+    Index,
+    Method(Method),
+}
+
+pub(super) struct Property {
+    pub name: Name,
+    pub getter: Builtin,
+    pub setter: Builtin,
+}
+
+pub(super) struct Method {
+    pub name: Name,
+    pub keyword: Option<Keyword>,
+    pub builtin: Builtin,
+    /// The script's functions of this name, as of an edition of the library.
+    pub found: RefCell<(u64, super::call::Found)>,
+}
+
+pub(super) struct Loop {
+    /// `None` for `loop`.
+    pub condition: Option<Node>,
+    /// The value of the condition that keeps it going, which for `until` is false.
+    pub goes_on_if: bool,
+    pub tests_first: bool,
+    pub body: Block,
+}
+
+pub(super) struct For {
+    pub items: Node,
+    pub item: Home,
+    pub counter: Option<Home>,
+    pub body: Block,
+}
+
+pub(super) struct Try {
+    pub body: Block,
+    pub variable: Option<Home>,
+    pub handler: Block,
+}
