@@ -6,7 +6,7 @@ local p = e.pos; p.y = 4
 e.path:push(Vec2(1, 2)); e.bag:push(Item("axe")); e.bag[1].tags:push("x"); e.stats["str"] = 5; e.tint[2] = 0.5
 e.team = Team.Blue; e.layers = Layers.Air | Layers.Water; e.shape = Shape.Circle(2)
 
--- case: view_keeps_its_index_when_rust_reorders
+-- case: view_is_refused_when_rust_reorders
 e.path = { Vec2(1), Vec2(2) }; p = e.path[1]
 
 -- case: failing_override

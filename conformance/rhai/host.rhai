@@ -6,7 +6,7 @@ let p = e.pos; p.y = 4;
 e.path.push(game::Vec2(1, 2)); e.bag.push(game::Item("axe")); e.bag[0].tags.push("x"); e.stats["str"] = 5; e.tint[1] = 0.5;
 e.team = game::Team::Blue; e.layers = game::Layers::Air | game::Layers::Water; e.shape = game::Shape::Circle(2);
 
-// case: view_keeps_its_index_when_rust_reorders
+// case: view_is_refused_when_rust_reorders
 e.path = [game::Vec2(1), game::Vec2(2)]; let p = e.path[0];
 
 // case: failing_override

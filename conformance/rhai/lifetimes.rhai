@@ -3,12 +3,11 @@ w.add(Orc.create(1)); e.target = Orc.create(2); eq(live(), 3);
 w.clear(); e.target = (); eq(live(), 1);
 
 // case: cycle_through_a_callback
-// A captured variable cannot be proved dead, so the cycle is reported now and freed with the VM.
 {
     let world = game::World();
     world.add(Orc.create(1)); world.on_added = |who| world;
 }
-has(holders(yaga::collect().alive), "on_added");
+has(holders(yaga::collect().freed), "on_added"); eq(live(), 1);
 
 // case: cycle_through_a_script_field
 { let a = game::Entity("a"); let b = game::Entity("b"); a.target = b; b.friend = a; }

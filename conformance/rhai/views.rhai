@@ -154,8 +154,9 @@ eq(xs(e.path), [2.0, 4.0, 6.0]);
 // case: cleared_during_a_loop
 e.path = three();
 let seen = 0;
+// As with an array, the loop has the elements that were there when it began.
 for p in e.path { seen += 1; e.path.clear(); }
-eq(seen, 1);
+eq(seen, 3);
 
 // case: map_idioms
 e.stats = #{ b: 2, a: 1, c: 3 }; e.stats.remove("c");

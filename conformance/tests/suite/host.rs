@@ -11,7 +11,7 @@ use super::stage::{Stage, drivers, fails};
 
 drivers![
     writes_reach_rust,
-    view_keeps_its_index_when_rust_reorders,
+    view_is_refused_when_rust_reorders,
     failing_override,
     error_keeps_its_value,
     exception_reaches_rust,
@@ -36,9 +36,12 @@ fn writes_reach_rust(vm: Stage) -> Result<()> {
     Ok(())
 }
 
-fn view_keeps_its_index_when_rust_reorders(vm: Stage) -> Result<()> {
+fn view_is_refused_when_rust_reorders(vm: Stage) -> Result<()> {
     vm.entity()?.borrow_mut()?.path.reverse();
-    assert_eq!(vm.eval::<f32>("p.x")?, 2.0);
+    fails(vm.eval::<f32>("p.x"), &["may have moved"]);
+    vm.run("p = e.path[1];")?;
+    vm.entity()?.borrow_mut()?.hp += 1;
+    assert_eq!(vm.eval::<f32>("p.x")?, vm.pick(2.0, 1.0, 1.0));
     vm.entity()?.borrow_mut()?.path.push(Vec2::default());
     fails(vm.eval::<f32>("p.x"), &["changed"]);
     Ok(())

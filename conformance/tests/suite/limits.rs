@@ -306,13 +306,14 @@ fn endless_nesting_is_an_error(vm: Stage) -> Result<()> {
         "let b = #{ path: [] }; b.path += a; a = b",
         "let b = [[]]; b[0] += a; a = b",
         "let b = [#{}]; b[0].hp = a; a = b",
-        "let b = a; a = || b",
         "a = Fn(\"f\").curry(a)",
     ] {
         fails(vm.run(&format!("let a = (); loop {{ {step}; }}")), &["Depth of nested"]);
         vm.run("let text = `${a}` + a.to_debug(); a = ();")?;
     }
-    fails(vm.run("let m = #{}; m.f = || m; let n = m; n.to_json()"), &["Depth of nested"]);
+    // What a closure has captured is not a part of its value, so these have no limit.
+    vm.run("for n in 0..20000 { let b = a; a = || b; } a.to_debug(); a = ();")?;
+    vm.run("let m = #{}; m.f = || m; let n = m; n.to_json(); switch n { 1 => 1 }")?;
     // The deepest value can be copied, compared and printed with any amount of stack left.
     vm.run("m.f = (); a = []; for n in 0..97 { a = [a.take()]; }")?;
     vm.run("fn down(n, a) { if n % 5 == 0 { a.to_debug(); a == a; #{ a: a }.to_json(); } if n > 0 { down(n - 1, a) } } down(200, a);")

@@ -1,7 +1,8 @@
 //! Random scripts, checked against a plain model of the rules for views.
 //!
 //! In the model every slot is a shared cell, and a view is another reference to that cell.
-//! Overwriting a slot puts a new cell there, which leaves its views with the old value.
+//! Overwriting a slot puts a new cell there, which leaves its views with the old value. Moving an
+//! element moves its cell.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Write;
@@ -178,28 +179,31 @@ impl<'a> Model<'a> {
         let ((path, sequence), (source, from)) = (self.path(), self.source());
         let len = sequence.borrow().len();
         let ((i, at), (j, other)) = (self.index(len), self.index(len));
+        let new = format!("@Vec2({source}.x)");
         let statement = match self.below(48) {
             0..6 => {
                 sequence.borrow_mut().push(copy(&from));
-                format!("{path}~push({source})")
+                format!("{path}~push({new})")
             }
-            6..10 => {
+            6..8 => {
                 sequence.borrow_mut().insert(i, copy(&from));
-                format!("{path}~insert({at}, {source})")
+                format!("{path}~insert({at}, {new})")
+            }
+            8..10 if len > 0 => {
+                let moved = sequence.borrow_mut().remove(i);
+                sequence.borrow_mut().insert(j, moved);
+                format!("held = {path}~remove({at}); {path}~insert({other}, held)")
             }
             10..13 if len > 0 => {
                 sequence.borrow_mut().remove(i);
                 format!("{path}~remove({at})")
             }
             13..16 if len > 0 => {
-                assign(&mut sequence.borrow_mut()[i], &from);
-                format!("{path}[{at}] = {source}")
+                sequence.borrow_mut()[i] = copy(&from);
+                format!("{path}[{at}] = {new}")
             }
             16..18 if len > 0 => {
-                let mut slots = sequence.borrow_mut();
-                let (first, second) = (slots[i].clone(), slots[j].clone());
-                assign(&mut slots[i], &second);
-                assign(&mut slots[j], &first);
+                sequence.borrow_mut().swap(i, j);
                 format!(
                     "held = {path}[{at}]; {path}[{at}] = {path}[{other}]; {path}[{other}] = held"
                 )
@@ -280,9 +284,8 @@ impl<'a> Model<'a> {
                 format!("e{e}.bag~remove({at})")
             }
             4 if len > 0 => {
-                let from = bag[j].clone();
-                assign(&mut bag[i], &from);
-                format!("e{e}.bag[{at}] = e{e}.bag[{other}]")
+                bag.swap(i, j);
+                format!("held = e{e}.bag[{at}]; e{e}.bag[{at}] = e{e}.bag[{other}]; e{e}.bag[{other}] = held")
             }
             _ => {
                 bag.insert(i, slot(0));

@@ -176,7 +176,6 @@ fn deep_values_end(vm: Stage) -> Result<()> {
         "fn down(n) { this = [[[[0]]]]; if n > 0 { this[0][0][0][0].down(n - 1); } } { let a = 0; a.down(200); }",
         // Each closure is shallow when it is made, and the chain grows at its far end.
         "{ let end = (); let first = || end; let set = |it| end = it; loop { let next = (); set.call(|| next); set = |it| next = it; } }",
-        "{ let f = (); f = || f; switch f { 1 => 1 } }",
     ];
     each(vm, &lua, &rhai, |vm, script| {
         vm.set_memory_limit(MEMORY)?;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::report::Holder;
-use super::trace::{Container, Target, Tracer};
+use super::trace::{CLASS, Container, Target, Tracer};
 use super::{Hold, Suspect};
 use crate::handle::{Keep, Raw};
 use crate::object::Pinned;
@@ -74,7 +74,7 @@ impl Graph {
                 let holders = &mut graph.nodes[blamed].holders;
                 if let Some(holder) = class
                     .map(|class| (class, edge.label))
-                    .filter(|it| !holders.contains(it))
+                    .filter(|it| it.1 != CLASS && !holders.contains(it))
                 {
                     holders.push(holder);
                 }

@@ -17,7 +17,7 @@ use graph::{Graph, Subject};
 pub(crate) use pace::{Pace, Population, when_due};
 pub use report::{Collected, Tally};
 use report::{Holder, Tallies};
-pub(crate) use trace::Container;
+pub(crate) use trace::{CLASS, Container};
 pub use trace::{Probe, Trace, TraceNone, TraceOwn, Tracer};
 
 use crate::error::contain;

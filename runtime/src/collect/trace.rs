@@ -45,6 +45,9 @@ pub(crate) trait Container: 'static {
     fn clear(&self) {}
 }
 
+/// The label of an object's count on its script class. Reports leave it out, as it is no field.
+pub(crate) const CLASS: &str = "(class)";
+
 pub(super) enum Target {
     /// By its address.
     Object(usize),

@@ -14,6 +14,7 @@ use super::load::Unit;
 use super::realm::{SharedVariable, drop_flat};
 use super::value::{Kind, Ours, Type};
 use super::vm::Runtime;
+use crate::collect::CLASS;
 use crate::handle::WeakRaw;
 use crate::script::Token;
 use crate::{Error, ErrorKind, Object, Result, Tracer};
@@ -225,11 +226,9 @@ impl Store {
         match self.get(token) {
             Some(Entry::Pin(value)) => value.trace(tracer),
             Some(Entry::Half(half)) if Rc::strong_count(half) == 1 => {
+                (half.fields.borrow().values()).for_each(|it| it.trace(tracer));
+                tracer.label(CLASS);
                 half.class.iter().for_each(|it| tracer.container(it));
-                half.fields
-                    .borrow()
-                    .values()
-                    .for_each(|it| it.trace(tracer));
             }
             Some(Entry::Loaded(unit)) if Rc::strong_count(unit) == 1 => {
                 unit.downcast_ref::<Unit>()

@@ -27,12 +27,12 @@ pub(crate) const RELAY: &str = "anon$relay";
 /// A pointer to a `fn` may be called with any number of arguments that there is a relay for.
 const FEWEST_RELAYS: usize = 17;
 
-/// What one of our function pointers calls. A reload replaces the code in place.
-pub(crate) struct Closure(RefCell<Rc<Code>>);
-
-struct Code {
+/// What one of our function pointers calls.
+pub(crate) struct Closure {
     realm: Rc<Realm>,
     body: Body,
+    /// What a reload has replaced it with.
+    successor: RefCell<Option<Rc<Closure>>>,
 }
 
 enum Body {
@@ -48,63 +48,72 @@ enum Body {
 
 impl Closure {
     fn new(realm: &Rc<Realm>, body: Body) -> Rc<Self> {
-        let realm = Rc::clone(realm);
-        Rc::new(Self(Rc::new(Code { realm, body }).into()))
+        Rc::new(Self {
+            realm: Rc::clone(realm),
+            body,
+            successor: RefCell::default(),
+        })
     }
 
     #[inline]
     pub fn of(pointer: &FnPtr) -> Option<Rc<Self>> {
         Kind::with(pointer.curry().first()?, |kind| match kind {
-            Kind::Closure(closure) => Some(Rc::clone(closure)),
+            Kind::Closure(closure) => Some(closure.latest()),
             _ => None,
         })
     }
 
+    /// Itself, or else its last successor.
     #[inline]
-    fn code(&self) -> Rc<Code> {
-        Rc::clone(&self.0.borrow())
+    fn latest(self: &Rc<Self>) -> Rc<Self> {
+        let mut latest = Rc::clone(self);
+        while let Some(next) = latest.successor.clone().into_inner() {
+            self.successor.replace(Some(Rc::clone(&next)));
+            latest = next;
+        }
+        latest
     }
 
     pub fn name(&self) -> ImmutableString {
-        match &self.code().body {
+        match &self.body {
             Body::Named(name) => name.clone(),
             Body::Anonymous { function, .. } => function.name.clone(),
         }
     }
 
     pub fn is_anonymous(&self) -> bool {
-        matches!(self.code().body, Body::Anonymous { .. })
+        matches!(self.body, Body::Anonymous { .. })
     }
 
     /// Whether both run the same code on the same variables.
     pub fn is_same(&self, other: &Self) -> bool {
-        let (a, b) = (self.code(), other.code());
-        let captures = |code: &Code| match &code.body {
+        let captures = |closure: &Self| match &closure.body {
             Body::Named(_) => Vec::new(),
             Body::Anonymous { captures, .. } => captures
                 .iter()
                 .map(|it| it.as_ref().map(Rc::as_ptr))
                 .collect(),
         };
-        Rc::ptr_eq(&a.realm, &b.realm)
+        Rc::ptr_eq(&self.realm, &other.realm)
             && self.name() == other.name()
-            && captures(&a) == captures(&b)
+            && captures(self) == captures(other)
     }
 
     /// From now on it does what `successor` does.
-    pub fn become_like(&self, successor: &Self) {
-        let _old = self.0.replace(successor.code());
+    pub fn become_like(self: &Rc<Self>, successor: &Rc<Self>) {
+        let (old, new) = (self.latest(), successor.latest());
+        if !Rc::ptr_eq(&old, &new) {
+            old.successor.replace(Some(new));
+        }
     }
 }
 
 impl Container for Closure {
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.container(&*self.0.borrow());
-    }
-}
-
-impl Container for Code {
-    fn trace(&self, tracer: &mut Tracer) {
+        self.successor
+            .borrow()
+            .iter()
+            .for_each(|it| tracer.container(it));
         tracer.container(&self.realm);
         if let Body::Anonymous {
             captures, method, ..
@@ -205,12 +214,12 @@ impl Runtime {
 
 #[cold]
 fn miscounted(closure: &Closure, curried: usize, given: usize, label: Option<String>) -> String {
-    let (code, name) = (closure.code(), closure.name());
-    let count = match &code.body {
+    let name = closure.name();
+    let count = match &closure.body {
         Body::Anonymous {
             function, captures, ..
         } => Some(function.params.len() - captures.len()),
-        Body::Named(name) => code.realm.file.parameter_counts(name).into_iter().min(),
+        Body::Named(name) => closure.realm.file.parameter_counts(name).into_iter().min(),
     };
     let Some(count) = count.map(|it| it.saturating_sub(curried)) else {
         return format!("its file no longer has a function `{name}`");
@@ -301,14 +310,13 @@ impl Frame<'_> {
         args: &mut [Dynamic],
         position: Position,
     ) -> Outcome {
-        let code = closure.code();
-        match &code.body {
+        match &closure.body {
             Body::Anonymous {
                 function,
                 captures,
                 method,
             } if function.params.len() == captures.len() + args.len() => {
-                let mut invocation = Invocation::new(function, &code.realm, position);
+                let mut invocation = Invocation::new(function, &closure.realm, position);
                 invocation.captures = captures;
                 let receiver = this.as_ref().map(|it| &*it.0);
                 let _running = method
@@ -317,10 +325,10 @@ impl Frame<'_> {
                 self.invoke(invocation, this, args)
             }
             Body::Named(name)
-                if let Some(function) = code.realm.file.function(name, args.len(), None) =>
+                if let Some(function) = closure.realm.file.function(name, args.len(), None) =>
             {
                 self.invoke(
-                    Invocation::new(&function, &code.realm, position),
+                    Invocation::new(&function, &closure.realm, position),
                     this,
                     args,
                 )
@@ -416,7 +424,7 @@ pub(super) fn relay(context: &mut EvalContext) -> Outcome {
         let Some(Kind::Closure(closure)) = closure else {
             return Err("this function has lost its script".into());
         };
-        frame.call_closure(&closure, this, &mut args[1..], Position::NONE)
+        frame.call_closure(&closure.latest(), this, &mut args[1..], Position::NONE)
     })
 }
 
