@@ -4,6 +4,7 @@
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     version_check();
+    own_stacks();
     #[cfg(feature = "python")]
     python();
 }
@@ -16,6 +17,21 @@ fn version_check() {
     let dir = std::env::var_os("OUT_DIR").expect("cargo sets `OUT_DIR`");
     let path = std::path::Path::new(&dir).join("version_check.rs");
     std::fs::write(path, text).expect("`OUT_DIR` is writable");
+}
+
+/// Says whether the target has `corosensei`. `Cargo.toml` has the same condition.
+fn own_stacks() {
+    let target = |key| std::env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
+    let (arch, family) = (target("ARCH"), target("FAMILY"));
+    println!("cargo::rustc-check-cfg=cfg(has_own_stacks, Py_3_14)");
+    if matches!(
+        (&*family, &*arch),
+        ("unix" | "windows", "x86_64" | "x86") | ("unix", "aarch64" | "arm" | "riscv64")
+    ) {
+        println!("cargo::rustc-cfg=has_own_stacks");
+    } else if cfg!(feature = "rhai-tasks") {
+        println!("cargo::error=the feature `rhai-tasks` needs stack switching, which {arch} lacks");
+    }
 }
 
 #[cfg(feature = "python")]
@@ -34,6 +50,7 @@ fn python() {
     println!("cargo:rerun-if-env-changed=PYO3_BUILD_EXTENSION_MODULE");
     if env::var_os("PYO3_BUILD_EXTENSION_MODULE").is_some() {
         println!("cargo:rustc-env=YAGA_PYTHON_EXECUTABLE=");
+        println!("cargo:rustc-env=YAGA_PYTHON_VERSION=");
         return;
     }
     // `yagagen::Builder` makes this the rpath of the user's binary.
@@ -43,6 +60,11 @@ fn python() {
     // CPython finds its standard library from the path of its executable.
     let executable = config.executable().unwrap_or_default();
     println!("cargo:rustc-env=YAGA_PYTHON_EXECUTABLE={executable}");
+    let ask = ["-c", "import sys; print(sys.version.split()[0])"];
+    let answer = std::process::Command::new(executable).args(ask).output();
+    let version = answer.map(|it| it.stdout).unwrap_or_default();
+    let version = String::from_utf8_lossy(&version);
+    println!("cargo:rustc-env=YAGA_PYTHON_VERSION={}", version.trim());
 }
 
 /// Said here, since a `compile_error!` would be lost among the errors about what PyO3 then lacks.

@@ -185,3 +185,24 @@ fails(function() return x.Route({})[2] end, "panicked", "out of bounds")
 
 -- case: display
 eq({ tostring(x.Money(150)), tostring(x.Route { Point() }) }, { "$1.50", "route of 1" })
+
+-- case: parts_of_an_any_field_are_views
+local store = x.Store()
+store.note = { at = { x = 1 }, list = {} }
+store.note.at.x = 7; table.insert(store.note.list, 3); eq(store.note, { at = { x = 7 }, list = { 3 } })
+store.note = {}; eq(store.note.missing, nil)
+local note = store.note; note.key = {}; note.key.deep = 2; eq(store.note, { key = { deep = 2 } })
+
+-- case: an_iterator_with_a_gap
+local all = {}
+for at, item in pairs(x.with_gap()) do all[at] = item or "none" end
+eq(all, { 1, "none", 3 })
+fails(function() for _ in x.with_gap() do end end, "nil", "pairs")
+
+-- case: cycle_through_a_struct_of_the_scripts
+local forms = require "forms"
+do local store = x.Store(); store.style = forms.Style { owner = store }; store.guest = Entity("elf") end
+yaga.collect(); eq(live(), 1)
+local style = forms.Style { owner = x.Store() }
+style.owner.style, style.owner.guest = style, Entity("elf")
+yaga.collect(); eq(style.owner.guest.sprite, "elf")

@@ -191,3 +191,19 @@ with fails("panicked", "out of bounds"): x.Route([])[2]
 
 # case: display
 eq([str(x.Money(150)), f"{x.Route([Point()])}"], ["$1.50", "route of 1"])
+
+# case: parts_of_an_any_field_are_views
+store = x.Store()
+store.note = {"at": {"x": 1}, "list": []}
+store.note["at"]["x"] = 7; store.note["list"].append(3); eq(store.note, {"at": {"x": 7}, "list": [3]})
+
+# case: an_iterator_with_a_gap
+eq(list(x.with_gap()), [1, None, 3])
+
+# case: cycle_through_a_struct_of_the_scripts
+import forms
+store = x.Store(); store.style, store.guest = forms.Style(owner=store), Entity("elf")
+style = store.style; del store
+yaga.collect(); eq(style.owner.guest.sprite, "elf")
+del style
+yaga.collect(); eq(live(), 1)

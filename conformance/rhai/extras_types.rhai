@@ -183,3 +183,18 @@ fails(|| extras::Route([])[2], "panicked", "out of bounds");
 
 // case: display
 eq([extras::Money(150).to_string(), `${extras::Route([point(0, 0)])}`], ["$1.50", "route of 1"]);
+
+// case: parts_of_an_any_field_are_views
+let store = extras::Store();
+store.note = #{ at: #{ x: 1 }, list: [] };
+store.note.at.x = 7; store.note.list.push(3); eq(store.note, #{ at: #{ x: 7 }, list: [3] });
+
+// case: an_iterator_with_a_gap
+eq(list(extras::with_gap()), [1, (), 3]);
+
+// case: cycle_through_a_struct_of_the_scripts
+let store = extras::Store(); store.style = forms::Style(#{ owner: store }); store.guest = game::Entity("elf");
+let style = store.style; store = ();
+yaga::collect(); eq(style.owner.guest.sprite, "elf");
+style = ();
+yaga::collect(); eq(live(), 1);

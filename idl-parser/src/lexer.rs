@@ -58,6 +58,9 @@ impl Token {
         let error = |message: String| Diagnostic::error(self.span, message);
         let first = self.text.chars().next().unwrap_or(' ');
         match first {
+            _ if self.text.contains(char::REPLACEMENT_CHARACTER) => {
+                error("this text is not valid UTF-8".into()).help("save the file as UTF-8")
+            }
             '"' => error("this string is never closed".into()),
             '\'' => error("this character literal is never closed".into()),
             _ if self.text.len() > limits::WORD_LENGTH && is_word(first) => error(format!(
@@ -246,7 +249,9 @@ fn quoted(text: &str, open: usize) -> (Kind, usize) {
     while at < bytes.len() && bytes[at] != b'\n' {
         if bytes[at] == bytes[open] {
             return (
-                if bytes[open] == b'"' {
+                if text[..at].contains(char::REPLACEMENT_CHARACTER) {
+                    Kind::Invalid
+                } else if bytes[open] == b'"' {
                     Kind::String
                 } else {
                     Kind::Char

@@ -30,8 +30,6 @@ pub mod ast;
 #[doc(hidden)]
 pub mod constant;
 #[cfg(feature = "parser")]
-mod decode;
-#[cfg(feature = "parser")]
 mod diagnostic;
 #[cfg(feature = "parser")]
 mod entry;

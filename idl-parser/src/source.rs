@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::ops::{Index, Range};
 use std::path::{Path, PathBuf};
 
-use crate::{decode::decode, limits};
+use crate::limits;
 
 /// An entry file.
 #[derive(Clone, Debug)]
@@ -171,7 +171,16 @@ impl Sources {
                 "it is larger than the limit of {limit} MiB"
             )));
         }
-        Ok(self.add(path, decode(bytes)))
+        // A byte order mark overrides the encoding. The lexer refuses what was replaced.
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        if text.chars().take(2).any(|it| it == '\0') {
+            return Err(io::Error::other(
+                "it has zero bytes, as UTF-16 with no byte order mark does: save it as UTF-8",
+            ));
+        }
+        // DOS editors end a file with Ctrl-Z.
+        let text = text.trim_end_matches('\u{1a}');
+        Ok(self.add(path, text.replace("\r\n", "\n").replace('\r', "\n")))
     }
 
     /// Text that no file holds. The same text under the same name is one file.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use crate::api::registry::codec;
+use crate::collect::Population;
 use crate::convert::{Emit, Form};
 use crate::script::{Argument, Backend, Callee, In, Out, Shared, Sink, Token, Write};
 use crate::vm::{self, Function, enter};
@@ -13,6 +14,7 @@ use crate::{Arguments, Error, ErrorKind, Result, Tracer};
 pub(crate) struct Pinned {
     pub vm: Rc<dyn Backend>,
     pub token: Token,
+    _counted: Population,
 }
 
 impl Drop for Pinned {
@@ -30,7 +32,11 @@ pub struct Object(pub(crate) Option<Rc<Pinned>>);
 
 impl Object {
     pub(crate) fn pinned(vm: Rc<dyn Backend>, token: Token) -> Self {
-        Self(Some(Rc::new(Pinned { vm, token })))
+        Self(Some(Rc::new(Pinned {
+            vm,
+            token,
+            _counted: Population::one(),
+        })))
     }
 
     /// Its token, if it belongs to `vm`.

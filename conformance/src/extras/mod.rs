@@ -45,6 +45,10 @@ fn diagonals(count: i32) -> impl Iterator<Item = Point> {
     (1..=count).map(Point::diagonal)
 }
 
+fn with_gap() -> impl Iterator<Item = Option<i32>> {
+    [Some(1), None, Some(3)].into_iter()
+}
+
 fn poke(target: &Object) -> Result<String> {
     target.set("count", target.get::<i32>("count")? + 1)?;
     target.call_method("report", ("hi",))

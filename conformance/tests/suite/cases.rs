@@ -94,7 +94,7 @@ pub fn is_excepted(language: Language, name: &str) -> bool {
 }
 
 /// Covers all three languages, whichever are enabled.
-pub fn check_parity() -> Result<(), String> {
+pub fn check_parity(driven: &[String]) -> Result<(), String> {
     let mut faults = Vec::new();
     let mut present = BTreeSet::new();
     for language in LANGUAGES {
@@ -121,7 +121,9 @@ pub fn check_parity() -> Result<(), String> {
             continue;
         };
         for language in languages.split(',') {
-            if !missing.remove(&(language.to_owned(), name.to_owned())) {
+            let is_rust_only =
+                driven.iter().any(|it| it == name) && !present.iter().any(|it| it.1 == name);
+            if !missing.remove(&(language.to_owned(), name.to_owned())) && !is_rust_only {
                 faults.push(format!(
                     "exceptions.txt has a stale entry: {language} {name}"
                 ));

@@ -13,6 +13,8 @@ drivers![
     a_scripts_own_names_come_first,
     constants_stay_constant,
     variables,
+    variables_under_strict_globals,
+    libraries_keep_pythons_own,
     another_name,
     clashes_change_nothing,
     an_engines_print_replaces_the_languages,
@@ -193,4 +195,29 @@ fn the_api_follows(_: Stage) -> Result<()> {
     assert!(conformance::kit::module().global().api().contains("\n@global module tools {"));
     assert!(yaga::module!("console").api().starts_with("@global module terminal {"));
     Ok(())
+}
+
+fn variables_under_strict_globals(stage: Stage) -> Result<()> {
+    let (vm, _) = fresh(stage)?;
+    let strict = "{ __newindex = function(_, name) error('undeclared ' .. name) end }";
+    for (volume, install) in [
+        (3, format!("getmetatable(_G).__newindex = ({strict}).__newindex")),
+        (4, format!("setmetatable(_G, {strict})")),
+    ] {
+        vm.run(&format!("{install}; volume = {volume}; assert(require('tools').volume == {volume})"))?;
+        fails(vm.run("other = 1"), &["undeclared other"]);
+    }
+    vm.run("setmetatable(_G, nil); other = 1; assert(volume == 4)")
+}
+
+fn libraries_keep_pythons_own(stage: Stage) -> Result<()> {
+    let (vm, _) = fresh(stage)?;
+    vm.install(yaga::module!("console"))?;
+    vm.run(
+        "import io, site
+for folder in site.getsitepackages():
+    out = io.StringIO()
+    exec(compile('print(1, file=out)', folder + '/library.py', 'exec'))
+    assert out.getvalue() == '1\\n'",
+    )
 }

@@ -104,11 +104,10 @@ fn modules_in_any_encoding(vm: Stage) -> Result<()> {
     let (folder, text) = (Folder::searched(&vm)?, answering(&vm, "\"café\""));
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let units = || marked.encode_utf16();
-    let encodings: [(_, Vec<u8>); 5] = [
+    let encodings: [(_, Vec<u8>); 4] = [
         ("marked", marked.clone().into()),
         ("little", units().flat_map(u16::to_le_bytes).collect()),
         ("big", units().flat_map(u16::to_be_bytes).collect()),
-        ("latin", text.chars().map(|it| it as u8).collect()),
         ("returns", text.replace('\n', "\r").into()),
     ];
     for (name, bytes) in encodings {

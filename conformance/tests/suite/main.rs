@@ -77,7 +77,7 @@ mod idl {
 
     mod files;
 
-    api!("", "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "reload": reload, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
+    api!("", "differential": differential, "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "reload": reload, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]
@@ -89,7 +89,9 @@ mod macros {
 }
 
 fn main() -> ExitCode {
-    let mut trials = vec![Trial::test("parity", || Ok(cases::check_parity()?))];
+    let mut trials = vec![Trial::test("parity", || {
+        Ok(cases::check_parity(&(idl::API.driven)())?)
+    })];
     for language in Language::enabled() {
         for api in [&idl::API, &macros::API] {
             let scripted = cases::load(language).into_iter().map(|case| case.name);

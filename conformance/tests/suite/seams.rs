@@ -24,6 +24,7 @@ macro_rules! cases {
 }
 
 cases! {
+    a_clone_may_change_the_list_that_it_is_in: Lua | Python | Rhai,
     saves_after_a_failed_reload: Lua | Python | Rhai,
     a_reload_is_not_cut_short_by_the_memory_limit: Lua,
     a_reload_beside_a_sleeping_task: Lua | Python | Rhai,
@@ -241,5 +242,40 @@ fn a_sandbox_counts_the_stacks_of_tasks(stage: Stage) -> Result<()> {
     frames(&vm, 1)?;
     assert!(vm.tasks().left < 15, "{:?}", vm.tasks());
     assert!(heard.try_iter().all(|it| it.contains("not enough memory")));
+    Ok(())
+}
+
+thread_local!(static HOOK: std::cell::RefCell<Option<yaga::Function<(), ()>>> = Default::default());
+
+#[yaga::script_export(module = "meddling", value)]
+#[derive(Default)]
+pub struct Meddler {
+    pub x: f32,
+}
+
+impl Clone for Meddler {
+    fn clone(&self) -> Self {
+        HOOK.take().iter().for_each(|it| it.call(()).unwrap());
+        Self { x: self.x }
+    }
+}
+
+#[yaga::script_export(module = "meddling")]
+pub fn count(all: Vec<Meddler>) -> usize {
+    all.len()
+}
+
+fn a_clone_may_change_the_list_that_it_is_in(vm: Stage) -> Result<()> {
+    vm.install(yaga::module!("meddling"))?;
+    vm.run(vm.pick(
+        "m = require 'meddling'; all = {}; for i = 1, 500 do all[i] = m.Meddler() end
+        function shrink() for i = 1, 500 do all[i] = nil end; all.a = 1; collect() end",
+        "import meddling as m; all = [m.Meddler() for _ in range(500)]; shrink = all.clear",
+        "let all = []; all.pad(500, meddling::Meddler()); fn shrink() { all.clear(); }",
+    ))?;
+    HOOK.set(Some(vm.function("shrink")?));
+    let count = vm.eval::<u32>(vm.pick("m.count(all)", "m.count(all)", "meddling::count(all)"));
+    assert!(HOOK.take().is_none());
+    assert!(count.map_or(true, |it| it == 0 || it == 500));
     Ok(())
 }

@@ -17,7 +17,8 @@ drivers![
     a_mutex_is_poisoned_by_a_panic,
     destroying_only_withdraws_it,
     some_objects_cannot_move_into_a_pointer,
-    the_pointer_outlives_the_vm
+    the_pointer_outlives_the_vm,
+    script_fields_survive_an_upgrade
 ];
 
 fn sound() -> SoundRef {
@@ -143,5 +144,27 @@ fn the_pointer_outlives_the_vm(vm: Stage) -> Result<()> {
     assert_eq!(Rc::strong_count(&sound), 1);
     drop(sound);
     assert_eq!(Sound::live(), 0);
+    Ok(())
+}
+
+fn script_fields_survive_an_upgrade(vm: Stage) -> Result<()> {
+    let mut sound = sound();
+    vm.set("sound", Rc::clone(&sound))?;
+    vm.run("sound.mood = 1;")?;
+    for _ in 0..3 {
+        let weak = Rc::downgrade(&sound);
+        drop(sound);
+        vm.collect()?;
+        sound = weak.upgrade().unwrap();
+        vm.forget("sound")?;
+        vm.collect()?;
+        vm.set("sound", Rc::clone(&sound))?;
+        assert_eq!(vm.eval::<i32>("sound.mood")?, 1);
+    }
+    let weak = Rc::downgrade(&sound);
+    drop(sound);
+    vm.forget("sound")?;
+    vm.collect()?;
+    assert!(weak.upgrade().is_none());
     Ok(())
 }

@@ -18,6 +18,12 @@ drivers![
     syntax_error,
     runtime_error,
     file_encodings,
+    exit_handlers_run_at_the_close,
+    heavy_garbage_is_collected_soon,
+    waiting_tasks_share_no_traceback,
+    recursion_through_the_library_is_an_error,
+    a_native_call_sets_a_variable,
+    encodings_are_never_guessed,
     line_ends_keep_line_numbers,
     missing_file,
     sibling_file,
@@ -164,7 +170,7 @@ fn file_encodings(vm: Stage) -> Result<()> {
         vm.pick("", "", "let ")
     );
     let marked = format!("\u{feff}{source}");
-    let encodings: [(_, Vec<u8>); 6] = [
+    let encodings: [(_, Vec<u8>); 5] = [
         ("utf8", source.clone().into()),
         ("utf8_bom", marked.clone().into()),
         (
@@ -175,7 +181,6 @@ fn file_encodings(vm: Stage) -> Result<()> {
             "utf16_be",
             marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         ),
-        ("latin1", source.chars().map(|it| it as u8).collect()),
         ("cr", source.replace('\n', "").into()),
     ];
     for (name, bytes) in encodings {
@@ -183,6 +188,26 @@ fn file_encodings(vm: Stage) -> Result<()> {
         assert_eq!(vm.get::<String>("word")?, "café", "{name}");
         vm.forget("word")?;
     }
+    Ok(())
+}
+
+fn encodings_are_never_guessed(vm: Stage) -> Result<()> {
+    let lines = vm.pick("\nword = '%'", "\n\nword = '%'", "\nlet word = \"%\";");
+    let (before, after) = lines.split_once('%').unwrap();
+    let legacy = [before.as_bytes(), b"\xee\xf0\xea", after.as_bytes()].concat();
+    let unmarked = vm.run_file(write(&vm, "legacy", &legacy)?);
+    match vm.language() {
+        yaga::Language::Lua => assert_eq!(unmarked.and_then(|()| vm.eval::<u8>("word:byte()"))?, 0xee),
+        _ => assert_eq!(fails(unmarked, &["legacy", "UTF-8"]).line(), Some(vm.pick(0, 3, 2))),
+    }
+    if vm.language() == yaga::Language::Python {
+        vm.run_file(write(&vm, "declared", [b"# coding: cp1251", &*legacy].concat())?)?;
+        assert_eq!(vm.get::<String>("word")?, "\u{43e}\u{440}\u{43a}");
+    }
+    let marked = vm.run_file(write(&vm, "damaged", [b"\xef\xbb\xbf", &*legacy].concat())?);
+    assert_eq!(fails(marked, &["damaged", "not UTF-8"]).line(), Some(vm.pick(2, 3, 2)));
+    let wide: Vec<_> = "x = 1;".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    fails(vm.run_file(write(&vm, "wide", wide)?), &["wide", "UTF-16", "byte order mark"]);
     Ok(())
 }
 
@@ -266,4 +291,63 @@ fn value_nested_too_deeply(vm: Stage) -> Result<()> {
         ErrorKind::Recursion
     );
     Ok(())
+}
+
+fn exit_handlers_run_at_the_close(vm: Stage) -> Result<()> {
+    let entity = vm.entity()?;
+    vm.run(
+        "import atexit
+atexit.register(lambda: e.heal(e.hp))
+atexit.register(e.heal, 2)
+atexit.unregister(atexit.register(lambda: e.heal(50)))",
+    )?;
+    drop(vm);
+    assert_eq!(entity.borrow()?.hp, 24);
+    Ok(())
+}
+
+fn heavy_garbage_is_collected_soon(vm: Stage) -> Result<()> {
+    vm.run(
+        "local big, most = ('x'):rep(1 << 20), 0
+        for _ = 1, 200 do Entity(big); most = math.max(most, live()) end
+        assert(most < 20, most)",
+    )
+}
+
+fn waiting_tasks_share_no_traceback(vm: Stage) -> Result<()> {
+    vm.run(
+        "import traceback
+async def fail():
+    await yaga.next_frame()
+    raise ValueError
+async def watch():
+    try: await yaga.wait(failing)
+    except ValueError as error: depths.add(len(traceback.extract_tb(error.__traceback__)))
+depths, failing = set(), yaga.start(fail)
+for _ in range(5): yaga.start(watch)",
+    )?;
+    (0..3).try_for_each(|_| vm.advance(0.1))?;
+    vm.run("eq(len(depths), 1)")
+}
+
+fn recursion_through_the_library_is_an_error(stage: Stage) -> Result<()> {
+    let language = stage.language();
+    let (script, error) = stage.pick(
+        ("local function down() return (('x'):gsub('.', down)) end down()", "overflow"),
+        ("def down(_): return sorted([0], key=down)\ndown(0)", "RecursionError"),
+        ("fn down(it) { [0].map(down) } down(0)", "recursion"),
+    );
+    drop(stage);
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    let run = move || _ = fails(yaga::Vm::new(language).unwrap().run(script), &[error]);
+    thread.spawn(run)?.join().unwrap();
+    Ok(())
+}
+
+fn a_native_call_sets_a_variable(vm: Stage) -> Result<()> {
+    let (vm, other) = (std::rc::Rc::new(vm), super::playground::game::Entity::new("elf", 0.0, 0.0));
+    let (inner, other) = (std::rc::Rc::downgrade(&vm), yaga::Handle::new(other));
+    let swap = move |_: &_| inner.upgrade().unwrap().set("e", other.clone());
+    vm.world()?.borrow_mut()?.on_added = Some(super::playground::game::Listener::new(swap));
+    vm.run(vm.pick("w:add(e); eq(e.sprite, 'elf')", "w.add(e); eq(e.sprite, 'elf')", "w.add(e); eq(e.sprite, \"elf\");"))
 }

@@ -101,7 +101,7 @@ impl Variant {
 
     /// Sets the fields of `owner` that a table, dict or object map names.
     pub(crate) fn fill(&self, owner: &mut dyn Any, table: In<'_>) -> Result<()> {
-        table.entries(&mut |key, value| match key.peek()? {
+        table.fields(self, &mut |key, value| match key.peek()? {
             Peek::Text(name) => {
                 Self::assign(self.stored_named(name, key.language())?, owner, value)
             }
@@ -117,7 +117,7 @@ impl Variant {
         if !matches!(argument.peek()?, Peek::Map | Peek::Table) {
             return Ok(false);
         }
-        let names_fields = argument.entries(&mut |key, _| match key.peek()? {
+        let names_fields = argument.fields(self, &mut |key, _| match key.peek()? {
             Peek::Text(name) => self.stored_named(name, key.language()).map(drop),
             _ => Err(key.mismatch("a name")),
         });

@@ -8,12 +8,13 @@ use super::trace::{CLASS, Container, Target, Tracer};
 use super::{Hold, Suspect};
 use crate::handle::{Keep, Raw};
 use crate::object::Pinned;
-use crate::script::VmId;
+use crate::script::{Backend, Token, VmId};
 
 pub(super) enum Subject {
     Object(Keep),
     Pin(Rc<Pinned>),
     Container(Rc<dyn Container>),
+    Carrier(Token),
 }
 
 pub(super) struct Node {
@@ -32,8 +33,8 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    /// Traces every object, and `containers`. It runs no script.
-    pub fn trace(containers: Vec<Rc<dyn Container>>) -> Self {
+    /// Traces every object, and what else the scripts of `vm` hold in Rust. It runs no script.
+    pub fn trace(vm: &dyn Backend) -> Self {
         let mut graph = Self {
             nodes: Vec::new(),
             by_address: HashMap::new(),
@@ -41,8 +42,19 @@ impl Graph {
         for object in Raw::all().iter().filter_map(|it| it.keep()) {
             graph.add(object.address(), Subject::Object(object));
         }
-        for container in containers {
+        for container in vm.containers() {
             graph.add(Rc::as_ptr(&container).addr(), Subject::Container(container));
+        }
+        for (token, view) in vm.carriers() {
+            // What is a part of an object is traced with that.
+            if view.owner().is_none() {
+                let view = view.into_container();
+                let to = graph.add(Rc::as_ptr(&view).addr(), Subject::Container(view));
+                graph.nodes[to].explained += 1;
+                graph
+                    .nodes
+                    .push(Node::new(Subject::Carrier(token), vec![to]));
+            }
         }
         let mut counted = HashSet::new();
         let mut from = 0;
@@ -86,13 +98,7 @@ impl Graph {
 
     fn add(&mut self, address: usize, subject: Subject) -> usize {
         *self.by_address.entry(address).or_insert_with(|| {
-            self.nodes.push(Node {
-                subject,
-                edges: Vec::new(),
-                explained: 0,
-                explained_foreign: 0,
-                holders: Vec::new(),
-            });
+            self.nodes.push(Node::new(subject, Vec::new()));
             self.nodes.len() - 1
         })
     }
@@ -140,6 +146,7 @@ impl Subject {
                 container.trace(&mut tracer);
                 return (None, tracer);
             }
+            Self::Carrier(_) => return (None, tracer),
             Self::Object(object) => object,
         };
         if let (Some(class), Ok(value)) = (object.class(), object.glance()) {
@@ -156,28 +163,36 @@ impl Subject {
         match self {
             Self::Pin(pin) if pin.vm.shared().id == vm => Hold::Pin(pin.token),
             Self::Pin(_) | Self::Container(_) => Hold::Nothing,
-            Self::Object(object) => match (object.home(), object.is_rooted()) {
-                (Some((home, token)), Some(rooted)) if home.shared().id == vm => {
-                    Hold::Home { token, rooted }
-                }
-                _ => object.wrapper(vm).map_or(Hold::Nothing, Hold::Wrapper),
-            },
+            Self::Carrier(token) => Hold::Carrier(*token),
+            Self::Object(object) => (object.wrapper(vm)).map_or(Hold::Nothing, |token| {
+                let is_rooted = object.is_rooted_in(vm);
+                Hold::Wrapper { token, is_rooted }
+            }),
         }
     }
 }
 
 impl Node {
+    fn new(subject: Subject, edges: Vec<usize>) -> Self {
+        Self {
+            subject,
+            edges,
+            explained: 0,
+            explained_foreign: 0,
+            holders: Vec::new(),
+        }
+    }
+
     /// Whether it has a count that neither the graph nor its wrapper in `vm` explains. The graph
     /// itself holds one on each node.
     fn is_held_outside(&self, vm: VmId) -> bool {
         match &self.subject {
             Subject::Pin(pin) => Rc::strong_count(pin) != self.explained + 1,
             Subject::Container(it) => Rc::strong_count(it) != self.explained + 1,
+            Subject::Carrier(_) => false,
             Subject::Object(object) => {
-                let hold = self.subject.hold(vm);
-                let handles = self.explained + usize::from(matches!(hold, Hold::Wrapper(_)));
-                let keeps = 1 + usize::from(matches!(hold, Hold::Home { .. }));
-                object.handle_count() != handles + usize::from(object.is_anchored())
+                let keeps = 1 + usize::from(object.wrapper(vm).is_some());
+                object.handle_count() != self.explained + usize::from(object.is_anchored())
                     || object.foreign_count() != self.explained_foreign
                     || object.keep_count() != keeps
                     || object.is_borrowed()

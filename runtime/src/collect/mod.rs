@@ -6,6 +6,7 @@
 
 mod graph;
 mod pace;
+pub(crate) mod pressure;
 mod report;
 mod trace;
 
@@ -30,20 +31,20 @@ use crate::{Error, Result};
 #[derive(Clone, Copy)]
 pub(crate) enum Hold {
     Nothing,
-    /// A wrapper that holds the object, but that the object does not keep alive.
-    Wrapper(Token),
-    /// The wrapper with the script half. Each keeps the other alive.
-    Home {
+    /// The object's wrapper. Each keeps the other alive.
+    Wrapper {
         token: Token,
-        rooted: bool,
+        is_rooted: bool,
     },
+    /// The suspect is this script value, which carries a view.
+    Carrier(Token),
     /// The suspect is this pinned value.
     Pin(Token),
 }
 
 /// An object or pinned value that Rust does not hold from outside.
 ///
-/// It is alive if scripts can reach its wrapper, leaving aside the roots of `Home`s and `Pin`s,
+/// It is alive if scripts can reach its wrapper, leaving aside the roots of `Wrapper`s and `Pin`s,
 /// or if a live suspect has an edge to it.
 pub(crate) struct Suspect {
     pub hold: Hold,
@@ -131,10 +132,13 @@ pub(crate) fn sweep(vm: &dyn Backend) {
 
 /// Destroys the objects that only dead ones hold. Returns what held each object, by address.
 fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
-    let graph = Graph::trace(vm.containers());
+    let graph = Graph::trace(vm);
     let (indexes, suspects) = graph.suspects(vm.shared().id);
-    let reachable = if suspects.is_empty() || !vm.shared().open.get() {
+    let reachable = if !vm.shared().open.get() {
         vec![false; suspects.len()]
+    } else if suspects.iter().all(|it| it.edges.is_empty()) {
+        // Nothing in Rust holds any of them, so the language's own collector is enough.
+        vec![true; suspects.len()]
     } else {
         vm.reachable(&suspects)?
     };
@@ -149,7 +153,7 @@ fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
                 object.lose_half(Some(Box::default()));
             }
             Subject::Container(container) => container.clear(),
-            Subject::Object(_) | Subject::Pin(_) => {}
+            Subject::Object(_) | Subject::Pin(_) | Subject::Carrier(_) => {}
         }
     }
     let objects = graph

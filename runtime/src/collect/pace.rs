@@ -39,6 +39,8 @@ pub(crate) struct Pace {
     pub is_off: Cell<bool>,
     /// The smallest population since the last search.
     least: Cell<usize>,
+    /// How many script values the last search looked at, where a language counts them.
+    pub examined: Cell<usize>,
 }
 
 impl Pace {
@@ -50,7 +52,7 @@ impl Pace {
     pub fn is_due(&self) -> bool {
         let (now, least) = (POPULATION.get(), self.least.get());
         self.least.set(least.min(now));
-        now >= 2 * least + LEAST_GROWTH && !self.is_off.get()
+        now >= 2 * least + LEAST_GROWTH + self.examined.get() / 8 && !self.is_off.get()
     }
 }
 

@@ -198,7 +198,7 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
         }
     }
     let outer = Restore(DEPTH.get());
-    if outer.0 >= DEEPEST_VALUE || (outer.0 > 0 && crate::vm::is_stack_low()) {
+    if outer.0 >= DEEPEST_VALUE || (outer.0 > 0 && crate::vm::stack::is_low()) {
         return Err(too_deep());
     }
     CONTAINERS.set(if outer.0 == 0 {

@@ -9,6 +9,7 @@ use super::erased::{Erased, cast, cast_mut, unbox};
 use super::{
     Emit, Fingerprint, Form, SequenceOps, Shape, Type, bound_suffix, check_bound, tag, type_of,
 };
+use crate::collect::pressure;
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::{Error, ErrorKind, Result, Tracer};
 
@@ -22,6 +23,7 @@ pub(super) fn read_elements<K, T: Form<K>>(
         && matches!(value.peek()?, Peek::List | Peek::Table)
         && let Some(elements) = value.quick_items::<K, T>(bound)
     {
+        pressure::add(size_of_val(&*elements));
         return Ok(elements);
     }
     let mut elements = Vec::new();
@@ -32,6 +34,7 @@ pub(super) fn read_elements<K, T: Form<K>>(
         elements.push(T::read(item)?);
         Ok(())
     })?;
+    pressure::add(size_of_val(&*elements));
     Ok(elements)
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Emit, Fingerprint, Form, bound_suffix, check_bound, tag};
+use crate::collect::pressure;
 use crate::limits::ensure_room;
 use crate::script::{In, Out, Peek, Write};
 use crate::{Error, ErrorKind, Language, Result};
@@ -73,6 +74,7 @@ impl<const BOUND: usize> Form<tag::Text<BOUND>> for String {
 
     fn read(value: In<'_>) -> Result<Self> {
         let text = read_text(value, BOUND)?;
+        pressure::add(text.len());
         ensure_room(text.len()).map(|()| text.to_owned())
     }
 
@@ -133,6 +135,7 @@ impl<const BOUND: usize> Form<tag::Bytes<BOUND>> for Vec<u8> {
 
     fn read(value: In<'_>) -> Result<Self> {
         let bytes = read_bytes(value, BOUND)?;
+        pressure::add(bytes.len());
         ensure_room(bytes.len()).map(|()| bytes.into_owned())
     }
 

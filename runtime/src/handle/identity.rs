@@ -2,7 +2,8 @@
 //!
 //! Nothing tells us when the engine drops a pointer. So an object with a script half is
 //! *anchored*, by a count that is kept here, whenever the engine may hold its pointer, and
-//! [`sweep`] releases those whose pointer it has since dropped.
+//! [`sweep`] releases those whose pointer it has since dropped. Nor does anything tell us when it
+//! upgrades a weak pointer, so while there is one, the anchor waits for scripts to let go too.
 
 #![deny(unsafe_code)]
 
@@ -64,7 +65,7 @@ pub(super) fn release(object: &Raw) {
 /// Releases the objects whose pointers the engine no longer holds.
 pub(crate) fn sweep() {
     drop(with_table(|table| {
-        let dropped = table.anchors.extract_if(|_, it| it.foreign_count() == 0);
+        let dropped = table.anchors.extract_if(|_, it| !it.keeps_anchor());
         let dropped: Vec<_> = dropped.collect();
         (table.left, table.frames) = (table.anchors.len(), 0);
         dropped
@@ -90,11 +91,26 @@ pub(crate) fn sweep_for_frame() {
 }
 
 impl Raw {
+    fn keeps_anchor(&self) -> bool {
+        let is_held = || self.handle_count() > 1 || self.is_wrapper_held();
+        self.foreign_count() > 0 || (self.is_homed() && self.has_weak_pointers() && is_held())
+    }
+
+    /// Makes the engine's own pointers to this object, if it has any, root its wrappers.
+    pub(crate) fn anchor_wrappers(&self) {
+        if self.state() == State::Shared {
+            self.header().links.borrow_mut().wants_anchor = true;
+            if self.foreign_count() > 0 {
+                self.anchor();
+            }
+        }
+    }
+
     /// Anchors a shared object that needs it, and releases one that has lost its script half.
     pub(crate) fn anchor(&self) {
-        if self.home().is_none() {
+        if self.home().is_none() && !self.header().links.borrow().wants_anchor {
             release(self);
-        } else if self.foreign_count() > 0 {
+        } else if self.foreign_count() > 0 || (self.is_homed() && self.has_weak_pointers()) {
             let anchor = self.clone();
             drop(with_table(|table| {
                 table.anchors.insert(self.address(), anchor)

@@ -1,8 +1,10 @@
 //! What ties an object to its wrappers and to its script half.
 //!
-//! An object has at most one wrapper in each VM. The first VM to give it script state (a
-//! subclass or a script field) is its home. In a language with a collector the state hangs off
-//! that wrapper, which is rooted exactly while some other count on the object exists.
+//! An object has at most one wrapper in each VM, which is rooted while Rust holds the object. So a
+//! script's weak table keeps its entry for as long as the object lasts.
+//!
+//! The first VM to give an object script state (a subclass or a script field) is its home. In a
+//! language with a collector the state hangs off that wrapper, which other wrappers root too.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -18,13 +20,32 @@ use crate::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(super) struct Links {
-    wrappers: SmallVec<[(VmId, Token); 1]>,
+    wrappers: SmallVec<[Wrapper; 1]>,
     half: Half,
     pub views: Views,
     /// Interfaces that a script class adds to its native base.
     interfaces: Box<[&'static Class]>,
     pub share: Option<Rc<Share>>,
+    /// Whether the engine's own pointers should root its wrappers, even with no script state.
+    pub wants_anchor: bool,
     pub counted: Option<crate::collect::Population>,
+}
+
+struct Wrapper {
+    id: VmId,
+    vm: Rc<dyn Backend>,
+    token: Token,
+    is_rooted: bool,
+}
+
+impl Links {
+    fn is_home(&self, wrapper: &Wrapper) -> bool {
+        matches!(&self.half, Half::Wrapper { vm, .. } if Rc::ptr_eq(vm, &wrapper.vm))
+    }
+
+    fn needs_root(&self, wrapper: &Wrapper, handles: usize) -> bool {
+        handles > 0 || (self.wrappers.len() > 1 && self.is_home(wrapper))
+    }
 }
 
 #[derive(Default)]
@@ -59,7 +80,26 @@ impl Raw {
     #[inline]
     pub(crate) fn wrapper(&self, vm: VmId) -> Option<Token> {
         let links = self.links().borrow();
-        links.wrappers.iter().find(|it| it.0 == vm).map(|it| it.1)
+        links
+            .wrappers
+            .iter()
+            .find(|it| it.id == vm)
+            .map(|it| it.token)
+    }
+
+    /// Whether its wrapper in this VM is rooted.
+    pub(crate) fn is_rooted_in(&self, vm: VmId) -> bool {
+        let links = self.links().borrow();
+        links.wrappers.iter().any(|it| it.id == vm && it.is_rooted)
+    }
+
+    /// Whether a script is known to hold one of its wrappers.
+    pub(super) fn is_wrapper_held(&self) -> bool {
+        let links = self.links().borrow();
+        links
+            .wrappers
+            .iter()
+            .any(|it| it.vm.is_held_by_script(it.token))
     }
 
     /// Whether the object has, or had, a script half.
@@ -117,36 +157,61 @@ impl Raw {
         }
     }
 
-    /// Roots the script half, if it should be and is not. A language calls this after it has
-    /// rescued a wrapper for which [`Backend::root`] had failed.
+    /// Roots the wrappers that need it, and unroots the rest, which may run scripts. A language
+    /// calls this after it has rescued a wrapper for which [`Backend::root`] had failed.
     #[inline(never)]
-    pub(crate) fn root(&self) {
-        if self.is_rooted() == Some(false)
-            && self.header().handles.get() > 0
-            && let Some((vm, token)) = self.home()
-        {
-            self.set_rooted(vm.root(token));
+    pub(crate) fn settle_roots(&self) {
+        let mut at = 0;
+        loop {
+            let links = self.links().borrow();
+            let Some(wrapper) = links.wrappers.get(at) else {
+                return;
+            };
+            let needs_root = links.needs_root(wrapper, self.handle_count());
+            if needs_root == wrapper.is_rooted {
+                at += 1;
+            } else if needs_root {
+                let is_rooted = wrapper.vm.root(wrapper.token);
+                drop(links);
+                self.set_rooted(at, is_rooted);
+                at += 1;
+            } else {
+                drop(links);
+                self.unroot(at);
+                at = 0;
+            }
         }
     }
 
-    pub(super) fn unroot(&self) {
-        if self.is_rooted() == Some(true)
-            && let Some((vm, token)) = self.home()
-        {
-            self.set_rooted(false);
-            vm.unroot(token);
-        }
+    fn unroot(&self, at: usize) {
+        self.set_rooted(at, false);
+        let links = self.links().borrow();
+        let (vm, token) = (Rc::clone(&links.wrappers[at].vm), links.wrappers[at].token);
+        drop(links);
+        vm.unroot(token);
     }
 
-    fn set_rooted(&self, now: bool) {
-        let rooted = &self.header().rooted;
-        rooted.set(rooted.get().map(|_| now));
+    /// Unroots its wrapper in a VM that is closing, and whose [`Backend::root`] now fails.
+    pub(crate) fn unroot_in(&self, vm: VmId) {
+        let is_due = |it: &Wrapper| it.id == vm && it.is_rooted;
+        let at = self.links().borrow().wrappers.iter().position(is_due);
+        at.into_iter().for_each(|at| self.unroot(at));
+    }
+
+    fn set_rooted(&self, at: usize, is_rooted: bool) {
+        let mut links = self.links().borrow_mut();
+        links.wrappers[at].is_rooted = is_rooted;
+        if links.is_home(&links.wrappers[at]) {
+            self.header().rooted.set(Some(is_rooted));
+        }
     }
 
     fn set_half(&self, half: Half) -> Half {
         self.header().homed.set(!matches!(half, Half::None));
-        let has_wrapper = matches!(half, Half::Wrapper { .. });
-        self.header().rooted.set(has_wrapper.then_some(false));
+        self.header().rooted.set(match &half {
+            Half::Wrapper { vm, .. } => Some(self.is_rooted_in(vm.shared().id)),
+            _ => None,
+        });
         let old = std::mem::replace(&mut self.links().borrow_mut().half, half);
         if self.state() == State::Shared {
             self.anchor();
@@ -183,20 +248,16 @@ impl Raw {
             Some(slots) if slots.is_empty() => Half::None,
             slots => Half::Lost(slots),
         };
-        let was_rooted = keep.is_rooted() == Some(true);
-        if let Half::Wrapper { vm, token } = keep.set_half(lost)
-            && was_rooted
-        {
-            vm.unroot(token);
-        }
+        drop(keep.set_half(lost));
+        keep.settle_roots();
     }
 
-    /// The counts that could be a handle or a wrapper without the script half.
+    /// The counts held by Rust, and by Rhai values.
     pub(crate) fn handle_count(&self) -> usize {
         self.header().handles.get()
     }
 
-    /// The counts held by running calls and by the wrapper with the script half.
+    /// The counts held by running calls and by wrappers.
     pub(crate) fn keep_count(&self) -> usize {
         self.header().keeps.get()
     }
@@ -250,70 +311,79 @@ impl Raw {
 
 /// A wrapper's count on its object. While it exists, [`Raw::wrapper`] finds the wrapper.
 pub(crate) struct Link {
-    count: Count,
+    object: Keep,
     vm: VmId,
     token: Token,
-}
-
-enum Count {
-    Visitor(Raw),
-    Home(Keep),
+    is_home: bool,
 }
 
 impl Link {
     /// Registers `token` as the object's wrapper in `vm`, in place of any earlier one.
-    pub fn new(object: Raw, vm: VmId, token: Token) -> Self {
-        let mut links = object.links().borrow_mut();
-        links.wrappers.retain(|it| it.0 != vm);
-        links.wrappers.push((vm, token));
-        drop(links);
-        Self {
-            count: Count::Visitor(object),
+    ///
+    /// [`Raw::settle_roots`] must follow, once [`Backend::root`] can find the wrapper.
+    pub fn new(object: &Raw, vm: Rc<dyn Backend>, token: Token) -> Self {
+        let (id, mut links) = (vm.shared().id, object.links().borrow_mut());
+        links.wrappers.retain(|it| it.id != id);
+        links.wrappers.push(Wrapper {
+            id,
             vm,
             token,
+            is_rooted: false,
+        });
+        Self {
+            object: object.keep(),
+            vm: id,
+            token,
+            is_home: false,
         }
     }
 
     #[inline]
     pub fn object(&self) -> &Raw {
-        match &self.count {
-            Count::Visitor(raw) => raw,
-            Count::Home(keep) => keep,
-        }
+        &self.object
     }
 
     #[inline]
     pub fn is_home(&self) -> bool {
-        matches!(self.count, Count::Home(_))
+        self.is_home
+    }
+
+    /// Whether this is still the object's wrapper, and is or should be rooted.
+    pub fn needs_root(&self) -> bool {
+        let links = self.object.links().borrow();
+        let own = (links.wrappers.iter()).find(|it| (it.id, it.token) == (self.vm, self.token));
+        own.is_some_and(|it| links.needs_root(it, self.object.handle_count()))
     }
 
     /// Makes this wrapper the carrier of the script half. Call it before giving the wrapper any
     /// state. It may call [`Backend::root`], and runs no script.
     pub fn make_home(&mut self, vm: Rc<dyn Backend>) -> Result<()> {
-        if self.is_home() {
-            return Ok(());
+        if !self.is_home {
+            self.object.check_homeless()?;
+            self.is_home = true;
+            let token = self.token;
+            self.object.set_half(Half::Wrapper { vm, token });
+            self.object.settle_roots();
         }
-        let keep = self.object().keep();
-        keep.check_homeless()?;
-        self.count = Count::Home(keep.clone());
-        keep.set_half(Half::Wrapper {
-            vm,
-            token: self.token,
-        });
-        keep.root();
         Ok(())
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
-        let object = self.object();
-        let own = (self.vm, self.token);
-        object.links().borrow_mut().wrappers.retain(|it| *it != own);
+        let (object, own) = (&self.object, (self.vm, self.token));
+        let mut links = object.links().borrow_mut();
+        links.wrappers.retain(|it| (it.id, it.token) != own);
+        let loses_anchor = links.wrappers.is_empty() && std::mem::take(&mut links.wants_anchor);
+        drop(links);
+        if loses_anchor {
+            object.anchor();
+        }
         // After its VM has closed, the object may have found another home.
-        let home = object.home().map(|(vm, token)| (vm.shared().id, token));
-        if self.is_home() && home == Some(own) {
+        let home = || object.home().map(|(vm, token)| (vm.shared().id, token));
+        if self.is_home && home() == Some(own) {
             object.set_half(Half::Lost(None));
         }
+        object.settle_roots();
     }
 }

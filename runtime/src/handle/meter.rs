@@ -180,6 +180,7 @@ fn tagged(size: usize, align: usize) -> Option<Layout> {
 #[inline]
 unsafe fn charge(block: *mut u8, size: usize) -> *mut u8 {
     if !block.is_null() {
+        crate::collect::pressure::add(size);
         let ledger = CURRENT.get();
         // SAFETY: promised by the caller, and the cell owns a count on the ledger.
         unsafe {

@@ -1,8 +1,7 @@
 //! The allocation behind a handle, and the three kinds of count on it.
 //!
-//! A [`Raw`] keeps the value and the script half alive. A [`Keep`] keeps only the value: the
-//! wrapper that carries the script half holds one, so that it does not root itself. A
-//! [`WeakRaw`] keeps only the memory.
+//! A [`Raw`] keeps the value and its wrappers alive. A [`Keep`] keeps only the value: a wrapper
+//! holds one, so that it does not root itself. A [`WeakRaw`] keeps only the memory.
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell, UnsafeCell};
@@ -181,10 +180,7 @@ impl Raw {
 
     #[inline(never)]
     fn last_handle_gone(&self) {
-        let keep = self.keep();
-        if keep.header().homed.get() {
-            keep.unroot();
-        }
+        self.keep().settle_roots();
     }
 }
 
@@ -205,7 +201,7 @@ impl Clone for Raw {
         increment(&self.header().handles);
         let clone = Self(self.0);
         if self.header().handles.get() == 1 {
-            self.root();
+            self.settle_roots();
         }
         clone
     }
@@ -222,7 +218,7 @@ impl Drop for Raw {
     }
 }
 
-/// A count that keeps an object's value alive without rooting its script half.
+/// A count that keeps an object's value alive without rooting its wrappers.
 pub(crate) struct Keep(ManuallyDrop<Raw>);
 
 impl Keep {

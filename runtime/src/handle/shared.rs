@@ -167,6 +167,10 @@ impl Raw {
         self.share().map_or(0, |it| it.pointer.strong_count() - 1)
     }
 
+    pub(super) fn has_weak_pointers(&self) -> bool {
+        self.share().is_some_and(|it| it.pointer.weak_count() > 0)
+    }
+
     pub(super) fn has_session(&self) -> bool {
         self.share().is_some_and(|it| it.session().is_some())
     }

@@ -20,7 +20,7 @@ pub(crate) use search::{File, Search};
 
 use crate::object::Pinned;
 use crate::script::{Argument, Backend, Sink, Token};
-use crate::vm::{decode_source, enter};
+use crate::vm::{SourceText, enter};
 use crate::{Object, Result, Vm};
 
 /// How many values a list or map may hold, at any depth, for a reload to tell that it is untouched.
@@ -40,8 +40,7 @@ pub(crate) enum Role {
 /// What a file holds.
 #[derive(Clone, Copy)]
 pub(crate) enum Content<'a> {
-    /// With `\n` line ends and no byte order mark.
-    Text(&'a str),
+    Source(&'a SourceText),
     /// What [`Scripts::precompile`] gave, in the same version of the language.
     Bytecode(&'a [u8]),
 }
@@ -53,7 +52,7 @@ pub(crate) trait Scripts {
     /// Names the interpreters that can run each other's bytecode.
     fn bytecode_version(&self) -> Result<String>;
 
-    fn precompile(&self, name: &str, text: &str) -> Result<Vec<u8>>;
+    fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>>;
 
     /// A unit that has not run yet. Modules make their own.
     fn new_unit(&self, code: Token, role: Role) -> Result<Object>;
@@ -145,8 +144,8 @@ fn compile(vm: &Rc<dyn Backend>, file: &File, role: Role) -> Result<Object> {
     enter(vm, || match precompiled::open(&**vm, file)? {
         Some(bytes) => vm.scripts().compile(&name, Content::Bytecode(bytes), role),
         None => {
-            let text = decode_source(&file.path, &file.bytes)?;
-            vm.scripts().compile(&name, Content::Text(&text), role)
+            let source = SourceText::new(&name, &file.bytes)?;
+            vm.scripts().compile(&name, Content::Source(&source), role)
         }
     })
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::File;
 use super::search::unreadable;
 use crate::script::Backend;
-use crate::vm::{decode_source, enter};
+use crate::vm::{SourceText, enter};
 use crate::{Result, Vm};
 
 /// No language lets a script start with an escape.
@@ -70,12 +70,12 @@ impl Vm {
         if file.bytes.starts_with(MAGIC) {
             return Err(unreadable(&file.path, "it is already precompiled"));
         }
-        let text = decode_source(&file.path, &file.bytes)?;
+        let source = SourceText::new(&file.name(), &file.bytes)?;
         // The name ships, so it is the one given and not this machine's search path.
         let name = path.to_string_lossy();
         let rest = enter(vm, || {
             let line = format!("{}\n", version(&**vm)?);
-            Ok([line.into_bytes(), vm.scripts().precompile(&name, &text)?].concat())
+            Ok([line.into_bytes(), vm.scripts().precompile(&name, &source)?].concat())
         })?;
         Ok([MAGIC, &crc32fast::hash(&rest).to_le_bytes(), &rest].concat())
     }

@@ -64,7 +64,7 @@ impl Script {
     /// # Errors
     /// If it does not fit `T`, or the VM is gone.
     pub fn result<T: 'static>(&self) -> Result<T> {
-        let Pinned { vm, token } = &*self.unit;
+        let Pinned { vm, token, .. } = &*self.unit;
         receive(codec::<T>(Some(vm.shared()))?, |sink| {
             enter(vm, || vm.scripts().result(*token, sink))
         })
@@ -77,7 +77,7 @@ impl Script {
     /// # Errors
     /// If it does not fit `T`, or the VM is gone.
     pub fn get<T: 'static>(&self, name: &str) -> Result<T> {
-        let Pinned { vm, token } = &*self.unit;
+        let Pinned { vm, token, .. } = &*self.unit;
         receive(codec::<T>(Some(vm.shared()))?, |sink| {
             let read =
                 || Ok(vm.scripts().variable(*token, name, sink)? || vm.get(None, name, sink)?);
@@ -97,7 +97,7 @@ impl Script {
     /// # Errors
     /// If `T` has no script binding, the variable is a Rhai constant, or the VM is gone.
     pub fn set<T: 'static>(&self, name: &str, value: T) -> Result<()> {
-        let Pinned { vm, token } = &*self.unit;
+        let Pinned { vm, token, .. } = &*self.unit;
         let value = codec::<T>(Some(vm.shared()))?.encode(&value);
         enter(vm, || vm.scripts().set_variable(*token, name, &value))
             .map_err(|error| self.blame(error.in_member(name)))
@@ -120,7 +120,7 @@ impl Script {
                 Ok(())
             }
         }
-        let (Pinned { vm, token }, mut hook) = (&*self.unit, Hook(Object::default()));
+        let (Pinned { vm, token, .. }, mut hook) = (&*self.unit, Hook(Object::default()));
         enter(vm, || vm.scripts().variable(*token, name, &mut hook))
             .map_err(|error| self.blame(error.in_member(name)))?;
         let hook = hook.0.0.map(|it| Function::new(it, name)).transpose()?;

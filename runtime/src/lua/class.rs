@@ -9,13 +9,14 @@ use std::rc::Rc;
 
 use super::LUA;
 use super::gate::Kind;
+use super::metamethod::is_metamethod;
 use super::stack::Stack;
 use super::types::{Meta, Tables, Type};
 use super::vault::Shelf;
 use super::version::ffi;
 use crate::api::{About, Class};
 use crate::handle::State;
-use crate::script::{Arguments, Backend, Native};
+use crate::script::{Arguments, Backend, Native, Peek};
 use crate::{Error, ErrorKind, Result};
 
 /// Far below the length at which Lua takes a chain for a loop, and raises.
@@ -130,6 +131,10 @@ impl Stack<'_> {
         let name = self
             .text(2)
             .ok_or_else(|| self.input(2).mismatch("a member's name").in_member(owner))?;
+        if is_metamethod(name) {
+            let message = format!("{owner}.{name}: only a subclass can have metamethods");
+            return Err(Error::of(ErrorKind::Member, message));
+        }
         if has_native_member(class, name) {
             let message = format!(
                 "{owner}.{name} is native and cannot be replaced; override it in a subclass"
@@ -217,9 +222,38 @@ impl Stack<'_> {
         found
     }
 
-    /// `Class:extend(name)`
+    /// `Class:extend(name, members)`
     fn extend(self) -> Result<c_int> {
-        self.set_top(2);
+        if self.top() > 3 {
+            let message = format!(
+                "expected a name and a table of members, got {} arguments",
+                self.top() - 1
+            );
+            return Err(Error::of(ErrorKind::Type, message).in_member("extend"));
+        }
+        self.set_top(3);
+        if !self.is_nil(3) && !matches!(self.input(3).peek()?, Peek::Table) {
+            return Err(self
+                .input(3)
+                .mismatch("a table")
+                .at_name("members")
+                .in_member("extend"));
+        }
+        self.push_subclass()?;
+        let subclass = self.top();
+        if !self.is_nil(3) {
+            self.push_accessor();
+            self.push_nil();
+            while self.next(3)? {
+                self.call_at(subclass + 1, &[subclass, subclass + 2, subclass + 3], 0)?;
+                self.pop(1);
+            }
+        }
+        self.set_top(subclass);
+        Ok(1)
+    }
+
+    fn push_subclass(self) -> Result<()> {
         let Some(Type::Class(class)) = self.type_at_index(1) else {
             let expected = "a class first; call it with a colon, as in `Class:extend(\"Name\")`";
             return Err(self.input(1).mismatch(expected).in_member("extend"));
@@ -238,7 +272,7 @@ impl Stack<'_> {
         }
         let (subclass, meta) = self.push_new_type(Type::Class(class), name)?;
         if self.push_earlier_class(class, [subclass, 1, 2])? {
-            return Ok(1);
+            return Ok(());
         }
         self.set_meta(meta, Meta::Parent, 1)?;
         self.set_meta(meta, Meta::Members, subclass)?;
@@ -254,11 +288,16 @@ impl Stack<'_> {
                 );
                 Err(Error::of(ErrorKind::Member, message))
             }
+            Some(name) if is_metamethod(name) => {
+                stack.admit_metamethod(class, name)?;
+                stack.set_top(3);
+                stack.raw_set(1).map(|()| 0)
+            }
             _ => stack.raw_set(1).map(|()| 0),
         })?;
         self.name_subclass(class, name, subclass)?;
         self.set_top(subclass);
-        Ok(1)
+        Ok(())
     }
 
     /// `Subclass(...)`

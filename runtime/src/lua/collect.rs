@@ -2,7 +2,7 @@
 //!
 //! Each suspect gets a table that refers to those of the suspects that it holds, and to its own
 //! wrapper or pinned value. A wrapper leads to its table through a user value, which unlike an
-//! ephemeron costs linear time on a long chain. With Rust's roots lifted, one collection clears
+//! ephemeron costs linear time on a long chain. A view's userdata has none to spare. With Rust's roots lifted, one collection clears
 //! the tables of the dead. A guard, whose finalizer is the first to be due, puts the roots back.
 
 use std::ffi::c_int;
@@ -12,6 +12,7 @@ use super::stack::Stack;
 use super::vault::{Shelf, position};
 use super::version::ffi;
 use crate::collect::{Hold, Suspect};
+use crate::script::Backend;
 use crate::{Error, Result};
 
 /// Where the table of lifted roots keeps the weak table of survivors. No token is zero.
@@ -57,17 +58,19 @@ impl Stack<'_> {
         self.push_bool(true);
         self.raw_set(-3)?;
         self.push_guard(lifted)?;
-        let guard = self.top();
+        self.push_weak_table("k")?;
+        let (carriers, last) = (self.top(), self.top());
         for (suspect, at) in suspects.iter().zip(1..) {
             self.raw_get_at(nodes, at);
             for (&edge, at) in suspect.edges.iter().zip(2..) {
                 self.raw_get_at(nodes, position(edge + 1));
-                self.overwrite_at(guard + 1, at);
+                self.overwrite_at(last + 1, at);
             }
-            self.lift(suspect.hold, guard + 1, lifted)?;
-            self.set_top(guard);
+            self.lift(suspect.hold, last + 1, [lifted, carriers])?;
+            self.set_top(last);
         }
-        self.set_top(survivors);
+        self.replace(nodes);
+        self.set_top(nodes);
         self.vm.lifted.set(true);
         self.collect_garbage()?;
         let survived = |at| {
@@ -91,27 +94,27 @@ impl Stack<'_> {
     }
 
     /// Ties a suspect's table to its value, and moves the value's root into `lifted`.
-    fn lift(self, hold: Hold, node: c_int, lifted: c_int) -> Result<()> {
+    fn lift(self, hold: Hold, node: c_int, [lifted, carriers]: [c_int; 2]) -> Result<()> {
         let (token, shelf) = match hold {
             Hold::Nothing => return Ok(()),
-            Hold::Wrapper(token) | Hold::Home { token, .. } => (token, Shelf::Wrappers),
+            Hold::Wrapper { token, .. } | Hold::Carrier(token) => (token, Shelf::Wrappers),
             Hold::Pin(token) => (token, Shelf::Roots),
         };
         if !self.fetch(shelf, token) {
             return Ok(());
         }
+        if let Hold::Carrier(_) = hold {
+            self.push_copy(node);
+            return self.raw_set(carriers);
+        }
         self.push_copy(-1);
         self.raw_set_at(lifted, position(token))?;
-        if !matches!(hold, Hold::Pin(_)) {
+        if let Hold::Wrapper { .. } = hold {
             self.push_copy(node);
             self.set_user_value(-2, EDGES);
         }
-        if !matches!(hold, Hold::Wrapper(_)) {
-            self.overwrite_at(node, 1);
-        }
-        if matches!(hold, Hold::Pin(_) | Hold::Home { rooted: true, .. }) {
-            self.vm.clear_root(token);
-        }
+        self.overwrite_at(node, 1);
+        self.vm.clear_root(token);
         Ok(())
     }
 
@@ -150,18 +153,19 @@ impl Stack<'_> {
             if self.raw_get_at(lifted, position(token)) == ffi::LUA_TNIL {
                 continue;
             }
-            let wrapper = self.vm.vault.link(token, |link| {
-                (link.is_home(), link.object().is_rooted() == Some(true))
+            let id = self.vm.shared().id;
+            let wrapper = (self.vm.vault).link(token, |link| {
+                (link.is_home(), link.object().is_rooted_in(id))
             });
-            if let Some((is_home, _)) = wrapper {
+            if let Some((is_home, is_rooted)) = wrapper {
                 self.push_nil();
                 self.set_user_value(value, EDGES);
-                if is_home && !self.vm.is_cached(token) {
+                if (is_home || is_rooted) && !self.vm.is_cached(token) {
                     cached = cached.and(self.store(Shelf::Wrappers, token, value));
                     self.set_top(value);
                 }
             }
-            if matches!(wrapper, None | Some((true, true))) {
+            if matches!(wrapper, None | Some((_, true))) {
                 self.pop_into_root(token);
             }
         }

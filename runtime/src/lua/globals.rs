@@ -13,7 +13,7 @@ use crate::{Language, Result};
 
 /// The registry's key for the globals that the VM has set, each with what it was before.
 static LENT: LazyLock<String> = LazyLock::new(|| registry_key("globals"));
-/// Its key for the metatable that serves module variables and deprecated names.
+/// Its key for the function that takes our metatable off the globals.
 static FALLBACK: LazyLock<String> = LazyLock::new(|| registry_key("fallback"));
 
 impl Globals for Interpreter {
@@ -22,28 +22,21 @@ impl Globals for Interpreter {
             // An engine's own is meant to replace Lua's.
             let replaces = matches!((name, item), ("print" | "warn", Item::Function(_)));
             stack.push_globals();
-            if stack.get_field(-1, name)? != ffi::LUA_TNIL && !replaces {
-                return Ok(Some(TAKEN));
-            }
-            let is_blocked = matches!(item, Item::Variable(_)) && !stack.can_fall_back()?;
-            Ok(is_blocked.then_some("is a variable, and the globals already have a metatable"))
+            let is_taken = stack.get_field(-1, name)? != ffi::LUA_TNIL && !replaces;
+            Ok(is_taken.then_some(TAKEN))
         })
     }
 
     fn expose(&self, module: &'static ModuleDef) -> Result<()> {
         self.with(|stack| {
-            let can_fall_back = stack.can_fall_back()?;
             stack.push_loaded()?;
             stack.get_field(-1, &module.about.name.spelled(super::LUA))?;
             let table = stack.top();
-            for (name, item) in module.globals(Language::Lua) {
+            for (name, _) in module.globals(Language::Lua) {
                 if stack.get_field(table, &name)? == ffi::LUA_TNIL {
                     stack.pop(1);
-                    if can_fall_back {
-                        stack.fall_back()?;
-                        continue;
-                    }
-                    stack.push_item(item)?;
+                    stack.fall_back()?;
+                    continue;
                 }
                 stack.lend_global(&name)?;
             }
@@ -67,25 +60,30 @@ impl Stack<'_> {
         })
     }
 
-    /// Whether the globals have our metatable, or none.
-    fn can_fall_back(self) -> Result<bool> {
-        let top = self.top();
-        self.get_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)?;
-        self.push_globals();
-        let can = !self.push_metatable(-1) || self.same(-1, -3);
-        self.set_top(top);
-        Ok(can)
-    }
-
+    /// Gives the globals our metatable, unless they have it. `globals.lua` says how scripts can
+    /// still give them their own.
     fn fall_back(self) -> Result<()> {
-        self.push_globals();
-        self.push_table()?;
-        self.define(-1, "__index", read)?;
-        self.define(-1, "__newindex", write)?;
-        self.push_copy(-1);
-        self.set_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)?;
-        self.set_metatable(-2);
-        self.pop(1);
+        let top = self.top();
+        if self.get_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)? == ffi::LUA_TNIL {
+            self.push_globals();
+            let (globals, handler) = (self.top(), self.push_handler());
+            self.push_own_chunk(include_str!("globals.lua"))?;
+            self.push_libraries()?;
+            self.push_copy(globals);
+            self.push_function(0, read)?;
+            self.push_function(0, write)?;
+            self.push_function(0, |stack| {
+                stack.push_bool(stack.text(1).is_some_and(|it| stack.deferred(it).is_some()));
+                Ok(1)
+            })?;
+            self.call(handler, 2)?;
+            if !self.is_nil(-1) {
+                self.lend_global("setmetatable")?;
+            }
+            self.set_top(handler + 1);
+            self.set_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)?;
+        }
+        self.set_top(top);
         Ok(())
     }
 
@@ -114,12 +112,13 @@ impl Stack<'_> {
 
     /// Leaves a Lua that outlives its VM with a `print` that works.
     pub(super) fn restore_globals(self) -> Result<()> {
+        if self.get_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)? != ffi::LUA_TNIL {
+            self.call_at(self.top(), &[], 0)?;
+            self.push_nil();
+            self.set_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)?;
+        }
         self.push_globals();
         let (globals, lent) = (self.top(), self.top() + 1);
-        if self.can_fall_back()? {
-            self.push_nil();
-            self.set_metatable(globals);
-        }
         if self.get_field(ffi::LUA_REGISTRYINDEX, &LENT)? == ffi::LUA_TNIL {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use super::stack::Stack;
 use super::vault::Shelf;
 use super::version::ffi;
 use crate::api::Class;
-use crate::load::{Content, LARGEST_SETTING};
+use crate::load::LARGEST_SETTING;
 use crate::script::Backend;
 use crate::{Error, ErrorKind, Result};
 
@@ -67,7 +67,7 @@ impl Stack<'_> {
     }
 
     /// Pushes a table with fresh copies of Lua's libraries, which no script has changed or removed.
-    fn push_libraries(self) -> Result<()> {
+    pub fn push_libraries(self) -> Result<()> {
         self.push_table()?;
         let table = self.top();
         self.push_globals();
@@ -92,7 +92,7 @@ impl Stack<'_> {
 
     fn run_helpers(self, globals: c_int, text: &str) -> Result<()> {
         let handler = self.push_handler();
-        self.push_chunk(c"=[yaga]", "[yaga]", Content::Text(text))?;
+        self.push_chunk(c"=[yaga]", "[yaga]", text.as_bytes(), false)?;
         self.push_copy(globals);
         // SAFETY: it never raises, and a chunk has one upvalue.
         unsafe { ffi::lua_setupvalue(self.state, -2, 1) };

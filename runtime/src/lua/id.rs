@@ -17,7 +17,7 @@ impl Stack<'_> {
         self.raw_get_at(meta, Meta::Extra as i64);
         if self.raw_get_at(meta + 1, key) == ffi::LUA_TNIL {
             self.push_copy(meta);
-            self.push_held(0, |_| Entry::View(id))?;
+            self.push_carrying(0, |_| Entry::View(id))?;
             // Allocating can run a finalizer, which may have asked for the same id.
             if self.raw_get_at(meta + 1, key) == ffi::LUA_TNIL {
                 self.pop(1);

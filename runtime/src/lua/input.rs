@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use super::gate::Kind;
 use super::stack::Stack;
+use super::table::not_a_sequence;
 use super::vault::{Entry, position};
 use super::version::ffi;
 use crate::convert::Form;
@@ -116,14 +117,6 @@ impl<'a> Stack<'a> {
     }
 }
 
-#[cold]
-fn not_a_sequence() -> Error {
-    Error::of(
-        ErrorKind::Type,
-        "expected a sequence, got a table with holes or other keys",
-    )
-}
-
 impl<'a> Read<'a> for In<'a> {
     const LANGUAGE: Option<Language> = Some(Language::Lua);
 
@@ -183,6 +176,9 @@ impl<'a> Read<'a> for In<'a> {
         if stack.type_at(index) != ffi::LUA_TTABLE {
             return Err(stack.input(index).mismatch("a table"));
         }
+        if stack.has_metatable(index) {
+            return stack.items_as_read(index, &mut each);
+        }
         stack.reserve(1)?;
         let (top, len) = (stack.top(), stack.raw_len(index));
         if stack.count_entries(index) != len {
@@ -206,14 +202,22 @@ impl<'a> Read<'a> for In<'a> {
         if stack.type_at(index) != ffi::LUA_TTABLE {
             return Err(stack.input(index).mismatch("a table"));
         }
-        stack.reserve(2)?;
-        let top = stack.top();
-        stack.push_nil();
-        while stack.next(index)? {
-            each(stack.input(top + 1), stack.input(top + 2)).inspect_err(|_| stack.set_top(top))?;
-            stack.set_top(top + 1);
+        match stack.has_metatable(index) {
+            true => stack.entries_as_read(index, each),
+            false => stack.raw_entries(index, each),
         }
-        Ok(())
+    }
+
+    fn fields(
+        self,
+        names: &mut dyn Iterator<Item = std::borrow::Cow<'_, str>>,
+        each: &mut dyn FnMut(script::In<'_>, script::In<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Self { stack, index } = self;
+        match stack.type_at(index) == ffi::LUA_TTABLE && stack.has_metatable(index) {
+            true => stack.fields_as_read(index, names, each),
+            false => self.entries(each),
+        }
     }
 
     fn type_name(self) -> String {

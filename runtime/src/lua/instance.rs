@@ -11,6 +11,7 @@ use super::vault::{Entry, NO_TOKEN, Shelf};
 use super::version::ffi;
 use crate::Result;
 use crate::api::{Class, Field, SlotRef, SlotRole};
+use crate::collect::pressure;
 use crate::handle::{Keep, Link, Raw, State};
 use crate::script::{Argument, Backend, Native, Sink, Token};
 
@@ -51,6 +52,10 @@ impl Stack<'_> {
     fn push_new_wrapper(self, object: &Raw, class: &'static Class) -> Result<()> {
         // The caller's count may be in a field, which a finalizer could overwrite.
         let (object, base) = (object.clone(), self.top());
+        self.vm
+            .governing
+            .scale
+            .weigh(|| pressure::weight_of_object(&object.keep()));
         self.push_metatable_for(Type::Class(class))?;
         let token = self.push_held(EDGES, |_| Entry::Empty)?;
         self.push_meta(-1, Meta::Members);
@@ -60,10 +65,10 @@ impl Stack<'_> {
         if self.push_wrapper(&object)? {
             self.keep_above(base);
         } else {
-            self.vm.vault.swap(
-                token,
-                Entry::Instance(Link::new(object, self.vm.shared().id, token)),
-            );
+            let link = Link::new(&object, self.vm.rc(), token);
+            self.vm.vault.swap(token, Entry::Instance(link));
+            object.settle_roots();
+            object.anchor_wrappers();
         }
         Ok(())
     }
@@ -88,7 +93,7 @@ impl Stack<'_> {
     pub fn rescue(self, wrapper: c_int, token: Token, object: &Raw) -> Result<()> {
         if !self.vm.is_cached(token) {
             self.store(Shelf::Wrappers, token, wrapper)?;
-            object.root();
+            object.settle_roots();
         }
         Ok(())
     }
@@ -122,19 +127,26 @@ impl Stack<'_> {
         if token == NO_TOKEN {
             return Ok(0);
         }
-        let wanted = self.vm.vault.link(token, |link| {
-            (link.is_home() && link.object().handle_count() > 0).then(|| link.object().keep())
-        });
-        if let Some(Some(object)) = wanted {
+        let object = self.vm.vault.link(token, |link| link.object().keep());
+        if let Some(object) = &object {
+            // The engine may have upgraded a weak pointer.
+            object.anchor_wrappers();
+        }
+        let needs_root = || self.vm.vault.link(token, |link| link.needs_root()) == Some(true);
+        let mut outcome = Ok(0);
+        if self.vm.has_finalizers.get() && self.is_home(token) && !needs_root() {
+            outcome = self.run_script_finalizer().map(|()| 0);
+        }
+        if let Some(object) = object.filter(|_| needs_root()) {
             // Setting the metatable again asks for another finalization.
             self.push_metatable(1);
             self.set_metatable(1);
-            return self.rescue(1, token, &object).map(|()| 0);
+            return self.rescue(1, token, &object).and(outcome);
         }
         self.set_token(1, NO_TOKEN);
         self.vm.uncache(token);
         drop(self.vm.vault.remove(token));
-        Ok(0)
+        outcome
     }
 
     pub fn define_instance_access(
@@ -210,10 +222,13 @@ impl Stack<'_> {
         }
         self.push_user_value(1, MEMBERS);
         self.push_copy(2);
-        if self.inherited(-2) == ffi::LUA_TNIL && has_operators {
-            self.subscript(&self.receiver(Kind::Held)?)?;
+        if self.inherited(-2) != ffi::LUA_TNIL
+            || (has_operators && self.subscript(&self.receiver(Kind::Held)?)?)
+            || !self.vm.has_fallbacks.get()
+        {
+            return Ok(());
         }
-        Ok(())
+        self.run_script_index()
     }
 
     #[inline(never)]
@@ -247,6 +262,9 @@ impl Stack<'_> {
         let fields = self.top();
         self.push_copy(2);
         let is_new = self.raw_get(fields) == ffi::LUA_TNIL;
+        if is_new && self.vm.has_fallbacks.get() && self.run_script_newindex()? {
+            return Ok(());
+        }
         self.push_copy(2);
         self.push_copy(3);
         if is_new {

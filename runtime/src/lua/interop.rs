@@ -33,7 +33,9 @@ impl Vm {
     /// # Errors
     /// If this Lua already has a `Vm`.
     pub fn from_lua(lua: Lua) -> Result<Self> {
-        Self::from_backend(Interpreter::new(lua)?)
+        let vm = Interpreter::new(lua)?;
+        vm.shared().has_foreign_bindings.set(true);
+        Self::from_backend(vm)
     }
 
     /// The interpreter, if this is a Lua `Vm` whose Lua is open.
@@ -43,6 +45,7 @@ impl Vm {
         if vm.gate.get().is_null() {
             return None;
         }
+        vm.shared().has_foreign_bindings.set(true);
         // SAFETY: the Lua is open, and no Rust frame that could use it outlasts `lua_close`.
         if let Some(lua) = unsafe { vm.landlord.get().as_ref() } {
             return Some(lua);

@@ -31,6 +31,7 @@ pub(super) struct Governing {
     survived: Cell<usize>,
     watched: Cell<bool>,
     pub pace: Cell<Pace>,
+    pub scale: super::charge::Scale,
 }
 
 /// Sits in front of mlua's allocator, which knows neither the peak nor Rust's share.

@@ -9,18 +9,18 @@ use super::version::{NAME, ffi};
 use super::vm::Interpreter;
 use crate::load::{Content, Role, Scripts};
 use crate::script::{Argument, Sink, Token};
+use crate::vm::SourceText;
 use crate::{Error, ErrorKind, Object, Result};
 
 /// Gives each call of one chunk globals of its own. It adds no line.
 const PROLOGUE: &str = "local _ENV = _ENV; ";
 
 /// The line's end stays, so that lines keep their numbers.
-pub(super) fn without_shebang(text: &str) -> &str {
-    if text.starts_with("#!") {
-        text.trim_start_matches(|it| it != '\n')
-    } else {
-        text
-    }
+pub(super) fn without_shebang(text: &[u8]) -> &[u8] {
+    let line = text.split(|&it| it == b'\n').next();
+    &text[line
+        .filter(|it| it.starts_with(b"#"))
+        .map_or(0, <[u8]>::len)..]
 }
 
 impl Stack<'_> {
@@ -33,29 +33,64 @@ impl Stack<'_> {
         self.input(self.top()).pin()
     }
 
-    pub fn push_chunk(self, chunk: &CStr, file: &str, content: Content<'_>) -> Result<()> {
-        let status = match content {
-            Content::Text(text) => self.load(chunk, text),
-            // SAFETY: loading protects itself. The host has vouched for the bytecode.
-            Content::Bytecode(bytes) => unsafe {
-                let (start, mode) = (bytes.as_ptr().cast(), c"b".as_ptr());
-                ffi::luaL_loadbufferx(self.state, start, bytes.len(), chunk.as_ptr(), mode)
-            },
+    /// Compiles text, or with `is_binary` loads bytecode that can be trusted.
+    pub fn push_chunk(self, chunk: &CStr, file: &str, code: &[u8], is_binary: bool) -> Result<()> {
+        let (start, mode) = (code.as_ptr().cast(), if is_binary { c"b" } else { c"t" });
+        // SAFETY: loading protects itself.
+        match unsafe {
+            ffi::luaL_loadbufferx(self.state, start, code.len(), chunk.as_ptr(), mode.as_ptr())
+        } {
+            ffi::LUA_OK => Ok(()),
+            status => Err(self.syntax_error(status, file)),
+        }
+    }
+
+    /// Pushes a chunk of the runtime's own. It has no line numbers, so errors blame its caller.
+    pub fn push_own_chunk(self, source: &str) -> Result<()> {
+        self.push_chunk(c"=[yaga]", "[yaga]", source.as_bytes(), false)?;
+        let code = self.pop_bytecode(true)?;
+        self.push_chunk(c"=[yaga]", "[yaga]", &code, true)
+    }
+
+    fn pop_bytecode(self, strips: bool) -> Result<Vec<u8>> {
+        unsafe extern "C-unwind" fn write(
+            _: State,
+            start: *const c_void,
+            len: usize,
+            bytes: *mut c_void,
+        ) -> c_int {
+            if len > 0 {
+                // SAFETY: Lua passes `len` bytes, and the vector that it was given below.
+                unsafe {
+                    let piece = std::slice::from_raw_parts(start.cast::<u8>(), len);
+                    (*bytes.cast::<Vec<u8>>()).extend_from_slice(piece);
+                }
+            }
+            0
+        }
+
+        let mut bytes = Vec::new();
+        let target = (&raw mut bytes).cast();
+        // SAFETY: the closure owns nothing.
+        let status = unsafe {
+            protected(self.state, 1, 0, |state| {
+                _ = ffi::lua_dump(state, write, target, strips.into());
+            })
         };
         match status {
-            ffi::LUA_OK => Ok(()),
-            _ => Err(self.syntax_error(status, file)),
+            ffi::LUA_OK => Ok(bytes),
+            _ => Err(Error::of(ErrorKind::Memory, "not enough memory")),
         }
     }
 
     fn push_file(self, name: &str, content: Content<'_>) -> Result<()> {
         let chunk = CString::new(format!("@{name}")).map_err(Error::new)?;
         match content {
-            Content::Text(text) => {
-                let text = [PROLOGUE, without_shebang(text)].concat();
-                self.push_chunk(&chunk, name, Content::Text(&text))
+            Content::Source(source) => {
+                let text = [PROLOGUE.as_bytes(), without_shebang(source.bytes())].concat();
+                self.push_chunk(&chunk, name, &text, false)
             }
-            Content::Bytecode(_) => self.push_chunk(&chunk, name, content),
+            Content::Bytecode(bytes) => self.push_chunk(&chunk, name, bytes, true),
         }
     }
 
@@ -125,36 +160,11 @@ impl Scripts for Interpreter {
         Ok(format!("{NAME}{order}"))
     }
 
-    fn precompile(&self, name: &str, text: &str) -> Result<Vec<u8>> {
-        unsafe extern "C-unwind" fn write(
-            _: State,
-            start: *const c_void,
-            len: usize,
-            bytes: *mut c_void,
-        ) -> c_int {
-            if len > 0 {
-                // SAFETY: Lua passes `len` bytes, and the vector that it was given below.
-                unsafe {
-                    let piece = std::slice::from_raw_parts(start.cast::<u8>(), len);
-                    (*bytes.cast::<Vec<u8>>()).extend_from_slice(piece);
-                }
-            }
-            0
-        }
+    fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>> {
         self.with(|stack| {
-            stack.push_file(name, Content::Text(text))?;
-            let mut bytes = Vec::new();
-            let target = (&raw mut bytes).cast();
-            // SAFETY: the closure owns nothing. Names and lines stay, for errors and reloads.
-            let status = unsafe {
-                protected(stack.state, 1, 0, |state| {
-                    _ = ffi::lua_dump(state, write, target, 0);
-                })
-            };
-            match status {
-                ffi::LUA_OK => Ok(bytes),
-                _ => Err(Error::of(ErrorKind::Memory, "not enough memory")),
-            }
+            stack.push_file(name, Content::Source(source))?;
+            // Names and lines stay, for errors and reloads.
+            stack.pop_bytecode(false)
         })
     }
 

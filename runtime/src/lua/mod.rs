@@ -6,6 +6,7 @@
 //! returned. For speed, `layout`, `inlined` and `shortcut` read the bundled Lua's values in place.
 
 mod call;
+mod charge;
 mod class;
 mod collect;
 mod deferred;
@@ -25,6 +26,7 @@ mod layout;
 mod limits;
 mod load;
 mod member;
+mod metamethod;
 mod module;
 mod output;
 mod pace;
@@ -38,6 +40,7 @@ mod sandbox;
 mod save;
 mod shortcut;
 mod stack;
+mod table;
 mod task;
 mod types;
 mod unshift;

@@ -10,6 +10,7 @@ use super::stack::Stack;
 use super::types::{Builtin, Type};
 use super::vault::{Entry, Shelf, position};
 use crate::api::{Class, Enumeration, Record};
+use crate::collect::pressure;
 use crate::handle::{Inline, Raw};
 use crate::script::{self, Backend, Callable, Cursor, Fill, Output, Shared, Write};
 use crate::view::View;
@@ -202,9 +203,8 @@ impl<'a> Write<'a> for Out<'a> {
 
     fn view(self, view: View) -> Result<()> {
         let stack = self.stack;
-        // A view that something else holds has been read before, and may well be read again.
-        let is_popular = !view.is_unique();
-        if is_popular && stack.push_carrier(&view) {
+        // One place is one userdata for as long as a script holds it, so it works as a key.
+        if !view.is_unique() && stack.push_carrier(&view) {
             return Ok(());
         }
         match view.record() {
@@ -215,7 +215,14 @@ impl<'a> Write<'a> for Out<'a> {
             None => return view.ty().emit(&*view.lock()?, stack.out()),
         }
         let owner = view.owner();
-        let token = stack.push_held(owner.is_some().into(), |token| {
+        if view.is_owned() {
+            let weight = || {
+                view.lock()
+                    .map_or(0, |it| pressure::weight(view.ty(), &*it))
+            };
+            stack.vm.governing.scale.weigh(weight);
+        }
+        stack.push_carrying(owner.is_some().into(), |token| {
             view.carrier().set(token);
             Entry::View(view)
         })?;
@@ -224,9 +231,6 @@ impl<'a> Write<'a> for Out<'a> {
         {
             stack.push_instance(&owner, class)?;
             stack.set_user_value(-2, 1);
-        }
-        if is_popular {
-            stack.store(Shelf::Wrappers, token, -1)?;
         }
         Ok(())
     }
@@ -238,9 +242,7 @@ impl<'a> Write<'a> for Out<'a> {
 
     fn callable(self, callable: Callable) -> Result<()> {
         self.stack.push_builtin(Builtin::Callable);
-        self.stack
-            .push_held(0, |_| Entry::Callable(callable))
-            .map(drop)
+        self.stack.push_carrying(0, |_| Entry::Callable(callable))
     }
 
     fn pinned(self, object: &Object) -> Result<()> {

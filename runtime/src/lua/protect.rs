@@ -3,7 +3,7 @@
 //! Lua raises by `longjmp`, which would skip Rust's destructors. Here it crosses only closures
 //! that own nothing. Any of these calls may run finalizers, and so any script code.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::ptr::NonNull;
 
 use super::stack::Stack;
@@ -236,13 +236,6 @@ impl Stack<'_> {
     /// Pushes the table that `require` knows as `package.loaded`.
     pub fn push_loaded(self) -> Result<()> {
         protect!(self, 0 => 1, |state| ffi::luaL_getsubtable(state, ffi::LUA_REGISTRYINDEX, ffi::LUA_LOADED_TABLE))
-    }
-
-    /// Compiles source text, and gives Lua's status. It pushes the function or the error.
-    pub fn load(self, name: &CStr, text: &str) -> c_int {
-        let (start, mode) = (text.as_ptr().cast(), c"t".as_ptr());
-        // SAFETY: loading protects itself.
-        unsafe { ffi::luaL_loadbufferx(self.state, start, text.len(), name.as_ptr(), mode) }
     }
 
     /// Makes the collector work as if `kibibytes` had been allocated, unless it is stopped.

@@ -4,24 +4,14 @@ use std::ffi::c_int;
 
 use super::pattern::{Capture, Matcher};
 use super::stack::Stack;
-use super::version::ffi;
 use crate::script::Backend;
 use crate::{Error, Result};
 
 impl Stack<'_> {
     pub fn confine(self) -> Result<()> {
-        let lua = self.vm.lua.borrow().clone();
-        let lua = lua.ok_or_else(|| Error::new("the Lua VM has closed"))?;
         for source in [include_str!("sandbox.lua"), include_str!("patterns.lua")] {
-            // Without line numbers, errors blame the script that called these functions.
-            let code = lua.load(source).into_function()?.dump(true);
-            let (start, name, mode) = (code.as_ptr().cast(), c"=[yaga]".as_ptr(), c"b".as_ptr());
             let handler = self.push_handler();
-            // SAFETY: loading protects itself, and this Lua has just compiled the code.
-            match unsafe { ffi::luaL_loadbufferx(self.state, start, code.len(), name, mode) } {
-                ffi::LUA_OK => {}
-                status => return Err(self.syntax_error(status, "[yaga]")),
-            }
+            self.push_own_chunk(source)?;
             self.push_function(0, |stack| {
                 stack.vm.shared().limits.signal.check().map(|()| 0)
             })?;

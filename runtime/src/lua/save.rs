@@ -62,7 +62,15 @@ impl Saves for Interpreter {
     fn describe(&self, object: &Raw, half: Token, sink: &mut dyn Sink) -> Result<Option<Subclass>> {
         self.with(|stack| {
             let fields = stack.push_fields(half)?;
-            sink.accept(stack.input(fields))?;
+            // A copy, since the fields inherit from their class.
+            stack.push_table()?;
+            stack.push_nil();
+            while stack.next(fields)? {
+                stack.push_copy(-2);
+                stack.insert(-2);
+                stack.raw_set(fields + 1)?;
+            }
+            sink.accept(stack.input(fields + 1))?;
             stack.push_meta(fields, Meta::Parent);
             let subclass = stack.top();
             let Some(class) = object.class().filter(|_| stack.is_subclass(subclass)) else {

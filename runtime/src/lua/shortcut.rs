@@ -15,7 +15,7 @@ use super::vm::Interpreter;
 use crate::Result;
 use crate::api::{Record, SlotRef, SlotRole};
 use crate::convert::{Form, Glance};
-use crate::handle::{Inline, Keep};
+use crate::handle::{Inline, Keep, Scalar};
 use crate::script::Token;
 
 /// Things in Lua's memory that the shelves hold for as long as the gate is open.
@@ -203,13 +203,29 @@ impl Stack<'_> {
 
     /// The elements of a table that is only an array of at most `bound` simple values.
     pub fn quick_items<K, T: Form<K>>(self, index: c_int, bound: usize) -> Option<Vec<T>> {
-        let array = self.value(index)?.table()?.array()?;
-        let len = Some(array.len()).filter(|&len| bound == 0 || len <= bound)?;
+        let table = self
+            .value(index)?
+            .table()
+            .filter(|it| it.metatable().is_none())?;
+        let len = Some(table.array()?.len()).filter(|&len| bound == 0 || len <= bound)?;
         crate::limits::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
         let mut elements = Vec::new();
         elements.try_reserve_exact(len).ok()?;
-        for (place, value) in elements.spare_capacity_mut().iter_mut().zip(array) {
-            place.write(T::quick(Seen(value, self.vm))?);
+        let places = &mut elements.spare_capacity_mut()[..len];
+        if Scalar::is::<T>() {
+            for (place, value) in places.iter_mut().zip(table.array()?) {
+                place.write(T::quick(Seen(value, self.vm))?);
+            }
+        } else {
+            // A struct's `Clone` may run a script that changes the table, so each element is found
+            // afresh, and the stack holds it.
+            for (place, at) in places.iter_mut().zip(1..) {
+                let value = table.at(at)?;
+                self.push_value(value);
+                let element = T::quick(Seen(value, self.vm));
+                self.pop(1);
+                place.write(element?);
+            }
         }
         // SAFETY: there was room for all of them. A quick type has no destructor to miss.
         unsafe { elements.set_len(len) };

@@ -239,6 +239,18 @@ impl Stack<'_> {
         self.set_field(meta, "__pairs")
     }
 
+    /// Pushes an iterator's next item, or at its end nothing.
+    fn push_next_item(self, iterator: c_int) -> Result<bool> {
+        let cursor = self
+            .vm
+            .vault
+            .peek(self.token(iterator), |entry| match entry {
+                Entry::Cursor(cursor) => Ok(cursor.clone()),
+                _ => Err(super::input::finalized()),
+            })?;
+        cursor.next(self.out())
+    }
+
     pub fn define_builtins(self) -> Result<()> {
         let base = self.top();
         let start = |builtin: Builtin, name| {
@@ -254,15 +266,28 @@ impl Stack<'_> {
             stack.push_text("<iterator>").map(|()| 1)
         })?;
         self.define(iterator, "__call", |stack| {
-            let cursor = stack.vm.vault.peek(stack.token(1), |entry| match entry {
-                Entry::Cursor(cursor) => Ok(cursor.clone()),
-                _ => Err(super::input::finalized()),
-            })?;
-            if !cursor.next(stack.out())? {
+            if !stack.push_next_item(1)? {
                 stack.push_nil();
+            } else if stack.is_nil(-1) {
+                let message =
+                    "this item is nil, which would end the loop: use `for _, item in pairs(...)`";
+                return Err(Error::of(ErrorKind::Value, message));
             }
             Ok(1)
         })?;
+        self.define(iterator, "__pairs", |stack| {
+            stack.set_top(1);
+            stack.push_function(1, |stack| {
+                stack.push_int(stack.int(2).unwrap_or(0).wrapping_add(1));
+                Ok(if stack.push_next_item(upvalue(1))? {
+                    2
+                } else {
+                    0
+                })
+            })?;
+            Ok(1)
+        })?;
+
         let callable = start(Builtin::Callable, "callback")?;
         self.define_operators(callable, Kind::Held, &[])?;
         self.define(callable, "__call", |stack| {

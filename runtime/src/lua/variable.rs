@@ -30,6 +30,9 @@ impl Stack<'_> {
             }
             Ok(0)
         })?;
+        // Another metatable would cut the variables off.
+        self.push_text("module")?;
+        self.set_field(-2, "__metatable")?;
         self.pop(1);
         Ok(())
     }

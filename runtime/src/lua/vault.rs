@@ -5,7 +5,7 @@
 //! the Lua lives on. The tables sit on a private thread's stack, which always has room, so that
 //! rooting and releasing need no allocation and cannot fail.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ffi::c_int;
 
 use super::inlined as ffi;
@@ -13,18 +13,11 @@ use super::stack::Stack;
 use super::vm::Interpreter;
 use crate::Result;
 use crate::handle::{Keep, Link};
-use crate::script::{Backend, Callable, Cursor, Token};
+use crate::script::{Callable, Cursor, Token};
 use crate::view::View;
 
 /// The token in a userdata that has been finalized.
 pub(super) const NO_TOKEN: Token = 0;
-
-/// How many entries are made between two charges to the collector.
-const BATCH: u32 = 256;
-/// What a batch is taken to cost in Rust's memory.
-const BATCH_KIBIBYTES: u16 = 64;
-/// The most of Lua's growth that one batch is blamed for, so that a charge causes no long pause.
-const MOST_BLAMED_KIBIBYTES: c_int = 1024;
 
 /// The positions on the private stack.
 #[derive(Clone, Copy)]
@@ -57,9 +50,6 @@ pub(super) struct Vault {
     /// The entry of a token is at one less.
     entries: RefCell<Vec<Entry>>,
     free: RefCell<Vec<Token>>,
-    uncharged: Cell<u32>,
-    /// Lua's memory after the last charge, in KiB.
-    memory: Cell<c_int>,
 }
 
 impl Vault {
@@ -226,28 +216,10 @@ impl Stack<'_> {
             .overwrite_at(Shelf::Roots as c_int, position(token));
     }
 
-    /// Lua cannot see what an entry costs. It also counts an object that awaits its finalizer as
-    /// alive, script fields and all, so left alone it would collect ever less often.
-    #[cold]
-    fn charge_batch(self) -> Result<()> {
-        let memory = &self.vm.vault.memory;
-        let growth = self.collector(ffi::LUA_GCCOUNT) - memory.get();
-        let blamed = growth.clamp(0, MOST_BLAMED_KIBIBYTES) as u16;
-        self.charge_collector(BATCH_KIBIBYTES + 2 * blamed)?;
-        memory.set(self.collector(ffi::LUA_GCCOUNT));
-        Ok(())
-    }
-
     /// A token with an empty entry.
     pub fn new_token(self) -> Result<Token> {
         let vault = &self.vm.vault;
-        vault.uncharged.set((vault.uncharged.get() + 1) % BATCH);
-        if vault.uncharged.get() == 0 {
-            self.charge_batch()?;
-        }
-        if self.vm.shared().limits.are_active() {
-            self.make_room();
-        }
+        self.pay_for_entry()?;
         if let Some(token) = vault.free.borrow_mut().pop() {
             return Ok(token);
         }
@@ -273,6 +245,16 @@ impl Stack<'_> {
         self.insert(-2);
         self.set_metatable(-2);
         Ok(token)
+    }
+
+    /// The same for a view or a callback, whose userdata can be found again by its token.
+    pub fn push_carrying(
+        self,
+        user_values: c_int,
+        entry: impl FnOnce(Token) -> Entry,
+    ) -> Result<()> {
+        let token = self.push_held(user_values, entry)?;
+        self.store(Shelf::Wrappers, token, -1)
     }
 
     /// Pushes the userdata that already holds `view`, or nothing if none is known.

@@ -5,10 +5,12 @@ use std::ffi::c_int;
 use super::gate::{Kind, upvalue};
 use super::member::wrong_receiver;
 use super::stack::Stack;
+use super::types::Builtin;
+use super::vault::Entry;
 use super::version::ffi;
 use crate::convert::Form;
 use crate::error::suggestion;
-use crate::script::Native;
+use crate::script::{Backend, Native};
 use crate::view::View;
 use crate::{Error, ErrorKind, Result};
 
@@ -143,6 +145,10 @@ impl Stack<'_> {
         if self.raw_get(upvalue(1)) != ffi::LUA_TNIL {
             return Ok(1);
         }
+        // What was given as a table reads as one.
+        if self.view(1)?.is_list_of_any() {
+            return Ok(0);
+        }
         let name = self.text(2).unwrap_or_default();
         let hint = suggestion(name, METHODS.iter().map(|it| it.0));
         Err(Error::of(
@@ -155,6 +161,20 @@ impl Stack<'_> {
     fn write_sequence(self) -> Result<()> {
         let view = self.view(1)?;
         let len = view.len()?;
+        // An `any` takes an empty table for a list, until it gets a key that shows otherwise.
+        if len == 0
+            && view.is_list_of_any()
+            && self.int(2) != Some(1)
+            && !self.is_nil(3)
+            && let Some(map) = view.replace_by_map(self.vm.shared())?
+        {
+            let token = self.token(1);
+            map.carrier().set(token);
+            self.push_builtin(Builtin::Map);
+            self.set_metatable(1);
+            self.vm.vault.swap(token, Entry::View(map.clone()));
+            return map.store(self.input(2), self.input(3));
+        }
         if !self.is_nil(3) {
             let index = self.index_within(len, 1)?;
             return if index == len {

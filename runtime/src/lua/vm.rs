@@ -13,11 +13,12 @@ use super::layout;
 use super::protect::State;
 use super::shortcut::{Landmarks, Method};
 use super::stack::Stack;
-use super::vault::{Shelf, Vault};
+use super::vault::{Entry, Shelf, Vault};
 use super::version::{SEND, ffi, guard_coroutines};
 use crate::api::{Class, ModuleDef, Override, SlotRef};
 use crate::collect::Suspect;
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::view::View;
 use crate::vm::enter_quietly;
 use crate::{Error, ErrorKind, Language, Result, Vm};
 
@@ -42,6 +43,12 @@ pub(super) struct Interpreter {
     pub governing: super::limits::Governing,
     /// Whether a search for cycles has taken the roots away.
     pub lifted: Cell<bool>,
+    /// Whether any subclass has had an `__index` or a `__newindex`.
+    pub has_fallbacks: Cell<bool>,
+    /// Whether any has had a `__gc`.
+    pub has_finalizers: Cell<bool>,
+    /// The instances whose `__newindex` is running.
+    pub assigning: RefCell<Vec<Token>>,
     /// The classes that have been set up.
     pub classes: RefCell<Vec<&'static Class>>,
     pub landmarks: Landmarks,
@@ -96,6 +103,9 @@ impl Interpreter {
             vault: Vault::default(),
             governing: Default::default(),
             lifted: Cell::new(false),
+            has_fallbacks: Cell::new(false),
+            has_finalizers: Cell::new(false),
+            assigning: RefCell::default(),
             classes: RefCell::default(),
             landmarks: Landmarks::default(),
             standing: Default::default(),
@@ -116,12 +126,15 @@ impl Interpreter {
             stack.note_landmarks()?;
             stack.define_builtins()?;
             match guest {
-                Some(name) => _ = vm.shared.guest.set(name),
+                Some(name) => {
+                    vm.shared.has_foreign_bindings.set(true);
+                    let _ = vm.shared.guest.set(name);
+                }
                 None => stack.add_searcher()?,
             }
             // SAFETY: the gate lasts as long as the Lua, and `detach` shuts it before `vm` goes.
             unsafe { &*gate }.lead_to(Rc::as_ptr(&vm));
-            Ok(())
+            stack.watch_collections()
         })?;
         Ok(vm)
     }
@@ -286,13 +299,11 @@ impl Backend for Interpreter {
 
     fn run(&self, source: &Source<'_>) -> Result<()> {
         let name = CString::new(format!("={}", source.name)).map_err(Error::new)?;
-        let text = super::load::without_shebang(source.text);
+        let text = super::load::without_shebang(source.text.as_bytes());
         self.with(|stack| {
             let handler = stack.push_handler();
-            match stack.load(&name, text) {
-                ffi::LUA_OK => stack.call(handler, 0),
-                status => Err(stack.syntax_error(status, source.name)),
-            }
+            stack.push_chunk(&name, source.name, text, false)?;
+            stack.call(handler, 0)
         })
     }
 
@@ -384,12 +395,24 @@ impl Backend for Interpreter {
         self.locked(|| self.clear_root(wrapper));
     }
 
+    fn carriers(&self) -> Vec<(Token, View)> {
+        let carried = |entry: &Entry| match entry {
+            Entry::View(view) => Some(view.clone()),
+            Entry::Callable(callable) => Some(callable.value.clone()),
+            _ => None,
+        };
+        let all = self.vault.tokens();
+        all.filter_map(|token| Some((token, self.vault.peek(token, carried)?)))
+            .collect()
+    }
+
     fn collect_garbage(&self) -> Result<()> {
         self.with(|stack| stack.collect_garbage().map(|()| stack.restart_pace()))
     }
 
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
-        self.with(|stack| stack.reachable(suspects))
+        // The search needs memory of its own, and may be what brings the VM back within its limit.
+        (self.shared.limits).lifted(|| self.with(|stack| stack.reachable(suspects)))
     }
 
     fn saves(&self) -> &dyn crate::save::Saves {

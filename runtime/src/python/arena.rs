@@ -41,11 +41,14 @@ fn arena() -> MutexGuard<'static, Arena> {
     ARENA.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// What a block costs beyond its size: the allocator's header, and ours, which holds the size.
+const OVERHEAD: usize = 2 * ALIGN;
+
 /// # Safety
 /// The block must be the arena's, and in use.
 unsafe fn size_of_block(block: NonNull<u8>) -> usize {
     // SAFETY: promised by the caller.
-    ALIGN + unsafe { Tlsf::<u32, u16, 32, 16>::allocation_usable_size(block) }
+    unsafe { block.sub(ALIGN).cast().read() }
 }
 
 impl Arena {
@@ -62,24 +65,48 @@ impl Arena {
         }
     }
 
+    /// The layout for `size` bytes, if there is room to grow to that from `had`.
     fn admit(&self, size: usize, had: usize) -> Option<Layout> {
-        let fits = |ledger: &Ledger| ledger.has_room(size.saturating_add(2 * ALIGN) - had);
+        let size = size.max(1).checked_next_multiple_of(ALIGN)?;
+        let fits = |ledger: &Ledger| ledger.has_room(size.saturating_add(OVERHEAD) - had);
         let allowed = size <= had || self.tenant.as_ref().is_some_and(|it| fits(&it.0));
-        Layout::from_size_align(size.max(1), ALIGN)
-            .ok()
-            .filter(|_| allowed)
+        let layout = Layout::from_size_align(size.checked_add(ALIGN)?, ALIGN);
+        layout.ok().filter(|_| allowed)
+    }
+
+    /// Gives the block that follows our header at `start`.
+    ///
+    /// # Safety
+    /// `start` must have just been allocated with `layout`.
+    unsafe fn finish(&mut self, start: NonNull<u8>, layout: Layout) -> *mut c_void {
+        let size = layout.size() - ALIGN;
+        self.account(size + OVERHEAD, 0);
+        // SAFETY: promised by the caller.
+        unsafe {
+            start.cast().write(size);
+            start.add(ALIGN).as_ptr().cast()
+        }
     }
 
     fn allocate(&mut self, size: usize) -> *mut c_void {
-        let Some(block) = self
-            .admit(size.max(1), 0)
-            .and_then(|it| self.heap.allocate(it))
-        else {
-            return ptr::null_mut();
-        };
+        let layout = self.admit(size, 0);
+        let made = layout.and_then(|it| Some((self.heap.allocate(it)?, it)));
         // SAFETY: it has just been allocated.
-        self.account(unsafe { size_of_block(block) }, 0);
-        block.as_ptr().cast()
+        made.map_or(ptr::null_mut(), |it| unsafe { self.finish(it.0, it.1) })
+    }
+
+    /// # Safety
+    /// The block must be the arena's, and in use.
+    unsafe fn resize(&mut self, block: NonNull<u8>, size: usize) -> Option<*mut c_void> {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let had = size_of_block(block);
+            let layout = self.admit(size, had)?;
+            let start = self.heap.reallocate(block.sub(ALIGN), layout)?;
+            let block = self.finish(start, layout);
+            self.account(0, had + OVERHEAD);
+            Some(block)
+        }
     }
 
     /// # Safety
@@ -87,8 +114,8 @@ impl Arena {
     unsafe fn free(&mut self, block: NonNull<u8>) {
         // SAFETY: promised by the caller, and every block has this alignment.
         unsafe {
-            self.account(0, size_of_block(block));
-            self.heap.deallocate(block, ALIGN);
+            self.account(0, size_of_block(block) + OVERHEAD);
+            self.heap.deallocate(block.sub(ALIGN), ALIGN);
         }
     }
 }
@@ -135,19 +162,11 @@ extern "C" fn realloc(context: *mut c_void, block: *mut c_void, size: usize) -> 
     // SAFETY: CPython passes a block that is in use. Each copy is of no more than both blocks hold.
     unsafe {
         match (arena.own(block), arena.tenant.is_some()) {
-            (Some(block), true) => {
-                let had = size_of_block(block);
-                let layout = arena.admit(size, had - ALIGN);
-                let Some(moved) = layout.and_then(|it| arena.heap.reallocate(block, it)) else {
-                    return ptr::null_mut();
-                };
-                arena.account(size_of_block(moved), had);
-                moved.as_ptr().cast()
-            }
+            (Some(block), true) => arena.resize(block, size).unwrap_or(ptr::null_mut()),
             (Some(block), false) => {
                 let moved = (before.malloc)(before.context, size);
                 if !moved.is_null() {
-                    let kept = size.min(size_of_block(block) - ALIGN);
+                    let kept = size.min(size_of_block(block));
                     moved.copy_from_nonoverlapping(block.as_ptr().cast(), kept);
                     arena.free(block);
                 }

@@ -1,6 +1,7 @@
 //! Calls from Rust: of functions, methods and overrides.
 
-use pyo3::ffi::PyObject;
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::memo::Method;
@@ -44,6 +45,21 @@ fn is_bound_native(found: &Obj, wrapper: &Obj, slot: SlotRef) -> bool {
     })
 }
 
+/// Fails for the result of a function with `yield` or `async`, whose body nothing would run.
+#[inline(never)]
+fn check_has_run(result: &Obj) -> Result<()> {
+    let it = result.as_ptr();
+    // SAFETY: the object is alive.
+    let is_suspended = unsafe {
+        ffi::PyGen_CheckExact(it) + ffi::PyCoro_CheckExact(it) + ffi::PyAsyncGen_CheckExact(it) != 0
+    };
+    if is_suspended {
+        let refuse = object::member(super::kit::kit().tasks(), "refuse")?;
+        object::call(&refuse, std::slice::from_ref(result))?;
+    }
+    Ok(())
+}
+
 #[cold]
 fn collected() -> Error {
     Error::of(
@@ -74,10 +90,17 @@ impl Interp {
         call: &mut Override<'_, '_>,
     ) -> Result<()> {
         let result = self.call_on(&function, wrapper, call.args)?;
-        if call.results.is_empty() {
-            return Ok(());
+        self.deliver(&result, call.results)
+    }
+
+    /// Hands out what a script's function returned.
+    #[inline(always)]
+    pub(super) fn deliver(&self, result: &Obj, results: &mut [&mut dyn Sink]) -> Result<()> {
+        match results {
+            [] if result.is_none() => Ok(()),
+            [] => check_has_run(result),
+            _ => <dyn Sink>::unpack(self.input(result), results),
         }
-        <dyn Sink>::unpack(self.input(&result), call.results)
     }
 
     /// Gives `None`, having run no script, for an override that does not exist.

@@ -118,7 +118,11 @@ impl Interp {
         self.add_operators(&ty, class.operators)?;
         field::add(&ty, class.fields, class.is_interface())?;
         self.add_nested(&ty, class.nested.items())?;
-        kit().kinds().call_method1("seal", (&ty,))?;
+        let is_virtual = |name| class.all_slots().any(|it| it.slot.about.name.text == name);
+        let fields = class.lineage().iter().flat_map(|it| it.fields);
+        let stored = fields.filter(|it| !class.is_interface() && !is_virtual(it.about.name.text));
+        let stored: Vec<_> = stored.map(|it| it.about.name.spelled(PYTHON)).collect();
+        kit().kinds().call_method1("seal", (&ty, stored))?;
         // SAFETY: this does what the type's `__setattr__` and `__delattr__` do, without the detour.
         // The finalizer is a bare slot, since a `__del__` would hide that of a script's mixin.
         unsafe {

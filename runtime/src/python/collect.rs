@@ -48,8 +48,11 @@ impl Heap {
             // SAFETY: `explore` passes the heap, and the object is held by one that is in it.
             unsafe {
                 // An object that the collector does not track refers to none that it does.
-                if !object.is_null() && ffi::PyObject_GC_IsTracked(object) != 0 {
-                    let heap = &mut *heap.cast::<Heap>();
+                let heap = &mut *heap.cast::<Heap>();
+                if !object.is_null()
+                    && (ffi::PyObject_GC_IsTracked(object) != 0
+                        || heap.indexes.contains_key(&object.addr()))
+                {
                     let index = heap.add(object);
                     heap.seen[index].outside -= 1;
                     heap.edges.push(index);
@@ -87,8 +90,8 @@ pub fn reachable(vm: &Interp, suspects: &[Suspect]) -> Vec<bool> {
     for (at, suspect) in suspects.iter().enumerate() {
         let (object, own_references) = match suspect.hold {
             Hold::Nothing => continue,
-            Hold::Wrapper(token) => (vm.nodes.get(token).object(), 0),
-            Hold::Home { token, rooted } => (vm.nodes.get(token).object(), isize::from(rooted)),
+            Hold::Carrier(token) => (vm.nodes.get(token).object(), 0),
+            Hold::Wrapper { token, is_rooted } => (vm.nodes.get(token).object(), is_rooted.into()),
             Hold::Pin(token) => (vm.pinned(token).ok(), 1),
         };
         let Some(object) = object.map(|it| it.as_ptr()) else {
@@ -97,7 +100,7 @@ pub fn reachable(vm: &Interp, suspects: &[Suspect]) -> Vec<bool> {
         // SAFETY: it had a reference before ours, and nothing runs that could drop that.
         let index = unsafe { heap.add(object) };
         heap.seen[index].outside -= own_references;
-        if !matches!(suspect.hold, Hold::Wrapper(_)) {
+        if !matches!(suspect.hold, Hold::Carrier(_)) {
             keeps[at] = Some(index);
         }
         if !matches!(suspect.hold, Hold::Pin(_)) {
@@ -105,6 +108,7 @@ pub fn reachable(vm: &Interp, suspects: &[Suspect]) -> Vec<bool> {
         }
     }
     heap.explore();
+    vm.shared.pace.examined.set(heap.seen.len());
 
     let held = heap
         .seen

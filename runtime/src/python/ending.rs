@@ -3,7 +3,7 @@
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pyo3::ffi::{self, PyObject};
+use pyo3::ffi;
 
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
@@ -23,60 +23,42 @@ pub fn obstacle() -> Option<&'static str> {
     (HAS_ENDED.load(Ordering::Relaxed)).then_some("once Python has been shut down and restarted")
 }
 
-/// Before 3.14, CPython may end a daemon thread at exit by unwinding its stack. That would run our
-/// destructors without the GIL, and then abort. So the thread waits for ever, as in later versions.
-struct Hang;
+/// Before 3.14, CPython ends a daemon thread at exit with `pthread_exit`, which in glibc unwinds
+/// its stack. Reaching a frame of ours would abort. So this thread will wait for ever instead, as
+/// in later versions.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn guard_this_thread() {
+    use std::ffi::c_void;
 
-impl Drop for Hang {
-    #[cold]
-    #[inline(never)]
-    fn drop(&mut self) {
-        loop {
-            std::thread::park();
+    unsafe extern "C" {
+        fn _pthread_cleanup_push(
+            buffer: *mut [usize; 4],
+            routine: extern "C" fn(*mut c_void),
+            argument: *mut c_void,
+        );
+    }
+    extern "C" fn wait_if_ending(_: *mut c_void) {
+        // SAFETY: it may be called at any time.
+        while unsafe { ffi::Py_IsInitialized() } == 0 {
+            std::thread::sleep(std::time::Duration::from_secs(3600));
         }
     }
+    thread_local! {
+        static BUFFER: std::cell::UnsafeCell<[usize; 4]> = const { std::cell::UnsafeCell::new([0; 4]) };
+    }
+
+    // glibc runs a handler once it has unwound past its buffer. One that is not on the stack counts
+    // as passed from the start.
+    BUFFER.with(|buffer| {
+        // SAFETY: the buffer has the size of glibc's, lasts as long as the thread, and is pushed
+        // only while its first word, the routine, is unset.
+        unsafe {
+            if (*buffer.get())[0] == 0 {
+                _pthread_cleanup_push(buffer.get(), wait_if_ending, std::ptr::null_mut());
+            }
+        }
+    });
 }
 
-/// Calls a script's function. The guard is only a landing pad, and so costs nothing.
-///
-/// # Safety
-/// As for calling `entry`.
-#[inline(always)]
-pub unsafe fn call_entry(
-    entry: ffi::vectorcallfunc,
-    callee: *mut PyObject,
-    args: *const *mut PyObject,
-    count: usize,
-) -> *mut PyObject {
-    // Where panics abort there is nothing to run on the way, and this type would abort too.
-    #[cfg(panic = "unwind")]
-    // SAFETY: it is the same calling convention.
-    let entry = unsafe {
-        type Object = *mut PyObject;
-        type Entry = unsafe extern "C-unwind" fn(Object, *const Object, usize, Object) -> Object;
-        std::mem::transmute::<ffi::vectorcallfunc, Entry>(entry)
-    };
-    let hang = Hang;
-    // SAFETY: promised by the caller.
-    let result = unsafe { entry(callee, args, count, std::ptr::null_mut()) };
-    std::mem::forget(hang);
-    result
-}
-
-/// The same for a call of the C API, which the compiler must not see, as it takes that not to unwind.
-///
-/// # Safety
-/// As for calling `api`.
-#[inline(always)]
-pub unsafe fn call_api(
-    api: unsafe fn(*mut PyObject, *const *mut PyObject, usize) -> *mut PyObject,
-    callee: *mut PyObject,
-    args: *const *mut PyObject,
-    count: usize,
-) -> *mut PyObject {
-    let hang = Hang;
-    // SAFETY: promised by the caller.
-    let result = unsafe { std::hint::black_box(api)(callee, args, count) };
-    std::mem::forget(hang);
-    result
-}
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn guard_this_thread() {}

@@ -23,7 +23,7 @@ pub fn entry<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
     };
     // Python counts only its own frames, and a loop through ours need have none.
     if vm.shared.ample_stack.is_nearly_gone() {
-        raise(too_deep());
+        raise(crate::vm::stack::too_deep());
         return None;
     }
     let result = contain(
@@ -59,14 +59,6 @@ pub fn aside(body: impl FnOnce()) {
 pub unsafe fn closure<T>(closure: *mut c_void) -> &'static T {
     // SAFETY: promised by the caller.
     unsafe { &*closure.cast() }
-}
-
-#[cold]
-fn too_deep() -> Error {
-    Error::of(
-        ErrorKind::Recursion,
-        "too much recursion between scripts and Rust",
-    )
 }
 
 #[cold]

@@ -148,9 +148,8 @@ pub fn new(ty: &Obj, stamp: u64, role: Role) -> Result<Obj> {
     let (vectorcall, callee): (Vectorcall, _) = match role {
         Role::Function(it) => (vectorcall::function, Some((it, None))),
         Role::Method(it, None) => (vectorcall::record_method, Some((it, None))),
-        Role::Method(it, Some(class)) | Role::Constructor(it, class) => {
-            (vectorcall::class_method, Some((it, Some(class))))
-        }
+        Role::Method(it, Some(class)) => (vectorcall::class_method, Some((it, Some(class)))),
+        Role::Constructor(it, class) => (vectorcall::constructor, Some((it, Some(class)))),
         _ => (vectorcall::any, None),
     };
     let target = callee.map(|(function, class)| Target {

@@ -110,6 +110,8 @@ impl PythonEntry {
         })?;
         let vm = Rc::new(vm);
         interp.shared.guest.get_or_init(|| name);
+        interp.shared.has_foreign_bindings.set(true);
+        ending::guard_this_thread();
         WAS_IMPORTED.store(true, Ordering::Relaxed);
         TENANT.with(|it| it.replace(Some(Rc::clone(&vm))));
         let finish = || {

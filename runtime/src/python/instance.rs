@@ -89,9 +89,11 @@ impl Interp {
     fn link(&self, wrapper: &Obj, object: Raw) -> Result<()> {
         self.check_open()?;
         let shell = Shell::of(wrapper).ok_or_else(outlived)?;
-        self.nodes.attach(wrapper, shell, |token| {
-            Payload::Instance(Link::new(object, self.shared.id, token))
+        let vm = self.backend()?;
+        (self.nodes).attach(wrapper, shell, |token| {
+            Payload::Instance(Link::new(&object, vm, token))
         });
+        object.settle_roots();
         Ok(())
     }
 

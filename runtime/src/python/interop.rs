@@ -46,6 +46,7 @@ impl Vm {
                 format_args!("this is a {} Vm, not a Python one", self.language()),
             ));
         };
+        vm.shared.has_foreign_bindings.set(true);
         enter(self.backend(), || {
             Python::attach(|py| {
                 let main = vm.main()?.unbind().into_bound(py);

@@ -155,7 +155,7 @@ fn initialize() -> Result<()> {
             let text =
                 |path: PathBuf| CString::new(path.into_os_string().into_encoded_bytes()).ok();
             let shipped = home::shipped();
-            let executable = home::executable(shipped.as_deref()).and_then(text);
+            let executable = home::executable(shipped.as_deref())?.and_then(text);
             // A player's `PYTHONHOME`, `PYTHONPATH` and packages are meant for another Python.
             let isolated = shipped.is_some().into();
 

@@ -56,6 +56,8 @@ kit! {
     limits,
     /// The key, in a declared exception's `__dict__`, of its native value.
     value_key,
+    /// The key, in a script's class, of the mixin that is initialised after its native base.
+    mixin_key,
     no_arguments,
 }
 
@@ -103,6 +105,7 @@ pub fn prepare() -> Result<()> {
         saves: load("<yaga saves>", include_str!("glue/saves.py"))?.unbind(),
         limits: super::limits::load_glue()?.unbind(),
         value_key: object::name("__value__").unbind(),
+        mixin_key: object::name("__mixin__").unbind(),
         no_arguments: pyo3::types::PyTuple::empty(py()).into_any().unbind(),
     };
     super::save::prepare(&kit)?;

@@ -12,6 +12,7 @@ use super::vm::Interp;
 use crate::error::contain;
 use crate::load::{Content, File, LARGEST_SETTING, Role, Scripts, run_module};
 use crate::script::{Argument, Sink, Token};
+use crate::vm::SourceText;
 use crate::{Language, Object, Result};
 
 /// A helper module, which is compiled once for the process.
@@ -73,6 +74,14 @@ fn run(path: PathBuf, bytes: &[u8], unit: Py<PyAny>) -> PyResult<()> {
     Ok(())
 }
 
+/// Python decodes bytes itself, by their `# coding:` line.
+fn source_object(source: &SourceText) -> Result<Obj> {
+    match source {
+        SourceText::Decoded(text) => object::text(text),
+        SourceText::Unmarked(bytes) => Ok(PyBytes::new(py(), bytes).into_any()),
+    }
+}
+
 impl Interp {
     fn attached<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let _gil = self.hold()?;
@@ -94,9 +103,8 @@ impl Scripts for Interp {
         self.attached(|| {
             let has_result = matches!(role, Role::Script | Role::Parameters);
             self.pin(&match content {
-                Content::Text(text) => {
-                    units()?.call_method1("compile_text", (text, name, has_result))?
-                }
+                Content::Source(source) => units()?
+                    .call_method1("compile_text", (source_object(source)?, name, has_result))?,
                 Content::Bytecode(bytes) => {
                     units()?.call_method1("load_bytecode", (PyBytes::new(py(), bytes), name))?
                 }
@@ -108,10 +116,10 @@ impl Scripts for Interp {
         self.attached(|| Ok(units()?.call_method0("version")?.extract()?))
     }
 
-    fn precompile(&self, name: &str, text: &str) -> Result<Vec<u8>> {
+    fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>> {
         self.attached(|| {
             Ok(units()?
-                .call_method1("precompile", (text, name))?
+                .call_method1("precompile", (source_object(source)?, name))?
                 .extract()?)
         })
     }

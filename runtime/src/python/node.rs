@@ -14,6 +14,7 @@ use super::object::{Obj, py};
 use super::shell::Shell;
 use super::vm::Interp;
 use super::{error, stray};
+use crate::api::RecordKind;
 use crate::error::contain;
 use crate::handle::Link;
 use crate::script::{Callable, Cursor, Token};
@@ -33,6 +34,8 @@ pub enum Payload {
 pub struct Node {
     /// Null once Python has freed it. Any thread that has the GIL may write this, and only this.
     pub(super) object: Cell<*mut PyObject>,
+    /// Its place among all the nodes of its VM.
+    index: usize,
     pub payload: RefCell<Payload>,
 }
 
@@ -102,6 +105,7 @@ impl Nodes {
         let token = self.free.borrow_mut().pop().unwrap_or_else(|| {
             let node = Rc::new(Node {
                 object: Cell::default(),
+                index: self.all.borrow().len(),
                 payload: RefCell::default(),
             });
             self.all.borrow_mut().push(Rc::clone(&node));
@@ -115,8 +119,23 @@ impl Nodes {
             // never dropped.
             unsafe { *shell.instance.get() = Some(ManuallyDrop::new(ptr::read(link.object()))) };
         }
+        if let Payload::View(view) = &payload {
+            view.carrier().set(node.index);
+        }
         node.payload.replace(payload);
         shell.node.set(node);
+    }
+
+    /// The object that already holds `view`, if one is known.
+    pub fn carrier(&self, view: &View) -> Option<Obj> {
+        let all = self.all.borrow();
+        let node = all.get(view.carrier().get())?;
+        let holds = matches!(&*node.payload.try_borrow().ok()?,
+            Payload::View(it) if it.address() == view.address());
+        let is_exception = view
+            .record()
+            .is_some_and(|it| it.kind == RecordKind::Exception);
+        (holds && !is_exception).then(|| node.object())?
     }
 
     /// Drops the payload of a node whose object is gone. That may run any code.
@@ -173,7 +192,8 @@ impl Nodes {
     }
 }
 
-/// An entry of `gc.callbacks`, which makes payloads wait for the end of a collection.
+/// An entry of `gc.callbacks`, which makes payloads wait for the end of a collection, and then
+/// looks for cycles through Rust if that is due.
 ///
 /// Once its finalizers have run, the collector takes garbage apart without looking again. A
 /// destructor that ran then could reach a doomed wrapper through Rust, and call into its remains.
@@ -182,6 +202,9 @@ pub fn watch_collector(phase: &str, _details: &pyo3::Bound<'_, pyo3::PyAny>) {
     if let Some(vm) = Interp::current() {
         vm.nodes.collecting.set(phase == "start");
         vm.nodes.adopt_orphans();
+        if phase == "stop" {
+            crate::collect::when_due(&*vm);
+        }
     }
 }
 

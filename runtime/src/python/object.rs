@@ -8,7 +8,7 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::types::{PyAnyMethods, PyTypeMethods};
 use pyo3::{Borrowed, Bound, PyAny, Python};
 
-use super::{ending, error, version};
+use super::{error, version};
 use crate::Result;
 
 /// An owned reference. It has the layout of a pointer, and `Option<Obj>` of a nullable one.
@@ -129,6 +129,13 @@ pub fn as_text(object: &Obj) -> Option<&str> {
     }
 }
 
+/// How many references it has.
+#[inline]
+pub fn count(object: &Obj) -> isize {
+    // SAFETY: the object is alive.
+    unsafe { ffi::Py_REFCNT(object.as_ptr()) }
+}
+
 #[inline]
 pub fn type_of(object: &Obj) -> *mut PyTypeObject {
     // SAFETY: the object is alive.
@@ -209,11 +216,10 @@ pub fn call(function: &Obj, args: &[Obj]) -> Result<Obj> {
         let own = (ffi::PyFunction_Check(function) != 0)
             .then(|| (*function.cast::<ffi::PyFunctionObject>()).vectorcall);
         owned(match own.flatten() {
-            Some(entry) => ending::call_entry(entry, function, first, args.len()),
+            Some(entry) => entry(function, first, args.len(), ptr::null_mut()),
             None => {
                 rarely();
-                let api = |it, args, len| ffi::PyObject_Vectorcall(it, args, len, ptr::null_mut());
-                ending::call_api(api, function, first, args.len())
+                ffi::PyObject_Vectorcall(function, first, args.len(), ptr::null_mut())
             }
         })
     }
@@ -226,8 +232,12 @@ pub fn call_method(name: &Obj, args: &[Obj]) -> Result<Obj> {
     let (name, first) = (name.as_ptr(), args.as_ptr().cast());
     // SAFETY: as in `call`.
     unsafe {
-        let api = |it, args, len| ffi::PyObject_VectorcallMethod(it, args, len, ptr::null_mut());
-        owned(ending::call_api(api, name, first, args.len()))
+        owned(ffi::PyObject_VectorcallMethod(
+            name,
+            first,
+            args.len(),
+            ptr::null_mut(),
+        ))
     }
 }
 

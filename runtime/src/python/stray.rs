@@ -20,11 +20,27 @@ pub unsafe extern "C" fn finalize(wrapper: *mut PyObject) {
     // SAFETY: CPython passes a whole object, with a count for the length of the call.
     let wrapper = unsafe { Lent::from_ptr(object::py(), wrapper) };
     if !may_have_fields(&wrapper) {
-        return;
+        return keep_for_weak_references(&wrapper);
     }
     match Interp::current() {
         Some(vm) => rescue(&vm, &wrapper),
         None => node::leave_stray(&wrapper),
+    }
+}
+
+/// A wrapper with weak references lasts while the engine has its own pointer to the object.
+fn keep_for_weak_references(wrapper: &Obj) {
+    if let Some(vm) = Interp::current()
+        && let Some(object) = Shell::of(wrapper).and_then(|it| it.instance(&vm))
+        && object.foreign_count() > 0
+    {
+        error::aside(|| {
+            let count = object::member(super::kit::kit().kinds(), "getweakrefcount");
+            let count = count.and_then(|it| object::call(&it, std::slice::from_ref(wrapper)));
+            if count.is_ok_and(|it| it.is_truthy().unwrap_or(false)) {
+                object.anchor_wrappers();
+            }
+        });
     }
 }
 

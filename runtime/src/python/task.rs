@@ -53,7 +53,19 @@ impl Coroutine for Runner {
             Ok(value) => (value, false),
             Err(error) => (to_exception(&error)?, true),
         };
-        let step = glue("resume", &[coroutine, value, object::boolean(is_error)])?;
+        // Other tasks may wait for the same failure, and must not get this one's frames too.
+        let key = object::name("__traceback__");
+        let traceback = is_error
+            .then(|| object::attribute(&value, &key))
+            .transpose()?;
+        let step = glue(
+            "resume",
+            &[coroutine, value.clone(), object::boolean(is_error)],
+        );
+        if let Some(traceback) = traceback.flatten() {
+            object::set_attribute(&value, &key, &traceback)?;
+        }
+        let step = step?;
         Ok(match object::tuple_items(&step) {
             [] => Step::Waiting,
             [result, ..] if result.is_none() => Step::Returned(Object::default()),

@@ -1,11 +1,13 @@
 //! What Python runs when it calls a native function or method.
 
 use pyo3::ffi::PyObject;
+use pyo3::prelude::*;
 
 use super::error::entry;
 use super::function::{Callable, Role, Target, parts, target};
 use super::given::Given;
 use super::input::release;
+use super::kit::kit;
 use super::object::{self, Lent, Obj};
 use super::operator;
 use super::shell::{Shell, outlived};
@@ -50,7 +52,7 @@ pub unsafe extern "C" fn function(
     )
 }
 
-/// The entry of a class's method or constructor, which leaves all that is odd to [`call_role`].
+/// The entry of a class's method, which leaves all that is odd to [`call_role`].
 pub unsafe extern "C" fn class_method(
     callable: *const Callable,
     args: *const *mut PyObject,
@@ -73,7 +75,28 @@ pub unsafe extern "C" fn class_method(
     }
 }
 
-/// The same for a record's method.
+/// The entry of a class's `__init__`, which goes on to that of a mixin as Python's own classes do.
+pub unsafe extern "C" fn constructor(
+    callable: *const Callable,
+    args: *const *mut PyObject,
+    count: usize,
+    names: Option<Lent<'_>>,
+) -> Option<Obj> {
+    // SAFETY: CPython passes the arguments of a vectorcall, and the callable is a method.
+    let (result, this) = unsafe {
+        let result = class_method(callable, args, count, names)?;
+        (result, Given::vector(args, count, None).positional.first()?)
+    };
+    match object::class_member(this, kit().mixin_key()).filter(|it| !it.is_none()) {
+        Some(mixin) => entry(|_| {
+            let init = object::member(kit().kinds(), "init_mixin")?;
+            object::call(&init, &[this.clone(), mixin])
+        }),
+        None => Some(result),
+    }
+}
+
+/// The entry of a record's method.
 pub unsafe extern "C" fn record_method(
     callable: *const Callable,
     args: *const *mut PyObject,

@@ -113,6 +113,12 @@ pub fn iterator_type(native: &Obj) -> Result<Obj> {
 
 impl Interp {
     pub(super) fn view_value(&self, view: View) -> Result<Obj> {
+        // One place is one object for as long as a script holds it, so `is` works.
+        if !view.is_unique()
+            && let Some(carrier) = self.nodes.carrier(&view)
+        {
+            return Ok(carrier);
+        }
         let ty = match view.record() {
             Some(record) if record.kind == RecordKind::Exception => {
                 return self.exception_value(record, view);

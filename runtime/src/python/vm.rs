@@ -18,6 +18,7 @@ use crate::api::{Class, Enumeration, ModuleDef, Override, Record, SlotRef};
 use crate::collect::Suspect;
 use crate::error::contain;
 use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::view::View;
 use crate::vm::enter_quietly;
 use crate::{Error, Language, Object, Result, Vm};
 
@@ -261,7 +262,7 @@ impl Interp {
     fn cut_ties(&self) {
         for node in self.nodes.snapshot() {
             let object = match &*node.payload.borrow() {
-                Payload::Instance(link) if link.is_home() => link.object().keep(),
+                Payload::Instance(link) => link.object().keep(),
                 _ => continue,
             };
             if object
@@ -278,6 +279,7 @@ impl Interp {
                 });
                 object.lose_half(overridden);
             }
+            object.unroot_in(self.shared.id);
         }
         // The tokens stay taken, since their owners will still release them.
         let pins: Vec<_> = self
@@ -368,7 +370,7 @@ impl Backend for Interp {
         let Some(result) = self.invoke(callee, args)? else {
             return Ok(false);
         };
-        <dyn Sink>::unpack(self.input(&result), results).map(|()| true)
+        self.deliver(&result, results).map(|()| true)
     }
 
     fn run_override(
@@ -433,7 +435,29 @@ impl Backend for Interp {
         drop(value);
     }
 
+    fn is_held_by_script(&self, wrapper: Token) -> bool {
+        let _gil = self.gil();
+        // One count is the root, and one is made here.
+        (self.nodes.get(wrapper).object()).is_some_and(|it| object::count(&it) > 2)
+    }
+
+    fn carriers(&self) -> Vec<(Token, View)> {
+        let carried = |node: Rc<node::Node>| match &*node.payload.try_borrow().ok()? {
+            Payload::View(view) => Some((node.token(), view.clone())),
+            Payload::Callable(callable) => Some((node.token(), callable.value.clone())),
+            _ => None,
+        };
+        self.nodes
+            .snapshot()
+            .into_iter()
+            .filter_map(carried)
+            .collect()
+    }
+
     fn root(&self, wrapper: Token) -> bool {
+        if self.thread.get().is_null() {
+            return false;
+        }
         let _gil = self.gil();
         self.nodes
             .get(wrapper)
@@ -463,6 +487,12 @@ impl Backend for Interp {
 
     fn saves(&self) -> &dyn crate::save::Saves {
         self
+    }
+
+    fn prepare_to_close(&self) {
+        if let Ok(_gil) = self.hold() {
+            self.finish("run_exit_handlers");
+        }
     }
 
     fn close(&self) {

@@ -40,9 +40,8 @@ pub(crate) fn start() -> Result<Vm> {
 const PARSER_MARGIN: usize = 256 * 1024;
 
 /// Runs `body` with the stack that the deepest script needs to be parsed in a debug build.
-pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> R {
-    const ROOM: usize = 4 * 1024 * 1024;
-    crate::vm::stack::maybe_grow(ROOM, 2 * ROOM, body)
+pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> Result<R> {
+    crate::vm::stack::with_room(4 << 20, body)
 }
 
 /// Rhai's optimizer rewrites code by rules that do not hold for views, and copies constants into it.

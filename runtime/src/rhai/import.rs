@@ -74,7 +74,7 @@ impl Frame<'_> {
         );
         let path = folder.join(name).with_extension("rhai");
         let Some(ast) =
-            with_parser_room(|| resolver.resolve_ast(engine, folder.to_str(), name, position))
+            with_parser_room(|| resolver.resolve_ast(engine, folder.to_str(), name, position))?
         else {
             let state = &mut self.rhai_state()?;
             state.always_search_scope = false;

@@ -89,7 +89,7 @@ impl Runtime {
         }
         let compile = || {
             self.code(
-                &with_parser_room(|| engine.compile_with_scope(&known, text))?,
+                &with_parser_room(|| engine.compile_with_scope(&known, text))??,
                 name,
                 role,
             )
@@ -100,7 +100,7 @@ impl Runtime {
     pub(super) fn code(&self, ast: &AST, name: &str, role: Role) -> Outcome<Code> {
         let file = Rc::clone(&self.realm_for(name, role).file);
         Ok(Code {
-            program: with_parser_room(|| lower(ast, name, &file, &self.globals.file))?,
+            program: with_parser_room(|| lower(ast, name, &file, &self.globals.file))??,
             name: name.into(),
             file,
         })
@@ -187,7 +187,10 @@ impl Scripts for Runtime {
     fn compile(&self, name: &str, content: Content<'_>, role: Role) -> Result<Object> {
         let _entered = self.enter();
         match content {
-            Content::Text(text) => Ok(self.keep(Rc::new(self.parse(name, text, role)?))),
+            Content::Source(source) => {
+                let code = self.parse(name, source.text(name)?, role)?;
+                Ok(self.keep(Rc::new(code)))
+            }
             Content::Bytecode(_) => Err(no_bytecode()),
         }
     }
@@ -196,7 +199,7 @@ impl Scripts for Runtime {
         Ok("Rhai".to_owned())
     }
 
-    fn precompile(&self, _: &str, _: &str) -> Result<Vec<u8>> {
+    fn precompile(&self, _: &str, _: &crate::vm::SourceText) -> Result<Vec<u8>> {
         Err(no_bytecode())
     }
 

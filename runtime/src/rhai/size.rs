@@ -208,7 +208,10 @@ impl Frame<'_> {
 /// Fails if a value that is about to be made would be too large.
 fn check_ahead(size: Size) -> Outcome<()> {
     let vm = current();
-    size.check(vm.map_or(Size::DEFAULT_LIMIT, |it| it.governing.largest.get()))?;
+    let checked = size.check(vm.map_or(Size::DEFAULT_LIMIT, |it| it.governing.largest.get()));
+    // Nothing has grown yet, so a script may catch this, as it can any error from inside a call.
+    let (name, source) = (String::new(), String::new());
+    checked.map_err(|it| EvalAltResult::ErrorInFunctionCall(name, source, it, Position::NONE))?;
     let bytes = size.elements.saturating_mul(size_of::<Dynamic>());
     Ok(ensure_room(bytes.saturating_add(size.bytes))?)
 }

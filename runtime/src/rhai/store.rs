@@ -86,7 +86,7 @@ pub(super) fn locked() -> Error {
 /// Reports the counts that `value` holds.
 pub(super) fn trace(value: &Dynamic, tracer: &mut Tracer) {
     // Only a host makes one of Rhai's shared values. What goes unreported stays alive.
-    if value.is_shared() || crate::vm::is_stack_low() {
+    if value.is_shared() || crate::vm::stack::is_low() {
         return;
     }
     if let Some(items) = value.read_lock::<Array>() {

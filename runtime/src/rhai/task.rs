@@ -17,6 +17,7 @@ use crate::handle::meter::Charge;
 use crate::limits::ensure_room;
 use crate::script::{Argument, Backend, Callee, In, Out, Sink, Write};
 use crate::task::{Coroutine, Coroutines, Parcel, Step, under_native_call};
+use crate::vm::stack;
 use crate::{Error, ErrorKind, Object, Result};
 
 /// Only the pages that a task touches take up memory.
@@ -27,7 +28,7 @@ const STACK_CHARGE: usize = 64 << 10;
 
 /// What the running task's stack counts for beyond that, while it waits.
 fn surcharge() -> usize {
-    fiber::used_stack().saturating_sub(STACK_CHARGE)
+    stack::used().saturating_sub(STACK_CHARGE)
 }
 
 /// What a wait gives. A task that finds none is being closed.
@@ -129,12 +130,7 @@ impl Coroutine for Task {
             self.charge = Some(Charge::new(&self.vm.shared.limits.ledger, STACK_CHARGE));
             let (vm, result) = (self.vm.clone(), self.result.clone());
             let body = move || result.set(Some(contain(|| call(&vm, &function, &args))));
-            self.fiber = Some(Fiber::new(STACK, body).map_err(|why| {
-                Error::of(
-                    ErrorKind::Memory,
-                    format_args!("no stack for the task: {why}"),
-                )
-            })?);
+            self.fiber = Some(Fiber::new(STACK, body).map_err(stack::no_memory)?);
         }
         self.switch(Some(wake));
         self.result

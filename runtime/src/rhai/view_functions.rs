@@ -111,7 +111,10 @@ impl Runtime {
             },
             ("set", Some(index), [_, value]) => {
                 let set = |at| view.set(at, Held::new(value).input());
-                existing(len, index).map_or(Ok(()), set)?.into()
+                Some(clamped(len, index))
+                    .filter(|&it| it < len)
+                    .map_or(Ok(()), set)?
+                    .into()
             }
             ("remove", Some(index), [_]) => match existing(len, index) {
                 Some(at) => self.make(|out| view.remove(at, Some(out)))?,

@@ -255,7 +255,7 @@ impl Reader<'_> {
     }
 
     fn item(&mut self) -> Read<Item> {
-        if self.1 >= DEEPEST_ITEM || crate::vm::is_stack_low() {
+        if self.1 >= DEEPEST_ITEM || crate::vm::stack::is_low() {
             return unexpected("it is nested too deeply");
         }
         self.1 += 1;

@@ -14,6 +14,7 @@ use crate::limits::{Governor, Limits};
 use crate::load::{Loader, Scripts};
 use crate::report::{Console, Listener};
 use crate::task::{Coroutines, Scheduler};
+use crate::view::View;
 use crate::vm::AmpleStack;
 use crate::{Error, ErrorKind, Result};
 
@@ -64,7 +65,7 @@ impl Shared {
             has_foreign_bindings: Cell::new(false),
             limits: Limits::new(),
             pace: Default::default(),
-            ample_stack: AmpleStack::find(),
+            ample_stack: AmpleStack::new(language),
             installed: RefCell::default(),
             listener: Listener::default(),
             contexts: Default::default(),
@@ -236,6 +237,17 @@ pub(crate) trait Backend: Any {
 
     fn unroot(&self, wrapper: Token);
 
+    /// Whether a rooted wrapper has other references too. A language that cannot tell calls
+    /// `anchor_wrappers` on the object before it frees the wrapper.
+    fn is_held_by_script(&self, _wrapper: Token) -> bool {
+        false
+    }
+
+    /// The script values that carry a view or a callback, in a language with a collector.
+    fn carriers(&self) -> Vec<(Token, View)> {
+        Vec::new()
+    }
+
     /// Reports the counts inside a pinned value or owned state, in a language without a
     /// collector. It must report only counts that the value alone owns.
     fn trace(&self, _token: Token, _tracer: &mut Tracer) {}
@@ -252,6 +264,9 @@ pub(crate) trait Backend: Any {
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>>;
 
     fn saves(&self) -> &dyn crate::save::Saves;
+
+    /// Runs what scripts have left for the end, while all their objects are still whole.
+    fn prepare_to_close(&self) {}
 
     /// Shuts the interpreter down and lets go of every pinned value. Called once, when no call
     /// from Rust is running in it.

@@ -76,6 +76,15 @@ pub(crate) trait Read<'a>: Copy {
     /// Visits the keys and values of a map or table.
     fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()>;
 
+    /// The same for a struct's fields. Those in `names` may also be inherited, and not listed.
+    fn fields(
+        self,
+        _names: &mut dyn Iterator<Item = Cow<'_, str>>,
+        each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.entries(each)
+    }
+
     /// The language's own word for the type of a value that is not native.
     fn type_name(self) -> String;
 
@@ -154,6 +163,17 @@ impl<'a> In<'a> {
 
     pub(crate) fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()> {
         each_language!(self.0, Input, it => it.entries(each))
+    }
+
+    pub(crate) fn fields(
+        self,
+        variant: &crate::api::Variant,
+        each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut names = variant
+            .stored()
+            .map(|it| it.about.name.spelled(self.language()));
+        each_language!(self.0, Input, it => it.fields(&mut names, each))
     }
 
     pub(crate) fn is_callable(self) -> bool {

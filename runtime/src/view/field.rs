@@ -84,6 +84,7 @@ impl View {
         }
         if let Some((child, old)) = parent.child(&place).zip(old) {
             child.become_copy(ty, old, Origin::Field);
+            child.go_to_copies();
         }
         if !matches!(moves, Moves::None) {
             let step = match field.owner {

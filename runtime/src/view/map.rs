@@ -12,7 +12,7 @@ use crate::handle::Ref;
 use crate::script::{In, Out, Write};
 
 impl View {
-    fn map(&self) -> Result<&'static dyn MapOps> {
+    pub(super) fn map(&self) -> Result<&'static dyn MapOps> {
         self.0.shape.map.ok_or_else(|| self.is_not("map"))
     }
 
@@ -178,6 +178,11 @@ impl View {
 
     /// Hands an entry's old value to its view, if it has one.
     fn release(&self, key: &dyn Any, old: Option<Box<dyn Any>>) -> Result<()> {
+        let this = self.current();
+        if this.0.departed.borrow().is_some() {
+            let text = self.key_text(key)?;
+            this.edit_departed(|it| it.entries.remove(&text));
+        }
         if let Some((place, old)) = self.watched_place(key)?.zip(old)
             && let Some(child) = Parent::View(self.clone()).child(&place)
         {

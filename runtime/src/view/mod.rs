@@ -5,8 +5,10 @@
 //! or moves a slot turn the slot's view into a copy, or move it along. A struct that a script
 //! owns is a view with no parent.
 
+mod any;
 mod children;
 mod computed;
+mod departed;
 mod elements;
 mod field;
 mod map;
@@ -116,6 +118,10 @@ impl View {
     /// Reports this view, which must be the stored one and not a clone.
     pub fn trace(&self, tracer: &mut Tracer) {
         tracer.container(&self.0);
+    }
+
+    pub fn into_container(self) -> Rc<dyn crate::collect::Container> {
+        self.0
     }
 
     pub fn to_value(&self) -> Result<Value> {

@@ -82,7 +82,7 @@ impl Moves {
         } else if let Some(record) =
             (shape.record).filter(|it| it.kind == RecordKind::Struct && it.inline.is_none())
         {
-            value.entries(&mut |key, item| {
+            value.fields(record.default_variant(), &mut |key, item| {
                 if let Peek::Text(name) = key.peek()?
                     && let Ok(field) = record.default_variant().stored_named(name, key.language())
                     && let Some(part) = field.access.part(whole)
@@ -213,7 +213,12 @@ impl View {
             return;
         }
         // Dropping the old value can run a script, so it stays until the tree is whole again.
-        let _old = self.source();
+        let old = self.source();
+        if let Source::Part(Parent::View(whole), step) = &old {
+            whole
+                .current()
+                .note_departure(step.place(self.0.index.get()), self.clone());
+        }
         self.go_stale();
         self.clear_marks();
         if let Some(other) = other {
@@ -251,6 +256,12 @@ impl View {
     pub(super) fn lose_place(&self, ty: &dyn Type, old: Box<dyn Any>) {
         self.0.mark.take();
         self.become_copy(ty, old, Origin::Element);
+        self.go_to_copies();
+    }
+
+    /// Sends this view, which has lost its place, to an unchanged copy of its value. If there is
+    /// none, the elements inside it go to theirs.
+    pub(super) fn go_to_copies(&self) {
         let mut copies = self.0.copies.take();
         while let Some(copy) = copies.pop().map(|it| it.current()) {
             if self.is_unchanged_in(&copy)
@@ -261,6 +272,10 @@ impl View {
                 self.0.copies.replace(copies);
                 return;
             }
+        }
+        if !self.0.children.borrow().is_empty() {
+            let children = self.0.children.borrow().all();
+            children.iter().for_each(|it| it.1.go_to_copies());
         }
     }
 

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::View;
 use super::children::{Children, Place};
 use super::computed::Cache;
+use super::departed::Departed;
 use super::elements::Index;
 use super::marks::Mark;
 use crate::api::Field;
@@ -29,6 +30,7 @@ pub(crate) struct Node {
     pub(super) mark: Cell<Mark>,
     /// For an element, the views of the copies that scripts have stored of it. See `moves`.
     pub(super) copies: RefCell<Vec<View>>,
+    pub(super) departed: RefCell<Option<Box<Departed>>>,
     /// A sequence's length when a script last saw it, which the children's indexes assume.
     pub(super) len: Cell<usize>,
     /// Whether the script that last read an element counts from 1, as its errors should.
@@ -157,6 +159,11 @@ impl Parent {
         let Some(content) = ty.is_viewed().then(|| ty.content(slot)).flatten() else {
             return Ok(None);
         };
+        if let Self::View(whole) = self
+            && let Some(element) = whole.departed(|| step.place(index))
+        {
+            return Ok(Some(element));
+        }
         if let Some(child) = self.child(&step.place(index)) {
             if child.0.id == content.type_id() {
                 return Ok(Some(child));
@@ -200,6 +207,7 @@ impl View {
             index: Index::default(),
             mark: Cell::default(),
             copies: RefCell::default(),
+            departed: RefCell::default(),
             len: Cell::new(0),
             from_one: Cell::new(false),
             carrier: Cell::new(0),
@@ -277,21 +285,41 @@ impl Node {
     }
 }
 
+impl Node {
+    /// Moves the views that it holds to `all`.
+    fn give_up(&self, all: &mut Vec<View>) {
+        let source = self.source.replace(Source::Stale(VANISHED));
+        self.unlist(&source);
+        all.append(&mut self.copies.borrow_mut());
+        all.extend(
+            self.departed
+                .take()
+                .iter()
+                .flat_map(|it| it.views().cloned()),
+        );
+        if let Source::Merged(next) | Source::Part(Parent::View(next), _) = source
+            && next.is_unique()
+            && next.0.holds_views()
+        {
+            all.push(next);
+        }
+    }
+
+    fn holds_views(&self) -> bool {
+        !self.copies.borrow().is_empty()
+            || self.departed.borrow().is_some()
+            || matches!(*self.source.borrow(), Source::Merged(_))
+    }
+}
+
+// Views can hold each other in a chain of any length, so this drops them in a loop.
 impl Drop for Node {
     fn drop(&mut self) {
-        self.unlist(&self.source.borrow());
-        // Each copy may have copies of its own, in a chain of any length.
-        let mut pending = self.copies.take();
-        if let Source::Merged(next) = self.source.replace(Source::Stale(VANISHED)) {
-            pending.push(next);
-        }
+        let mut pending = Vec::new();
+        self.give_up(&mut pending);
         while let Some(view) = pending.pop() {
             if view.is_unique() {
-                pending.append(&mut view.0.copies.borrow_mut());
-                if let Source::Merged(next) = view.source() {
-                    view.0.source.replace(Source::Stale(VANISHED));
-                    pending.push(next);
-                }
+                view.0.give_up(&mut pending);
             }
         }
     }
@@ -300,6 +328,7 @@ impl Drop for Node {
 impl Container for Node {
     fn trace(&self, tracer: &mut Tracer) {
         self.copies.borrow().iter().for_each(|it| it.trace(tracer));
+        (self.departed.borrow().iter().flat_map(|it| it.views())).for_each(|it| it.trace(tracer));
         let storage = match &*self.source.borrow() {
             Source::Part(parent, step) => {
                 if let Parent::View(parent) = parent {
@@ -323,6 +352,7 @@ impl Container for Node {
     }
 
     fn clear(&self) {
+        let _departed = self.departed.take();
         if matches!(*self.source.borrow(), Source::Owned(..)) {
             let _old = self.source.replace(Source::Stale(VANISHED));
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::View;
 use super::children::Place;
+use super::departed::Departed;
 use super::moves::Moves;
 use super::node::{Parent, Step};
 use crate::convert::{SequenceOps, check_bound};
@@ -175,6 +176,12 @@ impl View {
             children.items_mut().elements.splice(range.clone(), added);
         }
         this.0.len.set(new_len);
+        this.edit_departed(|Departed { elements, .. }| {
+            elements.resize(len, None);
+            elements
+                .splice(range.clone(), vec![None; added])
+                .collect::<Vec<_>>()
+        });
         // If a setter refuses the change, the views find at their next use that it was undone.
         let committed = this.commit();
         for (index, child) in removed {
@@ -247,6 +254,10 @@ impl View {
             );
         }
         this.0.children.replace(children);
+        this.edit_departed(|Departed { elements, .. }| {
+            let moved = order.iter().map(|&old| elements.get_mut(old)?.take());
+            *elements = moved.collect();
+        });
         this.commit()
     }
 }

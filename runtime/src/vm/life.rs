@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
+use super::stack::too_deep;
 use crate::context::Innermost;
 use crate::handle::{Keep, Raw, thread};
 use crate::limits::Call;
@@ -11,70 +12,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// How many calls from Rust into scripts may be running at once on a thread.
 const DEEPEST_CALL: u32 = 128;
-/// The stack that one more round trip, and the error that ends it, must find free.
-const STACK_RESERVE: usize = if cfg!(debug_assertions) { 384 } else { 128 } * 1024;
-
 thread_local! {
     static DEPTH: Cell<u32> = const { Cell::new(0) };
     static OPEN: RefCell<Vec<Weak<dyn Backend>>> = const { RefCell::new(Vec::new()) };
-}
-
-#[inline]
-pub(crate) fn is_stack_low() -> bool {
-    crate::vm::stack::remaining().is_some_and(|left| left < STACK_RESERVE)
-}
-
-/// Addresses at which [`is_stack_low`] need not be asked: from where a VM was made down to the
-/// reserve.
-pub(crate) struct AmpleStack {
-    lowest: usize,
-    len: Cell<usize>,
-}
-
-impl AmpleStack {
-    pub fn find() -> Self {
-        let len =
-            crate::vm::stack::remaining().map_or(0, |left| left.saturating_sub(2 * STACK_RESERVE));
-        let lowest = here().saturating_sub(len);
-        Self {
-            lowest,
-            len: Cell::new(len),
-        }
-    }
-
-    #[inline(always)]
-    fn is_below(&self, reserve: usize) -> bool {
-        let here = here();
-        here.wrapping_sub(self.lowest) >= self.len.get() && self.look_again(here, reserve)
-    }
-
-    /// It is later than [`is_stack_low`], so that reporting that error can still make calls.
-    #[cfg(feature = "python")]
-    #[inline(always)]
-    pub fn is_nearly_gone(&self) -> bool {
-        self.is_below(STACK_RESERVE / 2)
-    }
-
-    /// A VM is often used from a shallower frame than the one that made it.
-    #[cold]
-    fn look_again(&self, here: usize, reserve: usize) -> bool {
-        const SAME_STACK: usize = 4096;
-        let fresh = Self::find();
-        if fresh.len.get() > 0
-            && self.len.get() > 0
-            && fresh.lowest.abs_diff(self.lowest) < SAME_STACK
-        {
-            self.len
-                .set(self.len.get().max((here + 1).saturating_sub(self.lowest)));
-        }
-        crate::vm::stack::remaining().is_some_and(|left| left < reserve)
-    }
-}
-
-#[inline(always)]
-fn here() -> usize {
-    let local = 0_u8;
-    (&raw const local).addr()
 }
 
 pub(super) fn register(vm: &Rc<dyn Backend>) {
@@ -105,7 +45,7 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
     let depth = DEPTH.get();
     if depth == 0 {
         thread::drain();
-    } else if is_too_deep(depth, shared) {
+    } else if depth >= DEEPEST_CALL {
         return Err(too_deep());
     }
     if !shared.open.get() {
@@ -113,10 +53,10 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
     }
     let _running = Running::start(shared, || abandon(vm));
     let _innermost = Innermost::new(shared);
-    if shared.limits.are_active() {
-        return within_limits(&**vm, body);
-    }
-    body()
+    shared.ample_stack.run(|| match shared.limits.are_active() {
+        true => within_limits(&**vm, body),
+        false => body(),
+    })
 }
 
 /// The same as [`enter`] where that would neither fail nor run any other code, so that what the
@@ -126,9 +66,10 @@ pub(crate) fn enter_quietly<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) 
     let shared = vm.shared();
     let must_prepare = match DEPTH.get() {
         0 => thread::has_mail(),
-        depth => is_too_deep(depth, shared),
+        depth => depth >= DEEPEST_CALL,
     };
-    if must_prepare || !shared.open.get() || shared.limits.are_active() {
+    let is_plain = shared.open.get() && shared.ample_stack.is_here();
+    if must_prepare || !is_plain || shared.limits.are_active() {
         std::hint::cold_path();
         return None;
     }
@@ -137,22 +78,10 @@ pub(crate) fn enter_quietly<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) 
     Some(body())
 }
 
-#[inline(always)]
-fn is_too_deep(depth: u32, shared: &Shared) -> bool {
-    depth >= DEEPEST_CALL || shared.ample_stack.is_below(STACK_RESERVE)
-}
-
 #[inline(never)]
 fn within_limits<T>(vm: &dyn Backend, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let call = Call::begin(vm);
     call.end(body())
-}
-
-#[cold]
-#[inline(never)]
-fn too_deep() -> Error {
-    let message = "too much recursion between scripts and Rust";
-    Error::of(ErrorKind::Recursion, message)
 }
 
 #[cold]
@@ -201,6 +130,10 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         return;
     }
     thread::drain();
+    let _ = enter(vm, || {
+        vm.prepare_to_close();
+        Ok(())
+    });
     if shared.limits.sandboxed.get() {
         // As one call, so that all their cleanup shares one time limit.
         let _ = enter(vm, || {
@@ -218,7 +151,14 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         object.lose_half(Some(slots));
     }
     let innermost = Innermost::new(shared);
-    vm.close();
+    // Finalizers are scripts too.
+    let closed = shared.ample_stack.run(|| {
+        vm.close();
+        Ok(())
+    });
+    if closed.is_err() {
+        vm.close();
+    }
     drop(innermost);
     shared.open.set(false);
     shared.contexts.clear();

@@ -14,9 +14,10 @@ use std::rc::Rc;
 
 pub(crate) use builtins::{YAGA, caller};
 pub use function::{Arguments, Function};
-pub(crate) use life::{AmpleStack, each_open, enter, enter_quietly, is_stack_low, open_vms};
+pub(crate) use life::{each_open, enter, enter_quietly, open_vms};
 pub use results::Results;
-pub(crate) use source::decode_source;
+pub(crate) use source::SourceText;
+pub(crate) use stack::AmpleStack;
 
 use crate::api::registry::codec;
 pub(crate) use crate::collect::collect;
@@ -176,7 +177,9 @@ impl Vm {
         })
     }
 
-    /// Runs a script file, which may be in UTF-8, UTF-16 or Latin-1, with any line ends.
+    /// Runs a script file, with any line ends. A byte order mark picks its encoding. With none, Lua
+    /// and Python read it as their own interpreters do, and Rhai as UTF-8.
+    ///
     /// A relative path is looked for in the [search path](Self::set_search_path) first.
     ///
     /// # Errors

@@ -1,17 +1,77 @@
-//! Script files as editors really save them.
+//! The text of a script. Only a byte order mark says how it is encoded.
 
 use std::borrow::Cow;
-use std::path::Path;
 
-use crate::{Error, Result};
+use encoding_rs::Encoding;
 
-/// A file's bytes as text with `\n` line ends and no byte order mark.
-pub(crate) fn decode_source(path: &Path, bytes: &[u8]) -> Result<String> {
-    let failed = |cause: &dyn std::fmt::Display| {
-        Error::new(format_args!("cannot read {}: {cause}", path.display()))
-    };
-    let text = decode(bytes).ok_or_else(|| failed(&"it starts as UTF-16 but is damaged"))?;
-    Ok(normalise(&text).into_owned())
+use crate::error::Origin;
+use crate::{Error, ErrorKind, Result};
+
+/// A file's content with `\n` line ends.
+pub(crate) enum SourceText {
+    /// It had a byte order mark, which is gone.
+    Decoded(String),
+    /// It is for the language to decode.
+    Unmarked(Vec<u8>),
+}
+
+impl SourceText {
+    pub fn new(file: &str, bytes: &[u8]) -> Result<Self> {
+        let Some((encoding, mark)) = Encoding::for_bom(bytes) else {
+            if bytes.iter().take(2).any(|&it| it == 0) {
+                let cause = "it has zero bytes, as UTF-16 with no byte order mark does";
+                return Err(misencoded(file, b"", cause));
+            }
+            return Ok(Self::Unmarked(with_line_feeds(bytes)));
+        };
+        let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+        let text = normalise(&text);
+        match text.split_once(char::REPLACEMENT_CHARACTER) {
+            Some((before, _)) if is_damaged => {
+                let name = encoding.name();
+                let cause = format!("this line is not {name}, as the file's byte order mark says");
+                Err(misencoded(file, before.as_bytes(), &cause))
+            }
+            _ => Ok(Self::Decoded(text.into_owned())),
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Decoded(text) => text.as_bytes(),
+            Self::Unmarked(bytes) => bytes,
+        }
+    }
+
+    /// For a language whose files are UTF-8.
+    #[cfg(feature = "rhai")]
+    pub fn text(&self, file: &str) -> Result<&str> {
+        str::from_utf8(self.bytes()).map_err(|error| {
+            let before = &self.bytes()[..error.valid_up_to()];
+            misencoded(file, before, "this line is not UTF-8")
+        })
+    }
+}
+
+/// The error for the place in `file` that follows `before`.
+fn misencoded(file: &str, before: &[u8], cause: &str) -> Error {
+    let line = before.split(|&it| it == b'\n').count();
+    Error::of(
+        ErrorKind::Syntax,
+        format_args!("{cause}: save the file as UTF-8"),
+    )
+    .with_origin(Origin {
+        file: Some(file.to_owned()),
+        line: line.try_into().ok(),
+        traceback: None,
+    })
+}
+
+fn with_line_feeds(bytes: &[u8]) -> Vec<u8> {
+    let mut lines = bytes.split(|&it| it == b'\r');
+    let first = lines.next().into_iter();
+    let rest = lines.map(|it| it.strip_prefix(b"\n").unwrap_or(it));
+    first.chain(rest).collect::<Vec<_>>().join(&b'\n')
 }
 
 pub(super) fn normalise(text: &str) -> Cow<'_, str> {
@@ -21,32 +81,4 @@ pub(super) fn normalise(text: &str) -> Cow<'_, str> {
     } else {
         text.into()
     }
-}
-
-fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    // Without a mark, UTF-16 shows in the zero half of the first character, which is ASCII.
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => u16::from_be_bytes,
-        _ => {
-            let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-            let legacy = |_| bytes.iter().map(|&byte| windows_1252(byte)).collect();
-            return Some(str::from_utf8(bytes).map_or_else(legacy, Cow::Borrowed));
-        }
-    };
-    let (pairs, []) = bytes.as_chunks() else {
-        return None;
-    };
-    char::decode_utf16(pairs.iter().map(|&pair| unit(pair)))
-        .collect::<Result<_, _>>()
-        .ok()
-}
-
-/// Latin-1, with the punctuation that Windows puts in place of its control characters.
-fn windows_1252(byte: u8) -> char {
-    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-    let windows = byte
-        .checked_sub(0x80)
-        .and_then(|index| FROM_0X80.chars().nth(index.into()));
-    windows.unwrap_or(byte.into())
 }

@@ -38,19 +38,38 @@ fn encodings_and_line_endings_give_the_same_code() {
                 string s = \"na\u{ef}ve\";\n};\n};\n";
     let marked = format!("\u{feff}{text}");
     let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
-    let latin1 = text.chars().map(|it| u8::try_from(it).unwrap());
-    let forms: [(_, Vec<u8>); 6] = [
+    let forms: [(_, Vec<u8>); 5] = [
         ("BOM", marked.clone().into()),
         ("CRLF", text.replace('\n', "\r\n").into()),
         ("CR", text.replace('\n', "\r").into()),
         ("UTF-16LE", utf16(u16::to_le_bytes)),
         ("UTF-16BE", utf16(u16::to_be_bytes)),
-        ("Latin-1", latin1.collect()),
     ];
     let expected = generated("m.idl", text);
     assert!(expected.contains("/// Caf\u{e9},") && expected.contains("// m.idl:6: string S.s"));
     for (name, bytes) in forms {
         assert_eq!(generated("m.idl", bytes), expected, "{name}");
+    }
+}
+
+#[test]
+fn only_a_comment_may_have_other_bytes() {
+    let rest = "\nstruct S { string s; };";
+    let expected = generated("m.idl", format!("// cafe{rest}"));
+    assert_eq!(
+        generated("m.idl", [b"// caf\xe9", rest.as_bytes()].concat()),
+        expected
+    );
+    for bytes in [
+        &b"\nconst string S = \"caf\xe9\";"[..],
+        b"\nstruct Caf\xe9 {};",
+    ] {
+        let (_, report) = load(&[Input::memory("m.idl", bytes)], &Options::default());
+        let text = report.render(false);
+        assert!(
+            text.contains("m.idl:2") && text.contains("not valid UTF-8"),
+            "{text}"
+        );
     }
 }
 

@@ -7,17 +7,67 @@ import contextlib
 import gc
 import linecache
 import os
+import site
 import sys
 import traceback
+import weakref
 from collections.abc import Callable
+from functools import partial
 from importlib.machinery import ModuleSpec
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+LIBRARIES = (
+    "<yaga",
+    "<frozen",
+    *(
+        os.path.join(it, "")
+        for it in (
+            os.path.dirname(os.__file__),
+            site.getusersitepackages(),
+            *site.getsitepackages(),
+        )
+    ),
+)
 CODE = (ModuleType, type, FunctionType)
 # What a script may replace in `sys`, and the next Vm should not inherit.
 SETTINGS = ("argv", "stdin", "stdout", "stderr", "excepthook", "unraisablehook")
+
+
+class ExitHandlers:
+    """Stands in for `atexit` while a Vm is open, since an embedded Python never exits."""
+
+    def __init__(self) -> None:
+        self.register, self.unregister = atexit.register, atexit.unregister
+        # Each call, and whether it is a library's. A library is imported once for all Vms.
+        self.calls: list[tuple[partial[object], bool]] = []
+
+    def open(self) -> None:
+        vars(atexit).update(register=self.add, unregister=self.remove)
+
+    def add(self, function: Any, /, *args: object, **keywords: object) -> Any:
+        is_lasting = is_library(sys._getframe(1).f_code.co_filename)
+        self.calls.append((partial(function, *args, **keywords), is_lasting))
+        return function
+
+    def remove(self, function: object) -> None:
+        self.calls = [it for it in self.calls if it[0].func != function]
+
+    def run(self) -> None:
+        for call, _ in reversed(list(self.calls)):
+            try:
+                call()
+            except BaseException:  # noqa: BLE001
+                traceback.print_exc()
+        # Its handler switches it off for good.
+        weakref.finalize._shutdown = False  # type: ignore[attr-defined]
+
+    def close(self) -> None:
+        self.calls = [it for it in self.calls if it[1]]
+        vars(atexit).update(register=self.register, unregister=self.unregister)
+
+
+exit_handlers = ExitHandlers()
 
 
 class Session:
@@ -37,6 +87,11 @@ class Session:
         self.undo = contextlib.ExitStack()
         self.main = sys.modules["__main__"] = ModuleType("__main__")
         vars(self.main)["__builtins__"] = builtins
+        exit_handlers.open()
+        self.undo.callback(exit_handlers.close)
+
+    def run_exit_handlers(self) -> None:
+        exit_handlers.run()
 
     def is_taken(self, name: str, is_function: bool) -> bool:
         """Whether a global is. An engine's function may hide a built-in function."""
@@ -86,7 +141,9 @@ class Session:
         place = next(iter(members.get("__path__", ())), None) or members.get("__file__")
         if not isinstance(place, str):
             return True
-        return os.path.dirname(place) not in self.path and "site-packages" not in place
+        # A script may add another environment's packages to the path.
+        is_package = is_library(place) or "site-packages" in place
+        return os.path.dirname(place) not in self.path and not is_package
 
     def clear(self) -> None:
         """Drop the globals: data first, so that its finalizers still find their code."""
@@ -185,6 +242,9 @@ class Guest(Session):
             vars(extension).update(shared, __doc__=members["__doc__"])
         sys.modules.update(self.modules)
 
+    def run_exit_handlers(self) -> None:
+        pass
+
     def withdraw(self) -> None:
         pass
 
@@ -264,8 +324,7 @@ def add_global(name: str, value: Any) -> None:
     def choose(*args: object, **keywords: object) -> Any:
         """The engine's function for scripts, and the built-in one for libraries."""
         file = sys._getframe(1).f_code.co_filename
-        is_script = not is_library(file) and "site-packages" not in file
-        return (value if is_script else hidden)(*args, **keywords)
+        return (hidden if is_library(file) else value)(*args, **keywords)
 
     setattr(builtins, name, value if hidden is None else choose)
 
@@ -279,7 +338,7 @@ def caller() -> tuple[str | None, int | None]:
 
 
 def is_library(file: str) -> bool:
-    return file.startswith(("<yaga", "<frozen", STANDARD_LIBRARY))
+    return file.startswith(LIBRARIES)
 
 
 def encodable(text: str) -> str:

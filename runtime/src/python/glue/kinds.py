@@ -4,8 +4,9 @@ import abc
 import enum
 import sys
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, ClassVar
+from weakref import getweakrefcount  # noqa: F401  (Rust calls it)
 
 
 class Rules(abc.ABCMeta):
@@ -15,8 +16,17 @@ class Rules(abc.ABCMeta):
     __instancecheck__ = type.__instancecheck__
     __subclasscheck__ = type.__subclasscheck__
 
+    def __init__(cls, /, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        for name in getattr(cls, "__stored__", ()):
+            owner = next(it for it in cls.__mro__ if name in vars(it))
+            refuse_hiding(cls, name, vars(owner)[name])
+        type.__setattr__(cls, "__mixin__", later_mixin(cls))
+
     def __setattr__(cls, name: str, value: object) -> None:
         refuse_native(cls, name)
+        if name in getattr(cls, "__stored__", ()):
+            refuse_hiding(cls, name, value)
         super().__setattr__(name, value)
 
     def __delattr__(cls, name: str) -> None:
@@ -32,14 +42,45 @@ def refuse_native(cls: type, name: str) -> None:
         )
 
 
+def refuse_hiding(cls: type, name: str, member: object) -> None:
+    """A property decides where a write goes. Anything else would keep it from Rust."""
+    kind = type(member)
+    if kind is MemberDescriptorType or not hasattr(kind, "__set__"):
+        raise TypeError(
+            f"{cls.__name__}.{name} is a native field, "
+            "so set it on each instance, in `__init__`"
+        )
+
+
+def later_mixin(cls: type) -> type | None:
+    """The class whose `__init__` comes next after the native one."""
+    makers = [it for it in cls.__mro__[:-1] if "__init__" in vars(it)]
+    natives = [at for at, it in enumerate(makers) if "__native__" in vars(it)]
+    later = makers[natives[0] :] if natives else []
+    return next((it for it in later if "__native__" not in vars(it)), None)
+
+
+def init_mixin(instance: object, mixin: type) -> None:
+    """One that needs arguments is left for the script to call."""
+    init = vars(mixin)["__init__"]
+    if type(init) is FunctionType:
+        code = init.__code__
+        optional = len(init.__defaults__ or ()) + len(init.__kwdefaults__ or ())
+        if code.co_argcount + code.co_kwonlyargcount - optional > 1:
+            return
+    init(instance)
+
+
 def object_base(instance: Any, maker: type) -> Any:
     meta = type("Class", (maker, Rules), {"__module__": "yaga"})
     members = {"__module__": "yaga", "__dict__": property(instance.__fields__)}
     return type.__new__(meta, "Object", (instance,), members)
 
 
-def seal(cls: type) -> None:
-    """Note which members a finished native class has."""
+def seal(cls: type, stored: list[str]) -> None:
+    """Note which members a finished native class has, and which fields are not virtual."""
+    if stored:
+        type.__setattr__(cls, "__stored__", tuple(stored))
     names = {"__native__", "__bases__", "__new__", "__init__", "__setattr__"}
     names.update(vars(cls))
     for base in cls.__bases__:

@@ -26,6 +26,16 @@ def begin(function: Callable[..., Any], *args: object) -> Any:
     return finish(result)
 
 
+def refuse(result: Any) -> None:
+    """For what a function gave that Rust called as a plain one."""
+    if not isinstance(result, AsyncGeneratorType):
+        result.close()
+    raise TypeError(
+        f"`{result.__qualname__}` has `yield` or `async`, so calling it runs nothing: "
+        "start it with `yaga.start` from a plain function"
+    )
+
+
 async def finish(result: object) -> object:
     return await result if isinstance(result, Awaitable) else result
 

@@ -7,9 +7,10 @@ import linecache
 import marshal
 import os
 import sys
+import tokenize  # noqa: F401  (`decode_source` must not find a script of this name)
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import MAGIC_NUMBER
+from importlib.util import MAGIC_NUMBER, decode_source
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -28,7 +29,18 @@ def version() -> str:
     return f"Python {sys.version_info[0]}.{sys.version_info[1]}, bytecode {number}"
 
 
-def compile_text(text: str, name: str, has_result: bool) -> CodeType:
+def decode(data: bytes, name: str) -> str:
+    try:
+        return decode_source(data)
+    except (SyntaxError, UnicodeDecodeError) as error:
+        start = error.start if isinstance(error, UnicodeDecodeError) else 0
+        message = f"{error}: save the file as UTF-8, or give it a `# coding:` line"
+        line = data.count(b"\n", 0, start) + 1
+        raise SyntaxError(message, (name, line, 1, None)) from None
+
+
+def compile_text(content: str | bytes, name: str, has_result: bool) -> CodeType:
+    text = content if isinstance(content, str) else decode(content, name)
     source: Any = text
     if has_result:
         source = ast.parse(text, name)
@@ -44,7 +56,7 @@ def compile_text(text: str, name: str, has_result: bool) -> CodeType:
     return code
 
 
-def precompile(text: str, name: str) -> bytes:
+def precompile(text: str | bytes, name: str) -> bytes:
     return marshal.dumps(compile_text(text, name, True))
 
 

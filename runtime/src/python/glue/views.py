@@ -1,10 +1,12 @@
 """The methods of sequence and map views that build on the native ones."""
 
+import operator
 from abc import ABCMeta, abstractmethod
 from collections.abc import (
     Callable,
     Iterable,
     Iterator,
+    Mapping,
     MutableMapping,
     MutableSequence,
 )
@@ -43,6 +45,15 @@ class SequenceMethods(MutableSequence[Any]):
         """A list that shares nothing with the view."""
         return copy(self)
 
+    def __mul__(self, times: int) -> list[Any]:
+        return list(self) * times
+
+    __rmul__ = __mul__
+
+    def __imul__(self, times: int) -> Any:
+        self[len(self) if times > 0 else 0 :] = list(self) * (times - 1)
+        return self
+
     def __add__(self, other: object) -> Any:
         is_list = isinstance(other, list) or type(other) is type(self)
         values: Any = other
@@ -75,9 +86,33 @@ class MapMethods(MutableMapping[Any, Any]):
         """A dict that shares nothing with the view."""
         return copy(self)
 
+    def __reversed__(self) -> Iterator[Any]:
+        return reversed(self._keys())
+
+    def __or__(self, other: object) -> Any:
+        return {**self, **other} if isinstance(other, Mapping) else NotImplemented
+
+    def __ror__(self, other: object) -> Any:
+        return {**other, **self} if isinstance(other, Mapping) else NotImplemented
+
+    def __ior__(self, other: Any) -> Any:
+        self.update(other)
+        return self
+
 
 def sequence_view(native: type) -> type:
-    return combine("SequenceView", native, SequenceMethods)
+    view = combine("SequenceView", native, SequenceMethods)
+    for name in ("__lt__", "__le__", "__gt__", "__ge__"):
+        setattr(view, name, ordering(getattr(operator, name)))
+    return view
+
+
+def ordering(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def method(self: Any, other: Any) -> Any:
+        is_list = isinstance(other, list) or type(other) is type(self)
+        return compare(list(self), list(other)) if is_list else NotImplemented
+
+    return method
 
 
 def map_view(native: type) -> type:

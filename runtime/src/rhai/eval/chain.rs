@@ -70,7 +70,7 @@ impl Frame<'_> {
             {
                 return Ok(walk.finish(Progress::Value(place.is_captured().into(), 1))?);
             }
-            let result = walk.from_place(&place, &variable.name, self.depth_of(variable), 0);
+            let result = walk.start_in(&place, &variable.name, self.depth_of(variable), 0);
             return Ok(placed(result, variable.position)?);
         }
         let mut root = self.value(&chain.root)?;
@@ -92,7 +92,7 @@ impl Frame<'_> {
 impl<'w> Walk<'w> {
     /// Walks from the link `at` on, starting in a variable or a script field.
     #[inline]
-    pub fn from_place(
+    pub fn start_in(
         &mut self,
         place: &Place<'_>,
         name: &str,
@@ -373,8 +373,9 @@ impl<'w> Walk<'w> {
             Ok,
         )?;
         let is_assigned = self.store.is_some() && at + 1 == self.links.len();
-        let is_missing_key = target.is_map();
-        self.through_copy(value, at, |_, value| match is_missing_key {
+        // As in Rhai, a method gets only a copy of a character, a byte, a bit or a missing entry.
+        let is_copy = target.is_map() || !(target.is_variant() || self.store.is_some());
+        self.through_copy(value, at, |_, value| match is_copy {
             true => Ok(()),
             false => set(target, value).or_else(|error| match *error {
                 EvalAltResult::ErrorIndexingType(..) if !is_assigned => Ok(()),

@@ -24,9 +24,6 @@ use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
 
 pub(crate) const RELAY: &str = "anon$relay";
-/// A pointer to a `fn` may be called with any number of arguments that there is a relay for.
-const FEWEST_RELAYS: usize = 17;
-
 /// What one of our function pointers calls.
 pub(crate) struct Closure {
     realm: Rc<Realm>,
@@ -131,45 +128,49 @@ impl Container for Closure {
     }
 }
 
-/// For each number of arguments, a relay whose name takes any number and one whose name does not.
-/// Rhai's `map` and its like try several numbers, and go on only if they find no function.
+/// The relays, which have a name for each set of numbers of arguments. Rhai's `map` and its like
+/// try several numbers, and go on only if they find no function.
 #[derive(Default)]
 pub(crate) struct Relays {
     template: Option<ScriptFuncDef>,
-    pointers: Vec<[FnPtr; 2]>,
+    pointers: Vec<(Vec<usize>, FnPtr)>,
     pub module: Shared<rhai::Module>,
 }
 
 impl Relays {
-    fn add(&mut self, stubs: &mut Stubs) -> Outcome<()> {
-        let mut relay = self
-            .template
-            .take()
-            .map_or_else(|| stubs.make(Hook::Relay), Ok)?;
-        relay
-            .params
-            .push(format!("argument {}", relay.params.len()).into());
-        let names = [RELAY.to_owned(), format!("{RELAY}{}$", relay.params.len())];
-        self.pointers.push(names.map(|name| {
-            relay.name = name.into();
-            let relay = Shared::new(relay.clone());
+    #[cold]
+    fn add(&mut self, counts: &[usize], stubs: &mut Stubs) -> Outcome<FnPtr> {
+        let template = (self.template.take()).map_or_else(|| stubs.make(Hook::Relay), Ok)?;
+        let name = format!("{RELAY}{}$", self.pointers.len());
+        let relays = counts.iter().map(|&count| {
+            let mut relay = template.clone();
+            relay.name = name.as_str().into();
+            relay.params = (0..=count)
+                .map(|it| format!("argument {it}").into())
+                .collect();
+            let relay = Shared::new(relay);
             Shared::make_mut(&mut self.module).set_script_fn(Shared::clone(&relay));
-            relay.into()
-        }));
-        self.template = Some(relay);
-        Ok(())
+            relay
+        });
+        let fewest = relays.min_by_key(|it| it.params.len());
+        let pointer = FnPtr::from(fewest.ok_or("a function has no form")?);
+        self.template = Some(template);
+        self.pointers.push((counts.to_vec(), pointer.clone()));
+        Ok(pointer)
     }
 }
 
 impl Runtime {
-    /// A pointer to `closure`, which takes `count` arguments, and perhaps other numbers too.
-    fn pointer(&self, closure: Rc<Closure>, count: usize, is_exact: bool) -> Outcome<FnPtr> {
+    /// A pointer to `closure`, which takes one of these numbers of arguments.
+    fn pointer(&self, closure: Rc<Closure>, counts: &[usize]) -> Outcome<FnPtr> {
         let mut relays = self.relays.borrow_mut();
-        while relays.pointers.len() <= count.max(FEWEST_RELAYS - 1) {
-            relays.add(&mut self.stubs.borrow_mut())?;
-            self.outdate();
-        }
-        let mut pointer = relays.pointers[count][usize::from(is_exact)].clone();
+        let mut pointer = match relays.pointers.iter().find(|it| it.0 == counts) {
+            Some((_, pointer)) => pointer.clone(),
+            None => {
+                self.outdate();
+                relays.add(counts, &mut self.stubs.borrow_mut())?
+            }
+        };
         pointer.add_curry(Kind::Closure(closure).wrap());
         Ok(pointer)
     }
@@ -177,11 +178,8 @@ impl Runtime {
     /// A pointer to the `fn` of this name in a file, if it has one.
     pub(crate) fn pointer_to(&self, realm: &Rc<Realm>, name: &str) -> Outcome<Option<FnPtr>> {
         let counts = realm.file.parameter_counts(name);
-        let pointer = counts.iter().max().map(|&count| {
-            let closure = Closure::new(realm, Body::Named(name.into()));
-            self.pointer(closure, count, counts.len() == 1)
-        });
-        pointer.transpose()
+        let make = || self.pointer(Closure::new(realm, Body::Named(name.into())), &counts);
+        (!counts.is_empty()).then(make).transpose()
     }
 
     /// Calls `function` from Rust. `label` names it in errors and tracebacks.
@@ -271,7 +269,7 @@ impl Frame<'_> {
         let count = function.params.len() - names.len();
         Ok(self
             .vm
-            .pointer(Closure::new(self.realm, body), count, true)?
+            .pointer(Closure::new(self.realm, body), &[count])?
             .into())
     }
 

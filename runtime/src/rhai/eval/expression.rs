@@ -268,9 +268,9 @@ impl Frame<'_> {
                     return Err(rhai::ParseErrorType::WrongFnDefinition.into());
                 }
                 lower_inline(&ast, self.source, files, reach)
-            })?;
+            })??;
             let run = || self.statements(&function.body.statements);
-            match crate::vm::stack::maybe_grow(super::ROOM, 8 * super::ROOM, run) {
+            match crate::vm::stack::with_room(super::ROOM, run)? {
                 Err(super::frame::Exit::Error(error)) => Err(error),
                 result => Ok(result.unwrap_or_else(|_| self.passed.take())),
             }

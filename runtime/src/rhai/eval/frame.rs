@@ -248,7 +248,7 @@ impl<'a> Frame<'a> {
             Lent(this, &frame.locals[THIS])
         });
         let run = || frame.statements(&function.body.statements);
-        match crate::vm::stack::maybe_grow(ROOM, 8 * ROOM, run) {
+        match crate::vm::stack::with_room(ROOM, run)? {
             Ok(value) => Ok(value),
             Err(Exit::Error(error)) => Err(error),
             Err(Exit::Return | Exit::Break | Exit::Continue) => Ok(frame.passed.take()),

@@ -157,7 +157,7 @@ impl<'a> Frame<'a> {
         let mut state = GlobalRuntimeState::clone(&*self.vm.rhai_state(self.engine, self.realm)?);
         state.source = Some(self.source.clone());
         state.level = super::CALLS.get().depth.saturating_sub(1);
-        state.num_operations = self.vm.governing.operations.get().into();
+        state.num_operations = self.vm.governing.operations.get();
         // The parser counted on variables and imports that Rhai does not have.
         state.always_search_scope = true;
         if self.vm.has_host_modules.get() {

@@ -83,7 +83,7 @@ impl Walk<'_> {
             // `this.log += [x]` on a member of the class gives the object a field of its own.
             Lent::Inherited(variable) if is_last => variable.copy(&key.text())?,
             Lent::Variable(variable) | Lent::Inherited(variable) => {
-                return self.from_place(&Place::Shared(variable), &key.text(), 0, at + 1);
+                return self.start_in(&Place::Shared(variable), &key.text(), 0, at + 1);
             }
         };
         if is_last {

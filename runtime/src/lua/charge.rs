@@ -1,0 +1,108 @@
+//! Telling Lua's automatic collector what it cannot see: Rust's memory, and cycles through Rust.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use super::stack::Stack;
+use super::version::ffi;
+use crate::Result;
+use crate::collect::{free_cycles, pressure};
+use crate::handle::identity;
+use crate::script::Backend;
+
+/// How many entries are made between two charges to the collector.
+const BATCH: u32 = 256;
+/// What a batch is taken to cost in Rust's memory, apart from large blocks.
+const BATCH_KIBIBYTES: u16 = 64;
+/// The most of Lua's growth that one batch is blamed for, so that a charge causes no long pause.
+const MOST_BLAMED_KIBIBYTES: c_int = 1024;
+/// How much in large blocks is worth a charge of its own.
+const LEAST_PRESSURE: usize = 256 << 10;
+/// How many new values go unweighed after a light one.
+const SKIPPED: u8 = 12;
+
+#[derive(Default)]
+pub(super) struct Scale {
+    uncharged: Cell<u32>,
+    /// Lua's memory after the last charge, in KiB.
+    memory: Cell<c_int>,
+    /// Above [`SKIPPED`], values have lately been heavy and each is weighed.
+    countdown: Cell<u8>,
+    is_search_due: Cell<bool>,
+}
+
+impl Scale {
+    /// Notes the weight of a new native value. While values are light it samples them.
+    #[inline]
+    pub fn weigh(&self, weight: impl FnOnce() -> usize) {
+        let countdown = self.countdown.get();
+        self.countdown
+            .set(countdown.checked_sub(1).unwrap_or(SKIPPED));
+        if countdown == 0 || countdown > SKIPPED {
+            let bytes = weight();
+            if bytes >= pressure::LARGE {
+                pressure::add(bytes);
+                self.countdown.set(u8::MAX);
+            }
+        }
+    }
+}
+
+impl Stack<'_> {
+    /// Gives the collector its share of work for one more entry of the vault.
+    #[inline]
+    pub fn pay_for_entry(self) -> Result<()> {
+        let scale = &self.vm.governing.scale;
+        scale.uncharged.set((scale.uncharged.get() + 1) % BATCH);
+        if scale.uncharged.get() == 0 {
+            self.charge_batch()?;
+        }
+        if let Some(bytes) = pressure::take(LEAST_PRESSURE) {
+            self.charge_collector((bytes >> 10).try_into().unwrap_or(u16::MAX))?;
+        }
+        if self.vm.shared().limits.are_active() {
+            self.make_room();
+        }
+        Ok(())
+    }
+
+    /// Lua counts an object that awaits its finalizer as alive, script fields and all, so left
+    /// alone it would collect ever less often.
+    #[cold]
+    fn charge_batch(self) -> Result<()> {
+        let Scale {
+            memory,
+            is_search_due,
+            ..
+        } = &self.vm.governing.scale;
+        let growth = self.collector(ffi::LUA_GCCOUNT) - memory.get();
+        let blamed = growth.clamp(0, MOST_BLAMED_KIBIBYTES) as u16;
+        self.charge_collector(BATCH_KIBIBYTES + 2 * blamed)?;
+        if is_search_due.get() && self.collector(ffi::LUA_GCISRUNNING) > 0 {
+            free_cycles(self.vm);
+            is_search_due.set(false);
+        }
+        memory.set(self.collector(ffi::LUA_GCCOUNT));
+        Ok(())
+    }
+
+    /// Makes a piece of garbage whose finalizer runs at the end of each collection. Only then is
+    /// it known how many objects Lua's collector cannot free.
+    pub fn watch_collections(self) -> Result<()> {
+        self.push_plain((), 0)?;
+        self.push_table()?;
+        self.push_finalizer(|stack| {
+            // Setting the metatable again asks for another finalization.
+            stack.push_metatable(1);
+            stack.set_metatable(1);
+            identity::sweep();
+            let is_due = stack.vm.shared().pace.is_due();
+            stack.vm.governing.scale.is_search_due.set(is_due);
+            Ok(0)
+        })?;
+        self.set_field(-2, "__gc")?;
+        self.set_metatable(-2);
+        self.pop(1);
+        Ok(())
+    }
+}
