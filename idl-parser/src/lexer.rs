@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::{Diagnostic, FileId, Span, limits};
+use crate::{Diagnostic, FileId, SourceFile, Span, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -84,7 +84,8 @@ impl Token {
 }
 
 /// The tokens of a file, and the start of a comment that runs to its end, if there is one.
-pub(crate) fn lex(text: &str, file: FileId) -> (Vec<Token>, Option<Span>) {
+pub(crate) fn lex(source: &SourceFile, file: FileId) -> (Vec<Token>, Option<Span>) {
+    let text = source.text();
     let mut tokens: Vec<Token> = Vec::new();
     let mut docs = Docs::default();
     let (mut at, mut starts_line, mut follows_space) = (0, true, false);
@@ -124,6 +125,8 @@ pub(crate) fn lex(text: &str, file: FileId) -> (Vec<Token>, Option<Span>) {
             .then(|| header(rest))
             .flatten()
             .unwrap_or_else(|| scan(rest));
+        let is_damaged = source.is_damaged && rest[..len].contains(char::REPLACEMENT_CHARACTER);
+        let kind = if is_damaged { Kind::Invalid } else { kind };
         let doc_before = docs.take(&mut tokens);
         let token = Token::new(kind, &rest[..len], Span::new(file, at..at + len));
         tokens.push(Token {
@@ -249,9 +252,7 @@ fn quoted(text: &str, open: usize) -> (Kind, usize) {
     while at < bytes.len() && bytes[at] != b'\n' {
         if bytes[at] == bytes[open] {
             return (
-                if text[..at].contains(char::REPLACEMENT_CHARACTER) {
-                    Kind::Invalid
-                } else if bytes[open] == b'"' {
+                if bytes[open] == b'"' {
                     Kind::String
                 } else {
                     Kind::Char

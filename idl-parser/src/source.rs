@@ -94,6 +94,8 @@ pub struct SourceFile {
     text: String,
     line_starts: Vec<usize>,
     on_disk: bool,
+    /// Whether it had bytes that are not of its encoding, which are now U+FFFD.
+    pub(crate) is_damaged: bool,
 }
 
 impl SourceFile {
@@ -172,7 +174,7 @@ impl Sources {
             )));
         }
         // A byte order mark overrides the encoding. The lexer refuses what was replaced.
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
         if text.chars().take(2).any(|it| it == '\0') {
             return Err(io::Error::other(
                 "it has zero bytes, as UTF-16 with no byte order mark does: save it as UTF-8",
@@ -180,7 +182,9 @@ impl Sources {
         }
         // DOS editors end a file with Ctrl-Z.
         let text = text.trim_end_matches('\u{1a}');
-        Ok(self.add(path, text.replace("\r\n", "\n").replace('\r', "\n")))
+        let id = self.add(path, text.replace("\r\n", "\n").replace('\r', "\n"));
+        self.files[id.0 as usize].is_damaged = is_damaged;
+        Ok(id)
     }
 
     /// Text that no file holds. The same text under the same name is one file.
@@ -202,6 +206,7 @@ impl Sources {
             text,
             line_starts,
             on_disk: false,
+            is_damaged: false,
         });
         FileId(self.files.len() as u32 - 1)
     }

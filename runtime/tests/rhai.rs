@@ -93,7 +93,7 @@ fn script_fields_change_in_place_and_are_read_as_copies() {
         e.counter.bump(); eq(e.counter.n, 1);
         e.data = blob(1); e.data[0] = 7; e.data.push(8); eq(e.data.to_array(), [7, 8]);
         e.tag = "mine"; eq(e.tag, "mine"); eq(e["tag"], "mine");
-        fails(|| e.log.map(|it| e.log), "in use");
+        fails(|| e.log.map(|it| e.log), "race detected on log");
     "#,
     );
 }

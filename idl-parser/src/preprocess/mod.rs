@@ -120,7 +120,7 @@ impl Preprocessor<'_> {
                     "this is not text: it has a NUL byte",
                 )));
             }
-            let (tokens, open_comment) = lex(text, file);
+            let (tokens, open_comment) = lex(&self.parsed.sources[file], file);
             if let Some(span) = open_comment {
                 let error = Diagnostic::error(span, "this comment is never closed");
                 self.cut_short(error.help("end it with `*/`"));

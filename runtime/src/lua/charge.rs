@@ -29,6 +29,8 @@ pub(super) struct Scale {
     /// Above [`SKIPPED`], values have lately been heavy and each is weighed.
     countdown: Cell<u8>,
     is_search_due: Cell<bool>,
+    /// Whether a wrapper has lost its root lately.
+    pub has_unrooted: Cell<bool>,
 }
 
 impl Scale {
@@ -84,6 +86,25 @@ impl Stack<'_> {
         }
         memory.set(self.collector(ffi::LUA_GCCOUNT));
         Ok(())
+    }
+
+    /// Makes a full `collectgarbage` free a whole chain of objects. Each roots the next one's
+    /// wrapper, so Lua alone would free one for each collection.
+    pub fn extend_collectgarbage(self) -> Result<()> {
+        self.push_globals();
+        let (globals, handler) = (self.top(), self.push_handler());
+        self.push_own_chunk(include_str!("collectgarbage.lua"))?;
+        self.push_copy(globals);
+        self.push_function(0, |stack| {
+            stack.push_bool(stack.vm.governing.scale.has_unrooted.take());
+            Ok(1)
+        })?;
+        self.push_function(0, |stack| {
+            free_cycles(stack.vm);
+            Ok(0)
+        })?;
+        self.call(handler, 1)?;
+        self.lend_global("collectgarbage")
     }
 
     /// Makes a piece of garbage whose finalizer runs at the end of each collection. Only then is

@@ -65,6 +65,7 @@ pub(crate) fn start() -> Result<Vm> {
         .exec()?;
     let vm = vm::Interpreter::new(lua.clone())?;
     vm.tap_allocator(&lua)?;
+    vm.with(|stack| stack.extend_collectgarbage())?;
     drop(lua);
     Vm::from_backend(vm)
 }

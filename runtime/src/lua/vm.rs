@@ -392,6 +392,7 @@ impl Backend for Interpreter {
     }
 
     fn unroot(&self, wrapper: Token) {
+        self.governing.scale.has_unrooted.set(true);
         self.locked(|| self.clear_root(wrapper));
     }
 

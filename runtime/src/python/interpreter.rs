@@ -154,10 +154,9 @@ fn initialize() -> Result<()> {
         if ffi::Py_IsInitialized() == 0 {
             let text =
                 |path: PathBuf| CString::new(path.into_os_string().into_encoded_bytes()).ok();
-            let shipped = home::shipped();
-            let executable = home::executable(shipped.as_deref())?.and_then(text);
+            let places = home::find()?;
             // A player's `PYTHONHOME`, `PYTHONPATH` and packages are meant for another Python.
-            let isolated = shipped.is_some().into();
+            let isolated = places.is_shipped.into();
 
             let mut early = MaybeUninit::<ffi::PyPreConfig>::zeroed();
             let early = early.as_mut_ptr();
@@ -178,8 +177,11 @@ fn initialize() -> Result<()> {
             (*config).write_bytecode = 0;
             (*config).isolated = isolated;
             let paths = [
-                (&raw mut (*config).program_name, executable),
-                (&raw mut (*config).home, shipped.and_then(text)),
+                (
+                    &raw mut (*config).program_name,
+                    places.executable.and_then(text),
+                ),
+                (&raw mut (*config).home, places.home.and_then(text)),
             ];
             let named = paths.into_iter().try_for_each(|(place, path)| {
                 path.map_or(Ok(()), |it| {

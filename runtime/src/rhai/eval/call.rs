@@ -176,8 +176,14 @@ impl Frame<'_> {
                 .call_builtin(&call.builtin, None, &mut args, position)?
                 .0);
         };
-        let (result, replaced) =
+        let called =
             self.call_on_native(&kind, &call.name, &call.builtin, &mut args[1..], position)?;
+        let Some((result, replaced)) = called else {
+            // This fails, in Rhai's own words.
+            return Ok(self
+                .call_builtin(&call.builtin, None, &mut args, position)?
+                .0);
+        };
         if let Some((variable, value)) = variable.zip(replaced) {
             self.overwrite(variable, value)?;
         }

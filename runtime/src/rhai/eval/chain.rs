@@ -92,13 +92,7 @@ impl Frame<'_> {
 impl<'w> Walk<'w> {
     /// Walks from the link `at` on, starting in a variable or a script field.
     #[inline]
-    pub fn start_in(
-        &mut self,
-        place: &Place<'_>,
-        name: &str,
-        depth: usize,
-        at: usize,
-    ) -> Outcome {
+    pub fn start_in(&mut self, place: &Place<'_>, name: &str, depth: usize, at: usize) -> Outcome {
         match place.with(name, |value| self.inside(value, depth, at))? {
             Progress::Done(value) => Ok(value),
             Progress::Native(kind, next) => {

@@ -132,7 +132,10 @@ impl Frame<'_> {
         }
         let types = || [self.vm.type_of(&kind.clone().wrap()), TYPE_NAME.to_owned()];
         let Some((function, realm)) = self.script_method(method, args.len(), types) else {
-            return self.call_on_native(kind, &method.name, &method.builtin, args, position);
+            let called =
+                self.call_on_native(kind, &method.name, &method.builtin, args, position)?;
+            let missing = || kind.no_member(&method.name.text).into();
+            return placed(called.ok_or_else(missing), position);
         };
         // The value's own method comes before a `fn` of the same name.
         if !self.vm.is_field(kind, &method.name)
@@ -163,7 +166,7 @@ impl Frame<'_> {
         )
     }
 
-    /// Calls a member of a native value, or else a function of the engine.
+    /// Calls a member of a native value, or else a function of the engine, if there is either.
     pub(super) fn call_on_native(
         &self,
         kind: &Kind,
@@ -171,9 +174,9 @@ impl Frame<'_> {
         builtin: &Builtin,
         args: &mut [Dynamic],
         position: Position,
-    ) -> Outcome<Called> {
+    ) -> Outcome<Option<Called>> {
         if let Some(result) = self.own_method(kind, name, args, position)? {
-            return Ok((result, None));
+            return Ok(Some((result, None)));
         }
         self.note_place(&builtin.name, position);
         let call = |this: &mut Dynamic, args: &mut [Dynamic]| match self.call_builtin(
@@ -198,12 +201,9 @@ impl Frame<'_> {
                 position,
             )?
         {
-            return Ok((result, None));
+            return Ok(Some((result, None)));
         }
         let mut this = kind.clone().wrap();
-        match call(&mut this, args)? {
-            Some(result) => Ok((result, replaced(kind, this))),
-            None => placed(Err(kind.no_member(&name.text).into()), position),
-        }
+        Ok(call(&mut this, args)?.map(|result| (result, replaced(kind, this))))
     }
 }
