@@ -226,13 +226,18 @@ impl Frame<'_> {
     ) -> Outcome<(Dynamic, bool)> {
         let mut result = builtin.call(self, args, is_place, position);
         if result.as_ref().is_err_and(|it| builtin.is_missing(it)) {
-            let mut has_views = false;
-            for arg in args.iter_mut().skip(1) {
-                has_views |= self.vm.expand_view(arg)?;
+            let mut views = Vec::new();
+            for (index, arg) in args.iter_mut().enumerate().skip(1) {
+                let view = arg.is_variant().then(|| arg.clone());
+                if self.vm.expand_view(arg)? {
+                    views.extend(view.map(|it| (index, it)));
+                }
             }
-            if has_views {
+            if !views.is_empty() {
                 match builtin.call(self, args, is_place, position) {
-                    Err(error) if builtin.is_missing(&error) => {}
+                    Err(error) if builtin.is_missing(&error) => {
+                        views.into_iter().for_each(|(at, it)| *args[at] = it);
+                    }
                     other => result = other,
                 }
             }
