@@ -99,6 +99,7 @@ mod object;
 #[cfg(feature = "python")]
 #[allow(unsafe_code)]
 mod python;
+mod reload;
 mod report;
 mod review;
 #[cfg(feature = "rhai")]
@@ -119,7 +120,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use handle::meter::{Metered, unmetered};
 pub use handle::{Handle, Ref, RefMut, Weak};
 pub use limits::{GcStep, Interrupter, Memory, VmBuilder};
-pub use load::{Reloaded, Script};
+pub use load::{Parameters, Script};
+pub use reload::{Reloaded, Unapplied};
 #[cfg(feature = "mlua")]
 pub use mlua;
 pub use object::Object;
@@ -130,7 +132,7 @@ pub use report::{Message, MessageKind};
 pub use review::api;
 pub use save::{Save, SaveFields, load, save};
 pub use script::Language;
-pub use task::{Signal, Task, TaskCounts};
+pub use task::{Signal, Task, TaskCounts, TaskInfo, TaskOwner};
 pub use value::{Exported, Value};
 pub use vm::{Arguments, Function, Results, Vm};
 /// What is `pub` is exported, and [`module!`] gathers it. The options are listed in

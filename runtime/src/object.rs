@@ -47,6 +47,11 @@ impl Object {
             .map(|it| it.token)
     }
 
+    /// Whether both are clones of one reference.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    }
+
     /// A count of its own, since a script may overwrite the field that this one is in.
     pub(crate) fn require(&self) -> Result<Rc<Pinned>> {
         self.0

@@ -30,7 +30,7 @@ impl Scope<'_> {
         let glue = self.class_glue(id, &class.ancestors, &virtuals);
         let saved = class.save.then(|| {
             let origin = origin(decl, &format!("@save class {}", decl.name.script));
-            quote!(.saved(#origin &p::Saving::of::<#path>()))
+            quote!(.saved(#origin &p::Saving::of::<#path, _>()))
         });
         let ext = class.ext_trait.iter();
         Code {

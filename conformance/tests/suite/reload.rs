@@ -32,7 +32,7 @@ drivers![
     from_a_hook,
 ];
 
-fn version(text: &str, number: u32) -> String {
+pub fn version(text: &str, number: u32) -> String {
     let lines = text.lines().filter_map(|line| match line.rsplit_once(" @") {
         Some((code, only)) if only.parse::<u32>().is_ok() => only.contains(&number.to_string()).then_some(code),
         _ => Some(line),
@@ -264,7 +264,9 @@ fn a_new_base_makes_a_new_class(vm: Stage) -> Result<()> {
     let make = |arg| vm.eval::<Handle<Entity>>(&format!("Elf{}({arg})", vm.pick("", "", ".create")));
     let old = make("\"x\"")?;
     edited.reload(2)?;
-    assert_eq!([old.draw()?, make("3")?.draw()?], ["1", "2"]);
+    assert_eq!([old.draw()?, make("3")?.draw()?], ["2", "2"]);
+    vm.set("old", old)?;
+    assert!(!vm.eval::<bool>(vm.pick("yaga.is_a(old, Elf)", "isinstance(old, Elf)", "yaga::is_a(old, Elf)"))?);
     Ok(())
 }
 

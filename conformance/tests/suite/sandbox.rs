@@ -236,7 +236,7 @@ fn code_comes_only_through_the_loader(vm: Stage) -> Result<()> {
         fails(vm.run("require 'compiled'"), &["only source text"]);
         let trap = "setmetatable(package.loaded, { __index = function() while true do end end })";
         vm.set("trap", trap.to_owned())?;
-        runs_out_of_time(&vm, "require 'trap'")?;
+        runs_out_of_time(&vm, "require 'trap'; require 'another'")?;
         vm.set_time_limit(None)?;
         vm.run("setmetatable(package.loaded, nil)")?;
     }

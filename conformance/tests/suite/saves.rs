@@ -96,8 +96,8 @@ fn format_version_1(stage: Stage) -> Result<()> {
     assert_eq!(stage.eval::<Vec<String>>("orc.log")?, ["born", "fed"]);
 
     let mut newer = VERSION_1.to_vec();
-    newer[14] = 2;
-    fails(yaga::load::<Value>(&newer, &[&stage]), &["format version 2"]);
+    newer[14] = 3;
+    fails(yaga::load::<Value>(&newer, &[&stage]), &["format version 3"]);
     Ok(())
 }
 
@@ -134,7 +134,7 @@ fn forged(stage: Stage) -> Result<()> {
     let refer = |node: u8| [&b"\xd8\x1b\x82\x63ref\x18"[..], &[node]].concat();
     fails(load(&[&[0x82][..], &refer(0), &[0x80]].concat()), &["no node 0"]);
     fails(load(&[0x82, 0x9b, 0x7f, 0, 0, 0, 0, 0, 0, 0]), &["damaged"]);
-    fails(load(&[&[0x82][..], &[0x81; 100_000]].concat()), &["too deeply"]);
+    fails(load(&[&[0x82][..], &[0x81; 100_000], &[0, 0x80]].concat()), &["nested over"]);
 
     // Each of 40 lists has the next twice, so a copy would have 2^40 leaves.
     let mut bomb = [&[0x82][..], &refer(0), &[0x98, 41]].concat();

@@ -198,8 +198,8 @@ fn runs_out_of_memory(vm: &Stage, script: &str) {
 
 fn a_sandbox_limits_saving(stage: Stage) -> Result<()> {
     let vm = small_sandbox(&stage)?;
-    runs_out_of_memory(&vm, "local t, v = {}, Rect(); for i = 1, 60000 do t[i] = v end; yaga.save(t)");
-    runs_out_of_memory(&vm, "local t, s = {}, ('x'):rep(100000); for i = 1, 300 do t[i] = s end; yaga.save(t)");
+    vm.run("t = {}; for i = 1, 8 do t[i] = ('x'):rep(100000) .. i end")?;
+    runs_out_of_memory(&vm, "local saves = {}; for i = 1, 100 do saves[i] = yaga.save(t) end");
     Ok(())
 }
 

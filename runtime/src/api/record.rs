@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::variant::Finish;
 use super::{About, BasePart, Field, Function, Identity, Item, Operator, Variant};
-use crate::convert::{Codec, DEEPEST_VALUE, Fingerprint, Type, tag, too_deep, type_of};
+use crate::convert::{Codec, deepest, Fingerprint, Type, tag, too_deep, type_of};
 use crate::error::{Thrown, contain, suggestion};
 use crate::export::Nested;
 use crate::handle::InlineOps;
@@ -199,7 +199,7 @@ impl Record {
     /// Writes a copy of `value`.
     #[inline(never)]
     pub(crate) fn emit(&'static self, value: &dyn Any, out: Out<'_>) -> Result<()> {
-        if self.inline.is_some() {
+        if self.inline.is_some() || out.is_stream() {
             out.inline(self, value)
         } else if let Some(identity) = self.identity {
             self.emit_id(identity, value, out)
@@ -273,7 +273,7 @@ impl Record {
         let Some((_, part)) = parts.find(|it| std::ptr::eq(it.0, self)) else {
             return Ok(None);
         };
-        if Tracer::depth_of(|tracer| self.trace(part, tracer)) > DEEPEST_VALUE {
+        if Tracer::depth_of(|tracer| self.trace(part, tracer)) > deepest() {
             return Err(too_deep());
         }
         Ok(Some(self.ty().copy(part)))

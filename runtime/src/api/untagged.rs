@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use super::variant::{Finish, Make};
 use super::{About, Field, Record, Variant};
-use crate::convert::{DEEPEST_VALUE, nested, too_deep};
+use crate::convert::{deepest, nested, too_deep};
 use crate::error::listed;
 use crate::script::{In, Out, Peek, Write};
 use crate::view::View;
@@ -67,7 +67,7 @@ fn deeper(level: impl FnOnce() -> Result<()>) -> Result<()> {
         }
     }
     let outer = Restore(DEPTH.replace(DEPTH.get() + 1));
-    if outer.0 > DEEPEST_VALUE {
+    if outer.0 > deepest() {
         Err(too_deep())
     } else {
         level()
@@ -133,7 +133,7 @@ impl Record {
         out: Out<'_>,
     ) -> Result<()> {
         // The bare value might convert to an earlier variant, so a save keeps the tag.
-        if crate::save::is_capturing() {
+        if out.is_stream() {
             return self.emit(value, out);
         }
         let field = &self.variant_of(value)?.fields[0];

@@ -85,7 +85,7 @@ impl Variable {
         both
     }
 
-    fn owner(&'static self, vm: &Shared) -> Native<'static> {
+    pub(crate) fn owner(&'static self, vm: &Shared) -> Native<'static> {
         let mut all = vm.stand_ins.0.borrow_mut();
         let entry = all.entry(std::ptr::from_ref(self).addr());
         let view = entry.or_insert_with(|| View::snapshot((self.module)(), &StandIn));

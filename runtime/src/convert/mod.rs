@@ -177,13 +177,31 @@ pub(crate) const DEEPEST_VALUE: usize = 64;
 
 #[cold]
 pub(crate) fn too_deep() -> Error {
-    let message = format!("the value is nested over {DEEPEST_VALUE} deep, or contains itself");
+    let message = format!("the value is nested over {} deep, or contains itself", deepest());
     Error::of(ErrorKind::Recursion, message)
 }
 
 /// How many lists and maps one nested value may hold. A table that is mentioned twice is copied
 /// twice, so without a limit forty small tables would fill all memory.
 const MOST_CONTAINERS: usize = 1 << 20;
+
+thread_local! {
+    static DEEPEST: Cell<usize> = const { Cell::new(DEEPEST_VALUE) };
+}
+
+/// How deeply a value may be nested now.
+pub(crate) fn deepest() -> usize {
+    DEEPEST.get()
+}
+
+/// Runs a save or a load. Through views, a script can build a larger and deeper value than it can
+/// pass in one piece, so these have no limit on the number of containers, and a higher one on depth.
+pub(crate) fn with_save_limits<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outer = DEEPEST.replace(8 * DEEPEST_VALUE);
+    let result = crate::error::contain(body);
+    DEEPEST.set(outer);
+    result
+}
 
 /// Runs one level of a conversion whose depth the script chooses.
 pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -198,7 +216,7 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
         }
     }
     let outer = Restore(DEPTH.get());
-    if outer.0 >= DEEPEST_VALUE || (outer.0 > 0 && crate::vm::stack::is_low()) {
+    if outer.0 >= deepest() || (outer.0 > 0 && crate::vm::stack::is_low()) {
         return Err(too_deep());
     }
     CONTAINERS.set(if outer.0 == 0 {
@@ -206,7 +224,7 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
     } else {
         CONTAINERS.get() + 1
     });
-    if CONTAINERS.get() > MOST_CONTAINERS {
+    if CONTAINERS.get() > MOST_CONTAINERS && deepest() == DEEPEST_VALUE {
         let message = format!("the value holds over {MOST_CONTAINERS} lists and maps");
         return Err(Error::of(ErrorKind::Recursion, message));
     }

@@ -94,6 +94,7 @@ impl Raw {
                 }
                 if self.0.state() == State::Lent {
                     self.0.vacate(State::Returned);
+                    self.0.end_dependents();
                 }
             }
         }
@@ -128,10 +129,16 @@ impl Raw {
             State::Shared => keep.detach(),
             _ => {}
         }
+        keep.end_dependents();
         Ok(())
     }
 
     pub(super) fn take<T: 'static>(&self) -> Result<T> {
+        self.move_out().inspect(|_| self.end_dependents())
+    }
+
+    /// The same, for a caller that gives the object another value.
+    pub(super) fn move_out<T: 'static>(&self) -> Result<T> {
         self.give_up(TypeId::of::<T>())?;
         // SAFETY: it owned a `T` that nothing borrows, and now counts as empty.
         Ok(unsafe { self.header().value.get().cast::<T>().read() })

@@ -222,6 +222,10 @@ pub(super) mod counted {
             Some(Self(memory))
         }
 
+        pub fn address(&self) -> usize {
+            Rc::as_ptr(&self.0).addr()
+        }
+
         pub fn is(&self, other: &Self) -> bool {
             Rc::ptr_eq(&self.0, &other.0)
         }

@@ -7,7 +7,7 @@
 //! language with a collector the state hangs off that wrapper, which other wrappers root too.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use smallvec::SmallVec;
 
@@ -28,7 +28,15 @@ pub(super) struct Links {
     pub share: Option<Rc<Share>>,
     /// Whether the engine's own pointers should root its wrappers, even with no script state.
     pub wants_anchor: bool,
+    /// Boxed, since few objects have any.
+    #[expect(clippy::box_collection)]
+    dependents: Option<Box<Vec<Weak<dyn Dependent>>>>,
     pub counted: Option<crate::collect::Population>,
+}
+
+/// Something that ends when an object is destroyed, such as its task.
+pub(crate) trait Dependent: std::any::Any {
+    fn owner_is_gone(self: Rc<Self>);
 }
 
 struct Wrapper {
@@ -279,6 +287,29 @@ impl Raw {
     /// Notes that a view which does not keep the object alive now leads into it.
     pub(crate) fn note_guest_view(&self) {
         self.header().has_guest_views.set(true);
+    }
+
+    pub(crate) fn add_dependent(&self, dependent: Weak<dyn Dependent>) {
+        let mut links = self.links().borrow_mut();
+        let all = links.dependents.get_or_insert_default();
+        if all.len() == all.capacity() {
+            all.retain(|it| it.strong_count() > 0);
+            all.reserve(all.len());
+        }
+        all.push(dependent);
+    }
+
+    pub(crate) fn dependents(&self) -> Vec<Rc<dyn Dependent>> {
+        let links = self.links().borrow();
+        let all = links.dependents.iter().flat_map(|it| it.iter());
+        all.filter_map(Weak::upgrade).collect()
+    }
+
+    /// Tells them that the object is gone.
+    pub(super) fn end_dependents(&self) {
+        if self.links().borrow().dependents.is_some() {
+            self.dependents().into_iter().for_each(Dependent::owner_is_gone);
+        }
     }
 
     /// Records interfaces that a script class implements beside its native base.

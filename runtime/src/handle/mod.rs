@@ -28,7 +28,7 @@ pub use direct::{Const, Mut};
 pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
 #[cfg(any(feature = "mlua", feature = "python"))]
-pub(crate) use link::Link;
+pub(crate) use link::{Dependent, Link};
 pub use raw::Raw;
 pub(crate) use raw::{Keep, State, WeakRaw};
 #[cfg(feature = "python")]

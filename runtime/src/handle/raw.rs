@@ -54,6 +54,8 @@ pub(super) struct Header {
     /// Whether a view that does not keep the object alive may lead into it.
     pub has_guest_views: Cell<bool>,
     listed: bool,
+    /// A later object of this thread has a higher one.
+    serial: u64,
     /// Valid while `state` is `Owned` or `Lent`.
     pub value: Cell<NonNull<dyn Any>>,
     pub meta: &'static Meta,
@@ -71,7 +73,9 @@ struct Allocation<T> {
 
 /// This thread's objects. It has no destructor, so handles in other thread-locals can use it.
 struct Heap {
+    /// The newest.
     first: Cell<Option<NonNull<Header>>>,
+    next_serial: Cell<u64>,
     /// How many objects are being dropped, one inside the other.
     depth: Cell<u32>,
     /// Dead objects that were nested too deeply to drop at once, chained by `next`.
@@ -82,7 +86,7 @@ const DEEPEST_DROP: u32 = 16;
 
 thread_local! {
     static HEAP: Heap = const {
-        Heap { first: Cell::new(None), depth: Cell::new(0), waiting: Cell::new(None) }
+        Heap { first: Cell::new(None), next_serial: Cell::new(0), depth: Cell::new(0), waiting: Cell::new(None) }
     };
 }
 
@@ -146,6 +150,24 @@ impl Raw {
         }
         all.reverse();
         all
+    }
+
+    pub(crate) fn serial(&self) -> u64 {
+        self.header().serial
+    }
+
+    pub(crate) fn next_serial() -> u64 {
+        HEAP.with(|heap| heap.next_serial.get())
+    }
+
+    /// Counts the objects from this serial number on that have a handle, and that `counts`.
+    pub(crate) fn count_held_since(serial: u64, counts: fn(&Self) -> bool) -> usize {
+        let object = |header| ManuallyDrop::new(Self(header));
+        let first = HEAP.with(|heap| heap.first.get()).map(object);
+        let all = std::iter::successors(first, |it| it.header().next.get().map(object));
+        (all.take_while(|it| it.serial() >= serial))
+            .filter(|it| it.handle_count() > 0 && counts(it))
+            .count()
     }
 
     #[inline]
@@ -362,6 +384,7 @@ impl Header {
             watched: Cell::new(false),
             has_guest_views: Cell::new(false),
             listed,
+            serial: HEAP.with(|heap| heap.next_serial.replace(heap.next_serial.get() + 1)),
             value: Cell::new(NonNull::<()>::dangling()),
             meta,
             class: Cell::new(None),

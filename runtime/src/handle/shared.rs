@@ -111,7 +111,7 @@ impl Raw {
 
     /// Moves the value out, into a new pointer.
     pub(super) fn wrap<P: Pointer>(&self) -> Result<AnyPointer> {
-        match self.take() {
+        match self.move_out() {
             Ok(value) => Ok(P::wrap(value).erase()),
             Err(error) => Err(error),
         }

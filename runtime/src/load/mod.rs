@@ -1,11 +1,11 @@
-//! Script files: finding them, running them, and running them again.
+//! Script files: finding them, and running them.
 //!
-//! A language compiles a file to *code*. One run of that code, with the variables that it left, is
-//! a *unit*: a file that is run or imported has one, and a file that is loaded has one for each
-//! [`Script`].
+//! A language compiles a file to *code*, and runs that statement by statement in a *scope*, which
+//! holds the top-level variables. A file that is run or imported has one scope, and a file that is
+//! loaded has one for each [`Script`].
 
+mod parameters;
 mod precompiled;
-mod reload;
 mod script;
 mod search;
 
@@ -14,17 +14,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
-pub use reload::Reloaded;
+pub use parameters::Parameters;
 pub use script::Script;
-pub(crate) use search::{File, Search};
+pub(crate) use script::{Loaded, blame};
+pub(crate) use search::{File, Search, unreadable};
 
 use crate::object::Pinned;
+use crate::reload::{Event, Instance, Owners, Program};
 use crate::script::{Argument, Backend, Sink, Token};
 use crate::vm::{SourceText, enter};
 use crate::{Object, Result, Vm};
-
-/// How many values a list or map may hold, at any depth, for a reload to tell that it is untouched.
-pub(crate) const LARGEST_SETTING: usize = 1000;
 
 /// What a file is used as.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,134 +44,209 @@ pub(crate) enum Content<'a> {
     Bytecode(&'a [u8]),
 }
 
-/// A language's part in loading. Code, units and reloads are pinned values of its own design.
+/// A language's part in loading. Code and scopes are pinned values of its own design.
 pub(crate) trait Scripts {
-    fn compile(&self, name: &str, content: Content<'_>, role: Role) -> Result<Object>;
+    /// Also returns the file's outline. With `is_reload`, the code will replace running code.
+    fn compile(&self, name: &str, content: Content<'_>, role: Role, is_reload: bool) -> Result<(Object, Vec<Event>)>;
 
     /// Names the interpreters that can run each other's bytecode.
     fn bytecode_version(&self) -> Result<String>;
 
     fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>>;
 
-    /// A unit that has not run yet. Modules make their own.
-    fn new_unit(&self, code: Token, role: Role) -> Result<Object>;
+    /// A scope in which nothing has run yet. Modules make their own.
+    fn new_scope(&self, code: Token, role: Role) -> Result<Object>;
 
-    fn run_unit(&self, unit: Token, code: Token) -> Result<()>;
+    /// Prepares to run statements: all of them, or with `reload` those that a reload picks.
+    fn begin_run(&self, scope: Token, code: Token, reload: Option<Token>) -> Result<()>;
 
-    /// Reads one of the unit's own variables or functions. Returns `false` if there is none.
-    fn variable(&self, unit: Token, name: &str, result: &mut dyn Sink) -> Result<bool>;
+    /// Runs a top-level statement, by its index in the outline. Returns whether it ended the file.
+    fn run_statement(&self, scope: Token, code: Token, index: usize) -> Result<bool>;
 
-    fn set_variable(&self, unit: Token, name: &str, value: &dyn Argument) -> Result<()>;
+    /// Follows every `begin_run` that succeeded, even if a statement failed.
+    fn end_run(&self, scope: Token) -> Result<()>;
 
-    fn result(&self, unit: Token, result: &mut dyn Sink) -> Result<()>;
+    /// Reads one of the scope's own variables or functions. Returns `false` if there is none.
+    fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool>;
 
-    /// Reads the unit's result or, if that is nil, a map of the data in its public variables.
-    fn parameters(&self, unit: Token, result: &mut dyn Sink) -> Result<()>;
+    fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()>;
 
-    fn begin_reload(&self, old: Token, new: Token) -> Result<Object>;
+    fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()>;
 
-    fn rerun(&self, reload: Token, unit: Token) -> Result<()>;
+    /// Reads the file's result or, if that is nil, a map of the data in its public variables.
+    fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()>;
+}
 
-    /// Joins what the reruns made to what was there before, or else takes it back.
-    fn end_reload(&self, reload: Token, succeeded: bool) -> Result<()>;
+/// The file, and the instance of it, whose top-level code is doing something.
+#[derive(Clone)]
+pub(crate) struct Author {
+    /// The name by which the file would be imported.
+    pub module: Rc<str>,
+    pub script: Option<Weak<Loaded>>,
 }
 
 /// A file, in one role, that a reload looks at.
-struct Tracked {
-    path: PathBuf,
-    role: Role,
+pub(crate) struct Tracked {
+    pub path: PathBuf,
+    pub role: Role,
+    module: Rc<str>,
     /// When its first run ended, which for a module is after those that it imports.
-    order: usize,
-    bytes: RefCell<Vec<u8>>,
-    code: RefCell<Object>,
+    pub order: usize,
+    pub bytes: RefCell<Vec<u8>>,
+    pub program: RefCell<Rc<Program>>,
     /// What the file held when it last failed to reload, or the reason why it could not be read.
-    refused: RefCell<Option<Result<Vec<u8>, String>>>,
-    units: RefCell<Vec<Weak<Pinned>>>,
-    /// The unit that no `Script` owns.
-    _only: Object,
+    pub refused: RefCell<Option<Result<Vec<u8>, String>>>,
+    pub instances: RefCell<Vec<Rc<Instance>>>,
+    /// For a parameter file, the types that it has been read as.
+    readers: RefCell<Vec<Rc<dyn parameters::Reader>>>,
+    /// The scope that no `Script` owns.
+    _scope: Option<Rc<Pinned>>,
 }
 
 impl Tracked {
-    fn add(&self, unit: &Rc<Pinned>) {
-        let mut units = self.units.borrow_mut();
-        if units.len() == units.capacity() {
-            units.retain(|it| it.strong_count() > 0);
-            let room = units.len();
-            units.reserve(room);
+    fn add(&self, instance: Rc<Instance>) {
+        let mut instances = self.instances.borrow_mut();
+        if instances.len() == instances.capacity() {
+            instances.retain(|it| it.is_alive());
+            let room = instances.len();
+            instances.reserve(room);
         }
-        units.push(Rc::downgrade(unit));
+        instances.push(instance);
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Loader {
     pub search: Search,
+    pub owners: Owners,
+    pub reloading: Cell<bool>,
+    /// The innermost file whose top-level code is running.
+    pub author: RefCell<Option<Author>>,
     tracked: RefCell<HashMap<(PathBuf, Role), Rc<Tracked>>>,
     /// By the path that `Vm::load` was given, so that one more instance costs no search.
     loaded: RefCell<HashMap<PathBuf, Rc<Tracked>>>,
     runs: Cell<usize>,
     allows_precompiled: Cell<bool>,
-    reloading: Cell<bool>,
 }
 
 impl Loader {
-    /// Code and units hold their VM.
+    /// Code and scopes hold their VM.
     pub fn clear(&self) {
         drop((self.tracked.take(), self.loaded.take()));
         self.search.clear();
     }
 
-    fn track(&self, file: File, role: Role, code: Object, only: Object) -> Rc<Tracked> {
+    pub fn files(&self) -> Vec<Rc<Tracked>> {
+        self.tracked.borrow().values().cloned().collect()
+    }
+
+    pub fn running_script(&self) -> Option<Rc<Loaded>> {
+        self.author.borrow().as_ref()?.script.as_ref()?.upgrade()
+    }
+
+    /// The name of the function that starts on a line of a file.
+    pub fn function_at(&self, file: &str, line: u32) -> Option<String> {
+        let file = self.files().into_iter().find(|it| it.path == Path::new(file))?;
+        file.program.borrow().function_at(line)
+    }
+
+    fn author_for(&self, path: &Path) -> Author {
+        let module = self.search.module_name(path).into();
+        Author { module, script: None }
+    }
+
+    fn find(&self, path: &Path, role: Role) -> Option<Rc<Tracked>> {
+        let key = (self.search.identity(path), role);
+        self.tracked.borrow().get(&key).cloned()
+    }
+
+    fn track(&self, file: File, role: Role, program: Rc<Program>, scope: Option<Rc<Pinned>>) -> Rc<Tracked> {
         let key = (self.search.identity(&file.path), role);
         let tracked = Rc::new(Tracked {
+            module: self.search.module_name(&file.path).into(),
             path: file.path,
             role,
             order: self.runs.replace(self.runs.get() + 1),
             bytes: file.bytes.into(),
-            code: code.into(),
+            program: program.into(),
             refused: RefCell::default(),
-            units: RefCell::new(only.0.iter().map(Rc::downgrade).collect()),
-            _only: only,
+            instances: RefCell::default(),
+            readers: RefCell::default(),
+            _scope: scope,
         });
         let _earlier = self.tracked.borrow_mut().insert(key, Rc::clone(&tracked));
         tracked
     }
 }
 
-fn compile(vm: &Rc<dyn Backend>, file: &File, role: Role) -> Result<Object> {
+pub(crate) fn compile(vm: &Rc<dyn Backend>, file: &File, role: Role, is_reload: bool) -> Result<Rc<Program>> {
     let name = file.name();
-    enter(vm, || match precompiled::open(&**vm, file)? {
-        Some(bytes) => vm.scripts().compile(&name, Content::Bytecode(bytes), role),
-        None => {
-            let source = SourceText::new(&name, &file.bytes)?;
-            vm.scripts().compile(&name, Content::Source(&source), role)
-        }
+    let compile = |content: Content<'_>| vm.scripts().compile(&name, content, role, is_reload);
+    enter(vm, || {
+        let (code, outline) = match precompiled::open(&**vm, file)? {
+            Some(bytes) => compile(Content::Bytecode(bytes))?,
+            None => compile(Content::Source(&SourceText::new(&name, &file.bytes)?))?,
+        };
+        Ok(Program::new(code, outline))
     })
 }
 
-/// Compiles a module. `run` runs its code, and gives the unit.
+/// Runs one statement in a scope, and says whether that ended the file.
+pub(crate) type RunStatement<'a> = &'a mut dyn FnMut(Token, Token, usize) -> Result<bool>;
+
+/// Runs a file's statements for the first time.
+fn run(vm: &Rc<dyn Backend>, (scope, author): (&Rc<Pinned>, Author), program: &Rc<Program>, statement: Option<RunStatement<'_>>) -> (Rc<Instance>, Result<()>) {
+    let (instance, scripts) = (Instance::new(scope, author, program), vm.scripts());
+    let mut usual = |scope, code, index| scripts.run_statement(scope, code, index);
+    let statement: &mut dyn FnMut(_, _, _) -> _ = match statement {
+        Some(own) => own,
+        None => &mut usual,
+    };
+    let result = enter(vm, || {
+        let code = program.code.require()?.token;
+        scripts.begin_run(scope.token, code, None)?;
+        let ran = instance.run(vm, scope.token, &mut |index| statement(scope.token, code, index));
+        ran.and(scripts.end_run(scope.token))
+    });
+    (instance, result)
+}
+
+fn new_scope(vm: &Rc<dyn Backend>, program: &Program, role: Role) -> Result<Rc<Pinned>> {
+    let code = program.code.require()?.token;
+    enter(vm, || vm.scripts().new_scope(code, role))?.require()
+}
+
+/// Runs a parameter file in a new scope.
+fn run_parameters(vm: &Rc<dyn Backend>, program: &Rc<Program>, path: &Path) -> Result<Rc<Pinned>> {
+    let scope = new_scope(vm, program, Role::Parameters)?;
+    run(vm, (&scope, vm.shared().loader.author_for(path)), program, None).1.map(|()| scope)
+}
+
+/// Compiles and runs a module, and returns its scope, which `new_scope` makes for the code.
 pub(crate) fn run_module(
     vm: &Rc<dyn Backend>,
     file: File,
-    run: impl FnOnce(Token) -> Result<Object>,
-) -> Result<Object> {
-    let code = compile(vm, &file, Role::Module)?;
-    let unit = enter(vm, || run(code.require()?.token))?;
+    new_scope: impl FnOnce(Token) -> Result<Object>,
+    statement: Option<RunStatement<'_>>,
+) -> Result<Rc<Pinned>> {
+    let program = compile(vm, &file, Role::Module, false)?;
+    let scope = new_scope(program.code.require()?.token)?.require()?;
     let loader = &vm.shared().loader;
-    loader.track(file, Role::Module, code, unit.clone());
-    Ok(unit)
+    let (instance, result) = run(vm, (&scope, loader.author_for(&file.path)), &program, statement);
+    result?;
+    (loader.track(file, Role::Module, program, Some(Rc::clone(&scope)))).add(instance);
+    Ok(scope)
 }
 
 pub(crate) fn run_file(vm: &Rc<dyn Backend>, path: &Path) -> Result<()> {
     let loader = &vm.shared().loader;
     let file = loader.search.find(path)?;
-    let code = compile(vm, &file, Role::Run)?;
+    let program = compile(vm, &file, Role::Run, false)?;
     loader.search.look_beside(&file.path);
-    let token = code.require()?.token;
-    let unit = enter(vm, || vm.scripts().new_unit(token, Role::Run))?;
-    let result = enter(vm, || vm.scripts().run_unit(unit.require()?.token, token));
+    let scope = new_scope(vm, &program, Role::Run)?;
+    let (instance, result) = run(vm, (&scope, loader.author_for(&file.path)), &program, None);
     // A file that failed half way has left code behind, which its next version should replace.
-    loader.track(file, Role::Run, code, unit);
+    (loader.track(file, Role::Run, program, Some(scope))).add(instance);
     result
 }
 

@@ -15,7 +15,7 @@ use crate::{Result, Vm};
 const MAGIC: &[u8] = b"\x1bYaga";
 
 /// Changes when the runtime compiles the same text to code that an older one would misuse.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 fn version(vm: &dyn Backend) -> Result<String> {
     let interpreter = vm.scripts().bytecode_version()?;

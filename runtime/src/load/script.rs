@@ -1,16 +1,20 @@
 //! One file, many instances.
 
+use std::cell::{OnceCell, RefCell};
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::rc::Rc;
 
-use super::{Role, Tracked, compile};
+use super::{Author, Role, Tracked, compile, new_scope, run};
 use crate::api::registry::codec;
+use crate::collect::Container;
+use crate::task::ScriptOwner;
 use crate::error::Origin;
 use crate::object::Pinned;
-use crate::script::{Backend, In, Sink};
+use crate::script::{In, Sink};
 use crate::vm::{enter, receive};
-use crate::{Arguments, Error, ErrorKind, Function, Object, Result, Trace, Tracer, Value, Vm};
+use crate::{Arguments, Error, ErrorKind, Function, Handle, Object, Result, Task, Trace, Tracer, Value, Vm};
 
 /// One instance of a script file, from [`Vm::load`]. It has its own top-level variables, and
 /// reads the VM's globals where it has none of that name.
@@ -33,29 +37,69 @@ use crate::{Arguments, Error, ErrorKind, Function, Object, Result, Trace, Tracer
 /// }
 /// # Ok::<(), yaga::Error>(())
 /// ```
-pub struct Script {
-    unit: Rc<Pinned>,
+pub struct Script(Rc<Loaded>);
+
+/// What a `Script` shares with the hooks that it has given out. It is unloaded with the last of them.
+pub(crate) struct Loaded {
+    scope: Rc<Pinned>,
     path: Box<Path>,
+    /// Tells it from every other instance, in a save.
+    pub id: u64,
+    owner: OnceCell<Handle<ScriptOwner>>,
+    /// The subclasses that its top-level code has defined.
+    pub classes: RefCell<Vec<Object>>,
+}
+
+impl Loaded {
+    pub fn owner(self: &Rc<Self>) -> Handle<ScriptOwner> {
+        let new = || Handle::new(ScriptOwner(Rc::downgrade(self), self.path.clone()));
+        self.owner.get_or_init(new).clone()
+    }
+
+    /// One of the file's own functions.
+    pub fn function(&self, name: &str) -> Result<Option<Rc<Pinned>>> {
+        struct Hook(Object);
+        impl Sink for Hook {
+            fn accept(&mut self, value: In<'_>) -> Result<()> {
+                if value.is_callable() {
+                    self.0 = value.pin()?;
+                } else if !value.is_nil() {
+                    return Err(value.mismatch("a function"));
+                }
+                Ok(())
+            }
+        }
+        let (Pinned { vm, token, .. }, mut hook) = (&*self.scope, Hook(Object::default()));
+        enter(vm, || vm.scripts().variable(*token, name, &mut hook))
+            .map_err(|error| blame(error.in_member(name), &self.path))?;
+        Ok(hook.0.0)
+    }
+
+    fn end_tasks(&self) {
+        // Nothing keeps it borrowed.
+        self.owner.get().iter().for_each(|it| drop(Handle::destroy(it)));
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        self.end_tasks();
+    }
+}
+
+impl Container for Loaded {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.pinned(&self.scope);
+        self.owner.get().iter().for_each(|it| it.trace(tracer));
+        self.classes.borrow().iter().for_each(|it| tracer.pin(it));
+    }
 }
 
 impl Script {
-    fn start(vm: &Rc<dyn Backend>, code: &Object, role: Role, path: &Path) -> Result<Self> {
-        let code = code.require()?;
-        vm.shared().loader.search.look_beside(path);
-        enter(vm, || {
-            let script = Self {
-                unit: vm.scripts().new_unit(code.token, role)?.require()?,
-                path: path.into(),
-            };
-            vm.scripts().run_unit(script.unit.token, code.token)?;
-            Ok(script)
-        })
-    }
-
     /// Where its file was found.
     #[must_use]
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.0.path
     }
 
     /// What the file returned: in Python and Rhai, the value of its last statement if that is an
@@ -64,7 +108,7 @@ impl Script {
     /// # Errors
     /// If it does not fit `T`, or the VM is gone.
     pub fn result<T: 'static>(&self) -> Result<T> {
-        let Pinned { vm, token, .. } = &*self.unit;
+        let Pinned { vm, token, .. } = &*self.0.scope;
         receive(codec::<T>(Some(vm.shared()))?, |sink| {
             enter(vm, || vm.scripts().result(*token, sink))
         })
@@ -77,7 +121,7 @@ impl Script {
     /// # Errors
     /// If it does not fit `T`, or the VM is gone.
     pub fn get<T: 'static>(&self, name: &str) -> Result<T> {
-        let Pinned { vm, token, .. } = &*self.unit;
+        let Pinned { vm, token, .. } = &*self.0.scope;
         receive(codec::<T>(Some(vm.shared()))?, |sink| {
             let read =
                 || Ok(vm.scripts().variable(*token, name, sink)? || vm.get(None, name, sink)?);
@@ -97,7 +141,7 @@ impl Script {
     /// # Errors
     /// If `T` has no script binding, the variable is a Rhai constant, or the VM is gone.
     pub fn set<T: 'static>(&self, name: &str, value: T) -> Result<()> {
-        let Pinned { vm, token, .. } = &*self.unit;
+        let Pinned { vm, token, .. } = &*self.0.scope;
         let value = codec::<T>(Some(vm.shared()))?.encode(&value);
         enter(vm, || vm.scripts().set_variable(*token, name, &value))
             .map_err(|error| self.blame(error.in_member(name)))
@@ -109,31 +153,32 @@ impl Script {
     /// # Errors
     /// If the name holds something else, a type has no script binding, or the VM is gone.
     pub fn function<A: Arguments, R: 'static>(&self, name: &str) -> Result<Option<Function<A, R>>> {
-        struct Hook(Object);
-        impl Sink for Hook {
-            fn accept(&mut self, value: In<'_>) -> Result<()> {
-                if value.is_callable() {
-                    self.0 = value.pin()?;
-                } else if !value.is_nil() {
-                    return Err(value.mismatch("a function"));
-                }
-                Ok(())
-            }
-        }
-        let (Pinned { vm, token, .. }, mut hook) = (&*self.unit, Hook(Object::default()));
-        enter(vm, || vm.scripts().variable(*token, name, &mut hook))
-            .map_err(|error| self.blame(error.in_member(name)))?;
-        let hook = hook.0.0.map(|it| Function::new(it, name)).transpose()?;
-        Ok(hook.map(|it| it.in_unit(&self.unit)))
+        let hook = self.0.function(name)?.map(|it| Function::new(it, name));
+        Ok(hook.transpose()?.map(|it| it.in_script(&self.0)))
+    }
+
+    /// Makes a task of one of its functions. The task ends when this instance is unloaded.
+    ///
+    /// # Errors
+    /// If it has no such function, and as [`Function::start`].
+    pub fn start<A: Arguments>(&self, name: &str, args: A) -> Result<Handle<Task>> {
+        let missing = || self.blame(Error::of(ErrorKind::Member, format_args!("the script has no function `{name}`")));
+        let function = Function::<A, ()>::new(self.0.function(name)?.ok_or_else(missing)?, name)?;
+        function.start_with(Some(self.0.owner().raw), args)
+    }
+
+    /// Ends its tasks and timers now. Dropping it does that once its hooks are dropped too.
+    pub fn unload(self) {
+        self.0.end_tasks();
     }
 
     fn blame(&self, error: Error) -> Error {
-        blame(error, &self.path)
+        blame(error, &self.0.path)
     }
 }
 
 /// Names the file in an error that names none.
-pub(super) fn blame(error: Error, path: &Path) -> Error {
+pub(crate) fn blame(error: Error, path: &Path) -> Error {
     if error.file().is_some() {
         return error;
     }
@@ -145,13 +190,13 @@ pub(super) fn blame(error: Error, path: &Path) -> Error {
 
 impl fmt::Debug for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Script").field(&self.path).finish()
+        f.debug_tuple("Script").field(&self.0.path).finish()
     }
 }
 
 impl Trace for Script {
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.pinned(&self.unit);
+        tracer.container(&self.0);
     }
 }
 
@@ -163,10 +208,23 @@ impl Vm {
     /// If it cannot be read, does not compile, or raises an error.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Script> {
         let tracked = self.compiled_once(path.as_ref())?;
-        let code = tracked.code.borrow().clone();
-        let script = Script::start(self.backend(), &code, Role::Script, &tracked.path)?;
-        tracked.add(&script.unit);
-        Ok(script)
+        let (vm, program) = (self.backend(), tracked.program.borrow().clone());
+        self.loader().search.look_beside(&tracked.path);
+        let loaded = Rc::new(Loaded {
+            scope: new_scope(vm, &program, Role::Script)?,
+            path: tracked.path.as_path().into(),
+            id: RandomState::new().hash_one(()),
+            owner: OnceCell::new(),
+            classes: RefCell::default(),
+        });
+        let author = Author {
+            module: Rc::clone(&tracked.module),
+            script: Some(Rc::downgrade(&loaded)),
+        };
+        let (instance, result) = run(vm, (&loaded.scope, author), &program, None);
+        result?;
+        tracked.add(instance);
+        Ok(Script(loaded))
     }
 
     fn compiled_once(&self, path: &Path) -> Result<Rc<Tracked>> {
@@ -175,38 +233,15 @@ impl Vm {
             return Ok(Rc::clone(tracked));
         }
         let file = loader.search.find(path)?;
-        let key = (loader.search.identity(&file.path), Role::Script);
-        let known = loader.tracked.borrow().get(&key).cloned();
-        let tracked = match known {
+        let tracked = match loader.find(&file.path, Role::Script) {
             Some(tracked) => tracked,
             None => {
-                let code = compile(self.backend(), &file, Role::Script)?;
-                loader.track(file, Role::Script, code, Object::default())
+                let program = compile(self.backend(), &file, Role::Script, false)?;
+                loader.track(file, Role::Script, program, None)
             }
         };
         let mut loaded = loader.loaded.borrow_mut();
         loaded.insert(path.to_owned(), Rc::clone(&tracked));
         Ok(tracked)
-    }
-
-    /// Runs a parameter file apart from the VM's globals, and reads it as a `T`, such as an
-    /// exported struct. Each call reads the file anew.
-    ///
-    /// The fields are the file's top-level variables, without functions, imports and names that
-    /// start with `_`. A file that has a [result](Script::result) gives that instead.
-    ///
-    /// # Errors
-    /// As [`load`](Self::load), and if a name is no field or a value does not fit. The error names
-    /// the file and the field.
-    pub fn read_parameters<T: 'static>(&self, path: impl AsRef<Path>) -> Result<T> {
-        let vm = self.backend();
-        let codec = codec::<T>(Some(vm.shared()))?;
-        let file = self.loader().search.find(path.as_ref())?;
-        let code = compile(vm, &file, Role::Parameters)?;
-        let script = Script::start(vm, &code, Role::Parameters, &file.path)?;
-        receive(codec, |sink| {
-            enter(vm, || vm.scripts().parameters(script.unit.token, sink))
-        })
-        .map_err(|error| script.blame(error))
     }
 }

@@ -65,6 +65,16 @@ impl Search {
         real.flatten().unwrap_or_else(|| portable(path).into())
     }
 
+    /// The name by which a file would be imported, with dots. It is the same on every machine.
+    pub(super) fn module_name(&self, file: &Path) -> String {
+        let (folders, beside) = (self.folders.borrow(), self.beside.borrow());
+        let searched = folders.iter().find_map(|it| file.strip_prefix(it).ok());
+        let nearby = || beside.iter().rev().find_map(|it| file.strip_prefix(it).ok());
+        let relative = searched.or(file.is_relative().then_some(file)).or_else(nearby);
+        let name = portable(&relative.or(file.file_name().map(Path::new)).unwrap_or(file).with_extension(""));
+        name.trim_end_matches("/init").trim_end_matches("/__init__").replace('/', ".")
+    }
+
     /// `None` if there is no such file.
     pub fn read(&self, path: &Path) -> Result<Option<File>> {
         let source = self.source.borrow().clone();
@@ -150,7 +160,7 @@ impl Search {
     }
 }
 
-pub(super) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+pub(crate) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::new(format_args!("cannot read {}: {cause}", path.display()))
 }
 

@@ -271,9 +271,6 @@ impl Stack<'_> {
             return Err(Error::of(ErrorKind::Recursion, message));
         }
         let (subclass, meta) = self.push_new_type(Type::Class(class), name)?;
-        if self.push_earlier_class(class, [subclass, 1, 2])? {
-            return Ok(());
-        }
         self.set_meta(meta, Meta::Parent, 1)?;
         self.set_meta(meta, Meta::Members, subclass)?;
         self.push_meta(1, Meta::Members);
@@ -295,7 +292,8 @@ impl Stack<'_> {
             }
             _ => stack.raw_set(1).map(|()| 0),
         })?;
-        self.name_subclass(class, name, subclass)?;
+        let pin = || Ok((self.input(subclass).pin()?, self.identity(subclass).addr()));
+        self.vm.shared().define_subclass(class, (name, None), pin)?;
         self.set_top(subclass);
         Ok(())
     }

@@ -80,6 +80,28 @@ impl Stack<'_> {
             })
     }
 
+    /// Calls the functions that stand for a file's top-level statements what Lua would call them.
+    pub fn name_statements(self, mut traceback: String) -> String {
+        for frame in (0..NEAREST_FRAMES).map_while(|level| self.frame(level, c"Sl")) {
+            // SAFETY: the frame is running, and asking for a local that is there pushes its value.
+            let first = unsafe { ffi::lua_getlocal(self.state, &raw const frame, 1) };
+            if first.is_null() {
+                continue;
+            }
+            self.pop(1);
+            // SAFETY: both are C strings of a function that is still running.
+            let [first, file] = [first, frame.short_src.as_ptr()].map(|it| unsafe { CStr::from_ptr(it) });
+            if first.to_bytes() == super::rewrite::STATEMENT.as_bytes() {
+                let (file, line) = (file.to_string_lossy(), frame.currentline);
+                let own = format!(":{line}: in function <{file}:{}>", frame.linedefined);
+                if let Some(at) = traceback.rfind(&own) {
+                    traceback.replace_range(at..at + own.len(), &format!(":{line}: in main chunk"));
+                }
+            }
+        }
+        traceback
+    }
+
     /// The line of the script that called the running function.
     pub fn caller(self) -> Origin {
         self.places().next().unwrap_or_default().origin

@@ -1,4 +1,4 @@
-//! Runs `units.lua` and `reload.lua`, with a debug library that scripts do not have.
+//! Runs `scopes.lua` and `reload.lua`, with a debug library that scripts do not have.
 
 use std::ffi::c_int;
 use std::sync::LazyLock;
@@ -8,47 +8,17 @@ use super::protect::protected;
 use super::stack::Stack;
 use super::vault::Shelf;
 use super::version::ffi;
-use crate::api::Class;
-use crate::load::LARGEST_SETTING;
-use crate::script::Backend;
 use crate::{Error, ErrorKind, Result};
 
 /// The registry's key for the helpers' globals.
 static HELPERS: LazyLock<String> = LazyLock::new(|| registry_key("helpers"));
 
-/// The helpers that a script could keep busy, as with a metatable on `package.loaded`.
-const STEERED_BY_SCRIPTS: [&str; 3] = ["end_run", "is_script_module", "parameters"];
 
 impl Stack<'_> {
     /// Makes room for the helpers of a later VM around the same Lua.
     pub fn drop_helpers(self) -> Result<()> {
         self.push_nil();
         self.set_field(ffi::LUA_REGISTRYINDEX, &HELPERS)
-    }
-
-    /// Notes a new subclass. If a reload should refill an earlier one instead, it pushes that.
-    pub fn push_earlier_class(
-        self,
-        native: &'static Class,
-        [class, parent, name]: [c_int; 3],
-    ) -> Result<bool> {
-        let top = self.top();
-        if self.get_field(ffi::LUA_REGISTRYINDEX, &HELPERS)? == ffi::LUA_TTABLE {
-            self.help("adopt", || {
-                [class, parent, name]
-                    .iter()
-                    .for_each(|&it| self.push_copy(it));
-                if native.is_saved() {
-                    self.push_subclasses(native)?;
-                }
-                Ok(())
-            })?;
-            if !self.same(-1, class) {
-                return Ok(true);
-            }
-        }
-        self.set_top(top);
-        Ok(false)
     }
 
     /// Pushes a fresh copy of one of Lua's libraries.
@@ -87,6 +57,20 @@ impl Stack<'_> {
             Ok(1)
         })?;
         self.set_field(table, "is_private")?;
+        self.define(table, "is_type", |stack| {
+            stack.push_bool(stack.kind(1) == Some(super::gate::Kind::Type));
+            Ok(1)
+        })?;
+        self.define(table, "index_in_dump", |stack| {
+            stack.set_top(1);
+            let dump = stack.pop_bytecode(false)?;
+            // A function's own names come after those of the functions in it.
+            let marker = super::rewrite::MARKER.as_bytes();
+            let at = dump.windows(marker.len()).rposition(|it| it == marker);
+            let digits = at.iter().flat_map(|at| &dump[at + marker.len()..]).take_while(|it| it.is_ascii_digit());
+            stack.push_int(digits.fold(0, |all, it| all * 10 + i64::from(it - b'0')));
+            Ok(1)
+        })?;
         self.define(table, "assign", super::globals::write)
     }
 
@@ -96,10 +80,10 @@ impl Stack<'_> {
         self.push_copy(globals);
         // SAFETY: it never raises, and a chunk has one upvalue.
         unsafe { ffi::lua_setupvalue(self.state, -2, 1) };
-        self.push_int(LARGEST_SETTING as i64);
         self.push_loaded()?;
         self.push_shelf(Shelf::Roots);
         self.push_shelf(Shelf::Wrappers);
+        self.push_shelf(Shelf::Types);
         self.call_unhooked(handler, 0)?;
         self.pop(1);
         Ok(())
@@ -112,7 +96,7 @@ impl Stack<'_> {
         if self.get_field(ffi::LUA_REGISTRYINDEX, &HELPERS)? != ffi::LUA_TTABLE {
             self.pop(1);
             self.push_libraries()?;
-            self.run_helpers(globals, include_str!("units.lua"))?;
+            self.run_helpers(globals, include_str!("scopes.lua"))?;
             self.push_copy(globals);
             self.set_field(ffi::LUA_REGISTRYINDEX, &HELPERS)?;
         }
@@ -123,13 +107,7 @@ impl Stack<'_> {
         }
         self.replace(globals);
         push_args()?;
-        if self.vm.shared().limits.sandboxed.get() && STEERED_BY_SCRIPTS.contains(&name) {
-            // The count starts afresh, which leaves `end_run` time to tidy up.
-            self.watch();
-            self.call(handler, 1)?;
-        } else {
-            self.call_unhooked(handler, 1)?;
-        }
+        self.call_unhooked(handler, 1)?;
         self.remove(handler);
         Ok(())
     }

@@ -1,19 +1,26 @@
-//! Script files. `units.lua` and `reload.lua` hold what is easier said in Lua.
+//! Script files. `scopes.lua` holds what is easier said in Lua.
 
 use std::ffi::{CStr, CString, c_int, c_void};
 
 use super::protect::{State, protected};
 use super::stack::Stack;
-use super::vault::Shelf;
+use super::outline::{Outline, outline};
+use super::rewrite::Rewriter;
+use super::vault::{Shelf, position};
+use crate::reload::Event;
 use super::version::{NAME, ffi};
 use super::vm::Interpreter;
+use crate::error::Origin;
 use crate::load::{Content, Role, Scripts};
 use crate::script::{Argument, Sink, Token};
 use crate::vm::SourceText;
 use crate::{Error, ErrorKind, Object, Result};
 
-/// Gives each call of one chunk globals of its own. It adds no line.
-const PROLOGUE: &str = "local _ENV = _ENV; ";
+static FELL_THROUGH: u8 = 0;
+
+/// A compiled file, as a precompiled one stores it: its outline, the line on which each function
+/// ends, and the bytecode of its chunks. The first chunk has the statements.
+type Stored = (Vec<Event>, Vec<u64>, Vec<minicbor::bytes::ByteVec>);
 
 /// The line's end stays, so that lines keep their numbers.
 pub(super) fn without_shebang(text: &[u8]) -> &[u8] {
@@ -29,7 +36,7 @@ impl Stack<'_> {
         Ok(())
     }
 
-    fn pin_top(self) -> Result<Object> {
+    pub fn pin_top(self) -> Result<Object> {
         self.input(self.top()).pin()
     }
 
@@ -52,7 +59,7 @@ impl Stack<'_> {
         self.push_chunk(c"=[yaga]", "[yaga]", &code, true)
     }
 
-    fn pop_bytecode(self, strips: bool) -> Result<Vec<u8>> {
+    pub fn pop_bytecode(self, strips: bool) -> Result<Vec<u8>> {
         unsafe extern "C-unwind" fn write(
             _: State,
             start: *const c_void,
@@ -83,19 +90,67 @@ impl Stack<'_> {
         }
     }
 
-    fn push_file(self, name: &str, content: Content<'_>) -> Result<()> {
-        let chunk = CString::new(format!("@{name}")).map_err(Error::new)?;
-        match content {
-            Content::Source(source) => {
-                let text = [PROLOGUE.as_bytes(), without_shebang(source.bytes())].concat();
-                self.push_chunk(&chunk, name, &text, false)
-            }
-            Content::Bytecode(bytes) => self.push_chunk(&chunk, name, bytes, true),
+    /// Pushes a list of a file's chunks, and returns its outline.
+    fn push_chunks(self, name: &str, text: &[u8], with_makers: bool) -> Result<Outline> {
+        let (chunk, text) = (CString::new(format!("@{name}")).map_err(Error::new)?, without_shebang(text));
+        // Syntax errors must be about the text as it was written.
+        self.push_chunk(&chunk, name, text, false)?;
+        self.pop(1);
+        if let Some(line) = super::rewrite::line_of_reserved_name(text) {
+            let origin = Origin { file: Some(name.to_owned()), line: line.try_into().ok(), traceback: None };
+            return Err(Error::of(ErrorKind::Syntax, "names that start with `__yaga_` are reserved").with_origin(origin));
         }
+        let top = self.top();
+        let attempt = |joined_from| {
+            self.set_top(top);
+            let outline = outline(text, joined_from);
+            let rewriter = Rewriter::new(text, &outline);
+            let makers = with_makers.then(|| rewriter.makers()).unwrap_or_default();
+            self.push_table()?;
+            for (text, at) in [rewriter.statements()].into_iter().chain(makers).zip(1..) {
+                self.push_chunk(&chunk, name, &text, false)?;
+                self.raw_set_at(top + 1, at)?;
+            }
+            Ok(outline)
+        };
+        // A file at Lua's limit of 200 locals has no room for ours, unless it is one statement.
+        attempt(usize::MAX).or_else(|_| attempt(0))
     }
 
-    pub fn new_unit(self, role: Role, module: Option<(&str, &str)>) -> Result<Object> {
-        self.help("new_unit", || {
+    fn push_code(self, name: &str, content: Content<'_>, is_reload: bool) -> Result<Vec<Event>> {
+        let (events, last_lines) = match content {
+            Content::Source(source) => {
+                let outline = self.push_chunks(name, source.bytes(), is_reload)?;
+                (outline.events, outline.functions.iter().map(|it| it.lines.1 as u64).collect())
+            }
+            Content::Bytecode(bytes) => {
+                let (events, last_lines, chunks): Stored = minicbor::decode(bytes).map_err(Error::new)?;
+                self.push_table()?;
+                for (chunk, at) in chunks.iter().zip(1..) {
+                    self.push_chunk(c"=?", name, chunk, true)?;
+                    self.raw_set_at(-2, at)?;
+                }
+                (events, last_lines)
+            }
+        };
+        let chunks = self.top();
+        self.help("new_code", || {
+            self.push_copy(chunks);
+            self.push_table()?;
+            // A line on which several functions end has `false`.
+            for (&line, index) in last_lines.iter().zip(0..) {
+                let is_first = self.raw_get_at(-1, line.cast_signed()) == ffi::LUA_TNIL;
+                self.pop(1);
+                if is_first { self.push_int(index) } else { self.push_bool(false) }
+                self.raw_set_at(-2, line.cast_signed())?;
+            }
+            Ok(())
+        })?;
+        Ok(events)
+    }
+
+    pub fn new_scope(self, role: Role, module: Option<(&str, &str)>) -> Result<Object> {
+        self.help("new_scope", || {
             self.push_globals();
             self.push_bool(matches!(role, Role::Script | Role::Parameters));
             self.push_bool(role == Role::Script);
@@ -106,48 +161,19 @@ impl Stack<'_> {
         self.pin_top()
     }
 
-    /// Calls the chunk of the run on top, which a helper has begun.
-    fn finish_run(self) -> Result<()> {
-        let run = self.top();
-        let call = || {
-            let handler = self.push_handler();
-            self.get_field(run, "chunk")?;
-            self.get_field(run, "unit")?;
-            if self.get_field(-1, "name")? == ffi::LUA_TNIL {
-                self.pop(2);
-            } else {
-                self.get_field(-2, "path")?;
-                self.remove(-3);
-            }
-            self.call(handler, 1)
-        };
-        let ran = call();
-        if ran.is_err() {
-            self.push_nil();
-        }
-        let result = self.top();
-        let ended = self.help("end_run", || {
-            self.push_copy(run);
-            self.push_copy(result);
-            Ok(())
-        });
-        ran.and(ended)
-    }
-
-    /// Pushes one of a unit's tables, and gives its index.
-    fn push_part(self, unit: Token, part: &str) -> Result<c_int> {
-        self.fetch(Shelf::Roots, unit);
+    /// Pushes one of a scope's tables, and gives its index.
+    fn push_part(self, scope: Token, part: &str) -> Result<c_int> {
+        self.fetch(Shelf::Roots, scope);
         self.get_field(-1, part)?;
         Ok(self.top())
     }
 }
 
 impl Scripts for Interpreter {
-    fn compile(&self, name: &str, content: Content<'_>, _: Role) -> Result<Object> {
+    fn compile(&self, name: &str, content: Content<'_>, _: Role, is_reload: bool) -> Result<(Object, Vec<Event>)> {
         self.with(|stack| {
-            stack
-                .push_file(name, content)
-                .and_then(|()| stack.pin_top())
+            let events = stack.push_code(name, content, is_reload)?;
+            Ok((stack.pin_top()?, events))
         })
     }
 
@@ -162,81 +188,77 @@ impl Scripts for Interpreter {
 
     fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>> {
         self.with(|stack| {
-            stack.push_file(name, Content::Source(source))?;
-            // Names and lines stay, for errors and reloads.
-            stack.pop_bytecode(false)
+            let outline = stack.push_chunks(name, source.bytes(), true)?;
+            let chunks = (1..=stack.raw_len(-1)).map(|at| {
+                stack.raw_get_at(-1, position(at));
+                // Names and lines stay, for errors and reloads.
+                stack.pop_bytecode(false).map(Into::into)
+            });
+            let last_lines = outline.functions.iter().map(|it| it.lines.1 as u64).collect();
+            let stored: Stored = (outline.events, last_lines, chunks.collect::<Result<_>>()?);
+            minicbor::to_vec(stored).map_err(Error::new)
         })
     }
 
-    fn new_unit(&self, _: Token, role: Role) -> Result<Object> {
-        self.with(|stack| stack.new_unit(role, None))
+    fn new_scope(&self, _: Token, role: Role) -> Result<Object> {
+        self.with(|stack| stack.new_scope(role, None))
     }
 
-    fn run_unit(&self, unit: Token, code: Token) -> Result<()> {
+    fn begin_run(&self, scope: Token, code: Token, _: Option<Token>) -> Result<()> {
+        self.with(|stack| stack.help("begin_run", || stack.push_root(scope).and(stack.push_root(code))))
+    }
+
+    fn run_statement(&self, scope: Token, _: Token, index: usize) -> Result<bool> {
         self.with(|stack| {
-            stack.help("begin_run", || {
-                stack.push_root(unit).and(stack.push_root(code))
-            })?;
-            stack.finish_run()
+            let file = stack.push_part(scope, "file")?;
+            let (scope, handler) = (file - 1, stack.push_handler());
+            stack.raw_get_at(file, position(index + 1));
+            // The statement returns this unless it has a `return` of its own.
+            stack.push_static(&FELL_THROUGH);
+            if stack.get_field(scope, "name")? == ffi::LUA_TNIL {
+                stack.pop(1);
+            } else {
+                stack.get_field(scope, "path")?;
+            }
+            stack.call(handler, 1)?;
+            let has_returned = stack.userdata(-1).addr() != (&raw const FELL_THROUGH).addr();
+            has_returned.then(|| stack.set_field(scope, "result")).transpose()?;
+            Ok(has_returned)
         })
     }
 
-    fn variable(&self, unit: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
+    fn end_run(&self, scope: Token) -> Result<()> {
+        self.with(|stack| stack.help("end_run", || stack.push_root(scope)))
+    }
+
+    fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
         self.with(|stack| {
-            if stack.get_field(stack.push_part(unit, "env")?, name)? == ffi::LUA_TNIL {
+            if stack.get_field(stack.push_part(scope, "env")?, name)? == ffi::LUA_TNIL {
                 return Ok(false);
             }
             result.accept(stack.input(stack.top())).map(|()| true)
         })
     }
 
-    fn set_variable(&self, unit: Token, name: &str, value: &dyn Argument) -> Result<()> {
+    fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()> {
         self.with(|stack| {
-            let env = stack.push_part(unit, "env")?;
+            let env = stack.push_part(scope, "env")?;
             value.emit(stack.out())?;
             stack.set_field(env, name)
         })
     }
 
-    fn result(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
+    fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
         self.with(|stack| {
-            stack.raw_get_at(stack.push_part(unit, "box")?, 1);
+            stack.push_part(scope, "result")?;
             result.accept(stack.input(stack.top()))
         })
     }
 
-    fn parameters(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
+    fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
         self.with(|stack| {
-            stack.help("parameters", || stack.push_root(unit))?;
+            stack.help("parameters", || stack.push_root(scope))?;
             result.accept(stack.input(stack.top()))
-        })
-    }
-
-    fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {
-        self.with(|stack| {
-            stack.help("begin_reload", || {
-                stack.push_root(old).and(stack.push_root(new))
-            })?;
-            stack.pin_top()
-        })
-    }
-
-    fn rerun(&self, reload: Token, unit: Token) -> Result<()> {
-        self.with(|stack| {
-            stack.help("begin_rerun", || {
-                stack.push_root(reload).and(stack.push_root(unit))
-            })?;
-            stack.finish_run()
-        })
-    }
-
-    fn end_reload(&self, reload: Token, succeeded: bool) -> Result<()> {
-        self.with(|stack| {
-            stack.help("end_reload", || {
-                stack.push_root(reload)?;
-                stack.push_bool(succeeded);
-                Ok(())
-            })
         })
     }
 }

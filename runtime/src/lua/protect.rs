@@ -215,7 +215,7 @@ impl Stack<'_> {
 
     pub fn traceback_from(self, level: c_int) -> Result<String> {
         protect!(self, 0 => 1, |state| ffi::luaL_traceback(state, state, std::ptr::null(), level + 1))?;
-        Ok(self.pop_lossy())
+        Ok(self.name_statements(self.pop_lossy()))
     }
 
     fn pop_lossy(self) -> String {

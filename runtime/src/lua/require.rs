@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use super::gate::upvalue;
 use super::stack::Stack;
 use super::version::ffi;
-use crate::load::{File, Role, Scripts, run_module};
+use crate::load::{File, Role, run_module};
 use crate::script::Backend;
 use crate::{Error, ErrorKind, Language, Result};
 
@@ -75,13 +75,10 @@ impl Stack<'_> {
             path: path.into(),
             bytes: self.bytes(upvalue(2)).unwrap_or_default().to_vec(),
         };
-        let unit = run_module(&(self.vm.rc() as _), file, |code| {
-            let unit = self.new_unit(Role::Module, Some((name, path)))?;
-            self.vm.run_unit(unit.require()?.token, code)?;
-            Ok(unit)
-        });
-        let unit = unit.map_err(|error| self.keep_origin(error))?.require()?;
-        self.help("finish_module", || self.push_root(unit.token))?;
+        let new_scope = |_| self.new_scope(Role::Module, Some((name, path)));
+        let scope = run_module(&(self.vm.rc() as _), file, new_scope, None);
+        let scope = scope.map_err(|error| self.keep_origin(error))?;
+        self.help("finish_module", || self.push_root(scope.token))?;
         Ok(1)
     }
 

@@ -12,8 +12,9 @@ use super::vault::Shelf;
 use super::version::{close_thread, ffi};
 use super::vm::Interpreter;
 use crate::api::Function;
-use crate::script::{Argument, Out, Write};
-use crate::task::{Coroutine, Coroutines, Parcel, Step, stray_yield, under_native_call};
+use crate::script::{Argument, Out, Token, Write};
+use crate::error::Origin;
+use crate::task::{Coroutine, Coroutines, Parcel, Start, Step, stray_yield, under_native_call};
 use crate::{Error, ErrorKind, Object, Result};
 
 /// What a waiting task and the scheduler pass each other, to tell themselves from a script.
@@ -133,12 +134,27 @@ impl Stack<'_> {
 }
 
 impl Coroutines for Interpreter {
-    fn create(&self, function: Object, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, start: Start, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
         Ok(Box::new(Thread {
             vm: self.rc(),
-            call: Some((function, args)),
+            call: Some((start, args)),
             thread: Object::default(),
         }))
+    }
+
+    fn describe(&self, function: Token) -> Result<(Option<String>, Origin)> {
+        self.with(|stack| {
+            stack.help("describe", || stack.push_root(function))?;
+            let found = stack.top();
+            (1..=3).for_each(|at| _ = stack.raw_get_at(found, at));
+            let [name, source] = [1, 2].map(|at| stack.text(found + at).map(str::to_owned));
+            let origin = Origin {
+                file: source.and_then(|it| Some(it.strip_prefix(['@', '='])?.to_owned())),
+                line: stack.int(found + 3).and_then(|it| it.try_into().ok()),
+                traceback: None,
+            };
+            Ok((name, origin))
+        })
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
@@ -158,14 +174,14 @@ impl Coroutines for Interpreter {
 struct Thread {
     vm: Rc<Interpreter>,
     /// Until it first runs.
-    call: Option<(Object, Vec<Parcel>)>,
+    call: Option<(Start, Vec<Parcel>)>,
     thread: Object,
 }
 
 impl Thread {
     /// Pushes what the thread is resumed with, and gives the thread.
     fn prepare<'a>(&mut self, stack: Stack<'a>, wake: Result<Parcel>) -> Result<Stack<'a>> {
-        if let Some((function, args)) = self.call.take() {
+        if let Some((start, args)) = self.call.take() {
             stack.push_thread()?;
             let thread = stack.thread();
             self.thread = stack.input(stack.top()).pin()?;
@@ -173,7 +189,16 @@ impl Thread {
             stack.reserve(args.len())?;
             stack.push_closure(begin, 0)?;
             stack.push_handler();
-            stack.push_pinned(&function)?;
+            match &start {
+                Start::Function(function, _) => stack.push_pinned(function)?,
+                Start::Method(owner, name) => {
+                    if !stack.push_member_of(Some(owner.require()?.token), name)? {
+                        let message = format!("the object has no method `{name}`");
+                        return Err(Error::of(ErrorKind::Member, message));
+                    }
+                    stack.push_pinned(owner)?;
+                }
+            }
             args.iter().try_for_each(|it| it.emit(stack.out()))?;
             return Ok(thread);
         }
@@ -239,6 +264,10 @@ impl Coroutine for Thread {
                 }
             }
         })
+    }
+
+    fn position(&self) -> Result<Origin> {
+        self.vm.with(|stack| stack.push_pinned(&self.thread).map(|()| stack.thread().caller()))
     }
 
     fn close(&mut self) -> Result<()> {

@@ -307,6 +307,10 @@ impl Backend for Interpreter {
         })
     }
 
+    fn reloads(&self) -> &dyn crate::reload::Reloads {
+        self
+    }
+
     fn scripts(&self) -> &dyn crate::load::Scripts {
         self
     }

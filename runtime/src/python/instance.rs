@@ -211,7 +211,7 @@ impl Interp {
     }
 
     /// The native classes and interfaces above `ty`, less those that another of them derives from.
-    fn native_bases(&self, ty: &Obj) -> SmallVec<[&'static Class; 4]> {
+    pub(super) fn native_bases(&self, ty: &Obj) -> SmallVec<[&'static Class; 4]> {
         // SAFETY: a type that is being called has its order of bases.
         let order = unsafe { Obj::from_borrowed_ptr(py(), (*as_type(ty)).tp_mro) };
         let mut bases = SmallVec::<[&'static Class; 4]>::new();

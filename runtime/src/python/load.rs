@@ -1,4 +1,4 @@
-//! Script files. `glue/units.py` and `glue/reload.py` do the work.
+//! Script files. `glue/scopes.py` does the work.
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -10,8 +10,9 @@ use super::kit;
 use super::object::{self, Obj, py};
 use super::vm::Interp;
 use crate::error::contain;
-use crate::load::{Content, File, LARGEST_SETTING, Role, Scripts, run_module};
-use crate::script::{Argument, Sink, Token};
+use crate::load::{Content, File, Role, Scripts, run_module};
+use crate::reload::Event;
+use crate::script::{Argument, Sink, Token, Write};
 use crate::vm::SourceText;
 use crate::{Language, Object, Result};
 
@@ -27,12 +28,18 @@ fn glue(cell: &'static OnceLock<Py<PyAny>>, name: &str, source: &str) -> Result<
     Ok(module.bind(py()))
 }
 
-fn units() -> Result<&'static Obj> {
+fn scopes() -> Result<&'static Obj> {
     static MODULE: OnceLock<Py<PyAny>> = OnceLock::new();
-    glue(&MODULE, "<yaga units>", include_str!("glue/units.py"))
+    glue(&MODULE, "<yaga scopes>", include_str!("glue/scopes.py"))
 }
 
-fn reloading() -> Result<&'static Obj> {
+fn outliner() -> Result<Obj> {
+    static MODULE: OnceLock<Py<PyAny>> = OnceLock::new();
+    let module = glue(&MODULE, "<yaga outline>", include_str!("glue/outline.py"))?;
+    Ok(module.call_method0("Outliner")?)
+}
+
+pub(super) fn reloading() -> Result<&'static Obj> {
     static MODULE: OnceLock<Py<PyAny>> = OnceLock::new();
     glue(&MODULE, "<yaga reload>", include_str!("glue/reload.py"))
 }
@@ -40,9 +47,9 @@ fn reloading() -> Result<&'static Obj> {
 /// Makes `import` ask the loader, after built-in modules and before `sys.path`.
 pub(super) fn add_importer(session: &Obj) -> Result<()> {
     // This is now because its own imports must not find a script's file of the same name.
-    reloading()?;
+    reloading().and(outliner())?;
     let (find, run) = (wrap_pyfunction!(find, py())?, wrap_pyfunction!(run, py())?);
-    let importer = units()?.call_method1("Importer", (session, find, run, LARGEST_SETTING))?;
+    let importer = scopes()?.call_method1("Importer", (session, find, run))?;
     Ok(session.setattr("importer", importer)?)
 }
 
@@ -65,12 +72,10 @@ fn find(name: &str, within: Option<Vec<PathBuf>>) -> PyResult<Option<(String, Op
 }
 
 #[pyfunction]
-fn run(path: PathBuf, bytes: &[u8], unit: Py<PyAny>) -> PyResult<()> {
+fn run(path: PathBuf, bytes: &[u8], scope: Py<PyAny>) -> PyResult<()> {
     let vm = Interp::current().ok_or_else(super::error::no_vm)?;
-    let (unit, bytes) = (vm.pin(&unit.into_bound(py()))?, bytes.to_vec());
-    run_module(&vm.backend()?, File { path, bytes }, |code| {
-        vm.run_unit(unit.require()?.token, code).map(|()| unit)
-    })?;
+    let (scope, bytes) = (vm.pin(&scope.into_bound(py()))?, bytes.to_vec());
+    run_module(&vm.backend()?, File { path, bytes }, |_| Ok(scope), None)?;
     Ok(())
 }
 
@@ -83,48 +88,49 @@ fn source_object(source: &SourceText) -> Result<Obj> {
 }
 
 impl Interp {
-    fn attached<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(super) fn attached<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let _gil = self.hold()?;
         contain(body)
     }
 
     /// Calls a method of a pinned helper.
-    fn tell(&self, helper: Token, method: &str, args: &[Obj]) -> Result<Obj> {
+    pub(super) fn tell(&self, helper: Token, method: &str, args: &[Obj]) -> Result<Obj> {
         object::call(&object::member(&self.pinned(helper)?, method)?, args)
     }
 
-    fn namespace(&self, unit: Token) -> Result<Obj> {
-        object::member(&self.pinned(unit)?, "namespace")
+    fn namespace(&self, scope: Token) -> Result<Obj> {
+        object::member(&self.pinned(scope)?, "namespace")
     }
 }
 
 impl Scripts for Interp {
-    fn compile(&self, name: &str, content: Content<'_>, role: Role) -> Result<Object> {
+    fn compile(&self, name: &str, content: Content<'_>, role: Role, _: bool) -> Result<(Object, Vec<Event>)> {
         self.attached(|| {
             let has_result = matches!(role, Role::Script | Role::Parameters);
-            self.pin(&match content {
-                Content::Source(source) => units()?
-                    .call_method1("compile_text", (source_object(source)?, name, has_result))?,
+            let code = match content {
+                Content::Source(source) => scopes()?
+                    .call_method1("compile_text", (source_object(source)?, name, has_result, outliner()?))?,
                 Content::Bytecode(bytes) => {
-                    units()?.call_method1("load_bytecode", (PyBytes::new(py(), bytes), name))?
+                    scopes()?.call_method1("load_bytecode", (PyBytes::new(py(), bytes), name))?
                 }
-            })
+            };
+            Ok((self.pin(&code)?, code.getattr("events")?.extract()?))
         })
     }
 
     fn bytecode_version(&self) -> Result<String> {
-        self.attached(|| Ok(units()?.call_method0("version")?.extract()?))
+        self.attached(|| Ok(scopes()?.call_method0("version")?.extract()?))
     }
 
     fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>> {
         self.attached(|| {
-            Ok(units()?
-                .call_method1("precompile", (source_object(source)?, name))?
+            Ok(scopes()?
+                .call_method1("precompile", (source_object(source)?, name, outliner()?))?
                 .extract()?)
         })
     }
 
-    fn new_unit(&self, code: Token, role: Role) -> Result<Object> {
+    fn new_scope(&self, code: Token, role: Role) -> Result<Object> {
         self.attached(|| {
             let is_on_disk = self.shared.loader.search.is_on_disk();
             let args = (self.pinned(code)?, role != Role::Run, is_on_disk);
@@ -135,56 +141,53 @@ impl Scripts for Interp {
                 session.getattr("importer")?.call_method0("withdraw")?;
             }
             let importer = object::member(&session, "importer")?;
-            self.pin(&importer.call_method1("new_unit", args)?)
+            self.pin(&importer.call_method1("new_scope", args)?)
         })
     }
 
-    fn run_unit(&self, unit: Token, code: Token) -> Result<()> {
-        self.attached(|| self.tell(unit, "run", &[self.pinned(code)?]).map(drop))
+    fn begin_run(&self, scope: Token, code: Token, reload: Option<Token>) -> Result<()> {
+        self.attached(|| {
+            let args = [self.pinned(code)?, object::boolean(reload.is_some())];
+            self.tell(scope, "begin", &args).map(drop)
+        })
     }
 
-    fn variable(&self, unit: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
+    fn run_statement(&self, scope: Token, _: Token, index: usize) -> Result<bool> {
+        self.attached(|| {
+            let index = self.make(|out| out.int(index as i64))?;
+            self.tell(scope, "run", &[index]).map(|_| false)
+        })
+    }
+
+    fn end_run(&self, _: Token) -> Result<()> {
+        Ok(())
+    }
+
+    fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
         let _gil = self.hold()?;
-        let value = object::entry_of(&self.namespace(unit)?, &object::text(name)?);
+        let value = object::entry_of(&self.namespace(scope)?, &object::text(name)?);
         value.map_or(Ok(false), |value| {
             result.accept(self.input(&value)).map(|()| true)
         })
     }
 
-    fn set_variable(&self, unit: Token, name: &str, value: &dyn Argument) -> Result<()> {
+    fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()> {
         let _gil = self.hold()?;
         let value = self.make(|out| value.emit(out))?;
-        let set = object::member(&self.namespace(unit)?, "__setitem__")?;
+        let set = object::member(&self.namespace(scope)?, "__setitem__")?;
         object::call(&set, &[object::text(name)?, value]).map(drop)
     }
 
-    fn result(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
+    fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
         let _gil = self.hold()?;
-        if self.variable(unit, "__result__", result)? {
+        if self.variable(scope, "__result__", result)? {
             return Ok(());
         }
         result.accept(self.input(&object::none()))
     }
 
-    fn parameters(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
+    fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
         let _gil = self.hold()?;
-        result.accept(self.input(&self.tell(unit, "parameters", &[])?))
-    }
-
-    fn begin_reload(&self, _: Token, new: Token) -> Result<Object> {
-        self.attached(|| {
-            self.pin(&reloading()?.call_method1("Reload", (self.pinned(new)?, units()?))?)
-        })
-    }
-
-    fn rerun(&self, reload: Token, unit: Token) -> Result<()> {
-        self.attached(|| self.tell(reload, "rerun", &[self.pinned(unit)?]).map(drop))
-    }
-
-    fn end_reload(&self, reload: Token, succeeded: bool) -> Result<()> {
-        self.attached(|| {
-            self.tell(reload, "end", &[object::boolean(succeeded)])
-                .map(drop)
-        })
+        result.accept(self.input(&self.tell(scope, "parameters", &[])?))
     }
 }

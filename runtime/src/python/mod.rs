@@ -42,6 +42,7 @@ mod object;
 mod operator;
 mod output;
 mod record;
+mod reload;
 mod report;
 mod save;
 mod scalar;

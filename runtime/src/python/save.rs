@@ -11,7 +11,7 @@ use super::vm::Interp;
 use crate::api::Class;
 use crate::convert::{Emit, Form, tag};
 use crate::handle::Raw;
-use crate::save::{Saves, Subclass, Target, displaced, shallow};
+use crate::save::{Saves, Target, merged_keys, shallow};
 use crate::script::{Argument, In, Native, Out, Peek, Sink, Token, Write};
 use crate::{Error, ErrorKind, Object, Result, Value};
 
@@ -49,6 +49,7 @@ static STEPS: [Builtin; 5] = [
 /// Gives the base types the methods that `pickle` and `copy` look for.
 pub fn prepare(kit: &Kit) -> Result<()> {
     builtin::add(&kit.saves().getattr("Native")?, kit.method(), &STEPS)?;
+    kit.kinds().setattr("defined", wrap_pyfunction!(defined, object::py())?)?;
     let (enums, flags) = (kit.kinds().getattr("Enum")?, kit.kinds().getattr("Flags")?);
     let methods = [
         (kit.object(), "__reduce__", "reduce_instance"),
@@ -64,6 +65,18 @@ pub fn prepare(kit: &Kit) -> Result<()> {
     ];
     (methods.into_iter())
         .try_for_each(|(ty, name, function)| define(ty, name, &kit.saves().getattr(function)?))
+}
+
+/// Tells saves about a class that a script has just defined.
+#[pyfunction]
+fn defined(ty: Py<PyAny>, name: &str, module: Option<&str>) -> PyResult<()> {
+    let (ty, vm) = (ty.into_bound(object::py()), Interp::current());
+    let bases = vm.as_ref().map(|vm| vm.native_bases(&ty)).unwrap_or_default();
+    let Some((vm, class)) = vm.zip(bases.iter().find(|it| !it.is_interface()).or(bases.first())) else {
+        return Ok(());
+    };
+    let pin = || Ok((vm.pin(&ty)?, ty.as_ptr().addr()));
+    Ok(vm.shared.define_subclass(class, (name, module), pin)?)
 }
 
 /// Adds to the `yaga` module what pickles look for there.
@@ -118,7 +131,7 @@ fn make(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     let references: Vec<Object> = Form::<tag::Sequence<Object>>::read(vm.input(&args[1]))?;
     let blank = (!args[2].is_none()).then(|| instance_of(vm, &args[2]));
     let (blank, backend) = (blank.transpose()?, vm.backend()?);
-    vm.make(|out| shallow::make(backend, &bytes, &references, blank.as_ref(), out))
+    vm.make(|out| shallow::make(backend, &bytes, references, blank.as_ref(), out))
 }
 
 /// A script's class, or a native one's name, which holds wherever its module is installed.
@@ -147,15 +160,6 @@ impl Interp {
         }
         self.new_scripted(ty, false)
     }
-
-    fn find_subclass(&self, class: &'static Class, subclass: &Subclass) -> Result<Obj> {
-        let module = subclass.module.as_deref().map(object::text).transpose()?;
-        let (native, name) = (self.class_type(class)?, object::text(&subclass.name)?);
-        glue(
-            "find_subclass",
-            &[native, name, module.unwrap_or_else(object::none)],
-        )
-    }
 }
 
 impl Saves for Interp {
@@ -164,40 +168,31 @@ impl Saves for Interp {
         Ok(self.pinned(pinned)?.as_ptr().addr())
     }
 
-    fn describe(&self, object: &Raw, half: Token, sink: &mut dyn Sink) -> Result<Option<Subclass>> {
+    fn find_script_half(&self, object: &Raw) -> Result<()> {
+        let Some(wrapper) = object.wrapper(self.shared.id) else {
+            return Ok(());
+        };
+        let _gil = self.hold()?;
+        let wrapper = self.nodes.get(wrapper).object();
+        wrapper.map_or(Ok(()), |it| super::stray::adopt_any(self, &it))
+    }
+
+    fn describe(&self, half: Token, sink: &mut dyn Sink) -> Result<Option<usize>> {
         let _gil = self.hold()?;
         let wrapper = self.nodes.get(half).object().ok_or_else(outlived)?;
         sink.accept(self.input(&glue("script_fields", std::slice::from_ref(&wrapper))?))?;
-        let is_subclass = self.table_of(object::type_of(&wrapper)).is_none();
-        let Some(class) = object.class().filter(|_| is_subclass) else {
-            return Ok(None);
-        };
-        let ty = wrapper.get_type().into_any();
-        let text = |name| object::member(&ty, name).map(|it| object::as_text(&it).map(Into::into));
-        let subclass = Subclass {
-            name: text("__name__")?.unwrap_or_default(),
-            module: text("__module__")?,
-        };
-        match self.find_subclass(class, &subclass)?.is(&ty) {
-            true => Ok(Some(subclass)),
-            false => Err(displaced(&subclass.name)),
-        }
+        let class = object::type_of(&wrapper);
+        Ok(self.table_of(class).is_none().then_some(class.addr()))
     }
 
-    fn revive(&self, class: &'static Class, subclass: Option<&Subclass>) -> Result<Option<Raw>> {
+    fn revive(&self, class: &'static Class, subclass: Option<Token>) -> Result<Raw> {
         let _gil = self.hold()?;
         let Some(subclass) = subclass else {
             let object = class.blank();
             let wrapper = self.wrapper(&object, class)?;
-            return self.make_home(&wrapper).map(|()| Some(object));
+            return self.make_home(&wrapper).map(|()| object);
         };
-        let ty = self.find_subclass(class, subclass)?;
-        if ty.is_none() {
-            return Ok(None);
-        }
-        let object = instance_of(self, &self.blank_of_subclass(&ty)?)?;
-        let fits = object.class().is_some_and(|it| std::ptr::eq(it, class));
-        Ok(fits.then_some(object))
+        instance_of(self, &self.blank_of_subclass(&self.pinned(subclass)?)?)
     }
 
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object> {
@@ -215,7 +210,11 @@ impl Saves for Interp {
                 glue("set_field", &[wrapper, make(key)?, make(value)?])
             }
             Target::Entry(dict, key) => {
-                object::call(&method(dict, "__setitem__")?, &[make(key)?, make(value)?])
+                let key = make(key)?;
+                if self.pinned(dict)?.contains(&key)? {
+                    return Err(merged_keys(crate::Language::Python));
+                }
+                object::call(&method(dict, "__setitem__")?, &[key, make(value)?])
             }
             Target::Element(list, _) => object::call(&method(list, "append")?, &[make(value)?]),
         }

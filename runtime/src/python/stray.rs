@@ -70,6 +70,11 @@ pub fn rescue(vm: &Interp, wrapper: &Obj) {
     });
 }
 
+/// Makes a wrapper its object's home now, if it has such fields.
+pub fn adopt_any(vm: &Interp, wrapper: &Obj) -> Result<()> {
+    if may_have_fields(wrapper) { adopt(vm, wrapper) } else { Ok(()) }
+}
+
 fn adopt(vm: &Interp, wrapper: &Obj) -> Result<()> {
     let Some(node) = Shell::of(wrapper).and_then(|shell| shell.node(vm)) else {
         return Ok(());

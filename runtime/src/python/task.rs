@@ -8,17 +8,24 @@ use super::error::{no_vm, to_exception};
 use super::kit::kit;
 use super::object::{self, Obj};
 use super::vm::Interp;
-use crate::script::{Argument, Out, Write};
-use crate::task::{Coroutine, Coroutines, Parcel, Step};
+use crate::script::{Argument, Out, Token, Write};
+use crate::error::Origin;
+use crate::task::{Coroutine, Coroutines, Parcel, Start, Step};
 use crate::{Object, Result};
 
 impl Coroutines for Interp {
-    fn create(&self, function: Object, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, start: Start, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
         Ok(Box::new(Runner {
             vm: Self::current().ok_or_else(no_vm)?,
-            call: Some((function, args)),
+            call: Some((start, args)),
             coroutine: Object::default(),
         }))
+    }
+
+    fn describe(&self, function: Token) -> Result<(Option<String>, Origin)> {
+        let _gil = self.hold()?;
+        let (name, place): (_, Obj) = glue("describe", &[self.pinned(function)?])?.extract()?;
+        Ok((name, origin(&place)?))
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
@@ -29,7 +36,7 @@ impl Coroutines for Interp {
 struct Runner {
     vm: Rc<Interp>,
     /// Until it first runs.
-    call: Option<(Object, Vec<Parcel>)>,
+    call: Option<(Start, Vec<Parcel>)>,
     coroutine: Object,
 }
 
@@ -38,13 +45,26 @@ fn glue(name: &str, args: &[Obj]) -> Result<Obj> {
     object::call(&object::member(kit().tasks(), name)?, args)
 }
 
+fn origin(place: &Obj) -> Result<Origin> {
+    let (file, line) = place.extract()?;
+    Ok(Origin { file, line, traceback: None })
+}
+
 impl Coroutine for Runner {
+    fn position(&self) -> Result<Origin> {
+        let _gil = self.vm.hold()?;
+        origin(&glue("position", &[self.vm.pinned(self.coroutine.require()?.token)?])?)
+    }
+
     fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
         let vm = &*self.vm;
         let _gil = vm.hold()?;
         let make = |value: &Parcel| vm.make(|out| value.emit(out));
-        if let Some((function, args)) = self.call.take() {
-            let function = vm.pinned(function.require()?.token);
+        if let Some((start, args)) = self.call.take() {
+            let function = match &start {
+                Start::Function(function, _) => vm.pinned(function.require()?.token),
+                Start::Method(owner, name) => object::member(&vm.pinned(owner.require()?.token)?, name),
+            };
             let call = [function].into_iter().chain(args.iter().map(make));
             self.coroutine = vm.pin(&glue("begin", &call.collect::<Result<Vec<_>>>()?)?)?;
         }

@@ -332,6 +332,10 @@ impl Backend for Interp {
         self.ask("run", &args).map(drop)
     }
 
+    fn reloads(&self) -> &dyn crate::reload::Reloads {
+        self
+    }
+
     fn scripts(&self) -> &dyn crate::load::Scripts {
         self
     }

@@ -72,6 +72,16 @@ impl Shared {
         self.report(&Message::of_error(error));
     }
 
+    #[cold]
+    pub fn report_warning_at(&self, text: String, file: String, line: u32) {
+        let origin = crate::error::Origin {
+            file: Some(file),
+            line: Some(line),
+            traceback: None,
+        };
+        self.report(&Message::new(MessageKind::Warning, text, origin));
+    }
+
     /// Reports a warning about the script line that is calling Rust.
     #[cold]
     pub fn report_warning(&self, text: String) {

@@ -101,14 +101,15 @@ impl Runtime {
             members: Fields::default(),
             _counted: Population::one(),
         };
-        let class = self.adopt(class);
+        let class = Rc::new(class);
         let ty = Type::Subclass(Rc::clone(&class));
         for (name, value) in members.iter().flat_map(|members| members.iter()) {
             self.set_on_type(&ty, name, value)?;
         }
-        self.name_subclass(&class);
         self.candidates.add(&class);
-        Ok(Kind::Type(ty).wrap())
+        let (address, value) = (ty.address(), Kind::Type(ty).wrap());
+        (self.shared).define_subclass(native, (&class.name, None), || Ok((self.pin(&value), address)))?;
+        Ok(value)
     }
 
     /// Makes a value of any type.

@@ -9,7 +9,7 @@ use super::Outcome;
 use super::engine::with_parser_room;
 use super::eval::Frame;
 use super::library::Module;
-use super::load::{Code, Unit};
+use super::load::{self, Code};
 use super::vm::Runtime;
 use crate::load::{File, Role, run_module};
 use crate::{Error, ErrorKind, Language};
@@ -101,7 +101,8 @@ impl Frame<'_> {
         })?;
         vm.once(key, name, || {
             let code = Rc::new(vm.code(&ast, &path, Role::Module)?);
-            vm.run_module(&vm.unit_for(&code), &code)
+            let scope = vm.scope_for(&code);
+            vm.run_whole(&scope, &code).map(|()| Module::File(Rc::clone(&scope.realm)))
         })
         .map_err(in_module)
     }
@@ -138,17 +139,18 @@ impl Runtime {
 
     fn run_found(&self, file: File) -> Outcome<Module> {
         // Rhai's own error is kept aside, since only that can say that it must not be caught.
-        let mut outcome = None;
-        let tracked = run_module(&(self.strong() as _), file, |code| {
-            let code = self.kept::<Code>(code)?;
-            let unit = self.unit_for(&code);
-            match outcome.insert(self.run_module(&unit, &code)) {
-                Ok(_) => Ok(self.keep(unit)),
-                Err(_) => Err(Error::new("the module failed")),
-            }
-        });
-        match (outcome, tracked) {
-            (Some(outcome), _) => outcome,
+        let mut failure = None;
+        let new_scope = |code| Ok(self.keep(self.scope_for(&*self.kept(code)?)));
+        let mut statement = |scope, code, index| {
+            let ran = self.execute(&self.kept(scope)?, &*self.kept::<Code>(code)?, Some(index));
+            ran.map_err(|error| {
+                failure = Some(error);
+                Error::new("the module failed")
+            })
+        };
+        let scope = run_module(&(self.strong() as _), file, new_scope, Some(&mut statement));
+        match (failure, scope) {
+            (Some(error), _) => Err(error),
             (None, Err(error)) if error.kind() == ErrorKind::Syntax => {
                 let why = ParseErrorType::BadInput(LexError::Runtime(error.message()));
                 let line = error.line().and_then(|it| u16::try_from(it).ok());
@@ -156,13 +158,7 @@ impl Runtime {
                 Err(EvalAltResult::ErrorParsing(why, position).into())
             }
             (None, Err(error)) => Err(error.into()),
-            (None, Ok(_)) => Err("the module did not run".into()),
+            (None, Ok(scope)) => Ok(Module::File(Rc::clone(&self.kept::<load::Scope>(scope.token)?.realm))),
         }
-    }
-
-    fn run_module(&self, unit: &Rc<Unit>, code: &Rc<Code>) -> Outcome<Module> {
-        self.execute(unit, code)?;
-        unit.survey(code);
-        Ok(Module::File(Rc::clone(&unit.realm)))
     }
 }

@@ -214,6 +214,10 @@ impl<'a> Read<'a> for In<'a> {
         }
     }
 
+    fn is_char(self) -> bool {
+        self.0.value.is_char()
+    }
+
     fn is_callable(self) -> bool {
         self.0.value.is_fnptr()
     }

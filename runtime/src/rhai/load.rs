@@ -1,60 +1,58 @@
 //! Script files: compiling them, and running their top-level statements.
 
 use std::any::Any;
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::{Rc, Weak};
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
-use rhai::{AST, Dynamic, EvalAltResult, ImmutableString, Map, Scope};
+use rhai::{AST, Dynamic, EvalAltResult, ImmutableString, Map};
 
 use super::Outcome;
-use super::class::Subclass;
 use super::engine::with_parser_room;
-use super::eval::{Frame, Program, lower};
+use super::eval::{Frame, Function, Program, lower, outline};
 use super::input::Held;
 use super::library::File;
-use super::realm::Realm;
-use super::reload::{Reload, Rerun};
+use super::realm::{Realm, SharedVariable};
 use super::store::Entry;
 use super::value::Kind;
 use super::vm::Runtime;
 use crate::error::contain;
 use crate::load::{Content, Role, Scripts};
+use crate::reload::{Event, RESULT};
 use crate::script::{Argument, Sink, Token};
 use crate::{Error, ErrorKind, Object, Result};
-
-/// The variable that holds a `Script`'s result. No script can write its name.
-pub(super) const RESULT: &str = "the result";
 
 pub(super) struct Code {
     pub name: ImmutableString,
     pub file: Rc<File>,
     pub program: Program,
+    /// For a file that can be reloaded, the functions in its outline.
+    pub functions: Vec<Rc<Function>>,
+    /// For such a file, the last statement that declares each top-level variable.
+    last_declarations: HashSet<usize>,
 }
 
-/// A class that a file's top-level statements made, and the methods that they gave it.
-pub(super) struct Made {
-    pub class: Weak<Subclass>,
-    pub methods: Vec<rhai::Identifier>,
-}
-
-/// One run of a file.
-pub(super) struct Unit {
+/// The variables of one run of a file.
+pub(super) struct Scope {
     pub realm: Rc<Realm>,
-    /// What the file put in each variable, by its path, if that was plain data or a function.
-    pub notes: RefCell<BTreeMap<String, Option<Dynamic>>>,
-    pub classes: RefCell<Vec<Made>>,
-    /// The variables that were declared with a closure as their value.
-    pub definitions: RefCell<BTreeSet<ImmutableString>>,
-    pub rerun: RefCell<Option<Rerun>>,
+    is_reloading: Cell<bool>,
+    /// The variables that a reload has removed or hidden. Closures may still hold them, so each
+    /// comes back if its name does.
+    retired: RefCell<HashMap<ImmutableString, Rc<SharedVariable>>>,
 }
 
-/// Keeps a unit on the list of those whose top-level statements are running.
-struct Loading<'a>(&'a Runtime, Option<Rc<Unit>>);
+impl Scope {
+    pub fn retire(&self, name: &ImmutableString) {
+        if let Some(variable) = self.realm.variable_named(name) {
+            self.retired.borrow_mut().entry(name.clone()).or_insert(variable);
+            self.realm.remove(name);
+        }
+    }
 
-impl Drop for Loading<'_> {
-    fn drop(&mut self) {
-        self.0.loading.replace(self.1.take());
+    pub fn variable_to_reuse(&self, name: &ImmutableString) -> Rc<SharedVariable> {
+        let retired = self.retired.borrow_mut().remove(name);
+        let known = retired.or_else(|| self.realm.variable_named(name));
+        known.unwrap_or_else(|| SharedVariable::new(Dynamic::UNIT))
     }
 }
 
@@ -74,7 +72,7 @@ impl Runtime {
 
     pub(super) fn parse(&self, name: &str, text: &str, role: Role) -> Result<Code> {
         let engine = self.engine()?;
-        let mut known = Scope::new();
+        let mut known = rhai::Scope::new();
         if engine.strict_variables() {
             let names = self.globals.variables().into_iter().map(|it| it.0);
             let names = names.chain(
@@ -103,6 +101,8 @@ impl Runtime {
             program: with_parser_room(|| lower(ast, name, &file, &self.globals.file))??,
             name: name.into(),
             file,
+            functions: Vec::new(),
+            last_declarations: HashSet::new(),
         })
     }
 
@@ -132,7 +132,7 @@ impl Runtime {
         });
     }
 
-    pub(super) fn unit_for(&self, code: &Code) -> Rc<Unit> {
+    pub(super) fn scope_for(&self, code: &Code) -> Rc<Scope> {
         let realm = match code.file.role {
             Role::Run | Role::Module => self.realm_for(&code.name, code.file.role),
             Role::Script | Role::Parameters => {
@@ -142,38 +142,53 @@ impl Runtime {
                 realm
             }
         };
-        Rc::new(Unit {
+        Rc::new(Scope {
             realm,
-            notes: RefCell::default(),
-            classes: RefCell::default(),
-            definitions: RefCell::default(),
-            rerun: RefCell::default(),
+            is_reloading: Cell::new(false),
+            retired: RefCell::default(),
         })
     }
 
-    /// Runs top-level statements.
-    pub(super) fn execute(&self, unit: &Rc<Unit>, code: &Rc<Code>) -> Outcome<()> {
-        self.activate(code);
+    /// Runs one top-level statement, or else all. Returns whether that ended the file.
+    pub(super) fn execute(&self, scope: &Rc<Scope>, code: &Code, only: Option<usize>) -> Outcome<bool> {
         let engine = self.engine()?;
-        let _loading = Loading(self, self.loading.replace(Some(Rc::clone(unit))));
-        let frame = Frame::new(self, &engine, &unit.realm, &code.name);
-        let result = self.guarded(|_| frame.run_file(&code.program.statements));
-        let value = result.or_else(|error| match *error {
-            EvalAltResult::Exit(value, _) => Ok(value),
+        let is_last_declaration = only.is_some_and(|it| code.last_declarations.contains(&it));
+        let rerunning = scope.is_reloading.get().then(|| (Rc::clone(scope), is_last_declaration));
+        let outer = self.rerunning.replace(rerunning);
+        let frame = Frame::new(self, &engine, &scope.realm, &code.name);
+        let result = self.guarded(|_| frame.run_file(&code.program.statements, only));
+        self.rerunning.replace(outer);
+        let (value, has_returned) = result.or_else(|error| match *error {
+            EvalAltResult::Exit(value, _) => Ok((value, true)),
             _ => Err(error),
         })?;
-        if matches!(code.file.role, Role::Script | Role::Parameters) {
-            let name = RESULT.into();
-            (unit.realm).insert(code.file.number(&name), self.declare(&name, value, false));
+        let is_last = only.is_none_or(|it| it + 1 == code.program.len());
+        if matches!(code.file.role, Role::Script | Role::Parameters) && (has_returned || is_last) {
+            scope.realm.set(RESULT, value)?;
         }
-        Ok(())
+        Ok(has_returned)
     }
 
-    /// Runs a unit whose errors go to the host.
-    pub(super) fn execute_for_host(&self, unit: &Rc<Unit>, code: &Rc<Code>) -> Result<()> {
-        self.reset_counts();
-        self.execute(unit, code)
-            .map_err(|error| self.catch(&error, Some(&code.name)))
+    /// Runs code that no reload will look at.
+    pub(super) fn run_whole(&self, scope: &Rc<Scope>, code: &Rc<Code>) -> Outcome<()> {
+        self.activate(code);
+        self.execute(scope, code, None).map(drop)
+    }
+
+    /// Gives a top-level variable its cell. A reload keeps the one that closures already share.
+    pub(super) fn declare(&self, name: &ImmutableString, value: Dynamic) -> Rc<SharedVariable> {
+        let rerunning = self.rerunning.borrow().clone();
+        match rerunning {
+            Some((scope, true)) => {
+                let variable = scope.variable_to_reuse(name);
+                variable.replace(value);
+                variable
+            }
+            _ => {
+                rerunning.inspect(|it| it.0.retire(name));
+                SharedVariable::new(value)
+            }
+        }
     }
 }
 
@@ -184,12 +199,16 @@ fn no_bytecode() -> Error {
 }
 
 impl Scripts for Runtime {
-    fn compile(&self, name: &str, content: Content<'_>, role: Role) -> Result<Object> {
+    fn compile(&self, name: &str, content: Content<'_>, role: Role, _: bool) -> Result<(Object, Vec<Event>)> {
         let _entered = self.enter();
         match content {
             Content::Source(source) => {
-                let code = self.parse(name, source.text(name)?, role)?;
-                Ok(self.keep(Rc::new(code)))
+                let mut code = self.parse(name, source.text(name)?, role)?;
+                let has_result = matches!(role, Role::Script | Role::Parameters);
+                let outline = with_parser_room(|| outline(&code.program, has_result))?;
+                code.functions = outline.functions;
+                code.last_declarations = outline.declarations.into_values().collect();
+                Ok((self.keep(Rc::new(code)), outline.events))
             }
             Content::Bytecode(_) => Err(no_bytecode()),
         }
@@ -203,23 +222,37 @@ impl Scripts for Runtime {
         Err(no_bytecode())
     }
 
-    fn new_unit(&self, code: Token, _: Role) -> Result<Object> {
-        Ok(self.keep(self.unit_for(&*self.kept(code)?)))
+    fn new_scope(&self, code: Token, _: Role) -> Result<Object> {
+        Ok(self.keep(self.scope_for(&*self.kept(code)?)))
     }
 
-    fn run_unit(&self, unit: Token, code: Token) -> Result<()> {
-        let _entered = self.enter();
-        let (unit, code) = (self.kept::<Unit>(unit)?, self.kept(code)?);
-        let result = self.execute_for_host(&unit, &code);
-        unit.survey(&code);
-        result
+    fn begin_run(&self, scope: Token, code: Token, reload: Option<Token>) -> Result<()> {
+        let (_entered, code) = (self.enter(), self.kept::<Code>(code)?);
+        self.kept::<Scope>(scope)?.is_reloading.set(reload.is_some());
+        if reload.is_none() {
+            self.activate(&code);
+        }
+        // An import shares the counts of the script that asks for it.
+        if reload.is_some() || code.file.role != Role::Module {
+            self.reset_counts();
+        }
+        Ok(())
     }
 
-    fn variable(&self, unit: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
+    fn run_statement(&self, scope: Token, code: Token, index: usize) -> Result<bool> {
+        let (_entered, code) = (self.enter(), self.kept::<Code>(code)?);
+        (self.execute(&self.kept(scope)?, &code, Some(index))).map_err(|error| self.catch(&error, Some(&code.name)))
+    }
+
+    fn end_run(&self, _: Token) -> Result<()> {
+        Ok(())
+    }
+
+    fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
         let _entered = self.enter();
-        let unit = self.kept::<Unit>(unit)?;
-        let value = match unit.realm.get(name)? {
-            None => self.pointer_to(&unit.realm, name)?.map(Dynamic::from),
+        let scope = self.kept::<Scope>(scope)?;
+        let value = match scope.realm.get(name)? {
+            None => self.pointer_to(&scope.realm, name)?.map(Dynamic::from),
             value => value,
         };
         value.map_or(Ok(false), |value| {
@@ -227,19 +260,22 @@ impl Scripts for Runtime {
         })
     }
 
-    fn set_variable(&self, unit: Token, name: &str, value: &dyn Argument) -> Result<()> {
+    fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()> {
         let _entered = self.enter();
         let value = self.make(|out| value.emit(out))?;
-        self.kept::<Unit>(unit)?.realm.set(name, value)
+        self.kept::<Scope>(scope)?.realm.set(name, value)
     }
 
-    fn result(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
-        self.variable(unit, RESULT, result).map(drop)
+    fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
+        match self.variable(scope, RESULT, result)? {
+            true => Ok(()),
+            false => result.accept(Held::new(&Dynamic::UNIT).input()),
+        }
     }
 
-    fn parameters(&self, unit: Token, result: &mut dyn Sink) -> Result<()> {
+    fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
         let _entered = self.enter();
-        let realm = self.kept::<Unit>(unit)?.realm.clone();
+        let realm = self.kept::<Scope>(scope)?.realm.clone();
         let value = realm
             .get(RESULT)?
             .filter(|it| !it.is_unit())
@@ -254,25 +290,5 @@ impl Scripts for Runtime {
                 fields.collect::<Map>().into()
             });
         result.accept(Held::new(&value).input())
-    }
-
-    fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {
-        let _entered = self.enter();
-        Ok(self.keep(Rc::new(Reload::begin(
-            self,
-            self.kept(old)?,
-            self.kept(new)?,
-        ))))
-    }
-
-    fn rerun(&self, reload: Token, unit: Token) -> Result<()> {
-        let _entered = self.enter();
-        self.kept::<Reload>(reload)?.rerun(self, self.kept(unit)?)
-    }
-
-    fn end_reload(&self, reload: Token, succeeded: bool) -> Result<()> {
-        let _entered = self.enter();
-        self.kept::<Reload>(reload)?.end(self, succeeded);
-        Ok(())
     }
 }

@@ -34,6 +34,8 @@ pub(super) enum Target {
     Assign(&'static Variable),
     /// A function after which the running task is suspended.
     Wait(&'static Function),
+    /// One that starts a task, and asks which line has called it.
+    Start(&'static Function),
     IsA,
     Copy,
 }
@@ -49,6 +51,11 @@ pub(super) struct Path {
 }
 
 impl Path {
+    /// Whether it may suspend a task, or ask which line has called it.
+    pub fn is_about_tasks(&self) -> bool {
+        matches!(self.target, Some(Target::Wait(_) | Target::Start(_)))
+    }
+
     fn note_use(&self, vm: &Runtime) {
         self.deprecated.iter().for_each(|it| vm.shared.note_use(it));
     }
@@ -85,7 +92,7 @@ impl Type {
 impl Target {
     pub fn call(self, vm: &Runtime, args: &Given<'_>) -> Outcome {
         Ok(match (self, args) {
-            (Self::Function(function), _) => vm.call_native(function, None, args)?,
+            (Self::Function(function) | Self::Start(function), _) => vm.call_native(function, None, args)?,
             (Self::Wait(function), _) => {
                 let _nothing = vm.call_native(function, None, args)?;
                 super::task::suspend(vm)?
@@ -119,7 +126,7 @@ impl Target {
 
     fn most_arguments(self) -> usize {
         match self {
-            Self::Function(function) | Self::Wait(function) => function.most(),
+            Self::Function(function) | Self::Wait(function) | Self::Start(function) => function.most(),
             Self::Class(class) => class.constructor.map_or(0, |it| it.most()),
             Self::Variant(_, variant) => variant.fields.len().max(1),
             Self::Read(_) => 0,
@@ -259,6 +266,9 @@ impl Namespace<'_> {
                 (Item::Module(table), _) => self.nest(about, |inner| inner.items(table.items))?,
                 (Item::Function(function), _) if crate::task::is_wait(function) => {
                     self.define(about, Some(Target::Wait(function)), None);
+                }
+                (Item::Function(function), _) if crate::task::notes_caller(function) => {
+                    self.define(about, Some(Target::Start(function)), None);
                 }
                 (Item::Function(function), _) => {
                     self.define(about, Some(Target::Function(function)), None)

@@ -2,16 +2,21 @@
 
 use super::Outcome;
 use super::vm::Runtime;
-use crate::script::Out;
-use crate::task::{Coroutine, Coroutines, Parcel};
-use crate::{Error, Object, Result};
+use crate::script::{Out, Token};
+use crate::error::Origin;
+use crate::task::{Coroutine, Coroutines, Parcel, Start};
+use crate::{Error, Result};
 
 fn refusal() -> Error {
     Error::new("tasks in Rhai need yaga-runtime's `rhai-tasks` feature")
 }
 
 impl Coroutines for Runtime {
-    fn create(&self, _: Object, _: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, _: Start, _: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+        Err(refusal())
+    }
+
+    fn describe(&self, _: Token) -> Result<(Option<String>, Origin)> {
         Err(refusal())
     }
 

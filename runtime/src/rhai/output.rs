@@ -135,6 +135,10 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(value)
     }
 
+    fn character(self, value: char) -> Result<()> {
+        self.put(value)
+    }
+
     fn bytes(self, value: &[u8]) -> Result<()> {
         self.put(Dynamic::from_blob(value.to_vec()))
     }

@@ -194,7 +194,7 @@ impl Realm {
     }
 }
 
-fn locked(name: &str) -> Error {
+pub(super) fn locked(name: &str) -> Error {
     Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"))
 }
 

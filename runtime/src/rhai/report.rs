@@ -15,12 +15,16 @@ impl Console for Runtime {
     }
 
     fn caller(&self) -> Origin {
-        let (file, position) = self.here.borrow().clone().unzip();
-        Origin {
-            file: file.map(String::from),
-            line: position.and_then(|it| it.line()?.try_into().ok()),
-            traceback: None,
-        }
+        let here = self.here.borrow();
+        here.as_ref().map(|it| origin(&it.0, it.1)).unwrap_or_default()
+    }
+}
+
+pub(super) fn origin(file: &str, position: rhai::Position) -> Origin {
+    Origin {
+        file: Some(file.to_owned()),
+        line: position.line().and_then(|it| it.try_into().ok()),
+        traceback: None,
     }
 }
 

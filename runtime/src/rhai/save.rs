@@ -4,37 +4,17 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, Map};
 
-use super::class::Subclass;
 use super::input::Held;
 use super::store::Stored;
-use super::value::Type;
 use super::vm::Runtime;
 use crate::api::Class;
 use crate::handle::Raw;
-use crate::save::{self, Saves, Target, displaced};
-use crate::script::{Argument, Out, Sink, Token};
-use crate::{Error, ErrorKind, Object, Result, Value};
-
-fn key(class: &'static Class, name: &str) -> (usize, String) {
-    (Type::Class(class).address(), name.to_owned())
-}
+use crate::save::{Saves, Target};
+use crate::script::{Argument, Sink, Token};
+use crate::{Error, ErrorKind, Object, Result};
 
 fn no_identity() -> Error {
     Error::of(ErrorKind::Type, "Rhai's arrays and maps cannot be shared")
-}
-
-impl Runtime {
-    /// Keeps a subclass under its name, since a load may want it when no script still has it.
-    pub(super) fn name_subclass(&self, class: &Rc<Subclass>) {
-        if class.native.is_saved() {
-            let key = key(class.native, &class.name);
-            let _earlier = self.named.borrow_mut().insert(key, Rc::clone(class));
-        }
-    }
-
-    fn subclass_named(&self, class: &'static Class, name: &str) -> Option<Rc<Subclass>> {
-        self.named.borrow().get(&key(class, name)).cloned()
-    }
 }
 
 impl Saves for Runtime {
@@ -42,12 +22,7 @@ impl Saves for Runtime {
         Err(no_identity())
     }
 
-    fn describe(
-        &self,
-        _: &Raw,
-        half: Token,
-        sink: &mut dyn Sink,
-    ) -> Result<Option<save::Subclass>> {
+    fn describe(&self, half: Token, sink: &mut dyn Sink) -> Result<Option<usize>> {
         let _entered = self.enter();
         let half =
             (self.half(half)).ok_or_else(|| Error::of(ErrorKind::Gone, "its VM has closed"))?;
@@ -55,29 +30,13 @@ impl Saves for Runtime {
         let copies = fields.into_iter().map(|(name, it)| Ok((name, it.copy()?)));
         let fields = Dynamic::from_map(copies.collect::<Result<Map>>()?);
         sink.accept(Held::new(&fields).input())?;
-        let Some(class) = &half.class else {
-            return Ok(None);
-        };
-        match self.subclass_named(class.native, &class.name) {
-            Some(named) if Rc::ptr_eq(&named, class) => Ok(Some(save::Subclass {
-                name: class.name.to_string(),
-                module: None,
-            })),
-            _ => Err(displaced(&class.name)),
-        }
+        Ok(half.class.as_ref().map(|it| Rc::as_ptr(it).addr()))
     }
 
-    fn revive(
-        &self,
-        class: &'static Class,
-        wanted: Option<&save::Subclass>,
-    ) -> Result<Option<Raw>> {
-        let subclass = wanted.and_then(|it| self.subclass_named(class, &it.name));
-        if wanted.is_some() && subclass.is_none() {
-            return Ok(None);
-        }
+    fn revive(&self, class: &'static Class, subclass: Option<Token>) -> Result<Raw> {
+        let subclass = subclass.map(|it| self.pinned(it)?.copy()).transpose()?;
         let object = class.blank();
-        self.add_half(&object, subclass).map(|_| Some(object))
+        self.add_half(&object, subclass.as_ref().and_then(super::reload::class_of)).map(|_| object)
     }
 
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object> {
@@ -90,13 +49,13 @@ impl Saves for Runtime {
         let Target::Field(half, key) = target else {
             return Err(no_identity());
         };
-        let Value::String(name) = Out::capture(|out| key.emit(out))? else {
+        let Ok(name) = self.make(|out| key.emit(out))?.into_immutable_string() else {
             let message = "in Rhai, a field's name must be a string";
             return Err(Error::of(ErrorKind::Type, message));
         };
         let value = Stored::new(&self.make(|out| value.emit(out))?);
         if let Some(half) = self.half(half) {
-            let _earlier = half.fields.borrow_mut().insert(name.into(), value);
+            let _earlier = half.fields.borrow_mut().insert(name.as_str().into(), value);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use rhai::{
 
 use super::class::Subclass;
 use super::input::Held;
-use super::load::Unit;
+use super::load::Scope;
 use super::realm::{SharedVariable, drop_flat};
 use super::value::{Kind, Ours, Type};
 use super::vm::Runtime;
@@ -185,7 +185,7 @@ impl Half {
 pub(super) enum Entry {
     Pin(Stored),
     Half(Rc<Half>),
-    /// Compiled code, a unit or a reload.
+    /// Compiled code, a scope or a reload.
     Loaded(Rc<dyn std::any::Any>),
 }
 
@@ -217,6 +217,15 @@ impl Store {
         Some(entry)
     }
 
+    pub fn replace(&mut self, token: Token, entry: Entry) -> Option<Entry> {
+        Some(std::mem::replace(self.entries.get_mut(token)?.as_mut()?, entry))
+    }
+
+    pub fn entries(&self) -> Vec<(Token, Entry)> {
+        let all = self.entries.iter().enumerate();
+        all.filter_map(|(token, it)| Some((token, it.clone()?))).collect()
+    }
+
     /// Takes every entry out. Their tokens are never used again, since owners still have them.
     pub fn drain(&mut self) -> Vec<Entry> {
         self.entries.iter_mut().filter_map(Option::take).collect()
@@ -230,8 +239,8 @@ impl Store {
                 tracer.label(CLASS);
                 half.class.iter().for_each(|it| tracer.container(it));
             }
-            Some(Entry::Loaded(unit)) if Rc::strong_count(unit) == 1 => {
-                unit.downcast_ref::<Unit>()
+            Some(Entry::Loaded(scope)) if Rc::strong_count(scope) == 1 => {
+                scope.downcast_ref::<Scope>()
                     .inspect(|it| tracer.container(&it.realm));
             }
             _ => {}

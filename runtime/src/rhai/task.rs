@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
 use super::Outcome;
-use super::eval::{self, CALLS, ROOM};
+use super::eval::{self, CALLS, Closure, ROOM};
 use super::instance::Running;
 use super::realm::Realm;
 use super::vm::Runtime;
@@ -15,8 +15,10 @@ use crate::error::contain;
 use crate::handle::fiber::{self, Fiber};
 use crate::handle::meter::Charge;
 use crate::limits::ensure_room;
-use crate::script::{Argument, Backend, Callee, In, Out, Sink, Write};
-use crate::task::{Coroutine, Coroutines, Parcel, Step, under_native_call};
+use crate::script::{Argument, Backend, In, Out, Sink, Token, Write};
+use crate::error::Origin;
+use super::store::Stored;
+use crate::task::{Coroutine, Coroutines, Parcel, Start, Step, under_native_call};
 use crate::vm::stack;
 use crate::{Error, ErrorKind, Object, Result};
 
@@ -35,15 +37,23 @@ fn surcharge() -> usize {
 pub(super) type Wake = Cell<Option<Result<Parcel>>>;
 
 impl Coroutines for Runtime {
-    fn create(&self, function: Object, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, start: Start, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
         Ok(Box::new(Task {
             vm: self.strong(),
-            call: Some((function, args)),
+            call: Some((start, args)),
             fiber: None,
             charge: None,
             calls: Calls::default(),
             result: Rc::default(),
         }))
+    }
+
+    fn describe(&self, function: Token) -> Result<(Option<String>, Origin)> {
+        let closure = match self.pinned(function)? {
+            Stored::Function(pointer) => Closure::of(&pointer),
+            _ => None,
+        };
+        Ok(closure.map(|it| it.describe()).unwrap_or_default())
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
@@ -80,7 +90,7 @@ impl Calls {
 struct Task {
     vm: Rc<Runtime>,
     /// Until it first runs.
-    call: Option<(Object, Vec<Parcel>)>,
+    call: Option<(Start, Vec<Parcel>)>,
     fiber: Option<Fiber>,
     charge: Option<Charge>,
     calls: Calls,
@@ -107,7 +117,7 @@ impl Task {
     }
 }
 
-fn call(vm: &Runtime, function: &Object, args: &[Parcel]) -> Result<Object> {
+fn call(vm: &Runtime, start: &Start, args: &[Parcel]) -> Result<Object> {
     struct Keep(Object);
     impl Sink for Keep {
         fn accept(&mut self, value: In<'_>) -> Result<()> {
@@ -115,27 +125,28 @@ fn call(vm: &Runtime, function: &Object, args: &[Parcel]) -> Result<Object> {
         }
     }
     let args: Vec<_> = args.iter().map(|it| it as &dyn Argument).collect();
-    let (callee, mut result) = (
-        Callee::Pinned(function.require()?.token),
-        Keep(Object::default()),
-    );
+    let (callee, mut result) = (start.callee()?, Keep(Object::default()));
     Backend::call(vm, callee, &args, &mut [&mut result])?;
     Ok(result.0)
 }
 
 impl Coroutine for Task {
     fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
-        if let Some((function, args)) = self.call.take() {
+        if let Some((start, args)) = self.call.take() {
             ensure_room(STACK_CHARGE)?;
             self.charge = Some(Charge::new(&self.vm.shared.limits.ledger, STACK_CHARGE));
             let (vm, result) = (self.vm.clone(), self.result.clone());
-            let body = move || result.set(Some(contain(|| call(&vm, &function, &args))));
+            let body = move || result.set(Some(contain(|| call(&vm, &start, &args))));
             self.fiber = Some(Fiber::new(STACK, body).map_err(stack::no_memory)?);
         }
         self.switch(Some(wake));
         self.result
             .take()
             .map_or(Ok(Step::Waiting), |it| it.map(Step::Returned))
+    }
+
+    fn position(&self) -> Result<Origin> {
+        Ok(self.calls.here.as_ref().map(|it| super::report::origin(&it.0, it.1)).unwrap_or_default())
     }
 
     fn close(&mut self) -> Result<()> {

@@ -7,14 +7,13 @@ use std::rc::{Rc, Weak};
 use rhai::{Dynamic, Engine, Identifier, ImmutableString};
 
 use super::RHAI;
-use super::class::Subclass;
 use super::current::Entered;
 use super::engine::prepare;
 use super::eval::{Relays, Stubs};
 use super::input::Held;
 use super::instance::Running;
 use super::library::{File, Library};
-use super::load::Unit;
+use super::load::Scope;
 use super::member::Name;
 use super::module::Installation;
 use super::realm::{Candidates, Realm, SharedVariable};
@@ -53,11 +52,9 @@ pub(super) struct Runtime {
     pub candidates: Candidates,
     /// What scripts have added to native classes, by the address of the class.
     pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
-    /// The subclasses that a save can name, by the address of their native class.
-    pub named: RefCell<BTreeMap<(usize, String), Rc<Subclass>>>,
-
-    /// The file whose top-level statements are running.
-    pub loading: RefCell<Option<Rc<Unit>>>,
+    /// During a reload, the scope in which a statement is running again, and whether the statement
+    /// is the last that declares its variable.
+    pub rerunning: RefCell<Option<(Rc<Scope>, bool)>>,
     pub running: RefCell<Vec<Running>>,
     /// The variables of the code that has called the running function of the engine.
     pub calling: RefCell<Option<Rc<Realm>>>,
@@ -90,8 +87,7 @@ impl Runtime {
             store: RefCell::default(),
             candidates: Candidates::default(),
             additions: RefCell::default(),
-            named: RefCell::default(),
-            loading: RefCell::default(),
+            rerunning: RefCell::default(),
             running: RefCell::default(),
             calling: RefCell::default(),
             lent: Cell::default(),
@@ -192,7 +188,12 @@ impl Backend for Runtime {
     fn run(&self, source: &Source<'_>) -> Result<()> {
         let _entered = self.enter();
         let code = Rc::new(self.parse(source.name, source.text, Role::Run)?);
-        self.execute_for_host(&self.unit_for(&code), &code)
+        self.reset_counts();
+        self.run_whole(&self.scope_for(&code), &code).map_err(|error| self.catch(&error, Some(&code.name)))
+    }
+
+    fn reloads(&self) -> &dyn crate::reload::Reloads {
+        self
     }
 
     fn scripts(&self) -> &dyn Scripts {
@@ -319,7 +320,7 @@ impl Backend for Runtime {
             realm.clear();
             realm.file.clear();
         }
-        drop((library, self.additions.take(), self.named.take()));
+        drop((library, self.additions.take()));
         self.candidates.all().iter().for_each(|it| it.clear());
         let entries = self.store.borrow_mut().drain();
         drop(entries);

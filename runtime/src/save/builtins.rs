@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::restore::{self, Wanted};
-use super::take;
+use super::read::Reader;
+use super::{revive, write};
 use crate::api::{Function, about, param};
 use crate::convert::{Emit, tag};
-use crate::script::Write;
-use crate::{Object, Value};
+use crate::script::{Out, Write};
+use crate::{Language, Object};
 
 pub(crate) static SAVE: Function = Function::new(
     about("save").doc("Writes a value, and all that it leads to, as bytes for `load`."),
@@ -15,7 +15,9 @@ pub(crate) static SAVE: Function = Function::new(
     &[param(about("value"))],
     |call, out| {
         let value: Object = call.arg::<Object, _>(0)?.pass()?;
-        out.bytes(&take::pinned(&value)?)
+        let first = usize::from(crate::vm::caller(&out)?.shared().language == Language::Lua);
+        let root = |writer: &_| Emit::<Object>::emit(&value, Out::stream(&(writer as _)));
+        out.bytes(&write::whole(first, &root)?)
     },
 );
 
@@ -24,10 +26,9 @@ pub(crate) static LOAD: Function = Function::new(
     "load(sequence<octet> bytes)",
     &[param(about("bytes"))],
     |call, out| {
-        let vms = [crate::vm::caller(&out)?];
         let mut bytes = call.arg::<tag::Bytes, Cow<'_, [u8]>>(0)?;
-        restore::whole(bytes.pass()?, &vms, Wanted::Script, |root| {
-            Emit::<Value>::emit(&root, out)
-        })
+        let mut reader = Reader::new(bytes.pass()?, vec![crate::vm::caller(&out)?])?;
+        reader.for_script = true;
+        Emit::<Object>::emit(&reader.run(|it| revive::whole(it, |root| it.root_object(root)))?, out)
     },
 );

@@ -1,35 +1,39 @@
 //! Saved games.
 //!
-//! `take` turns values into a tree of [`form::Item`]s, `encoding` turns that into bytes and
-//! back, and `restore` makes values again. Whatever has an identity is a numbered node, so that
-//! sharing and cycles survive, and a long chain needs no recursion.
+//! `write` turns values straight into bytes, and `read` and `revive` make values from the bytes in
+//! place, so that neither holds a second copy of the game. Objects, tables and tasks are numbered
+//! nodes, so sharing and cycles survive, and a long chain needs no recursion.
 
 mod builtins;
-mod encoding;
-mod form;
+mod document;
+mod encoder;
+mod fields;
+mod format;
+mod hidden;
 mod names;
-mod private;
-mod restore;
+mod read;
 mod revive;
 #[cfg(feature = "python")]
 pub(crate) mod shallow;
-mod take;
+mod subclasses;
+mod write;
 
 use std::any::TypeId;
 use std::rc::Rc;
 
 pub(crate) use builtins::{LOAD, SAVE};
-pub(crate) use form::Subclass;
-pub(crate) use private::is_capturing;
-pub use private::{CompareNone, CompareOwn, Hidden, Save, SaveFields, SaveNone, SaveOwn, Saving};
-pub(crate) use restore::is_loading;
+pub use fields::{Save, SaveFields};
+pub use hidden::{CompareNone, CompareOwn, Hidden, SaveNone, SaveOwn, Saving};
+pub(crate) use read::is_loading;
+use subclasses::Subclass;
+pub(crate) use subclasses::Subclasses;
 
 use crate::api::Class;
 use crate::api::registry::codec;
 use crate::error::contain;
 use crate::handle::Raw;
-use crate::script::{Argument, In, Sink, Token};
-use crate::{Object, Result, Vm};
+use crate::script::{Argument, In, Out, Sink, Token};
+use crate::{Object, Result, Value, Vm};
 
 /// Writes a value, and all that it leads to, as a saved game.
 ///
@@ -46,8 +50,8 @@ use crate::{Object, Result, Vm};
 /// says where that part is.
 pub fn save<T: 'static>(value: &T) -> Result<Vec<u8>> {
     let saved = contain(|| {
-        let value = private::capture(|out| codec::<T>(None)?.encode(value).emit(out))?;
-        take::copy(&value)
+        let codec = codec::<T>(None)?;
+        write::whole(0, &|writer| codec.encode(value).emit(Out::stream(&(writer as _))))
     });
     saved.map_err(|error| error.in_member("save"))
 }
@@ -64,12 +68,15 @@ pub fn load<T: 'static>(bytes: &[u8], vms: &[&Vm]) -> Result<T> {
     let by_reference = [TypeId::of::<Object>(), TypeId::of::<Option<Object>>()];
     let loaded = contain(|| {
         let codec = codec::<T>(vms.first().map(|vm| vm.shared()))?;
-        let wanted = match by_reference.contains(&TypeId::of::<T>()) {
-            true => restore::Wanted::Object,
-            false => restore::Wanted::Copy,
-        };
-        restore::whole(bytes, &vms, wanted, |root| {
-            crate::vm::receive(codec, |sink| sink.accept(In::host(&root)))
+        read::Reader::new(bytes, vms)?.run(|reader| {
+            revive::whole(reader, |root| {
+                let root = match (by_reference.contains(&TypeId::of::<T>()), reader.document.item(root)?) {
+                    (true, _) => Value::new(reader.root_object(root)?)?,
+                    (false, document::Item::Object(_, inner)) => reader.value(inner)?,
+                    (false, _) => reader.value(root)?,
+                };
+                crate::vm::receive(codec, |sink| sink.accept(In::host(&root)))
+            })
         })
     });
     loaded.map_err(|error| error.in_member("load"))
@@ -92,29 +99,28 @@ pub(crate) trait Saves {
     /// that is more than its contents.
     fn identity(&self, pinned: Token) -> Result<usize>;
 
-    /// Gives a script half's fields to `fields` as one map, and names its class. It fails if that
-    /// name would lead to another class.
-    fn describe(
-        &self,
-        object: &Raw,
-        half: Token,
-        fields: &mut dyn Sink,
-    ) -> Result<Option<Subclass>>;
+    /// Gives an object a script half, if its wrapper has fields that the runtime has not seen set.
+    fn find_script_half(&self, _object: &Raw) -> Result<()> {
+        Ok(())
+    }
 
-    /// A blank object with a script half, or `None` if no script has defined that subclass.
-    fn revive(&self, class: &'static Class, subclass: Option<&Subclass>) -> Result<Option<Raw>>;
+    /// Gives a script half's fields to `fields` as one map. Returns the address of its subclass, if
+    /// it has one.
+    fn describe(&self, half: Token, fields: &mut dyn Sink) -> Result<Option<usize>>;
+
+    /// A blank object with a script half, of a pinned subclass or of none.
+    fn revive(&self, class: &'static Class, subclass: Option<Token>) -> Result<Raw>;
 
     /// Makes a value and pins it.
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object>;
 
+    /// It fails for a key that a map has already.
     fn put(&self, target: Target<'_>, value: &dyn Argument) -> Result<()>;
 }
 
-/// The error for an instance whose class has lost its name to another.
+#[cfg(any(feature = "mlua", feature = "python"))]
 #[cold]
-pub(crate) fn displaced(name: &str) -> crate::Error {
-    let message = format!(
-        "this {name} cannot be saved, since a later class is also named `{name}`, and a load would find that one: give each its own name, or make the class once, in a module"
-    );
+pub(crate) fn merged_keys(language: crate::Language) -> crate::Error {
+    let message = format!("the save has another key that {language} takes for the same one");
     crate::Error::of(crate::ErrorKind::Value, message)
 }

@@ -4,15 +4,14 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use super::form::Name;
 use crate::api::registry::Registration;
-use crate::api::{About, Item};
+use crate::api::{About, Field, Item, Variable};
 use crate::error::suggestion;
-use crate::script::Backend;
+use crate::script::{Backend, Shared};
 use crate::{Error, ErrorKind, Result};
 
-pub(super) fn full_name(scope: &str, about: &About) -> Name {
-    format!("{scope}.{}", about.name.text).into()
+pub(super) fn full_name(scope: &str, about: &About) -> String {
+    format!("{scope}.{}", about.name.text)
 }
 
 /// Visits each type in `item`, with its table's address, its scope and its name.
@@ -37,7 +36,7 @@ fn each_type(item: Item, visit: &mut dyn FnMut(Item, usize, &str, &About)) {
 }
 
 /// Every type that is linked into the program. Two crates may use one name.
-static TYPES: LazyLock<HashMap<Name, Vec<(Item, usize)>>> = LazyLock::new(|| {
+static TYPES: LazyLock<HashMap<String, Vec<(Item, usize)>>> = LazyLock::new(|| {
     let mut types = HashMap::<_, Vec<_>>::new();
     for registration in inventory::iter::<Registration> {
         let root = match *registration {
@@ -82,4 +81,32 @@ pub(super) fn find(name: &str, vms: &[Rc<dyn Backend>], installed_only: bool) ->
             ))
         }),
     }
+}
+
+/// Finds a variable of an installed module, and gives the module's name too.
+fn find_variable(vm: &Shared, fits: &dyn Fn(&str, &Variable) -> bool) -> Option<(String, &'static Variable)> {
+    let top = vm.installed.borrow().clone().into_iter();
+    let mut pending: Vec<_> = top.map(|it| (it.about.name.text.to_owned(), it)).collect();
+    while let Some((name, module)) = pending.pop() {
+        for item in module.items {
+            match *item {
+                Item::Variable(variable) if fits(&name, variable) => return Some((name, variable)),
+                Item::Module(inner) => pending.push((full_name(&name, &inner.about), inner)),
+                _ => {}
+            }
+        }
+    }
+    None
+}
+
+/// The module whose variable this field stands for, if it stands for one.
+pub(super) fn module_of_variable(field: &Field) -> Option<String> {
+    let mut vms = crate::vm::open_vms().into_iter();
+    vms.find_map(|vm| Some(find_variable(vm.shared(), &|_, it| std::ptr::eq(&it.field, field))?.0))
+}
+
+pub(super) fn variable(vm: &Shared, module: &str, name: &str) -> Result<&'static Variable> {
+    let found = find_variable(vm, &|scope, it| scope == module && it.field.about.name.text == name);
+    let message = || format!("the save has a view of `{module}.{name}`, and no installed module has that variable");
+    found.map(|it| it.1).ok_or_else(|| Error::of(ErrorKind::Type, message()))
 }

@@ -4,31 +4,32 @@
 
 use std::rc::Rc;
 
-use super::encoding::{damaged, decode, encode};
-use super::form::{Document, Item};
-use super::restore::Restorer;
-use super::take::Taker;
+use super::document::Item;
+use super::format::damaged;
+use super::read::{Argued, Reader};
+use super::write::Writer;
+use super::names;
+use crate::api;
 use crate::handle::Raw;
-use crate::script::{Backend, Native, Out, Write};
+use crate::script::{Argument, Backend, Native, Out, Write};
 use crate::{Object, Result, Value};
 
 /// The save of a value without its script half, and the references in it.
 pub(crate) fn take(native: &Native<'_>) -> Result<(Vec<u8>, Vec<Value>)> {
-    let mut taker = Taker::default();
-    taker.outside = Some(Vec::new());
-    let root = match native {
-        Native::Instance(object) => Item::Instance(Box::new(taker.native_half(object)?)),
-        _ => taker.native(native)?,
-    };
-    let nodes = Vec::new();
-    let bytes = encode(&Document { root, nodes })?;
-    Ok((bytes, taker.outside.unwrap_or_default()))
+    let writer = Rc::new(Writer::new(0, true));
+    crate::convert::with_save_limits(|| match native {
+        Native::Instance(object) => writer.instance(object, false),
+        _ => writer.native(native, false),
+    })?;
+    let references = writer.outside.as_ref().map(|it| it.take());
+    Ok((writer.finish(1)?, references.unwrap_or_default()))
 }
 
 /// Writes a blank object of the class of this name.
-pub(crate) fn blank(vm: Rc<dyn Backend>, class: &str, out: Out<'_>) -> Result<()> {
-    let vms = [vm];
-    let class = Restorer::new(&[], &vms, 0).class(class)?;
+pub(crate) fn blank(vm: Rc<dyn Backend>, name: &str, out: Out<'_>) -> Result<()> {
+    let api::Item::Class(class) = names::find(name, &[vm], false)? else {
+        return Err(super::revive::changed(name, "a class"));
+    };
     class.layers()?;
     out.instance(&class.blank(), class)
 }
@@ -37,22 +38,19 @@ pub(crate) fn blank(vm: Rc<dyn Backend>, class: &str, out: Out<'_>) -> Result<()
 pub(crate) fn make(
     vm: Rc<dyn Backend>,
     bytes: &[u8],
-    references: &[Object],
+    references: Vec<Object>,
     blank: Option<&Raw>,
     out: Out<'_>,
 ) -> Result<()> {
-    let (root, vms) = (decode(bytes)?.root, [vm]);
-    let mut restorer = Restorer::new(&[], &vms, bytes.len());
-    restorer.outside = references;
-    match (&root, blank) {
+    let mut reader = Reader::new(bytes, vec![vm])?;
+    reader.outside = references;
+    reader.run(|reader| match (reader.document.item(reader.document.root)?, blank) {
         (Item::Instance(instance), Some(object)) => {
             let mut waiting = Vec::new();
-            restorer.fill(object, instance, &mut waiting)?;
-            restorer.finish(waiting).and_then(|()| out.nil())
+            reader.fill_native_half(object, &instance, &mut waiting)?;
+            reader.finish(waiting).and_then(|()| out.nil())
         }
         (_, Some(_)) => Err(damaged("expected an instance")),
-        (_, None) => restorer.emit(&root, out),
-    }?;
-    restorer.warn();
-    Ok(())
+        (_, None) => Argued(reader, reader.document.root).emit(out),
+    })
 }

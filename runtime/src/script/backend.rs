@@ -49,6 +49,7 @@ pub(crate) struct Shared {
     pub stand_ins: crate::api::StandIns,
     pub tasks: Scheduler,
     pub loader: Loader,
+    pub subclasses: crate::save::Subclasses,
     warned: RefCell<BTreeSet<usize>>,
 }
 
@@ -73,8 +74,18 @@ impl Shared {
             stand_ins: Default::default(),
             tasks: Scheduler::default(),
             loader: Loader::default(),
+            subclasses: Default::default(),
             warned: RefCell::default(),
         }
+    }
+
+    /// Notes a script's new subclass, so that saves can name it. `pin` gives it, and its address.
+    pub fn define_subclass(&self, native: &crate::api::Class, names: (&str, Option<&str>), pin: impl FnOnce() -> Result<(crate::Object, usize)>) -> Result<()> {
+        if native.is_saved() {
+            let author = self.loader.author.borrow().clone();
+            self.subclasses.define(native, names, pin()?, author);
+        }
+        Ok(())
     }
 
     /// Warns, the first time only, if `about` is deprecated.
@@ -186,6 +197,8 @@ pub(crate) trait Backend: Any {
     fn run(&self, source: &Source<'_>) -> Result<()>;
 
     fn scripts(&self) -> &dyn Scripts;
+
+    fn reloads(&self) -> &dyn crate::reload::Reloads;
 
     /// Reads a global, or a member of a pinned value. Returns `false` if there is none.
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool>;

@@ -90,6 +90,11 @@ pub(crate) trait Read<'a>: Copy {
 
     fn is_callable(self) -> bool;
 
+    /// Whether its text is a character, in a language that tells one from a string.
+    fn is_char(self) -> bool {
+        false
+    }
+
     /// A lasting reference to the value.
     fn pin(self) -> Result<Object>;
 }
@@ -178,6 +183,10 @@ impl<'a> In<'a> {
 
     pub(crate) fn is_callable(self) -> bool {
         each_language!(self.0, Input, it => it.is_callable())
+    }
+
+    pub(crate) fn is_char(self) -> bool {
+        each_language!(self.0, Input, it => it.is_char())
     }
 
     pub(crate) fn pin(self) -> Result<Object> {

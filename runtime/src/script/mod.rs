@@ -17,7 +17,7 @@ pub(crate) use input::{Args, Arguments, Input, Peek, Read};
 pub use language::Language;
 pub(crate) use native::{Callable, Cursor, Native};
 pub use output::Out;
-pub(crate) use output::{Fill, Output, Write};
+pub(crate) use output::{Fill, HostOut, Output, Stream, Write};
 
 /// Evaluates `$body` with `$it` bound to whichever language's value `$value` holds.
 macro_rules! each_language {

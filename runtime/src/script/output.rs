@@ -25,6 +25,11 @@ pub(crate) trait Write<'a>: Sized {
     fn text(self, value: &str) -> Result<()>;
     fn bytes(self, value: &[u8]) -> Result<()>;
 
+    /// A character, in a language that tells one from a string.
+    fn character(self, value: char) -> Result<()> {
+        self.text(value.encode_utf8(&mut [0; 4]))
+    }
+
     /// A plain table, list or array. Calls `fill` `len` times.
     fn list(self, len: usize, fill: Fill<'_>) -> Result<()>;
     /// A plain table, dict or object map. Calls `fill` twice for each of `len` entries.
@@ -63,7 +68,23 @@ pub(crate) enum Output<'a> {
     Python(crate::python::Out<'a>),
     #[cfg(feature = "rhai")]
     Rhai(crate::rhai::Out<'a>),
-    Host(&'a mut Value),
+    Host(HostOut<'a>),
+}
+
+/// The place for a value that stays in Rust.
+pub(crate) enum HostOut<'a> {
+    Value(&'a mut Value),
+    /// The second reference keeps this small.
+    Stream(&'a &'a dyn Stream),
+}
+
+/// Takes a value part by part, so that a large one needs no copy.
+pub(crate) trait Stream {
+    /// Takes a value that is no list, map or record.
+    fn value(&self, value: Value) -> Result<()>;
+    fn list(&self, len: usize, fill: Fill<'_>) -> Result<()>;
+    fn map(&self, len: usize, fill: Fill<'_>) -> Result<()>;
+    fn record(&self, record: &'static Record, value: &dyn Any) -> Result<()>;
 }
 
 /// The place for one value on its way to a script, in any language.
@@ -98,6 +119,7 @@ impl<'a> Write<'a> for Out<'a> {
         fn big(value: u64);
         fn text(value: &str);
         fn bytes(value: &[u8]);
+        fn character(value: char);
         fn list(len: usize, fill: Fill<'_>);
         fn map(len: usize, fill: Fill<'_>);
         fn several(len: usize, fill: Fill<'_>);
@@ -111,11 +133,19 @@ impl<'a> Write<'a> for Out<'a> {
     }
 }
 
-impl Out<'_> {
+impl<'a> Out<'a> {
+    pub(crate) fn stream(stream: &'a &'a dyn Stream) -> Self {
+        Self(Output::Host(HostOut::Stream(stream)))
+    }
+
+    pub(crate) fn is_stream(&self) -> bool {
+        matches!(self.0, Output::Host(HostOut::Stream(_)))
+    }
+
     /// Runs `write` and gives what it wrote as a host value.
     pub(crate) fn capture(write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<Value> {
         let mut value = Value::Nil;
-        write(Out(Output::Host(&mut value)))?;
+        write(Out(Output::Host(HostOut::Value(&mut value))))?;
         Ok(value)
     }
 }

@@ -3,7 +3,7 @@
 use crate::{Error, ErrorKind, Result};
 
 /// Attoseconds since the VM started.
-pub(super) type Time = u128;
+pub(crate) type Time = u128;
 
 const PER_SECOND: f64 = 1e18;
 /// A little over the rounding of two `f32`s. Sixty steps of `1.0 / 60.0` must make a second.

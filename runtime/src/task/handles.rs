@@ -3,13 +3,15 @@
 use std::fmt;
 use std::rc::Rc;
 
-use super::Parcel;
-use super::state::{State, Waiters};
+use super::owner::InSaves;
+use super::state::{Call, State, Waiters};
+use super::{Parcel, Start};
+use crate::handle::Raw;
 use crate::{Arguments, Error, Function, Handle, Object, Result, Vm};
 
 /// A script function that can wait in game time, from [`Function::start`] or a script's
 /// `yaga.start`. It is used through its `Handle`, and runs on when that is dropped.
-pub struct Task(pub(super) Rc<State>);
+pub struct Task(pub(crate) Rc<State>);
 
 /// Something that tasks can wait for, and that scripts and Rust can fire. It is used through
 /// its `Handle`.
@@ -25,18 +27,6 @@ pub struct Task(pub(super) Rc<State>);
 /// ```
 #[derive(Default)]
 pub struct Signal(pub(super) Rc<Waiters>);
-
-/// How many tasks a VM has, from [`Vm::tasks`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TaskCounts {
-    /// Those that are not done.
-    pub left: usize,
-    /// Those of them that time alone will wake. The others wait for a signal or for a task.
-    pub scheduled: usize,
-    /// Those that have ended in an error since the VM started.
-    pub failed: u64,
-}
 
 impl Vm {
     /// Moves game time on by `seconds`, and runs each task that is then due, once.
@@ -63,12 +53,6 @@ impl Vm {
         let result = vm.shared().tasks.advance(vm, seconds);
         result.map_err(|error| error.in_member("advance"))
     }
-
-    /// Counts its tasks.
-    #[must_use]
-    pub fn tasks(&self) -> TaskCounts {
-        self.backend().shared().tasks.counts()
-    }
 }
 
 impl<A: Arguments, R: 'static> Function<A, R> {
@@ -77,10 +61,29 @@ impl<A: Arguments, R: 'static> Function<A, R> {
     /// # Errors
     /// If its VM is gone, or runs Rhai without the `rhai-tasks` feature.
     pub fn start(&self, args: A) -> Result<Handle<Task>> {
-        let (function, args) = self.deferred(args);
+        self.start_with(None, args)
+    }
+
+    /// Makes it a task of an object. It ends when that is [destroyed](Handle::destroy), and keeps
+    /// it alive until then.
+    ///
+    /// # Errors
+    /// As [`start`](Self::start), and if the owner is gone.
+    pub fn start_for<T: ?Sized>(&self, owner: &Handle<T>, args: A) -> Result<Handle<Task>> {
+        self.start_with(Some(owner.raw.clone()), args)
+    }
+
+    pub(crate) fn start_with(&self, owner: Option<Raw>, args: A) -> Result<Handle<Task>> {
+        let (function, name, args) = self.deferred(args);
         let vm = function.vm.clone();
-        let task = vm.shared().tasks.start(&vm, Object(Some(function)), args)?;
-        Ok(Handle::new(Task(task)))
+        let call = Call {
+            start: Start::Function(Object(Some(function)), Some(name).filter(|it| !it.is_empty())),
+            args,
+            owner,
+            timer: None,
+            origin: Default::default(),
+        };
+        Ok(Handle::new(Task(vm.shared().tasks.start(&vm, call)?)))
     }
 }
 
@@ -116,6 +119,11 @@ impl Handle<Task> {
     pub fn cancel(&self) -> Result<bool> {
         Ok(self.state()?.cancel())
     }
+
+    /// Lets its owner be saved without it.
+    pub fn leave_unsaved(&self) -> Result<()> {
+        self.state().map(|it| it.in_saves.set(InSaves::Left))
+    }
 }
 
 impl Signal {
@@ -123,6 +131,17 @@ impl Signal {
     #[must_use]
     pub fn new() -> Self {
         Self::default()
+    }
+}
+
+/// A signal remembers nothing, and the tasks that wait for it are not saved with it.
+impl crate::Save for Signal {
+    fn save(&self, _: &mut crate::SaveFields) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(_: &crate::SaveFields) -> Result<Self> {
+        Ok(Self::new())
     }
 }
 

@@ -5,38 +5,69 @@
 
 mod clock;
 mod handles;
+mod list;
+mod owner;
 mod scheduler;
 mod script;
 mod state;
+mod stored;
 
 use std::any::{Any, TypeId};
 use std::rc::Rc;
 
-pub use handles::{Signal, Task, TaskCounts};
+pub use handles::{Signal, Task};
+pub use list::{TaskCounts, TaskInfo, TaskOwner};
+pub(crate) use owner::{ScriptOwner, end_tasks_of, is_task_or_owner, tasks_of};
+pub(crate) use state::{State, next_id};
+pub(crate) use stored::StoredTask;
 pub(crate) use scheduler::Scheduler;
-pub(crate) use script::{NEXT_FRAME, SIGNAL, SLEEP, START, TASK, WAIT, is_wait};
+pub(crate) use script::{AFTER, EVERY, NEXT_FRAME, SCRIPT, SCRIPT_OWNER, SIGNAL, SLEEP, START, START_FOR, TASK, WAIT, is_wait, notes_caller};
 
 use crate::api::registry::find_codec;
 use crate::convert::Codec;
-use crate::script::{Argument, Out, Write};
+use crate::error::Origin;
+use crate::script::{Argument, Callee, Out, Token, Write};
 use crate::{Error, Object, Result};
 
 /// A language's coroutines.
 pub(crate) trait Coroutines {
-    /// Makes one that will call `function`. It runs no script yet.
-    fn create(&self, function: Object, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>>;
+    /// Makes one that will make this call. It runs no script yet.
+    fn create(&self, start: Start, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>>;
+
+    /// The name of a pinned function, if the language knows one, and where it is defined.
+    fn describe(&self, function: Token) -> Result<(Option<String>, Origin)>;
 
     /// Writes the result of a function that waits, or refuses if the script cannot stop here.
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()>;
 }
 
-/// One task's call stack. Both methods are called from inside [`enter`](crate::vm::enter).
+/// One task's call stack. Its methods are called from inside [`enter`](crate::vm::enter).
 pub(crate) trait Coroutine {
     /// Runs until the next wait. The last wait returns or raises `wake`.
     fn resume(&mut self, wake: Result<Parcel>) -> Result<Step>;
 
     /// Ends it where it waits, running the script's cleanup.
     fn close(&mut self) -> Result<()>;
+
+    /// The script's line at which it waits. It has none before it first runs.
+    fn position(&self) -> Result<Origin>;
+}
+
+/// What a task calls.
+#[derive(Clone)]
+pub(crate) enum Start {
+    /// With the name by which it was found, if any.
+    Function(Object, Option<Rc<str>>),
+    Method(Object, String),
+}
+
+impl Start {
+    pub fn callee(&self) -> Result<Callee<'_>> {
+        Ok(match self {
+            Self::Function(function, _) => Callee::Pinned(function.require()?.token),
+            Self::Method(owner, name) => Callee::Method(owner.require()?.token, name),
+        })
+    }
 }
 
 pub(crate) enum Step {

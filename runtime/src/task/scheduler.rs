@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::clock::{self, Time};
-use super::state::{Gift, Id, Place, State, Waiters};
-use super::{Coroutine, Parcel, Step, TaskCounts, stray_yield, under_native_call};
+use super::state::{Call, Gift, Id, Place, State, Waiters};
+use super::owner::{InSaves, Timer};
+use super::{Coroutine, Parcel, Start, Step, TaskCounts, stray_yield, under_native_call};
 use crate::error::contain;
 use crate::script::{Backend, Out};
 use crate::vm::enter;
@@ -38,6 +39,8 @@ pub(crate) struct Scheduler {
     unfinished: RefCell<BTreeMap<Id, Rc<State>>>,
     queue: RefCell<BTreeMap<(Time, Id), Rc<State>>>,
     turn: RefCell<Option<Turn>>,
+    /// The tasks that have ended with their owners, and whose cleanup has not run.
+    orphans: RefCell<Vec<(Rc<State>, Box<dyn Coroutine>)>>,
     failed: Cell<u64>,
     is_advancing: Cell<bool>,
     is_shut: Cell<bool>,
@@ -49,22 +52,95 @@ impl Scheduler {
             left: self.unfinished.borrow().len(),
             scheduled: self.queue.borrow().len(),
             failed: self.failed.get(),
+            vm: None,
         }
     }
 
-    pub(super) fn start(
-        &self,
-        vm: &Rc<dyn Backend>,
-        function: Object,
-        args: Vec<Parcel>,
-    ) -> Result<Rc<State>> {
+    pub(super) fn now(&self) -> Time {
+        self.now.get()
+    }
+
+    pub(super) fn unfinished(&self) -> Vec<Rc<State>> {
+        self.unfinished.borrow().values().cloned().collect()
+    }
+
+    pub(super) fn start(&self, vm: &Rc<dyn Backend>, call: Call) -> Result<Rc<State>> {
+        let task = State::new(vm);
+        self.schedule(vm, &task, call).map(|()| task)
+    }
+
+    pub(super) fn schedule(&self, vm: &Rc<dyn Backend>, task: &Rc<State>, mut call: Call) -> Result<()> {
         if self.is_shut.get() {
             return Err(Error::of(ErrorKind::Gone, "its VM has closed"));
         }
-        let task = State::new(vm, vm.coroutines().create(function, args)?);
+        // An object may start its tasks before its native constructor has run.
+        call.owner.iter().filter(|it| it.is_gone()).try_for_each(|it| it.check_usable())?;
+        if let Some(timer) = &call.timer {
+            self.set_timer(task, timer);
+        } else {
+            // Only a task that may start again needs its arguments later.
+            let args = match call.start {
+                Start::Method(..) => call.args.clone(),
+                Start::Function(..) => std::mem::take(&mut call.args),
+            };
+            task.coroutine.set(Some(vm.coroutines().create(call.start.clone(), args)?));
+            self.wake(task);
+        }
+        call.owner.iter().for_each(|it| it.add_dependent(Rc::downgrade(task) as _));
+        task.call.replace(Some(Rc::new(call)));
         self.unfinished.borrow_mut().insert(task.id, task.clone());
-        self.wake(&task);
-        Ok(task)
+        Ok(())
+    }
+
+    fn set_timer(&self, task: &Rc<State>, timer: &Timer) {
+        if let Some(due) = timer.due.get() {
+            self.enqueue(task, due.max(self.now.get() + 1));
+        }
+    }
+
+    /// Fails, and leaves the timer in the queue, only if the VM cannot be entered.
+    fn ring(&self, vm: &Rc<dyn Backend>, task: &Rc<State>, call: &Call, timer: &Timer) -> Result<()> {
+        let mut has_rung = false;
+        let result = enter(vm, || {
+            has_rung = true;
+            if self.unlist(task).is_none() {
+                return Ok(());
+            }
+            // The method may save its owner, and must find the timer as it will be afterwards.
+            let next = |from| clock::deadline(from, timer.period?);
+            let due = timer.due.get().and_then(next).filter(|&it| it > self.now.get());
+            timer.due.set(due.or_else(|| next(self.now.get())));
+            if timer.period.is_none() {
+                task.in_saves.set(InSaves::Left);
+            }
+            let interrupt = task.interrupts.borrow_mut().pop_front();
+            interrupt.map_or_else(|| contain(|| super::owner::call(&**vm, &call.start, &call.args)), Err)
+        });
+        match result {
+            Err(error) if !has_rung => return Err(error),
+            Err(error) => {
+                let error = if error.file().is_some() { error } else { error.with_origin(call.origin.clone()) };
+                self.finish(vm, task, Err(error.clone()), Some(error));
+            }
+            Ok(()) if task.is_done() => {}
+            Ok(()) if timer.period.is_none() => self.finish(vm, task, Ok(Object::default()), None),
+            Ok(()) if task.interrupts.borrow().is_empty() => self.set_timer(task, timer),
+            Ok(()) => self.wake(task),
+        }
+        Ok(())
+    }
+
+    /// Cancels the tasks with these ids. It spares those of the `spared` owners.
+    pub fn cancel_among(&self, ids: &[std::ops::Range<Id>], spared: &[crate::handle::Keep]) {
+        let among = |ids: &std::ops::Range<Id>| -> Vec<_> {
+            (self.unfinished.borrow().range(ids.clone())).map(|it| it.1.clone()).collect()
+        };
+        for task in ids.iter().flat_map(among) {
+            let owner = task.call.borrow().as_ref().and_then(|it| Some(it.owner.as_ref()?.address()));
+            if !spared.iter().any(|it| Some(it.address()) == owner) {
+                task.cancel();
+            }
+        }
     }
 
     /// Notes what the running task is about to wait for. Its language then suspends it.
@@ -100,8 +176,12 @@ impl Scheduler {
         let result = contain(|| {
             // Otherwise a mod could multiply its time limit by starting tasks.
             let deadline = vm.shared().limits.sandbox_deadline();
+            self.close_orphans(vm);
             while let Some(task) = self.first_due() {
-                self.run(vm, &task, seconds)?;
+                match task.timer_call() {
+                    Some(ref call) if let Some(timer) = &call.timer => self.ring(vm, &task, call, timer)?,
+                    _ => self.run(vm, &task, seconds)?,
+                }
                 if deadline.is_some_and(|it| std::time::Instant::now() >= it) {
                     break;
                 }
@@ -146,7 +226,7 @@ impl Scheduler {
         let result = match (step, wait) {
             (Ok(Step::Waiting), wait) => {
                 if task.is_cancelled.get() {
-                    self.close(vm, task, coroutine);
+                    self.close(vm, task, Some(coroutine));
                 } else {
                     task.coroutine.set(Some(coroutine));
                     self.park(task, wait);
@@ -230,11 +310,31 @@ impl Scheduler {
         None
     }
 
-    pub(super) fn close(&self, vm: &Rc<dyn Backend>, task: &State, mut it: Box<dyn Coroutine>) {
+    fn clean_up(&self, vm: &Rc<dyn Backend>, task: &State, mut it: Box<dyn Coroutine>) -> Option<Error> {
+        enter(vm, || self.take_turn(vm, task, true, || it.close()).0).err()
+    }
+
+    pub(super) fn close(&self, vm: &Rc<dyn Backend>, task: &State, it: Option<Box<dyn Coroutine>>) {
         self.unlist(task);
-        let closed = enter(vm, || self.take_turn(vm, task, true, || it.close()).0);
-        let cancelled = Error::new("the task was cancelled");
-        self.finish(vm, task, Err(cancelled), closed.err());
+        let failure = it.and_then(|it| self.clean_up(vm, task, it));
+        self.finish(vm, task, Err(Error::new("the task was cancelled")), failure);
+    }
+
+    /// A task that is running ends at its next wait instead.
+    pub(super) fn close_later(&self, vm: &Rc<dyn Backend>, task: &Rc<State>) {
+        let coroutine = task.coroutine.take();
+        if coroutine.is_some() || task.timer_call().is_some() {
+            self.unlist(task);
+            self.orphans.borrow_mut().extend(coroutine.map(|it| (Rc::clone(task), it)));
+            self.finish(vm, task, Err(Error::new("the task ended with its owner")), None);
+        }
+    }
+
+    fn close_orphans(&self, vm: &Rc<dyn Backend>) {
+        for (task, coroutine) in self.orphans.take() {
+            let failure = self.clean_up(vm, &task, coroutine);
+            self.report(vm, failure);
+        }
     }
 
     fn finish(
@@ -245,7 +345,13 @@ impl Scheduler {
         failure: Option<Error>,
     ) {
         let _listed = self.unfinished.borrow_mut().remove(&task.id);
-        task.finish(result);
+        if !task.is_done() {
+            task.finish(result);
+        }
+        self.report(vm, failure);
+    }
+
+    fn report(&self, vm: &Rc<dyn Backend>, failure: Option<Error>) {
         if let Some(error) = failure {
             self.failed.set(self.failed.get() + 1);
             vm.shared().report_error(error);
@@ -253,11 +359,12 @@ impl Scheduler {
     }
 
     /// Cancels every task, as the VM closes.
-    pub fn shut(&self) {
+    pub fn shut(&self, vm: &Rc<dyn Backend>) {
         self.is_shut.set(true);
         for task in self.unfinished.take().values() {
             task.cancel();
         }
+        self.close_orphans(vm);
     }
 }
 

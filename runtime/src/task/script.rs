@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use super::scheduler::Wait;
-use super::{Parcel, Signal, Task, clock};
-use crate::api::{Call, Class, ClassTag, Function, about, param};
+use super::owner::{InSaves, ScriptOwner, Timer, start_of_method};
+use super::{Parcel, Signal, Start, Task, clock};
+use crate::handle::Raw;
+use crate::api::{Call, Class, ClassTag, Function, Param, about, param};
 use crate::convert::{Binding, Form, Made, tag};
-use crate::script::{In, Out, Peek, Write};
+use crate::script::{In, Native, Out, Peek, Write};
 use crate::vm::caller;
 use crate::{Error, ErrorKind, Handle, Object, Result, Trace, Value};
 
@@ -17,21 +19,70 @@ pub(crate) fn is_wait(function: &Function) -> bool {
         .any(|it| std::ptr::eq(*it, function))
 }
 
+/// Whether it asks which line of a script has called it.
+pub(crate) fn notes_caller(function: &Function) -> bool {
+    [&START_FOR, &AFTER, &EVERY].iter().any(|it| std::ptr::eq(*it, function))
+}
+
 pub(crate) static START: Function = Function::new(
     about("start").doc("Makes a task of a function. It first runs in the next frame."),
     "start(object function, @rest sequence<object> args)",
     &[param(about("function")), param(about("args")).rest()],
     |call, out| {
-        let function = read(call, "function", |it| match it.is_callable() {
-            true => it.pin(),
-            false => Err(it.mismatch("a function")),
-        })?;
-        let args: Vec<Object> = call.rest::<tag::Sequence<Object>, _>(1)?.pass()?;
-        let args = args.into_iter().map(Parcel::new).collect::<Result<_>>()?;
-        let vm = caller(&out)?;
-        let task = Task(vm.shared().tasks.start(&vm, function, args)?);
-        out.result::<tag::Class<TaskTag>, _>(Handle::new(task))
+        let start = Start::Function(read(call, "function", function)?, None);
+        begin(out, start, arguments(call, 1)?, None, None)
     },
+);
+
+pub(crate) static START_FOR: Function = Function::new(
+    about("start_for").doc("Makes a task that ends with its owner, of a function or of a method's name."),
+    "start_for(object owner, object function, @rest sequence<object> args)",
+    &[param(about("owner")), param(about("function")), param(about("args")).rest()],
+    |call, out| {
+        let (owner, receiver) = read_at(call, 0, "owner", owner)?;
+        let start = read_at(call, 1, "function", |it| match it.peek()? {
+            Peek::Text(name) => start_of_method(&owner, receiver, name.to_owned()),
+            _ => Ok(Start::Function(function(it)?, None)),
+        })?;
+        begin(out, start, arguments(call, 2)?, Some(owner), None)
+    },
+);
+
+const TIMER_PARAMS: &[Param] = &[
+    param(about("seconds")),
+    param(about("owner")),
+    param(about("method")),
+    param(about("args")).rest(),
+];
+
+pub(crate) static AFTER: Function = Function::new(
+    about("after").doc("Calls a method by its name, after this much game time. It is saved with its owner."),
+    "after(double seconds, object owner, string method, @rest sequence<object> args)",
+    TIMER_PARAMS,
+    |call, out| timer(call, out, false),
+);
+
+pub(crate) static EVERY: Function = Function::new(
+    about("every").doc("Calls a method by its name, each time that this much game time has passed. It is saved with its owner."),
+    "every(double seconds, object owner, string method, @rest sequence<object> args)",
+    TIMER_PARAMS,
+    |call, out| timer(call, out, true),
+);
+
+pub(crate) static SCRIPT: Function = Function::new(
+    about("script").doc("In the top-level code of a loaded file, gives its instance, as an owner of tasks."),
+    "script()",
+    &[],
+    |_, out| {
+        let script = caller(&out)?.shared().loader.running_script();
+        let why = "only the top-level code of a file that the host has loaded as a `Script` can ask: keep the result in a variable";
+        out.result::<tag::Class<ScriptTag>, _>(script.ok_or_else(|| Error::new(why))?.owner())
+    },
+);
+
+pub(crate) static SCRIPT_OWNER: Class = Class::new::<ScriptTag>(
+    about("Script").doc("One instance of a loaded file, from `script`. Its tasks end when it is unloaded."),
+    "yaga",
 );
 
 pub(crate) static SLEEP: Function = Function::new(
@@ -97,6 +148,30 @@ pub(crate) static TASK: Class = Class::new::<TaskTag>(
         &[],
         |call, out| out.bool(this::<Task>(call)?.cancel()?),
     ),
+    Function::method(
+        about("restart_after_load").doc("Makes a load of its owner start its method again. Gives the task."),
+        "Task.restart_after_load()",
+        &[],
+        |call, out| {
+            let task = this::<Task>(call)?;
+            let state = task.borrow()?.0.clone();
+            if state.call.borrow().as_ref().is_some_and(|it| matches!(it.start, Start::Function(..))) {
+                return Err(Error::new("only a task that `start_for` was given an object and a method's name for can start again"));
+            }
+            state.in_saves.set(InSaves::Kept);
+            out.result::<tag::Class<TaskTag>, _>(task)
+        },
+    ),
+    Function::method(
+        about("leave_unsaved").doc("Lets its owner be saved without it. Gives the task."),
+        "Task.leave_unsaved()",
+        &[],
+        |call, out| {
+            let task = this::<Task>(call)?;
+            task.leave_unsaved()?;
+            out.result::<tag::Class<TaskTag>, _>(task)
+        },
+    ),
 ])
 .trace(|task, tracer| {
     // Until it is done, the scheduler holds it too.
@@ -111,6 +186,7 @@ pub(crate) static SIGNAL: Class = Class::new::<SignalTag>(
     about("Signal").doc("Something that tasks can wait for."),
     "yaga",
 )
+.saved(&crate::save::Saving::of::<Signal, ()>())
 .constructor(&Function::method(
     about("Signal"),
     "Signal()",
@@ -143,11 +219,60 @@ macro_rules! class {
 }
 
 class!(Task, TaskTag, TASK);
+class!(ScriptOwner, ScriptTag, SCRIPT_OWNER);
 class!(Signal, SignalTag, SIGNAL);
 
 /// Converts the first argument, which is required.
 fn read<T>(call: &Call<'_>, name: &str, convert: impl FnOnce(In<'_>) -> Result<T>) -> Result<T> {
-    convert(call.given(0).unwrap_or(In::host(&Value::Nil))).map_err(|error| error.at_name(name))
+    read_at(call, 0, name, convert)
+}
+
+fn read_at<T>(call: &Call<'_>, index: usize, name: &str, convert: impl FnOnce(In<'_>) -> Result<T>) -> Result<T> {
+    convert(call.given(index).unwrap_or(In::host(&Value::Nil))).map_err(|error| error.at_name(name))
+}
+
+fn function(value: In<'_>) -> Result<Object> {
+    match value.is_callable() {
+        true => value.pin(),
+        false => Err(value.mismatch("a function")),
+    }
+}
+
+fn owner(value: In<'_>) -> Result<(Raw, Object)> {
+    match value.peek()? {
+        Peek::Native(Native::Instance(object)) => Ok((Raw::clone(&object), value.pin()?)),
+        _ => Err(value.mismatch("an object of a native class, or `yaga.script()`")),
+    }
+}
+
+fn arguments(call: &Call<'_>, first: usize) -> Result<Vec<Parcel>> {
+    let args: Vec<Object> = call.rest::<tag::Sequence<Object>, _>(first)?.pass()?;
+    args.into_iter().map(Parcel::new).collect()
+}
+
+fn timer(call: &Call<'_>, out: Out<'_>, repeats: bool) -> Result<()> {
+    let seconds = read(call, "seconds", |it| clock::check(Form::<f64>::read(it)?))?;
+    let (owner, receiver) = read_at(call, 1, "owner", owner)?;
+    let start = read_at(call, 2, "method", |it| match it.peek()? {
+        Peek::Text(name) => start_of_method(&owner, receiver, name.to_owned()),
+        _ => Err(it.mismatch("a method's name, which unlike a function can be saved")),
+    })?;
+    let timer = Timer {
+        due: clock::deadline(caller(&out)?.shared().tasks.now(), seconds).into(),
+        period: repeats.then_some(seconds),
+    };
+    begin(out, start, arguments(call, 3)?, Some(owner), Some(timer))
+}
+
+fn begin(out: Out<'_>, start: Start, args: Vec<Parcel>, owner: Option<Raw>, timer: Option<Timer>) -> Result<()> {
+    let (vm, is_timer) = (caller(&out)?, timer.is_some());
+    let origin = owner.as_ref().map(|_| vm.console().caller()).unwrap_or_default();
+    let call = super::state::Call { start, args, owner, timer, origin };
+    let task = vm.shared().tasks.start(&vm, call)?;
+    if is_timer {
+        task.in_saves.set(InSaves::Kept);
+    }
+    out.result::<tag::Class<TaskTag>, _>(Handle::new(Task(task)))
 }
 
 fn this<T: 'static>(call: &Call<'_>) -> Result<Handle<T>> {

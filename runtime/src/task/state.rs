@@ -8,24 +8,46 @@ use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::clock::Time;
-use super::{Coroutine, Parcel};
+use super::owner::{InSaves, Timer};
+use super::{Coroutine, Parcel, Start};
+use crate::error::Origin;
+use crate::handle::Raw;
 use crate::script::Backend;
 use crate::{Error, Object, Result, Trace, Tracer};
 
 /// A later task has a higher one, in whichever VM.
 pub(super) type Id = u64;
 
-pub(super) struct State {
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+pub(crate) fn next_id() -> Id {
+    NEXT_ID.load(Ordering::Relaxed)
+}
+
+/// What a task was started with.
+pub(super) struct Call {
+    pub start: Start,
+    pub args: Vec<Parcel>,
+    pub owner: Option<Raw>,
+    pub timer: Option<Timer>,
+    /// Where a script started it by name.
+    pub origin: Origin,
+}
+
+pub(crate) struct State {
     pub id: Id,
-    vm: Weak<dyn Backend>,
-    /// Gone while it runs, and once it is done.
-    pub coroutine: Cell<Option<Box<dyn Coroutine>>>,
-    pub has_begun: Cell<bool>,
-    pub is_cancelled: Cell<bool>,
-    pub place: Cell<Place>,
-    pub gift: Cell<Gift>,
-    pub interrupts: RefCell<VecDeque<Error>>,
-    pub waiters: Rc<Waiters>,
+    pub(super) vm: Weak<dyn Backend>,
+    /// Gone once it is done.
+    pub(super) call: RefCell<Option<Rc<Call>>>,
+    pub(super) in_saves: Cell<InSaves>,
+    /// Gone while it runs, and once it is done. A timer has none.
+    pub(super) coroutine: Cell<Option<Box<dyn Coroutine>>>,
+    pub(super) has_begun: Cell<bool>,
+    pub(super) is_cancelled: Cell<bool>,
+    pub(super) place: Cell<Place>,
+    pub(super) gift: Cell<Gift>,
+    pub(super) interrupts: RefCell<VecDeque<Error>>,
+    pub(super) waiters: Rc<Waiters>,
     outcome: RefCell<Option<Outcome>>,
 }
 
@@ -70,12 +92,14 @@ impl Waiters {
 }
 
 impl State {
-    pub fn new(vm: &Rc<dyn Backend>, coroutine: Box<dyn Coroutine>) -> Rc<Self> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
+    /// One that the scheduler does not have yet.
+    pub fn new(vm: &Rc<dyn Backend>) -> Rc<Self> {
         Rc::new(Self {
-            id: NEXT.fetch_add(1, Ordering::Relaxed),
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             vm: Rc::downgrade(vm),
-            coroutine: Cell::new(Some(coroutine)),
+            call: RefCell::default(),
+            in_saves: Cell::default(),
+            coroutine: Cell::new(None),
             has_begun: Cell::new(false),
             is_cancelled: Cell::new(false),
             place: Cell::default(),
@@ -116,7 +140,7 @@ impl State {
             },
         }));
         self.waiters.wake(&gift);
-        drop((self.interrupts.take(), self.gift.take()));
+        drop((self.interrupts.take(), self.gift.take(), self.call.take()));
     }
 
     fn wake(self: &Rc<Self>) {
@@ -131,7 +155,7 @@ impl State {
         }
         self.interrupts.borrow_mut().push_back(error);
         let coroutine = self.coroutine.take();
-        let is_waiting = coroutine.is_some();
+        let is_waiting = coroutine.is_some() || self.timer_call().is_some();
         self.coroutine.set(coroutine);
         if is_waiting {
             self.wake();
@@ -143,10 +167,23 @@ impl State {
         if self.is_done() || self.is_cancelled.replace(true) {
             return false;
         }
-        if let (Some(vm), Some(coroutine)) = (self.vm.upgrade(), self.coroutine.take()) {
+        let coroutine = self.coroutine.take();
+        if let Some(vm) = self.vm.upgrade().filter(|_| coroutine.is_some() || self.timer_call().is_some()) {
             vm.shared().tasks.close(&vm, self, coroutine);
         }
         true
+    }
+
+    /// Ends it, and leaves its cleanup for the next frame. The engine may be in the middle of
+    /// removing its owner, and have what the cleanup needs borrowed.
+    pub(super) fn orphan(self: &Rc<Self>) {
+        if let Some(vm) = self.vm.upgrade().filter(|_| !self.is_done() && !self.is_cancelled.replace(true)) {
+            vm.shared().tasks.close_later(&vm, self);
+        }
+    }
+
+    pub(super) fn timer_call(&self) -> Option<Rc<Call>> {
+        self.call.borrow().clone().filter(|it| it.timer.is_some())
     }
 }
 

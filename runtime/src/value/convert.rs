@@ -4,11 +4,11 @@ use std::any::Any;
 
 use super::entries::{AnyMap, Entries};
 use super::exported::Content;
-use super::{Exported, Value};
+use super::{Exported, Lazy, Value};
 use crate::api::{Class, Enumeration, Record};
 use crate::convert::{Emit, Fingerprint, Form, Type, nested, tag, type_of};
 use crate::handle::Raw;
-use crate::script::{Callable, Cursor, Fill, In, Native, Out, Peek, Read, Shared, Write};
+use crate::script::{Callable, Cursor, Fill, HostOut, In, Native, Out, Peek, Read, Shared, Write};
 use crate::view::View;
 use crate::{Error, ErrorKind, Language, Object, Result, Tracer};
 
@@ -206,7 +206,7 @@ impl Value {
                 Content::Record(record, value) => Record::fingerprint(record, &**value, print),
                 Content::Enumerator(_, number) => print.add(number),
                 Content::Object(object) => print.add(object.0.as_ref().map(|it| it.token)),
-                Content::Callable(_) => {}
+                Content::Callable(_) | Content::Lazy(_) => {}
             },
         }
     }
@@ -228,6 +228,7 @@ impl<'a> Read<'a> for &'a Value {
             Value::List(items) if items.is_empty() => Peek::Table,
             Value::List(_) => Peek::List,
             Value::Map(_) => Peek::Map,
+            _ if let Some(lazy) = self.as_lazy() => lazy.peek(),
             Value::Exported(it) => it.native().map_or(Peek::Other, Peek::Native),
         })
     }
@@ -242,7 +243,7 @@ impl<'a> Read<'a> for &'a Value {
 
     fn items(self, mut each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
         let Value::List(items) = self else {
-            return Ok(());
+            return self.as_lazy().map_or(Ok(()), |it| it.items(&mut each));
         };
         items
             .iter()
@@ -251,7 +252,7 @@ impl<'a> Read<'a> for &'a Value {
 
     fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()> {
         let Value::Map(entries) = self else {
-            return Ok(());
+            return self.as_lazy().map_or(Ok(()), |it| it.entries(each));
         };
         entries
             .iter()
@@ -268,7 +269,11 @@ impl<'a> Read<'a> for &'a Value {
             Value::Bytes(_) => "bytes",
             Value::List(_) => "list",
             Value::Map(_) => "map",
-            Value::Exported(_) => "object",
+            Value::Exported(_) => match self.as_lazy().map(Lazy::peek) {
+                Some(Peek::Map) => "map",
+                Some(_) => "list",
+                None => "object",
+            },
         }
         .to_owned()
     }
@@ -285,18 +290,21 @@ impl<'a> Read<'a> for &'a Value {
     }
 }
 
-impl Value {
-    fn put(&mut self, value: impl Into<Self>) -> Result<()> {
-        *self = value.into();
+impl HostOut<'_> {
+    fn put(self, value: impl Into<Value>) -> Result<()> {
+        match self {
+            Self::Value(place) => *place = value.into(),
+            Self::Stream(stream) => stream.value(value.into())?,
+        }
         Ok(())
     }
 
-    fn put_native(&mut self, content: Content) -> Result<()> {
-        self.put(Self::Exported(Exported(content)))
+    fn put_native(self, content: Content) -> Result<()> {
+        self.put(Value::Exported(Exported(content)))
     }
 }
 
-impl<'a> Write<'a> for &'a mut Value {
+impl<'a> Write<'a> for HostOut<'a> {
     fn vm(&self) -> Option<&'a Shared> {
         None
     }
@@ -334,6 +342,9 @@ impl<'a> Write<'a> for &'a mut Value {
     }
 
     fn list(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        if let Self::Stream(stream) = self {
+            return stream.list(len, fill);
+        }
         self.put(
             (0..len)
                 .map(|_| Out::capture(&mut *fill))
@@ -342,6 +353,9 @@ impl<'a> Write<'a> for &'a mut Value {
     }
 
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        if let Self::Stream(stream) = self {
+            return stream.map(len, fill);
+        }
         let entries = (0..len).map(|_| Ok((Out::capture(&mut *fill)?, Out::capture(&mut *fill)?)));
         self.put(Value::Map(entries.collect::<Result<_>>()?))
     }
@@ -359,7 +373,10 @@ impl<'a> Write<'a> for &'a mut Value {
     }
 
     fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
-        self.put_native(Content::Record(record, record.ty().copy(value)))
+        match self {
+            Self::Stream(stream) => stream.record(record, value),
+            Self::Value(_) => self.put_native(Content::Record(record, record.ty().copy(value))),
+        }
     }
 
     fn view(self, view: View) -> Result<()> {

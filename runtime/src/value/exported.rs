@@ -2,11 +2,12 @@
 
 use std::any::Any;
 use std::fmt;
+use std::rc::Rc;
 
 use crate::api::{Class, Enumeration, Record};
 use crate::convert::Emit;
 use crate::handle::Raw;
-use crate::script::{Callable, Native, Out, Write};
+use crate::script::{Callable, In, Native, Out, Peek, Write};
 use crate::view::View;
 use crate::{Object, Result, Trace, Tracer};
 
@@ -21,6 +22,34 @@ pub(super) enum Content {
     Callable(Callable),
     /// Only from a container of `object`s. A script cannot put one into an `any`.
     Object(Object),
+    /// Only during a load, on its way to a conversion.
+    Lazy(Rc<dyn Lazy>),
+}
+
+/// A value whose parts are made as they are read.
+pub(crate) trait Lazy {
+    fn peek(&self) -> Peek<'_>;
+
+    fn items(&self, _each: &mut dyn FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
+        Ok(())
+    }
+
+    fn entries(&self, _each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl super::Value {
+    pub(crate) fn lazy(value: Rc<dyn Lazy>) -> Self {
+        Self::Exported(Exported(Content::Lazy(value)))
+    }
+
+    pub(super) fn as_lazy(&self) -> Option<&dyn Lazy> {
+        match self {
+            Self::Exported(Exported(Content::Lazy(lazy))) => Some(&**lazy),
+            _ => None,
+        }
+    }
 }
 
 impl Clone for Content {
@@ -31,6 +60,7 @@ impl Clone for Content {
             Self::Enumerator(enumeration, number) => Self::Enumerator(enumeration, *number),
             Self::Callable(callable) => Self::Callable(callable.clone()),
             Self::Object(object) => Self::Object(object.clone()),
+            Self::Lazy(lazy) => Self::Lazy(Rc::clone(lazy)),
         }
     }
 }
@@ -56,7 +86,7 @@ impl Exported {
             Content::Record(record, value) => Native::View(View::copy_of(record.ty(), &**value)),
             Content::Enumerator(enumeration, number) => Native::Enumerator(enumeration, *number),
             Content::Callable(callable) => Native::Callable(callable.clone()),
-            Content::Object(_) => return None,
+            Content::Object(_) | Content::Lazy(_) => return None,
         })
     }
 
@@ -67,6 +97,7 @@ impl Exported {
             Content::Enumerator(enumeration, number) => out.enumerator(enumeration, *number),
             Content::Callable(callable) => out.callable(callable.clone()),
             Content::Object(object) => Emit::<Object>::emit(object, out),
+            Content::Lazy(_) => Err(crate::Error::new("this value is still being loaded")),
         }
     }
 
@@ -76,7 +107,7 @@ impl Exported {
             Content::Record(record, value) => record.ty().trace(&**value, tracer),
             Content::Callable(callable) => callable.value.trace(tracer),
             Content::Object(object) => object.trace(tracer),
-            Content::Enumerator(..) => {}
+            Content::Enumerator(..) | Content::Lazy(_) => {}
         }
     }
 }

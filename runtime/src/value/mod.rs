@@ -7,6 +7,7 @@ mod exported;
 use std::fmt;
 
 pub use exported::Exported;
+pub(crate) use exported::Lazy;
 
 use crate::Result;
 use crate::api::registry;

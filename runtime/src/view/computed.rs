@@ -11,10 +11,10 @@ use std::rc::Rc;
 
 use super::View;
 use super::node::Parent;
-use crate::Result;
+use crate::{Result, Value};
 use crate::api::{Field, This};
 use crate::handle::{Raw, State};
-use crate::script::Shared;
+use crate::script::{In, Shared};
 
 /// How often one result is reused, so that a loop which waits for another thread does end.
 const MOST_REUSES: u32 = 1 << 16;
@@ -113,6 +113,21 @@ impl Cache {
             storage: Raw::storage(value),
             is_reusable: is_watched && !is_small,
             fetched: Cell::new((stretch, 0)),
+        }))
+    }
+
+    /// An empty value of the field's type.
+    pub fn blank_value(field: &Field) -> Result<Box<dyn Any>> {
+        (field.ty)().read(In::host(&Value::List(Vec::new())))
+    }
+
+    /// One that runs the getter at each use, and not before the first.
+    pub fn blank(field: &'static Field) -> Result<Rc<Self>> {
+        Ok(Rc::new(Self {
+            field,
+            storage: Raw::storage(Self::blank_value(field)?),
+            is_reusable: false,
+            fetched: Cell::default(),
         }))
     }
 

@@ -15,7 +15,7 @@ fn no_such_field() -> Error {
     Error::of(ErrorKind::Member, "this value has no such field")
 }
 
-fn parent(this: &Native<'_>) -> Result<Parent> {
+pub(super) fn parent(this: &Native<'_>) -> Result<Parent> {
     match this {
         Native::Instance(object) => Ok(Parent::Object(object.downgrade())),
         Native::View(view) => Ok(Parent::View(view.current())),

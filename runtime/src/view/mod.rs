@@ -15,6 +15,7 @@ mod map;
 mod marks;
 mod moves;
 mod node;
+mod path;
 mod sequence;
 mod walk;
 
@@ -25,6 +26,7 @@ use std::rc::{Rc, Weak};
 pub(crate) use computed::{drop_results, outdate_results};
 pub(crate) use marks::Views;
 pub(crate) use moves::orphan;
+pub(crate) use path::{PathRoot, PathStep};
 use node::{Node, Origin, Parent, Source, Step};
 
 use crate::api::Record;
@@ -94,6 +96,11 @@ impl View {
     /// Whether its value is a part of nothing else.
     pub fn is_owned(&self) -> bool {
         self.parent().is_none()
+    }
+
+    /// Whether it is a read-only copy.
+    pub fn is_snapshot(&self) -> bool {
+        matches!(self.current().source(), Source::Owned(_, Origin::Snapshot))
     }
 
     /// Whether nothing else holds this view, not even a view of one of its parts.

@@ -19,11 +19,16 @@ pub(crate) static YAGA: ModuleDef = ModuleDef::new(
         Item::Record(&COLLECTED),
         Item::Record(&TALLY),
         Item::Function(&crate::task::START),
+        Item::Function(&crate::task::START_FOR),
+        Item::Function(&crate::task::AFTER),
+        Item::Function(&crate::task::EVERY),
+        Item::Function(&crate::task::SCRIPT),
         Item::Function(&crate::task::SLEEP),
         Item::Function(&crate::task::NEXT_FRAME),
         Item::Function(&crate::task::WAIT),
         Item::Class(&crate::task::TASK),
         Item::Class(&crate::task::SIGNAL),
+        Item::Class(&crate::task::SCRIPT_OWNER),
     ],
 );
 

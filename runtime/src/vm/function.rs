@@ -12,6 +12,7 @@ use super::{enter, receive};
 use crate::Result;
 use crate::api::registry::{codec, find_codec};
 use crate::convert::Codec;
+use crate::load::Loaded;
 use crate::object::Pinned;
 use crate::script::{Argument, Callee, In, Sink};
 use crate::task::Parcel;
@@ -72,7 +73,7 @@ tuples!(A B C D E F G H I J K L);
 pub struct Function<A, R> {
     function: Rc<Pinned>,
     /// The instance that a hook is from. A reload passes over one that nothing holds.
-    unit: Option<Rc<Pinned>>,
+    script: Option<Rc<Loaded>>,
     name: Rc<str>,
     params: Rc<[&'static Codec]>,
     result: Outcome<R>,
@@ -107,7 +108,7 @@ impl<A: Arguments> Function<A, ()> {
         let codecs = codecs::<R>(&self.function)?;
         Ok(Function {
             function: self.function,
-            unit: self.unit,
+            script: self.script,
             name: self.name,
             params: self.params,
             result: Outcome::Several(codecs, R::gather),
@@ -129,7 +130,7 @@ impl<A: Arguments, R: 'static> Function<A, R> {
         let result = codec::<R>(Some(function.vm.shared()))?;
         Ok(Self {
             function,
-            unit: None,
+            script: None,
             name: name.into(),
             params,
             result: Outcome::One(result),
@@ -137,8 +138,8 @@ impl<A: Arguments, R: 'static> Function<A, R> {
         })
     }
 
-    pub(crate) fn in_unit(mut self, unit: &Rc<Pinned>) -> Self {
-        self.unit = Some(Rc::clone(unit));
+    pub(crate) fn in_script(mut self, script: &Rc<Loaded>) -> Self {
+        self.script = Some(Rc::clone(script));
         self
     }
 
@@ -151,10 +152,10 @@ impl<A: Arguments, R: 'static> Function<A, R> {
     }
 
     /// The parts of a call that a task makes later.
-    pub(crate) fn deferred(&self, args: A) -> (Rc<Pinned>, Vec<Parcel>) {
+    pub(crate) fn deferred(&self, args: A) -> (Rc<Pinned>, Rc<str>, Vec<Parcel>) {
         let args = self.params.iter().zip(args.into_values());
         let args = args.map(|(codec, value)| Parcel::encoded(codec, value));
-        (self.function.clone(), args.collect())
+        (self.function.clone(), self.name.clone(), args.collect())
     }
 
     pub(crate) fn call_as(&self, callee: Callee<'_>, args: A) -> Result<R> {
@@ -195,7 +196,7 @@ impl<A, R> Clone for Function<A, R> {
         );
         Self {
             function,
-            unit: self.unit.clone(),
+            script: self.script.clone(),
             name,
             params,
             result: match &self.result {
@@ -216,8 +217,8 @@ impl<A, R> fmt::Debug for Function<A, R> {
 impl<A, R> crate::Trace for Function<A, R> {
     fn trace(&self, tracer: &mut crate::Tracer) {
         tracer.pinned(&self.function);
-        if let Some(unit) = &self.unit {
-            tracer.pinned(unit);
+        if let Some(script) = &self.script {
+            tracer.container(script);
         }
     }
 }

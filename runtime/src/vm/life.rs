@@ -137,11 +137,11 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     if shared.limits.sandboxed.get() {
         // As one call, so that all their cleanup shares one time limit.
         let _ = enter(vm, || {
-            shared.tasks.shut();
+            shared.tasks.shut(vm);
             Ok(())
         });
     }
-    shared.tasks.shut();
+    shared.tasks.shut(vm);
     // An object that outlives the VM goes on working, except where it was overridden. Losing
     // one half can free other objects, so all are asked first.
     let halves: Vec<_> = residents(vm)
@@ -151,6 +151,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         object.lose_half(Some(slots));
     }
     let innermost = Innermost::new(shared);
+    shared.subclasses.clear();
     // Finalizers are scripts too.
     let closed = shared.ample_stack.run(|| {
         vm.close();
@@ -164,6 +165,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     shared.contexts.clear();
     shared.listener.clear();
     shared.loader.clear();
+    shared.subclasses.clear();
     // Finalizers may have made more.
     residents(vm).for_each(|(object, _)| object.lose_half(None));
     crate::collect::sweep(&**vm);

@@ -8,6 +8,9 @@ from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, ClassVar
 from weakref import getweakrefcount  # noqa: F401  (Rust calls it)
 
+# Rust sets it, to hear of each class that a script defines.
+defined: Callable[[type, str, str | None], None] | None = None
+
 
 class Rules(abc.ABCMeta):
     """The metaclass of native classes. As an ABCMeta, it lets scripts mix in ABCs."""
@@ -22,6 +25,10 @@ class Rules(abc.ABCMeta):
             owner = next(it for it in cls.__mro__ if name in vars(it))
             refuse_hiding(cls, name, vars(owner)[name])
         type.__setattr__(cls, "__mixin__", later_mixin(cls))
+        if defined:
+            module = str(cls.__module__)
+            # A file that is run or loaded has no module of its own.
+            defined(cls, cls.__name__, None if module.startswith("__") else module)
 
     def __setattr__(cls, name: str, value: object) -> None:
         refuse_native(cls, name)

@@ -1,299 +1,384 @@
-"""Joins a file's new run to its earlier one.
+"""Python's part in a reload: what values are made of, and how functions get new code.
 
-The file runs again in the same namespace, where a `class` statement refills the class that is
-there. Afterwards the variables are settled, and each old function is given its successor's code,
-so that whatever holds it follows.
+`reload/mod.rs` says what each sort of value means.
 """
 
-import builtins
 import enum
+import functools
 import gc
-import types
-import weakref
-from collections.abc import Callable, Mapping
-from types import CodeType, FunctionType
+import sys
+import warnings
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from types import (
+    AsyncGeneratorType,
+    BuiltinFunctionType,
+    CellType,
+    CodeType,
+    CoroutineType,
+    FunctionType,
+    GeneratorType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
+TABLE, COPIED, CLASS, FUNCTION, CONSTANT, OPAQUE, FOREIGN = range(7)
 MISSING = object()
-# Descriptors that are bound to one class and its layout.
-LAYOUT = (types.MemberDescriptorType, types.GetSetDescriptorType)
-
-# All the versions of one function that are still held.
-versions: "weakref.WeakKeyDictionary[FunctionType, weakref.WeakSet[FunctionType]]"
-versions = weakref.WeakKeyDictionary()
-
-
-class Reload:
-    def __init__(self, code: CodeType, units: Any) -> None:
-        self.code, self.units = code, units
-        self.reruns: list[Rerun] = []
-
-    def rerun(self, unit: Any) -> None:
-        self.reruns.append(Rerun(unit, self.units))
-        self.reruns[-1].run(self.code)
-
-    def end(self, succeeded: bool) -> None:
-        for rerun in self.reruns:
-            if succeeded:
-                rerun.join()
-            else:
-                rerun.take_back()
-        if any(it.classes for it in self.reruns):
-            # The classes that were not kept are still among their bases' subclasses.
-            gc.collect()
+SCALARS = (type(None), bool, int, float, complex, str, bytes)
+CACHE = type(functools.lru_cache(len))
+# The types of which all the state can be seen.
+TRANSPARENT = (object, list, dict, set, deque, OrderedDict, defaultdict, SimpleNamespace)
+# The types that hold values and never change, each with the attributes that make it.
+WRAPPERS: dict[type, tuple[str, ...]] = {
+    property: ("fget", "fset", "fdel"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    MethodType: ("__func__", "__self__"),
+}
+DEFAULTS = ("__defaults__", "__kwdefaults__")
+IMMUTABLE_TYPE, HEAP_TYPE = 1 << 8, 1 << 9
 
 
-class Rerun:
-    def __init__(self, unit: Any, units: Any) -> None:
-        self.unit, self.units = unit, units
-        self.before = dict(unit.namespace)
-        # The members that each refilled class had.
-        self.classes: dict[type, dict[str, Any]] = {}
-        # The new classes that an old one could not stand for.
-        self.replacements: list[type] = []
-        self.paired: set[FunctionType] = set()
-        self.build = builtins.__build_class__
-
-    def run(self, code: CodeType) -> None:
-        builtins.__build_class__ = self.build_class
-        try:
-            self.unit.execute(code)
-        finally:
-            builtins.__build_class__ = self.build
-
-    def earlier_class(self, qualified: str) -> Any:
-        found: Any = None
-        members: Mapping[str, Any] = self.before
-        for part in qualified.split("."):
-            found = members.get(part)
-            if not self.unit.is_class(found):
-                return None
-            members = self.classes.get(found) or vars(found)
-        return found if found.__qualname__ == qualified else None
-
-    def build_class(self, body: Any, name: str, /, *bases: Any, **options: Any) -> Any:
-        is_own = getattr(body, "__globals__", None) is self.unit.namespace
-        old = self.earlier_class(body.__qualname__) if is_own else None
-        if old is None:
-            return self.build(body, name, *bases, **options)
-        meta, prepared, options = types.prepare_class(
-            name, types.resolve_bases(bases), options
-        )
-
-        def make(name: str, bases: Any, members: Any, /, **options: Any) -> Any:
-            cell = members.get("__classcell__")
-            new = meta(name, bases, members, **options)
-            if not fits(old, new):
-                self.replacements.append(new)
-                return new
-            self.classes.setdefault(old, members_of(old))
-            refill(old, members_of(new))
-            if cell is not None:
-                # This is what `super()` reads.
-                cell.cell_contents = old
-            retarget(new, old)
-            disown(new)
-            return old
-
-        maker: Any = make
-        maker.__prepare__ = lambda *_, **__: prepared
-        return self.build(body, name, *bases, metaclass=maker, **options)
-
-    def take_back(self) -> None:
-        for cls, members in self.classes.items():
-            refill(cls, members)
-        for cls in self.replacements:
-            disown(cls)
-        restore(self.unit.namespace, self.before)
-
-    def join(self) -> None:
-        unit = self.unit
-        for cls, before in self.classes.items():
-            after = members_of(cls)
-            notes = unit.inner.setdefault(cls.__qualname__, {})
-            refill(cls, self.settle_all(notes, before, after))
-        after = dict(unit.namespace)
-        for name, value in self.before.items():
-            # A function that is still the one of the earlier run was not defined again.
-            is_stale = after.get(name) is value and unit.notes.get(name) is value
-            if is_stale and unit.defines(value):
-                del after[name]
-        restore(unit.namespace, self.settle_all(unit.notes, self.before, after))
-
-    def settle_all(self, notes: Any, before: Any, after: Any) -> dict[Any, Any]:
-        settled = {}
-        for name in {**before, **after}:
-            old, new = before.get(name, MISSING), after.get(name, MISSING)
-            value = old if old is new else self.settle(notes, name, old, new)
-            if value is not MISSING:
-                settled[name] = value
-        return settled
-
-    def settle(self, notes: Any, name: Any, old: Any, new: Any) -> Any:
-        """The value that a variable should have."""
-        unit, given = self.unit, notes.pop(name, MISSING)
-        if unit.is_table(new) and id(given) in unit.inner:
-            restore(given, self.settle_all(unit.inner[id(given)], given, new))
-            new = given
-        elif unit.defines(given):
-            new = self.follow(given, new)
-        elif unit.is_class(new) and new is not given and new not in self.classes:
-            unit.inner.pop(new.__qualname__, None)
-        if new is not MISSING:
-            notes[name] = unit.note(new)
-        if isinstance(name, str) and name.startswith("__") and name.endswith("__"):
-            is_machinery = name != self.units.RESULT
-            if is_machinery and new is not MISSING:
-                return new
-        if matches(old, given):
-            return old if matches(old, notes.get(name, MISSING)) else new
-        # State of which no copy was kept gives way only to code.
-        is_replaced = given is self.units.OPAQUE and self.units.is_code(new)
-        return new if is_replaced else old
-
-    def follow(self, old: Any, new: Any) -> Any:
-        """Lead the holders of `old` to the code of `new`, and give the one to keep."""
-        if old is new or type(old) is not type(new):
-            return new
-        if not isinstance(old, FunctionType):
-            for pair in zip(self.units.wrapped(old), self.units.wrapped(new)):
-                if self.unit.defines(pair[0]):
-                    self.follow(*pair)
-            return new
-        if (
-            old.__qualname__ != new.__qualname__
-            or old.__globals__ is not new.__globals__
-        ):
-            return new
-        if old in self.paired:
-            return old if old.__code__ is new.__code__ else new
-        self.paired.add(old)
-        if old.__code__.co_freevars == new.__code__.co_freevars:
-            self.join_cells(old, new)
-        group = versions.get(old) or weakref.WeakSet([old])
-        for earlier in list(group):
-            become(earlier, new)
-        group.add(new)
-        versions[old] = versions[new] = group
-        return old if old.__code__ is new.__code__ else new
-
-    def join_cells(self, old: FunctionType, new: FunctionType) -> None:
-        """A closure keeps its state, but a decorator gets its new arguments."""
-        is_decorator = hasattr(new, "__wrapped__")
-        for kept, fresh in zip(old.__closure__ or (), new.__closure__ or ()):
-            held, value = self.units.content(kept), self.units.content(fresh)
-            if self.units.OPAQUE is held or self.units.OPAQUE is value:
-                continue
-            if self.unit.defines(held):
-                value = self.follow(held, value)
-            elif not (is_decorator or isinstance(held, type)):
-                value = held
-            kept.cell_contents = fresh.cell_contents = value
+def layout_of(kind: type) -> type:
+    """The built-in type that its objects are made by."""
+    makers = (it for it in kind.__mro__ if "__new__" in vars(it))
+    return next(it for it in makers if type(vars(it)["__new__"]) is BuiltinFunctionType)
 
 
-def matches(value: Any, note: Any) -> bool:
-    """Whether `value` is what `note` was made from, and has not changed."""
-    kind = type(note)
-    if value is note or type(value) is not kind:
-        return value is note
-    if kind is dict:
-        same_keys = value.keys() == note.keys()
-        return same_keys and all(matches(value[it], note[it]) for it in note)
-    if kind in (list, tuple):
-        return len(value) == len(note) and all(map(matches, value, note))
-    is_plain = kind in (int, float, complex, str, bytes, set, frozenset)
-    return is_plain and bool(value == note)
+def is_constant(value: Any, depth: int = 3) -> bool:
+    kind = type(value)
+    if issubclass(kind, (tuple, frozenset)):
+        return depth > 0 and all(is_constant(it, depth - 1) for it in value)
+    if issubclass(kind, (*SCALARS, enum.Enum)):
+        return True
+    if getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
+        return True
+    is_standard = kind.__module__.partition(".")[0] in sys.stdlib_module_names
+    is_standard = is_standard and kind not in (MethodType, BuiltinFunctionType)
+    return is_standard and kind.__hash__ not in (None, object.__hash__)
 
 
-def restore(target: dict[Any, Any], wanted: dict[Any, Any]) -> None:
-    for name in target.keys() - wanted.keys():
-        del target[name]
-    target.update(wanted)
+def shape(value: Any) -> tuple[int, int, int]:
+    """The sort, tag and base."""
+    kind = type(value)
+    if kind is FunctionType:
+        return FUNCTION, id(value.__code__), 0
+    if issubclass(kind, type):
+        is_fixed = value.__flags__ & (IMMUTABLE_TYPE | HEAP_TYPE) != HEAP_TYPE
+        if is_fixed or "__native__" in vars(value):
+            return FOREIGN, 0, 0
+        return CLASS, hash(repr(layout_of_class(value))), id(value.__bases__[0])
+    if issubclass(kind, (ModuleType, BuiltinFunctionType)):
+        return FOREIGN, 0, 0
+    if is_constant(value):
+        return CONSTANT, hash((id(kind), repr(value))), 0
+    if kind in WRAPPERS or kind is functools.partial or issubclass(kind, tuple):
+        return COPIED, hash(kind.__name__), id(kind)
+    if kind is CACHE or layout_of(kind) in TRANSPARENT:
+        return TABLE, hash(kind.__name__), id(kind)
+    return OPAQUE, 0, id(kind)
 
 
-def become(old: FunctionType, new: FunctionType) -> None:
-    if old.__code__.co_freevars == new.__code__.co_freevars:
-        old.__code__ = new.__code__
-        old.__defaults__, old.__kwdefaults__ = new.__defaults__, new.__kwdefaults__
-        old.__doc__ = new.__doc__
-        vars(old).update({k: v for k, v in vars(new).items() if k not in vars(old)})
-    else:
-        old.__code__ = forwarder(len(old.__code__.co_freevars))
-        old.__defaults__, old.__kwdefaults__ = None, {"_successor": new}
+def layout_of_class(cls: Any) -> list[object]:
+    """What two classes must agree in for one to take the other's members."""
+    names = [it.__name__ for it in (cls, type(cls), *cls.__bases__)]
+    members = cls.__members__.items() if isinstance(cls, enum.EnumMeta) else ()
+    fixed = [vars(cls).get(it) for it in ("__slots__", "_fields")]
+    return [*names, *fixed, *((name, it.value) for name, it in members)]
 
 
-def forwarder(cells: int) -> CodeType:
-    """Code that calls `_successor`. A function can take only code with as many cells as it has."""
-    names = "".join(f"cell{it}, " for it in range(cells))
-    text = (
-        f"def outer({names}):\n"
-        " def forward(*args, _successor, **options):\n"
-        f"  lambda: ({names})\n"
-        "  return _successor(*args, **options)\n"
-        " return forward"
-    )
-    made: dict[str, Callable[..., FunctionType]] = {}
-    exec(compile(text, "<yaga reload>", "exec"), made)  # noqa: S102
-    return made["outer"](*range(cells)).__code__
+def is_machinery(name: str, member: object) -> bool:
+    """Whether a class's member is what Python or a decorator has worked out from the others."""
+    return name.startswith("__") and name.endswith("__") and not is_routine(member)
 
 
-def fits(old: Any, new: Any) -> bool:
-    """Whether the old class can stand for the new one."""
-    if type(old) is not type(new) or old.__bases__ != new.__bases__:
-        return False
-    if isinstance(old, enum.EnumMeta):
-        values = [
-            [(k, v.value) for k, v in it.__members__.items()] for it in (old, new)
-        ]
-        return values[0] == values[1]
-    return all(
-        vars(old).get(it) == vars(new).get(it) for it in ("__slots__", "_fields")
-    )
+def is_routine(member: object) -> bool:
+    return type(member) in (FunctionType, *WRAPPERS)
 
 
-def members_of(cls: type) -> dict[str, Any]:
+def members_of(cls: type) -> dict[str, object]:
     """The members that can move from one version of a class to another."""
-    members = {k: v for k, v in vars(cls).items() if not isinstance(v, LAYOUT)}
+    layout = (MemberDescriptorType, GetSetDescriptorType)
+    members = {k: v for k, v in vars(cls).items() if type(v) not in layout}
     members.pop("_abc_impl", None)
-    if isinstance(cls, enum.EnumMeta):
-        methods = (FunctionType, property, staticmethod, classmethod)
-        return {k: v for k, v in members.items() if isinstance(v, methods)}
+    if issubclass(cls, (enum.Enum, tuple)):
+        return {k: v for k, v in members.items() if is_routine(v) or k == "__doc__"}
     return members
 
 
-def refill(cls: type, members: dict[str, Any]) -> None:
-    present = members_of(cls)
-    for name in present.keys() - members.keys() - {"__doc__", "__module__"}:
-        type.__delattr__(cls, name)
-    for name, value in members.items():
-        if present.get(name, MISSING) is not value:
-            type.__setattr__(cls, name, value)
+def slots_of(kind: type) -> dict[str, MemberDescriptorType]:
+    classes = (it for it in kind.__mro__ if "__slots__" in vars(it))
+    members = (it for cls in classes for it in vars(cls).items())
+    return {name: it for name, it in members if type(it) is MemberDescriptorType}
 
 
-def disown(cls: object) -> None:
-    """Until it is collected, a search of subclasses by name must not find it."""
-    if isinstance(cls, type):
-        type.__setattr__(cls, "__name__", f"{cls.__name__} (not kept)")
+def own_dict(value: object) -> dict[str, object]:
+    try:
+        found: dict[str, object] = object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
+    return found
 
 
-def retarget(new: type, old: type) -> None:
-    """A base or metaclass that keeps a registry has just been given the class that is not kept."""
-    hooks = any("__init_subclass__" in vars(it) for it in new.__mro__[1:-1])
-    if not hooks and type(new).__module__ in (
-        "builtins",
-        "abc",
-        "enum",
-        "typing",
-        "yaga",
-    ):
+def cells_of(function: FunctionType) -> dict[str, CellType]:
+    return dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+
+
+def attributes(value: Any) -> dict[Any, object]:
+    kind = type(value)
+    if issubclass(kind, type):
+        members = members_of(value).items()
+        return {name: it for name, it in members if not is_machinery(name, it)}
+    found = dict(own_dict(value))
+    getters: dict[str, Callable[[], object]]
+    if kind is FunctionType:
+        found.update({it: getattr(value, it) for it in DEFAULTS})
+        cells = cells_of(value).items()
+        getters = {k: functools.partial(getattr, v, "cell_contents") for k, v in cells}
+        getters.pop("__class__", None)
+    else:
+        slots = slots_of(kind).items()
+        getters = {name: functools.partial(it.__get__, value) for name, it in slots}
+    for name, get in getters.items():
+        try:
+            found[name] = get()
+        except (AttributeError, ValueError):
+            continue
+    return found
+
+
+def parts(value: Any) -> tuple[list[object], list[tuple[object, object]]]:
+    """The elements and the entries."""
+    kind = type(value)
+    if kind in WRAPPERS:
+        return [getattr(value, it) for it in WRAPPERS[kind]], []
+    if kind is functools.partial:
+        return [value.func, value.args, value.keywords], []
+    layout: Any = object if issubclass(kind, type) else layout_of(kind)
+    if issubclass(layout, dict):
+        return [], list(layout.items(value))
+    if layout is set:
+        return [], [(it, True) for it in set.__iter__(value)]
+    is_sequence = issubclass(layout, (list, tuple, deque))
+    items = list(layout.__iter__(value)) if is_sequence else []
+    return items, list(attributes(value).items())
+
+
+def entry(owner: Any, key: str) -> tuple[object, ...]:
+    """The value, if there is one."""
+    kind = type(owner)
+    if issubclass(kind, dict):
+        found = dict.get(owner, key, MISSING)
+    elif issubclass(kind, type):
+        found = vars(owner).get(key, MISSING)
+    else:
+        found = own_dict(owner).get(key, MISSING)
+        if found is MISSING and key in slots_of(kind):
+            found = attributes(owner).get(key, MISSING)
+    return () if found is MISSING else (found,)
+
+
+def set_entry(owner: Any, key: Any, *value: Any) -> None:
+    """With no value, it removes the entry."""
+    kind = type(owner)
+    layout: Any = type if issubclass(kind, type) else layout_of(kind)
+    if layout is set:
+        (set.add if value else set.discard)(owner, key)
+    elif issubclass(layout, dict):
+        layout.__setitem__(owner, key, *value) if value else layout.pop(owner, key, None)
+    elif kind is FunctionType and key in cells_of(owner):
+        cells_of(owner)[key].cell_contents = value[0] if value else None
+    elif layout is type or key in DEFAULTS or key in slots_of(kind):
+        base: Any = type if layout is type else object
+        base.__setattr__(owner, key, *value) if value else base.__delattr__(owner, key)
+    elif value:
+        own_dict(owner)[key] = value[0]
+    else:
+        own_dict(owner).pop(key, None)
+
+
+def with_items(container: Any, items: list[Any]) -> object:
+    kind = type(container)
+    if kind in WRAPPERS:
+        return kind(*items)
+    if kind is functools.partial:
+        return functools.partial(items[0], *items[1], **items[2])
+    layout: Any = layout_of(kind)
+    if layout is tuple:
+        return tuple.__new__(kind, items)
+    layout.clear(container)
+    layout.extend(container, items)
+    return container
+
+
+def running_code(objects: Iterable[Any]) -> Iterator[CodeType]:
+    frame = sys._getframe().f_back
+    while frame:
+        yield frame.f_code
+        frame = frame.f_back
+    names = {GeneratorType: "gi", CoroutineType: "cr", AsyncGeneratorType: "ag"}
+    for it in objects:
+        if type(it) in names and getattr(it, f"{names[type(it)]}_frame"):
+            yield getattr(it, f"{names[type(it)]}_code")
+
+
+def parameters_of(code: CodeType) -> tuple[str, ...]:
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+
+def docstring_of(code: CodeType) -> object:
+    first = code.co_consts[0] if code.co_consts else None
+    has_docstring = sys.version_info < (3, 14) or code.co_flags & 0x4000000
+    return first if has_docstring and type(first) is str else None
+
+
+def class_of_method(function: FunctionType) -> object:
+    owner, members = None, function.__globals__
+    for name in function.__qualname__.split(".")[:-1]:
+        owner = members.get(name)
+        members = dict(getattr(owner, "__dict__", {}))
+    return owner
+
+
+class Reload:
+    """One file's turn."""
+
+    def __init__(
+        self, old: Any, new: Any, set_closure: Callable[[object, object], None]
+    ) -> None:
+        self.old, self.new, self.set_closure = old, new, set_closure
+        self.patched: list[tuple[FunctionType, CodeType, dict[str, CellType]]] = []
+        self.existing: list[object] = []
+
+    def addresses(self) -> list[int]:
+        tracked = gc.get_objects()
+        # A dict or a struct that holds no container is not tracked.
+        others = (it for it in gc.get_referents(*tracked) if type(it) not in SCALARS)
+        self.existing = [*tracked, *(it for it in others if not gc.is_tracked(it))]
+        return list(map(id, self.existing))
+
+    def give(self, function: Any, code: CodeType, cells: dict[str, CellType]) -> None:
+        old = function.__code__
+        if code.co_freevars != old.co_freevars:
+            self.set_closure(function, tuple(cells[it] for it in code.co_freevars))
+        with warnings.catch_warnings():
+            # A plain function may become a generator.
+            warnings.simplefilter("ignore")
+            function.__code__ = code
+        if function.__doc__ == docstring_of(old):
+            function.__doc__ = docstring_of(code)
+
+    def remake(self, function: FunctionType, code: CodeType) -> bool:
+        cells, old = cells_of(function), function.__code__
+        more = dict(cells)
+        if "__class__" in code.co_freevars and (owner := class_of_method(function)):
+            more.setdefault("__class__", CellType(owner))
+        # Only a top-level statement runs again to work out new defaults.
+        lacks_defaults = "<locals>" in function.__qualname__ and not hasattr(
+            function, "__wrapped__"
+        )
+        if lacks_defaults and parameters_of(old) != parameters_of(code):
+            return False
+        if not more.keys() >= set(code.co_freevars):
+            return False
+        self.patched.append((function, old, cells))
+        self.give(function, code, more)
+        return True
+
+    def patch(
+        self, pairs: list[tuple[int, int]]
+    ) -> tuple[list[tuple[int, int]], list[int], list[int]]:
+        """The old and new tags, the functions left with old code, and those that are running."""
+        codes = [(at, self.old.functions[at], self.new.functions[to]) for at, to in pairs]
+        successors = {id(old): (at, new) for at, old, new in codes if old and new}
+        gc.collect()
+        objects = gc.get_objects()
+        running = {id(it) for it in running_code(objects)} & successors.keys()
+        unpatched, edited = [], set()
+        for function in objects:
+            if type(function) is FunctionType and id(function.__code__) in successors:
+                old = function.__code__
+                index, new = successors[id(old)]
+                if not self.remake(function, new):
+                    unpatched.append(index)
+                elif logic_of(old) != logic_of(new):
+                    edited.add(id(function))
+        for cache in objects if edited else ():
+            if type(cache) is CACHE and id(vars(cache).get("__wrapped__")) in edited:
+                cache.cache_clear()
+        tags = [(old, id(new)) for old, (_, new) in successors.items()]
+        return tags, unpatched, [successors[it][0] for it in running]
+
+    def end(self, succeeded: bool, *values: Any) -> None:
+        """The values are twins, each followed by its original."""
+        self.existing = []
+        twins = values[::2]
+        originals = dict(zip(map(id, twins), values[1::2]))
+        classes = [it for it in twins if issubclass(type(it), type)]
+        for twin in classes if succeeded else ():
+            for name, member in members_of(twin).items():
+                if is_machinery(name, member):
+                    type.__setattr__(originals[id(twin)], name, member)
+        if originals:
+            replace_everywhere(originals, {id(values), id(twins), id(classes)})
+        for patched in () if succeeded else self.patched:
+            self.give(*patched)
+
+
+def logic_of(code: CodeType) -> object:
+    constants = [it for it in code.co_consts if type(it) is not CodeType]
+    return code.co_code, code.co_names, repr(constants)
+
+
+def replace_everywhere(originals: dict[int, Any], skipped: set[int]) -> None:
+    """Puts each original where its twin is held, as far as Python lets it."""
+    twins, objects = originals.keys(), gc.get_objects()
+    classes = [it for it in objects if issubclass(type(it), type)]
+    holders = [
+        it
+        for it in objects
+        if id(it) not in skipped and id(it) not in twins
+        if not twins.isdisjoint(map(id, gc.get_referents(it)))
+    ]
+    tuples = [it for it in holders if type(it) is tuple]
+    remade = {id(it): tuple(originals.get(id(x), x) for x in it) for it in tuples}
+    holders += [
+        it
+        for it in (objects if remade else ())
+        if not remade.keys().isdisjoint(map(id, gc.get_referents(it)))
+    ]
+    originals = {**originals, **remade}
+    # A class's dict must not change behind its back, so classes come first.
+    for cls in classes:
+        if not originals.keys().isdisjoint(map(id, vars(cls).values())):
+            replace_in(cls, originals)
+    for holder in holders:
+        if id(holder) not in skipped and id(holder) not in twins:
+            replace_in(holder, originals)
+
+
+def replace_in(holder: Any, originals: dict[int, Any]) -> None:
+    kind = type(holder)
+    if kind is CellType:
+        holder.cell_contents = originals.get(id(holder.cell_contents), holder.cell_contents)
+    if kind is CellType or shape(holder)[0] not in (TABLE, CLASS, FUNCTION):
         return
-    for holder in gc.get_referrers(new):
-        if type(holder) is dict:
-            holder.update({key: old for key, it in holder.items() if it is new})
-        elif type(holder) is list:
-            is_listed = any(it is old for it in holder)
-            kept = [it for it in holder if not (is_listed and it is new)]
-            holder[:] = [old if it is new else it for it in kept]
-        elif type(holder) is set:
-            holder.discard(new)
-            holder.add(old)
+    if id(kind) in originals:
+        object.__setattr__(holder, "__class__", originals[id(kind)])
+    items, entries = parts(holder)
+    for key, value in entries:
+        if id(key) in originals:
+            set_entry(holder, key)
+        if id(key) in originals or id(value) in originals:
+            new = [originals.get(id(it), it) for it in (key, value)]
+            set_entry(holder, *new)
+    if not originals.keys().isdisjoint(map(id, items)):
+        # A twin that has added itself to a list, as its original once did, leaves it again.
+        members = set(map(id, items))
+        while items and id(originals.get(id(items[-1]), MISSING)) in members:
+            items.pop()
+        with_items(holder, [originals.get(id(it), it) for it in items])

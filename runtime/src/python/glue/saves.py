@@ -3,8 +3,7 @@
 Pickles name `_blank`, `_fill`, `_value` and `_exception`, so those never change.
 """
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import deepcopy
 from types import MemberDescriptorType
 from typing import Any, ClassVar
@@ -43,27 +42,6 @@ def set_field(instance: object, name: str, value: object) -> None:
         slot.__set__(instance, value)
     else:
         vars(instance)[name] = value
-
-
-def heirs(native: type) -> Iterator[type]:
-    pending = [native]
-    while pending:
-        direct: list[type] = type.__subclasses__(pending.pop())
-        for cls in direct:
-            if "__native__" not in vars(cls):
-                pending.append(cls)
-                yield cls
-
-
-def find_subclass(native: type, name: str, module: str | None) -> type | None:
-    """Of several with one name, the one that its module has, or else the latest."""
-
-    def rank(cls: type) -> tuple[bool, bool]:
-        members = getattr(sys.modules.get(cls.__module__), "__dict__", {})
-        return cls.__module__ == module, members.get(name) is cls
-
-    named = [cls for cls in heirs(native) if cls.__name__ == name]
-    return max(reversed(named), key=rank, default=None)
 
 
 def _blank(maker: object) -> object:

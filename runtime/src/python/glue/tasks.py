@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Generator
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
+Place = tuple[str | None, int | None]
+
 
 class Wait:
     """What `yaga.sleep` gives. The scheduler already knows what the task waits for."""
@@ -56,3 +58,25 @@ def resume(coroutine: Any, value: Any, is_error: bool) -> tuple[object, ...]:
             raise
         return (stop.value,)
     return ()
+
+
+def describe(function: Any) -> tuple[str | None, Place]:
+    """A function's name, and where it is defined."""
+    function = getattr(function, "func", function)
+    code = getattr(function, "__code__", None)
+    place = (code.co_filename, code.co_firstlineno) if code else (None, None)
+    name = getattr(function, "__qualname__", None)
+    return (None if not name or "<lambda>" in name else name), place
+
+
+def position(coroutine: Any) -> Place:
+    """Where the innermost of the coroutines that wait for each other is."""
+    place: Place = (None, None)
+    while isinstance(coroutine, (CoroutineType, GeneratorType)):
+        if isinstance(coroutine, CoroutineType):
+            frame, coroutine = coroutine.cr_frame, coroutine.cr_await
+        else:
+            frame, coroutine = coroutine.gi_frame, coroutine.gi_yieldfrom
+        if frame and not frame.f_code.co_filename.startswith("<yaga"):
+            place = frame.f_code.co_filename, frame.f_lineno
+    return place

@@ -37,8 +37,7 @@ impl Frame<'_> {
             )?;
             value = value.into_read_only();
         }
-        let is_definition = matches!(declaration.value.kind, Kind::Closure(..));
-        self.declare(&declaration.home, value, is_definition);
+        self.declare(&declaration.home, value);
         if let (true, Home::TopLevel(name, number)) = (declaration.is_exported, &declaration.home) {
             self.realm.file.export(name.clone(), *number);
         }

@@ -32,8 +32,8 @@ pub(super) enum Found {
 }
 
 pub(super) struct Call {
-    name: Name,
-    args: Box<[Node]>,
+    pub name: Name,
+    pub args: Box<[Node]>,
     builtin: Builtin,
     /// For `f!()`, which gives the function the caller's variables.
     shares: Option<Reach>,

@@ -28,7 +28,7 @@ pub(crate) const RELAY: &str = "anon$relay";
 pub(crate) struct Closure {
     realm: Rc<Realm>,
     body: Body,
-    /// What a reload has replaced it with.
+    /// The same with the code that a reload has given it.
     successor: RefCell<Option<Rc<Closure>>>,
 }
 
@@ -55,20 +55,58 @@ impl Closure {
     #[inline]
     pub fn of(pointer: &FnPtr) -> Option<Rc<Self>> {
         Kind::with(pointer.curry().first()?, |kind| match kind {
-            Kind::Closure(closure) => Some(closure.latest()),
+            Kind::Closure(closure) => Some(Rc::clone(closure)),
             _ => None,
         })
     }
 
-    /// Itself, or else its last successor.
+    /// The same closure with its newest code, if a reload has given it any.
     #[inline]
-    fn latest(self: &Rc<Self>) -> Rc<Self> {
-        let mut latest = Rc::clone(self);
-        while let Some(next) = latest.successor.clone().into_inner() {
-            self.successor.replace(Some(Rc::clone(&next)));
-            latest = next;
+    fn successor(&self) -> Option<Rc<Self>> {
+        match &self.body {
+            Body::Anonymous { function, .. } if function.successor.borrow().is_some() => self.remake(),
+            _ => None,
         }
-        latest
+    }
+
+    #[cold]
+    fn remake(&self) -> Option<Rc<Self>> {
+        let is_current = |it: &Rc<Self>| matches!(&it.body, Body::Anonymous { function, .. } if function.successor.borrow().is_none());
+        let known = self.successor.borrow().clone().filter(is_current);
+        let (None, Body::Anonymous { function, captures, method }) = (&known, &self.body) else {
+            return known;
+        };
+        let newest = std::iter::successors(Some(Rc::clone(function)), |it| it.successor.borrow().clone()).last()?;
+        let capture = |wanted: (&ImmutableString, bool)| {
+            let own = function.captures().zip(captures).find(|it| it.0 == wanted);
+            own.and_then(|it| it.1.clone()).or_else(|| self.realm.variable_named(wanted.0))
+        };
+        let captures: Box<[_]> = newest.captures().map(capture).collect();
+        // A later statement of the reload may still declare one.
+        let is_complete = captures.iter().all(Option::is_some);
+        let (function, method) = (newest, method.clone());
+        let new = Self::new(&self.realm, Body::Anonymous { function, captures, method });
+        self.successor.replace(is_complete.then(|| Rc::clone(&new)));
+        Some(new)
+    }
+
+    /// Tells its present code from all other code.
+    pub fn code(&self) -> usize {
+        let successor = self.successor();
+        match &successor.as_deref().unwrap_or(self).body {
+            Body::Anonymous { function, .. } => Rc::as_ptr(function).addr(),
+            Body::Named(_) => 0,
+        }
+    }
+
+    /// The variables that it captures, other than top-level ones.
+    pub fn captured(&self) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
+        let successor = self.successor();
+        let Body::Anonymous { function, captures, .. } = &successor.as_deref().unwrap_or(self).body else {
+            return Vec::new();
+        };
+        let own = function.captures().zip(captures).filter(|it| !it.0.1);
+        own.filter_map(|it| Some((it.0.0.clone(), it.1.clone()?))).collect()
     }
 
     pub fn name(&self) -> ImmutableString {
@@ -76,6 +114,20 @@ impl Closure {
             Body::Named(name) => name.clone(),
             Body::Anonymous { function, .. } => function.name.clone(),
         }
+    }
+
+    /// Its name if it is a `fn`, and where its code starts.
+    #[cfg(feature = "rhai-tasks")]
+    pub fn describe(&self) -> (Option<String>, crate::error::Origin) {
+        let (name, function) = match &self.body {
+            Body::Anonymous { function, .. } => (None, Some(Rc::clone(function))),
+            Body::Named(name) => {
+                let count = self.realm.file.parameter_counts(name).pop();
+                (Some(name.to_string()), count.and_then(|it| self.realm.file.function(name, it, None)))
+            }
+        };
+        let start = |it: Rc<Function>| Some(crate::rhai::report::origin(&it.source, it.body.statements.first()?.position));
+        (name, function.and_then(start).unwrap_or_default())
     }
 
     pub fn is_anonymous(&self) -> bool {
@@ -94,14 +146,6 @@ impl Closure {
         Rc::ptr_eq(&self.realm, &other.realm)
             && self.name() == other.name()
             && captures(self) == captures(other)
-    }
-
-    /// From now on it does what `successor` does.
-    pub fn become_like(self: &Rc<Self>, successor: &Rc<Self>) {
-        let (old, new) = (self.latest(), successor.latest());
-        if !Rc::ptr_eq(&old, &new) {
-            old.successor.replace(Some(new));
-        }
     }
 }
 
@@ -308,6 +352,8 @@ impl Frame<'_> {
         args: &mut [Dynamic],
         position: Position,
     ) -> Outcome {
+        let successor = closure.successor();
+        let closure = successor.as_deref().unwrap_or(closure);
         match &closure.body {
             Body::Anonymous {
                 function,
@@ -422,7 +468,7 @@ pub(super) fn relay(context: &mut EvalContext) -> Outcome {
         let Some(Kind::Closure(closure)) = closure else {
             return Err("this function has lost its script".into());
         };
-        frame.call_closure(&closure.latest(), this, &mut args[1..], Position::NONE)
+        frame.call_closure(&closure, this, &mut args[1..], Position::NONE)
     })
 }
 

@@ -119,7 +119,7 @@ impl Frame<'_> {
         let items = self.value(&iteration.items)?;
         // One variable serves every turn, as a closure that captures it can tell.
         let [counter, item] = [iteration.counter.as_ref(), Some(&iteration.item)].map(|home| {
-            home.inspect(|it| self.declare(it, Dynamic::UNIT, false));
+            home.inspect(|it| self.declare(it, Dynamic::UNIT));
             home.map(|it| self.declared(it))
         });
         let count = Cell::new(0);
@@ -198,7 +198,7 @@ impl Frame<'_> {
         if let Some(variable) = &attempt.variable {
             let caught;
             (caught, error) = self.caught(error);
-            self.declare(variable, caught, false);
+            self.declare(variable, caught);
         }
         match self.block(&attempt.handler) {
             Ok(_) => Ok(Dynamic::UNIT),

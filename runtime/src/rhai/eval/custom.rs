@@ -17,9 +17,9 @@ use crate::rhai::Outcome;
 use crate::rhai::realm::SharedVariable;
 
 pub(super) struct Custom {
-    parsed: CustomExpr,
+    pub parsed: CustomExpr,
     /// The inputs that are code. The host inspects the others: names and literals.
-    inputs: Vec<(usize, Node)>,
+    pub inputs: Vec<(usize, Node)>,
     reach: Reach,
 }
 

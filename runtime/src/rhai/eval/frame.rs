@@ -127,6 +127,7 @@ pub(crate) struct Frame<'a> {
     /// The top-level variables, and through them the file.
     pub realm: &'a Rc<Realm>,
     pub source: &'a ImmutableString,
+    pub(super) function: Option<&'a Function>,
     pub(super) caller: Option<&'a Frame<'a>>,
     pub(super) locals: SmallVec<[RefCell<Local>; 6]>,
     /// The variables of a function that keeps them by name, the latest last.
@@ -191,6 +192,7 @@ impl<'a> Frame<'a> {
             engine,
             realm,
             source,
+            function: None,
             caller: None,
             locals: SmallVec::new(),
             named: RefCell::default(),
@@ -200,10 +202,14 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Runs a file's top-level statements, and gives the value of the last.
-    pub fn run_file(&self, statements: &Function) -> Outcome {
-        let invocation = Invocation::new(statements, self.realm, Position::NONE);
-        self.enter(invocation, None, &mut [])
+    /// Runs one of a file's top-level statements, or else all. Returns the value of the last, and
+    /// whether a `return` gave that.
+    pub fn run_file(&self, file: &Function, only: Option<usize>) -> Outcome<(Dynamic, bool)> {
+        let (all, has_returned) = (&*file.body.statements, Cell::new(false));
+        let statements = only.map_or(all, |it| &all[it..=it]);
+        let run = |frame: &Frame<'_>| frame.statements(statements).inspect_err(|_| has_returned.set(true));
+        let value = self.enter(Invocation::new(file, self.realm, Position::NONE), None, &mut [], run)?;
+        Ok((value, has_returned.get()))
     }
 
     /// Calls a script function. It takes `args`.
@@ -215,10 +221,11 @@ impl<'a> Frame<'a> {
         args: &mut [Dynamic],
     ) -> Outcome {
         let (function, position) = (invocation.function, invocation.position);
-        (self.enter(invocation, this, args)).map_err(|error| in_call(error, function, position))
+        let run = |frame: &Frame<'_>| frame.statements(&function.body.statements);
+        (self.enter(invocation, this, args, run)).map_err(|error| in_call(error, function, position))
     }
 
-    fn enter(&self, invocation: Invocation<'_>, this: This<'_>, args: &mut [Dynamic]) -> Outcome {
+    fn enter(&self, invocation: Invocation<'_>, this: This<'_>, args: &mut [Dynamic], run: impl FnOnce(&Frame<'_>) -> Run) -> Outcome {
         let Invocation {
             function, realm, ..
         } = invocation;
@@ -230,7 +237,7 @@ impl<'a> Frame<'a> {
         CALLS.with(|it| it.set(Calls { depth, ..outer.0 }));
 
         let mut frame = Frame::new(self.vm, self.engine, realm, &function.source);
-        frame.caller = Some(self);
+        (frame.caller, frame.function) = (Some(self), Some(function));
         frame.named = invocation.inherited.into();
         frame.locals.push(Local::Absent.into());
         let captures = invocation.captures.iter();
@@ -247,8 +254,7 @@ impl<'a> Frame<'a> {
             frame.locals[THIS].replace(Local::Value(this.take()));
             Lent(this, &frame.locals[THIS])
         });
-        let run = || frame.statements(&function.body.statements);
-        match crate::vm::stack::with_room(ROOM, run)? {
+        match crate::vm::stack::with_room(ROOM, || run(&frame))? {
             Ok(value) => Ok(value),
             Err(Exit::Error(error)) => Err(error),
             Err(Exit::Return | Exit::Break | Exit::Continue) => Ok(frame.passed.take()),
@@ -361,7 +367,7 @@ impl<'a> Frame<'a> {
 
     /// Makes a new variable.
     #[inline]
-    pub(super) fn declare(&self, home: &Home, value: Dynamic, is_definition: bool) {
+    pub(super) fn declare(&self, home: &Home, value: Dynamic) {
         match home {
             Home::Slot(slot) => drop(self.locals[*slot].replace(Local::Value(value))),
             Home::Named(name) => {
@@ -369,7 +375,7 @@ impl<'a> Frame<'a> {
                 self.named.borrow_mut().push((name.clone(), variable));
             }
             Home::TopLevel(name, number) => {
-                let variable = self.vm.declare(name, value, is_definition);
+                let variable = self.vm.declare(name, value);
                 self.realm.insert(*number, variable);
             }
         }

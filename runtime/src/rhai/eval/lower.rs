@@ -3,7 +3,7 @@
 //! Rhai marks its node types `non_exhaustive`, so a kind that is not listed here is an error when
 //! the script is compiled, and can never be skipped.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use rhai::{
@@ -33,8 +33,13 @@ pub(super) const THIS: usize = 0;
 pub(crate) struct Program {
     pub statements: Rc<Function>,
     pub functions: Vec<Rc<Function>>,
-    /// The top-level variables that its statements declare or assign.
-    pub touched: BTreeSet<ImmutableString>,
+}
+
+impl Program {
+    /// How many top-level statements it has.
+    pub fn len(&self) -> usize {
+        self.statements.body.statements.len()
+    }
 }
 
 /// What all the functions of one file have in common.
@@ -47,7 +52,6 @@ struct Unit<'a> {
     in_function: Reach,
     definitions: HashMap<ImmutableString, Shared<ScriptFuncDef>>,
     closures: HashMap<ImmutableString, Rc<Function>>,
-    touched: BTreeSet<ImmutableString>,
 }
 
 /// Lowers one function.
@@ -82,7 +86,6 @@ impl<'a> Unit<'a> {
             },
             definitions: definitions.collect(),
             closures: HashMap::new(),
-            touched: BTreeSet::new(),
         }
     }
 
@@ -126,6 +129,9 @@ impl<'a> Unit<'a> {
                     statements,
                     ..Block::default()
                 },
+                top_level_captures: Default::default(),
+                successor: Default::default(),
+                waiting_calls: Default::default(),
             }));
         }
     }
@@ -149,7 +155,6 @@ pub(crate) fn lower(ast: &AST, source: &str, file: &File, main: &File) -> Outcom
     Ok(Program {
         statements,
         functions: named.map(|it| unit.defined(it)).collect::<Outcome<_>>()?,
-        touched: unit.touched,
     })
 }
 
@@ -362,7 +367,6 @@ impl Lowering<'_, '_> {
     ) -> Outcome<Kind> {
         let value = self.expr(value)?;
         let home = if self.reach.is_top_level {
-            self.unit.touched.insert(name.clone());
             Home::TopLevel(name.clone(), self.unit.file.number(name))
         } else {
             self.declare(name)
@@ -384,9 +388,6 @@ impl Lowering<'_, '_> {
             _ => return Err(unknown(how.position())),
         };
         if let Target::Variable(variable) = &target {
-            if self.is_file && variable.top_level.is_some() {
-                self.unit.touched.insert(variable.name.clone());
-            }
             // As Rhai's optimizer would, so that `list = list + [x]` copies nothing.
             if let (None, Expr::FnCall(call, position)) = (&operator, value)
                 && call

@@ -19,6 +19,7 @@ mod hand_off;
 mod lower;
 mod native_chain;
 mod operator;
+mod outline;
 mod qualified;
 #[allow(unsafe_code)]
 mod scoped;
@@ -30,4 +31,5 @@ pub(super) use closure::{Closure, RELAY, Relays};
 pub(super) use frame::{CALLS, Calls, Frame, ROOM, Values};
 pub(super) use hand_off::{Stubs, register_hook};
 pub(super) use lower::{Program, lower};
+pub(super) use outline::outline;
 pub(super) use tree::Function;

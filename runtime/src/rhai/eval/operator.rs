@@ -31,7 +31,7 @@ enum Symbol {
 
 pub(super) struct Operator {
     symbol: Symbol,
-    builtin: Builtin,
+    pub builtin: Builtin,
     /// For `+=` and its like.
     in_place: Option<Builtin>,
     /// Whether it is written `x = x + y`, which must not change what `x` is a view of.

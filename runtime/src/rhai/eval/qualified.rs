@@ -14,10 +14,10 @@ use crate::rhai::module::Path;
 use crate::rhai::realm::Realm;
 
 pub(super) struct Qualified {
-    modules: Vec<ImmutableString>,
-    name: ImmutableString,
+    pub modules: Vec<ImmutableString>,
+    pub name: ImmutableString,
     /// `None` for a variable.
-    args: Option<Box<[Node]>>,
+    pub args: Option<Box<[Node]>>,
     /// As it was parsed, without arguments, for a module that only Rhai can look into.
     parsed: Expr,
     /// The installed name that it stood for, as of an edition of the library.
@@ -212,10 +212,20 @@ impl Frame<'_> {
         let mut values = self.values(args)?;
         self.note_place("", position);
         let args: smallvec::SmallVec<[_; 6]> = values.iter_mut().collect();
-        Ok(placed(
-            self.vm.guarded(|vm| path.call(vm, &args)),
-            position,
-        )?)
+        let call = || placed(self.vm.guarded(|vm| path.call(vm, &args)), position);
+        Ok(if path.is_about_tasks() { self.waiting(position, call) } else { call() }?)
+    }
+
+    /// Runs a call that may suspend the task, having noted where it is.
+    #[inline(never)]
+    fn waiting(&self, position: Position, call: impl FnOnce() -> Outcome) -> Outcome {
+        let frames = || std::iter::successors(Some(self), |it| it.caller);
+        let counts = || frames().filter_map(|it| Some(&it.function?.waiting_calls));
+        self.note_any_place(position);
+        counts().for_each(|it| it.set(it.get() + 1));
+        let result = call();
+        counts().for_each(|it| it.set(it.get() - 1));
+        result
     }
 
     #[inline(never)]

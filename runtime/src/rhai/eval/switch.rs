@@ -14,15 +14,15 @@ use crate::rhai::store::same;
 const REMEMBERED: usize = 16;
 
 pub(super) struct Switch {
-    value: Node,
+    pub value: Node,
     /// A condition and a result for each arm.
-    arms: Vec<(Node, Node)>,
+    pub arms: Vec<(Node, Node)>,
     /// For each value that is written as a case, the arms that have it.
-    cases: Vec<Vec<usize>>,
-    ranges: Vec<RangeCase>,
-    default: Option<usize>,
+    pub cases: Vec<Vec<usize>>,
+    pub ranges: Vec<RangeCase>,
+    pub default: Option<usize>,
     /// A `switch` on `this` that gives an index into `cases`, or `()`.
-    lookup: Expr,
+    pub lookup: Expr,
     seen: RefCell<Vec<(Dynamic, Option<usize>)>>,
 }
 

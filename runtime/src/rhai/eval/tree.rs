@@ -1,6 +1,6 @@
 //! A script with its names resolved, ready to run.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rhai::{Dynamic, ImmutableString, Position};
@@ -28,6 +28,25 @@ pub(crate) struct Function {
     /// Whether it keeps its variables by name instead, as `eval` and custom syntax need.
     pub(super) uses_names: bool,
     pub(super) body: Block,
+    /// For each variable that a file's closure captures, whether it is a top-level one.
+    pub(super) top_level_captures: OnceCell<Vec<bool>>,
+    /// The code that a reload has given its closures.
+    pub successor: RefCell<Option<Rc<Function>>>,
+    /// How many of its calls are in a task that waits.
+    pub waiting_calls: Cell<usize>,
+}
+
+impl Function {
+    /// The names of the variables that it captures, and whether each is a top-level one.
+    pub(super) fn captures(&self) -> impl Iterator<Item = (&ImmutableString, bool)> {
+        let flags = self.top_level_captures.get().into_iter().flatten();
+        self.params.iter().zip(flags.copied())
+    }
+
+    /// Those that are not.
+    pub fn own_captures(&self) -> impl Iterator<Item = &ImmutableString> {
+        self.captures().filter(|it| !it.1).map(|it| it.0)
+    }
 }
 
 /// A statement or an expression.
