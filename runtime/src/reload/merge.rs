@@ -6,7 +6,7 @@
 //!
 //! A live container stays, and takes the edits. Its new twin is dropped.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use super::Sort;
 use super::heap::{Heap, Held, Pass, Seen, hash_of_name};
@@ -73,8 +73,8 @@ pub(super) struct Merge<'a> {
     pub log: &'a mut Log,
     pub changes: &'a mut Changes,
     pub line: u32,
-    /// The nodes of the base and the keys in them that another step now defines.
-    pub ignored: HashSet<(usize, u64)>,
+    /// The nodes of the base and the keys in them that a later step defines, and whether it is sure to.
+    pub defined_apart: HashMap<(usize, u64), bool>,
 }
 
 /// The state of a merge at one place.
@@ -244,7 +244,8 @@ impl Walk<'_, '_> {
         for hash in keys.collect::<BTreeSet<_>>() {
             let (old, fresh) = (now.entries.get(&hash), new.entries.get(&hash));
             let Some((key, _)) = old.or(fresh) else { continue };
-            if node.entry(hash).is_none() && self.merge.ignored.contains(&(pair.base, hash)) {
+            let later = self.merge.defined_apart.get(&(pair.base, hash));
+            if later.is_some_and(|&is_sure| is_sure || node.entry(hash).is_none()) {
                 continue;
             }
             let (old, fresh) = (old.map(|it| &it.1), node.entry(hash).zip(fresh.map(|it| &it.1)));
@@ -279,7 +280,8 @@ impl Walk<'_, '_> {
         for ((field, now), (_, fresh)) in heap.fields(live)?.into_iter().zip(heap.fields(new)?) {
             let name = field.about.name.spelled(Some(heap.0.shared().language));
             let noted = base.entry(hash_of_name(&name));
-            if noted == Some(Note::Value(fresh)) || now == fresh {
+            let later = self.merge.defined_apart.get(&(pair.base, hash_of_name(&name)));
+            if noted == Some(Note::Value(fresh)) || now == fresh || later == Some(&true) {
                 continue;
             }
             if noted != Some(Note::Value(now)) {
@@ -375,7 +377,7 @@ impl Walk<'_, '_> {
             return Ok(has_changed.then_some(items));
         }
         // The list stays as it is, and edits reach the containers that are still in it.
-        let by_address: std::collections::HashMap<_, _> =
+        let by_address: HashMap<_, _> =
             live.iter().filter_map(|it| Some((it.address()?, it))).collect();
         let mut is_lost = is_moved;
         for (index, (&fresh, old)) in new.iter().zip(pairing.old_of).enumerate() {

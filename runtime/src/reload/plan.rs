@@ -23,6 +23,8 @@ pub(super) struct Step {
     pub places: Vec<Place>,
     /// The other places that it reads.
     pub reads: BTreeSet<Place>,
+    /// The places that are not its own, and that it assigns or, with `true`, changes inside.
+    pub other_writes: BTreeSet<(Place, bool)>,
     /// The modules of which it imports every variable.
     pub imports_all: Vec<Place>,
     /// The file's functions that it may run.
@@ -165,9 +167,21 @@ fn group(definitions: &mut Definitions<'_>, reaches: &[Reach]) -> Groups {
                 definitions.remove(place);
             }
         }
+        let mut spans_inside = HashMap::<_, Vec<_>>::new();
+        for (place, definition) in definitions.iter() {
+            if let [first, .., last] = definition.statements[..] {
+                for outer in prefixes(place).skip(1) {
+                    spans_inside.entry(outer).or_default().push(first..last);
+                }
+            }
+        }
         // A statement that reads a half-built value must see it half built again.
         for (statement, reach) in reaches.iter().enumerate().filter(|it| defines[it.0]) {
             let reads = reach.uses.iter().filter(|it| it.0 == Tag::Read);
+            let spans = reads.clone().filter_map(|it| spans_inside.get(&it.1[..]));
+            for span in spans.flatten().filter(|it| it.contains(&statement)) {
+                has_joined |= groups.join(statement, span.end);
+            }
             for read in reads.flat_map(|it| prefixes(&it.1)) {
                 if let Some(last) = definitions.get(read).and_then(|it| it.statements.last())
                     && statement < groups.last(*last)
@@ -226,7 +240,10 @@ impl Plan {
                     }
                     Tag::ImportAll => step.imports_all.push(place.clone()),
                     Tag::Call => step.has_effects |= step.is_only_effect,
-                    _ => step.has_effects = true,
+                    _ => {
+                        step.has_effects = true;
+                        step.other_writes.insert((place.clone(), *tag == Tag::Change));
+                    }
                 }
             }
         }
@@ -251,6 +268,10 @@ impl Plan {
 }
 
 impl Step {
+    pub fn last_statement(&self) -> usize {
+        self.statements[self.statements.len() - 1]
+    }
+
     /// What to call it in a message: what its first statement assigns, changes or calls.
     pub fn name(&self, outline: &Outline) -> String {
         let uses = &outline.statements[self.statements[0]].uses;

@@ -25,6 +25,8 @@ const NOT_REPEATED: &str =
 const OLD_CALL: &str = "this called a function that has changed, and did not run again";
 const OLD_CALLBACK: &str =
     "this passed on a function that has changed, and keeps the value that it got then";
+const OUT_OF_ORDER: &str =
+    "this ran after a later statement that changes the same data, which a fresh run would not";
 const INNER: &str = "its assignment was removed, and it keeps its value";
 
 /// What all the instances of one file have in common during its turn.
@@ -71,7 +73,13 @@ pub(super) struct Rerun<'t, 'a> {
     pub records: &'t [Record],
     /// Runs one statement, and says whether that ended the file.
     pub statement: &'t mut dyn FnMut(usize) -> Result<bool>,
+    /// The last statement that writes to each. The text alone does not show it when one container
+    /// has two names.
+    pub last_writes: OnceCell<HashMap<Written, usize>>,
 }
+
+/// A container's address and a key's hash. With no key, it stands for the whole container.
+type Written = (usize, Option<u64>);
 
 impl Turn<'_> {
     fn is_news(&self, turn: Option<&usize>) -> bool {
@@ -311,7 +319,7 @@ impl Rerun<'_, '_> {
                 let noted = base_hashes.entry(Rc::as_ptr(&notes)).or_insert_with(|| notes.hashes());
                 let mut merge = Merge {
                     heap,
-                    ignored: self.defined_apart(place, &notes, note),
+                    defined_apart: self.defined_apart(place, &notes, note),
                     base: Version::new(&notes, noted),
                     new: Version::new(&record.notes, &hashes),
                     line: self.turn.new.outline.statements[step.statements[0]].line,
@@ -346,21 +354,66 @@ impl Rerun<'_, '_> {
         if let Some(existing) = self.turn.existing.get_mut() {
             existing.extend(record.notes.nodes.iter().map(|it| it.shape.address));
         }
+        if self.is_out_of_order(step, record)? {
+            self.turn.list(self.turn.new, step, OUT_OF_ORDER);
+        }
         self.follow_imports(step)
     }
 
-    /// The entries inside a place that used to be built with it, and now have steps of their own.
-    fn defined_apart(&self, place: &Place, notes: &Notes, note: Option<Note>) -> HashSet<(usize, u64)> {
-        let inner = self.turn.new.plan.places.range(place.clone()..).skip(1);
-        let inner = inner.map(|it| it.0).take_while(|it| it.starts_with(place));
-        let slot = |inner: &Place| {
-            let (last, keys) = inner[place.len()..].split_last()?;
-            match notes.inside(note, keys)?? {
-                Note::Node(node) => Some((node, super::heap::hash_of_name(last))),
-                _ => None,
+    /// Whether the step has read or overwritten what a later statement did in an earlier run.
+    fn is_out_of_order(&self, step: &Step, record: &Record) -> Result<bool> {
+        let (heap, scope) = (self.turn.heap, self.scope.token);
+        let last_writes = self.last_writes.get_or_init(|| {
+            let steps = (self.turn.new.plan.steps.iter()).zip(&self.turn.steps.old_of);
+            let mut all = HashMap::new();
+            for (step, _) in steps.filter(|it| it.1.is_some()) {
+                let written = self.writes(step).flat_map(|it| [it, (it.0, None)]);
+                all.extend(written.map(|it| (it, step.last_statement())));
             }
+            all
+        });
+        let is_later = |key| last_writes.get(&key).is_some_and(|it| *it > step.last_statement());
+        let notes = &record.notes;
+        let is_stored = |address| {
+            let mut all = (notes.places.iter().flatten().copied()).chain(notes.nodes.iter().flat_map(Node::parts));
+            all.any(|it| it == Note::Reference(address))
         };
-        inner.filter_map(slot).collect()
+        for place in step.reads.iter().filter(|_| !last_writes.is_empty()) {
+            let trail = heap.trail(scope, place, false)?;
+            let whole = trail.values.last().filter(|it| it.shape().is_some_and(|it| it.sort != Sort::Instance) && !is_code(it));
+            let whole = whole.and_then(Held::address).filter(|&it| is_later((it, None)) && !is_stored(it));
+            if whole.is_some() || trail.slots.iter().any(|it| is_later((it.0, Some(it.1)))) {
+                return Ok(true);
+            }
+        }
+        Ok(self.writes(step).any(is_later))
+    }
+
+    /// The slots inside containers that a step writes data to.
+    fn writes(&self, step: &Step) -> impl Iterator<Item = Written> {
+        let inner = step.places.iter().filter(|it| it.len() > 1).map(|it| (it, false));
+        let all = inner.chain(step.other_writes.iter().map(|it| (&it.0, it.1)));
+        all.filter_map(|(place, is_inside)| {
+            let trail = self.turn.heap.trail(self.scope.token, place, false).ok()?;
+            let last = trail.values.last().filter(|it| trail.is_complete && !is_code(it))?;
+            let slot = trail.slots.get(place.len() - 1).map(|it| (it.0, Some(it.1)));
+            let whole = last.address().filter(|_| is_inside).map(|it| (it, None));
+            whole.or(slot)
+        })
+    }
+
+    /// The entries inside a place that have steps of their own, and whether those always assign them.
+    fn defined_apart(&self, place: &Place, notes: &Notes, note: Option<Note>) -> HashMap<(usize, u64), bool> {
+        let plan = &self.turn.new.plan;
+        let inner = plan.places.range(place.clone()..).skip(1);
+        let slot = |(inner, &(step, _)): (&Place, &(usize, usize))| {
+            let (last, keys) = inner[place.len()..].split_last()?;
+            let Note::Node(node) = notes.inside(note, keys)?? else {
+                return None;
+            };
+            Some(((node, super::heap::hash_of_name(last)), !plan.steps[step].is_conditional))
+        };
+        inner.take_while(|it| it.0.starts_with(place)).filter_map(slot).collect()
     }
 
     /// After `from module import *`, what has changed in the module has changed here.

@@ -155,6 +155,7 @@ fn rerun(
         scope,
         records: &records,
         statement: &mut statement,
+        last_writes: Default::default(),
     };
     let records = rerun.run();
     let ended = is_prepared.then(|| vm.scripts().end_run(scope.token));
