@@ -123,8 +123,9 @@ eq([type(error), error.capacity, error.where], [Crowded, 2, "gate"])
 for misuse in (lambda: yaga._blank(int), lambda: yaga._blank("game.World"), lambda: yaga._fill(e, e.__reduce__()[2])):
     with fails(): misuse()
 
-# case: pickle_of_version_1
+# case: pickles_of_each_version
 import pathlib
-orc, team, full = pickle.loads(pathlib.Path(__file__).parents[1].joinpath("saves/version-1.pickle").read_bytes())
-eq([type(orc), orc.rage, orc.hp, orc.team, orc.bag, orc.home], [Orc, 3, 7, Team.Red, [Item("axe", 2)], Vec2(1, 2)])
-assert orc.target is orc and team is Team.Blue and full.capacity == 3
+for version in 1, 2:
+    orc, team, full = pickle.loads(pathlib.Path(__file__).parents[1].joinpath(f"saves/version-{version}.pickle").read_bytes())
+    eq([type(orc), orc.rage, orc.hp, orc.team, orc.bag, orc.home], [Orc, 3, 7, Team.Red, [Item("axe", 2)], Vec2(1, 2)])
+    assert orc.target is orc and team is Team.Blue and full.capacity == 3

@@ -129,3 +129,22 @@ impl System for Census {
 fn census() -> Handle<dyn System> {
     <dyn System>::new(Census)
 }
+
+/// The entities of a level, in the order of its file. A save knows each by its place here.
+pub struct Roster(pub Vec<Entity>);
+
+impl yaga::Save<Roster> for Entity {
+    fn save(&self, fields: &mut yaga::SaveFields) -> Result<()> {
+        let index = (fields.context::<Roster>()?.borrow()?.0.iter()).position(|it| it == self);
+        fields.set("index", &index.map(|it| it as u32))
+    }
+
+    fn load(fields: &yaga::SaveFields) -> Result<Self> {
+        let (roster, index) = (
+            fields.context::<Roster>()?,
+            fields.get::<Option<u32>>("index")?,
+        );
+        let found = index.and_then(|it| roster.borrow().ok()?.0.get(it as usize).copied());
+        Ok(found.unwrap_or(Self::DANGLING))
+    }
+}

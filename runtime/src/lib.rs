@@ -121,13 +121,13 @@ pub use handle::meter::{Metered, unmetered};
 pub use handle::{Handle, Ref, RefMut, Weak};
 pub use limits::{GcStep, Interrupter, Memory, VmBuilder};
 pub use load::{Parameters, Script};
-pub use reload::{Reloaded, Unapplied};
 #[cfg(feature = "mlua")]
 pub use mlua;
 pub use object::Object;
 /// The PyO3 that the runtime is built on, for hand-written bindings.
 #[cfg(feature = "python")]
 pub use pyo3;
+pub use reload::{Reloaded, Unapplied};
 pub use report::{Message, MessageKind};
 pub use review::api;
 pub use save::{Save, SaveFields, load, save};

@@ -413,7 +413,10 @@ fn rhais_own_errors_name_no_internal_type() {
         ("[v].map(|it| abs(it))", "abs (Vec2)"),
         ("lost(e, 1, e.path)", "lost (Entity, i64, sequence<Vec2>)"),
         ("try { lost(e) } catch {} lost(v)", "lost (Vec2)"),
-        ("try { lost(e) } catch {} game::lost(v)", "game::lost (Vec2)"),
+        (
+            "try { lost(e) } catch {} game::lost(v)",
+            "game::lost (Vec2)",
+        ),
         ("[1, 2][v]", "native value (expecting i64)"),
         ("[v, v].sort()", "elements of native value cannot"),
         ("#{ a: [1, v, 2] }.to_json()", "Vec2 is a native value"),

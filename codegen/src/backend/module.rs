@@ -101,7 +101,7 @@ impl Scope<'_> {
     pub fn item(self, id: ItemId) -> Code {
         match &self.model[id].kind {
             ItemKind::Const {
-                value: Value::Native { ty, source },
+                value: Value::Native { ty, source, .. },
                 ..
             } => self.native_constant(id, ty, source),
             ItemKind::Const { ty, value } => self.constant(id, ty, value),

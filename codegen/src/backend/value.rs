@@ -95,7 +95,12 @@ impl Scope<'_> {
             ) => self
                 .type_default(ty)
                 .unwrap_or_else(|| quote!(Default::default())),
-            (_, Value::Native { ty: own, source }) if own == ty => {
+            (
+                _,
+                Value::Native {
+                    ty: own, source, ..
+                },
+            ) if own == ty => {
                 let value = self.native_value(ty, source);
                 quote!(#value.into())
             }
@@ -105,6 +110,7 @@ impl Scope<'_> {
                 Value::Native {
                     ty: own @ Type::Optional(_),
                     source,
+                    ..
                 },
             ) => {
                 let value = self.native_value(own, source);
@@ -197,7 +203,7 @@ impl Scope<'_> {
                 let (tag, ty) = (self.tag(&Type::Rust(ty.clone())), &ty.tokens);
                 quote!({ let value: #ty = #expression; p::captured::<#tag, _>(value) })
             }
-            Value::Native { ty, source } => {
+            Value::Native { ty, source, .. } => {
                 let (tag, value) = (self.tag(ty), self.native_value(ty, source));
                 quote!(p::captured::<#tag, _>(#value))
             }

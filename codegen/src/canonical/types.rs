@@ -69,7 +69,7 @@ impl Outliner<'_> {
             Value::Int(it) => Node::new(Kind::Literal, it),
             Value::Float(it) => Node::new(Kind::Literal, format!("{it:?}")),
             Value::Null => Node::new(Kind::Literal, "null"),
-            Value::Native { .. } => Node::new(Kind::Native, ""),
+            Value::Native { remark, .. } => Node::new(Kind::Native, remark),
             Value::Char(it) => Node::new(Kind::Text, it),
             Value::String(it) => Node::new(Kind::Text, it),
             Value::Enum { item, index } => {

@@ -45,7 +45,22 @@ impl Checker<'_> {
         })
     }
 
-    pub(super) fn native_constant(&mut self, id: ItemId, ty: Type) -> Option<ItemKind> {
+    /// The comment that follows `native`, in which canonical IDL keeps a value that it cannot write.
+    fn remark(&self, word: &Expr) -> Option<String> {
+        let rest = self.parsed.sources[word.span.file()]
+            .text()
+            .get(word.span.range().end..)?;
+        let (text, _) = rest.strip_prefix(" /* ")?.split_once(" */")?;
+        Some(text.to_owned())
+    }
+
+    pub(super) fn native_constant(
+        &mut self,
+        id: ItemId,
+        ty: Type,
+        word: &Expr,
+    ) -> Option<ItemKind> {
+        let mut remark = self.remark(word);
         let Entry { decl, scope, .. } = self.entries[id.0];
         let root = self.model.module_path(self.model[id].module)[0];
         let owner = self.model[id]
@@ -59,6 +74,7 @@ impl Checker<'_> {
                 self.report(Diagnostic::error(argument.span, "this is not a Rust path").help(help));
                 return None;
             }
+            remark.get_or_insert_with(|| format!("from {text}"));
             let is_called = path != text;
             Source::Path {
                 root,
@@ -79,6 +95,7 @@ impl Checker<'_> {
         let value = Value::Native {
             ty: ty.clone(),
             source,
+            remark: remark.unwrap_or_default(),
         };
         Some(ItemKind::Const { ty, value })
     }
@@ -92,7 +109,8 @@ impl Checker<'_> {
     ) -> Option<Value> {
         if self.is_native_value(expr, ty, scope) {
             let (ty, source) = (ty.clone(), Source::Default);
-            return Some(Value::Native { ty, source });
+            let remark = self.remark(expr).unwrap_or_default();
+            return Some(Value::Native { ty, source, remark });
         }
         if let Some(path) = lone_name(expr).filter(|it| !self.is_entry_of(ty, it) && *ty != UNKNOWN)
             && let Some(Symbol::Item(id)) = self.find(path, scope, Want::Value)
@@ -101,11 +119,15 @@ impl Checker<'_> {
             self.define(id, path.span)?;
             if let ItemKind::Const {
                 ty: found,
-                value: value @ Value::Native { .. },
+                value: Value::Native { source, .. },
             } = &self.model[id].kind
             {
                 if found == ty || found == content(ty) {
-                    return Some(value.clone());
+                    return Some(Value::Native {
+                        ty: found.clone(),
+                        source: source.clone(),
+                        remark: format!("from {}", self.model.spell_item(id)),
+                    });
                 }
                 let [ty, found] = [ty, found].map(|it| self.model.spell_type(it));
                 return self.fail(

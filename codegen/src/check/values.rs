@@ -64,7 +64,7 @@ impl Checker<'_> {
         let scope = self.entries[id.0].scope;
         let ty = self.ty(written, scope)?;
         if self.is_native_value(value, &ty, scope) {
-            return self.native_constant(id, ty);
+            return self.native_constant(id, ty, value);
         }
         if !self.is_discrete(&ty) && !matches!(ty, Type::F32 | Type::F64 | Type::String { .. }) {
             let message = format!(

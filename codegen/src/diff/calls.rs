@@ -1,7 +1,7 @@
 //! Signatures.
 
 use super::Comparison;
-use super::types::Flow;
+use super::types::{Flow, shown};
 use crate::model::{Callable, Direction, Param, Raises, Type};
 
 /// What scripts do with a signature.
@@ -112,7 +112,7 @@ impl Comparison<'_> {
             (Some(_), None) => self.note(is_called, path, format!("{what} lost its default")),
             (None, Some(_)) => self.note(false, path, format!("{what} now has a default")),
             (Some(a), Some(b)) if !self.same_value((&old.ty, a), (&new.ty, b)) => {
-                let (was, is) = (self.old.spell_value(a), self.new.spell_value(b));
+                let (was, is) = (shown(self.old, a), shown(self.new, b));
                 let message = format!("the default of {what} changed from {was} to {is}");
                 self.note(is_called, path, message);
             }

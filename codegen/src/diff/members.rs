@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Comparison;
 use super::calls::Use;
-use super::types::{Flow, ancestors, zero};
-use crate::model::{Class, Field, ItemId, ItemKind, Method, Model, Operator, Receiver, Type};
+use super::types::{Flow, ancestors, shown, zero};
+use crate::model::{
+    Class, Field, ItemId, ItemKind, Method, Model, Operator, Receiver, Source, Type, Value,
+};
 
 #[derive(Clone, Copy)]
 enum Member<'m> {
@@ -102,7 +104,15 @@ impl Comparison<'_> {
                 None if kept.contains_key(&owner) => {}
                 None => self.note(true, &path, format!("{} removed", was.noun())),
                 Some((now, _)) if kept.get(&owner) == Some(&now) => {}
-                Some((_, is)) => self.member(&path, was, is, is_value),
+                Some((_, is)) => {
+                    self.member(&path, was, is, is_value);
+                    if let (ItemKind::Class(class), Member::Field(was), Member::Field(is)) =
+                        (&old[a].kind, was, is)
+                        && class.save
+                    {
+                        self.saved_field(&path, was, is);
+                    }
+                }
             }
         }
         for (name, (owner, is)) in after {
@@ -120,6 +130,18 @@ impl Comparison<'_> {
             }
         }
         self.operators(path, (a, b), &kept);
+    }
+
+    /// A load gives a field its old values, even if scripts cannot.
+    fn saved_field(&mut self, path: &str, old: &Field, new: &Field) {
+        let is_stored = old.computed.is_none() && new.computed.is_none();
+        if is_stored && old.readonly && !self.serves(&old.ty, &new.ty, Flow::ToRust) {
+            self.note(
+                true,
+                path,
+                "its new type refuses values that old saves may have",
+            );
+        }
     }
 
     fn class(&mut self, path: &str, old: &Class, new: &Class) {
@@ -209,10 +231,17 @@ impl Comparison<'_> {
         }
         let was = old.default.clone().or_else(|| zero(self.old, &old.ty));
         let is = new.default.clone().or_else(|| zero(self.new, &new.ty));
-        if let Some((was, is)) = was.zip(is)
-            && !self.same_value((&old.ty, &was), (&new.ty, &is))
-        {
-            let (was, is) = (self.old.spell_value(&was), self.new.spell_value(&is));
+        let own = |ty: &Type| Value::Native {
+            ty: ty.clone(),
+            source: Source::Default,
+            remark: String::new(),
+        };
+        let (was, is) = (
+            was.unwrap_or_else(|| own(&old.ty)),
+            is.unwrap_or_else(|| own(&new.ty)),
+        );
+        if !self.same_value((&old.ty, &was), (&new.ty, &is)) {
+            let (was, is) = (shown(self.old, &was), shown(self.new, &is));
             self.note(
                 true,
                 path,

@@ -1,6 +1,6 @@
 //! The changes from one API to another, judged as a script would.
 //!
-//! A change is compatible when every script that worked still does, and does the same.
+//! A change is compatible when every script that worked still does the same, and every save loads.
 
 mod calls;
 mod enums;
@@ -15,8 +15,8 @@ use std::fmt;
 
 pub use review::assert_compatible;
 
-use crate::model::{Decl, ItemId, ItemKind, Model, ModuleId, Type};
-use types::Flow;
+use crate::model::{Decl, ItemId, ItemKind, Model, ModuleId, Type, Value};
+use types::{Flow, shown};
 
 /// One difference. Breaking ones sort first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,6 +125,17 @@ fn is_unnamed(model: &Model, id: ItemId) -> bool {
     matches!(model[id].kind, ItemKind::Callback(_)) || (is_enum && !model.is_named_type(id))
 }
 
+/// Scripts can save any value, so this holds whether or not a `@save` class has such a field.
+fn is_named_in_saves(model: &Model, id: ItemId) -> bool {
+    use ItemKind::*;
+    match &model[id].kind {
+        Class(it) => it.save,
+        Struct(_) | Exception(_) | Bitmask(_) | Interface(_) => true,
+        Enum(_) | DataEnum(_) => model.is_named_type(id),
+        _ => false,
+    }
+}
+
 fn noun(model: &Model, named: Named) -> &'static str {
     let Named::Item(id) = named else {
         return "module";
@@ -200,6 +211,13 @@ impl<'m> Comparison<'m> {
                     let b = target(new, b);
                     if target(old, a) == a {
                         self.counterparts.insert(a, b);
+                        if is_named_in_saves(old, a) && old.dotted(a) != new.dotted(b) {
+                            let message = format!(
+                                "now `{}`, so saves that have one do not load",
+                                new.dotted(b)
+                            );
+                            self.note(true, &path, message);
+                        }
                         let (was, is) = (&old[a].nested, &new[b].nested);
                         self.pair_up(
                             &format!("{path}."),
@@ -234,8 +252,9 @@ impl<'m> Comparison<'m> {
             (Const { ty, value }, Const { ty: is, value: now }) => {
                 self.retyped(path, "type", (ty, is), &[Flow::FromRust]);
                 if !self.same_value((ty, value), (is, now)) {
-                    let (was, is) = (old.spell_value(value), new.spell_value(now));
-                    self.note(false, path, format!("value changed from {was} to {is}"));
+                    let (was, is) = (shown(old, value), shown(new, now));
+                    let breaks = matches!(value, Value::Native { .. });
+                    self.note(breaks, path, format!("value changed from {was} to {is}"));
                 }
             }
             (Variable(was), Variable(is)) => self.field(path, was, is, false),

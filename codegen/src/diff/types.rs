@@ -136,6 +136,13 @@ impl<'m> Comparison<'m> {
     }
 
     pub(super) fn same_value(&self, old: (&Type, &Value), new: (&Type, &Value)) -> bool {
+        if let (Value::Native { remark: was, .. }, Value::Native { remark: is, .. }) =
+            (old.1, new.1)
+        {
+            // Attributes show a value, and an IDL file only where it is from.
+            let is_value = |it: &str| !it.is_empty() && !it.starts_with("from ");
+            return was == is || is_value(was) != is_value(is);
+        }
         let is_single = |ty: &Type| self.old.spell_type(ty).contains("float");
         let is_single = is_single(old.0) || self.new.spell_type(new.0).contains("float");
         plain(self.old, old.1, is_single) == plain(self.new, new.1, is_single)
@@ -285,6 +292,14 @@ fn in_full(model: &Model, ty: &Type) -> String {
             outer.replacen(&model.spell_type(inner), &in_full(model, inner), 1)
         }
         _ => model.spell_type(ty),
+    }
+}
+
+/// A value for a message.
+pub(super) fn shown(model: &Model, value: &Value) -> String {
+    match value {
+        Value::Native { remark, .. } if !remark.is_empty() => format!("native ({remark})"),
+        _ => model.spell_value(value),
     }
 }
 

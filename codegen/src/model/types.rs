@@ -120,6 +120,8 @@ pub(crate) enum Value {
     Native {
         ty: Type,
         source: Source,
+        /// What a review knows of it: the comment after the word, or else `from` and its constant.
+        remark: String,
     },
     /// An empty `Optional`.
     Null,

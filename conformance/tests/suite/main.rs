@@ -78,7 +78,7 @@ mod idl {
     mod dialect;
     mod files;
 
-    api!("", "differential": differential, "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "reload": reload, "reload_model": reload_model, "reload_state": reload_state, "reports": reports, "saves": saves, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
+    api!("", "differential": differential, "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "owners": owners, "reload": reload, "reload_model": reload_model, "reload_state": reload_state, "reports": reports, "saves": saves, "saves::scale": saves_scale, "saves_state": saves_state, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]

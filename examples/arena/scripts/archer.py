@@ -1,6 +1,7 @@
-"""The archer circles the player at a distance, and stops to shoot."""
+"""The archer circles the player at a distance, and stops to shoot twice."""
 
 import arena
+import yaga
 
 WALK_SPEED = 90
 ARROW_SPEED = 220
@@ -26,7 +27,8 @@ class Aim(arena.State):
     def update(self, who: arena.Enemy) -> arena.State | None:
         if who.state_time < 0.4:
             return None
-        who.actor.shoot(who.actor.toward(arena.player) * ARROW_SPEED)
+        yaga.after(0, who, "shoot")
+        yaga.after(0.25, who, "shoot")
         return Circle()
 
 
@@ -34,6 +36,9 @@ class Archer(arena.Enemy):
     def __init__(self, actor: arena.Actor) -> None:
         super().__init__(actor)
         self.change_state(Circle())
+
+    def shoot(self) -> None:
+        self.actor.shoot(self.actor.toward(arena.player) * ARROW_SPEED)
 
     def wounded(self) -> None:
         """A hit spoils its aim."""

@@ -1,4 +1,5 @@
-// The slime hops about, roughly toward the player. Each hit makes it smaller and quicker.
+// The slime hops about, roughly toward the player. Each hit makes it smaller and quicker, and it
+// slowly grows back.
 
 let HOP_SPEED = 170.0;
 
@@ -27,7 +28,9 @@ let Slime = arena::Enemy::extend("Slime", #{
         this.rest = 0.6;
         actor.radius = 18;
         this.change_state(Hop.create());
+        yaga::every(0.7, this, "grow");
     },
+    grow: || { this.actor.radius = min(this.actor.radius + 0.5, 18.0); },
     wounded: || {
         this.base.wounded();
         this.rest /= 2.0;

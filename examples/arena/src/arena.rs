@@ -9,7 +9,7 @@ use crate::world::World;
 
 yaga::include_bindings!("arena");
 
-/// Wrapped so that it can implement `Save`.
+/// Wrapped so that it can have methods.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Actor(pub hecs::Entity);
 
@@ -64,6 +64,26 @@ impl Save for Actor {
 
     fn load(fields: &SaveFields) -> Result<Self> {
         entity(fields.get("id")?).map(Self)
+    }
+}
+
+pub struct Doorman;
+
+impl Doorman {
+    fn new() -> Self {
+        Self
+    }
+
+    fn blocked(&mut self) {}
+}
+
+impl Save for Doorman {
+    fn save(&self, _: &mut SaveFields) -> Result<()> {
+        Ok(())
+    }
+
+    fn load(_: &SaveFields) -> Result<Self> {
+        Ok(Self)
     }
 }
 

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use yaga::{Error, Function, GcStep, Handle, Result, Task, Vm};
+use yaga::{Error, Function, GcStep, Handle, Parameters, Result, Vm};
 
-use crate::arena::{self, Actor, Enemy, EnemyExt};
+use crate::arena::{self, Actor, Doorman, DoormanExt, Enemy, EnemyExt, Tuning};
 use crate::saved::{Body, Kind, SavedGame};
 use crate::systems::{self, Input};
 use crate::world::{STEP, World};
@@ -28,13 +28,14 @@ impl Side {
         vm.install(arena::module())?;
         vm.set_search_path([folder]);
         vm.set_auto_gc(false)?;
-        let create = vm.load(file)?.function("create")?;
-        Ok(Self {
-            kind,
-            create: create.ok_or_else(|| Error::new(format!("{file} has no `create`")))?,
-            vm,
-        })
+        let create = load_create(&vm, file)?;
+        Ok(Self { kind, create, vm })
     }
+}
+
+fn load_create<A: yaga::Arguments, R: 'static>(vm: &Vm, file: &str) -> Result<Function<A, R>> {
+    let create = vm.load(file)?.function("create")?;
+    create.ok_or_else(|| Error::new(format!("{file} has no `create`")))
 }
 
 pub struct Game {
@@ -44,7 +45,9 @@ pub struct Game {
     log: Sender<String>,
     /// Not components, since hecs wants those to be `Send`.
     enemies: Vec<Handle<Enemy>>,
-    door: Option<Handle<Task>>,
+    doorman: Option<Handle<Doorman>>,
+    create_doorman: Function<(), Handle<Doorman>>,
+    tuning: Parameters<Tuning>,
     sides: [Side; 3],
 }
 
@@ -57,24 +60,24 @@ impl Game {
             Side::new(Kind::Slime, scripts, "slime.rhai", log.clone())?,
         ];
         let lua = &sides[0].vm;
-        lua.run_file("door.lua")?;
-        let world = World::new(seed, lua.read_parameters("tuning.lua")?);
+        let tuning = lua.watch_parameters::<Tuning>("tuning.lua")?;
         let mut game = Self {
-            world,
+            world: World::new(seed, *tuning.get()),
             messages,
             log,
             enemies: Vec::new(),
-            door: None,
+            doorman: None,
+            create_doorman: load_create(lua, "door.lua")?,
+            tuning,
             sides,
         };
-        game.start_door()?;
+        game.replace_objects(Vec::new(), None)?;
         Ok(game)
     }
 
     pub fn restart(&mut self) -> Result<()> {
         self.world = World::new(self.world.random.u64(..), self.world.tuning);
-        self.enemies.clear();
-        self.start_door()
+        self.replace_objects(Vec::new(), None)
     }
 
     /// Plays one frame.
@@ -84,14 +87,20 @@ impl Game {
         systems::control(world, input)?;
         systems::movement(world);
         let wounded = systems::combat(world)?;
-        if let Some(door) = &self.door
-            && systems::is_door_blocked(world)
+        if let Some(doorman) = self
+            .doorman
+            .as_ref()
+            .filter(|_| systems::is_door_blocked(world))
         {
-            door.interrupt(Error::new("something is in the way"))?;
+            logged(&self.log, doorman.blocked());
         }
         let arrival = systems::arrival(world);
-        self.enemies
-            .retain(|it| it.borrow().is_ok_and(|it| world.ecs.contains(it.actor.0)));
+        let is_dead =
+            |it: &mut Handle<Enemy>| !it.borrow().is_ok_and(|it| world.ecs.contains(it.actor.0));
+        for dead in self.enemies.extract_if(.., is_dead) {
+            // This ends its timers and tasks.
+            Handle::destroy(&dead)?;
+        }
 
         for side in &self.sides {
             let newcomer = (arrival == Some(side.kind)).then(|| world.add_enemy(side.kind));
@@ -126,24 +135,19 @@ impl Game {
 
     /// Takes up edits to the scripts and the parameters. A broken file keeps its old version.
     pub fn reload(&mut self) -> Result<()> {
-        let mut has_changed = false;
         for Side { vm, .. } in &self.sides {
-            has_changed |= !vm.with(&mut self.world, || vm.reload())?.files.is_empty();
+            vm.with(&mut self.world, || vm.reload())?;
         }
-        if let Some(tuning) = logged(&self.log, self.sides[0].vm.read_parameters("tuning.lua")) {
-            self.world.tuning = tuning;
-        }
-        if has_changed {
-            self.start_door()?;
-        }
+        self.world.tuning = *self.tuning.get();
         Ok(())
     }
 
-    /// One save has the world, and the enemies of all three VMs with their states.
+    /// One save has the world, and the enemies of all three VMs with their states and timers.
     pub fn save(&self) -> Result<Vec<u8>> {
         yaga::save(&SavedGame {
             world: self.world.snapshot(),
             enemies: self.enemies.clone(),
+            doorman: self.doorman.clone(),
         })
     }
 
@@ -152,26 +156,25 @@ impl Game {
         let vms = self.sides.each_ref().map(|side| &side.vm);
         let saved: SavedGame = yaga::load(bytes, &vms)?;
         self.world = World::restore(saved.world, self.world.tuning)?;
-        self.enemies = saved.enemies;
-        self.start_door()?;
+        self.replace_objects(saved.enemies, saved.doorman)?;
         self.sides
             .iter()
             .try_for_each(|side| side.vm.collect().map(drop))
     }
 
-    /// A task is neither saved nor reloaded. So the door's keeps its progress in the world, and
-    /// starts again from there.
-    fn start_door(&mut self) -> Result<()> {
+    /// Timers and tasks keep their owners alive, so the old objects must be destroyed.
+    fn replace_objects(
+        &mut self,
+        enemies: Vec<Handle<Enemy>>,
+        doorman: Option<Handle<Doorman>>,
+    ) -> Result<()> {
+        let old = std::mem::replace(&mut self.enemies, enemies);
+        old.iter().try_for_each(Handle::destroy)?;
+        let doorman = doorman.map_or_else(|| self.create_doorman.call(()), Ok)?;
+        (self.doorman.replace(doorman).iter()).try_for_each(Handle::destroy)?;
+        // In no time, this brings the door's task to the wait that it was saved in.
         let lua = &self.sides[0].vm;
-        let task = lua.function::<(), ()>("run_door")?.start(())?;
-        let old = self.door.replace(task);
-        lua.with(&mut self.world, || {
-            if let Some(old) = old {
-                old.cancel()?;
-            }
-            // In no time, this brings the task to the wait that the old one was in.
-            lua.advance(0.0)
-        })
+        lua.with(&mut self.world, || lua.advance(0.0))
     }
 }
 

@@ -133,13 +133,14 @@ fn a_loaded_game_goes_on_as_the_original_did() {
 
         // These VMs have never seen the saved objects.
         let mut game = Game::new(scripts(), 99).unwrap();
-        game.load(&saves[200]).unwrap();
-        assert!(play(&mut game, 130, player) == frames[200..]);
-        // The door's task must find its way back to each of its waits, even as that one ends.
-        let turns = |at: usize| frames[at].door.closing != frames[at - 1].door.closing;
-        for frame in (1..328).filter(|&at| at % 32 == 0 || turns(at)) {
-            game.load(&saves[frame]).unwrap();
-            assert_eq!(play(&mut game, 2, player), frames[frame..][..2]);
+        for (frame, save) in saves.iter().enumerate() {
+            game.load(save).unwrap();
+            // Long enough for the second arrow of a pair.
+            let count = if frame % 100 == 0 { 330 } else { 17 }.min(330 - frame);
+            assert!(
+                play(&mut game, count, player) == frames[frame..][..count],
+                "from frame {frame}"
+            );
         }
 
         let before = game.world.snapshot();
@@ -159,6 +160,11 @@ fn edits_reach_the_enemies_that_are_alive() {
     edit(&folder, "door.lua", "slide(1)", "slide(0.75)");
     edit(&folder, "tuning.lua", "max_enemies = 9", "max_enemies = 3");
     game.reload().unwrap();
+    let warning = game.messages.try_recv().unwrap();
+    assert!(
+        warning.contains("door.lua") && warning.contains("move"),
+        "it is waiting: {warning}"
+    );
 
     let frames = play(&mut game, 340, idle);
     assert_eq!(game.world.spawned, 3);

@@ -160,7 +160,9 @@ impl<'a> Printer<'a> {
         let is_plain = given.kind != Kind::List && ty.text != "optional";
         match value(given, ty).filter(|_| node.kind != Kind::Const || is_plain) {
             Some(value) => format!("{head} = {value}"),
-            None if given.kind == Kind::Native => format!("{head} = native"),
+            None if given.kind == Kind::Native && given.text.is_empty() => {
+                format!("{head} = native")
+            }
             None => format!("{head} = native {}", remark(&shown(given))),
         }
     }

@@ -79,7 +79,7 @@ kinds! {
     /// Makes the module's attribute of this name writable.
     Setter
 
-    /// A value that only Rust knows.
+    /// A value that only Rust knows. The text is what a review can say of it.
     Native
 }
 

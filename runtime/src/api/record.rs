@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::variant::Finish;
 use super::{About, BasePart, Field, Function, Identity, Item, Operator, Variant};
-use crate::convert::{Codec, deepest, Fingerprint, Type, tag, too_deep, type_of};
+use crate::convert::{Codec, Fingerprint, Type, deepest, tag, too_deep, type_of};
 use crate::error::{Thrown, contain, suggestion};
 use crate::export::Nested;
 use crate::handle::InlineOps;

@@ -104,11 +104,20 @@ pub(crate) fn innermost() -> Option<VmId> {
 /// Finds a context in the first of `vms` that has it, or else in the only other VM that does.
 pub(crate) fn for_save<T: 'static>(vms: impl IntoIterator<Item = VmId>) -> Result<Handle<T>> {
     let (id, open) = (TypeId::of::<T>(), crate::vm::open_vms());
-    let of = |vm| open.iter().find(|it| it.shared().id == vm)?.shared().contexts.find(id);
-    let found = vms.into_iter().find_map(of).map_or_else(|| {
-        let _any = Innermost(INNERMOST.take());
-        find(id, std::any::type_name::<T>(), None, None)
-    }, Ok)?;
+    let of = |vm| {
+        open.iter()
+            .find(|it| it.shared().id == vm)?
+            .shared()
+            .contexts
+            .find(id)
+    };
+    let found = vms.into_iter().find_map(of).map_or_else(
+        || {
+            let _any = Innermost(INNERMOST.take());
+            find(id, std::any::type_name::<T>(), None, None)
+        },
+        Ok,
+    )?;
     Ok(Handle::from_raw(Raw::clone(&found)))
 }
 

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::erased::cast;
-use super::{deepest, Emit, Fingerprint, Form, Glance, Shape, tag, too_deep};
+use super::{Emit, Fingerprint, Form, Glance, Shape, deepest, tag, too_deep};
 use crate::api::{Class, ClassTag, EnumTag, Enumeration, RecordTag};
 use crate::handle::{Handle, Keep, Raw};
 use crate::script::{In, Native, Out, Peek, Write};
@@ -52,8 +52,7 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Form<tag::Record<E>> for T {
                 .is_some_and(|it| it.codecs[0].id == record.codecs[0].id)
         {
             let value = native.borrow::<T>()?;
-            if !E::PLAIN && Tracer::depth_of(|tracer| record.trace(&*value, tracer)) > deepest()
-            {
+            if !E::PLAIN && Tracer::depth_of(|tracer| record.trace(&*value, tracer)) > deepest() {
                 return Err(too_deep());
             }
             return Ok(T::clone(&value));

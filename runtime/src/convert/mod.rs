@@ -177,7 +177,10 @@ pub(crate) const DEEPEST_VALUE: usize = 64;
 
 #[cold]
 pub(crate) fn too_deep() -> Error {
-    let message = format!("the value is nested over {} deep, or contains itself", deepest());
+    let message = format!(
+        "the value is nested over {} deep, or contains itself",
+        deepest()
+    );
     Error::of(ErrorKind::Recursion, message)
 }
 

@@ -308,7 +308,9 @@ impl Raw {
     /// Tells them that the object is gone.
     pub(super) fn end_dependents(&self) {
         if self.links().borrow().dependents.is_some() {
-            self.dependents().into_iter().for_each(Dependent::owner_is_gone);
+            self.dependents()
+                .into_iter()
+                .for_each(Dependent::owner_is_gone);
         }
     }
 

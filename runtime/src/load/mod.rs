@@ -47,7 +47,13 @@ pub(crate) enum Content<'a> {
 /// A language's part in loading. Code and scopes are pinned values of its own design.
 pub(crate) trait Scripts {
     /// Also returns the file's outline. With `is_reload`, the code will replace running code.
-    fn compile(&self, name: &str, content: Content<'_>, role: Role, is_reload: bool) -> Result<(Object, Vec<Event>)>;
+    fn compile(
+        &self,
+        name: &str,
+        content: Content<'_>,
+        role: Role,
+        is_reload: bool,
+    ) -> Result<(Object, Vec<Event>)>;
 
     /// Names the interpreters that can run each other's bytecode.
     fn bytecode_version(&self) -> Result<String>;
@@ -146,13 +152,19 @@ impl Loader {
 
     /// The name of the function that starts on a line of a file.
     pub fn function_at(&self, file: &str, line: u32) -> Option<String> {
-        let file = self.files().into_iter().find(|it| it.path == Path::new(file))?;
+        let file = self
+            .files()
+            .into_iter()
+            .find(|it| it.path == Path::new(file))?;
         file.program.borrow().function_at(line)
     }
 
     fn author_for(&self, path: &Path) -> Author {
         let module = self.search.module_name(path).into();
-        Author { module, script: None }
+        Author {
+            module,
+            script: None,
+        }
     }
 
     fn find(&self, path: &Path, role: Role) -> Option<Rc<Tracked>> {
@@ -160,7 +172,13 @@ impl Loader {
         self.tracked.borrow().get(&key).cloned()
     }
 
-    fn track(&self, file: File, role: Role, program: Rc<Program>, scope: Option<Rc<Pinned>>) -> Rc<Tracked> {
+    fn track(
+        &self,
+        file: File,
+        role: Role,
+        program: Rc<Program>,
+        scope: Option<Rc<Pinned>>,
+    ) -> Rc<Tracked> {
         let key = (self.search.identity(&file.path), role);
         let tracked = Rc::new(Tracked {
             module: self.search.module_name(&file.path).into(),
@@ -179,7 +197,12 @@ impl Loader {
     }
 }
 
-pub(crate) fn compile(vm: &Rc<dyn Backend>, file: &File, role: Role, is_reload: bool) -> Result<Rc<Program>> {
+pub(crate) fn compile(
+    vm: &Rc<dyn Backend>,
+    file: &File,
+    role: Role,
+    is_reload: bool,
+) -> Result<Rc<Program>> {
     let name = file.name();
     let compile = |content: Content<'_>| vm.scripts().compile(&name, content, role, is_reload);
     enter(vm, || {
@@ -195,7 +218,12 @@ pub(crate) fn compile(vm: &Rc<dyn Backend>, file: &File, role: Role, is_reload: 
 pub(crate) type RunStatement<'a> = &'a mut dyn FnMut(Token, Token, usize) -> Result<bool>;
 
 /// Runs a file's statements for the first time.
-fn run(vm: &Rc<dyn Backend>, (scope, author): (&Rc<Pinned>, Author), program: &Rc<Program>, statement: Option<RunStatement<'_>>) -> (Rc<Instance>, Result<()>) {
+fn run(
+    vm: &Rc<dyn Backend>,
+    (scope, author): (&Rc<Pinned>, Author),
+    program: &Rc<Program>,
+    statement: Option<RunStatement<'_>>,
+) -> (Rc<Instance>, Result<()>) {
     let (instance, scripts) = (Instance::new(scope, author, program), vm.scripts());
     let mut usual = |scope, code, index| scripts.run_statement(scope, code, index);
     let statement: &mut dyn FnMut(_, _, _) -> _ = match statement {
@@ -205,7 +233,9 @@ fn run(vm: &Rc<dyn Backend>, (scope, author): (&Rc<Pinned>, Author), program: &R
     let result = enter(vm, || {
         let code = program.code.require()?.token;
         scripts.begin_run(scope.token, code, None)?;
-        let ran = instance.run(vm, scope.token, &mut |index| statement(scope.token, code, index));
+        let ran = instance.run(vm, scope.token, &mut |index| {
+            statement(scope.token, code, index)
+        });
         ran.and(scripts.end_run(scope.token))
     });
     (instance, result)
@@ -219,7 +249,14 @@ fn new_scope(vm: &Rc<dyn Backend>, program: &Program, role: Role) -> Result<Rc<P
 /// Runs a parameter file in a new scope.
 fn run_parameters(vm: &Rc<dyn Backend>, program: &Rc<Program>, path: &Path) -> Result<Rc<Pinned>> {
     let scope = new_scope(vm, program, Role::Parameters)?;
-    run(vm, (&scope, vm.shared().loader.author_for(path)), program, None).1.map(|()| scope)
+    run(
+        vm,
+        (&scope, vm.shared().loader.author_for(path)),
+        program,
+        None,
+    )
+    .1
+    .map(|()| scope)
 }
 
 /// Compiles and runs a module, and returns its scope, which `new_scope` makes for the code.
@@ -232,7 +269,12 @@ pub(crate) fn run_module(
     let program = compile(vm, &file, Role::Module, false)?;
     let scope = new_scope(program.code.require()?.token)?.require()?;
     let loader = &vm.shared().loader;
-    let (instance, result) = run(vm, (&scope, loader.author_for(&file.path)), &program, statement);
+    let (instance, result) = run(
+        vm,
+        (&scope, loader.author_for(&file.path)),
+        &program,
+        statement,
+    );
     result?;
     (loader.track(file, Role::Module, program, Some(Rc::clone(&scope)))).add(instance);
     Ok(scope)

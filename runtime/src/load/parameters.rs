@@ -40,7 +40,11 @@ impl<T: fmt::Debug> fmt::Debug for Parameters<T> {
 /// A type that a file has been read as.
 pub(super) trait Reader: Any {
     /// Reads a run of the file. The closure takes the new values, and says whether they differ.
-    fn prepare(self: Rc<Self>, vm: &Rc<dyn Backend>, scope: Token) -> Result<Box<dyn FnOnce() -> bool>>;
+    fn prepare(
+        self: Rc<Self>,
+        vm: &Rc<dyn Backend>,
+        scope: Token,
+    ) -> Result<Box<dyn FnOnce() -> bool>>;
 }
 
 struct ReaderOf<T> {
@@ -55,7 +59,11 @@ fn read<T: 'static>(vm: &Rc<dyn Backend>, scope: Token) -> Result<T> {
 }
 
 impl<T: 'static> Reader for ReaderOf<T> {
-    fn prepare(self: Rc<Self>, vm: &Rc<dyn Backend>, scope: Token) -> Result<Box<dyn FnOnce() -> bool>> {
+    fn prepare(
+        self: Rc<Self>,
+        vm: &Rc<dyn Backend>,
+        scope: Token,
+    ) -> Result<Box<dyn FnOnce() -> bool>> {
         let (values, seen) = (read::<T>(vm, scope)?, Value::new(read::<T>(vm, scope)?)?);
         Ok(Box::new(move || {
             let watched = self.watched.borrow().upgrade();
@@ -70,8 +78,12 @@ impl Tracked {
     /// any value has changed.
     fn give_to_readers(&self, vm: &Rc<dyn Backend>, scope: Token) -> Result<bool> {
         let readers = self.readers.borrow().clone().into_iter();
-        let updates = readers.map(|it| it.prepare(vm, scope)).collect::<Result<Vec<_>>>()?;
-        Ok(updates.into_iter().fold(false, |any, update| any | update()))
+        let updates = readers
+            .map(|it| it.prepare(vm, scope))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(updates
+            .into_iter()
+            .fold(false, |any, update| any | update()))
     }
 
     /// Runs a version of a parameter file. Returns whether any value has changed.
@@ -131,7 +143,10 @@ impl Vm {
         let (vm, loader) = (self.backend(), self.loader());
         codec::<T>(Some(vm.shared()))?;
         let file = loader.search.find(path)?;
-        let (program, path) = (compile(vm, &file, Role::Parameters, false)?, file.path.clone());
+        let (program, path) = (
+            compile(vm, &file, Role::Parameters, false)?,
+            file.path.clone(),
+        );
         loader.search.look_beside(&path);
         let scope = run_parameters(vm, &program, &path)?;
         let values = read::<T>(vm, scope.token).map_err(|error| blame(error, &path))?;

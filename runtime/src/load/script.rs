@@ -9,12 +9,14 @@ use std::rc::Rc;
 use super::{Author, Role, Tracked, compile, new_scope, run};
 use crate::api::registry::codec;
 use crate::collect::Container;
-use crate::task::ScriptOwner;
 use crate::error::Origin;
 use crate::object::Pinned;
 use crate::script::{In, Sink};
+use crate::task::ScriptOwner;
 use crate::vm::{enter, receive};
-use crate::{Arguments, Error, ErrorKind, Function, Handle, Object, Result, Task, Trace, Tracer, Value, Vm};
+use crate::{
+    Arguments, Error, ErrorKind, Function, Handle, Object, Result, Task, Trace, Tracer, Value, Vm,
+};
 
 /// One instance of a script file, from [`Vm::load`]. It has its own top-level variables, and
 /// reads the VM's globals where it has none of that name.
@@ -77,7 +79,10 @@ impl Loaded {
 
     fn end_tasks(&self) {
         // Nothing keeps it borrowed.
-        self.owner.get().iter().for_each(|it| drop(Handle::destroy(it)));
+        self.owner
+            .get()
+            .iter()
+            .for_each(|it| drop(Handle::destroy(it)));
     }
 }
 
@@ -162,7 +167,12 @@ impl Script {
     /// # Errors
     /// If it has no such function, and as [`Function::start`].
     pub fn start<A: Arguments>(&self, name: &str, args: A) -> Result<Handle<Task>> {
-        let missing = || self.blame(Error::of(ErrorKind::Member, format_args!("the script has no function `{name}`")));
+        let missing = || {
+            self.blame(Error::of(
+                ErrorKind::Member,
+                format_args!("the script has no function `{name}`"),
+            ))
+        };
         let function = Function::<A, ()>::new(self.0.function(name)?.ok_or_else(missing)?, name)?;
         function.start_with(Some(self.0.owner().raw), args)
     }

@@ -69,10 +69,24 @@ impl Search {
     pub(super) fn module_name(&self, file: &Path) -> String {
         let (folders, beside) = (self.folders.borrow(), self.beside.borrow());
         let searched = folders.iter().find_map(|it| file.strip_prefix(it).ok());
-        let nearby = || beside.iter().rev().find_map(|it| file.strip_prefix(it).ok());
-        let relative = searched.or(file.is_relative().then_some(file)).or_else(nearby);
-        let name = portable(&relative.or(file.file_name().map(Path::new)).unwrap_or(file).with_extension(""));
-        name.trim_end_matches("/init").trim_end_matches("/__init__").replace('/', ".")
+        let nearby = || {
+            beside
+                .iter()
+                .rev()
+                .find_map(|it| file.strip_prefix(it).ok())
+        };
+        let relative = searched
+            .or(file.is_relative().then_some(file))
+            .or_else(nearby);
+        let name = portable(
+            &relative
+                .or(file.file_name().map(Path::new))
+                .unwrap_or(file)
+                .with_extension(""),
+        );
+        name.trim_end_matches("/init")
+            .trim_end_matches("/__init__")
+            .replace('/', ".")
     }
 
     /// `None` if there is no such file.

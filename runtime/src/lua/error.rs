@@ -90,7 +90,8 @@ impl Stack<'_> {
             }
             self.pop(1);
             // SAFETY: both are C strings of a function that is still running.
-            let [first, file] = [first, frame.short_src.as_ptr()].map(|it| unsafe { CStr::from_ptr(it) });
+            let [first, file] =
+                [first, frame.short_src.as_ptr()].map(|it| unsafe { CStr::from_ptr(it) });
             if first.to_bytes() == super::rewrite::STATEMENT.as_bytes() {
                 let (file, line) = (file.to_string_lossy(), frame.currentline);
                 let own = format!(":{line}: in function <{file}:{}>", frame.linedefined);

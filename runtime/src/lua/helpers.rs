@@ -13,7 +13,6 @@ use crate::{Error, ErrorKind, Result};
 /// The registry's key for the helpers' globals.
 static HELPERS: LazyLock<String> = LazyLock::new(|| registry_key("helpers"));
 
-
 impl Stack<'_> {
     /// Makes room for the helpers of a later VM around the same Lua.
     pub fn drop_helpers(self) -> Result<()> {
@@ -67,7 +66,10 @@ impl Stack<'_> {
             // A function's own names come after those of the functions in it.
             let marker = super::rewrite::MARKER.as_bytes();
             let at = dump.windows(marker.len()).rposition(|it| it == marker);
-            let digits = at.iter().flat_map(|at| &dump[at + marker.len()..]).take_while(|it| it.is_ascii_digit());
+            let digits = at
+                .iter()
+                .flat_map(|at| &dump[at + marker.len()..])
+                .take_while(|it| it.is_ascii_digit());
             stack.push_int(digits.fold(0, |all, it| all * 10 + i64::from(it - b'0')));
             Ok(1)
         })?;

@@ -2,16 +2,16 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 
-use super::protect::{State, protected};
-use super::stack::Stack;
 use super::outline::{Outline, outline};
+use super::protect::{State, protected};
 use super::rewrite::Rewriter;
+use super::stack::Stack;
 use super::vault::{Shelf, position};
-use crate::reload::Event;
 use super::version::{NAME, ffi};
 use super::vm::Interpreter;
 use crate::error::Origin;
 use crate::load::{Content, Role, Scripts};
+use crate::reload::Event;
 use crate::script::{Argument, Sink, Token};
 use crate::vm::SourceText;
 use crate::{Error, ErrorKind, Object, Result};
@@ -92,13 +92,24 @@ impl Stack<'_> {
 
     /// Pushes a list of a file's chunks, and returns its outline.
     fn push_chunks(self, name: &str, text: &[u8], with_makers: bool) -> Result<Outline> {
-        let (chunk, text) = (CString::new(format!("@{name}")).map_err(Error::new)?, without_shebang(text));
+        let (chunk, text) = (
+            CString::new(format!("@{name}")).map_err(Error::new)?,
+            without_shebang(text),
+        );
         // Syntax errors must be about the text as it was written.
         self.push_chunk(&chunk, name, text, false)?;
         self.pop(1);
         if let Some(line) = super::rewrite::line_of_reserved_name(text) {
-            let origin = Origin { file: Some(name.to_owned()), line: line.try_into().ok(), traceback: None };
-            return Err(Error::of(ErrorKind::Syntax, "names that start with `__yaga_` are reserved").with_origin(origin));
+            let origin = Origin {
+                file: Some(name.to_owned()),
+                line: line.try_into().ok(),
+                traceback: None,
+            };
+            return Err(Error::of(
+                ErrorKind::Syntax,
+                "names that start with `__yaga_` are reserved",
+            )
+            .with_origin(origin));
         }
         let top = self.top();
         let attempt = |joined_from| {
@@ -121,10 +132,18 @@ impl Stack<'_> {
         let (events, last_lines) = match content {
             Content::Source(source) => {
                 let outline = self.push_chunks(name, source.bytes(), is_reload)?;
-                (outline.events, outline.functions.iter().map(|it| it.lines.1 as u64).collect())
+                (
+                    outline.events,
+                    outline
+                        .functions
+                        .iter()
+                        .map(|it| it.lines.1 as u64)
+                        .collect(),
+                )
             }
             Content::Bytecode(bytes) => {
-                let (events, last_lines, chunks): Stored = minicbor::decode(bytes).map_err(Error::new)?;
+                let (events, last_lines, chunks): Stored =
+                    minicbor::decode(bytes).map_err(Error::new)?;
                 self.push_table()?;
                 for (chunk, at) in chunks.iter().zip(1..) {
                     self.push_chunk(c"=?", name, chunk, true)?;
@@ -141,7 +160,11 @@ impl Stack<'_> {
             for (&line, index) in last_lines.iter().zip(0..) {
                 let is_first = self.raw_get_at(-1, line.cast_signed()) == ffi::LUA_TNIL;
                 self.pop(1);
-                if is_first { self.push_int(index) } else { self.push_bool(false) }
+                if is_first {
+                    self.push_int(index)
+                } else {
+                    self.push_bool(false)
+                }
                 self.raw_set_at(-2, line.cast_signed())?;
             }
             Ok(())
@@ -170,7 +193,13 @@ impl Stack<'_> {
 }
 
 impl Scripts for Interpreter {
-    fn compile(&self, name: &str, content: Content<'_>, _: Role, is_reload: bool) -> Result<(Object, Vec<Event>)> {
+    fn compile(
+        &self,
+        name: &str,
+        content: Content<'_>,
+        _: Role,
+        is_reload: bool,
+    ) -> Result<(Object, Vec<Event>)> {
         self.with(|stack| {
             let events = stack.push_code(name, content, is_reload)?;
             Ok((stack.pin_top()?, events))
@@ -194,7 +223,11 @@ impl Scripts for Interpreter {
                 // Names and lines stay, for errors and reloads.
                 stack.pop_bytecode(false).map(Into::into)
             });
-            let last_lines = outline.functions.iter().map(|it| it.lines.1 as u64).collect();
+            let last_lines = outline
+                .functions
+                .iter()
+                .map(|it| it.lines.1 as u64)
+                .collect();
             let stored: Stored = (outline.events, last_lines, chunks.collect::<Result<_>>()?);
             minicbor::to_vec(stored).map_err(Error::new)
         })
@@ -205,7 +238,11 @@ impl Scripts for Interpreter {
     }
 
     fn begin_run(&self, scope: Token, code: Token, _: Option<Token>) -> Result<()> {
-        self.with(|stack| stack.help("begin_run", || stack.push_root(scope).and(stack.push_root(code))))
+        self.with(|stack| {
+            stack.help("begin_run", || {
+                stack.push_root(scope).and(stack.push_root(code))
+            })
+        })
     }
 
     fn run_statement(&self, scope: Token, _: Token, index: usize) -> Result<bool> {
@@ -222,7 +259,9 @@ impl Scripts for Interpreter {
             }
             stack.call(handler, 1)?;
             let has_returned = stack.userdata(-1).addr() != (&raw const FELL_THROUGH).addr();
-            has_returned.then(|| stack.set_field(scope, "result")).transpose()?;
+            has_returned
+                .then(|| stack.set_field(scope, "result"))
+                .transpose()?;
             Ok(has_returned)
         })
     }

@@ -134,7 +134,9 @@ impl<'a> Parser<'a> {
     }
 
     fn skip(&mut self, word: &str) -> bool {
-        (self.word(0) == word.as_bytes()).then(|| self.advance()).is_some()
+        (self.word(0) == word.as_bytes())
+            .then(|| self.advance())
+            .is_some()
     }
 
     fn is_block_end(&self) -> bool {
@@ -149,7 +151,8 @@ impl<'a> Parser<'a> {
             let (start, known) = (self.token().span.start, self.locals.len());
             let is_local_function = (self.word(0), self.word(1)) == (b"local", b"function");
             let is_joined = self.outline.statements.len() >= joined_from;
-            self.recorder.start(Tag::Statement, self.token().line, Place::new());
+            self.recorder
+                .start(Tag::Statement, self.token().line, Place::new());
             if is_joined {
                 self.block();
             } else {
@@ -159,7 +162,9 @@ impl<'a> Parser<'a> {
             let locals = self.locals[known..].iter();
             self.outline.statements.push(Statement {
                 span: start..self.last_end(),
-                locals: locals.filter_map(|it| Some((it.name.clone(), it.root.clone()?))).collect(),
+                locals: locals
+                    .filter_map(|it| Some((it.name.clone(), it.root.clone()?)))
+                    .collect(),
                 is_local_function: is_local_function && !is_joined,
             });
         }
@@ -219,7 +224,10 @@ impl<'a> Parser<'a> {
             (self.outline.functions[function].captures).insert(name.clone(), local.root.clone());
         }
         self.recorder.code(&local.root);
-        local.root.clone().map_or_else(|| vec![String::new(), name], |it| vec![it])
+        local
+            .root
+            .clone()
+            .map_or_else(|| vec![String::new(), name], |it| vec![it])
     }
 
     fn note(&mut self, tag: Tag, place: &Place) {
@@ -230,8 +238,12 @@ impl<'a> Parser<'a> {
 
     fn assign(&mut self, target: &Expression, value: Option<&Expression>) {
         match (target, value) {
-            (Expression::Place(place), _) if self.blocks > 0 => self.note(Tag::AssignSometimes, place),
-            (Expression::Place(place), Some(Expression::Table)) => self.note(Tag::AssignContainer, place),
+            (Expression::Place(place), _) if self.blocks > 0 => {
+                self.note(Tag::AssignSometimes, place)
+            }
+            (Expression::Place(place), Some(Expression::Table)) => {
+                self.note(Tag::AssignContainer, place)
+            }
             (Expression::Place(place), _) => self.note(Tag::Assign, place),
             (Expression::Inside(place), _) => self.note(Tag::Change, place),
             _ => {}
@@ -270,7 +282,9 @@ impl<'a> Parser<'a> {
                     names.push(this.advance());
                 }
                 this.expressions(&[]);
-                names.into_iter().for_each(|it| this.declare(it, &Place::new()));
+                names
+                    .into_iter()
+                    .for_each(|it| this.declare(it, &Place::new()));
                 this.advance();
                 this.statements();
                 this.advance();
@@ -284,9 +298,17 @@ impl<'a> Parser<'a> {
             b"return" => {
                 self.advance();
                 let result = [Expression::Place(vec![RESULT.to_owned()])];
-                let result = if self.open.is_empty() { &result[..] } else { &[] };
+                let result = if self.open.is_empty() {
+                    &result[..]
+                } else {
+                    &[]
+                };
                 let has_values = !self.is_block_end() && self.word(0) != b";";
-                let values = if has_values { self.expressions(result) } else { Vec::new() };
+                let values = if has_values {
+                    self.expressions(result)
+                } else {
+                    Vec::new()
+                };
                 result.iter().for_each(|it| self.assign(it, values.first()));
             }
             _ => {
@@ -335,12 +357,20 @@ impl<'a> Parser<'a> {
             if name == "_ENV" {
                 self.join_from(self.outline.statements.len());
             }
-            let place = if is_local { self.new_local(&name) } else { vec![name.clone()] };
+            let place = if is_local {
+                self.new_local(&name)
+            } else {
+                vec![name.clone()]
+            };
             names.push((name, place.clone()));
             targets.push(Expression::Place(place));
             self.attribute();
         }
-        let values = if self.skip("=") { self.expressions(&targets) } else { Vec::new() };
+        let values = if self.skip("=") {
+            self.expressions(&targets)
+        } else {
+            Vec::new()
+        };
         for (index, (name, place)) in names.into_iter().enumerate() {
             if is_local {
                 self.recorder.code(&place[0]);
@@ -355,7 +385,11 @@ impl<'a> Parser<'a> {
 
     /// From the `(` on.
     fn function(&mut self, name: &Place, is_method: bool) -> usize {
-        let (index, line, start) = (self.outline.functions.len(), self.token().line, self.token().span.end);
+        let (index, line, start) = (
+            self.outline.functions.len(),
+            self.token().line,
+            self.token().span.end,
+        );
         let implied = match (is_method, self.word(1)) {
             (false, _) => "",
             (true, b")") => "self",
@@ -430,8 +464,15 @@ impl<'a> Parser<'a> {
             };
             self.read(&operand);
             let word = self.word(0);
-            if !word.first().is_some_and(|_| OPERATORS.split(' ').any(|it| it.as_bytes() == word)) {
-                return if is_simple { operand } else { Expression::Other };
+            if !word
+                .first()
+                .is_some_and(|_| OPERATORS.split(' ').any(|it| it.as_bytes() == word))
+            {
+                return if is_simple {
+                    operand
+                } else {
+                    Expression::Other
+                };
             }
             self.advance();
             is_simple = false;
@@ -446,8 +487,11 @@ impl<'a> Parser<'a> {
 
     fn string(&mut self) -> Expression {
         let text = self.advance();
-        let inner = text.strip_prefix(['"', '\'']).and_then(|it| it.strip_suffix(['"', '\'']));
-        (inner.filter(|it| !it.contains('\\'))).map_or(Expression::Other, |it| Expression::Text(it.to_owned()))
+        let inner = text
+            .strip_prefix(['"', '\''])
+            .and_then(|it| it.strip_suffix(['"', '\'']));
+        (inner.filter(|it| !it.contains('\\')))
+            .map_or(Expression::Other, |it| Expression::Text(it.to_owned()))
     }
 
     fn table(&mut self, name: &Place) -> Expression {
@@ -463,14 +507,22 @@ impl<'a> Parser<'a> {
                     self.advance();
                     let key = self.expression(&Place::new());
                     drop((self.advance(), self.advance()));
-                    if let Expression::Text(key) = key { key } else { "[]".to_owned() }
+                    if let Expression::Text(key) = key {
+                        key
+                    } else {
+                        "[]".to_owned()
+                    }
                 }
                 (_, b"=") => (self.advance(), self.advance()).0,
                 _ => "[]".to_owned(),
             };
             // Most elements of a large table are numbers, which need no name.
             let is_named = self.token().kind != Kind::Number;
-            self.expression(&if is_named { joined(name, &key) } else { Place::new() });
+            self.expression(&if is_named {
+                joined(name, &key)
+            } else {
+                Place::new()
+            });
         }
         Expression::Table
     }
@@ -503,7 +555,9 @@ impl<'a> Parser<'a> {
                 _ => return value,
             };
             value = match (value, key) {
-                (Expression::Place(place), Expression::Text(key)) => Expression::Place(joined(&place, &key)),
+                (Expression::Place(place), Expression::Text(key)) => {
+                    Expression::Place(joined(&place, &key))
+                }
                 (Expression::Place(place), _) => {
                     self.note(Tag::Read, &place);
                     Expression::Inside(place)
@@ -532,13 +586,21 @@ impl<'a> Parser<'a> {
             while !self.skip(")") && self.token().kind != Kind::End {
                 self.skip(",");
                 let is_function = self.word(0) == b"function";
-                args.push(self.expression(&if is_function { joined(name, "()") } else { name.clone() }));
+                args.push(self.expression(&if is_function {
+                    joined(name, "()")
+                } else {
+                    name.clone()
+                }));
             }
         } else {
             args.push(self.table(name));
         }
         let called = callee.last().map_or("", String::as_str);
-        let tag = if CALLERS.contains(&called) { Tag::Call } else { Tag::Pass };
+        let tag = if CALLERS.contains(&called) {
+            Tag::Call
+        } else {
+            Tag::Pass
+        };
         for arg in &args {
             match arg {
                 Expression::Function(index) => self.recorder.note(tag, Recorder::function(*index)),
@@ -549,7 +611,9 @@ impl<'a> Parser<'a> {
         self.note(Tag::Call, &callee);
         let is_library = callee.len() == 1 || callee[0] == "table";
         match (called, args.first()) {
-            ("require", Some(Expression::Text(module))) => Expression::Place(vec![format!("{module}#module")]),
+            ("require", Some(Expression::Text(module))) => {
+                Expression::Place(vec![format!("{module}#module")])
+            }
             ("setmetatable", Some(Expression::Table)) => Expression::Table,
             (_, Some(Expression::Place(place) | Expression::Inside(place)))
                 if is_library && MUTATORS.contains(&called) =>

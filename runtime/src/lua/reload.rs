@@ -40,7 +40,8 @@ impl Stack<'_> {
 
     /// How many elements a table has before its first nil.
     fn count_elements(self, table: c_int) -> usize {
-        let is_there = |&at: &usize| (self.raw_get_at(table, position(at)), self.pop(1)).0 != ffi::LUA_TNIL;
+        let is_there =
+            |&at: &usize| (self.raw_get_at(table, position(at)), self.pop(1)).0 != ffi::LUA_TNIL;
         (1..).take_while(is_there).count()
     }
 
@@ -91,7 +92,8 @@ impl Reloads for Interpreter {
                     stack.pop(if found.is_inherited { 0 } else { 2 });
                 }
             }
-            (found.scope, found.depth, found.value) = (stack.address(-2), 1, stack.pin_unless_nil()?);
+            (found.scope, found.depth, found.value) =
+                (stack.address(-2), 1, stack.pin_unless_nil()?);
             Ok(found)
         })
     }
@@ -136,7 +138,12 @@ impl Reloads for Interpreter {
                 _ => Sort::Opaque,
             };
             let address = stack.address(value);
-            Ok(Shape { sort, address, tag, base })
+            Ok(Shape {
+                sort,
+                address,
+                tag,
+                base,
+            })
         })
     }
 
@@ -155,7 +162,10 @@ impl Reloads for Interpreter {
             }
             stack.push_nil();
             while stack.next(table)? {
-                if !stack.int(table + 1).is_some_and(|it| (1..=position(count)).contains(&it)) {
+                if !stack
+                    .int(table + 1)
+                    .is_some_and(|it| (1..=position(count)).contains(&it))
+                {
                     visit(Some(stack.input(table + 1)), stack.input(table + 2))?;
                 }
                 stack.set_top(table + 1);
@@ -173,7 +183,9 @@ impl Reloads for Interpreter {
             let owner = stack.push_token(container);
             match stack.kind(owner) {
                 Some(Kind::Type) => _ = stack.push_meta(owner, Meta::Members),
-                Some(Kind::Held) if self.vault.link(stack.token(owner), |it| it.is_home()) == Some(true) => {
+                Some(Kind::Held)
+                    if self.vault.link(stack.token(owner), |it| it.is_home()) == Some(true) =>
+                {
                     stack.push_user_value(owner, MEMBERS);
                 }
                 _ => {}
@@ -186,14 +198,21 @@ impl Reloads for Interpreter {
         })
     }
 
-    fn set_entry(&self, container: Token, key: &dyn Argument, value: Option<&Object>) -> Result<()> {
+    fn set_entry(
+        &self,
+        container: Token,
+        key: &dyn Argument,
+        value: Option<&Object>,
+    ) -> Result<()> {
         self.with(|stack| {
             let owner = stack.push_token(container);
             key.emit(stack.out())?;
             stack.push_object(value);
             let all = [owner, owner + 1, owner + 2];
             if stack.type_at(owner) == ffi::LUA_TFUNCTION {
-                stack.help("set_captured", || Ok(all.iter().for_each(|&it| stack.push_copy(it))))
+                stack.help("set_captured", || {
+                    Ok(all.iter().for_each(|&it| stack.push_copy(it)))
+                })
             } else if stack.kind(owner).is_some() {
                 // A class checks what it is given, and prepares for metamethods.
                 stack.push_accessor();
@@ -222,7 +241,9 @@ impl Reloads for Interpreter {
 
     fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {
         self.with(|stack| {
-            stack.help("begin_reload", || stack.push_root(old).and(stack.push_root(new)))?;
+            stack.help("begin_reload", || {
+                stack.push_root(old).and(stack.push_root(new))
+            })?;
             stack.pin_top()
         })
     }

@@ -28,7 +28,9 @@ pub(super) fn line_of_reserved_name(text: &[u8]) -> Option<usize> {
     const PREFIX: &[u8] = b"__yaga_";
     text.windows(PREFIX.len()).find(|it| *it == PREFIX)?;
     let mut tokens = super::tokens::split(text).into_iter();
-    tokens.find(|it| text[it.span.clone()].starts_with(PREFIX)).map(|it| it.line)
+    tokens
+        .find(|it| text[it.span.clone()].starts_with(PREFIX))
+        .map(|it| it.line)
 }
 
 pub(super) struct Rewriter<'a> {
@@ -44,18 +46,37 @@ impl<'a> Rewriter<'a> {
         for (index, function) in outline.functions.iter().enumerate() {
             let Range { start, end } = function.body;
             edits.push((start..start, " do ".to_owned()));
-            edits.push((end..end, format!(" end do return end local {MARKER}{index}_ = __yaga_file ")));
+            edits.push((
+                end..end,
+                format!(" end do return end local {MARKER}{index}_ = __yaga_file "),
+            ));
         }
         // Lua copies a constant into the functions that use it, where no reload could find it.
-        let lines_of = |span: &Range<usize>| text[span.clone()].iter().filter(|&&it| it == b'\n').count();
-        edits.extend(outline.constants.iter().map(|it| (it.clone(), format!(" {}", "\n".repeat(lines_of(it))))));
+        let lines_of =
+            |span: &Range<usize>| text[span.clone()].iter().filter(|&&it| it == b'\n').count();
+        edits.extend(
+            outline
+                .constants
+                .iter()
+                .map(|it| (it.clone(), format!(" {}", "\n".repeat(lines_of(it))))),
+        );
         edits.sort_by_key(|it| it.0.start);
-        Self { text, outline, edits }
+        Self {
+            text,
+            outline,
+            edits,
+        }
     }
 
     fn copy(&self, span: Range<usize>, out: &mut Vec<u8>) {
-        let (first, mut at) = (self.edits.partition_point(|it| it.0.start < span.start), span.start);
-        for (replaced, text) in self.edits[first..].iter().take_while(|it| it.0.start < span.end) {
+        let (first, mut at) = (
+            self.edits.partition_point(|it| it.0.start < span.start),
+            span.start,
+        );
+        for (replaced, text) in self.edits[first..]
+            .iter()
+            .take_while(|it| it.0.start < span.end)
+        {
             out.extend(&self.text[at..replaced.start]);
             out.extend(text.as_bytes());
             at = replaced.end;
@@ -71,7 +92,10 @@ impl<'a> Rewriter<'a> {
             let (names, mut span) = (names.join(", "), statement.span.clone());
             let mut cells = format!("local {names}; ");
             for (name, root) in &statement.locals {
-                let _ = write!(cells, "__yaga_file[\"{root}\"] = function() return {name} end ");
+                let _ = write!(
+                    cells,
+                    "__yaga_file[\"{root}\"] = function() return {name} end "
+                );
             }
             let start = format!("__yaga_file[{number}] = function({STATEMENT}, ...) ");
             let end = format!(" return {STATEMENT} end ");
@@ -83,7 +107,10 @@ impl<'a> Rewriter<'a> {
                 (start + "do ", format!(" end{end}"))
             } else {
                 let setter = format!("__yaga_file[-{number}] = function(...) {names} = ... end ");
-                (start, format!("; __yaga_file[-{number}]({names}){end}{cells}{setter}"))
+                (
+                    start,
+                    format!("; __yaga_file[-{number}]({names}){end}{cells}{setter}"),
+                )
             };
             out.extend(before.as_bytes());
             at = span.end;

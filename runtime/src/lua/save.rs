@@ -50,7 +50,9 @@ impl Saves for Interpreter {
             }
             sink.accept(stack.input(fields + 1))?;
             stack.push_meta(fields, Meta::Parent);
-            Ok(stack.is_subclass(stack.top()).then(|| stack.identity(-1).addr()))
+            Ok(stack
+                .is_subclass(stack.top())
+                .then(|| stack.identity(-1).addr()))
         })
     }
 

@@ -12,8 +12,8 @@ use super::vault::Shelf;
 use super::version::{close_thread, ffi};
 use super::vm::Interpreter;
 use crate::api::Function;
-use crate::script::{Argument, Out, Token, Write};
 use crate::error::Origin;
+use crate::script::{Argument, Out, Token, Write};
 use crate::task::{Coroutine, Coroutines, Parcel, Start, Step, stray_yield, under_native_call};
 use crate::{Error, ErrorKind, Object, Result};
 
@@ -267,7 +267,11 @@ impl Coroutine for Thread {
     }
 
     fn position(&self) -> Result<Origin> {
-        self.vm.with(|stack| stack.push_pinned(&self.thread).map(|()| stack.thread().caller()))
+        self.vm.with(|stack| {
+            stack
+                .push_pinned(&self.thread)
+                .map(|()| stack.thread().caller())
+        })
     }
 
     fn close(&mut self) -> Result<()> {

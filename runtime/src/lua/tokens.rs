@@ -23,7 +23,8 @@ pub(super) struct Token {
 fn long_bracket(text: &[u8]) -> Option<usize> {
     let level = text.strip_prefix(b"[")?.iter().position(|&it| it != b'=')?;
     let closing = [b"]", &text[1..=level], b"]"].concat();
-    let end = (text[level + 1] == b'[').then(|| text.windows(level + 2).position(|it| it == closing))?;
+    let end =
+        (text[level + 1] == b'[').then(|| text.windows(level + 2).position(|it| it == closing))?;
     Some(end.map_or(text.len(), |it| it + level + 2))
 }
 

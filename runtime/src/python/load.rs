@@ -104,12 +104,20 @@ impl Interp {
 }
 
 impl Scripts for Interp {
-    fn compile(&self, name: &str, content: Content<'_>, role: Role, _: bool) -> Result<(Object, Vec<Event>)> {
+    fn compile(
+        &self,
+        name: &str,
+        content: Content<'_>,
+        role: Role,
+        _: bool,
+    ) -> Result<(Object, Vec<Event>)> {
         self.attached(|| {
             let has_result = matches!(role, Role::Script | Role::Parameters);
             let code = match content {
-                Content::Source(source) => scopes()?
-                    .call_method1("compile_text", (source_object(source)?, name, has_result, outliner()?))?,
+                Content::Source(source) => scopes()?.call_method1(
+                    "compile_text",
+                    (source_object(source)?, name, has_result, outliner()?),
+                )?,
                 Content::Bytecode(bytes) => {
                     scopes()?.call_method1("load_bytecode", (PyBytes::new(py(), bytes), name))?
                 }

@@ -223,6 +223,10 @@ impl<'a> Write<'a> for Out<'a> {
                 ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr())
             })?;
         }
+        // SAFETY: it is a live dict.
+        if unsafe { ffi::PyDict_Size(dict.as_ptr()) }.cast_unsigned() != len {
+            return Err(crate::save::merged_keys(crate::Language::Python));
+        }
         self.put(Ok(dict))
     }
 

@@ -27,11 +27,20 @@ fn glue(function: &str, args: &[Obj]) -> Result<Obj> {
 
 /// Python code cannot give a function other cells. The caller gives it code that fits them next.
 #[pyfunction]
-fn set_closure(function: &Bound<'_, pyo3::types::PyFunction>, cells: &Bound<'_, PyTuple>) -> PyResult<()> {
+fn set_closure(
+    function: &Bound<'_, pyo3::types::PyFunction>,
+    cells: &Bound<'_, PyTuple>,
+) -> PyResult<()> {
     let none = object::none();
-    let cells = if cells.is_empty() { none.as_ptr() } else { cells.as_ptr() };
+    let cells = if cells.is_empty() {
+        none.as_ptr()
+    } else {
+        cells.as_ptr()
+    };
     // SAFETY: both are alive, and of the types that it takes.
-    Ok(object::check(unsafe { pyo3::ffi::PyFunction_SetClosure(function.as_ptr(), cells) })?)
+    Ok(object::check(unsafe {
+        pyo3::ffi::PyFunction_SetClosure(function.as_ptr(), cells)
+    })?)
 }
 
 impl Interp {
@@ -42,7 +51,14 @@ impl Interp {
     /// Pins the item of a tuple that has one or none.
     fn pin_found(&self, found: &Obj) -> Result<Option<Object>> {
         let value = object::tuple_items(found).first();
-        (value.map(|it| if it.is_none() { Ok(Object::default()) } else { self.pin(it) })).transpose()
+        (value.map(|it| {
+            if it.is_none() {
+                Ok(Object::default())
+            } else {
+                self.pin(it)
+            }
+        }))
+        .transpose()
     }
 
     /// `first`, and then the value if there is one.
@@ -77,8 +93,10 @@ impl Reloads for Interp {
     fn shape(&self, value: Token) -> Result<Shape> {
         self.attached(|| {
             let mut value = self.pinned(value)?;
-            let is_plain = value.is_exact_instance_of::<PyList>() || value.is_exact_instance_of::<PyDict>();
-            let (sort, tag, base) = if is_plain || self.native(&value).is_ok_and(|it| it.is_some()) {
+            let is_plain =
+                value.is_exact_instance_of::<PyList>() || value.is_exact_instance_of::<PyDict>();
+            let (sort, tag, base) = if is_plain || self.native(&value).is_ok_and(|it| it.is_some())
+            {
                 (0, 0, object::type_of(&value).addr())
             } else {
                 glue("shape", std::slice::from_ref(&value))?.extract::<(usize, i64, usize)>()?
@@ -105,17 +123,30 @@ impl Reloads for Interp {
             if container.is_exact_instance_of::<PyDict>() {
                 return (self.input(&container)).entries(&mut |key, value| visit(Some(key), value));
             }
-            let (items, entries): (Vec<Obj>, Vec<(Obj, Obj)>) = glue("parts", &[container])?.extract()?;
-            items.iter().try_for_each(|it| visit(None, self.input(it)))?;
+            let (items, entries): (Vec<Obj>, Vec<(Obj, Obj)>) =
+                glue("parts", &[container])?.extract()?;
+            items
+                .iter()
+                .try_for_each(|it| visit(None, self.input(it)))?;
             (entries.iter()).try_for_each(|it| visit(Some(self.input(&it.0)), self.input(&it.1)))
         })
     }
 
     fn entry(&self, container: Token, key: &str) -> Result<Option<Object>> {
-        self.attached(|| self.pin_found(&glue("entry", &[self.pinned(container)?, object::text(key)?])?))
+        self.attached(|| {
+            self.pin_found(&glue(
+                "entry",
+                &[self.pinned(container)?, object::text(key)?],
+            )?)
+        })
     }
 
-    fn set_entry(&self, container: Token, key: &dyn Argument, value: Option<&Object>) -> Result<()> {
+    fn set_entry(
+        &self,
+        container: Token,
+        key: &dyn Argument,
+        value: Option<&Object>,
+    ) -> Result<()> {
         self.attached(|| {
             let first = vec![self.pinned(container)?, self.make(|out| key.emit(out))?];
             glue("set_entry", &self.with_value(first, value)?).map(drop)
@@ -124,7 +155,10 @@ impl Reloads for Interp {
 
     fn with_items(&self, container: Token, items: &[Object]) -> Result<Object> {
         self.attached(|| {
-            let items = items.iter().map(|it| self.value_of(it)).collect::<Result<Vec<_>>>()?;
+            let items = items
+                .iter()
+                .map(|it| self.value_of(it))
+                .collect::<Result<Vec<_>>>()?;
             let items = PyList::new(py(), items)?.into_any();
             self.pin(&glue("with_items", &[self.pinned(container)?, items])?)
         })
@@ -133,7 +167,10 @@ impl Reloads for Interp {
     fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {
         self.attached(|| {
             let set_closure = wrap_pyfunction!(set_closure, py())?.into_any();
-            self.pin(&glue("Reload", &[self.pinned(old)?, self.pinned(new)?, set_closure])?)
+            self.pin(&glue(
+                "Reload",
+                &[self.pinned(old)?, self.pinned(new)?, set_closure],
+            )?)
         })
     }
 
@@ -156,9 +193,13 @@ impl Reloads for Interp {
 
     fn end_reload(&self, reload: Token, twins: &[(Object, Object)], succeeded: bool) -> Result<()> {
         self.attached(|| {
-            let values = twins.iter().flat_map(|it| [&it.0, &it.1]).map(|it| self.value_of(it));
+            let values = twins
+                .iter()
+                .flat_map(|it| [&it.0, &it.1])
+                .map(|it| self.value_of(it));
             let args = [Ok(object::boolean(succeeded))].into_iter().chain(values);
-            self.tell(reload, "end", &args.collect::<Result<Vec<_>>>()?).map(drop)
+            self.tell(reload, "end", &args.collect::<Result<Vec<_>>>()?)
+                .map(drop)
         })
     }
 }

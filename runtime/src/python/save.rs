@@ -49,7 +49,8 @@ static STEPS: [Builtin; 5] = [
 /// Gives the base types the methods that `pickle` and `copy` look for.
 pub fn prepare(kit: &Kit) -> Result<()> {
     builtin::add(&kit.saves().getattr("Native")?, kit.method(), &STEPS)?;
-    kit.kinds().setattr("defined", wrap_pyfunction!(defined, object::py())?)?;
+    kit.kinds()
+        .setattr("defined", wrap_pyfunction!(defined, object::py())?)?;
     let (enums, flags) = (kit.kinds().getattr("Enum")?, kit.kinds().getattr("Flags")?);
     let methods = [
         (kit.object(), "__reduce__", "reduce_instance"),
@@ -71,8 +72,12 @@ pub fn prepare(kit: &Kit) -> Result<()> {
 #[pyfunction]
 fn defined(ty: Py<PyAny>, name: &str, module: Option<&str>) -> PyResult<()> {
     let (ty, vm) = (ty.into_bound(object::py()), Interp::current());
-    let bases = vm.as_ref().map(|vm| vm.native_bases(&ty)).unwrap_or_default();
-    let Some((vm, class)) = vm.zip(bases.iter().find(|it| !it.is_interface()).or(bases.first())) else {
+    let bases = vm
+        .as_ref()
+        .map(|vm| vm.native_bases(&ty))
+        .unwrap_or_default();
+    let Some((vm, class)) = vm.zip(bases.iter().find(|it| !it.is_interface()).or(bases.first()))
+    else {
         return Ok(());
     };
     let pin = || Ok((vm.pin(&ty)?, ty.as_ptr().addr()));

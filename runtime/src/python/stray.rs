@@ -72,7 +72,11 @@ pub fn rescue(vm: &Interp, wrapper: &Obj) {
 
 /// Makes a wrapper its object's home now, if it has such fields.
 pub fn adopt_any(vm: &Interp, wrapper: &Obj) -> Result<()> {
-    if may_have_fields(wrapper) { adopt(vm, wrapper) } else { Ok(()) }
+    if may_have_fields(wrapper) {
+        adopt(vm, wrapper)
+    } else {
+        Ok(())
+    }
 }
 
 fn adopt(vm: &Interp, wrapper: &Obj) -> Result<()> {

@@ -8,8 +8,8 @@ use super::error::{no_vm, to_exception};
 use super::kit::kit;
 use super::object::{self, Obj};
 use super::vm::Interp;
-use crate::script::{Argument, Out, Token, Write};
 use crate::error::Origin;
+use crate::script::{Argument, Out, Token, Write};
 use crate::task::{Coroutine, Coroutines, Parcel, Start, Step};
 use crate::{Object, Result};
 
@@ -47,13 +47,20 @@ fn glue(name: &str, args: &[Obj]) -> Result<Obj> {
 
 fn origin(place: &Obj) -> Result<Origin> {
     let (file, line) = place.extract()?;
-    Ok(Origin { file, line, traceback: None })
+    Ok(Origin {
+        file,
+        line,
+        traceback: None,
+    })
 }
 
 impl Coroutine for Runner {
     fn position(&self) -> Result<Origin> {
         let _gil = self.vm.hold()?;
-        origin(&glue("position", &[self.vm.pinned(self.coroutine.require()?.token)?])?)
+        origin(&glue(
+            "position",
+            &[self.vm.pinned(self.coroutine.require()?.token)?],
+        )?)
     }
 
     fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
@@ -63,7 +70,9 @@ impl Coroutine for Runner {
         if let Some((start, args)) = self.call.take() {
             let function = match &start {
                 Start::Function(function, _) => vm.pinned(function.require()?.token),
-                Start::Method(owner, name) => object::member(&vm.pinned(owner.require()?.token)?, name),
+                Start::Method(owner, name) => {
+                    object::member(&vm.pinned(owner.require()?.token)?, name)
+                }
             };
             let call = [function].into_iter().chain(args.iter().map(make));
             self.coroutine = vm.pin(&glue("begin", &call.collect::<Result<Vec<_>>>()?)?)?;

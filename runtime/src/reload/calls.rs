@@ -60,8 +60,14 @@ impl<'a> CallGraph<'a> {
 
     /// The functions that a call of `place` may run.
     fn targets(&self, place: &Place) -> Vec<usize> {
-        if let Some(index) = place.get(1).and_then(|it| it.strip_prefix('#')?.parse().ok()) {
-            return (index < self.outline.functions.len()).then_some(index).into_iter().collect();
+        if let Some(index) = place
+            .get(1)
+            .and_then(|it| it.strip_prefix('#')?.parse().ok())
+        {
+            return (index < self.outline.functions.len())
+                .then_some(index)
+                .into_iter()
+                .collect();
         }
         let (mut names, mut found) = (vec![called_name(place)], Vec::new());
         let mut at = 0;
@@ -119,8 +125,11 @@ impl<'a> CallGraph<'a> {
         let mut reach = Reach::default();
         for (tag, place) in uses {
             if *tag == Tag::Pass {
-                let is_function = |it: &usize| place[0].is_empty() || self.outline.functions[*it].name == *place;
-                reach.passed.extend(self.targets(place).into_iter().filter(is_function));
+                let is_function =
+                    |it: &usize| place[0].is_empty() || self.outline.functions[*it].name == *place;
+                reach
+                    .passed
+                    .extend(self.targets(place).into_iter().filter(is_function));
                 continue;
             }
             reach.uses.push((*tag, place.clone()));

@@ -129,7 +129,11 @@ fn stored_fields(native: &Native<'_>) -> Vec<&'static Field> {
 fn is_plain_struct(native: &Native<'_>) -> bool {
     let is_part = matches!(native, Native::View(view) if !view.is_owned() || view.is_snapshot());
     native.record().is_some_and(|record| {
-        let is_whole = || native.lock().is_ok_and(|it| record.check_whole(&*it).is_ok());
+        let is_whole = || {
+            native
+                .lock()
+                .is_ok_and(|it| record.check_whole(&*it).is_ok())
+        };
         record.kind == RecordKind::Struct
             && !is_part
             && record.default_variant().stored().all(|it| !it.readonly)
@@ -156,7 +160,11 @@ impl<'a> Heap<'a> {
         result.map_or_else(|| look(In::host(&Value::Nil)), Ok)
     }
 
-    fn native<T>(self, value: &Object, mut look: impl FnMut(&Native<'_>) -> Result<T>) -> Result<T> {
+    fn native<T>(
+        self,
+        value: &Object,
+        mut look: impl FnMut(&Native<'_>) -> Result<T>,
+    ) -> Result<T> {
         self.look(value, |it| match it.peek()? {
             Peek::Native(native) => look(&native),
             _ => Err(it.mismatch("a native value")),
@@ -184,9 +192,13 @@ impl<'a> Heap<'a> {
             Peek::Float(it) => return constant(hash_of((3, it.to_bits()))),
             Peek::Text(it) => return constant(hash_of_name(it)),
             Peek::Bytes(it) | Peek::Garbled(it) => return constant(hash_of((5, it))),
-            Peek::Native(Native::Instance(it)) if crate::task::is_task_or_owner(&it) => (Some(Sort::Foreign), 0),
+            Peek::Native(Native::Instance(it)) if crate::task::is_task_or_owner(&it) => {
+                (Some(Sort::Foreign), 0)
+            }
             Peek::Native(Native::Instance(it)) => (Some(Sort::Instance), hash_of(it.class_name())),
-            Peek::Native(it) if is_plain_struct(&it) => (Some(Sort::Struct), hash_of(it.type_name())),
+            Peek::Native(it) if is_plain_struct(&it) => {
+                (Some(Sort::Struct), hash_of(it.type_name()))
+            }
             Peek::Native(Native::View(view)) if !view.is_owned() => (Some(Sort::Foreign), 0),
             Peek::Native(Native::Callable(_)) => (Some(Sort::Foreign), 0),
             Peek::Native(it) => return constant(hash_of_content(&it)?),
@@ -224,10 +236,17 @@ impl<'a> Heap<'a> {
     /// A hash of each stored field of a struct, or of each small one of an object.
     pub fn fields(self, value: &Object) -> Result<Vec<(&'static Field, u64)>> {
         self.native(value, |native| {
-            let is_small = |it: &Field| (it.ty)().shape().record.is_some_and(|it| it.inline.is_some());
+            let is_small = |it: &Field| {
+                (it.ty)()
+                    .shape()
+                    .record
+                    .is_some_and(|it| it.inline.is_some())
+            };
             let mut all = stored_fields(native);
             all.retain(|it| native.record().is_some() || !it.viewed || is_small(it));
-            let hashes = all.into_iter().map(|it| Ok((it, self.hash_of_field(native, it)?)));
+            let hashes = all
+                .into_iter()
+                .map(|it| Ok((it, self.hash_of_field(native, it)?)));
             hashes.collect()
         })
     }
@@ -312,7 +331,10 @@ impl<'a> Heap<'a> {
     pub fn trail(self, scope: Token, place: &[String], wants_value: bool) -> Result<Trail> {
         let found = self.language().find(scope, place, wants_value)?;
         let mut trail = Trail {
-            slots: vec![(found.scope, hash_of_name(found.name.as_ref().unwrap_or(&place[0])))],
+            slots: vec![(
+                found.scope,
+                hash_of_name(found.name.as_ref().unwrap_or(&place[0])),
+            )],
             is_inherited: found.is_inherited && place.len() == 1,
             ..Trail::default()
         };
@@ -356,7 +378,8 @@ impl<'a> Heap<'a> {
         };
         if self.native(&owner.value, |_| Ok(())).is_ok() {
             let nil = Object::default();
-            self.0.set(Some(token), last, &Pass(value.unwrap_or(&nil)))?;
+            self.0
+                .set(Some(token), last, &Pass(value.unwrap_or(&nil)))?;
         } else {
             let key = Value::String(last.clone());
             self.language().set_entry(token, &Given(&key), value)?;

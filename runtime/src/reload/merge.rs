@@ -22,9 +22,12 @@ const ROOM: usize = 256 << 10;
 pub(super) const CHANGED: &str = "the game has changed it, so it keeps its value";
 pub(super) const OBJECT: &str =
     "it keeps its object, which the edit does not reach: assign the fields that should change";
-const OPAQUE: &str = "it keeps its value, since a reload cannot tell whether the game has changed it";
-const LIST: &str = "the game has changed this list, and a reload cannot tell which element is which";
-const CLASS: &str = "it is a new class, since its base or layout changed: old objects keep the old one";
+const OPAQUE: &str =
+    "it keeps its value, since a reload cannot tell whether the game has changed it";
+const LIST: &str =
+    "the game has changed this list, and a reload cannot tell which element is which";
+const CLASS: &str =
+    "it is a new class, since its base or layout changed: old objects keep the old one";
 
 /// One version's notes, and the hash of each node.
 pub(super) struct Version<'a> {
@@ -131,7 +134,10 @@ impl Walk<'_, '_> {
     /// Whether `live` is what the base's node was made from, and the new node is its next version.
     fn corresponds(&self, base: usize, live: &Held, new: usize) -> Result<bool> {
         let Merge { heap, log, .. } = &*self.merge;
-        let (old, new) = (self.merge.base.notes.nodes[base].shape, self.merge.new.notes.nodes[new].shape);
+        let (old, new) = (
+            self.merge.base.notes.nodes[base].shape,
+            self.merge.new.notes.nodes[new].shape,
+        );
         let Some(now) = live.shape().filter(|it| !log.kept.contains(&it.address)) else {
             return Ok(false);
         };
@@ -139,7 +145,8 @@ impl Walk<'_, '_> {
         let is_alike = (old.sort, now.sort) == (new.sort, new.sort)
             && (now.tag == new.tag || new.sort == Sort::Instance)
             && (now.base == kept_base.unwrap_or(new.base) || new.sort == Sort::Instance);
-        let describes = || (self.merge.base.notes).describes(*heap, Some(Note::Node(base)), Some(live));
+        let describes =
+            || (self.merge.base.notes).describes(*heap, Some(Note::Node(base)), Some(live));
         Ok(is_alike && (old.identity() == now.identity() || describes()?))
     }
 
@@ -152,18 +159,31 @@ impl Walk<'_, '_> {
     ) -> Result<Outcome> {
         let twin = new.and_then(|it| self.merge.log.twins.get(&it.1.address()?));
         let kept = twin.map(|it| it.1.clone());
-        let new = kept.as_ref().map_or(new, |it| Some((Note::Reference(it.address()?), it)));
-        if live.and_then(Held::address).is_some_and(|it| new.is_some_and(|new| new.1.address() == Some(it))) {
+        let new = kept
+            .as_ref()
+            .map_or(new, |it| Some((Note::Reference(it.address()?), it)));
+        if live
+            .and_then(Held::address)
+            .is_some_and(|it| new.is_some_and(|new| new.1.address() == Some(it)))
+        {
             return Ok(Outcome::Keep);
         }
-        if let (Some(Note::Node(base)), Some(live), Some((Note::Node(node), new))) = (base, live, new)
+        if let (Some(Note::Node(base)), Some(live), Some((Note::Node(node), new))) =
+            (base, live, new)
             && self.corresponds(base, live, node)?
         {
             return self.pair(at, base, live, (node, new));
         }
-        let Merge { heap, base: old, new: fresh, log, .. } = &*self.merge;
+        let Merge {
+            heap,
+            base: old,
+            new: fresh,
+            log,
+            ..
+        } = &*self.merge;
         let sort_of = |it: Option<&Held>| Some(it?.shape()?.sort);
-        let is_class = sort_of(live) == Some(Sort::Class) && sort_of(new.map(|it| it.1)) == Some(Sort::Class);
+        let is_class =
+            sort_of(live) == Some(Sort::Class) && sort_of(new.map(|it| it.1)) == Some(Sort::Class);
         // The edit has parted what was one container into two.
         let is_split = matches!(new, Some((Note::Node(_), _)))
             && matches!(base, Some(Note::Node(it)) if live.and_then(Held::address)
@@ -194,7 +214,13 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn pair(&mut self, at: At<'_>, base: usize, live: &Held, new: (usize, &Held)) -> Result<Outcome> {
+    fn pair(
+        &mut self,
+        at: At<'_>,
+        base: usize,
+        live: &Held,
+        new: (usize, &Held),
+    ) -> Result<Outcome> {
         self.keep(live, new.1);
         let node = &self.merge.new.notes.nodes[new.0];
         let sort = node.shape.sort;
@@ -217,7 +243,10 @@ impl Walk<'_, '_> {
                 };
                 if sort == Sort::Copied {
                     let changed = crate::vm::stack::with_room(ROOM, || self.container(pair))??;
-                    let held = changed.map(|value| Held { value, ..live.clone() });
+                    let held = changed.map(|value| Held {
+                        value,
+                        ..live.clone()
+                    });
                     return Ok(held.map_or(Outcome::Keep, |it| Outcome::Set(Some(it))));
                 }
                 self.pending.push_back(pair);
@@ -229,7 +258,10 @@ impl Walk<'_, '_> {
     /// Returns the container, or a changed copy of one that is passed by value, if it has changed.
     fn container(&mut self, pair: Pair) -> Result<Option<Object>> {
         let (heap, frame, mut live) = (self.merge.heap, pair.frame, pair.live.clone());
-        let (base, node) = (&self.merge.base.notes.nodes[pair.base], &self.merge.new.notes.nodes[pair.new.0]);
+        let (base, node) = (
+            &self.merge.base.notes.nodes[pair.base],
+            &self.merge.new.notes.nodes[pair.new.0],
+        );
         if node.shape.sort == Sort::Struct {
             return self.fields(&pair).map(|()| None);
         }
@@ -237,24 +269,37 @@ impl Walk<'_, '_> {
         if live.address().is_none() {
             // The original is needed if the reload is taken back.
             let items: Vec<_> = now.items.iter().map(|it| it.value.clone()).collect();
-            live.value = heap.language().with_items(live.value.require()?.token, &items)?;
+            live.value = heap
+                .language()
+                .with_items(live.value.require()?.token, &items)?;
         }
         let (token, mut has_changed) = (live.value.require()?.token, false);
         let keys = (base.entries.iter().chain(&node.entries)).map(|it| it.0);
         for hash in keys.collect::<BTreeSet<_>>() {
             let (old, fresh) = (now.entries.get(&hash), new.entries.get(&hash));
-            let Some((key, _)) = old.or(fresh) else { continue };
+            let Some((key, _)) = old.or(fresh) else {
+                continue;
+            };
             let later = self.merge.defined_apart.get(&(pair.base, hash));
             if later.is_some_and(|&is_sure| is_sure || node.entry(hash).is_none()) {
                 continue;
             }
-            let (old, fresh) = (old.map(|it| &it.1), node.entry(hash).zip(fresh.map(|it| &it.1)));
-            let Outcome::Set(value) = self.value((Some(frame), &key.label), base.entry(hash), old, fresh)? else {
+            let (old, fresh) = (
+                old.map(|it| &it.1),
+                node.entry(hash).zip(fresh.map(|it| &it.1)),
+            );
+            let Outcome::Set(value) =
+                self.value((Some(frame), &key.label), base.entry(hash), old, fresh)?
+            else {
                 continue;
             };
             let earlier = old.map(|it| it.value.clone());
             (self.merge.log.undo).push(Undo::Entry(live.value.clone(), key.value.clone(), earlier));
-            (heap.language()).set_entry(token, &Pass(&key.value), value.as_ref().map(|it| &it.value))?;
+            (heap.language()).set_entry(
+                token,
+                &Pass(&key.value),
+                value.as_ref().map(|it| &it.value),
+            )?;
             let turn = self.merge.changes.turn;
             (self.merge.changes.slots).extend(live.address().map(|it| ((it, hash), turn)));
             has_changed = true;
@@ -280,7 +325,10 @@ impl Walk<'_, '_> {
         for ((field, now), (_, fresh)) in heap.fields(live)?.into_iter().zip(heap.fields(new)?) {
             let name = field.about.name.spelled(Some(heap.0.shared().language));
             let noted = base.entry(hash_of_name(&name));
-            let later = self.merge.defined_apart.get(&(pair.base, hash_of_name(&name)));
+            let later = self
+                .merge
+                .defined_apart
+                .get(&(pair.base, hash_of_name(&name)));
             if noted == Some(Note::Value(fresh)) || now == fresh || later == Some(&true) {
                 continue;
             }
@@ -302,13 +350,21 @@ impl Walk<'_, '_> {
         let mut pairing = Pairing::new(base.len(), new.len());
         let old: Vec<_> = base.iter().map(|it| self.merge.base.hash(*it)).collect();
         let fresh: Vec<_> = new.iter().map(|it| self.merge.new.hash(it.0)).collect();
-        let same_length = if old.len() == fresh.len() { old.len() } else { 0 };
+        let same_length = if old.len() == fresh.len() {
+            old.len()
+        } else {
+            0
+        };
         for index in 0..same_length {
             if old[index] == fresh[index] || matches!(base[index], Note::Value(_)) {
                 pairing.pair(index, index);
             }
         }
-        let doubtful = pairing.by_key(old.into_iter().enumerate(), fresh.into_iter().enumerate(), true);
+        let doubtful = pairing.by_key(
+            old.into_iter().enumerate(),
+            fresh.into_iter().enumerate(),
+            true,
+        );
         for index in 0..same_length {
             if pairing.new_of[index].is_none() && pairing.old_of[index].is_none() {
                 pairing.pair(index, index);
@@ -327,7 +383,9 @@ impl Walk<'_, '_> {
                 Note::Reference(address) => Some(address),
                 Note::Value(_) => None,
             };
-            if (address.is_some() && now.address() == address) || old.notes.describes(heap, Some(note), Some(now))? {
+            if (address.is_some() && now.address() == address)
+                || old.notes.describes(heap, Some(note), Some(now))?
+            {
                 continue;
             }
             if address.is_some() || live.len() != base.len() {
@@ -336,7 +394,8 @@ impl Walk<'_, '_> {
             // A copy has no address. If it equals another old element, it may be that one.
             if let Seen::Thing(_) = now.seen {
                 let notes = Notes::take(heap, &[Some(now.clone())], &mut |_| true)?;
-                let others = others.get_or_insert_with(|| base.iter().map(|it| old.hash(*it)).collect());
+                let others =
+                    others.get_or_insert_with(|| base.iter().map(|it| old.hash(*it)).collect());
                 if notes.hashes().first().is_some_and(|it| others.contains(it)) {
                     return Ok(false);
                 }
@@ -361,7 +420,8 @@ impl Walk<'_, '_> {
         for index in dropped.chain(doubtful) {
             is_clear = is_clear && notes.describes(heap, Some(base[index]), live.get(index))?;
         }
-        let is_moved = base.len() != new.len() || (0..).zip(&pairing.old_of).any(|it| Some(it.0) != *it.1);
+        let is_moved =
+            base.len() != new.len() || (0..).zip(&pairing.old_of).any(|it| Some(it.0) != *it.1);
         if is_clear {
             let (mut items, mut has_changed) = (Vec::new(), is_moved);
             for (index, (&fresh, old)) in new.iter().zip(pairing.old_of).enumerate() {
@@ -377,16 +437,23 @@ impl Walk<'_, '_> {
             return Ok(has_changed.then_some(items));
         }
         // The list stays as it is, and edits reach the containers that are still in it.
-        let by_address: HashMap<_, _> =
-            live.iter().filter_map(|it| Some((it.address()?, it))).collect();
+        let by_address: HashMap<_, _> = live
+            .iter()
+            .filter_map(|it| Some((it.address()?, it)))
+            .collect();
         let mut is_lost = is_moved;
         for (index, (&fresh, old)) in new.iter().zip(pairing.old_of).enumerate() {
-            let Some(noted) = old.map(|it| base[it]) else { continue };
+            let Some(noted) = old.map(|it| base[it]) else {
+                continue;
+            };
             let is_edited = self.merge.base.hash(noted) != self.merge.new.hash(fresh.0);
             let label = format!("[{}]", index + first);
             is_lost |= match noted {
-                Note::Node(node) if let Some(now) = by_address.get(&notes.nodes[node].shape.address) => {
-                    let outcome = self.value((Some(frame), &label), Some(noted), Some(now), Some(fresh))?;
+                Note::Node(node)
+                    if let Some(now) = by_address.get(&notes.nodes[node].shape.address) =>
+                {
+                    let outcome =
+                        self.value((Some(frame), &label), Some(noted), Some(now), Some(fresh))?;
                     matches!(outcome, Outcome::Set(_))
                 }
                 _ => is_edited,

@@ -28,9 +28,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+pub(crate) use outline::{Event, RESULT};
 #[cfg(any(feature = "mlua", feature = "rhai"))]
 pub(crate) use outline::{Place, Recorder, Tag, hash_of};
-pub(crate) use outline::{Event, RESULT};
 pub(crate) use run::{Instance, Owners, Program};
 
 use crate::load::{File, Role, Tracked, blame, compile, unreadable};
@@ -128,7 +128,8 @@ pub(crate) trait Reloads {
     fn entry(&self, container: Token, key: &str) -> Result<Option<Object>>;
 
     /// `None` removes the entry.
-    fn set_entry(&self, container: Token, key: &dyn Argument, value: Option<&Object>) -> Result<()>;
+    fn set_entry(&self, container: Token, key: &dyn Argument, value: Option<&Object>)
+    -> Result<()>;
 
     /// Replaces a container's elements and returns it, or for [`Sort::Copied`] returns a new one.
     fn with_items(&self, container: Token, items: &[Object]) -> Result<Object>;
@@ -263,7 +264,13 @@ impl Vm {
 fn candidates(vm: &Rc<dyn Backend>) -> Vec<Candidate> {
     let (loader, mut is_news) = (&vm.shared().loader, false);
     let mut files = loader.files();
-    files.sort_by_key(|it| (it.role != Role::Module, it.role == Role::Parameters, it.order));
+    files.sort_by_key(|it| {
+        (
+            it.role != Role::Module,
+            it.role == Role::Parameters,
+            it.order,
+        )
+    });
     let candidate = |file: Rc<Tracked>| {
         let missing = || unreadable(&file.path, "there is no such file");
         let read = (loader.search.read(&file.path)).and_then(|it| it.ok_or_else(missing));
@@ -295,7 +302,10 @@ impl Candidate {
         if let Some(edit) = self.edit.take() {
             let edited = edit.as_ref().map_err(Error::clone);
             let program = edited.and_then(|it| compile(vm, it, self.file.role, true));
-            match (program.and_then(|it| self.take_turn(vm, &it, changes, done)), edit) {
+            match (
+                program.and_then(|it| self.take_turn(vm, &it, changes, done)),
+                edit,
+            ) {
                 (Ok(()), Ok(edit)) => {
                     (self.error, *self.file.bytes.borrow_mut()) = (None, edit.bytes);
                     return;
@@ -317,7 +327,10 @@ impl Candidate {
         changes: &mut log::Changes,
         done: &mut Reloaded,
     ) -> Result<()> {
-        let (file, is_edited) = (&*self.file, !Rc::ptr_eq(program, &self.file.program.borrow()));
+        let (file, is_edited) = (
+            &*self.file,
+            !Rc::ptr_eq(program, &self.file.program.borrow()),
+        );
         let report = match file.role {
             Role::Parameters => file.read_again(vm, program).map(|has_acted| turn::Report {
                 has_acted,
@@ -330,12 +343,15 @@ impl Candidate {
         if (is_edited || report.has_acted) && !done.files.contains(&file.path) {
             done.files.push(file.path.clone());
         }
-        let unapplied = report.unapplied.into_iter().map(|(line, name, reason)| Unapplied {
-            file: file.path.clone(),
-            line,
-            name,
-            reason: reason.to_owned(),
-        });
+        let unapplied = report
+            .unapplied
+            .into_iter()
+            .map(|(line, name, reason)| Unapplied {
+                file: file.path.clone(),
+                line,
+                name,
+                reason: reason.to_owned(),
+            });
         done.unapplied.extend(unapplied);
         Ok(())
     }

@@ -67,7 +67,8 @@ impl Taker<'_> {
         if shape.sort == Sort::Foreign || (held.address().is_some() && !(self.is_own)(&held)) {
             return Note::Reference(shape.address);
         }
-        (self.by_address).extend((shape.address != 0).then_some((shape.address, self.values.len())));
+        (self.by_address)
+            .extend((shape.address != 0).then_some((shape.address, self.values.len())));
         self.values.push(held.value);
         self.notes.nodes.push(Node {
             shape,
@@ -170,7 +171,12 @@ impl Notes {
     }
 
     /// Whether `live` is still what `note` describes.
-    pub fn describes(&self, heap: Heap<'_>, note: Option<Note>, live: Option<&Held>) -> Result<bool> {
+    pub fn describes(
+        &self,
+        heap: Heap<'_>,
+        note: Option<Note>,
+        live: Option<&Held>,
+    ) -> Result<bool> {
         let (Some(note), Some(live)) = (note, live) else {
             return Ok(note.is_none() && live.is_none());
         };
@@ -189,7 +195,9 @@ impl Notes {
                     Sort::Class => is_same,
                     Sort::Opaque => false,
                     Sort::Instance if !is_same => false,
-                    Sort::Struct | Sort::Instance => *node.entries == field_notes(heap, &live.value),
+                    Sort::Struct | Sort::Instance => {
+                        *node.entries == field_notes(heap, &live.value)
+                    }
                     _ => {
                         let level = heap.level(&live.value)?;
                         let fits = level.items.len() == node.items.len()
@@ -207,7 +215,11 @@ impl Notes {
     }
 
     /// Follows values that have a new address, and functions that have new code.
-    pub fn relocate(&mut self, moved: &dyn Fn(usize) -> Option<usize>, recoded: &dyn Fn(u64) -> Option<u64>) {
+    pub fn relocate(
+        &mut self,
+        moved: &dyn Fn(usize) -> Option<usize>,
+        recoded: &dyn Fn(u64) -> Option<u64>,
+    ) {
         let follow = |address: &mut usize| *address = moved(*address).unwrap_or(*address);
         let follow_note = |note: &mut Note| {
             if let Note::Reference(address) = note {
@@ -222,7 +234,9 @@ impl Notes {
                 node.shape.tag = recoded(node.shape.tag).unwrap_or(node.shape.tag);
             }
             node.items.iter_mut().for_each(follow_note);
-            node.entries.iter_mut().for_each(|it| follow_note(&mut it.1));
+            node.entries
+                .iter_mut()
+                .for_each(|it| follow_note(&mut it.1));
         }
     }
 }

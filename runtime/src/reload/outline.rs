@@ -24,7 +24,9 @@ pub(super) fn label(place: &[String]) -> String {
     });
     let keys = place.iter().skip(1).map(String::as_str);
     let name = [root].into_iter().chain(keys).collect::<Vec<_>>().join(".");
-    name.trim_start_matches('.').replace(".()", "(...)").replace(".[]", "[...]")
+    name.trim_start_matches('.')
+        .replace(".()", "(...)")
+        .replace(".[]", "[...]")
 }
 
 /// A variable's name without its `#` part.
@@ -132,7 +134,9 @@ impl Outline {
                     let body = Body {
                         line: u32::try_from(number).unwrap_or(0),
                         name: match open.last().filter(|_| place.is_empty()) {
-                            Some(outer) if outer.0.is_some() => [&outer.1.name[..], &["()".to_owned()]].concat(),
+                            Some(outer) if outer.0.is_some() => {
+                                [&outer.1.name[..], &["()".to_owned()]].concat()
+                            }
                             _ => place,
                         },
                         parent: open.last().and_then(|it| it.0),

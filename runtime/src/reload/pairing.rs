@@ -44,7 +44,9 @@ impl Pairing {
         let mut doubtful = Vec::new();
         for (old, new) in sides.into_values().filter(|it| !it.1.is_empty()) {
             if old.len() == new.len() || guesses {
-                old.iter().zip(&new).for_each(|(old, new)| self.pair(*old, *new));
+                old.iter()
+                    .zip(&new)
+                    .for_each(|(old, new)| self.pair(*old, *new));
             }
             if old.len() != new.len() {
                 doubtful.extend(old);
@@ -88,7 +90,8 @@ pub(super) fn functions(old: &Outline, new: &Outline) -> (Pairing, Vec<usize>) {
     ];
     let (mut pending, mut doubtful) = (vec![(None, None)], Vec::new());
     while let Some((old_outer, new_outer)) = pending.pop() {
-        let (Some(olds), Some(news)) = (old_inner.get(&old_outer), new_inner.get(&new_outer)) else {
+        let (Some(olds), Some(news)) = (old_inner.get(&old_outer), new_inner.get(&new_outer))
+        else {
             continue;
         };
         let mut unsure = Vec::new();

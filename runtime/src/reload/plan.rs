@@ -157,7 +157,8 @@ fn group(definitions: &mut Definitions<'_>, reaches: &[Reach]) -> Groups {
     }
     loop {
         let mut has_joined = false;
-        let mut in_order: Vec<_> = (definitions.iter().map(|it| (it.1.statements[0], *it.0))).collect();
+        let mut in_order: Vec<_> =
+            (definitions.iter().map(|it| (it.1.statements[0], *it.0))).collect();
         in_order.sort_unstable();
         for (first, place) in in_order {
             let outer = prefixes(place).skip(1).filter_map(|it| definitions.get(it));
@@ -201,7 +202,8 @@ impl Plan {
         let mut calls = CallGraph::new(outline);
         let reaches = outline.statements.iter().map(|it| calls.reach(&it.uses));
         let mut reaches: Vec<_> = reaches.collect();
-        let own_to_loops: HashSet<_> = (loop_variables(outline, &reaches).into_iter().cloned()).collect();
+        let own_to_loops: HashSet<_> =
+            (loop_variables(outline, &reaches).into_iter().cloned()).collect();
         for reach in &mut reaches {
             reach.uses.retain(|it| !own_to_loops.contains(&it.1[0]));
         }
@@ -212,7 +214,9 @@ impl Plan {
         let mut in_order: Vec<_> = definitions.iter().collect();
         in_order.sort_by_key(|it| it.1.statements[0]);
         for (place, definition) in in_order {
-            let step = steps.entry(groups.last(definition.statements[0])).or_default();
+            let step = steps
+                .entry(groups.last(definition.statements[0]))
+                .or_default();
             step.places.push(place.to_vec());
             step.is_conditional |= definition.is_read_early;
         }
@@ -222,7 +226,8 @@ impl Plan {
             step.position = step.position.max(last);
             step.statements.push(statement);
             let is_last_call = matches!(&outline.statements[statement].uses[..], [.., (Tag::Call, _), (Tag::Assign, place)] if place[0] == RESULT);
-            step.is_only_effect = step.places.is_empty() || (is_last_call && step.places.len() == 1);
+            step.is_only_effect =
+                step.places.is_empty() || (is_last_call && step.places.len() == 1);
             step.functions.extend(&reach.functions);
             step.passed.extend(&reach.passed);
             (step.outside_calls).extend(reach.outside_calls.iter().cloned());
@@ -242,7 +247,8 @@ impl Plan {
                     Tag::Call => step.has_effects |= step.is_only_effect,
                     _ => {
                         step.has_effects = true;
-                        step.other_writes.insert((place.clone(), *tag == Tag::Change));
+                        step.other_writes
+                            .insert((place.clone(), *tag == Tag::Change));
                     }
                 }
             }
@@ -250,10 +256,14 @@ impl Plan {
 
         let mut steps: Vec<_> = steps.into_values().collect();
         steps.sort_by_key(|it| (it.position, it.places.is_empty()));
-        let assignments = (reaches.iter().flat_map(|it| &it.uses)).filter(|it| it.0.is_assignment());
+        let assignments =
+            (reaches.iter().flat_map(|it| &it.uses)).filter(|it| it.0.is_assignment());
         let loop_variables = own_to_loops.into_iter().map(|it| vec![it]);
         let mut plan = Self {
-            assigned: assignments.map(|it| it.1.clone()).chain(loop_variables).collect(),
+            assigned: assignments
+                .map(|it| it.1.clone())
+                .chain(loop_variables)
+                .collect(),
             step_of_statement: vec![0; reaches.len()],
             ..Self::default()
         };
@@ -275,8 +285,12 @@ impl Step {
     /// What to call it in a message: what its first statement assigns, changes or calls.
     pub fn name(&self, outline: &Outline) -> String {
         let uses = &outline.statements[self.statements[0]].uses;
-        let last = uses.iter().rfind(|it| it.0 != Tag::Read && it.1[0] != RESULT);
-        (last.map(|it| &it.1).or(self.places.first())).map(|it| label(it)).unwrap_or_default()
+        let last = uses
+            .iter()
+            .rfind(|it| it.0 != Tag::Read && it.1[0] != RESULT);
+        (last.map(|it| &it.1).or(self.places.first()))
+            .map(|it| label(it))
+            .unwrap_or_default()
     }
 
     /// The last thing that its first statement calls, which for `boss = Orc(level())` is `Orc`.

@@ -14,9 +14,9 @@ use super::outline::{Place, label};
 use super::pairing::Pairing;
 use super::plan::{Step, prefixes};
 use super::run::{Program, Record};
+use crate::Result;
 use crate::handle::Raw;
 use crate::object::Pinned;
-use crate::Result;
 
 const REPEATED: &str = "this ran again, and what it did the first time was not undone";
 const WITHDRAWN: &str = "this was edited or removed, and what it had done was not undone";
@@ -98,8 +98,11 @@ impl Turn<'_> {
         let trail = self.heap.trail(scope.token, place, false)?;
         let last = trail.values.last().and_then(Held::shape);
         // What it does not have itself, it may inherit.
-        let mut containers = last.into_iter().flat_map(|it| it.identity().into_iter().chain([it.base]));
-        Ok(self.was_replaced(&trail.slots) || containers.any(|it| self.is_news(self.changes.containers.get(&it))))
+        let mut containers = last
+            .into_iter()
+            .flat_map(|it| it.identity().into_iter().chain([it.base]));
+        Ok(self.was_replaced(&trail.slots)
+            || containers.any(|it| self.is_news(self.changes.containers.get(&it))))
     }
 
     pub fn calls_changed_code<'n>(&self, mut names: impl Iterator<Item = &'n String>) -> bool {
@@ -123,8 +126,14 @@ impl Rerun<'_, '_> {
             let same = self.turn.steps.old_of[index];
             let earlier = same.or_else(|| Some(old.plan.places.get(step.places.first()?)?.0));
             has_ended |= records.last().is_some_and(|it| it.has_returned);
-            let cause = if has_ended { None } else { self.cause(step, same)? };
-            let refusal = cause.zip(earlier).and_then(|it| self.refusal(step, it.0, it.1));
+            let cause = if has_ended {
+                None
+            } else {
+                self.cause(step, same)?
+            };
+            let refusal = cause
+                .zip(earlier)
+                .and_then(|it| self.refusal(step, it.0, it.1));
             if let Some(reason) = refusal {
                 self.turn.list(new, step, reason);
             }
@@ -156,7 +165,8 @@ impl Rerun<'_, '_> {
         let turn = &*self.turn;
         let is_done = |&it: &usize| {
             let (record, places) = (&self.records[it], &turn.old.plan.steps[it].places);
-            (record.has_finished || record.has_returned) && (step.places.is_empty() || *places == step.places)
+            (record.has_finished || record.has_returned)
+                && (step.places.is_empty() || *places == step.places)
         };
         if same.filter(is_done).is_none() {
             return Ok(Some(Cause::Text));
@@ -176,11 +186,15 @@ impl Rerun<'_, '_> {
             return Ok(Some(Cause::Code));
         }
         let is_data = |&it: &usize| {
-            let (record, is_plain) = (&self.records[it], |it: &Node| matches!(it.shape.sort, Sort::Table | Sort::Copied | Sort::Struct));
+            let (record, is_plain) = (&self.records[it], |it: &Node| {
+                matches!(it.shape.sort, Sort::Table | Sort::Copied | Sort::Struct)
+            });
             !step.places.is_empty() && record.notes.nodes.iter().all(is_plain)
         };
         let is_edited = step.passed.iter().any(|it| turn.edited.contains(it));
-        Ok(same.filter(|it| is_edited && is_data(it)).map(|_| Cause::Callback))
+        Ok(same
+            .filter(|it| is_edited && is_data(it))
+            .map(|_| Cause::Callback))
     }
 
     /// Whether the reload has replaced a container on the way to the place.
@@ -216,10 +230,15 @@ impl Rerun<'_, '_> {
     /// The old notes that cover a place, and its own note in them.
     fn base(&self, place: &[String], from: usize) -> Option<(&Rc<Notes>, Option<Note>)> {
         let places = &self.turn.old.plan.places;
-        let outer = prefixes(place).skip(from).find(|it| places.contains_key(*it))?;
+        let outer = prefixes(place)
+            .skip(from)
+            .find(|it| places.contains_key(*it))?;
         let (step, index) = places[outer];
         let notes = &self.records[step].notes;
-        Some((notes, notes.inside(*notes.places.get(index)?, &place[outer.len()..])?))
+        Some((
+            notes,
+            notes.inside(*notes.places.get(index)?, &place[outer.len()..])?,
+        ))
     }
 
     fn note_change(&mut self, trail: &Trail, is_replaced: bool, is_data: bool) {
@@ -239,7 +258,8 @@ impl Rerun<'_, '_> {
         let (Turn { heap, old, new, .. }, scope) = (&*self.turn, self.scope.token);
         let (heap, old, new) = (*heap, *old, *new);
         for (place, &(step, _)) in old.plan.places.iter().rev() {
-            let is_defined = new.plan.assigned.contains(place) || self.turn.defined_elsewhere.contains(place);
+            let is_defined =
+                new.plan.assigned.contains(place) || self.turn.defined_elsewhere.contains(place);
             let Some((notes, note)) = self.base(place, 0).filter(|_| !is_defined) else {
                 continue;
             };
@@ -247,7 +267,9 @@ impl Rerun<'_, '_> {
                 continue;
             };
             let line = old.outline.statements[old.plan.steps[step].statements[0]].line;
-            let had_value = place.len() > 1 && !is_code(&live) && !matches!(self.base(place, 1), Some((_, None)));
+            let had_value = place.len() > 1
+                && !is_code(&live)
+                && !matches!(self.base(place, 1), Some((_, None)));
             if had_value || !notes.describes(heap, note, Some(&live))? {
                 let reason = if had_value { INNER } else { CHANGED };
                 self.turn.log.unapplied.push((line, label(place), reason));
@@ -275,7 +297,10 @@ impl Rerun<'_, '_> {
             (self.turn.log.undo).push(Undo::Place(Rc::clone(self.scope), place.clone(), earlier));
             if step.is_conditional {
                 let noted = self.turn.old.plan.places.get(place).map(|&(step, index)| {
-                    *self.records[step].was_absent.get(index).unwrap_or(&(place.len() == 1))
+                    *self.records[step]
+                        .was_absent
+                        .get(index)
+                        .unwrap_or(&(place.len() == 1))
                 });
                 record.was_absent.push(noted.unwrap_or(value.is_none()));
                 if record.was_absent.last() == Some(&true) {
@@ -288,7 +313,9 @@ impl Rerun<'_, '_> {
         let mut ran = Ok(());
         for &statement in &step.statements {
             if ran.is_ok() && !record.has_returned {
-                ran = record.run(&heap.0.shared().loader.owners, || (self.statement)(statement));
+                ran = record.run(&heap.0.shared().loader.owners, || {
+                    (self.statement)(statement)
+                });
             }
         }
         self.turn.new_tasks.extend(record.tasks.iter().cloned());
@@ -299,10 +326,20 @@ impl Rerun<'_, '_> {
         Ok(record)
     }
 
-    fn settle(&mut self, step: &Step, record: &mut Record, live: &[Option<Held>], first_object: u64) -> Result<()> {
+    fn settle(
+        &mut self,
+        step: &Step,
+        record: &mut Record,
+        live: &[Option<Held>],
+        first_object: u64,
+    ) -> Result<()> {
         let (heap, scope) = (self.turn.heap, self.scope.token);
         let existing = self.turn.existing.get();
-        let is_old = |it: &Held| existing.zip(it.address()).is_some_and(|it| it.0.contains(&it.1));
+        let is_old = |it: &Held| {
+            existing
+                .zip(it.address())
+                .is_some_and(|it| it.0.contains(&it.1))
+        };
         let values = record.take_notes((heap, scope), (step, first_object), &is_old)?;
         let hashes = record.notes.hashes();
         let mut base_hashes = HashMap::new();
@@ -311,12 +348,15 @@ impl Rerun<'_, '_> {
             let base = self.base(place, 0).map(|it| (Rc::clone(it.0), it.1));
             // With no notes, the file overrules all but a variable that the game has made.
             let is_unnoted = base.as_ref().is_none_or(|it| it.1.is_none());
-            let overrules = (base.is_none() && place.len() > 1) || (is_unnoted && new.is_some_and(is_code));
+            let overrules =
+                (base.is_none() && place.len() > 1) || (is_unnoted && new.is_some_and(is_code));
             let (outcome, has_changed_inside) = if overrules || self.is_in_new_container(place)? {
                 (Outcome::Set(new.cloned()), false)
             } else {
                 let (notes, note) = base.unwrap_or_default();
-                let noted = base_hashes.entry(Rc::as_ptr(&notes)).or_insert_with(|| notes.hashes());
+                let noted = base_hashes
+                    .entry(Rc::as_ptr(&notes))
+                    .or_insert_with(|| notes.hashes());
                 let mut merge = Merge {
                     heap,
                     defined_apart: self.defined_apart(place, &notes, note),
@@ -326,24 +366,36 @@ impl Rerun<'_, '_> {
                     log: &mut self.turn.log,
                     changes: self.turn.changes,
                 };
-                merge.place(&label(place), note, live, record.notes.places[index].zip(new))?
+                merge.place(
+                    &label(place),
+                    note,
+                    live,
+                    record.notes.places[index].zip(new),
+                )?
             };
             let (value, is_replaced) = match &outcome {
                 Outcome::Keep => (live, false),
                 Outcome::Set(value) => (value.as_ref(), true),
             };
-            let is_there = is_replaced && value.zip(new).is_some_and(|it| it.0.value.is(&it.1.value));
+            let is_there =
+                is_replaced && value.zip(new).is_some_and(|it| it.0.value.is(&it.1.value));
             if !is_there {
                 heap.write(scope, place, value.map(|it| &it.value))?;
             }
-            let is_data = has_changed_inside || (is_replaced && !value.or(live).is_some_and(is_code));
+            let is_data =
+                has_changed_inside || (is_replaced && !value.or(live).is_some_and(is_code));
             let trail = heap.trail(scope, place, false)?;
             // A value that is read as a copy has no address by which to know that it has changed.
             let address = trail.values.last().and_then(Held::address);
             let is_copy = address.is_none() || address != live.and_then(Held::address);
-            self.note_change(&trail, is_replaced || (has_changed_inside && is_copy), is_data);
+            self.note_change(
+                &trail,
+                is_replaced || (has_changed_inside && is_copy),
+                is_data,
+            );
             // The game has changed it, even if to what the file now says.
-            if let (Some((_, Some(note @ Note::Value(_)))), Some(Seen::Value(now)), false) = (self.base(place, 0), live.map(|it| it.seen), is_replaced)
+            if let (Some((_, Some(note @ Note::Value(_)))), Some(Seen::Value(now)), false) =
+                (self.base(place, 0), live.map(|it| it.seen), is_replaced)
                 && record.notes.places[index] == Some(Note::Value(now))
             {
                 Rc::make_mut(&mut record.notes).places[index] = Some(note);
@@ -372,16 +424,25 @@ impl Rerun<'_, '_> {
             }
             all
         });
-        let is_later = |key| last_writes.get(&key).is_some_and(|it| *it > step.last_statement());
+        let is_later = |key| {
+            last_writes
+                .get(&key)
+                .is_some_and(|it| *it > step.last_statement())
+        };
         let notes = &record.notes;
         let is_stored = |address| {
-            let mut all = (notes.places.iter().flatten().copied()).chain(notes.nodes.iter().flat_map(Node::parts));
+            let mut all = (notes.places.iter().flatten().copied())
+                .chain(notes.nodes.iter().flat_map(Node::parts));
             all.any(|it| it == Note::Reference(address))
         };
         for place in step.reads.iter().filter(|_| !last_writes.is_empty()) {
             let trail = heap.trail(scope, place, false)?;
-            let whole = trail.values.last().filter(|it| it.shape().is_some_and(|it| it.sort != Sort::Instance) && !is_code(it));
-            let whole = whole.and_then(Held::address).filter(|&it| is_later((it, None)) && !is_stored(it));
+            let whole = trail.values.last().filter(|it| {
+                it.shape().is_some_and(|it| it.sort != Sort::Instance) && !is_code(it)
+            });
+            let whole = whole
+                .and_then(Held::address)
+                .filter(|&it| is_later((it, None)) && !is_stored(it));
             if whole.is_some() || trail.slots.iter().any(|it| is_later((it.0, Some(it.1)))) {
                 return Ok(true);
             }
@@ -391,19 +452,34 @@ impl Rerun<'_, '_> {
 
     /// The slots inside containers that a step writes data to.
     fn writes(&self, step: &Step) -> impl Iterator<Item = Written> {
-        let inner = step.places.iter().filter(|it| it.len() > 1).map(|it| (it, false));
+        let inner = step
+            .places
+            .iter()
+            .filter(|it| it.len() > 1)
+            .map(|it| (it, false));
         let all = inner.chain(step.other_writes.iter().map(|it| (&it.0, it.1)));
         all.filter_map(|(place, is_inside)| {
             let trail = self.turn.heap.trail(self.scope.token, place, false).ok()?;
-            let last = trail.values.last().filter(|it| trail.is_complete && !is_code(it))?;
-            let slot = trail.slots.get(place.len() - 1).map(|it| (it.0, Some(it.1)));
+            let last = trail
+                .values
+                .last()
+                .filter(|it| trail.is_complete && !is_code(it))?;
+            let slot = trail
+                .slots
+                .get(place.len() - 1)
+                .map(|it| (it.0, Some(it.1)));
             let whole = last.address().filter(|_| is_inside).map(|it| (it, None));
             whole.or(slot)
         })
     }
 
     /// The entries inside a place that have steps of their own, and whether those always assign them.
-    fn defined_apart(&self, place: &Place, notes: &Notes, note: Option<Note>) -> HashMap<(usize, u64), bool> {
+    fn defined_apart(
+        &self,
+        place: &Place,
+        notes: &Notes,
+        note: Option<Note>,
+    ) -> HashMap<(usize, u64), bool> {
         let plan = &self.turn.new.plan;
         let inner = plan.places.range(place.clone()..).skip(1);
         let slot = |(inner, &(step, _)): (&Place, &(usize, usize))| {
@@ -411,15 +487,22 @@ impl Rerun<'_, '_> {
             let Note::Node(node) = notes.inside(note, keys)?? else {
                 return None;
             };
-            Some(((node, super::heap::hash_of_name(last)), !plan.steps[step].is_conditional))
+            Some((
+                (node, super::heap::hash_of_name(last)),
+                !plan.steps[step].is_conditional,
+            ))
         };
-        inner.take_while(|it| it.0.starts_with(place)).filter_map(slot).collect()
+        inner
+            .take_while(|it| it.0.starts_with(place))
+            .filter_map(slot)
+            .collect()
     }
 
     /// After `from module import *`, what has changed in the module has changed here.
     fn follow_imports(&mut self, step: &Step) -> Result<()> {
         for module in &step.imports_all {
-            let (heap, scope, changes) = (self.turn.heap, self.scope.token, &mut *self.turn.changes);
+            let (heap, scope, changes) =
+                (self.turn.heap, self.scope.token, &mut *self.turn.changes);
             let from = heap.read(scope, module)?.and_then(|it| it.address());
             let own = heap.trail(scope, &[super::RESULT.to_owned()], false)?.slots[0].0;
             let keys = changes.slots.keys().filter(|it| Some(it.0) == from);

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::{Rc, Weak};
 
+use super::Sort;
 use super::heap::{Heap, Held};
 use super::notes::Notes;
 use super::outline::{Event, Outline};
 use super::plan::{Plan, Step};
-use super::Sort;
 use crate::handle::Raw;
 use crate::load::Author;
 use crate::object::Pinned;
@@ -65,16 +65,28 @@ impl Record {
         let mut outer = owners.made_inside.replace(Some(Made::default()));
         self.has_begun = true;
         let returned = statement();
-        let (held, tasks) = (Raw::count_held_since(first_object, |it| !crate::task::is_task_or_owner(it)), first_task..crate::task::next_id());
+        let (held, tasks) = (
+            Raw::count_held_since(first_object, |it| !crate::task::is_task_or_owner(it)),
+            first_task..crate::task::next_id(),
+        );
         if let Some(outer) = &mut outer {
             outer.held += held;
-            outer.tasks.extend((!tasks.is_empty()).then(|| tasks.clone()));
+            outer
+                .tasks
+                .extend((!tasks.is_empty()).then(|| tasks.clone()));
         }
         let inner = owners.made_inside.replace(outer).unwrap_or_default();
         self.given_away += held.saturating_sub(inner.held);
-        let starts = [tasks.start].into_iter().chain(inner.tasks.iter().map(|it| it.end));
+        let starts = [tasks.start]
+            .into_iter()
+            .chain(inner.tasks.iter().map(|it| it.end));
         let ends = inner.tasks.iter().map(|it| it.start).chain([tasks.end]);
-        (self.tasks).extend(starts.zip(ends).map(|it| it.0..it.1).filter(|it| !it.is_empty()));
+        (self.tasks).extend(
+            starts
+                .zip(ends)
+                .map(|it| it.0..it.1)
+                .filter(|it| !it.is_empty()),
+        );
         returned.map(|it| self.has_returned = it)
     }
 
@@ -98,7 +110,9 @@ impl Record {
             let is_instance = held.shape().is_some_and(|it| it.sort == Sort::Instance);
             let object = is_instance.then(|| heap.instance(&held.value)).flatten();
             let is_own = held.address().is_some_and(|it| !were_read.contains(&it))
-                && object.as_ref().map_or_else(|| !is_old(held), |it| it.serial() >= first_object);
+                && object
+                    .as_ref()
+                    .map_or_else(|| !is_old(held), |it| it.serial() >= first_object);
             if is_own && object.is_some_and(|it| it.handle_count() > 0) {
                 self.given_away = self.given_away.saturating_sub(1);
             }
@@ -134,7 +148,11 @@ impl Instance {
     }
 
     /// Runs top-level code of this instance.
-    pub(super) fn as_author<T>(&self, vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(super) fn as_author<T>(
+        &self,
+        vm: &Rc<dyn Backend>,
+        body: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let author = &vm.shared().loader.author;
         let outer = author.replace(Some(self.author.clone()));
         let result = crate::error::contain(body);
@@ -165,7 +183,10 @@ impl Instance {
             let step = &plan.steps[index];
             let (mut record, first_object) = open.remove(&index).unwrap_or_else(|| {
                 let places = step.places.iter().filter(|_| step.is_conditional);
-                let is_absent = |it: &Vec<_>| heap.trail(scope, it, false).is_ok_and(|it| !it.has_own_value());
+                let is_absent = |it: &Vec<_>| {
+                    heap.trail(scope, it, false)
+                        .is_ok_and(|it| !it.has_own_value())
+                };
                 let record = Record {
                     was_absent: places.map(is_absent).collect(),
                     ..Record::default()
@@ -213,7 +234,12 @@ impl Owners {
             known.retain(|_, it| it.0.upgrade().is_some_and(|it| it.is_alive()));
             self.swept.set(known.len());
         }
-        for (index, node) in instance.records.borrow()[step].notes.nodes.iter().enumerate() {
+        for (index, node) in instance.records.borrow()[step]
+            .notes
+            .nodes
+            .iter()
+            .enumerate()
+        {
             if matches!(node.shape.sort, Sort::Table | Sort::Class | Sort::Struct) {
                 known.insert(node.shape.address, (Rc::downgrade(instance), step, index));
             }
@@ -237,7 +263,8 @@ impl Owners {
             let mut live = heap.read(scope.token, place).ok()??;
             for inner in path.iter().rev().skip(1) {
                 let level = heap.level(&live.value).ok()?;
-                let mut parts = (level.items.into_iter()).chain(level.entries.into_values().map(|it| it.1));
+                let mut parts =
+                    (level.items.into_iter()).chain(level.entries.into_values().map(|it| it.1));
                 live = parts.find(|it| it.address() == Some(inner.shape.address))?;
             }
             Some(live.address() == value.address())

@@ -10,12 +10,12 @@ use super::outline::{Tag, label};
 use super::rerun::{Rerun, Turn};
 use super::run::{Instance, Program};
 use super::{Patched, pairing};
+use crate::Result;
 use crate::error::contain;
 use crate::load::{Role, Tracked};
 use crate::object::Pinned;
 use crate::script::Backend;
 use crate::vm::enter;
-use crate::Result;
 
 const UNPATCHED: &str =
     "the closures that exist keep their old code, since the new code needs more than they hold";
@@ -44,23 +44,35 @@ pub(super) fn take(
 ) -> Result<Report> {
     let (old, language) = (file.program.borrow().clone(), vm.reloads());
     let instances = file.instances.borrow().clone().into_iter();
-    let instances: Vec<_> = instances.filter_map(|it| Some((Weak::upgrade(&it.scope)?, it))).collect();
+    let instances: Vec<_> = instances
+        .filter_map(|it| Some((Weak::upgrade(&it.scope)?, it)))
+        .collect();
     let (functions, unsure) = pairing::functions(&old.outline, &new.outline);
     let pairs = (functions.new_of.iter().enumerate()).filter_map(|(old, new)| Some((old, (*new)?)));
     let pairs: Vec<_> = pairs.collect();
-    let is_edited = |&(a, b): &(usize, usize)| old.outline.functions[a].shape != new.outline.functions[b].shape;
+    let is_edited =
+        |&(a, b): &(usize, usize)| old.outline.functions[a].shape != new.outline.functions[b].shape;
     let added = (0..functions.old_of.len()).filter(|&it| functions.old_of[it].is_none());
 
     let (old_code, new_code) = (old.code.require()?.token, new.code.require()?.token);
     let reload = unlimited(vm, || language.begin_reload(old_code, new_code))?.require()?;
-    let census = || unlimited(vm, || Ok(language.addresses(reload.token)?.into_iter().collect()));
+    let census = || {
+        unlimited(vm, || {
+            Ok(language.addresses(reload.token)?.into_iter().collect())
+        })
+    };
     changes.turn += 1;
     let mut turn = Turn {
         heap: Heap(vm),
         old: &old,
         new,
         steps: pairing::steps((&old.outline, &old.plan), (&new.outline, &new.plan)),
-        edited: pairs.iter().filter(|it| is_edited(it)).map(|it| it.1).chain(added).collect(),
+        edited: pairs
+            .iter()
+            .filter(|it| is_edited(it))
+            .map(|it| it.1)
+            .chain(added)
+            .collect(),
         defined_elsewhere: defined_elsewhere(vm, file),
         since,
         changes,
@@ -83,7 +95,9 @@ pub(super) fn take(
         }
         // Each is a call of its own, so that a budget for one call need not cover a thousand doors.
         for (scope, instance) in &instances {
-            records.push(enter(vm, || contain(|| rerun(&mut turn, &reload, scope, instance)))?);
+            records.push(enter(vm, || {
+                contain(|| rerun(&mut turn, &reload, scope, instance))
+            })?);
         }
         Ok(())
     })();
@@ -94,7 +108,12 @@ pub(super) fn take(
             // Whatever can be put back is.
             (turn.log.undo.drain(..).rev()).for_each(|it| drop(it.apply(turn.heap)));
         }
-        let twins: Vec<_> = turn.log.twins.drain().map(|(_, it)| (it.0, it.1.value)).collect();
+        let twins: Vec<_> = turn
+            .log
+            .twins
+            .drain()
+            .map(|(_, it)| (it.0, it.1.value))
+            .collect();
         for twin in twins.iter().filter_map(|it| turn.heap.instance(&it.0)) {
             crate::task::end_tasks_of(&twin);
         }
@@ -109,7 +128,9 @@ pub(super) fn take(
         return Err(error);
     }
 
-    vm.shared().tasks.cancel_among(&turn.old_tasks, &kept_objects);
+    vm.shared()
+        .tasks
+        .cancel_among(&turn.old_tasks, &kept_objects);
     for ((_, instance), records) in instances.iter().zip(records) {
         let count = records.len();
         instance.program.replace(Rc::clone(new));
@@ -120,13 +141,26 @@ pub(super) fn take(
         unlimited(vm, || note_changed_functions(&mut turn, scope))?;
     }
     let edited_among = |olds: &[usize]| -> Vec<_> {
-        let both = olds.iter().filter_map(|&it| Some((it, functions.new_of[it]?)));
-        both.filter(is_edited).map(|it| &new.outline.functions[it.1]).collect()
+        let both = olds
+            .iter()
+            .filter_map(|&it| Some((it, functions.new_of[it]?)));
+        both.filter(is_edited)
+            .map(|it| &new.outline.functions[it.1])
+            .collect()
     };
-    let unsure = unsure.iter().map(|&it| &old.outline.functions[it]).collect();
-    let kept = [(edited_among(&patched.unpatched), UNPATCHED), (edited_among(&patched.running), RUNNING), (unsure, UNSURE)];
+    let unsure = unsure
+        .iter()
+        .map(|&it| &old.outline.functions[it])
+        .collect();
+    let kept = [
+        (edited_among(&patched.unpatched), UNPATCHED),
+        (edited_among(&patched.running), RUNNING),
+        (unsure, UNSURE),
+    ];
     for (functions, reason) in kept {
-        let entries = functions.into_iter().map(|it| (it.line, label(&it.name), reason));
+        let entries = functions
+            .into_iter()
+            .map(|it| (it.line, label(&it.name), reason));
         turn.log.unapplied.extend(entries);
     }
     Ok(Report {
@@ -146,9 +180,12 @@ fn rerun(
     let mut is_prepared = false;
     let mut statement = |index| {
         if !std::mem::replace(&mut is_prepared, true) {
-            vm.scripts().begin_run(scope.token, code.token, Some(reload.token))?;
+            vm.scripts()
+                .begin_run(scope.token, code.token, Some(reload.token))?;
         }
-        instance.as_author(vm, || vm.scripts().run_statement(scope.token, code.token, index))
+        instance.as_author(vm, || {
+            vm.scripts().run_statement(scope.token, code.token, index)
+        })
     };
     let rerun = Rerun {
         turn,
@@ -173,7 +210,9 @@ fn relocate(vm: &Rc<dyn Backend>, moved: &[(usize, usize)], recoded: &[(u64, u64
     for file in vm.shared().loader.files() {
         for instance in &*file.instances.borrow() {
             for record in &mut *instance.records.borrow_mut() {
-                Rc::make_mut(&mut record.notes).relocate(&|it| moved.get(&it).copied(), &|it| recoded.get(&it).copied());
+                Rc::make_mut(&mut record.notes).relocate(&|it| moved.get(&it).copied(), &|it| {
+                    recoded.get(&it).copied()
+                });
             }
         }
     }
@@ -181,8 +220,11 @@ fn relocate(vm: &Rc<dyn Backend>, moved: &[(usize, usize)], recoded: &[(u64, u64
 
 fn defined_elsewhere(vm: &Rc<dyn Backend>, file: &Tracked) -> HashSet<Vec<String>> {
     let mut others = vm.shared().loader.files();
-    others.retain(|it| it.role == Role::Run && file.role == Role::Run && !std::ptr::eq(&**it, file));
-    let places = others.iter().flat_map(|it| it.program.borrow().plan.assigned.clone());
+    others
+        .retain(|it| it.role == Role::Run && file.role == Role::Run && !std::ptr::eq(&**it, file));
+    let places = others
+        .iter()
+        .flat_map(|it| it.program.borrow().plan.assigned.clone());
     places.filter(|it| !it[0].contains('#')).collect()
 }
 
@@ -205,7 +247,9 @@ fn note_changed_functions(turn: &mut Turn<'_>, scope: &Pinned) -> Result<()> {
         pending.extend(has_changed.then_some(name));
     }
     while let Some(name) = pending.pop() {
-        turn.changes.functions.insert(name.to_owned(), turn.changes.turn);
+        turn.changes
+            .functions
+            .insert(name.to_owned(), turn.changes.turn);
         pending.extend(callers.remove(name).into_iter().flatten());
     }
     Ok(())

@@ -108,7 +108,9 @@ impl Runtime {
         }
         self.candidates.add(&class);
         let (address, value) = (ty.address(), Kind::Type(ty).wrap());
-        (self.shared).define_subclass(native, (&class.name, None), || Ok((self.pin(&value), address)))?;
+        (self.shared).define_subclass(native, (&class.name, None), || {
+            Ok((self.pin(&value), address))
+        })?;
         Ok(value)
     }
 

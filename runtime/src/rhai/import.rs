@@ -102,7 +102,8 @@ impl Frame<'_> {
         vm.once(key, name, || {
             let code = Rc::new(vm.code(&ast, &path, Role::Module)?);
             let scope = vm.scope_for(&code);
-            vm.run_whole(&scope, &code).map(|()| Module::File(Rc::clone(&scope.realm)))
+            vm.run_whole(&scope, &code)
+                .map(|()| Module::File(Rc::clone(&scope.realm)))
         })
         .map_err(in_module)
     }
@@ -158,7 +159,9 @@ impl Runtime {
                 Err(EvalAltResult::ErrorParsing(why, position).into())
             }
             (None, Err(error)) => Err(error.into()),
-            (None, Ok(scope)) => Ok(Module::File(Rc::clone(&self.kept::<load::Scope>(scope.token)?.realm))),
+            (None, Ok(scope)) => Ok(Module::File(Rc::clone(
+                &self.kept::<load::Scope>(scope.token)?.realm,
+            ))),
         }
     }
 }

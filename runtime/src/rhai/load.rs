@@ -44,7 +44,10 @@ pub(super) struct Scope {
 impl Scope {
     pub fn retire(&self, name: &ImmutableString) {
         if let Some(variable) = self.realm.variable_named(name) {
-            self.retired.borrow_mut().entry(name.clone()).or_insert(variable);
+            self.retired
+                .borrow_mut()
+                .entry(name.clone())
+                .or_insert(variable);
             self.realm.remove(name);
         }
     }
@@ -150,10 +153,18 @@ impl Runtime {
     }
 
     /// Runs one top-level statement, or else all. Returns whether that ended the file.
-    pub(super) fn execute(&self, scope: &Rc<Scope>, code: &Code, only: Option<usize>) -> Outcome<bool> {
+    pub(super) fn execute(
+        &self,
+        scope: &Rc<Scope>,
+        code: &Code,
+        only: Option<usize>,
+    ) -> Outcome<bool> {
         let engine = self.engine()?;
         let is_last_declaration = only.is_some_and(|it| code.last_declarations.contains(&it));
-        let rerunning = scope.is_reloading.get().then(|| (Rc::clone(scope), is_last_declaration));
+        let rerunning = scope
+            .is_reloading
+            .get()
+            .then(|| (Rc::clone(scope), is_last_declaration));
         let outer = self.rerunning.replace(rerunning);
         let frame = Frame::new(self, &engine, &scope.realm, &code.name);
         let result = self.guarded(|_| frame.run_file(&code.program.statements, only));
@@ -199,7 +210,13 @@ fn no_bytecode() -> Error {
 }
 
 impl Scripts for Runtime {
-    fn compile(&self, name: &str, content: Content<'_>, role: Role, _: bool) -> Result<(Object, Vec<Event>)> {
+    fn compile(
+        &self,
+        name: &str,
+        content: Content<'_>,
+        role: Role,
+        _: bool,
+    ) -> Result<(Object, Vec<Event>)> {
         let _entered = self.enter();
         match content {
             Content::Source(source) => {
@@ -228,7 +245,9 @@ impl Scripts for Runtime {
 
     fn begin_run(&self, scope: Token, code: Token, reload: Option<Token>) -> Result<()> {
         let (_entered, code) = (self.enter(), self.kept::<Code>(code)?);
-        self.kept::<Scope>(scope)?.is_reloading.set(reload.is_some());
+        self.kept::<Scope>(scope)?
+            .is_reloading
+            .set(reload.is_some());
         if reload.is_none() {
             self.activate(&code);
         }
@@ -241,7 +260,8 @@ impl Scripts for Runtime {
 
     fn run_statement(&self, scope: Token, code: Token, index: usize) -> Result<bool> {
         let (_entered, code) = (self.enter(), self.kept::<Code>(code)?);
-        (self.execute(&self.kept(scope)?, &code, Some(index))).map_err(|error| self.catch(&error, Some(&code.name)))
+        (self.execute(&self.kept(scope)?, &code, Some(index)))
+            .map_err(|error| self.catch(&error, Some(&code.name)))
     }
 
     fn end_run(&self, _: Token) -> Result<()> {

@@ -92,7 +92,9 @@ impl Type {
 impl Target {
     pub fn call(self, vm: &Runtime, args: &Given<'_>) -> Outcome {
         Ok(match (self, args) {
-            (Self::Function(function) | Self::Start(function), _) => vm.call_native(function, None, args)?,
+            (Self::Function(function) | Self::Start(function), _) => {
+                vm.call_native(function, None, args)?
+            }
             (Self::Wait(function), _) => {
                 let _nothing = vm.call_native(function, None, args)?;
                 super::task::suspend(vm)?
@@ -126,7 +128,9 @@ impl Target {
 
     fn most_arguments(self) -> usize {
         match self {
-            Self::Function(function) | Self::Wait(function) | Self::Start(function) => function.most(),
+            Self::Function(function) | Self::Wait(function) | Self::Start(function) => {
+                function.most()
+            }
             Self::Class(class) => class.constructor.map_or(0, |it| it.most()),
             Self::Variant(_, variant) => variant.fields.len().max(1),
             Self::Read(_) => 0,

@@ -2,8 +2,8 @@
 
 use super::Outcome;
 use super::vm::Runtime;
-use crate::script::{Out, Token};
 use crate::error::Origin;
+use crate::script::{Out, Token};
 use crate::task::{Coroutine, Coroutines, Parcel, Start};
 use crate::{Error, Result};
 

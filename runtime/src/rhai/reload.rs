@@ -40,7 +40,9 @@ fn address<T>(value: &Rc<T>) -> usize {
 
 /// A closure that has no curried arguments.
 fn closure_of(value: &Dynamic) -> Option<Rc<Closure>> {
-    let pointer = value.read_lock::<FnPtr>().filter(|it| it.curry().len() == 1)?;
+    let pointer = value
+        .read_lock::<FnPtr>()
+        .filter(|it| it.curry().len() == 1)?;
     Closure::of(&pointer).filter(|it| it.is_anonymous())
 }
 
@@ -73,7 +75,11 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn variable(&mut self, variable: &Rc<SharedVariable>) {
-        self.pending.extend(self.seen.insert(address(variable)).then(|| Rc::clone(variable)));
+        self.pending.extend(
+            self.seen
+                .insert(address(variable))
+                .then(|| Rc::clone(variable)),
+        );
     }
 
     fn realm(&mut self, realm: &Realm) {
@@ -92,9 +98,13 @@ impl Walk<'_> {
     fn value(&mut self, value: &mut Dynamic) {
         (self.visit)(value);
         if let Some(closure) = closure_of(value) {
-            closure.captured().iter().for_each(|it| self.variable(&it.1));
+            closure
+                .captured()
+                .iter()
+                .for_each(|it| self.variable(&it.1));
         }
-        self.classes.extend(class_of(value).filter(|it| self.seen.insert(address(it))));
+        self.classes
+            .extend(class_of(value).filter(|it| self.seen.insert(address(it))));
         if crate::vm::stack::is_low() {
             return;
         }
@@ -129,7 +139,10 @@ impl Runtime {
                     fields.values_mut().for_each(|it| walk.stored(it));
                     half.fields.replace(fields);
                 }
-                Entry::Loaded(it) => it.downcast_ref::<Scope>().into_iter().for_each(|it| walk.realm(&it.realm)),
+                Entry::Loaded(it) => it
+                    .downcast_ref::<Scope>()
+                    .into_iter()
+                    .for_each(|it| walk.realm(&it.realm)),
             }
         }
         loop {
@@ -146,7 +159,11 @@ impl Runtime {
     }
 
     fn pin_unless_unit(&self, value: &Dynamic) -> Object {
-        if value.is_unit() { Object::default() } else { self.pin(value) }
+        if value.is_unit() {
+            Object::default()
+        } else {
+            self.pin(value)
+        }
     }
 
     fn copy_of(&self, value: &Object) -> Result<Dynamic> {
@@ -165,14 +182,26 @@ impl Runtime {
     /// place that has taken.
     fn resolve(&self, scope: &Scope, place: &[String]) -> Option<(Rc<Realm>, String, usize)> {
         let Some(mut alias) = place[0].strip_suffix("#module") else {
-            let is_own = scope.realm.file.role != Role::Script || scope.realm.variable_named(&place[0]).is_some();
+            let is_own = scope.realm.file.role != Role::Script
+                || scope.realm.variable_named(&place[0]).is_some();
             let is_global = !is_own && self.globals.variable_named(&place[0]).is_some();
-            let realm = if is_global { &self.globals } else { &scope.realm };
+            let realm = if is_global {
+                &self.globals
+            } else {
+                &scope.realm
+            };
             return Some((Rc::clone(realm), place[0].clone(), 1));
         };
         let mut realm = Rc::clone(&scope.realm);
         for (name, depth) in place[1..].iter().zip(2..) {
-            let module = realm.file.imports.borrow().iter().rfind(|it| it.0 == alias)?.1.clone();
+            let module = realm
+                .file
+                .imports
+                .borrow()
+                .iter()
+                .rfind(|it| it.0 == alias)?
+                .1
+                .clone();
             let Module::File(inner) = module else { break };
             if let Some(number) = inner.file.exported(name) {
                 let name = inner.file.names().into_iter().find(|it| it.1 == number)?.0;
@@ -188,11 +217,19 @@ impl Reloads for Runtime {
     fn find(&self, scope: Token, place: &[String], wants_value: bool) -> Result<Found> {
         let (_entered, scope) = (self.enter(), self.kept::<Scope>(scope)?);
         let Some((realm, name, mut depth)) = self.resolve(&scope, place) else {
-            return Ok(Found { depth: place.len(), ..Found::default() });
+            return Ok(Found {
+                depth: place.len(),
+                ..Found::default()
+            });
         };
         // Copying each map on the way would take as long as all of it.
         let descend = |mut value: &Dynamic| {
-            fn inside<T>(value: &Dynamic, keys: &[String], depth: &mut usize, end: &dyn Fn(&Dynamic) -> T) -> Option<T> {
+            fn inside<T>(
+                value: &Dynamic,
+                keys: &[String],
+                depth: &mut usize,
+                end: &dyn Fn(&Dynamic) -> T,
+            ) -> Option<T> {
                 let Some((key, map)) = keys.first().zip(value.read_lock::<Map>()) else {
                     return Some(end(value));
                 };
@@ -201,7 +238,11 @@ impl Reloads for Runtime {
             }
             let empty = Dynamic::from_map(Map::new());
             inside(&mut value, &place[depth..], &mut depth, &|it| {
-                self.pin_unless_unit(if wants_value || !(it.is_array() || it.is_map()) { it } else { &empty })
+                self.pin_unless_unit(if wants_value || !(it.is_array() || it.is_map()) {
+                    it
+                } else {
+                    &empty
+                })
             })
         };
         let value = match realm.variable_named(&name).map(|it| it.inspect(descend)) {
@@ -228,8 +269,13 @@ impl Reloads for Runtime {
             self.freeze(&mut value)?;
             value = value.into_read_only();
         }
-        scope.realm.insert(scope.realm.file.number(&name), Rc::clone(&variable));
-        variable.replace(value).map(drop).ok_or_else(|| super::realm::locked(&name))
+        scope
+            .realm
+            .insert(scope.realm.file.number(&name), Rc::clone(&variable));
+        variable
+            .replace(value)
+            .map(drop)
+            .ok_or_else(|| super::realm::locked(&name))
     }
 
     fn shape(&self, value: Token) -> Result<Shape> {
@@ -238,19 +284,33 @@ impl Reloads for Runtime {
                 (Sort::Function, closure.code() as u64, 0)
             } else if let Some(class) = class_of(value) {
                 let native = Type::Class(class.native).address();
-                (Sort::Class, hash_of(&class.name), class.parent.as_ref().map_or(native, address))
+                (
+                    Sort::Class,
+                    hash_of(&class.name),
+                    class.parent.as_ref().map_or(native, address),
+                )
             } else if value.is_array() || value.is_map() {
                 (Sort::Copied, value.is_map().into(), 0)
             } else if identity(value).is_some() {
                 (Sort::Foreign, 0, 0)
             } else if let Some(pointer) = value.read_lock::<FnPtr>() {
-                let name = Closure::of(&pointer).map_or_else(|| pointer.fn_name().into(), |it| it.name());
-                (Sort::Constant, hash_of((name, format!("{:?}", pointer.curry()))), 0)
+                let name =
+                    Closure::of(&pointer).map_or_else(|| pointer.fn_name().into(), |it| it.name());
+                (
+                    Sort::Constant,
+                    hash_of((name, format!("{:?}", pointer.curry()))),
+                    0,
+                )
             } else {
                 (Sort::Constant, hash_of(format!("{value:?}")), 0)
             };
             let address = identity(value).unwrap_or(0);
-            Shape { sort, address, tag, base }
+            Shape {
+                sort,
+                address,
+                tag,
+                base,
+            }
         })
     }
 
@@ -263,15 +323,25 @@ impl Reloads for Runtime {
         };
         self.inspect(container, |value| {
             if let Some(closure) = closure_of(value) {
-                (closure.captured().iter()).try_for_each(|it| entry(Some(&it.0), &it.1.inspect(Dynamic::clone).ok_or_else(locked)?))
+                (closure.captured().iter()).try_for_each(|it| {
+                    entry(
+                        Some(&it.0),
+                        &it.1.inspect(Dynamic::clone).ok_or_else(locked)?,
+                    )
+                })
             } else if let Some(class) = class_of(value) {
                 let members = class.members.borrow().clone();
-                members.iter().try_for_each(|it| entry(Some(it.0), &it.1.copy()?))
+                members
+                    .iter()
+                    .try_for_each(|it| entry(Some(it.0), &it.1.copy()?))
             } else if let Some(map) = value.read_lock::<Map>() {
                 map.iter().try_for_each(|it| entry(Some(it.0), it.1))
             } else {
                 let items = value.read_lock::<Array>();
-                items.iter().flat_map(|it| it.iter()).try_for_each(|it| entry(None, it))
+                items
+                    .iter()
+                    .flat_map(|it| it.iter())
+                    .try_for_each(|it| entry(None, it))
             }
         })?
     }
@@ -280,8 +350,12 @@ impl Reloads for Runtime {
         let _entered = self.enter();
         let value = self.inspect(container, |owner| {
             let stored = match Kind::of(owner) {
-                Ok(Some(Kind::Type(Type::Subclass(class)))) => class.members.borrow().get(key).cloned(),
-                Ok(Some(Kind::Instance(object))) => self.half_of(&object)?.fields.borrow().get(key).cloned(),
+                Ok(Some(Kind::Type(Type::Subclass(class)))) => {
+                    class.members.borrow().get(key).cloned()
+                }
+                Ok(Some(Kind::Instance(object))) => {
+                    self.half_of(&object)?.fields.borrow().get(key).cloned()
+                }
                 _ => return owner.read_lock::<Map>()?.get(key).cloned(),
             };
             stored?.copy().ok()
@@ -289,7 +363,12 @@ impl Reloads for Runtime {
         Ok(value?.map(|it| self.pin_unless_unit(&it)))
     }
 
-    fn set_entry(&self, container: Token, key: &dyn Argument, value: Option<&Object>) -> Result<()> {
+    fn set_entry(
+        &self,
+        container: Token,
+        key: &dyn Argument,
+        value: Option<&Object>,
+    ) -> Result<()> {
         let _entered = self.enter();
         let key = self.make(|out| key.emit(out))?.to_string();
         let value = value.map(|it| self.copy_of(it)).transpose()?;
@@ -305,11 +384,15 @@ impl Reloads for Runtime {
         match (class_of(&owner), value) {
             (Some(class), Some(value)) => self.set_on_type(&Type::Subclass(class), &key, &value)?,
             (Some(class), None) => {
- let _old = class.members.borrow_mut().remove(key.as_str());
- },
+                let _old = class.members.borrow_mut().remove(key.as_str());
+            }
             (None, value) => {
                 let mut captured = closure_of(&owner).into_iter().flat_map(|it| it.captured());
-                drop(captured.find(|it| it.0 == key).map(|it| it.1.replace(value.unwrap_or_default())));
+                drop(
+                    captured
+                        .find(|it| it.0 == key)
+                        .map(|it| it.1.replace(value.unwrap_or_default())),
+                );
             }
         }
         Ok(())
@@ -317,7 +400,10 @@ impl Reloads for Runtime {
 
     fn with_items(&self, container: Token, items: &[Object]) -> Result<Object> {
         let _entered = self.enter();
-        let items = items.iter().map(|it| self.copy_of(it)).collect::<Result<Array>>()?;
+        let items = items
+            .iter()
+            .map(|it| self.copy_of(it))
+            .collect::<Result<Array>>()?;
         self.inspect(container, |it| match it.is_array() {
             true => self.pin(&items.into()),
             false => self.pin(it),
@@ -351,17 +437,29 @@ impl Reloads for Runtime {
         if new.file.role == Role::Run {
             let is_old = |it: &_| old.program.functions.iter().any(|old| Rc::ptr_eq(old, it));
             self.outdate();
-            (new.file).change_functions(|all| all.values_mut().for_each(|it| it.retain(|it| !is_old(it))));
+            (new.file).change_functions(|all| {
+                all.values_mut().for_each(|it| it.retain(|it| !is_old(it)))
+            });
         }
         self.activate(new);
         let mut patched = Patched::default();
         for &(index, new_index) in pairs {
             let (before, after) = (&old.functions[index], &new.functions[new_index]);
-            patched.running.extend((before.waiting_calls.get() > 0).then_some(index));
-            if after.own_captures().all(|name| before.own_captures().any(|it| it == name)) {
+            patched
+                .running
+                .extend((before.waiting_calls.get() > 0).then_some(index));
+            if after
+                .own_captures()
+                .all(|name| before.own_captures().any(|it| it == name))
+            {
                 before.successor.replace(Some(Rc::clone(after)));
-                patched.recoded.push((address(before) as u64, address(after) as u64));
-                reload.patched.borrow_mut().push((Rc::clone(before), Rc::clone(after)));
+                patched
+                    .recoded
+                    .push((address(before) as u64, address(after) as u64));
+                reload
+                    .patched
+                    .borrow_mut()
+                    .push((Rc::clone(before), Rc::clone(after)));
             } else if Rc::strong_count(before) > 2 {
                 // Something holds it besides the outline and the syntax tree.
                 patched.unpatched.push(index);

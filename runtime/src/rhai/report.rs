@@ -16,7 +16,9 @@ impl Console for Runtime {
 
     fn caller(&self) -> Origin {
         let here = self.here.borrow();
-        here.as_ref().map(|it| origin(&it.0, it.1)).unwrap_or_default()
+        here.as_ref()
+            .map(|it| origin(&it.0, it.1))
+            .unwrap_or_default()
     }
 }
 

@@ -218,12 +218,16 @@ impl Store {
     }
 
     pub fn replace(&mut self, token: Token, entry: Entry) -> Option<Entry> {
-        Some(std::mem::replace(self.entries.get_mut(token)?.as_mut()?, entry))
+        Some(std::mem::replace(
+            self.entries.get_mut(token)?.as_mut()?,
+            entry,
+        ))
     }
 
     pub fn entries(&self) -> Vec<(Token, Entry)> {
         let all = self.entries.iter().enumerate();
-        all.filter_map(|(token, it)| Some((token, it.clone()?))).collect()
+        all.filter_map(|(token, it)| Some((token, it.clone()?)))
+            .collect()
     }
 
     /// Takes every entry out. Their tokens are never used again, since owners still have them.
@@ -240,7 +244,8 @@ impl Store {
                 half.class.iter().for_each(|it| tracer.container(it));
             }
             Some(Entry::Loaded(scope)) if Rc::strong_count(scope) == 1 => {
-                scope.downcast_ref::<Scope>()
+                scope
+                    .downcast_ref::<Scope>()
                     .inspect(|it| tracer.container(&it.realm));
             }
             _ => {}

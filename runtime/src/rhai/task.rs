@@ -9,15 +9,15 @@ use super::Outcome;
 use super::eval::{self, CALLS, Closure, ROOM};
 use super::instance::Running;
 use super::realm::Realm;
+use super::store::Stored;
 use super::vm::Runtime;
 use crate::convert::Form;
+use crate::error::Origin;
 use crate::error::contain;
 use crate::handle::fiber::{self, Fiber};
 use crate::handle::meter::Charge;
 use crate::limits::ensure_room;
 use crate::script::{Argument, Backend, In, Out, Sink, Token, Write};
-use crate::error::Origin;
-use super::store::Stored;
 use crate::task::{Coroutine, Coroutines, Parcel, Start, Step, under_native_call};
 use crate::vm::stack;
 use crate::{Error, ErrorKind, Object, Result};
@@ -146,7 +146,12 @@ impl Coroutine for Task {
     }
 
     fn position(&self) -> Result<Origin> {
-        Ok(self.calls.here.as_ref().map(|it| super::report::origin(&it.0, it.1)).unwrap_or_default())
+        Ok(self
+            .calls
+            .here
+            .as_ref()
+            .map(|it| super::report::origin(&it.0, it.1))
+            .unwrap_or_default())
     }
 
     fn close(&mut self) -> Result<()> {

@@ -189,7 +189,8 @@ impl Backend for Runtime {
         let _entered = self.enter();
         let code = Rc::new(self.parse(source.name, source.text, Role::Run)?);
         self.reset_counts();
-        self.run_whole(&self.scope_for(&code), &code).map_err(|error| self.catch(&error, Some(&code.name)))
+        self.run_whole(&self.scope_for(&code), &code)
+            .map_err(|error| self.catch(&error, Some(&code.name)))
     }
 
     fn reloads(&self) -> &dyn crate::reload::Reloads {

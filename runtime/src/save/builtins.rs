@@ -29,6 +29,9 @@ pub(crate) static LOAD: Function = Function::new(
         let mut bytes = call.arg::<tag::Bytes, Cow<'_, [u8]>>(0)?;
         let mut reader = Reader::new(bytes.pass()?, vec![crate::vm::caller(&out)?])?;
         reader.for_script = true;
-        Emit::<Object>::emit(&reader.run(|it| revive::whole(it, |root| it.root_object(root)))?, out)
+        Emit::<Object>::emit(
+            &reader.run(|it| revive::whole(it, |root| it.root_object(root)))?,
+            out,
+        )
     },
 );

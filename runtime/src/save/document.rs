@@ -106,7 +106,8 @@ impl<'d> Cursor<'d> {
 
     fn length(&mut self, is_map: bool) -> Result<usize> {
         let len = if is_map { self.0.map() } else { self.0.array() }.map_err(damaged)?;
-        len.and_then(|it| it.try_into().ok()).ok_or_else(|| damaged("an array or map has no length"))
+        len.and_then(|it| it.try_into().ok())
+            .ok_or_else(|| damaged("an array or map has no length"))
     }
 
     fn parts(&mut self, count: usize) -> Result<()> {
@@ -137,11 +138,17 @@ impl<'d> Cursor<'d> {
 
     /// Version 1 has the names beside the values.
     fn named_fields(&mut self) -> Result<Fields> {
-        (0..self.length(true)?).map(|_| Ok((self.name()?, self.skip()?))).collect()
+        (0..self.length(true)?)
+            .map(|_| Ok((self.name()?, self.skip()?)))
+            .collect()
     }
 
     /// Visits each tag up to `end`, with the cursor just after it.
-    fn each_tag(&mut self, end: At, mut visit: impl FnMut(minicbor::data::Tag, &mut Self) -> Result<()>) -> Result<()> {
+    fn each_tag(
+        &mut self,
+        end: At,
+        mut visit: impl FnMut(minicbor::data::Tag, &mut Self) -> Result<()>,
+    ) -> Result<()> {
         while self.0.position() < end {
             match self.kind()? {
                 Type::Array => _ = self.length(false)?,
@@ -178,7 +185,13 @@ impl Document {
         cursor.parts(usize::from(version) + 1)?;
         let count = match version {
             1 => (this.root = cursor.skip()?, cursor.length(false)?).1,
-            _ => (cursor.length(false)?.saturating_sub(1), this.root = cursor.skip()?).0,
+            _ => {
+                (
+                    cursor.length(false)?.saturating_sub(1),
+                    this.root = cursor.skip()?,
+                )
+                    .0
+            }
         };
         for _ in 0..count {
             ensure_room(0)?;
@@ -202,7 +215,8 @@ impl Document {
                 ensure_room(0)?;
                 this.shareables.push(cursor.0.position());
             } else if tag == SHARED {
-                this.shared.insert(entry(&this.shareables, cursor.read()?, "shared value")?);
+                this.shared
+                    .insert(entry(&this.shareables, cursor.read()?, "shared value")?);
             }
             Ok(())
         })?;
@@ -212,7 +226,8 @@ impl Document {
     fn read_tables(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         for _ in 0..cursor.length(false)? {
             ensure_room(0)?;
-            let (kind, ty, variant, names): (&str, &str, Option<&str>, Vec<&str>) = cursor.read()?;
+            let (kind, ty, variant, names): (&str, &str, Option<&str>, Vec<&str>) =
+                cursor.read()?;
             self.layouts.push(Layout {
                 kind: kind.into(),
                 ty: ty.into(),
@@ -223,7 +238,13 @@ impl Document {
         for _ in 0..cursor.length(false)? {
             ensure_room(0)?;
             let (language, name, module, script): (&str, Option<String>, _, _) = cursor.read()?;
-            let subclass = name.map(|name| Rc::new(Subclass { name, module, script }));
+            let subclass = name.map(|name| {
+                Rc::new(Subclass {
+                    name,
+                    module,
+                    script,
+                })
+            });
             self.subclasses.push((language_named(language)?, subclass));
         }
         Ok(())
@@ -264,11 +285,14 @@ impl Document {
     /// The nodes that the item at `at` mentions, at any depth.
     pub fn nodes_in(&self, at: At, visit: &mut dyn FnMut(usize)) -> Result<()> {
         self.cursor(at).each_tag(self.after(at)?, |tag, cursor| {
-            let is_reference = tag == TYPED && self.bytes[cursor.0.position()..].starts_with(b"\x82\x63ref");
+            let is_reference =
+                tag == TYPED && self.bytes[cursor.0.position()..].starts_with(b"\x82\x63ref");
             if is_reference {
                 cursor.0.set_position(cursor.0.position() + 5);
             }
-            (is_reference || tag == NODE).then(|| cursor.read().map(&mut *visit)).unwrap_or(Ok(()))
+            (is_reference || tag == NODE)
+                .then(|| cursor.read().map(&mut *visit))
+                .unwrap_or(Ok(()))
         })
     }
 
@@ -277,8 +301,12 @@ impl Document {
         Ok(match cursor.kind()? {
             Type::Null => Item::Scalar(Value::Nil),
             Type::Bool => Item::Scalar(cursor.read::<bool>()?.into()),
-            Type::U8 | Type::U16 | Type::U32 | Type::U64 => Item::Scalar(cursor.read::<u64>()?.into()),
-            Type::I8 | Type::I16 | Type::I32 | Type::I64 => Item::Scalar(cursor.read::<i64>()?.into()),
+            Type::U8 | Type::U16 | Type::U32 | Type::U64 => {
+                Item::Scalar(cursor.read::<u64>()?.into())
+            }
+            Type::I8 | Type::I16 | Type::I32 | Type::I64 => {
+                Item::Scalar(cursor.read::<i64>()?.into())
+            }
             Type::F32 | Type::F64 => Item::Scalar(cursor.read::<f64>()?.into()),
             Type::String => Item::Text(cursor.read()?),
             Type::Bytes => Item::Bytes(cursor.0.bytes().map_err(damaged)?),
@@ -313,12 +341,21 @@ impl Document {
                 owner: cursor.skip()?,
                 method: cursor.read()?,
                 args: cursor.skip()?,
-                timer: (cursor.read::<Option<(Option<(u64, u64)>, _)>>()?)
-                    .map(|(left, period)| (left.map(|it| u128::from(it.0) << 64 | u128::from(it.1)), period)),
+                timer: (cursor.read::<Option<(Option<(u64, u64)>, _)>>()?).map(|(left, period)| {
+                    (
+                        left.map(|it| u128::from(it.0) << 64 | u128::from(it.1)),
+                        period,
+                    )
+                }),
             })),
             // The rest are version 1's.
             (2, "ref") => Item::Node(cursor.read()?),
-            (3, "enum") => Item::Enum(cursor.name()?, (0..cursor.length(false)?).map(|_| cursor.name()).collect::<Result<_>>()?),
+            (3, "enum") => Item::Enum(
+                cursor.name()?,
+                (0..cursor.length(false)?)
+                    .map(|_| cursor.name())
+                    .collect::<Result<_>>()?,
+            ),
             (4, "struct") => Item::Record(Record {
                 ty: cursor.name()?,
                 variant: cursor.read::<Option<&str>>()?.map(Into::into),
@@ -327,19 +364,38 @@ impl Document {
             (4, "instance") => Item::Instance(Instance {
                 class: cursor.name()?,
                 fields: cursor.named_fields()?,
-                half: (!cursor.is_null()?).then(|| {
-                    cursor.parts(4)?;
-                    let (language, name, module) = (cursor.language()?, cursor.read::<Option<String>>()?, cursor.read()?);
-                    let subclass = name.map(|name| Rc::new(Subclass { name, module, script: None }));
-                    Ok::<_, Error>(Half { language, subclass, fields: cursor.0.position() })
-                }).transpose()?,
+                half: (!cursor.is_null()?)
+                    .then(|| {
+                        cursor.parts(4)?;
+                        let (language, name, module) = (
+                            cursor.language()?,
+                            cursor.read::<Option<String>>()?,
+                            cursor.read()?,
+                        );
+                        let subclass = name.map(|name| {
+                            Rc::new(Subclass {
+                                name,
+                                module,
+                                script: None,
+                            })
+                        });
+                        Ok::<_, Error>(Half {
+                            language,
+                            subclass,
+                            fields: cursor.0.position(),
+                        })
+                    })
+                    .transpose()?,
             }),
             (_, kind) => return Err(malformed(kind)),
         })
     }
 
     fn with_layout(&self, mut cursor: Cursor<'_>, parts: usize) -> Result<Item<'_>> {
-        let layout = self.layouts.get(cursor.read::<usize>()?).ok_or_else(|| malformed("layout"))?;
+        let layout = self
+            .layouts
+            .get(cursor.read::<usize>()?)
+            .ok_or_else(|| malformed("layout"))?;
         let (ty, kind) = (layout.ty.clone(), layout.kind.as_str());
         if kind == "enum" {
             return Ok(Item::Enum(ty, layout.names.clone()));
@@ -347,18 +403,33 @@ impl Document {
         if parts != layout.names.len() + 1 + usize::from(kind == "instance") {
             return Err(malformed(kind));
         }
-        let fields = layout.names.iter().map(|it| Ok((it.clone(), cursor.skip()?)));
+        let fields = layout
+            .names
+            .iter()
+            .map(|it| Ok((it.clone(), cursor.skip()?)));
         let (fields, variant) = (fields.collect::<Result<_>>()?, layout.variant.clone());
         if kind != "instance" {
-            return Ok(Item::Record(Record { ty, variant, fields }));
+            return Ok(Item::Record(Record {
+                ty,
+                variant,
+                fields,
+            }));
         }
         let half = (!cursor.is_null()?).then(|| {
             cursor.parts(2)?;
             let fields = cursor.skip()?;
             let (language, subclass) = entry(&self.subclasses, cursor.read()?, "subclass")?;
-            Ok::<_, Error>(Half { language, subclass, fields })
+            Ok::<_, Error>(Half {
+                language,
+                subclass,
+                fields,
+            })
         });
-        Ok(Item::Instance(Instance { class: ty, fields, half: half.transpose()? }))
+        Ok(Item::Instance(Instance {
+            class: ty,
+            fields,
+            half: half.transpose()?,
+        }))
     }
 }
 

@@ -71,9 +71,14 @@ impl Output {
     }
 
     /// Writes something short.
-    pub fn write(&self, body: impl for<'e, 'b> FnOnce(&'e mut Encoder<&'b mut Vec<u8>>) -> Written<'e, &'b mut Vec<u8>>) -> Result<()> {
+    pub fn write(
+        &self,
+        body: impl for<'e, 'b> FnOnce(&'e mut Encoder<&'b mut Vec<u8>>) -> Written<'e, &'b mut Vec<u8>>,
+    ) -> Result<()> {
         self.reserve(64)?;
-        body(&mut Encoder::new(&mut self.bytes.borrow_mut())).map(drop).map_err(Error::new)
+        body(&mut Encoder::new(&mut self.bytes.borrow_mut()))
+            .map(drop)
+            .map_err(Error::new)
     }
 
     pub fn text(&self, text: &str) -> Result<()> {
@@ -98,7 +103,9 @@ impl Output {
             Value::Bool(value) => self.write(|it| it.bool(value)),
             Value::Int(value) => self.write(|it| it.i64(value)),
             Value::UInt(value) => self.write(|it| it.u64(value)),
-            Value::Float(value) if f64::from(value as f32) == value => self.write(|it| it.f32(value as f32)),
+            Value::Float(value) if f64::from(value as f32) == value => {
+                self.write(|it| it.f32(value as f32))
+            }
             Value::Float(value) => self.write(|it| it.f64(value)),
             _ => self.write(|it| it.null()),
         }
@@ -109,7 +116,13 @@ impl Output {
     }
 
     /// Puts a header in front of what has been written since `start`.
-    fn insert(&self, start: usize, header: impl for<'e, 'b> FnOnce(&'e mut Encoder<&'b mut Vec<u8>>) -> Written<'e, &'b mut Vec<u8>>) -> Result<()> {
+    fn insert(
+        &self,
+        start: usize,
+        header: impl for<'e, 'b> FnOnce(
+            &'e mut Encoder<&'b mut Vec<u8>>,
+        ) -> Written<'e, &'b mut Vec<u8>>,
+    ) -> Result<()> {
         let end = self.position();
         self.write(header)?;
         let bytes = &mut self.bytes.borrow_mut()[start..];
@@ -128,7 +141,9 @@ impl Output {
     /// Ends a value that has a layout, and this many parts.
     pub fn end_typed(&self, start: usize, layout: Layout, parts: usize) -> Result<()> {
         let index = self.layouts.index(layout) as u64;
-        self.insert(start, |it| it.tag(TYPED)?.array(parts as u64 + 1)?.u64(index))
+        self.insert(start, |it| {
+            it.tag(TYPED)?.array(parts as u64 + 1)?.u64(index)
+        })
     }
 
     pub fn subclass(&self, language: Language, subclass: Option<Subclass>) -> Result<()> {
@@ -139,12 +154,23 @@ impl Output {
     pub fn finish(&self, item_count: usize) -> Result<Vec<u8>> {
         let layouts = self.layouts.in_order().into_iter().map(|it| {
             let names: Vec<_> = it.names.into_iter().map(Cow::into_owned).collect();
-            (it.kind, format!("{}.{}", it.scope, it.name), it.variant, names)
+            (
+                it.kind,
+                format!("{}.{}", it.scope, it.name),
+                it.variant,
+                names,
+            )
         });
-        let subclasses = self.subclasses.in_order().into_iter().map(|(language, class)| {
-            let (name, module, script) = class.map(|it| (Some(it.name), it.module, it.script)).unwrap_or_default();
-            (format::name_of(language), name, module, script)
-        });
+        let subclasses = self
+            .subclasses
+            .in_order()
+            .into_iter()
+            .map(|(language, class)| {
+                let (name, module, script) = class
+                    .map(|it| (Some(it.name), it.module, it.script))
+                    .unwrap_or_default();
+                (format::name_of(language), name, module, script)
+            });
         let (layouts, subclasses): (Vec<_>, Vec<_>) = (layouts.collect(), subclasses.collect());
         self.write(|it| it.encode(layouts)?.encode(subclasses))?;
         let mut bytes = self.bytes.take();

@@ -119,7 +119,9 @@ impl SaveFields {
     pub fn context<T: 'static>(&self) -> Result<Handle<T>> {
         match &self.0 {
             Direction::Writing(writer, _) => crate::context::for_save(writer.vm),
-            Direction::Reading(reader, _) => crate::context::for_save(reader.vms.iter().map(|it| it.shared().id)),
+            Direction::Reading(reader, _) => {
+                crate::context::for_save(reader.vms.iter().map(|it| it.shared().id))
+            }
         }
     }
 
@@ -159,7 +161,11 @@ impl SaveFields {
     /// Adds those of `fields` that are stored in `owner`.
     pub(super) fn add_exported(&mut self, fields: &'static [Field], owner: &dyn Any) -> Result<()> {
         fields.iter().try_for_each(|field| {
-            let add = |part| self.add(field.about.name.text.into(), |out| (field.ty)().emit(part, out));
+            let add = |part| {
+                self.add(field.about.name.text.into(), |out| {
+                    (field.ty)().emit(part, out)
+                })
+            };
             field.access.part(owner).map_or(Ok(()), add)
         })
     }
@@ -169,7 +175,8 @@ impl SaveFields {
             Direction::Reading(reader, entries) => Some((reader, entries)),
             Direction::Writing(..) => None,
         };
-        (reading.into_iter()).flat_map(|(reader, entries)| entries.iter().map(move |it| (reader, it)))
+        (reading.into_iter())
+            .flat_map(|(reader, entries)| entries.iter().map(move |it| (reader, it)))
     }
 
     fn find(&self, name: &str) -> Option<(&Rc<Reader>, &Entry)> {
@@ -190,14 +197,18 @@ impl SaveFields {
             return Ok(());
         };
         entry.is_used.set(true);
-        let assigned = (reader.value(entry.item)).and_then(|it| (field.ty)().read_into(In::host(&it), place));
+        let assigned =
+            (reader.value(entry.item)).and_then(|it| (field.ty)().read_into(In::host(&it), place));
         assigned.map_err(|error| error.at_name(name))
     }
 
     /// Notes the fields that nothing has read, for a warning.
     pub(super) fn note_unused(&self, ty: &str) {
         for (reader, entry) in self.entries().filter(|it| !it.1.is_used.get()) {
-            reader.dropped.borrow_mut().insert(format!("{ty}.{}", entry.name));
+            reader
+                .dropped
+                .borrow_mut()
+                .insert(format!("{ty}.{}", entry.name));
         }
     }
 }
@@ -206,7 +217,10 @@ impl std::fmt::Debug for SaveFields {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.0 {
             Direction::Writing(_, names) => f.debug_set().entries(names).finish(),
-            Direction::Reading(_, entries) => f.debug_set().entries(entries.iter().map(|it| &it.name)).finish(),
+            Direction::Reading(_, entries) => f
+                .debug_set()
+                .entries(entries.iter().map(|it| &it.name))
+                .finish(),
         }
     }
 }

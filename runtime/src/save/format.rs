@@ -29,22 +29,33 @@ const LANGUAGES: [(Language, &str); 3] = [
 ];
 
 pub(super) fn name_of(language: Language) -> &'static str {
-    LANGUAGES.iter().find(|it| it.0 == language).map_or("", |it| it.1)
+    LANGUAGES
+        .iter()
+        .find(|it| it.0 == language)
+        .map_or("", |it| it.1)
 }
 
 pub(super) fn language_named(name: &str) -> Result<Language> {
     let found = LANGUAGES.iter().find(|it| it.1 == name);
-    found.map(|it| it.0).ok_or_else(|| damaged(format_args!("`{name}` is not a language")))
+    found
+        .map(|it| it.0)
+        .ok_or_else(|| damaged(format_args!("`{name}` is not a language")))
 }
 
 #[cold]
 pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::of(ErrorKind::Value, format_args!("the save is damaged: {cause}"))
+    Error::of(
+        ErrorKind::Value,
+        format_args!("the save is damaged: {cause}"),
+    )
 }
 
 #[cold]
 pub(super) fn too_deep() -> Error {
-    Error::of(ErrorKind::Recursion, format_args!("the value is nested over {DEEPEST_ITEM} deep"))
+    Error::of(
+        ErrorKind::Recursion,
+        format_args!("the value is nested over {DEEPEST_ITEM} deep"),
+    )
 }
 
 /// Where the body starts.
@@ -70,7 +81,12 @@ pub(super) fn end(bytes: &mut Vec<u8>, item_count: usize) {
 /// Checks a save's frame, and returns its version and its body.
 pub(super) fn open(bytes: &[u8]) -> Result<(u8, &[u8])> {
     let refuse = |message: &str| Error::of(ErrorKind::Value, message);
-    let cut = || refuse(&format!("the save is cut short after {} bytes", bytes.len()));
+    let cut = || {
+        refuse(&format!(
+            "the save is cut short after {} bytes",
+            bytes.len()
+        ))
+    };
     let Some(rest) = bytes.strip_prefix(MAGIC) else {
         return Err(match MAGIC.starts_with(bytes) {
             true => cut(),
@@ -83,9 +99,13 @@ pub(super) fn open(bytes: &[u8]) -> Result<(u8, &[u8])> {
     };
     let mut frame = Decoder::new(rest);
     let version = frame.u64().map_err(failed)?;
-    let known = u8::try_from(version).ok().filter(|it| (1..=VERSION).contains(it));
+    let known = u8::try_from(version)
+        .ok()
+        .filter(|it| (1..=VERSION).contains(it));
     let version = known.ok_or_else(|| {
-        refuse(&format!("the save has format version {version}, and this program reads versions 1 to {VERSION}"))
+        refuse(&format!(
+            "the save has format version {version}, and this program reads versions 1 to {VERSION}"
+        ))
     })?;
     let body = frame.bytes().map_err(failed)?;
     if frame.u32().map_err(failed)? != crc32fast::hash(body) {

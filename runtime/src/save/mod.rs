@@ -51,7 +51,9 @@ use crate::{Object, Result, Value, Vm};
 pub fn save<T: 'static>(value: &T) -> Result<Vec<u8>> {
     let saved = contain(|| {
         let codec = codec::<T>(None)?;
-        write::whole(0, &|writer| codec.encode(value).emit(Out::stream(&(writer as _))))
+        write::whole(0, &|writer| {
+            codec.encode(value).emit(Out::stream(&(writer as _)))
+        })
     });
     saved.map_err(|error| error.in_member("save"))
 }
@@ -70,7 +72,10 @@ pub fn load<T: 'static>(bytes: &[u8], vms: &[&Vm]) -> Result<T> {
         let codec = codec::<T>(vms.first().map(|vm| vm.shared()))?;
         read::Reader::new(bytes, vms)?.run(|reader| {
             revive::whole(reader, |root| {
-                let root = match (by_reference.contains(&TypeId::of::<T>()), reader.document.item(root)?) {
+                let root = match (
+                    by_reference.contains(&TypeId::of::<T>()),
+                    reader.document.item(root)?,
+                ) {
                     (true, _) => Value::new(reader.root_object(root)?)?,
                     (false, document::Item::Object(_, inner)) => reader.value(inner)?,
                     (false, _) => reader.value(root)?,
@@ -121,6 +126,6 @@ pub(crate) trait Saves {
 #[cfg(any(feature = "mlua", feature = "python"))]
 #[cold]
 pub(crate) fn merged_keys(language: crate::Language) -> crate::Error {
-    let message = format!("the save has another key that {language} takes for the same one");
+    let message = format!("a map has two keys that {language} takes for the same one");
     crate::Error::of(crate::ErrorKind::Value, message)
 }

@@ -84,7 +84,10 @@ pub(super) fn find(name: &str, vms: &[Rc<dyn Backend>], installed_only: bool) ->
 }
 
 /// Finds a variable of an installed module, and gives the module's name too.
-fn find_variable(vm: &Shared, fits: &dyn Fn(&str, &Variable) -> bool) -> Option<(String, &'static Variable)> {
+fn find_variable(
+    vm: &Shared,
+    fits: &dyn Fn(&str, &Variable) -> bool,
+) -> Option<(String, &'static Variable)> {
     let top = vm.installed.borrow().clone().into_iter();
     let mut pending: Vec<_> = top.map(|it| (it.about.name.text.to_owned(), it)).collect();
     while let Some((name, module)) = pending.pop() {
@@ -106,7 +109,15 @@ pub(super) fn module_of_variable(field: &Field) -> Option<String> {
 }
 
 pub(super) fn variable(vm: &Shared, module: &str, name: &str) -> Result<&'static Variable> {
-    let found = find_variable(vm, &|scope, it| scope == module && it.field.about.name.text == name);
-    let message = || format!("the save has a view of `{module}.{name}`, and no installed module has that variable");
-    found.map(|it| it.1).ok_or_else(|| Error::of(ErrorKind::Type, message()))
+    let found = find_variable(vm, &|scope, it| {
+        scope == module && it.field.about.name.text == name
+    });
+    let message = || {
+        format!(
+            "the save has a view of `{module}.{name}`, and no installed module has that variable"
+        )
+    };
+    found
+        .map(|it| it.1)
+        .ok_or_else(|| Error::of(ErrorKind::Type, message()))
 }

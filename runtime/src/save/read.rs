@@ -88,12 +88,18 @@ impl Lazy for Container {
     }
 
     fn items(&self, each: &mut dyn FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
-        let mut items = self.reader.document.each(if self.is_map { 0 } else { self.len }, self.first);
+        let mut items = self
+            .reader
+            .document
+            .each(if self.is_map { 0 } else { self.len }, self.first);
         items.try_for_each(|at| each(self.len, In::host(&self.reader.value(at?)?)))
     }
 
     fn entries(&self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()> {
-        let parts = self.reader.document.each(if self.is_map { 2 * self.len } else { 0 }, self.first);
+        let parts = self
+            .reader
+            .document
+            .each(if self.is_map { 2 * self.len } else { 0 }, self.first);
         let mut parts = parts.map(|at| self.reader.value(at?));
         while let Some((key, value)) = parts.next().zip(parts.next()) {
             each(In::host(&key?), In::host(&value?))?;
@@ -113,7 +119,12 @@ impl Reader {
     pub fn new(save: &[u8], vms: Vec<Rc<dyn Backend>>) -> Result<Self> {
         let document = Document::open(save)?;
         Ok(Self {
-            allowance: Cell::new(document.len().saturating_mul(MOST_GROWTH).max(LEAST_ALLOWANCE)),
+            allowance: Cell::new(
+                document
+                    .len()
+                    .saturating_mul(MOST_GROWTH)
+                    .max(LEAST_ALLOWANCE),
+            ),
             document,
             vms,
             for_script: false,
@@ -138,7 +149,12 @@ impl Reader {
             match this.vms.first() {
                 Some(vm) => vm.shared().report_warning(text),
                 // A closed stderr is no reason to fail the load.
-                None => _ = std::io::Write::write_all(&mut std::io::stderr(), format!("warning: {text}\n").as_bytes()),
+                None => {
+                    _ = std::io::Write::write_all(
+                        &mut std::io::stderr(),
+                        format!("warning: {text}\n").as_bytes(),
+                    )
+                }
             }
         }
         result
@@ -188,7 +204,11 @@ impl Reader {
     pub fn nested<T>(&self, level: impl FnOnce() -> Result<T>) -> Result<T> {
         let depth = self.depth.replace(self.depth.get() + 1);
         // A level of a value can be an item that is shared, and what that refers to.
-        let result = if depth < 3 * DEEPEST_ITEM { stack::with_room(ROOM, level).flatten() } else { Err(too_deep()) };
+        let result = if depth < 3 * DEEPEST_ITEM {
+            stack::with_room(ROOM, level).flatten()
+        } else {
+            Err(too_deep())
+        };
         self.depth.set(depth);
         result
     }
@@ -200,7 +220,14 @@ impl Reader {
 
     /// An item as a value for Rust, which gets a copy of whatever is shared.
     pub fn value(self: &Rc<Self>, at: At) -> Result<Value> {
-        let container = |len, first, is_map| Value::lazy(Rc::new(Container { reader: Rc::clone(self), len, first, is_map }));
+        let container = |len, first, is_map| {
+            Value::lazy(Rc::new(Container {
+                reader: Rc::clone(self),
+                len,
+                first,
+                is_map,
+            }))
+        };
         Ok(match self.item(at)? {
             Item::Scalar(value) => value,
             Item::Text(text) | Item::Char(text) => text.into(),
@@ -208,11 +235,15 @@ impl Reader {
             Item::List(len, first) | Item::Tuple(len, first) => container(len, first, false),
             Item::Map(len, first) => container(len, first, true),
             // Whatever is not native is a function, on its way to a callback.
-            Item::Node(node) if let Some(object) = self.outside.get(node) => match object.to::<Value>() {
-                Ok(native @ Value::Exported(_)) => native,
-                _ => Out::capture(|out| Emit::<Object>::emit(object, out))?,
-            },
-            Item::Node(node) if let Some((object, class)) = self.instance(node) => Out::capture(|out| out.instance(&object, class))?,
+            Item::Node(node) if let Some(object) = self.outside.get(node) => {
+                match object.to::<Value>() {
+                    Ok(native @ Value::Exported(_)) => native,
+                    _ => Out::capture(|out| Emit::<Object>::emit(object, out))?,
+                }
+            }
+            Item::Node(node) if let Some((object, class)) = self.instance(node) => {
+                Out::capture(|out| out.instance(&object, class))?
+            }
             Item::Node(node) => self.nested(|| self.value(self.document.node(node)?))?,
             Item::Shareable(inner) | Item::Shared(inner) => self.nested(|| self.value(inner))?,
             Item::Object(language, inner) => {
@@ -224,7 +255,9 @@ impl Reader {
                 let (record, value) = self.nested(|| self.record(&saved))?;
                 Value::lazy(Rc::new(View::owned(record.ty(), value)))
             }
-            Item::Part(root, steps) => self.nested(|| self.view(None, root, steps))?.0.to_value()?,
+            Item::Part(root, steps) => {
+                self.nested(|| self.view(None, root, steps))?.0.to_value()?
+            }
             Item::Instance(_) | Item::Task(_) => return Err(damaged("an instance is not a node")),
         })
     }
@@ -252,43 +285,73 @@ impl Reader {
 
     /// Gives an item to a script. Returns the offset of the next one, if that is known by the way.
     fn emit(self: &Rc<Self>, at: At, out: Out<'_>) -> Result<Option<At>> {
-        let Some(vm) = self.vms.iter().find(|it| Some(it.shared().id) == out.vm().map(|it| it.id)) else {
+        let Some(vm) = self
+            .vms
+            .iter()
+            .find(|it| Some(it.shared().id) == out.vm().map(|it| it.id))
+        else {
             return Emit::<Value>::emit(&self.value(at)?.to::<Value>()?, out).map(|()| None);
         };
         let next = Cell::new(None::<At>);
         let mut part = |out: Out<'_>| {
             let at = next.get().unwrap_or(at);
             let after = self.nested(|| self.emit(at, out))?;
-            after.map_or_else(|| self.document.after(at), Ok).map(|it| next.set(Some(it)))
+            after
+                .map_or_else(|| self.document.after(at), Ok)
+                .map(|it| next.set(Some(it)))
         };
         let start = |first| next.set(Some(first));
         match self.item(at)? {
             Item::Scalar(value) => Emit::<Value>::emit(&value, out),
             Item::Text(text) => out.text(text),
-            Item::Char(text) => out.character(text.chars().next().ok_or_else(|| damaged("a character is empty"))?),
+            Item::Char(text) => out.character(
+                text.chars()
+                    .next()
+                    .ok_or_else(|| damaged("a character is empty"))?,
+            ),
             Item::Bytes(bytes) => out.bytes(bytes),
             Item::List(len, first) => (start(first), out.list(len, &mut part)).1,
             Item::Tuple(len, first) => (start(first), out.several(len, &mut part)).1,
             Item::Map(len, first) => (start(first), out.map(len, &mut part)).1,
-            Item::Shareable(inner) if !self.document.shared.contains(&inner) => (start(inner), part(out)).1,
-            Item::Shareable(inner) | Item::Shared(inner) => self.once(vm, inner, out, || self.nested(|| self.pin(vm, inner))),
+            Item::Shareable(inner) if !self.document.shared.contains(&inner) => {
+                (start(inner), part(out)).1
+            }
+            Item::Shareable(inner) | Item::Shared(inner) => {
+                self.once(vm, inner, out, || self.nested(|| self.pin(vm, inner)))
+            }
             Item::Object(_, inner) => (start(inner), part(out)).1,
-            Item::Node(node) if let Some(object) = self.outside.get(node) => Emit::<Object>::emit(object, out),
-            Item::Node(node) if let Some((object, class)) = self.instance(node) => out.instance(&object, class),
+            Item::Node(node) if let Some(object) = self.outside.get(node) => {
+                Emit::<Object>::emit(object, out)
+            }
+            Item::Node(node) if let Some((object, class)) = self.instance(node) => {
+                out.instance(&object, class)
+            }
             Item::Node(node) => self.emit_container(vm, self.document.node(node)?, out),
             Item::Enum(ty, names) => self.emit_enum(&ty, &names, out),
-            Item::Record(saved) => self.record(&saved).and_then(|(record, value)| record.emit(&*value, out)),
-            Item::Part(root, steps) => self.view(Some(vm), root, steps).and_then(|(view, _root)| out.view(view)),
+            Item::Record(saved) => self
+                .record(&saved)
+                .and_then(|(record, value)| record.emit(&*value, out)),
+            Item::Part(root, steps) => self
+                .view(Some(vm), root, steps)
+                .and_then(|(view, _root)| out.view(view)),
             Item::Instance(_) | Item::Task(_) => Err(damaged("an instance is not a node")),
         }?;
         Ok(next.get())
     }
 
     /// Gives the same script value for each mention of an item.
-    fn once(&self, vm: &Rc<dyn Backend>, at: At, out: Out<'_>, make: impl FnOnce() -> Result<Object>) -> Result<()> {
+    fn once(
+        &self,
+        vm: &Rc<dyn Backend>,
+        at: At,
+        out: Out<'_>,
+        make: impl FnOnce() -> Result<Object>,
+    ) -> Result<()> {
         let known = self.made.borrow().get(&(vm.shared().id, at)).cloned();
         let object = known.map_or_else(make, Ok)?;
-        self.made.borrow_mut().insert((vm.shared().id, at), object.clone());
+        self.made
+            .borrow_mut()
+            .insert((vm.shared().id, at), object.clone());
         Emit::<Object>::emit(&object, out)
     }
 
@@ -316,10 +379,15 @@ impl Reader {
             let (saves, token) = (pinned.vm.saves(), pinned.token);
             enter(&pinned.vm, || match self.document.item(at)? {
                 Item::List(len, first) => (self.document.each(len, first).enumerate())
-                    .try_for_each(|(index, item)| saves.put(Target::Element(token, index), &Argued(self, item?))),
+                    .try_for_each(|(index, item)| {
+                        saves.put(Target::Element(token, index), &Argued(self, item?))
+                    }),
                 _ => self.document.entries(at)?.try_for_each(|entry| {
                     let (key, value) = entry?;
-                    let put = saves.put(Target::Entry(token, &Argued(self, key)), &Argued(self, value));
+                    let put = saves.put(
+                        Target::Entry(token, &Argued(self, key)),
+                        &Argued(self, value),
+                    );
                     put.map_err(|error| self.at_key(error, key))
                 }),
             })?;
@@ -335,5 +403,8 @@ impl Reader {
 
 #[cold]
 pub(super) fn needs_vm() -> Error {
-    Error::of(ErrorKind::Value, "the save has script values, so it needs a VM")
+    Error::of(
+        ErrorKind::Value,
+        "the save has script values, so it needs a VM",
+    )
 }

@@ -59,7 +59,10 @@ pub(super) fn whole<T>(reader: &Rc<Reader>, root: impl FnOnce(At) -> Result<T>) 
     let tasks = tasks.collect::<Result<Vec<_>>>()?;
 
     let (order, mut waiting) = (held_first(reader)?, Vec::new());
-    let instance = |&node: &usize| match (document.item(document.nodes[node]), reader.objects.borrow()[node].clone()) {
+    let instance = |&node: &usize| match (
+        document.item(document.nodes[node]),
+        reader.objects.borrow()[node].clone(),
+    ) {
         (Ok(Item::Instance(instance)), Some(object)) => Some((object, instance)),
         _ => None,
     };
@@ -70,28 +73,39 @@ pub(super) fn whole<T>(reader: &Rc<Reader>, root: impl FnOnce(At) -> Result<T>) 
     for (object, instance) in order.iter().filter_map(instance) {
         reader.fill_script_half(&object, &instance)?;
     }
-    let tasks = tasks.into_iter().map(|(state, task, vm)| Ok((state, task.map(|it| reader.task(&it, vm)).transpose()?)));
+    let tasks = tasks
+        .into_iter()
+        .map(|(state, task, vm)| Ok((state, task.map(|it| reader.task(&it, vm)).transpose()?)));
     let (tasks, root) = (tasks.collect::<Result<Vec<_>>>()?, root(document.root)?);
     // Maps come last, since a key's hash may depend on its fields.
     reader.fill_containers()?;
-    tasks.into_iter().try_for_each(|(state, stored)| state.revive(stored))?;
+    tasks
+        .into_iter()
+        .try_for_each(|(state, stored)| state.revive(stored))?;
     Ok(root)
 }
 
 /// The indexes of the nodes, each after those that its native fields hold, except round a cycle.
 fn held_first(reader: &Reader) -> Result<Vec<usize>> {
     let document = &reader.document;
-    let (mut order, mut seen, mut pending) = (Vec::new(), vec![false; document.nodes.len()], Vec::new());
+    let (mut order, mut seen, mut pending) =
+        (Vec::new(), vec![false; document.nodes.len()], Vec::new());
     for first in 0..seen.len() {
         pending.push((first, false));
         while let Some((node, is_done)) = pending.pop() {
             if is_done {
                 order.push(node);
-            } else if seen.get_mut(node).is_some_and(|it| !std::mem::replace(it, true)) {
+            } else if seen
+                .get_mut(node)
+                .is_some_and(|it| !std::mem::replace(it, true))
+            {
                 pending.push((node, true));
                 let (at, mut visit) = (document.nodes[node], |held| pending.push((held, false)));
                 match document.item(at)? {
-                    Item::Instance(it) => it.fields.iter().try_for_each(|it| document.nodes_in(it.1, &mut visit))?,
+                    Item::Instance(it) => it
+                        .fields
+                        .iter()
+                        .try_for_each(|it| document.nodes_in(it.1, &mut visit))?,
                     _ => document.nodes_in(at, &mut visit)?,
                 }
             }
@@ -124,12 +138,18 @@ impl Reader {
             let Some(subclass) = subclass else {
                 return enter(vm, || vm.saves().revive(class, None));
             };
-            let key = (vm.shared().id, std::ptr::from_ref(class).addr(), Rc::clone(subclass));
+            let key = (
+                vm.shared().id,
+                std::ptr::from_ref(class).addr(),
+                Rc::clone(subclass),
+            );
             let known = self.subclasses.borrow().get(&key).cloned();
             let found = known.map_or_else(|| vm.shared().subclasses.find(class, subclass), Ok)?;
             self.subclasses.borrow_mut().insert(key, found.clone());
             let Some(found) = found else { continue };
-            let object = enter(vm, || vm.saves().revive(class, Some(found.require()?.token)))?;
+            let object = enter(vm, || {
+                vm.saves().revive(class, Some(found.require()?.token))
+            })?;
             if let Some((_, token)) = object.home() {
                 let defines = |slot| vm.overrides(token, slot);
                 class.check_abstract(&subclass.name, vm.shared().language, defines)?;
@@ -150,33 +170,66 @@ impl Reader {
 
     /// The script fields of an instance. One has a name if the class has since taken that for a
     /// stored field of its own.
-    fn script_fields(self: &Rc<Self>, class: &'static Class, instance: &Instance) -> Result<Vec<(Option<Rc<str>>, At, At)>> {
-        let entries = instance.half.as_ref().map(|it| self.document.entries(it.fields)).transpose()?;
+    fn script_fields(
+        self: &Rc<Self>,
+        class: &'static Class,
+        instance: &Instance,
+    ) -> Result<Vec<(Option<Rc<str>>, At, At)>> {
+        let entries = instance
+            .half
+            .as_ref()
+            .map(|it| self.document.entries(it.fields))
+            .transpose()?;
         let field = |entry: Result<(At, At)>| {
             let (key, value) = entry?;
             let name = match self.document.item(key)? {
                 Item::Shareable(inner) | Item::Shared(inner) => self.document.item(inner)?,
                 item => item,
             };
-            let stored = class.lineage().iter().flat_map(|it| it.fields).filter(|it| it.owner.is_some());
-            let taken = stored.map(|it| it.about.name.text).find(|it| matches!(name, Item::Text(name) if name == *it));
+            let stored = class
+                .lineage()
+                .iter()
+                .flat_map(|it| it.fields)
+                .filter(|it| it.owner.is_some());
+            let taken = stored
+                .map(|it| it.about.name.text)
+                .find(|it| matches!(name, Item::Text(name) if name == *it));
             Ok((taken.map(Into::into), key, value))
         };
         entries.into_iter().flatten().map(field).collect()
     }
 
     /// Gives a blank object its value.
-    pub fn fill_native_half(self: &Rc<Self>, object: &Raw, instance: &Instance, waiting: &mut Vec<Waiting>) -> Result<()> {
-        let class = object.class().ok_or_else(|| changed(&instance.class, "a class"))?;
+    pub fn fill_native_half(
+        self: &Rc<Self>,
+        object: &Raw,
+        instance: &Instance,
+        waiting: &mut Vec<Waiting>,
+    ) -> Result<()> {
+        let class = object
+            .class()
+            .ok_or_else(|| changed(&instance.class, "a class"))?;
         if class.is_interface() {
             return Ok(());
         }
-        let moved = self.script_fields(class, instance)?.into_iter().filter_map(|it| Some((it.0?, it.2)));
+        let moved = self
+            .script_fields(class, instance)?
+            .into_iter()
+            .filter_map(|it| Some((it.0?, it.2)));
         let items: Fields = instance.fields.iter().cloned().chain(moved).collect();
         let fields = SaveFields::reading(self, &items);
-        for field in build(object, class, &fields).map_err(|error| error.at_name(class.about.name.text))? {
-            let (object, item) = (object.clone(), items.iter().find(|it| *it.0 == *field.about.name.text));
-            waiting.extend(item.map(|it| Waiting { object, field, item: it.1 }));
+        for field in
+            build(object, class, &fields).map_err(|error| error.at_name(class.about.name.text))?
+        {
+            let (object, item) = (
+                object.clone(),
+                items.iter().find(|it| *it.0 == *field.about.name.text),
+            );
+            waiting.extend(item.map(|it| Waiting {
+                object,
+                field,
+                item: it.1,
+            }));
         }
         fields.note_unused(class.about.name.text);
         Ok(())
@@ -186,10 +239,16 @@ impl Reader {
         let Some(((vm, half), class)) = object.home().zip(object.class()) else {
             return Ok(());
         };
-        let mut fields = self.script_fields(class, instance)?.into_iter().filter(|it| it.0.is_none());
+        let mut fields = self
+            .script_fields(class, instance)?
+            .into_iter()
+            .filter(|it| it.0.is_none());
         enter(&vm, || {
             fields.try_for_each(|(_, key, value)| {
-                let put = (vm.saves()).put(Target::Field(half, &Argued(self, key)), &Argued(self, value));
+                let put = (vm.saves()).put(
+                    Target::Field(half, &Argued(self, key)),
+                    &Argued(self, value),
+                );
                 put.map_err(|error| self.at_key(error, key).at_name(class.about.name.text))
             })
         })
@@ -197,18 +256,28 @@ impl Reader {
 
     /// Sets the fields that had to wait. One that fails again does so for good.
     pub fn finish(self: &Rc<Self>, waiting: Vec<Waiting>) -> Result<()> {
-        waiting.into_iter().try_for_each(|Waiting { object, field, item }| {
-            let set = || {
-                let ty = (field.ty)();
-                let mut value = ty.read(In::host(&self.value(item)?))?;
-                let mut owner = object.keep().lock_mut(field.owner)?;
-                if let Some(place) = field.access.part_mut(&mut *owner) {
-                    ty.swap(place, &mut *value);
-                }
-                Ok(())
-            };
-            set().map_err(|error: Error| error.at_name(field.about.name.text).at_name(object.class_name()))
-        })
+        waiting.into_iter().try_for_each(
+            |Waiting {
+                 object,
+                 field,
+                 item,
+             }| {
+                let set = || {
+                    let ty = (field.ty)();
+                    let mut value = ty.read(In::host(&self.value(item)?))?;
+                    let mut owner = object.keep().lock_mut(field.owner)?;
+                    if let Some(place) = field.access.part_mut(&mut *owner) {
+                        ty.swap(place, &mut *value);
+                    }
+                    Ok(())
+                };
+                set().map_err(|error: Error| {
+                    error
+                        .at_name(field.about.name.text)
+                        .at_name(object.class_name())
+                })
+            },
+        )
     }
 
     pub fn emit_enum(&self, ty: &Rc<str>, names: &[Rc<str>], out: Out<'_>) -> Result<()> {
@@ -218,13 +287,21 @@ impl Reader {
         };
         let known = || enumeration.values.iter().map(|it| it.0.name.text);
         let number = names.iter().try_fold(0, |all, name| {
-            let found = enumeration.values.iter().find(|it| *it.0.name.text == **name);
-            found.map(|it| all | it.1).ok_or_else(|| lacks(ty, name, known()))
+            let found = enumeration
+                .values
+                .iter()
+                .find(|it| *it.0.name.text == **name);
+            found
+                .map(|it| all | it.1)
+                .ok_or_else(|| lacks(ty, name, known()))
         })?;
         out.enumerator(enumeration, number)
     }
 
-    pub fn record(self: &Rc<Self>, saved: &document::Record) -> Result<(&'static Record, Box<dyn Any>)> {
+    pub fn record(
+        self: &Rc<Self>,
+        saved: &document::Record,
+    ) -> Result<(&'static Record, Box<dyn Any>)> {
         let record = match self.find(&saved.ty, false)? {
             api::Item::Record(it) if saved.variant.is_some() == (it.kind == RecordKind::Enum) => it,
             _ => return Err(changed(&saved.ty, "a struct or an enum with data")),
@@ -232,19 +309,28 @@ impl Reader {
         let known = || record.variants.iter().map(|it| it.about.name.text);
         let variant = match &saved.variant {
             None => record.default_variant(),
-            Some(name) => (record.variants.iter().find(|it| *it.about.name.text == **name))
-                .ok_or_else(|| lacks(&saved.ty, name, known()))?,
+            Some(name) => (record
+                .variants
+                .iter()
+                .find(|it| *it.about.name.text == **name))
+            .ok_or_else(|| lacks(&saved.ty, name, known()))?,
         };
         let only = variant.fields.first().filter(|_| record.is_untagged);
-        if let Some(only) = only.and_then(|field| saved.fields.iter().find(|it| *it.0 == *field.about.name.text))
-            && let Some(value) = variant.maker.around(In::host(&self.value(only.1)?))
+        if let Some(only) = only.and_then(|field| {
+            saved
+                .fields
+                .iter()
+                .find(|it| *it.0 == *field.about.name.text)
+        }) && let Some(value) = variant.maker.around(In::host(&self.value(only.1)?))
         {
             return Ok((record, value?));
         }
         let (fields, mut value) = (SaveFields::reading(self, &saved.fields), None);
         match record.saving() {
             Some(saving) => value = Some(fields.load(&saving)?),
-            None => variant.maker.with_default(&mut |it| Ok(value = Some(record.ty().copy(it))))?,
+            None => variant
+                .maker
+                .with_default(&mut |it| Ok(value = Some(record.ty().copy(it))))?,
         }
         let mut value = value.ok_or_else(|| changed(&saved.ty, "a struct"))?;
         (variant.fields.iter()).try_for_each(|field| fields.assign(field, &mut *value))?;
@@ -253,11 +339,20 @@ impl Reader {
     }
 
     /// A view, and what keeps the value that it starts from alive.
-    pub fn view(self: &Rc<Self>, vm: Option<&Rc<dyn Backend>>, root: At, steps: At) -> Result<(View, Object)> {
+    pub fn view(
+        self: &Rc<Self>,
+        vm: Option<&Rc<dyn Backend>>,
+        root: At,
+        steps: At,
+    ) -> Result<(View, Object)> {
         let Item::List(len, first) = self.document.item(steps)? else {
             return Err(damaged("a view has no steps"));
         };
-        let steps = self.document.each(len, first).map(|it| self.value(it?)).collect::<Result<Vec<_>>>()?;
+        let steps = self
+            .document
+            .each(len, first)
+            .map(|it| self.value(it?))
+            .collect::<Result<Vec<_>>>()?;
         let (mut owner, mut kept) = (None, Object::default());
         let mut take = |value: In<'_>| {
             owner = match value.peek()? {
@@ -267,11 +362,18 @@ impl Reader {
             };
             Ok(())
         };
-        match (self.document.item(root)?, vm.or(self.vms.first()), steps.first()) {
+        match (
+            self.document.item(root)?,
+            vm.or(self.vms.first()),
+            steps.first(),
+        ) {
             (Item::Text(module), vm, Some(Value::String(name))) => {
                 let vm = vm.ok_or_else(needs_vm)?.shared();
                 let variable = names::variable(vm, module, name)?;
-                return Ok((View::follow(variable.owner(vm), Some(&variable.field), &steps)?, kept));
+                return Ok((
+                    View::follow(variable.owner(vm), Some(&variable.field), &steps)?,
+                    kept,
+                ));
             }
             _ if let Some(vm) = vm => {
                 kept = self.pin(vm, root)?;
@@ -279,7 +381,10 @@ impl Reader {
             }
             _ => take(In::host(&self.value(root)?))?,
         }
-        Ok((View::follow(owner.ok_or_else(needs_vm)?, None, &steps)?, kept))
+        Ok((
+            View::follow(owner.ok_or_else(needs_vm)?, None, &steps)?,
+            kept,
+        ))
     }
 
     fn owner_of(self: &Rc<Self>, task: &document::Task<'_>) -> Result<Raw> {
@@ -292,20 +397,30 @@ impl Reader {
 
     /// The VM of the task's owner, if that has a script half, and else one of the task's language.
     fn home_of_task(self: &Rc<Self>, task: Option<&document::Task<'_>>) -> Result<Rc<dyn Backend>> {
-        let home = task.map(|it| self.owner_of(it)).transpose()?.and_then(|it| it.home());
+        let home = task
+            .map(|it| self.owner_of(it))
+            .transpose()?
+            .and_then(|it| it.home());
         let any = || self.prefer(task.map(|it| it.language)).next().cloned();
         home.map(|it| it.0).or_else(any).ok_or_else(needs_vm)
     }
 
     fn task(self: &Rc<Self>, task: &document::Task<'_>, vm: Rc<dyn Backend>) -> Result<StoredTask> {
-        let is_valid = task.timer.is_none_or(|it| it.1.is_none_or(|period| period >= 0.0));
+        let is_valid = task
+            .timer
+            .is_none_or(|it| it.1.is_none_or(|period| period >= 0.0));
         let (Item::List(len, first), true) = (self.document.item(task.args)?, is_valid) else {
             return Err(damaged("it holds a malformed task"));
         };
-        let args = self.document.each(len, first).map(|at| Parcel::new(self.pin(&vm, at?)?));
+        let args = self
+            .document
+            .each(len, first)
+            .map(|at| Parcel::new(self.pin(&vm, at?)?));
         let (args, owner) = (args.collect::<Result<_>>()?, self.owner_of(task)?);
         Ok(StoredTask {
-            receiver: enter(&vm, || vm.saves().make_pinned(&Given(self.value(task.owner)?)))?,
+            receiver: enter(&vm, || {
+                vm.saves().make_pinned(&Given(self.value(task.owner)?))
+            })?,
             vm,
             owner,
             method: task.method.to_owned(),

@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use super::document::Item;
 use super::format::damaged;
+use super::names;
 use super::read::{Argued, Reader};
 use super::write::Writer;
-use super::names;
 use crate::api;
 use crate::handle::Raw;
 use crate::script::{Argument, Backend, Native, Out, Write};
@@ -44,13 +44,15 @@ pub(crate) fn make(
 ) -> Result<()> {
     let mut reader = Reader::new(bytes, vec![vm])?;
     reader.outside = references;
-    reader.run(|reader| match (reader.document.item(reader.document.root)?, blank) {
-        (Item::Instance(instance), Some(object)) => {
-            let mut waiting = Vec::new();
-            reader.fill_native_half(object, &instance, &mut waiting)?;
-            reader.finish(waiting).and_then(|()| out.nil())
-        }
-        (_, Some(_)) => Err(damaged("expected an instance")),
-        (_, None) => Argued(reader, reader.document.root).emit(out),
-    })
+    reader.run(
+        |reader| match (reader.document.item(reader.document.root)?, blank) {
+            (Item::Instance(instance), Some(object)) => {
+                let mut waiting = Vec::new();
+                reader.fill_native_half(object, &instance, &mut waiting)?;
+                reader.finish(waiting).and_then(|()| out.nil())
+            }
+            (_, Some(_)) => Err(damaged("expected an instance")),
+            (_, None) => Argued(reader, reader.document.root).emit(out),
+        },
+    )
 }

@@ -51,13 +51,24 @@ fn address(class: &Class) -> usize {
 
 impl Subclasses {
     /// Notes a new subclass. `module` is the language's own name for where it is from, if it has one.
-    pub fn define(&self, native: &Class, (name, module): (&str, Option<&str>), (class, at): (Object, usize), author: Option<Author>) {
-        let script = author.as_ref().and_then(|it| it.script.clone()).filter(|_| module.is_none());
+    pub fn define(
+        &self,
+        native: &Class,
+        (name, module): (&str, Option<&str>),
+        (class, at): (Object, usize),
+        author: Option<Author>,
+    ) {
+        let script = author
+            .as_ref()
+            .and_then(|it| it.script.clone())
+            .filter(|_| module.is_none());
         let definition = Definition {
             native: address(native),
             subclass: Subclass {
                 name: name.to_owned(),
-                module: module.or(author.as_ref().map(|it| &*it.module)).map(str::to_owned),
+                module: module
+                    .or(author.as_ref().map(|it| &*it.module))
+                    .map(str::to_owned),
                 script: script.as_ref().and_then(Weak::upgrade).map(|it| it.id),
             },
             class,
@@ -71,19 +82,37 @@ impl Subclasses {
     }
 
     fn add(&self, definition: Definition) {
-        let Definition { subclass, class, .. } = &definition;
+        let Definition {
+            subclass, class, ..
+        } = &definition;
         let mut by_name = self.by_name.borrow_mut();
-        let all = by_name.entry((definition.native, subclass.name.clone())).or_default();
-        self.by_address.borrow_mut().insert(definition.address, subclass.clone());
-        if let (Some(script), Some(pinned)) = (definition.script.as_ref().and_then(Weak::upgrade), &class.0) {
+        let all = by_name
+            .entry((definition.native, subclass.name.clone()))
+            .or_default();
+        self.by_address
+            .borrow_mut()
+            .insert(definition.address, subclass.clone());
+        if let (Some(script), Some(pinned)) =
+            (definition.script.as_ref().and_then(Weak::upgrade), &class.0)
+        {
             if all.of_scripts.len() == all.of_scripts.capacity() {
                 all.of_scripts.retain(|_, it| it.1.strong_count() > 0);
                 all.of_scripts.reserve(all.of_scripts.len());
             }
-            all.of_scripts.insert(script.id, (subclass.module.clone(), Rc::downgrade(pinned), definition.address));
+            all.of_scripts.insert(
+                script.id,
+                (
+                    subclass.module.clone(),
+                    Rc::downgrade(pinned),
+                    definition.address,
+                ),
+            );
             script.classes.borrow_mut().push(class.clone());
         }
-        let earlier = all.latest.iter().position(|it| it.subclass.module == subclass.module);
+        let earlier = all
+            .latest
+            .iter()
+            .position(|it| it.subclass.module == subclass.module);
         let _earlier = earlier.map(|it| all.latest.remove(it));
         all.latest.push(definition);
         // Dropping a class can run a script.
@@ -98,7 +127,8 @@ impl Subclasses {
     /// Adds those of them that the reload has kept, by their address.
     pub fn end_reload(&self, is_kept: impl Fn(usize) -> bool) {
         let all = self.provisional.take().into_iter().flatten();
-        all.filter(|it| is_kept(it.address)).for_each(|it| self.add(it));
+        all.filter(|it| is_kept(it.address))
+            .for_each(|it| self.add(it));
     }
 
     pub fn clear(&self) {
@@ -115,9 +145,18 @@ impl Subclasses {
             return Ok(Some(own));
         }
         // Version 1 has no module, or one of Python's that tells nothing.
-        let is_named = wanted.module.as_ref().is_some_and(|it| !it.starts_with("__"));
-        let latest = match all.latest.iter().find(|it| it.subclass.module == wanted.module) {
-            None if is_named && all.latest.len() > 1 => return Err(ambiguous(name, "several other files define")),
+        let is_named = wanted
+            .module
+            .as_ref()
+            .is_some_and(|it| !it.starts_with("__"));
+        let latest = match all
+            .latest
+            .iter()
+            .find(|it| it.subclass.module == wanted.module)
+        {
+            None if is_named && all.latest.len() > 1 => {
+                return Err(ambiguous(name, "several other files define"));
+            }
             found => found.or(all.latest.last()),
         };
         let module = latest.map(|it| &it.subclass.module);
@@ -127,7 +166,10 @@ impl Subclasses {
         };
         let mut instances = all.of_scripts.values().filter(is_loaded);
         match (instances.next(), instances.next()) {
-            (Some(_), Some(_)) if wanted.script.is_some() => Err(ambiguous(name, "several other instances of its file define")),
+            (Some(_), Some(_)) if wanted.script.is_some() => Err(ambiguous(
+                name,
+                "several other instances of its file define",
+            )),
             (Some(only), None) => Ok(live(only)),
             _ => Ok(latest.map(|it| (it.class.clone(), it.address))),
         }
@@ -141,8 +183,14 @@ impl Subclasses {
     /// The name of the class at this address. It fails if a load would find another class by it.
     pub(super) fn name_of(&self, native: &Class, class: usize) -> Result<Subclass> {
         let subclass = self.by_address.borrow().get(&class).cloned();
-        let subclass = subclass.ok_or_else(|| Error::new("this object's class has no name in saves"))?;
-        if self.look_up(native, &subclass).ok().flatten().is_some_and(|it| it.1 == class) {
+        let subclass =
+            subclass.ok_or_else(|| Error::new("this object's class has no name in saves"))?;
+        if self
+            .look_up(native, &subclass)
+            .ok()
+            .flatten()
+            .is_some_and(|it| it.1 == class)
+        {
             return Ok(subclass);
         }
         let name = subclass.name;

@@ -75,10 +75,13 @@ pub(super) fn look_at(object: &Object, look: impl FnMut(In<'_>) -> Result<()>) -
 /// Puts a map's key in front of an error's place.
 #[cold]
 pub(super) fn at_entry(error: Error, key: In<'_>) -> Error {
-    let is_word = |text: &str| !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || it == '_');
+    let is_word =
+        |text: &str| !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || it == '_');
     match (key.peek(), <Value as Form<Value>>::read(key)) {
         (Ok(Peek::Text(name)), _) if is_word(name) => error.at_name(name),
-        (Ok(Peek::Native(_) | Peek::List | Peek::Map | Peek::Table), _) | (_, Err(_)) => error.at_key("..."),
+        (Ok(Peek::Native(_) | Peek::List | Peek::Map | Peek::Table), _) | (_, Err(_)) => {
+            error.at_key("...")
+        }
         (_, Ok(key)) => error.at_key(key),
     }
 }
@@ -117,7 +120,9 @@ impl Pending {
         match self {
             Self::Instance(object) => Ok(object.address()),
             Self::Task(task) => Ok(Rc::as_ptr(task).addr()),
-            Self::Container(object) => object.require().and_then(|it| it.vm.saves().identity(it.token)),
+            Self::Container(object) => object
+                .require()
+                .and_then(|it| it.vm.saves().identity(it.token)),
         }
     }
 }
@@ -141,17 +146,26 @@ impl Writer {
     }
 
     pub fn finish(&self, item_count: usize) -> Result<Vec<u8>> {
-        self.failure.take().map_or_else(|| self.output.finish(item_count), Err)
+        self.failure
+            .take()
+            .map_or_else(|| self.output.finish(item_count), Err)
     }
 
     /// Puts the way from the root in front of an error's place. It writes each node on the way
     /// again, and fails where that mentions the next.
     #[cold]
-    fn locate(self: &Rc<Self>, mut error: Error, mut address: usize, mut parent: Option<u32>, root: &dyn Fn(&Rc<Self>) -> Result<()>) -> Error {
+    fn locate(
+        self: &Rc<Self>,
+        mut error: Error,
+        mut address: usize,
+        mut parent: Option<u32>,
+        root: &dyn Fn(&Rc<Self>) -> Result<()>,
+    ) -> Error {
         for _ in 0..LONGEST_PLACE {
             self.shareables.take();
             self.sought.replace(Some((address, error.clone())));
-            let Some((node, outer)) = parent.map(|it| self.nodes.borrow()[it as usize].clone()) else {
+            let Some((node, outer)) = parent.map(|it| self.nodes.borrow()[it as usize].clone())
+            else {
                 return root(self).err().unwrap_or(error);
             };
             error = self.node(&node).err().unwrap_or(error);
@@ -161,7 +175,12 @@ impl Writer {
     }
 
     /// Gives the number of a node or a view. `add` lists it the first time.
-    fn number<T>(&self, address: usize, list: &RefCell<Vec<(T, Option<u32>)>>, new: impl FnOnce() -> T) -> Result<u32> {
+    fn number<T>(
+        &self,
+        address: usize,
+        list: &RefCell<Vec<(T, Option<u32>)>>,
+        new: impl FnOnce() -> T,
+    ) -> Result<u32> {
         if let Some((_, error)) = self.sought.borrow().as_ref().filter(|it| it.0 == address) {
             return Err(error.clone());
         }
@@ -169,7 +188,10 @@ impl Writer {
             return Ok(*known);
         }
         crate::limits::ensure_room(0)?;
-        let (new, number) = (new(), u32::try_from(list.borrow().len()).map_err(Error::new)?);
+        let (new, number) = (
+            new(),
+            u32::try_from(list.borrow().len()).map_err(Error::new)?,
+        );
         list.borrow_mut().push((new, self.current.get()));
         self.numbers.borrow_mut().insert(address, number);
         Ok(number)
@@ -185,7 +207,8 @@ impl Writer {
         let outside = self.outside.as_ref()?;
         Some(Out::capture(write).and_then(|value| {
             outside.borrow_mut().push(value);
-            self.output.write(|it| it.tag(NODE)?.u64(outside.borrow().len() as u64 - 1))
+            self.output
+                .write(|it| it.tag(NODE)?.u64(outside.borrow().len() as u64 - 1))
         }))
     }
 
@@ -194,21 +217,33 @@ impl Writer {
         let next = u32::try_from(self.shareables.borrow().len()).map_err(Error::new)?;
         let number = *self.shareables.borrow_mut().entry(address).or_insert(next);
         match number == next {
-            true => self.output.write(|it| it.tag(SHAREABLE)).and_then(|()| write()),
+            true => self
+                .output
+                .write(|it| it.tag(SHAREABLE))
+                .and_then(|()| write()),
             false => self.output.write(|it| it.tag(SHARED)?.u32(number)),
         }
     }
 
     fn nested(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let depth = self.depth.replace(self.depth.get() + 1);
-        let written = if depth < DEEPEST_ITEM { stack::with_room(ROOM, write).flatten() } else { Err(too_deep()) };
+        let written = if depth < DEEPEST_ITEM {
+            stack::with_room(ROOM, write).flatten()
+        } else {
+            Err(too_deep())
+        };
         self.depth.set(depth);
         written
     }
 
     pub fn item(self: &Rc<Self>, value: In<'_>) -> Result<()> {
         let (peek, language) = (value.peek()?, value.language());
-        let unfit = || refusal(format_args!("cannot save a value of type {}", value.type_name()));
+        let unfit = || {
+            refusal(format_args!(
+                "cannot save a value of type {}",
+                value.type_name()
+            ))
+        };
         // An `IntEnum` or a `defaultdict` would come back as something else.
         let builtin = match (language, &peek) {
             (_, Peek::Nil | Peek::Bool(_) | Peek::Native(_) | Peek::Other) => None,
@@ -222,17 +257,29 @@ impl Writer {
                 self.output.typed("tuple", 1)?;
                 self.nested(|| self.items(value))
             }),
-            (Some(name), _) if !matches!(name, "int" | "float" | "str" | "bytes" | "list" | "dict") => Err(unfit()),
-            (_, Peek::Text(text)) if is_long(text.len()) => self.shared(text.as_ptr().addr(), || self.output.text(text)),
-            (_, Peek::Text(text)) if value.is_char() => self.output.typed("char", 1).and(self.output.text(text)),
+            (Some(name), _)
+                if !matches!(name, "int" | "float" | "str" | "bytes" | "list" | "dict") =>
+            {
+                Err(unfit())
+            }
+            (_, Peek::Text(text)) if is_long(text.len()) => {
+                self.shared(text.as_ptr().addr(), || self.output.text(text))
+            }
+            (_, Peek::Text(text)) if value.is_char() => {
+                self.output.typed("char", 1).and(self.output.text(text))
+            }
             (_, Peek::Text(text)) => self.output.text(text),
-            (_, Peek::Bytes(Cow::Borrowed(bytes)) | Peek::Garbled(Cow::Borrowed(bytes))) if is_long(bytes.len()) => {
+            (_, Peek::Bytes(Cow::Borrowed(bytes)) | Peek::Garbled(Cow::Borrowed(bytes)))
+                if is_long(bytes.len()) =>
+            {
                 self.shared(bytes.as_ptr().addr(), || self.output.bytes(bytes))
             }
             (_, Peek::Native(native)) => self.native(&native, language.is_some()),
             (_, Peek::Other) if language.is_none() => self.object(&value.pin()?),
             (_, Peek::Other) => Err(unfit()),
-            (_, Peek::List | Peek::Map | Peek::Table) if language.is_some_and(Language::shares_containers) => {
+            (_, Peek::List | Peek::Map | Peek::Table)
+                if language.is_some_and(Language::shares_containers) =>
+            {
                 let object = value.pin()?;
                 self.refer(identity(&object)?, || Pending::Container(object))
             }
@@ -243,7 +290,8 @@ impl Writer {
 
     pub fn object(self: &Rc<Self>, object: &Object) -> Result<()> {
         self.output.typed("object", 2)?;
-        self.output.text(name_of(object.require()?.vm.shared().language))?;
+        self.output
+            .text(name_of(object.require()?.vm.shared().language))?;
         let is_root = self.current.get().is_none() && self.depth.get() == 0;
         self.leave(|out| out.pinned(object)).unwrap_or_else(|| {
             look_at(object, |value| match value.peek()? {
@@ -266,7 +314,8 @@ impl Writer {
         let (start, mut len) = (self.output.position(), 0);
         list.items(|_, item| {
             len += 1;
-            self.item(item).map_err(|error| error.at_key(len - 1 + self.first))
+            self.item(item)
+                .map_err(|error| error.at_key(len - 1 + self.first))
         })?;
         self.output.end_list(start, len)
     }
@@ -288,19 +337,34 @@ impl Writer {
                 let class = class_of(object)?;
                 let left = self.leave(|out| out.instance(object, class));
                 left.unwrap_or_else(|| {
-                    let task = object.holds::<Task>().then(|| object.borrow::<Task>()).transpose()?;
-                    let node = task.map_or_else(|| Pending::Instance(Raw::clone(object)), |it| Pending::Task(it.0.clone()));
+                    let task = object
+                        .holds::<Task>()
+                        .then(|| object.borrow::<Task>())
+                        .transpose()?;
+                    let node = task.map_or_else(
+                        || Pending::Instance(Raw::clone(object)),
+                        |it| Pending::Task(it.0.clone()),
+                    );
                     self.refer(node.address()?, || node)
                 })
             }
             Native::Enumerator(enumeration, number) => self.enumerator(enumeration, *number),
-            Native::Callable(callable) => self.leave(|out| out.callable(callable.clone())).unwrap_or_else(|| {
-                Err(refusal(format_args!("cannot save a callback ({})", native.type_name())))
-            }),
+            Native::Callable(callable) => self
+                .leave(|out| out.callable(callable.clone()))
+                .unwrap_or_else(|| {
+                    Err(refusal(format_args!(
+                        "cannot save a callback ({})",
+                        native.type_name()
+                    )))
+                }),
             Native::Inline(inline) => {
                 let value = inline.lock()?;
                 let write = || self.record(inline.record(), &*value);
-                if is_held { self.shared(std::ptr::from_ref(&*value).addr(), write) } else { write() }
+                if is_held {
+                    self.shared(std::ptr::from_ref(&*value).addr(), write)
+                } else {
+                    write()
+                }
             }
             Native::View(view) if is_held => self.view(view),
             Native::View(view) => self.copy(view),
@@ -319,13 +383,17 @@ impl Writer {
                 self.output.typed("view", 1)?;
                 self.output.write(|it| it.u32(number))
             }
-            Some((PathRoot::Value(root), steps)) if let Some(record) = root.record()
-                && (record.saving().is_some() || record.check_whole(&*root.lock()?).is_ok()) =>
+            Some((PathRoot::Value(root), steps))
+                if let Some(record) = root.record()
+                    && (record.saving().is_some()
+                        || record.check_whole(&*root.lock()?).is_ok()) =>
             {
                 self.part(&steps, || self.view(&root))
             }
-            Some((PathRoot::Value(root), steps)) if let Some(PathStep::Field(field)) = steps.first()
-                && let Some(module) = names::module_of_variable(field).filter(|_| root.record().is_none()) =>
+            Some((PathRoot::Value(root), steps))
+                if let Some(PathStep::Field(field)) = steps.first()
+                    && let Some(module) =
+                        names::module_of_variable(field).filter(|_| root.record().is_none()) =>
             {
                 self.part(&steps, || self.output.text(&module))
             }
@@ -336,8 +404,12 @@ impl Writer {
     fn view_definition(self: &Rc<Self>, view: &View) -> Result<()> {
         self.output.typed("viewed", 1)?;
         match view.path() {
-            Some((PathRoot::Object(object), steps)) if self.numbers.borrow().contains_key(&object.address()) => {
-                self.part(&steps, || self.native(&Native::Instance(object.clone()), true))
+            Some((PathRoot::Object(object), steps))
+                if self.numbers.borrow().contains_key(&object.address()) =>
+            {
+                self.part(&steps, || {
+                    self.native(&Native::Instance(object.clone()), true)
+                })
             }
             _ => self.copy(view),
         }
@@ -355,7 +427,10 @@ impl Writer {
     }
 
     fn enumerator(&self, enumeration: &'static Enumeration, number: i64) -> Result<()> {
-        let (mut layout, mut rest) = (Layout::of("enum", enumeration.scope, &enumeration.about), number);
+        let (mut layout, mut rest) = (
+            Layout::of("enum", enumeration.scope, &enumeration.about),
+            number,
+        );
         for value in enumeration.values {
             let is_part = match enumeration.is_flags {
                 true => value.1 & number == value.1 && value.1 & rest != 0,
@@ -368,7 +443,9 @@ impl Writer {
         }
         if rest != 0 {
             let ty = names::full_name(enumeration.scope, &enumeration.about);
-            return Err(refusal(format_args!("cannot save the bits {rest:#x} of {ty}, which have no name")));
+            return Err(refusal(format_args!(
+                "cannot save the bits {rest:#x} of {ty}, which have no name"
+            )));
         }
         self.output.end_typed(self.output.position(), layout, 0)
     }
@@ -381,7 +458,9 @@ impl Writer {
                 self.instance(object, true)?;
                 task::tasks_of(object).into_iter().try_for_each(|task| {
                     if task.store()?.is_some() {
-                        self.number(Rc::as_ptr(&task).addr(), &self.nodes, || Pending::Task(task))?;
+                        self.number(Rc::as_ptr(&task).addr(), &self.nodes, || {
+                            Pending::Task(task)
+                        })?;
                     }
                     Ok(())
                 })
@@ -394,14 +473,22 @@ impl Writer {
             return self.output.typed("task", 0);
         };
         self.output.typed("task", 6)?;
-        self.output.write(|it| it.u64(task.id)?.str(name_of(stored.vm.shared().language)))?;
+        self.output
+            .write(|it| it.u64(task.id)?.str(name_of(stored.vm.shared().language)))?;
         self.native(&Native::Instance(stored.owner.keep()), true)?;
         self.output.text(&stored.method)?;
         let mut args = stored.args.iter();
         let mut arg = |out: Out<'_>| args.next().map_or(Ok(()), |it| it.emit(out));
-        (self.list(stored.args.len(), &mut arg)).map_err(|error| error.at_name(format!("{}()", stored.method)))?;
+        (self.list(stored.args.len(), &mut arg))
+            .map_err(|error| error.at_name(format!("{}()", stored.method)))?;
         let halves = |it: u128| ((it >> 64) as u64, it as u64);
-        self.output.write(|it| it.encode(stored.timer.map(|(left, period)| (left.map(halves), period))))
+        self.output.write(|it| {
+            it.encode(
+                stored
+                    .timer
+                    .map(|(left, period)| (left.map(halves), period)),
+            )
+        })
     }
 
     pub fn instance(self: &Rc<Self>, object: &Raw, with_script_half: bool) -> Result<()> {
@@ -409,14 +496,18 @@ impl Writer {
         let (name, mut fields) = (class.about.name.text, SaveFields::writing(self));
         object.check_usable()?;
         if !object.is_homed() && with_script_half {
-            crate::vm::open_vms().iter().try_for_each(|vm| vm.saves().find_script_half(object))?;
+            crate::vm::open_vms()
+                .iter()
+                .try_for_each(|vm| vm.saves().find_script_half(object))?;
         }
         if object.is_homed() && object.home().is_none() {
             let message = format!("cannot save this {name}: its script half's VM has closed");
             return Err(Error::of(ErrorKind::Gone, message));
         }
         if class.is_interface() && object.state() != State::Scripted {
-            return Err(refusal(format_args!("cannot save a Rust implementation of {name}: make it a `@save` class")));
+            return Err(refusal(format_args!(
+                "cannot save a Rust implementation of {name}: make it a `@save` class"
+            )));
         }
         if !class.is_interface() {
             let (layers, whole) = (class.layers()?, object.keep().lock(None)?);
@@ -432,7 +523,9 @@ impl Writer {
                 self.output.write(|it| it.array(2))?;
                 let mut script_fields = Look(|map: In<'_>| self.entries(map));
                 let subclass = enter(&vm, || vm.saves().describe(half, &mut script_fields))?;
-                let subclass = subclass.map(|it| vm.shared().subclasses.name_of(class, it)).transpose()?;
+                let subclass = subclass
+                    .map(|it| vm.shared().subclasses.name_of(class, it))
+                    .transpose()?;
                 self.output.subclass(vm.shared().language, subclass)?;
             }
         }
@@ -452,7 +545,9 @@ impl Stream for Rc<Writer> {
 
     fn list(&self, len: usize, fill: Fill<'_>) -> Result<()> {
         self.output.write(|it| it.array(len as u64))?;
-        let mut element = |index| fill(Out::stream(&(self as _))).map_err(|error| error.at_key(index + self.first));
+        let mut element = |index| {
+            fill(Out::stream(&(self as _))).map_err(|error| error.at_key(index + self.first))
+        };
         self.nested(|| (0..len).try_for_each(&mut element))
     }
 
@@ -460,7 +555,8 @@ impl Stream for Rc<Writer> {
         self.output.write(|it| it.map(len as u64))?;
         let mut entry = |_| {
             let key = Out::capture(&mut *fill)?;
-            self.item(In::host(&key)).map_err(|error| error.at_key("a key"))?;
+            self.item(In::host(&key))
+                .map_err(|error| error.at_key("a key"))?;
             fill(Out::stream(&(self as _))).map_err(|error| at_entry(error, In::host(&key)))
         };
         self.nested(|| (0..len).try_for_each(&mut entry))
@@ -499,7 +595,12 @@ impl Layout {
 }
 
 fn class_of(object: &Raw) -> Result<&'static Class> {
-    let unfit = || refusal(format_args!("cannot save {}: it is not exported", object.class_name()));
+    let unfit = || {
+        refusal(format_args!(
+            "cannot save {}: it is not exported",
+            object.class_name()
+        ))
+    };
     object.class().ok_or_else(unfit)
 }
 
@@ -517,10 +618,14 @@ impl Class {
     pub(super) fn layers(&'static self) -> Result<Vec<(&'static Self, &'static super::Saving)>> {
         let layers = std::iter::successors(Some(self), |it| it.base_class()).map(|layer| {
             let (name, culprit) = (self.about.name.text, layer.about.name.text);
-            let saving = layer.saving.ok_or_else(|| match std::ptr::eq(layer, self) {
-                true => refusal(format_args!("{name} is not a `@save` class")),
-                false => refusal(format_args!("{name}'s base {culprit} is not a `@save` class")),
-            })?;
+            let saving = layer
+                .saving
+                .ok_or_else(|| match std::ptr::eq(layer, self) {
+                    true => refusal(format_args!("{name} is not a `@save` class")),
+                    false => refusal(format_args!(
+                        "{name}'s base {culprit} is not a `@save` class"
+                    )),
+                })?;
             Ok((layer, saving))
         });
         layers.collect()

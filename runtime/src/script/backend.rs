@@ -80,7 +80,12 @@ impl Shared {
     }
 
     /// Notes a script's new subclass, so that saves can name it. `pin` gives it, and its address.
-    pub fn define_subclass(&self, native: &crate::api::Class, names: (&str, Option<&str>), pin: impl FnOnce() -> Result<(crate::Object, usize)>) -> Result<()> {
+    pub fn define_subclass(
+        &self,
+        native: &crate::api::Class,
+        names: (&str, Option<&str>),
+        pin: impl FnOnce() -> Result<(crate::Object, usize)>,
+    ) -> Result<()> {
         if native.is_saved() {
             let author = self.loader.author.borrow().clone();
             self.subclasses.define(native, names, pin()?, author);

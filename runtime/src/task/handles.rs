@@ -77,7 +77,10 @@ impl<A: Arguments, R: 'static> Function<A, R> {
         let (function, name, args) = self.deferred(args);
         let vm = function.vm.clone();
         let call = Call {
-            start: Start::Function(Object(Some(function)), Some(name).filter(|it| !it.is_empty())),
+            start: Start::Function(
+                Object(Some(function)),
+                Some(name).filter(|it| !it.is_empty()),
+            ),
             args,
             owner,
             timer: None,

@@ -97,14 +97,20 @@ impl TaskCounts {
     /// ```
     #[must_use]
     pub fn list(&self) -> Vec<TaskInfo> {
-        let vm = open_vms().into_iter().find(|it| Some(it.shared().id) == self.vm);
+        let vm = open_vms()
+            .into_iter()
+            .find(|it| Some(it.shared().id) == self.vm);
         let tasks = vm.iter().flat_map(|it| it.shared().tasks.unfinished());
         let info = |task: std::rc::Rc<State>| {
             let ((name, origin), call) = (task.describe(), task.call.borrow().clone());
             let owner = call.and_then(|it| it.owner.clone()).and_then(|owner| {
-                let script = owner.borrow::<ScriptOwner>().map(|it| TaskOwner::Script(it.1.to_path_buf()));
+                let script = owner
+                    .borrow::<ScriptOwner>()
+                    .map(|it| TaskOwner::Script(it.1.to_path_buf()));
                 let object = |class| Out::capture(|out| out.instance(&owner, class)).ok();
-                script.ok().or_else(|| owner.class().and_then(object).map(TaskOwner::Object))
+                script
+                    .ok()
+                    .or_else(|| owner.class().and_then(object).map(TaskOwner::Object))
             });
             TaskInfo {
                 name,
@@ -129,13 +135,26 @@ impl State {
             Start::Function(function, name) => {
                 let found = enter(&vm, || vm.coroutines().describe(function.require()?.token));
                 let (own, defined) = found.unwrap_or_default();
-                let in_file = || vm.shared().loader.function_at(defined.file.as_ref()?, defined.line?);
+                let in_file = || {
+                    vm.shared()
+                        .loader
+                        .function_at(defined.file.as_ref()?, defined.line?)
+                };
                 let name = name.as_deref().map(str::to_owned).or(own).or_else(in_file);
-                (name, if call.timer.is_some() { call.origin.clone() } else { defined })
+                (
+                    name,
+                    if call.timer.is_some() {
+                        call.origin.clone()
+                    } else {
+                        defined
+                    },
+                )
             }
         };
         let coroutine = self.coroutine.take();
-        let waiting = coroutine.as_ref().and_then(|it| enter(&vm, || it.position()).ok());
+        let waiting = coroutine
+            .as_ref()
+            .and_then(|it| enter(&vm, || it.position()).ok());
         self.coroutine.set(coroutine);
         let origin = waiting.filter(|it| it.line.is_some()).unwrap_or(defined);
         (name.unwrap_or_else(|| "(anonymous)".to_owned()), origin)

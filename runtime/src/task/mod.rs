@@ -18,10 +18,13 @@ use std::rc::Rc;
 pub use handles::{Signal, Task};
 pub use list::{TaskCounts, TaskInfo, TaskOwner};
 pub(crate) use owner::{ScriptOwner, end_tasks_of, is_task_or_owner, tasks_of};
+pub(crate) use scheduler::Scheduler;
+pub(crate) use script::{
+    AFTER, EVERY, NEXT_FRAME, SCRIPT, SCRIPT_OWNER, SIGNAL, SLEEP, START, START_FOR, TASK, WAIT,
+    is_wait, notes_caller,
+};
 pub(crate) use state::{State, next_id};
 pub(crate) use stored::StoredTask;
-pub(crate) use scheduler::Scheduler;
-pub(crate) use script::{AFTER, EVERY, NEXT_FRAME, SCRIPT, SCRIPT_OWNER, SIGNAL, SLEEP, START, START_FOR, TASK, WAIT, is_wait, notes_caller};
 
 use crate::api::registry::find_codec;
 use crate::convert::Codec;

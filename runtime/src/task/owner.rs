@@ -12,7 +12,10 @@ use crate::script::{Argument, Backend};
 use crate::{Error, Object, Result};
 
 /// What stands for a `Script` as the owner of tasks. It is destroyed when that is unloaded.
-pub struct ScriptOwner(pub(crate) std::rc::Weak<Loaded>, pub(crate) Box<std::path::Path>);
+pub struct ScriptOwner(
+    pub(crate) std::rc::Weak<Loaded>,
+    pub(crate) Box<std::path::Path>,
+);
 
 /// What a save does with a task whose owner is in it.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -43,7 +46,9 @@ impl Dependent for State {
 pub(crate) fn tasks_of(owner: &Raw) -> Vec<Rc<State>> {
     let all = owner.dependents().into_iter();
     let tasks = all.filter_map(|it| (it as Rc<dyn std::any::Any>).downcast::<State>().ok());
-    tasks.filter(|it| !it.is_done() && !it.is_cancelled.get()).collect()
+    tasks
+        .filter(|it| !it.is_done() && !it.is_cancelled.get())
+        .collect()
 }
 
 /// Whether it stands for a task or a `Script`, and so is none of the game's own objects.
@@ -62,7 +67,9 @@ pub(super) fn start_of_method(owner: &Raw, value: Object, name: String) -> Resul
     };
     let function = script.map(|it| it.function(&name)).transpose()?.flatten();
     let missing = || Error::new(format_args!("the script has no function `{name}`"));
-    function.map(|it| Start::Function(Object(Some(it)), Some(name.as_str().into()))).ok_or_else(missing)
+    function
+        .map(|it| Start::Function(Object(Some(it)), Some(name.as_str().into())))
+        .ok_or_else(missing)
 }
 
 /// Runs a timer's method.

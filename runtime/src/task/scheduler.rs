@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::clock::{self, Time};
-use super::state::{Call, Gift, Id, Place, State, Waiters};
 use super::owner::{InSaves, Timer};
+use super::state::{Call, Gift, Id, Place, State, Waiters};
 use super::{Coroutine, Parcel, Start, Step, TaskCounts, stray_yield, under_native_call};
 use crate::error::contain;
 use crate::script::{Backend, Out};
@@ -69,12 +69,20 @@ impl Scheduler {
         self.schedule(vm, &task, call).map(|()| task)
     }
 
-    pub(super) fn schedule(&self, vm: &Rc<dyn Backend>, task: &Rc<State>, mut call: Call) -> Result<()> {
+    pub(super) fn schedule(
+        &self,
+        vm: &Rc<dyn Backend>,
+        task: &Rc<State>,
+        mut call: Call,
+    ) -> Result<()> {
         if self.is_shut.get() {
             return Err(Error::of(ErrorKind::Gone, "its VM has closed"));
         }
         // An object may start its tasks before its native constructor has run.
-        call.owner.iter().filter(|it| it.is_gone()).try_for_each(|it| it.check_usable())?;
+        call.owner
+            .iter()
+            .filter(|it| it.is_gone())
+            .try_for_each(|it| it.check_usable())?;
         if let Some(timer) = &call.timer {
             self.set_timer(task, timer);
         } else {
@@ -83,10 +91,13 @@ impl Scheduler {
                 Start::Method(..) => call.args.clone(),
                 Start::Function(..) => std::mem::take(&mut call.args),
             };
-            task.coroutine.set(Some(vm.coroutines().create(call.start.clone(), args)?));
+            task.coroutine
+                .set(Some(vm.coroutines().create(call.start.clone(), args)?));
             self.wake(task);
         }
-        call.owner.iter().for_each(|it| it.add_dependent(Rc::downgrade(task) as _));
+        call.owner
+            .iter()
+            .for_each(|it| it.add_dependent(Rc::downgrade(task) as _));
         task.call.replace(Some(Rc::new(call)));
         self.unfinished.borrow_mut().insert(task.id, task.clone());
         Ok(())
@@ -99,7 +110,13 @@ impl Scheduler {
     }
 
     /// Fails, and leaves the timer in the queue, only if the VM cannot be entered.
-    fn ring(&self, vm: &Rc<dyn Backend>, task: &Rc<State>, call: &Call, timer: &Timer) -> Result<()> {
+    fn ring(
+        &self,
+        vm: &Rc<dyn Backend>,
+        task: &Rc<State>,
+        call: &Call,
+        timer: &Timer,
+    ) -> Result<()> {
         let mut has_rung = false;
         let result = enter(vm, || {
             has_rung = true;
@@ -108,18 +125,29 @@ impl Scheduler {
             }
             // The method may save its owner, and must find the timer as it will be afterwards.
             let next = |from| clock::deadline(from, timer.period?);
-            let due = timer.due.get().and_then(next).filter(|&it| it > self.now.get());
+            let due = timer
+                .due
+                .get()
+                .and_then(next)
+                .filter(|&it| it > self.now.get());
             timer.due.set(due.or_else(|| next(self.now.get())));
             if timer.period.is_none() {
                 task.in_saves.set(InSaves::Left);
             }
             let interrupt = task.interrupts.borrow_mut().pop_front();
-            interrupt.map_or_else(|| contain(|| super::owner::call(&**vm, &call.start, &call.args)), Err)
+            interrupt.map_or_else(
+                || contain(|| super::owner::call(&**vm, &call.start, &call.args)),
+                Err,
+            )
         });
         match result {
             Err(error) if !has_rung => return Err(error),
             Err(error) => {
-                let error = if error.file().is_some() { error } else { error.with_origin(call.origin.clone()) };
+                let error = if error.file().is_some() {
+                    error
+                } else {
+                    error.with_origin(call.origin.clone())
+                };
                 self.finish(vm, task, Err(error.clone()), Some(error));
             }
             Ok(()) if task.is_done() => {}
@@ -133,10 +161,16 @@ impl Scheduler {
     /// Cancels the tasks with these ids. It spares those of the `spared` owners.
     pub fn cancel_among(&self, ids: &[std::ops::Range<Id>], spared: &[crate::handle::Keep]) {
         let among = |ids: &std::ops::Range<Id>| -> Vec<_> {
-            (self.unfinished.borrow().range(ids.clone())).map(|it| it.1.clone()).collect()
+            (self.unfinished.borrow().range(ids.clone()))
+                .map(|it| it.1.clone())
+                .collect()
         };
         for task in ids.iter().flat_map(among) {
-            let owner = task.call.borrow().as_ref().and_then(|it| Some(it.owner.as_ref()?.address()));
+            let owner = task
+                .call
+                .borrow()
+                .as_ref()
+                .and_then(|it| Some(it.owner.as_ref()?.address()));
             if !spared.iter().any(|it| Some(it.address()) == owner) {
                 task.cancel();
             }
@@ -179,7 +213,9 @@ impl Scheduler {
             self.close_orphans(vm);
             while let Some(task) = self.first_due() {
                 match task.timer_call() {
-                    Some(ref call) if let Some(timer) = &call.timer => self.ring(vm, &task, call, timer)?,
+                    Some(ref call) if let Some(timer) = &call.timer => {
+                        self.ring(vm, &task, call, timer)?
+                    }
                     _ => self.run(vm, &task, seconds)?,
                 }
                 if deadline.is_some_and(|it| std::time::Instant::now() >= it) {
@@ -310,7 +346,12 @@ impl Scheduler {
         None
     }
 
-    fn clean_up(&self, vm: &Rc<dyn Backend>, task: &State, mut it: Box<dyn Coroutine>) -> Option<Error> {
+    fn clean_up(
+        &self,
+        vm: &Rc<dyn Backend>,
+        task: &State,
+        mut it: Box<dyn Coroutine>,
+    ) -> Option<Error> {
         enter(vm, || self.take_turn(vm, task, true, || it.close()).0).err()
     }
 
@@ -325,8 +366,15 @@ impl Scheduler {
         let coroutine = task.coroutine.take();
         if coroutine.is_some() || task.timer_call().is_some() {
             self.unlist(task);
-            self.orphans.borrow_mut().extend(coroutine.map(|it| (Rc::clone(task), it)));
-            self.finish(vm, task, Err(Error::new("the task ended with its owner")), None);
+            self.orphans
+                .borrow_mut()
+                .extend(coroutine.map(|it| (Rc::clone(task), it)));
+            self.finish(
+                vm,
+                task,
+                Err(Error::new("the task ended with its owner")),
+                None,
+            );
         }
     }
 

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::scheduler::Wait;
 use super::owner::{InSaves, ScriptOwner, Timer, start_of_method};
+use super::scheduler::Wait;
 use super::{Parcel, Signal, Start, Task, clock};
-use crate::handle::Raw;
 use crate::api::{Call, Class, ClassTag, Function, Param, about, param};
 use crate::convert::{Binding, Form, Made, tag};
+use crate::handle::Raw;
 use crate::script::{In, Native, Out, Peek, Write};
 use crate::vm::caller;
 use crate::{Error, ErrorKind, Handle, Object, Result, Trace, Value};
@@ -21,7 +21,9 @@ pub(crate) fn is_wait(function: &Function) -> bool {
 
 /// Whether it asks which line of a script has called it.
 pub(crate) fn notes_caller(function: &Function) -> bool {
-    [&START_FOR, &AFTER, &EVERY].iter().any(|it| std::ptr::eq(*it, function))
+    [&START_FOR, &AFTER, &EVERY]
+        .iter()
+        .any(|it| std::ptr::eq(*it, function))
 }
 
 pub(crate) static START: Function = Function::new(
@@ -35,9 +37,14 @@ pub(crate) static START: Function = Function::new(
 );
 
 pub(crate) static START_FOR: Function = Function::new(
-    about("start_for").doc("Makes a task that ends with its owner, of a function or of a method's name."),
+    about("start_for")
+        .doc("Makes a task that ends with its owner, of a function or of a method's name."),
     "start_for(object owner, object function, @rest sequence<object> args)",
-    &[param(about("owner")), param(about("function")), param(about("args")).rest()],
+    &[
+        param(about("owner")),
+        param(about("function")),
+        param(about("args")).rest(),
+    ],
     |call, out| {
         let (owner, receiver) = read_at(call, 0, "owner", owner)?;
         let start = read_at(call, 1, "function", |it| match it.peek()? {
@@ -56,7 +63,8 @@ const TIMER_PARAMS: &[Param] = &[
 ];
 
 pub(crate) static AFTER: Function = Function::new(
-    about("after").doc("Calls a method by its name, after this much game time. It is saved with its owner."),
+    about("after")
+        .doc("Calls a method by its name, after this much game time. It is saved with its owner."),
     "after(double seconds, object owner, string method, @rest sequence<object> args)",
     TIMER_PARAMS,
     |call, out| timer(call, out, false),
@@ -70,7 +78,8 @@ pub(crate) static EVERY: Function = Function::new(
 );
 
 pub(crate) static SCRIPT: Function = Function::new(
-    about("script").doc("In the top-level code of a loaded file, gives its instance, as an owner of tasks."),
+    about("script")
+        .doc("In the top-level code of a loaded file, gives its instance, as an owner of tasks."),
     "script()",
     &[],
     |_, out| {
@@ -81,7 +90,8 @@ pub(crate) static SCRIPT: Function = Function::new(
 );
 
 pub(crate) static SCRIPT_OWNER: Class = Class::new::<ScriptTag>(
-    about("Script").doc("One instance of a loaded file, from `script`. Its tasks end when it is unloaded."),
+    about("Script")
+        .doc("One instance of a loaded file, from `script`. Its tasks end when it is unloaded."),
     "yaga",
 );
 
@@ -227,7 +237,12 @@ fn read<T>(call: &Call<'_>, name: &str, convert: impl FnOnce(In<'_>) -> Result<T
     read_at(call, 0, name, convert)
 }
 
-fn read_at<T>(call: &Call<'_>, index: usize, name: &str, convert: impl FnOnce(In<'_>) -> Result<T>) -> Result<T> {
+fn read_at<T>(
+    call: &Call<'_>,
+    index: usize,
+    name: &str,
+    convert: impl FnOnce(In<'_>) -> Result<T>,
+) -> Result<T> {
     convert(call.given(index).unwrap_or(In::host(&Value::Nil))).map_err(|error| error.at_name(name))
 }
 
@@ -264,10 +279,25 @@ fn timer(call: &Call<'_>, out: Out<'_>, repeats: bool) -> Result<()> {
     begin(out, start, arguments(call, 3)?, Some(owner), Some(timer))
 }
 
-fn begin(out: Out<'_>, start: Start, args: Vec<Parcel>, owner: Option<Raw>, timer: Option<Timer>) -> Result<()> {
+fn begin(
+    out: Out<'_>,
+    start: Start,
+    args: Vec<Parcel>,
+    owner: Option<Raw>,
+    timer: Option<Timer>,
+) -> Result<()> {
     let (vm, is_timer) = (caller(&out)?, timer.is_some());
-    let origin = owner.as_ref().map(|_| vm.console().caller()).unwrap_or_default();
-    let call = super::state::Call { start, args, owner, timer, origin };
+    let origin = owner
+        .as_ref()
+        .map(|_| vm.console().caller())
+        .unwrap_or_default();
+    let call = super::state::Call {
+        start,
+        args,
+        owner,
+        timer,
+        origin,
+    };
     let task = vm.shared().tasks.start(&vm, call)?;
     if is_timer {
         task.in_saves.set(InSaves::Kept);

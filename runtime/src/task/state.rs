@@ -168,7 +168,11 @@ impl State {
             return false;
         }
         let coroutine = self.coroutine.take();
-        if let Some(vm) = self.vm.upgrade().filter(|_| coroutine.is_some() || self.timer_call().is_some()) {
+        if let Some(vm) = self
+            .vm
+            .upgrade()
+            .filter(|_| coroutine.is_some() || self.timer_call().is_some())
+        {
             vm.shared().tasks.close(&vm, self, coroutine);
         }
         true
@@ -177,7 +181,11 @@ impl State {
     /// Ends it, and leaves its cleanup for the next frame. The engine may be in the middle of
     /// removing its owner, and have what the cleanup needs borrowed.
     pub(super) fn orphan(self: &Rc<Self>) {
-        if let Some(vm) = self.vm.upgrade().filter(|_| !self.is_done() && !self.is_cancelled.replace(true)) {
+        if let Some(vm) = self
+            .vm
+            .upgrade()
+            .filter(|_| !self.is_done() && !self.is_cancelled.replace(true))
+        {
             vm.shared().tasks.close_later(&vm, self);
         }
     }

@@ -31,9 +31,15 @@ impl State {
         let Some((call, vm)) = call.zip(vm).filter(|_| !is_over) else {
             return Ok(None);
         };
-        let (InSaves::Kept, Some(owner), Start::Method(receiver, method)) = (self.in_saves.get(), &call.owner, &call.start) else {
+        let (InSaves::Kept, Some(owner), Start::Method(receiver, method)) =
+            (self.in_saves.get(), &call.owner, &call.start)
+        else {
             let info = self.describe();
-            let place = info.1.file.zip(info.1.line).map(|(file, line)| format!(" ({file}:{line})"));
+            let place = info
+                .1
+                .file
+                .zip(info.1.line)
+                .map(|(file, line)| format!(" ({file}:{line})"));
             let message = format!(
                 "the task `{}`{} would be lost, since a running function cannot be saved: use a timer \
                  (`yaga.after`, `yaga.every`), start it by its method's name and call its \
@@ -44,7 +50,10 @@ impl State {
             return Err(Error::of(ErrorKind::Type, message));
         };
         let now = vm.shared().tasks.now();
-        let timer = call.timer.as_ref().map(|it| (it.due.get().map(|due| due.saturating_sub(now)), it.period));
+        let timer = call
+            .timer
+            .as_ref()
+            .map(|it| (it.due.get().map(|due| due.saturating_sub(now)), it.period));
         Ok(Some(StoredTask {
             vm,
             owner: owner.clone(),
@@ -57,8 +66,18 @@ impl State {
 
     /// Starts a task that [`State::new`] has made for a load. With `None` it is one that has ended.
     pub fn revive(self: &Rc<Self>, stored: Option<StoredTask>) -> Result<()> {
-        let Some(StoredTask { vm, owner, receiver, method, args, timer }) = stored else {
-            self.finish(Err(Error::new("the task was not running when it was loaded")));
+        let Some(StoredTask {
+            vm,
+            owner,
+            receiver,
+            method,
+            args,
+            timer,
+        }) = stored
+        else {
+            self.finish(Err(Error::new(
+                "the task was not running when it was loaded",
+            )));
             return Ok(());
         };
         let (tasks, now) = (&vm.shared().tasks, vm.shared().tasks.now());

@@ -11,10 +11,10 @@ use std::rc::Rc;
 
 use super::View;
 use super::node::Parent;
-use crate::{Result, Value};
 use crate::api::{Field, This};
 use crate::handle::{Raw, State};
 use crate::script::{In, Shared};
+use crate::{Result, Value};
 
 /// How often one result is reused, so that a loop which waits for another thread does end.
 const MOST_REUSES: u32 = 1 << 16;

@@ -26,8 +26,8 @@ use std::rc::{Rc, Weak};
 pub(crate) use computed::{drop_results, outdate_results};
 pub(crate) use marks::Views;
 pub(crate) use moves::orphan;
-pub(crate) use path::{PathRoot, PathStep};
 use node::{Node, Origin, Parent, Source, Step};
+pub(crate) use path::{PathRoot, PathStep};
 
 use crate::api::Record;
 use crate::convert::Type;

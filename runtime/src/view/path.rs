@@ -42,7 +42,9 @@ impl View {
                 }
                 Step::Element => PathStep::Index(view.0.index.get()),
                 Step::Key(key, _) => {
-                    let Parent::View(map) = &parent else { return None };
+                    let Parent::View(map) = &parent else {
+                        return None;
+                    };
                     PathStep::Key(Out::capture(|out| map.map()?.key().emit(&*key, out)).ok()?)
                 }
             });
@@ -58,10 +60,19 @@ impl View {
 
     /// The view at the end of these names, indexes and keys. It runs no getter. `first` is the field
     /// that the first name stands for, if the owner does not know it.
-    pub fn follow(owner: Native<'_>, mut first: Option<&'static Field>, steps: &[Value]) -> Result<Self> {
+    pub fn follow(
+        owner: Native<'_>,
+        mut first: Option<&'static Field>,
+        steps: &[Value],
+    ) -> Result<Self> {
         let mut parent = super::field::parent(&owner)?;
         for step in steps {
-            let gone = || Error::of(ErrorKind::Member, format_args!("the save has a view of {step}, which is no longer there"));
+            let gone = || {
+                Error::of(
+                    ErrorKind::Member,
+                    format_args!("the save has a view of {step}, which is no longer there"),
+                )
+            };
             let part = match (&parent, first.take().or_else(|| field_named(&parent, step))) {
                 (_, Some(field)) => field_part(&parent, field)?,
                 (Parent::View(view), None) => view.element_part(step)?,
@@ -83,11 +94,16 @@ impl View {
                 let text = self.key_text(&*key)?;
                 (Step::Key(key.into(), text), 0)
             }
-            (None, Value::Int(index)) => (Step::Element, usize::try_from(*index).unwrap_or(usize::MAX)),
+            (None, Value::Int(index)) => {
+                (Step::Element, usize::try_from(*index).unwrap_or(usize::MAX))
+            }
             _ => return Ok(None),
         };
         self.note_length(&*whole);
-        match parent.slot_type(&step).zip(parent.slot(&step, index, &*whole)) {
+        match parent
+            .slot_type(&step)
+            .zip(parent.slot(&step, index, &*whole))
+        {
             Some((ty, slot)) => parent.part((step, index), ty, slot),
             None => Ok(None),
         }
@@ -97,19 +113,35 @@ impl View {
 fn field_named(parent: &Parent, name: &Value) -> Option<&'static Field> {
     let is_named = |it: &&Field| matches!(name, Value::String(name) if it.about.name.text == name);
     match parent {
-        Parent::Object(object) => object.keep()?.class()?.lineage().iter().flat_map(|it| it.fields).find(is_named),
-        Parent::View(view) => view.record()?.default_variant().fields.iter().find(is_named),
+        Parent::Object(object) => object
+            .keep()?
+            .class()?
+            .lineage()
+            .iter()
+            .flat_map(|it| it.fields)
+            .find(is_named),
+        Parent::View(view) => view
+            .record()?
+            .default_variant()
+            .fields
+            .iter()
+            .find(is_named),
     }
 }
 
 fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
     let (step, slot) = if field.owner.is_some() {
         let whole = parent.lock(field.owner, Reading::AsItIs)?;
-        (Step::Field(field), Ref::narrow(whole, |it| field.access.part(it)))
+        (
+            Step::Field(field),
+            Ref::narrow(whole, |it| field.access.part(it)),
+        )
     } else {
         let cache = Cache::blank(field)?;
         let slot = Ref::narrow(cache.storage.keep().lock(None)?, stored);
         (Step::Computed(cache), slot)
     };
-    slot.map_or(Ok(None), |slot| parent.part((step, 0), (field.ty)(), &*slot))
+    slot.map_or(Ok(None), |slot| {
+        parent.part((step, 0), (field.ty)(), &*slot)
+    })
 }

@@ -64,7 +64,9 @@ impl Closure {
     #[inline]
     fn successor(&self) -> Option<Rc<Self>> {
         match &self.body {
-            Body::Anonymous { function, .. } if function.successor.borrow().is_some() => self.remake(),
+            Body::Anonymous { function, .. } if function.successor.borrow().is_some() => {
+                self.remake()
+            }
             _ => None,
         }
     }
@@ -73,19 +75,38 @@ impl Closure {
     fn remake(&self) -> Option<Rc<Self>> {
         let is_current = |it: &Rc<Self>| matches!(&it.body, Body::Anonymous { function, .. } if function.successor.borrow().is_none());
         let known = self.successor.borrow().clone().filter(is_current);
-        let (None, Body::Anonymous { function, captures, method }) = (&known, &self.body) else {
+        let (
+            None,
+            Body::Anonymous {
+                function,
+                captures,
+                method,
+            },
+        ) = (&known, &self.body)
+        else {
             return known;
         };
-        let newest = std::iter::successors(Some(Rc::clone(function)), |it| it.successor.borrow().clone()).last()?;
+        let newest = std::iter::successors(Some(Rc::clone(function)), |it| {
+            it.successor.borrow().clone()
+        })
+        .last()?;
         let capture = |wanted: (&ImmutableString, bool)| {
             let own = function.captures().zip(captures).find(|it| it.0 == wanted);
-            own.and_then(|it| it.1.clone()).or_else(|| self.realm.variable_named(wanted.0))
+            own.and_then(|it| it.1.clone())
+                .or_else(|| self.realm.variable_named(wanted.0))
         };
         let captures: Box<[_]> = newest.captures().map(capture).collect();
         // A later statement of the reload may still declare one.
         let is_complete = captures.iter().all(Option::is_some);
         let (function, method) = (newest, method.clone());
-        let new = Self::new(&self.realm, Body::Anonymous { function, captures, method });
+        let new = Self::new(
+            &self.realm,
+            Body::Anonymous {
+                function,
+                captures,
+                method,
+            },
+        );
         self.successor.replace(is_complete.then(|| Rc::clone(&new)));
         Some(new)
     }
@@ -102,11 +123,15 @@ impl Closure {
     /// The variables that it captures, other than top-level ones.
     pub fn captured(&self) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
         let successor = self.successor();
-        let Body::Anonymous { function, captures, .. } = &successor.as_deref().unwrap_or(self).body else {
+        let Body::Anonymous {
+            function, captures, ..
+        } = &successor.as_deref().unwrap_or(self).body
+        else {
             return Vec::new();
         };
         let own = function.captures().zip(captures).filter(|it| !it.0.1);
-        own.filter_map(|it| Some((it.0.0.clone(), it.1.clone()?))).collect()
+        own.filter_map(|it| Some((it.0.0.clone(), it.1.clone()?)))
+            .collect()
     }
 
     pub fn name(&self) -> ImmutableString {
@@ -123,10 +148,18 @@ impl Closure {
             Body::Anonymous { function, .. } => (None, Some(Rc::clone(function))),
             Body::Named(name) => {
                 let count = self.realm.file.parameter_counts(name).pop();
-                (Some(name.to_string()), count.and_then(|it| self.realm.file.function(name, it, None)))
+                (
+                    Some(name.to_string()),
+                    count.and_then(|it| self.realm.file.function(name, it, None)),
+                )
             }
         };
-        let start = |it: Rc<Function>| Some(crate::rhai::report::origin(&it.source, it.body.statements.first()?.position));
+        let start = |it: Rc<Function>| {
+            Some(crate::rhai::report::origin(
+                &it.source,
+                it.body.statements.first()?.position,
+            ))
+        };
         (name, function.and_then(start).unwrap_or_default())
     }
 

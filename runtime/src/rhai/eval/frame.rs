@@ -207,8 +207,17 @@ impl<'a> Frame<'a> {
     pub fn run_file(&self, file: &Function, only: Option<usize>) -> Outcome<(Dynamic, bool)> {
         let (all, has_returned) = (&*file.body.statements, Cell::new(false));
         let statements = only.map_or(all, |it| &all[it..=it]);
-        let run = |frame: &Frame<'_>| frame.statements(statements).inspect_err(|_| has_returned.set(true));
-        let value = self.enter(Invocation::new(file, self.realm, Position::NONE), None, &mut [], run)?;
+        let run = |frame: &Frame<'_>| {
+            frame
+                .statements(statements)
+                .inspect_err(|_| has_returned.set(true))
+        };
+        let value = self.enter(
+            Invocation::new(file, self.realm, Position::NONE),
+            None,
+            &mut [],
+            run,
+        )?;
         Ok((value, has_returned.get()))
     }
 
@@ -222,10 +231,17 @@ impl<'a> Frame<'a> {
     ) -> Outcome {
         let (function, position) = (invocation.function, invocation.position);
         let run = |frame: &Frame<'_>| frame.statements(&function.body.statements);
-        (self.enter(invocation, this, args, run)).map_err(|error| in_call(error, function, position))
+        (self.enter(invocation, this, args, run))
+            .map_err(|error| in_call(error, function, position))
     }
 
-    fn enter(&self, invocation: Invocation<'_>, this: This<'_>, args: &mut [Dynamic], run: impl FnOnce(&Frame<'_>) -> Run) -> Outcome {
+    fn enter(
+        &self,
+        invocation: Invocation<'_>,
+        this: This<'_>,
+        args: &mut [Dynamic],
+        run: impl FnOnce(&Frame<'_>) -> Run,
+    ) -> Outcome {
         let Invocation {
             function, realm, ..
         } = invocation;

@@ -41,12 +41,18 @@ pub(crate) fn outline(program: &Program, has_result: bool) -> Outline {
     };
     let (statements, mut declarations) = (&program.statements.body.statements, HashMap::new());
     for (index, statement) in statements.iter().enumerate() {
-        walker.recorder.start(Tag::Statement, line_of(statement), Place::new());
+        walker
+            .recorder
+            .start(Tag::Statement, line_of(statement), Place::new());
         walker.node(statement);
         match &statement.kind {
-            Kind::Let(it) if let Home::TopLevel(name, _) = &it.home => _ = declarations.insert(name.clone(), index),
+            Kind::Let(it) if let Home::TopLevel(name, _) = &it.home => {
+                _ = declarations.insert(name.clone(), index)
+            }
             Kind::Assign(_) | Kind::Import(_) | Kind::Export(_) => {}
-            _ if has_result && index + 1 == statements.len() => walker.assign(vec![RESULT.to_owned()], statement),
+            _ if has_result && index + 1 == statements.len() => {
+                walker.assign(vec![RESULT.to_owned()], statement)
+            }
             _ => {}
         }
         walker.recorder.end();
@@ -100,15 +106,22 @@ impl Walker {
     }
 
     fn is_top_level(&self, variable: &Variable) -> bool {
-        let captures = self.function.as_ref().and_then(|it| it.top_level_captures.get());
+        let captures = self
+            .function
+            .as_ref()
+            .and_then(|it| it.top_level_captures.get());
         // A closure's captures have the slots after that of `this`.
-        variable.slot.is_none_or(|slot| captures.and_then(|it| it.get(slot.checked_sub(1)?)) == Some(&true))
+        variable
+            .slot
+            .is_none_or(|slot| captures.and_then(|it| it.get(slot.checked_sub(1)?)) == Some(&true))
     }
 
     fn variable(&mut self, variable: &Variable) -> Place {
         self.recorder.code(&variable.name);
         let root = (!self.is_top_level(variable)).then(String::new);
-        root.into_iter().chain([variable.name.to_string()]).collect()
+        root.into_iter()
+            .chain([variable.name.to_string()])
+            .collect()
     }
 
     fn function(&mut self, function: &Rc<Function>, top_level_captures: Vec<bool>, line: usize) {
@@ -116,8 +129,12 @@ impl Walker {
         let params = &function.params[top_level_captures.len()..];
         let _ = function.top_level_captures.set(top_level_captures);
         self.recorder.start(Tag::Function, line, self.name.clone());
-        self.recorder.code((params, &function.this_type, function.is_private));
-        let outer = (self.function.replace(Rc::clone(function)), std::mem::take(&mut self.name));
+        self.recorder
+            .code((params, &function.this_type, function.is_private));
+        let outer = (
+            self.function.replace(Rc::clone(function)),
+            std::mem::take(&mut self.name),
+        );
         self.block(&function.body);
         (self.function, self.name) = outer;
         self.recorder.end();
@@ -153,10 +170,21 @@ impl Walker {
 
     fn call(&mut self, callee: Place, args: &[Node]) {
         let called = callee.last().map_or("", String::as_str);
-        let tag = if is_among(CALLERS, called) { Tag::Call } else { Tag::Pass };
+        let tag = if is_among(CALLERS, called) {
+            Tag::Call
+        } else {
+            Tag::Pass
+        };
         self.recorder.code((called, args.len()));
         for arg in args {
-            let (first, name) = (self.functions.len(), if self.name.is_empty() { &callee } else { &self.name });
+            let (first, name) = (
+                self.functions.len(),
+                if self.name.is_empty() {
+                    &callee
+                } else {
+                    &self.name
+                },
+            );
             match &arg.kind {
                 Kind::Closure(..) => {
                     self.named(joined(name, "()"), arg);
@@ -179,8 +207,17 @@ impl Walker {
         match &node.kind {
             Kind::Variable(variable) => (self.variable(variable), true),
             Kind::Qualified(name) => {
-                self.recorder.code((&name.modules, &name.name, self.imports.get(&name.modules[0])));
-                let mut place: Place = name.modules.iter().chain([&name.name]).map(ToString::to_string).collect();
+                self.recorder.code((
+                    &name.modules,
+                    &name.name,
+                    self.imports.get(&name.modules[0]),
+                ));
+                let mut place: Place = name
+                    .modules
+                    .iter()
+                    .chain([&name.name])
+                    .map(ToString::to_string)
+                    .collect();
                 match &*place[0] {
                     "global" => drop(place.remove(0)),
                     _ => place[0] += "#module",
@@ -202,15 +239,31 @@ impl Walker {
         let (mut place, mut is_whole) = self.place(&chain.root);
         for link in &chain.links {
             let operands = &chain.operands[link.operands.clone()];
-            self.recorder.code((std::mem::discriminant(&link.kind), link.is_optional));
+            self.recorder
+                .code((std::mem::discriminant(&link.kind), link.is_optional));
             let key = match (&link.kind, operands) {
                 (LinkKind::Property(property), _) => Some(property.name.text.to_string()),
-                (LinkKind::Index, [Node { kind: Kind::Constant(key), .. }]) if key.is_string() => Some(key.to_string()),
+                (
+                    LinkKind::Index,
+                    [
+                        Node {
+                            kind: Kind::Constant(key),
+                            ..
+                        },
+                    ],
+                ) if key.is_string() => Some(key.to_string()),
                 (LinkKind::Index, _) => None,
                 (LinkKind::Method(method), _) => {
                     let name = method.name.text.as_str();
                     self.note(Tag::Read, place.clone());
-                    self.call(if is_whole { joined(&place, name) } else { vec![String::new(), name.into()] }, operands);
+                    self.call(
+                        if is_whole {
+                            joined(&place, name)
+                        } else {
+                            vec![String::new(), name.into()]
+                        },
+                        operands,
+                    );
                     if is_among(MUTATORS, name) {
                         self.note(Tag::Change, place);
                     }
@@ -243,7 +296,9 @@ impl Walker {
                 let place = self.chain(chain).0;
                 self.note(Tag::Read, place);
             }
-            Kind::Text(parts, _) | Kind::And(parts) | Kind::Or(parts) | Kind::Coalesce(parts) => self.all(parts),
+            Kind::Text(parts, _) | Kind::And(parts) | Kind::Or(parts) | Kind::Coalesce(parts) => {
+                self.all(parts)
+            }
             Kind::Array(items) => {
                 let inner = joined(&self.name, "[]");
                 let outer = std::mem::replace(&mut self.name, inner);
@@ -275,7 +330,9 @@ impl Walker {
                     self.note(Tag::Change, place);
                 }
             }
-            Kind::Keyword(Keyword::Call, args) => self.call(vec![String::new(), "call".into()], args),
+            Kind::Keyword(Keyword::Call, args) => {
+                self.call(vec![String::new(), "call".into()], args)
+            }
             Kind::Keyword(keyword, args) => {
                 self.recorder.code(std::mem::discriminant(keyword));
                 self.all(args);
@@ -287,8 +344,13 @@ impl Walker {
             Kind::Custom(custom) => {
                 self.recorder.code(&custom.parsed.tokens[..]);
                 for input in &custom.parsed.inputs {
-                    let name = if let Expr::Variable(parts, ..) = input { Some(&parts.1) } else { None };
-                    self.recorder.code((name, format!("{:?}", input.get_literal_value(None))));
+                    let name = if let Expr::Variable(parts, ..) = input {
+                        Some(&parts.1)
+                    } else {
+                        None
+                    };
+                    self.recorder
+                        .code((name, format!("{:?}", input.get_literal_value(None))));
                 }
                 custom.inputs.iter().for_each(|it| self.node(&it.1));
                 self.note(Tag::Call, vec![String::new(), "custom syntax".into()]);
@@ -296,7 +358,8 @@ impl Walker {
             Kind::Block(block) => self.block(block),
             Kind::Let(declaration) => {
                 self.home(&declaration.home);
-                self.recorder.code((declaration.is_constant, declaration.is_exported));
+                self.recorder
+                    .code((declaration.is_constant, declaration.is_exported));
                 let Home::TopLevel(name, _) = &declaration.home else {
                     return self.node(&declaration.value);
                 };
@@ -332,7 +395,8 @@ impl Walker {
                 self.is_nested = outer;
             }
             Kind::Loop(repetition) => {
-                self.recorder.code((repetition.goes_on_if, repetition.tests_first));
+                self.recorder
+                    .code((repetition.goes_on_if, repetition.tests_first));
                 repetition.condition.iter().for_each(|it| self.node(it));
                 self.block(&repetition.body);
             }
@@ -355,7 +419,8 @@ impl Walker {
                 self.node(&parts.0);
                 self.recorder.code(&parts.1);
                 if let Kind::Constant(path) = &parts.0.kind {
-                    self.imports.insert(parts.1.clone(), hash_of(path.to_string()));
+                    self.imports
+                        .insert(parts.1.clone(), hash_of(path.to_string()));
                 }
             }
             Kind::Export(parts) => self.recorder.code((&parts.0.name, &parts.1)),

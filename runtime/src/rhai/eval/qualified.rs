@@ -213,7 +213,11 @@ impl Frame<'_> {
         self.note_place("", position);
         let args: smallvec::SmallVec<[_; 6]> = values.iter_mut().collect();
         let call = || placed(self.vm.guarded(|vm| path.call(vm, &args)), position);
-        Ok(if path.is_about_tasks() { self.waiting(position, call) } else { call() }?)
+        Ok(if path.is_about_tasks() {
+            self.waiting(position, call)
+        } else {
+            call()
+        }?)
     }
 
     /// Runs a call that may suspend the task, having noted where it is.
