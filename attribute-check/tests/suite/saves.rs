@@ -118,8 +118,8 @@ fn rename(mut bytes: Vec<u8>) -> Vec<u8> {
     let at = bytes.windows(3).position(|it| it == b"Old").unwrap();
     bytes[at..at + 3].copy_from_slice(b"New");
     let end = bytes.len() - 5;
-    assert_eq!((bytes[15], bytes[end]), (0x58, 0x1a), "the frame's layout");
-    let sum = crc32fast::hash(&bytes[17..end]).to_be_bytes();
+    assert_eq!((bytes[15], bytes[end]), (0x5b, 0x1a), "the frame's layout");
+    let sum = crc32fast::hash(&bytes[24..end]).to_be_bytes();
     [&bytes[..=end], &sum].concat()
 }
 

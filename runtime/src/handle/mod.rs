@@ -27,8 +27,9 @@ pub use direct::{Const, Mut};
 #[cfg(feature = "rhai")]
 pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
+pub(crate) use link::Dependent;
 #[cfg(any(feature = "mlua", feature = "python"))]
-pub(crate) use link::{Dependent, Link};
+pub(crate) use link::Link;
 pub use raw::Raw;
 pub(crate) use raw::{Keep, State, WeakRaw};
 #[cfg(feature = "python")]

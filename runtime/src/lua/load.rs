@@ -116,7 +116,11 @@ impl Stack<'_> {
             self.set_top(top);
             let outline = outline(text, joined_from);
             let rewriter = Rewriter::new(text, &outline);
-            let makers = with_makers.then(|| rewriter.makers()).unwrap_or_default();
+            let makers = if with_makers {
+                rewriter.makers()
+            } else {
+                Vec::new()
+            };
             self.push_table()?;
             for (text, at) in [rewriter.statements()].into_iter().chain(makers).zip(1..) {
                 self.push_chunk(&chunk, name, &text, false)?;

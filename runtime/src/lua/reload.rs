@@ -130,7 +130,10 @@ impl Reloads for Interpreter {
                     Sort::Class
                 }
                 ffi::LUA_TFUNCTION if stack.is_lua_function(value) => {
-                    stack.help("code_of", || Ok(stack.push_copy(value)))?;
+                    stack.help("code_of", || {
+                        stack.push_copy(value);
+                        Ok(())
+                    })?;
                     tag = stack.int(-1).unwrap_or_default().cast_unsigned();
                     Sort::Function
                 }
@@ -151,7 +154,10 @@ impl Reloads for Interpreter {
         self.with(|stack| {
             let mut table = stack.push_token(container);
             if stack.type_at(table) == ffi::LUA_TFUNCTION {
-                stack.help("captured", || Ok(stack.push_copy(table)))?;
+                stack.help("captured", || {
+                    stack.push_copy(table);
+                    Ok(())
+                })?;
                 table += 1;
             }
             let count = stack.count_elements(table);
@@ -211,7 +217,8 @@ impl Reloads for Interpreter {
             let all = [owner, owner + 1, owner + 2];
             if stack.type_at(owner) == ffi::LUA_TFUNCTION {
                 stack.help("set_captured", || {
-                    Ok(all.iter().for_each(|&it| stack.push_copy(it)))
+                    all.iter().for_each(|&it| stack.push_copy(it));
+                    Ok(())
                 })
             } else if stack.kind(owner).is_some() {
                 // A class checks what it is given, and prepares for metamethods.

@@ -80,7 +80,9 @@ fn defined(ty: Py<PyAny>, name: &str, module: Option<&str>) -> PyResult<()> {
     else {
         return Ok(());
     };
-    let pin = || Ok((vm.pin(&ty)?, ty.as_ptr().addr()));
+    // Python frees a class that nothing uses, and saves leave it so.
+    let weak = pyo3::types::PyWeakrefReference::new(&ty)?.into_any();
+    let pin = || Ok((vm.pin(&weak)?, ty.as_ptr().addr()));
     Ok(vm.shared.define_subclass(class, (name, module), pin)?)
 }
 
@@ -197,7 +199,13 @@ impl Saves for Interp {
             let wrapper = self.wrapper(&object, class)?;
             return self.make_home(&wrapper).map(|()| object);
         };
-        instance_of(self, &self.blank_of_subclass(&self.pinned(subclass)?)?)
+        let subclass = object::call(&self.pinned(subclass)?, &[])?;
+        if subclass.is_none() {
+            let name = class.about.name.text;
+            let message = format!("the save has a subclass of {name} that Python has freed");
+            return Err(Error::of(ErrorKind::Type, message));
+        }
+        instance_of(self, &self.blank_of_subclass(&subclass)?)
     }
 
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object> {

@@ -158,9 +158,8 @@ impl Outline {
                     }
                 }
                 Some(tag) if let Some((_, body, seen)) = open.last_mut() => {
-                    if !place.is_empty() && seen.insert(hash_of((tag, &place))) {
-                        body.uses.push((tag, place));
-                    }
+                    let is_new = !place.is_empty() && seen.insert(hash_of((tag, &place)));
+                    body.uses.extend(is_new.then_some((tag, place)));
                 }
                 _ => {}
             }

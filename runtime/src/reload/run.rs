@@ -219,8 +219,8 @@ struct Made {
 /// Which step made what, so that no other step takes it for its own.
 #[derive(Default)]
 pub(crate) struct Owners {
-    /// By address: the instance, the step and the node. The address may have been used again since.
-    known: RefCell<HashMap<usize, (Weak<Instance>, usize, usize)>>,
+    /// By address, which may have been used again since.
+    known: RefCell<HashMap<usize, Maker>>,
     /// How many were left by the last sweep.
     swept: Cell<usize>,
     /// While a statement runs, what other files have made inside it.
@@ -272,3 +272,6 @@ impl Owners {
         check() == Some(true)
     }
 }
+
+/// The instance of a file that made a container, the step, and the node in its notes.
+type Maker = (Weak<Instance>, usize, usize);

@@ -64,8 +64,10 @@ impl fmt::Display for Message {
             MessageKind::Warning => "warning: ",
             MessageKind::Error => "error: ",
         })?;
-        if let (Some(file), Some(line)) = (&self.file, self.line) {
-            write!(f, "{file}:{line}: ")?;
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{file}:{line}: ")?,
+            (Some(file), None) => write!(f, "{file}: ")?,
+            (None, _) => {}
         }
         f.write_str(&self.text)?;
         match self.error.as_ref().and_then(Error::traceback) {

@@ -223,7 +223,7 @@ impl Reloads for Runtime {
             });
         };
         // Copying each map on the way would take as long as all of it.
-        let descend = |mut value: &Dynamic| {
+        let descend = |value: &Dynamic| {
             fn inside<T>(
                 value: &Dynamic,
                 keys: &[String],
@@ -237,7 +237,7 @@ impl Reloads for Runtime {
                 inside(map.get(key.as_str())?, &keys[1..], depth, end)
             }
             let empty = Dynamic::from_map(Map::new());
-            inside(&mut value, &place[depth..], &mut depth, &|it| {
+            inside(value, &place[depth..], &mut depth, &|it| {
                 self.pin_unless_unit(if wants_value || !(it.is_array() || it.is_map()) {
                     it
                 } else {

@@ -290,9 +290,10 @@ impl Document {
             if is_reference {
                 cursor.0.set_position(cursor.0.position() + 5);
             }
-            (is_reference || tag == NODE)
-                .then(|| cursor.read().map(&mut *visit))
-                .unwrap_or(Ok(()))
+            if is_reference || tag == NODE {
+                visit(cursor.read()?);
+            }
+            Ok(())
         })
     }
 

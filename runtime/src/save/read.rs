@@ -44,8 +44,7 @@ pub(super) struct Reader {
     made: RefCell<HashMap<(VmId, At), Object>>,
     unfilled: RefCell<Vec<(At, Object)>>,
     types: RefCell<HashMap<Rc<str>, api::Item>>,
-    /// By VM, native class and name.
-    pub subclasses: RefCell<HashMap<(VmId, usize, Rc<Subclass>), Option<Object>>>,
+    pub subclasses: RefCell<HashMap<SubclassKey, Option<Object>>>,
     /// The fields that have no place, each behind its type.
     pub dropped: RefCell<BTreeSet<String>>,
     allowance: Cell<usize>,
@@ -408,3 +407,6 @@ pub(super) fn needs_vm() -> Error {
         "the save has script values, so it needs a VM",
     )
 }
+
+/// A VM, the address of a native class, and a name.
+type SubclassKey = (VmId, usize, Rc<Subclass>);

@@ -174,7 +174,7 @@ impl Reader {
         self: &Rc<Self>,
         class: &'static Class,
         instance: &Instance,
-    ) -> Result<Vec<(Option<Rc<str>>, At, At)>> {
+    ) -> Result<Vec<ScriptField>> {
         let entries = instance
             .half
             .as_ref()
@@ -328,9 +328,10 @@ impl Reader {
         let (fields, mut value) = (SaveFields::reading(self, &saved.fields), None);
         match record.saving() {
             Some(saving) => value = Some(fields.load(&saving)?),
-            None => variant
-                .maker
-                .with_default(&mut |it| Ok(value = Some(record.ty().copy(it))))?,
+            None => variant.maker.with_default(&mut |it| {
+                value = Some(record.ty().copy(it));
+                Ok(())
+            })?,
         }
         let mut value = value.ok_or_else(|| changed(&saved.ty, "a struct"))?;
         (variant.fields.iter()).try_for_each(|field| fields.assign(field, &mut *value))?;
@@ -450,3 +451,6 @@ fn build(object: &Raw, class: &'static Class, fields: &SaveFields) -> Result<Vec
     whole.map_or(Ok(()), |(whole, saving)| (saving.build)(object, whole))?;
     Ok(failed)
 }
+
+/// Its name if it is a string, its key and its value.
+type ScriptField = (Option<Rc<str>>, At, At);

@@ -40,7 +40,7 @@ pub(crate) struct Scheduler {
     queue: RefCell<BTreeMap<(Time, Id), Rc<State>>>,
     turn: RefCell<Option<Turn>>,
     /// The tasks that have ended with their owners, and whose cleanup has not run.
-    orphans: RefCell<Vec<(Rc<State>, Box<dyn Coroutine>)>>,
+    orphans: RefCell<Vec<Orphan>>,
     failed: Cell<u64>,
     is_advancing: Cell<bool>,
     is_shut: Cell<bool>,
@@ -419,3 +419,5 @@ impl Scheduler {
 fn not_awaited() -> Error {
     Error::new("the task went past a wait without stopping: put `await` or `yield` before it")
 }
+
+type Orphan = (Rc<State>, Box<dyn Coroutine>);

@@ -125,7 +125,7 @@ class Outliner:
             return [""], True
         place, is_whole = self.place(node.value)
         if type(node) is ast.Attribute:
-            key = node.attr
+            key: object = node.attr
             self.code.append(("attribute", key))
         else:
             key = node.slice.value if type(node.slice) is ast.Constant else None

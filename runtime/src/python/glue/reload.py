@@ -31,7 +31,16 @@ MISSING = object()
 SCALARS = (type(None), bool, int, float, complex, str, bytes)
 CACHE = type(functools.lru_cache(len))
 # The types of which all the state can be seen.
-TRANSPARENT = (object, list, dict, set, deque, OrderedDict, defaultdict, SimpleNamespace)
+TRANSPARENT = (
+    object,
+    list,
+    dict,
+    set,
+    deque,
+    OrderedDict,
+    defaultdict,
+    SimpleNamespace,
+)
 # The types that hold values and never change, each with the attributes that make it.
 WRAPPERS: dict[type, tuple[str, ...]] = {
     property: ("fget", "fset", "fdel"),
@@ -59,7 +68,8 @@ def is_constant(value: Any, depth: int = 3) -> bool:
         return True
     is_standard = kind.__module__.partition(".")[0] in sys.stdlib_module_names
     is_standard = is_standard and kind not in (MethodType, BuiltinFunctionType)
-    return is_standard and kind.__hash__ not in (None, object.__hash__)
+    hashing: object = kind.__hash__
+    return is_standard and hashing not in (None, object.__hash__)
 
 
 def shape(value: Any) -> tuple[int, int, int]:
@@ -86,7 +96,7 @@ def shape(value: Any) -> tuple[int, int, int]:
 def layout_of_class(cls: Any) -> list[object]:
     """What two classes must agree in for one to take the other's members."""
     names = [it.__name__ for it in (cls, type(cls), *cls.__bases__)]
-    members = cls.__members__.items() if isinstance(cls, enum.EnumMeta) else ()
+    members: Any = cls.__members__.items() if isinstance(cls, enum.EnumMeta) else ()
     fixed = [vars(cls).get(it) for it in ("__slots__", "_fields")]
     return [*names, *fixed, *((name, it.value) for name, it in members)]
 
@@ -189,7 +199,9 @@ def set_entry(owner: Any, key: Any, *value: Any) -> None:
     if layout is set:
         (set.add if value else set.discard)(owner, key)
     elif issubclass(layout, dict):
-        layout.__setitem__(owner, key, *value) if value else layout.pop(owner, key, None)
+        layout.__setitem__(owner, key, *value) if value else layout.pop(
+            owner, key, None
+        )
     elif kind is FunctionType and key in cells_of(owner):
         cells_of(owner)[key].cell_contents = value[0] if value else None
     elif layout is type or key in DEFAULTS or key in slots_of(kind):
@@ -293,7 +305,9 @@ class Reload:
         self, pairs: list[tuple[int, int]]
     ) -> tuple[list[tuple[int, int]], list[int], list[int]]:
         """The old and new tags, the functions left with old code, and those that are running."""
-        codes = [(at, self.old.functions[at], self.new.functions[to]) for at, to in pairs]
+        codes = [
+            (at, self.old.functions[at], self.new.functions[to]) for at, to in pairs
+        ]
         successors = {id(old): (at, new) for at, old, new in codes if old and new}
         gc.collect()
         objects = gc.get_objects()
@@ -364,7 +378,9 @@ def replace_everywhere(originals: dict[int, Any], skipped: set[int]) -> None:
 def replace_in(holder: Any, originals: dict[int, Any]) -> None:
     kind = type(holder)
     if kind is CellType:
-        holder.cell_contents = originals.get(id(holder.cell_contents), holder.cell_contents)
+        holder.cell_contents = originals.get(
+            id(holder.cell_contents), holder.cell_contents
+        )
     if kind is CellType or shape(holder)[0] not in (TABLE, CLASS, FUNCTION):
         return
     if id(kind) in originals:

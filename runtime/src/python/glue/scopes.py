@@ -56,7 +56,9 @@ class Code:
         found: dict[tuple[str, int], list[CodeType]] = {}
         for code in (inner for it in statements for inner in code_in(it)):
             found.setdefault((code.co_name, code.co_firstlineno), []).append(code)
-        self.functions = [found[it].pop(0) if found.get(it) else None for it in functions]
+        self.functions = [
+            found[it].pop(0) if found.get(it) else None for it in functions
+        ]
 
 
 def code_in(code: CodeType) -> Iterator[CodeType]:
@@ -66,7 +68,9 @@ def code_in(code: CodeType) -> Iterator[CodeType]:
             yield from code_in(constant)
 
 
-def compile_text(content: str | bytes, name: str, has_result: bool, outliner: Any) -> Code:
+def compile_text(
+    content: str | bytes, name: str, has_result: bool, outliner: Any
+) -> Code:
     text = content if isinstance(content, str) else decode(content, name)
     tree = ast.parse(text, name)
     body, has_docstring = tree.body, ast.get_docstring(tree) is not None
@@ -78,7 +82,9 @@ def compile_text(content: str | bytes, name: str, has_result: bool, outliner: An
     for statement in body:
         # Only a file's first statement is its docstring.
         is_text = statements and isinstance(statement, ast.Expr)
-        before: list[ast.stmt] = [ast.copy_location(ast.Pass(), statement)] if is_text else []
+        before: list[ast.stmt] = (
+            [ast.copy_location(ast.Pass(), statement)] if is_text else []
+        )
         flags = statements[-1].co_flags & FUTURE if statements else 0
         module = ast.Module([*before, statement], [])
         statements.append(compile(module, name, "exec", flags, dont_inherit=True))
@@ -144,7 +150,8 @@ class Scope:
         name, _, kind = root.partition("#")
         holder = self.namespace
         if kind == "module":
-            holder, package = sys.modules, holder.get("__package__")
+            package = holder.get("__package__")
+            holder = sys.modules
             name = resolve_name(name, package) if package else name
         elif kind:
             name = RESULT

@@ -87,7 +87,7 @@ class MapMethods(MutableMapping[Any, Any]):
         return copy(self)
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self._keys())
+        return iter(self._keys()[::-1])
 
     def __or__(self, other: object) -> Any:
         return {**self, **other} if isinstance(other, Mapping) else NotImplemented
@@ -95,7 +95,7 @@ class MapMethods(MutableMapping[Any, Any]):
     def __ror__(self, other: object) -> Any:
         return {**other, **self} if isinstance(other, Mapping) else NotImplemented
 
-    def __ior__(self, other: Any) -> Any:
+    def __ior__(self, other: Any) -> Any:  # type: ignore[misc]
         self.update(other)
         return self
 
