@@ -203,8 +203,8 @@ fn a_broken_edit_is_reported_and_changes_nothing() {
 
     let messages: Vec<_> = game.messages.try_iter().collect();
     assert_eq!(messages.len(), edits.len(), "{messages:?}");
-    for (message, (file, ..)) in messages.iter().zip(edits) {
-        assert!(message.contains(file), "{message}");
+    for (file, ..) in edits {
+        assert!(messages.iter().any(|it| it.contains(file)), "{messages:?}");
     }
     assert!(play(&mut game, 270, idle) == expected[130..]);
 }

@@ -106,7 +106,6 @@ impl<'a> Inline<'a> {
     }
 
     /// The value's type, its flag and its place.
-    #[cfg(feature = "python")]
     #[inline(always)]
     pub(super) fn parts(self) -> Option<(&'static std::any::TypeId, &'a Flag, NonNull<u8>)> {
         let ops = self.record().inline.as_ref()?;

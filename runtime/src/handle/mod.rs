@@ -16,7 +16,6 @@ mod link;
 pub(crate) mod meter;
 pub(crate) mod pointer;
 mod raw;
-#[cfg(feature = "python")]
 mod scalar;
 mod shared;
 pub(crate) mod thread;
@@ -32,6 +31,5 @@ pub(crate) use link::Dependent;
 pub(crate) use link::Link;
 pub use raw::Raw;
 pub(crate) use raw::{Keep, State, WeakRaw};
-#[cfg(feature = "python")]
 pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};
 pub use typed::{Handle, Weak};

@@ -40,6 +40,20 @@ def load(bytes: bytes | bytearray) -> Any:
 def start(function: Callable[..., object], *args: object) -> Task:
     """Makes a task of a function. It first runs in the next frame."""
 
+def start_for(
+    owner: Object, function: Callable[..., object] | str, *args: object
+) -> Task:
+    """Makes a task that ends with its owner, of a function or of a method's name."""
+
+def after(seconds: float, owner: Object, method: str, *args: object) -> Task:
+    """Calls a method by its name, after this much game time. It is saved with its owner."""
+
+def every(seconds: float, owner: Object, method: str, *args: object) -> Task:
+    """Calls a method by its name, each time that this much game time has passed. It is saved with its owner."""
+
+def script() -> Script:
+    """In the top-level code of a loaded file, gives its instance, as an owner of tasks."""
+
 def sleep(seconds: float) -> Wait[None]:
     """In a task, waits for this much game time."""
 
@@ -57,6 +71,13 @@ class Task(Object):
         """Raises an error where it waits. Gives false if it has ended."""
     def cancel(self) -> bool:
         """Ends it, and runs its cleanup. Gives false if it has ended."""
+    def leave_unsaved(self) -> Task:
+        """Lets its owner be saved without it. Gives the task."""
+    def restart_after_load(self) -> Task:
+        """Makes a load of its owner start its method again. Gives the task."""
+
+class Script(Object):
+    """One instance of a loaded file, from `script`. Its tasks end when it is unloaded."""
 
 class Signal(Object):
     """Something that tasks can wait for."""
@@ -76,6 +97,7 @@ class Wait(Generic[_T_co]):
 class Object(metaclass=abc.ABCMeta):
     """The base of classes and interfaces."""
     __native__: ClassVar[frozenset[str]]
+    __stored__: ClassVar[tuple[str, ...]]
 
 @type_check_only
 class Value:
