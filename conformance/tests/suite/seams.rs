@@ -271,11 +271,14 @@ fn a_clone_may_change_the_list_that_it_is_in(vm: Stage) -> Result<()> {
         "m = require 'meddling'; all = {}; for i = 1, 500 do all[i] = m.Meddler() end
         function shrink() for i = 1, 500 do all[i] = nil end; all.a = 1; collect() end",
         "import meddling as m; all = [m.Meddler() for _ in range(500)]; shrink = all.clear",
-        "let all = []; all.pad(500, meddling::Meddler()); fn shrink() { all.clear(); }",
+        "let all = []; all.pad(500, meddling::Meddler()); let shrink = || all.clear();",
     ))?;
     HOOK.set(Some(vm.function("shrink")?));
     let count = vm.eval::<u32>(vm.pick("m.count(all)", "m.count(all)", "meddling::count(all)"));
     assert!(HOOK.take().is_none());
-    assert!(count.map_or(true, |it| it == 0 || it == 500));
+    match count {
+        Ok(count) => assert!(count == 0 || count == 500),
+        Err(error) => assert!(!error.to_string().contains("panic"), "{error}"),
+    }
     Ok(())
 }

@@ -6,7 +6,7 @@
 //!
 //! ```lua
 //! -- local speed = 3
-//! __yaga_file[1] = function(__yaga_statement, ...) local speed = 3; __yaga_file[-1](speed) return __yaga_statement end
+//! __yaga_file[1] = function(__yaga_statement) local speed = 3; __yaga_file[-1](speed) return __yaga_statement end
 //! local speed; __yaga_file[-1] = function(...) speed = ... end __yaga_file["speed#1"] = function() return speed end
 //! ```
 //!
@@ -97,7 +97,10 @@ impl<'a> Rewriter<'a> {
                     "__yaga_file[\"{root}\"] = function() return {name} end "
                 );
             }
-            let start = format!("__yaga_file[{number}] = function({STATEMENT}, ...) ");
+            // In Lua 5.5, `...` takes up one of a function's 200 locals.
+            let has_dots = self.text[span.clone()].windows(3).any(|it| it == b"...");
+            let dots = if has_dots { ", ..." } else { "" };
+            let start = format!("__yaga_file[{number}] = function({STATEMENT}{dots}) ");
             let end = format!(" return {STATEMENT} end ");
             out.extend(&self.text[at..span.start]);
             let (before, after) = if statement.is_local_function {

@@ -138,6 +138,7 @@ impl Signal {
 }
 
 /// A signal remembers nothing, and the tasks that wait for it are not saved with it.
+#[diagnostic::do_not_recommend]
 impl crate::Save for Signal {
     fn save(&self, _: &mut crate::SaveFields) -> Result<()> {
         Ok(())
