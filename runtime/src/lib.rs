@@ -78,63 +78,42 @@
     allow(dead_code, unused_imports)
 )]
 
-// `missing_docs` counts what only `__private` exports, so that is exempt. In these modules it is
-// nearly everything, and their public items switch the lint on again.
+// The layers, of which each imports only from those before it: `sys`, `handle`, `binding`,
+// `backend`, `vm`, the languages, and `builder`. `tests/layers.rs` keeps it so.
+mod backend;
+// `missing_docs` counts what only `__private` exports, which here is nearly everything. The
+// modules with public items switch the lint on again.
 #[allow(missing_docs)]
-mod api;
-mod collect;
-mod context;
-#[allow(missing_docs)]
-mod convert;
-mod error;
-#[allow(missing_docs)]
-mod export;
+mod binding;
+mod builder;
 mod handle;
-mod limits;
-mod load;
 #[cfg(feature = "mlua")]
 #[allow(unsafe_code)]
 mod lua;
-mod object;
 #[cfg(feature = "python")]
 #[allow(unsafe_code)]
 mod python;
-mod reload;
-mod report;
-mod review;
 #[cfg(feature = "rhai")]
 pub mod rhai;
-mod save;
-mod script;
-mod task;
-#[cfg(test)]
-mod tests;
-mod value;
-mod view;
+mod sys;
 mod vm;
 
-pub use api::Module;
-pub use collect::{Collected, Tally, Trace, Tracer};
-pub use convert::ScriptValue;
-pub use error::{Error, ErrorKind, Result};
-pub use handle::meter::{Metered, unmetered};
+pub use backend::GcStep;
+pub use binding::{Exported, Language, Module, Object, ScriptValue, Trace, Tracer, Value, api};
+pub use builder::VmBuilder;
 pub use handle::{Handle, Ref, RefMut, Weak};
-pub use limits::{GcStep, Interrupter, Memory, VmBuilder};
-pub use load::{Parameters, Script};
 #[cfg(feature = "mlua")]
 pub use mlua;
-pub use object::Object;
 /// The PyO3 that the runtime is built on, for hand-written bindings.
 #[cfg(feature = "python")]
 pub use pyo3;
-pub use reload::{Reloaded, Unapplied};
-pub use report::{Message, MessageKind};
-pub use review::api;
-pub use save::{Save, SaveFields, load, save};
-pub use script::Language;
-pub use task::{Signal, Task, TaskCounts, TaskInfo, TaskOwner};
-pub use value::{Exported, Value};
-pub use vm::{Arguments, Function, Results, Vm};
+pub use sys::allocator::{Metered, unmetered};
+pub use sys::{Error, ErrorKind, Result};
+pub use vm::{
+    Arguments, Collected, Function, Interrupter, Memory, Message, MessageKind, Parameters,
+    Reloaded, Results, Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo,
+    TaskOwner, Unapplied, Vm, load, save,
+};
 /// What is `pub` is exported, and [`module!`] gathers it. The options are listed in
 /// `docs/attributes.md`, in yagagen's repository.
 ///
@@ -214,18 +193,11 @@ pub mod __private {
     pub use {bitflags, inventory};
 
     pub use crate::__resolve as resolve;
-    pub use crate::api::registry::Registration;
-    pub use crate::api::*;
-    pub use crate::collect::{Probe, TraceNone, TraceOwn};
-    pub use crate::context::{Context, Supplied};
-    pub use crate::convert::*;
-    pub use crate::export::*;
-    pub use crate::handle::{Const, Mut};
+    pub use crate::binding::registry::Registration;
+    pub use crate::binding::*;
     #[cfg(feature = "mlua")]
     pub use crate::lua::LuaEntry;
     #[cfg(feature = "python")]
     pub use crate::python::PythonEntry;
-    pub use crate::review::{Hole, Infallible, Outline, Raised, Spelled};
-    pub use crate::save::{CompareNone, CompareOwn, Hidden, SaveNone, SaveOwn, Saving};
-    pub use crate::script::{Argument, In, Out, Sink};
+    pub use crate::vm::{CompareNone, CompareOwn, SaveNone, SaveOwn};
 }

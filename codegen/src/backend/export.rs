@@ -217,7 +217,7 @@ impl Writer<'_> {
                 impl<__B: ?Sized> p::Derives<__B> for #path where #base: p::Derives<__B> {}
             });
             calls.extend(
-                quote!(.base::<<#base as p::Natural<_>>::Kind, #path, #base>(
+                quote!(.base::<<#base as p::IdlTypeOf<_>>::Kind, #path, #base>(
                     &p::Upcast(AsRef::as_ref, AsMut::as_mut)
                 )),
             );
@@ -266,7 +266,7 @@ impl Writer<'_> {
 
     fn alias(self) -> TokenStream {
         let (about, path) = (about(&self.scope.model[ID].decl), self.scope.path(ID));
-        let target = quote!(<<#path as p::Natural<_>>::Kind as p::Owner>::item);
+        let target = quote!(<<#path as p::IdlTypeOf<_>>::Kind as p::Owner>::item);
         let submit = self.submit(
             &quote!(p::Item::Alias(&__ABOUT, &__TARGET)),
             &quote!(std::vec![]),
@@ -358,5 +358,5 @@ impl Writer<'_> {
 
 /// The function that gives the table of the class or interface `pointee`.
 fn class_of(pointee: &TokenStream) -> TokenStream {
-    quote!(<<#pointee as p::Natural<_>>::Kind as p::ClassKind>::class)
+    quote!(<<#pointee as p::IdlTypeOf<_>>::Kind as p::ClassKind>::class)
 }

@@ -49,7 +49,7 @@ impl Scope<'_> {
             // The same words as elsewhere in the glue, so that rustc reports a mistake once.
             Hole::Exported(base) => match self.model[ItemId(0)].kind {
                 ItemKind::Struct(_) => quote!(p::resolve!(AsBase::Kind, #base)),
-                _ => quote!(<#base as p::Natural<_>>::Kind),
+                _ => quote!(<#base as p::IdlTypeOf<_>>::Kind),
             },
             Hole::Value(value) => {
                 let value = self.script_value(value);

@@ -129,7 +129,7 @@ impl Scope<'_> {
         let matches = quote!(|it| matches!(it, #path::#name { .. }));
         if let (true, [only]) = (is_untagged, &variant.fields[..]) {
             let (member, tag) = (member(&only.decl.name.rust), self.tag(&only.ty));
-            let read = quote!(|it| Ok(#path::#name { #member: p::Form::<#tag>::read(it)? }));
+            let read = quote!(|it| Ok(#path::#name { #member: p::Convert::<#tag>::read(it)? }));
             return quote!(p::Variant::bare(#about, &p::Bare(#read, #matches), &[#(#fields),*]));
         }
         let maker = quote!(p::Maker(|| #make, #matches));
@@ -151,7 +151,7 @@ impl Scope<'_> {
         let trace = (!is_plain && !self.is_bound(id)).then(|| {
             quote!(impl ::yaga::Trace for #path {
                 fn trace(&self, tracer: &mut ::yaga::Tracer) {
-                    p::Form::<tag::Record<#tag>>::trace(self, tracer);
+                    p::Convert::<tag::Record<#tag>>::trace(self, tracer);
                 }
             })
         });

@@ -199,7 +199,7 @@ fn with_inner_bounds(ty: &RustType) -> Option<TokenStream> {
         Place::Result => quote!(Results),
         _ => quote!(Kind),
     };
-    found.then(|| quote!(<#marked as p::Natural<_>>::#kind))
+    found.then(|| quote!(<#marked as p::IdlTypeOf<_>>::#kind))
 }
 
 fn angled(inner: &TokenStream) -> TokenStream {

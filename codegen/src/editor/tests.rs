@@ -1,4 +1,4 @@
-//! Tests of the text. `stub-check/run` gives it to the real tools.
+//! Tests of the text. `tests/stubs/run` gives it to the real tools.
 
 #![cfg(feature = "cli")]
 
@@ -39,7 +39,7 @@ fn the_files_match_their_snapshots() {
     let _bound = settings.bind_to_scope();
     for (name, path) in [
         ("sample", "codegen/src/editor/sample.idl"),
-        ("text", "stub-check/text.idl"),
+        ("text", "tests/stubs/text.idl"),
     ] {
         let model = model(repository(path));
         for language in Language::ALL {
@@ -57,14 +57,14 @@ fn an_idl_and_its_canonical_form_give_the_same_files() {
         |model: &Model| joined(stubs(model, &[]).files) + &joined(reference(model, "").files);
     for path in [
         "codegen/src/editor/sample.idl",
-        "conformance/extras.idl",
-        "corpus-check/awkward/casing.idl",
-        "corpus-check/awkward/keywords.idl",
-        "corpus-check/awkward/shadowing.idl",
-        "corpus-check/awkward/shapes.idl",
+        "tests/conformance/extras.idl",
+        "tests/corpus/awkward/casing.idl",
+        "tests/corpus/awkward/keywords.idl",
+        "tests/corpus/awkward/shadowing.idl",
+        "tests/corpus/awkward/shapes.idl",
         "examples/playground/engine.idl",
-        "stub-check/hiding.idl",
-        "stub-check/text.idl",
+        "tests/stubs/hiding.idl",
+        "tests/stubs/text.idl",
     ] {
         let written = model(repository(path));
         let read_back = model(Input::memory("api.idl", canonical::text(&written)));

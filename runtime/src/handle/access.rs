@@ -3,10 +3,11 @@
 use std::any::{Any, TypeId};
 use std::ptr::NonNull;
 
-use super::borrow::{Ref, RefMut};
+use super::borrow::{Claim, Flag, Ref, RefMut};
+use super::hooks::{Class, Hooks, Upper};
 use super::pointer::Intent;
 use super::raw::{Keep, Raw, State};
-use crate::api::{Class, registry};
+use super::{HEAP, note_change};
 use crate::{Error, ErrorKind, Result};
 
 impl Raw {
@@ -34,7 +35,7 @@ impl Raw {
     pub(crate) fn blank<T: 'static>(class: &'static Class) -> Self {
         let raw = Self::allocate::<T>(true);
         raw.header().class.set(Some(class));
-        if class.is_interface() {
+        if Upper::is_interface(class) {
             raw.header().state.set(State::Scripted);
         }
         raw
@@ -108,7 +109,7 @@ impl Raw {
     }
 
     fn vacate(&self, state: State) -> State {
-        crate::view::outdate_results();
+        note_change();
         self.header().flag.set_present(false);
         self.header().state.replace(state)
     }
@@ -186,10 +187,10 @@ impl Raw {
 
     /// Tells the views that Rust code is about to be able to change the value.
     #[inline(always)]
-    pub(super) fn before_change(&self) {
-        crate::view::outdate_results();
+    pub(crate) fn before_change(&self) {
+        note_change();
         if self.is_watched() {
-            self.mark_elements();
+            Upper::before_change(self);
         }
     }
 
@@ -202,7 +203,7 @@ impl Raw {
     pub(crate) fn check_usable(&self) -> Result<()> {
         match self.state() {
             State::Owned | State::Lent | State::Shared | State::Scripted => Ok(()),
-            State::Unbuilt if crate::save::is_loading() => Ok(()),
+            State::Unbuilt if HEAP.with(|it| it.is_loading.get()) => Ok(()),
             State::Unbuilt | State::Destroyed | State::Returned => Err(self.refusal()),
         }
     }
@@ -217,7 +218,7 @@ impl Raw {
     pub(crate) fn class(&self) -> Option<&'static Class> {
         let header = self.header();
         if header.class.get().is_none() {
-            header.class.set(registry::class(header.meta.id));
+            header.class.set(Upper::classes(header.meta.id).next());
         }
         header.class.get()
     }
@@ -227,7 +228,7 @@ impl Raw {
     #[inline]
     pub(crate) fn class_or(&self, known: &'static Class) -> &'static Class {
         let header = self.header();
-        if header.class.get().is_none() && header.meta.id == known.stored {
+        if header.class.get().is_none() && header.meta.id == Upper::stored_type(known) {
             header.class.set(Some(known));
         }
         self.class().unwrap_or(known)
@@ -235,7 +236,26 @@ impl Raw {
 
     pub(crate) fn class_name(&self) -> &'static str {
         self.class()
-            .map_or_else(self.header().meta.name, |class| class.about.name.text)
+            .map_or_else(self.header().meta.name, Upper::class_name)
+    }
+
+    /// The value's type, the flag that guards it, and its address, which is valid under a claim.
+    #[inline(always)]
+    pub(crate) fn parts(&self) -> (&TypeId, &Flag, NonNull<u8>) {
+        let header = self.header();
+        (&header.meta.id, &header.flag, header.value.get().cast())
+    }
+
+    /// Claims the value, if it is exactly of the type `id` and is free.
+    #[inline(always)]
+    pub(crate) fn claim(
+        &self,
+        id: &TypeId,
+        is_exclusive: bool,
+    ) -> Option<(NonNull<()>, Claim<'_>)> {
+        let header = self.header();
+        let claim = (header.meta.id == *id).then(|| header.flag.take(is_exclusive))??;
+        Some((header.value.get().cast(), claim))
     }
 
     /// Borrows the value, if it is exactly a `T` and is free.
@@ -298,7 +318,7 @@ impl Raw {
             State::Unbuilt => {
                 let how = self.home().map_or_else(
                     || "the base's init".to_owned(),
-                    |(vm, _)| vm.shared().language.base_init(name),
+                    |(vm, _)| Upper::base_init(&*vm, name),
                 );
                 Error::new(format_args!(
                     "this {name} is not initialised: call {how} first"
@@ -341,7 +361,7 @@ impl Keep {
         let whole = unsafe { Ref::new(value, claim) };
         match base {
             Some(id) if id != self.header().meta.id => {
-                Ref::narrow(whole, |it| self.class()?.base_part(it, id))
+                Ref::narrow(whole, |it| Upper::base_part(self.class()?, it, id))
                     .ok_or_else(|| self.unrelated())
             }
             _ => Ok(whole),
@@ -349,11 +369,11 @@ impl Keep {
     }
 
     /// Borrows the whole value, unless that would mean waiting for a mutex.
-    pub(crate) fn glance(&self) -> Result<Ref<'static, dyn Any>> {
+    pub(crate) fn try_lock(&self) -> Result<Ref<'static, dyn Any>> {
         if self.state() != State::Shared {
             return self.lock(None);
         }
-        let (value, claim) = self.claim_shared(Intent::Glance)?;
+        let (value, claim) = self.claim_shared(Intent::TryRead)?;
         // SAFETY: a claim is granted only while there is a value.
         Ok(unsafe { Ref::new(value, claim) })
     }
@@ -366,7 +386,7 @@ impl Keep {
 
     /// The same, for a change that the views know about.
     pub(crate) fn edit(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
-        crate::view::outdate_results();
+        note_change();
         let (value, claim) = match self.header().flag.exclude() {
             // SAFETY: the claim is on this object's flag.
             Some(claim) => (self.header().value.get(), unsafe {
@@ -378,7 +398,7 @@ impl Keep {
         let whole = unsafe { RefMut::new(value, claim) };
         match base {
             Some(id) if id != self.header().meta.id => {
-                RefMut::narrow(whole, |it| self.class()?.base_part_mut(it, id))
+                RefMut::narrow(whole, |it| Upper::base_mut(self.class()?, it, id))
                     .ok_or_else(|| self.unrelated())
             }
             _ => Ok(whole),

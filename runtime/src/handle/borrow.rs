@@ -18,15 +18,15 @@ impl Flag {
     const EXCLUSIVE: isize = -1;
     const ABSENT: isize = isize::MIN;
 
-    pub(super) const fn absent() -> Self {
+    pub(crate) const fn absent() -> Self {
         Self(Cell::new(Self::ABSENT))
     }
 
-    pub(super) fn is_borrowed(&self) -> bool {
+    pub(crate) fn is_borrowed(&self) -> bool {
         !matches!(self.0.get(), 0 | Self::ABSENT)
     }
 
-    pub(super) fn is_exclusive(&self) -> bool {
+    pub(crate) fn is_exclusive(&self) -> bool {
         self.0.get() == Self::EXCLUSIVE
     }
 
@@ -37,18 +37,18 @@ impl Flag {
     }
 
     #[inline]
-    pub(super) fn share(&self) -> Option<Claim<'_>> {
+    pub(crate) fn share(&self) -> Option<Claim<'_>> {
         let count = self.0.get().wrapping_add(1);
         (count > 0).then(|| self.claim(count))
     }
 
     #[inline]
-    pub(super) fn exclude(&self) -> Option<Claim<'_>> {
+    pub(crate) fn exclude(&self) -> Option<Claim<'_>> {
         (self.0.get() == 0).then(|| self.claim(Self::EXCLUSIVE))
     }
 
     #[inline(always)]
-    pub(super) fn take(&self, is_exclusive: bool) -> Option<Claim<'_>> {
+    pub(crate) fn take(&self, is_exclusive: bool) -> Option<Claim<'_>> {
         if is_exclusive {
             self.exclude()
         } else {
@@ -68,7 +68,7 @@ impl Flag {
 }
 
 /// One borrow of a [`Flag`].
-pub(super) struct Claim<'a> {
+pub(crate) struct Claim<'a> {
     flag: NonNull<Flag>,
     /// Holds the flag's memory when `'a` does not.
     keep: ManuallyDrop<Option<Keep>>,
@@ -78,7 +78,7 @@ pub(super) struct Claim<'a> {
 impl Claim<'_> {
     /// # Safety
     /// The flag must be that of the object that `keep` holds.
-    pub(super) unsafe fn kept_by(self, keep: Keep) -> Claim<'static> {
+    pub(crate) unsafe fn kept_by(self, keep: Keep) -> Claim<'static> {
         debug_assert!(self.keep.is_none());
         let flag = self.flag;
         std::mem::forget(self);
@@ -122,7 +122,7 @@ impl<'a, T: ?Sized> Ref<'a, T> {
     /// # Safety
     /// `claim` must be a shared claim on the flag that guards the valid `value`.
     #[inline]
-    pub(super) unsafe fn new(value: NonNull<T>, claim: Claim<'a>) -> Self {
+    pub(crate) unsafe fn new(value: NonNull<T>, claim: Claim<'a>) -> Self {
         Self { value, claim }
     }
 
@@ -144,7 +144,7 @@ impl<'a, T: ?Sized> RefMut<'a, T> {
     /// # Safety
     /// `claim` must be the exclusive claim on the flag that guards the valid `value`.
     #[inline]
-    pub(super) unsafe fn new(value: NonNull<T>, claim: Claim<'a>) -> Self {
+    pub(crate) unsafe fn new(value: NonNull<T>, claim: Claim<'a>) -> Self {
         Self {
             value,
             claim,
@@ -169,14 +169,14 @@ impl<'a, T: ?Sized> RefMut<'a, T> {
 
 impl<'a> Ref<'a, dyn Any> {
     /// The value's address and its claim, if it is of the type `id`.
-    pub(super) fn erase(this: Self, id: TypeId) -> Option<(NonNull<()>, Claim<'a>)> {
+    pub(crate) fn erase(this: Self, id: TypeId) -> Option<(NonNull<()>, Claim<'a>)> {
         (<dyn Any>::type_id(&*this) == id).then(|| (this.value.cast(), this.claim))
     }
 }
 
 impl<'a> RefMut<'a, dyn Any> {
     /// The value's address and its claim, if it is of the type `id`.
-    pub(super) fn erase(this: Self, id: TypeId) -> Option<(NonNull<()>, Claim<'a>)> {
+    pub(crate) fn erase(this: Self, id: TypeId) -> Option<(NonNull<()>, Claim<'a>)> {
         (<dyn Any>::type_id(&*this) == id).then(|| (this.value.cast(), this.claim))
     }
 }

@@ -93,7 +93,8 @@ pub(crate) fn sweep_for_frame() {
 impl Raw {
     fn keeps_anchor(&self) -> bool {
         let is_held = || self.handle_count() > 1 || self.is_wrapper_held();
-        self.foreign_count() > 0 || (self.is_homed() && self.has_weak_pointers() && is_held())
+        self.foreign_count() > 0
+            || (self.has_script_half() && self.has_weak_pointers() && is_held())
     }
 
     /// Makes the engine's own pointers to this object, if it has any, root its wrappers.
@@ -110,7 +111,7 @@ impl Raw {
     pub(crate) fn anchor(&self) {
         if self.home().is_none() && !self.header().links.borrow().wants_anchor {
             release(self);
-        } else if self.foreign_count() > 0 || (self.is_homed() && self.has_weak_pointers()) {
+        } else if self.foreign_count() > 0 || (self.has_script_half() && self.has_weak_pointers()) {
             let anchor = self.clone();
             drop(with_table(|table| {
                 table.anchors.insert(self.address(), anchor)

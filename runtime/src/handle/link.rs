@@ -11,18 +11,17 @@ use std::rc::{Rc, Weak};
 
 use smallvec::SmallVec;
 
+use super::hooks::{Class, Hooks, Upper, Vm};
 use super::raw::{Keep, Raw, State};
 use super::shared::Share;
-use crate::api::Class;
-use crate::script::{Backend, Token, VmId};
-use crate::view::Views;
+use super::{Token, VmId};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(super) struct Links {
     wrappers: SmallVec<[Wrapper; 1]>,
     half: Half,
-    pub views: Views,
+    pub views: <Upper as Hooks>::Views,
     /// Interfaces that a script class adds to its native base.
     interfaces: Box<[&'static Class]>,
     pub share: Option<Rc<Share>>,
@@ -31,7 +30,7 @@ pub(super) struct Links {
     /// Boxed, since few objects have any.
     #[expect(clippy::box_collection)]
     dependents: Option<Box<Vec<Weak<dyn Dependent>>>>,
-    pub counted: Option<crate::collect::Population>,
+    pub counted: Option<super::Population>,
 }
 
 /// Something that ends when an object is destroyed, such as its task.
@@ -41,7 +40,7 @@ pub(crate) trait Dependent: std::any::Any {
 
 struct Wrapper {
     id: VmId,
-    vm: Rc<dyn Backend>,
+    vm: Rc<Vm>,
     token: Token,
     is_rooted: bool,
 }
@@ -61,7 +60,7 @@ enum Half {
     #[default]
     None,
     /// The state hangs off the wrapper `token`.
-    Wrapper { vm: Rc<dyn Backend>, token: Token },
+    Wrapper { vm: Rc<Vm>, token: Token },
     /// The object owns the state, since its language has no collector.
     Owned(OwnedState),
     /// The VM has closed. These slots were overridden; `None` when that is not known.
@@ -69,13 +68,13 @@ enum Half {
 }
 
 struct OwnedState {
-    vm: Rc<dyn Backend>,
+    vm: Rc<Vm>,
     token: Token,
 }
 
 impl Drop for OwnedState {
     fn drop(&mut self) {
-        self.vm.release(self.token);
+        Upper::release(&*self.vm, self.token);
     }
 }
 
@@ -107,22 +106,22 @@ impl Raw {
         links
             .wrappers
             .iter()
-            .any(|it| it.vm.is_held_by_script(it.token))
+            .any(|it| Upper::is_held_by_script(&*it.vm, it.token))
     }
 
     /// Whether the object has, or had, a script half.
     #[inline]
-    pub(crate) fn is_homed(&self) -> bool {
-        self.header().homed.get()
+    pub(crate) fn has_script_half(&self) -> bool {
+        self.header().has_script_half.get()
     }
 
     /// The VM that holds the script half, and the half's wrapper or state there.
     #[inline]
-    pub(crate) fn home(&self) -> Option<(Rc<dyn Backend>, Token)> {
+    pub(crate) fn home(&self) -> Option<(Rc<Vm>, Token)> {
         match &self.links().borrow().half {
             Half::Wrapper { vm, token, .. } => Some((Rc::clone(vm), *token)),
             // Apart, or the four cases make a jump table.
-            other => crate::script::apart(move || match other {
+            other => crate::sys::out_of_line(move || match other {
                 Half::Owned(OwnedState { vm, token }) => Some((Rc::clone(vm), *token)),
                 _ => None,
             }),
@@ -131,7 +130,7 @@ impl Raw {
 
     /// The same, if the script half hangs off a wrapper.
     #[inline(always)]
-    pub(crate) fn home_wrapper(&self) -> Option<(Rc<dyn Backend>, Token)> {
+    pub(crate) fn home_wrapper(&self) -> Option<(Rc<Vm>, Token)> {
         // SAFETY: nothing else runs while the reference exists.
         match &unsafe { self.links().try_borrow_unguarded() }.ok()?.half {
             Half::Wrapper { vm, token } => Some((Rc::clone(vm), *token)),
@@ -166,7 +165,7 @@ impl Raw {
     }
 
     /// Roots the wrappers that need it, and unroots the rest, which may run scripts. A language
-    /// calls this after it has rescued a wrapper for which [`Backend::root`] had failed.
+    /// calls this after it has rescued a wrapper for which [`Hooks::root`] had failed.
     #[inline(never)]
     pub(crate) fn settle_roots(&self) {
         let mut at = 0;
@@ -179,7 +178,7 @@ impl Raw {
             if needs_root == wrapper.is_rooted {
                 at += 1;
             } else if needs_root {
-                let is_rooted = wrapper.vm.root(wrapper.token);
+                let is_rooted = Upper::root(&*wrapper.vm, wrapper.token);
                 drop(links);
                 self.set_rooted(at, is_rooted);
                 at += 1;
@@ -196,10 +195,10 @@ impl Raw {
         let links = self.links().borrow();
         let (vm, token) = (Rc::clone(&links.wrappers[at].vm), links.wrappers[at].token);
         drop(links);
-        vm.unroot(token);
+        Upper::unroot(&*vm, token);
     }
 
-    /// Unroots its wrapper in a VM that is closing, and whose [`Backend::root`] now fails.
+    /// Unroots its wrapper in a VM that is closing, and whose [`Hooks::root`] now fails.
     pub(crate) fn unroot_in(&self, vm: VmId) {
         let is_due = |it: &Wrapper| it.id == vm && it.is_rooted;
         let at = self.links().borrow().wrappers.iter().position(is_due);
@@ -215,9 +214,11 @@ impl Raw {
     }
 
     fn set_half(&self, half: Half) -> Half {
-        self.header().homed.set(!matches!(half, Half::None));
+        self.header()
+            .has_script_half
+            .set(!matches!(half, Half::None));
         self.header().rooted.set(match &half {
-            Half::Wrapper { vm, .. } => Some(self.is_rooted_in(vm.shared().id)),
+            Half::Wrapper { vm, .. } => Some(self.is_rooted_in(Upper::vm_id(&**vm))),
             _ => None,
         });
         let old = std::mem::replace(&mut self.links().borrow_mut().half, half);
@@ -228,23 +229,23 @@ impl Raw {
     }
 
     /// Fails if the object already has a script half.
-    pub(crate) fn check_homeless(&self) -> Result<()> {
-        if !self.is_homed() {
+    pub(crate) fn check_no_script_half(&self) -> Result<()> {
+        if !self.has_script_half() {
             return Ok(());
         }
         let place = self
             .home()
             .map_or("a VM that has closed".to_owned(), |(vm, _)| {
-                format!("another VM ({})", vm.shared().language)
+                format!("another VM ({})", Upper::language_name(&*vm))
             });
         let message = format!("this {}'s script fields live in {place}", self.class_name());
         Err(Error::of(ErrorKind::Member, message))
     }
 
     /// Makes `state` the script half, in a language that has no collector. The object passes
-    /// it to [`Backend::release`] when it dies. On failure the caller still owns it.
-    pub(crate) fn own_state(&self, vm: Rc<dyn Backend>, state: Token) -> Result<()> {
-        self.check_homeless()?;
+    /// it to [`Hooks::release`] when it dies. On failure the caller still owns it.
+    pub(crate) fn own_state(&self, vm: Rc<Vm>, state: Token) -> Result<()> {
+        self.check_no_script_half()?;
         self.set_half(Half::Owned(OwnedState { vm, token: state }));
         Ok(())
     }
@@ -271,7 +272,7 @@ impl Raw {
     }
 
     /// Runs `body` on the live views into the object. It must not drop one.
-    pub(crate) fn views<R>(&self, body: impl FnOnce(&mut Views) -> R) -> R {
+    pub(crate) fn views<R>(&self, body: impl FnOnce(&mut <Upper as Hooks>::Views) -> R) -> R {
         body(&mut self.links().borrow_mut().views)
     }
 
@@ -279,7 +280,7 @@ impl Raw {
         self.header().watched.get()
     }
 
-    /// Says whether [`mark_elements`](Self::mark_elements) is due before an exclusive borrow.
+    /// Says whether [`Hooks::before_change`] is due before an exclusive borrow.
     pub(crate) fn set_watched(&self, is_watched: bool) {
         self.header().watched.set(is_watched);
     }
@@ -332,13 +333,14 @@ impl Raw {
 
     #[inline(never)]
     fn descends_from(&self, class: &'static Class) -> bool {
-        self.class().is_some_and(|own| own.derives_from(class))
+        self.class()
+            .is_some_and(|own| Upper::derives_from(own, class))
             || self
                 .links()
                 .borrow()
                 .interfaces
                 .iter()
-                .any(|it| it.derives_from(class))
+                .any(|it| Upper::derives_from(it, class))
     }
 }
 
@@ -353,9 +355,9 @@ pub(crate) struct Link {
 impl Link {
     /// Registers `token` as the object's wrapper in `vm`, in place of any earlier one.
     ///
-    /// [`Raw::settle_roots`] must follow, once [`Backend::root`] can find the wrapper.
-    pub fn new(object: &Raw, vm: Rc<dyn Backend>, token: Token) -> Self {
-        let (id, mut links) = (vm.shared().id, object.links().borrow_mut());
+    /// [`Raw::settle_roots`] must follow, once [`Hooks::root`] can find the wrapper.
+    pub fn new(object: &Raw, vm: Rc<Vm>, token: Token) -> Self {
+        let (id, mut links) = (Upper::vm_id(&*vm), object.links().borrow_mut());
         links.wrappers.retain(|it| it.id != id);
         links.wrappers.push(Wrapper {
             id,
@@ -389,10 +391,10 @@ impl Link {
     }
 
     /// Makes this wrapper the carrier of the script half. Call it before giving the wrapper any
-    /// state. It may call [`Backend::root`], and runs no script.
-    pub fn make_home(&mut self, vm: Rc<dyn Backend>) -> Result<()> {
+    /// state. It may call [`Hooks::root`], and runs no script.
+    pub fn make_home(&mut self, vm: Rc<Vm>) -> Result<()> {
         if !self.is_home {
-            self.object.check_homeless()?;
+            self.object.check_no_script_half()?;
             self.is_home = true;
             let token = self.token;
             self.object.set_half(Half::Wrapper { vm, token });
@@ -413,7 +415,7 @@ impl Drop for Link {
             object.anchor();
         }
         // After its VM has closed, the object may have found another home.
-        let home = || object.home().map(|(vm, token)| (vm.shared().id, token));
+        let home = || object.home().map(|(vm, token)| (Upper::vm_id(&*vm), token));
         if self.is_home && home() == Some(own) {
             object.set_half(Half::Lost(None));
         }

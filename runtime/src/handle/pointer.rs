@@ -25,7 +25,7 @@ pub enum Intent {
     Read,
     Write,
     /// A read that does not wait.
-    Glance,
+    TryRead,
 }
 
 /// A borrow through a pointer, which it keeps alive.
@@ -109,11 +109,11 @@ impl AnyPointer {
         self.id == id
     }
 
-    pub(super) fn is(&self, id: TypeId, is_exclusive: bool) -> bool {
+    pub(crate) fn is(&self, id: TypeId, is_exclusive: bool) -> bool {
         self.holds(id) && self.is_exclusive() == is_exclusive
     }
 
-    pub(super) fn into_raw(self) -> *const () {
+    pub(crate) fn into_raw(self) -> *const () {
         match self.counted {
             Counted::Rc(it) => Rc::into_raw(it).cast(),
             Counted::Arc(it) => Arc::into_raw(it).cast(),
@@ -169,7 +169,7 @@ impl AnyPointer {
             match mutex.try_lock() {
                 Ok(guard) => return Ok(self.writing(guard)),
                 Err(TryLockError::Poisoned(_)) => return Err(Denied::Poisoned),
-                Err(TryLockError::WouldBlock) if intent != Intent::Glance && wait(&mut since) => {}
+                Err(TryLockError::WouldBlock) if intent != Intent::TryRead && wait(&mut since) => {}
                 Err(TryLockError::WouldBlock) => return Err(Denied::Locked),
             }
         }

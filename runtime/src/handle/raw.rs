@@ -10,9 +10,8 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 
 use super::borrow::Flag;
+use super::hooks::{Class, Hooks, Upper};
 use super::link::Links;
-use crate::api::Class;
-use crate::script::Native;
 
 /// Why an object has a value, or lacks one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -44,7 +43,7 @@ pub(super) struct Header {
     pub flag: Flag,
     pub state: Cell<State>,
     /// Whether `links` has a script half. It spares the hot paths a look there.
-    pub homed: Cell<bool>,
+    pub has_script_half: Cell<bool>,
     /// Whether the wrapper that carries the script half is rooted, if there is such a wrapper.
     pub rooted: Cell<Option<bool>>,
     /// A bit for each slot, by its id, whose last call found no override. It is only a hint.
@@ -72,7 +71,7 @@ struct Allocation<T> {
 }
 
 /// This thread's objects. It has no destructor, so handles in other thread-locals can use it.
-struct Heap {
+pub(crate) struct Heap {
     /// The newest.
     first: Cell<Option<NonNull<Header>>>,
     next_serial: Cell<u64>,
@@ -80,14 +79,52 @@ struct Heap {
     depth: Cell<u32>,
     /// Dead objects that were nested too deeply to drop at once, chained by `next`.
     waiting: Cell<Option<NonNull<Header>>>,
+    /// How many things there are that may be a part of a cycle. See [`Population`].
+    pub population: Cell<usize>,
+    /// Numbers a period in which no object has changed. Any change sets it to 0.
+    pub unchanged_period: Cell<u64>,
+    /// Whether a save is being loaded. Only then may a field take an object that has no value yet.
+    pub is_loading: Cell<bool>,
 }
 
 const DEEPEST_DROP: u32 = 16;
 
 thread_local! {
-    static HEAP: Heap = const {
-        Heap { first: Cell::new(None), next_serial: Cell::new(0), depth: Cell::new(0), waiting: Cell::new(None) }
+    pub(crate) static HEAP: Heap = const {
+        Heap {
+            first: Cell::new(None),
+            next_serial: Cell::new(0),
+            depth: Cell::new(0),
+            waiting: Cell::new(None),
+            population: Cell::new(0),
+            unchanged_period: Cell::new(0),
+            is_loading: Cell::new(false),
+        }
     };
+}
+
+/// Notes that Rust code may be about to change some object, which ends the reuse of getters' results.
+#[inline(always)]
+pub(crate) fn note_change() {
+    HEAP.with(|it| it.unchanged_period.set(0));
+}
+
+/// Counts one thing on this thread that may be a part of a cycle, until it is dropped.
+pub(crate) struct Population(());
+
+impl Population {
+    #[inline]
+    pub fn one() -> Self {
+        HEAP.with(|it| it.population.update(|count| count + 1));
+        Self(())
+    }
+}
+
+impl Drop for Population {
+    #[inline]
+    fn drop(&mut self) {
+        HEAP.with(|it| it.population.update(|count| count.saturating_sub(1)));
+    }
 }
 
 /// An untyped, counted reference to an object.
@@ -128,7 +165,7 @@ impl Raw {
         let raw = Self(header);
         raw.header().value.set(value);
         if raw.header().listed {
-            raw.header().links.borrow_mut().counted = Some(crate::collect::Population::one());
+            raw.header().links.borrow_mut().counted = Some(Population::one());
             let next = HEAP.with(|heap| heap.first.replace(Some(header)));
             raw.header().next.set(next);
             if let Some(next) = next {
@@ -192,7 +229,7 @@ impl Raw {
     pub(super) fn is_only_count(&self) -> bool {
         let header = self.header();
         let counts = [&header.handles, &header.keeps, &header.weaks].map(Cell::get);
-        counts == [1, 0, 1] && !header.homed.get()
+        counts == [1, 0, 1] && !header.has_script_half.get()
     }
 
     pub(crate) fn downgrade(&self) -> WeakRaw {
@@ -242,15 +279,6 @@ impl Drop for Raw {
 
 /// A count that keeps an object's value alive without rooting its wrappers.
 pub(crate) struct Keep(ManuallyDrop<Raw>);
-
-impl Keep {
-    /// Runs `body` on the object as a `Native`, which is cheaper than making one and dropping it.
-    #[inline(always)]
-    pub(crate) fn as_native<R>(&self, body: impl FnOnce(&Native<'_>) -> R) -> R {
-        let uncounted = Self(ManuallyDrop::new(Raw(self.0.0)));
-        body(&ManuallyDrop::new(Native::Instance(uncounted)))
-    }
-}
 
 impl Deref for Keep {
     type Target = Raw;
@@ -319,9 +347,7 @@ unsafe fn die(object: NonNull<Header>) {
             if header.state.replace(State::Destroyed) == State::Owned {
                 if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get()) {
                     // SAFETY: it owns a value, and with no strong count nothing borrows it.
-                    crate::view::orphan(&links.views, class, unsafe {
-                        header.value.get().as_ref()
-                    });
+                    Upper::before_drop(&links.views, class, unsafe { header.value.get().as_ref() });
                 }
                 // SAFETY: it owned a value, and with no strong count nothing borrows it.
                 unsafe { header.value.get().drop_in_place() };
@@ -378,7 +404,7 @@ impl Header {
             weaks: Cell::new(1),
             flag: Flag::absent(),
             state: Cell::new(State::Unbuilt),
-            homed: Cell::new(false),
+            has_script_half: Cell::new(false),
             rooted: Cell::new(None),
             inherited: Cell::new(0),
             watched: Cell::new(false),

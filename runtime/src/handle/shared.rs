@@ -110,7 +110,7 @@ impl Raw {
     }
 
     /// Moves the value out, into a new pointer.
-    pub(super) fn wrap<P: Pointer>(&self) -> Result<AnyPointer> {
+    pub(crate) fn wrap<P: Pointer>(&self) -> Result<AnyPointer> {
         match self.move_out() {
             Ok(value) => Ok(P::wrap(value).erase()),
             Err(error) => Err(error),
@@ -118,7 +118,7 @@ impl Raw {
     }
 
     /// The part of [`pointer`](Self::pointer) that is compiled only once.
-    pub(super) fn any_pointer(
+    pub(crate) fn any_pointer(
         &self,
         id: TypeId,
         is_exclusive: bool,
@@ -196,7 +196,7 @@ impl Raw {
             None => share.open(intent).map_err(|why| self.denied(&why))?,
         };
         // A method may upgrade a weak pointer to its own object, and give that to the engine.
-        if intent != Intent::Glance && self.is_homed() && share.pointer.weak_count() > 0 {
+        if intent != Intent::TryRead && self.has_script_half() && share.pointer.weak_count() > 0 {
             self.anchor();
         }
         let flag = &storage.header().flag;

@@ -7,8 +7,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
+use super::hooks::{Hooks, Upper};
 use super::{Raw, Ref, RefMut, WeakRaw};
-use crate::api::registry;
 use crate::{Error, ErrorKind, Result};
 
 /// A counted, single-threaded reference to an instance of a class or an interface.
@@ -129,7 +129,7 @@ impl<T: ?Sized + 'static> Handle<T> {
     #[must_use]
     pub fn downcast<U: ?Sized + 'static>(this: &Self) -> Option<Handle<U>> {
         let raw = &this.raw;
-        let fits = raw.holds::<U>() || registry::classes(TypeId::of::<U>()).any(|it| raw.is_a(it));
+        let fits = raw.holds::<U>() || Upper::classes(TypeId::of::<U>()).any(|it| raw.is_a(it));
         fits.then(|| Handle::from_raw(raw.clone()))
     }
 }

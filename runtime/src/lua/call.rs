@@ -2,14 +2,15 @@
 
 use std::ffi::c_int;
 
-use super::layout::Value;
-use super::shortcut::Method;
-use super::stack::Stack;
-use super::vault::Shelf;
-use super::version::SEND;
+use super::fast::layout::Value;
+use super::fast::lookup::Method;
+use super::ffi::registry::Shelf;
+use super::ffi::stack::Stack;
+use super::ffi::version::SEND;
 use super::vm::Interpreter;
-use crate::api::{Override, SlotRole};
-use crate::script::{Argument, Callee, Sink, Token};
+use crate::backend::Callee;
+use crate::binding::{Argument, Override, Sink, SlotRole};
+use crate::handle::Token;
 use crate::{Error, ErrorKind, Result};
 
 /// Sets a stack's top when it is dropped.
@@ -61,7 +62,7 @@ impl Interpreter {
     }
 
     #[inline(never)]
-    pub(super) fn call_in_full(
+    pub(super) fn call_slow(
         &self,
         callee: Callee<'_>,
         args: &[&dyn Argument],

@@ -7,12 +7,11 @@
 
 use std::ffi::c_int;
 
-use super::instance::EDGES;
-use super::stack::Stack;
-use super::vault::{Shelf, position};
-use super::version::ffi;
-use crate::collect::{Hold, Suspect};
-use crate::script::Backend;
+use super::ffi::registry::{Shelf, position};
+use super::ffi::stack::Stack;
+use super::ffi::version::ffi;
+use super::types::instance::EDGES;
+use crate::backend::{Backend, Hold, Suspect};
 use crate::{Error, Result};
 
 /// Where the table of lifted roots keeps the weak table of survivors. No token is zero.
@@ -153,7 +152,7 @@ impl Stack<'_> {
             if self.raw_get_at(lifted, position(token)) == ffi::LUA_TNIL {
                 continue;
             }
-            let id = self.vm.shared().id;
+            let id = self.vm.state().id;
             let wrapper = (self.vm.vault).link(token, |link| {
                 (link.is_home(), link.object().is_rooted_in(id))
             });

@@ -2,11 +2,11 @@
 
 use std::ffi::{CStr, c_int, c_void};
 
-use super::stack::Stack;
-use super::vault::Shelf;
-use super::version::ffi;
-use crate::error::{Origin, contain};
-use crate::script::Backend;
+use super::ffi::registry::Shelf;
+use super::ffi::stack::Stack;
+use super::ffi::version::ffi;
+use crate::backend::Backend;
+use crate::sys::{Origin, catch_panic};
 use crate::{Error, ErrorKind, Result};
 
 /// How many frames are searched for a script's line.
@@ -92,7 +92,7 @@ impl Stack<'_> {
             // SAFETY: both are C strings of a function that is still running.
             let [first, file] =
                 [first, frame.short_src.as_ptr()].map(|it| unsafe { CStr::from_ptr(it) });
-            if first.to_bytes() == super::rewrite::STATEMENT.as_bytes() {
+            if first.to_bytes() == super::load::rewrite::STATEMENT.as_bytes() {
                 let (file, line) = (file.to_string_lossy(), frame.currentline);
                 let own = format!(":{line}: in function <{file}:{}>", frame.linedefined);
                 if let Some(at) = traceback.rfind(&own) {
@@ -236,7 +236,7 @@ impl Stack<'_> {
     #[inline(never)]
     pub fn prepare_to_raise(self, error: Error) {
         self.set_top(0);
-        let raised = contain(|| {
+        let raised = catch_panic(|| {
             let is_same = self.push_raised(&error)?;
             let origin = error.origin().clone();
             // Dropping the error can run scripts, which may raise errors of their own.
@@ -257,7 +257,7 @@ impl Stack<'_> {
     pub fn push_raised(self, error: &Error) -> Result<bool> {
         if let Some(token) = error
             .value()
-            .and_then(|value| value.token_in(self.vm.shared()))
+            .and_then(|value| value.token_in(self.vm.state()))
         {
             self.fetch(Shelf::Roots, token);
             return Ok(true);

@@ -3,12 +3,13 @@
 use std::ffi::c_int;
 use std::sync::LazyLock;
 
+use super::ffi::stack::Stack;
+use super::ffi::version::ffi;
 use super::guest::registry_key;
-use super::stack::Stack;
-use super::version::ffi;
 use super::vm::Interpreter;
-use crate::api::{Globals, Item, ModuleDef, TAKEN};
-use crate::script::Backend;
+use crate::backend::TAKEN;
+use crate::backend::{Backend, Globals};
+use crate::binding::{Item, ModuleDef};
 use crate::{Language, Result};
 
 /// The registry's key for the globals that the VM has set, each with what it was before.
@@ -48,7 +49,7 @@ impl Globals for Interpreter {
 impl Stack<'_> {
     /// The item behind a global that is kept out of the table, so that its use is seen.
     fn deferred(self, name: &str) -> Option<&'static Item> {
-        let installed = self.vm.shared().installed.borrow();
+        let installed = self.vm.state().installed.borrow();
         let global = installed.iter().filter(|it| it.is_global);
         global.flat_map(|it| it.items).find(|it| {
             let is_deferred = match it {
@@ -67,7 +68,7 @@ impl Stack<'_> {
         if self.get_field(ffi::LUA_REGISTRYINDEX, &FALLBACK)? == ffi::LUA_TNIL {
             self.push_globals();
             let (globals, handler) = (self.top(), self.push_handler());
-            self.push_own_chunk(include_str!("globals.lua"))?;
+            self.push_own_chunk(include_str!("glue/globals.lua"))?;
             self.push_libraries()?;
             self.push_copy(globals);
             self.push_function(0, read)?;
@@ -144,7 +145,7 @@ fn read(stack: Stack<'_>) -> Result<c_int> {
     };
     stack.push_item(item)?;
     if !matches!(item, Item::Variable(_)) {
-        stack.vm.shared().note_use(item.about());
+        stack.vm.state().note_use(item.about());
         stack.push_copy(-1);
         stack.lend_global(name)?;
     }
@@ -155,7 +156,7 @@ fn read(stack: Stack<'_>) -> Result<c_int> {
 pub(super) fn write(stack: Stack<'_>) -> Result<c_int> {
     stack.set_top(3);
     match stack.text(2).and_then(|it| stack.deferred(it)) {
-        Some(Item::Variable(variable)) => variable.set(stack.vm.shared(), stack.input(3))?,
+        Some(Item::Variable(variable)) => variable.set(stack.vm.state(), stack.input(3))?,
         // A script can call the metamethod itself, with anything.
         _ if stack.type_at(1) != ffi::LUA_TTABLE => return Err(stack.input(1).mismatch("a table")),
         _ => stack.raw_set(1)?,

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use mlua::{Either, Lua, Table};
 
 use super::LUA;
-use super::protect::State;
-use super::stack::Stack;
-use super::version::ffi;
+use super::ffi::protect::State;
+use super::ffi::stack::Stack;
+use super::ffi::version::ffi;
 use super::vm::Interpreter;
-use crate::error::contain;
-use crate::script::Backend;
+use crate::backend::Backend;
+use crate::sys::catch_panic;
 use crate::{Module, Result, Vm};
 
 /// Makes this `cdylib` a Lua C module, which `require "name"` loads.
@@ -108,7 +108,7 @@ impl LuaEntry {
             // mlua keeps the first thread that it sees for good, and a coroutine would not last.
             Lua::get_or_init_from_ptr(main);
             let results = Lua::entrypoint1(state, move |lua| {
-                Ok(match contain(|| self.table(lua)) {
+                Ok(match catch_panic(|| self.table(lua)) {
                     Ok(table) => Either::Left(table),
                     Err(error) => Either::Right(error.to_string()),
                 })
@@ -133,7 +133,7 @@ impl LuaEntry {
         interpreter.landlord.set(lua);
         let vm = Rc::new(Vm::from_backend(Rc::clone(&interpreter) as _)?);
         interpreter.tenant.set(Some(Rc::clone(&vm)));
-        contain(|| {
+        catch_panic(|| {
             vm.install(api)?;
             let table = lua
                 .named_registry_value::<Table>("_LOADED")?
@@ -176,7 +176,7 @@ impl Stack<'_> {
 
     /// Undoes [`offer_yaga`](Self::offer_yaga), and says whether this is a C module.
     pub(super) fn withdraw_yaga(self, loaded: c_int) -> Result<bool> {
-        let Some(guest) = self.vm.shared().guest.get() else {
+        let Some(guest) = self.vm.state().guest.get() else {
             return Ok(false);
         };
         let own = format!("{guest}.yaga");

@@ -2,14 +2,14 @@
 
 use std::ffi::c_int;
 
-use super::gate::Kind;
-use super::stack::Stack;
+use super::ffi::registry::{Entry, position};
+use super::ffi::stack::Stack;
+use super::ffi::trampoline::Kind;
+use super::ffi::version::ffi;
 use super::table::not_a_sequence;
-use super::vault::{Entry, position};
-use super::version::ffi;
-use crate::convert::Form;
-use crate::handle::Inline;
-use crate::script::{self, Arguments, Input, Native, Peek, Read, Token};
+use crate::backend::{Arguments, Read};
+use crate::binding::{Convert, Inline, Input, Native, Peek};
+use crate::handle::Token;
 use crate::{Error, ErrorKind, Language, Object, Result};
 
 /// A value on the stack, at an absolute index.
@@ -38,21 +38,21 @@ pub(super) fn finalized() -> Error {
 impl<'a> Stack<'a> {
     /// The value at an absolute index, which must stay there while it is read.
     #[inline(always)]
-    pub fn input(self, index: c_int) -> script::In<'a> {
-        script::In(Input::Lua(In { stack: self, index }))
+    pub fn input(self, index: c_int) -> crate::binding::In<'a> {
+        crate::binding::In(Input::Lua(In { stack: self, index }))
     }
 
     /// The values from `first` to the present top.
     #[inline(always)]
-    pub fn args(self, first: c_int) -> script::Args<'a> {
+    pub fn args(self, first: c_int) -> crate::binding::Args<'a> {
         self.some_args(first, (self.top() - first + 1).max(0))
     }
 
     /// `count` values from `first`.
     #[inline(always)]
-    pub fn some_args(self, first: c_int, count: c_int) -> script::Args<'a> {
+    pub fn some_args(self, first: c_int, count: c_int) -> crate::binding::Args<'a> {
         assert!(first > 0);
-        script::Args::Lua(Args {
+        crate::binding::Args::Lua(Args {
             stack: self,
             first,
             count,
@@ -166,12 +166,15 @@ impl<'a> Read<'a> for In<'a> {
         self.stack.vm.inline_in(self.stack.value(self.index)?)
     }
 
-    fn quick_items<K, T: Form<K>>(self, bound: usize) -> Option<Vec<T>> {
-        self.stack.quick_items(self.index, bound)
+    fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {
+        self.stack.items_fast(self.index, bound)
     }
 
     #[inline]
-    fn items(self, mut each: impl FnMut(usize, script::In<'_>) -> Result<()>) -> Result<()> {
+    fn items(
+        self,
+        mut each: impl FnMut(usize, crate::binding::In<'_>) -> Result<()>,
+    ) -> Result<()> {
         let Self { stack, index } = self;
         if stack.type_at(index) != ffi::LUA_TTABLE {
             return Err(stack.input(index).mismatch("a table"));
@@ -196,7 +199,7 @@ impl<'a> Read<'a> for In<'a> {
 
     fn entries(
         self,
-        each: &mut dyn FnMut(script::In<'_>, script::In<'_>) -> Result<()>,
+        each: &mut dyn FnMut(crate::binding::In<'_>, crate::binding::In<'_>) -> Result<()>,
     ) -> Result<()> {
         let Self { stack, index } = self;
         if stack.type_at(index) != ffi::LUA_TTABLE {
@@ -211,7 +214,7 @@ impl<'a> Read<'a> for In<'a> {
     fn fields(
         self,
         names: &mut dyn Iterator<Item = std::borrow::Cow<'_, str>>,
-        each: &mut dyn FnMut(script::In<'_>, script::In<'_>) -> Result<()>,
+        each: &mut dyn FnMut(crate::binding::In<'_>, crate::binding::In<'_>) -> Result<()>,
     ) -> Result<()> {
         let Self { stack, index } = self;
         match stack.type_at(index) == ffi::LUA_TTABLE && stack.has_metatable(index) {
@@ -256,7 +259,7 @@ impl<'a> Arguments<'a> for Args<'a> {
     }
 
     #[inline(always)]
-    fn at(self, index: usize) -> Option<script::In<'a>> {
+    fn at(self, index: usize) -> Option<crate::binding::In<'a>> {
         if index >= self.count() {
             return None;
         }

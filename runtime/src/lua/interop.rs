@@ -6,14 +6,15 @@ use std::rc::Rc;
 
 use mlua::{FromLua, IntoLua, IntoLuaMulti, Lua};
 
-use super::gate::Gate;
-use super::stack::Stack;
-use super::version::ffi;
+use super::ffi::stack::Stack;
+use super::ffi::trampoline::Gate;
+use super::ffi::version::ffi;
 use super::vm::Interpreter;
-use crate::api::registry::codec;
-use crate::error::contain;
-use crate::script::{Argument, Backend};
-use crate::vm::{enter, receive};
+use crate::backend::Backend;
+use crate::binding::registry::codec;
+use crate::binding::{Argument, receive};
+use crate::sys::catch_panic;
+use crate::vm::enter;
 use crate::{Error, ErrorKind, Handle, Interop, Object, Result, Value, Vm};
 
 impl Vm {
@@ -34,7 +35,7 @@ impl Vm {
     /// If this Lua already has a `Vm`.
     pub fn from_lua(lua: Lua) -> Result<Self> {
         let vm = Interpreter::new(lua)?;
-        vm.shared().has_foreign_bindings.set(true);
+        vm.state().has_foreign_bindings.set(true);
         Self::from_backend(vm)
     }
 
@@ -45,7 +46,7 @@ impl Vm {
         if vm.gate.get().is_null() {
             return None;
         }
-        vm.shared().has_foreign_bindings.set(true);
+        vm.state().has_foreign_bindings.set(true);
         // SAFETY: the Lua is open, and no Rust frame that could use it outlasts `lua_close`.
         if let Some(lua) = unsafe { vm.landlord.get().as_ref() } {
             return Some(lua);
@@ -78,7 +79,7 @@ fn on_stack<T>(
             lua.exec_raw(args, |state| {
                 let stack = Stack { vm: &vm, state };
                 let convert = || stack.restore_if_lifted().and_then(|()| body(stack));
-                if result.insert(contain(convert)).is_err() {
+                if result.insert(catch_panic(convert)).is_err() {
                     stack.set_top(0);
                 }
             })?
@@ -92,7 +93,7 @@ fn on_stack<T>(
 
 fn to_lua<T: 'static>(value: &T, lua: &Lua) -> mlua::Result<mlua::Value> {
     Ok(on_stack(lua, (), |stack| {
-        codec::<T>(Some(stack.vm.shared()))?
+        codec::<T>(Some(stack.vm.state()))?
             .encode(value)
             .emit(stack.out())
     })?
@@ -101,7 +102,7 @@ fn to_lua<T: 'static>(value: &T, lua: &Lua) -> mlua::Result<mlua::Value> {
 
 fn to_rust<T: 'static>(value: mlua::Value, lua: &Lua) -> mlua::Result<T> {
     let read = |stack: Stack<'_>| {
-        let value = receive(codec::<T>(Some(stack.vm.shared()))?, |sink| {
+        let value = receive(codec::<T>(Some(stack.vm.state()))?, |sink| {
             sink.accept(stack.input(1))
         });
         stack.set_top(0);
@@ -172,7 +173,7 @@ impl Stack<'_> {
         // mlua may be on another coroutine, so the value goes by way of a pin.
         let pinned = self.input(index).pin().ok()?;
         // For a function that panicked, mlua resumes the panic here.
-        match contain(|| Ok(to_lua(&pinned, &lua).ok())) {
+        match catch_panic(|| Ok(to_lua(&pinned, &lua).ok())) {
             Ok(Some(mlua::Value::Error(error))) => Some((*error).into()),
             Ok(_) => None,
             Err(panic) => Some(panic),

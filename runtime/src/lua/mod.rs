@@ -6,52 +6,22 @@
 //! returned. For speed, `layout`, `inlined` and `shortcut` read the bundled Lua's values in place.
 
 mod call;
-mod charge;
-mod class;
 mod collect;
-mod deferred;
-mod enumeration;
 mod error;
-mod gate;
+mod fast;
+mod ffi;
 mod globals;
 mod guest;
-mod helpers;
-mod id;
-mod inlined;
 mod input;
-mod instance;
 mod interop;
-mod kind;
-mod layout;
 mod limits;
 mod load;
-mod member;
-mod metamethod;
-mod module;
-mod outline;
 mod output;
-mod pace;
-mod pattern;
-mod print;
-mod protect;
-mod record;
-mod reload;
 mod report;
-mod require;
-mod rewrite;
-mod sandbox;
 mod save;
-mod shortcut;
-mod stack;
 mod table;
 mod task;
-mod tokens;
 mod types;
-mod unshift;
-mod variable;
-mod vault;
-mod version;
-mod view;
 mod vm;
 
 pub use guest::LuaEntry;
@@ -64,7 +34,7 @@ const LUA: Option<Language> = Some(Language::Lua);
 
 pub(crate) fn start() -> Result<Vm> {
     let lua = mlua::Lua::new_with(mlua::StdLib::ALL_SAFE, mlua::LuaOptions::default())?;
-    lua.load(include_str!("start.lua"))
+    lua.load(include_str!("glue/start.lua"))
         .set_name("=[yaga]")
         .exec()?;
     let vm = vm::Interpreter::new(lua.clone())?;

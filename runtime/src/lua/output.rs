@@ -4,16 +4,17 @@ use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 
-use super::deferred::Deferred;
-use super::protect::State;
-use super::stack::Stack;
-use super::types::{Builtin, Type};
-use super::vault::{Entry, Shelf, position};
-use crate::api::{Class, Enumeration, Record};
-use crate::collect::pressure;
-use crate::handle::{Inline, Raw};
-use crate::script::{self, Backend, Callable, Cursor, Fill, Output, Shared, Write};
-use crate::view::View;
+use super::ffi::deferred::Deferred;
+use super::ffi::protect::State;
+use super::ffi::registry::{Entry, Shelf, position};
+use super::ffi::stack::Stack;
+use super::types::metatable::{Builtin, Type};
+use crate::backend::{Backend, Write};
+use crate::binding::BindingState;
+use crate::binding::{
+    Callable, Class, Cursor, Enumeration, Fill, Inline, Output, Record, View, weight,
+};
+use crate::handle::Raw;
 use crate::{Error, ErrorKind, Object, Result};
 
 /// A place for exactly one value.
@@ -35,7 +36,7 @@ pub(crate) struct Out<'a> {
 /// were just stored as narrow ones.
 pub(super) struct Standing {
     key: Cell<(State, usize)>,
-    out: UnsafeCell<MaybeUninit<script::Out<'static>>>,
+    out: UnsafeCell<MaybeUninit<crate::binding::Out<'static>>>,
 }
 
 impl Default for Standing {
@@ -50,8 +51,8 @@ impl Default for Standing {
 impl<'a> Stack<'a> {
     /// A place that pushes exactly one value.
     #[inline]
-    pub fn out(self) -> script::Out<'a> {
-        script::Out(Output::Lua(Out {
+    pub fn out(self) -> crate::binding::Out<'a> {
+        crate::binding::Out(Output::Lua(Out {
             stack: self,
             results: ONE,
         }))
@@ -59,18 +60,18 @@ impl<'a> Stack<'a> {
 
     /// The place for all of a function's results, of which a lone struct waits in `deferred`.
     #[inline(always)]
-    pub fn out_through(self, deferred: &'a Deferred) -> script::Out<'a> {
+    pub fn out_through(self, deferred: &'a Deferred) -> crate::binding::Out<'a> {
         let Standing { key, out } = &self.vm.standing;
         let (wanted, out) = (
             (self.state, std::ptr::from_ref(deferred).expose_provenance()),
-            out.get().cast::<script::Out<'a>>(),
+            out.get().cast::<crate::binding::Out<'a>>(),
         );
         // SAFETY: it is written before its key matches, and a match means that it holds what
         // would be written now. It is only ever copied.
         unsafe {
             if key.get() != wanted {
                 key.set(wanted);
-                out.write(script::Out(Output::Lua(Out {
+                out.write(crate::binding::Out(Output::Lua(Out {
                     stack: self,
                     results: wanted.1,
                 })));
@@ -83,10 +84,10 @@ impl<'a> Stack<'a> {
     #[inline]
     pub fn results(
         self,
-        write: impl FnOnce(script::Out<'a>) -> Result<()>,
+        write: impl FnOnce(crate::binding::Out<'a>) -> Result<()>,
     ) -> Result<std::ffi::c_int> {
         let base = self.top();
-        write(script::Out(Output::Lua(Out {
+        write(crate::binding::Out(Output::Lua(Out {
             stack: self,
             results: OPEN,
         })))?;
@@ -96,8 +97,8 @@ impl<'a> Stack<'a> {
 
 impl<'a> Write<'a> for Out<'a> {
     #[inline(always)]
-    fn vm(&self) -> Option<&'a Shared> {
-        Some(self.stack.vm.shared())
+    fn vm(&self) -> Option<&'a BindingState> {
+        Some(self.stack.vm.state())
     }
 
     #[inline(always)]
@@ -216,10 +217,7 @@ impl<'a> Write<'a> for Out<'a> {
         }
         let owner = view.owner();
         if view.is_owned() {
-            let weight = || {
-                view.lock()
-                    .map_or(0, |it| pressure::weight(view.ty(), &*it))
-            };
+            let weight = || view.lock().map_or(0, |it| weight::weight(view.ty(), &*it));
             stack.vm.governing.scale.weigh(weight);
         }
         stack.push_carrying(owner.is_some().into(), |token| {
@@ -247,9 +245,7 @@ impl<'a> Write<'a> for Out<'a> {
 
     fn pinned(self, object: &Object) -> Result<()> {
         let foreign = || Error::of(ErrorKind::Value, "this value belongs to another VM");
-        let token = object
-            .token_in(self.stack.vm.shared())
-            .ok_or_else(foreign)?;
+        let token = object.token_in(self.stack.vm.state()).ok_or_else(foreign)?;
         self.stack.fetch(Shelf::Roots, token);
         Ok(())
     }

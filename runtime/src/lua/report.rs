@@ -2,13 +2,12 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-use super::gate::Gate;
-use super::stack::Stack;
-use super::version::ffi;
+use super::ffi::stack::Stack;
+use super::ffi::trampoline::Gate;
+use super::ffi::version::ffi;
 use super::vm::Interpreter;
-use crate::error::{Origin, contain};
-use crate::report::Console;
-use crate::script::Backend;
+use crate::backend::{Backend, Console};
+use crate::sys::{Origin, catch_panic};
 use crate::{Error, ErrorKind, Message, MessageKind, Result};
 
 impl Console for Interpreter {
@@ -53,7 +52,7 @@ impl Stack<'_> {
         let text = |index| self.vm.in_script(|| self.stringify(index));
         let parts = (1..=self.top()).map(text).collect::<Result<Vec<_>>>()?;
         let message = Message::new(kind, parts.join(separator), self.caller());
-        self.vm.shared().report(&message);
+        self.vm.state().report(&message);
         Ok(0)
     }
 }
@@ -83,8 +82,8 @@ unsafe extern "C-unwind" fn hear(gate: *mut c_void, piece: *const c_char, goes_o
     if goes_on != 0 {
         vm.warning.set(text);
     } else if !is_control(text.as_bytes()) {
-        let _ = contain(|| {
-            vm.rc().shared().report(&warning(&text));
+        let _ = catch_panic(|| {
+            vm.rc().state().report(&warning(&text));
             Ok(())
         });
     }

@@ -2,16 +2,15 @@
 
 use std::ffi::c_int;
 
-use super::instance::MEMBERS;
-use super::stack::Stack;
-use super::types::Meta;
-use super::vault::{Shelf, position};
-use super::version::ffi;
+use super::ffi::registry::{Shelf, position};
+use super::ffi::stack::Stack;
+use super::ffi::version::ffi;
+use super::types::instance::MEMBERS;
+use super::types::metatable::Meta;
 use super::vm::Interpreter;
-use crate::api::Class;
-use crate::handle::Raw;
-use crate::save::{Saves, Target, merged_keys};
-use crate::script::{Argument, Sink, Token};
+use crate::backend::{Saves, Target, merged_keys};
+use crate::binding::{Argument, Class, Sink};
+use crate::handle::{Raw, Token};
 use crate::{Error, ErrorKind, Object, Result};
 
 impl Stack<'_> {

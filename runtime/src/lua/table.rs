@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::ffi::c_int;
 
-use super::stack::Stack;
-use super::vault::position;
-use super::version::ffi;
-use crate::script::{Backend, In};
+use super::ffi::registry::position;
+use super::ffi::stack::Stack;
+use super::ffi::version::ffi;
+use crate::backend::Backend;
+use crate::binding::In;
 use crate::{Error, ErrorKind, Result};
 
 /// How many `__index` tables are followed. A longer chain is taken for a loop.
@@ -66,7 +67,7 @@ impl Stack<'_> {
     }
 
     /// Runs `body` with room on the stack, and removes what it leaves there.
-    fn apart<T>(self, body: impl FnOnce(c_int) -> Result<T>) -> Result<T> {
+    fn out_of_line<T>(self, body: impl FnOnce(c_int) -> Result<T>) -> Result<T> {
         self.reserve(8)?;
         let top = self.top();
         let result = body(top);
@@ -75,7 +76,7 @@ impl Stack<'_> {
     }
 
     pub fn raw_entries(self, table: c_int, each: EachEntry<'_>) -> Result<()> {
-        self.apart(|top| {
+        self.out_of_line(|top| {
             self.push_nil();
             while self.next(table)? {
                 each(self.input(top + 1), self.input(top + 2))?;
@@ -87,7 +88,7 @@ impl Stack<'_> {
 
     /// What `#` gives. For an empty table that inherits its elements, it is what `ipairs` finds.
     fn length_as_read(self, table: c_int) -> Result<usize> {
-        self.apart(|top| {
+        self.out_of_line(|top| {
             self.push_copy(table);
             for _ in 0..LONGEST_CHAIN {
                 if self.push_metafield(top + 1, "__len")? != ffi::LUA_TNIL {
@@ -123,8 +124,8 @@ impl Stack<'_> {
     ) -> Result<()> {
         let len = self.length_as_read(table)?;
         (1..=len).try_for_each(|at| {
-            self.vm.shared().limits.signal.check()?;
-            self.apart(|top| {
+            self.vm.state().limits.signal.check()?;
+            self.out_of_line(|top| {
                 self.push_int(position(at));
                 self.index(table)?;
                 match self.is_nil(top + 1) {
@@ -137,14 +138,14 @@ impl Stack<'_> {
 
     /// Visits what `pairs` would.
     fn listed_entries(self, table: c_int, each: EachEntry<'_>) -> Result<()> {
-        self.apart(|top| {
+        self.out_of_line(|top| {
             if self.push_metafield(table, "__pairs")? == ffi::LUA_TNIL {
                 return self.raw_entries(table, each);
             }
             self.call_at(top + 1, &[table], 3)?;
             let (next, state, key) = (top + 2, top + 3, top + 4);
             loop {
-                self.vm.shared().limits.signal.check()?;
+                self.vm.state().limits.signal.check()?;
                 self.call_at(next, &[state, key], 2)?;
                 if self.is_nil(key + 1) {
                     return Ok(());
@@ -164,7 +165,7 @@ impl Stack<'_> {
         if !self.has_metafield(table, "__index") || self.has_metafield(table, "__pairs") {
             return Ok(());
         }
-        self.apart(|top| {
+        self.out_of_line(|top| {
             self.push_table()?;
             self.push_copy(table);
             let (seen, link, key, value) = (top + 1, top + 2, top + 3, top + 4);
@@ -206,7 +207,7 @@ impl Stack<'_> {
     ) -> Result<()> {
         self.listed_entries(table, each)?;
         for name in names {
-            self.apart(|top| {
+            self.out_of_line(|top| {
                 if self.get_field(table, &name)? != ffi::LUA_TNIL {
                     return Ok(());
                 }

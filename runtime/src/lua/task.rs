@@ -5,16 +5,18 @@
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 
-use super::protect::{State, protected};
+use super::ffi::protect::{State, protected};
+use super::ffi::registry::Shelf;
+use super::ffi::stack::Stack;
+use super::ffi::version::{close_thread, ffi};
 use super::report::located;
-use super::stack::Stack;
-use super::vault::Shelf;
-use super::version::{close_thread, ffi};
 use super::vm::Interpreter;
-use crate::api::Function;
-use crate::error::Origin;
-use crate::script::{Argument, Out, Token, Write};
-use crate::task::{Coroutine, Coroutines, Parcel, Start, Step, stray_yield, under_native_call};
+use crate::backend::{
+    Coroutine, Coroutines, Start, Step, TaskValue, under_native_call, unexpected_yield,
+};
+use crate::binding::{Argument, Function, Out};
+use crate::handle::Token;
+use crate::sys::Origin;
 use crate::{Error, ErrorKind, Object, Result};
 
 /// What a waiting task and the scheduler pass each other, to tell themselves from a script.
@@ -134,7 +136,7 @@ impl Stack<'_> {
 }
 
 impl Coroutines for Interpreter {
-    fn create(&self, start: Start, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, start: Start, args: Vec<TaskValue>) -> Result<Box<dyn Coroutine>> {
         Ok(Box::new(Thread {
             vm: self.rc(),
             call: Some((start, args)),
@@ -174,13 +176,13 @@ impl Coroutines for Interpreter {
 struct Thread {
     vm: Rc<Interpreter>,
     /// Until it first runs.
-    call: Option<(Start, Vec<Parcel>)>,
+    call: Option<(Start, Vec<TaskValue>)>,
     thread: Object,
 }
 
 impl Thread {
     /// Pushes what the thread is resumed with, and gives the thread.
-    fn prepare<'a>(&mut self, stack: Stack<'a>, wake: Result<Parcel>) -> Result<Stack<'a>> {
+    fn prepare<'a>(&mut self, stack: Stack<'a>, wake: Result<TaskValue>) -> Result<Stack<'a>> {
         if let Some((start, args)) = self.call.take() {
             stack.push_thread()?;
             let thread = stack.thread();
@@ -218,7 +220,7 @@ impl Thread {
 }
 
 impl Coroutine for Thread {
-    fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
+    fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step> {
         let vm = self.vm.clone();
         vm.with(|stack| {
             let (base, is_new) = (stack.top(), self.call.is_some());
@@ -247,7 +249,7 @@ impl Coroutine for Thread {
                 ffi::LUA_YIELD => {
                     let origin = thread.caller();
                     stack.close(thread)?;
-                    Err(stray_yield().with_origin(origin))
+                    Err(unexpected_yield().with_origin(origin))
                 }
                 ffi::LUA_OK if is_ours(3) => {
                     thread.pass(stack, 2);

@@ -8,22 +8,21 @@ use mlua::Lua;
 
 use super::call::Restore;
 use super::error::{Caught, Relayed};
-use super::gate::Gate;
-use super::layout;
-use super::protect::State;
-use super::shortcut::{Landmarks, Method};
-use super::stack::Stack;
-use super::vault::{Entry, Shelf, Vault};
-use super::version::{SEND, ffi, guard_coroutines};
-use crate::api::{Class, ModuleDef, Override, SlotRef};
-use crate::collect::Suspect;
-use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
-use crate::view::View;
-use crate::vm::enter_quietly;
+use super::fast::layout;
+use super::fast::lookup::{Landmarks, Method};
+use super::ffi::protect::State;
+use super::ffi::registry::{Entry, Shelf, Vault};
+use super::ffi::stack::Stack;
+use super::ffi::trampoline::Gate;
+use super::ffi::version::{SEND, ffi, guard_coroutines};
+use crate::backend::{Backend, Callee, Source, Suspect};
+use crate::binding::{Argument, Class, ModuleDef, Override, Sink, SlotRef, View};
+use crate::handle::Token;
+use crate::vm::{VmState, enter_fast};
 use crate::{Error, ErrorKind, Language, Result, Vm};
 
 pub(super) struct Interpreter {
-    shared: Shared,
+    shared: VmState,
     this: Weak<Self>,
     /// Taken by `close`, or for a C module by `detach`.
     pub lua: RefCell<Option<Lua>>,
@@ -40,7 +39,7 @@ pub(super) struct Interpreter {
     /// The thread of the task that is running, or null.
     pub task: Cell<State>,
     pub vault: Vault,
-    pub governing: super::limits::Governing,
+    pub governing: super::limits::LimitState,
     /// Whether a search for cycles has taken the roots away.
     pub lifted: Cell<bool>,
     /// Whether any subclass has had an `__index` or a `__newindex`.
@@ -91,7 +90,7 @@ impl Interpreter {
         let (gate, private, main) =
             made.ok_or_else(|| Error::new("this Lua already has a `Vm`"))?;
         let vm = Rc::new_cyclic(|this| Self {
-            shared: Shared::new(Language::Lua),
+            shared: VmState::new(Language::Lua),
             this: this.clone(),
             lua: RefCell::new(Some(lua)),
             landlord: Cell::new(std::ptr::null()),
@@ -273,23 +272,23 @@ impl Stack<'_> {
 
 impl Backend for Interpreter {
     #[inline]
-    fn shared(&self) -> &Shared {
+    fn state(&self) -> &VmState {
         &self.shared
     }
 
-    fn coroutines(&self) -> &dyn crate::task::Coroutines {
+    fn coroutines(&self) -> &dyn crate::backend::Coroutines {
         self
     }
 
-    fn globals(&self) -> &dyn crate::api::Globals {
+    fn globals(&self) -> &dyn crate::backend::Globals {
         self
     }
 
-    fn console(&self) -> &dyn crate::report::Console {
+    fn console(&self) -> &dyn crate::backend::Console {
         self
     }
 
-    fn governor(&self) -> &dyn crate::limits::Governor {
+    fn limiter(&self) -> &dyn crate::backend::Limiter {
         self
     }
 
@@ -307,11 +306,11 @@ impl Backend for Interpreter {
         })
     }
 
-    fn reloads(&self) -> &dyn crate::reload::Reloads {
+    fn reloads(&self) -> &dyn crate::backend::Reloads {
         self
     }
 
-    fn scripts(&self) -> &dyn crate::load::Scripts {
+    fn scripts(&self) -> &dyn crate::backend::Scripts {
         self
     }
 
@@ -334,7 +333,7 @@ impl Backend for Interpreter {
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<bool> {
-        self.call_in_full(callee, args, results)
+        self.call_slow(callee, args, results)
     }
 
     fn run_override(
@@ -345,7 +344,7 @@ impl Backend for Interpreter {
     ) -> Result<bool> {
         let outcome = match self.known_method(half, slot) {
             Some(Method::Native) => return Ok(false),
-            Some(Method::Override(values)) => enter_quietly(
+            Some(Method::Override(values)) => enter_fast(
                 &self,
                 #[inline(always)]
                 || self.call_known(values, call),
@@ -357,7 +356,7 @@ impl Backend for Interpreter {
             Some(Err(error)) => Err(call.failed(error)),
             None => {
                 std::hint::cold_path();
-                call.run_in_full()
+                call.run_slow()
             }
         }
     }
@@ -420,7 +419,7 @@ impl Backend for Interpreter {
         (self.shared.limits).lifted(|| self.with(|stack| stack.reachable(suspects)))
     }
 
-    fn saves(&self) -> &dyn crate::save::Saves {
+    fn saves(&self) -> &dyn crate::backend::Saves {
         self
     }
 

@@ -4,13 +4,16 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
-use super::memo::Method;
-use super::object::{self, Lent, Obj, py};
+use super::fast::free_list as spare;
+use super::fast::method_cache::Method;
+use super::ffi::object::{Lent, Obj, py};
+use super::ffi::{object, version};
+use super::types::{field, member as function};
 use super::vm::Interp;
-use super::{PYTHON, error, field, function, spare, version};
-use crate::api::{Override, SlotRef, SlotRole};
-use crate::handle::State;
-use crate::script::{Argument, Callee, Native, Sink, Token};
+use super::{PYTHON, error};
+use crate::backend::Callee;
+use crate::binding::{Argument, Native, Override, Sink, SlotRef, SlotRole};
+use crate::handle::{State, Token};
 use crate::{Error, ErrorKind, Result};
 
 /// How a script's object provides a virtual member.
@@ -54,7 +57,7 @@ fn check_has_run(result: &Obj) -> Result<()> {
         ffi::PyGen_CheckExact(it) + ffi::PyCoro_CheckExact(it) + ffi::PyAsyncGen_CheckExact(it) != 0
     };
     if is_suspended {
-        let refuse = object::member(super::kit::kit().tasks(), "refuse")?;
+        let refuse = object::member(super::types::shared::kit().tasks(), "refuse")?;
         object::call(&refuse, std::slice::from_ref(result))?;
     }
     Ok(())
@@ -132,7 +135,7 @@ impl Interp {
         args: &[&dyn Argument],
     ) -> Result<Option<Obj>> {
         if slot.slot.role != SlotRole::Method || !object::has_plain_lookup(&wrapper) {
-            return self.invoke_in_full(wrapper, slot, args);
+            return self.invoke_slow(wrapper, slot, args);
         }
         let name = self.slot_name(slot);
         match version::method(&wrapper, &name) {
@@ -158,7 +161,7 @@ impl Interp {
     }
 
     #[inline(never)]
-    fn invoke_in_full(
+    fn invoke_slow(
         &self,
         wrapper: Obj,
         slot: SlotRef,
@@ -187,7 +190,7 @@ impl Interp {
 
     #[inline(always)]
     fn argument(&self, argument: &dyn Argument) -> Result<Obj> {
-        self.make_quickly(|out| argument.emit(out))
+        self.make_fast(|out| argument.emit(out))
     }
 
     #[inline(never)]

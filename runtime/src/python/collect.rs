@@ -9,9 +9,9 @@ use std::ops::Range;
 
 use pyo3::ffi::{self, PyObject};
 
-use super::object::ByAddress;
+use super::ffi::object::ByAddress;
 use super::vm::Interp;
-use crate::collect::{Hold, Suspect};
+use crate::backend::{Hold, Suspect};
 
 struct Seen {
     object: *mut PyObject,

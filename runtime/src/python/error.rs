@@ -6,12 +6,12 @@ use std::ffi::{c_int, c_void};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use super::object::{self, Obj, py};
+use super::ffi::object::{Obj, py};
+use super::ffi::{interpreter, layout as shell, object, version};
+use super::types::shared as kit;
 use super::vm::Interp;
-use super::{interpreter, kit, shell, version};
-use crate::error::{Origin, contain};
-use crate::script::Write;
-use crate::view::View;
+use crate::binding::View;
+use crate::sys::{Origin, catch_panic};
 use crate::{Error, ErrorKind, Result};
 
 /// Runs the body of a slot, on the VM's thread only. `None` means that an exception is set.
@@ -22,11 +22,11 @@ pub fn entry<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
         return None;
     };
     // Python counts only its own frames, and a loop through ours need have none.
-    if vm.shared.ample_stack.is_nearly_gone() {
-        raise(crate::vm::stack::too_deep());
+    if vm.shared.stack_guard.is_nearly_gone() {
+        raise(crate::sys::stack::too_deep());
         return None;
     }
-    let result = contain(
+    let result = catch_panic(
         #[inline(always)]
         || Ok(body(&vm).map_err(raise).ok()),
     );
@@ -78,7 +78,7 @@ pub fn no_vm() -> Error {
 #[inline(never)]
 fn raise(error: Error) {
     // Should that fail, the reason is the better error, as when memory has run out.
-    match contain(|| to_exception(&error)).or_else(|why| contain(|| to_exception(&why))) {
+    match catch_panic(|| to_exception(&error)).or_else(|why| catch_panic(|| to_exception(&why))) {
         Ok(exception) => {
             drop(error);
             // Raising it anew would replace its `__context__` with what the caller is handling.
@@ -193,7 +193,7 @@ fn describe_once(exception: &Obj, brief: bool) -> Option<(String, Origin)> {
     if BUSY.replace(true) {
         return None;
     }
-    let parts = with_headroom(|| contain(|| Ok(describe(exception, brief))));
+    let parts = with_headroom(|| catch_panic(|| Ok(describe(exception, brief))));
     BUSY.set(false);
     parts.ok().flatten()
 }

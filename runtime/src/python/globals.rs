@@ -3,11 +3,13 @@
 use pyo3::prelude::*;
 
 use super::PYTHON;
-use super::kit::kit;
-use super::object;
+use super::ffi::object;
+use super::types::shared::kit;
 use super::vm::Interp;
-use crate::api::{Globals, Item, ModuleDef, TAKEN};
-use crate::error::contain;
+use crate::backend::Globals;
+use crate::backend::TAKEN;
+use crate::binding::{Item, ModuleDef};
+use crate::sys::catch_panic;
 use crate::{Language, Result};
 
 impl Globals for Interp {
@@ -20,13 +22,15 @@ impl Globals for Interp {
 
     fn expose(&self, table: &'static ModuleDef) -> Result<()> {
         let _gil = self.hold()?;
-        contain(|| {
+        catch_panic(|| {
             let modules = object::py().import("sys")?.getattr("modules")?;
             let module = modules.get_item(table.about.name.spelled(PYTHON))?;
             for (name, item) in table.globals(Language::Python) {
                 // Nothing sees a global being read, so a deprecated value is given without a warning.
                 let value = match item {
-                    Item::Constant(constant) => self.make(|out| constant.get_quietly(out))?,
+                    Item::Constant(constant) => {
+                        self.make(|out| constant.get_without_warning(out))?
+                    }
                     Item::Module(_) | Item::Function(_) => object::member(&module, &name)?,
                     _ => self.item(item)?,
                 };

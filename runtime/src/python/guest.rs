@@ -11,11 +11,12 @@ use pyo3::exceptions::PyImportError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use super::kit::kit;
-use super::object::{self, Obj};
+use super::PYTHON;
+use super::ffi::object::Obj;
+use super::ffi::{interpreter, object, shutdown as ending};
+use super::types::shared::kit;
 use super::vm::{Interp, start_with};
-use super::{PYTHON, ending, interpreter};
-use crate::error::contain;
+use crate::sys::catch_panic;
 use crate::{Module, Result, Vm};
 
 /// Makes this `cdylib` a Python extension module, which `import name` loads.
@@ -124,7 +125,7 @@ impl PythonEntry {
             Ok(())
         };
         // The error becomes an exception first, while its VM still has the script's value.
-        (contain(finish).map_err(PyErr::from)).inspect_err(|_| evict(interp.stamp))
+        (catch_panic(finish).map_err(PyErr::from)).inspect_err(|_| evict(interp.stamp))
     }
 }
 

@@ -8,15 +8,16 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyType};
 use smallvec::SmallVec;
 
-use super::glance::{self, Seen};
-use super::kit::kit;
-use super::object::{self, Obj, py};
-use super::shell::Shell;
-use super::spec::as_type;
+use super::fast::read as glance;
+use super::fast::read::Seen;
+use super::ffi::layout::Shell;
+use super::ffi::object;
+use super::ffi::object::{Obj, py};
+use super::ffi::spec::as_type;
+use super::types::shared::kit;
 use super::vm::Interp;
-use crate::convert::{Form, Glance};
-use crate::handle::Inline;
-use crate::script::{self, Arguments, Input, Native, Peek, Read};
+use crate::backend::{Arguments, Read};
+use crate::binding::{Convert, FastRead, Inline, Input, Native, Peek};
 use crate::{Error, ErrorKind, Language, Object, Result};
 
 #[derive(Clone, Copy)]
@@ -31,17 +32,17 @@ pub(crate) struct Args<'a> {
     objects: &'a [Obj],
 }
 
-pub type Keywords<'a> = SmallVec<[(&'a str, script::In<'a>); 4]>;
+pub type Keywords<'a> = SmallVec<[(&'a str, crate::binding::In<'a>); 4]>;
 
 impl Interp {
     #[inline]
-    pub(super) fn input<'a>(&'a self, object: &'a Obj) -> script::In<'a> {
-        script::In(Input::Python(In { vm: self, object }))
+    pub(super) fn input<'a>(&'a self, object: &'a Obj) -> crate::binding::In<'a> {
+        crate::binding::In(Input::Python(In { vm: self, object }))
     }
 
     #[inline]
-    pub(super) fn args<'a>(&'a self, objects: &'a [Obj]) -> script::Args<'a> {
-        script::Args::Python(Args { vm: self, objects })
+    pub(super) fn args<'a>(&'a self, objects: &'a [Obj]) -> crate::binding::Args<'a> {
+        crate::binding::Args::Python(Args { vm: self, objects })
     }
 
     /// Pairs the names of a call's keywords with their values.
@@ -226,12 +227,15 @@ impl<'a> Read<'a> for In<'a> {
         Shell::flat(self.object, self.vm)
     }
 
-    fn quick_items<K, T: Form<K>>(self, bound: usize) -> Option<Vec<T>> {
+    fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {
         glance::items(self.object, self.vm, bound)
     }
 
     #[inline]
-    fn items(self, mut each: impl FnMut(usize, script::In<'_>) -> Result<()>) -> Result<()> {
+    fn items(
+        self,
+        mut each: impl FnMut(usize, crate::binding::In<'_>) -> Result<()>,
+    ) -> Result<()> {
         let list = self.object.as_ptr();
         // SAFETY: the object is alive.
         if unsafe { ffi::PyList_Check(list) } == 0 {
@@ -257,7 +261,7 @@ impl<'a> Read<'a> for In<'a> {
 
     fn entries(
         self,
-        each: &mut dyn FnMut(script::In<'_>, script::In<'_>) -> Result<()>,
+        each: &mut dyn FnMut(crate::binding::In<'_>, crate::binding::In<'_>) -> Result<()>,
     ) -> Result<()> {
         let dict = self.object.cast::<pyo3::types::PyDict>();
         let dict = dict.map_err(|_| self.vm.input(self.object).mismatch("a dict"))?;
@@ -314,7 +318,7 @@ impl<'a> Arguments<'a> for Args<'a> {
     }
 
     #[inline]
-    fn at(self, index: usize) -> Option<script::In<'a>> {
+    fn at(self, index: usize) -> Option<crate::binding::In<'a>> {
         Some(self.vm.input(self.objects.get(index)?))
     }
 }

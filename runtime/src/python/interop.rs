@@ -6,12 +6,13 @@ use std::convert::identity;
 use pyo3::prelude::*;
 
 use super::error::{from_exception, no_vm, to_exception};
-use super::object::{self, Lent};
+use super::ffi::object;
+use super::ffi::object::Lent;
 use super::vm::Interp;
-use crate::api::registry::codec;
-use crate::error::contain;
-use crate::script::Argument;
-use crate::vm::{enter, receive};
+use crate::binding::registry::codec;
+use crate::binding::{Argument, receive};
+use crate::sys::catch_panic;
+use crate::vm::enter;
 use crate::{Error, ErrorKind, Handle, Interop, Object, Result, Value, Vm};
 
 impl Vm {
@@ -72,7 +73,7 @@ fn read<T: 'static>(object: Borrowed<'_, '_, PyAny>) -> Result<T> {
     let vm = Interp::current().ok_or_else(no_vm)?;
     // SAFETY: it is alive for this call, during which the GIL is held.
     let object = unsafe { Lent::from_ptr(object::py(), object.as_ptr()) };
-    contain(|| {
+    catch_panic(|| {
         receive(codec::<T>(Some(&vm.shared))?, |sink| {
             sink.accept(vm.input(&object))
         })
@@ -82,7 +83,7 @@ fn read<T: 'static>(object: Borrowed<'_, '_, PyAny>) -> Result<T> {
 fn write<'py, T: 'static>(value: &T, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
     let vm = Interp::current().ok_or_else(no_vm)?;
     let value = codec::<T>(Some(&vm.shared))?.encode(value);
-    Ok(contain(|| vm.make(|out| value.emit(out)))?
+    Ok(catch_panic(|| vm.make(|out| value.emit(out)))?
         .unbind()
         .into_bound(py))
 }

@@ -11,49 +11,23 @@
 // Slots take and return PyO3's transparent wrappers of `*mut PyObject`.
 #![allow(improper_ctypes_definitions)]
 
-mod arena;
-mod builtin;
 mod call;
-mod class;
 mod collect;
-mod ending;
-mod enumeration;
 mod error;
-mod field;
-mod flat;
-mod function;
-mod given;
-mod glance;
+mod fast;
+mod ffi;
 mod globals;
 mod guest;
-mod help;
 mod home;
 mod input;
-mod instance;
 mod interop;
-mod interpreter;
-mod kit;
 mod limits;
 mod load;
-mod memo;
-mod module;
-mod node;
-mod object;
-mod operator;
 mod output;
-mod record;
-mod reload;
 mod report;
 mod save;
-mod scalar;
-mod shell;
-mod spare;
-mod spec;
-mod stray;
 mod task;
-mod vectorcall;
-mod version;
-mod view;
+mod types;
 mod vm;
 
 pub use guest::PythonEntry;

@@ -7,16 +7,19 @@ use std::rc::Rc;
 
 use pyo3::ffi::{self, PyObject};
 
-use super::kit::kit;
-use super::node::Payload;
-use super::object::{self, Obj, owned};
-use super::shell::Shell;
-use super::spare;
+use super::fast::free_list as spare;
+use super::ffi::layout::Shell;
+use super::ffi::object;
+use super::ffi::object::{Obj, owned};
+use super::ffi::payload::Payload;
+use super::types::shared::kit;
 use super::vm::Interp;
-use crate::api::{Class, Enumeration, Function, Record};
+use crate::backend::Write;
+use crate::binding::BindingState;
+use crate::binding::{
+    Callable, Class, Cursor, Enumeration, Fill, Function, Native, Output, Record, View,
+};
 use crate::handle::Raw;
-use crate::script::{self, Callable, Cursor, Fill, Native, Output, Shared, Write};
-use crate::view::View;
 use crate::{Error, Object, Result};
 
 pub(crate) struct Out<'a> {
@@ -30,7 +33,7 @@ pub(crate) struct Out<'a> {
 /// just stored as narrow ones, for a quarter of a whole call. So the `Out` is made once, and copied.
 pub struct Results {
     place: Cell<Option<Obj>>,
-    out: UnsafeCell<MaybeUninit<script::Out<'static>>>,
+    out: UnsafeCell<MaybeUninit<crate::binding::Out<'static>>>,
 }
 
 impl Results {
@@ -46,13 +49,19 @@ impl Results {
 
 impl Interp {
     pub(super) fn prepare_results(self: &Rc<Self>) {
-        let out = script::Out(Output::Python(Out {
+        let out = crate::binding::Out(Output::Python(Out {
             vm: self,
             place: &self.results.place,
         }));
         // SAFETY: nothing is reading it. The VM stays where it is, and each copy is used only
         // while the VM is borrowed.
-        unsafe { self.results.out.get().cast::<script::Out<'_>>().write(out) };
+        unsafe {
+            self.results
+                .out
+                .get()
+                .cast::<crate::binding::Out<'_>>()
+                .write(out)
+        };
     }
 
     /// Calls a function with positional arguments, and gives its result.
@@ -75,9 +84,9 @@ impl Interp {
 
     /// The same as [`make`](Self::make), for a `write` that only passes its `Out` on.
     #[inline(always)]
-    pub(super) fn make_quickly(
+    pub(super) fn make_fast(
         &self,
-        write: impl FnOnce(script::Out<'_>) -> Result<()>,
+        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
     ) -> Result<Obj> {
         self.gather(
             #[inline(always)]
@@ -86,9 +95,15 @@ impl Interp {
     }
 
     #[inline(always)]
-    fn standing_out(&self) -> script::Out<'_> {
+    fn standing_out(&self) -> crate::binding::Out<'_> {
         // SAFETY: `prepare_results` wrote it, and it holds only shared references.
-        unsafe { self.results.out.get().cast::<script::Out<'_>>().read() }
+        unsafe {
+            self.results
+                .out
+                .get()
+                .cast::<crate::binding::Out<'_>>()
+                .read()
+        }
     }
 
     /// Gives what `write` wrote to the [standing place](Self::standing_out).
@@ -112,10 +127,10 @@ impl Interp {
     #[inline(always)]
     pub(super) fn make_some<T>(
         &self,
-        write: impl FnOnce(script::Out<'_>) -> Result<T>,
+        write: impl FnOnce(crate::binding::Out<'_>) -> Result<T>,
     ) -> Result<Option<Obj>> {
         let place = Cell::new(None);
-        write(script::Out(Output::Python(Out {
+        write(crate::binding::Out(Output::Python(Out {
             vm: self,
             place: &place,
         })))?;
@@ -124,7 +139,10 @@ impl Interp {
 
     /// The value that `write` wrote.
     #[inline(always)]
-    pub(super) fn make(&self, write: impl FnOnce(script::Out<'_>) -> Result<()>) -> Result<Obj> {
+    pub(super) fn make(
+        &self,
+        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
+    ) -> Result<Obj> {
         Ok(self.make_some(write)?.unwrap_or_else(object::none))
     }
 }
@@ -167,7 +185,7 @@ impl Out<'_> {
 
 impl<'a> Write<'a> for Out<'a> {
     #[inline]
-    fn vm(&self) -> Option<&'a Shared> {
+    fn vm(&self) -> Option<&'a BindingState> {
         Some(&self.vm.shared)
     }
 
@@ -225,7 +243,7 @@ impl<'a> Write<'a> for Out<'a> {
         }
         // SAFETY: it is a live dict.
         if unsafe { ffi::PyDict_Size(dict.as_ptr()) }.cast_unsigned() != len {
-            return Err(crate::save::merged_keys(crate::Language::Python));
+            return Err(crate::backend::merged_keys(crate::Language::Python));
         }
         self.put(Ok(dict))
     }

@@ -3,16 +3,17 @@
 use pyo3::prelude::*;
 
 use super::error::from_exception;
+use super::ffi::object;
+use super::types::shared as kit;
 use super::vm::Interp;
-use super::{kit, object};
-use crate::error::{Origin, contain};
-use crate::report::Console;
+use crate::backend::Console;
+use crate::sys::{Origin, catch_panic};
 use crate::{Message, MessageKind, Result};
 
 impl Console for Interp {
     fn capture(&self) -> Result<()> {
         let _gil = self.hold()?;
-        contain(|| {
+        catch_panic(|| {
             let glue = kit::load("<yaga report>", include_str!("glue/report.py"))?;
             let py = object::py();
             let (say, fail) = (wrap_pyfunction!(say, py)?, wrap_pyfunction!(fail, py)?);
@@ -27,7 +28,7 @@ impl Console for Interp {
             let _gil = self.hold()?;
             Ok(kit::kit().host().call_method0("caller")?.extract()?)
         };
-        contain(find).map(origin).unwrap_or_default()
+        catch_panic(find).map(origin).unwrap_or_default()
     }
 }
 

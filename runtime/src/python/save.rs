@@ -2,17 +2,18 @@
 
 use pyo3::prelude::*;
 
-use super::builtin::{self, Builtin};
-use super::kit::{Kit, kit};
-use super::object::{self, Obj};
-use super::shell::outlived;
-use super::spec::define;
+use super::ffi::layout::outlived;
+use super::ffi::object;
+use super::ffi::object::Obj;
+use super::ffi::spec::define;
+use super::types::builtin;
+use super::types::builtin::Builtin;
+use super::types::shared::{Kit, kit};
 use super::vm::Interp;
-use crate::api::Class;
-use crate::convert::{Emit, Form, tag};
-use crate::handle::Raw;
-use crate::save::{Saves, Target, merged_keys, shallow};
-use crate::script::{Argument, In, Native, Out, Peek, Sink, Token, Write};
+use crate::backend::{Saves, Target, merged_keys};
+use crate::binding::{Argument, Class, Convert, Emit, In, Native, Out, Peek, Sink, tag};
+use crate::handle::{Raw, Token};
+use crate::vm::shallow;
 use crate::{Error, ErrorKind, Object, Result, Value};
 
 /// What pickles look for in the `yaga` module.
@@ -108,7 +109,7 @@ fn instance_of(vm: &Interp, wrapper: &Obj) -> Result<Raw> {
 fn take(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     let this = vm.this(&args[0])?;
     match &this {
-        Native::Instance(object) if !vm.is_home(&args[0]) => object.check_homeless()?,
+        Native::Instance(object) if !vm.is_home(&args[0]) => object.check_no_script_half()?,
         Native::Callable(_) => {
             let message = format!("cannot save a callback ({})", this.type_name());
             return Err(Error::of(ErrorKind::Type, message));
@@ -134,8 +135,8 @@ fn take(vm: &Interp, args: &[Obj]) -> Result<Obj> {
 }
 
 fn make(vm: &Interp, args: &[Obj]) -> Result<Obj> {
-    let bytes: Vec<u8> = Form::<tag::Bytes>::read(vm.input(&args[0]))?;
-    let references: Vec<Object> = Form::<tag::Sequence<Object>>::read(vm.input(&args[1]))?;
+    let bytes: Vec<u8> = Convert::<tag::Bytes>::read(vm.input(&args[0]))?;
+    let references: Vec<Object> = Convert::<tag::Sequence<Object>>::read(vm.input(&args[1]))?;
     let blank = (!args[2].is_none()).then(|| instance_of(vm, &args[2]));
     let (blank, backend) = (blank.transpose()?, vm.backend()?);
     vm.make(|out| shallow::make(backend, &bytes, references, blank.as_ref(), out))
@@ -181,7 +182,7 @@ impl Saves for Interp {
         };
         let _gil = self.hold()?;
         let wrapper = self.nodes.get(wrapper).object();
-        wrapper.map_or(Ok(()), |it| super::stray::adopt_any(self, &it))
+        wrapper.map_or(Ok(()), |it| super::types::untracked::adopt_any(self, &it))
     }
 
     fn describe(&self, half: Token, sink: &mut dyn Sink) -> Result<Option<usize>> {

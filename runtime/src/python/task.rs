@@ -5,16 +5,18 @@ use std::rc::Rc;
 use pyo3::prelude::*;
 
 use super::error::{no_vm, to_exception};
-use super::kit::kit;
-use super::object::{self, Obj};
+use super::ffi::object;
+use super::ffi::object::Obj;
+use super::types::shared::kit;
 use super::vm::Interp;
-use crate::error::Origin;
-use crate::script::{Argument, Out, Token, Write};
-use crate::task::{Coroutine, Coroutines, Parcel, Start, Step};
+use crate::backend::{Coroutine, Coroutines, Start, Step, TaskValue};
+use crate::binding::{Argument, Out};
+use crate::handle::Token;
+use crate::sys::Origin;
 use crate::{Object, Result};
 
 impl Coroutines for Interp {
-    fn create(&self, start: Start, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, start: Start, args: Vec<TaskValue>) -> Result<Box<dyn Coroutine>> {
         Ok(Box::new(Runner {
             vm: Self::current().ok_or_else(no_vm)?,
             call: Some((start, args)),
@@ -36,7 +38,7 @@ impl Coroutines for Interp {
 struct Runner {
     vm: Rc<Interp>,
     /// Until it first runs.
-    call: Option<(Start, Vec<Parcel>)>,
+    call: Option<(Start, Vec<TaskValue>)>,
     coroutine: Object,
 }
 
@@ -63,10 +65,10 @@ impl Coroutine for Runner {
         )?)
     }
 
-    fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
+    fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step> {
         let vm = &*self.vm;
         let _gil = vm.hold()?;
-        let make = |value: &Parcel| vm.make(|out| value.emit(out));
+        let make = |value: &TaskValue| vm.make(|out| value.emit(out));
         if let Some((start, args)) = self.call.take() {
             let function = match &start {
                 Start::Function(function, _) => vm.pinned(function.require()?.token),

@@ -7,19 +7,22 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use pyo3::prelude::*;
 
-use super::interpreter::{Gil, Lease};
-use super::kit::{self, kit};
-use super::memo::{Memo, Method};
-use super::node::{self, Nodes, Payload};
-use super::object::{self, ByAddress, Obj};
+use super::fast::method_cache::{Memo, Method};
+use super::ffi::interpreter::{Gil, Lease};
+use super::ffi::layout::outlived;
+use super::ffi::object::{ByAddress, Obj};
+use super::ffi::payload::{Nodes, Payload};
+use super::ffi::{object, payload as node};
 use super::output::Results;
-use super::shell::outlived;
-use crate::api::{Class, Enumeration, ModuleDef, Override, Record, SlotRef};
-use crate::collect::Suspect;
-use crate::error::contain;
-use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
-use crate::view::View;
-use crate::vm::enter_quietly;
+use super::types::shared as kit;
+use super::types::shared::kit;
+use crate::backend::{Backend, Callee, Source, Suspect};
+use crate::binding::{
+    Argument, Class, Enumeration, ModuleDef, Override, Record, Sink, SlotRef, View,
+};
+use crate::handle::Token;
+use crate::sys::catch_panic;
+use crate::vm::{VmState, enter_fast};
 use crate::{Error, Language, Object, Result, Vm};
 
 thread_local! {
@@ -56,11 +59,11 @@ pub(super) struct Held {
 type RecentType = Cell<Option<(usize, NonNull<pyo3::ffi::PyObject>)>>;
 
 pub(crate) struct Interp {
-    pub(super) shared: Shared,
+    pub(super) shared: VmState,
     /// Marks the functions and flat structs of this VM. It is never 0.
     pub(super) stamp: u64,
     pub(super) nodes: Nodes,
-    pub(super) governing: super::limits::Governing,
+    pub(super) governing: super::limits::LimitState,
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
     /// Some of the types in `held`, by a hash of their table's address.
@@ -76,7 +79,7 @@ pub(crate) struct Interp {
 pub(crate) fn start() -> Result<Vm> {
     let (started, vm) =
         start_with(|watcher| Ok(kit().host().call_method1("Session", (watcher,))?))?;
-    contain(|| super::load::add_importer(&vm.session()?))?;
+    catch_panic(|| super::load::add_importer(&vm.session()?))?;
     Ok(started)
 }
 
@@ -84,7 +87,7 @@ pub(crate) fn start() -> Result<Vm> {
 pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm, Rc<Interp>)> {
     static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
     let lease = Lease::take()?;
-    let session = match contain(|| {
+    let session = match catch_panic(|| {
         kit::prepare()?;
         let watcher = wrap_pyfunction!(node::watch_collector, object::py())?;
         session(watcher.into_any())
@@ -96,7 +99,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         }
     };
     let vm = Rc::new_cyclic(|this| Interp {
-        shared: Shared::new(Language::Python),
+        shared: VmState::new(Language::Python),
         stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
         nodes: Nodes::default(),
         governing: Default::default(),
@@ -267,7 +270,7 @@ impl Interp {
             };
             if object
                 .home()
-                .is_some_and(|(vm, _)| vm.shared().id == self.shared.id)
+                .is_some_and(|(vm, _)| vm.state().id == self.shared.id)
             {
                 let classes = object.class().into_iter().chain(object.added_interfaces());
                 let overridden = node.object().map(|wrapper| {
@@ -294,36 +297,36 @@ impl Interp {
 
     /// Runs a step of closing. No caller is left to hear of a failure.
     fn finish(&self, step: &str) {
-        let _ = contain(|| self.ask(step, &[]));
+        let _ = catch_panic(|| self.ask(step, &[]));
         self.nodes.adopt_orphans();
     }
 }
 
 impl Backend for Interp {
     #[inline]
-    fn shared(&self) -> &Shared {
+    fn state(&self) -> &VmState {
         &self.shared
     }
 
-    fn coroutines(&self) -> &dyn crate::task::Coroutines {
+    fn coroutines(&self) -> &dyn crate::backend::Coroutines {
         self
     }
 
-    fn globals(&self) -> &dyn crate::api::Globals {
+    fn globals(&self) -> &dyn crate::backend::Globals {
         self
     }
 
-    fn console(&self) -> &dyn crate::report::Console {
+    fn console(&self) -> &dyn crate::backend::Console {
         self
     }
 
-    fn governor(&self) -> &dyn crate::limits::Governor {
+    fn limiter(&self) -> &dyn crate::backend::Limiter {
         self
     }
 
     fn install(&self, module: &'static ModuleDef) -> Result<()> {
         let _gil = self.hold()?;
-        contain(|| self.install_module(module, "").map(drop))
+        catch_panic(|| self.install_module(module, "").map(drop))
     }
 
     fn run(&self, source: &Source<'_>) -> Result<()> {
@@ -332,11 +335,11 @@ impl Backend for Interp {
         self.ask("run", &args).map(drop)
     }
 
-    fn reloads(&self) -> &dyn crate::reload::Reloads {
+    fn reloads(&self) -> &dyn crate::backend::Reloads {
         self
     }
 
-    fn scripts(&self) -> &dyn crate::load::Scripts {
+    fn scripts(&self) -> &dyn crate::backend::Scripts {
         self
     }
 
@@ -385,7 +388,7 @@ impl Backend for Interp {
     ) -> Result<bool> {
         let outcome = match self.known_method(half, slot) {
             Some((_, Method::Native)) => return Ok(false),
-            Some((wrapper, Method::Override(function))) => enter_quietly(
+            Some((wrapper, Method::Override(function))) => enter_fast(
                 &self,
                 #[inline(always)]
                 || self.call_known(function, wrapper, call),
@@ -397,7 +400,7 @@ impl Backend for Interp {
             Some(Err(error)) => Err(call.failed(error)),
             None => {
                 std::hint::cold_path();
-                call.run_in_full()
+                call.run_slow()
             }
         }
     }
@@ -489,7 +492,7 @@ impl Backend for Interp {
         Ok(super::collect::reachable(self, suspects))
     }
 
-    fn saves(&self) -> &dyn crate::save::Saves {
+    fn saves(&self) -> &dyn crate::backend::Saves {
         self
     }
 
@@ -517,7 +520,7 @@ impl Backend for Interp {
         self.recent_types.iter().for_each(|it| it.set(None));
         let session = self.held.take().session;
         if let Some(session) = session {
-            let _ = contain(|| Ok(session.call_method0("close")?));
+            let _ = catch_panic(|| Ok(session.call_method0("close")?));
         }
         lease.give_back(&gil);
     }

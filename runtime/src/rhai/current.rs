@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::Outcome;
 use super::vm::Runtime;
-use crate::error::contain;
+use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Result};
 
 thread_local! {
@@ -58,6 +58,6 @@ impl Runtime {
     /// Runs code that may reach the user's Rust. A panic becomes a script error.
     #[inline(always)]
     pub(super) fn guarded<T>(&self, body: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
-        contain(|| Ok(body(self)))?
+        catch_panic(|| Ok(body(self)))?
     }
 }

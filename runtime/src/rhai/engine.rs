@@ -5,10 +5,11 @@ use std::any::TypeId;
 use rhai::module_resolvers::DummyModuleResolver;
 use rhai::{Dynamic, Engine, LexError, Module, OptimizationLevel, Token, default_limits};
 
-use super::member::register_indexers;
+use super::limits::size;
+use super::types::member::register_indexers;
+use super::types::{operator, printing};
 use super::value::{Ours, TYPE_NAME};
 use super::vm::Runtime;
-use super::{operator, printing, size};
 use crate::{Result, Vm};
 
 /// How deeply expressions and blocks may nest, by Rhai's count.
@@ -20,7 +21,7 @@ pub(crate) fn start() -> Result<Vm> {
     let mut engine = Engine::new();
     // Rhai's count leaves out some kinds of nesting.
     #[expect(deprecated, reason = "Rhai marks its volatile API so")]
-    engine.on_parse_token(|token, _, _| match crate::vm::stack::remaining() {
+    engine.on_parse_token(|token, _, _| match crate::sys::stack::remaining() {
         Some(left) if left < PARSER_MARGIN => {
             Token::LexError(LexError::Runtime("the code is nested too deeply".into()).into())
         }
@@ -41,7 +42,7 @@ const PARSER_MARGIN: usize = 256 * 1024;
 
 /// Runs `body` with the stack that the deepest script needs to be parsed in a debug build.
 pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> Result<R> {
-    crate::vm::stack::with_room(4 << 20, body)
+    crate::sys::stack::with_room(4 << 20, body)
 }
 
 /// Rhai's optimizer rewrites code by rules that do not hold for views, and copies constants into it.

@@ -7,8 +7,8 @@ use rhai::{Dynamic, EvalAltResult, Map, Position};
 use super::current::current;
 use super::value::{Kind, Ours, TYPE_NAME};
 use super::vm::Runtime;
-use crate::error::Origin;
-use crate::view::View;
+use crate::binding::View;
+use crate::sys::Origin;
 use crate::{Error, ErrorKind};
 
 /// Starts the name of a call frame that stands for the trip of an error through Rust. The rest

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::RHAI;
 use super::vm::Runtime;
 use crate::Result;
-use crate::api::{Globals, Item, ModuleDef, TAKEN};
+use crate::backend::Globals;
+use crate::backend::TAKEN;
+use crate::binding::{Item, ModuleDef};
 
 /// The functions that we register in place of Rhai's own, which it lists among the host's.
 const OURS: [&str; 12] = [

@@ -9,9 +9,8 @@ use smallvec::SmallVec;
 use super::current::current;
 use super::value::Kind;
 use super::{Given, RHAI};
-use crate::convert::{Form, Glance};
-use crate::handle::{CountedInline, Inline};
-use crate::script::{self, Arguments, Input, Native, Peek, Read};
+use crate::backend::{Arguments, Read};
+use crate::binding::{Convert, CountedInline, FastRead, Inline, Input, Native, Peek};
 use crate::{Language, Object, Result};
 
 /// A value that is ready to be read.
@@ -53,31 +52,34 @@ impl<'a> Held<'a> {
     }
 
     #[inline]
-    pub fn input(&self) -> script::In<'_> {
-        script::In(Input::Rhai(In(self)))
+    pub fn input(&self) -> crate::binding::In<'_> {
+        crate::binding::In(Input::Rhai(In(self)))
     }
 }
 
 /// Runs `body` on the arguments of a call.
 #[inline]
-pub(super) fn with_args<R>(given: &Given<'_>, body: impl FnOnce(script::Args<'_>) -> R) -> R {
+pub(super) fn with_args<R>(
+    given: &Given<'_>,
+    body: impl FnOnce(crate::binding::Args<'_>) -> R,
+) -> R {
     with_values(given.iter().map(|it| &**it), body)
 }
 
 #[inline(always)]
 pub(super) fn with_values<'a, R>(
     values: impl Iterator<Item = &'a Dynamic>,
-    body: impl FnOnce(script::Args<'_>) -> R,
+    body: impl FnOnce(crate::binding::Args<'_>) -> R,
 ) -> R {
     let mut held = SmallVec::<[_; 6]>::new();
     for value in values {
         held.push(Held::new(value));
     }
-    body(script::Args::Rhai(Args(&held)))
+    body(crate::binding::Args::Rhai(Args(&held)))
 }
 
 // Each tests first, because Rhai works out the name of a type that it did not expect.
-impl Glance for &Dynamic {
+impl FastRead for &Dynamic {
     #[inline(always)]
     fn as_bool(self) -> Option<bool> {
         self.is_bool().then(|| Dynamic::as_bool(self).ok())?
@@ -138,17 +140,17 @@ impl<'a> Read<'a> for In<'a> {
 
     #[inline]
     fn int(self) -> Option<i64> {
-        Glance::as_int(self.0.value)
+        FastRead::as_int(self.0.value)
     }
 
     #[inline]
     fn float(self) -> Option<f64> {
-        Glance::as_float(self.0.value)
+        FastRead::as_float(self.0.value)
     }
 
     #[inline]
     fn bool(self) -> Option<bool> {
-        Glance::as_bool(self.0.value)
+        FastRead::as_bool(self.0.value)
     }
 
     #[inline]
@@ -167,19 +169,22 @@ impl<'a> Read<'a> for In<'a> {
         }
     }
 
-    fn quick_items<K, T: Form<K>>(self, bound: usize) -> Option<Vec<T>> {
+    fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {
         let items = self.0.value.as_array_ref().ok()?;
         let len = Some(items.len()).filter(|&len| bound == 0 || len <= bound)?;
-        crate::limits::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
+        crate::sys::allocator::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
         let mut elements = Vec::new();
         elements.try_reserve_exact(len).ok()?;
         for item in items.iter() {
-            elements.push(T::quick(item)?);
+            elements.push(T::read_fast(item)?);
         }
         Some(elements)
     }
 
-    fn items(self, mut each: impl FnMut(usize, script::In<'_>) -> Result<()>) -> Result<()> {
+    fn items(
+        self,
+        mut each: impl FnMut(usize, crate::binding::In<'_>) -> Result<()>,
+    ) -> Result<()> {
         let items = self
             .0
             .value
@@ -192,7 +197,7 @@ impl<'a> Read<'a> for In<'a> {
 
     fn entries(
         self,
-        each: &mut dyn FnMut(script::In<'_>, script::In<'_>) -> Result<()>,
+        each: &mut dyn FnMut(crate::binding::In<'_>, crate::binding::In<'_>) -> Result<()>,
     ) -> Result<()> {
         let map = self
             .0
@@ -237,7 +242,7 @@ impl<'a> Arguments<'a> for Args<'a> {
     }
 
     #[inline]
-    fn at(self, index: usize) -> Option<script::In<'a>> {
+    fn at(self, index: usize) -> Option<crate::binding::In<'a>> {
         self.0.get(index).map(Held::input)
     }
 }

@@ -7,8 +7,7 @@ use rhai::{Dynamic, Engine};
 use super::current::current;
 use super::input::Held;
 use super::vm::Runtime;
-use crate::api::registry;
-use crate::script::{Argument, Sink};
+use crate::binding::{Argument, Sink, registry};
 use crate::{Error, ErrorKind, Result, Vm};
 
 impl Vm {

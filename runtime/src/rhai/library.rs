@@ -9,12 +9,12 @@ use rhai::{Engine, GlobalRuntimeState, ImmutableString, Shared};
 
 use super::Outcome;
 use super::eval::Function;
+use super::global_scope::Realm;
 use super::load::Code;
-use super::member::Usage;
-use super::module::Path;
-use super::realm::Realm;
+use super::types::member::Usage;
+use super::types::module::Path;
 use super::vm::Runtime;
-use crate::load::Role;
+use crate::backend::Role;
 
 /// What `import` gives.
 #[derive(Clone)]

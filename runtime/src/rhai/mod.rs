@@ -1,39 +1,29 @@
 //! Rhai. This module re-exports the `rhai` crate, beside the conversions that hand-written
 //! functions need.
 
-mod class;
+mod call;
 mod current;
 mod engine;
-mod enumeration;
 mod error;
 mod eval;
+mod fast;
+#[allow(unsafe_code)]
+mod ffi;
+mod global_scope;
 mod globals;
-mod host;
-mod import;
 mod input;
-mod instance;
 mod interop;
 mod library;
 mod limits;
 mod load;
-mod member;
-mod module;
-mod operator;
 mod output;
-mod printing;
-mod property;
-mod realm;
-mod record;
-mod reload;
+mod registry;
 mod report;
 mod save;
-mod size;
-mod store;
 #[cfg_attr(not(feature = "rhai-tasks"), path = "no_task.rs")]
 mod task;
+mod types;
 mod value;
-mod view;
-mod view_functions;
 mod vm;
 
 pub use ::rhai::*;

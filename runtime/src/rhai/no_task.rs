@@ -2,9 +2,10 @@
 
 use super::Outcome;
 use super::vm::Runtime;
-use crate::error::Origin;
-use crate::script::{Out, Token};
-use crate::task::{Coroutine, Coroutines, Parcel, Start};
+use crate::backend::{Coroutine, Coroutines, Start, TaskValue};
+use crate::binding::Out;
+use crate::handle::Token;
+use crate::sys::Origin;
 use crate::{Error, Result};
 
 fn refusal() -> Error {
@@ -12,7 +13,7 @@ fn refusal() -> Error {
 }
 
 impl Coroutines for Runtime {
-    fn create(&self, _: Start, _: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, _: Start, _: Vec<TaskValue>) -> Result<Box<dyn Coroutine>> {
         Err(refusal())
     }
 

@@ -6,15 +6,17 @@ use rhai::{Dynamic, FnPtr, Map, NativeCallContext};
 
 use super::current::native;
 use super::input::with_args;
-use super::member::Lent;
-use super::store::Stored;
+use super::registry::Stored;
+use super::types::member::Lent;
 use super::value::{CALLBACK, Kind};
 use super::vm::Runtime;
 use super::{Given, Outcome};
-use crate::api::{Class, Enumeration, Record};
-use crate::handle::{CountedInline, Raw};
-use crate::script::{self, Callable, Cursor, Fill, Output, Shared, Write};
-use crate::view::View;
+use crate::backend::Write;
+use crate::binding::BindingState;
+use crate::binding::{
+    Callable, Class, CountedInline, Cursor, Enumeration, Fill, Output, Record, View,
+};
+use crate::handle::Raw;
 use crate::{Error, ErrorKind, Object, Result, Value};
 
 pub(crate) struct Out<'a> {
@@ -37,7 +39,7 @@ impl Runtime {
     #[inline(always)]
     pub(super) fn make(
         &self,
-        write: impl FnOnce(script::Out<'_>) -> Result<()>,
+        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
     ) -> Result<Dynamic> {
         let mut place = Dynamic::UNIT;
         let out = Out {
@@ -45,7 +47,7 @@ impl Runtime {
             vm: self,
             mode: Mode::Usual,
         };
-        write(script::Out(Output::Rhai(out)))?;
+        write(crate::binding::Out(Output::Rhai(out)))?;
         Ok(place)
     }
 
@@ -53,7 +55,7 @@ impl Runtime {
     #[inline]
     pub(super) fn make_with<T>(
         &self,
-        write: impl FnOnce(script::Out<'_>) -> Result<T>,
+        write: impl FnOnce(crate::binding::Out<'_>) -> Result<T>,
     ) -> Result<(Dynamic, T)> {
         let mut place = Dynamic::UNIT;
         let out = Out {
@@ -61,26 +63,32 @@ impl Runtime {
             vm: self,
             mode: Mode::Usual,
         };
-        write(script::Out(Output::Rhai(out))).map(|returned| (place, returned))
+        write(crate::binding::Out(Output::Rhai(out))).map(|returned| (place, returned))
     }
 
     /// The same, for a part of a value that the rest of a chain may change.
     #[inline(always)]
-    pub(super) fn lend(&self, write: impl FnOnce(script::Out<'_>) -> Result<()>) -> Result<Lent> {
+    pub(super) fn lend(
+        &self,
+        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
+    ) -> Result<Lent> {
         let mut place = Dynamic::UNIT;
         let out = Out {
             place: &mut place,
             vm: self,
             mode: Mode::Lending,
         };
-        let (result, lent) = (write(script::Out(Output::Rhai(out))), self.lent.take());
+        let (result, lent) = (
+            write(crate::binding::Out(Output::Rhai(out))),
+            self.lent.take(),
+        );
         result.map(|()| lent.map_or(Lent::Value(place), Lent::Variable))
     }
 
     /// Makes a value that no script has asked for yet.
     pub(super) fn make_quietly(
         &self,
-        write: impl FnOnce(script::Out<'_>) -> Result<()>,
+        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
     ) -> Result<Dynamic> {
         let mut place = Dynamic::UNIT;
         let out = Out {
@@ -88,7 +96,7 @@ impl Runtime {
             vm: self,
             mode: Mode::Quiet,
         };
-        write(script::Out(Output::Rhai(out))).map(|()| place)
+        write(crate::binding::Out(Output::Rhai(out))).map(|()| place)
     }
 }
 
@@ -103,7 +111,7 @@ impl Out<'_> {
 
 impl<'a> Write<'a> for Out<'a> {
     #[inline]
-    fn vm(&self) -> Option<&'a Shared> {
+    fn vm(&self) -> Option<&'a BindingState> {
         (self.mode != Mode::Quiet).then_some(&self.vm.shared)
     }
 
@@ -154,7 +162,7 @@ impl<'a> Write<'a> for Out<'a> {
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
         let mut map = Map::new();
         for _ in 0..len {
-            let key = match script::Out::capture(&mut *fill)? {
+            let key = match crate::binding::Out::capture(&mut *fill)? {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
@@ -225,7 +233,8 @@ fn call_native(_: NativeCallContext<'_>, given: &mut Given<'_>) -> Outcome {
         // Called as a method of an object map, it gets that map first.
         for (index, value) in given.iter().enumerate().take(2) {
             if let Some(Kind::Callable(callable)) = Kind::of(value)? {
-                let call = |args: script::Args<'_>| vm.make(|out| callable.call(args, &[], out));
+                let call =
+                    |args: crate::binding::Args<'_>| vm.make(|out| callable.call(args, &[], out));
                 return Ok(with_args(&given[index + 1..], call)?);
             }
         }

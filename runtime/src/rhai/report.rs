@@ -2,8 +2,8 @@
 
 use super::current::current;
 use super::vm::Runtime;
-use crate::error::Origin;
-use crate::report::Console;
+use crate::backend::Console;
+use crate::sys::Origin;
 use crate::{Message, MessageKind, Result};
 
 impl Console for Runtime {

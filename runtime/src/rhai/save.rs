@@ -5,12 +5,11 @@ use std::rc::Rc;
 use rhai::{Dynamic, Map};
 
 use super::input::Held;
-use super::store::Stored;
+use super::registry::Stored;
 use super::vm::Runtime;
-use crate::api::Class;
-use crate::handle::Raw;
-use crate::save::{Saves, Target};
-use crate::script::{Argument, Sink, Token};
+use crate::backend::{Saves, Target};
+use crate::binding::{Argument, Class, Sink};
+use crate::handle::{Raw, Token};
 use crate::{Error, ErrorKind, Object, Result};
 
 fn no_identity() -> Error {
@@ -36,8 +35,11 @@ impl Saves for Runtime {
     fn revive(&self, class: &'static Class, subclass: Option<Token>) -> Result<Raw> {
         let subclass = subclass.map(|it| self.pinned(it)?.copy()).transpose()?;
         let object = class.blank();
-        self.add_half(&object, subclass.as_ref().and_then(super::reload::class_of))
-            .map(|_| object)
+        self.add_half(
+            &object,
+            subclass.as_ref().and_then(super::load::reload::class_of),
+        )
+        .map(|_| object)
     }
 
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object> {

@@ -5,21 +5,18 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
-use super::Outcome;
-use super::eval::{self, CALLS, Closure, ROOM};
-use super::instance::Running;
-use super::realm::Realm;
-use super::store::Stored;
+use super::eval::{CALLS, Closure, ROOM};
+use super::global_scope::Realm;
+use super::registry::Stored;
+use super::types::instance::Running;
 use super::vm::Runtime;
-use crate::convert::Form;
-use crate::error::Origin;
-use crate::error::contain;
-use crate::handle::fiber::{self, Fiber};
-use crate::handle::meter::Charge;
-use crate::limits::ensure_room;
-use crate::script::{Argument, Backend, In, Out, Sink, Token, Write};
-use crate::task::{Coroutine, Coroutines, Parcel, Start, Step, under_native_call};
-use crate::vm::stack;
+use super::{Outcome, eval};
+use crate::backend::{Backend, Coroutine, Coroutines, Start, Step, TaskValue, under_native_call};
+use crate::binding::{Argument, Convert, In, Out, Sink};
+use crate::handle::Token;
+use crate::sys::allocator::{Charge, ensure_room};
+use crate::sys::fiber::Fiber;
+use crate::sys::{Origin, catch_panic, fiber, stack};
 use crate::{Error, ErrorKind, Object, Result};
 
 /// Only the pages that a task touches take up memory.
@@ -34,10 +31,10 @@ fn surcharge() -> usize {
 }
 
 /// What a wait gives. A task that finds none is being closed.
-pub(super) type Wake = Cell<Option<Result<Parcel>>>;
+pub(super) type Wake = Cell<Option<Result<TaskValue>>>;
 
 impl Coroutines for Runtime {
-    fn create(&self, start: Start, args: Vec<Parcel>) -> Result<Box<dyn Coroutine>> {
+    fn create(&self, start: Start, args: Vec<TaskValue>) -> Result<Box<dyn Coroutine>> {
         Ok(Box::new(Task {
             vm: self.strong(),
             call: Some((start, args)),
@@ -90,7 +87,7 @@ impl Calls {
 struct Task {
     vm: Rc<Runtime>,
     /// Until it first runs.
-    call: Option<(Start, Vec<Parcel>)>,
+    call: Option<(Start, Vec<TaskValue>)>,
     fiber: Option<Fiber>,
     charge: Option<Charge>,
     calls: Calls,
@@ -98,7 +95,7 @@ struct Task {
 }
 
 impl Task {
-    fn switch(&mut self, wake: Option<Result<Parcel>>) {
+    fn switch(&mut self, wake: Option<Result<TaskValue>>) {
         let Some(fiber) = self.fiber.as_mut().filter(|it| !it.is_done()) else {
             return;
         };
@@ -117,11 +114,11 @@ impl Task {
     }
 }
 
-fn call(vm: &Runtime, start: &Start, args: &[Parcel]) -> Result<Object> {
+fn call(vm: &Runtime, start: &Start, args: &[TaskValue]) -> Result<Object> {
     struct Keep(Object);
     impl Sink for Keep {
         fn accept(&mut self, value: In<'_>) -> Result<()> {
-            Form::<Object>::read(value).map(|it| self.0 = it)
+            Convert::<Object>::read(value).map(|it| self.0 = it)
         }
     }
     let args: Vec<_> = args.iter().map(|it| it as &dyn Argument).collect();
@@ -131,12 +128,12 @@ fn call(vm: &Runtime, start: &Start, args: &[Parcel]) -> Result<Object> {
 }
 
 impl Coroutine for Task {
-    fn resume(&mut self, wake: Result<Parcel>) -> Result<Step> {
+    fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step> {
         if let Some((start, args)) = self.call.take() {
             ensure_room(STACK_CHARGE)?;
-            self.charge = Some(Charge::new(&self.vm.shared.limits.ledger, STACK_CHARGE));
+            self.charge = Some(Charge::new(&self.vm.shared.limits.account, STACK_CHARGE));
             let (vm, result) = (self.vm.clone(), self.result.clone());
-            let body = move || result.set(Some(contain(|| call(&vm, &start, &args))));
+            let body = move || result.set(Some(catch_panic(|| call(&vm, &start, &args))));
             self.fiber = Some(Fiber::new(STACK, body).map_err(stack::no_memory)?);
         }
         self.switch(Some(wake));
@@ -168,7 +165,7 @@ impl Drop for Task {
 
 /// Suspends the running task, whose wait the scheduler has accepted.
 pub(super) fn suspend(vm: &Runtime) -> Outcome {
-    let charge = Charge::new(&vm.shared.limits.ledger, surcharge());
+    let charge = Charge::new(&vm.shared.limits.account, surcharge());
     fiber::suspend();
     drop(charge);
     vm.reset_counts();

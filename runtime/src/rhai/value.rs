@@ -7,14 +7,14 @@ use std::rc::Rc;
 
 use rhai::{Array, Dynamic, FnPtr, Map};
 
-use super::class::Subclass;
 use super::eval::Closure;
+use super::types::class::Subclass;
 use super::vm::Runtime;
-use crate::api::{Class, Enumeration, Record, RecordKind};
-use crate::handle::thread::ThreadBound;
-use crate::handle::{CountedInline, Raw};
-use crate::script::{Callable, Cursor, Native};
-use crate::view::View;
+use crate::binding::{
+    Callable, Class, CountedInline, Cursor, Enumeration, Native, Record, RecordKind, View,
+};
+use crate::handle::Raw;
+use crate::sys::thread::ThreadBound;
 use crate::{Error, ErrorKind, Result};
 
 /// The name under which Rhai's own messages, and methods with a `this` type, know [`Ours`].

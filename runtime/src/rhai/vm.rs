@@ -10,28 +10,28 @@ use super::RHAI;
 use super::current::Entered;
 use super::engine::prepare;
 use super::eval::{Relays, Stubs};
+use super::global_scope::{Candidates, Realm, SharedVariable};
 use super::input::Held;
-use super::instance::Running;
 use super::library::{File, Library};
 use super::load::Scope;
-use super::member::Name;
-use super::module::Installation;
-use super::realm::{Candidates, Realm, SharedVariable};
-use super::store::{Store, Stored, same};
+use super::registry::{Store, Stored, same};
+use super::types::instance::Running;
+use super::types::member::Name;
+use super::types::module::Installation;
 use super::value::Kind;
-use crate::api::{ModuleDef, SlotRef, SlotRole};
-use crate::collect::{Container, Suspect};
-use crate::load::{Role, Scripts};
-use crate::script::{Argument, Backend, Callee, Shared, Sink, Source, Token};
+use crate::backend::{Backend, Callee, Role, Scripts, Source, Suspect};
+use crate::binding::{Argument, Container, ModuleDef, Sink, SlotRef, SlotRole};
+use crate::handle::Token;
+use crate::vm::VmState;
 use crate::{Error, ErrorKind, Language, Result, Tracer};
 
 pub(super) struct Runtime {
-    pub shared: Shared,
+    pub shared: VmState,
     itself: Weak<Self>,
     engine: RefCell<Engine>,
     /// Whether the engine is the host's, whose resolver then decides what may be imported.
     pub is_borrowed: bool,
-    pub governing: super::limits::Governing,
+    pub governing: super::limits::LimitState,
 
     /// The top-level variables and functions of all runs.
     pub globals: Rc<Realm>,
@@ -70,7 +70,7 @@ impl Runtime {
     pub fn new(mut engine: Engine, is_borrowed: bool) -> Rc<Self> {
         prepare(&mut engine);
         let vm = Rc::new_cyclic(|itself| Self {
-            shared: Shared::new(Language::Rhai),
+            shared: VmState::new(Language::Rhai),
             itself: Weak::clone(itself),
             engine: RefCell::new(engine),
             is_borrowed,
@@ -147,23 +147,23 @@ impl Runtime {
 }
 
 impl Backend for Runtime {
-    fn shared(&self) -> &Shared {
+    fn state(&self) -> &VmState {
         &self.shared
     }
 
-    fn coroutines(&self) -> &dyn crate::task::Coroutines {
+    fn coroutines(&self) -> &dyn crate::backend::Coroutines {
         self
     }
 
-    fn globals(&self) -> &dyn crate::api::Globals {
+    fn globals(&self) -> &dyn crate::backend::Globals {
         self
     }
 
-    fn console(&self) -> &dyn crate::report::Console {
+    fn console(&self) -> &dyn crate::backend::Console {
         self
     }
 
-    fn governor(&self) -> &dyn crate::limits::Governor {
+    fn limiter(&self) -> &dyn crate::backend::Limiter {
         self
     }
 
@@ -193,7 +193,7 @@ impl Backend for Runtime {
             .map_err(|error| self.catch(&error, Some(&code.name)))
     }
 
-    fn reloads(&self) -> &dyn crate::reload::Reloads {
+    fn reloads(&self) -> &dyn crate::backend::Reloads {
         self
     }
 
@@ -311,7 +311,7 @@ impl Backend for Runtime {
         Ok(vec![false; suspects.len()])
     }
 
-    fn saves(&self) -> &dyn crate::save::Saves {
+    fn saves(&self) -> &dyn crate::backend::Saves {
         self
     }
 

@@ -3,36 +3,35 @@
 use std::rc::Rc;
 
 use super::open_vms;
-use crate::api::{
-    Field, Function, Item, Maker, ModuleDef, Record, RecordTag, Stored, Variant, about,
+use crate::backend::Backend;
+use crate::binding::{
+    Field, Function, Item, Maker, ModuleDef, Out, Record, RecordTag, Stored, Variant, about, tag,
 };
-use crate::convert::tag;
-use crate::script::{Backend, Out, Write};
 use crate::{Collected, Error, Result, Tally};
 
 pub(crate) static YAGA: ModuleDef = ModuleDef::new(
     about("yaga").doc("What the bindings' runtime offers to scripts."),
     &[
         Item::Function(&COLLECT),
-        Item::Function(&crate::save::SAVE),
-        Item::Function(&crate::save::LOAD),
+        Item::Function(&super::SAVE),
+        Item::Function(&super::LOAD),
         Item::Record(&COLLECTED),
         Item::Record(&TALLY),
-        Item::Function(&crate::task::START),
-        Item::Function(&crate::task::START_FOR),
-        Item::Function(&crate::task::AFTER),
-        Item::Function(&crate::task::EVERY),
-        Item::Function(&crate::task::SCRIPT),
-        Item::Function(&crate::task::SLEEP),
-        Item::Function(&crate::task::NEXT_FRAME),
-        Item::Function(&crate::task::WAIT),
-        Item::Class(&crate::task::TASK),
-        Item::Class(&crate::task::SIGNAL),
-        Item::Class(&crate::task::SCRIPT_OWNER),
+        Item::Function(&super::START),
+        Item::Function(&super::START_FOR),
+        Item::Function(&super::AFTER),
+        Item::Function(&super::EVERY),
+        Item::Function(&super::SCRIPT),
+        Item::Function(&super::SLEEP),
+        Item::Function(&super::NEXT_FRAME),
+        Item::Function(&super::WAIT),
+        Item::Class(&super::TASK),
+        Item::Class(&super::SIGNAL),
+        Item::Class(&super::SCRIPT_OWNER),
     ],
 );
 
-inventory::submit!(crate::api::registry::Registration::Module(
+inventory::submit!(crate::binding::registry::Registration::Module(
     &YAGA,
     module_path!()
 ));
@@ -40,7 +39,7 @@ inventory::submit!(crate::api::registry::Registration::Module(
 /// The VM of the script that called one of these functions.
 pub(crate) fn caller(out: &Out<'_>) -> Result<Rc<dyn Backend>> {
     let mut all = open_vms().into_iter();
-    let caller = all.find(|vm| Some(vm.shared().id) == out.vm().map(|it| it.id));
+    let caller = all.find(|vm| Some(vm.state().id) == out.vm().map(|it| it.id));
     caller.ok_or_else(|| Error::of(crate::ErrorKind::Gone, "its VM has closed"))
 }
 

@@ -8,14 +8,11 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::results::{Gather, Results};
-use super::{enter, receive};
+use super::{Loaded, enter};
 use crate::Result;
-use crate::api::registry::{codec, find_codec};
-use crate::convert::Codec;
-use crate::load::Loaded;
-use crate::object::Pinned;
-use crate::script::{Argument, Callee, In, Sink};
-use crate::task::Parcel;
+use crate::backend::{Callee, TaskValue};
+use crate::binding::registry::{codec, find_codec};
+use crate::binding::{Argument, Codec, In, Pinned, Sink, receive};
 
 mod sealed {
     use std::any::{Any, TypeId};
@@ -118,7 +115,7 @@ impl<A: Arguments> Function<A, ()> {
 }
 
 fn codecs<T: sealed::Tuple>(function: &Pinned) -> Result<Rc<[&'static Codec]>> {
-    let vm = Some(function.vm.shared());
+    let vm = Some(&**function.vm.state());
     T::types()
         .map(|(id, name)| find_codec(id, name, vm))
         .collect()
@@ -127,7 +124,7 @@ fn codecs<T: sealed::Tuple>(function: &Pinned) -> Result<Rc<[&'static Codec]>> {
 impl<A: Arguments, R: 'static> Function<A, R> {
     pub(crate) fn new(function: Rc<Pinned>, name: &str) -> Result<Self> {
         let params = codecs::<A>(&function)?;
-        let result = codec::<R>(Some(function.vm.shared()))?;
+        let result = codec::<R>(Some(function.vm.state()))?;
         Ok(Self {
             function,
             script: None,
@@ -152,9 +149,9 @@ impl<A: Arguments, R: 'static> Function<A, R> {
     }
 
     /// The parts of a call that a task makes later.
-    pub(crate) fn deferred(&self, args: A) -> (Rc<Pinned>, Rc<str>, Vec<Parcel>) {
+    pub(crate) fn deferred(&self, args: A) -> (Rc<Pinned>, Rc<str>, Vec<TaskValue>) {
         let args = self.params.iter().zip(args.into_values());
-        let args = args.map(|(codec, value)| Parcel::encoded(codec, value));
+        let args = args.map(|(codec, value)| TaskValue::encoded(codec, value));
         (self.function.clone(), self.name.clone(), args.collect())
     }
 

@@ -1,39 +1,57 @@
 //! Entering a VM from Rust, and closing it.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 
-use super::stack::too_deep;
-use crate::context::Innermost;
-use crate::handle::{Keep, Raw, thread};
-use crate::limits::Call;
-use crate::script::{Backend, Shared, Token};
+use super::{Call, VmState};
+use crate::backend::Backend;
+use crate::binding::Innermost;
+use crate::handle::{Keep, Raw, Token};
+use crate::sys::stack::too_deep;
+use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
 
 /// How many calls from Rust into scripts may be running at once on a thread.
 const DEEPEST_CALL: u32 = 128;
+
+/// This layer's state for one thread. It has no destructor, which would slow every call.
+pub(super) struct Local {
+    /// How many calls from Rust into scripts are running.
+    depth: Cell<u32>,
+    pub is_collecting: Cell<bool>,
+    /// Its memory is freed when the last VM closes.
+    open: ManuallyDrop<RefCell<Vec<Weak<dyn Backend>>>>,
+}
+
 thread_local! {
-    static DEPTH: Cell<u32> = const { Cell::new(0) };
-    static OPEN: RefCell<Vec<Weak<dyn Backend>>> = const { RefCell::new(Vec::new()) };
+    pub(super) static LOCAL: Local = const {
+        Local {
+            depth: Cell::new(0),
+            is_collecting: Cell::new(false),
+            open: ManuallyDrop::new(RefCell::new(Vec::new())),
+        }
+    };
 }
 
 pub(super) fn register(vm: &Rc<dyn Backend>) {
-    OPEN.with_borrow_mut(|open| open.push(Rc::downgrade(vm)));
+    LOCAL.with(|it| it.open.borrow_mut().push(Rc::downgrade(vm)));
 }
 
 /// This thread's VMs.
 pub(crate) fn open_vms() -> Vec<Rc<dyn Backend>> {
     // One that its Lua has closed on another thread is still listed.
-    let find = |vm: &Weak<dyn Backend>| vm.upgrade().filter(|vm| vm.shared().open.get());
-    OPEN.try_with(|open| open.borrow().iter().filter_map(find).collect())
+    let find = |vm: &Weak<dyn Backend>| vm.upgrade().filter(|vm| vm.state().open.get());
+    LOCAL
+        .try_with(|Local { open, .. }| open.borrow().iter().filter_map(find).collect())
         .unwrap_or_default()
 }
 
 /// Visits them without allocating. `visit` must run no script.
-pub(crate) fn each_open(mut visit: impl FnMut(&Shared)) {
-    let _ = OPEN.try_with(|open| {
+pub(crate) fn each_open(mut visit: impl FnMut(&crate::binding::BindingState)) {
+    let _ = LOCAL.try_with(|Local { open, .. }| {
         for vm in open.borrow().iter().filter_map(Weak::upgrade) {
-            visit(vm.shared());
+            visit(vm.state());
         }
     });
 }
@@ -41,8 +59,8 @@ pub(crate) fn each_open(mut visit: impl FnMut(&Shared)) {
 /// Runs `body`, which may run scripts in `vm`.
 #[inline]
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let shared = vm.shared();
-    let depth = DEPTH.get();
+    let shared = vm.state();
+    let depth = LOCAL.with(|it| it.depth.get());
     if depth == 0 {
         thread::drain();
     } else if depth >= DEEPEST_CALL {
@@ -53,7 +71,7 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
     }
     let _running = Running::start(shared, || abandon(vm));
     let _innermost = Innermost::new(shared);
-    shared.ample_stack.run(|| match shared.limits.are_active() {
+    shared.stack_guard.run(|| match shared.limits.are_active() {
         true => within_limits(&**vm, body),
         false => body(),
     })
@@ -62,13 +80,13 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
 /// The same as [`enter`] where that would neither fail nor run any other code, so that what the
 /// caller has just looked up still stands. Otherwise it gives `None`.
 #[inline(always)]
-pub(crate) fn enter_quietly<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> Option<T> {
-    let shared = vm.shared();
-    let must_prepare = match DEPTH.get() {
+pub(crate) fn enter_fast<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> Option<T> {
+    let shared = vm.state();
+    let must_prepare = match LOCAL.with(|it| it.depth.get()) {
         0 => thread::has_mail(),
         depth => depth >= DEEPEST_CALL,
     };
-    let is_plain = shared.open.get() && shared.ample_stack.is_here();
+    let is_plain = shared.open.get() && shared.stack_guard.is_here();
     if must_prepare || !is_plain || shared.limits.are_active() {
         std::hint::cold_path();
         return None;
@@ -91,15 +109,14 @@ fn closed() -> Error {
 }
 
 /// A call that is running, and what closes its VM should that be dropped meanwhile.
-struct Running<'a, F: Fn()>(&'a Shared, F);
+struct Running<'a, F: Fn()>(&'a VmState, F);
 
 impl<'a, F: Fn()> Running<'a, F> {
     #[inline(always)]
-    fn start(shared: &'a Shared, abandon: F) -> Self {
-        // `LocalKey::set` is not always inlined, and then costs a sixth of a call.
-        DEPTH.with(|depth| depth.set(depth.get() + 1));
+    fn start(shared: &'a VmState, abandon: F) -> Self {
+        LOCAL.with(|it| it.depth.update(|depth| depth + 1));
         shared.running.set(shared.running.get() + 1);
-        crate::view::outdate_results();
+        crate::handle::note_change();
         Self(shared, abandon)
     }
 }
@@ -107,8 +124,8 @@ impl<'a, F: Fn()> Running<'a, F> {
 impl<F: Fn()> Drop for Running<'_, F> {
     #[inline(always)]
     fn drop(&mut self) {
-        crate::view::drop_results();
-        DEPTH.with(|depth| depth.set(depth.get() - 1));
+        crate::binding::drop_results();
+        LOCAL.with(|it| it.depth.update(|depth| depth - 1));
         let Self(shared, abandon) = self;
         shared.running.set(shared.running.get() - 1);
         if shared.abandoned.get() {
@@ -120,7 +137,7 @@ impl<F: Fn()> Drop for Running<'_, F> {
 /// Closes the VM now, or when the last call that is running in it returns.
 #[cold]
 pub(super) fn abandon(vm: &Rc<dyn Backend>) {
-    let shared = vm.shared();
+    let shared = vm.state();
     if !shared.open.get() {
         return;
     }
@@ -144,7 +161,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     shared.tasks.shut(vm);
     // An object that outlives the VM goes on working, except where it was overridden. Losing
     // one half can free other objects, so all are asked first.
-    let halves: Vec<_> = residents(vm)
+    let halves: Vec<_> = objects_with_half_in(vm)
         .map(|(object, half)| (overridden(&**vm, &object, half), object))
         .collect();
     for (slots, object) in halves {
@@ -153,7 +170,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     let innermost = Innermost::new(shared);
     shared.subclasses.clear();
     // Finalizers are scripts too.
-    let closed = shared.ample_stack.run(|| {
+    let closed = shared.stack_guard.run(|| {
         vm.close();
         Ok(())
     });
@@ -167,21 +184,22 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     shared.loader.clear();
     shared.subclasses.clear();
     // Finalizers may have made more.
-    residents(vm).for_each(|(object, _)| object.lose_half(None));
-    crate::collect::sweep(&**vm);
-    let _ = OPEN.try_with(|open| {
-        open.borrow_mut()
-            .retain(|it| !std::ptr::addr_eq(it.as_ptr(), Rc::as_ptr(vm)))
+    objects_with_half_in(vm).for_each(|(object, _)| object.lose_half(None));
+    super::sweep(&**vm);
+    let _ = LOCAL.try_with(|Local { open, .. }| {
+        let mut open = open.borrow_mut();
+        open.retain(|it| !std::ptr::addr_eq(it.as_ptr(), Rc::as_ptr(vm)));
+        open.shrink_to_fit();
     });
     thread::drain();
 }
 
 /// The objects whose script half is in `vm`.
-fn residents(vm: &Rc<dyn Backend>) -> impl Iterator<Item = (Keep, Token)> {
+fn objects_with_half_in(vm: &Rc<dyn Backend>) -> impl Iterator<Item = (Keep, Token)> {
     Raw::all().into_iter().filter_map(|object| {
         let object = object.keep()?;
         let (home, half) = object.home()?;
-        (home.shared().id == vm.shared().id).then_some((object, half))
+        (home.state().id == vm.state().id).then_some((object, half))
     })
 }
 

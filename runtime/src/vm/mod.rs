@@ -1,29 +1,46 @@
-//! One interpreter, in any language.
+//! What a VM does alike in every language: calls, loading, reloading, saves, tasks, limits and
+//! the collection of cycles. It reaches its interpreter only through the traits in `backend`.
 
 mod builtins;
+mod collect;
+mod context;
 mod function;
 mod guest;
+mod hooks;
+mod install;
 mod life;
+mod limits;
+mod load;
+mod object;
+mod reload;
+mod report;
 mod results;
-mod source;
-pub(crate) mod stack;
+mod save;
+mod state;
+mod task;
 
 use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
 
 pub(crate) use builtins::{YAGA, caller};
+pub use collect::*;
 pub use function::{Arguments, Function};
-pub(crate) use life::{each_open, enter, enter_quietly, open_vms};
+pub(crate) use life::{each_open, enter, enter_fast, open_vms};
+pub use limits::*;
+pub use load::*;
+pub use reload::*;
+pub use report::*;
 pub use results::Results;
-pub(crate) use source::SourceText;
-pub(crate) use stack::AmpleStack;
+pub use save::*;
+pub(crate) use state::VmState;
+pub use task::*;
 
-use crate::api::registry::codec;
-pub(crate) use crate::collect::collect;
-use crate::convert::Codec;
-use crate::script::{Backend, In, Sink, Source, Token};
-use crate::{Collected, Error, ErrorKind, Language, Module, Object, Result, Value};
+use crate::backend::{Backend, Source, source};
+use crate::binding::registry::codec;
+use crate::binding::{In, Sink, receive};
+use crate::handle::Token;
+use crate::{Error, ErrorKind, Language, Object, Result, Value};
 
 /// A Lua, Python or Rhai interpreter that generated APIs can be installed in.
 ///
@@ -45,63 +62,6 @@ use crate::{Collected, Error, ErrorKind, Language, Module, Object, Result, Value
 pub struct Vm(Rc<dyn Backend>);
 
 impl Vm {
-    /// Starts an interpreter for `language`.
-    ///
-    /// # Errors
-    /// If the language's cargo feature is off, or this thread already has a Python `Vm` and
-    /// asks for another.
-    pub fn new(language: Language) -> Result<Self> {
-        match language {
-            #[cfg(feature = "mlua")]
-            Language::Lua => crate::lua::start(),
-            #[cfg(feature = "python")]
-            Language::Python => crate::python::start(),
-            #[cfg(feature = "rhai")]
-            Language::Rhai => crate::rhai::start(),
-            #[allow(unreachable_patterns)]
-            _ => {
-                let feature = language.to_string().to_lowercase();
-                Err(Error::new(format_args!(
-                    "{language} needs yaga-runtime's `{feature}` feature"
-                )))
-            }
-        }
-    }
-
-    /// Starts Lua. See [`new`](Self::new) for errors.
-    #[cfg(feature = "mlua")]
-    pub fn lua() -> Result<Self> {
-        Self::new(Language::Lua)
-    }
-
-    /// Starts Python. While another thread has a Python `Vm`, this waits for it to be dropped.
-    /// See [`new`](Self::new) for errors.
-    #[cfg(feature = "python")]
-    pub fn python() -> Result<Self> {
-        Self::new(Language::Python)
-    }
-
-    /// Starts Rhai. See [`new`](Self::new) for errors.
-    #[cfg(feature = "rhai")]
-    pub fn rhai() -> Result<Self> {
-        Self::new(Language::Rhai)
-    }
-
-    /// Starts an interpreter for the language of a `.lua`, `.py` or `.rhai` file. It does not
-    /// run the file.
-    ///
-    /// # Errors
-    /// For any other extension, and as [`new`](Self::new).
-    pub fn for_path(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        Self::new(Language::of_path(path).ok_or_else(|| {
-            let path = path.display();
-            Error::new(format_args!(
-                "cannot tell the language of {path}: expected .lua, .py or .rhai"
-            ))
-        })?)
-    }
-
     pub(crate) fn from_backend(backend: Rc<dyn Backend>) -> Result<Self> {
         life::register(&backend);
         let vm = Self(backend);
@@ -116,51 +76,7 @@ impl Vm {
     /// The language that it runs.
     #[must_use]
     pub fn language(&self) -> Language {
-        self.0.shared().language
-    }
-
-    /// Makes a module available to scripts. Installing it again does nothing.
-    ///
-    /// # Errors
-    /// If another module of that name is installed, or [`module!`](crate::module) found it empty
-    /// or inconsistent. For a [global](Module::global) one, also if one of its names is taken.
-    #[expect(
-        clippy::needless_pass_by_value,
-        reason = "a module is made to be installed"
-    )]
-    pub fn install(&self, module: Module) -> Result<()> {
-        if !module.0.flaws.is_empty() {
-            let (name, flaws) = (module.name(), module.0.flaws.join("\n"));
-            return Err(Error::new(format_args!("cannot install `{name}`: {flaws}")));
-        }
-        let installed = &self.0.shared().installed;
-        let language = Some(self.language());
-        let name = module.0.about.name.spelled(language);
-        match installed
-            .borrow()
-            .iter()
-            .find(|it| it.about.name.is(&name, language))
-        {
-            Some(&same) if std::ptr::eq(same, module.0) => return Ok(()),
-            Some(_) => {
-                return Err(Error::new(format_args!(
-                    "another module `{}` is installed",
-                    module.name()
-                )));
-            }
-            None => {}
-        }
-        let install = || {
-            module.0.check_place(&*self.0)?;
-            self.0.install(module.0)?;
-            match module.0.is_global {
-                true => self.0.globals().expose(module.0),
-                false => Ok(()),
-            }
-        };
-        (self.0.shared().limits).untimed(|| enter(&self.0, install))?;
-        installed.borrow_mut().push(module.0);
-        Ok(())
+        self.0.state().language
     }
 
     /// Runs a script. Its globals stay for later ones.
@@ -185,7 +101,7 @@ impl Vm {
     /// # Errors
     /// If it cannot be read, does not compile, or raises an error.
     pub fn run_file(&self, path: impl AsRef<Path>) -> Result<()> {
-        crate::load::run_file(&self.0, path.as_ref())
+        crate::vm::run_file(&self.0, path.as_ref())
     }
 
     /// Reads a global. A missing one counts as nil, so an `Option` can test for it.
@@ -236,7 +152,7 @@ impl Vm {
     /// # Errors
     /// If it is called during a collection, as from a finalizer.
     pub fn collect(&self) -> Result<Collected> {
-        self.0.shared().limits.untimed(|| collect(&self.0))
+        self.0.state().limits.untimed(|| collect(&self.0))
     }
 }
 
@@ -252,20 +168,9 @@ impl fmt::Debug for Vm {
     }
 }
 
-/// Gives the `T` that `read` puts into a sink. `codec` must be `T`'s.
-#[inline]
-pub(crate) fn receive<T: 'static>(
-    codec: &'static Codec,
-    read: impl FnOnce(&mut dyn Sink) -> Result<()>,
-) -> Result<T> {
-    let mut value = None::<T>;
-    read(&mut codec.decode(&mut value))?;
-    value.ok_or_else(|| Error::new("the script gave no value"))
-}
-
 /// Reads a global, or a member of `owner`.
 pub(crate) fn get<T: 'static>(vm: &Rc<dyn Backend>, owner: Option<Token>, name: &str) -> Result<T> {
-    receive(codec::<T>(Some(vm.shared()))?, |sink| {
+    receive(codec::<T>(Some(vm.state()))?, |sink| {
         if enter(vm, || vm.get(owner, name, sink)).map_err(|error| error.in_member(name))? {
             return Ok(());
         }
@@ -286,6 +191,6 @@ pub(crate) fn set<T: 'static>(
     name: &str,
     value: &T,
 ) -> Result<()> {
-    let value = codec::<T>(Some(vm.shared()))?.encode(value);
+    let value = codec::<T>(Some(vm.state()))?.encode(value);
     enter(vm, || vm.set(owner, name, &value)).map_err(|error| error.in_member(name))
 }

@@ -1,8 +1,7 @@
 //! Several results of one script function, as a tuple.
 
 use super::Arguments;
-use crate::convert::Codec;
-use crate::script::{In, Sink};
+use crate::binding::{Codec, In, Sink};
 use crate::{Error, Result};
 
 /// Runs a script function, and gives each of its results to a sink.

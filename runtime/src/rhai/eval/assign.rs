@@ -10,7 +10,7 @@ use crate::rhai::Outcome;
 use crate::rhai::value::Ours;
 
 /// A value on its way into a place.
-pub(super) struct Store<'a> {
+pub(crate) struct Store<'a> {
     pub value: Dynamic,
     /// For `+=` and its like.
     pub operator: Option<&'a Operator>,
@@ -28,7 +28,7 @@ impl Store<'_> {
 
 impl Frame<'_> {
     #[inline(never)]
-    pub(super) fn declaration(&self, declaration: &Let) -> Run {
+    pub(crate) fn declaration(&self, declaration: &Let) -> Run {
         let mut value = self.value(&declaration.value)?;
         if declaration.is_constant {
             placed(
@@ -45,7 +45,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn assignment(&self, assignment: &Assign) -> Run {
+    pub(crate) fn assignment(&self, assignment: &Assign) -> Run {
         let (value, operator) = (self.value(&assignment.value)?, assignment.operator.as_ref());
         let root = match &assignment.target {
             Target::Variable(variable) => Some(variable),
@@ -68,7 +68,7 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn assign(&self, variable: &Variable, mut store: Store<'_>) -> Outcome<()> {
+    pub(crate) fn assign(&self, variable: &Variable, mut store: Store<'_>) -> Outcome<()> {
         let Some(place) = self.place_to_assign(variable)? else {
             let _ = self.free_name(variable)?;
             return Err(store.refused());
@@ -94,7 +94,7 @@ impl Frame<'_> {
 
     /// How many arrays and maps a variable is inside.
     #[inline(always)]
-    pub(super) fn depth_of(&self, variable: &Variable) -> usize {
+    pub(crate) fn depth_of(&self, variable: &Variable) -> usize {
         if variable.slot == Some(THIS) {
             self.this_depth
         } else {
@@ -104,7 +104,7 @@ impl Frame<'_> {
 
     /// Puts a value into `target`, which is inside `depth` arrays and maps. Gives what was there.
     #[inline(always)]
-    pub(super) fn store(&self, target: &mut Dynamic, depth: usize, store: Store<'_>) -> Outcome {
+    pub(crate) fn store(&self, target: &mut Dynamic, depth: usize, store: Store<'_>) -> Outcome {
         if target.is_read_only() {
             return Err(store.refused());
         }
@@ -127,7 +127,7 @@ impl Frame<'_> {
 
     /// Sets a loop's variable.
     #[inline(always)]
-    pub(super) fn overwrite(&self, variable: &Variable, value: Dynamic) -> Outcome<()> {
+    pub(crate) fn overwrite(&self, variable: &Variable, value: Dynamic) -> Outcome<()> {
         if let Some(slot) = variable.slot
             && let Ok(mut local) = self.locals[slot].try_borrow_mut()
             && let Local::Value(old) = &mut *local

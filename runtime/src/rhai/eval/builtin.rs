@@ -76,11 +76,11 @@ impl Builtin {
         Self::new(name.into(), Style::Implied)
     }
 
-    pub(super) fn function(call: &FnCallExpr) -> Self {
+    pub(crate) fn function(call: &FnCallExpr) -> Self {
         Self::new(call.name.clone(), Style::Function(without_arguments(call)))
     }
 
-    pub(super) fn method(call: &FnCallExpr) -> Self {
+    pub(crate) fn method(call: &FnCallExpr) -> Self {
         Self::new(call.name.clone(), Style::Method(without_arguments(call)))
     }
 

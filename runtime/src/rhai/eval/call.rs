@@ -10,16 +10,16 @@ use super::builtin::Builtin;
 use super::closure::Callee;
 use super::frame::{Frame, Invocation, Run, This, placed};
 use super::tree::{Function, Keyword, Kind, Method, Node, Reach};
+use crate::rhai::global_scope::Realm;
 use crate::rhai::library::Module;
-use crate::rhai::member::Name;
-use crate::rhai::module::Path;
-use crate::rhai::realm::Realm;
+use crate::rhai::types::member::Name;
+use crate::rhai::types::module::Path;
 use crate::rhai::value::{Kind as Native, Ours};
 use crate::rhai::{Given, Outcome};
 
 /// What a script has defined under one name, for one number of arguments.
 #[derive(Clone, Default)]
-pub(super) enum Found {
+pub(crate) enum Found {
     #[default]
     Nothing,
     /// In the caller's own file.
@@ -31,7 +31,7 @@ pub(super) enum Found {
     Installed(Rc<Path>),
 }
 
-pub(super) struct Call {
+pub(crate) struct Call {
     pub name: Name,
     pub args: Box<[Node]>,
     builtin: Builtin,
@@ -54,7 +54,7 @@ impl Call {
 }
 
 /// A script's function, and the top-level variables that go with it.
-pub(super) type Bound = (Rc<Function>, Rc<Realm>);
+pub(crate) type Bound = (Rc<Function>, Rc<Realm>);
 
 impl Frame<'_> {
     /// The files whose functions code here can call, the nearest first.
@@ -62,12 +62,12 @@ impl Frame<'_> {
         [self.realm, &self.vm.globals].into_iter()
     }
 
-    pub(super) fn function_named(&self, name: &str, count: usize) -> Option<Bound> {
+    pub(crate) fn function_named(&self, name: &str, count: usize) -> Option<Bound> {
         (self.realms()).find_map(|it| Some((it.file.function(name, count, None)?, Rc::clone(it))))
     }
 
     /// The file that has a function of this name, with any number of parameters.
-    pub(super) fn realm_defining(&self, name: &str) -> Option<&Rc<Realm>> {
+    pub(crate) fn realm_defining(&self, name: &str) -> Option<&Rc<Realm>> {
         self.realms().find(|it| it.file.has_function(name))
     }
 
@@ -122,7 +122,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn call(&self, call: &Call, position: Position) -> Run {
+    pub(crate) fn call(&self, call: &Call, position: Position) -> Run {
         let found = self.found(&call.found, || {
             self.find(&call.name.text, call.args.len(), false)
         });
@@ -191,7 +191,7 @@ impl Frame<'_> {
     }
 
     /// Calls a function of the engine, with `this` before `args` if there is one.
-    pub(super) fn call_builtin(
+    pub(crate) fn call_builtin(
         &self,
         builtin: &Builtin,
         this: This<'_>,
@@ -250,7 +250,7 @@ impl Frame<'_> {
 
     /// The script's `fn` that `this.method(..)` calls, if there is one.
     #[inline]
-    pub(super) fn script_method(
+    pub(crate) fn script_method(
         &self,
         method: &Method,
         count: usize,
@@ -271,7 +271,7 @@ impl Frame<'_> {
     }
 
     /// `this.method(args)` on one of Rhai's own values. It also says whether `this` may have changed.
-    pub(super) fn call_method(
+    pub(crate) fn call_method(
         &self,
         method: &Method,
         (this, depth): (&mut Dynamic, usize),
@@ -301,7 +301,7 @@ impl Frame<'_> {
         self.call_builtin(&method.builtin, Some((this, depth)), args, position)
     }
 
-    pub(super) fn keyword_method(
+    pub(crate) fn keyword_method(
         &self,
         keyword: Keyword,
         (this, depth): (&mut Dynamic, usize),
@@ -324,14 +324,14 @@ impl Frame<'_> {
 
     /// Notes where a message would come from, if the call of `name` may print or warn.
     #[inline]
-    pub(super) fn note_place(&self, name: &str, position: Position) {
+    pub(crate) fn note_place(&self, name: &str, position: Position) {
         if self.vm.has_deprecated.get() || matches!(name, "print" | "debug") {
             self.note_any_place(position);
         }
     }
 
     #[inline(never)]
-    pub(super) fn note_any_place(&self, position: Position) {
+    pub(crate) fn note_any_place(&self, position: Position) {
         self.vm.here.replace(Some((self.source.clone(), position)));
     }
 }

@@ -14,11 +14,11 @@ use super::frame::{Frame, Place, Run, Values, placed};
 use super::hand_off::{block_expr, constant_expr};
 use super::tree::{Chain, Keyword, Kind, Link, LinkKind, Method, Property};
 use crate::rhai::Outcome;
-use crate::rhai::store::same;
+use crate::rhai::registry::same;
 use crate::rhai::value::Kind as Native;
 
 /// One run of a chain.
-pub(super) struct Walk<'w> {
+pub(crate) struct Walk<'w> {
     pub frame: &'w Frame<'w>,
     pub links: &'w [Link],
     pub operands: &'w mut [Dynamic],
@@ -29,7 +29,7 @@ pub(super) struct Walk<'w> {
 }
 
 /// How far a walk has come. Each number is that of the next link.
-pub(super) enum Progress {
+pub(crate) enum Progress {
     Done(Dynamic),
     /// An assignment has replaced this value, which is to be dropped once no lock is held.
     Replaced(Dynamic),
@@ -51,7 +51,7 @@ fn position_in(len: usize, index: &Dynamic) -> Option<usize> {
 
 impl Frame<'_> {
     #[inline(never)]
-    pub(super) fn chain(&self, chain: &Chain, store: Option<Store<'_>>) -> Run {
+    pub(crate) fn chain(&self, chain: &Chain, store: Option<Store<'_>>) -> Run {
         let mut operands: Values = self.values(&chain.operands)?;
         let mut walk = Walk {
             frame: self,

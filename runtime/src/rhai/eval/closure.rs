@@ -15,11 +15,11 @@ use super::frame::{CALLS, Calls, Frame, Invocation, RestoreCalls, This, Values, 
 use super::hand_off::{Hook, Stubs};
 use super::tree::{Function, Variable};
 use crate::Tracer;
-use crate::collect::Container;
+use crate::binding::Container;
 use crate::rhai::Outcome;
 use crate::rhai::current::current;
-use crate::rhai::instance::Running;
-use crate::rhai::realm::{Realm, SharedVariable};
+use crate::rhai::global_scope::{Realm, SharedVariable};
+use crate::rhai::types::instance::Running;
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
 
@@ -143,7 +143,7 @@ impl Closure {
 
     /// Its name if it is a `fn`, and where its code starts.
     #[cfg(feature = "rhai-tasks")]
-    pub fn describe(&self) -> (Option<String>, crate::error::Origin) {
+    pub fn describe(&self) -> (Option<String>, crate::sys::Origin) {
         let (name, function) = match &self.body {
             Body::Anonymous { function, .. } => (None, Some(Rc::clone(function))),
             Body::Named(name) => {
@@ -306,7 +306,7 @@ fn miscounted(closure: &Closure, curried: usize, given: usize, label: Option<Str
 }
 
 /// A function pointer, apart from the value that held it.
-pub(super) enum Callee {
+pub(crate) enum Callee {
     /// With the arguments that a script has curried.
     Ours(Rc<Closure>, Values),
     Other(Box<FnPtr>),
@@ -331,8 +331,8 @@ impl Callee {
 
 impl Frame<'_> {
     #[inline(never)]
-    pub(super) fn closure(&self, function: &Rc<Function>, names: &[Variable]) -> Outcome {
-        crate::collect::when_due(self.vm);
+    pub(crate) fn closure(&self, function: &Rc<Function>, names: &[Variable]) -> Outcome {
+        crate::vm::when_due(self.vm);
         let captures = names.iter().map(|variable| match self.capture(variable) {
             // A `Script` may declare it later.
             None if variable.global.is_none() => self.free_name(variable).map(|_| None),
@@ -351,12 +351,12 @@ impl Frame<'_> {
     }
 
     /// A pointer to the `fn` that code here would call by this name, if there is one.
-    pub(super) fn pointer_to(&self, name: &str) -> Outcome<Option<FnPtr>> {
+    pub(crate) fn pointer_to(&self, name: &str) -> Outcome<Option<FnPtr>> {
         (self.realm_defining(name)).map_or(Ok(None), |realm| self.vm.pointer_to(realm, name))
     }
 
     #[inline]
-    pub(super) fn call_pointer(
+    pub(crate) fn call_pointer(
         &self,
         callee: &Callee,
         this: This<'_>,
@@ -494,7 +494,7 @@ fn from_native(
 }
 
 /// The body of a relay.
-pub(super) fn relay(context: &mut EvalContext) -> Outcome {
+pub(crate) fn relay(context: &mut EvalContext) -> Outcome {
     let count = context.scope().len();
     from_native(context, count, |frame, this, args| {
         let closure = args.first().and_then(|it| Kind::of(it).ok()?);
@@ -506,7 +506,7 @@ pub(super) fn relay(context: &mut EvalContext) -> Outcome {
 }
 
 /// The body of a stand-in for `function`.
-pub(super) fn stub(context: &mut EvalContext, function: &Weak<Function>) -> Outcome {
+pub(crate) fn stub(context: &mut EvalContext, function: &Weak<Function>) -> Outcome {
     let function = function
         .upgrade()
         .ok_or("this function has been replaced")?;

@@ -22,7 +22,7 @@ fn take_variable(context: &mut EvalContext) -> Dynamic {
 
 impl Frame<'_> {
     #[inline]
-    pub(super) fn statements(&self, statements: &[Node]) -> Run {
+    pub(crate) fn statements(&self, statements: &[Node]) -> Run {
         let Some((last, earlier)) = statements.split_last() else {
             return Ok(Dynamic::UNIT);
         };
@@ -35,7 +35,7 @@ impl Frame<'_> {
     }
 
     #[inline]
-    pub(super) fn block(&self, block: &Block) -> Run {
+    pub(crate) fn block(&self, block: &Block) -> Run {
         if block.adds_names {
             return self.block_with_names(block);
         }
@@ -64,13 +64,13 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn leave_with(&self, value: &Node, exit: Exit) -> Run {
+    pub(crate) fn leave_with(&self, value: &Node, exit: Exit) -> Run {
         self.passed.set(self.value(value)?);
         Err(exit)
     }
 
     #[inline(never)]
-    pub(super) fn throw(&self, value: &Node, position: Position) -> Run {
+    pub(crate) fn throw(&self, value: &Node, position: Position) -> Run {
         Err(EvalAltResult::ErrorRuntime(self.value(value)?, position).into())
     }
 
@@ -88,7 +88,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn repeat(&self, repetition: &Loop, position: Position) -> Run {
+    pub(crate) fn repeat(&self, repetition: &Loop, position: Position) -> Run {
         let goes_on = || match &repetition.condition {
             Some(condition) => Ok::<_, Exit>(self.test(condition)? == repetition.goes_on_if),
             None => Ok(true),
@@ -115,7 +115,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn iterate(&self, iteration: &For, position: Position) -> Run {
+    pub(crate) fn iterate(&self, iteration: &For, position: Position) -> Run {
         let items = self.value(&iteration.items)?;
         // One variable serves every turn, as a closure that captures it can tell.
         let [counter, item] = [iteration.counter.as_ref(), Some(&iteration.item)].map(|home| {
@@ -190,7 +190,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn attempt(&self, attempt: &Try) -> Run {
+    pub(crate) fn attempt(&self, attempt: &Try) -> Run {
         let mut error = match self.block(&attempt.body) {
             Err(Exit::Error(error)) if error.is_catchable() => error,
             other => return other,

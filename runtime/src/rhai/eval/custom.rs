@@ -14,9 +14,9 @@ use super::hand_off::with_callback;
 use super::lower::THIS;
 use super::tree::{Node, Reach};
 use crate::rhai::Outcome;
-use crate::rhai::realm::SharedVariable;
+use crate::rhai::global_scope::SharedVariable;
 
-pub(super) struct Custom {
+pub(crate) struct Custom {
     pub parsed: CustomExpr,
     /// The inputs that are code. The host inspects the others: names and literals.
     pub inputs: Vec<(usize, Node)>,
@@ -56,7 +56,7 @@ type Lent = RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>;
 
 impl Frame<'_> {
     #[inline(never)]
-    pub(super) fn custom(&self, custom: &Custom, position: Position) -> Run {
+    pub(crate) fn custom(&self, custom: &Custom, position: Position) -> Run {
         let (lent, mut parsed) = (Lent::default(), custom.parsed.clone());
         let result = self.with_inputs(custom, &lent, 0, &mut parsed, &mut |parsed| {
             let (mut scope, mut this) = (Scope::new(), Dynamic::UNIT);

@@ -11,12 +11,12 @@ use super::lower::{THIS, lower_inline};
 use super::tree::{Keyword, Kind, Node, Reach, Variable};
 use crate::rhai::Outcome;
 use crate::rhai::engine::with_parser_room;
-use crate::rhai::size::Size;
+use crate::rhai::limits::size::Size;
 
 impl Frame<'_> {
     /// The same as [`evaluate`](Self::evaluate), with the commonest nodes in line.
     #[inline(always)]
-    pub(super) fn value(&self, node: &Node) -> Run {
+    pub(crate) fn value(&self, node: &Node) -> Run {
         match &node.kind {
             Kind::Constant(value) => Ok(value.clone()),
             Kind::Variable(variable) => self.read(variable),
@@ -24,7 +24,7 @@ impl Frame<'_> {
         }
     }
 
-    pub(super) fn evaluate(&self, node: &Node) -> Run {
+    pub(crate) fn evaluate(&self, node: &Node) -> Run {
         let position = node.position;
         match &node.kind {
             Kind::Constant(value) => Ok(value.clone()),
@@ -64,7 +64,7 @@ impl Frame<'_> {
     }
 
     #[inline]
-    pub(super) fn values(&self, nodes: &[Node]) -> Run<Values> {
+    pub(crate) fn values(&self, nodes: &[Node]) -> Run<Values> {
         let mut values = Values::new();
         for node in nodes {
             values.push(self.value(node)?);
@@ -99,7 +99,7 @@ impl Frame<'_> {
     /// The value of a name that is no variable: an installed global, what the host's engine
     /// supplies, or a function.
     #[inline(never)]
-    pub(super) fn free_name(&self, variable: &Variable) -> Outcome {
+    pub(crate) fn free_name(&self, variable: &Variable) -> Outcome {
         let Variable { name, position, .. } = variable;
         if variable.slot == Some(THIS) {
             return Err(EvalAltResult::ErrorUnboundThis(*position).into());
@@ -117,7 +117,7 @@ impl Frame<'_> {
     }
 
     #[inline]
-    pub(super) fn test(&self, condition: &Node) -> Run<bool> {
+    pub(crate) fn test(&self, condition: &Node) -> Run<bool> {
         let value = self.value(condition)?;
         (value.as_bool()).map_err(|_| self.mismatch("bool", &value, condition.position).into())
     }
@@ -234,7 +234,7 @@ impl Frame<'_> {
         Ok(placed(result, position)?)
     }
 
-    pub(super) fn curry(&self, function: &Dynamic, args: &mut [Dynamic], at: Position) -> Outcome {
+    pub(crate) fn curry(&self, function: &Dynamic, args: &mut [Dynamic], at: Position) -> Outcome {
         let pointer = function.read_lock::<FnPtr>().map(|it| it.clone());
         let mut pointer = pointer.ok_or_else(|| self.mismatch("Fn", function, at))?;
         pointer.extend(args.iter_mut().map(Dynamic::take));
@@ -270,7 +270,7 @@ impl Frame<'_> {
                 lower_inline(&ast, self.source, files, reach)
             })??;
             let run = || self.statements(&function.body.statements);
-            match crate::vm::stack::with_room(super::ROOM, run)? {
+            match crate::sys::stack::with_room(super::ROOM, run)? {
                 Err(super::frame::Exit::Error(error)) => Err(error),
                 result => Ok(result.unwrap_or_else(|_| self.passed.take())),
             }

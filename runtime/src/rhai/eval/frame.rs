@@ -9,12 +9,12 @@ use smallvec::SmallVec;
 use super::lower::THIS;
 use super::tree::{Function, Home, Reach, Variable};
 use crate::rhai::Outcome;
+use crate::rhai::global_scope::{Realm, SharedVariable, in_use};
 use crate::rhai::library::Module;
-use crate::rhai::realm::{Realm, SharedVariable, in_use};
 use crate::rhai::vm::Runtime;
 
 /// How deeply script functions may call each other, through Rust or not.
-pub(super) const DEEPEST_CALL: usize = 500;
+pub(crate) const DEEPEST_CALL: usize = 500;
 /// The stack that one function's expressions, and the native code that they call, may need.
 pub(crate) const ROOM: usize = if cfg!(debug_assertions) { 768 } else { 256 } * 1024;
 
@@ -36,7 +36,7 @@ thread_local! {
 }
 
 /// Puts the earlier value of [`CALLS`] back.
-pub(super) struct RestoreCalls(pub Calls);
+pub(crate) struct RestoreCalls(pub Calls);
 
 impl Drop for RestoreCalls {
     #[inline]
@@ -46,14 +46,14 @@ impl Drop for RestoreCalls {
 }
 
 /// Why a node did not give a value. A value that goes with it is in [`Frame::passed`].
-pub(super) enum Exit {
+pub(crate) enum Exit {
     Error(Box<EvalAltResult>),
     Break,
     Continue,
     Return,
 }
 
-pub(super) type Run<T = Dynamic> = Result<T, Exit>;
+pub(crate) type Run<T = Dynamic> = Result<T, Exit>;
 
 impl From<Box<EvalAltResult>> for Exit {
     #[cold]
@@ -78,7 +78,7 @@ impl From<EvalAltResult> for Exit {
 
 /// Gives an error this position, if it has none.
 #[inline(always)]
-pub(super) fn placed<T>(result: Outcome<T>, position: Position) -> Outcome<T> {
+pub(crate) fn placed<T>(result: Outcome<T>, position: Position) -> Outcome<T> {
     #[cold]
     fn place(mut error: Box<EvalAltResult>, position: Position) -> Box<EvalAltResult> {
         if error.position().is_none() {
@@ -89,7 +89,7 @@ pub(super) fn placed<T>(result: Outcome<T>, position: Position) -> Outcome<T> {
     result.map_err(|error| place(error, position))
 }
 
-pub(super) enum Local {
+pub(crate) enum Local {
     Value(Dynamic),
     /// A closure has captured it.
     Shared(Rc<SharedVariable>),
@@ -98,7 +98,7 @@ pub(super) enum Local {
 }
 
 /// Where a variable is.
-pub(super) enum Place<'a> {
+pub(crate) enum Place<'a> {
     /// It holds a [`Local::Value`].
     Slot(&'a RefCell<Local>),
     Shared(Rc<SharedVariable>),
@@ -127,24 +127,24 @@ pub(crate) struct Frame<'a> {
     /// The top-level variables, and through them the file.
     pub realm: &'a Rc<Realm>,
     pub source: &'a ImmutableString,
-    pub(super) function: Option<&'a Function>,
-    pub(super) caller: Option<&'a Frame<'a>>,
-    pub(super) locals: SmallVec<[RefCell<Local>; 6]>,
+    pub(crate) function: Option<&'a Function>,
+    pub(crate) caller: Option<&'a Frame<'a>>,
+    pub(crate) locals: SmallVec<[RefCell<Local>; 6]>,
     /// The variables of a function that keeps them by name, the latest last.
-    pub(super) named: RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>,
+    pub(crate) named: RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>,
     /// The modules that its blocks have imported.
-    pub(super) imports: RefCell<Vec<(ImmutableString, Module)>>,
+    pub(crate) imports: RefCell<Vec<(ImmutableString, Module)>>,
     /// How many arrays and maps `this` is inside.
-    pub(super) this_depth: usize,
+    pub(crate) this_depth: usize,
     /// The value of a `break` or a `return`.
-    pub(super) passed: Cell<Dynamic>,
+    pub(crate) passed: Cell<Dynamic>,
 }
 
 /// The `this` of a call, and how many arrays and maps it is inside.
 pub(crate) type This<'t> = Option<(&'t mut Dynamic, usize)>;
 
 /// All that a call of a script function starts with.
-pub(super) struct Invocation<'i> {
+pub(crate) struct Invocation<'i> {
     pub function: &'i Function,
     pub realm: &'i Rc<Realm>,
     pub captures: &'i [Option<Rc<SharedVariable>>],
@@ -223,7 +223,7 @@ impl<'a> Frame<'a> {
 
     /// Calls a script function. It takes `args`.
     #[inline]
-    pub(super) fn invoke(
+    pub(crate) fn invoke(
         &self,
         invocation: Invocation<'_>,
         this: This<'_>,
@@ -270,7 +270,7 @@ impl<'a> Frame<'a> {
             frame.locals[THIS].replace(Local::Value(this.take()));
             Lent(this, &frame.locals[THIS])
         });
-        match crate::vm::stack::with_room(ROOM, || run(&frame))? {
+        match crate::sys::stack::with_room(ROOM, || run(&frame))? {
             Ok(value) => Ok(value),
             Err(Exit::Error(error)) => Err(error),
             Err(Exit::Return | Exit::Break | Exit::Continue) => Ok(frame.passed.take()),
@@ -307,7 +307,7 @@ impl<'a> Frame<'a> {
 
     /// Checks the limits on time, memory and operations, if the VM has any.
     #[inline(always)]
-    pub(super) fn tick(&self, position: Position) -> Outcome<()> {
+    pub(crate) fn tick(&self, position: Position) -> Outcome<()> {
         if self.vm.governing.is_ticking.get() {
             return self.tick_slowly(position);
         }
@@ -326,7 +326,7 @@ impl<'a> Frame<'a> {
 
     /// `None` for a name that is no variable here.
     #[inline(always)]
-    pub(super) fn place(&self, variable: &Variable) -> Option<Place<'_>> {
+    pub(crate) fn place(&self, variable: &Variable) -> Option<Place<'_>> {
         if let Some(slot) = variable.slot.map(|it| &self.locals[it]) {
             match slot.try_borrow().as_deref() {
                 Ok(Local::Shared(shared)) => return Some(Place::Shared(Rc::clone(shared))),
@@ -351,7 +351,7 @@ impl<'a> Frame<'a> {
 
     /// The place to assign to. A `Script` that assigns to a global gets a variable of its own.
     #[inline(always)]
-    pub(super) fn place_to_assign(&self, variable: &Variable) -> Outcome<Option<Place<'_>>> {
+    pub(crate) fn place_to_assign(&self, variable: &Variable) -> Outcome<Option<Place<'_>>> {
         let place = self.place(variable);
         if let (Some(Place::Shared(found)), Some(own), Some(global)) =
             (&place, variable.top_level, variable.global)
@@ -365,7 +365,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Shares a variable with a closure. `None` for a name that is no variable of this code's own.
-    pub(super) fn capture(&self, variable: &Variable) -> Option<Rc<SharedVariable>> {
+    pub(crate) fn capture(&self, variable: &Variable) -> Option<Rc<SharedVariable>> {
         let local = variable.slot.and_then(|slot| {
             let mut local = self.locals[slot].try_borrow_mut().ok()?;
             if let Local::Value(value) = &mut *local {
@@ -383,7 +383,7 @@ impl<'a> Frame<'a> {
 
     /// Makes a new variable.
     #[inline]
-    pub(super) fn declare(&self, home: &Home, value: Dynamic) {
+    pub(crate) fn declare(&self, home: &Home, value: Dynamic) {
         match home {
             Home::Slot(slot) => drop(self.locals[*slot].replace(Local::Value(value))),
             Home::Named(name) => {
@@ -398,7 +398,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The variable that [`declare`](Self::declare) has just made, other than a top-level one.
-    pub(super) fn declared(&self, home: &Home) -> Variable {
+    pub(crate) fn declared(&self, home: &Home) -> Variable {
         let (name, slot) = match home {
             Home::Slot(slot) => (ImmutableString::default(), Some(*slot)),
             Home::Named(name) | Home::TopLevel(name, _) => (name.clone(), None),
@@ -414,7 +414,7 @@ impl<'a> Frame<'a> {
 
     /// Every variable that code here can name, of a function that keeps them by name. Later ones
     /// hide earlier ones.
-    pub(super) fn visible(&self, reach: Reach) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
+    pub(crate) fn visible(&self, reach: Reach) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
         let globals = reach.sees_globals.then(|| self.vm.globals.variables());
         let own = reach.sees_top_level.then(|| self.realm.variables());
         let top_level = globals.into_iter().chain(own).flatten();

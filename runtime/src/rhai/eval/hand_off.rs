@@ -11,17 +11,17 @@ use rhai::{
 };
 
 use super::frame::Frame;
-use super::scoped::{Callback, Scoped};
 use super::tree::Function;
-use crate::handle::thread::ThreadBound;
 use crate::rhai::Outcome;
+use crate::rhai::ffi::scoped::{Callback, Scoped};
+use crate::rhai::global_scope::Realm;
 use crate::rhai::library::Module;
-use crate::rhai::realm::Realm;
+use crate::sys::thread::ThreadBound;
 
 const KEYWORD: &str = "yaga_native_node";
 
 /// What our custom syntax does.
-pub(super) enum Hook {
+pub(crate) enum Hook {
     Callback(Scoped),
     /// It is the body of a relay to a closure.
     Relay,
@@ -56,7 +56,7 @@ fn run_hook(context: &mut EvalContext, _: &[Expression<'_>], state: &Dynamic) ->
 }
 
 /// Gives `body` an expression that calls `callback`.
-pub(super) fn with_callback<R>(callback: &Callback<'_>, body: impl FnOnce(Expr) -> R) -> R {
+pub(crate) fn with_callback<R>(callback: &Callback<'_>, body: impl FnOnce(Expr) -> R) -> R {
     Scoped::lend(callback, |callback| {
         let custom = CustomExpr {
             inputs: Default::default(),
@@ -69,15 +69,15 @@ pub(super) fn with_callback<R>(callback: &Callback<'_>, body: impl FnOnce(Expr) 
     })
 }
 
-pub(super) fn block(statements: impl IntoIterator<Item = Stmt>) -> StmtBlock {
+pub(crate) fn block(statements: impl IntoIterator<Item = Stmt>) -> StmtBlock {
     StmtBlock::new(statements, Position::NONE, Position::NONE)
 }
 
-pub(super) fn block_expr(statements: impl IntoIterator<Item = Stmt>) -> Expr {
+pub(crate) fn block_expr(statements: impl IntoIterator<Item = Stmt>) -> Expr {
     Expr::Stmt(block(statements).into())
 }
 
-pub(super) fn constant_expr(value: Dynamic, position: Position) -> Expr {
+pub(crate) fn constant_expr(value: Dynamic, position: Position) -> Expr {
     Expr::DynamicConstant(value.into(), position)
 }
 
@@ -92,7 +92,7 @@ impl Stubs {
         Self(parser)
     }
 
-    pub(super) fn make(&mut self, hook: Hook) -> Outcome<ScriptFuncDef> {
+    pub(crate) fn make(&mut self, hook: Hook) -> Outcome<ScriptFuncDef> {
         let state = State::wrap(hook);
         let parse = move |_: &[_], _: &str, place: &mut Dynamic| {
             place.clone_from(&state);
@@ -125,7 +125,7 @@ impl Stubs {
 }
 
 /// Tells stubs which variables their functions see, until it is dropped.
-pub(super) struct Calling<'a>(&'a Frame<'a>, Option<Rc<Realm>>);
+pub(crate) struct Calling<'a>(&'a Frame<'a>, Option<Rc<Realm>>);
 
 impl Drop for Calling<'_> {
     fn drop(&mut self) {
@@ -134,12 +134,12 @@ impl Drop for Calling<'_> {
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn calling(&'a self) -> Calling<'a> {
+    pub(crate) fn calling(&'a self) -> Calling<'a> {
         Calling(self, self.vm.calling.replace(Some(Rc::clone(self.realm))))
     }
 
     /// The modules that code here has imported, the nearest last.
-    pub(super) fn all_imports(&self) -> Vec<(ImmutableString, Module)> {
+    pub(crate) fn all_imports(&self) -> Vec<(ImmutableString, Module)> {
         let mut all = self.vm.globals.file.imports.borrow().clone();
         all.extend(self.realm.file.imports.borrow().iter().cloned());
         let frames: Vec<_> = std::iter::successors(Some(self), |it| it.caller).collect();
@@ -171,7 +171,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Runs `body` in a context of Rhai's.
-    pub(super) fn in_rhai<R>(
+    pub(crate) fn in_rhai<R>(
         &self,
         (state, caches): (&mut GlobalRuntimeState, &mut Caches),
         scope: &mut Scope<'_>,
@@ -192,7 +192,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Has Rhai evaluate `expr`, which uses no variable but `this`.
-    pub(super) fn hand_off(&self, this: Option<&mut Dynamic>, expr: &Expr) -> Outcome {
+    pub(crate) fn hand_off(&self, this: Option<&mut Dynamic>, expr: &Expr) -> Outcome {
         let state = (&mut self.rhai_state()?, &mut Caches::new());
         self.in_rhai(state, &mut Scope::new(), this, |context| {
             context.eval_expression_tree(&expr.into())

@@ -21,13 +21,13 @@ use super::tree::{
     Assign, Block, Chain, For, Function, Home, Keyword, Kind, Let, Link, LinkKind, Loop, Method,
     Node, Property, Reach, Target, Try, Variable,
 };
-use crate::load::Role;
+use crate::backend::Role;
 use crate::rhai::Outcome;
 use crate::rhai::library::File;
-use crate::rhai::member::Name;
+use crate::rhai::types::member::Name;
 
 /// The slot of `this`.
-pub(super) const THIS: usize = 0;
+pub(crate) const THIS: usize = 0;
 
 /// A whole file.
 pub(crate) struct Program {
@@ -159,7 +159,7 @@ pub(crate) fn lower(ast: &AST, source: &str, file: &File, main: &File) -> Outcom
 }
 
 /// Lowers the code of an `eval`, which runs among the variables of its caller.
-pub(super) fn lower_inline(
+pub(crate) fn lower_inline(
     ast: &AST,
     source: &ImmutableString,
     (file, main): (&File, &File),

@@ -16,20 +16,16 @@ mod custom;
 mod expression;
 mod frame;
 mod hand_off;
-mod lower;
+pub(super) mod lower;
 mod native_chain;
-mod operator;
-mod outline;
+pub(super) mod operator;
 mod qualified;
-#[allow(unsafe_code)]
-mod scoped;
 mod switch;
-mod tree;
+pub(super) mod tree;
 
 pub(super) use builtin::Builtin;
 pub(super) use closure::{Closure, RELAY, Relays};
 pub(super) use frame::{CALLS, Calls, Frame, ROOM, Values};
 pub(super) use hand_off::{Stubs, register_hook};
 pub(super) use lower::{Program, lower};
-pub(super) use outline::outline;
 pub(super) use tree::Function;

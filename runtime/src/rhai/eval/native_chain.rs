@@ -7,9 +7,9 @@ use super::chain::{Progress, Walk};
 use super::frame::{Frame, Invocation, Place, placed};
 use super::tree::{LinkKind, Method};
 use crate::rhai::Outcome;
-use crate::rhai::member::{Key, Lent, Name};
-use crate::rhai::property::Part;
-use crate::rhai::store::same;
+use crate::rhai::fast::property::InlineField;
+use crate::rhai::registry::same;
+use crate::rhai::types::member::{Key, Lent, Name};
 use crate::rhai::value::{Kind, TYPE_NAME};
 
 /// A result, and what a function has assigned to a `this` that was a native value.
@@ -56,7 +56,7 @@ impl Walk<'_> {
             return None;
         };
         let (frame, vm) = (self.frame, self.frame.vm);
-        let part = Part::find(vm, kind, name, &inner.name)?;
+        let part = InlineField::find(vm, kind, name, &inner.name)?;
         let Some(store) = &self.store else {
             return part.get(vm);
         };
@@ -167,7 +167,7 @@ impl Frame<'_> {
     }
 
     /// Calls a member of a native value, or else a function of the engine, if there is either.
-    pub(super) fn call_on_native(
+    pub(crate) fn call_on_native(
         &self,
         kind: &Kind,
         name: &Name,

@@ -29,7 +29,7 @@ enum Symbol {
     Other,
 }
 
-pub(super) struct Operator {
+pub(crate) struct Operator {
     symbol: Symbol,
     pub builtin: Builtin,
     /// For `+=` and its like.
@@ -187,7 +187,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn unary(&self, operator: &Operator, operand: &Node) -> Run {
+    pub(crate) fn unary(&self, operator: &Operator, operand: &Node) -> Run {
         let mut value = self.value(operand)?;
         let simple = match (operator.symbol, Number::of(&value)) {
             (Symbol::Not, _) if value.is_bool() => value.as_bool().ok().map(|it| (!it).into()),
@@ -205,7 +205,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn binary(&self, operator: &Operator, left: &Node, right: &Node) -> Run {
+    pub(crate) fn binary(&self, operator: &Operator, left: &Node, right: &Node) -> Run {
         let is_fast = self.engine.fast_operators();
         if is_fast
             && let Some(a) = self.number_at_hand(left)
@@ -242,7 +242,9 @@ impl Frame<'_> {
         {
             return Ok(result.into());
         }
-        if Ours::is_in(left) && crate::rhai::operator::BINARY.contains(&builtin.name.as_str()) {
+        if Ours::is_in(left)
+            && crate::rhai::types::operator::BINARY.contains(&builtin.name.as_str())
+        {
             let result = self
                 .vm
                 .guarded(|vm| Ok(vm.binary(&builtin.name, left, right)?));
@@ -258,7 +260,7 @@ impl Frame<'_> {
 
     /// `target op= value`, where the target is inside `depth` arrays and maps.
     #[inline(never)]
-    pub(super) fn update(
+    pub(crate) fn update(
         &self,
         operator: &Operator,
         (target, depth): (&mut Dynamic, usize),

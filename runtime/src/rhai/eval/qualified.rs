@@ -9,11 +9,11 @@ use super::frame::{Frame, Invocation, Run, placed};
 use super::hand_off::constant_expr;
 use super::tree::{Kind, Node, Variable};
 use crate::rhai::Outcome;
+use crate::rhai::global_scope::Realm;
 use crate::rhai::library::Module;
-use crate::rhai::module::Path;
-use crate::rhai::realm::Realm;
+use crate::rhai::types::module::Path;
 
-pub(super) struct Qualified {
+pub(crate) struct Qualified {
     pub modules: Vec<ImmutableString>,
     pub name: ImmutableString,
     /// `None` for a variable.
@@ -80,7 +80,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn qualified(&self, name: &Qualified, position: Position) -> Run {
+    pub(crate) fn qualified(&self, name: &Qualified, position: Position) -> Run {
         let edition = self.vm.edition.get();
         let known = name
             .installed
@@ -202,13 +202,13 @@ impl Frame<'_> {
         Ok(result?.flatten())
     }
 
-    pub(super) fn read_installed(&self, path: &Path, position: Position) -> Outcome {
+    pub(crate) fn read_installed(&self, path: &Path, position: Position) -> Outcome {
         self.note_place("", position);
         placed(self.vm.guarded(|vm| Ok(path.read(vm)?)), position)
     }
 
     #[inline]
-    pub(super) fn call_installed(&self, path: &Path, args: &[Node], position: Position) -> Run {
+    pub(crate) fn call_installed(&self, path: &Path, args: &[Node], position: Position) -> Run {
         let mut values = self.values(args)?;
         self.note_place("", position);
         let args: smallvec::SmallVec<[_; 6]> = values.iter_mut().collect();
@@ -233,7 +233,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn import(&self, path: &Node, alias: &ImmutableString, is_top_level: bool) -> Run {
+    pub(crate) fn import(&self, path: &Node, alias: &ImmutableString, is_top_level: bool) -> Run {
         let value = self.value(path)?;
         let name = value.read_lock::<ImmutableString>().map(|it| it.clone());
         let name = name.ok_or_else(|| self.mismatch("string", &value, path.position))?;
@@ -254,7 +254,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn export(&self, variable: &Variable, alias: &ImmutableString) -> Run {
+    pub(crate) fn export(&self, variable: &Variable, alias: &ImmutableString) -> Run {
         let number = variable
             .top_level
             .filter(|&it| self.realm.variable(it).is_some());

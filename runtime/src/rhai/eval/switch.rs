@@ -8,12 +8,12 @@ use super::frame::{Frame, Run};
 use super::hand_off::block_expr;
 use super::tree::Node;
 use crate::rhai::Outcome;
-use crate::rhai::store::same;
+use crate::rhai::registry::same;
 
 /// How many values one `switch` remembers the case of.
 const REMEMBERED: usize = 16;
 
-pub(super) struct Switch {
+pub(crate) struct Switch {
     pub value: Node,
     /// A condition and a result for each arm.
     pub arms: Vec<(Node, Node)>,
@@ -83,7 +83,7 @@ impl Switch {
 
 impl Frame<'_> {
     #[inline(never)]
-    pub(super) fn switch(&self, switch: &Switch) -> Run {
+    pub(crate) fn switch(&self, switch: &Switch) -> Run {
         let mut value = self.value(&switch.value)?;
         self.vm.expand_view(&mut value)?;
         let case = switch.case_of(self, &mut value)?;

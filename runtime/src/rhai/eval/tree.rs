@@ -11,7 +11,7 @@ use super::custom::Custom;
 use super::operator::Operator;
 use super::qualified::Qualified;
 use super::switch::Switch;
-use crate::rhai::member::Name;
+use crate::rhai::types::member::Name;
 
 /// A `fn`, a closure, or the top-level statements of a file.
 pub(crate) struct Function {
@@ -24,12 +24,12 @@ pub(crate) struct Function {
     pub this_type: Option<ImmutableString>,
     pub is_private: bool,
     /// How many local variables it has at once, with `this` and its parameters.
-    pub(super) slots: usize,
+    pub(crate) slots: usize,
     /// Whether it keeps its variables by name instead, as `eval` and custom syntax need.
-    pub(super) uses_names: bool,
-    pub(super) body: Block,
+    pub(crate) uses_names: bool,
+    pub(crate) body: Block,
     /// For each variable that a file's closure captures, whether it is a top-level one.
-    pub(super) top_level_captures: OnceCell<Vec<bool>>,
+    pub(crate) top_level_captures: OnceCell<Vec<bool>>,
     /// The code that a reload has given its closures.
     pub successor: RefCell<Option<Rc<Function>>>,
     /// How many of its calls are in a task that waits.
@@ -38,7 +38,7 @@ pub(crate) struct Function {
 
 impl Function {
     /// The names of the variables that it captures, and whether each is a top-level one.
-    pub(super) fn captures(&self) -> impl Iterator<Item = (&ImmutableString, bool)> {
+    pub(crate) fn captures(&self) -> impl Iterator<Item = (&ImmutableString, bool)> {
         let flags = self.top_level_captures.get().into_iter().flatten();
         self.params.iter().zip(flags.copied())
     }
@@ -50,12 +50,12 @@ impl Function {
 }
 
 /// A statement or an expression.
-pub(super) struct Node {
+pub(crate) struct Node {
     pub kind: Kind,
     pub position: Position,
 }
 
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Constant(Dynamic),
     Variable(Box<Variable>),
     /// `module::name`, or a call of it.
@@ -93,7 +93,7 @@ pub(super) enum Kind {
 
 /// The functions that are a part of Rhai's syntax.
 #[derive(Clone, Copy)]
-pub(super) enum Keyword {
+pub(crate) enum Keyword {
     Call,
     Curry,
     Fn,
@@ -105,7 +105,7 @@ pub(super) enum Keyword {
 
 /// What code can see and declare beyond its own local variables.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Reach {
+pub(crate) struct Reach {
     /// Its file's top-level variables.
     pub sees_top_level: bool,
     /// The VM's, as a `Script` does.
@@ -115,7 +115,7 @@ pub(super) struct Reach {
 }
 
 #[derive(Default)]
-pub(super) struct Block {
+pub(crate) struct Block {
     pub statements: Box<[Node]>,
     /// The slots of the variables that it declares.
     pub slots: std::ops::Range<usize>,
@@ -124,7 +124,7 @@ pub(super) struct Block {
 }
 
 /// A use of a variable. It is looked for in each of these places in turn.
-pub(super) struct Variable {
+pub(crate) struct Variable {
     pub name: ImmutableString,
     /// `this` has the first.
     pub slot: Option<usize>,
@@ -136,40 +136,40 @@ pub(super) struct Variable {
 }
 
 /// Where a declaration puts its variable.
-pub(super) enum Home {
+pub(crate) enum Home {
     Slot(usize),
     Named(ImmutableString),
     TopLevel(ImmutableString, usize),
 }
 
-pub(super) struct Let {
+pub(crate) struct Let {
     pub home: Home,
     pub value: Node,
     pub is_constant: bool,
     pub is_exported: bool,
 }
 
-pub(super) struct Assign {
+pub(crate) struct Assign {
     pub target: Target,
     /// For `+=` and its like.
     pub operator: Option<Operator>,
     pub value: Node,
 }
 
-pub(super) enum Target {
+pub(crate) enum Target {
     Variable(Variable),
     Chain(Chain),
 }
 
 /// A value and the properties, indexes and method calls that follow it.
-pub(super) struct Chain {
+pub(crate) struct Chain {
     pub root: Node,
     pub links: Box<[Link]>,
     /// The indexes and arguments of all the links, in order.
     pub operands: Box<[Node]>,
 }
 
-pub(super) struct Link {
+pub(crate) struct Link {
     pub kind: LinkKind,
     /// For `?.` and `?[`.
     pub is_optional: bool,
@@ -178,19 +178,19 @@ pub(super) struct Link {
     pub position: Position,
 }
 
-pub(super) enum LinkKind {
+pub(crate) enum LinkKind {
     Property(Property),
     Index,
     Method(Method),
 }
 
-pub(super) struct Property {
+pub(crate) struct Property {
     pub name: Name,
     pub getter: Builtin,
     pub setter: Builtin,
 }
 
-pub(super) struct Method {
+pub(crate) struct Method {
     pub name: Name,
     pub keyword: Option<Keyword>,
     pub builtin: Builtin,
@@ -198,7 +198,7 @@ pub(super) struct Method {
     pub found: RefCell<(u64, super::call::Found)>,
 }
 
-pub(super) struct Loop {
+pub(crate) struct Loop {
     /// `None` for `loop`.
     pub condition: Option<Node>,
     /// The value of the condition that keeps it going, which for `until` is false.
@@ -207,14 +207,14 @@ pub(super) struct Loop {
     pub body: Block,
 }
 
-pub(super) struct For {
+pub(crate) struct For {
     pub items: Node,
     pub item: Home,
     pub counter: Option<Home>,
     pub body: Block,
 }
 
-pub(super) struct Try {
+pub(crate) struct Try {
     pub body: Block,
     pub variable: Option<Home>,
     pub handler: Block,

@@ -1,0 +1,188 @@
+//! What the core asks of a running interpreter.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use super::{Coroutines, Limiter, Reloads, Saves, Scripts};
+use crate::binding::{Argument, Container, Hooks, Item, ModuleDef, Override, Sink, SlotRef, View};
+use crate::handle::{Token, Upper};
+use crate::sys::Origin;
+use crate::{Result, Tracer};
+
+/// What a call from Rust runs.
+#[derive(Clone, Copy)]
+pub(crate) enum Callee<'a> {
+    /// A pinned function.
+    Pinned(Token),
+    /// The override of a slot in this script half. For a getter or setter it reads or writes
+    /// the script's field or property of that name.
+    Override(Token, SlotRef),
+    /// A method of a pinned value, which is passed as its receiver.
+    Method(Token, &'a str),
+}
+
+/// A script to run that is no file.
+pub(crate) struct Source<'a> {
+    /// What errors call it.
+    pub name: &'a str,
+    /// With `\n` line ends and no byte order mark.
+    pub text: &'a str,
+}
+
+/// An interpreter.
+///
+/// The core calls the methods that run scripts only while the VM is open, and from inside
+/// [`enter`](crate::vm::enter). It may call `root`, `unroot`, `release` and `trace` at any
+/// time: from a finalizer, inside a coroutine, during `close` and after it.
+pub(crate) trait Backend: Any {
+    /// The `VmState` that the language holds for the core.
+    fn state(&self) -> &<Upper as Hooks>::State;
+
+    fn limiter(&self) -> &dyn Limiter;
+
+    /// Makes a top-level module, and those nested in it, available to scripts. Types need no
+    /// installing before their values cross: a backend sets each one up on first sight.
+    fn install(&self, module: &'static ModuleDef) -> Result<()>;
+
+    fn console(&self) -> &dyn Console;
+
+    fn globals(&self) -> &dyn Globals;
+
+    fn coroutines(&self) -> &dyn Coroutines;
+
+    fn run(&self, source: &Source<'_>) -> Result<()>;
+
+    fn scripts(&self) -> &dyn Scripts;
+
+    fn reloads(&self) -> &dyn Reloads;
+
+    /// Reads a global, or a member of a pinned value. Returns `false` if there is none.
+    fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool>;
+
+    /// Writes a global, or a member of a pinned value.
+    fn set(&self, owner: Option<Token>, name: &str, value: &dyn Argument) -> Result<()>;
+
+    /// Returns `false`, having run no script, for an `Override` that the script does not define.
+    /// With no `results`, whatever the function returns is ignored.
+    fn call(
+        &self,
+        callee: Callee<'_>,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<bool>;
+
+    /// The short way to an override, by its slot's id, on the wrapper `half`, which Rust holds. What
+    /// it cannot settle at a glance it leaves to [`Override::run_slow`].
+    fn run_override(
+        self: Rc<Self>,
+        _half: Token,
+        _slot: usize,
+        call: &mut Override<'_, '_>,
+    ) -> Result<bool> {
+        call.run_slow()
+    }
+
+    /// Whether `call` would find an override.
+    fn overrides(&self, half: Token, slot: SlotRef) -> bool;
+
+    /// Whether it can tell, at once and with no script run, that `call` would find none. The
+    /// core asks this outside `enter`, where the last call found none.
+    fn surely_inherits(&self, _half: Token, _slot: SlotRef) -> bool {
+        false
+    }
+
+    /// Reads a pinned value.
+    fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()>;
+
+    /// Whether two pinned values are the same one.
+    fn same(&self, a: Token, b: Token) -> bool;
+
+    /// Lets go of a pinned value, or of state that an object owned.
+    fn release(&self, token: Token);
+
+    /// Keeps a wrapper alive until `unroot`. Runs no script. Returns `false` if the collector
+    /// has already condemned the wrapper.
+    fn root(&self, wrapper: Token) -> bool;
+
+    fn unroot(&self, wrapper: Token);
+
+    /// Whether a rooted wrapper has other references too. A language that cannot tell calls
+    /// `anchor_wrappers` on the object before it frees the wrapper.
+    fn is_held_by_script(&self, _wrapper: Token) -> bool {
+        false
+    }
+
+    /// The script values that carry a view or a callback, in a language with a collector.
+    fn carriers(&self) -> Vec<(Token, View)> {
+        Vec::new()
+    }
+
+    /// Reports the counts inside a pinned value or owned state, in a language without a
+    /// collector. It must report only counts that the value alone owns.
+    fn trace(&self, _token: Token, _tracer: &mut Tracer) {}
+
+    /// What can form a cycle with no object in it, in a language without a collector.
+    fn containers(&self) -> Vec<Rc<dyn Container>> {
+        Vec::new()
+    }
+
+    /// Runs the language's own collector in full, finalizers included.
+    fn collect_garbage(&self) -> Result<()>;
+
+    /// Says which suspects scripts can still reach, directly or through other suspects.
+    fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>>;
+
+    fn saves(&self) -> &dyn Saves;
+
+    /// Runs what scripts have left for the end, while all their objects are still whole.
+    fn prepare_to_close(&self) {}
+
+    /// Shuts the interpreter down and lets go of every pinned value. Called once, when no call
+    /// from Rust is running in it.
+    fn close(&self);
+}
+
+/// A language's ways to print and to warn.
+pub(crate) trait Console {
+    /// Sends them all to the VM's listener from now on.
+    fn capture(&self) -> Result<()>;
+
+    /// The line of the script that is calling Rust.
+    fn caller(&self) -> Origin;
+}
+
+/// A language's global names.
+pub(crate) trait Globals {
+    /// Why `item` cannot be a global of this name, if it cannot.
+    fn objection(&self, name: &str, item: &Item) -> Result<Option<&'static str>>;
+
+    /// Makes globals of the items of a module that has just been installed.
+    fn expose(&self, module: &'static ModuleDef) -> Result<()>;
+}
+
+pub(crate) const TAKEN: &str = "is already a global";
+
+/// What a suspect has in the VM that is asked about it.
+#[derive(Clone, Copy)]
+pub(crate) enum Hold {
+    Nothing,
+    /// The object's wrapper. Each keeps the other alive.
+    Wrapper {
+        token: Token,
+        is_rooted: bool,
+    },
+    /// The suspect is this script value, which carries a view.
+    Carrier(Token),
+    /// The suspect is this pinned value.
+    Pin(Token),
+}
+
+/// An object or pinned value that Rust does not hold from outside.
+///
+/// It is alive if scripts can reach its wrapper, leaving aside the roots of `Wrapper`s and `Pin`s,
+/// or if a live suspect has an edge to it.
+pub(crate) struct Suspect {
+    pub hold: Hold,
+    /// The indexes of the suspects that it holds.
+    pub edges: Vec<usize>,
+}

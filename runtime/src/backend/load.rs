@@ -1,0 +1,64 @@
+//! A language's part in loading script files.
+
+use super::{Event, SourceText};
+use crate::binding::{Argument, Sink};
+use crate::handle::Token;
+use crate::{Object, Result};
+
+/// What a file is used as.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    /// It runs in the VM's globals.
+    Run,
+    Module,
+    Script,
+    /// A `Script` that is read once and dropped.
+    Parameters,
+}
+
+/// What a file holds.
+#[derive(Clone, Copy)]
+pub(crate) enum Content<'a> {
+    Source(&'a SourceText),
+    /// What [`Scripts::precompile`] gave, in the same version of the language.
+    Bytecode(&'a [u8]),
+}
+
+/// A language's part in loading. Code and scopes are pinned values of its own design.
+pub(crate) trait Scripts {
+    /// Also returns the file's outline. With `is_reload`, the code will replace running code.
+    fn compile(
+        &self,
+        name: &str,
+        content: Content<'_>,
+        role: Role,
+        is_reload: bool,
+    ) -> Result<(Object, Vec<Event>)>;
+
+    /// Names the interpreters that can run each other's bytecode.
+    fn bytecode_version(&self) -> Result<String>;
+
+    fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>>;
+
+    /// A scope in which nothing has run yet. Modules make their own.
+    fn new_scope(&self, code: Token, role: Role) -> Result<Object>;
+
+    /// Prepares to run statements: all of them, or with `reload` those that a reload picks.
+    fn begin_run(&self, scope: Token, code: Token, reload: Option<Token>) -> Result<()>;
+
+    /// Runs a top-level statement, by its index in the outline. Returns whether it ended the file.
+    fn run_statement(&self, scope: Token, code: Token, index: usize) -> Result<bool>;
+
+    /// Follows every `begin_run` that succeeded, even if a statement failed.
+    fn end_run(&self, scope: Token) -> Result<()>;
+
+    /// Reads one of the scope's own variables or functions. Returns `false` if there is none.
+    fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool>;
+
+    fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()>;
+
+    fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()>;
+
+    /// Reads the file's result or, if that is nil, a map of the data in its public variables.
+    fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()>;
+}

@@ -1,0 +1,135 @@
+//! How a language reads and makes script values. It has a small `Copy` type for each trait here.
+
+use std::any::Any;
+use std::borrow::Cow;
+
+use crate::binding::{
+    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, In, Inline, Peek, Record,
+    View,
+};
+use crate::handle::Raw;
+use crate::{Language, Object, Result};
+
+/// One language's view of a value that stays alive for `'a`.
+pub(crate) trait Read<'a>: Copy {
+    /// `None` for a [`Value`] of the host's.
+    const LANGUAGE: Option<Language>;
+
+    /// Fails only for a native object that cannot be used, as on the wrong thread.
+    fn peek(self) -> Result<Peek<'a>>;
+
+    /// A fast path for `Peek::Int`. `None` only means that `peek` must decide.
+    fn int(self) -> Option<i64>;
+
+    /// A fast path for `Peek::Float`. `None` only means that `peek` must decide.
+    fn float(self) -> Option<f64>;
+
+    /// A fast path for `Peek::Bool`, on the same terms.
+    #[inline(always)]
+    fn bool(self) -> Option<bool> {
+        None
+    }
+
+    /// A fast path for `Peek::Text`, on the same terms.
+    #[inline(always)]
+    fn text(self) -> Option<&'a str> {
+        None
+    }
+
+    /// A fast path for `Native::Inline`, on the same terms.
+    #[inline(always)]
+    fn inline(self) -> Option<Inline<'a>> {
+        None
+    }
+
+    /// A fast path for [`items`](Self::items): a list or table of at most `bound` elements (0 is
+    /// no bound), all of which [`Convert::read_fast`] takes. It runs no script.
+    fn items_fast<K, T: Convert<K>>(self, _bound: usize) -> Option<Vec<T>> {
+        None
+    }
+
+    /// Visits the elements of a list or table in order, passing the length too. A table with
+    /// holes or other keys is a `Type` error. `each` may allocate, so finalizers may run.
+    fn items(self, each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()>;
+
+    /// Visits the keys and values of a map or table.
+    fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()>;
+
+    /// The same for a struct's fields. Those in `names` may also be inherited, and not listed.
+    fn fields(
+        self,
+        _names: &mut dyn Iterator<Item = Cow<'_, str>>,
+        each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.entries(each)
+    }
+
+    /// The language's own word for the type of a value that is not native.
+    fn type_name(self) -> String;
+
+    fn is_callable(self) -> bool;
+
+    /// Whether its text is a character, in a language that tells one from a string.
+    fn is_char(self) -> bool {
+        false
+    }
+
+    /// A lasting reference to the value.
+    fn pin(self) -> Result<Object>;
+}
+
+/// The positional arguments of one call in one language.
+pub(crate) trait Arguments<'a>: Copy {
+    fn count(self) -> usize;
+
+    /// `None` past the end, and for a gap that keywords left.
+    fn at(self, index: usize) -> Option<In<'a>>;
+}
+
+/// One language's place for exactly one value.
+pub(crate) trait Write<'a>: Sized {
+    /// The VM that the value is for. `None` for a [`Value`] of the host's.
+    fn vm(&self) -> Option<&'a BindingState>;
+
+    fn nil(self) -> Result<()>;
+    fn bool(self, value: bool) -> Result<()>;
+    fn int(self, value: i64) -> Result<()>;
+    /// An integer above `i64::MAX`.
+    fn big(self, value: u64) -> Result<()>;
+    fn float(self, value: f64) -> Result<()>;
+    fn text(self, value: &str) -> Result<()>;
+    fn bytes(self, value: &[u8]) -> Result<()>;
+
+    /// A character, in a language that tells one from a string.
+    fn character(self, value: char) -> Result<()> {
+        self.text(value.encode_utf8(&mut [0; 4]))
+    }
+
+    /// A plain table, list or array. Calls `fill` `len` times.
+    fn list(self, len: usize, fill: Fill<'_>) -> Result<()>;
+    /// A plain table, dict or object map. Calls `fill` twice for each of `len` entries.
+    fn map(self, len: usize, fill: Fill<'_>) -> Result<()>;
+    /// Two or more results of one call.
+    fn several(self, len: usize, fill: Fill<'_>) -> Result<()>;
+    /// The result of a function that has none.
+    fn nothing(self) -> Result<()> {
+        self.nil()
+    }
+
+    /// The object's one wrapper, made now if need be. `class` is its most derived native class.
+    fn instance(self, object: &Raw, class: &'static Class) -> Result<()>;
+    /// A value of a plain enum, or a set of flags.
+    fn enumerator(self, enumeration: &'static Enumeration, number: i64) -> Result<()>;
+    /// A copy of a record that [`Inline::layout`](super::Inline::layout) accepts.
+    fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
+        self.view(View::copy_of(record.ty(), value))
+    }
+    /// A record, sequence or map. The script value must keep the wrapper of
+    /// [`View::owner`] alive, or where wrappers are counted, a count on it.
+    fn view(self, view: View) -> Result<()>;
+    fn iterator(self, cursor: Cursor) -> Result<()>;
+    /// A callback that is not a function of this VM.
+    fn callable(self, callable: Callable) -> Result<()>;
+    /// A value that this VM pinned.
+    fn pinned(self, object: &Object) -> Result<()>;
+}

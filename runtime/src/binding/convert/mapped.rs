@@ -1,0 +1,156 @@
+//! Types that cross as some other type.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Convert, Emit, snapshot, tag};
+use crate::binding::{In, Out};
+use crate::{Error, ErrorKind, Result};
+
+/// Maps a type of yours onto one that scripts already know, for use with `#[script_export]`.
+///
+/// With that attribute on the `impl`, [`Vm::get`](crate::Vm::get) and its like know the type too.
+///
+/// ```
+/// #[derive(Clone)]
+/// struct Percent(u8);
+///
+/// impl yaga::ScriptValue for Percent {
+///     type Repr = u8;
+///
+///     fn to_script(&self) -> yaga::Result<u8> {
+///         Ok(self.0)
+///     }
+///
+///     fn from_script(number: u8) -> yaga::Result<Self> {
+///         match number {
+///             0..=100 => Ok(Self(number)),
+///             _ => Err(yaga::Error::new("expected at most 100")),
+///         }
+///     }
+/// }
+/// ```
+pub trait ScriptValue: Clone + 'static {
+    /// What scripts see: any type that an exported field could have.
+    type Repr;
+
+    /// The value for a script.
+    ///
+    /// # Errors
+    /// If `Repr` cannot express it.
+    fn to_script(&self) -> Result<Self::Repr>;
+
+    /// The value that a script gave.
+    ///
+    /// # Errors
+    /// If it is not valid. The script sees the message behind the argument's or field's name.
+    fn from_script(repr: Self::Repr) -> Result<Self>;
+}
+
+impl<K, T: ScriptValue<Repr: Emit<K>>> Emit<tag::Mapped<K>> for T {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        self.to_script()?.emit(out)
+    }
+}
+
+impl<K: 'static, T: ScriptValue<Repr: Convert<K>>> Convert<tag::Mapped<K>> for T {
+    fn name() -> String {
+        T::Repr::name()
+    }
+
+    fn read(value: In<'_>) -> Result<Self> {
+        T::from_script(Convert::read(value)?)
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        T::from_script(Convert::parse(text)?).ok()
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        matches!((self.to_script(), other.to_script()), (Ok(a), Ok(b)) if a.same(&b))
+    }
+
+    fn emit_part(&self, out: Out<'_>) -> Result<()> {
+        snapshot(&self.to_script()?, out)
+    }
+}
+
+/// Seconds.
+impl ScriptValue for Duration {
+    type Repr = f64;
+
+    fn to_script(&self) -> Result<f64> {
+        Ok(self.as_secs_f64())
+    }
+
+    fn from_script(seconds: f64) -> Result<Self> {
+        Self::try_from_secs_f64(seconds).map_err(|_| {
+            let message = format!("{seconds:?} is out of range for a duration in seconds");
+            Error::of(ErrorKind::Range, message)
+        })
+    }
+}
+
+fn path_text(path: &Path) -> Result<&str> {
+    path.to_str().ok_or_else(|| {
+        let message = format!("the path {} is not UTF-8", path.display());
+        Error::of(ErrorKind::Value, message)
+    })
+}
+
+impl ScriptValue for PathBuf {
+    type Repr = String;
+
+    fn to_script(&self) -> Result<String> {
+        path_text(self).map(str::to_owned)
+    }
+
+    fn from_script(text: String) -> Result<Self> {
+        Ok(text.into())
+    }
+}
+
+impl Emit<tag::Mapped<tag::Text>> for Path {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        out.text(path_text(self)?)
+    }
+}
+
+impl ScriptValue for isize {
+    type Repr = i64;
+
+    fn to_script(&self) -> Result<i64> {
+        Ok(*self as i64)
+    }
+
+    fn from_script(number: i64) -> Result<Self> {
+        Self::try_from(number).map_err(|_| {
+            let message = format!("{number} is out of range for an offset");
+            Error::of(ErrorKind::Range, message)
+        })
+    }
+}
+
+impl ScriptValue for Box<str> {
+    type Repr = String;
+
+    fn to_script(&self) -> Result<String> {
+        Ok(self.to_string())
+    }
+
+    fn from_script(text: String) -> Result<Self> {
+        Ok(text.into())
+    }
+}
+
+impl<T: Clone + 'static> ScriptValue for Box<[T]> {
+    type Repr = Vec<T>;
+
+    fn to_script(&self) -> Result<Vec<T>> {
+        Ok(self.to_vec())
+    }
+
+    fn from_script(elements: Vec<T>) -> Result<Self> {
+        Ok(elements.into())
+    }
+}

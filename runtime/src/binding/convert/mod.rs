@@ -1,0 +1,249 @@
+//! Conversions between script values and Rust values.
+//!
+//! An IDL type is a tag type `K`. A Rust type that can stand for it implements [`Convert<K>`], so
+//! that type inference picks the form from the user's own signatures and fields.
+
+mod argument;
+mod callback;
+mod codec;
+mod erased;
+mod exported;
+mod fingerprint;
+mod idl_type;
+mod kept;
+mod limit;
+mod map;
+#[warn(missing_docs)]
+mod mapped;
+mod number;
+mod optional;
+mod result;
+mod sequence;
+mod shared;
+mod strings;
+mod text;
+mod tuple;
+
+use std::any::Any;
+
+pub use argument::{Held, Own, Subject, lent};
+// The shared thunks are sound only while no other crate can add a holder.
+pub(crate) use argument::{Load, Pass};
+pub use callback::{Callback, CallbackTag};
+pub use codec::Codec;
+pub(crate) use codec::builtin_codecs;
+pub(crate) use erased::{Erased, MapOps, SequenceOps, cast, cast_mut, type_of, unbox};
+pub use erased::{Shape, Type};
+pub use fingerprint::Fingerprint;
+pub use idl_type::{
+    AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, IdlTypeOf,
+};
+pub use limit::{Bounded, Limit, Narrowed};
+pub(crate) use map::read_entries;
+pub use mapped::ScriptValue;
+pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
+pub use shared::{Made, Reentrant, made};
+
+use super::{FastRead, LOCAL};
+use super::{In, Out};
+use crate::{Error, ErrorKind, Result, Tracer};
+
+/// The IDL types that are not simply their Rust type. A bound of 0 means none.
+pub mod tag {
+    use std::marker::PhantomData;
+
+    pub struct Bits<T, const WIDTH: u32>(PhantomData<T>);
+    pub struct Text<const BOUND: usize = 0>;
+    pub struct Bytes<const BOUND: usize = 0>;
+    pub struct Sequence<K, const BOUND: usize = 0>(PhantomData<K>);
+    pub struct Array<K, const LEN: usize>(PhantomData<K>);
+    pub struct Map<K, V, const BOUND: usize = 0>(PhantomData<(K, V)>);
+    pub struct Optional<K>(PhantomData<K>);
+    pub struct Boxed<K>(PhantomData<K>);
+    pub struct Iterator<K>(PhantomData<K>);
+    /// A [`ScriptValue`](crate::ScriptValue) that crosses as `K`.
+    pub struct Mapped<K>(PhantomData<K>);
+    /// `K` is a tuple of tags, here and in `Several`.
+    pub struct Tuple<K>(PhantomData<K>);
+    pub struct Several<K>(PhantomData<K>);
+    pub struct Record<E>(PhantomData<E>);
+    pub struct Enum<E>(PhantomData<E>);
+    pub struct Class<E>(PhantomData<E>);
+    pub struct Callback<E>(PhantomData<E>);
+}
+
+/// A Rust type that can be written as the IDL type `K`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not match the type that the IDL declares",
+    label = "declared at the IDL line in this comment",
+    note = "the IDL type is `{K}`"
+)]
+pub trait Emit<K> {
+    /// Writes a copy.
+    fn emit(&self, out: Out<'_>) -> Result<()>;
+
+    /// The same, with a number's code in line, for a caller that is itself compiled only once.
+    #[inline(always)]
+    fn emit_here(&self, out: Out<'_>) -> Result<()> {
+        self.emit(out)
+    }
+}
+
+/// A Rust type that can hold the IDL type `K`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not match the type that the IDL declares",
+    label = "declared at the IDL line in this comment",
+    note = "the IDL type is `{K}`"
+)]
+pub trait Convert<K>: Emit<K> + Clone + 'static {
+    /// Whether it holds no count on anything, and nests no deeper than its type shows.
+    const PLAIN: bool = true;
+    /// Whether reading it out of a field gives a view.
+    const VIEWED: bool = false;
+    /// Whether [`quick`](Self::read_fast) can give anything.
+    const HAS_FAST_PATH: bool = false;
+
+    /// The type's IDL spelling.
+    fn name() -> String;
+
+    fn read(value: In<'_>) -> Result<Self>;
+
+    /// What `read` would give, if a glance is enough to tell.
+    #[inline(always)]
+    fn read_fast(_value: impl FastRead) -> Option<Self> {
+        None
+    }
+
+    /// Reads a map key from the text that a [`Value`](crate::Value) shows for it.
+    fn parse(text: &str) -> Option<Self> {
+        let value = (text.parse().map(crate::Value::Int).ok())
+            .or_else(|| text.parse().map(crate::Value::UInt).ok())
+            .or_else(|| text.parse().map(crate::Value::Bool).ok())?;
+        Self::read(In::host(&value)).ok()
+    }
+
+    fn same(&self, other: &Self) -> bool;
+
+    /// Adds it to `print`. A type that owns memory says so itself, which also spares this copy.
+    fn fingerprint(&self, print: &mut Fingerprint) {
+        if let Ok(value) = Out::capture(|out| self.emit(out)) {
+            value.add_content(print);
+        }
+    }
+
+    /// Writes it as a field or an element of something else. A type that scripts could write
+    /// into, but that has no views, makes itself read-only here: the write would be lost.
+    #[inline]
+    fn emit_part(&self, out: Out<'_>) -> Result<()> {
+        self.emit(out)
+    }
+
+    /// Fails if it is, or lists, a shared pointer that a call from a script has locked. The Rust
+    /// function that is about to get it would deadlock or panic.
+    #[inline]
+    fn check_unlocked(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Reports the counts that it holds. Nothing is needed for a plain type.
+    fn trace(&self, _tracer: &mut Tracer) {}
+
+    fn shape() -> Shape {
+        Shape::OTHER
+    }
+
+    /// What a view of it shows: itself, or the content of an `Option`, a `Box` or an `any`.
+    fn content(&self) -> Option<&dyn Any> {
+        Some(self)
+    }
+
+    fn content_mut(&mut self) -> Option<&mut dyn Any> {
+        Some(self)
+    }
+
+    fn into_content(self) -> Option<Box<dyn Any>> {
+        Some(Box::new(self))
+    }
+
+    /// The type of that content, if it is not this one.
+    fn content_type(&self) -> Option<&'static dyn Type> {
+        None
+    }
+}
+
+/// How deeply a value may nest when it crosses. Cloning, comparing and dropping a value all
+/// recurse, so without a limit a script could overflow the stack.
+pub(crate) const DEEPEST_VALUE: usize = 64;
+
+#[cold]
+pub(crate) fn too_deep() -> Error {
+    let message = format!(
+        "the value is nested over {} deep, or contains itself",
+        deepest()
+    );
+    Error::of(ErrorKind::Recursion, message)
+}
+
+/// How many lists and maps one nested value may hold. A table that is mentioned twice is copied
+/// twice, so without a limit forty small tables would fill all memory.
+const MOST_CONTAINERS: usize = 1 << 20;
+
+/// How deeply a value may be nested now.
+pub(crate) fn deepest() -> usize {
+    LOCAL.with(|it| it.deepest.get())
+}
+
+/// Runs a save or a load. Through views, a script can build a larger and deeper value than it can
+/// pass in one piece, so these have no limit on the number of containers, and a higher one on depth.
+pub(crate) fn with_save_limits<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outer = LOCAL.with(|it| it.deepest.replace(8 * DEEPEST_VALUE));
+    let result = crate::sys::catch_panic(body);
+    LOCAL.with(|it| it.deepest.set(outer));
+    result
+}
+
+/// Runs one level of a conversion whose depth the script chooses.
+pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            LOCAL.with(|it| it.depth.set(self.0));
+        }
+    }
+    let outer = Restore(LOCAL.with(|it| it.depth.get()));
+    if outer.0 >= deepest() || (outer.0 > 0 && crate::sys::stack::is_low()) {
+        return Err(too_deep());
+    }
+    let containers = LOCAL.with(|it| {
+        it.containers
+            .update(|count| if outer.0 == 0 { 1 } else { count + 1 });
+        it.containers.get()
+    });
+    if containers > MOST_CONTAINERS && deepest() == DEEPEST_VALUE {
+        let message = format!("the value holds over {MOST_CONTAINERS} lists and maps");
+        return Err(Error::of(ErrorKind::Recursion, message));
+    }
+    LOCAL.with(|it| it.depth.set(outer.0 + 1));
+    level()
+}
+
+/// Fails if `len` is past `bound`.
+#[inline]
+pub(crate) fn check_bound(len: usize, bound: usize, unit: &str) -> Result<()> {
+    if bound == 0 || len <= bound {
+        return Ok(());
+    }
+    Err(Error::of(
+        ErrorKind::Value,
+        format_args!("expected at most {bound} {unit}, got {len}"),
+    ))
+}
+
+/// The end of a bounded type's spelling.
+fn bound_suffix(bound: usize) -> String {
+    if bound == 0 {
+        String::new()
+    } else {
+        format!(", {bound}")
+    }
+}

@@ -1,0 +1,283 @@
+//! Booleans, integers and floats.
+
+use std::fmt::Display;
+
+use super::{Convert, Emit, FastRead, tag};
+use crate::binding::{In, Out, Peek};
+use crate::{Error, ErrorKind, Result};
+
+impl Emit<()> for () {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        out.nothing()
+    }
+
+    #[inline(always)]
+    fn emit_here(&self, out: Out<'_>) -> Result<()> {
+        out.nothing()
+    }
+}
+
+/// As a result, `()` ignores whatever the script returned.
+impl Convert<()> for () {
+    fn name() -> String {
+        "void".into()
+    }
+
+    fn read(_: In<'_>) -> Result<Self> {
+        Ok(())
+    }
+
+    fn same(&self, (): &Self) -> bool {
+        true
+    }
+}
+
+impl Emit<bool> for bool {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        out.bool(*self)
+    }
+}
+
+impl Convert<bool> for bool {
+    const HAS_FAST_PATH: bool = true;
+
+    #[inline(always)]
+    fn read_fast(value: impl FastRead) -> Option<Self> {
+        value.as_bool()
+    }
+
+    fn name() -> String {
+        "bool".into()
+    }
+
+    fn read(value: In<'_>) -> Result<Self> {
+        match value.peek()? {
+            Peek::Bool(it) => Ok(it),
+            _ => Err(value.mismatch("bool")),
+        }
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self == other
+    }
+}
+
+/// Reads any integer from `min` to `max`.
+#[inline(never)]
+fn integer(value: In<'_>, name: &str, min: i128, max: i128) -> Result<i128> {
+    let out_of_range = |number: &dyn Display| {
+        Error::of(
+            ErrorKind::Range,
+            format_args!("{number} is out of range for {name} ({min} to {max})"),
+        )
+    };
+    let keeps_bits = max == i128::from(u64::MAX) && value.conventions().integers_are_signed;
+    let number = match value.peek()? {
+        Peek::Int(it) if keeps_bits => it.cast_unsigned().into(),
+        Peek::Int(it) => it.into(),
+        Peek::Big(Some(it), _) => it.into(),
+        Peek::Big(None, nearest) => return Err(out_of_range(&format_args!("{nearest:e}"))),
+        Peek::Float(it) if it.abs() >= 1e20 => return Err(out_of_range(&format_args!("{it:e}"))),
+        Peek::Float(it) if it.fract() == 0.0 => it as i128,
+        Peek::Float(it) => {
+            let message = format!("expected {name}, got {it}, which is not a whole number");
+            return Err(Error::of(ErrorKind::Type, message));
+        }
+        _ => return Err(value.mismatch(name)),
+    };
+    if (min..=max).contains(&number) {
+        Ok(number)
+    } else {
+        Err(out_of_range(&number))
+    }
+}
+
+#[inline(always)]
+fn emit_integer(number: i128, out: Out<'_>) -> Result<()> {
+    match i64::try_from(number) {
+        Ok(number) => out.int(number),
+        Err(_) => out.big(number as u64),
+    }
+}
+
+macro_rules! integers {
+    ($($int:ty = $name:literal),*) => {$(
+        impl Emit<$int> for $int {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                Emit::<$int>::emit_here(self, out)
+            }
+
+            #[inline(always)]
+            fn emit_here(&self, out: Out<'_>) -> Result<()> {
+                emit_integer((*self).into(), out)
+            }
+        }
+
+        impl Convert<$int> for $int {
+            const HAS_FAST_PATH: bool = true;
+
+            #[inline(always)]
+            fn read_fast(value: impl FastRead) -> Option<Self> {
+                Self::try_from(i128::from(value.as_int()?)).ok()
+            }
+
+            fn name() -> String {
+                $name.into()
+            }
+
+            #[inline]
+            fn read(value: In<'_>) -> Result<Self> {
+                match <Self as Convert<$int>>::read_fast(value) {
+                    Some(it) => Ok(it),
+                    None => integer(value, $name, Self::MIN.into(), Self::MAX.into()).map(|it| it as Self),
+                }
+            }
+
+            fn same(&self, other: &Self) -> bool {
+                self == other
+            }
+        }
+
+        impl<const WIDTH: u32> Emit<tag::Bits<$int, WIDTH>> for $int {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                emit_integer((*self).into(), out)
+            }
+        }
+
+        impl<const WIDTH: u32> Convert<tag::Bits<$int, WIDTH>> for $int {
+            fn name() -> String {
+                format!("bitfield<{WIDTH}, {}>", $name)
+            }
+
+            fn read(value: In<'_>) -> Result<Self> {
+                let unused = Self::BITS - WIDTH;
+                let name = <Self as Convert<tag::Bits<$int, WIDTH>>>::name();
+                let (min, max) = (Self::MIN >> unused, Self::MAX >> unused);
+                integer(value, &name, min.into(), max.into()).map(|it| it as Self)
+            }
+
+            fn same(&self, other: &Self) -> bool {
+                self == other
+            }
+        }
+    )*};
+}
+
+integers!(
+    i8 = "int8_t",
+    i16 = "int16_t",
+    i32 = "int32_t",
+    i64 = "int64_t",
+    u8 = "uint8_t",
+    u16 = "uint16_t",
+    u32 = "uint32_t",
+    u64 = "uint64_t"
+);
+
+/// Rust's lengths and indexes stand for any of the wider integers, checked against both ranges.
+macro_rules! sizes {
+    ($($int:ty),*) => {$(
+        impl Emit<$int> for usize {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                let number = <$int>::try_from(*self).map_err(|_| {
+                    let name = <$int as Convert<$int>>::name();
+                    Error::of(ErrorKind::Range, format_args!("{self} is out of range for {name}"))
+                })?;
+                Emit::<$int>::emit(&number, out)
+            }
+        }
+
+        impl Convert<$int> for usize {
+            const HAS_FAST_PATH: bool = true;
+
+            #[inline(always)]
+            fn read_fast(value: impl FastRead) -> Option<Self> {
+                <$int as Convert<$int>>::read_fast(value)?.try_into().ok()
+            }
+
+            fn name() -> String {
+                <$int as Convert<$int>>::name()
+            }
+
+            fn read(value: In<'_>) -> Result<Self> {
+                let number = <$int as Convert<$int>>::read(value)?;
+                Self::try_from(number).map_err(|_| {
+                    let message = format!("{number} is out of range for a size or index");
+                    Error::of(ErrorKind::Range, message)
+                })
+            }
+
+            fn same(&self, other: &Self) -> bool {
+                self == other
+            }
+        }
+    )*};
+}
+
+sizes!(i32, i64, u32, u64);
+
+#[cold]
+fn too_large(number: f64, name: &str, most: f64) -> Error {
+    // Python has integers that no float comes near.
+    let number = match number.is_finite() {
+        true => format!("{number:e}"),
+        false => "the number".to_owned(),
+    };
+    let message = format!(
+        "{number} is out of range for {name} ({:.1e} to {most:.1e})",
+        -most
+    );
+    Error::of(ErrorKind::Range, message)
+}
+
+macro_rules! floats {
+    ($($float:ty = $name:literal),*) => {$(
+        impl Emit<$float> for $float {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                Emit::<$float>::emit_here(self, out)
+            }
+
+            #[inline(always)]
+            fn emit_here(&self, out: Out<'_>) -> Result<()> {
+                out.float((*self).into())
+            }
+        }
+
+        impl Convert<$float> for $float {
+            const HAS_FAST_PATH: bool = true;
+
+            #[inline(always)]
+            fn read_fast(value: impl FastRead) -> Option<Self> {
+                let number = value.as_float()?;
+                Some(number as Self).filter(|it| it.is_finite() == number.is_finite())
+            }
+
+            fn name() -> String {
+                $name.into()
+            }
+
+            #[inline]
+            fn read(value: In<'_>) -> Result<Self> {
+                #[inline(never)]
+                fn other(value: In<'_>) -> Result<$float> {
+                    match value.peek()? {
+                        Peek::Int(it) => Ok(it as $float),
+                        Peek::Big(Some(it), _) => Ok(it as $float),
+                        Peek::Float(it) if !it.is_finite() => Ok(it as $float),
+                        Peek::Float(it) | Peek::Big(None, it) => Some(it as $float)
+                            .filter(|it| it.is_finite())
+                            .ok_or_else(|| too_large(it, $name, <$float>::MAX.into())),
+                        _ => Err(value.mismatch($name)),
+                    }
+                }
+                <Self as Convert<$float>>::read_fast(value).map_or_else(|| other(value), Ok)
+            }
+
+            fn same(&self, other: &Self) -> bool {
+                self == other
+            }
+        }
+    )*};
+}
+
+floats!(f32 = "float", f64 = "double");

@@ -1,0 +1,251 @@
+//! The enums that pass each read and write on to the right language.
+//!
+//! This is the one file below the languages that names them. With enums in place of generics, a
+//! thunk is compiled once; with enums in place of trait objects, each call can be inlined.
+
+use std::any::Any;
+
+use super::{
+    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline, Peek,
+    Record, View,
+};
+use crate::backend::{Arguments, Read, Write};
+use crate::handle::Raw;
+use crate::{Language, Object, Result, Value};
+
+/// Evaluates `$body` with `$it` bound to whichever language's value `$value` holds.
+macro_rules! each_language {
+    ($value:expr, $enum:ident, $it:ident => $body:expr) => {
+        match $value {
+            #[cfg(feature = "mlua")]
+            $enum::Lua($it) => $body,
+            #[cfg(feature = "python")]
+            $enum::Python($it) => $body,
+            #[cfg(feature = "rhai")]
+            $enum::Rhai($it) => $body,
+            $enum::Host($it) => $body,
+        }
+    };
+}
+
+/// The same, for the commonest steps of a call. Four cases would make a jump table, which costs
+/// Lua and Python more than two comparisons, so the others are sorted out behind a call.
+macro_rules! lua_and_python_inline {
+    ($value:expr, $enum:ident, $it:ident => $body:expr) => {
+        match $value {
+            #[cfg(feature = "mlua")]
+            $enum::Lua($it) => $body,
+            #[cfg(feature = "python")]
+            $enum::Python($it) => $body,
+            #[allow(unreachable_patterns)]
+            other => $crate::sys::out_of_line(move || {
+                each_language!(other, $enum, $it => $body)
+            }),
+        }
+    };
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Input<'a> {
+    #[cfg(feature = "mlua")]
+    Lua(crate::lua::In<'a>),
+    #[cfg(feature = "python")]
+    Python(crate::python::In<'a>),
+    #[cfg(feature = "rhai")]
+    Rhai(crate::rhai::In<'a>),
+    Host(&'a Value),
+}
+
+/// A script value, in any language, on its way to Rust.
+#[derive(Clone, Copy)]
+pub struct In<'a>(pub(crate) Input<'a>);
+
+impl<'a> In<'a> {
+    pub(crate) fn host(value: &'a Value) -> Self {
+        Self(Input::Host(value))
+    }
+
+    #[inline]
+    pub(crate) fn language(self) -> Option<Language> {
+        fn of<'a, R: Read<'a>>(_: R) -> Option<Language> {
+            R::LANGUAGE
+        }
+        each_language!(self.0, Input, it => of(it))
+    }
+
+    #[inline]
+    pub(crate) fn peek(self) -> Result<Peek<'a>> {
+        each_language!(self.0, Input, it => it.peek())
+    }
+
+    #[inline(always)]
+    pub(crate) fn int(self) -> Option<i64> {
+        each_language!(self.0, Input, it => it.int())
+    }
+
+    #[inline(always)]
+    pub(crate) fn float(self) -> Option<f64> {
+        each_language!(self.0, Input, it => it.float())
+    }
+
+    #[inline(always)]
+    pub(crate) fn bool(self) -> Option<bool> {
+        each_language!(self.0, Input, it => Read::bool(it))
+    }
+
+    #[inline(always)]
+    pub(crate) fn text(self) -> Option<&'a str> {
+        each_language!(self.0, Input, it => Read::text(it))
+    }
+
+    #[inline(always)]
+    pub(crate) fn inline(self) -> Option<Inline<'a>> {
+        each_language!(self.0, Input, it => Read::inline(it))
+    }
+
+    pub(crate) fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {
+        each_language!(self.0, Input, it => it.items_fast::<K, T>(bound))
+    }
+
+    #[inline]
+    pub(crate) fn items(self, each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
+        each_language!(self.0, Input, it => it.items(each))
+    }
+
+    pub(crate) fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()> {
+        each_language!(self.0, Input, it => it.entries(each))
+    }
+
+    pub(crate) fn fields(
+        self,
+        variant: &super::Variant,
+        each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut names = variant
+            .stored()
+            .map(|it| it.about.name.spelled(self.language()));
+        each_language!(self.0, Input, it => it.fields(&mut names, each))
+    }
+
+    pub(crate) fn is_callable(self) -> bool {
+        each_language!(self.0, Input, it => it.is_callable())
+    }
+
+    pub(crate) fn is_char(self) -> bool {
+        each_language!(self.0, Input, it => it.is_char())
+    }
+
+    pub(crate) fn pin(self) -> Result<Object> {
+        each_language!(self.0, Input, it => it.pin())
+    }
+
+    pub(crate) fn type_name(self) -> String {
+        match self.peek() {
+            Ok(Peek::Native(native)) => native.type_name(),
+            _ => each_language!(self.0, Input, it => it.type_name()),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Args<'a> {
+    #[cfg(feature = "mlua")]
+    Lua(crate::lua::Args<'a>),
+    #[cfg(feature = "python")]
+    Python(crate::python::Args<'a>),
+    #[cfg(feature = "rhai")]
+    Rhai(crate::rhai::Args<'a>),
+    /// Values that were gathered one by one.
+    Host(&'a [Option<In<'a>>]),
+}
+
+impl<'a> Args<'a> {
+    /// Applies `read` to an argument from Lua or Python. More cases would make a jump table.
+    #[inline(always)]
+    #[allow(
+        unused_variables,
+        clippy::match_single_binding,
+        reason = "without either"
+    )]
+    pub fn read_inline<T>(
+        &self,
+        index: usize,
+        read: impl Fn(In<'a>) -> Option<T> + Copy,
+    ) -> Option<T> {
+        match *self {
+            #[cfg(feature = "mlua")]
+            Self::Lua(args) => read(args.at(index)?),
+            #[cfg(feature = "python")]
+            Self::Python(args) => read(args.at(index)?),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        each_language!(self, Self, it => it.count())
+    }
+
+    #[inline(always)]
+    pub fn at(self, index: usize) -> Option<In<'a>> {
+        each_language!(self, Self, it => it.at(index))
+    }
+}
+
+/// Its tag has a place of its own, which is quicker to test than a niche.
+#[repr(usize)]
+pub(crate) enum Output<'a> {
+    #[cfg(feature = "mlua")]
+    Lua(crate::lua::Out<'a>),
+    #[cfg(feature = "python")]
+    Python(crate::python::Out<'a>),
+    #[cfg(feature = "rhai")]
+    Rhai(crate::rhai::Out<'a>),
+    Host(HostOut<'a>),
+}
+
+/// The place for one value on its way to a script, in any language.
+pub struct Out<'a>(pub(crate) Output<'a>);
+
+macro_rules! forward {
+    ($each:ident: $(fn $name:ident($($arg:ident: $ty:ty),*);)*) => {$(
+        #[inline(always)]
+        pub(crate) fn $name(self, $($arg: $ty),*) -> Result<()> {
+            $each!(self.0, Output, it => it.$name($($arg),*))
+        }
+    )*};
+}
+
+impl<'a> Out<'a> {
+    #[inline(always)]
+    pub(crate) fn vm(&self) -> Option<&'a BindingState> {
+        each_language!(&self.0, Output, it => it.vm())
+    }
+
+    forward! {
+        lua_and_python_inline:
+        fn bool(value: bool);
+        fn int(value: i64);
+        fn float(value: f64);
+        fn nothing();
+    }
+
+    forward! {
+        each_language:
+        fn nil();
+        fn big(value: u64);
+        fn text(value: &str);
+        fn bytes(value: &[u8]);
+        fn character(value: char);
+        fn list(len: usize, fill: Fill<'_>);
+        fn map(len: usize, fill: Fill<'_>);
+        fn several(len: usize, fill: Fill<'_>);
+        fn instance(object: &Raw, class: &'static Class);
+        fn enumerator(enumeration: &'static Enumeration, number: i64);
+        fn inline(record: &'static Record, value: &dyn Any);
+        fn view(view: View);
+        fn iterator(cursor: Cursor);
+        fn callable(callable: Callable);
+        fn pinned(object: &Object);
+    }
+}

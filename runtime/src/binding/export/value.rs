@@ -1,0 +1,162 @@
+//! Merges records and enums.
+
+use super::Nested;
+use super::part::{Members, Part, Table, member_of};
+use crate::binding::{About, EnumTag, Enumeration, Enumerator, Op, Record, RecordKind, about};
+
+impl Table for Record {
+    fn set_scope(&mut self, scope: &'static str) {
+        self.scope = scope;
+    }
+
+    fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
+        let (name, mut variants) = (self.about.name.text, self.variants.to_vec());
+        let is_enum = self.kind == RecordKind::Enum;
+        let mut base = parts
+            .iter()
+            .find_map(|it| it.extends)
+            .map(|(record, part)| (record(), part));
+        if let Some((record, _)) = base.take_if(|it| it.0.kind != RecordKind::Struct) {
+            let base = record.about.name.text;
+            flaws.push(format!(
+                "`{name}` has the base `{base}`, which is no struct: remove `base`"
+            ));
+        }
+        if let Some((record, _)) = base.take_if(|it| it.0.is_opaque()) {
+            let base = record.about.name.text;
+            flaws.push(format!(
+                "`{name}` has the base `{base}`, which is opaque: make it an ordinary field"
+            ));
+        }
+        let mut own = Vec::new();
+        if let Some((record, part)) = base {
+            let fields = record.default_variant().stored();
+            own.extend(fields.map(|it| it.inherited(self.codecs[0].id, part)));
+        }
+        if !is_enum {
+            own.extend(variants[0].fields);
+        }
+        let mut members = Members::gather(name, (&own, &[]), parts, flaws);
+        for part in parts {
+            if let Some(new) = part.constructor {
+                let mut new = member_of(name, new);
+                new.is_method = false;
+                let from = part.site.to_string();
+                flaws.extend(members.names.claim(name, &new.about, &from).err());
+                members.methods.push(new);
+            }
+        }
+        let fields = members.fields.iter_mut().map(|it| &mut it.about);
+        for about in fields.chain(members.methods.iter_mut().map(|it| &mut it.about)) {
+            // An `impl` block escapes these in case its type is a class.
+            if matches!(about.name.text, "init" | "extend" | "base" | "create") {
+                about.name.reserved = 0;
+            }
+        }
+        if self.kind != RecordKind::Struct || self.is_opaque() {
+            let mutators = members.methods.iter().filter(|it| it.mutates);
+            flaws.extend(mutators.map(|it| {
+                let label = it.label();
+                format!("`{label}` takes `&mut self`, but scripts cannot change a {name}: return the new value")
+            }));
+        }
+        if self.is_opaque() && members.operators.iter().any(|it| it.op == Op::Eq) {
+            flaws.push(format!(
+                "`{name}` is opaque, so its `Eq` is its `==` already: do not export the operator"
+            ));
+        }
+        let is_flat = members.fields.iter().all(|it| !it.viewed);
+        if self.is_untagged {
+            let methods = members.methods.iter().map(|it| &it.about);
+            let operators = members.operators.iter().map(|it| &it.function.about);
+            let nested = members.nested.iter().map(|it| it.about());
+            let inner = members.inner.iter().map(|it| &it.about);
+            flaws.extend(methods.chain(operators).chain(nested).chain(inner).map(|it| {
+                format!(
+                    "`{name}.{}` cannot be exported: scripts get an untagged enum's bare value, \
+                     so export a function",
+                    it.name.text
+                )
+            }));
+        }
+        if is_enum {
+            let fields = variants.iter().flat_map(|it| it.fields).map(|it| &it.about);
+            let taken = variants.iter().map(|it| &it.about).chain(fields);
+            let taken = Vec::from_iter(taken.map(|it| it.name.text).chain(["kind"]));
+            let methods = members.methods.iter().map(|it| it.about.name.text);
+            flaws.extend(methods.filter(|it| taken.contains(it)).map(|it| {
+                format!(
+                    "`{name}.{it}` is a method, and also a variant, its field or its `kind`: \
+                     give the method another `name`"
+                )
+            }));
+            flaws.extend(members.fields.iter().map(|it| {
+                let field = it.about.name.text;
+                format!("`{name}.{field}` is a getter, which an enum cannot have: make it a method")
+            }));
+        } else {
+            variants[0].fields = members.fields.leak();
+        }
+        Self {
+            variants: variants.leak(),
+            base: base.map(|it| it.0),
+            upcast: base.map(|it| it.1),
+            methods: members.methods.leak(),
+            operators: members.operators.leak(),
+            nested: Nested::with(members.nested, members.inner),
+            inline: self.inline.filter(|_| is_flat),
+            ..*self
+        }
+    }
+}
+
+impl Table for Enumeration {
+    fn set_scope(&mut self, scope: &'static str) {
+        self.scope = scope;
+    }
+
+    fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
+        let name = self.about.name.text;
+        let members = Members::gather(name, (&[], &[]), parts, flaws);
+        let operators = members.operators.iter().filter(|it| it.op != Op::Display);
+        let functions = (members.methods.iter())
+            .chain(parts.iter().filter_map(|it| it.constructor))
+            .chain(operators.map(|it| &it.function));
+        let others = (functions.map(|it| &it.about))
+            .chain(members.fields.iter().map(|it| &it.about))
+            .chain(members.nested.iter().map(|it| it.about()));
+        flaws.extend(others.map(|it| {
+            format!(
+                "`{name}.{}` cannot be exported: flags and enums without data have only \
+                 `Display`, so export a function",
+                it.name.text
+            )
+        }));
+        Self {
+            operators: members.operators.leak(),
+            values: self.listed.map_or(self.values, |list| list().leak()),
+            ..*self
+        }
+    }
+}
+
+impl Enumeration {
+    /// Flags whose values only `bitflags` knows.
+    pub const fn listed_by(mut self, list: fn() -> Vec<Enumerator>) -> Self {
+        self.listed = Some(list);
+        self
+    }
+
+    /// The single bits of `E`. `escaped` has the names that are documented or reserved.
+    pub fn single_flags<E: EnumTag<Rust: bitflags::Flags>>(escaped: &[About]) -> Vec<Enumerator> {
+        let mut values = Vec::<Enumerator>::new();
+        for flag in <E::Rust as bitflags::Flags>::FLAGS {
+            let (name, bits) = (flag.name(), E::number(flag.value()));
+            if flag.is_named() && bits.count_ones() == 1 && values.iter().all(|it| it.1 != bits) {
+                let escaped = escaped.iter().find(|it| it.name.text == name);
+                values.push(Enumerator(escaped.copied().unwrap_or(about(name)), bits));
+            }
+        }
+        values
+    }
+}

@@ -1,0 +1,16 @@
+//! The unsafe part of this layer: what makes calls fast to run and generated code fast to compile.
+
+#![allow(unsafe_code)]
+
+mod direct;
+mod inline;
+pub(crate) mod kept;
+mod read;
+mod scalar;
+
+pub use direct::{Const, Mut};
+#[cfg(feature = "rhai")]
+pub(crate) use inline::counted::CountedInline;
+pub(crate) use inline::{Inline, InlineOps};
+pub use read::FastRead;
+pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};

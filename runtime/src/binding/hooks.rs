@@ -1,0 +1,43 @@
+//! What this layer needs from a running VM. `vm/hooks.rs` supplies it.
+
+use std::rc::Rc;
+
+use super::{Argument, BindingState, Object, Override, Sink, SlotRef};
+use crate::Result;
+use crate::handle::{self, Token, Upper, VmId};
+
+pub(crate) type Vm = <Upper as handle::Hooks>::Vm;
+
+pub(crate) trait Hooks {
+    /// The whole of a VM's state, of which [`BindingState`] is a part.
+    type State;
+
+    fn bindings(vm: &Rc<Vm>) -> &BindingState;
+    /// Visits this thread's VMs. `visit` must run no script.
+    fn each_open(visit: impl FnMut(&BindingState));
+    /// Reports a warning about the script line that is calling Rust.
+    fn warn(vm: VmId, text: String);
+
+    /// Whether two pinned values are the same one.
+    fn same(vm: &Rc<Vm>, a: Token, b: Token) -> bool;
+    fn is_callable(object: &Object) -> bool;
+    fn call(function: &Object, args: &[&dyn Argument], results: &mut [&mut dyn Sink])
+    -> Result<()>;
+
+    /// The fast path to an override, by its slot's id. It may fall back to [`Override::run_slow`].
+    fn run_override(
+        vm: Rc<Vm>,
+        half: Token,
+        slot: usize,
+        call: &mut Override<'_, '_>,
+    ) -> Result<bool>;
+    /// Whether the VM can tell, with no script run, that the script does not override `slot`.
+    fn surely_inherits(vm: &Rc<Vm>, half: Token, slot: SlotRef) -> bool;
+    /// Enters the VM and runs the override. Returns `false` if there is none.
+    fn call_override(
+        vm: &Rc<Vm>,
+        half: Token,
+        slot: SlotRef,
+        call: &mut Override<'_, '_>,
+    ) -> Result<bool>;
+}

@@ -1,0 +1,110 @@
+//! Reading a script value.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use super::{Codec, Conventions, In, Native};
+use crate::{Error, ErrorKind, Result};
+
+/// What a script value is. Looking runs no script code.
+pub(crate) enum Peek<'a> {
+    Nil,
+    Bool(bool),
+    Int(i64),
+    /// An integer outside `i64`: exactly if it fits `u64`, and as the nearest float.
+    Big(Option<u64>, f64),
+    Float(f64),
+    Text(&'a str),
+    /// Bytes that are not text in their language.
+    Bytes(Cow<'a, [u8]>),
+    /// A string that is not valid UTF-8.
+    Garbled(Cow<'a, [u8]>),
+    /// Something for [`In::items`].
+    List,
+    /// Something for [`In::entries`].
+    Map,
+    /// A Lua table, which either may read.
+    Table,
+    Native(Native<'a>),
+    Other,
+}
+
+impl In<'_> {
+    #[inline]
+    pub(crate) fn conventions(self) -> &'static Conventions {
+        Conventions::of(self.language())
+    }
+
+    pub(crate) fn is_nil(self) -> bool {
+        matches!(self.peek(), Ok(Peek::Nil))
+    }
+
+    /// Whether this stands for an argument that was left out, as `nil` does in Lua.
+    pub(crate) fn is_omitted(self) -> bool {
+        self.conventions().nil_is_omitted && self.is_nil()
+    }
+
+    /// The index of a sequence's first element in this value's language.
+    pub(crate) fn first_index(self) -> usize {
+        self.conventions().first_index
+    }
+
+    /// The error for a value that is not the `expected` type.
+    #[cold]
+    pub(crate) fn mismatch(self, expected: impl Display) -> Error {
+        let got = self.type_name();
+        Error::of(
+            ErrorKind::Type,
+            format_args!("expected {expected}, got {got}"),
+        )
+    }
+}
+
+/// The receiver of one result of a script.
+pub trait Sink {
+    /// Converts and keeps the value.
+    fn accept(&mut self, value: In<'_>) -> Result<()>;
+}
+
+impl dyn Sink + '_ {
+    /// Hands out what a function returned, in a language where several results are one list.
+    pub(crate) fn unpack(value: In<'_>, results: &mut [&mut dyn Sink]) -> Result<()> {
+        let wanted = results.len();
+        match results {
+            [] => Ok(()),
+            [only] => only.accept(value),
+            _ if !matches!(value.peek()?, Peek::List) => {
+                Err(value.mismatch(format_args!("{wanted} results")))
+            }
+            _ => {
+                let wrong = |got| {
+                    Error::of(
+                        ErrorKind::Type,
+                        format_args!("expected {wanted} results, got {got}"),
+                    )
+                };
+                let mut rest = results.iter_mut();
+                value.items(|len, item| match rest.next() {
+                    Some(result) if len == wanted => result.accept(item),
+                    _ => Err(wrong(len)),
+                })?;
+                if rest.len() == 0 {
+                    Ok(())
+                } else {
+                    Err(wrong(wanted - rest.len()))
+                }
+            }
+        }
+    }
+}
+
+/// Gives the `T` that `read` puts into a sink. `codec` must be `T`'s.
+#[inline]
+pub(crate) fn receive<T: 'static>(
+    codec: &'static Codec,
+    read: impl FnOnce(&mut dyn Sink) -> Result<()>,
+) -> Result<T> {
+    let mut value = None::<T>;
+    read(&mut codec.decode(&mut value))?;
+    value.ok_or_else(|| Error::new("the script gave no value"))
+}

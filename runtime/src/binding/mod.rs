@@ -1,0 +1,85 @@
+//! What generated code is made of: the tables of an API, conversions, views and shared thunks.
+//!
+//! All of it is compiled once, for all languages. It reaches a language only through the enums in
+//! `dispatch`, and a VM only through [`Hooks`].
+
+mod context;
+mod conventions;
+mod convert;
+mod dispatch;
+mod export;
+mod fast;
+mod hooks;
+mod input;
+#[warn(missing_docs)]
+mod language;
+mod native;
+#[warn(missing_docs)]
+mod object;
+mod output;
+#[warn(missing_docs)]
+mod raised;
+#[warn(missing_docs)]
+mod review;
+mod saving;
+mod state;
+mod tables;
+#[warn(missing_docs)]
+mod trace;
+#[warn(missing_docs)]
+mod value;
+mod view;
+pub(crate) mod weight;
+
+use std::cell::Cell;
+
+pub use context::*;
+pub(crate) use conventions::Conventions;
+pub use convert::*;
+pub use dispatch::*;
+pub use export::*;
+pub use fast::*;
+pub(crate) use hooks::{Hooks, Vm as AnyVm};
+pub use input::*;
+pub use language::Language;
+pub(crate) use native::*;
+pub use object::*;
+pub use output::*;
+pub(crate) use raised::Thrown;
+pub use review::*;
+pub use saving::*;
+pub(crate) use state::BindingState;
+pub use tables::*;
+pub use trace::*;
+pub use value::*;
+pub(crate) use view::*;
+
+/// This layer's state for one thread. It has no destructor.
+struct Local {
+    /// The VM whose contexts are meant where no script names one.
+    innermost: Cell<Option<crate::handle::VmId>>,
+    /// How deeply the value that is being converted is nested so far, and how deeply it may be.
+    depth: Cell<usize>,
+    deepest: Cell<usize>,
+    /// How many lists and maps it has held so far.
+    containers: Cell<usize>,
+    /// How many untagged enums are being tried, one inside the other.
+    untagged_depth: Cell<usize>,
+    /// Where the last search in a `Value::Map` ended.
+    last_entry: Cell<usize>,
+    results: view::GetterResults,
+}
+
+thread_local! {
+    static LOCAL: Local = const {
+        Local {
+            innermost: Cell::new(None),
+            depth: Cell::new(0),
+            deepest: Cell::new(DEEPEST_VALUE),
+            containers: Cell::new(0),
+            untagged_depth: Cell::new(0),
+            last_entry: Cell::new(0),
+            results: view::GetterResults::new(),
+        }
+    };
+}

@@ -1,0 +1,102 @@
+//! What the generator could not know when it outlined an item.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+
+use yaga_idl::outline::{Kind, Node};
+
+use super::Outline;
+use super::spelled::{Spelling, named};
+use crate::binding::{Enumeration, Enumerator, registry};
+use crate::{Error, Value};
+
+pub enum Hole {
+    Type(&'static Spelling),
+    /// A constant or a default.
+    Computed(fn() -> Value),
+    /// The Rust type of an error, which may be an exception.
+    Error(Option<TypeId>),
+    Entries(fn() -> &'static Enumeration),
+}
+
+/// Finds the error type behind any alias of `Result`. For other types, [`Infallible`] answers.
+pub struct Raised<T: ?Sized>(PhantomData<T>);
+
+impl<T, E: 'static> Raised<Result<T, E>> {
+    pub const ERROR: Option<TypeId> = Some(TypeId::of::<E>());
+}
+
+pub trait Infallible {
+    const ERROR: Option<TypeId> = None;
+}
+
+impl<T: ?Sized> Infallible for Raised<T> {}
+
+impl Hole {
+    pub const fn exception<E: Into<Error> + 'static>() -> Self {
+        Self::Error(Some(TypeId::of::<E>()))
+    }
+
+    pub(super) fn nodes(&self) -> Vec<Node> {
+        match *self {
+            Self::Type(it) => vec![it.node()],
+            Self::Computed(it) => vec![value(&it())],
+            Self::Error(id) => id.and_then(exception).into_iter().collect(),
+            Self::Entries(it) => it().values.iter().map(|value| entry(it(), value)).collect(),
+        }
+    }
+}
+
+fn exception(id: TypeId) -> Option<Node> {
+    let direct = registry::exception(id).map(|it| named(it.scope, &it.about));
+    let mut errors = inventory::iter::<Outline>
+        .into_iter()
+        .filter_map(|it| it.error);
+    direct.or_else(|| Some(errors.find(|it| it.0 == id)?.1.node()))
+}
+
+fn entry(owner: &Enumeration, &Enumerator(about, number): &Enumerator) -> Node {
+    let is_marked = !owner.is_flags && number == owner.default && number != owner.values[0].1;
+    let number = match owner.is_flags {
+        true => Node::new(Kind::Literal, number.cast_unsigned()),
+        false => Node::new(Kind::Literal, number),
+    };
+    Node::declaration(
+        Kind::Entry,
+        about.name.text,
+        about.doc,
+        about.deprecated.copied(),
+    )
+    .with_if(is_marked, Kind::Note, "default_literal")
+    .with([number.inside(Kind::Value)])
+}
+
+fn value(it: &Value) -> Node {
+    let list = Node::new(Kind::List, "");
+    match it {
+        Value::Nil => Node::new(Kind::Literal, "null"),
+        Value::Bool(_) | Value::Int(_) | Value::UInt(_) => Node::new(Kind::Literal, it),
+        Value::Float(number) => Node::new(Kind::Literal, format!("{number:?}")),
+        Value::String(text) => Node::new(Kind::Text, text),
+        Value::Bytes(bytes) => list.with(bytes.iter().map(|it| Node::new(Kind::Literal, it))),
+        Value::List(items) => list.with(items.iter().map(value)),
+        Value::Map(entries) => {
+            // A `HashMap` has another order in each run.
+            let mut all = Vec::from_iter(entries.iter().map(|it| format!("{}: {}", it.0, it.1)));
+            all.sort();
+            Node::new(Kind::Shown, format!("{{{}}}", all.join(", ")))
+        }
+        Value::Exported(exported) => match exported.enumerator() {
+            Some((owner, number)) => {
+                let is_set = |it: &&Enumerator| match owner.is_flags {
+                    true => it.1 & number != 0,
+                    false => it.1 == number,
+                };
+                let set = owner.values.iter().filter(is_set);
+                Node::new(Kind::Entries, "")
+                    .with(set.map(|it| Node::new(Kind::Entry, it.0.name.text)))
+            }
+            None => Node::new(Kind::Shown, it),
+        },
+    }
+}

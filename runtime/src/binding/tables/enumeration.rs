@@ -1,0 +1,129 @@
+//! Plain enums and bitmasks.
+
+use super::{About, Operator};
+use crate::binding::{Codec, tag};
+
+/// Stands for one plain enum or bitmask in generated code.
+pub trait EnumTag: 'static {
+    type Rust: Clone + 'static;
+    const ENUMERATION: fn() -> &'static Enumeration;
+
+    /// An enum's value, or a bitmask's bits.
+    fn number(value: &Self::Rust) -> i64;
+
+    fn value(number: i64) -> Option<Self::Rust>;
+}
+
+/// A value of an enum, or one flag, and its number.
+pub struct Enumerator(pub About, pub i64);
+
+pub struct Enumeration {
+    pub(crate) about: About,
+    /// The module and the types around it, as scripts write them, joined by dots.
+    pub(crate) scope: &'static str,
+    pub(crate) values: &'static [Enumerator],
+    /// Where `values` come from, when they are not known until the program runs.
+    pub(crate) listed: Option<fn() -> Vec<Enumerator>>,
+    pub(crate) is_flags: bool,
+    /// Whether scripts see a value as its name.
+    pub(crate) is_strings: bool,
+    /// What calling the type with no argument gives.
+    pub(crate) default: i64,
+    /// At most a `Display`.
+    pub(crate) operators: &'static [Operator],
+    pub(crate) codecs: [Codec; 3],
+}
+
+impl Enumeration {
+    pub const fn new<E: EnumTag>(
+        about: About,
+        scope: &'static str,
+        default: i64,
+        values: &'static [Enumerator],
+    ) -> Self {
+        let codecs = Codec::family::<tag::Enum<E>, E::Rust>();
+        Self {
+            about,
+            scope,
+            values,
+            listed: None,
+            is_flags: false,
+            is_strings: false,
+            default,
+            operators: &[],
+            codecs,
+        }
+    }
+
+    pub const fn flags<E: EnumTag>(
+        about: About,
+        scope: &'static str,
+        values: &'static [Enumerator],
+    ) -> Self {
+        Self {
+            is_flags: true,
+            ..Self::new::<E>(about, scope, 0, values)
+        }
+    }
+
+    pub const fn operators(mut self, operators: &'static [Operator]) -> Self {
+        self.operators = operators;
+        self
+    }
+
+    /// The bits of all its flags.
+    pub(crate) fn all_bits(&self) -> i64 {
+        self.values.iter().fold(0, |all, it| all | it.1)
+    }
+
+    /// Whether `number` is one of its values, or any set of its flags.
+    pub(crate) fn is_valid(&self, number: i64) -> bool {
+        if self.is_flags {
+            number & !self.all_bits() == 0
+        } else {
+            self.values.iter().any(|it| it.1 == number)
+        }
+    }
+
+    /// The inverse of [`show`](Self::show). The type's name may be left out.
+    pub(crate) fn parse(&self, text: &str) -> Option<i64> {
+        let names = match text.strip_prefix(self.about.name.text) {
+            Some("()") if self.is_flags => return Some(0),
+            rest => rest.and_then(|rest| rest.strip_prefix('.')).unwrap_or(text),
+        };
+        let number = |name| {
+            self.values
+                .iter()
+                .find(|it| it.0.name.text == name)
+                .map(|it| it.1)
+        };
+        if self.is_flags {
+            names
+                .split('|')
+                .try_fold(0, |all, it| Some(all | number(it)?))
+        } else {
+            number(names)
+        }
+    }
+
+    /// `Team.Red`, `Layers.Air|Water`, or `Layers()` for no flags.
+    pub(crate) fn show(&self, number: i64) -> String {
+        let is_set = |it: &&Enumerator| {
+            if self.is_flags {
+                number & it.1 != 0
+            } else {
+                number == it.1
+            }
+        };
+        let names: Vec<_> = self
+            .values
+            .iter()
+            .filter(is_set)
+            .map(|it| it.0.name.text)
+            .collect();
+        match self.about.name.text {
+            name if names.is_empty() => format!("{name}()"),
+            name => format!("{name}.{}", names.join("|")),
+        }
+    }
+}

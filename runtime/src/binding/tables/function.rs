@@ -1,0 +1,278 @@
+//! Functions, methods and constructors, and the rules for their arguments.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{About, Call, Record};
+use crate::binding::{Args, Convert, In, Native, Out};
+use crate::sys::{catch_panic, suggestion};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// The generated part of a call: it converts each argument and calls the user's Rust.
+pub type Thunk = fn(&Call<'_>, Out<'_>) -> Result<()>;
+
+/// A parameter that scripts pass.
+#[derive(Clone, Copy)]
+pub struct Param {
+    pub(crate) about: About,
+    pub(crate) default: Option<fn() -> Value>,
+    /// Its type's IDL spelling, where the signature does not show it.
+    ty: Option<fn() -> String>,
+    /// Whether it gathers the remaining arguments.
+    pub(crate) is_rest: bool,
+}
+
+/// A required parameter.
+pub const fn param(about: About) -> Param {
+    Param {
+        about,
+        default: None,
+        ty: None,
+        is_rest: false,
+    }
+}
+
+impl Param {
+    pub const fn typed<K, T: Convert<K>>(mut self) -> Self {
+        self.ty = Some(T::name);
+        self
+    }
+
+    fn spelled(&self) -> String {
+        let (ty, name) = (
+            self.ty.map(|it| it()).unwrap_or_default(),
+            self.about.name.text,
+        );
+        match self.default.map(|it| it()) {
+            None if self.is_rest => format!("@rest {ty} {name}"),
+            None => format!("{ty} {name}"),
+            Some(Value::Nil) => format!("{ty} {name} = null"),
+            Some(Value::Float(number)) => format!("{ty} {name} = {number}"),
+            Some(Value::String(text)) => format!("{ty} {name} = {text:?}"),
+            Some(value) => format!("{ty} {name} = {value}"),
+        }
+    }
+
+    pub const fn default(mut self, default: fn() -> Value) -> Self {
+        self.default = Some(default);
+        self
+    }
+}
+
+const ANY_NUMBER: u32 = u32::MAX;
+
+/// A large API has thousands of these, so it is kept small.
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub(crate) about: About,
+    /// As errors show it: `Entity.heal(int32_t amount = 1)`. From `#[script_export]` it is
+    /// only the label, since the names of types are not known yet: read it through `signature()`.
+    pub(crate) signature: &'static str,
+    pub(crate) params: &'static [Param],
+    /// rustc allows a function no more parameters than this holds.
+    pub(crate) required: u16,
+    /// The most arguments that it takes, or [`ANY_NUMBER`].
+    most: u32,
+    /// Whether it needs a receiver. A constructor's receiver is the blank instance.
+    pub(crate) is_method: bool,
+    pub(crate) mutates: bool,
+    thunk: Thunk,
+}
+
+impl Function {
+    /// A function without a receiver.
+    pub const fn new(
+        about: About,
+        signature: &'static str,
+        params: &'static [Param],
+        thunk: Thunk,
+    ) -> Self {
+        let mut required = 0;
+        while required < params.len()
+            && params[required].default.is_none()
+            && !params[required].is_rest
+        {
+            required += 1;
+        }
+        Self {
+            about,
+            signature,
+            params,
+            required: required as u16,
+            most: match params {
+                [.., Param { is_rest: true, .. }] => ANY_NUMBER,
+                _ => params.len() as u32,
+            },
+            is_method: false,
+            mutates: false,
+            thunk,
+        }
+    }
+
+    /// A method or constructor.
+    pub const fn method(
+        about: About,
+        signature: &'static str,
+        params: &'static [Param],
+        thunk: Thunk,
+    ) -> Self {
+        Self {
+            is_method: true,
+            ..Self::new(about, signature, params, thunk)
+        }
+    }
+
+    /// A method that changes the struct that it is called on.
+    pub const fn mutator(
+        about: About,
+        signature: &'static str,
+        params: &'static [Param],
+        thunk: Thunk,
+    ) -> Self {
+        Self {
+            mutates: true,
+            ..Self::method(about, signature, params, thunk)
+        }
+    }
+
+    /// The most arguments that it takes.
+    #[inline(always)]
+    pub(crate) fn most(&self) -> usize {
+        self.most as usize
+    }
+
+    /// The label and the parameters.
+    pub(crate) fn signature(&self) -> String {
+        if self.signature.contains('(') {
+            return self.signature.to_owned();
+        }
+        let params: Vec<_> = self.params.iter().map(Param::spelled).collect();
+        format!("{}({})", self.signature, params.join(", "))
+    }
+
+    /// The name behind its type's: `Entity.heal`.
+    pub(crate) fn label(&self) -> &'static str {
+        self.signature
+            .split_once('(')
+            .map_or(self.signature, |it| it.0)
+    }
+
+    /// Calls it and writes its one result. A panic comes back as an error.
+    #[inline(always)]
+    pub(crate) fn call(
+        &'static self,
+        this: Option<&Native<'_>>,
+        args: Args<'_>,
+        out: Out<'_>,
+    ) -> Result<()> {
+        self.call_in(out.vm(), this, args, || out)
+    }
+
+    /// The same, for a caller that knows the VM. `out` is made late, so that it is not copied.
+    #[inline(always)]
+    pub(crate) fn call_in<'o>(
+        &'static self,
+        vm: Option<&crate::binding::BindingState>,
+        this: Option<&Native<'_>>,
+        args: Args<'_>,
+        out: impl FnOnce() -> Out<'o>,
+    ) -> Result<()> {
+        if !(self.required.into()..=self.most()).contains(&args.count()) {
+            return Err(self.miscounted(args.count()));
+        }
+        if let Some(vm) = vm {
+            vm.note_use(&self.about);
+        }
+        catch_panic(
+            #[inline(always)]
+            || {
+                let call = Call {
+                    function: self,
+                    this,
+                    args,
+                    vm,
+                };
+                let result = (self.thunk)(&call, out());
+                // A struct's method that changes nothing in it has no business with other state.
+                if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
+                    crate::binding::drop_results();
+                }
+                result?;
+                match this {
+                    Some(this) if self.mutates => this.commit(),
+                    _ => Ok(()),
+                }
+            },
+        )
+        .map_err(|error| self.named(error))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn named(&self, error: Error) -> Error {
+        error.in_member(self.label())
+    }
+
+    /// The same as [`call`](Self::call), with Python's keyword arguments.
+    pub(crate) fn call_with<'a>(
+        &'static self,
+        this: Option<&Native<'_>>,
+        args: Args<'a>,
+        keywords: &[(&str, In<'a>)],
+        out: Out<'_>,
+    ) -> Result<()> {
+        if keywords.is_empty() {
+            return self.call(this, args, out);
+        }
+        if args.count() > self.most() {
+            return Err(self.miscounted(args.count() + keywords.len()));
+        }
+        let named = &self.params[..self.params.len() - usize::from(self.has_rest())];
+        let mut placed: SmallVec<[_; 8]> = smallvec![None; named.len().max(args.count())];
+        for (index, place) in placed.iter_mut().enumerate() {
+            *place = args.at(index);
+        }
+        for &(keyword, value) in keywords {
+            let language = value.language();
+            let Some(index) = named
+                .iter()
+                .position(|it| it.about.name.is(keyword, language))
+            else {
+                if self
+                    .params
+                    .iter()
+                    .any(|it| it.about.name.is(keyword, language))
+                {
+                    return Err(
+                        self.misuse(&format!("`{keyword}` takes positional arguments only"))
+                    );
+                }
+                let known = named.iter().map(|it| it.about.name.spelled(language));
+                let hint = suggestion(keyword, known);
+                return Err(self.misuse(&format!("no parameter is named `{keyword}`{hint}")));
+            };
+            if placed[index].replace(value).is_some() {
+                return Err(self.misuse(&format!("`{keyword}` is given twice")));
+            }
+        }
+        self.call(this, Args::Host(&placed), out)
+    }
+
+    #[cold]
+    fn miscounted(&self, given: usize) -> Error {
+        let expected = match (u32::from(self.required), self.most) {
+            (1, ANY_NUMBER) => "at least 1 argument".to_owned(),
+            (least, ANY_NUMBER) => format!("at least {least} arguments"),
+            (1, 1) => "1 argument".to_owned(),
+            (least, most) if least == most => format!("{most} arguments"),
+            (least, most) => format!("{least} to {most} arguments"),
+        };
+        self.misuse(&format!("expected {expected}, got {given}"))
+    }
+
+    /// An error in the shape of a call, which shows the signature.
+    #[cold]
+    pub(crate) fn misuse(&self, what: &str) -> Error {
+        let message = format!("{what} (the signature is {})", self.signature());
+        Error::of(ErrorKind::Type, message).in_member(self.label())
+    }
+}

@@ -1,0 +1,143 @@
+//! Opaque structs: ids, which scripts can hold and compare, and cannot make or change.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use smallvec::SmallVec;
+
+use super::variant::{Finish, Make};
+use super::{About, Field, Record, RecordKind, RecordTag, Variant};
+use crate::binding::{Native, Out, View, WeakView};
+use crate::{Error, ErrorKind, Result};
+
+/// A Rust type that an opaque struct can stand for.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an opaque struct",
+    note = "give it `#[derive(Clone, PartialEq, Eq, Hash)]`"
+)]
+pub trait Id: Eq + Hash + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Eq + Hash + 'static> Id for T {}
+
+/// The equality of one type of id.
+#[derive(Clone, Copy)]
+pub(crate) struct Identity {
+    pub same: fn(&dyn Any, &dyn Any) -> bool,
+    /// The same in every run, since printing an id shows it.
+    pub hash: fn(&dyn Any) -> u64,
+}
+
+struct Unmade;
+
+impl Make for Unmade {
+    fn with_default(&self, _: Finish<'_>) -> Result<()> {
+        let message = "it is opaque, so scripts cannot make one";
+        Err(Error::of(ErrorKind::Type, message))
+    }
+
+    fn matches(&self, _: &dyn Any) -> bool {
+        true
+    }
+}
+
+impl Variant {
+    /// The only form of an id. All its fields are computed.
+    pub const fn opaque(about: About, fields: &'static [Field]) -> Self {
+        Self {
+            about,
+            fields,
+            maker: &Unmade,
+        }
+    }
+}
+
+impl Record {
+    pub const fn opaque<E: RecordTag<Rust: Id>>(
+        about: About,
+        scope: &'static str,
+        only: &'static Variant,
+    ) -> Self {
+        Self {
+            kind: RecordKind::Struct,
+            identity: Some(Identity {
+                same: |a, b| a.downcast_ref::<E::Rust>() == b.downcast_ref(),
+                hash: |it| {
+                    BuildHasherDefault::<DefaultHasher>::new()
+                        .hash_one(it.downcast_ref::<E::Rust>())
+                },
+            }),
+            ..Self::exception::<E>(about, scope, only)
+        }
+    }
+
+    pub(crate) fn is_opaque(&self) -> bool {
+        self.identity.is_some()
+    }
+
+    pub(super) fn emit_id(&self, identity: Identity, id: &dyn Any, out: Out<'_>) -> Result<()> {
+        let view = match out.vm() {
+            Some(vm) => vm.ids.intern(self, identity, id),
+            None => View::snapshot(self.ty(), id),
+        };
+        out.view(view)
+    }
+}
+
+impl Native<'_> {
+    /// The hash of an id, and `None` for anything else.
+    pub(crate) fn id_hash(&self) -> Result<Option<u64>> {
+        let identity = self.record().and_then(|it| it.identity);
+        identity.map(|it| Ok((it.hash)(&*self.lock()?))).transpose()
+    }
+}
+
+/// Ids of one type with one hash.
+type Alike = SmallVec<[WeakView; 1]>;
+
+/// The ids that one VM's scripts hold. Equal ones are one view, so that they share the views of
+/// their fields, and so that a language which compares keys by address can tell that they are equal.
+#[derive(Default)]
+pub(crate) struct Ids {
+    /// By the address of their table, and their hash.
+    held: RefCell<HashMap<(usize, u64), Alike>>,
+    /// How many more may be added before those that scripts have dropped are swept out.
+    allowance: Cell<usize>,
+}
+
+impl Ids {
+    const LEAST_ALLOWANCE: usize = 64;
+
+    fn intern(&self, record: &Record, identity: Identity, id: &dyn Any) -> View {
+        let key = (std::ptr::from_ref(record).addr(), (identity.hash)(id));
+        let mut held = self.held.borrow_mut();
+        let mut known = held
+            .get(&key)
+            .into_iter()
+            .flatten()
+            .filter_map(WeakView::upgrade);
+        if let Some(view) = known.find(|it| it.lock().is_ok_and(|it| (identity.same)(&*it, id))) {
+            return view;
+        }
+        if self.allowance.get() == 0 {
+            held.retain(|_, views| {
+                views.retain(|it| it.upgrade().is_some());
+                !views.is_empty()
+            });
+            // A sweep costs the table's capacity, which must not stay at its peak.
+            let allowance = held.len().max(Self::LEAST_ALLOWANCE);
+            held.shrink_to(2 * allowance);
+            self.allowance.set(allowance);
+        }
+        self.allowance.set(self.allowance.get() - 1);
+        let (view, views) = (
+            View::snapshot(record.ty(), id),
+            held.entry(key).or_default(),
+        );
+        views.retain(|it| it.upgrade().is_some());
+        views.push(view.downgrade());
+        view
+    }
+}

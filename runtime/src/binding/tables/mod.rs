@@ -1,0 +1,41 @@
+//! The static tables that describe an API. Generated code fills them in, and every language
+//! reads the same ones.
+
+mod about;
+mod call;
+mod class;
+mod enumeration;
+mod field;
+mod function;
+mod id;
+mod module;
+mod operator;
+#[warn(missing_docs)]
+mod placement;
+mod record;
+pub(crate) mod registry;
+mod rest;
+mod slot;
+mod untagged;
+mod variable;
+mod variant;
+
+pub use about::{About, about};
+pub use call::{Call, This};
+pub(crate) use class::BasePart;
+pub use class::{Ancestor, Class, ClassTag, Upcast};
+pub use enumeration::{EnumTag, Enumeration, Enumerator};
+pub use field::{Computed, Field, Stored, VariantField};
+pub use function::{Function, Param, param};
+pub use id::Id;
+pub(crate) use id::{Identity, Ids};
+pub use module::{Constant, Item, Module, ModuleDef, value_types};
+pub use operator::{Op, Operator};
+pub(crate) use record::RecordKind;
+pub use record::{Record, RecordTag};
+pub use slot::{Dispatch, Receiver, Route, Slot, Target};
+pub(crate) use slot::{Override, SlotRef, SlotRole};
+pub use untagged::Bare;
+pub(crate) use variable::VariableOwners;
+pub use variable::{ModuleTag, Variable};
+pub use variant::{Maker, Variant};

@@ -1,0 +1,172 @@
+//! Operators, and the choice between their overloads.
+
+use super::Function;
+use crate::binding::{Args, Convert, In, Native, Out};
+use crate::{Error, ErrorKind, Result, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Op {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    Neg,
+    Eq,
+    Lt,
+    Le,
+    Index,
+    Display,
+}
+
+impl Op {
+    fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Sub | Self::Neg => "-",
+            Self::Mul => "*",
+            Self::Div => "/",
+            Self::Rem => "%",
+            Self::Eq => "==",
+            Self::Lt => "<",
+            Self::Le => "<=",
+            Self::Index => "[]",
+            Self::Display => "@display",
+        }
+    }
+}
+
+/// One overload.
+#[derive(Clone, Copy)]
+pub struct Operator {
+    pub(crate) op: Op,
+    pub(crate) function: Function,
+    accepts: fn(In<'_>) -> bool,
+}
+
+impl Operator {
+    pub const fn unary(op: Op, function: Function) -> Self {
+        Self {
+            op,
+            function,
+            accepts: |_| false,
+        }
+    }
+
+    /// An overload for operands of IDL type `K`.
+    pub const fn binary<K, T: Convert<K>>(op: Op, function: Function) -> Self {
+        Self {
+            op,
+            function,
+            accepts: |operand| T::read_fast(operand).is_some() || T::read(operand).is_ok(),
+        }
+    }
+}
+
+impl Native<'_> {
+    /// The table that declares `op` for this value, which is empty if none does.
+    #[inline(always)]
+    fn operators(&self, op: Op) -> &'static [Operator] {
+        match self {
+            Self::Instance(object) => {
+                let lineage = object.class().map_or(&[][..], |class| class.lineage());
+                let mut tables = lineage.iter().map(|class| class.operators);
+                tables
+                    .find(|table| table.iter().any(|it| it.op == op))
+                    .unwrap_or_default()
+            }
+            Self::Enumerator(enumeration, _) => enumeration.operators,
+            _ => self.record().map_or(&[], |record| record.operators),
+        }
+    }
+
+    /// Whether the value's type declares `op`.
+    pub(crate) fn declares(&self, op: Op) -> bool {
+        self.operators(op).iter().any(|it| it.op == op)
+    }
+
+    /// Whether some overload of `op` takes `operand`.
+    pub(crate) fn takes(&self, op: Op, operand: In<'_>) -> bool {
+        self.operators(op)
+            .iter()
+            .any(|it| it.op == op && (it.accepts)(operand))
+    }
+
+    /// The overload of a declared operator to apply, with this as its left or only operand: the
+    /// only one, or else the first that takes `operand`.
+    #[inline(always)]
+    pub(crate) fn overload(&self, op: Op, operand: Option<In<'_>>) -> Result<&'static Function> {
+        let mut overloads = self.operators(op).iter().filter(|it| it.op == op);
+        match (overloads.next(), overloads.next()) {
+            (Some(only), None) => Ok(&only.function),
+            _ => self.choose_overload(op, operand),
+        }
+    }
+
+    #[inline(never)]
+    fn choose_overload(&self, op: Op, operand: Option<In<'_>>) -> Result<&'static Function> {
+        let takes = |it: &Operator| it.op == op && operand.is_none_or(it.accepts);
+        let chosen = self.operators(op).iter().find(|it| takes(it));
+        chosen
+            .map(|it| &it.function)
+            .ok_or_else(|| self.no_operator(op, operand))
+    }
+
+    /// Applies a declared operator, with this as its left or only operand.
+    #[inline]
+    pub(crate) fn operate(&self, op: Op, operand: Option<In<'_>>, out: Out<'_>) -> Result<()> {
+        let chosen = self.overload(op, operand)?;
+        let args = [operand];
+        chosen.call(
+            Some(self),
+            Args::Host(&args[..usize::from(operand.is_some())]),
+            out,
+        )
+    }
+
+    /// `==`, `<` or `<=`. Any two values can be compared with `==`, and `<=` follows from `<`.
+    pub(crate) fn compare(&self, op: Op, other: In<'_>) -> Result<bool> {
+        match op {
+            Op::Eq if !self.takes(op, other) => self.equals(other),
+            Op::Le if !self.declares(op) && self.declares(Op::Lt) => {
+                Ok(self.compare(Op::Lt, other)? || self.compare(Op::Eq, other)?)
+            }
+            _ => Ok(Out::capture(|out| self.operate(op, Some(other), out))? == Value::Bool(true)),
+        }
+    }
+
+    /// The value as text: its `@display`, if it has one.
+    pub(crate) fn display(&self) -> Result<String> {
+        if !self.declares(Op::Display) {
+            return self.show();
+        }
+        match Out::capture(|out| self.operate(Op::Display, None, out))? {
+            Value::String(text) => Ok(text),
+            other => Ok(other.to_string()),
+        }
+    }
+
+    /// The same, for what may be an instance of a script's `subclass`.
+    pub(crate) fn display_as(&self, subclass: Option<&str>) -> Result<String> {
+        let text = self.display()?;
+        Ok(match (self, subclass) {
+            (Self::Instance(object), Some(name)) if !self.declares(Op::Display) => {
+                text.replacen(object.class_name(), name, 1)
+            }
+            _ => text,
+        })
+    }
+
+    #[cold]
+    fn no_operator(&self, op: Op, operand: Option<In<'_>>) -> Error {
+        let (name, symbol) = (self.type_name(), op.symbol());
+        let taking = operand.filter(|_| self.declares(op));
+        let taking = taking
+            .map(|it| format!(" that takes {}", it.type_name()))
+            .unwrap_or_default();
+        Error::of(
+            ErrorKind::Type,
+            format_args!("{name} has no operator{symbol}{taking}"),
+        )
+    }
+}

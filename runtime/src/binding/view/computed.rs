@@ -1,0 +1,164 @@
+//! Views of computed fields.
+//!
+//! Such a view shows the getter's latest result, and sends each change to the setter. A getter
+//! that returns a container copies all of it, so `e.inventory.items[i]` in a loop would be
+//! quadratic. The result is therefore reused until Rust code has had a chance to change it.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+
+use super::View;
+use super::node::Parent;
+use crate::binding::BindingState;
+use crate::binding::{Field, In, This};
+use crate::binding::{LOCAL, Local};
+use crate::handle::{HEAP, note_change};
+use crate::handle::{Raw, State};
+use crate::{Result, Value};
+
+/// How often one result is reused, so that a loop which waits for another thread does end.
+const MOST_REUSES: u32 = 1 << 16;
+/// How many views are kept for the next expression, after scripts have dropped them.
+const RECENT_VIEWS: usize = 8;
+
+/// What a thread keeps in order to reuse getters' results.
+pub(crate) struct GetterResults {
+    /// The highest number so far of a period in which no object changed.
+    last_period: Cell<u64>,
+    /// It is empty whenever no script is running, so it needs no destructor.
+    recent: ManuallyDrop<RefCell<Vec<View>>>,
+    has_recent: Cell<bool>,
+}
+
+impl GetterResults {
+    pub const fn new() -> Self {
+        Self {
+            last_period: Cell::new(0),
+            recent: ManuallyDrop::new(RefCell::new(Vec::new())),
+            has_recent: Cell::new(false),
+        }
+    }
+}
+
+/// Ends the reuse of every getter's result, and drops those that only the runtime still holds.
+#[inline(always)]
+pub(crate) fn drop_results() {
+    #[cold]
+    #[inline(never)]
+    fn drop_recent() {
+        let _recent = LOCAL.with(|it| {
+            it.results.has_recent.set(false);
+            it.results.recent.take()
+        });
+    }
+    note_change();
+    if LOCAL.with(|it| it.results.has_recent.get()) {
+        drop_recent();
+    }
+}
+
+/// The latest result of one getter, on which changes are made.
+pub(super) struct Cache {
+    pub field: &'static Field,
+    pub storage: Raw,
+    /// Whether the result may be large, and depends only on what we can see change.
+    is_reusable: bool,
+    /// The unchanged period in which it was fetched, and how often it has been reused.
+    fetched: Cell<(u64, u32)>,
+}
+
+/// Runs the getter, and gives the number of the unchanged period that its result belongs to.
+fn fetch(field: &Field, parent: &Parent, vm: Option<&BindingState>) -> Result<(Box<dyn Any>, u64)> {
+    let native = Some(&parent.native()?);
+    let before = HEAP.with(|it| it.unchanged_period.get());
+    let value = field.access.fetch(This { native, vm })?;
+    let now = LOCAL.with(|Local { results, .. }| match before {
+        0 => results.last_period.replace(results.last_period.get() + 1) + 1,
+        _ => before,
+    });
+    // A getter changes nothing, even if it borrows a context exclusively.
+    HEAP.with(|it| it.unchanged_period.set(now));
+    Ok((value, now))
+}
+
+impl Cache {
+    pub fn new(
+        field: &'static Field,
+        parent: &Parent,
+        vm: Option<&BindingState>,
+    ) -> Result<Rc<Self>> {
+        let (value, period) = fetch(field, parent, vm)?;
+        let ty = (field.ty)();
+        let record = ty.content_type(&*value).shape().record;
+        let is_small = record.is_some_and(|it| it.inline.is_some());
+        // The engine, and hand-written bindings, can change these without passing through us.
+        let is_watched = match parent.ancestors().last() {
+            Some(Parent::Object(it)) => it.keep().is_some_and(|it| it.state() != State::Shared),
+            _ => vm.is_some_and(|vm| !vm.has_foreign_bindings.get()),
+        };
+        Ok(Rc::new(Self {
+            field,
+            storage: Raw::storage(value),
+            is_reusable: is_watched && !is_small,
+            fetched: Cell::new((period, 0)),
+        }))
+    }
+
+    /// An empty value of the field's type.
+    pub fn blank_value(field: &Field) -> Result<Box<dyn Any>> {
+        (field.ty)().read(In::host(&Value::List(Vec::new())))
+    }
+
+    /// One that runs the getter at each use, and not before the first.
+    pub fn blank(field: &'static Field) -> Result<Rc<Self>> {
+        Ok(Rc::new(Self {
+            field,
+            storage: Raw::storage(Self::blank_value(field)?),
+            is_reusable: false,
+            fetched: Cell::default(),
+        }))
+    }
+
+    /// Brings the value up to date, unless it is in use.
+    pub fn refresh(&self, parent: &Parent) -> Result<()> {
+        let (period, reuses) = self.fetched.get();
+        if self.is_reusable
+            && reuses < MOST_REUSES
+            && period == HEAP.with(|it| it.unchanged_period.get())
+        {
+            self.fetched.set((period, reuses + 1));
+            return Ok(());
+        }
+        if !self.storage.is_borrowed() {
+            let (value, period) = fetch(self.field, parent, None)?;
+            let _old = std::mem::replace(&mut *self.storage.borrow_mut::<Box<dyn Any>>()?, value);
+            HEAP.with(|it| it.unchanged_period.set(period));
+            self.fetched.set((period, 0));
+        }
+        Ok(())
+    }
+
+    /// Gives the setter the changed value.
+    pub fn store(&self, parent: &Parent) -> Result<()> {
+        let value = (self.field.ty)().copy(&**self.storage.borrow::<Box<dyn Any>>()?);
+        let native = Some(&parent.native()?);
+        self.field.access.store(This { native, vm: None }, value)
+    }
+
+    /// Keeps `view`, which is of this field, so that the next expression finds its value.
+    pub fn keep_for_reuse(&self, view: &View) {
+        if !self.is_reusable {
+            return;
+        }
+        let _oldest = LOCAL.with(|Local { results, .. }| {
+            let mut recent = results.recent.borrow_mut();
+            if !recent.iter().any(|it| Rc::ptr_eq(&it.0, &view.0)) {
+                recent.push(view.clone());
+            }
+            results.has_recent.set(true);
+            (recent.len() > RECENT_VIEWS).then(|| recent.remove(0))
+        });
+    }
+}

@@ -1,0 +1,97 @@
+//! Fields that hold a struct, a sequence or a map.
+
+use super::View;
+use super::children::Place;
+use super::computed::Cache;
+use super::moves::Moves;
+use super::node::{Origin, Parent, Source, Step};
+use super::walk::{Reading, stored};
+use crate::binding::{Field, In, Native, Out, This};
+use crate::handle::Ref;
+use crate::{Error, ErrorKind, Result};
+
+fn no_such_field() -> Error {
+    Error::of(ErrorKind::Member, "this value has no such field")
+}
+
+pub(super) fn parent(this: &Native<'_>) -> Result<Parent> {
+    match this {
+        Native::Instance(object) => Ok(Parent::Object(object.downgrade())),
+        Native::View(view) => Ok(Parent::View(view.current())),
+        _ => Err(no_such_field()),
+    }
+}
+
+impl View {
+    /// Whether this is the view of that field of `this`.
+    pub fn is_field(&self, this: &Native<'_>, field: &'static Field) -> bool {
+        let child = parent(this)
+            .ok()
+            .and_then(|parent| parent.child(&Place::Field(field)));
+        child.is_some_and(|child| child.address() == self.address())
+    }
+
+    pub fn read_field(this: &Native<'_>, field: &'static Field, out: Out<'_>) -> Result<()> {
+        let (parent, ty) = (parent(this)?, (field.ty)());
+        if field.owner.is_some() {
+            let whole = parent.lock(field.owner, Reading::Checked)?;
+            let slot = Ref::narrow(whole, |it| field.access.part(it)).ok_or_else(no_such_field)?;
+            return parent.emit_part((Step::Field(field), 0), ty, slot, out);
+        }
+        let cache = match parent.child(&Place::Field(field)).map(|it| it.source()) {
+            Some(Source::Part(_, Step::Computed(cache))) => {
+                cache.refresh(&parent)?;
+                cache
+            }
+            _ => Cache::new(field, &parent, out.vm())?,
+        };
+        let slot = Ref::narrow(cache.storage.keep().lock(None)?, stored);
+        let slot = slot.ok_or_else(no_such_field)?;
+        let Some(view) = parent.part((Step::Computed(cache.clone()), 0), ty, &*slot)? else {
+            return ty.emit_part(&*slot, out);
+        };
+        drop(slot);
+        cache.keep_for_reuse(&view);
+        out.view(view)
+    }
+
+    pub fn write_field(this: &Native<'_>, field: &'static Field, value: In<'_>) -> Result<()> {
+        let (parent, place, ty) = (parent(this)?, Place::Field(field), (field.ty)());
+        let receiver = This {
+            native: Some(this),
+            vm: None,
+        };
+        if parent.child(&place).is_none() && value.inline().is_some() {
+            return field.access.set(receiver, value);
+        }
+        let mut new = ty.read(value)?;
+        let moves = Moves::find(value, ty, &*new);
+        let old = if field.owner.is_some() {
+            let mut owner = parent.edit(field.owner)?;
+            let slot = field.access.part_mut(&mut *owner);
+            ty.swap(slot.ok_or_else(no_such_field)?, &mut *new);
+            Some(new)
+        } else {
+            let child = parent.child(&place);
+            child.iter().for_each(View::check_elements);
+            let old = child.map(|_| field.access.fetch(receiver)).transpose()?;
+            field.access.store(receiver, new)?;
+            old
+        };
+        if field.owner.is_some() {
+            this.commit()?;
+        }
+        if let Some((child, old)) = parent.child(&place).zip(old) {
+            child.become_copy(ty, old, Origin::Field);
+            child.go_to_copies();
+        }
+        if !matches!(moves, Moves::None) {
+            let step = match field.owner {
+                Some(_) => Step::Field(field),
+                None => Step::Computed(Cache::new(field, &parent, None)?),
+            };
+            moves.arrive(&parent, step, 0);
+        }
+        Ok(())
+    }
+}

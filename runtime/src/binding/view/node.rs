@@ -1,0 +1,359 @@
+//! The tree of views: where each one's value is, and how it joins and leaves its parent.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::View;
+use super::children::{Children, Place};
+use super::computed::Cache;
+use super::departed::Departed;
+use super::elements::Index;
+use super::marks::Mark;
+use crate::binding::{
+    Container, DEEPEST_VALUE, Field, In, Native, Out, Peek, Shape, Type, too_deep,
+};
+use crate::handle::{Keep, Raw, Ref, Token, WeakRaw};
+use crate::{Error, ErrorKind, Result, Tracer};
+
+pub(crate) struct ViewNode {
+    pub(super) ty: &'static dyn Type,
+    /// That of the Rust value. What an `any` holds can change under a view.
+    pub(super) id: TypeId,
+    pub(super) shape: Shape,
+    pub(super) source: RefCell<Source>,
+    pub(super) children: RefCell<Children>,
+    /// For an element, its place in the sequence.
+    pub(super) index: Index,
+    /// For an element, how to tell that Rust has moved it.
+    pub(super) mark: Cell<Mark>,
+    /// For an element, the views of the copies that scripts have stored of it. See `moves`.
+    pub(super) copies: RefCell<Vec<View>>,
+    pub(super) departed: RefCell<Option<Box<Departed>>>,
+    /// A sequence's length when a script last saw it, which the children's indexes assume.
+    pub(super) len: Cell<usize>,
+    /// Whether the script that last read an element counts from 1, as its errors should.
+    pub(super) from_one: Cell<bool>,
+    /// The script value that last carried it, for a language that checks this before using it.
+    pub(super) carrier: Cell<Token>,
+}
+
+#[derive(Clone)]
+pub(super) enum Source {
+    Owned(Raw, Origin),
+    Part(Parent, Step),
+    /// It turned out to be the same element as this view, which now stands for both.
+    Merged(View),
+    /// It can no longer be used, for this reason.
+    Stale(&'static str),
+}
+
+/// How a script came to own a value.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    Made,
+    /// It is a read-only copy.
+    Snapshot,
+    /// It was in a field, which has been overwritten.
+    Field,
+    /// It was in a sequence or map, and has been overwritten or removed.
+    Element,
+}
+
+#[derive(Clone)]
+pub(super) enum Parent {
+    /// The script value that carries the view keeps the object alive.
+    Object(WeakRaw),
+    View(View),
+}
+
+#[derive(Clone)]
+pub(super) enum Step {
+    Field(&'static Field),
+    Computed(Rc<Cache>),
+    /// The index is in the node.
+    Element,
+    /// A map's key, and its text.
+    Key(Rc<dyn Any>, Rc<str>),
+}
+
+impl Step {
+    pub fn place(&self, index: usize) -> Place {
+        match self {
+            Self::Field(field) => Place::Field(field),
+            Self::Computed(cache) => Place::Field(cache.field),
+            Self::Element => Place::Index(index),
+            Self::Key(_, text) => Place::Key(Rc::clone(text)),
+        }
+    }
+
+    pub fn is_field(&self) -> bool {
+        matches!(self, Self::Field(_) | Self::Computed(_))
+    }
+}
+
+pub(super) const VANISHED: &str =
+    "this part is stale: the value that held it changed since it was read";
+
+#[cold]
+pub(super) fn stale(reason: &str) -> Error {
+    Error::of(ErrorKind::Gone, reason)
+}
+
+impl Parent {
+    pub fn object(object: &WeakRaw) -> Result<Keep> {
+        object
+            .keep()
+            .ok_or_else(|| stale("the object that this was a part of is gone"))
+    }
+
+    pub fn native(&self) -> Result<Native<'static>> {
+        Ok(match self {
+            Self::Object(object) => Native::Instance(Self::object(object)?),
+            Self::View(view) => Native::View(view.clone()),
+        })
+    }
+
+    pub fn children<R>(&self, body: impl FnOnce(&mut Children) -> R) -> Option<R> {
+        match self {
+            Self::Object(object) => Some(object.keep()?.views(|it| body(&mut it.children))),
+            Self::View(view) => Some(body(&mut view.current().0.children.borrow_mut())),
+        }
+    }
+
+    pub fn first_index(&self) -> usize {
+        usize::from(matches!(self, Self::View(view) if view.0.from_one.get()))
+    }
+
+    pub fn child(&self, place: &Place) -> Option<View> {
+        self.children(|children| children.get(place)?.upgrade().map(View))?
+    }
+
+    /// Whether `value` is the view of `place` itself.
+    pub fn is_child(&self, place: &Place, value: In<'_>) -> Result<bool> {
+        let Some(child) = self.child(place) else {
+            return Ok(false);
+        };
+        Ok(
+            matches!(value.peek()?, Peek::Native(Native::View(it)) if it.address() == child.address()),
+        )
+    }
+
+    /// Itself, and then each value that it is a part of.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), |it| match it {
+            Self::View(view) => view.parent(),
+            Self::Object(_) => None,
+        })
+    }
+
+    /// The view of the part at `step`, whose value is `slot` of type `ty`. `None` for a type
+    /// without views, and for an empty optional.
+    pub fn part(
+        &self,
+        (step, index): (Step, usize),
+        ty: &'static dyn Type,
+        slot: &dyn Any,
+    ) -> Result<Option<View>> {
+        let Some(content) = ty.is_viewed().then(|| ty.content(slot)).flatten() else {
+            return Ok(None);
+        };
+        if let Self::View(whole) = self
+            && let Some(element) = whole.departed(|| step.place(index))
+        {
+            return Ok(Some(element));
+        }
+        if let Some(child) = self.child(&step.place(index)) {
+            if child.0.id == content.type_id() {
+                return Ok(Some(child));
+            }
+            child.go_stale();
+        }
+        // A level of a recursive type is usually two steps: a field, then an element.
+        if matches!(self, Self::View(_)) && self.ancestors().count() > 2 * DEEPEST_VALUE {
+            return Err(too_deep());
+        }
+        let source = Source::Stale(VANISHED);
+        let child = View::new(ty.content_type(slot), content.type_id(), source);
+        child.join(self, step, index);
+        Ok(Some(child))
+    }
+
+    /// Writes that view, or else the plain value.
+    pub fn emit_part(
+        &self,
+        at: (Step, usize),
+        ty: &'static dyn Type,
+        slot: Ref<'_, dyn Any>,
+        out: Out<'_>,
+    ) -> Result<()> {
+        let Some(child) = self.part(at, ty, &*slot)? else {
+            return ty.emit_part(&*slot, out);
+        };
+        drop(slot);
+        out.view(child)
+    }
+}
+
+impl View {
+    pub(super) fn new(ty: &'static dyn Type, id: TypeId, source: Source) -> Self {
+        Self(Rc::new(ViewNode {
+            ty,
+            id,
+            shape: ty.shape(),
+            source: RefCell::new(source),
+            children: RefCell::default(),
+            index: Index::default(),
+            mark: Cell::default(),
+            copies: RefCell::default(),
+            departed: RefCell::default(),
+            len: Cell::new(0),
+            from_one: Cell::new(false),
+            carrier: Cell::new(0),
+        }))
+    }
+
+    /// A copy, because a getter further up may run scripts that change this view's source.
+    #[inline]
+    pub(super) fn source(&self) -> Source {
+        self.0.source.borrow().clone()
+    }
+
+    /// The view that stands for this one, which is nearly always itself.
+    #[inline]
+    pub(super) fn current(&self) -> Self {
+        let mut view = self.clone();
+        loop {
+            let next = match &*view.0.source.borrow() {
+                Source::Merged(next) => next.clone(),
+                _ => break,
+            };
+            view = next;
+        }
+        view
+    }
+
+    pub(super) fn parent(&self) -> Option<Parent> {
+        match &*self.current().0.source.borrow() {
+            Source::Part(parent, _) => Some(parent.clone()),
+            Source::Owned(..) | Source::Merged(_) | Source::Stale(_) => None,
+        }
+    }
+
+    /// Becomes the view of a place that has none. It must have no parent.
+    pub(super) fn join(&self, parent: &Parent, step: Step, index: usize) {
+        let place = step.place(index);
+        let _old = self.0.source.replace(Source::Part(parent.clone(), step));
+        parent.children(|children| children.insert(place, Rc::downgrade(&self.0)));
+        self.watch_elements();
+    }
+
+    /// Leaves its parent, if it has one.
+    pub(super) fn leave(&self, source: Source) {
+        let old = self.0.source.replace(source);
+        self.0.unlist(&old);
+    }
+
+    /// Leaves its parent, and has no value until it joins another.
+    pub(super) fn go_stale(&self) {
+        self.leave(Source::Stale(VANISHED));
+    }
+
+    /// Leaves its parent, and keeps `old`, which was its slot of type `ty`.
+    pub(super) fn become_copy(&self, ty: &dyn Type, old: Box<dyn Any>, origin: Origin) {
+        let content = ty.take_content(old);
+        self.leave(match content.filter(|it| (**it).type_id() == self.0.id) {
+            Some(value) => Source::Owned(Raw::storage(value), origin),
+            None => Source::Stale(VANISHED),
+        });
+        self.watch_elements();
+    }
+}
+
+impl ViewNode {
+    /// Takes it off the list of the parent in `source`, if it is still there.
+    fn unlist(&self, source: &Source) {
+        if let Source::Part(parent, step) = source {
+            let place = step.place(self.index.get());
+            parent.children(|children| {
+                if (children.get(&place)).is_some_and(|it| std::ptr::eq(it.as_ptr(), self)) {
+                    children.remove(&place);
+                }
+            });
+        }
+    }
+}
+
+impl ViewNode {
+    /// Moves the views that it holds to `all`.
+    fn give_up(&self, all: &mut Vec<View>) {
+        let source = self.source.replace(Source::Stale(VANISHED));
+        self.unlist(&source);
+        all.append(&mut self.copies.borrow_mut());
+        all.extend(
+            self.departed
+                .take()
+                .iter()
+                .flat_map(|it| it.views().cloned()),
+        );
+        if let Source::Merged(next) | Source::Part(Parent::View(next), _) = source
+            && next.is_unique()
+            && next.0.holds_views()
+        {
+            all.push(next);
+        }
+    }
+
+    fn holds_views(&self) -> bool {
+        !self.copies.borrow().is_empty()
+            || self.departed.borrow().is_some()
+            || matches!(*self.source.borrow(), Source::Merged(_))
+    }
+}
+
+// Views can hold each other in a chain of any length, so this drops them in a loop.
+impl Drop for ViewNode {
+    fn drop(&mut self) {
+        let mut pending = Vec::new();
+        self.give_up(&mut pending);
+        while let Some(view) = pending.pop() {
+            if view.is_unique() {
+                view.0.give_up(&mut pending);
+            }
+        }
+    }
+}
+
+impl Container for ViewNode {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.copies.borrow().iter().for_each(|it| it.trace(tracer));
+        (self.departed.borrow().iter().flat_map(|it| it.views())).for_each(|it| it.trace(tracer));
+        let storage = match &*self.source.borrow() {
+            Source::Part(parent, step) => {
+                if let Parent::View(parent) = parent {
+                    parent.trace(tracer);
+                }
+                if let Step::Computed(cache) = step
+                    && Rc::strong_count(cache) == 1
+                    && let Ok(value) = cache.storage.borrow::<Box<dyn Any>>()
+                {
+                    (cache.field.ty)().trace(&**value, tracer);
+                }
+                return;
+            }
+            Source::Merged(next) => return next.trace(tracer),
+            Source::Owned(storage, _) => storage.keep(),
+            Source::Stale(_) => return,
+        };
+        if let Ok(value) = storage.borrow::<Box<dyn Any>>() {
+            self.ty.trace(&**value, tracer);
+        }
+    }
+
+    fn clear(&self) {
+        let _departed = self.departed.take();
+        if matches!(*self.source.borrow(), Source::Owned(..)) {
+            let _old = self.source.replace(Source::Stale(VANISHED));
+        }
+    }
+}

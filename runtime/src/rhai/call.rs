@@ -1,0 +1,115 @@
+//! What the host does to globals, pinned values and overrides.
+
+use rhai::{Dynamic, FnPtr};
+
+use super::eval::Values;
+use super::registry::{Stored, locked};
+use super::types::member::Name;
+use super::value::Kind;
+use super::vm::Runtime;
+use super::{Outcome, RHAI};
+use crate::binding::{SlotRef, SlotRole};
+use crate::handle::Token;
+use crate::{Error, ErrorKind, Result};
+
+impl Runtime {
+    pub(super) fn global(&self, name: &str) -> Result<Option<Dynamic>> {
+        let variable = self.globals.get(name);
+        if !matches!(variable, Ok(Some(_)))
+            && let Some(function) = self.pointer_to(&self.globals, name)?
+        {
+            return Ok(Some(function.into()));
+        }
+        variable
+    }
+
+    /// Runs `body` on a pinned value where it is.
+    pub(super) fn with_pinned<R>(
+        &self,
+        token: Token,
+        body: impl FnOnce(&mut Dynamic) -> Result<R>,
+    ) -> Result<R> {
+        match self.pinned(token)? {
+            Stored::Container(variable) => body(&mut *variable.lock("").map_err(|_| locked())?),
+            other => body(&mut other.copy()?),
+        }
+    }
+
+    pub(super) fn member_of_pinned(&self, owner: Token, name: &str) -> Result<Option<Dynamic>> {
+        self.with_pinned(owner, |owner| match Kind::of(owner)? {
+            Some(kind) => self.find_member(&kind, &Name::new(name)),
+            None => Ok((owner.as_map_ref().map_err(|_| self.no_members(owner))?)
+                .get(name)
+                .cloned()),
+        })
+    }
+
+    pub(super) fn no_members(&self, owner: &Dynamic) -> Error {
+        Error::of(
+            ErrorKind::Type,
+            format_args!("a value of type {} has no members", self.type_of(owner)),
+        )
+    }
+
+    pub(super) fn call_method(
+        &self,
+        owner: Token,
+        name: &str,
+        mut args: Values,
+    ) -> Result<Outcome> {
+        if let Some(kind) = self.with_pinned(owner, |it| Kind::of(it))? {
+            let result = self.call_member(
+                &kind,
+                &Name::new(name),
+                &args.iter_mut().collect::<Vec<_>>(),
+            );
+            return result.transpose().ok_or_else(|| kind.no_member(name));
+        }
+        let missing = || {
+            Error::of(
+                ErrorKind::Member,
+                format_args!("the value has no method `{name}`"),
+            )
+        };
+        let function: FnPtr = self
+            .member_of_pinned(owner, name)?
+            .and_then(Dynamic::try_cast)
+            .ok_or_else(missing)?;
+        let label = || Some(name.to_owned());
+        self.with_pinned(owner, |this| {
+            Ok(self.invoke(&function, Some(this), args, label))
+        })
+    }
+
+    /// `None` if the script does not define the slot.
+    pub(super) fn call_override(
+        &self,
+        half: Token,
+        slot: SlotRef,
+        args: impl FnOnce() -> Result<Values>,
+    ) -> Result<Option<Outcome>> {
+        let Some(half) = self.half(half) else {
+            return Ok(None);
+        };
+        let name = slot.slot.about.name.spelled(RHAI);
+        Ok(match slot.slot.role {
+            SlotRole::Method => match (Self::find_method(&half, &name), half.object.keep()) {
+                (Some((function, owner)), Some(object)) => Some(self.run_method(
+                    &object,
+                    &function,
+                    (owner, half.class.as_ref()),
+                    &name,
+                    args()?,
+                )),
+                _ => None,
+            },
+            SlotRole::Getter => half.find(&name).map(|it| it.copy()).transpose()?.map(Ok),
+            SlotRole::Setter if half.implements_interface() => {
+                let value = Stored::new(&args()?.pop().unwrap_or_default());
+                let _old = half.fields.borrow_mut().insert(name.as_ref().into(), value);
+                Some(Ok(Dynamic::UNIT))
+            }
+            SlotRole::Setter => None,
+        })
+    }
+}

@@ -1,0 +1,242 @@
+//! Variables that outlive a call: top-level ones, captured ones, and containers in script fields.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::{Rc, Weak};
+
+use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
+
+use super::Outcome;
+use super::library::File;
+use super::vm::Runtime;
+use crate::binding::Container;
+use crate::handle::Population;
+use crate::{Error, ErrorKind, Result, Tracer};
+
+/// How many variables may be in the middle of being dropped, one inside the other.
+const DEEPEST_DROP: u32 = 4;
+
+pub(super) struct SharedVariable {
+    value: RefCell<Dynamic>,
+    /// Rhai treats a captured variable differently in a few places, as `is_shared` shows.
+    pub is_captured: Cell<bool>,
+    /// Only a captured one can be a part of a cycle that has no object in it.
+    counted: Cell<Option<Population>>,
+}
+
+#[cold]
+pub(super) fn in_use(name: &str) -> Box<EvalAltResult> {
+    let name = if name.is_empty() { "this" } else { name };
+    EvalAltResult::ErrorDataRace(name.into(), Position::NONE).into()
+}
+
+impl SharedVariable {
+    pub fn new(value: Dynamic) -> Rc<Self> {
+        Rc::new(Self {
+            value: value.into(),
+            is_captured: Cell::new(false),
+            counted: Cell::new(None),
+        })
+    }
+
+    /// Fails while a method is running on an array or a map inside it.
+    #[inline]
+    pub fn lock(&self, name: &str) -> Outcome<RefMut<'_, Dynamic>> {
+        self.value.try_borrow_mut().map_err(|_| in_use(name))
+    }
+
+    #[inline]
+    pub fn copy(&self, name: &str) -> Outcome {
+        Ok(self.value.try_borrow().map_err(|_| in_use(name))?.clone())
+    }
+
+    /// Looks at the value, unless it is locked.
+    pub fn inspect<R>(&self, look: impl FnOnce(&Dynamic) -> R) -> Option<R> {
+        Some(look(&*self.value.try_borrow().ok()?))
+    }
+
+    /// Gives the old value, or `None` if the variable is locked.
+    pub fn replace(&self, value: Dynamic) -> Option<Dynamic> {
+        Some(std::mem::replace(
+            &mut *self.value.try_borrow_mut().ok()?,
+            value,
+        ))
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.inspect(Dynamic::is_read_only) == Some(true)
+    }
+}
+
+impl Container for SharedVariable {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.inspect(|value| super::registry::trace(value, tracer));
+    }
+
+    fn clear(&self) {
+        drop(self.replace(Dynamic::UNIT));
+    }
+}
+
+// Closures can hold each other in a chain of any length, so this drops them in a loop.
+impl Drop for SharedVariable {
+    fn drop(&mut self) {
+        drop_flat(self.value.get_mut().take());
+    }
+}
+
+/// Drops `value` now, or after the value that holds it if that is already nested deeply.
+pub(super) fn drop_flat(value: Dynamic) {
+    thread_local! {
+        static DEPTH: Cell<u32> = const { Cell::new(0) };
+        static WAITING: RefCell<Vec<Dynamic>> = const { RefCell::new(Vec::new()) };
+    }
+    struct Nested(u32);
+    impl Drop for Nested {
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+        }
+    }
+
+    if !(value.is_fnptr() || value.is_array() || value.is_map() || value.is_variant()) {
+        return;
+    }
+    let outer = Nested(DEPTH.replace(DEPTH.get() + 1));
+    if outer.0 >= DEEPEST_DROP {
+        let mut value = Some(value);
+        let _ = WAITING.try_with(|it| it.borrow_mut().extend(value.take()));
+        // The thread is ending, and there is nowhere left to put it.
+        std::mem::forget(value);
+        return;
+    }
+    drop(value);
+    while outer.0 == 0
+        && let Ok(Some(next)) = WAITING.try_with(|it| it.borrow_mut().pop())
+    {
+        drop(next);
+    }
+}
+
+/// The top-level variables of the VM, of a module or of one `Script`.
+pub(super) struct Realm {
+    pub file: Rc<File>,
+    /// By the file's numbers for their names.
+    variables: RefCell<Vec<Option<Rc<SharedVariable>>>>,
+    _counted: Population,
+}
+
+impl Realm {
+    pub fn new(file: Rc<File>) -> Rc<Self> {
+        Rc::new(Self {
+            file,
+            variables: RefCell::default(),
+            _counted: Population::one(),
+        })
+    }
+
+    #[inline]
+    pub fn variable(&self, number: usize) -> Option<Rc<SharedVariable>> {
+        self.variables.borrow().get(number)?.clone()
+    }
+
+    pub fn variable_named(&self, name: &str) -> Option<Rc<SharedVariable>> {
+        self.variable(self.file.known_number(name)?)
+    }
+
+    pub fn exported(&self, alias: &str) -> Option<Rc<SharedVariable>> {
+        self.variable(self.file.exported(alias)?)
+    }
+
+    /// All of them, in order of name.
+    pub fn variables(&self) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
+        let names = self.file.names().into_iter();
+        names
+            .filter_map(|(name, number)| Some((name, self.variable(number)?)))
+            .collect()
+    }
+
+    fn put(&self, number: usize, variable: Option<Rc<SharedVariable>>) {
+        let mut all = self.variables.borrow_mut();
+        if all.len() <= number {
+            all.resize(number + 1, None);
+        }
+        let old = std::mem::replace(&mut all[number], variable);
+        drop(all);
+        drop(old);
+    }
+
+    pub fn insert(&self, number: usize, variable: Rc<SharedVariable>) {
+        self.put(number, Some(variable));
+    }
+
+    pub fn remove(&self, name: &ImmutableString) {
+        self.put(self.file.number(name), None);
+    }
+
+    pub fn get(&self, name: &str) -> Result<Option<Dynamic>> {
+        let value = self.variable_named(name).map(|it| it.copy(name));
+        value.transpose().map_err(|_| locked(name))
+    }
+
+    pub fn set(&self, name: &str, value: Dynamic) -> Result<()> {
+        let Some(variable) = self.variable_named(name) else {
+            self.insert(self.file.number(&name.into()), SharedVariable::new(value));
+            return Ok(());
+        };
+        if variable.is_constant() {
+            let message = format!("`{name}` is a constant");
+            return Err(Error::of(ErrorKind::Member, message));
+        }
+        // Written in place, so that the closures that captured it see the new value.
+        variable
+            .replace(value)
+            .map(drop)
+            .ok_or_else(|| locked(name))
+    }
+}
+
+pub(super) fn locked(name: &str) -> Error {
+    Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"))
+}
+
+impl Container for Realm {
+    fn trace(&self, tracer: &mut Tracer) {
+        let variables = self.variables.borrow();
+        variables
+            .iter()
+            .flatten()
+            .for_each(|it| tracer.container(it));
+    }
+
+    fn clear(&self) {
+        drop(self.variables.take());
+    }
+}
+
+/// The containers that can form a cycle with no object in it, which the collector starts from.
+#[derive(Default)]
+pub(super) struct Candidates(RefCell<Vec<Weak<dyn Container>>>);
+
+impl Candidates {
+    pub fn add(&self, container: &Rc<impl Container>) {
+        let mut all = self.0.borrow_mut();
+        if all.len() == all.capacity() {
+            all.retain(|it| it.strong_count() > 0);
+            let room = all.len();
+            all.reserve(room);
+        }
+        all.push(Rc::downgrade(container) as _);
+    }
+
+    pub fn all(&self) -> Vec<Rc<dyn Container>> {
+        self.0.borrow().iter().filter_map(Weak::upgrade).collect()
+    }
+}
+
+impl Runtime {
+    pub(super) fn note_captured(&self, variable: &Rc<SharedVariable>) {
+        if !variable.is_captured.replace(true) {
+            variable.counted.set(Some(Population::one()));
+            self.candidates.add(variable);
+        }
+    }
+}

@@ -1,0 +1,431 @@
+//! Finds what a file's top-level statements and its functions use, for a reload.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use rhai::{Expr, ImmutableString};
+
+use crate::backend::{Event, Place, RESULT, Recorder, Tag, hash_of};
+use crate::rhai::eval::lower::Program;
+use crate::rhai::eval::operator::Operator;
+use crate::rhai::eval::tree::{
+    Block, Chain, Function, Home, Keyword, Kind, LinkKind, Node, Target, Variable,
+};
+
+/// Rhai's functions that change their first argument.
+const MUTATORS: &str = "push append insert pop shift remove clear mixin set reverse sort dedup retain \
+                        drain splice truncate chop pad fill_with for_each";
+/// Those that call a function which they are given, and do not keep it.
+const CALLERS: &str = "map filter reduce reduce_rev sort some all find find_map index_of retain drain \
+                       dedup for_each zip call";
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|it| it == name)
+}
+
+pub(crate) struct Outline {
+    pub events: Vec<Event>,
+    /// In the order of their events.
+    pub functions: Vec<Rc<Function>>,
+    /// For each top-level variable, the last statement that declares it.
+    pub declarations: HashMap<ImmutableString, usize>,
+}
+
+/// With `has_result`, the value of the last statement is the file's result.
+pub(crate) fn outline(program: &Program, has_result: bool) -> Outline {
+    let mut walker = Walker {
+        recorder: Recorder::default(),
+        functions: Vec::new(),
+        imports: HashMap::new(),
+        function: None,
+        is_nested: false,
+        name: Place::new(),
+    };
+    let (statements, mut declarations) = (&program.statements.body.statements, HashMap::new());
+    for (index, statement) in statements.iter().enumerate() {
+        walker
+            .recorder
+            .start(Tag::Statement, line_of(statement), Place::new());
+        walker.node(statement);
+        match &statement.kind {
+            Kind::Let(it) if let Home::TopLevel(name, _) = &it.home => {
+                _ = declarations.insert(name.clone(), index)
+            }
+            Kind::Assign(_) | Kind::Import(_) | Kind::Export(_) => {}
+            _ if has_result && index + 1 == statements.len() => {
+                walker.assign(vec![RESULT.to_owned()], statement)
+            }
+            _ => {}
+        }
+        walker.recorder.end();
+    }
+    for function in &program.functions {
+        walker.name = vec![function.name.to_string()];
+        let line = function.body.statements.first().map_or(0, line_of);
+        walker.function(function, Vec::new(), line);
+    }
+    Outline {
+        events: walker.recorder.events,
+        functions: walker.functions,
+        declarations,
+    }
+}
+
+fn line_of(node: &Node) -> usize {
+    node.position.line().unwrap_or(0)
+}
+
+fn joined(place: &[String], key: &str) -> Place {
+    [place, &[key.to_owned()]].concat()
+}
+
+struct Walker {
+    recorder: Recorder,
+    functions: Vec<Rc<Function>>,
+    /// A hash of the path that each alias imports.
+    imports: HashMap<ImmutableString, u64>,
+    function: Option<Rc<Function>>,
+    /// Whether the code is in a block or a function.
+    is_nested: bool,
+    /// What a closure that is met now is named after.
+    name: Place,
+}
+
+impl Walker {
+    fn note(&mut self, tag: Tag, place: Place) {
+        if matches!(tag, Tag::Call | Tag::Pass) || !place[0].is_empty() {
+            self.recorder.note(tag, place);
+        }
+    }
+
+    fn assign(&mut self, place: Place, value: &Node) {
+        let tag = match value.kind {
+            _ if self.is_nested => Tag::AssignSometimes,
+            Kind::Array(_) | Kind::Map(_) => Tag::AssignContainer,
+            _ => Tag::Assign,
+        };
+        self.note(tag, place);
+    }
+
+    fn is_top_level(&self, variable: &Variable) -> bool {
+        let captures = self
+            .function
+            .as_ref()
+            .and_then(|it| it.top_level_captures.get());
+        // A closure's captures have the slots after that of `this`.
+        variable
+            .slot
+            .is_none_or(|slot| captures.and_then(|it| it.get(slot.checked_sub(1)?)) == Some(&true))
+    }
+
+    fn variable(&mut self, variable: &Variable) -> Place {
+        self.recorder.code(&variable.name);
+        let root = (!self.is_top_level(variable)).then(String::new);
+        root.into_iter()
+            .chain([variable.name.to_string()])
+            .collect()
+    }
+
+    fn function(&mut self, function: &Rc<Function>, top_level_captures: Vec<bool>, line: usize) {
+        self.functions.push(Rc::clone(function));
+        let params = &function.params[top_level_captures.len()..];
+        let _ = function.top_level_captures.set(top_level_captures);
+        self.recorder.start(Tag::Function, line, self.name.clone());
+        self.recorder
+            .code((params, &function.this_type, function.is_private));
+        let outer = (
+            self.function.replace(Rc::clone(function)),
+            std::mem::take(&mut self.name),
+        );
+        self.block(&function.body);
+        (self.function, self.name) = outer;
+        self.recorder.end();
+    }
+
+    fn named(&mut self, name: Place, node: &Node) {
+        let outer = std::mem::replace(&mut self.name, name);
+        self.node(node);
+        self.name = outer;
+    }
+
+    fn all(&mut self, nodes: &[Node]) {
+        self.recorder.code(nodes.len());
+        nodes.iter().for_each(|it| self.node(it));
+    }
+
+    fn block(&mut self, block: &Block) {
+        let outer = std::mem::replace(&mut self.is_nested, true);
+        self.all(&block.statements);
+        self.is_nested = outer;
+    }
+
+    fn home(&mut self, home: &Home) {
+        match home {
+            Home::Slot(_) => {}
+            Home::Named(name) | Home::TopLevel(name, _) => self.recorder.code(name),
+        }
+    }
+
+    fn operator(&mut self, operator: &Operator) {
+        self.recorder.code(&operator.builtin.name);
+    }
+
+    fn call(&mut self, callee: Place, args: &[Node]) {
+        let called = callee.last().map_or("", String::as_str);
+        let tag = if is_among(CALLERS, called) {
+            Tag::Call
+        } else {
+            Tag::Pass
+        };
+        self.recorder.code((called, args.len()));
+        for arg in args {
+            let (first, name) = (
+                self.functions.len(),
+                if self.name.is_empty() {
+                    &callee
+                } else {
+                    &self.name
+                },
+            );
+            match &arg.kind {
+                Kind::Closure(..) => {
+                    self.named(joined(name, "()"), arg);
+                    self.note(tag, Recorder::function(first));
+                }
+                Kind::Variable(variable) => {
+                    let place = self.variable(variable);
+                    self.note(Tag::Read, place.clone());
+                    self.note(tag, place);
+                }
+                _ => self.named(name.clone(), arg),
+            }
+        }
+        self.note(Tag::Call, callee);
+    }
+
+    /// The longest place that a node is or starts with, and whether that is all of it. It has not
+    /// been noted as read.
+    fn place(&mut self, node: &Node) -> (Place, bool) {
+        match &node.kind {
+            Kind::Variable(variable) => (self.variable(variable), true),
+            Kind::Qualified(name) => {
+                self.recorder.code((
+                    &name.modules,
+                    &name.name,
+                    self.imports.get(&name.modules[0]),
+                ));
+                let mut place: Place = name
+                    .modules
+                    .iter()
+                    .chain([&name.name])
+                    .map(ToString::to_string)
+                    .collect();
+                match &*place[0] {
+                    "global" => drop(place.remove(0)),
+                    _ => place[0] += "#module",
+                }
+                let Some(args) = &name.args else {
+                    return (place, true);
+                };
+                self.call(place, args);
+                (vec![String::new()], true)
+            }
+            _ => {
+                self.node(node);
+                (vec![String::new()], true)
+            }
+        }
+    }
+
+    fn chain(&mut self, chain: &Chain) -> (Place, bool) {
+        let (mut place, mut is_whole) = self.place(&chain.root);
+        for link in &chain.links {
+            let operands = &chain.operands[link.operands.clone()];
+            self.recorder
+                .code((std::mem::discriminant(&link.kind), link.is_optional));
+            let key = match (&link.kind, operands) {
+                (LinkKind::Property(property), _) => Some(property.name.text.to_string()),
+                (
+                    LinkKind::Index,
+                    [
+                        Node {
+                            kind: Kind::Constant(key),
+                            ..
+                        },
+                    ],
+                ) if key.is_string() => Some(key.to_string()),
+                (LinkKind::Index, _) => None,
+                (LinkKind::Method(method), _) => {
+                    let name = method.name.text.as_str();
+                    self.note(Tag::Read, place.clone());
+                    self.call(
+                        if is_whole {
+                            joined(&place, name)
+                        } else {
+                            vec![String::new(), name.into()]
+                        },
+                        operands,
+                    );
+                    if is_among(MUTATORS, name) {
+                        self.note(Tag::Change, place);
+                    }
+                    (place, is_whole) = (vec![String::new()], true);
+                    continue;
+                }
+            };
+            self.recorder.code(&key);
+            match key {
+                Some(key) if is_whole => place.push(key),
+                _ => {
+                    self.note(Tag::Read, place.clone());
+                    self.all(operands);
+                    is_whole = false;
+                }
+            }
+        }
+        (place, is_whole)
+    }
+
+    fn node(&mut self, node: &Node) {
+        self.recorder.code(std::mem::discriminant(&node.kind));
+        match &node.kind {
+            Kind::Constant(value) => self.recorder.code(format!("{value:?}")),
+            Kind::Variable(_) | Kind::Qualified(_) => {
+                let place = self.place(node).0;
+                self.note(Tag::Read, place);
+            }
+            Kind::Chain(chain) => {
+                let place = self.chain(chain).0;
+                self.note(Tag::Read, place);
+            }
+            Kind::Text(parts, _) | Kind::And(parts) | Kind::Or(parts) | Kind::Coalesce(parts) => {
+                self.all(parts)
+            }
+            Kind::Array(items) => {
+                let inner = joined(&self.name, "[]");
+                let outer = std::mem::replace(&mut self.name, inner);
+                self.all(items);
+                self.name = outer;
+            }
+            Kind::Map(entries) => {
+                self.recorder.code(entries.len());
+                for (key, value) in entries {
+                    self.recorder.code(key);
+                    self.named(joined(&self.name, key), value);
+                }
+            }
+            Kind::Unary(parts) => {
+                self.operator(&parts.0);
+                self.node(&parts.1);
+            }
+            Kind::Binary(parts) => {
+                self.operator(&parts.0);
+                self.node(&parts.1);
+                self.node(&parts.2);
+            }
+            Kind::Call(call) => {
+                self.call(vec![call.name.text.to_string()], &call.args);
+                if let Some(Kind::Variable(first)) = call.args.first().map(|it| &it.kind)
+                    && is_among(MUTATORS, &call.name.text)
+                {
+                    let place = self.variable(first);
+                    self.note(Tag::Change, place);
+                }
+            }
+            Kind::Keyword(Keyword::Call, args) => {
+                self.call(vec![String::new(), "call".into()], args)
+            }
+            Kind::Keyword(keyword, args) => {
+                self.recorder.code(std::mem::discriminant(keyword));
+                self.all(args);
+            }
+            Kind::Closure(function, captures) => {
+                let captures = captures.iter().map(|it| self.is_top_level(it)).collect();
+                self.function(function, captures, line_of(node));
+            }
+            Kind::Custom(custom) => {
+                self.recorder.code(&custom.parsed.tokens[..]);
+                for input in &custom.parsed.inputs {
+                    let name = if let Expr::Variable(parts, ..) = input {
+                        Some(&parts.1)
+                    } else {
+                        None
+                    };
+                    self.recorder
+                        .code((name, format!("{:?}", input.get_literal_value(None))));
+                }
+                custom.inputs.iter().for_each(|it| self.node(&it.1));
+                self.note(Tag::Call, vec![String::new(), "custom syntax".into()]);
+            }
+            Kind::Block(block) => self.block(block),
+            Kind::Let(declaration) => {
+                self.home(&declaration.home);
+                self.recorder
+                    .code((declaration.is_constant, declaration.is_exported));
+                let Home::TopLevel(name, _) = &declaration.home else {
+                    return self.node(&declaration.value);
+                };
+                self.named(vec![name.to_string()], &declaration.value);
+                self.assign(vec![name.to_string()], &declaration.value);
+            }
+            Kind::Assign(assignment) => {
+                let (place, is_whole) = match &assignment.target {
+                    Target::Variable(variable) => (self.variable(variable), true),
+                    Target::Chain(chain) => self.chain(chain),
+                };
+                if let Some(operator) = &assignment.operator {
+                    self.operator(operator);
+                    self.note(Tag::Read, place.clone());
+                }
+                self.named(place.clone(), &assignment.value);
+                match is_whole {
+                    true => self.assign(place, &assignment.value),
+                    false => self.note(Tag::Change, place),
+                }
+            }
+            Kind::If(parts) => {
+                self.node(&parts.0);
+                self.block(&parts.1);
+                self.block(&parts.2);
+            }
+            Kind::Switch(switch) => {
+                let cases = format!("{:?} {:?}", switch.lookup, switch.ranges);
+                self.recorder.code((cases, &switch.cases, switch.default));
+                self.node(&switch.value);
+                let outer = std::mem::replace(&mut self.is_nested, true);
+                (switch.arms.iter().flat_map(|it| [&it.0, &it.1])).for_each(|it| self.node(it));
+                self.is_nested = outer;
+            }
+            Kind::Loop(repetition) => {
+                self.recorder
+                    .code((repetition.goes_on_if, repetition.tests_first));
+                repetition.condition.iter().for_each(|it| self.node(it));
+                self.block(&repetition.body);
+            }
+            Kind::For(iteration) => {
+                self.recorder.code(iteration.counter.is_some());
+                self.node(&iteration.items);
+                self.block(&iteration.body);
+            }
+            Kind::Try(attempt) => {
+                self.block(&attempt.body);
+                self.block(&attempt.handler);
+            }
+            Kind::Return(value) if self.function.is_none() => {
+                self.node(value);
+                self.assign(vec![RESULT.to_owned()], value);
+            }
+            Kind::Break(value) | Kind::Return(value) | Kind::Throw(value) => self.node(value),
+            Kind::Continue => {}
+            Kind::Import(parts) => {
+                self.node(&parts.0);
+                self.recorder.code(&parts.1);
+                if let Kind::Constant(path) = &parts.0.kind {
+                    self.imports
+                        .insert(parts.1.clone(), hash_of(path.to_string()));
+                }
+            }
+            Kind::Export(parts) => self.recorder.code((&parts.0.name, &parts.1)),
+        }
+    }
+}

@@ -1,0 +1,509 @@
+//! Rhai's part in a reload.
+//!
+//! A `fn` is found by its name at each call. A closure looks at each call whether its code has a
+//! successor. So neither has to be searched for.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use rhai::{Array, Dynamic, FnPtr, Identifier, ImmutableString, Map};
+
+use super::{Code, Scope};
+use crate::backend::{EachPart, Found, Patched, Reloads, Role, Shape, Sort, hash_of};
+use crate::binding::Argument;
+use crate::handle::Token;
+use crate::rhai::eval::{Closure, Function};
+use crate::rhai::global_scope::{Realm, SharedVariable};
+use crate::rhai::input::Held;
+use crate::rhai::library::{Functions, Module};
+use crate::rhai::registry::{Entry, Stored, locked};
+use crate::rhai::types::class::Subclass;
+use crate::rhai::value::{Kind, Type};
+use crate::rhai::vm::Runtime;
+use crate::{Object, Result};
+
+/// One file's turn, and what is needed to take it back.
+pub(crate) struct Reload {
+    old: Rc<Code>,
+    new: Rc<Code>,
+    functions: Functions,
+    imports: Vec<(ImmutableString, Module)>,
+    additions: BTreeMap<usize, BTreeMap<Identifier, Stored>>,
+    patched: RefCell<Vec<(Rc<Function>, Rc<Function>)>>,
+    existing: RefCell<Vec<Dynamic>>,
+}
+
+fn address<T>(value: &Rc<T>) -> usize {
+    Rc::as_ptr(value).addr()
+}
+
+/// A closure that has no curried arguments.
+fn closure_of(value: &Dynamic) -> Option<Rc<Closure>> {
+    let pointer = value
+        .read_lock::<FnPtr>()
+        .filter(|it| it.curry().len() == 1)?;
+    Closure::of(&pointer).filter(|it| it.is_anonymous())
+}
+
+pub(crate) fn class_of(value: &Dynamic) -> Option<Rc<Subclass>> {
+    match Kind::of(value) {
+        Ok(Some(Kind::Type(Type::Subclass(class)))) => Some(class),
+        _ => None,
+    }
+}
+
+/// Tells a value that is passed by reference from any other.
+fn identity(value: &Dynamic) -> Option<usize> {
+    let native = Kind::with(value, |kind| match kind {
+        Kind::Instance(object) | Kind::Base(object, _) => Some(object.address()),
+        Kind::Struct(value) => Some(value.address()),
+        Kind::View(view, _) => Some(view.address()),
+        Kind::Type(ty) => Some(ty.address()),
+        _ => None,
+    });
+    native.or_else(|| closure_of(value).as_ref().map(address))
+}
+
+/// Visits every value that scripts hold outside their running calls.
+struct Walk<'a> {
+    visit: &'a mut dyn FnMut(&mut Dynamic),
+    seen: HashSet<usize>,
+    pending: Vec<Rc<SharedVariable>>,
+    classes: Vec<Rc<Subclass>>,
+}
+
+impl Walk<'_> {
+    fn variable(&mut self, variable: &Rc<SharedVariable>) {
+        self.pending.extend(
+            self.seen
+                .insert(address(variable))
+                .then(|| Rc::clone(variable)),
+        );
+    }
+
+    fn realm(&mut self, realm: &Realm) {
+        realm.variables().iter().for_each(|it| self.variable(&it.1));
+    }
+
+    fn stored(&mut self, stored: &mut Stored) {
+        if let Stored::Container(variable) = stored {
+            return self.variable(variable);
+        }
+        let mut value = stored.copy().unwrap_or_default();
+        self.value(&mut value);
+        *stored = Stored::new(&value);
+    }
+
+    fn value(&mut self, value: &mut Dynamic) {
+        (self.visit)(value);
+        if let Some(closure) = closure_of(value) {
+            closure
+                .captured()
+                .iter()
+                .for_each(|it| self.variable(&it.1));
+        }
+        self.classes
+            .extend(class_of(value).filter(|it| self.seen.insert(address(it))));
+        if crate::sys::stack::is_low() {
+            return;
+        }
+        if let Some(mut items) = value.write_lock::<Array>() {
+            return items.iter_mut().for_each(|it| self.value(it));
+        }
+        if let Some(mut map) = value.write_lock::<Map>() {
+            map.values_mut().for_each(|it| self.value(it));
+        }
+    }
+}
+
+impl Runtime {
+    fn walk(&self, visit: &mut dyn FnMut(&mut Dynamic)) {
+        let mut walk = Walk {
+            visit,
+            seen: HashSet::new(),
+            pending: Vec::new(),
+            classes: Vec::new(),
+        };
+        walk.realm(&self.globals);
+        self.library.borrow().realms().for_each(|it| walk.realm(it));
+        let entries = self.store.borrow().entries();
+        for (token, entry) in entries {
+            match entry {
+                Entry::Pin(mut stored) => {
+                    walk.stored(&mut stored);
+                    let _old = self.store.borrow_mut().replace(token, Entry::Pin(stored));
+                }
+                Entry::Half(half) => {
+                    let mut fields = half.fields.borrow().clone();
+                    fields.values_mut().for_each(|it| walk.stored(it));
+                    half.fields.replace(fields);
+                }
+                Entry::Loaded(it) => it
+                    .downcast_ref::<Scope>()
+                    .into_iter()
+                    .for_each(|it| walk.realm(&it.realm)),
+            }
+        }
+        loop {
+            if let Some(variable) = walk.pending.pop() {
+                variable.lock("").iter_mut().for_each(|it| walk.value(it));
+            } else if let Some(class) = walk.classes.pop() {
+                let mut members = class.members.borrow().clone();
+                members.values_mut().for_each(|it| walk.stored(it));
+                class.members.replace(members);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn pin_unless_unit(&self, value: &Dynamic) -> Object {
+        if value.is_unit() {
+            Object::default()
+        } else {
+            self.pin(value)
+        }
+    }
+
+    fn copy_of(&self, value: &Object) -> Result<Dynamic> {
+        (value.0.as_ref()).map_or(Ok(Dynamic::UNIT), |it| self.pinned(it.token)?.copy())
+    }
+
+    /// Looks at a pinned value without copying it.
+    fn inspect<T>(&self, token: Token, look: impl FnOnce(&Dynamic) -> T) -> Result<T> {
+        match self.pinned(token)? {
+            Stored::Container(variable) => variable.inspect(look).ok_or_else(locked),
+            other => Ok(look(&other.copy()?)),
+        }
+    }
+
+    /// The variables that a place starts in, the variable's name there, and how many parts of the
+    /// place that has taken.
+    fn resolve(&self, scope: &Scope, place: &[String]) -> Option<(Rc<Realm>, String, usize)> {
+        let Some(mut alias) = place[0].strip_suffix("#module") else {
+            let is_own = scope.realm.file.role != Role::Script
+                || scope.realm.variable_named(&place[0]).is_some();
+            let is_global = !is_own && self.globals.variable_named(&place[0]).is_some();
+            let realm = if is_global {
+                &self.globals
+            } else {
+                &scope.realm
+            };
+            return Some((Rc::clone(realm), place[0].clone(), 1));
+        };
+        let mut realm = Rc::clone(&scope.realm);
+        for (name, depth) in place[1..].iter().zip(2..) {
+            let module = realm
+                .file
+                .imports
+                .borrow()
+                .iter()
+                .rfind(|it| it.0 == alias)?
+                .1
+                .clone();
+            let Module::File(inner) = module else { break };
+            if let Some(number) = inner.file.exported(name) {
+                let name = inner.file.names().into_iter().find(|it| it.1 == number)?.0;
+                return Some((inner, name.into(), depth));
+            }
+            (realm, alias) = (inner, name);
+        }
+        None
+    }
+}
+
+impl Reloads for Runtime {
+    fn find(&self, scope: Token, place: &[String], wants_value: bool) -> Result<Found> {
+        let (_entered, scope) = (self.enter(), self.kept::<Scope>(scope)?);
+        let Some((realm, name, mut depth)) = self.resolve(&scope, place) else {
+            return Ok(Found {
+                depth: place.len(),
+                ..Found::default()
+            });
+        };
+        // Copying each map on the way would take as long as all of it.
+        let descend = |value: &Dynamic| {
+            fn inside<T>(
+                value: &Dynamic,
+                keys: &[String],
+                depth: &mut usize,
+                end: &dyn Fn(&Dynamic) -> T,
+            ) -> Option<T> {
+                let Some((key, map)) = keys.first().zip(value.read_lock::<Map>()) else {
+                    return Some(end(value));
+                };
+                *depth += 1;
+                inside(map.get(key.as_str())?, &keys[1..], depth, end)
+            }
+            let empty = Dynamic::from_map(Map::new());
+            inside(value, &place[depth..], &mut depth, &|it| {
+                self.pin_unless_unit(if wants_value || !(it.is_array() || it.is_map()) {
+                    it
+                } else {
+                    &empty
+                })
+            })
+        };
+        let value = match realm.variable_named(&name).map(|it| it.inspect(descend)) {
+            Some(None) if wants_value => return Err(crate::rhai::global_scope::locked(&name)),
+            value => value.flatten().flatten(),
+        };
+        Ok(Found {
+            is_inherited: !Rc::ptr_eq(&realm, &scope.realm),
+            scope: address(&realm),
+            name: Some(name),
+            depth,
+            value,
+        })
+    }
+
+    fn set_top_level(&self, scope: Token, name: &str, value: Option<&Object>) -> Result<()> {
+        let (_entered, scope, name) = (self.enter(), self.kept::<Scope>(scope)?, name.into());
+        let Some(mut value) = value.map(|it| self.copy_of(it)).transpose()? else {
+            scope.retire(&name);
+            return Ok(());
+        };
+        let variable = scope.variable_to_reuse(&name);
+        if variable.is_constant() {
+            self.freeze(&mut value)?;
+            value = value.into_read_only();
+        }
+        scope
+            .realm
+            .insert(scope.realm.file.number(&name), Rc::clone(&variable));
+        variable
+            .replace(value)
+            .map(drop)
+            .ok_or_else(|| crate::rhai::global_scope::locked(&name))
+    }
+
+    fn shape(&self, value: Token) -> Result<Shape> {
+        self.inspect(value, |value| {
+            let (sort, tag, base) = if let Some(closure) = closure_of(value) {
+                (Sort::Function, closure.code() as u64, 0)
+            } else if let Some(class) = class_of(value) {
+                let native = Type::Class(class.native).address();
+                (
+                    Sort::Class,
+                    hash_of(&class.name),
+                    class.parent.as_ref().map_or(native, address),
+                )
+            } else if value.is_array() || value.is_map() {
+                (Sort::Copied, value.is_map().into(), 0)
+            } else if identity(value).is_some() {
+                (Sort::Foreign, 0, 0)
+            } else if let Some(pointer) = value.read_lock::<FnPtr>() {
+                let name =
+                    Closure::of(&pointer).map_or_else(|| pointer.fn_name().into(), |it| it.name());
+                (
+                    Sort::Constant,
+                    hash_of((name, format!("{:?}", pointer.curry()))),
+                    0,
+                )
+            } else {
+                (Sort::Constant, hash_of(format!("{value:?}")), 0)
+            };
+            let address = identity(value).unwrap_or(0);
+            Shape {
+                sort,
+                address,
+                tag,
+                base,
+            }
+        })
+    }
+
+    fn parts(&self, container: Token, visit: EachPart<'_>) -> Result<()> {
+        let _entered = self.enter();
+        let mut entry = |key: Option<&str>, value: &Dynamic| {
+            let key = key.map(|it| Dynamic::from(ImmutableString::from(it)));
+            let key = key.as_ref().map(Held::new);
+            visit(key.as_ref().map(Held::input), Held::new(value).input())
+        };
+        self.inspect(container, |value| {
+            if let Some(closure) = closure_of(value) {
+                (closure.captured().iter()).try_for_each(|it| {
+                    entry(
+                        Some(&it.0),
+                        &it.1.inspect(Dynamic::clone).ok_or_else(locked)?,
+                    )
+                })
+            } else if let Some(class) = class_of(value) {
+                let members = class.members.borrow().clone();
+                members
+                    .iter()
+                    .try_for_each(|it| entry(Some(it.0), &it.1.copy()?))
+            } else if let Some(map) = value.read_lock::<Map>() {
+                map.iter().try_for_each(|it| entry(Some(it.0), it.1))
+            } else {
+                let items = value.read_lock::<Array>();
+                items
+                    .iter()
+                    .flat_map(|it| it.iter())
+                    .try_for_each(|it| entry(None, it))
+            }
+        })?
+    }
+
+    fn entry(&self, container: Token, key: &str) -> Result<Option<Object>> {
+        let _entered = self.enter();
+        let value = self.inspect(container, |owner| {
+            let stored = match Kind::of(owner) {
+                Ok(Some(Kind::Type(Type::Subclass(class)))) => {
+                    class.members.borrow().get(key).cloned()
+                }
+                Ok(Some(Kind::Instance(object))) => {
+                    self.half_of(&object)?.fields.borrow().get(key).cloned()
+                }
+                _ => return owner.read_lock::<Map>()?.get(key).cloned(),
+            };
+            stored?.copy().ok()
+        });
+        Ok(value?.map(|it| self.pin_unless_unit(&it)))
+    }
+
+    fn set_entry(
+        &self,
+        container: Token,
+        key: &dyn Argument,
+        value: Option<&Object>,
+    ) -> Result<()> {
+        let _entered = self.enter();
+        let key = self.make(|out| key.emit(out))?.to_string();
+        let value = value.map(|it| self.copy_of(it)).transpose()?;
+        if let Stored::Container(variable) = self.pinned(container)? {
+            let mut owner = variable.lock("").map_err(|_| locked())?;
+            let _old = owner.write_lock::<Map>().and_then(|mut map| match value {
+                Some(value) => map.insert(key.into(), value),
+                None => map.remove(key.as_str()),
+            });
+            return Ok(());
+        }
+        let owner = self.pinned(container)?.copy()?;
+        match (class_of(&owner), value) {
+            (Some(class), Some(value)) => self.set_on_type(&Type::Subclass(class), &key, &value)?,
+            (Some(class), None) => {
+                let _old = class.members.borrow_mut().remove(key.as_str());
+            }
+            (None, value) => {
+                let mut captured = closure_of(&owner).into_iter().flat_map(|it| it.captured());
+                drop(
+                    captured
+                        .find(|it| it.0 == key)
+                        .map(|it| it.1.replace(value.unwrap_or_default())),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn with_items(&self, container: Token, items: &[Object]) -> Result<Object> {
+        let _entered = self.enter();
+        let items = items
+            .iter()
+            .map(|it| self.copy_of(it))
+            .collect::<Result<Array>>()?;
+        self.inspect(container, |it| match it.is_array() {
+            true => self.pin(&items.into()),
+            false => self.pin(it),
+        })
+    }
+
+    fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {
+        let (_entered, new) = (self.enter(), self.kept::<Code>(new)?);
+        Ok(self.keep(Rc::new(Reload {
+            old: self.kept(old)?,
+            functions: new.file.functions(),
+            imports: new.file.imports.borrow().clone(),
+            additions: self.additions.borrow().clone(),
+            patched: RefCell::default(),
+            existing: RefCell::default(),
+            new: Rc::clone(&new),
+        })))
+    }
+
+    fn addresses(&self, reload: Token) -> Result<Vec<usize>> {
+        let (_entered, mut existing) = (self.enter(), Vec::new());
+        self.walk(&mut |it| existing.extend(identity(it).map(|_| it.clone())));
+        let addresses = existing.iter().filter_map(identity).collect();
+        self.kept::<Reload>(reload)?.existing.replace(existing);
+        Ok(addresses)
+    }
+
+    fn patch(&self, reload: Token, _: &[Token], pairs: &[(usize, usize)]) -> Result<Patched> {
+        let (_entered, reload) = (self.enter(), self.kept::<Reload>(reload)?);
+        let Reload { old, new, .. } = &*reload;
+        if new.file.role == Role::Run {
+            let is_old = |it: &_| old.program.functions.iter().any(|old| Rc::ptr_eq(old, it));
+            self.outdate();
+            (new.file).change_functions(|all| {
+                all.values_mut().for_each(|it| it.retain(|it| !is_old(it)))
+            });
+        }
+        self.activate(new);
+        let mut patched = Patched::default();
+        for &(index, new_index) in pairs {
+            let (before, after) = (&old.functions[index], &new.functions[new_index]);
+            patched
+                .running
+                .extend((before.waiting_calls.get() > 0).then_some(index));
+            if after
+                .own_captures()
+                .all(|name| before.own_captures().any(|it| it == name))
+            {
+                before.successor.replace(Some(Rc::clone(after)));
+                patched
+                    .recoded
+                    .push((address(before) as u64, address(after) as u64));
+                reload
+                    .patched
+                    .borrow_mut()
+                    .push((Rc::clone(before), Rc::clone(after)));
+            } else if Rc::strong_count(before) > 2 {
+                // Something holds it besides the outline and the syntax tree.
+                patched.unpatched.push(index);
+            }
+        }
+        Ok(patched)
+    }
+
+    fn end_reload(&self, reload: Token, twins: &[(Object, Object)], succeeded: bool) -> Result<()> {
+        let (_entered, reload) = (self.enter(), self.kept::<Reload>(reload)?);
+        let (mut originals, mut kept_alive) = (HashMap::new(), Vec::new());
+        for (twin, original) in twins {
+            let (twin, original) = (self.copy_of(twin)?, self.copy_of(original)?);
+            originals.extend(identity(&twin).map(|it| (it, original)));
+            kept_alive.push(twin);
+        }
+        let original_of = |value: &Dynamic| originals.get(&identity(value)?);
+        if !originals.is_empty() {
+            self.walk(&mut |value| {
+                if let Some(original) = original_of(value) {
+                    *value = original.clone();
+                } else if let Some(mut items) = value.write_lock::<Array>() {
+                    // A twin that has added itself to a list, as its original once did, leaves it again.
+                    while let Some(original) = items.last().and_then(original_of)
+                        && items.iter().any(|it| identity(it) == identity(original))
+                    {
+                        items.pop();
+                    }
+                }
+            });
+        }
+        if succeeded {
+            return Ok(());
+        }
+        for (before, after) in reload.patched.take() {
+            before.successor.take();
+            after.successor.replace(Some(before));
+        }
+        self.activate(&reload.old);
+        self.outdate();
+        let file = &reload.new.file;
+        file.change_functions(|all| all.clone_from(&reload.functions));
+        file.imports.replace(reload.imports.clone());
+        self.additions.replace(reload.additions.clone());
+        Ok(())
+    }
+}

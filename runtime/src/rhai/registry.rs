@@ -1,0 +1,276 @@
+//! The script values that Rust owns: pinned values, and the script halves of objects.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rhai::{
+    Array, Blob, Dynamic, DynamicReadLock, FLOAT, FnPtr, INT, Identifier, ImmutableString, Map,
+};
+
+use super::global_scope::{SharedVariable, drop_flat};
+use super::input::Held;
+use super::load::Scope;
+use super::types::class::Subclass;
+use super::value::{Kind, Ours, Type};
+use super::vm::Runtime;
+use crate::binding::CLASS;
+use crate::handle::{Token, WeakRaw};
+use crate::{Error, ErrorKind, Object, Result, Tracer};
+
+/// A script value in a field, in a class or under a pin. A clone is the same value, not a copy.
+#[derive(Clone)]
+pub(super) enum Stored {
+    Function(Rc<FnPtr>),
+    /// An array, a map, a string or the like, which scripts change where it is.
+    Container(Rc<SharedVariable>),
+    Plain(Dynamic),
+}
+
+pub(super) type Fields = RefCell<BTreeMap<Identifier, Stored>>;
+
+impl Stored {
+    pub fn new(value: &Dynamic) -> Self {
+        let is_container = |it: &Dynamic| {
+            it.is_array()
+                || it.is_map()
+                || it.is_blob()
+                || it.is_string()
+                || (it.is_variant() && !Ours::is_in(it))
+        };
+        match value.flatten_clone().try_cast_result::<FnPtr>() {
+            Ok(function) => Self::Function(Rc::new(function)),
+            Err(value) if is_container(&value) => Self::Container(SharedVariable::new(value)),
+            Err(value) => Self::Plain(value),
+        }
+    }
+
+    pub fn copy(&self) -> Result<Dynamic> {
+        match self {
+            Self::Function(function) => Ok(FnPtr::clone(function).into()),
+            Self::Container(variable) => variable.inspect(Dynamic::clone).ok_or_else(locked),
+            Self::Plain(value) => Ok(value.clone()),
+        }
+    }
+
+    /// Reports the counts that this value alone owns.
+    pub fn trace(&self, tracer: &mut Tracer) {
+        match self {
+            Self::Function(function) if Rc::strong_count(function) == 1 => {
+                function.iter_curry().for_each(|it| trace(it, tracer));
+            }
+            Self::Function(_) => {}
+            Self::Container(variable) => tracer.container(variable),
+            Self::Plain(value) => trace(value, tracer),
+        }
+    }
+
+    /// Drops it without recursion, as a member of a class in a chain of classes needs.
+    pub fn release(self) {
+        match self {
+            Self::Function(function) => Rc::into_inner(function)
+                .into_iter()
+                .for_each(|it| drop_flat(it.into())),
+            Self::Plain(value) => drop_flat(value),
+            Self::Container(_) => {}
+        }
+    }
+}
+
+pub(super) fn locked() -> Error {
+    let message = "this array or map is in use by a method call that is still running";
+    Error::of(ErrorKind::Borrow, message)
+}
+
+/// Reports the counts that `value` holds.
+pub(super) fn trace(value: &Dynamic, tracer: &mut Tracer) {
+    // Only a host makes one of Rhai's shared values. What goes unreported stays alive.
+    if value.is_shared() || crate::sys::stack::is_low() {
+        return;
+    }
+    if let Some(items) = value.read_lock::<Array>() {
+        items.iter().for_each(|it| trace(it, tracer));
+    } else if let Some(map) = value.read_lock::<Map>() {
+        map.values().for_each(|it| trace(it, tracer));
+    } else if let Some(function) = value.read_lock::<FnPtr>() {
+        function.iter_curry().for_each(|it| trace(it, tracer));
+    }
+    Kind::inspect(value, |kind| match kind {
+        Kind::Instance(object) => tracer.object(object),
+        Kind::Base(object, class) => {
+            tracer.object(object);
+            class.iter().for_each(|it| tracer.container(it));
+        }
+        Kind::View(view, owner) => {
+            view.trace(tracer);
+            owner.iter().for_each(|owner| tracer.object(owner));
+        }
+        Kind::Callable(callable) => callable.value.trace(tracer),
+        Kind::Closure(closure) => tracer.container(closure),
+        Kind::Type(Type::Subclass(class)) => tracer.container(class),
+        Kind::Struct(_) | Kind::Enumerator(..) | Kind::Cursor(_) | Kind::Type(_) => {}
+    });
+}
+
+/// Whether two values are one and the same, as far as a language of copies can tell.
+pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
+    alike(a, b, &|a, b| match (a.native(), b.clone().wrap()) {
+        (Some(native), b) => native.equals(Held::new(&b).input()).unwrap_or(false),
+        (None, _) => a.is(b),
+    })
+}
+
+/// The same, with `natives` to compare native values.
+pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> bool) -> bool {
+    fn both<'a, T: Clone + 'static>(
+        a: &'a Dynamic,
+        b: &'a Dynamic,
+    ) -> Option<(DynamicReadLock<'a, T>, DynamicReadLock<'a, T>)> {
+        a.read_lock().zip(b.read_lock())
+    }
+    let all = |a: &[Dynamic], b: &[Dynamic]| {
+        a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b, natives))
+    };
+    if a.type_id() != b.type_id() || a.tag() != b.tag() {
+        false
+    } else if let Some((a, b)) = both::<INT>(a, b) {
+        *a == *b
+    } else if let Some((a, b)) = both::<FLOAT>(a, b) {
+        a.to_bits() == b.to_bits()
+    } else if let Some((a, b)) = both::<ImmutableString>(a, b) {
+        a.ptr_eq(&b) || *a == *b
+    } else if let Some((a, b)) = both::<Blob>(a, b) {
+        *a == *b
+    } else if let Some((a, b)) = both::<Array>(a, b) {
+        all(&a, &b)
+    } else if let Some((a, b)) = both::<Map>(a, b) {
+        a.keys().eq(b.keys())
+            && a.values()
+                .zip(b.values())
+                .all(|(a, b)| alike(a, b, natives))
+    } else if let Some((a, b)) = both::<FnPtr>(a, b) {
+        a.fn_name() == b.fn_name() && all(a.curry(), b.curry())
+    } else if let (Ok(Some(a)), Ok(Some(b))) = (Kind::of(a), Kind::of(b)) {
+        natives(&a, &b)
+    } else {
+        !a.is_variant() && a.to_string() == b.to_string()
+    }
+}
+
+/// What scripts have added to one object.
+pub(super) struct Half {
+    pub object: WeakRaw,
+    pub class: Option<Rc<Subclass>>,
+    pub fields: Fields,
+}
+
+impl Half {
+    /// Whether an interface's attributes are fields of this half.
+    pub fn implements_interface(&self) -> bool {
+        self.class
+            .as_ref()
+            .is_some_and(|class| class.native.is_interface())
+    }
+
+    /// A field of the object, or else a member of its script classes.
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<Stored> {
+        let own = self.fields.borrow().get(name).cloned();
+        own.or_else(|| Some(Subclass::find(self.class.as_ref(), name)?.0))
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Entry {
+    Pin(Stored),
+    Half(Rc<Half>),
+    /// Compiled code, a scope or a reload.
+    Loaded(Rc<dyn std::any::Any>),
+}
+
+/// Entries by token. Dropping one can release others, so none is dropped in here.
+#[derive(Default)]
+pub(super) struct Store {
+    entries: Vec<Option<Entry>>,
+    vacant: Vec<Token>,
+}
+
+impl Store {
+    pub fn insert(&mut self, entry: Entry) -> Token {
+        let token = self.vacant.pop().unwrap_or_else(|| {
+            self.entries.push(None);
+            self.entries.len() - 1
+        });
+        self.entries[token] = Some(entry);
+        token
+    }
+
+    #[inline]
+    pub fn get(&self, token: Token) -> Option<&Entry> {
+        self.entries.get(token)?.as_ref()
+    }
+
+    pub fn remove(&mut self, token: Token) -> Option<Entry> {
+        let entry = self.entries.get_mut(token)?.take()?;
+        self.vacant.push(token);
+        Some(entry)
+    }
+
+    pub fn replace(&mut self, token: Token, entry: Entry) -> Option<Entry> {
+        Some(std::mem::replace(
+            self.entries.get_mut(token)?.as_mut()?,
+            entry,
+        ))
+    }
+
+    pub fn entries(&self) -> Vec<(Token, Entry)> {
+        let all = self.entries.iter().enumerate();
+        all.filter_map(|(token, it)| Some((token, it.clone()?)))
+            .collect()
+    }
+
+    /// Takes every entry out. Their tokens are never used again, since owners still have them.
+    pub fn drain(&mut self) -> Vec<Entry> {
+        self.entries.iter_mut().filter_map(Option::take).collect()
+    }
+
+    pub fn trace(&self, token: Token, tracer: &mut Tracer) {
+        match self.get(token) {
+            Some(Entry::Pin(value)) => value.trace(tracer),
+            Some(Entry::Half(half)) if Rc::strong_count(half) == 1 => {
+                (half.fields.borrow().values()).for_each(|it| it.trace(tracer));
+                tracer.label(CLASS);
+                half.class.iter().for_each(|it| tracer.container(it));
+            }
+            Some(Entry::Loaded(scope)) if Rc::strong_count(scope) == 1 => {
+                scope
+                    .downcast_ref::<Scope>()
+                    .inspect(|it| tracer.container(&it.realm));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Runtime {
+    pub(super) fn pin(&self, value: &Dynamic) -> Object {
+        let entry = Entry::Pin(Stored::new(value));
+        let token = self.store.borrow_mut().insert(entry);
+        Object::pinned(self.strong(), token)
+    }
+
+    pub(super) fn pinned(&self, token: Token) -> Result<Stored> {
+        match self.store.borrow().get(token) {
+            Some(Entry::Pin(value)) => Ok(value.clone()),
+            _ => Err(Error::of(ErrorKind::Gone, "the value's VM has closed")),
+        }
+    }
+
+    #[inline]
+    pub(super) fn half(&self, token: Token) -> Option<Rc<Half>> {
+        match self.store.borrow().get(token)? {
+            Entry::Half(half) => Some(Rc::clone(half)),
+            Entry::Pin(_) | Entry::Loaded(_) => None,
+        }
+    }
+}

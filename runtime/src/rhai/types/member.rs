@@ -1,0 +1,355 @@
+//! Properties, methods and indexing on native values.
+
+use std::any::TypeId;
+use std::cell::Cell;
+
+use std::rc::Rc;
+
+use rhai::{
+    Dynamic, FuncRegistration, ImmutableString, Module, NativeCallContext, RhaiFunc, Shared,
+};
+
+use super::enumeration;
+use super::instance::Member;
+use crate::binding::{Field, Native, Op, RecordKind};
+use crate::rhai::current::native;
+use crate::rhai::global_scope::SharedVariable;
+use crate::rhai::input::Held;
+use crate::rhai::registry::{Stored, same};
+use crate::rhai::value::{Kind, Ours};
+use crate::rhai::vm::Runtime;
+use crate::rhai::{Given, Outcome};
+use crate::sys::thread::ThreadBound;
+use crate::{Error, ErrorKind, Result};
+
+/// What picks a part out of a native value.
+#[derive(Clone, Copy)]
+pub(crate) enum Key<'a> {
+    Name(&'a Name),
+    Index(&'a Dynamic),
+}
+
+impl Key<'_> {
+    pub fn text(self) -> ImmutableString {
+        match self {
+            Self::Name(name) => name.text.clone(),
+            Self::Index(index) => index.to_string().into(),
+        }
+    }
+}
+
+/// A part of a native value, for the rest of a chain to work on.
+pub(crate) enum Lent {
+    /// A native value, or a copy of anything else.
+    Value(Dynamic),
+    /// A script's own array or map, where it is.
+    Variable(Rc<SharedVariable>),
+    /// The same, from the object's class.
+    Inherited(Rc<SharedVariable>),
+}
+
+/// A member's name, with what it meant last time.
+pub(crate) struct Name {
+    pub text: ImmutableString,
+    last: Cell<(usize, Option<Member>)>,
+}
+
+impl Name {
+    pub fn new(text: impl Into<ImmutableString>) -> Self {
+        Self {
+            text: text.into(),
+            last: Cell::new((0, None)),
+        }
+    }
+
+    /// What `find` gives for the table at this address.
+    #[inline]
+    pub fn member(&self, table: usize, find: impl FnOnce() -> Option<Member>) -> Option<Member> {
+        if self.last.get().0 != table {
+            self.last.set((table, find()));
+        }
+        self.last.get().1
+    }
+}
+
+/// A name as a script uses it: as a property, or as a method with so many arguments.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Usage(pub ImmutableString, pub Option<usize>);
+
+type Body = fn(&Runtime, &Name, &mut Given<'_>) -> Outcome;
+
+/// Registers a function of a native value and `extra` arguments of any type.
+pub(crate) fn register(module: &mut Module, function: &str, name: &str, extra: usize, body: Body) {
+    let name = ThreadBound::new(Name::new(name));
+    let call = move |_: Option<NativeCallContext<'_>>, given: &mut Given<'_>| {
+        let name = name
+            .get()
+            .ok_or("this function belongs to another thread")?;
+        native(|vm| body(vm, name, given))
+    };
+    let mut types = vec![TypeId::of::<Dynamic>(); extra + 1];
+    types[0] = TypeId::of::<Ours>();
+    // By value, so that Rhai writes nothing back through the properties that led to it.
+    let call = RhaiFunc::Pure {
+        func: Shared::new(call),
+        has_context: false,
+        is_pure: true,
+        is_volatile: true,
+    };
+    FuncRegistration::new(function).set_into_module_raw(module, types, call);
+}
+
+impl Usage {
+    /// Makes the member work in a script that the host has given to Rhai itself.
+    pub fn register(&self, module: &mut Module) {
+        let Self(name, arguments) = self;
+        if let Some(count) = arguments {
+            return register(module, name, name, *count, |vm, name, given| {
+                let this = Kind::receiver(given[0])?;
+                let result = vm.call_member(&this, name, &given[1..])?;
+                result.ok_or_else(|| this.no_member(&name.text).into())
+            });
+        }
+        register(
+            module,
+            &format!("get${name}"),
+            name,
+            0,
+            |vm, name, given| Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Name(name))?),
+        );
+        register(
+            module,
+            &format!("set${name}"),
+            name,
+            1,
+            |vm, name, given| {
+                vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Name(name), given[1])
+            },
+        );
+    }
+}
+
+/// For the same scripts. Rhai also uses these for a property that has no accessor.
+pub(crate) fn register_indexers(module: &mut Module) {
+    register(module, "index$get$", "", 1, |vm, _, given| {
+        Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Index(given[1]))?)
+    });
+    register(module, "index$set$", "", 2, |vm, _, given| {
+        vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Index(given[1]), given[2])
+    });
+}
+
+impl Runtime {
+    fn stored_member(&self, this: &Kind, name: &Name) -> Option<Stored> {
+        match this {
+            Kind::Instance(object) | Kind::Base(object, _) => self.script_field(object, name),
+            Kind::Type(ty) => self.script_member(ty, &name.text),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn find_member(&self, this: &Kind, name: &Name) -> Result<Option<Dynamic>> {
+        if let Some(stored) = self.stored_member(this, name) {
+            return stored
+                .copy()
+                .map(Some)
+                .map_err(|error| error.at_name(&name.text));
+        }
+        match this {
+            Kind::Instance(object) | Kind::Base(object, _) => self.get_on_instance(object, name),
+            Kind::View(view, _) if view.is_sequence() => Self::get_on_sequence(view, &name.text),
+            Kind::View(view, _) if view.is_map() => {
+                self.get_item(view, &name.text.clone().into()).map(Some)
+            }
+            Kind::Struct(value) => self.get_on_record(&Native::Inline(value.get()), name),
+            Kind::View(view, _) => self.get_on_record(&Native::View(view.clone()), name),
+            Kind::Enumerator(ty, number) => Ok(enumeration::get(ty, *number, &name.text)),
+            Kind::Type(ty) => self.get_on_type(ty, &name.text),
+            Kind::Callable(_) | Kind::Cursor(_) | Kind::Closure(_) => Ok(None),
+        }
+    }
+
+    /// The native field that `name` stands for, and what to read it from.
+    #[inline(always)]
+    pub(crate) fn field_of<'a>(
+        &self,
+        this: &'a Kind,
+        name: &Name,
+    ) -> Option<(&'static Field, Native<'a>)> {
+        let native = this.native()?;
+        let member = match this {
+            Kind::Instance(object) | Kind::Base(object, _) => self.native_member(object, name),
+            // Finding an enum's variant reads the value, which may run a getter.
+            _ if native.record()?.kind != RecordKind::Struct => None,
+            _ => Member::of_value(&native, name).ok()?,
+        };
+        match member? {
+            Member::Field(field) => Some((field, native)),
+            Member::Method(_) => None,
+        }
+    }
+
+    #[inline]
+    fn lend_member(&self, this: &Kind, name: &Name) -> Result<Lent> {
+        if let Some((field, this)) = self.field_of(this, name) {
+            return self.lend(|out| field.get(&this, out));
+        }
+        match (self.stored_member(this, name), this) {
+            (Some(Stored::Container(variable)), Kind::Instance(object) | Kind::Base(object, _)) => {
+                let half = self.half_of(object);
+                if half.is_some_and(|it| it.fields.borrow().contains_key(name.text.as_str())) {
+                    return Ok(Lent::Variable(variable));
+                }
+                let text = variable
+                    .inspect(|it| it.is_string().then(|| it.clone()))
+                    .flatten();
+                Ok(text.map_or(Lent::Inherited(variable), Lent::Value))
+            }
+            (Some(Stored::Container(variable)), _) => Ok(Lent::Variable(variable)),
+            (Some(other), _) => other.copy().map(Lent::Value),
+            (None, Kind::View(view, _)) if view.is_map() => {
+                self.lend_item(view, &name.text.clone().into())
+            }
+            (None, _) => (self.find_member(this, name)?.map(Lent::Value))
+                .ok_or_else(|| this.no_member(&name.text)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn lend_part(&self, this: &Kind, key: Key<'_>) -> Result<Lent> {
+        match key {
+            Key::Name(name) => self.lend_member(this, name),
+            Key::Index(index) => self.lend_at(this, index),
+        }
+    }
+
+    fn copy_part(&self, this: &Kind, key: Key<'_>) -> Result<Dynamic> {
+        match self.lend_part(this, key)? {
+            Lent::Value(value) => Ok(value),
+            Lent::Variable(variable) | Lent::Inherited(variable) => {
+                Stored::Container(variable).copy()
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_part(&self, this: &Kind, key: Key<'_>, value: &Dynamic) -> Result<()> {
+        match key {
+            Key::Name(name) => self.set_member(this, name, value),
+            Key::Index(index) => self.set_index(this, index, value),
+        }
+    }
+
+    /// Rhai writes back whatever a chain went through, which is no error if it changes nothing.
+    fn set_or_write_back(&self, this: &Kind, key: Key<'_>, value: &Dynamic) -> Outcome {
+        match self.set_part(this, key, value) {
+            Err(error) if !self.copy_part(this, key).is_ok_and(|old| same(&old, value)) => {
+                Err(error.into())
+            }
+            _ => Ok(Dynamic::UNIT),
+        }
+    }
+
+    /// Whether `name` is something other than a method of `this`, which may yet be called.
+    pub(crate) fn is_field(&self, this: &Kind, name: &Name) -> bool {
+        match this {
+            Kind::Instance(object) | Kind::Base(object, _) => !self.has_method(object, name),
+            _ => matches!(
+                this.native().map(|it| Member::of_value(&it, name)),
+                Some(Ok(Some(Member::Field(_))))
+            ),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_member(&self, this: &Kind, name: &Name, value: &Dynamic) -> Result<()> {
+        match self.field_of(this, name) {
+            Some((field, this)) => field.set(&this, Held::new(value).input(), &self.shared),
+            None => self.set_other_member(this, name, value),
+        }
+    }
+
+    #[inline(never)]
+    fn set_other_member(&self, this: &Kind, name: &Name, value: &Dynamic) -> Result<()> {
+        match this {
+            Kind::Instance(object) | Kind::Base(object, _) => {
+                self.set_on_instance(object, name, value)
+            }
+            Kind::View(view, _) if view.is_map() => {
+                Self::set_item(view, &name.text.clone().into(), value)
+            }
+            Kind::View(view, _) if !view.is_sequence() => {
+                self.set_on_record(&Native::View(view.clone()), name, value)
+            }
+            Kind::Struct(it) => self.set_on_record(&Native::Inline(it.get()), name, value),
+            Kind::Type(ty) => self.set_on_type(ty, &name.text, value),
+            _ => Err(Error::of(
+                ErrorKind::Member,
+                format_args!(
+                    "{} has no member `{}` that can be set",
+                    this.type_name(),
+                    name.text
+                ),
+            )),
+        }
+    }
+
+    fn lend_at(&self, this: &Kind, key: &Dynamic) -> Result<Lent> {
+        if let Kind::View(view, _) = this
+            && view.record().is_none()
+        {
+            return self.lend_item(view, key);
+        }
+        let key_in = Held::new(key);
+        match (this.native(), key.as_immutable_string_ref()) {
+            (native, Ok(name))
+                if native
+                    .as_ref()
+                    .is_none_or(|it| !it.takes(Op::Index, key_in.input())) =>
+            {
+                self.lend_member(this, &Name::new(name.clone()))
+            }
+            (Some(native), _) => {
+                self.lend(|out| native.operate(Op::Index, Some(key_in.input()), out))
+            }
+            (None, _) => Err(key_in.input().mismatch("a member's name")),
+        }
+    }
+
+    fn set_index(&self, this: &Kind, key: &Dynamic, value: &Dynamic) -> Result<()> {
+        let indexes = || {
+            this.native()
+                .is_some_and(|it| it.takes(Op::Index, Held::new(key).input()))
+        };
+        match (this, key.as_immutable_string_ref()) {
+            (Kind::View(view, _), _) if view.record().is_none() => Self::set_item(view, key, value),
+            (_, Ok(name)) if !indexes() => self.set_member(this, &Name::new(name.clone()), value),
+            _ => Err(Error::of(
+                ErrorKind::Type,
+                format_args!("{} cannot be written through an index", this.type_name()),
+            )),
+        }
+    }
+
+    /// Calls the receiver's own method of this name, if it has one.
+    #[inline]
+    pub(crate) fn call_member(
+        &self,
+        this: &Kind,
+        name: &Name,
+        args: &Given<'_>,
+    ) -> Outcome<Option<Dynamic>> {
+        match this {
+            Kind::Instance(object) => self.call_on_instance(object, name, args),
+            Kind::Base(object, first) => self.call_on_base(object, first.as_ref(), name, args),
+            Kind::View(view, _) if view.record().is_none() => {
+                Ok(self.call_on_view(view, &name.text, args)?)
+            }
+            Kind::Struct(value) => self.call_on_record(&Native::Inline(value.get()), name, args),
+            Kind::View(view, _) => self.call_on_record(&Native::View(view.clone()), name, args),
+            Kind::Enumerator(ty, number) => Ok(enumeration::call(ty, *number, &name.text, args)?),
+            Kind::Type(ty) => self.call_on_type(ty, &name.text, args),
+            Kind::Callable(_) | Kind::Cursor(_) | Kind::Closure(_) => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,376 @@
+//! Turns the table of a module into qualified names. A type is a variable, a function and a
+//! namespace of one name.
+
+use std::any::TypeId;
+use std::rc::Rc;
+
+use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc, Shared};
+
+use super::member::Usage;
+use crate::Result;
+use crate::binding::{
+    About, Args, Class, Constant, Enumeration, Field, Function, Item, ModuleDef, Record, Variable,
+    Variant,
+};
+use crate::rhai::current::native;
+use crate::rhai::input::Held;
+use crate::rhai::value::{Kind, Type};
+use crate::rhai::vm::Runtime;
+use crate::rhai::{Given, Outcome, RHAI};
+
+/// Rhai matches no more `Dynamic` parameters than this.
+pub(crate) const MOST_ARGUMENTS: usize = 16;
+
+/// What a call of a qualified name does.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    Function(&'static Function),
+    Class(&'static Class),
+    Variant(&'static Record, &'static Variant),
+    Enumeration(&'static Enumeration),
+    Extend(&'static Class),
+    Read(&'static Variable),
+    Assign(&'static Variable),
+    /// A function after which the running task is suspended.
+    Wait(&'static Function),
+    /// One that starts a task, and asks which line has called it.
+    Start(&'static Function),
+    IsA,
+    Copy,
+}
+
+/// What a qualified name stands for, when it is called and when it is read.
+pub(crate) struct Path {
+    pub target: Option<Target>,
+    pub value: Option<Dynamic>,
+    /// Each use gets a value of its own, so that no script can change it for the others.
+    pub constant: Option<&'static Constant>,
+    /// The names along the path that are deprecated.
+    pub deprecated: Vec<&'static About>,
+}
+
+impl Path {
+    /// Whether it may suspend a task, or ask which line has called it.
+    pub fn is_about_tasks(&self) -> bool {
+        matches!(self.target, Some(Target::Wait(_) | Target::Start(_)))
+    }
+
+    fn note_use(&self, vm: &Runtime) {
+        self.deprecated.iter().for_each(|it| vm.shared.note_use(it));
+    }
+
+    pub fn read(&self, vm: &Runtime) -> Result<Dynamic> {
+        self.note_use(vm);
+        match (self.constant, &self.value) {
+            (Some(constant), _) => vm.make(|out| constant.get(out)),
+            (_, Some(value)) => Ok(value.clone()),
+            _ => Err(crate::Error::new("it is a function, so call it")),
+        }
+    }
+
+    #[inline]
+    pub fn call(&self, vm: &Runtime, args: &Given<'_>) -> Outcome {
+        self.note_use(vm);
+        self.target.ok_or("it is no function")?.call(vm, args)
+    }
+}
+
+impl Type {
+    pub(crate) fn of(item: &Item) -> Option<Self> {
+        match *item {
+            _ if !item.is_visible() => None,
+            Item::Class(class) => Some(Self::Class(class)),
+            Item::Record(record) => Some(Self::Record(record)),
+            Item::Enumeration(enumeration) => Some(Self::Enumeration(enumeration)),
+            Item::Alias(_, item) => Self::of(item),
+            Item::Module(_) | Item::Function(_) | Item::Constant(_) | Item::Variable(_) => None,
+        }
+    }
+}
+
+impl Target {
+    pub fn call(self, vm: &Runtime, args: &Given<'_>) -> Outcome {
+        Ok(match (self, args) {
+            (Self::Function(function) | Self::Start(function), _) => {
+                vm.call_native(function, None, args)?
+            }
+            (Self::Wait(function), _) => {
+                let _nothing = vm.call_native(function, None, args)?;
+                crate::rhai::task::suspend(vm)?
+            }
+            (Self::Class(class), _) => vm.create(&Type::Class(class), args)?,
+            (Self::Variant(record, variant), _) => vm.construct(record, variant, args)?,
+            (Self::Enumeration(enumeration), _) => vm.enumerator(enumeration, args)?,
+            (Self::Extend(class), _) => vm.extend(&Type::Class(class), args)?,
+            (Self::Read(variable), []) => vm.make(|out| variable.get(&vm.shared, out))?,
+            (Self::Assign(variable), [value]) => {
+                variable.set(&vm.shared, Held::new(value).input())?;
+                Dynamic::UNIT
+            }
+            (Self::Read(variable), _) => {
+                let name = variable.field.about.name.spelled(RHAI);
+                return Err(format!("{name}: expected 0 arguments, got {}", args.len()).into());
+            }
+            (Self::Assign(variable), _) => {
+                let name = variable.field.about.name.text;
+                return Err(format!("set_{name}: expected 1 argument, got {}", args.len()).into());
+            }
+            (Self::IsA, [value, ty]) => vm.is_a(value, ty)?.into(),
+            (Self::Copy, [value]) => match Kind::of(value)?.as_ref().and_then(Kind::native) {
+                Some(native) => vm.make(|out| native.copy(out))?,
+                None => value.flatten_clone(),
+            },
+            (Self::IsA, _) => return Err("is_a: expected 2 arguments, a value and a class".into()),
+            (Self::Copy, _) => return Err("copy: expected 1 argument".into()),
+        })
+    }
+
+    fn most_arguments(self) -> usize {
+        match self {
+            Self::Function(function) | Self::Wait(function) | Self::Start(function) => {
+                function.most()
+            }
+            Self::Class(class) => class.constructor.map_or(0, |it| it.most()),
+            Self::Variant(_, variant) => variant.fields.len().max(1),
+            Self::Read(_) => 0,
+            Self::Enumeration(_) | Self::Assign(_) | Self::Copy => 1,
+            Self::Extend(_) | Self::IsA => 2,
+        }
+    }
+}
+
+/// All that installing a module adds to a VM.
+#[derive(Default)]
+pub(crate) struct Installation {
+    pub paths: Vec<(String, Rc<Path>)>,
+    pub namespaces: Vec<String>,
+    pub usages: Vec<Usage>,
+    pub has_deprecated: bool,
+}
+
+/// One namespace that is being filled.
+struct Namespace<'a> {
+    vm: &'a Runtime,
+    all: &'a mut Installation,
+    module: Module,
+    path: String,
+    deprecated: Vec<&'static About>,
+    /// The types whose namespaces are around this one. An alias can lead back to one of them.
+    outer: Vec<usize>,
+}
+
+impl Installation {
+    pub fn build(vm: &Runtime, table: &'static ModuleDef) -> Result<(Module, Self)> {
+        let mut all = Self::default();
+        let path = table.about.name.spelled(RHAI).into_owned();
+        let deprecated = with_deprecated(&[], &table.about);
+        let mut root = Namespace {
+            vm,
+            all: &mut all,
+            module: Module::new(),
+            path,
+            deprecated,
+            outer: Vec::new(),
+        };
+        root.all.namespaces.push(root.path.clone());
+        root.items(table.items)?;
+        if std::ptr::eq(table, &raw const crate::vm::YAGA) {
+            root.name("is_a", None, Some(Target::IsA), None);
+            root.name("copy", None, Some(Target::Copy), None);
+        }
+        let mut module = root.module;
+        module.set_id(root.path).build_index();
+        Ok((module, all))
+    }
+}
+
+fn with_deprecated(outer: &[&'static About], about: &'static About) -> Vec<&'static About> {
+    outer
+        .iter()
+        .copied()
+        .chain(about.deprecated.map(|_| about))
+        .collect()
+}
+
+impl Namespace<'_> {
+    fn name(
+        &mut self,
+        name: &str,
+        about: Option<&'static About>,
+        target: Option<Target>,
+        constant: Option<&'static Constant>,
+    ) {
+        if let Some(target) = target {
+            let call = move |_: Option<NativeCallContext<'_>>, args: &mut Given<'_>| {
+                native(|vm| target.call(vm, args))
+            };
+            let call = RhaiFunc::Method {
+                func: Shared::new(call),
+                has_context: false,
+                is_pure: true,
+                is_volatile: true,
+            };
+            for count in 0..=MOST_ARGUMENTS.min(target.most_arguments().saturating_add(1)) {
+                let types = vec![TypeId::of::<Dynamic>(); count];
+                FuncRegistration::new(name).set_into_module_raw(
+                    &mut self.module,
+                    types,
+                    call.clone(),
+                );
+            }
+        }
+        let deprecated = about.map_or_else(
+            || self.deprecated.clone(),
+            |it| with_deprecated(&self.deprecated, it),
+        );
+        self.all.has_deprecated |= !deprecated.is_empty();
+        let path = Path {
+            target,
+            value: self.module.get_var(name),
+            constant,
+            deprecated,
+        };
+        (self.all.paths).push((format!("{}::{name}", self.path), Rc::new(path)));
+    }
+
+    fn define(&mut self, about: &'static About, target: Option<Target>, value: Option<Dynamic>) {
+        let name = about.name.spelled(RHAI);
+        if let Some(value) = value {
+            self.module.set_var(&*name, value);
+        }
+        self.name(&name, Some(about), target, None);
+    }
+
+    fn nest(
+        &mut self,
+        about: &'static About,
+        fill: impl FnOnce(&mut Namespace<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let name = about.name.spelled(RHAI);
+        let mut inner = Namespace {
+            vm: self.vm,
+            all: self.all,
+            module: Module::new(),
+            path: format!("{}::{name}", self.path),
+            deprecated: with_deprecated(&self.deprecated, about),
+            outer: self.outer.clone(),
+        };
+        inner.all.namespaces.push(inner.path.clone());
+        fill(&mut inner)?;
+        self.module.set_sub_module(&*name, inner.module);
+        Ok(())
+    }
+
+    fn items(&mut self, items: &'static [Item]) -> Result<()> {
+        for item in items {
+            let about = item.about();
+            match (item, Type::of(item)) {
+                (_, Some(ty)) => self.ty(about, &ty)?,
+                (Item::Module(table), _) => self.nest(about, |inner| inner.items(table.items))?,
+                (Item::Function(function), _) if crate::vm::is_wait(function) => {
+                    self.define(about, Some(Target::Wait(function)), None);
+                }
+                (Item::Function(function), _) if crate::vm::notes_caller(function) => {
+                    self.define(about, Some(Target::Start(function)), None);
+                }
+                (Item::Function(function), _) => {
+                    self.define(about, Some(Target::Function(function)), None)
+                }
+                (Item::Variable(variable), _) => {
+                    self.define(about, Some(Target::Read(variable)), None);
+                    if !variable.field.readonly {
+                        let setter = format!("set_{}", about.name.text);
+                        self.name(&setter, Some(about), Some(Target::Assign(variable)), None);
+                    }
+                }
+                (Item::Constant(constant), _) => {
+                    let name = about.name.spelled(RHAI);
+                    self.module
+                        .set_var(&*name, self.vm.make_quietly(|out| constant.get(out))?);
+                    self.name(&name, Some(about), None, Some(constant));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn ty(&mut self, about: &'static About, ty: &Type) -> Result<()> {
+        let target = match *ty {
+            Type::Class(class) => Target::Class(class),
+            Type::Record(record) => Target::Variant(record, record.default_variant()),
+            Type::Enumeration(enumeration) => Target::Enumeration(enumeration),
+            Type::Subclass(_) => return Ok(()),
+        };
+        self.define(about, Some(target), Some(Kind::Type(ty.clone()).wrap()));
+        if self.outer.contains(&ty.address()) {
+            return Ok(());
+        }
+        self.nest(about, |inner| {
+            inner.outer.push(ty.address());
+            match target {
+                Target::Class(class) => inner.class(class),
+                Target::Variant(record, _) => inner.record(record),
+                Target::Enumeration(enumeration) => {
+                    for value in enumeration.values {
+                        inner.define(
+                            &value.0,
+                            None,
+                            Some(Kind::Enumerator(enumeration, value.1).wrap()),
+                        );
+                    }
+                    Ok(())
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+
+    fn class(&mut self, class: &'static Class) -> Result<()> {
+        self.name("extend", None, Some(Target::Extend(class)), None);
+        self.name("create", None, Some(Target::Class(class)), None);
+        // From the top, so that a member hides one of the same name in a base.
+        for class in class.lineage().iter().rev() {
+            self.members(class.fields, class.methods);
+        }
+        self.items(class.nested.items())
+    }
+
+    fn record(&mut self, record: &'static Record) -> Result<()> {
+        for variant in record.variants {
+            self.members(variant.fields, &[]);
+        }
+        self.members(&[], record.methods);
+        for variant in record.named_variants() {
+            let make = || {
+                self.vm
+                    .make_quietly(|out| record.construct(variant, Args::Host(&[]), &[], out))
+            };
+            let value = variant.stored().next().is_none().then(make).transpose()?;
+            self.define(
+                &variant.about,
+                Some(Target::Variant(record, variant)),
+                value,
+            );
+        }
+        self.items(record.nested.items())
+    }
+
+    fn members(&mut self, fields: &'static [Field], methods: &'static [Function]) {
+        let mut all = (fields.iter().map(|it| &it.about)).chain(methods.iter().map(|it| &it.about));
+        self.all.has_deprecated |= all.any(|it| it.deprecated.is_some());
+        let usage = |about: &About, count| Usage(about.name.spelled(RHAI).as_ref().into(), count);
+        self.all
+            .usages
+            .extend(fields.iter().map(|it| usage(&it.about, None)));
+        for method in methods {
+            let counts = 0..=method.most().min(MOST_ARGUMENTS);
+            self.all
+                .usages
+                .extend(counts.map(|count| usage(&method.about, Some(count))));
+            if !method.is_method {
+                self.define(&method.about, Some(Target::Function(method)), None);
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Operators and `for` loops on native values.
+
+use std::any::TypeId;
+use std::iter;
+
+use rhai::{Dynamic, Module};
+
+use super::enumeration;
+use super::member::register;
+use crate::binding::Op;
+use crate::rhai::Outcome;
+use crate::rhai::current::native;
+use crate::rhai::input::Held;
+use crate::rhai::registry::same;
+use crate::rhai::value::{Kind, Ours};
+use crate::rhai::vm::Runtime;
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) const BINARY: [&str; 14] = [
+    "+", "-", "*", "/", "%", "==", "!=", "<", "<=", ">", ">=", "|", "&", "^",
+];
+
+pub(crate) fn register_all(module: &mut Module) {
+    for symbol in BINARY {
+        register(module, symbol, symbol, 1, |vm, symbol, given| {
+            Ok(vm.binary(&symbol.text, given[0], given[1])?)
+        });
+    }
+    register(module, "-", "-", 0, |vm, _, given| {
+        Ok(vm.arithmetic(Op::Neg, &Kind::receiver(given[0])?, None)?)
+    });
+    module.set_iter_result(TypeId::of::<Ours>(), |value| {
+        let mut steps = match native(|vm| Ok(vm.steps(&Kind::receiver(&value)?)?)) {
+            Ok(steps) => Some(steps),
+            Err(error) => return Box::new(iter::once(Err(error))),
+        };
+        Box::new(iter::from_fn(move || {
+            // A loop with an empty body does not stop at an error by itself.
+            let mut step = steps.take()?;
+            let item = native(|vm| Ok(step(vm)?));
+            steps = item.is_ok().then_some(step);
+            item.transpose()
+        }))
+    });
+}
+
+/// Gives the items of a `for` loop, and then `None`.
+pub(crate) type Steps = Box<dyn FnMut(&Runtime) -> Result<Option<Dynamic>>>;
+
+impl Runtime {
+    pub(crate) fn binary(&self, symbol: &str, left: &Dynamic, right: &Dynamic) -> Result<Dynamic> {
+        let this = Kind::receiver(left)?;
+        let op = match symbol {
+            "+" => Op::Add,
+            "-" => Op::Sub,
+            "*" => Op::Mul,
+            "/" => Op::Div,
+            "%" => Op::Rem,
+            "==" => return equal(&this, left, right).map(Dynamic::from),
+            "!=" => return equal(&this, left, right).map(|it| (!it).into()),
+            "<" => return less(Op::Lt, left, right).map(Dynamic::from),
+            "<=" => return less(Op::Le, left, right).map(Dynamic::from),
+            ">" => return less(Op::Lt, right, left).map(Dynamic::from),
+            ">=" => return less(Op::Le, right, left).map(Dynamic::from),
+            _ => return combine_flags(symbol, &this, right),
+        };
+        let declared = || {
+            this.native()
+                .is_some_and(|it| it.takes(op, Held::new(right).input()))
+        };
+        match &this {
+            _ if op == Op::Add && right.is_string() && !declared() => {
+                Ok(format!("{}{right}", self.display(&this)?).into())
+            }
+            Kind::View(view, _) if op == Op::Add && view.record().is_none() => {
+                self.joined(view, right)
+            }
+            _ => self.arithmetic(op, &this, Some(right)),
+        }
+    }
+
+    fn arithmetic(&self, op: Op, this: &Kind, operand: Option<&Dynamic>) -> Result<Dynamic> {
+        let native = this.native().ok_or_else(|| no_operator(this, "s"))?;
+        let operand = operand.map(Held::new);
+        self.make(|out| native.operate(op, operand.as_ref().map(Held::input), out))
+    }
+
+    pub(crate) fn steps(&self, items: &Kind) -> Result<Steps> {
+        match items.clone() {
+            Kind::Cursor(cursor) => Ok(Box::new(move |vm| {
+                vm.make_with(|out| cursor.next(out))
+                    .map(|(item, more)| more.then_some(item))
+            })),
+            // As over an array, the loop has the elements that are there as it starts.
+            Kind::View(view, owner) if view.is_sequence() => {
+                let mut elements = self.elements(&view, 0..view.len()?)?.into_iter();
+                Ok(Box::new(move |_| {
+                    owner.as_ref().map_or(Ok(()), |it| it.check_usable())?;
+                    Ok(elements.next())
+                }))
+            }
+            Kind::View(view, _) if view.is_map() => {
+                let mut keys = self.keys(&view)?.into_iter();
+                Ok(Box::new(move |_| Ok(keys.next())))
+            }
+            other => Err(Error::of(
+                ErrorKind::Type,
+                format_args!("cannot loop over {}", other.type_name()),
+            )),
+        }
+    }
+}
+
+/// An operator with a native value on the right only, such as `==` of an array and a view.
+pub(crate) fn reversed(symbol: &str, left: &Dynamic, right: &Dynamic) -> Outcome {
+    native(|vm| {
+        let mirrored = match symbol {
+            "==" | "!=" => symbol,
+            "<" => ">",
+            "<=" => ">=",
+            ">" => "<",
+            ">=" => "<=",
+            _ => {
+                let (left, right) = (vm.type_of(left), vm.type_of(right));
+                let message =
+                    format!("{right}'s operators need it on the left, but got {left} there");
+                return Err(Error::of(ErrorKind::Type, message).into());
+            }
+        };
+        Ok(vm.binary(mirrored, right, left)?)
+    })
+}
+
+fn equal(this: &Kind, left: &Dynamic, right: &Dynamic) -> Result<bool> {
+    match this.native() {
+        Some(native) => native.compare(Op::Eq, Held::new(right).input()),
+        None => Ok(same(left, right)),
+    }
+}
+
+fn less(op: Op, left: &Dynamic, right: &Dynamic) -> Result<bool> {
+    let left_in = Held::new(left);
+    match Kind::of(left)? {
+        Some(Kind::Enumerator(ty, left)) => {
+            let right = enumeration::operand(ty, right)?;
+            Ok(left < right || (op == Op::Le && left == right))
+        }
+        Some(this) => this
+            .native()
+            .ok_or_else(|| no_operator(&this, "<"))?
+            .compare(op, Held::new(right).input()),
+        None => Err(left_in
+            .input()
+            .mismatch(Held::new(right).input().type_name())),
+    }
+}
+
+fn combine_flags(symbol: &str, this: &Kind, right: &Dynamic) -> Result<Dynamic> {
+    let Kind::Enumerator(ty, left) = this else {
+        return Err(no_operator(this, symbol));
+    };
+    if !ty.is_flags {
+        return Err(no_operator(this, symbol));
+    }
+    let right = enumeration::operand(ty, right)?;
+    let bits = match symbol {
+        "|" => left | right,
+        "&" => left & right,
+        _ => left ^ right,
+    };
+    Ok(Kind::Enumerator(ty, bits).wrap())
+}
+
+#[cold]
+fn no_operator(this: &Kind, symbol: &str) -> Error {
+    Error::of(
+        ErrorKind::Type,
+        format_args!("{} has no operator{symbol}", this.type_name()),
+    )
+}

@@ -1,0 +1,44 @@
+//! When cycles are looked for without anyone asking.
+//!
+//! A search takes time in step with all that is alive. So one is due when that has doubled since
+//! the last, and each new object pays a fixed share.
+
+use std::cell::Cell;
+
+use crate::backend::Backend;
+use crate::handle::HEAP;
+
+/// The least growth that is worth a search.
+const LEAST_GROWTH: usize = 1000;
+
+/// One VM's part in it.
+#[derive(Default)]
+pub(crate) struct Pace {
+    /// Whether the host has switched automatic collection off.
+    pub is_off: Cell<bool>,
+    /// The smallest population since the last search.
+    least: Cell<usize>,
+    /// How many script values the last search looked at, where a language counts them.
+    pub examined: Cell<usize>,
+}
+
+impl Pace {
+    pub fn restart(&self) {
+        self.least.set(HEAP.with(|it| it.population.get()));
+    }
+
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        let (now, least) = (HEAP.with(|it| it.population.get()), self.least.get());
+        self.least.set(least.min(now));
+        now >= 2 * least + LEAST_GROWTH + self.examined.get() / 8 && !self.is_off.get()
+    }
+}
+
+/// Frees cycles if it is time to. `vm` must be running, at a point where a script could ask for it.
+#[inline]
+pub(crate) fn when_due(vm: &impl Backend) {
+    if vm.state().pace.is_due() {
+        super::free_cycles(vm);
+    }
+}

@@ -1,0 +1,85 @@
+//! What the host can do with an [`Object`].
+
+use super::{Arguments, Function, enter};
+use crate::backend::Callee;
+use crate::binding::registry::codec;
+use crate::binding::{Argument, In, Sink, receive};
+use crate::{Object, Result};
+
+impl Object {
+    /// Converts the value to `T`.
+    ///
+    /// # Errors
+    /// If it does not fit, or its VM is gone.
+    pub fn to<T: 'static>(&self) -> Result<T> {
+        let Some(it) = &self.0 else {
+            return crate::Value::Nil.to();
+        };
+        receive(codec::<T>(Some(it.vm.state()))?, |sink| {
+            enter(&it.vm, || it.vm.read(it.token, sink))
+        })
+    }
+
+    /// Reads a field or attribute. A missing one counts as nil.
+    ///
+    /// # Errors
+    /// If the script fails, or the member does not fit `T`.
+    pub fn get<T: 'static>(&self, name: &str) -> Result<T> {
+        let it = self.require()?;
+        super::get(&it.vm, Some(it.token), name)
+    }
+
+    /// Writes a field or attribute.
+    ///
+    /// # Errors
+    /// If the script refuses, or `T` has no script binding.
+    pub fn set<T: 'static>(&self, name: &str, value: T) -> Result<()> {
+        let it = self.require()?;
+        super::set(&it.vm, Some(it.token), name, &value)
+    }
+
+    /// Calls the value with a tuple of arguments.
+    ///
+    /// # Errors
+    /// If the script fails, or its result does not fit `R`.
+    pub fn call<A: Arguments, R: 'static>(&self, args: A) -> Result<R> {
+        Function::<A, R>::new(self.require()?, "")?.call(args)
+    }
+
+    /// Calls one of its methods with a tuple of arguments.
+    ///
+    /// # Errors
+    /// If there is no such method, the script fails, or its result does not fit `R`.
+    pub fn call_method<A: Arguments, R: 'static>(&self, name: &str, args: A) -> Result<R> {
+        let it = self.require()?;
+        let callee = Callee::Method(it.token, name);
+        Function::<A, R>::new(it, name)?.call_as(callee, args)
+    }
+
+    pub(crate) fn is_callable(&self) -> bool {
+        struct Callable(bool);
+        impl Sink for Callable {
+            fn accept(&mut self, value: In<'_>) -> Result<()> {
+                self.0 = value.is_callable();
+                Ok(())
+            }
+        }
+        let (Some(it), mut answer) = (&self.0, Callable(false)) else {
+            return false;
+        };
+        enter(&it.vm, || it.vm.read(it.token, &mut answer)).is_ok() && answer.0
+    }
+
+    /// Calls the value with arguments and results that are already typed.
+    pub(crate) fn call_with(
+        &self,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Result<()> {
+        let it = self.require()?;
+        enter(&it.vm, || {
+            it.vm.call(Callee::Pinned(it.token), args, results)
+        })
+        .map(drop)
+    }
+}
