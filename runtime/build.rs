@@ -5,6 +5,9 @@ fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     version_check();
     own_stacks();
+    if cfg!(feature = "python") && target("FAMILY").contains("wasm") {
+        return println!("cargo::error=Python does not run in WebAssembly: use the feature `rhai`");
+    }
     #[cfg(feature = "python")]
     python();
 }
@@ -19,9 +22,12 @@ fn version_check() {
     std::fs::write(path, text).expect("`OUT_DIR` is writable");
 }
 
+fn target(key: &str) -> String {
+    std::env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default()
+}
+
 /// Says whether the target has `corosensei`. `Cargo.toml` has the same condition.
 fn own_stacks() {
-    let target = |key| std::env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
     let (arch, family) = (target("ARCH"), target("FAMILY"));
     println!("cargo::rustc-check-cfg=cfg(has_own_stacks, Py_3_14)");
     if matches!(
@@ -30,7 +36,7 @@ fn own_stacks() {
     ) {
         println!("cargo::rustc-cfg=has_own_stacks");
     } else if cfg!(feature = "rhai-tasks") {
-        println!("cargo::error=the feature `rhai-tasks` needs stack switching, which {arch} lacks");
+        println!("cargo::error=the feature `rhai-tasks` needs stack switching, which {arch} lacks: use `rhai`");
     }
 }
 
@@ -53,8 +59,13 @@ fn python() {
         println!("cargo:rustc-env=YAGA_PYTHON_VERSION=");
         return;
     }
-    // `yagagen::Builder` makes this the rpath of the user's binary.
+    // `yagagen::Builder` makes these the rpath of the user's binary. Windows has no such thing.
     if let (Some(dir), Some(_)) = (config.lib_dir(), env::var_os("CARGO_CFG_UNIX")) {
+        let own_folder = match &*target("VENDOR") {
+            "apple" => "@executable_path",
+            _ => "$ORIGIN",
+        };
+        println!("cargo:shipped_python_lib_dir={own_folder}/python/lib");
         println!("cargo:python_lib_dir={dir}");
     }
     // CPython finds its standard library from the path of its executable.

@@ -115,14 +115,12 @@ impl Builder {
         for warning in &report.diagnostics {
             println!("cargo:warning={}", report.summary(warning));
         }
-        // Set by the runtime's build script. Without the path, a program built against pyenv's
-        // or conda's Python would load the system's.
-        if let Some(dir) = env::var_os("DEP_YAGA_PYTHON_LIB_DIR").filter(|it| !it.is_empty()) {
-            // First the copy that a game ships, where the runtime looks for the standard library.
-            if env::var_os("CARGO_CFG_TARGET_VENDOR").is_none_or(|it| it != "apple") {
-                println!("cargo:rustc-link-arg=-Wl,-rpath,$ORIGIN/python/lib");
+        // The runtime's build script sets these where the linker takes an rpath. Without one, a
+        // program built against pyenv's or conda's Python would load the system's.
+        for key in ["DEP_YAGA_SHIPPED_PYTHON_LIB_DIR", "DEP_YAGA_PYTHON_LIB_DIR"] {
+            if let Some(dir) = env::var_os(key).filter(|it| !it.is_empty()) {
+                println!("cargo:rustc-link-arg=-Wl,-rpath,{}", dir.display());
             }
-            println!("cargo:rustc-link-arg=-Wl,-rpath,{}", dir.display());
         }
         // Cargo is not told about these files, or writing them would start the next build.
         #[cfg(feature = "stubs")]

@@ -218,6 +218,7 @@ fn build_talks_to_cargo() {
             .envs([
                 ("YAGAGEN_TEST_FILE", file),
                 ("OUT_DIR", "out"),
+                ("DEP_YAGA_SHIPPED_PYTHON_LIB_DIR", "$ORIGIN/python/lib"),
                 ("DEP_YAGA_PYTHON_LIB_DIR", "/py/lib"),
             ])
             .current_dir(&dir)

@@ -164,12 +164,14 @@ impl AnyPointer {
     }
 
     fn lock(&self, mutex: &'static Mutex<dyn Any>, intent: Intent) -> Result<Guard, Denied> {
+        // WebAssembly has no other thread to wait for.
+        let may_wait = intent != Intent::TryRead && !cfg!(target_family = "wasm");
         let mut since = None;
         loop {
             match mutex.try_lock() {
                 Ok(guard) => return Ok(self.writing(guard)),
                 Err(TryLockError::Poisoned(_)) => return Err(Denied::Poisoned),
-                Err(TryLockError::WouldBlock) if intent != Intent::TryRead && wait(&mut since) => {}
+                Err(TryLockError::WouldBlock) if may_wait && wait(&mut since) => {}
                 Err(TryLockError::WouldBlock) => return Err(Denied::Locked),
             }
         }

@@ -11,8 +11,12 @@ pub(crate) mod stack;
 pub(crate) mod thread;
 
 use std::cell::Cell;
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
+pub(crate) use std::time::Instant;
 
 pub use error::{Error, ErrorKind, Result};
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+pub(crate) use web_time::Instant;
 pub(crate) use error::{Origin, catch_panic, listed, suggestion};
 
 /// This layer's state for one thread. It has no destructor, so the allocator can always reach it.

@@ -9,7 +9,11 @@ use std::cell::Cell;
 use super::{Error, ErrorKind, LOCAL, Result};
 
 /// The stack that one more round trip, and the error that ends it, must find free.
-pub(crate) const RESERVE: usize = if cfg!(debug_assertions) { 384 } else { 128 } * 1024;
+pub(crate) const RESERVE: usize = match (cfg!(target_family = "wasm"), cfg!(debug_assertions)) {
+(true, _) => 64 << 10,
+(false, true) => 384 << 10,
+(false, false) => 128 << 10,
+};
 
 /// A stack of ours that is in use.
 #[derive(Clone, Copy)]
@@ -47,8 +51,27 @@ fn current_segment() -> Option<Segment> {
 pub(crate) fn remaining() -> Option<usize> {
     match current_segment() {
         Some(segment) => Some(here() - segment.bottom),
-        None => stacker::remaining_stack(),
+        None => remaining_on_thread(),
     }
+}
+
+#[cfg(not(target_family = "wasm"))]
+use stacker::remaining_stack as remaining_on_thread;
+
+/// WebAssembly has two stacks: one in its memory, and the engine's own, which it cannot see and
+/// whose overflow it cannot survive. So the first stands for both, and only its top may be used.
+#[cfg(target_family = "wasm")]
+#[allow(unsafe_code)]
+fn remaining_on_thread() -> Option<usize> {
+    // With its default size, V8's stack overflows at about 1,000 and 550 KiB of ours.
+    const USABLE: usize = if cfg!(debug_assertions) { 720 } else { 400 } << 10;
+    // SAFETY: the linker defines both, and only their addresses are taken.
+    unsafe extern "C" {
+        static __stack_low: u8;
+        static __stack_high: u8;
+    }
+    let (low, high) = (&raw const __stack_low, &raw const __stack_high);
+    Some(here().saturating_sub(low.addr().max(high.addr().saturating_sub(USABLE))))
 }
 
 /// How many bytes the running task has on its segments.
@@ -121,7 +144,13 @@ fn grow<R>(room: usize, body: impl FnOnce() -> R) -> Result<R> {
     Ok(result)
 }
 
-#[cfg(not(has_own_stacks))]
+/// A new stack would not help, since the engine's own would still fill up.
+#[cfg(target_family = "wasm")]
+fn grow<R>(_: usize, body: impl FnOnce() -> R) -> Result<R> {
+    if is_low() { Err(too_deep()) } else { Ok(body()) }
+}
+
+#[cfg(not(any(has_own_stacks, target_family = "wasm")))]
 fn grow<R>(room: usize, body: impl FnOnce() -> R) -> Result<R> {
     Ok(stacker::grow(4 * room, body))
 }

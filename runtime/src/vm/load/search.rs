@@ -94,6 +94,10 @@ impl Search {
         let source = self.source.borrow().clone();
         let bytes = match source {
             Some(source) => catch_panic(|| Ok(source(&portable(path))))?,
+            // Reading the console would wait for ever.
+            None if cfg!(windows) && is_windows_device(path) => return Ok(None),
+            // Windows reports a folder as a file that may not be read.
+            None if path.is_dir() => return Ok(None),
             None => std::fs::read(path),
         };
         let path = path.to_owned();
@@ -181,18 +185,28 @@ fn folder_of(file: &Path) -> &Path {
 /// any system.
 fn module_stem(language: Language, name: &str) -> Option<String> {
     let name = name.strip_prefix("./").unwrap_or(name);
-    let stem = match language.conventions() {
-        it if it.has_dotted_modules => name.replace('.', "/"),
-        it => (name
-            .strip_suffix(&format!(".{}", it.extension))
-            .unwrap_or(name))
-        .to_owned(),
+    let stem = match language.conventions().has_dotted_modules {
+        true => name.replace('.', "/"),
+        false => {
+            let extension = format!(".{}", language.extension());
+            name.strip_suffix(&extension).unwrap_or(name).to_owned()
+        }
     };
     // Windows ignores the dots and spaces at the end of a name.
     let is_plain = |part: &str| {
         !part.trim_end_matches(['.', ' ']).is_empty() && !part.contains(['\\', ':', '\0'])
     };
     stem.split('/').all(is_plain).then_some(stem)
+}
+
+/// Whether Windows takes a file of this name for a device, as it does `con.lua` in any folder.
+fn is_windows_device(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.split('.').next().unwrap_or_default();
+    let stem = stem.trim_end_matches(' ').to_ascii_lowercase();
+    let port = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
+    ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&&*stem)
+        || port.is_some_and(|it| it.chars().count() == 1 && "123456789¹²³".contains(it))
 }
 
 /// A path as an archive spells it: with `/`, and with no `.` or needless `..`.

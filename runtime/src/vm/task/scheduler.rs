@@ -221,7 +221,7 @@ impl Scheduler {
                     }
                     _ => self.run(vm, &task, seconds)?,
                 }
-                if deadline.is_some_and(|it| std::time::Instant::now() >= it) {
+                if deadline.is_some_and(|it| crate::sys::Instant::now() >= it) {
                     break;
                 }
             }

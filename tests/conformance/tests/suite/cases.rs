@@ -93,6 +93,12 @@ pub fn is_excepted(language: Language, name: &str) -> bool {
     })
 }
 
+/// Whether `not-in-wasm.txt` lists this case, or its group.
+pub fn needs_more_than_wasm(name: &str) -> bool {
+    let mut listed = include_str!("../../not-in-wasm.txt").lines();
+    listed.any(|it| it == name || name.split("::").next() == Some(it))
+}
+
 /// Covers all three languages, whichever are enabled.
 pub fn check_parity(driven: &[String]) -> Result<(), String> {
     let mut faults = Vec::new();

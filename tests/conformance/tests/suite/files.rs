@@ -15,8 +15,8 @@ pub struct Folder {
 impl Folder {
     /// An empty folder, with a space in its path, that no other case uses.
     pub fn new(vm: &Vm) -> Result<Self> {
-        let (thread, extension) = (std::thread::current(), vm.language().extension());
-        let case = thread.name().unwrap_or_default().replace("::", " ");
+        let (case, extension) = (crate::CASE.with_borrow(String::clone), vm.language().extension());
+        let case = case.replace("::", " ");
         let path = crate::scratch()?.join(extension).join(case);
         if path.exists() {
             fs::remove_dir_all(&path)?;

@@ -316,5 +316,6 @@ fn endless_nesting_is_an_error(vm: Stage) -> Result<()> {
     vm.run("let m = #{}; m.f = || m; let n = m; n.to_json(); switch n { 1 => 1 }")?;
     // The deepest value can be copied, compared and printed with any amount of stack left.
     vm.run("m.f = (); a = []; for n in 0..97 { a = [a.take()]; }")?;
-    vm.run("fn down(n, a) { if n % 5 == 0 { a.to_debug(); a == a; #{ a: a }.to_json(); } if n > 0 { down(n - 1, a) } } down(200, a);")
+    vm.run("fn down(n, a) { if n % 5 == 0 { a.to_debug(); a == a; #{ a: a }.to_json(); } if n > 0 { down(n - 1, a) } }")?;
+    vm.run(if cfg!(target_family = "wasm") { "down(40, a);" } else { "down(200, a);" })
 }

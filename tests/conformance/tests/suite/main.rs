@@ -9,6 +9,7 @@
 mod cases;
 mod ecs_macros;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -26,9 +27,14 @@ const STACK: usize = 2 << 20;
 
 static MANY_TASKS: std::sync::Mutex<()> = std::sync::Mutex::new(());
 
+thread_local! {
+    /// The name of the case that is running.
+    static CASE: RefCell<String> = RefCell::default();
+}
+
 /// A folder for files that is this build's alone, since another build may be running beside it.
 fn scratch() -> std::io::Result<PathBuf> {
-    let program = std::env::current_exe()?;
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     let build = program.file_stem().unwrap_or_default();
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(build);
     std::fs::create_dir_all(&folder)?;
@@ -90,6 +96,8 @@ mod macros {
 }
 
 fn main() -> ExitCode {
+    // A WASI program starts in the root folder.
+    std::env::set_current_dir(env!("CARGO_MANIFEST_DIR")).unwrap();
     let mut trials = vec![Trial::test("parity", || {
         Ok(cases::check_parity(&(idl::API.driven)())?)
     })];
@@ -105,7 +113,9 @@ fn main() -> ExitCode {
                 // `extras` is an IDL of its own, which has nothing to do with either playground.
                 if api.prefix.is_empty() || !name.starts_with("extras") {
                     let title = api.title(language, &name);
-                    trials.push(Trial::test(title, move || api.isolated(language, name)));
+                    let is_ignored = cfg!(target_family = "wasm") && cases::needs_more_than_wasm(&name);
+                    let trial = Trial::test(title, move || api.isolated(language, name));
+                    trials.push(trial.with_ignored_flag(is_ignored));
                 }
             }
         }
@@ -119,6 +129,9 @@ impl Api {
     }
 
     fn isolated(&'static self, language: Language, name: String) -> Result<(), Failed> {
+        if cfg!(target_family = "wasm") {
+            return self.check(language, &name);
+        }
         let thread = std::thread::Builder::new()
             .name(name.clone())
             .stack_size(STACK);
@@ -132,6 +145,7 @@ impl Api {
     }
 
     fn check(&self, language: Language, name: &str) -> Result<(), Failed> {
+        CASE.set(name.to_owned());
         if (name.contains("host::") || name.starts_with("tasks::"))
             && !(self.driven)().iter().any(|it| it == name)
         {

@@ -134,7 +134,8 @@ fn forged(stage: Stage) -> Result<()> {
     let refer = |node: u8| [&b"\xd8\x1b\x82\x63ref\x18"[..], &[node]].concat();
     fails(load(&[&[0x82][..], &refer(0), &[0x80]].concat()), &["no node 0"]);
     fails(load(&[0x82, 0x9b, 0x7f, 0, 0, 0, 0, 0, 0, 0]), &["damaged"]);
-    fails(load(&[&[0x82][..], &[0x81; 100_000], &[0, 0x80]].concat()), &["nested over"]);
+    let too_deep = if cfg!(target_family = "wasm") { "recursion" } else { "nested over" };
+    fails(load(&[&[0x82][..], &[0x81; 100_000], &[0, 0x80]].concat()), &[too_deep]);
 
     // Each of 40 lists has the next twice, so a copy would have 2^40 leaves.
     let mut bomb = [&[0x82][..], &refer(0), &[0x98, 41]].concat();

@@ -338,8 +338,12 @@ fn recursion_through_the_library_is_an_error(stage: Stage) -> Result<()> {
         ("fn down(it) { [0].map(down) } down(0)", "recursion"),
     );
     drop(stage);
-    let thread = std::thread::Builder::new().stack_size(256 << 10);
     let run = move || _ = fails(yaga::Vm::new(language).unwrap().run(script), &[error]);
+    if cfg!(target_family = "wasm") {
+        run();
+        return Ok(());
+    }
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
     thread.spawn(run)?.join().unwrap();
     Ok(())
 }
