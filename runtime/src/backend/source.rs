@@ -56,11 +56,8 @@ impl SourceText {
 /// The error for the place in `file` that follows `before`.
 fn misencoded(file: &str, before: &[u8], cause: &str) -> Error {
     let line = before.split(|&it| it == b'\n').count();
-    Error::of(
-        ErrorKind::Syntax,
-        format_args!("{cause}: save the file as UTF-8"),
-    )
-    .with_origin(Origin {
+    let message = format_args!("{cause}: save the file as UTF-8");
+    Error::of(ErrorKind::Syntax, message).with_origin(Origin {
         file: Some(file.to_owned()),
         line: line.try_into().ok(),
         traceback: None,

@@ -53,10 +53,8 @@ impl In<'_> {
     #[cold]
     pub(crate) fn mismatch(self, expected: impl Display) -> Error {
         let got = self.type_name();
-        Error::of(
-            ErrorKind::Type,
-            format_args!("expected {expected}, got {got}"),
-        )
+        let message = format_args!("expected {expected}, got {got}");
+        Error::of(ErrorKind::Type, message)
     }
 }
 
@@ -64,6 +62,12 @@ impl In<'_> {
 pub trait Sink {
     /// Converts and keeps the value.
     fn accept(&mut self, value: In<'_>) -> Result<()>;
+}
+
+impl<F: FnMut(In<'_>) -> Result<()>> Sink for F {
+    fn accept(&mut self, value: In<'_>) -> Result<()> {
+        self(value)
+    }
 }
 
 impl dyn Sink + '_ {
@@ -78,10 +82,8 @@ impl dyn Sink + '_ {
             }
             _ => {
                 let wrong = |got| {
-                    Error::of(
-                        ErrorKind::Type,
-                        format_args!("expected {wanted} results, got {got}"),
-                    )
+                    let message = format_args!("expected {wanted} results, got {got}");
+                    Error::of(ErrorKind::Type, message)
                 };
                 let mut rest = results.iter_mut();
                 value.items(|len, item| match rest.next() {

@@ -75,7 +75,7 @@ thread_local! {
         Local {
             innermost: Cell::new(None),
             depth: Cell::new(0),
-            deepest: Cell::new(DEEPEST_VALUE),
+            deepest: Cell::new(MAX_VALUE_DEPTH),
             containers: Cell::new(0),
             untagged_depth: Cell::new(0),
             last_entry: Cell::new(0),

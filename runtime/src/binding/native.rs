@@ -104,23 +104,21 @@ impl Native<'_> {
     #[cold]
     pub(crate) fn unrelated(&self) -> Error {
         let name = self.type_name();
-        Error::of(
-            ErrorKind::Type,
-            format_args!("the member does not belong to {name}"),
-        )
+        let message = format_args!("the member does not belong to {name}");
+        Error::of(ErrorKind::Type, message)
     }
 
     /// Writes a value that shares nothing with this one: a plain list or map, or a new record.
     /// Enum values and callbacks never change, so they stand for themselves.
     pub(crate) fn copy(&self, out: Out<'_>) -> Result<()> {
         match self {
-            Self::Instance(object) => Err(Error::of(
-                ErrorKind::Type,
-                format_args!(
+            Self::Instance(object) => {
+                let message = format!(
                     "cannot copy {}: a class is a reference",
                     object.class_name()
-                ),
-            )),
+                );
+                Err(Error::of(ErrorKind::Type, message))
+            }
             Self::Inline(inline) => out.inline(inline.record(), &*inline.lock()?),
             Self::View(view) => view.ty().emit(&*view.lock()?, out),
             Self::Enumerator(enumeration, number) => out.enumerator(enumeration, *number),
@@ -160,11 +158,8 @@ impl Native<'_> {
         match self {
             Self::Instance(object) => {
                 let gone = if object.is_gone() { " (destroyed)" } else { "" };
-                Ok(format!(
-                    "<{} {:#x}{gone}>",
-                    object.class_name(),
-                    object.address()
-                ))
+                let (name, address) = (object.class_name(), object.address());
+                Ok(format!("<{name} {address:#x}{gone}>"))
             }
             Self::Enumerator(enumeration, number) => Ok(enumeration.show(*number)),
             Self::Callable(callable) => Ok(format!("<{}>", callable.function.signature())),

@@ -46,11 +46,8 @@ impl BindingState {
 
     #[cold]
     fn warn(&self, about: &'static About, advice: &str) {
-        if self
-            .warned
-            .borrow_mut()
-            .insert(std::ptr::from_ref(about).addr())
-        {
+        let address = std::ptr::from_ref(about).addr();
+        if self.warned.borrow_mut().insert(address) {
             let name = about.name.spelled(Some(self.language));
             let colon = if advice.is_empty() { "" } else { ": " };
             Upper::warn(self.id, format!("`{name}` is deprecated{colon}{advice}"));

@@ -6,13 +6,13 @@ use super::{Field, Type};
 use crate::handle::Keep;
 
 /// How far [`weight`] looks into a value.
-const DEEPEST: usize = 6;
+const MAX_DEPTH: usize = 6;
 /// What an entry of a map is taken to cost.
 const ENTRY: usize = 64;
 
 /// About how many bytes a value owns outside itself. One element stands for all of a sequence.
 pub(crate) fn weight(ty: &'static dyn Type, value: &dyn Any) -> usize {
-    weigh(ty, value, DEEPEST)
+    weigh(ty, value, MAX_DEPTH)
 }
 
 /// The same for an object, going by the fields that scripts see.
@@ -22,11 +22,8 @@ pub(crate) fn weight_of_object(object: &Keep) -> usize {
     };
     let weigh_field = |field: &Field| {
         let owner = field.owner.and_then(|it| class.base_part(&*value, it));
-        weigh_fields(
-            std::slice::from_ref(field),
-            owner.unwrap_or(&*value),
-            DEEPEST,
-        )
+        let owner = owner.unwrap_or(&*value);
+        weigh_fields(std::slice::from_ref(field), owner, MAX_DEPTH)
     };
     let fields = class.lineage().iter().flat_map(|it| it.fields);
     fields

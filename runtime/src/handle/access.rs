@@ -79,7 +79,7 @@ impl Raw {
 
     /// The same, in the object of an earlier loan if nothing else remembers that one.
     pub(crate) fn lend_in<T: 'static, R>(
-        spare: Option<Self>,
+        reusable: Option<Self>,
         value: &mut T,
         body: impl FnOnce(Self) -> R,
     ) -> R {
@@ -99,8 +99,8 @@ impl Raw {
                 }
             }
         }
-        let spare = spare.filter(|it| it.holds::<T>() && it.is_gone() && it.is_only_count());
-        let loan = Loan(spare.unwrap_or_else(|| Self::allocate::<T>(true)));
+        let reusable = reusable.filter(|it| it.holds::<T>() && it.is_gone() && it.is_only_count());
+        let loan = Loan(reusable.unwrap_or_else(|| Self::allocate::<T>(true)));
         let header = loan.0.header();
         header.value.set(NonNull::from(value));
         header.state.set(State::Lent);
@@ -150,18 +150,16 @@ impl Raw {
         self.before_change();
         if self.state() == State::Shared {
             let name = self.class_name();
-            return Err(Error::new(format_args!(
-                "cannot take a {name} out of a shared pointer"
-            )));
+            let message = format_args!("cannot take a {name} out of a shared pointer");
+            return Err(Error::new(message));
         }
         if self.is_borrowed() || !matches!(self.state(), State::Owned | State::Lent) {
             return Err(self.refusal());
         }
         let name = self.class_name();
         if self.state() == State::Lent {
-            return Err(Error::new(format_args!(
-                "cannot take a {name} that is only lent"
-            )));
+            let message = format_args!("cannot take a {name} that is only lent");
+            return Err(Error::new(message));
         }
         if self.header().meta.id != id {
             let message = format!("cannot take only the base of a {name}: downcast it first");
@@ -340,10 +338,8 @@ impl Raw {
     #[cold]
     fn unrelated(&self) -> Error {
         let name = self.class_name();
-        Error::of(
-            ErrorKind::Type,
-            format_args!("the member does not belong to {name}"),
-        )
+        let message = format_args!("the member does not belong to {name}");
+        Error::of(ErrorKind::Type, message)
     }
 }
 

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use super::raw::{Raw, State, WeakRaw};
 
 /// How many anchors there may be before the first sweep.
-const FEWEST_SWEPT: usize = 32;
+const MIN_SWEPT: usize = 32;
 
 /// How many anchors each frame pays for looking at.
 const SWEPT_EACH_FRAME: usize = 256;
@@ -48,11 +48,7 @@ pub(super) fn remember(pointer: usize, object: &Raw) {
 pub(super) fn forget(pointer: usize, object: usize) {
     with_table(|table| {
         // A dead object may wait to be dropped while the pointer gets another.
-        if table
-            .objects
-            .get(&pointer)
-            .is_some_and(|it| it.address() == object)
-        {
+        if table.objects.get(&pointer).map(WeakRaw::address) == Some(object) {
             table.objects.remove(&pointer);
         }
     });
@@ -74,7 +70,7 @@ pub(crate) fn sweep() {
 
 /// Sweeps when the anchors have doubled, so that each pays a fixed share of the cost.
 pub(crate) fn sweep_when_due() {
-    if with_table(|table| table.anchors.len() >= 2 * table.left + FEWEST_SWEPT) == Some(true) {
+    if with_table(|table| table.anchors.len() >= 2 * table.left + MIN_SWEPT) == Some(true) {
         sweep();
     }
 }

@@ -87,11 +87,7 @@ impl Raw {
     #[inline]
     pub(crate) fn wrapper(&self, vm: VmId) -> Option<Token> {
         let links = self.links().borrow();
-        links
-            .wrappers
-            .iter()
-            .find(|it| it.id == vm)
-            .map(|it| it.token)
+        Some(links.wrappers.iter().find(|it| it.id == vm)?.token)
     }
 
     /// Whether its wrapper in this VM is rooted.
@@ -103,10 +99,8 @@ impl Raw {
     /// Whether a script is known to hold one of its wrappers.
     pub(super) fn is_wrapper_held(&self) -> bool {
         let links = self.links().borrow();
-        links
-            .wrappers
-            .iter()
-            .any(|it| Upper::is_held_by_script(&*it.vm, it.token))
+        let mut wrappers = links.wrappers.iter();
+        wrappers.any(|it| Upper::is_held_by_script(&*it.vm, it.token))
     }
 
     /// Whether the object has, or had, a script half.
@@ -333,14 +327,9 @@ impl Raw {
 
     #[inline(never)]
     fn descends_from(&self, class: &'static Class) -> bool {
-        self.class()
-            .is_some_and(|own| Upper::derives_from(own, class))
-            || self
-                .links()
-                .borrow()
-                .interfaces
-                .iter()
-                .any(|it| Upper::derives_from(it, class))
+        let derives = |own| Upper::derives_from(own, class);
+        self.class().is_some_and(derives)
+            || (self.links().borrow().interfaces.iter().copied()).any(derives)
     }
 }
 

@@ -87,7 +87,7 @@ pub(crate) struct Heap {
     pub is_loading: Cell<bool>,
 }
 
-const DEEPEST_DROP: u32 = 16;
+const MAX_DROP_DEPTH: u32 = 16;
 
 thread_local! {
     pub(crate) static HEAP: Heap = const {
@@ -246,12 +246,8 @@ impl Raw {
 #[inline]
 fn increment(count: &Cell<usize>) {
     // As in `Rc`: only leaked handles can get here, and wrapping would free a live object.
-    count.set(
-        count
-            .get()
-            .checked_add(1)
-            .unwrap_or_else(|| std::process::abort()),
-    );
+    let next = count.get().checked_add(1);
+    count.set(next.unwrap_or_else(|| std::process::abort()));
 }
 
 impl Clone for Raw {
@@ -334,7 +330,7 @@ unsafe fn die(object: NonNull<Header>) {
             }
         }
         header.next.set(heap.waiting.replace(Some(object)));
-        if heap.depth.get() >= DEEPEST_DROP {
+        if heap.depth.get() >= MAX_DROP_DEPTH {
             return;
         }
         heap.depth.set(heap.depth.get() + 1);

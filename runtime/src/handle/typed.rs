@@ -118,10 +118,8 @@ impl<T: ?Sized + 'static> Handle<T> {
     pub fn upcast<U: ?Sized + 'static>(this: &Self) -> Result<Handle<U>> {
         Self::downcast(this).ok_or_else(|| {
             let (name, base) = (this.raw.class_name(), std::any::type_name::<U>());
-            Error::of(
-                ErrorKind::Type,
-                format_args!("{name} does not derive from `{base}`"),
-            )
+            let message = format_args!("{name} does not derive from `{base}`");
+            Error::of(ErrorKind::Type, message)
         })
     }
 
@@ -166,12 +164,8 @@ impl<T: ?Sized> Hash for Handle<T> {
 
 impl<T: ?Sized> fmt::Debug for Handle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Handle<{}>({:#x})",
-            self.raw.class_name(),
-            self.raw.address()
-        )
+        let (name, address) = (self.raw.class_name(), self.raw.address());
+        write!(f, "Handle<{name}>({address:#x})")
     }
 }
 

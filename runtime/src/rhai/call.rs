@@ -14,9 +14,9 @@ use crate::{Error, ErrorKind, Result};
 
 impl Runtime {
     pub(super) fn global(&self, name: &str) -> Result<Option<Dynamic>> {
-        let variable = self.globals.get(name);
+        let variable = self.main.get(name);
         if !matches!(variable, Ok(Some(_)))
-            && let Some(function) = self.pointer_to(&self.globals, name)?
+            && let Some(function) = self.pointer_to(&self.main, name)?
         {
             return Ok(Some(function.into()));
         }
@@ -45,10 +45,8 @@ impl Runtime {
     }
 
     pub(super) fn no_members(&self, owner: &Dynamic) -> Error {
-        Error::of(
-            ErrorKind::Type,
-            format_args!("a value of type {} has no members", self.type_of(owner)),
-        )
+        let message = format_args!("a value of type {} has no members", self.type_of(owner));
+        Error::of(ErrorKind::Type, message)
     }
 
     pub(super) fn call_method(
@@ -58,18 +56,13 @@ impl Runtime {
         mut args: Values,
     ) -> Result<Outcome> {
         if let Some(kind) = self.with_pinned(owner, |it| Kind::of(it))? {
-            let result = self.call_member(
-                &kind,
-                &Name::new(name),
-                &args.iter_mut().collect::<Vec<_>>(),
-            );
+            let args: Vec<_> = args.iter_mut().collect();
+            let result = self.call_member(&kind, &Name::new(name), &args);
             return result.transpose().ok_or_else(|| kind.no_member(name));
         }
         let missing = || {
-            Error::of(
-                ErrorKind::Member,
-                format_args!("the value has no method `{name}`"),
-            )
+            let message = format_args!("the value has no method `{name}`");
+            Error::of(ErrorKind::Member, message)
         };
         let function: FnPtr = self
             .member_of_pinned(owner, name)?

@@ -1,18 +1,47 @@
-//! The VM that is running on this thread.
+//! This backend's thread-local state, above all the VM that is running.
 //!
 //! With Rhai's `sync` feature, whatever an engine stores must be `Send + Sync`. So the functions
 //! that we register capture no VM, and find it here.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use super::Outcome;
+use super::eval::Calls;
 use super::vm::Runtime;
 use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Result};
 
+/// Counters that calls and drops update. There is no destructor, so access needs no check.
+pub(super) struct Counters {
+    pub calls: Cell<Calls>,
+    /// How many values `drop_flat` is dropping, one inside the other.
+    pub drop_depth: Cell<u32>,
+}
+
+/// The state that needs a destructor, and so is unavailable while the thread ends.
+pub(super) struct ThreadState {
+    vm: RefCell<Option<Rc<Runtime>>>,
+    /// Values that were nested too deeply for `drop_flat` to drop at once.
+    pub deferred_drops: RefCell<Vec<rhai::Dynamic>>,
+    /// The function cache that `eager_caches` copies.
+    pub eager_cache: OnceCell<rhai::FnResolutionCache>,
+}
+
 thread_local! {
-    static CURRENT: RefCell<Option<Rc<Runtime>>> = const { RefCell::new(None) };
+    pub(super) static COUNTERS: Counters = const {
+        Counters {
+            calls: Cell::new(Calls { depth: 0, is_under_native: false }),
+            drop_depth: Cell::new(0),
+        }
+    };
+    pub(super) static THREAD: ThreadState = const {
+        ThreadState {
+            vm: RefCell::new(None),
+            deferred_drops: RefCell::new(Vec::new()),
+            eager_cache: OnceCell::new(),
+        }
+    };
 }
 
 /// Puts the earlier VM back when it is dropped.
@@ -21,30 +50,23 @@ pub(super) struct Entered(Option<Rc<Runtime>>);
 impl Entered {
     #[inline]
     pub fn new(vm: Rc<Runtime>) -> Self {
-        Self(
-            CURRENT
-                .try_with(|current| current.replace(Some(vm)))
-                .ok()
-                .flatten(),
-        )
+        Self(THREAD.try_with(|it| it.vm.replace(Some(vm))).ok().flatten())
     }
 }
 
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        let _left = CURRENT.try_with(|current| current.replace(self.0.take()));
+        let _left = THREAD.try_with(|it| it.vm.replace(self.0.take()));
     }
 }
 
 #[inline]
 pub(super) fn current() -> Result<Rc<Runtime>> {
-    let vm = CURRENT.try_with(|current| current.borrow().clone());
+    let vm = THREAD.try_with(|it| it.vm.borrow().clone());
     vm.ok().flatten().ok_or_else(|| {
-        Error::of(
-            ErrorKind::Gone,
-            "native values work only inside their `Vm`, on its thread",
-        )
+        let message = "native values work only inside their `Vm`, on its thread";
+        Error::of(ErrorKind::Gone, message)
     })
 }
 

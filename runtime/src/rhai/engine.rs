@@ -8,14 +8,14 @@ use rhai::{Dynamic, Engine, LexError, Module, OptimizationLevel, Token, default_
 use super::limits::size;
 use super::types::member::register_indexers;
 use super::types::{operator, printing};
-use super::value::{Ours, TYPE_NAME};
+use super::value::{NativeValue, TYPE_NAME};
 use super::vm::Runtime;
 use crate::{Result, Vm};
 
 /// How deeply expressions and blocks may nest, by Rhai's count.
-const DEEPEST_EXPRESSION: usize = 128;
+const MAX_EXPR_DEPTH: usize = 128;
 /// Far enough above our own limit on calls that this one is never met first.
-pub(super) const MOST_CALL_LEVELS: usize = 4000;
+pub(super) const MAX_CALL_LEVELS: usize = 4000;
 
 pub(crate) fn start() -> Result<Vm> {
     let mut engine = Engine::new();
@@ -55,25 +55,25 @@ pub(super) fn prepare(engine: &mut Engine) {
     stop_optimizing(engine);
     // Rhai's defaults differ between debug and release builds. A host's own limits stay.
     if engine.max_call_levels() == default_limits::MAX_CALL_STACK_DEPTH {
-        engine.set_max_call_levels(MOST_CALL_LEVELS);
+        engine.set_max_call_levels(MAX_CALL_LEVELS);
     }
     let defaults = (
         default_limits::MAX_EXPR_DEPTH,
         default_limits::MAX_FUNCTION_EXPR_DEPTH,
     );
     if (engine.max_expr_depth(), engine.max_function_expr_depth()) == defaults {
-        engine.set_max_expr_depths(DEEPEST_EXPRESSION, DEEPEST_EXPRESSION);
+        engine.set_max_expr_depths(MAX_EXPR_DEPTH, MAX_EXPR_DEPTH);
     }
 
     let mut module = Module::new();
-    module.set_custom_type::<Ours>(TYPE_NAME);
+    module.set_custom_type::<NativeValue>(TYPE_NAME);
     register_indexers(&mut module);
     operator::register_all(&mut module);
     printing::register_all(&mut module);
     size::register_bounded(&mut module);
     engine.register_global_module(module.into());
 
-    let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<Ours>());
+    let (any, ours) = (TypeId::of::<Dynamic>(), TypeId::of::<NativeValue>());
     for symbol in operator::BINARY {
         engine.register_raw_fn(symbol, [any, ours], move |_, given| {
             operator::reversed(symbol, given[0], given[1])

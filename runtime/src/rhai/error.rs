@@ -1,11 +1,9 @@
 //! Errors on their way into and out of scripts.
 
-use std::fmt::Write;
-
 use rhai::{Dynamic, EvalAltResult, Map, Position};
 
 use super::current::current;
-use super::value::{Kind, Ours, TYPE_NAME};
+use super::value::{Kind, NativeValue, TYPE_NAME};
 use super::vm::Runtime;
 use crate::binding::View;
 use crate::sys::Origin;
@@ -17,12 +15,12 @@ use crate::{Error, ErrorKind};
 const THROUGH_RUST: &str = "native code, after\n";
 
 /// How many lines a traceback keeps, from the innermost call on.
-const LONGEST_TRACEBACK: usize = 40;
+const MAX_TRACEBACK: usize = 40;
 
 impl Runtime {
     /// The Rhai error that raises `error` in a script.
     fn raise(&self, error: &Error) -> EvalAltResult {
-        let own = error.value().and_then(|it| it.token_in(&self.shared));
+        let own = error.value().and_then(|it| it.token_in(&self.state));
         let own = own.and_then(|token| self.pinned(token).ok()?.copy().ok());
         let thrown = || {
             let thrown = error.thrown()?;
@@ -63,10 +61,8 @@ impl Runtime {
             EvalAltResult::ErrorRuntime(value, _) => (self.thrown(value), value.clone()),
             other => {
                 let message = message_of(other);
-                (
-                    Error::of(ErrorKind::Script, &message),
-                    as_caught(&message, &origin),
-                )
+                let caught = as_caught(&message, &origin);
+                (Error::of(ErrorKind::Script, message), caught)
             }
         };
         error.with_origin(origin).raised_as(self.pin(&value))
@@ -78,13 +74,7 @@ impl Runtime {
         if let Some(exception) = native.as_ref().and_then(|it| it.as_exception()) {
             return exception;
         }
-        let message = || {
-            value
-                .as_map_ref()
-                .ok()?
-                .get("message")
-                .map(Dynamic::to_string)
-        };
+        let message = || Some(value.as_map_ref().ok()?.get("message")?.to_string());
         let text = native.and_then(|it| it.display().ok()).or_else(message);
         Error::of(ErrorKind::Script, text.unwrap_or_else(|| value.to_string()))
     }
@@ -94,24 +84,17 @@ impl Runtime {
 fn message_of(error: &EvalAltResult) -> String {
     let (text, place) = (error.to_string(), format!(" ({})", error.position()));
     // In places, Rhai does not look up the name that a type is registered under.
-    (text.strip_suffix(&place).unwrap_or(&text)).replace(std::any::type_name::<Ours>(), TYPE_NAME)
+    (text.strip_suffix(&place).unwrap_or(&text))
+        .replace(std::any::type_name::<NativeValue>(), TYPE_NAME)
 }
 
 /// One of Rhai's own errors, in the shape that `catch` gives it.
 fn as_caught(message: &str, origin: &Origin) -> Dynamic {
     let mut map = Map::new();
     map.insert("message".into(), message.into());
-    map.extend(
-        origin
-            .file
-            .as_deref()
-            .map(|file| ("source".into(), file.into())),
-    );
-    map.extend(
-        origin
-            .line
-            .map(|line| ("line".into(), i64::from(line).into())),
-    );
+    let (file, line) = (origin.file.as_deref(), origin.line.map(i64::from));
+    map.extend(file.map(|file| ("source".into(), file.into())));
+    map.extend(line.map(|line| ("line".into(), line.into())));
     map.into()
 }
 
@@ -146,13 +129,8 @@ fn origin<'a>(mut error: &'a EvalAltResult, mut file: Option<&'a str>) -> Origin
     }
     let inner = earlier.unwrap_or("stack traceback:").lines();
     let mut all = inner.chain(lines.iter().rev().map(String::as_str));
-    let mut text = all
-        .by_ref()
-        .take(LONGEST_TRACEBACK)
-        .fold(String::new(), |mut text, line| {
-            let _ = writeln!(text, "{line}");
-            text
-        });
+    let kept = all.by_ref().take(MAX_TRACEBACK);
+    let mut text: String = kept.flat_map(|line| [line, "\n"]).collect();
     text.extend(all.next().map(|_| "  ...\n"));
     origin.traceback = origin.file.is_some().then_some(text);
     origin

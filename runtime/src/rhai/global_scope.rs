@@ -6,6 +6,7 @@ use std::rc::{Rc, Weak};
 use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
 use super::Outcome;
+use super::current::{COUNTERS, THREAD};
 use super::library::File;
 use super::vm::Runtime;
 use crate::binding::Container;
@@ -13,8 +14,9 @@ use crate::handle::Population;
 use crate::{Error, ErrorKind, Result, Tracer};
 
 /// How many variables may be in the middle of being dropped, one inside the other.
-const DEEPEST_DROP: u32 = 4;
+const MAX_DROP_DEPTH: u32 = 4;
 
+/// A variable on the heap, which closures, scopes and fields can share.
 pub(super) struct SharedVariable {
     value: RefCell<Dynamic>,
     /// Rhai treats a captured variable differently in a few places, as `is_shared` shows.
@@ -56,10 +58,8 @@ impl SharedVariable {
 
     /// Gives the old value, or `None` if the variable is locked.
     pub fn replace(&self, value: Dynamic) -> Option<Dynamic> {
-        Some(std::mem::replace(
-            &mut *self.value.try_borrow_mut().ok()?,
-            value,
-        ))
+        let mut place = self.value.try_borrow_mut().ok()?;
+        Some(std::mem::replace(&mut place, value))
     }
 
     pub fn is_constant(&self) -> bool {
@@ -86,45 +86,41 @@ impl Drop for SharedVariable {
 
 /// Drops `value` now, or after the value that holds it if that is already nested deeply.
 pub(super) fn drop_flat(value: Dynamic) {
-    thread_local! {
-        static DEPTH: Cell<u32> = const { Cell::new(0) };
-        static WAITING: RefCell<Vec<Dynamic>> = const { RefCell::new(Vec::new()) };
-    }
     struct Nested(u32);
     impl Drop for Nested {
         fn drop(&mut self) {
-            DEPTH.set(self.0);
+            COUNTERS.with(|it| it.drop_depth.set(self.0));
         }
     }
 
     if !(value.is_fnptr() || value.is_array() || value.is_map() || value.is_variant()) {
         return;
     }
-    let outer = Nested(DEPTH.replace(DEPTH.get() + 1));
-    if outer.0 >= DEEPEST_DROP {
+    let outer = Nested(COUNTERS.with(|it| it.drop_depth.replace(it.drop_depth.get() + 1)));
+    if outer.0 >= MAX_DROP_DEPTH {
         let mut value = Some(value);
-        let _ = WAITING.try_with(|it| it.borrow_mut().extend(value.take()));
+        let _ = THREAD.try_with(|it| it.deferred_drops.borrow_mut().extend(value.take()));
         // The thread is ending, and there is nowhere left to put it.
         std::mem::forget(value);
         return;
     }
     drop(value);
     while outer.0 == 0
-        && let Ok(Some(next)) = WAITING.try_with(|it| it.borrow_mut().pop())
+        && let Ok(Some(next)) = THREAD.try_with(|it| it.deferred_drops.borrow_mut().pop())
     {
         drop(next);
     }
 }
 
 /// The top-level variables of the VM, of a module or of one `Script`.
-pub(super) struct Realm {
+pub(super) struct GlobalScope {
     pub file: Rc<File>,
     /// By the file's numbers for their names.
     variables: RefCell<Vec<Option<Rc<SharedVariable>>>>,
     _counted: Population,
 }
 
-impl Realm {
+impl GlobalScope {
     pub fn new(file: Rc<File>) -> Rc<Self> {
         Rc::new(Self {
             file,
@@ -187,10 +183,8 @@ impl Realm {
             return Err(Error::of(ErrorKind::Member, message));
         }
         // Written in place, so that the closures that captured it see the new value.
-        variable
-            .replace(value)
-            .map(drop)
-            .ok_or_else(|| locked(name))
+        let old = variable.replace(value);
+        old.map(drop).ok_or_else(|| locked(name))
     }
 }
 
@@ -198,13 +192,11 @@ pub(super) fn locked(name: &str) -> Error {
     Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"))
 }
 
-impl Container for Realm {
+impl Container for GlobalScope {
     fn trace(&self, tracer: &mut Tracer) {
-        let variables = self.variables.borrow();
-        variables
-            .iter()
-            .flatten()
-            .for_each(|it| tracer.container(it));
+        for variable in self.variables.borrow().iter().flatten() {
+            tracer.container(variable);
+        }
     }
 
     fn clear(&self) {

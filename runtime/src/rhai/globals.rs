@@ -5,8 +5,7 @@ use std::rc::Rc;
 use super::RHAI;
 use super::vm::Runtime;
 use crate::Result;
-use crate::backend::Globals;
-use crate::backend::TAKEN;
+use crate::backend::{Globals, TAKEN};
 use crate::binding::{Item, ModuleDef};
 
 /// The functions that we register in place of Rhai's own, which it lists among the host's.
@@ -37,7 +36,7 @@ impl Globals for Runtime {
     }
 
     fn expose(&self, table: &'static ModuleDef) -> Result<()> {
-        self.outdate();
+        self.invalidate_caches();
         let library = &mut *self.library.borrow_mut();
         let prefix = format!("{}::", table.about.name.spelled(RHAI));
         let inside = library.paths.iter().filter_map(|(name, path)| {
@@ -49,7 +48,7 @@ impl Globals for Runtime {
                     library.prefixes.insert(outer.to_owned());
                     library.paths.insert(name, path);
                 }
-                None => drop(library.globals.insert(name.into(), path)),
+                None => drop(library.global_names.insert(name.into(), path)),
             }
         }
         Ok(())

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::current::current;
 use super::value::Kind;
-use super::{Given, RHAI};
+use super::{RHAI, RawArgs};
 use crate::backend::{Arguments, Read};
 use crate::binding::{Convert, CountedInline, FastRead, Inline, Input, Native, Peek};
-use crate::{Language, Object, Result};
+use crate::{Language, Object, Result, binding};
 
 /// A value that is ready to be read.
 pub(super) struct Held<'a> {
@@ -52,24 +52,21 @@ impl<'a> Held<'a> {
     }
 
     #[inline]
-    pub fn input(&self) -> crate::binding::In<'_> {
+    pub fn input(&self) -> binding::In<'_> {
         crate::binding::In(Input::Rhai(In(self)))
     }
 }
 
 /// Runs `body` on the arguments of a call.
 #[inline]
-pub(super) fn with_args<R>(
-    given: &Given<'_>,
-    body: impl FnOnce(crate::binding::Args<'_>) -> R,
-) -> R {
+pub(super) fn with_args<R>(given: &RawArgs<'_>, body: impl FnOnce(binding::Args<'_>) -> R) -> R {
     with_values(given.iter().map(|it| &**it), body)
 }
 
 #[inline(always)]
 pub(super) fn with_values<'a, R>(
     values: impl Iterator<Item = &'a Dynamic>,
-    body: impl FnOnce(crate::binding::Args<'_>) -> R,
+    body: impl FnOnce(binding::Args<'_>) -> R,
 ) -> R {
     let mut held = SmallVec::<[_; 6]>::new();
     for value in values {
@@ -108,7 +105,7 @@ impl<'a> Read<'a> for In<'a> {
 
     fn peek(self) -> Result<Peek<'a>> {
         let value = self.0.value;
-        let native = |kind: Option<Kind>| kind.and_then(|it| it.lasting());
+        let native = |kind: Option<Kind>| kind.and_then(|it| it.owned_native());
         Ok(if let Some(kept) = self.0.kept() {
             match kept {
                 Kept::Text(text) => Peek::Text(text),
@@ -181,34 +178,22 @@ impl<'a> Read<'a> for In<'a> {
         Some(elements)
     }
 
-    fn items(
-        self,
-        mut each: impl FnMut(usize, crate::binding::In<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let items = self
-            .0
-            .value
-            .as_array_ref()
-            .map_err(|_| self.0.input().mismatch("an array"))?;
-        items
-            .iter()
-            .try_for_each(|item| each(items.len(), Held::new(item).input()))
+    fn items(self, mut each: impl FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {
+        let mismatch = |_| self.0.input().mismatch("an array");
+        let items = self.0.value.as_array_ref().map_err(mismatch)?;
+        let mut all = items.iter();
+        all.try_for_each(|item| each(items.len(), Held::new(item).input()))
     }
 
     fn entries(
         self,
-        each: &mut dyn FnMut(crate::binding::In<'_>, crate::binding::In<'_>) -> Result<()>,
+        each: &mut dyn FnMut(binding::In<'_>, binding::In<'_>) -> Result<()>,
     ) -> Result<()> {
-        let map = self
-            .0
-            .value
-            .as_map_ref()
-            .map_err(|_| self.0.input().mismatch("a map"))?;
+        let mismatch = |_| self.0.input().mismatch("a map");
+        let map = self.0.value.as_map_ref().map_err(mismatch)?;
         map.iter().try_for_each(|(key, value)| {
-            each(
-                Held::new(&key.as_str().into()).input(),
-                Held::new(value).input(),
-            )
+            let key = key.as_str().into();
+            each(Held::new(&key).input(), Held::new(value).input())
         })
     }
 

@@ -37,14 +37,12 @@ impl Vm {
     pub fn with_rhai<R>(&self, body: impl FnOnce(&mut Engine) -> R) -> Result<R> {
         let backend: &dyn Any = &**self.backend();
         let vm = backend.downcast_ref::<Runtime>().ok_or_else(|| {
-            Error::of(
-                ErrorKind::Type,
-                format_args!("this VM runs {}, not Rhai", self.language()),
-            )
+            let message = format_args!("this VM runs {}, not Rhai", self.language());
+            Error::of(ErrorKind::Type, message)
         })?;
         let _entered = vm.enter();
         let mut engine = vm.engine_mut()?;
-        vm.shared.has_foreign_bindings.set(true);
+        vm.state.has_foreign_bindings.set(true);
         let result = body(&mut engine);
         super::engine::stop_optimizing(&mut engine);
         vm.read_limits(&engine);
@@ -59,7 +57,7 @@ impl Vm {
 /// If the value is not a `T`, or no Rhai VM is running on this thread.
 pub fn from_dynamic<T: 'static>(value: &Dynamic) -> Result<T> {
     let mut place: Option<T> = None;
-    let codec = registry::codec::<T>(Some(&current()?.shared))?;
+    let codec = registry::codec::<T>(Some(&current()?.state))?;
     codec.decode(&mut place).accept(Held::new(value).input())?;
     place.ok_or_else(|| Error::new("the conversion gave no value"))
 }
@@ -70,6 +68,6 @@ pub fn from_dynamic<T: 'static>(value: &Dynamic) -> Result<T> {
 /// If `T` has no script binding, or no Rhai VM is running on this thread.
 pub fn to_dynamic<T: 'static>(value: T) -> Result<Dynamic> {
     let vm = current()?;
-    let codec = registry::codec::<T>(Some(&vm.shared))?;
+    let codec = registry::codec::<T>(Some(&vm.state))?;
     vm.make(|out| codec.encode(&value).emit(out))
 }

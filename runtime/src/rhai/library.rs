@@ -9,9 +9,9 @@ use rhai::{Engine, GlobalRuntimeState, ImmutableString, Shared};
 
 use super::Outcome;
 use super::eval::Function;
-use super::global_scope::Realm;
+use super::global_scope::GlobalScope;
 use super::load::Code;
-use super::types::member::Usage;
+use super::types::member::MemberUse;
 use super::types::module::Path;
 use super::vm::Runtime;
 use crate::backend::Role;
@@ -19,7 +19,7 @@ use crate::backend::Role;
 /// What `import` gives.
 #[derive(Clone)]
 pub(super) enum Module {
-    File(Rc<Realm>),
+    File(Rc<GlobalScope>),
     /// An installed module, by its path.
     Installed(ImmutableString),
     /// One that the host has made with Rhai's own API.
@@ -132,11 +132,8 @@ impl File {
     /// Whether it has a function of this name that is for one type of `this`.
     pub fn has_typed(&self, name: &str) -> bool {
         let functions = self.functions.borrow();
-        functions
-            .get(name)
-            .into_iter()
-            .flatten()
-            .any(|it| it.this_type.is_some())
+        let mut all = functions.get(name).into_iter().flatten();
+        all.any(|it| it.this_type.is_some())
     }
 
     pub fn functions(&self) -> Functions {
@@ -151,19 +148,17 @@ impl File {
 
     /// Lets go of all that could lead back to it.
     pub fn clear(&self) {
-        drop((
-            self.functions.take(),
-            self.imports.take(),
-            self.state.take(),
-        ));
+        let code = (self.functions.take(), self.imports.take());
+        drop((code, self.state.take()));
     }
 }
 
+/// The files that a VM has imported, and the names in its installed modules.
 #[derive(Default)]
 pub(super) struct Library {
     /// The variables of each imported file. Those of a `Script`'s file are empty, since each
     /// instance has its own.
-    files: HashMap<(String, Role), Rc<Realm>>,
+    files: HashMap<(String, Role), Rc<GlobalScope>>,
     /// Imported files by path. One that is still being run has `None`.
     pub imported: HashMap<String, Option<Module>>,
     /// The key in `imported` of each name that was found among these folders.
@@ -175,15 +170,15 @@ pub(super) struct Library {
     /// The first part of each qualified name.
     pub prefixes: HashSet<String>,
     /// The names of the modules that are installed into the globals.
-    pub globals: HashMap<ImmutableString, Rc<Path>>,
+    pub global_names: HashMap<ImmutableString, Rc<Path>>,
     /// The names of the API's fields and methods.
-    pub usages: BTreeSet<Usage>,
+    pub member_uses: BTreeSet<MemberUse>,
     /// Those as functions, for scripts that the host has given to Rhai itself.
     pub members: Option<Shared<rhai::Module>>,
 }
 
 impl Library {
-    pub fn realms(&self) -> impl Iterator<Item = &Rc<Realm>> {
+    pub fn global_scopes(&self) -> impl Iterator<Item = &Rc<GlobalScope>> {
         self.files.values()
     }
 }
@@ -193,69 +188,66 @@ const MEMBERS: usize = 1;
 
 impl Runtime {
     /// The file, with the variables that it has if it is no `Script`.
-    pub(super) fn realm_for(&self, name: &str, role: Role) -> Rc<Realm> {
+    pub(super) fn globals_for(&self, name: &str, role: Role) -> Rc<GlobalScope> {
         if role == Role::Run {
-            return Rc::clone(&self.globals);
+            return Rc::clone(&self.main);
         }
         let mut library = self.library.borrow_mut();
         let entry = library.files.entry((name.to_owned(), role));
-        Rc::clone(entry.or_insert_with(|| Realm::new(File::new(name, role))))
+        Rc::clone(entry.or_insert_with(|| GlobalScope::new(File::new(name, role))))
     }
 
     /// Makes code look up anew whatever it has remembered about a name.
-    pub(super) fn outdate(&self) {
-        self.edition.set(self.edition.get() + 1);
+    pub(super) fn invalidate_caches(&self) {
+        self.generation.set(self.generation.get() + 1);
     }
 
     /// What Rhai needs to call a function of the engine from code in `realm`.
     pub(super) fn rhai_state(
         &self,
         engine: &Engine,
-        realm: &Realm,
+        globals: &GlobalScope,
     ) -> Outcome<Rc<GlobalRuntimeState>> {
-        if let Some((edition, state)) = &*realm.file.state.borrow()
-            && *edition == self.edition.get()
+        if let Some((generation, state)) = &*globals.file.state.borrow()
+            && *generation == self.generation.get()
         {
             return Ok(Rc::clone(state));
         }
         let mut state = engine.new_global_runtime_state();
-        state
-            .lib
-            .extend([Shared::clone(&self.relays.borrow().module), self.members()]);
-        for file in [&self.globals.file, &realm.file] {
+        let relays = Shared::clone(&self.relays.borrow().module);
+        state.lib.extend([relays, self.members()]);
+        for file in [&self.main.file, &globals.file] {
             if file.stubs.borrow().is_none() {
                 let functions = file.functions();
-                let stubs = self
-                    .stubs
-                    .borrow_mut()
-                    .module(functions.values().flatten())?;
+                let all = functions.values().flatten();
+                let stubs = self.stubs.borrow_mut().module(all)?;
                 file.stubs.replace(Some(stubs.into()));
             }
             state.lib.extend(file.stubs.borrow().clone());
         }
-        if Rc::ptr_eq(&self.globals.file, &realm.file) {
+        if Rc::ptr_eq(&self.main.file, &globals.file) {
             state.lib.pop();
         } else {
-            state.source = Some(realm.file.name.clone());
+            state.source = Some(globals.file.name.clone());
         }
         let state = Rc::new(state);
-        realm
-            .file
-            .state
-            .replace(Some((self.edition.get(), Rc::clone(&state))));
+        let cached = (self.generation.get(), Rc::clone(&state));
+        globals.file.state.replace(Some(cached));
         Ok(state)
     }
 
     fn members(&self) -> Shared<rhai::Module> {
-        if !self.shared.has_foreign_bindings.get() {
+        if !self.state.has_foreign_bindings.get() {
             return Shared::default();
         }
         let Library {
-            members, usages, ..
+            members,
+            member_uses,
+            ..
         } = &mut *self.library.borrow_mut();
         Shared::clone(members.get_or_insert_with(|| {
             let mut module = rhai::Module::new();
-            usages.iter().for_each(|it| it.register(&mut module));
+            member_uses.iter().for_each(|it| it.register(&mut module));
             module.into()
         }))
     }
@@ -263,7 +255,10 @@ impl Runtime {
     /// Keeps Rhai from finding the function that stands for the API's members of this name.
     pub(super) fn hide_member(&self, state: &mut GlobalRuntimeState, name: &ImmutableString) {
         let library = self.library.borrow();
-        let first = library.usages.range(Usage(name.clone(), Some(0))..).next();
+        let first = library
+            .member_uses
+            .range(MemberUse(name.clone(), Some(0))..)
+            .next();
         if first.is_some_and(|it| it.0 == name) {
             state.lib[MEMBERS] = Shared::default();
         }

@@ -38,4 +38,4 @@ const RHAI: Option<crate::Language> = Some(crate::Language::Rhai);
 type Outcome<T = Dynamic> = Result<T, Box<EvalAltResult>>;
 
 /// The arguments that Rhai passes to a native function.
-type Given<'a> = [&'a mut Dynamic];
+type RawArgs<'a> = [&'a mut Dynamic];

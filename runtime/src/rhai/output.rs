@@ -10,14 +10,13 @@ use super::registry::Stored;
 use super::types::member::Lent;
 use super::value::{CALLBACK, Kind};
 use super::vm::Runtime;
-use super::{Given, Outcome};
+use super::{Outcome, RawArgs};
 use crate::backend::Write;
-use crate::binding::BindingState;
 use crate::binding::{
-    Callable, Class, CountedInline, Cursor, Enumeration, Fill, Output, Record, View,
+    BindingState, Callable, Class, CountedInline, Cursor, Enumeration, Fill, Output, Record, View,
 };
 use crate::handle::Raw;
-use crate::{Error, ErrorKind, Object, Result, Value};
+use crate::{Error, ErrorKind, Object, Result, Value, binding};
 
 pub(crate) struct Out<'a> {
     place: &'a mut Dynamic,
@@ -35,68 +34,57 @@ enum Mode {
 }
 
 impl Runtime {
-    /// Runs `write` and gives what it wrote.
+    /// Runs `write`, which stores one value in `place`.
+    #[inline(always)]
+    fn write_to<T>(
+        &self,
+        place: &mut Dynamic,
+        mode: Mode,
+        write: impl FnOnce(binding::Out<'_>) -> T,
+    ) -> T {
+        let vm = self;
+        write(binding::Out(Output::Rhai(Out { place, vm, mode })))
+    }
+
+    /// Runs `write` and returns the value that it wrote.
     #[inline(always)]
     pub(super) fn make(
         &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
+        write: impl FnOnce(binding::Out<'_>) -> Result<()>,
     ) -> Result<Dynamic> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Usual,
-        };
-        write(crate::binding::Out(Output::Rhai(out)))?;
+        self.write_to(&mut place, Mode::Usual, write)?;
         Ok(place)
     }
 
-    /// The same, together with what `write` returned.
+    /// Like [`make`](Self::make), but also returns the result of `write`.
     #[inline]
     pub(super) fn make_with<T>(
         &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<T>,
+        write: impl FnOnce(binding::Out<'_>) -> Result<T>,
     ) -> Result<(Dynamic, T)> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Usual,
-        };
-        write(crate::binding::Out(Output::Rhai(out))).map(|returned| (place, returned))
+        let returned = self.write_to(&mut place, Mode::Usual, write)?;
+        Ok((place, returned))
     }
 
-    /// The same, for a part of a value that the rest of a chain may change.
+    /// Like [`make`](Self::make), for a member that the rest of a chain may change in place.
     #[inline(always)]
-    pub(super) fn lend(
-        &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
-    ) -> Result<Lent> {
+    pub(super) fn lend(&self, write: impl FnOnce(binding::Out<'_>) -> Result<()>) -> Result<Lent> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Lending,
-        };
-        let (result, lent) = (
-            write(crate::binding::Out(Output::Rhai(out))),
-            self.lent.take(),
-        );
+        let result = self.write_to(&mut place, Mode::Lending, write);
+        let lent = self.lent.take();
         result.map(|()| lent.map_or(Lent::Value(place), Lent::Variable))
     }
 
-    /// Makes a value that no script has asked for yet.
+    /// Like [`make`](Self::make), without deprecation warnings, for a value that no script asked for.
     pub(super) fn make_quietly(
         &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
+        write: impl FnOnce(binding::Out<'_>) -> Result<()>,
     ) -> Result<Dynamic> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Quiet,
-        };
-        write(crate::binding::Out(Output::Rhai(out))).map(|()| place)
+        self.write_to(&mut place, Mode::Quiet, write)?;
+        Ok(place)
     }
 }
 
@@ -112,7 +100,7 @@ impl Out<'_> {
 impl<'a> Write<'a> for Out<'a> {
     #[inline]
     fn vm(&self) -> Option<&'a BindingState> {
-        (self.mode != Mode::Quiet).then_some(&self.vm.shared)
+        (self.mode != Mode::Quiet).then_some(&self.vm.state)
     }
 
     #[inline]
@@ -162,14 +150,12 @@ impl<'a> Write<'a> for Out<'a> {
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
         let mut map = Map::new();
         for _ in 0..len {
-            let key = match crate::binding::Out::capture(&mut *fill)? {
+            let key = match binding::Out::capture(&mut *fill)? {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
-            if map
-                .insert(key.as_str().into(), self.vm.make(&mut *fill)?)
-                .is_some()
-            {
+            let value = self.vm.make(&mut *fill)?;
+            if map.insert(key.as_str().into(), value).is_some() {
                 let message = format!("two keys are both `{key}` in a Rhai object map");
                 return Err(Error::of(ErrorKind::Value, message));
             }
@@ -212,7 +198,7 @@ impl<'a> Write<'a> for Out<'a> {
     }
 
     fn pinned(self, object: &Object) -> Result<()> {
-        let token = object.token_in(&self.vm.shared);
+        let token = object.token_in(&self.vm.state);
         let foreign = || Error::of(ErrorKind::Type, "this value belongs to another VM");
         match self.vm.pinned(token.ok_or_else(foreign)?)? {
             // A string cannot change in other languages, so there a new one goes to the setter.
@@ -228,13 +214,12 @@ impl<'a> Write<'a> for Out<'a> {
     }
 }
 
-fn call_native(_: NativeCallContext<'_>, given: &mut Given<'_>) -> Outcome {
+fn call_native(_: NativeCallContext<'_>, given: &mut RawArgs<'_>) -> Outcome {
     native(|vm| {
         // Called as a method of an object map, it gets that map first.
         for (index, value) in given.iter().enumerate().take(2) {
             if let Some(Kind::Callable(callable)) = Kind::of(value)? {
-                let call =
-                    |args: crate::binding::Args<'_>| vm.make(|out| callable.call(args, &[], out));
+                let call = |args: binding::Args<'_>| vm.make(|out| callable.call(args, &[], out));
                 return Ok(with_args(&given[index + 1..], call)?);
             }
         }

@@ -12,7 +12,7 @@ use super::global_scope::{SharedVariable, drop_flat};
 use super::input::Held;
 use super::load::Scope;
 use super::types::class::Subclass;
-use super::value::{Kind, Ours, Type};
+use super::value::{Kind, NativeValue, Type};
 use super::vm::Runtime;
 use crate::binding::CLASS;
 use crate::handle::{Token, WeakRaw};
@@ -36,7 +36,7 @@ impl Stored {
                 || it.is_map()
                 || it.is_blob()
                 || it.is_string()
-                || (it.is_variant() && !Ours::is_in(it))
+                || (it.is_variant() && !NativeValue::is_in(it))
         };
         match value.flatten_clone().try_cast_result::<FnPtr>() {
             Ok(function) => Self::Function(Rc::new(function)),
@@ -144,10 +144,8 @@ pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> 
     } else if let Some((a, b)) = both::<Array>(a, b) {
         all(&a, &b)
     } else if let Some((a, b)) = both::<Map>(a, b) {
-        a.keys().eq(b.keys())
-            && a.values()
-                .zip(b.values())
-                .all(|(a, b)| alike(a, b, natives))
+        let mut values = a.values().zip(b.values());
+        a.keys().eq(b.keys()) && values.all(|(a, b)| alike(a, b, natives))
     } else if let Some((a, b)) = both::<FnPtr>(a, b) {
         a.fn_name() == b.fn_name() && all(a.curry(), b.curry())
     } else if let (Ok(Some(a)), Ok(Some(b))) = (Kind::of(a), Kind::of(b)) {
@@ -158,13 +156,13 @@ pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> 
 }
 
 /// What scripts have added to one object.
-pub(super) struct Half {
+pub(super) struct ScriptHalf {
     pub object: WeakRaw,
     pub class: Option<Rc<Subclass>>,
     pub fields: Fields,
 }
 
-impl Half {
+impl ScriptHalf {
     /// Whether an interface's attributes are fields of this half.
     pub fn implements_interface(&self) -> bool {
         self.class
@@ -183,19 +181,19 @@ impl Half {
 #[derive(Clone)]
 pub(super) enum Entry {
     Pin(Stored),
-    Half(Rc<Half>),
+    ScriptHalf(Rc<ScriptHalf>),
     /// Compiled code, a scope or a reload.
     Loaded(Rc<dyn std::any::Any>),
 }
 
 /// Entries by token. Dropping one can release others, so none is dropped in here.
 #[derive(Default)]
-pub(super) struct Store {
+pub(super) struct Registry {
     entries: Vec<Option<Entry>>,
     vacant: Vec<Token>,
 }
 
-impl Store {
+impl Registry {
     pub fn insert(&mut self, entry: Entry) -> Token {
         let token = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(None);
@@ -217,10 +215,8 @@ impl Store {
     }
 
     pub fn replace(&mut self, token: Token, entry: Entry) -> Option<Entry> {
-        Some(std::mem::replace(
-            self.entries.get_mut(token)?.as_mut()?,
-            entry,
-        ))
+        let place = self.entries.get_mut(token)?.as_mut()?;
+        Some(std::mem::replace(place, entry))
     }
 
     pub fn entries(&self) -> Vec<(Token, Entry)> {
@@ -237,7 +233,7 @@ impl Store {
     pub fn trace(&self, token: Token, tracer: &mut Tracer) {
         match self.get(token) {
             Some(Entry::Pin(value)) => value.trace(tracer),
-            Some(Entry::Half(half)) if Rc::strong_count(half) == 1 => {
+            Some(Entry::ScriptHalf(half)) if Rc::strong_count(half) == 1 => {
                 (half.fields.borrow().values()).for_each(|it| it.trace(tracer));
                 tracer.label(CLASS);
                 half.class.iter().for_each(|it| tracer.container(it));
@@ -245,7 +241,7 @@ impl Store {
             Some(Entry::Loaded(scope)) if Rc::strong_count(scope) == 1 => {
                 scope
                     .downcast_ref::<Scope>()
-                    .inspect(|it| tracer.container(&it.realm));
+                    .inspect(|it| tracer.container(&it.globals));
             }
             _ => {}
         }
@@ -255,21 +251,21 @@ impl Store {
 impl Runtime {
     pub(super) fn pin(&self, value: &Dynamic) -> Object {
         let entry = Entry::Pin(Stored::new(value));
-        let token = self.store.borrow_mut().insert(entry);
+        let token = self.registry.borrow_mut().insert(entry);
         Object::pinned(self.strong(), token)
     }
 
     pub(super) fn pinned(&self, token: Token) -> Result<Stored> {
-        match self.store.borrow().get(token) {
+        match self.registry.borrow().get(token) {
             Some(Entry::Pin(value)) => Ok(value.clone()),
             _ => Err(Error::of(ErrorKind::Gone, "the value's VM has closed")),
         }
     }
 
     #[inline]
-    pub(super) fn half(&self, token: Token) -> Option<Rc<Half>> {
-        match self.store.borrow().get(token)? {
-            Entry::Half(half) => Some(Rc::clone(half)),
+    pub(super) fn half(&self, token: Token) -> Option<Rc<ScriptHalf>> {
+        match self.registry.borrow().get(token)? {
+            Entry::ScriptHalf(half) => Some(Rc::clone(half)),
             Entry::Pin(_) | Entry::Loaded(_) => None,
         }
     }

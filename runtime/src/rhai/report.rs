@@ -15,11 +15,12 @@ impl Console for Runtime {
     }
 
     fn caller(&self) -> Origin {
-        let here = self.here.borrow();
-        here.as_ref()
-            .map(|it| origin(&it.0, it.1))
-            .unwrap_or_default()
+        origin_of(self.location.borrow().as_ref())
     }
+}
+
+pub(super) fn origin_of(location: Option<&(rhai::ImmutableString, rhai::Position)>) -> Origin {
+    location.map(|it| origin(&it.0, it.1)).unwrap_or_default()
 }
 
 pub(super) fn origin(file: &str, position: rhai::Position) -> Origin {
@@ -32,6 +33,6 @@ pub(super) fn origin(file: &str, position: rhai::Position) -> Origin {
 
 fn say(kind: MessageKind, text: &str) {
     if let Ok(vm) = current() {
-        vm.shared.report(&Message::new(kind, text, vm.caller()));
+        vm.state.report(&Message::new(kind, text, vm.caller()));
     }
 }

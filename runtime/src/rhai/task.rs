@@ -5,14 +5,15 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
-use super::eval::{CALLS, Closure, ROOM};
-use super::global_scope::Realm;
+use super::current::COUNTERS;
+use super::eval::{CALL_STACK, Closure};
+use super::global_scope::GlobalScope;
 use super::registry::Stored;
 use super::types::instance::Running;
 use super::vm::Runtime;
 use super::{Outcome, eval};
 use crate::backend::{Backend, Coroutine, Coroutines, Start, Step, TaskValue, under_native_call};
-use crate::binding::{Argument, Convert, In, Out, Sink};
+use crate::binding::{Argument, Convert, In, Out};
 use crate::handle::Token;
 use crate::sys::allocator::{Charge, ensure_room};
 use crate::sys::fiber::Fiber;
@@ -20,7 +21,7 @@ use crate::sys::{Origin, catch_panic, fiber, stack};
 use crate::{Error, ErrorKind, Object, Result};
 
 /// Only the pages that a task touches take up memory.
-const STACK: usize = ROOM + ROOM / 2;
+const STACK: usize = CALL_STACK + CALL_STACK / 2;
 
 /// The least that a stack counts for in the VM's memory.
 const STACK_CHARGE: usize = 64 << 10;
@@ -40,7 +41,7 @@ impl Coroutines for Runtime {
             call: Some((start, args)),
             fiber: None,
             charge: None,
-            calls: Calls::default(),
+            calls: TaskCalls::default(),
             result: Rc::default(),
         }))
     }
@@ -54,7 +55,7 @@ impl Coroutines for Runtime {
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
-        if CALLS.get().is_under_native {
+        if eval::Calls::current().is_under_native {
             return Err(under_native_call());
         }
         ensure_room(surcharge())?;
@@ -68,19 +69,19 @@ impl Coroutines for Runtime {
 
 /// What the VM knows of the calls that are running. Each task has its own.
 #[derive(Default)]
-struct Calls {
+struct TaskCalls {
     calls: eval::Calls,
-    calling: Option<Rc<Realm>>,
+    calling: Option<Rc<GlobalScope>>,
     methods: Vec<Running>,
-    here: Option<(ImmutableString, Position)>,
+    location: Option<(ImmutableString, Position)>,
 }
 
-impl Calls {
+impl TaskCalls {
     fn swap(&mut self, vm: &Runtime) {
-        self.calls = CALLS.replace(self.calls);
+        self.calls = COUNTERS.with(|it| it.calls.replace(self.calls));
         self.calling = vm.calling.replace(self.calling.take());
         std::mem::swap(&mut self.methods, &mut vm.running.borrow_mut());
-        self.here = vm.here.replace(self.here.take());
+        self.location = vm.location.replace(self.location.take());
     }
 }
 
@@ -90,7 +91,7 @@ struct Task {
     call: Option<(Start, Vec<TaskValue>)>,
     fiber: Option<Fiber>,
     charge: Option<Charge>,
-    calls: Calls,
+    calls: TaskCalls,
     result: Rc<Cell<Option<Result<Object>>>>,
 }
 
@@ -115,23 +116,18 @@ impl Task {
 }
 
 fn call(vm: &Runtime, start: &Start, args: &[TaskValue]) -> Result<Object> {
-    struct Keep(Object);
-    impl Sink for Keep {
-        fn accept(&mut self, value: In<'_>) -> Result<()> {
-            Convert::<Object>::read(value).map(|it| self.0 = it)
-        }
-    }
     let args: Vec<_> = args.iter().map(|it| it as &dyn Argument).collect();
-    let (callee, mut result) = (start.callee()?, Keep(Object::default()));
-    Backend::call(vm, callee, &args, &mut [&mut result])?;
-    Ok(result.0)
+    let mut result = Object::default();
+    let mut keep = |value: In<'_>| Convert::<Object>::read(value).map(|it| result = it);
+    Backend::call(vm, start.callee()?, &args, &mut [&mut keep])?;
+    Ok(result)
 }
 
 impl Coroutine for Task {
     fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step> {
         if let Some((start, args)) = self.call.take() {
             ensure_room(STACK_CHARGE)?;
-            self.charge = Some(Charge::new(&self.vm.shared.limits.account, STACK_CHARGE));
+            self.charge = Some(Charge::new(&self.vm.state.limits.account, STACK_CHARGE));
             let (vm, result) = (self.vm.clone(), self.result.clone());
             let body = move || result.set(Some(catch_panic(|| call(&vm, &start, &args))));
             self.fiber = Some(Fiber::new(STACK, body).map_err(stack::no_memory)?);
@@ -143,12 +139,7 @@ impl Coroutine for Task {
     }
 
     fn position(&self) -> Result<Origin> {
-        Ok(self
-            .calls
-            .here
-            .as_ref()
-            .map(|it| super::report::origin(&it.0, it.1))
-            .unwrap_or_default())
+        Ok(super::report::origin_of(self.calls.location.as_ref()))
     }
 
     fn close(&mut self) -> Result<()> {
@@ -165,7 +156,7 @@ impl Drop for Task {
 
 /// Suspends the running task, whose wait the scheduler has accepted.
 pub(super) fn suspend(vm: &Runtime) -> Outcome {
-    let charge = Charge::new(&vm.shared.limits.account, surcharge());
+    let charge = Charge::new(&vm.state.limits.account, surcharge());
     fiber::suspend();
     drop(charge);
     vm.reset_counts();

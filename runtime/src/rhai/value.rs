@@ -24,13 +24,13 @@ pub(super) const TYPE_NAME: &str = "native value";
 pub(super) const CALLBACK: &str = "native_callback";
 
 /// A clone made on another thread is empty.
-pub(super) struct Ours {
+pub(super) struct NativeValue {
     kind: Option<ThreadBound<Kind>>,
     /// Whether it is a struct in a `const`. That is read-only, and a clone of it is a copy.
     is_constant: bool,
 }
 
-impl Ours {
+impl NativeValue {
     #[inline]
     pub fn is_in(value: &Dynamic) -> bool {
         value.is_variant() && value.read_lock::<Self>().is_some()
@@ -43,10 +43,12 @@ impl Ours {
 }
 
 // Each clone takes its own count, so that the collector can tell who holds what.
-impl Clone for Ours {
+impl Clone for NativeValue {
     fn clone(&self) -> Self {
         let kind = self.kind().map(|kind| match kind {
-            Kind::View(view, _) if self.is_constant => thawed(view).unwrap_or_else(|| kind.clone()),
+            Kind::View(view, _) if self.is_constant => {
+                mutable_copy(view).unwrap_or_else(|| kind.clone())
+            }
             _ => kind.clone(),
         });
         Self {
@@ -57,7 +59,7 @@ impl Clone for Ours {
 }
 
 #[cold]
-fn thawed(constant: &View) -> Option<Kind> {
+fn mutable_copy(constant: &View) -> Option<Kind> {
     let (record, value) = (constant.record()?, constant.lock().ok()?);
     Some(match CountedInline::new(record, &*value) {
         Some(inline) => Kind::Struct(inline),
@@ -76,7 +78,7 @@ impl Runtime {
             && !record.is_opaque()
         {
             let kind = Kind::view(View::snapshot(record.ty(), &*native.lock()?));
-            *value = Dynamic::from(Ours {
+            *value = Dynamic::from(NativeValue {
                 kind: Some(ThreadBound::new(kind)),
                 is_constant: true,
             });
@@ -91,6 +93,7 @@ impl Runtime {
     }
 }
 
+/// What a [`NativeValue`] holds.
 #[derive(Clone)]
 pub(super) enum Kind {
     Instance(Raw),
@@ -145,11 +148,8 @@ impl Kind {
     /// The native value in `value`, if it holds one.
     #[inline(always)]
     pub fn of(value: &Dynamic) -> Result<Option<Self>> {
-        let Some(ours) = value
-            .is_variant()
-            .then(|| value.read_lock::<Ours>())
-            .flatten()
-        else {
+        let ours = value.is_variant().then(|| value.read_lock::<NativeValue>());
+        let Some(Some(ours)) = ours else {
             return Ok(None);
         };
         let elsewhere = || Error::of(ErrorKind::Gone, "this value belongs to another thread");
@@ -165,7 +165,7 @@ impl Kind {
     /// Runs `body` on the native value in `value`, without taking a count on it.
     #[inline(always)]
     pub fn with<R>(value: &Dynamic, body: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
-        body(value.read_lock::<Ours>()?.kind()?)
+        body(value.read_lock::<NativeValue>()?.kind()?)
     }
 
     /// Whether both are one value, and not merely equal ones.
@@ -187,7 +187,11 @@ impl Kind {
 
     /// Looks at the native value in `value` without taking a count on it.
     pub fn inspect(value: &Dynamic, look: impl FnOnce(&Self)) {
-        if let Some(kind) = value.read_lock::<Ours>().as_deref().and_then(Ours::kind) {
+        if let Some(kind) = value
+            .read_lock::<NativeValue>()
+            .as_deref()
+            .and_then(NativeValue::kind)
+        {
             look(kind);
         }
     }
@@ -202,7 +206,7 @@ impl Kind {
 
     #[inline]
     pub fn wrap(self) -> Dynamic {
-        Dynamic::from(Ours {
+        Dynamic::from(NativeValue {
             kind: Some(ThreadBound::new(self)),
             is_constant: false,
         })
@@ -214,12 +218,12 @@ impl Kind {
         match self {
             Self::Struct(value) => Some(Native::Inline(value.get())),
             Self::Instance(object) => Some(Native::Instance(object.keep())),
-            _ => self.lasting(),
+            _ => self.owned_native(),
         }
     }
 
     /// The same, for the kinds that it need not borrow from.
-    pub fn lasting(&self) -> Option<Native<'static>> {
+    pub fn owned_native(&self) -> Option<Native<'static>> {
         Some(match self {
             Self::Instance(object) | Self::Base(object, _) => Native::Instance(object.keep()),
             Self::View(view, _) => Native::View(view.clone()),
@@ -243,10 +247,8 @@ impl Kind {
             Some(native) => native.no_member(name, crate::Language::Rhai),
             None => {
                 let owner = self.type_name();
-                Error::of(
-                    ErrorKind::Member,
-                    format_args!("{owner} has no member `{name}`"),
-                )
+                let message = format_args!("{owner} has no member `{name}`");
+                Error::of(ErrorKind::Member, message)
             }
         }
     }

@@ -10,11 +10,11 @@ use super::RHAI;
 use super::current::Entered;
 use super::engine::prepare;
 use super::eval::{Relays, Stubs};
-use super::global_scope::{Candidates, Realm, SharedVariable};
+use super::global_scope::{Candidates, GlobalScope, SharedVariable};
 use super::input::Held;
 use super::library::{File, Library};
 use super::load::Scope;
-use super::registry::{Store, Stored, same};
+use super::registry::{Registry, Stored, same};
 use super::types::instance::Running;
 use super::types::member::Name;
 use super::types::module::Installation;
@@ -25,19 +25,20 @@ use crate::handle::Token;
 use crate::vm::VmState;
 use crate::{Error, ErrorKind, Language, Result, Tracer};
 
+/// The Rhai implementation of [`Backend`]: an engine, and all that its scripts have defined.
 pub(super) struct Runtime {
-    pub shared: VmState,
+    pub state: VmState,
     itself: Weak<Self>,
     engine: RefCell<Engine>,
     /// Whether the engine is the host's, whose resolver then decides what may be imported.
-    pub is_borrowed: bool,
-    pub governing: super::limits::LimitState,
+    pub is_host_engine: bool,
+    pub limits: super::limits::LimitState,
 
     /// The top-level variables and functions of all runs.
-    pub globals: Rc<Realm>,
+    pub main: Rc<GlobalScope>,
     pub library: RefCell<Library>,
     /// Counts the changes after which a name may mean something else.
-    pub edition: Cell<u64>,
+    pub generation: Cell<u64>,
     pub relays: RefCell<Relays>,
     pub stubs: RefCell<Stubs>,
     /// The aliases of modules that have been imported inside a block.
@@ -48,7 +49,7 @@ pub(super) struct Runtime {
     /// Whether any installed name is deprecated.
     pub has_deprecated: Cell<bool>,
 
-    pub store: RefCell<Store>,
+    pub registry: RefCell<Registry>,
     pub candidates: Candidates,
     /// What scripts have added to native classes, by the address of the class.
     pub additions: RefCell<BTreeMap<usize, BTreeMap<Identifier, Stored>>>,
@@ -57,34 +58,34 @@ pub(super) struct Runtime {
     pub rerunning: RefCell<Option<(Rc<Scope>, bool)>>,
     pub running: RefCell<Vec<Running>>,
     /// The variables of the code that has called the running function of the engine.
-    pub calling: RefCell<Option<Rc<Realm>>>,
+    pub calling: RefCell<Option<Rc<GlobalScope>>>,
     /// See [`Runtime::lend`].
     pub lent: Cell<Option<Rc<SharedVariable>>>,
     #[cfg(feature = "rhai-tasks")]
     pub wake: super::task::Wake,
     /// The place that a message would come from now.
-    pub here: RefCell<Option<(ImmutableString, rhai::Position)>>,
+    pub location: RefCell<Option<(ImmutableString, rhai::Position)>>,
 }
 
 impl Runtime {
-    pub fn new(mut engine: Engine, is_borrowed: bool) -> Rc<Self> {
+    pub fn new(mut engine: Engine, is_host_engine: bool) -> Rc<Self> {
         prepare(&mut engine);
         let vm = Rc::new_cyclic(|itself| Self {
-            shared: VmState::new(Language::Rhai),
+            state: VmState::new(Language::Rhai),
             itself: Weak::clone(itself),
             engine: RefCell::new(engine),
-            is_borrowed,
-            governing: Default::default(),
-            globals: Realm::new(File::new("", Role::Run)),
+            is_host_engine,
+            limits: Default::default(),
+            main: GlobalScope::new(File::new("", Role::Run)),
             library: RefCell::default(),
-            edition: Cell::new(1),
+            generation: Cell::new(1),
             relays: RefCell::default(),
             stubs: RefCell::new(Stubs::new()),
             block_aliases: RefCell::default(),
             has_block_imports: Cell::new(false),
             has_host_modules: Cell::new(false),
             has_deprecated: Cell::new(false),
-            store: RefCell::default(),
+            registry: RefCell::default(),
             candidates: Candidates::default(),
             additions: RefCell::default(),
             rerunning: RefCell::default(),
@@ -93,9 +94,9 @@ impl Runtime {
             lent: Cell::default(),
             #[cfg(feature = "rhai-tasks")]
             wake: Default::default(),
-            here: RefCell::default(),
+            location: RefCell::default(),
         });
-        vm.shared.has_foreign_bindings.set(is_borrowed);
+        vm.state.has_foreign_bindings.set(is_host_engine);
         vm.read_limits(&vm.engine.borrow());
         vm
     }
@@ -112,10 +113,8 @@ impl Runtime {
 
     pub fn engine(&self) -> Result<Ref<'_, Engine>> {
         let busy = |_| {
-            Error::of(
-                ErrorKind::Borrow,
-                "no script can run inside `Vm::with_rhai`",
-            )
+            let message = "no script can run inside `Vm::with_rhai`";
+            Error::of(ErrorKind::Borrow, message)
         };
         self.engine.try_borrow().map_err(busy)
     }
@@ -128,7 +127,7 @@ impl Runtime {
             )
         };
         let engine = self.engine.try_borrow_mut().map_err(busy)?;
-        self.outdate();
+        self.invalidate_caches();
         Ok(engine)
     }
 
@@ -148,7 +147,7 @@ impl Runtime {
 
 impl Backend for Runtime {
     fn state(&self) -> &VmState {
-        &self.shared
+        &self.state
     }
 
     fn coroutines(&self) -> &dyn crate::backend::Coroutines {
@@ -178,7 +177,7 @@ impl Backend for Runtime {
         library.prefixes.insert(name.into_owned());
         library.namespaces.extend(all.namespaces);
         library.paths.extend(all.paths);
-        library.usages.extend(all.usages);
+        library.member_uses.extend(all.member_uses);
         library.members = None;
         self.has_deprecated
             .set(self.has_deprecated.get() || all.has_deprecated);
@@ -216,7 +215,7 @@ impl Backend for Runtime {
         let _entered = self.enter();
         let value = self.make(|out| value.emit(out))?;
         let Some(owner) = owner else {
-            return self.globals.set(name, value);
+            return self.main.set(name, value);
         };
         let old = self.with_pinned(owner, |owner| {
             if let Some(kind) = Kind::of(owner)? {
@@ -284,7 +283,7 @@ impl Backend for Runtime {
     }
 
     fn release(&self, token: Token) {
-        let _entry = self.store.borrow_mut().remove(token);
+        let _entry = self.registry.borrow_mut().remove(token);
     }
 
     // An object owns its script half here, so there is no wrapper to root.
@@ -295,7 +294,7 @@ impl Backend for Runtime {
     fn unroot(&self, _: Token) {}
 
     fn trace(&self, token: Token, tracer: &mut Tracer) {
-        self.store.borrow().trace(token, tracer);
+        self.registry.borrow().trace(token, tracer);
     }
 
     fn containers(&self) -> Vec<Rc<dyn Container>> {
@@ -317,13 +316,13 @@ impl Backend for Runtime {
 
     fn close(&self) {
         let library = self.library.take();
-        for realm in library.realms().chain([&self.globals]) {
-            realm.clear();
-            realm.file.clear();
+        for globals in library.global_scopes().chain([&self.main]) {
+            globals.clear();
+            globals.file.clear();
         }
         drop((library, self.additions.take()));
         self.candidates.all().iter().for_each(|it| it.clear());
-        let entries = self.store.borrow_mut().drain();
+        let entries = self.registry.borrow_mut().drain();
         drop(entries);
         // A hand-written function may have captured a handle, whose object holds this VM.
         drop(self.engine.replace(Engine::new_raw()));

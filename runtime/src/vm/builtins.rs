@@ -77,7 +77,7 @@ macro_rules! record {
     };
 }
 
-type Tallies = tag::Sequence<tag::Record<TallyTag>>;
+type TallyList = tag::Sequence<tag::Record<TallyTag>>;
 
-record!(COLLECTED, CollectedTag, Collected, freed: Tallies, alive: Tallies);
+record!(COLLECTED, CollectedTag, Collected, freed: TallyList, alive: TallyList);
 record!(TALLY, TallyTag, Tally, name: tag::Text, count: u64, held_by: tag::Sequence<tag::Text>);

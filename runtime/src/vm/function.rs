@@ -12,7 +12,7 @@ use super::{Loaded, enter};
 use crate::Result;
 use crate::backend::{Callee, TaskValue};
 use crate::binding::registry::{codec, find_codec};
-use crate::binding::{Argument, Codec, In, Pinned, Sink, receive};
+use crate::binding::{Argument, Codec, In, Pinned, receive};
 
 mod sealed {
     use std::any::{Any, TypeId};
@@ -73,11 +73,11 @@ pub struct Function<A, R> {
     script: Option<Rc<Loaded>>,
     name: Rc<str>,
     params: Rc<[&'static Codec]>,
-    result: Outcome<R>,
+    result: ResultCodecs<R>,
     types: PhantomData<fn(A) -> R>,
 }
 
-enum Outcome<R> {
+enum ResultCodecs<R> {
     One(&'static Codec),
     Several(Rc<[&'static Codec]>, Gather<R>),
 }
@@ -108,7 +108,7 @@ impl<A: Arguments> Function<A, ()> {
             script: self.script,
             name: self.name,
             params: self.params,
-            result: Outcome::Several(codecs, R::gather),
+            result: ResultCodecs::Several(codecs, R::gather),
             types: PhantomData,
         })
     }
@@ -130,7 +130,7 @@ impl<A: Arguments, R: 'static> Function<A, R> {
             script: None,
             name: name.into(),
             params,
-            result: Outcome::One(result),
+            result: ResultCodecs::One(result),
             types: PhantomData,
         })
     }
@@ -156,27 +156,17 @@ impl<A: Arguments, R: 'static> Function<A, R> {
     }
 
     pub(crate) fn call_as(&self, callee: Callee<'_>, args: A) -> Result<R> {
-        struct Named<'a>(&'a mut dyn Sink);
-        impl Sink for Named<'_> {
-            fn accept(&mut self, value: In<'_>) -> Result<()> {
-                self.0
-                    .accept(value)
-                    .map_err(|error| error.at_name("result"))
-            }
-        }
-        let encoded: SmallVec<[_; 12]> = self
-            .params
-            .iter()
-            .zip(args.values())
-            .map(|(it, arg)| it.encode(arg))
-            .collect();
+        let values = self.params.iter().zip(args.values());
+        let encoded: SmallVec<[_; 12]> = values.map(|(it, arg)| it.encode(arg)).collect();
         let args: SmallVec<[_; 12]> = encoded.iter().map(|it| it as &dyn Argument).collect();
         let vm = &self.function.vm;
         match &self.result {
-            Outcome::One(codec) => receive(codec, |sink| {
-                enter(vm, || vm.call(callee, &args, &mut [&mut Named(sink)])).map(drop)
+            ResultCodecs::One(codec) => receive(codec, |sink| {
+                let mut named =
+                    |value: In<'_>| sink.accept(value).map_err(|it| it.at_name("result"));
+                enter(vm, || vm.call(callee, &args, &mut [&mut named])).map(drop)
             }),
-            Outcome::Several(codecs, gather) => gather(codecs, &mut |sinks| {
+            ResultCodecs::Several(codecs, gather) => gather(codecs, &mut |sinks| {
                 enter(vm, || vm.call(callee, &args, sinks)).map(drop)
             }),
         }
@@ -186,19 +176,16 @@ impl<A: Arguments, R: 'static> Function<A, R> {
 
 impl<A, R> Clone for Function<A, R> {
     fn clone(&self) -> Self {
-        let (function, name, params) = (
-            self.function.clone(),
-            self.name.clone(),
-            self.params.clone(),
-        );
         Self {
-            function,
+            function: self.function.clone(),
             script: self.script.clone(),
-            name,
-            params,
+            name: self.name.clone(),
+            params: self.params.clone(),
             result: match &self.result {
-                Outcome::One(codec) => Outcome::One(codec),
-                Outcome::Several(codecs, gather) => Outcome::Several(codecs.clone(), *gather),
+                ResultCodecs::One(codec) => ResultCodecs::One(codec),
+                ResultCodecs::Several(codecs, gather) => {
+                    ResultCodecs::Several(codecs.clone(), *gather)
+                }
             },
             types: PhantomData,
         }

@@ -25,17 +25,12 @@ impl Vm {
         let installed = &self.0.state().installed;
         let language = Some(self.language());
         let name = module.0.about.name.spelled(language);
-        match installed
-            .borrow()
-            .iter()
-            .find(|it| it.about.name.is(&name, language))
-        {
+        let is_namesake = |it: &&&ModuleDef| it.about.name.is(&name, language);
+        match installed.borrow().iter().find(is_namesake) {
             Some(&same) if std::ptr::eq(same, module.0) => return Ok(()),
             Some(_) => {
-                return Err(Error::new(format_args!(
-                    "another module `{}` is installed",
-                    module.name()
-                )));
+                let message = format!("another module `{}` is installed", module.name());
+                return Err(Error::new(message));
             }
             None => {}
         }

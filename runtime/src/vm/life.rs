@@ -13,7 +13,7 @@ use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
 
 /// How many calls from Rust into scripts may be running at once on a thread.
-const DEEPEST_CALL: u32 = 128;
+const MAX_CALL_DEPTH: u32 = 128;
 
 /// This layer's state for one thread. It has no destructor, which would slow every call.
 pub(super) struct Local {
@@ -59,19 +59,19 @@ pub(crate) fn each_open(mut visit: impl FnMut(&crate::binding::BindingState)) {
 /// Runs `body`, which may run scripts in `vm`.
 #[inline]
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let shared = vm.state();
+    let state = vm.state();
     let depth = LOCAL.with(|it| it.depth.get());
     if depth == 0 {
         thread::drain();
-    } else if depth >= DEEPEST_CALL {
+    } else if depth >= MAX_CALL_DEPTH {
         return Err(too_deep());
     }
-    if !shared.open.get() {
+    if !state.open.get() {
         return Err(closed());
     }
-    let _running = Running::start(shared, || abandon(vm));
-    let _innermost = Innermost::new(shared);
-    shared.stack_guard.run(|| match shared.limits.are_active() {
+    let _running = Running::start(state, || abandon(vm));
+    let _innermost = Innermost::new(state);
+    state.stack_guard.run(|| match state.limits.are_active() {
         true => within_limits(&**vm, body),
         false => body(),
     })
@@ -81,18 +81,18 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
 /// caller has just looked up still stands. Otherwise it gives `None`.
 #[inline(always)]
 pub(crate) fn enter_fast<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> Option<T> {
-    let shared = vm.state();
+    let state = vm.state();
     let must_prepare = match LOCAL.with(|it| it.depth.get()) {
         0 => thread::has_mail(),
-        depth => depth >= DEEPEST_CALL,
+        depth => depth >= MAX_CALL_DEPTH,
     };
-    let is_plain = shared.open.get() && shared.stack_guard.is_here();
-    if must_prepare || !is_plain || shared.limits.are_active() {
+    let is_plain = state.open.get() && state.stack_guard.is_here();
+    if must_prepare || !is_plain || state.limits.are_active() {
         std::hint::cold_path();
         return None;
     }
-    let _running = Running::start(shared, || abandon(&(Rc::clone(vm) as _)));
-    let _innermost = Innermost::new(shared);
+    let _running = Running::start(state, || abandon(&(Rc::clone(vm) as _)));
+    let _innermost = Innermost::new(state);
     Some(body())
 }
 
@@ -113,11 +113,11 @@ struct Running<'a, F: Fn()>(&'a VmState, F);
 
 impl<'a, F: Fn()> Running<'a, F> {
     #[inline(always)]
-    fn start(shared: &'a VmState, abandon: F) -> Self {
+    fn start(state: &'a VmState, abandon: F) -> Self {
         LOCAL.with(|it| it.depth.update(|depth| depth + 1));
-        shared.running.set(shared.running.get() + 1);
+        state.running.set(state.running.get() + 1);
         crate::handle::note_change();
-        Self(shared, abandon)
+        Self(state, abandon)
     }
 }
 
@@ -126,9 +126,9 @@ impl<F: Fn()> Drop for Running<'_, F> {
     fn drop(&mut self) {
         crate::binding::drop_results();
         LOCAL.with(|it| it.depth.update(|depth| depth - 1));
-        let Self(shared, abandon) = self;
-        shared.running.set(shared.running.get() - 1);
-        if shared.abandoned.get() {
+        let Self(state, abandon) = self;
+        state.running.set(state.running.get() - 1);
+        if state.abandoned.get() {
             abandon();
         }
     }
@@ -137,12 +137,12 @@ impl<F: Fn()> Drop for Running<'_, F> {
 /// Closes the VM now, or when the last call that is running in it returns.
 #[cold]
 pub(super) fn abandon(vm: &Rc<dyn Backend>) {
-    let shared = vm.state();
-    if !shared.open.get() {
+    let state = vm.state();
+    if !state.open.get() {
         return;
     }
-    let busy = shared.running.get() > 0;
-    shared.abandoned.set(busy);
+    let busy = state.running.get() > 0;
+    state.abandoned.set(busy);
     if busy {
         return;
     }
@@ -151,14 +151,14 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         vm.prepare_to_close();
         Ok(())
     });
-    if shared.limits.sandboxed.get() {
+    if state.limits.sandboxed.get() {
         // As one call, so that all their cleanup shares one time limit.
         let _ = enter(vm, || {
-            shared.tasks.shut(vm);
+            state.tasks.shut(vm);
             Ok(())
         });
     }
-    shared.tasks.shut(vm);
+    state.tasks.shut(vm);
     // An object that outlives the VM goes on working, except where it was overridden. Losing
     // one half can free other objects, so all are asked first.
     let halves: Vec<_> = objects_with_half_in(vm)
@@ -167,10 +167,10 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     for (slots, object) in halves {
         object.lose_half(Some(slots));
     }
-    let innermost = Innermost::new(shared);
-    shared.subclasses.clear();
+    let innermost = Innermost::new(state);
+    state.subclasses.clear();
     // Finalizers are scripts too.
-    let closed = shared.stack_guard.run(|| {
+    let closed = state.stack_guard.run(|| {
         vm.close();
         Ok(())
     });
@@ -178,11 +178,11 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         vm.close();
     }
     drop(innermost);
-    shared.open.set(false);
-    shared.contexts.clear();
-    shared.listener.clear();
-    shared.loader.clear();
-    shared.subclasses.clear();
+    state.open.set(false);
+    state.contexts.clear();
+    state.listener.clear();
+    state.loader.clear();
+    state.subclasses.clear();
     // Finalizers may have made more.
     objects_with_half_in(vm).for_each(|(object, _)| object.lose_half(None));
     super::sweep(&**vm);

@@ -38,7 +38,7 @@ pub use task::*;
 
 use crate::backend::{Backend, Source, source};
 use crate::binding::registry::codec;
-use crate::binding::{In, Sink, receive};
+use crate::binding::{In, receive};
 use crate::handle::Token;
 use crate::{Error, ErrorKind, Language, Object, Result, Value};
 
@@ -125,25 +125,17 @@ impl Vm {
     /// # Errors
     /// If there is no such function, or a type has no script binding.
     pub fn function<A: Arguments, R: 'static>(&self, name: &str) -> Result<Function<A, R>> {
-        struct Found(Object);
-        impl Sink for Found {
-            fn accept(&mut self, value: In<'_>) -> Result<()> {
-                if !value.is_callable() {
-                    return Err(value.mismatch("a function"));
-                }
-                value.pin().map(|function| self.0 = function)
-            }
+        let mut found = Object::default();
+        let mut keep = |value: In<'_>| match value.is_callable() {
+            true => value.pin().map(|function| found = function),
+            false => Err(value.mismatch("a function")),
+        };
+        let exists = enter(&self.0, || self.0.get(None, name, &mut keep));
+        if !exists.map_err(|error| error.in_member(name))? {
+            let message = format_args!("the script has no function `{name}`");
+            return Err(Error::of(ErrorKind::Member, message));
         }
-        let mut found = Found(Object::default());
-        if !enter(&self.0, || self.0.get(None, name, &mut found))
-            .map_err(|error| error.in_member(name))?
-        {
-            return Err(Error::of(
-                ErrorKind::Member,
-                format_args!("the script has no function `{name}`"),
-            ));
-        }
-        Function::new(found.0.require()?, name)
+        Function::new(found.require()?, name)
     }
 
     /// Runs the language's collector, frees the cycles that run through both Rust and scripts,

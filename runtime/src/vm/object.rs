@@ -57,17 +57,13 @@ impl Object {
     }
 
     pub(crate) fn is_callable(&self) -> bool {
-        struct Callable(bool);
-        impl Sink for Callable {
-            fn accept(&mut self, value: In<'_>) -> Result<()> {
-                self.0 = value.is_callable();
-                Ok(())
-            }
-        }
-        let (Some(it), mut answer) = (&self.0, Callable(false)) else {
-            return false;
+        let Some(it) = &self.0 else { return false };
+        let mut is_callable = false;
+        let mut check = |value: In<'_>| {
+            is_callable = value.is_callable();
+            Ok(())
         };
-        enter(&it.vm, || it.vm.read(it.token, &mut answer)).is_ok() && answer.0
+        enter(&it.vm, || it.vm.read(it.token, &mut check)).is_ok() && is_callable
     }
 
     /// Calls the value with arguments and results that are already typed.

@@ -5,15 +5,18 @@ use crate::binding::{Codec, In, Sink};
 use crate::{Error, Result};
 
 /// Runs a script function, and gives each of its results to a sink.
-type Call<'a> = &'a mut dyn FnMut(&mut [&mut dyn Sink]) -> Result<()>;
+type RunCall<'a> = &'a mut dyn FnMut(&mut [&mut dyn Sink]) -> Result<()>;
 
 /// Makes a call, and reads its results with these codecs.
-pub(super) type Gather<R> = fn(&[&'static Codec], Call<'_>) -> Result<R>;
+pub(super) type Gather<R> = fn(&[&'static Codec], RunCall<'_>) -> Result<R>;
 
 mod sealed {
     pub trait Gathered: Sized {
         #[doc(hidden)]
-        fn gather(codecs: &[&'static super::Codec], call: super::Call<'_>) -> crate::Result<Self>;
+        fn gather(
+            codecs: &[&'static super::Codec],
+            call: super::RunCall<'_>,
+        ) -> crate::Result<Self>;
     }
 }
 
@@ -35,7 +38,7 @@ macro_rules! tuples {
         impl<$($T: 'static),*> Results for ($($T,)*) {}
 
         impl<$($T: 'static),*> sealed::Gathered for ($($T,)*) {
-            fn gather(codecs: &[&'static Codec], call: Call<'_>) -> Result<Self> {
+            fn gather(codecs: &[&'static Codec], call: RunCall<'_>) -> Result<Self> {
                 let mut parts = ($(None::<$T>,)*);
                 call(&mut [$(&mut Numbered($at, codecs[$at].decode(&mut parts.$at))),*])?;
                 Ok(($(parts.$at.ok_or_else(|| Error::new("the script gave no value"))?,)*))

@@ -1,6 +1,5 @@
 //! Hidden state: what the host gives a VM by type, for the engine's functions to take.
 
-#[allow(missing_docs)]
 mod argument;
 
 use std::any::TypeId;
@@ -10,8 +9,7 @@ pub use argument::{Context, Supplied};
 
 use super::{Hooks, LOCAL};
 use crate::binding::BindingState;
-use crate::handle::Upper;
-use crate::handle::{Handle, Keep, Raw, VmId};
+use crate::handle::{Handle, Keep, Raw, Upper, VmId};
 use crate::{Error, Result};
 
 /// Makes a VM the one whose contexts are meant where no script names one: in a view, and in a
@@ -32,19 +30,19 @@ impl Drop for Innermost {
     }
 }
 
-type Entries = RefCell<Vec<(TypeId, Raw)>>;
+type ContextList = RefCell<Vec<(TypeId, Raw)>>;
 
 /// The contexts of one VM. An engine has a few, so each list is searched from its end.
 #[derive(Default)]
 pub(crate) struct Contexts {
-    provided: Entries,
+    provided: ContextList,
     /// One for each `with` that is running, the innermost last.
-    lent: Entries,
+    lent: ContextList,
     /// The objects of loans that have ended, so that the next frame allocates none.
-    spare: Entries,
+    free_list: ContextList,
 }
 
-fn take(entries: &Entries, id: TypeId) -> Option<Raw> {
+fn take(entries: &ContextList, id: TypeId) -> Option<Raw> {
     let mut entries = entries.borrow_mut();
     let at = entries.iter().rposition(|it| it.0 == id)?;
     Some(entries.remove(at).1)
@@ -70,11 +68,11 @@ impl Contexts {
         impl Drop for Frame<'_> {
             fn drop(&mut self) {
                 let ended = self.0.lent.borrow_mut().pop();
-                self.0.spare.borrow_mut().extend(ended);
+                self.0.free_list.borrow_mut().extend(ended);
             }
         }
         let id = TypeId::of::<T>();
-        Raw::lend_in(take(&self.spare, id), context, |object| {
+        Raw::lend_in(take(&self.free_list, id), context, |object| {
             self.lent.borrow_mut().push((id, object));
             let _frame = Frame(self);
             body()
@@ -83,7 +81,7 @@ impl Contexts {
 
     /// A context may hold script values, which hold their VM, so closing it must let go.
     pub fn clear(&self) {
-        drop((self.provided.take(), self.spare.take()));
+        drop((self.provided.take(), self.free_list.take()));
     }
 }
 

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use super::exported::read_instance;
-use super::shared::{Reentrant, Spare};
+use super::shared::{PointerSlot, Reentrant};
 use super::text::{read_bytes, read_text};
 use super::{Convert, tag};
 use crate::binding::{Call, ClassTag, In};
@@ -37,7 +37,7 @@ pub trait Load<'a, K>: Sized {
 
     /// The same, with the short way in line.
     #[inline(always)]
-    fn argument_here(call: &Call<'a>, index: usize) -> Result<Self> {
+    fn argument_inline(call: &Call<'a>, index: usize) -> Result<Self> {
         Self::argument(call, index)
     }
 }
@@ -97,9 +97,9 @@ impl<T> Own<T> {
 }
 
 /// An [`Own`] that is sure to be full, so that a thunk needs no code for an empty one.
-struct Bare<T>(T);
+struct Full<T>(T);
 
-impl<K, T: Convert<K>> Load<'_, K> for Bare<T> {
+impl<K, T: Convert<K>> Load<'_, K> for Full<T> {
     #[inline]
     fn load(value: In<'_>) -> Result<Self> {
         T::read(value).map(Self)
@@ -127,13 +127,13 @@ impl<'a, K, T: Convert<K>> Load<'a, K> for Own<T> {
 
     #[inline(always)]
     fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
-        call.load::<K, Bare<T>>(index).map(|it| Self(Some(it.0)))
+        call.load::<K, Full<T>>(index).map(|it| Self(Some(it.0)))
     }
 
     #[inline(always)]
-    fn argument_here(call: &Call<'a>, index: usize) -> Result<Self> {
-        match call.load_fast::<K, Bare<T>>(index) {
-            Some(Bare(value)) => Ok(Self(Some(value))),
+    fn argument_inline(call: &Call<'a>, index: usize) -> Result<Self> {
+        match call.load_fast::<K, Full<T>>(index) {
+            Some(Full(value)) => Ok(Self(Some(value))),
             None => Self::argument(call, index),
         }
     }
@@ -355,16 +355,16 @@ impl<T> Pass<'_, Subject, Reentrant<T>> for Handle<T> {
 pub struct Lent;
 
 /// Holds such an argument, in the form that the generated trait takes.
-pub struct Given<T>(Option<T>, Option<Loan>, Spare);
+pub struct Given<T>(Option<T>, Option<Loan>, PointerSlot);
 
 /// Prepares `value` for whatever form the user's function takes.
 #[inline]
 pub fn lent<T>(value: T) -> Held<Lent, Given<T>> {
-    Held::new(Given(Some(value), None, Spare::default()))
+    Held::new(Given(Some(value), None, PointerSlot::default()))
 }
 
 impl<T> Given<T> {
-    pub(super) fn spare(&mut self) -> &mut Spare {
+    pub(super) fn pointer_slot(&mut self) -> &mut PointerSlot {
         &mut self.2
     }
 

@@ -4,8 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::{Convert, Emit, tag, type_of};
-use crate::binding::Hooks;
-use crate::binding::{Argument, Callable, Function, In, Native, Out, Peek, Sink, View};
+use crate::binding::{Argument, Callable, Function, Hooks, In, Native, Out, Peek, Sink, View};
 use crate::handle::Upper;
 use crate::{Object, Result, Trace, Tracer};
 

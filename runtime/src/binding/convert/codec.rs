@@ -109,10 +109,8 @@ pub(crate) fn builtin_codecs() -> impl Iterator<Item = &'static [Codec]> {
             id: TypeId::of::<&'static str>(),
             way: Way::Own {
                 read: |_, _| {
-                    Err(Error::of(
-                        ErrorKind::Type,
-                        "a script's string is read as a `String`, not a `&str`",
-                    ))
+                    let message = "a script's string is read as a `String`, not a `&str`";
+                    Err(Error::of(ErrorKind::Type, message))
                 },
                 emit: |value, out| out.text(cast::<&str>(value)),
             },

@@ -132,10 +132,8 @@ impl<E: EnumTag<Rust = T>, T: Clone + 'static> Convert<tag::Enum<E>> for T {
         let number = read_number(value, E::ENUMERATION())?;
         E::value(number).ok_or_else(|| {
             let name = E::ENUMERATION().about.name.text;
-            Error::of(
-                ErrorKind::Value,
-                format_args!("{number} is not a value of {name}"),
-            )
+            let message = format_args!("{number} is not a value of {name}");
+            Error::of(ErrorKind::Value, message)
         })
     }
 

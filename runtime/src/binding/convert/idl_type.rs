@@ -14,6 +14,7 @@ use super::{CallbackTag, Convert, Returned, ScriptValue, tag};
 use crate::binding::{ClassTag, EnumTag, RecordTag, ValueKind};
 use crate::{Handle, Object, Value};
 
+/// Maps a Rust type to its IDL type.
 #[diagnostic::on_unimplemented(
     message = "scripts cannot hold `{Self}`",
     label = "this type has no script form",
@@ -61,7 +62,7 @@ pub struct Inside<M>(PhantomData<M>);
 pub struct ByBinding<E>(PhantomData<E>);
 pub struct ByMapping<M>(PhantomData<M>);
 
-macro_rules! natural {
+macro_rules! idl_types {
     ($([$($generics:tt)*] $marker:ty: $rust:ty => $kind:ty, $owned:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> IdlTypeOf<$marker> for $rust {
@@ -72,11 +73,11 @@ macro_rules! natural {
         }
     )*};
     ($($rust:ty),*) => {
-        natural!($([] BuiltIn: $rust => $rust, $rust;)*);
+        idl_types!($([] BuiltIn: $rust => $rust, $rust;)*);
     };
 }
 
-natural!(
+idl_types!(
     (),
     bool,
     char,
@@ -93,7 +94,7 @@ natural!(
     Object
 );
 
-natural! {
+idl_types! {
     // Lua and Rhai would read -1 as the largest `uint64_t`.
     [] BuiltIn: usize => i64, usize;
     [] BuiltIn: str => tag::Text, String;
@@ -152,10 +153,10 @@ pub trait MutableReference {}
 impl<T: ?Sized> MutableReference for &mut T {}
 
 /// The ways of being [`Returned`] that leave the value with its owner.
-pub trait Copied {}
+pub trait NotMoved {}
 
-impl Copied for Itself {}
-impl Copied for Borrowed {}
+impl NotMoved for Itself {}
+impl NotMoved for Borrowed {}
 
 /// [`IdlTypeOf`] for one place in a signature, with the advice that fits there.
 macro_rules! places {
@@ -213,7 +214,7 @@ places! {
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
         note = "a script may keep what it is given, so pass a class as `&Handle<T>`"
     )]
-    AsSent<N> = Kind where [T: Returned<<T as IdlTypeOf<M>>::Kind, N>, N: Copied];
+    AsSent<N> = Kind where [T: Returned<<T as IdlTypeOf<M>>::Kind, N>, N: NotMoved];
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot be the base of a value",

@@ -7,7 +7,7 @@ use super::codec::Way;
 use super::exported::{emit_instance, read_instance};
 use super::sequence::{each_element, sequence_name};
 use crate::Result;
-use crate::binding::kept::{Count, Keeping, Kept, Lent};
+use crate::binding::kept::{Count, Keeping, Kept, PointerRef};
 use crate::binding::{Class, In, Out};
 
 /// Converts one of the Rust types that hold objects of a class.
@@ -58,7 +58,7 @@ impl Objects {
     }
 
     pub fn emit(&self, value: &dyn Any, out: Out<'_>) -> Result<()> {
-        let emit = |object: Option<Lent<'_>>, out: Out<'_>| match object {
+        let emit = |object: Option<PointerRef<'_>>, out: Out<'_>| match object {
             Some(it) => it.with(self.class, |it| emit_instance(it, self.class, out)),
             None => out.nil(),
         };

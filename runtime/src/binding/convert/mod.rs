@@ -44,8 +44,7 @@ pub use mapped::ScriptValue;
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
 pub use shared::{Made, Reentrant, made};
 
-use super::{FastRead, LOCAL};
-use super::{In, Out};
+use super::{FastRead, In, LOCAL, Out};
 use crate::{Error, ErrorKind, Result, Tracer};
 
 /// The IDL types that are not simply their Rust type. A bound of 0 means none.
@@ -84,7 +83,7 @@ pub trait Emit<K> {
 
     /// The same, with a number's code in line, for a caller that is itself compiled only once.
     #[inline(always)]
-    fn emit_here(&self, out: Out<'_>) -> Result<()> {
+    fn emit_inline(&self, out: Out<'_>) -> Result<()> {
         self.emit(out)
     }
 }
@@ -173,7 +172,7 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
 /// How deeply a value may nest when it crosses. Cloning, comparing and dropping a value all
 /// recurse, so without a limit a script could overflow the stack.
-pub(crate) const DEEPEST_VALUE: usize = 64;
+pub(crate) const MAX_VALUE_DEPTH: usize = 64;
 
 #[cold]
 pub(crate) fn too_deep() -> Error {
@@ -186,7 +185,7 @@ pub(crate) fn too_deep() -> Error {
 
 /// How many lists and maps one nested value may hold. A table that is mentioned twice is copied
 /// twice, so without a limit forty small tables would fill all memory.
-const MOST_CONTAINERS: usize = 1 << 20;
+const MAX_CONTAINERS: usize = 1 << 20;
 
 /// How deeply a value may be nested now.
 pub(crate) fn deepest() -> usize {
@@ -196,7 +195,7 @@ pub(crate) fn deepest() -> usize {
 /// Runs a save or a load. Through views, a script can build a larger and deeper value than it can
 /// pass in one piece, so these have no limit on the number of containers, and a higher one on depth.
 pub(crate) fn with_save_limits<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let outer = LOCAL.with(|it| it.deepest.replace(8 * DEEPEST_VALUE));
+    let outer = LOCAL.with(|it| it.deepest.replace(8 * MAX_VALUE_DEPTH));
     let result = crate::sys::catch_panic(body);
     LOCAL.with(|it| it.deepest.set(outer));
     result
@@ -219,8 +218,8 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
             .update(|count| if outer.0 == 0 { 1 } else { count + 1 });
         it.containers.get()
     });
-    if containers > MOST_CONTAINERS && deepest() == DEEPEST_VALUE {
-        let message = format!("the value holds over {MOST_CONTAINERS} lists and maps");
+    if containers > MAX_CONTAINERS && deepest() == MAX_VALUE_DEPTH {
+        let message = format!("the value holds over {MAX_CONTAINERS} lists and maps");
         return Err(Error::of(ErrorKind::Recursion, message));
     }
     LOCAL.with(|it| it.depth.set(outer.0 + 1));
@@ -233,10 +232,8 @@ pub(crate) fn check_bound(len: usize, bound: usize, unit: &str) -> Result<()> {
     if bound == 0 || len <= bound {
         return Ok(());
     }
-    Err(Error::of(
-        ErrorKind::Value,
-        format_args!("expected at most {bound} {unit}, got {len}"),
-    ))
+    let message = format_args!("expected at most {bound} {unit}, got {len}");
+    Err(Error::of(ErrorKind::Value, message))
 }
 
 /// The end of a bounded type's spelling.

@@ -12,7 +12,7 @@ impl Emit<()> for () {
     }
 
     #[inline(always)]
-    fn emit_here(&self, out: Out<'_>) -> Result<()> {
+    fn emit_inline(&self, out: Out<'_>) -> Result<()> {
         out.nothing()
     }
 }
@@ -66,10 +66,8 @@ impl Convert<bool> for bool {
 #[inline(never)]
 fn integer(value: In<'_>, name: &str, min: i128, max: i128) -> Result<i128> {
     let out_of_range = |number: &dyn Display| {
-        Error::of(
-            ErrorKind::Range,
-            format_args!("{number} is out of range for {name} ({min} to {max})"),
-        )
+        let message = format_args!("{number} is out of range for {name} ({min} to {max})");
+        Error::of(ErrorKind::Range, message)
     };
     let keeps_bits = max == i128::from(u64::MAX) && value.conventions().integers_are_signed;
     let number = match value.peek()? {
@@ -104,11 +102,11 @@ macro_rules! integers {
     ($($int:ty = $name:literal),*) => {$(
         impl Emit<$int> for $int {
             fn emit(&self, out: Out<'_>) -> Result<()> {
-                Emit::<$int>::emit_here(self, out)
+                Emit::<$int>::emit_inline(self, out)
             }
 
             #[inline(always)]
-            fn emit_here(&self, out: Out<'_>) -> Result<()> {
+            fn emit_inline(&self, out: Out<'_>) -> Result<()> {
                 emit_integer((*self).into(), out)
             }
         }
@@ -234,11 +232,11 @@ macro_rules! floats {
     ($($float:ty = $name:literal),*) => {$(
         impl Emit<$float> for $float {
             fn emit(&self, out: Out<'_>) -> Result<()> {
-                Emit::<$float>::emit_here(self, out)
+                Emit::<$float>::emit_inline(self, out)
             }
 
             #[inline(always)]
-            fn emit_here(&self, out: Out<'_>) -> Result<()> {
+            fn emit_inline(&self, out: Out<'_>) -> Result<()> {
                 out.float((*self).into())
             }
         }

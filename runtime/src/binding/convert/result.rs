@@ -37,7 +37,7 @@ pub trait Returned<K, M>: Sized {
 
     /// The same, with a number's code in line.
     #[inline(always)]
-    fn deliver_here(self, out: Out<'_>) -> Result<()> {
+    fn deliver_inline(self, out: Out<'_>) -> Result<()> {
         self.deliver(out)
     }
 }
@@ -49,8 +49,8 @@ impl<K, T: Emit<K>> Returned<K, Itself> for T {
     }
 
     #[inline(always)]
-    fn deliver_here(self, out: Out<'_>) -> Result<()> {
-        self.emit_here(out)
+    fn deliver_inline(self, out: Out<'_>) -> Result<()> {
+        self.emit_inline(out)
     }
 }
 
@@ -188,7 +188,7 @@ struct Sent<'a, K, T: ?Sized>(Option<&'a T>, PhantomData<K>);
 impl<K, T: Emit<K> + ?Sized> Argument for Sent<'_, K, T> {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         match self.0 {
-            Some(value) => T::emit_here(value, out),
+            Some(value) => T::emit_inline(value, out),
             None => out.nil(),
         }
     }

@@ -70,10 +70,8 @@ pub(super) fn each_element(
 
 #[cold]
 fn no_memory(len: usize) -> Error {
-    Error::of(
-        ErrorKind::Memory,
-        format_args!("there is no memory for {len} elements"),
-    )
+    let message = format_args!("there is no memory for {len} elements");
+    Error::of(ErrorKind::Memory, message)
 }
 
 pub(super) fn emit_elements<'e, K, T: Emit<K> + ?Sized + 'e>(
@@ -222,10 +220,8 @@ fn into_deque<T>(elements: Vec<T>) -> Result<VecDeque<T>> {
 fn into_array<T, const N: usize>(elements: Vec<T>) -> Result<[T; N]> {
     let len = elements.len();
     elements.try_into().map_err(|_| {
-        Error::of(
-            ErrorKind::Value,
-            format_args!("expected {N} elements, got {len}"),
-        )
+        let message = format_args!("expected {N} elements, got {len}");
+        Error::of(ErrorKind::Value, message)
     })
 }
 

@@ -82,21 +82,21 @@ fn argument<P: Pointer>(handle: &Handle<P::Value>) -> Result<P> {
 
 /// Holds a pointer that is passed by reference.
 #[derive(Default)]
-pub(super) struct Spare(Option<Box<dyn Any>>);
+pub(super) struct PointerSlot(Option<Box<dyn Any>>);
 
-impl Spare {
+impl PointerSlot {
     fn hold<T: 'static>(&mut self, value: T) -> &T {
         cast(&**self.0.insert(Box::new(value)))
     }
 }
 
 /// Holds the receiver of a `@reentrant` method.
-pub struct Reentrant<T>(pub(super) Handle<T>, Spare);
+pub struct Reentrant<T>(pub(super) Handle<T>, PointerSlot);
 
 impl<T> Reentrant<T> {
     #[inline]
     pub(crate) fn new(handle: Handle<T>) -> Self {
-        Self(handle, Spare::default())
+        Self(handle, PointerSlot::default())
     }
 }
 
@@ -161,7 +161,7 @@ macro_rules! lend {
         impl<'h, T: 'static> Pass<'h, Lent, Given<$from>> for &'h $reference {
             fn pass(holder: &'h mut Given<$from>) -> Result<Self> {
                 let value: $to = holder.get().and_then(|$value| $convert)?;
-                Ok(holder.spare().hold::<$to>(value))
+                Ok(holder.pointer_slot().hold::<$to>(value))
             }
         }
     )*};
@@ -181,7 +181,7 @@ macro_rules! give {
 }
 
 // One implementation for any `Pointer` would hide the others from rustc's messages.
-macro_rules! forms {
+macro_rules! pointer_impls {
     ($($pointer:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl<E: ClassTag<Rust = T>, T: 'static> Emit<tag::Class<E>> for $pointer {
@@ -265,4 +265,4 @@ macro_rules! forms {
     )*};
 }
 
-forms!(Rc<RefCell<T>>, Arc<Mutex<T>>);
+pointer_impls!(Rc<RefCell<T>>, Arc<Mutex<T>>);

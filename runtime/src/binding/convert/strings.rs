@@ -5,9 +5,9 @@ use crate::sys::{listed, suggestion};
 use crate::{Error, ErrorKind, Result};
 
 /// An error names the type in place of more values than this.
-const MOST_LISTED: usize = 12;
+const MAX_LISTED: usize = 12;
 /// How many characters of a wrong string an error repeats.
-const MOST_SHOWN: usize = 60;
+const MAX_SHOWN: usize = 60;
 
 impl Enumeration {
     /// Makes its values cross as their names.
@@ -32,7 +32,7 @@ impl Enumeration {
     #[cold]
     fn expected(&self) -> String {
         let name = self.about.name.text;
-        if self.values.len() > MOST_LISTED {
+        if self.values.len() > MAX_LISTED {
             return format!("{name} (a string such as {:?})", self.values[0].0.name.text);
         }
         let quoted = self.values.iter().map(|it| format!("{:?}", it.0.name.text));
@@ -43,7 +43,7 @@ impl Enumeration {
     fn unknown(&self, text: &str) -> Error {
         let names = self.values.iter().map(|it| it.0.name.text);
         let hint = suggestion(text, names).replace('`', "\"");
-        let shown: String = text.chars().take(MOST_SHOWN).collect();
+        let shown: String = text.chars().take(MAX_SHOWN).collect();
         let cut = if shown.len() < text.len() { "..." } else { "" };
         let message = format!("expected {}, got {shown:?}{cut}{hint}", self.expected());
         Error::of(ErrorKind::Value, message)

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use super::{Convert, Emit, Fingerprint, bound_suffix, check_bound, tag};
 use crate::binding::{In, Out, Peek};
-use crate::sys::allocator::ensure_room;
-use crate::sys::allocator::note_pressure;
+use crate::sys::allocator::{ensure_room, note_pressure};
 use crate::{Error, ErrorKind, Result};
 
 #[inline]
@@ -103,10 +102,8 @@ impl Convert<char> for char {
         let text = read_text(value, 0)?;
         text.parse().map_err(|_| {
             let count = text.chars().count();
-            Error::of(
-                ErrorKind::Value,
-                format_args!("expected one character, got {count}"),
-            )
+            let message = format_args!("expected one character, got {count}");
+            Error::of(ErrorKind::Value, message)
         })
     }
 

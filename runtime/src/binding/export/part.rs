@@ -7,6 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::{ClassKind, Inner, Names, Path, Site, ValueKind};
 use crate::binding::registry::Registration;
+use crate::binding::tables::setters;
 use crate::binding::{
     About, BasePart, Class, ClassTag, Field, Function, Item, Op, Operator, Record, Slot, Upcast,
 };
@@ -37,15 +38,6 @@ pub struct Part {
     pub(super) first_slot: AtomicUsize,
 }
 
-macro_rules! lists {
-    ($($name:ident: $entry:ty),*) => {$(
-        pub const fn $name(mut self, $name: &'static [$entry]) -> Self {
-            self.$name = $name;
-            self
-        }
-    )*};
-}
-
 impl Part {
     pub const fn of<K: 'static>(site: Site) -> Self {
         Self {
@@ -67,18 +59,16 @@ impl Part {
         }
     }
 
-    lists!(
-        fields: Field, methods: Function, operators: Operator, nested: Item, interfaces: ClassFn
-    );
+    setters! {
+        fn fields(fields: &'static [Field]);
+        fn methods(methods: &'static [Function]);
+        fn operators(operators: &'static [Operator]);
+        fn nested(nested: &'static [Item]);
+        fn interfaces(interfaces: &'static [ClassFn]);
+        fn constructor(constructor: &'static Function) = Some(constructor);
+        fn inner(inner: &'static Inner) = Some(inner);
+        fn cast(cast: &'static (dyn Any + Sync)) = Some(cast);
 
-    pub const fn constructor(mut self, constructor: &'static Function) -> Self {
-        self.constructor = Some(constructor);
-        self
-    }
-
-    pub const fn inner(mut self, inner: &'static Inner) -> Self {
-        self.inner = Some(inner);
-        self
     }
 
     pub const fn slots(mut self, introduced: usize, slots: &'static [Slot]) -> Self {
@@ -99,11 +89,6 @@ impl Part {
         part: &'static Upcast<T, B>,
     ) -> Self {
         self.extends = Some((K::record, part));
-        self
-    }
-
-    pub const fn cast(mut self, cast: &'static (dyn Any + Sync)) -> Self {
-        self.cast = Some(cast);
         self
     }
 

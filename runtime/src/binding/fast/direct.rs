@@ -11,8 +11,7 @@ use std::ptr::NonNull;
 
 use crate::Result;
 use crate::binding::{Call, Load, Native, Out, Pass, Returned, This};
-use crate::handle::Keep;
-use crate::handle::{Claim, Ref, RefMut};
+use crate::handle::{Claim, Keep, Ref, RefMut};
 
 /// The receiver of a `const` method of `T`.
 pub struct Const<T>(PhantomData<T>);
@@ -32,41 +31,41 @@ pub struct Mut<T>(PhantomData<T>);
     note = "`this: &Handle<Self>` is for methods that are `@reentrant`"
 )]
 pub unsafe trait TakesSelf<'h, A> {
-    type Erased: Erased;
-    type Access: Access;
+    type ErasedSelf: ErasedSelf;
+    type BorrowMode: BorrowMode;
     const ID: &'static TypeId;
 }
 
 // SAFETY: a reference to a sized type has the ABI of an `Address`, and the borrow allows reads.
 unsafe impl<'h, T: 'static> TakesSelf<'h, Const<T>> for &'h T {
-    type Erased = Address;
-    type Access = Const<()>;
+    type ErasedSelf = Address;
+    type BorrowMode = Const<()>;
     const ID: &'static TypeId = &TypeId::of::<T>();
 }
 
 // SAFETY: as above.
 unsafe impl<'h, T: 'static> TakesSelf<'h, Mut<T>> for &'h T {
-    type Erased = Address;
-    type Access = Mut<()>;
+    type ErasedSelf = Address;
+    type BorrowMode = Mut<()>;
     const ID: &'static TypeId = &TypeId::of::<T>();
 }
 
 // SAFETY: as above, and the borrow is exclusive.
 unsafe impl<'h, T: 'static> TakesSelf<'h, Mut<T>> for &'h mut T {
-    type Erased = Address;
-    type Access = Mut<()>;
+    type ErasedSelf = Address;
+    type BorrowMode = Mut<()>;
     const ID: &'static TypeId = &TypeId::of::<T>();
 }
 
 // SAFETY: a `Copied<T>` is a `T`.
 unsafe impl<T: Clone + 'static> TakesSelf<'_, Const<T>> for T {
-    type Erased = Copied<T>;
-    type Access = Const<()>;
+    type ErasedSelf = ClonedSelf<T>;
+    type BorrowMode = Const<()>;
     const ID: &'static TypeId = &TypeId::of::<T>();
 }
 
 /// A receiver as the shared thunk passes it.
-pub trait Erased {
+pub trait ErasedSelf {
     /// # Safety
     /// `value` must be borrowed, and of the type that this stands for.
     unsafe fn at(value: NonNull<()>) -> Self;
@@ -75,7 +74,7 @@ pub trait Erased {
 #[repr(transparent)]
 pub struct Address(NonNull<()>);
 
-impl Erased for Address {
+impl ErasedSelf for Address {
     #[inline(always)]
     unsafe fn at(value: NonNull<()>) -> Self {
         Self(value)
@@ -83,9 +82,9 @@ impl Erased for Address {
 }
 
 #[repr(transparent)]
-pub struct Copied<T>(T);
+pub struct ClonedSelf<T>(T);
 
-impl<T: Clone> Erased for Copied<T> {
+impl<T: Clone> ErasedSelf for ClonedSelf<T> {
     #[inline]
     unsafe fn at(value: NonNull<()>) -> Self {
         // SAFETY: the caller passes a borrowed `T`.
@@ -94,23 +93,23 @@ impl<T: Clone> Erased for Copied<T> {
 }
 
 /// How a receiver is borrowed.
-pub trait Access {
+pub trait BorrowMode {
     const IS_EXCLUSIVE: bool;
 }
 
-impl Access for Const<()> {
+impl BorrowMode for Const<()> {
     const IS_EXCLUSIVE: bool = false;
 }
 
-impl Access for Mut<()> {
+impl BorrowMode for Mut<()> {
     const IS_EXCLUSIVE: bool = true;
 }
 
-type Borrowed<'a> = (NonNull<()>, Claim<'a>);
+type Claimed<'a> = (NonNull<()>, Claim<'a>);
 
 /// Borrows the receiver, or its base of type `id`.
 #[inline(always)]
-fn borrow<'a>(this: This<'a>, id: &TypeId, is_exclusive: bool) -> Result<Borrowed<'a>> {
+fn borrow<'a>(this: This<'a>, id: &TypeId, is_exclusive: bool) -> Result<Claimed<'a>> {
     let fast = match this.native {
         Some(Native::Instance(object)) => {
             if is_exclusive {
@@ -131,7 +130,7 @@ fn borrow_other<'a>(
     native: Option<&'a Native<'a>>,
     id: &TypeId,
     is_exclusive: bool,
-) -> Result<Borrowed<'a>> {
+) -> Result<Claimed<'a>> {
     let native = This { native, vm: None }.native()?;
     match native {
         Native::Inline(inline) => inline.claim(id, is_exclusive),
@@ -140,7 +139,7 @@ fn borrow_other<'a>(
 }
 
 #[inline(never)]
-fn borrow_slow<'a>(native: &'a Native<'a>, id: TypeId, is_exclusive: bool) -> Result<Borrowed<'a>> {
+fn borrow_slow<'a>(native: &'a Native<'a>, id: TypeId, is_exclusive: bool) -> Result<Claimed<'a>> {
     let found = match (native, is_exclusive) {
         (Native::Instance(object), true) => RefMut::erase(object.lock_mut(Some(id))?, id),
         (Native::Instance(object), false) => Ref::erase(object.lock(Some(id))?, id),
@@ -178,8 +177,8 @@ macro_rules! shapes {
                 // SAFETY: `TakesSelf` promises that the two receivers have one ABI, and that the
                 // access and the id fit.
                 unsafe {
-                    let method = std::mem::transmute::<fn(S $(, $P)*) -> T, fn(S::Erased $(, $P)*) -> T>(method);
-                    $thunk::<S::Erased, S::Access, $($K, $H, $P,)* R, T, M>(self.0, self.1, method, S::ID)
+                    let method = std::mem::transmute::<fn(S $(, $P)*) -> T, fn(S::ErasedSelf $(, $P)*) -> T>(method);
+                    $thunk::<S::ErasedSelf, S::BorrowMode, $($K, $H, $P,)* R, T, M>(self.0, self.1, method, S::ID)
                 }
             }
         }
@@ -187,7 +186,7 @@ macro_rules! shapes {
         /// # Safety
         /// `method` must accept what `S` makes of a value of the type `id`, borrowed as `A` says.
         #[inline(never)]
-        unsafe fn $thunk<'h, 'a, S: Erased, A: Access, $($K, $H, $P,)* R, T: Returned<R, M>, M>(
+        unsafe fn $thunk<'h, 'a, S: ErasedSelf, A: BorrowMode, $($K, $H, $P,)* R, T: Returned<R, M>, M>(
             call: &'h Call<'a>,
             out: Out<'_>,
             method: fn(S $(, $P)*) -> T,
@@ -211,8 +210,8 @@ macro_rules! shapes {
 // Short methods have few shapes, so they can afford to convert in line.
 // The generator writes a thunk in full for a method that has more parameters.
 shapes! {
-    thunk0: argument_here deliver_here ();
-    thunk1: argument_here deliver_here (0 a0 K0 H0 P0);
+    thunk0: argument_inline deliver_inline ();
+    thunk1: argument_inline deliver_inline (0 a0 K0 H0 P0);
     thunk2: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1);
     thunk3: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2);
     thunk4: argument deliver (0 a0 K0 H0 P0, 1 a1 K1 H1 P1, 2 a2 K2 H2 P2, 3 a3 K3 H3 P3);

@@ -186,10 +186,8 @@ impl<'a> Inline<'a> {
 
     #[cold]
     fn error(self, kind: ErrorKind, what: &str) -> Error {
-        Error::of(
-            kind,
-            format_args!("this {} {what}", self.record().about.name.text),
-        )
+        let message = format_args!("this {} {what}", self.record().about.name.text);
+        Error::of(kind, message)
     }
 }
 

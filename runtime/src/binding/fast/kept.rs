@@ -180,21 +180,21 @@ impl Keeping {
         &'v self,
         count: Count,
         value: &'v dyn Any,
-    ) -> impl ExactSizeIterator<Item = Lent<'v>> {
+    ) -> impl ExactSizeIterator<Item = PointerRef<'v>> {
         assert_eq!(value.type_id(), self.id(count));
         // SAFETY: the type is checked, and the words are borrowed from `value`.
         let words = unsafe {
             let (first, len) = (self.view)(NonNull::from(value).cast(), count);
             std::slice::from_raw_parts(first, len)
         };
-        words.iter().map(|word| Lent(self, word))
+        words.iter().map(|word| PointerRef(self, word))
     }
 }
 
 /// A `&P`.
-pub(crate) struct Lent<'v>(&'v Keeping, &'v Word);
+pub(crate) struct PointerRef<'v>(&'v Keeping, &'v Word);
 
-impl Lent<'_> {
+impl PointerRef<'_> {
     /// Gives `body` the object, which is a `class`.
     pub fn with<R>(self, class: &'static Class, body: impl FnOnce(&Raw) -> R) -> R {
         let Some(it) = &self.0.pointing else {

@@ -7,8 +7,7 @@ use std::any::TypeId;
 use std::ptr::NonNull;
 
 use crate::binding::{Convert, FastRead, Inline};
-use crate::handle::Flag;
-use crate::handle::Raw;
+use crate::handle::{Flag, Raw};
 
 /// A scalar on its way to a script.
 pub(crate) enum Number {
@@ -54,15 +53,15 @@ impl<'a> Inline<'a> {
 }
 
 /// A field's accessor, with its two references erased.
-type Reach = unsafe fn(NonNull<u8>) -> NonNull<u8>;
+type Accessor = unsafe fn(NonNull<u8>) -> NonNull<u8>;
 
 /// One such field.
 #[derive(Clone, Copy)]
 pub(crate) struct Scalar {
     owner: TypeId,
     kind: Kind,
-    get: Reach,
-    get_mut: Reach,
+    get: Accessor,
+    get_mut: Accessor,
 }
 
 /// The kinds of scalar that some code is compiled for. With only one, it needs no jump table.
@@ -175,8 +174,8 @@ impl Scalar {
         // SAFETY: a thin reference is passed as a `NonNull` is, and callers pass only a `T`.
         let (get, get_mut) = unsafe {
             (
-                std::mem::transmute::<fn(&T) -> &F, Reach>(get),
-                std::mem::transmute::<fn(&mut T) -> &mut F, Reach>(get_mut),
+                std::mem::transmute::<fn(&T) -> &F, Accessor>(get),
+                std::mem::transmute::<fn(&mut T) -> &mut F, Accessor>(get_mut),
             )
         };
         Some(Self {

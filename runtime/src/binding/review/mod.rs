@@ -121,11 +121,8 @@ impl Pieces {
             .extend(self.0.remove(path).unwrap_or_default());
         let setters = node.children.extract_if(.., |it| it.kind == Kind::Setter);
         let writable = HashSet::<_>::from_iter(setters.map(|it| it.text));
-        for variable in node
-            .children
-            .iter_mut()
-            .filter(|it| writable.contains(&it.text))
-        {
+        let children = node.children.iter_mut();
+        for variable in children.filter(|it| writable.contains(&it.text)) {
             variable
                 .children
                 .retain(|it| (it.kind, &*it.text) != (Kind::Word, "readonly"));

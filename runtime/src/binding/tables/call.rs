@@ -3,8 +3,9 @@
 use std::any::TypeId;
 
 use super::{ClassTag, EnumTag, Function, Route};
-use crate::binding::BindingState;
-use crate::binding::{Args, Context, Held, Load, Made, Native, Out, Reentrant, Returned, Subject};
+use crate::binding::{
+    Args, BindingState, Context, Held, Load, Made, Native, Out, Reentrant, Returned, Subject,
+};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::{Error, ErrorKind, Result};
 
@@ -26,7 +27,7 @@ impl<'a> Call<'a> {
     /// The same, for a function of only numbers, where a call for each would be much of its cost.
     #[inline(always)]
     pub fn number<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
-        H::argument_here(self, index).map(Held::new)
+        H::argument_inline(self, index).map(Held::new)
     }
 
     /// The fast path to an argument from Lua or Python.
@@ -111,7 +112,7 @@ impl Out<'_> {
     /// The same, for a function of only numbers.
     #[inline(always)]
     pub fn number<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
-        value.deliver_here(self)
+        value.deliver_inline(self)
     }
 }
 
@@ -177,8 +178,6 @@ impl<'a> This<'a> {
 
 #[cold]
 fn no_object() -> Error {
-    Error::of(
-        ErrorKind::Type,
-        "it must be called on an object of its own type",
-    )
+    let message = "it must be called on an object of its own type";
+    Error::of(ErrorKind::Type, message)
 }

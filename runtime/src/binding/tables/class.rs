@@ -53,6 +53,7 @@ pub struct Ancestor<I: ?Sized>(
     pub fn(&mut dyn Any) -> Option<&mut I>,
 );
 
+/// The table of one exported class or interface: its members, bases and virtual methods.
 pub struct Class {
     pub(crate) about: About,
     /// The module and the types around it, as scripts write them, joined by dots.
@@ -140,51 +141,18 @@ impl Class {
         self
     }
 
-    pub const fn interfaces(mut self, interfaces: &'static [&'static Class]) -> Self {
-        self.interfaces = interfaces;
-        self
-    }
-
-    pub const fn constructor(mut self, constructor: &'static Function) -> Self {
-        self.constructor = Some(constructor);
-        self
-    }
-
-    pub const fn fields(mut self, fields: &'static [Field]) -> Self {
-        self.fields = fields;
-        self
-    }
-
-    pub const fn methods(mut self, methods: &'static [Function]) -> Self {
-        self.methods = methods;
-        self
-    }
-
-    pub const fn operators(mut self, operators: &'static [Operator]) -> Self {
-        self.operators = operators;
-        self
-    }
-
-    pub const fn nested(mut self, nested: &'static [Item]) -> Self {
-        self.nested = Nested::new(nested);
-        self
-    }
-
-    /// The virtual members that it declares or overrides.
-    pub const fn slots(mut self, slots: &'static [Slot]) -> Self {
-        self.slots = slots;
-        self
-    }
-
-    /// How to trace what the exported fields do not show.
-    pub const fn trace(mut self, trace: fn(&dyn Any, &mut Tracer)) -> Self {
-        self.trace = Some(trace);
-        self
-    }
-
-    pub const fn saved(mut self, saving: &'static Saving) -> Self {
-        self.saving = Some(saving);
-        self
+    setters! {
+        fn interfaces(interfaces: &'static [&'static Class]);
+        fn constructor(constructor: &'static Function) = Some(constructor);
+        fn fields(fields: &'static [Field]);
+        fn methods(methods: &'static [Function]);
+        fn operators(operators: &'static [Operator]);
+        fn nested(nested: &'static [Item]) = Nested::new(nested);
+        /// The virtual members that it declares or overrides.
+        fn slots(slots: &'static [Slot]);
+        /// How to trace what the exported fields do not show.
+        fn trace(trace: fn(&dyn Any, &mut Tracer)) = Some(trace);
+        fn saved(saving: &'static Saving) = Some(saving);
     }
 
     /// Makes a handle from a Rust implementation of the interface `E`.

@@ -91,12 +91,7 @@ impl Enumeration {
             Some("()") if self.is_flags => return Some(0),
             rest => rest.and_then(|rest| rest.strip_prefix('.')).unwrap_or(text),
         };
-        let number = |name| {
-            self.values
-                .iter()
-                .find(|it| it.0.name.text == name)
-                .map(|it| it.1)
-        };
+        let number = |name| Some(self.values.iter().find(|it| it.0.name.text == name)?.1);
         if self.is_flags {
             names
                 .split('|')
@@ -108,19 +103,12 @@ impl Enumeration {
 
     /// `Team.Red`, `Layers.Air|Water`, or `Layers()` for no flags.
     pub(crate) fn show(&self, number: i64) -> String {
-        let is_set = |it: &&Enumerator| {
-            if self.is_flags {
-                number & it.1 != 0
-            } else {
-                number == it.1
-            }
+        let is_set = |it: &&Enumerator| match self.is_flags {
+            true => number & it.1 != 0,
+            false => number == it.1,
         };
-        let names: Vec<_> = self
-            .values
-            .iter()
-            .filter(is_set)
-            .map(|it| it.0.name.text)
-            .collect();
+        let set = self.values.iter().filter(is_set);
+        let names: Vec<_> = set.map(|it| it.0.name.text).collect();
         match self.about.name.text {
             name if names.is_empty() => format!("{name}()"),
             name => format!("{name}.{}", names.join("|")),

@@ -191,10 +191,8 @@ impl Access for Inherited {
         let this = this.native.ok_or_else(misapplied)?;
         // Dropping the old value can run a script, so the borrow ends first.
         let mut base = self.0.lock(this)?.ok_or_else(misapplied)?;
-        ty.swap(
-            self.1.access.part_mut(&mut *base).ok_or_else(misapplied)?,
-            &mut *value,
-        );
+        let place = self.1.access.part_mut(&mut *base).ok_or_else(misapplied)?;
+        ty.swap(place, &mut *value);
         drop(base);
         this.commit()
     }
@@ -259,10 +257,10 @@ impl Field {
     }
 
     /// This stored field of a base, as one of the struct `heir`.
-    pub(crate) fn inherited(&'static self, heir: TypeId, base: &'static dyn BasePart) -> Self {
+    pub(crate) fn inherited(&'static self, derived: TypeId, base: &'static dyn BasePart) -> Self {
         Self {
             access: Box::leak(Box::new(Inherited(base, self))),
-            owner: Some(heir),
+            owner: Some(derived),
             ..*self
         }
     }
@@ -285,13 +283,8 @@ impl Field {
                 if self.viewed {
                     View::read_field(this, self, out)
                 } else {
-                    self.access.get(
-                        This {
-                            native: Some(this),
-                            vm,
-                        },
-                        out,
-                    )
+                    let native = Some(this);
+                    self.access.get(This { native, vm }, out)
                 }
             },
         )
@@ -311,15 +304,10 @@ impl Field {
             #[inline(always)]
             || {
                 if self.viewed || self.readonly {
-                    self.set_with_care(this, value)
+                    self.set_slow(this, value)
                 } else {
-                    self.access.set(
-                        This {
-                            native: Some(this),
-                            vm: Some(vm),
-                        },
-                        value,
-                    )
+                    let (native, vm) = (Some(this), Some(vm));
+                    self.access.set(This { native, vm }, value)
                 }
             },
         )
@@ -327,7 +315,7 @@ impl Field {
     }
 
     #[inline(never)]
-    fn set_with_care(&'static self, this: &Native<'_>, value: In<'_>) -> Result<()> {
+    fn set_slow(&'static self, this: &Native<'_>, value: In<'_>) -> Result<()> {
         if self.viewed
             && value.inline().is_none()
             && let Peek::Native(Native::View(view)) = value.peek()?

@@ -38,10 +38,8 @@ impl Param {
     }
 
     fn spelled(&self) -> String {
-        let (ty, name) = (
-            self.ty.map(|it| it()).unwrap_or_default(),
-            self.about.name.text,
-        );
+        let ty = self.ty.map(|it| it()).unwrap_or_default();
+        let name = self.about.name.text;
         match self.default.map(|it| it()) {
             None if self.is_rest => format!("@rest {ty} {name}"),
             None => format!("{ty} {name}"),
@@ -233,18 +231,11 @@ impl Function {
         }
         for &(keyword, value) in keywords {
             let language = value.language();
-            let Some(index) = named
-                .iter()
-                .position(|it| it.about.name.is(keyword, language))
-            else {
-                if self
-                    .params
-                    .iter()
-                    .any(|it| it.about.name.is(keyword, language))
-                {
-                    return Err(
-                        self.misuse(&format!("`{keyword}` takes positional arguments only"))
-                    );
+            let is_named = |it: &Param| it.about.name.is(keyword, language);
+            let Some(index) = named.iter().position(is_named) else {
+                if self.params.iter().any(is_named) {
+                    let why = format!("`{keyword}` takes positional arguments only");
+                    return Err(self.misuse(&why));
                 }
                 let known = named.iter().map(|it| it.about.name.spelled(language));
                 let hint = suggestion(keyword, known);

@@ -108,7 +108,7 @@ pub(crate) struct Ids {
 }
 
 impl Ids {
-    const LEAST_ALLOWANCE: usize = 64;
+    const MIN_ALLOWANCE: usize = 64;
 
     fn intern(&self, record: &Record, identity: Identity, id: &dyn Any) -> View {
         let key = (std::ptr::from_ref(record).addr(), (identity.hash)(id));
@@ -127,7 +127,7 @@ impl Ids {
                 !views.is_empty()
             });
             // A sweep costs the table's capacity, which must not stay at its peak.
-            let allowance = held.len().max(Self::LEAST_ALLOWANCE);
+            let allowance = held.len().max(Self::MIN_ALLOWANCE);
             held.shrink_to(2 * allowance);
             self.allowance.set(allowance);
         }

@@ -1,6 +1,20 @@
 //! The static tables that describe an API. Generated code fills them in, and every language
 //! reads the same ones.
 
+/// Defines `const` builder methods. Each stores its argument, or the expression after `=`, in the
+/// field that the argument is named after.
+macro_rules! setters {
+    ($($(#[$doc:meta])* fn $name:ident($field:ident: $ty:ty) $(= $value:expr)?;)*) => {$(
+        $(#[$doc])*
+        pub const fn $name(mut self, $field: $ty) -> Self {
+            $(let $field = $value;)?
+            self.$field = $field;
+            self
+        }
+    )*};
+}
+pub(super) use setters;
+
 mod about;
 mod call;
 mod class;

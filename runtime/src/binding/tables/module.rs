@@ -158,12 +158,8 @@ pub fn value_types(module: &Module, language: crate::Language) -> Vec<Vec<String
             Item::Class(it) => it.nested.items(),
             _ => &[],
         };
-        pending.extend(
-            inside
-                .iter()
-                .filter(|it| it.is_visible())
-                .map(|it| (path.clone(), it)),
-        );
+        let visible = inside.iter().filter(|it| it.is_visible());
+        pending.extend(visible.map(|it| (path.clone(), it)));
         if matches!(item, Item::Record(it) | Item::Alias(_, Item::Record(it)) if it.is_opaque()) {
             continue;
         }

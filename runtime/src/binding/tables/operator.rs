@@ -117,11 +117,8 @@ impl Native<'_> {
     pub(crate) fn operate(&self, op: Op, operand: Option<In<'_>>, out: Out<'_>) -> Result<()> {
         let chosen = self.overload(op, operand)?;
         let args = [operand];
-        chosen.call(
-            Some(self),
-            Args::Host(&args[..usize::from(operand.is_some())]),
-            out,
-        )
+        let args = Args::Host(&args[..usize::from(operand.is_some())]);
+        chosen.call(Some(self), args, out)
     }
 
     /// `==`, `<` or `<=`. Any two values can be compared with `==`, and `<=` follows from `<`.
@@ -164,9 +161,7 @@ impl Native<'_> {
         let taking = taking
             .map(|it| format!(" that takes {}", it.type_name()))
             .unwrap_or_default();
-        Error::of(
-            ErrorKind::Type,
-            format_args!("{name} has no operator{symbol}{taking}"),
-        )
+        let message = format_args!("{name} has no operator{symbol}{taking}");
+        Error::of(ErrorKind::Type, message)
     }
 }

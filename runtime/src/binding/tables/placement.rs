@@ -69,11 +69,8 @@ impl ModuleDef {
         if (about.name.text, is_global) == (original.about.name.text, original.is_global) {
             return original;
         }
-        let key = (
-            std::ptr::from_ref(original).addr(),
-            about.name.text,
-            is_global,
-        );
+        let address = std::ptr::from_ref(original).addr();
+        let key = (address, about.name.text, is_global);
         let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
         copies.entry(key).or_insert_with(|| {
             Box::leak(Box::new(Self {

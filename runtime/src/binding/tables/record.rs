@@ -32,6 +32,7 @@ pub(crate) enum RecordKind {
     Exception,
 }
 
+/// The table of one exported value type: a struct, an exception or an enum with data.
 pub struct Record {
     pub(crate) about: About,
     /// The module and the types around it, as scripts write them, joined by dots.
@@ -119,29 +120,12 @@ impl Record {
         }
     }
 
-    pub const fn base(mut self, base: &'static Record) -> Self {
-        self.base = Some(base);
-        self
-    }
-
-    pub const fn methods(mut self, methods: &'static [Function]) -> Self {
-        self.methods = methods;
-        self
-    }
-
-    pub const fn operators(mut self, operators: &'static [Operator]) -> Self {
-        self.operators = operators;
-        self
-    }
-
-    pub const fn nested(mut self, nested: &'static [Item]) -> Self {
-        self.nested = Nested::new(nested);
-        self
-    }
-
-    pub const fn hiding(mut self, hidden: fn() -> Hidden) -> Self {
-        self.hidden = Some(hidden);
-        self
+    setters! {
+        fn base(base: &'static Record) = Some(base);
+        fn methods(methods: &'static [Function]);
+        fn operators(operators: &'static [Operator]);
+        fn nested(nested: &'static [Item]) = Nested::new(nested);
+        fn hiding(hidden: fn() -> Hidden) = Some(hidden);
     }
 
     /// The error that raises the exception `value` in a script.
@@ -182,16 +166,12 @@ impl Record {
     }
 
     pub(crate) fn variant_of(&self, value: &dyn Any) -> Result<&'static Variant> {
-        self.variants
-            .iter()
-            .find(|it| it.maker.matches(value))
-            .ok_or_else(|| {
-                let message = format!(
-                    "this {} is a variant that is not exported",
-                    self.about.name.text
-                );
-                Error::of(ErrorKind::Value, message)
-            })
+        let found = self.variants.iter().find(|it| it.maker.matches(value));
+        found.ok_or_else(|| {
+            let name = self.about.name.text;
+            let message = format!("this {name} is a variant that is not exported");
+            Error::of(ErrorKind::Value, message)
+        })
     }
 
     /// Writes a copy of `value`.
@@ -243,13 +223,13 @@ impl Record {
             }
             Peek::Native(native) if native.record().is_some_and(|it| it.derives_from(self)) => {
                 // A base that is held whole keeps the fields that scripts do not see.
-                if let Some(mut base) = self.copy_from_heir(&native)? {
+                if let Some(mut base) = self.copy_from_derived(&native)? {
                     return finish(&mut *base);
                 }
-                let heir = native.record().map_or(only, Record::default_variant);
+                let derived = native.record().map_or(only, Record::default_variant);
                 only.maker.with_default(&mut |value| {
                     // A derived struct starts with its base's fields.
-                    for (own, inherited) in only.stored().zip(heir.stored()) {
+                    for (own, inherited) in only.stored().zip(derived.stored()) {
                         let part =
                             Out::capture(|out| Self::emit_field(inherited, &*native.lock()?, out))?;
                         Variant::assign(own, value, In::host(&part))?;
@@ -262,9 +242,9 @@ impl Record {
     }
 
     /// The value of this record that `heir` holds, if it holds one.
-    fn copy_from_heir(&self, heir: &Native<'_>) -> Result<Option<Box<dyn Any>>> {
-        let whole = heir.lock()?;
-        let first = heir.record().map(|it| (it, &*whole));
+    fn copy_from_derived(&self, derived: &Native<'_>) -> Result<Option<Box<dyn Any>>> {
+        let whole = derived.lock()?;
+        let first = derived.record().map(|it| (it, &*whole));
         let mut parts = std::iter::successors(first, |&(record, value)| {
             Some((record.base?, record.upcast?.get(value)?))
         });
@@ -386,9 +366,7 @@ impl Native<'_> {
             known.extend(record.methods.iter().map(|it| &it.about));
         }
         let hint = suggestion(name, known.iter().map(|it| it.name.spelled(Some(language))));
-        Error::of(
-            ErrorKind::Member,
-            format_args!("{owner} has no member `{name}`{hint}"),
-        )
+        let message = format_args!("{owner} has no member `{name}`{hint}");
+        Error::of(ErrorKind::Member, message)
     }
 }

@@ -8,8 +8,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::{About, Class, Item, ModuleDef, Record, RecordKind};
-use crate::binding::BindingState;
-use crate::binding::{Codec, Export, Part, Site, builtin_codecs};
+use crate::binding::{BindingState, Codec, Export, Part, Site, builtin_codecs};
 use crate::{Error, ErrorKind, Result};
 
 /// What generated code submits to `inventory`.
@@ -125,24 +124,15 @@ pub(crate) fn find_codec(
         } else {
             "export it, or for a container give it a typedef in the IDL"
         };
-        return Err(Error::of(
-            ErrorKind::Type,
-            format_args!("`{name}` has no script binding: {fix}"),
-        ));
+        let message = format_args!("`{name}` has no script binding: {fix}");
+        return Err(Error::of(ErrorKind::Type, message));
     };
     let installed = |root: &ModuleDef| {
-        vm.is_some_and(|vm| {
-            vm.installed
-                .borrow()
-                .iter()
-                .any(|it| std::ptr::eq(it.original(), root))
-        })
+        let is_root = |it: &&'static ModuleDef| std::ptr::eq(it.original(), root);
+        vm.is_some_and(|vm| vm.installed.borrow().iter().any(is_root))
     };
-    Ok(found
-        .iter()
-        .find(|it| it.1.is_none_or(installed))
-        .unwrap_or(&found[0])
-        .0)
+    let preferred = found.iter().find(|it| it.1.is_none_or(installed));
+    Ok(preferred.unwrap_or(&found[0]).0)
 }
 
 /// What scripts get when Rust returns `error`, whose text is `message`.

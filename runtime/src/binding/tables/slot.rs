@@ -5,10 +5,8 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{About, Class, ClassTag};
-use crate::binding::{Argument, Context, Held, Reentrant, Sink, Subject};
-use crate::binding::{BindingState, Hooks};
-use crate::handle::Upper;
-use crate::handle::{Handle, Raw, Ref, RefMut, State, VmId};
+use crate::binding::{Argument, BindingState, Context, Held, Hooks, Reentrant, Sink, Subject};
+use crate::handle::{Handle, Raw, Ref, RefMut, State, Upper, VmId};
 use crate::{Error, ErrorKind, Language, Result};
 
 /// A function pointer, whose type the generated caller knows.
@@ -239,11 +237,8 @@ impl<'a> Dispatch<'a> {
             _ => object.class_or(self.class),
         };
         let linked = class.linked();
-        match linked
-            .lineage
-            .iter()
-            .position(|&it| std::ptr::eq(it, self.class))
-        {
+        let mut lineage = linked.lineage.iter();
+        match lineage.position(|&it| std::ptr::eq(it, self.class)) {
             Some(position) if object.state() != State::Scripted => {
                 Ok(linked.natives[position][self.index])
             }
@@ -255,10 +250,8 @@ impl<'a> Dispatch<'a> {
     }
 
     fn label(&self) -> String {
-        format!(
-            "{}.{}",
-            self.class.about.name.text, self.class.slots[self.index].about.name.text
-        )
+        let member = self.class.slots[self.index].about.name.text;
+        format!("{}.{member}", self.class.about.name.text)
     }
 
     /// Names the member in an error from its native implementation.

@@ -4,8 +4,7 @@ use std::any::Any;
 
 use super::variant::{Finish, Make};
 use super::{About, Field, Record, Variant};
-use crate::binding::LOCAL;
-use crate::binding::{In, Out, Peek, View, deepest, nested, too_deep};
+use crate::binding::{In, LOCAL, Out, Peek, View, deepest, nested, too_deep};
 use crate::sys::listed;
 use crate::{Error, ErrorKind, Result};
 
@@ -14,10 +13,8 @@ pub struct Bare<T>(pub fn(In<'_>) -> Result<T>, pub fn(&T) -> bool);
 
 impl<T: 'static> Make for Bare<T> {
     fn with_default(&self, _: Finish<'_>) -> Result<()> {
-        Err(Error::of(
-            ErrorKind::Type,
-            "an untagged enum has no constructor",
-        ))
+        let message = "an untagged enum has no constructor";
+        Err(Error::of(ErrorKind::Type, message))
     }
 
     fn matches(&self, value: &dyn Any) -> bool {
@@ -50,7 +47,7 @@ impl Variant {
         }
     }
 
-    fn form(&self) -> String {
+    fn type_name(&self) -> String {
         (self.fields[0].ty)().name()
     }
 }
@@ -81,12 +78,12 @@ impl Record {
     pub(crate) fn read_bare(&self, value: In<'_>, place: &mut dyn Any) -> Result<()> {
         match value.peek()? {
             // Counting the containers also bounds the work of trying each form at each depth.
-            Peek::List | Peek::Map | Peek::Table => nested(|| self.try_forms(value, place)),
-            _ => deeper(|| self.try_forms(value, place)),
+            Peek::List | Peek::Map | Peek::Table => nested(|| self.try_variants(value, place)),
+            _ => deeper(|| self.try_variants(value, place)),
         }
     }
 
-    fn try_forms(&self, value: In<'_>, place: &mut dyn Any) -> Result<()> {
+    fn try_variants(&self, value: In<'_>, place: &mut dyn Any) -> Result<()> {
         let mut nearest = None;
         for variant in self.variants {
             let Err(error) = variant.maker.read(value, place) else {
@@ -101,20 +98,20 @@ impl Record {
                 _ => return Err(error),
             }
         }
-        Err(self.fits_no_form(value, nearest))
+        Err(self.fits_no_variant(value, nearest))
     }
 
     /// `nearest` is the first form that failed for more than the value's type.
     #[cold]
-    fn fits_no_form(&self, value: In<'_>, nearest: Option<(&Variant, Error)>) -> Error {
-        let forms = listed(self.variants.iter().map(Variant::form));
+    fn fits_no_variant(&self, value: In<'_>, nearest: Option<(&Variant, Error)>) -> Error {
+        let forms = listed(self.variants.iter().map(Variant::type_name));
         let mismatch = value.mismatch(format_args!("{} ({forms})", self.about.name.text));
         match nearest {
             None => mismatch,
             // The fault is further in, where the error already says all that is needed.
             Some((_, error)) if error.has_place() && error.message().contains("; as ") => error,
             Some((variant, error)) => {
-                let (mismatch, form) = (mismatch.message(), variant.form());
+                let (mismatch, form) = (mismatch.message(), variant.type_name());
                 let message = format!("{mismatch}; as {form}: {}", error.message());
                 Error::of(error.kind(), message)
             }

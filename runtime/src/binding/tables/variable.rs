@@ -9,8 +9,7 @@ use std::marker::PhantomData;
 
 use super::field::Access;
 use super::{Field, This};
-use crate::binding::BindingState;
-use crate::binding::{Convert, Emit, In, Native, Out, Type, View, type_of};
+use crate::binding::{BindingState, Convert, Emit, In, Native, Out, Type, View, type_of};
 use crate::{Error, ErrorKind, Result};
 
 /// Names a variable's module in errors.

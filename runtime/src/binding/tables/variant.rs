@@ -74,19 +74,14 @@ impl Variant {
         name: &str,
         language: Option<Language>,
     ) -> Result<&'static Field> {
-        self.stored()
-            .find(|it| it.about.name.is(name, language) || it.about.name.text == name)
-            .ok_or_else(|| {
-                let hint = suggestion(
-                    name,
-                    self.stored().map(|it| it.about.name.spelled(language)),
-                );
-                let owner = self.about.name.text;
-                Error::of(
-                    ErrorKind::Type,
-                    format_args!("{owner} has no field `{name}`{hint}"),
-                )
-            })
+        let is_named = |it: &&Field| it.about.name.is(name, language) || it.about.name.text == name;
+        self.stored().find(is_named).ok_or_else(|| {
+            let known = self.stored().map(|it| it.about.name.spelled(language));
+            let hint = suggestion(name, known);
+            let owner = self.about.name.text;
+            let message = format_args!("{owner} has no field `{name}`{hint}");
+            Error::of(ErrorKind::Type, message)
+        })
     }
 
     pub(super) fn assign(field: &Field, owner: &mut dyn Any, value: In<'_>) -> Result<()> {
@@ -161,23 +156,15 @@ impl Variant {
         }
         let mut fields = self.stored();
         for argument in (0..args.count()).filter_map(|index| args.at(index)) {
-            Self::assign(
-                fields.next().ok_or_else(|| self.too_many(args.count()))?,
-                value,
-                argument,
-            )?;
+            let field = fields.next().ok_or_else(|| self.too_many(args.count()))?;
+            Self::assign(field, value, argument)?;
         }
         for &(name, argument) in keywords {
             let field = self.stored_named(name, argument.language())?;
-            if self
-                .stored()
-                .take(args.count())
-                .any(|it| std::ptr::eq(it, field))
-            {
-                return Err(Error::of(
-                    ErrorKind::Type,
-                    format_args!("`{name}` is given twice"),
-                ));
+            let mut positional = self.stored().take(args.count());
+            if positional.any(|it| std::ptr::eq(it, field)) {
+                let message = format_args!("`{name}` is given twice");
+                return Err(Error::of(ErrorKind::Type, message));
             }
             Self::assign(field, value, argument)?;
         }

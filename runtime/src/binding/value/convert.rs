@@ -170,10 +170,8 @@ impl Convert<Self> for Value {
                 tracer.nest(|tracer| items.iter().for_each(|it| trace(it, tracer)))
             }
             Self::Map(entries) => tracer.nest(|tracer| {
-                entries
-                    .iter()
-                    .flat_map(|(key, value)| [key, value])
-                    .for_each(|it| trace(it, tracer));
+                let parts = entries.iter().flat_map(|(key, value)| [key, value]);
+                parts.for_each(|it| trace(it, tracer));
             }),
             Self::Exported(it) => it.trace(tracer),
             _ => {}

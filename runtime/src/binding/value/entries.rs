@@ -4,10 +4,9 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use super::Value;
-use crate::binding::LOCAL;
 use crate::binding::{
-    Convert, Emit, Erased, In, MapOps, Out, Shape, Type, cast, cast_mut, nested, read_entries,
-    type_of, unbox,
+    Convert, Emit, Erased, In, LOCAL, MapOps, Out, Shape, Type, cast, cast_mut, nested,
+    read_entries, type_of, unbox,
 };
 use crate::{Result, Tracer};
 

@@ -7,8 +7,7 @@ mod exported;
 use std::fmt;
 
 pub use exported::Exported;
-pub(crate) use exported::ExportedKind;
-pub(crate) use exported::Lazy;
+pub(crate) use exported::{ExportedKind, Lazy};
 
 use super::{Argument, In, Out, Sink, registry};
 use crate::Result;

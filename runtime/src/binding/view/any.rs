@@ -4,8 +4,7 @@ use std::any::TypeId;
 
 use super::View;
 use super::node::{Parent, Source, Step};
-use crate::binding::BindingState;
-use crate::binding::{In, Out};
+use crate::binding::{BindingState, In, Out};
 use crate::{Result, Value};
 
 impl View {

@@ -11,15 +11,12 @@ use std::rc::Rc;
 
 use super::View;
 use super::node::Parent;
-use crate::binding::BindingState;
-use crate::binding::{Field, In, This};
-use crate::binding::{LOCAL, Local};
-use crate::handle::{HEAP, note_change};
-use crate::handle::{Raw, State};
+use crate::binding::{BindingState, Field, In, LOCAL, Local, This};
+use crate::handle::{HEAP, Raw, State, note_change};
 use crate::{Result, Value};
 
 /// How often one result is reused, so that a loop which waits for another thread does end.
-const MOST_REUSES: u32 = 1 << 16;
+const MAX_REUSES: u32 = 1 << 16;
 /// How many views are kept for the next expression, after scripts have dropped them.
 const RECENT_VIEWS: usize = 8;
 
@@ -125,7 +122,7 @@ impl Cache {
     pub fn refresh(&self, parent: &Parent) -> Result<()> {
         let (period, reuses) = self.fetched.get();
         if self.is_reusable
-            && reuses < MOST_REUSES
+            && reuses < MAX_REUSES
             && period == HEAP.with(|it| it.unchanged_period.get())
         {
             self.fetched.set((period, reuses + 1));

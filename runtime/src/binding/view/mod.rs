@@ -152,10 +152,8 @@ impl View {
 
     #[cold]
     fn is_not(&self, what: &str) -> Error {
-        Error::of(
-            ErrorKind::Type,
-            format_args!("expected a {what}, got {}", self.ty().name()),
-        )
+        let message = format_args!("expected a {what}, got {}", self.ty().name());
+        Error::of(ErrorKind::Type, message)
     }
 
     /// Names this view's place in an error about it: `Entity.bag[0].tags`.

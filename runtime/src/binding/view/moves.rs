@@ -64,10 +64,8 @@ impl Moves {
             let mut index = 0;
             value.items(|_, item| {
                 if let Some(element) = ops.get(whole, index) {
-                    add(
-                        Moved::Index(index),
-                        Self::find(item, ops.element(), element),
-                    );
+                    let moves = Self::find(item, ops.element(), element);
+                    add(Moved::Index(index), moves);
                 }
                 index += 1;
                 Ok(())
@@ -207,10 +205,7 @@ impl View {
     /// Becomes the view of a place that holds a copy of its value.
     fn take_place(&self, parent: &Parent, step: Step, index: usize) {
         let other = parent.child(&step.place(index));
-        if other
-            .as_ref()
-            .is_some_and(|it| it.address() == self.address())
-        {
+        if other.as_ref().map(Self::address) == Some(self.address()) {
             return;
         }
         // Dropping the old value can run a script, so it stays until the tree is whole again.

@@ -11,7 +11,7 @@ use super::departed::Departed;
 use super::elements::Index;
 use super::marks::Mark;
 use crate::binding::{
-    Container, DEEPEST_VALUE, Field, In, Native, Out, Peek, Shape, Type, too_deep,
+    Container, Field, In, MAX_VALUE_DEPTH, Native, Out, Peek, Shape, Type, too_deep,
 };
 use crate::handle::{Keep, Raw, Ref, Token, WeakRaw};
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -170,7 +170,7 @@ impl Parent {
             child.go_stale();
         }
         // A level of a recursive type is usually two steps: a field, then an element.
-        if matches!(self, Self::View(_)) && self.ancestors().count() > 2 * DEEPEST_VALUE {
+        if matches!(self, Self::View(_)) && self.ancestors().count() > 2 * MAX_VALUE_DEPTH {
             return Err(too_deep());
         }
         let source = Source::Stale(VANISHED);
@@ -282,20 +282,15 @@ impl ViewNode {
             });
         }
     }
-}
 
-impl ViewNode {
     /// Moves the views that it holds to `all`.
     fn give_up(&self, all: &mut Vec<View>) {
         let source = self.source.replace(Source::Stale(VANISHED));
         self.unlist(&source);
         all.append(&mut self.copies.borrow_mut());
-        all.extend(
-            self.departed
-                .take()
-                .iter()
-                .flat_map(|it| it.views().cloned()),
-        );
+        if let Some(departed) = self.departed.take() {
+            all.extend(departed.views().cloned());
+        }
         if let Source::Merged(next) | Source::Part(Parent::View(next), _) = source
             && next.is_unique()
             && next.0.holds_views()

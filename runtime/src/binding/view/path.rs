@@ -99,10 +99,8 @@ impl View {
             _ => return Ok(None),
         };
         self.note_length(&*whole);
-        match parent
-            .slot_type(&step)
-            .zip(parent.slot(&step, index, &*whole))
-        {
+        let ty = parent.slot_type(&step);
+        match ty.zip(parent.slot(&step, index, &*whole)) {
             Some((ty, slot)) => parent.part((step, index), ty, slot),
             None => Ok(None),
         }
@@ -112,29 +110,22 @@ impl View {
 fn field_named(parent: &Parent, name: &Value) -> Option<&'static Field> {
     let is_named = |it: &&Field| matches!(name, Value::String(name) if it.about.name.text == name);
     match parent {
-        Parent::Object(object) => object
-            .keep()?
-            .class()?
-            .lineage()
-            .iter()
-            .flat_map(|it| it.fields)
-            .find(is_named),
-        Parent::View(view) => view
-            .record()?
-            .default_variant()
-            .fields
-            .iter()
-            .find(is_named),
+        Parent::Object(object) => {
+            let lineage = object.keep()?.class()?.lineage();
+            lineage.iter().flat_map(|it| it.fields).find(is_named)
+        }
+        Parent::View(view) => {
+            let fields = view.record()?.default_variant().fields;
+            fields.iter().find(is_named)
+        }
     }
 }
 
 fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
     let (step, slot) = if field.owner.is_some() {
         let whole = parent.lock(field.owner, Reading::AsItIs)?;
-        (
-            Step::Field(field),
-            Ref::narrow(whole, |it| field.access.part(it)),
-        )
+        let slot = Ref::narrow(whole, |it| field.access.part(it));
+        (Step::Field(field), slot)
     } else {
         let cache = Cache::blank(field)?;
         let slot = Ref::narrow(cache.storage.keep().lock(None)?, stored);

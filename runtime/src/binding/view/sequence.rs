@@ -18,10 +18,8 @@ struct Converted(Box<dyn Any>, Moves);
 
 #[cold]
 fn out_of_range(len: usize) -> Error {
-    Error::of(
-        ErrorKind::Index,
-        format_args!("the index is out of range for a sequence of length {len}"),
-    )
+    let message = format_args!("the index is out of range for a sequence of length {len}");
+    Error::of(ErrorKind::Index, message)
 }
 
 impl View {
@@ -204,10 +202,8 @@ impl View {
         for &index in order.iter().filter(|&&it| it < len) {
             is_kept[index] = true;
         }
-        let all = order
-            .iter()
-            .copied()
-            .chain((0..len).filter(|&it| !is_kept[it]));
+        let dropped = (0..len).filter(|&it| !is_kept[it]);
+        let all = order.iter().copied().chain(dropped);
         self.permute(&all.collect::<Vec<_>>())?;
         match order.len() < len {
             true => self.remove_range(order.len()..len),
@@ -227,10 +223,8 @@ impl View {
             }
         }
         if order.len() != targets.len() || targets.contains(&usize::MAX) {
-            return Err(Error::of(
-                ErrorKind::Value,
-                "the sequence changed while it was being reordered",
-            ));
+            let message = "the sequence changed while it was being reordered";
+            return Err(Error::of(ErrorKind::Value, message));
         }
         this.check_elements_in(0..targets.len(), &*whole);
         let mut pending = targets.clone();
@@ -246,10 +240,8 @@ impl View {
         moved.sort_unstable_by_key(|it| targets[it.0]);
         let mut children = super::children::Children::default();
         for (index, child) in &moved {
-            children.insert(
-                Place::Index(targets[*index]),
-                std::rc::Rc::downgrade(&child.0),
-            );
+            let place = Place::Index(targets[*index]);
+            children.insert(place, std::rc::Rc::downgrade(&child.0));
         }
         this.0.children.replace(children);
         this.edit_departed(|Departed { elements, .. }| {

@@ -2,12 +2,12 @@
 
 use rhai::{Dynamic, EvalAltResult, Position};
 
-use super::frame::{Frame, Local, Run, placed};
+use super::frame::{Frame, Local, Run, located};
 use super::lower::THIS;
 use super::operator::Operator;
-use super::tree::{Assign, Home, Kind, Let, Target, Variable};
+use super::tree::{Assign, Let, NodeKind, Storage, Target, Variable};
 use crate::rhai::Outcome;
-use crate::rhai::value::Ours;
+use crate::rhai::value::NativeValue;
 
 /// A value on its way into a place.
 pub(crate) struct Store<'a> {
@@ -31,15 +31,15 @@ impl Frame<'_> {
     pub(crate) fn declaration(&self, declaration: &Let) -> Run {
         let mut value = self.value(&declaration.value)?;
         if declaration.is_constant {
-            placed(
-                self.vm.freeze(&mut value).map_err(Into::into),
-                declaration.value.position,
-            )?;
+            let frozen = self.vm.freeze(&mut value).map_err(Into::into);
+            located(frozen, declaration.value.position)?;
             value = value.into_read_only();
         }
-        self.declare(&declaration.home, value);
-        if let (true, Home::TopLevel(name, number)) = (declaration.is_exported, &declaration.home) {
-            self.realm.file.export(name.clone(), *number);
+        self.declare(&declaration.storage, value);
+        if let (true, Storage::TopLevel(name, number)) =
+            (declaration.is_exported, &declaration.storage)
+        {
+            self.globals.file.export(name.clone(), *number);
         }
         Ok(Dynamic::UNIT)
     }
@@ -50,7 +50,7 @@ impl Frame<'_> {
         let root = match &assignment.target {
             Target::Variable(variable) => Some(variable),
             Target::Chain(chain) => match &chain.root.kind {
-                Kind::Variable(variable) => Some(&**variable),
+                NodeKind::Variable(variable) => Some(&**variable),
                 _ => None,
             },
         };
@@ -77,7 +77,7 @@ impl Frame<'_> {
         // An operator of the API may run a script, which must find the variable unlocked.
         if let Some(operator) = store.operator
             && let Some(mut copy) = place.with(name, |it| {
-                Ok((Ours::is_in(it) && !it.is_read_only()).then(|| it.clone()))
+                Ok((NativeValue::is_in(it) && !it.is_read_only()).then(|| it.clone()))
             })?
         {
             self.update(operator, (&mut copy, depth), store.value)?;
@@ -85,11 +85,8 @@ impl Frame<'_> {
         }
         let position = store.position;
         // Dropping the old value can run a script too.
-        let _old = placed(
-            place.with(name, |it| self.store(it, depth, store)),
-            position,
-        )?;
-        Ok(())
+        let old = place.with(name, |it| self.store(it, depth, store));
+        located(old, position).map(drop)
     }
 
     /// How many arrays and maps a variable is inside.
@@ -111,7 +108,7 @@ impl Frame<'_> {
         let value = match store.operator {
             None if depth == 0 => store.value,
             None => {
-                placed(self.admit(&store.value, depth), store.position)?;
+                located(self.check_storable(&store.value, depth), store.position)?;
                 store.value
             }
             Some(operator) => match operator.updated(self, target, &store.value) {

@@ -13,10 +13,11 @@ use rhai::{
 };
 use smallvec::SmallVec;
 
-use super::frame::{Frame, placed};
+use super::frame::{Frame, located};
 use super::hand_off::constant_expr;
-use crate::rhai::value::{Ours, TYPE_NAME};
-use crate::rhai::{Given, Outcome};
+use crate::rhai::current::THREAD;
+use crate::rhai::value::{NativeValue, TYPE_NAME};
+use crate::rhai::{Outcome, RawArgs};
 
 type Types = SmallVec<[TypeId; 3]>;
 /// `None` says that there is no such function.
@@ -52,23 +53,23 @@ fn without_arguments(call: &FnCallExpr) -> Box<FnCallExpr> {
 
 /// Caches that keep a function the first time that it is found. Rhai's wait for the second.
 fn eager_caches() -> Caches {
-    thread_local!(static FULL: rhai::FnResolutionCache = {
+    let saturated = || {
         let mut cache = rhai::FnResolutionCache::default();
         (0..1 << 12).for_each(|bit| _ = cache.bloom_filter.mark(bit));
         cache
-    });
+    };
     let mut caches = Caches::new();
-    let _ = FULL.try_with(|full| caches.fn_resolution_cache_mut().clone_from(full));
+    let cache = caches.fn_resolution_cache_mut();
+    let _ = THREAD.try_with(|it| cache.clone_from(it.eager_cache.get_or_init(saturated)));
     caches
 }
 
 impl Builtin {
     fn new(name: ImmutableString, style: Style) -> Self {
-        let overloads = RefCell::default();
         Self {
             name,
             style,
-            overloads,
+            overloads: RefCell::default(),
         }
     }
 
@@ -96,21 +97,15 @@ impl Builtin {
     }
 
     #[inline]
-    fn known(&self, frame: &Frame<'_>, args: &Given<'_>) -> Option<Overload> {
-        let (edition, overloads) = &*self.overloads.borrow();
+    fn known(&self, frame: &Frame<'_>, args: &RawArgs<'_>) -> Option<Overload> {
+        let (generation, overloads) = &*self.overloads.borrow();
         let fits = |types: &Types| {
-            types.len() == args.len()
-                && types
-                    .iter()
-                    .zip(args)
-                    .all(|it| *it.0 == Dynamic::type_id(it.1))
+            let mut pairs = types.iter().zip(args);
+            types.len() == args.len() && pairs.all(|it| *it.0 == Dynamic::type_id(it.1))
         };
-        let all = overloads
-            .iter()
-            .filter(|_| *edition == frame.vm.edition.get());
-        all.into_iter()
-            .find(|it| fits(&it.0))
-            .map(|it| it.1.clone())
+        let is_current = *generation == frame.vm.generation.get();
+        let found = overloads.iter().find(|it| is_current && fits(&it.0));
+        found.map(|it| it.1.clone())
     }
 
     /// Calls it, and says whether it may have changed its first argument. If `is_place`, that
@@ -119,13 +114,13 @@ impl Builtin {
     pub fn call(
         &self,
         frame: &Frame<'_>,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
         match self.known(frame, args) {
             Some(Some(found)) => {
-                placed(self.run(frame, &found, args, is_place, position), position)
+                located(self.run(frame, &found, args, is_place, position), position)
             }
             _ => self.find_and_call(frame, args, is_place, position),
         }
@@ -136,7 +131,7 @@ impl Builtin {
     pub fn try_call(
         &self,
         frame: &Frame<'_>,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         position: Position,
     ) -> Outcome<Option<(Dynamic, bool)>> {
         if let (Style::Implied, Some(None)) = (&self.style, self.known(frame, args)) {
@@ -152,7 +147,7 @@ impl Builtin {
         &self,
         frame: &Frame<'_>,
         FnResolutionCacheEntry { func, source }: &FnResolutionCacheEntry,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
@@ -160,18 +155,14 @@ impl Builtin {
             let name = self.name.to_string();
             return Err(EvalAltResult::ErrorNonPureMethodCallOnConstant(name, position).into());
         }
-        let state = func
-            .has_context()
-            .then(|| frame.vm.rhai_state(frame.engine, frame.realm));
-        let (state, _calling) = (
-            state.transpose()?,
-            func.has_context().then(|| frame.calling()),
-        );
+        let make_state = || frame.vm.rhai_state(frame.engine, frame.globals);
+        let state = func.has_context().then(make_state).transpose()?;
+        let _calling = func.has_context().then(|| frame.calling());
         let context = state.as_deref().map(|state| {
             let name = self.name.as_str();
             NativeCallContext::from((frame.engine, name, source.as_deref(), state, position))
         });
-        let call = |args: &mut Given<'_>| match func {
+        let call = |args: &mut RawArgs<'_>| match func {
             RhaiFunc::Plugin { func } => func.call(context, args),
             RhaiFunc::StaticPlugin { func } => func.call(context, args),
             RhaiFunc::Pure { func, .. } | RhaiFunc::Method { func, .. } => func(context, args),
@@ -182,12 +173,8 @@ impl Builtin {
             [first, rest @ ..] if is_place && !is_method => {
                 let mut copy = first.clone();
                 let rest = rest.iter_mut().map(|it| &mut **it);
-                call(
-                    &mut [&mut copy]
-                        .into_iter()
-                        .chain(rest)
-                        .collect::<SmallVec<[_; 4]>>(),
-                )
+                let mut args: SmallVec<[_; 4]> = [&mut copy].into_iter().chain(rest).collect();
+                call(&mut args)
             }
             _ => call(args),
         }?;
@@ -199,21 +186,18 @@ impl Builtin {
     fn find_and_call(
         &self,
         frame: &Frame<'_>,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
         let types: Types = args.iter().map(|it| Dynamic::type_id(it)).collect();
-        let natives = args.iter().filter(|it| Ours::is_in(it));
+        let natives = args.iter().filter(|it| NativeValue::is_in(it));
         let natives: Vec<_> = natives.map(|it| frame.vm.type_of(it)).collect();
-        let (edition, mut caches) = (frame.vm.edition.get(), eager_caches());
+        let (generation, mut caches) = (frame.vm.generation.get(), eager_caches());
         let result = self.call_in_rhai(frame, &mut caches, args, is_place, position);
 
-        let mut entries = caches
-            .fn_resolution_cache_mut()
-            .dict
-            .drain()
-            .filter_map(|it| it.1);
+        let cache = caches.fn_resolution_cache_mut();
+        let mut entries = cache.dict.drain().filter_map(|it| it.1);
         let found = entries.next().filter(|_| entries.next().is_none());
         let is_method = found.as_ref().is_some_and(|it| it.func.is_method());
         // Rhai does more for these than call them.
@@ -224,15 +208,15 @@ impl Builtin {
             _ => None,
         };
         let mut known = self.overloads.borrow_mut();
-        if known.0 != edition {
-            *known = (edition, Vec::new());
+        if known.0 != generation {
+            *known = (generation, Vec::new());
         }
         if !known.1.iter().any(|it| it.0 == types) {
             known.1.extend(overload.map(|it| (types, it)));
         }
         drop(known);
-        let result = placed(result, position).map_err(|error| name_natives(error, &natives))?;
-        placed(frame.check_result(&result), position)?;
+        let result = located(result, position).map_err(|error| name_natives(error, &natives))?;
+        located(frame.check_result(&result), position)?;
         Ok((result.flatten(), is_method))
     }
 
@@ -240,12 +224,12 @@ impl Builtin {
         &self,
         frame: &Frame<'_>,
         caches: &mut Caches,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome {
         let (mut state, mut scope) = (frame.rhai_state()?, Scope::new());
-        if args.first().is_some_and(|it| Ours::is_in(it)) {
+        if args.first().is_some_and(|it| NativeValue::is_in(it)) {
             // We have found that it is no member, so the function that stands for one must not win.
             frame.vm.hide_member(&mut state, &self.name);
         }

@@ -8,14 +8,14 @@ use smallvec::SmallVec;
 
 use super::builtin::Builtin;
 use super::closure::Callee;
-use super::frame::{Frame, Invocation, Run, This, placed};
-use super::tree::{Function, Keyword, Kind, Method, Node, Reach};
-use crate::rhai::global_scope::Realm;
+use super::frame::{Frame, Invocation, Run, This, located};
+use super::tree::{Function, Keyword, Method, Node, NodeKind, Visibility};
+use crate::rhai::global_scope::GlobalScope;
 use crate::rhai::library::Module;
 use crate::rhai::types::member::Name;
 use crate::rhai::types::module::Path;
-use crate::rhai::value::{Kind as Native, Ours};
-use crate::rhai::{Given, Outcome};
+use crate::rhai::value::{Kind, NativeValue};
+use crate::rhai::{Outcome, RawArgs};
 
 /// What a script has defined under one name, for one number of arguments.
 #[derive(Clone, Default)]
@@ -36,67 +36,67 @@ pub(crate) struct Call {
     pub args: Box<[Node]>,
     builtin: Builtin,
     /// For `f!()`, which gives the function the caller's variables.
-    shares: Option<Reach>,
+    shares: Option<Visibility>,
     /// As of an edition of the library.
     found: RefCell<(u64, Found)>,
 }
 
 impl Call {
-    pub fn new(call: &FnCallExpr, args: Box<[Node]>, reach: Reach) -> Self {
+    pub fn new(call: &FnCallExpr, args: Box<[Node]>, visibility: Visibility) -> Self {
         Self {
             name: Name::new(call.name.clone()),
             args,
             builtin: Builtin::function(call),
-            shares: call.capture_parent_scope.then_some(reach),
+            shares: call.capture_parent_scope.then_some(visibility),
             found: RefCell::default(),
         }
     }
 }
 
 /// A script's function, and the top-level variables that go with it.
-pub(crate) type Bound = (Rc<Function>, Rc<Realm>);
+pub(crate) type Bound = (Rc<Function>, Rc<GlobalScope>);
 
 impl Frame<'_> {
     /// The files whose functions code here can call, the nearest first.
-    fn realms(&self) -> impl Iterator<Item = &Rc<Realm>> {
-        [self.realm, &self.vm.globals].into_iter()
+    fn global_scopes(&self) -> impl Iterator<Item = &Rc<GlobalScope>> {
+        [self.globals, &self.vm.main].into_iter()
     }
 
     pub(crate) fn function_named(&self, name: &str, count: usize) -> Option<Bound> {
-        (self.realms()).find_map(|it| Some((it.file.function(name, count, None)?, Rc::clone(it))))
+        (self.global_scopes())
+            .find_map(|it| Some((it.file.function(name, count, None)?, Rc::clone(it))))
     }
 
     /// The file that has a function of this name, with any number of parameters.
-    pub(crate) fn realm_defining(&self, name: &str) -> Option<&Rc<Realm>> {
-        self.realms().find(|it| it.file.has_function(name))
+    pub(crate) fn globals_defining(&self, name: &str) -> Option<&Rc<GlobalScope>> {
+        self.global_scopes().find(|it| it.file.has_function(name))
     }
 
     /// Those, and the imported files, whose methods for a type reach their importers.
-    fn realms_with_methods(&self) -> impl Iterator<Item = Rc<Realm>> {
-        let imported = self
-            .all_imports()
-            .into_iter()
-            .rev()
-            .filter_map(|it| match it.1 {
-                Module::File(realm) => Some(realm),
-                _ => None,
-            });
-        self.realms().cloned().chain(imported)
+    fn scopes_with_methods(&self) -> impl Iterator<Item = Rc<GlobalScope>> {
+        let imports = self.all_imports().into_iter().rev();
+        let imported = imports.filter_map(|it| match it.1 {
+            Module::File(globals) => Some(globals),
+            _ => None,
+        });
+        self.global_scopes().cloned().chain(imported)
     }
 
     #[cold]
     fn find(&self, name: &ImmutableString, count: usize, is_method: bool) -> Found {
-        if is_method && self.realms_with_methods().any(|it| it.file.has_typed(name)) {
+        if is_method && self.scopes_with_methods().any(|it| it.file.has_typed(name)) {
             return Found::Typed;
         }
         match self.function_named(name, count) {
-            Some((it, realm)) if Rc::ptr_eq(&realm, self.realm) => Found::Own(Rc::downgrade(&it)),
+            Some((it, globals)) if Rc::ptr_eq(&globals, self.globals) => {
+                Found::Own(Rc::downgrade(&it))
+            }
             Some((it, _)) => Found::Main(Rc::downgrade(&it)),
-            None if is_method || self.realm_defining(name).is_some() => Found::Nothing,
+            None if is_method || self.globals_defining(name).is_some() => Found::Nothing,
             None => {
                 // The name is reserved, so an API's own `print` has an underscore.
                 let name = if name == "print" { "print_" } else { name };
-                let path = self.vm.library.borrow().globals.get(name).cloned();
+                let path = self.vm.library.borrow().global_names.get(name).cloned();
                 (path.filter(|it| it.target.is_some())).map_or(Found::Nothing, Found::Installed)
             }
         }
@@ -104,19 +104,19 @@ impl Frame<'_> {
 
     #[inline(always)]
     fn found(&self, cache: &RefCell<(u64, Found)>, find: impl FnOnce() -> Found) -> Found {
-        let edition = self.vm.edition.get();
-        if cache.borrow().0 != edition {
-            cache.replace((edition, find()));
+        let generation = self.vm.generation.get();
+        if cache.borrow().0 != generation {
+            cache.replace((generation, find()));
         }
         cache.borrow().1.clone()
     }
 
     /// The script function that `found` stands for.
     #[inline(always)]
-    fn function(&self, found: &Found) -> Option<(Rc<Function>, &Rc<Realm>)> {
+    fn function(&self, found: &Found) -> Option<(Rc<Function>, &Rc<GlobalScope>)> {
         match found {
-            Found::Own(function) => Some((function.upgrade()?, self.realm)),
-            Found::Main(function) => Some((function.upgrade()?, &self.vm.globals)),
+            Found::Own(function) => Some((function.upgrade()?, self.globals)),
+            Found::Main(function) => Some((function.upgrade()?, &self.vm.main)),
             _ => None,
         }
     }
@@ -126,13 +126,11 @@ impl Frame<'_> {
         let found = self.found(&call.found, || {
             self.find(&call.name.text, call.args.len(), false)
         });
-        if let Some((function, realm)) = self.function(&found) {
-            let (mut args, mut invocation) = (
-                self.values(&call.args)?,
-                Invocation::new(&function, realm, position),
-            );
-            if let Some(reach) = call.shares {
-                invocation.inherited = self.visible(reach);
+        if let Some((function, globals)) = self.function(&found) {
+            let mut args = self.values(&call.args)?;
+            let mut invocation = Invocation::new(&function, globals, position);
+            if let Some(visibility) = call.shares {
+                invocation.inherited = self.visible(visibility);
             }
             return Ok(self.invoke(invocation, None, &mut args)?);
         }
@@ -146,43 +144,40 @@ impl Frame<'_> {
     #[inline(never)]
     fn call_engine(&self, call: &Call, position: Position) -> Run {
         let variable = match call.args.first().map(|it| &it.kind) {
-            Some(Kind::Variable(variable)) => Some(variable),
+            Some(NodeKind::Variable(variable)) => Some(variable),
             _ => None,
         };
         let mut args = self.values(&call.args[usize::from(variable.is_some())..])?;
         if let Some(variable) = variable {
             // Rhai passes a copy of a captured variable or a constant, so a callback can use it.
             let place = self.place(variable).filter(|it| !it.is_captured());
-            let in_place = |first: &mut Dynamic| match first.is_read_only() || Ours::is_in(first) {
-                true => Ok(None),
-                false => {
-                    let first = (first, self.depth_of(variable));
-                    self.note_place(&call.builtin.name, position);
-                    self.call_builtin(&call.builtin, Some(first), &mut args, position)
-                        .map(Some)
-                }
-            };
+            let in_place =
+                |first: &mut Dynamic| match first.is_read_only() || NativeValue::is_in(first) {
+                    true => Ok(None),
+                    false => {
+                        let first = (first, self.depth_of(variable));
+                        self.note_location(&call.builtin.name, position);
+                        self.call_builtin(&call.builtin, Some(first), &mut args, position)
+                            .map(Some)
+                    }
+                };
             let result = place
                 .map(|it| it.with(&variable.name, in_place))
                 .transpose();
-            if let Some((result, _)) = placed(result, position)?.flatten() {
+            if let Some((result, _)) = located(result, position)?.flatten() {
                 return Ok(result);
             }
             args.insert(0, self.value(&call.args[0])?);
         }
-        self.note_place(&call.builtin.name, position);
-        let Some(kind) = args.first().and_then(|it| Native::of(it).ok()?) else {
-            return Ok(self
-                .call_builtin(&call.builtin, None, &mut args, position)?
-                .0);
+        self.note_location(&call.builtin.name, position);
+        let (name, builtin) = (&call.name, &call.builtin);
+        let called = match args.first().and_then(|it| Kind::of(it).ok()?) {
+            Some(kind) => self.call_on_native(&kind, name, builtin, &mut args[1..], position)?,
+            None => None,
         };
-        let called =
-            self.call_on_native(&kind, &call.name, &call.builtin, &mut args[1..], position)?;
         let Some((result, replaced)) = called else {
-            // This fails, in Rhai's own words.
-            return Ok(self
-                .call_builtin(&call.builtin, None, &mut args, position)?
-                .0);
+            // For a native value there is no such function, and Rhai words the error.
+            return Ok(self.call_builtin(builtin, None, &mut args, position)?.0);
         };
         if let Some((variable, value)) = variable.zip(replaced) {
             self.overwrite(variable, value)?;
@@ -207,11 +202,11 @@ impl Frame<'_> {
         }
         // It may store any of its arguments, and a callback may store into its elements.
         for arg in &all[1..] {
-            placed(self.admit(arg, depth + 1), position)?;
+            located(self.check_storable(arg, depth + 1), position)?;
         }
-        let outer = self.vm.governing.element_depth.replace(depth + 1);
+        let outer = self.vm.limits.element_depth.replace(depth + 1);
         let result = self.call_or_expand(builtin, &mut all, is_in_place, position);
-        self.vm.governing.element_depth.set(outer);
+        self.vm.limits.element_depth.set(outer);
         result
     }
 
@@ -220,7 +215,7 @@ impl Frame<'_> {
     fn call_or_expand(
         &self,
         builtin: &Builtin,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
@@ -243,7 +238,7 @@ impl Frame<'_> {
             }
         }
         if let (Ok((_, true)), Some(first)) = (&result, args.first()) {
-            placed(self.check_growth(first), position)?;
+            located(self.check_growth(first), position)?;
         }
         result
     }
@@ -261,12 +256,15 @@ impl Frame<'_> {
             Found::Nothing => None,
             Found::Typed => {
                 let typed = this_types().into_iter().find_map(|ty| {
-                    let mut realms = self.realms_with_methods();
-                    realms.find_map(|it| Some((it.file.function(name, count, Some(&ty))?, it)))
+                    let mut global_scopes = self.scopes_with_methods();
+                    global_scopes
+                        .find_map(|it| Some((it.file.function(name, count, Some(&ty))?, it)))
                 });
                 typed.or_else(|| self.function_named(name, count))
             }
-            found => (self.function(&found)).map(|(function, realm)| (function, Rc::clone(realm))),
+            found => {
+                (self.function(&found)).map(|(function, globals)| (function, Rc::clone(globals)))
+            }
         }
     }
 
@@ -279,25 +277,21 @@ impl Frame<'_> {
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
         if let Some(keyword) = method.keyword {
-            return Ok((
-                self.keyword_method(keyword, (this, depth), args, position)?,
-                true,
-            ));
+            let result = self.keyword_method(keyword, (this, depth), args, position)?;
+            return Ok((result, true));
         }
         let entry = |map: &Map| Callee::of(map.get(method.name.text.as_str())?);
         let callee = this.read_lock::<Map>().as_deref().and_then(entry);
         if let Some(callee) = callee {
-            return Ok((
-                self.call_pointer(&callee, Some((this, depth)), args, position)?,
-                true,
-            ));
+            let result = self.call_pointer(&callee, Some((this, depth)), args, position)?;
+            return Ok((result, true));
         }
         let types = || [self.vm.type_of(this), String::new()];
-        if let Some((function, realm)) = self.script_method(method, args.len(), types) {
-            let invocation = Invocation::new(&function, &realm, position);
+        if let Some((function, globals)) = self.script_method(method, args.len(), types) {
+            let invocation = Invocation::new(&function, &globals, position);
             return Ok((self.invoke(invocation, Some((this, depth)), args)?, true));
         }
-        self.note_place(&method.builtin.name, position);
+        self.note_location(&method.builtin.name, position);
         self.call_builtin(&method.builtin, Some((this, depth)), args, position)
     }
 
@@ -324,14 +318,16 @@ impl Frame<'_> {
 
     /// Notes where a message would come from, if the call of `name` may print or warn.
     #[inline]
-    pub(crate) fn note_place(&self, name: &str, position: Position) {
+    pub(crate) fn note_location(&self, name: &str, position: Position) {
         if self.vm.has_deprecated.get() || matches!(name, "print" | "debug") {
-            self.note_any_place(position);
+            self.set_location(position);
         }
     }
 
     #[inline(never)]
-    pub(crate) fn note_any_place(&self, position: Position) {
-        self.vm.here.replace(Some((self.source.clone(), position)));
+    pub(crate) fn set_location(&self, position: Position) {
+        self.vm
+            .location
+            .replace(Some((self.source.clone(), position)));
     }
 }

@@ -10,12 +10,12 @@ use rhai::{
 
 use super::assign::Store;
 use super::closure::Callee;
-use super::frame::{Frame, Place, Run, Values, placed};
+use super::frame::{Frame, Place, Run, Values, located};
 use super::hand_off::{block_expr, constant_expr};
-use super::tree::{Chain, Keyword, Kind, Link, LinkKind, Method, Property};
+use super::tree::{Chain, Keyword, Link, LinkKind, Method, NodeKind, Property};
 use crate::rhai::Outcome;
 use crate::rhai::registry::same;
-use crate::rhai::value::Kind as Native;
+use crate::rhai::value::Kind;
 
 /// One run of a chain.
 pub(crate) struct Walk<'w> {
@@ -35,7 +35,7 @@ pub(crate) enum Progress {
     Replaced(Dynamic),
     /// It has a value of its own, such as a result.
     Value(Dynamic, usize),
-    Native(Native, usize),
+    Native(Kind, usize),
     /// The next link is `call`.
     Function(Callee, usize),
 }
@@ -60,7 +60,7 @@ impl Frame<'_> {
             store,
             has_changed: false,
         };
-        if let Kind::Variable(variable) = &chain.root.kind
+        if let NodeKind::Variable(variable) = &chain.root.kind
             && let Some(place) = self.place(variable)
         {
             if let LinkKind::Method(Method {
@@ -71,15 +71,15 @@ impl Frame<'_> {
                 return Ok(walk.finish(Progress::Value(place.is_captured().into(), 1))?);
             }
             let result = walk.start_in(&place, &variable.name, self.depth_of(variable), 0);
-            return Ok(placed(result, variable.position)?);
+            return Ok(located(result, variable.position)?);
         }
         let mut root = self.value(&chain.root)?;
         // What a module or the engine supplies is a constant.
-        if let Kind::Variable(_) | Kind::Qualified(_) = &chain.root.kind
-            && !matches!(&chain.root.kind, Kind::Qualified(it) if it.is_call())
+        if let NodeKind::Variable(_) | NodeKind::Qualified(_) = &chain.root.kind
+            && !matches!(&chain.root.kind, NodeKind::Qualified(it) if it.is_call())
         {
-            if let (Some(store), Some(Native::Struct(_) | Native::View(..))) =
-                (&walk.store, Native::of(&root).ok().flatten())
+            if let (Some(store), Some(Kind::Struct(_) | Kind::View(..))) =
+                (&walk.store, Kind::of(&root).ok().flatten())
             {
                 return Err(store.refused().into());
             }
@@ -135,14 +135,12 @@ impl<'w> Walk<'w> {
                 Progress::Value(mut value, at) => self.inside(&mut value, 0, at)?,
                 Progress::Native(kind, at) => return Ok(self.on_native(kind, at)?.0),
                 Progress::Function(callee, at) => {
-                    let Link {
-                        operands, position, ..
-                    } = &self.links[at];
-                    let args = &mut self.operands[operands.clone()];
-                    Progress::Value(
-                        self.frame.call_pointer(&callee, None, args, *position)?,
-                        at + 1,
-                    )
+                    let link = &self.links[at];
+                    let args = &mut self.operands[link.operands.clone()];
+                    let result = self
+                        .frame
+                        .call_pointer(&callee, None, args, link.position)?;
+                    Progress::Value(result, at + 1)
                 }
             };
         }
@@ -156,13 +154,10 @@ impl<'w> Walk<'w> {
                 return Ok(Progress::Done(target.clone()));
             };
             self.has_changed = true;
-            return self
-                .frame
-                .store(target, depth, store)
-                .map(Progress::Replaced);
+            return Ok(Progress::Replaced(self.frame.store(target, depth, store)?));
         };
         if target.is_variant()
-            && let Some(kind) = placed(Native::of(target).map_err(Into::into), link.position)?
+            && let Some(kind) = located(Kind::of(target).map_err(Into::into), link.position)?
         {
             return Ok(Progress::Native(kind, at));
         }
@@ -202,15 +197,12 @@ impl<'w> Walk<'w> {
         {
             return Ok(Progress::Function(callee, at));
         }
-        let Link {
-            operands, position, ..
-        } = &self.links[at];
-        let args = &mut self.operands[operands.clone()];
+        let (frame, link) = (self.frame, &self.links[at]);
+        let args = &mut self.operands[link.operands.clone()];
         // A call that fails may have changed something first.
         let had_changed = std::mem::replace(&mut self.has_changed, true);
         let (result, has_changed) =
-            self.frame
-                .call_method(method, (target, depth), args, *position)?;
+            frame.call_method(method, (target, depth), args, link.position)?;
         self.has_changed = had_changed || has_changed;
         Ok(Progress::Value(result, at + 1))
     }
@@ -234,17 +226,14 @@ impl<'w> Walk<'w> {
                 return Err(store.refused());
             }
             let position = store.position;
-            let progress = self.inside(
-                map.entry(key.as_str().into()).or_default(),
-                depth + 1,
-                at + 1,
-            )?;
+            let entry = map.entry(key.as_str().into()).or_default();
+            let progress = self.inside(entry, depth + 1, at + 1)?;
             drop(map);
-            return placed(self.frame.check_growth(target), position).map(|()| progress);
+            return located(self.frame.check_growth(target), position).map(|()| progress);
         }
         drop(map);
         // The host may have a callback for a missing key, or may forbid one.
-        if self.frame.vm.shared.has_foreign_bindings.get() {
+        if self.frame.vm.state.has_foreign_bindings.get() {
             return self.indexer(key.clone().into(), target, at);
         }
         Ok(Progress::Value(Dynamic::UNIT, at + 1))
@@ -267,7 +256,7 @@ impl<'w> Walk<'w> {
         // Nothing can tell whether a value of the host's own type has changed.
         let is_stored = is_assigned && self.store.is_none() && progress.is_ok();
         if self.has_changed && (is_stored || !same(&before, &copy)) {
-            let written = placed(write(&before, copy), self.links[at].position);
+            let written = located(write(&before, copy), self.links[at].position);
             return progress.and_then(|it| written.map(|()| it));
         }
         self.has_changed = had_changed;
@@ -293,28 +282,33 @@ impl<'w> Walk<'w> {
         let (frame, position) = (self.frame, self.links[at].position);
         let name = || Dynamic::from(property.name.text.clone());
         // Rhai falls back on an indexer, and otherwise reports the missing accessor.
-        let or_indexer = |error: Box<EvalAltResult>, result: Outcome| match result {
+        let or_indexer = |error, target: &mut Dynamic, value| match frame.index_in_rhai(
+            target,
+            name(),
+            value,
+            position,
+        ) {
             Err(other) if matches!(*other, EvalAltResult::ErrorIndexingType(..)) => Err(error),
             other => other,
         };
-        let set = |target: &mut Dynamic, mut value: Dynamic| match property.setter.call(
+        let Property { getter, setter, .. } = property;
+        let set = |target: &mut Dynamic, mut value: Dynamic| match setter.call(
             frame,
             &mut [target, &mut value],
             true,
             position,
         ) {
-            Err(error) if property.setter.is_missing(&error) && target.is_variant() => or_indexer(
-                error,
-                frame.index_in_rhai(target, name(), Some(value), position),
-            ),
+            Err(error) if setter.is_missing(&error) && target.is_variant() => {
+                or_indexer(error, target, Some(value))
+            }
             result => result.map(|it| it.0),
         };
         if let Some(store) = self.assigned_at(at) {
             return set(target, store.value).map(|_| Progress::Done(Dynamic::UNIT));
         }
-        let value = match property.getter.call(frame, &mut [target], true, position) {
-            Err(error) if property.getter.is_missing(&error) && target.is_variant() => {
-                or_indexer(error, frame.index_in_rhai(target, name(), None, position))
+        let value = match getter.call(frame, &mut [target], true, position) {
+            Err(error) if getter.is_missing(&error) && target.is_variant() => {
+                or_indexer(error, target, None)
             }
             result => result.map(|it| it.0),
         }?;
@@ -345,27 +339,20 @@ impl<'w> Walk<'w> {
         if let Some(store) = self.assigned_at(at) {
             return set(target, store.value).map(|()| Progress::Done(Dynamic::UNIT));
         }
-        let byte = |bytes: &Blob| {
-            Some(Dynamic::from_int(
-                bytes[position_in(bytes.len(), &index)?].into(),
-            ))
+        let byte = || {
+            let bytes = target.read_lock::<Blob>()?;
+            let at = position_in(bytes.len(), &index)?;
+            Some(Dynamic::from_int(bytes[at].into()))
         };
-        let letter = |text: &ImmutableString| {
-            let index = index.is_int().then(|| index.as_int().ok())??;
-            text.chars()
-                .nth(index.try_into().ok()?)
-                .map(Dynamic::from_char)
+        let letter = || {
+            let text = target.read_lock::<ImmutableString>()?;
+            let at = index.is_int().then(|| index.as_int().ok())??;
+            text.chars().nth(at.try_into().ok()?).map(Dynamic::from)
         };
-        let simple = (target.read_lock::<Blob>().as_deref().and_then(byte)).or_else(|| {
-            target
-                .read_lock::<ImmutableString>()
-                .as_deref()
-                .and_then(letter)
-        });
-        let value = simple.map_or_else(
-            || frame.index_in_rhai(target, index.clone(), None, position),
-            Ok,
-        )?;
+        let value = match byte().or_else(letter) {
+            Some(value) => value,
+            None => frame.index_in_rhai(target, index.clone(), None, position)?,
+        };
         let is_assigned = self.store.is_some() && at + 1 == self.links.len();
         // As in Rhai, a method gets only a copy of a character, a byte, a bit or a missing entry.
         let is_copy = target.is_map() || !(target.is_variant() || self.store.is_some());
@@ -393,11 +380,9 @@ impl Frame<'_> {
         let Some(rhs) = value.map(|it| constant_expr(it, position)) else {
             return Ok(self.hand_off(Some(target), &lhs)?.flatten());
         };
-        let parts = (
-            OpAssignment::new_assignment(position),
-            BinaryExpr { lhs, rhs },
-        );
+        let assignment = OpAssignment::new_assignment(position);
+        let parts = (assignment, BinaryExpr { lhs, rhs });
         let _ = self.hand_off(Some(target), &block_expr([Stmt::Assignment(parts.into())]))?;
-        placed(self.check_growth(target), position).map(|()| Dynamic::UNIT)
+        located(self.check_growth(target), position).map(|()| Dynamic::UNIT)
     }
 }

@@ -11,14 +11,14 @@ use rhai::{
     ScriptFuncDef, Shared,
 };
 
-use super::frame::{CALLS, Calls, Frame, Invocation, RestoreCalls, This, Values, placed};
+use super::frame::{Calls, Frame, Invocation, RestoreCalls, This, Values, located};
 use super::hand_off::{Hook, Stubs};
 use super::tree::{Function, Variable};
 use crate::Tracer;
 use crate::binding::Container;
 use crate::rhai::Outcome;
 use crate::rhai::current::current;
-use crate::rhai::global_scope::{Realm, SharedVariable};
+use crate::rhai::global_scope::{GlobalScope, SharedVariable};
 use crate::rhai::types::instance::Running;
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
@@ -26,7 +26,7 @@ use crate::rhai::vm::Runtime;
 pub(crate) const RELAY: &str = "anon$relay";
 /// What one of our function pointers calls.
 pub(crate) struct Closure {
-    realm: Rc<Realm>,
+    globals: Rc<GlobalScope>,
     body: Body,
     /// The same with the code that a reload has given it.
     successor: RefCell<Option<Rc<Closure>>>,
@@ -35,18 +35,21 @@ pub(crate) struct Closure {
 enum Body {
     /// A `fn`, which is looked up at each call, and so follows a reload.
     Named(ImmutableString),
-    Anonymous {
-        function: Rc<Function>,
-        captures: Box<[Option<Rc<SharedVariable>>]>,
-        /// The method that it was made in, which says what `base` means.
-        method: Option<Running>,
-    },
+    Anonymous(Anonymous),
+}
+
+/// A closure's code, and what it captured when it was made.
+struct Anonymous {
+    function: Rc<Function>,
+    captures: Box<[Option<Rc<SharedVariable>>]>,
+    /// The method that it was made in, which says what `base` means.
+    method: Option<Running>,
 }
 
 impl Closure {
-    fn new(realm: &Rc<Realm>, body: Body) -> Rc<Self> {
+    fn new(globals: &Rc<GlobalScope>, body: Body) -> Rc<Self> {
         Rc::new(Self {
-            realm: Rc::clone(realm),
+            globals: Rc::clone(globals),
             body,
             successor: RefCell::default(),
         })
@@ -63,50 +66,46 @@ impl Closure {
     /// The same closure with its newest code, if a reload has given it any.
     #[inline]
     fn successor(&self) -> Option<Rc<Self>> {
+        let code = &self.anonymous()?.function;
+        let is_replaced = code.successor.borrow().is_some();
+        is_replaced.then(|| self.remake())?
+    }
+
+    #[inline]
+    fn anonymous(&self) -> Option<&Anonymous> {
         match &self.body {
-            Body::Anonymous { function, .. } if function.successor.borrow().is_some() => {
-                self.remake()
-            }
-            _ => None,
+            Body::Anonymous(it) => Some(it),
+            Body::Named(_) => None,
         }
     }
 
     #[cold]
     fn remake(&self) -> Option<Rc<Self>> {
-        let is_current = |it: &Rc<Self>| matches!(&it.body, Body::Anonymous { function, .. } if function.successor.borrow().is_none());
+        let next = |it: &Rc<Function>| it.successor.borrow().clone();
+        let is_current = |it: &Rc<Self>| {
+            it.anonymous()
+                .is_some_and(|it| next(&it.function).is_none())
+        };
         let known = self.successor.borrow().clone().filter(is_current);
-        let (
-            None,
-            Body::Anonymous {
-                function,
-                captures,
-                method,
-            },
-        ) = (&known, &self.body)
-        else {
+        let (None, Some(old)) = (&known, self.anonymous()) else {
             return known;
         };
-        let newest = std::iter::successors(Some(Rc::clone(function)), |it| {
-            it.successor.borrow().clone()
-        })
-        .last()?;
+        let (function, captures) = (&old.function, &old.captures);
+        let newest = std::iter::successors(Some(Rc::clone(function)), next).last()?;
         let capture = |wanted: (&ImmutableString, bool)| {
             let own = function.captures().zip(captures).find(|it| it.0 == wanted);
             own.and_then(|it| it.1.clone())
-                .or_else(|| self.realm.variable_named(wanted.0))
+                .or_else(|| self.globals.variable_named(wanted.0))
         };
         let captures: Box<[_]> = newest.captures().map(capture).collect();
         // A later statement of the reload may still declare one.
         let is_complete = captures.iter().all(Option::is_some);
-        let (function, method) = (newest, method.clone());
-        let new = Self::new(
-            &self.realm,
-            Body::Anonymous {
-                function,
-                captures,
-                method,
-            },
-        );
+        let body = Body::Anonymous(Anonymous {
+            function: newest,
+            captures,
+            method: old.method.clone(),
+        });
+        let new = Self::new(&self.globals, body);
         self.successor.replace(is_complete.then(|| Rc::clone(&new)));
         Some(new)
     }
@@ -114,22 +113,16 @@ impl Closure {
     /// Tells its present code from all other code.
     pub fn code(&self) -> usize {
         let successor = self.successor();
-        match &successor.as_deref().unwrap_or(self).body {
-            Body::Anonymous { function, .. } => Rc::as_ptr(function).addr(),
-            Body::Named(_) => 0,
-        }
+        let newest = successor.as_deref().unwrap_or(self).anonymous();
+        newest.map_or(0, |it| Rc::as_ptr(&it.function).addr())
     }
 
     /// The variables that it captures, other than top-level ones.
     pub fn captured(&self) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
         let successor = self.successor();
-        let Body::Anonymous {
-            function, captures, ..
-        } = &successor.as_deref().unwrap_or(self).body
-        else {
-            return Vec::new();
-        };
-        let own = function.captures().zip(captures).filter(|it| !it.0.1);
+        let newest = successor.as_deref().unwrap_or(self).anonymous().into_iter();
+        let all = newest.flat_map(|it| it.function.captures().zip(&it.captures));
+        let own = all.filter(|it| !it.0.1);
         own.filter_map(|it| Some((it.0.0.clone(), it.1.clone()?)))
             .collect()
     }
@@ -137,7 +130,7 @@ impl Closure {
     pub fn name(&self) -> ImmutableString {
         match &self.body {
             Body::Named(name) => name.clone(),
-            Body::Anonymous { function, .. } => function.name.clone(),
+            Body::Anonymous(it) => it.function.name.clone(),
         }
     }
 
@@ -145,38 +138,31 @@ impl Closure {
     #[cfg(feature = "rhai-tasks")]
     pub fn describe(&self) -> (Option<String>, crate::sys::Origin) {
         let (name, function) = match &self.body {
-            Body::Anonymous { function, .. } => (None, Some(Rc::clone(function))),
+            Body::Anonymous(it) => (None, Some(Rc::clone(&it.function))),
             Body::Named(name) => {
-                let count = self.realm.file.parameter_counts(name).pop();
-                (
-                    Some(name.to_string()),
-                    count.and_then(|it| self.realm.file.function(name, it, None)),
-                )
+                let count = self.globals.file.parameter_counts(name).pop();
+                let function = count.and_then(|it| self.globals.file.function(name, it, None));
+                (Some(name.to_string()), function)
             }
         };
         let start = |it: Rc<Function>| {
-            Some(crate::rhai::report::origin(
-                &it.source,
-                it.body.statements.first()?.position,
-            ))
+            let position = it.body.statements.first()?.position;
+            Some(crate::rhai::report::origin(&it.source, position))
         };
         (name, function.and_then(start).unwrap_or_default())
     }
 
     pub fn is_anonymous(&self) -> bool {
-        matches!(self.body, Body::Anonymous { .. })
+        self.anonymous().is_some()
     }
 
     /// Whether both run the same code on the same variables.
     pub fn is_same(&self, other: &Self) -> bool {
-        let captures = |closure: &Self| match &closure.body {
-            Body::Named(_) => Vec::new(),
-            Body::Anonymous { captures, .. } => captures
-                .iter()
-                .map(|it| it.as_ref().map(Rc::as_ptr))
-                .collect(),
+        let captures = |closure: &Self| -> Vec<_> {
+            let all = closure.anonymous().into_iter().flat_map(|it| &it.captures);
+            all.map(|it| it.as_ref().map(Rc::as_ptr)).collect()
         };
-        Rc::ptr_eq(&self.realm, &other.realm)
+        Rc::ptr_eq(&self.globals, &other.globals)
             && self.name() == other.name()
             && captures(self) == captures(other)
     }
@@ -184,23 +170,15 @@ impl Closure {
 
 impl Container for Closure {
     fn trace(&self, tracer: &mut Tracer) {
-        self.successor
-            .borrow()
-            .iter()
-            .for_each(|it| tracer.container(it));
-        tracer.container(&self.realm);
-        if let Body::Anonymous {
-            captures, method, ..
-        } = &self.body
-        {
-            captures
-                .iter()
-                .flatten()
-                .for_each(|it| tracer.container(it));
-            method
-                .iter()
-                .flat_map(|it| &it.base)
-                .for_each(|it| tracer.container(it));
+        if let Some(successor) = &*self.successor.borrow() {
+            tracer.container(successor);
+        }
+        tracer.container(&self.globals);
+        if let Some(own) = self.anonymous() {
+            let captures = own.captures.iter().flatten();
+            captures.for_each(|it| tracer.container(it));
+            let bases = own.method.iter().flat_map(|it| &it.base);
+            bases.for_each(|it| tracer.container(it));
         }
     }
 }
@@ -230,7 +208,7 @@ impl Relays {
             relay
         });
         let fewest = relays.min_by_key(|it| it.params.len());
-        let pointer = FnPtr::from(fewest.ok_or("a function has no form")?);
+        let pointer = FnPtr::from(fewest.ok_or("a function has no overload")?);
         self.template = Some(template);
         self.pointers.push((counts.to_vec(), pointer.clone()));
         Ok(pointer)
@@ -244,7 +222,7 @@ impl Runtime {
         let mut pointer = match relays.pointers.iter().find(|it| it.0 == counts) {
             Some((_, pointer)) => pointer.clone(),
             None => {
-                self.outdate();
+                self.invalidate_caches();
                 relays.add(counts, &mut self.stubs.borrow_mut())?
             }
         };
@@ -253,9 +231,13 @@ impl Runtime {
     }
 
     /// A pointer to the `fn` of this name in a file, if it has one.
-    pub(crate) fn pointer_to(&self, realm: &Rc<Realm>, name: &str) -> Outcome<Option<FnPtr>> {
-        let counts = realm.file.parameter_counts(name);
-        let make = || self.pointer(Closure::new(realm, Body::Named(name.into())), &counts);
+    pub(crate) fn pointer_to(
+        &self,
+        globals: &Rc<GlobalScope>,
+        name: &str,
+    ) -> Outcome<Option<FnPtr>> {
+        let counts = globals.file.parameter_counts(name);
+        let make = || self.pointer(Closure::new(globals, Body::Named(name.into())), &counts);
         (!counts.is_empty()).then(make).transpose()
     }
 
@@ -268,18 +250,19 @@ impl Runtime {
         label: impl FnOnce() -> Option<String>,
     ) -> Outcome {
         let (engine, callee) = (self.engine()?, Callee::of_pointer(function));
-        let frame = Frame::new(self, &engine, &self.globals, &self.globals.file.name);
+        let frame = Frame::new(self, &engine, &self.main, &self.main.file.name);
         let (given, this) = (args.len(), this.map(|it| (it, 0)));
         let result = self.guarded(|_| frame.call_pointer(&callee, this, &mut args, Position::NONE));
         result.or_else(|error| match (*error, &callee) {
             (EvalAltResult::Exit(value, _), _) => Ok(value),
-            (EvalAltResult::ErrorInFunctionCall(name, source, inner, at), Callee::Ours(own, _))
-                if name == own.name() =>
-            {
+            (
+                EvalAltResult::ErrorInFunctionCall(name, source, inner, at),
+                Callee::Script(own, _),
+            ) if name == own.name() => {
                 let name = label().unwrap_or(name);
                 Err(EvalAltResult::ErrorInFunctionCall(name, source, inner, at).into())
             }
-            (EvalAltResult::ErrorFunctionNotFound(..), Callee::Ours(own, curried)) => {
+            (EvalAltResult::ErrorFunctionNotFound(..), Callee::Script(own, curried)) => {
                 Err(miscounted(own, curried.len(), given, label()).into())
             }
             (other, _) => Err(other.into()),
@@ -291,10 +274,13 @@ impl Runtime {
 fn miscounted(closure: &Closure, curried: usize, given: usize, label: Option<String>) -> String {
     let name = closure.name();
     let count = match &closure.body {
-        Body::Anonymous {
-            function, captures, ..
-        } => Some(function.params.len() - captures.len()),
-        Body::Named(name) => closure.realm.file.parameter_counts(name).into_iter().min(),
+        Body::Anonymous(it) => Some(it.function.params.len() - it.captures.len()),
+        Body::Named(name) => closure
+            .globals
+            .file
+            .parameter_counts(name)
+            .into_iter()
+            .min(),
     };
     let Some(count) = count.map(|it| it.saturating_sub(curried)) else {
         return format!("its file no longer has a function `{name}`");
@@ -308,7 +294,7 @@ fn miscounted(closure: &Closure, curried: usize, given: usize, label: Option<Str
 /// A function pointer, apart from the value that held it.
 pub(crate) enum Callee {
     /// With the arguments that a script has curried.
-    Ours(Rc<Closure>, Values),
+    Script(Rc<Closure>, Values),
     Other(Box<FnPtr>),
 }
 
@@ -323,7 +309,7 @@ impl Callee {
     #[inline]
     fn of_pointer(pointer: &FnPtr) -> Self {
         match Closure::of(pointer) {
-            Some(closure) => Self::Ours(closure, pointer.iter_curry().skip(1).cloned().collect()),
+            Some(closure) => Self::Script(closure, pointer.iter_curry().skip(1).cloned().collect()),
             None => Self::Other(pointer.clone().into()),
         }
     }
@@ -338,21 +324,19 @@ impl Frame<'_> {
             None if variable.global.is_none() => self.free_name(variable).map(|_| None),
             captured => Ok(captured),
         });
-        let body = Body::Anonymous {
+        let body = Body::Anonymous(Anonymous {
             function: Rc::clone(function),
             captures: captures.collect::<Outcome<_>>()?,
             method: self.vm.running.borrow().last().cloned(),
-        };
+        });
         let count = function.params.len() - names.len();
-        Ok(self
-            .vm
-            .pointer(Closure::new(self.realm, body), &[count])?
-            .into())
+        let closure = Closure::new(self.globals, body);
+        Ok(self.vm.pointer(closure, &[count])?.into())
     }
 
     /// A pointer to the `fn` that code here would call by this name, if there is one.
     pub(crate) fn pointer_to(&self, name: &str) -> Outcome<Option<FnPtr>> {
-        (self.realm_defining(name)).map_or(Ok(None), |realm| self.vm.pointer_to(realm, name))
+        (self.globals_defining(name)).map_or(Ok(None), |globals| self.vm.pointer_to(globals, name))
     }
 
     #[inline]
@@ -364,14 +348,12 @@ impl Frame<'_> {
         position: Position,
     ) -> Outcome {
         match callee {
-            Callee::Ours(closure, curried) if curried.is_empty() => {
+            Callee::Script(closure, curried) if curried.is_empty() => {
                 self.call_closure(closure, this, args, position)
             }
-            Callee::Ours(closure, curried) => {
-                let all = curried
-                    .iter()
-                    .cloned()
-                    .chain(args.iter_mut().map(Dynamic::take));
+            Callee::Script(closure, curried) => {
+                let given = args.iter_mut().map(Dynamic::take);
+                let all = curried.iter().cloned().chain(given);
                 self.call_closure(closure, this, &mut all.collect::<Values>(), position)
             }
             Callee::Other(pointer) => self.call_other(pointer, this, args, position),
@@ -388,27 +370,20 @@ impl Frame<'_> {
         let successor = closure.successor();
         let closure = successor.as_deref().unwrap_or(closure);
         match &closure.body {
-            Body::Anonymous {
-                function,
-                captures,
-                method,
-            } if function.params.len() == captures.len() + args.len() => {
-                let mut invocation = Invocation::new(function, &closure.realm, position);
-                invocation.captures = captures;
-                let receiver = this.as_ref().map(|it| &*it.0);
-                let _running = method
-                    .as_ref()
-                    .and_then(|it| self.vm.resume_method(it, receiver));
+            Body::Anonymous(own)
+                if own.function.params.len() == own.captures.len() + args.len() =>
+            {
+                let mut invocation = Invocation::new(&own.function, &closure.globals, position);
+                invocation.captures = &own.captures;
+                let (method, receiver) = (own.method.as_ref(), this.as_ref().map(|it| &*it.0));
+                let _running = method.and_then(|it| self.vm.resume_method(it, receiver));
                 self.invoke(invocation, this, args)
             }
             Body::Named(name)
-                if let Some(function) = closure.realm.file.function(name, args.len(), None) =>
+                if let Some(function) = closure.globals.file.function(name, args.len(), None) =>
             {
-                self.invoke(
-                    Invocation::new(&function, &closure.realm, position),
-                    this,
-                    args,
-                )
+                let invocation = Invocation::new(&function, &closure.globals, position);
+                self.invoke(invocation, this, args)
             }
             _ => {
                 let types: Vec<_> = args.iter().map(|it| self.vm.type_of(it)).collect();
@@ -429,27 +404,24 @@ impl Frame<'_> {
     ) -> Outcome {
         let (name, count) = (pointer.fn_name(), pointer.curry().len() + args.len());
         let is_callback = Kind::of_function(pointer).is_some();
-        if let Some((function, realm)) = self.function_named(name, count).filter(|_| !is_callback) {
-            let all = pointer
-                .iter_curry()
-                .cloned()
-                .chain(args.iter_mut().map(Dynamic::take));
-            let invocation = Invocation::new(&function, &realm, position);
+        if let Some((function, globals)) = self.function_named(name, count).filter(|_| !is_callback)
+        {
+            let given = args.iter_mut().map(Dynamic::take);
+            let all = pointer.iter_curry().cloned().chain(given);
+            let invocation = Invocation::new(&function, &globals, position);
             return self.invoke(invocation, this, &mut all.collect::<Values>());
         }
         let depth = this.as_ref().map_or(0, |it| it.1);
         for arg in &*args {
-            placed(self.admit(arg, depth + 1), position)?;
+            located(self.check_storable(arg, depth + 1), position)?;
         }
         let (state, _calling) = (self.rhai_state()?, self.calling());
         let context = NativeCallContext::from((self.engine, name, None, &state, position));
         let mut this = this.map(|it| it.0).filter(|_| !is_callback);
-        let result = placed(
-            pointer.call_raw(&context, this.as_deref_mut(), args),
-            position,
-        )?;
+        let result = pointer.call_raw(&context, this.as_deref_mut(), args);
+        let result = located(result, position)?;
         this.map_or(Ok(()), |it| self.check_growth(it))?;
-        self.admit(&result, 0).map(|()| result.flatten())
+        self.check_storable(&result, 0).map(|()| result.flatten())
     }
 }
 
@@ -467,30 +439,22 @@ fn from_native(
         Some(value) => value.take().flatten(),
         None => scope
             .get(name)
-            .map(Dynamic::flatten_clone)
-            .unwrap_or_default(),
+            .map_or(Dynamic::UNIT, Dynamic::flatten_clone),
     };
     let mut args: Values = names.iter().rev().map(&mut take).collect();
 
-    let outer = RestoreCalls(CALLS.get());
-    CALLS.set(Calls {
-        is_under_native: true,
-        ..outer.0
-    });
-    let realm = vm
-        .calling
-        .borrow()
-        .clone()
-        .unwrap_or_else(|| Rc::clone(&vm.globals));
-    let frame = Frame::new(&vm, context.engine(), &realm, &realm.file.name);
-    let depth = vm.governing.element_depth.get();
-    let result = call(
-        &frame,
-        context.this_ptr_mut().map(|it| (it, depth)),
-        &mut args,
-    )?;
+    let outer = RestoreCalls(Calls::current());
+    let mut calls = outer.0;
+    calls.is_under_native = true;
+    calls.make_current();
+    let caller = vm.calling.borrow().clone();
+    let globals = caller.unwrap_or_else(|| Rc::clone(&vm.main));
+    let frame = Frame::new(&vm, context.engine(), &globals, &globals.file.name);
+    let depth = vm.limits.element_depth.get();
+    let this = context.this_ptr_mut().map(|it| (it, depth));
+    let result = call(&frame, this, &mut args)?;
     // The native function may store it.
-    frame.admit(&result, depth.max(1)).map(|()| result)
+    frame.check_storable(&result, depth.max(1)).map(|()| result)
 }
 
 /// The body of a relay.
@@ -512,16 +476,9 @@ pub(crate) fn stub(context: &mut EvalContext, function: &Weak<Function>) -> Outc
         .ok_or("this function has been replaced")?;
     from_native(context, function.params.len(), |frame, this, args| {
         let (name, this_type) = (&function.name, function.this_type.as_deref());
-        let own = frame.realm.file.function(name, args.len(), this_type);
-        let realm = if own.is_some() {
-            frame.realm
-        } else {
-            &frame.vm.globals
-        };
-        frame.invoke(
-            Invocation::new(&function, realm, Position::NONE),
-            this,
-            args,
-        )
+        let own = frame.globals.file.function(name, args.len(), this_type);
+        let globals = own.map_or(&frame.vm.main, |_| frame.globals);
+        let invocation = Invocation::new(&function, globals, Position::NONE);
+        frame.invoke(invocation, this, args)
     })
 }

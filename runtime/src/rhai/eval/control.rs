@@ -6,7 +6,7 @@ use rhai::{
     Array, Dynamic, EvalAltResult, EvalContext, Expr, FlowControl, INT, Ident, Position, Stmt,
 };
 
-use super::frame::{Exit, Frame, Local, Run, placed};
+use super::frame::{Exit, Frame, Local, Run, located};
 use super::hand_off::{block, block_expr, with_callback};
 use super::tree::{Block, For, Loop, Node, Try};
 use crate::rhai::Outcome;
@@ -65,7 +65,7 @@ impl Frame<'_> {
 
     #[inline(never)]
     pub(crate) fn leave_with(&self, value: &Node, exit: Exit) -> Run {
-        self.passed.set(self.value(value)?);
+        self.exit_value.set(self.value(value)?);
         Err(exit)
     }
 
@@ -82,15 +82,15 @@ impl Frame<'_> {
         }
         match self.block(body) {
             Ok(_) | Err(Exit::Continue) => Ok(None),
-            Err(Exit::Break) => Ok(Some(self.passed.take())),
+            Err(Exit::Break) => Ok(Some(self.exit_value.take())),
             Err(exit) => Err(exit),
         }
     }
 
     #[inline(never)]
     pub(crate) fn repeat(&self, repetition: &Loop, position: Position) -> Run {
-        let goes_on = || match &repetition.condition {
-            Some(condition) => Ok::<_, Exit>(self.test(condition)? == repetition.goes_on_if),
+        let continues = || match &repetition.condition {
+            Some(condition) => Ok::<_, Exit>(self.test(condition)? == repetition.continues_if),
             None => Ok(true),
         };
         if !repetition.tests_first {
@@ -99,14 +99,14 @@ impl Frame<'_> {
                 // In Rhai, `continue` skips the test of a `do` loop.
                 match self.block(&repetition.body) {
                     Err(Exit::Continue) => {}
-                    Err(Exit::Break) => return Ok(self.passed.take()),
+                    Err(Exit::Break) => return Ok(self.exit_value.take()),
                     Err(exit) => return Err(exit),
-                    Ok(_) if goes_on()? => {}
+                    Ok(_) if continues()? => {}
                     Ok(_) => return Ok(Dynamic::UNIT),
                 }
             }
         }
-        while goes_on()? {
+        while continues()? {
             if let Some(value) = self.turn(&repetition.body, position)? {
                 return Ok(value);
             }
@@ -118,9 +118,9 @@ impl Frame<'_> {
     pub(crate) fn iterate(&self, iteration: &For, position: Position) -> Run {
         let items = self.value(&iteration.items)?;
         // One variable serves every turn, as a closure that captures it can tell.
-        let [counter, item] = [iteration.counter.as_ref(), Some(&iteration.item)].map(|home| {
-            home.inspect(|it| self.declare(it, Dynamic::UNIT));
-            home.map(|it| self.declared(it))
+        let [counter, item] = [iteration.counter.as_ref(), Some(&iteration.item)].map(|storage| {
+            storage.inspect(|it| self.declare(it, Dynamic::UNIT));
+            storage.map(|it| self.declared(it))
         });
         let count = Cell::new(0);
         let turn = |value: Dynamic| {
@@ -146,9 +146,9 @@ impl Frame<'_> {
         if let Some(range) = items.read_lock::<std::ops::Range<INT>>() {
             return each!(range.clone().map(Dynamic::from_int));
         }
-        if let Some(kind) = placed(Kind::of(&items).map_err(Into::into), at)? {
-            let mut steps = placed(self.vm.steps(&kind).map_err(Into::into), at)?;
-            while let Some(value) = placed(self.vm.guarded(|vm| Ok(steps(vm)?)), at)? {
+        if let Some(kind) = located(Kind::of(&items).map_err(Into::into), at)? {
+            let mut steps = located(self.vm.steps(&kind).map_err(Into::into), at)?;
+            while let Some(value) = located(self.vm.guarded(|vm| Ok(steps(vm)?)), at)? {
                 if let Some(result) = turn(value)? {
                     return Ok(result);
                 }
@@ -236,10 +236,8 @@ impl Frame<'_> {
             })
         });
         let error = error.take().or(result.err());
-        (
-            caught.take(),
-            error.unwrap_or_else(|| "the error was lost".into()),
-        )
+        let error = error.unwrap_or_else(|| "the error was lost".into());
+        (caught.take(), error)
     }
 }
 

@@ -12,7 +12,7 @@ use rhai::{
 use super::frame::{Exit, Frame, Local, Run};
 use super::hand_off::with_callback;
 use super::lower::THIS;
-use super::tree::{Node, Reach};
+use super::tree::{Node, Visibility};
 use crate::rhai::Outcome;
 use crate::rhai::global_scope::SharedVariable;
 
@@ -20,13 +20,13 @@ pub(crate) struct Custom {
     pub parsed: CustomExpr,
     /// The inputs that are code. The host inspects the others: names and literals.
     pub inputs: Vec<(usize, Node)>,
-    reach: Reach,
+    visibility: Visibility,
 }
 
 impl Custom {
     pub fn new(
         parsed: &CustomExpr,
-        reach: Reach,
+        visibility: Visibility,
         lower: &mut dyn FnMut(&Expr) -> Outcome<Node>,
     ) -> Outcome<Self> {
         let mut inputs = Vec::new();
@@ -42,38 +42,33 @@ impl Custom {
                 inputs.push((index, lower(input)?));
             }
         }
-        let parsed = parsed.clone();
         Ok(Self {
-            parsed,
+            parsed: parsed.clone(),
             inputs,
-            reach,
+            visibility,
         })
     }
 }
 
 /// The variables whose values are in the scope, in its order.
-type Lent = RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>;
+type LentVariables = RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>;
 
 impl Frame<'_> {
     #[inline(never)]
     pub(crate) fn custom(&self, custom: &Custom, position: Position) -> Run {
-        let (lent, mut parsed) = (Lent::default(), custom.parsed.clone());
+        let (lent, mut parsed) = (LentVariables::default(), custom.parsed.clone());
         let result = self.with_inputs(custom, &lent, 0, &mut parsed, &mut |parsed| {
             let (mut scope, mut this) = (Scope::new(), Dynamic::UNIT);
             let has_this = matches!(*self.locals[THIS].borrow(), Local::Value(_));
             let state = (&mut self.rhai_state()?, &mut Caches::new());
-            self.in_rhai(
-                state,
-                &mut scope,
-                has_this.then_some(&mut this),
-                |context| {
-                    self.lend(custom.reach, &lent, context);
-                    let expr = Expr::Custom(parsed.clone().into(), position);
-                    let result = context.eval_expression_tree(&(&expr).into());
-                    self.take_back(&lent, context);
-                    result
-                },
-            )
+            let this = has_this.then_some(&mut this);
+            self.in_rhai(state, &mut scope, this, |context| {
+                self.lend(custom.visibility, &lent, context);
+                let expr = Expr::Custom(parsed.clone().into(), position);
+                let result = context.eval_expression_tree(&(&expr).into());
+                self.take_back(&lent, context);
+                result
+            })
         });
         result.map(Dynamic::flatten).map_err(|error| match *error {
             EvalAltResult::LoopBreak(false, ..) => Exit::Continue,
@@ -84,7 +79,7 @@ impl Frame<'_> {
     }
 
     fn passing(&self, value: Dynamic, exit: Exit) -> Exit {
-        self.passed.set(value);
+        self.exit_value.set(value);
         exit
     }
 
@@ -92,7 +87,7 @@ impl Frame<'_> {
     fn with_inputs(
         &self,
         custom: &Custom,
-        lent: &Lent,
+        lent: &LentVariables,
         first: usize,
         parsed: &mut CustomExpr,
         body: &mut dyn FnMut(&CustomExpr) -> Outcome,
@@ -103,12 +98,12 @@ impl Frame<'_> {
         let evaluate = |context: &mut EvalContext| {
             self.take_back(lent, context);
             let (result, at) = (self.evaluate(input), input.position);
-            self.lend(custom.reach, lent, context);
+            self.lend(custom.visibility, lent, context);
             result.map_err(|exit| match exit {
                 Exit::Error(error) => error,
-                Exit::Break => EvalAltResult::LoopBreak(true, self.passed.take(), at).into(),
+                Exit::Break => EvalAltResult::LoopBreak(true, self.exit_value.take(), at).into(),
                 Exit::Continue => EvalAltResult::LoopBreak(false, Dynamic::UNIT, at).into(),
-                Exit::Return => EvalAltResult::Return(self.passed.take(), at).into(),
+                Exit::Return => EvalAltResult::Return(self.exit_value.take(), at).into(),
             })
         };
         with_callback(&evaluate, |mut callback| {
@@ -126,9 +121,9 @@ impl Frame<'_> {
         }
     }
 
-    fn lend(&self, reach: Reach, lent: &Lent, context: &mut EvalContext) {
+    fn lend(&self, visibility: Visibility, lent: &LentVariables, context: &mut EvalContext) {
         self.swap_this(context);
-        for (name, variable) in self.visible(reach) {
+        for (name, variable) in self.visible(visibility) {
             let Ok(value) = variable.lock(&name).map(|mut it| it.take()) else {
                 continue;
             };
@@ -138,7 +133,7 @@ impl Frame<'_> {
     }
 
     /// Variables that the host has added to the scope are declared, and those that it has removed end.
-    fn take_back(&self, lent: &Lent, context: &mut EvalContext) {
+    fn take_back(&self, lent: &LentVariables, context: &mut EvalContext) {
         self.swap_this(context);
         let mut lent = lent.take().into_iter().peekable();
         let mut added = Vec::new();

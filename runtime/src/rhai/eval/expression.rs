@@ -6,9 +6,11 @@ use rhai::{Array, Dynamic, EvalAltResult, Expr, FnPtr, ImmutableString, Map, Pos
 
 use super::builtin::Builtin;
 use super::closure::Callee;
-use super::frame::{Frame, Local, Run, Values, placed};
+use super::frame::{
+    CALL_STACK, Calls, Exit, Frame, Local, MAX_CALL_DEPTH, RestoreCalls, Run, Values, located,
+};
 use super::lower::{THIS, lower_inline};
-use super::tree::{Keyword, Kind, Node, Reach, Variable};
+use super::tree::{Keyword, Node, NodeKind, Variable, Visibility};
 use crate::rhai::Outcome;
 use crate::rhai::engine::with_parser_room;
 use crate::rhai::limits::size::Size;
@@ -18,8 +20,8 @@ impl Frame<'_> {
     #[inline(always)]
     pub(crate) fn value(&self, node: &Node) -> Run {
         match &node.kind {
-            Kind::Constant(value) => Ok(value.clone()),
-            Kind::Variable(variable) => self.read(variable),
+            NodeKind::Constant(value) => Ok(value.clone()),
+            NodeKind::Variable(variable) => self.read(variable),
             _ => self.evaluate(node),
         }
     }
@@ -27,39 +29,39 @@ impl Frame<'_> {
     pub(crate) fn evaluate(&self, node: &Node) -> Run {
         let position = node.position;
         match &node.kind {
-            Kind::Constant(value) => Ok(value.clone()),
-            Kind::Variable(variable) => self.read(variable),
-            Kind::Qualified(name) => self.qualified(name, position),
-            Kind::Text(parts, to_string) => self.text(parts, to_string),
-            Kind::Array(items) => self.array(items),
-            Kind::Map(entries) => self.map(entries),
-            Kind::And(parts) => self.any_is(false, parts).map(|it| (!it).into()),
-            Kind::Or(parts) => self.any_is(true, parts).map(Dynamic::from_bool),
-            Kind::Coalesce(parts) => self.coalesce(parts),
-            Kind::Unary(parts) => self.unary(&parts.0, &parts.1),
-            Kind::Binary(parts) => self.binary(&parts.0, &parts.1, &parts.2),
-            Kind::Call(call) => self.call(call, position),
-            Kind::Keyword(keyword, args) => self.keyword(*keyword, args, position),
-            Kind::Chain(chain) => self.chain(chain, None),
-            Kind::Closure(function, captures) => Ok(self.closure(function, captures)?),
-            Kind::Custom(custom) => self.custom(custom, position),
-            Kind::Block(block) => self.block(block),
-            Kind::Let(declaration) => self.declaration(declaration),
-            Kind::Assign(assignment) => self.assignment(assignment),
-            Kind::If(parts) => match self.test(&parts.0)? {
+            NodeKind::Constant(value) => Ok(value.clone()),
+            NodeKind::Variable(variable) => self.read(variable),
+            NodeKind::Qualified(name) => self.qualified(name, position),
+            NodeKind::Text(parts, to_string) => self.text(parts, to_string),
+            NodeKind::Array(items) => self.array(items),
+            NodeKind::Map(entries) => self.map(entries),
+            NodeKind::And(parts) => self.any_is(false, parts).map(|it| (!it).into()),
+            NodeKind::Or(parts) => self.any_is(true, parts).map(Dynamic::from_bool),
+            NodeKind::Coalesce(parts) => self.coalesce(parts),
+            NodeKind::Unary(parts) => self.unary(&parts.0, &parts.1),
+            NodeKind::Binary(parts) => self.binary(&parts.0, &parts.1, &parts.2),
+            NodeKind::Call(call) => self.call(call, position),
+            NodeKind::Keyword(keyword, args) => self.keyword(*keyword, args, position),
+            NodeKind::Chain(chain) => self.chain(chain, None),
+            NodeKind::Closure(function, captures) => Ok(self.closure(function, captures)?),
+            NodeKind::Custom(custom) => self.custom(custom, position),
+            NodeKind::Block(block) => self.block(block),
+            NodeKind::Let(declaration) => self.declaration(declaration),
+            NodeKind::Assign(assignment) => self.assignment(assignment),
+            NodeKind::If(parts) => match self.test(&parts.0)? {
                 true => self.block(&parts.1),
                 false => self.block(&parts.2),
             },
-            Kind::Switch(switch) => self.switch(switch),
-            Kind::Loop(repetition) => self.repeat(repetition, position),
-            Kind::For(iteration) => self.iterate(iteration, position),
-            Kind::Try(attempt) => self.attempt(attempt),
-            Kind::Break(value) => self.leave_with(value, super::frame::Exit::Break),
-            Kind::Continue => Err(super::frame::Exit::Continue),
-            Kind::Return(value) => self.leave_with(value, super::frame::Exit::Return),
-            Kind::Throw(value) => self.throw(value, position),
-            Kind::Import(parts) => self.import(&parts.0, &parts.1, parts.2),
-            Kind::Export(parts) => self.export(&parts.0, &parts.1),
+            NodeKind::Switch(switch) => self.switch(switch),
+            NodeKind::Loop(repetition) => self.repeat(repetition, position),
+            NodeKind::For(iteration) => self.iterate(iteration, position),
+            NodeKind::Try(attempt) => self.attempt(attempt),
+            NodeKind::Break(value) => self.leave_with(value, Exit::Break),
+            NodeKind::Continue => Err(Exit::Continue),
+            NodeKind::Return(value) => self.leave_with(value, Exit::Return),
+            NodeKind::Throw(value) => self.throw(value, position),
+            NodeKind::Import(parts) => self.import(&parts.0, &parts.1, parts.2),
+            NodeKind::Export(parts) => self.export(&parts.0, &parts.1),
         }
     }
 
@@ -84,16 +86,16 @@ impl Frame<'_> {
         {
             return Ok(value.clone());
         }
-        Ok(self.read_slowly(variable)?)
+        Ok(self.read_slow(variable)?)
     }
 
     #[inline(never)]
-    fn read_slowly(&self, variable: &Variable) -> Outcome {
+    fn read_slow(&self, variable: &Variable) -> Outcome {
         let value = match self.place(variable) {
             Some(place) => place.with(&variable.name, |it| Ok(it.clone())),
             None => self.free_name(variable),
         };
-        placed(value, variable.position)
+        located(value, variable.position)
     }
 
     /// The value of a name that is no variable: an installed global, what the host's engine
@@ -104,7 +106,7 @@ impl Frame<'_> {
         if variable.slot == Some(THIS) {
             return Err(EvalAltResult::ErrorUnboundThis(*position).into());
         }
-        let global = self.vm.library.borrow().globals.get(name).cloned();
+        let global = self.vm.library.borrow().global_names.get(name).cloned();
         if let Some(path) = global {
             return self.read_installed(&path, *position);
         }
@@ -158,14 +160,17 @@ impl Frame<'_> {
                 value = match shown {
                     Ok((shown, _)) if shown.is_string() => shown,
                     Ok((other, _)) => self.vm.type_of(&other).into(),
-                    Err(error) if value.is_variant() && !is_not_found(&error) => {
+                    Err(error)
+                        if value.is_variant()
+                            && !matches!(*error, EvalAltResult::ErrorFunctionNotFound(..)) =>
+                    {
                         return Err(error.into());
                     }
                     Err(_) => self.engine.map_type_name(&value.to_string()).into(),
                 };
             }
             let _ = write!(text, "{value}");
-            placed(self.check_size(Size::of_text(text.len())), part.position)?;
+            located(self.check_size(Size::of_text(text.len())), part.position)?;
         }
         Ok(text.into())
     }
@@ -174,7 +179,7 @@ impl Frame<'_> {
     fn part(&self, node: &Node, total: &mut Size) -> Run {
         let value = self.value(node)?;
         let checked = total.add(&value, 1).and_then(|()| self.check_size(*total));
-        placed(checked, node.position)?;
+        located(checked, node.position)?;
         Ok(value)
     }
 
@@ -200,7 +205,7 @@ impl Frame<'_> {
 
     #[inline(never)]
     fn keyword(&self, keyword: Keyword, args: &[Node], position: Position) -> Run {
-        if let (Keyword::IsShared, Kind::Variable(variable)) = (keyword, &args[0].kind)
+        if let (Keyword::IsShared, NodeKind::Variable(variable)) = (keyword, &args[0].kind)
             && let Some(place) = self.place(variable)
         {
             return Ok(place.is_captured().into());
@@ -225,13 +230,17 @@ impl Frame<'_> {
             }
             Keyword::TypeOf => Ok(self.vm.type_of(first).into()),
             Keyword::IsShared => Ok(Dynamic::FALSE),
-            Keyword::IsDefVar(reach) => {
+            Keyword::IsDefVar(visibility) => {
                 let name = text()?;
-                Ok(self.visible(reach).iter().any(|it| it.0 == name).into())
+                Ok(self
+                    .visible(visibility)
+                    .iter()
+                    .any(|it| it.0 == name)
+                    .into())
             }
-            Keyword::Eval(reach) => self.eval(&text()?, reach, at),
+            Keyword::Eval(visibility) => self.eval(&text()?, visibility, at),
         };
-        Ok(placed(result, position)?)
+        Ok(located(result, position)?)
     }
 
     pub(crate) fn curry(&self, function: &Dynamic, args: &mut [Dynamic], at: Position) -> Outcome {
@@ -239,57 +248,48 @@ impl Frame<'_> {
         let mut pointer = pointer.ok_or_else(|| self.mismatch("Fn", function, at))?;
         pointer.extend(args.iter_mut().map(Dynamic::take));
         let curried = pointer.into();
-        self.admit(&curried, 0).map(|()| curried)
+        self.check_storable(&curried, 0).map(|()| curried)
     }
 
-    fn eval(&self, code: &str, reach: Reach, position: Position) -> Outcome {
-        let outer = super::frame::RestoreCalls(super::CALLS.get());
+    fn eval(&self, code: &str, visibility: Visibility, position: Position) -> Outcome {
+        let outer = RestoreCalls(Calls::current());
         let run = || {
-            if outer.0.depth >= super::frame::DEEPEST_CALL {
+            if outer.0.depth >= MAX_CALL_DEPTH {
                 return Err("the code is nested too deeply".into());
             }
             let depth = outer.0.depth + 1;
-            super::CALLS.set(super::Calls { depth, ..outer.0 });
+            Calls { depth, ..outer.0 }.make_current();
             let mut known = rhai::Scope::new();
             if self.engine.strict_variables() {
-                known.extend(
-                    self.visible(reach)
-                        .into_iter()
-                        .map(|it| (it.0, Dynamic::UNIT)),
-                );
+                let variables = self.visible(visibility).into_iter();
+                known.extend(variables.map(|it| (it.0, Dynamic::UNIT)));
             }
-            let files = (&*self.realm.file, &*self.vm.globals.file);
+            let files = (&*self.globals.file, &*self.vm.main.file);
             let function = with_parser_room(|| -> Outcome<_> {
                 let ast = self.engine.compile_with_scope(&known, code.trim())?;
-                if ast
-                    .iter_fn_def()
-                    .any(|it| rhai::is_valid_identifier(&it.name))
-                {
+                let mut functions = ast.iter_fn_def();
+                if functions.any(|it| rhai::is_valid_identifier(&it.name)) {
                     return Err(rhai::ParseErrorType::WrongFnDefinition.into());
                 }
-                lower_inline(&ast, self.source, files, reach)
+                lower_inline(&ast, self.source, files, visibility)
             })??;
             let run = || self.statements(&function.body.statements);
-            match crate::sys::stack::with_room(super::ROOM, run)? {
-                Err(super::frame::Exit::Error(error)) => Err(error),
-                result => Ok(result.unwrap_or_else(|_| self.passed.take())),
+            match crate::sys::stack::with_room(CALL_STACK, run)? {
+                Err(Exit::Error(error)) => Err(error),
+                result => Ok(result.unwrap_or_else(|_| self.exit_value.take())),
             }
         };
         run().map_err(|error| match *error {
             EvalAltResult::Exit(..) => error,
-            _ if error.is_system_exception() && !is_syntax_error(&error) => error,
+            _ if error.is_system_exception()
+                && !matches!(*error, EvalAltResult::ErrorParsing(..)) =>
+            {
+                error
+            }
             _ => {
                 let source = self.source.to_string();
                 EvalAltResult::ErrorInFunctionCall("eval".into(), source, error, position).into()
             }
         })
     }
-}
-
-fn is_syntax_error(error: &EvalAltResult) -> bool {
-    matches!(error, EvalAltResult::ErrorParsing(..))
-}
-
-fn is_not_found(error: &EvalAltResult) -> bool {
-    matches!(error, EvalAltResult::ErrorFunctionNotFound(..))
 }

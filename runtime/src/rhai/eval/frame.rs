@@ -7,16 +7,17 @@ use rhai::{Dynamic, Engine, EvalAltResult, ImmutableString, Position};
 use smallvec::SmallVec;
 
 use super::lower::THIS;
-use super::tree::{Function, Home, Reach, Variable};
+use super::tree::{Function, Storage, Variable, Visibility};
 use crate::rhai::Outcome;
-use crate::rhai::global_scope::{Realm, SharedVariable, in_use};
+use crate::rhai::current::COUNTERS;
+use crate::rhai::global_scope::{GlobalScope, SharedVariable, in_use};
 use crate::rhai::library::Module;
 use crate::rhai::vm::Runtime;
 
 /// How deeply script functions may call each other, through Rust or not.
-pub(crate) const DEEPEST_CALL: usize = 500;
+pub(crate) const MAX_CALL_DEPTH: usize = 500;
 /// The stack that one function's expressions, and the native code that they call, may need.
-pub(crate) const ROOM: usize = if cfg!(debug_assertions) { 768 } else { 256 } * 1024;
+pub(crate) const CALL_STACK: usize = if cfg!(debug_assertions) { 768 } else { 256 } * 1024;
 
 pub(crate) type Values = SmallVec<[Dynamic; 4]>;
 
@@ -29,19 +30,25 @@ pub(crate) struct Calls {
     pub is_under_native: bool,
 }
 
-thread_local! {
-    pub(crate) static CALLS: Cell<Calls> = const {
-        Cell::new(Calls { depth: 0, is_under_native: false })
-    };
+impl Calls {
+    #[inline(always)]
+    pub fn current() -> Self {
+        COUNTERS.with(|it| it.calls.get())
+    }
+
+    #[inline(always)]
+    pub fn make_current(self) {
+        COUNTERS.with(|it| it.calls.set(self));
+    }
 }
 
-/// Puts the earlier value of [`CALLS`] back.
+/// Makes the saved [`Calls`] current again when it is dropped.
 pub(crate) struct RestoreCalls(pub Calls);
 
 impl Drop for RestoreCalls {
     #[inline]
     fn drop(&mut self) {
-        CALLS.with(|it| it.set(self.0));
+        self.0.make_current();
     }
 }
 
@@ -78,7 +85,7 @@ impl From<EvalAltResult> for Exit {
 
 /// Gives an error this position, if it has none.
 #[inline(always)]
-pub(crate) fn placed<T>(result: Outcome<T>, position: Position) -> Outcome<T> {
+pub(crate) fn located<T>(result: Outcome<T>, position: Position) -> Outcome<T> {
     #[cold]
     fn place(mut error: Box<EvalAltResult>, position: Position) -> Box<EvalAltResult> {
         if error.position().is_none() {
@@ -89,6 +96,7 @@ pub(crate) fn placed<T>(result: Outcome<T>, position: Position) -> Outcome<T> {
     result.map_err(|error| place(error, position))
 }
 
+/// The content of one local variable's slot.
 pub(crate) enum Local {
     Value(Dynamic),
     /// A closure has captured it.
@@ -121,11 +129,12 @@ impl Place<'_> {
     }
 }
 
+/// One running script function. The evaluator is a set of methods on this type.
 pub(crate) struct Frame<'a> {
     pub vm: &'a Runtime,
     pub engine: &'a Engine,
     /// The top-level variables, and through them the file.
-    pub realm: &'a Rc<Realm>,
+    pub globals: &'a Rc<GlobalScope>,
     pub source: &'a ImmutableString,
     pub(crate) function: Option<&'a Function>,
     pub(crate) caller: Option<&'a Frame<'a>>,
@@ -137,7 +146,7 @@ pub(crate) struct Frame<'a> {
     /// How many arrays and maps `this` is inside.
     pub(crate) this_depth: usize,
     /// The value of a `break` or a `return`.
-    pub(crate) passed: Cell<Dynamic>,
+    pub(crate) exit_value: Cell<Dynamic>,
 }
 
 /// The `this` of a call, and how many arrays and maps it is inside.
@@ -146,7 +155,7 @@ pub(crate) type This<'t> = Option<(&'t mut Dynamic, usize)>;
 /// All that a call of a script function starts with.
 pub(crate) struct Invocation<'i> {
     pub function: &'i Function,
-    pub realm: &'i Rc<Realm>,
+    pub globals: &'i Rc<GlobalScope>,
     pub captures: &'i [Option<Rc<SharedVariable>>],
     /// The caller's variables, for `f!()`.
     pub inherited: Vec<(ImmutableString, Rc<SharedVariable>)>,
@@ -155,10 +164,10 @@ pub(crate) struct Invocation<'i> {
 
 impl<'i> Invocation<'i> {
     #[inline]
-    pub fn new(function: &'i Function, realm: &'i Rc<Realm>, position: Position) -> Self {
+    pub fn new(function: &'i Function, globals: &'i Rc<GlobalScope>, position: Position) -> Self {
         Self {
             function,
-            realm,
+            globals,
             captures: &[],
             inherited: Vec::new(),
             position,
@@ -167,9 +176,9 @@ impl<'i> Invocation<'i> {
 }
 
 /// Gives `this` back to its place, however the call ends.
-struct Lent<'t, 'f>(&'t mut Dynamic, &'f RefCell<Local>);
+struct LentThis<'t, 'f>(&'t mut Dynamic, &'f RefCell<Local>);
 
-impl Drop for Lent<'_, '_> {
+impl Drop for LentThis<'_, '_> {
     #[inline]
     fn drop(&mut self) {
         if let Local::Value(value) = self.1.replace(Local::Absent) {
@@ -184,13 +193,13 @@ impl<'a> Frame<'a> {
     pub fn new(
         vm: &'a Runtime,
         engine: &'a Engine,
-        realm: &'a Rc<Realm>,
+        globals: &'a Rc<GlobalScope>,
         source: &'a ImmutableString,
     ) -> Self {
         Self {
             vm,
             engine,
-            realm,
+            globals,
             source,
             function: None,
             caller: None,
@@ -198,7 +207,7 @@ impl<'a> Frame<'a> {
             named: RefCell::default(),
             imports: RefCell::default(),
             this_depth: 0,
-            passed: Cell::default(),
+            exit_value: Cell::default(),
         }
     }
 
@@ -207,17 +216,10 @@ impl<'a> Frame<'a> {
     pub fn run_file(&self, file: &Function, only: Option<usize>) -> Outcome<(Dynamic, bool)> {
         let (all, has_returned) = (&*file.body.statements, Cell::new(false));
         let statements = only.map_or(all, |it| &all[it..=it]);
-        let run = |frame: &Frame<'_>| {
-            frame
-                .statements(statements)
-                .inspect_err(|_| has_returned.set(true))
-        };
-        let value = self.enter(
-            Invocation::new(file, self.realm, Position::NONE),
-            None,
-            &mut [],
-            run,
-        )?;
+        let note_return = |_: &Exit| has_returned.set(true);
+        let run = |frame: &Frame<'_>| frame.statements(statements).inspect_err(note_return);
+        let invocation = Invocation::new(file, self.globals, Position::NONE);
+        let value = self.enter(invocation, None, &mut [], run)?;
         Ok((value, has_returned.get()))
     }
 
@@ -242,17 +244,15 @@ impl<'a> Frame<'a> {
         args: &mut [Dynamic],
         run: impl FnOnce(&Frame<'_>) -> Run,
     ) -> Outcome {
-        let Invocation {
-            function, realm, ..
-        } = invocation;
-        let outer = RestoreCalls(CALLS.get());
+        let (function, globals) = (invocation.function, invocation.globals);
+        let outer = RestoreCalls(Calls::current());
         let depth = outer.0.depth + 1;
-        if depth > DEEPEST_CALL || self.vm.governing.is_ticking.get() {
+        if depth > MAX_CALL_DEPTH || self.vm.limits.checks_limits.get() {
             self.check_call(depth, function, invocation.position)?;
         }
-        CALLS.with(|it| it.set(Calls { depth, ..outer.0 }));
+        Calls { depth, ..outer.0 }.make_current();
 
-        let mut frame = Frame::new(self.vm, self.engine, realm, &function.source);
+        let mut frame = Frame::new(self.vm, self.engine, globals, &function.source);
         (frame.caller, frame.function) = (Some(self), Some(function));
         frame.named = invocation.inherited.into();
         frame.locals.push(Local::Absent.into());
@@ -268,19 +268,19 @@ impl<'a> Frame<'a> {
         frame.this_depth = this.as_ref().map_or(0, |it| it.1);
         let _lent = this.map(|(this, _)| {
             frame.locals[THIS].replace(Local::Value(this.take()));
-            Lent(this, &frame.locals[THIS])
+            LentThis(this, &frame.locals[THIS])
         });
-        match crate::sys::stack::with_room(ROOM, || run(&frame))? {
+        match crate::sys::stack::with_room(CALL_STACK, || run(&frame))? {
             Ok(value) => Ok(value),
             Err(Exit::Error(error)) => Err(error),
-            Err(Exit::Return | Exit::Break | Exit::Continue) => Ok(frame.passed.take()),
+            Err(Exit::Return | Exit::Break | Exit::Continue) => Ok(frame.exit_value.take()),
         }
     }
 
     #[cold]
     fn check_call(&self, depth: usize, function: &Function, position: Position) -> Outcome<()> {
-        if depth > DEEPEST_CALL {
-            let why = format!("too much recursion: calls are nested over {DEEPEST_CALL} deep");
+        if depth > MAX_CALL_DEPTH {
+            let why = format!("too much recursion: calls are nested over {MAX_CALL_DEPTH} deep");
             return Err(why.into());
         }
         // A file's top-level statements are no call to Rhai.
@@ -308,16 +308,16 @@ impl<'a> Frame<'a> {
     /// Checks the limits on time, memory and operations, if the VM has any.
     #[inline(always)]
     pub(crate) fn tick(&self, position: Position) -> Outcome<()> {
-        if self.vm.governing.is_ticking.get() {
-            return self.tick_slowly(position);
+        if self.vm.limits.checks_limits.get() {
+            return self.tick_slow(position);
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn tick_slowly(&self, position: Position) -> Outcome<()> {
+    fn tick_slow(&self, position: Position) -> Outcome<()> {
         self.vm.check_limits(position)?;
-        if self.vm.governing.counts_operations.get() {
+        if self.vm.limits.counts_operations.get() {
             // Only Rhai can run the host's `on_progress`, and count its operations.
             let _ = self.hand_off(None, &rhai::Expr::Unit(position))?;
         }
@@ -335,7 +335,7 @@ impl<'a> Frame<'a> {
             }
         }
         let own = self.own_variable(variable);
-        let found = own.or_else(|| self.vm.globals.variable(variable.global?));
+        let found = own.or_else(|| self.vm.main.variable(variable.global?));
         found.map(Place::Shared)
     }
 
@@ -345,7 +345,7 @@ impl<'a> Frame<'a> {
         let named = self.named.borrow();
         match named.iter().rfind(|it| it.0 == variable.name) {
             Some((_, found)) => Some(Rc::clone(found)),
-            None => self.realm.variable(variable.top_level?),
+            None => self.globals.variable(variable.top_level?),
         }
     }
 
@@ -355,10 +355,10 @@ impl<'a> Frame<'a> {
         let place = self.place(variable);
         if let (Some(Place::Shared(found)), Some(own), Some(global)) =
             (&place, variable.top_level, variable.global)
-            && (self.vm.globals.variable(global)).is_some_and(|it| Rc::ptr_eq(&it, found))
+            && (self.vm.main.variable(global)).is_some_and(|it| Rc::ptr_eq(&it, found))
         {
             let copy = SharedVariable::new(found.copy(&variable.name)?);
-            self.realm.insert(own, Rc::clone(&copy));
+            self.globals.insert(own, Rc::clone(&copy));
             return Ok(Some(Place::Shared(copy)));
         }
         Ok(place)
@@ -383,25 +383,25 @@ impl<'a> Frame<'a> {
 
     /// Makes a new variable.
     #[inline]
-    pub(crate) fn declare(&self, home: &Home, value: Dynamic) {
-        match home {
-            Home::Slot(slot) => drop(self.locals[*slot].replace(Local::Value(value))),
-            Home::Named(name) => {
+    pub(crate) fn declare(&self, storage: &Storage, value: Dynamic) {
+        match storage {
+            Storage::Slot(slot) => drop(self.locals[*slot].replace(Local::Value(value))),
+            Storage::Named(name) => {
                 let variable = SharedVariable::new(value);
                 self.named.borrow_mut().push((name.clone(), variable));
             }
-            Home::TopLevel(name, number) => {
+            Storage::TopLevel(name, number) => {
                 let variable = self.vm.declare(name, value);
-                self.realm.insert(*number, variable);
+                self.globals.insert(*number, variable);
             }
         }
     }
 
     /// The variable that [`declare`](Self::declare) has just made, other than a top-level one.
-    pub(crate) fn declared(&self, home: &Home) -> Variable {
-        let (name, slot) = match home {
-            Home::Slot(slot) => (ImmutableString::default(), Some(*slot)),
-            Home::Named(name) | Home::TopLevel(name, _) => (name.clone(), None),
+    pub(crate) fn declared(&self, storage: &Storage) -> Variable {
+        let (name, slot) = match storage {
+            Storage::Slot(slot) => (ImmutableString::default(), Some(*slot)),
+            Storage::Named(name) | Storage::TopLevel(name, _) => (name.clone(), None),
         };
         Variable {
             name,
@@ -414,10 +414,13 @@ impl<'a> Frame<'a> {
 
     /// Every variable that code here can name, of a function that keeps them by name. Later ones
     /// hide earlier ones.
-    pub(crate) fn visible(&self, reach: Reach) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
-        let globals = reach.sees_globals.then(|| self.vm.globals.variables());
-        let own = reach.sees_top_level.then(|| self.realm.variables());
-        let top_level = globals.into_iter().chain(own).flatten();
+    pub(crate) fn visible(
+        &self,
+        visibility: Visibility,
+    ) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
+        let main = visibility.sees_main.then(|| self.vm.main.variables());
+        let own = visibility.sees_top_level.then(|| self.globals.variables());
+        let top_level = main.into_iter().chain(own).flatten();
         top_level.chain(self.named.borrow().clone()).collect()
     }
 }

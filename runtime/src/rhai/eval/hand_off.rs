@@ -14,7 +14,7 @@ use super::frame::Frame;
 use super::tree::Function;
 use crate::rhai::Outcome;
 use crate::rhai::ffi::scoped::{Callback, Scoped};
-use crate::rhai::global_scope::Realm;
+use crate::rhai::global_scope::GlobalScope;
 use crate::rhai::library::Module;
 use crate::sys::thread::ThreadBound;
 
@@ -30,9 +30,9 @@ pub(crate) enum Hook {
 }
 
 #[derive(Clone)]
-struct State(Shared<ThreadBound<Hook>>);
+struct HookState(Shared<ThreadBound<Hook>>);
 
-impl State {
+impl HookState {
     fn wrap(hook: Hook) -> Dynamic {
         Dynamic::from(Self(Shared::new(ThreadBound::new(hook))))
     }
@@ -46,7 +46,7 @@ pub(crate) fn register_hook(engine: &mut Engine) {
 }
 
 fn run_hook(context: &mut EvalContext, _: &[Expression<'_>], state: &Dynamic) -> Outcome {
-    let state = state.read_lock::<State>();
+    let state = state.read_lock::<HookState>();
     match state.as_ref().and_then(|it| it.0.get()) {
         Some(Hook::Callback(callback)) => callback.call(context),
         Some(Hook::Relay) => super::closure::relay(context),
@@ -61,7 +61,7 @@ pub(crate) fn with_callback<R>(callback: &Callback<'_>, body: impl FnOnce(Expr) 
         let custom = CustomExpr {
             inputs: Default::default(),
             tokens: [KEYWORD.into()].into_iter().collect(),
-            state: State::wrap(Hook::Callback(callback)),
+            state: HookState::wrap(Hook::Callback(callback)),
             scope_may_be_changed: false,
             self_terminated: false,
         };
@@ -93,7 +93,7 @@ impl Stubs {
     }
 
     pub(crate) fn make(&mut self, hook: Hook) -> Outcome<ScriptFuncDef> {
-        let state = State::wrap(hook);
+        let state = HookState::wrap(hook);
         let parse = move |_: &[_], _: &str, place: &mut Dynamic| {
             place.clone_from(&state);
             Ok(None)
@@ -125,7 +125,7 @@ impl Stubs {
 }
 
 /// Tells stubs which variables their functions see, until it is dropped.
-pub(crate) struct Calling<'a>(&'a Frame<'a>, Option<Rc<Realm>>);
+pub(crate) struct Calling<'a>(&'a Frame<'a>, Option<Rc<GlobalScope>>);
 
 impl Drop for Calling<'_> {
     fn drop(&mut self) {
@@ -135,29 +135,26 @@ impl Drop for Calling<'_> {
 
 impl<'a> Frame<'a> {
     pub(crate) fn calling(&'a self) -> Calling<'a> {
-        Calling(self, self.vm.calling.replace(Some(Rc::clone(self.realm))))
+        Calling(self, self.vm.calling.replace(Some(Rc::clone(self.globals))))
     }
 
     /// The modules that code here has imported, the nearest last.
     pub(crate) fn all_imports(&self) -> Vec<(ImmutableString, Module)> {
-        let mut all = self.vm.globals.file.imports.borrow().clone();
-        all.extend(self.realm.file.imports.borrow().iter().cloned());
+        let mut all = self.vm.main.file.imports.borrow().clone();
+        all.extend(self.globals.file.imports.borrow().iter().cloned());
         let frames: Vec<_> = std::iter::successors(Some(self), |it| it.caller).collect();
-        all.extend(
-            frames
-                .iter()
-                .rev()
-                .flat_map(|it| it.imports.borrow().clone()),
-        );
+        for frame in frames.iter().rev() {
+            all.extend(frame.imports.borrow().iter().cloned());
+        }
         all
     }
 
     /// What Rhai needs to evaluate something as if it stood here.
     pub(crate) fn rhai_state(&self) -> Outcome<GlobalRuntimeState> {
-        let mut state = GlobalRuntimeState::clone(&*self.vm.rhai_state(self.engine, self.realm)?);
+        let mut state = GlobalRuntimeState::clone(&*self.vm.rhai_state(self.engine, self.globals)?);
         state.source = Some(self.source.clone());
-        state.level = super::CALLS.get().depth.saturating_sub(1);
-        state.num_operations = self.vm.governing.operations.get();
+        state.level = super::Calls::current().depth.saturating_sub(1);
+        state.num_operations = self.vm.limits.operations.get();
         // The parser counted on variables and imports that Rhai does not have.
         state.always_search_scope = true;
         if self.vm.has_host_modules.get() {
@@ -179,14 +176,9 @@ impl<'a> Frame<'a> {
         body: impl FnOnce(&mut EvalContext) -> R,
     ) -> R {
         let _calling = self.calling();
-        let (operations, before) = (&self.vm.governing.operations, state.num_operations());
-        let result = body(&mut EvalContext::new(
-            self.engine,
-            state,
-            caches,
-            scope,
-            this,
-        ));
+        let (operations, before) = (&self.vm.limits.operations, state.num_operations());
+        let engine = self.engine;
+        let result = body(&mut EvalContext::new(engine, state, caches, scope, this));
         operations.set(operations.get() + state.num_operations().saturating_sub(before));
         result
     }

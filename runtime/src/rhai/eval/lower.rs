@@ -18,8 +18,8 @@ use super::operator::Operator;
 use super::qualified::Qualified;
 use super::switch::Switch;
 use super::tree::{
-    Assign, Block, Chain, For, Function, Home, Keyword, Kind, Let, Link, LinkKind, Loop, Method,
-    Node, Property, Reach, Target, Try, Variable,
+    Assign, Block, Chain, For, Function, Keyword, Let, Link, LinkKind, Loop, Method, Node,
+    NodeKind, Property, Storage, Target, Try, Variable, Visibility,
 };
 use crate::backend::Role;
 use crate::rhai::Outcome;
@@ -43,21 +43,21 @@ impl Program {
 }
 
 /// What all the functions of one file have in common.
-struct Unit<'a> {
+struct FileContext<'a> {
     file: &'a File,
     /// The file of the VM's globals.
     main: &'a File,
     source: ImmutableString,
     /// What a `fn` can see.
-    in_function: Reach,
+    in_function: Visibility,
     definitions: HashMap<ImmutableString, Shared<ScriptFuncDef>>,
     closures: HashMap<ImmutableString, Rc<Function>>,
 }
 
 /// Lowers one function.
 struct Lowering<'a, 'u> {
-    unit: &'a mut Unit<'u>,
-    reach: Reach,
+    context: &'a mut FileContext<'u>,
+    visibility: Visibility,
     /// Whether these are a file's top-level statements, at any depth.
     is_file: bool,
     /// The variables in scope, by slot.
@@ -71,7 +71,7 @@ struct Lowering<'a, 'u> {
     is_capturing: bool,
 }
 
-impl<'a> Unit<'a> {
+impl<'a> FileContext<'a> {
     fn new(ast: &AST, source: ImmutableString, file: &'a File, main: &'a File) -> Self {
         let is_script = matches!(file.role, Role::Script | Role::Parameters);
         let definitions = ast.iter_fn_def().map(|it| (it.name.clone(), it.clone()));
@@ -79,9 +79,9 @@ impl<'a> Unit<'a> {
             file,
             main,
             source,
-            in_function: Reach {
+            in_function: Visibility {
                 sees_top_level: is_script,
-                sees_globals: is_script,
+                sees_main: is_script,
                 is_top_level: false,
             },
             definitions: definitions.collect(),
@@ -93,13 +93,13 @@ impl<'a> Unit<'a> {
         &mut self,
         definition: Option<&ScriptFuncDef>,
         statements: &[Stmt],
-        (reach, mut uses_names): (Reach, bool),
+        (visibility, mut uses_names): (Visibility, bool),
     ) -> Outcome<Rc<Function>> {
         let params = definition.map_or_else(Vec::new, |it| it.params.to_vec());
         loop {
             let mut lowering = Lowering {
-                unit: self,
-                reach,
+                context: self,
+                visibility,
                 is_file: definition.is_none(),
                 locals: vec!["this".into()],
                 slots: 1,
@@ -144,17 +144,19 @@ impl<'a> Unit<'a> {
 
 /// Lowers the file `source`.
 pub(crate) fn lower(ast: &AST, source: &str, file: &File, main: &File) -> Outcome<Program> {
-    let mut unit = Unit::new(ast, source.into(), file, main);
-    let reach = Reach {
+    let mut context = FileContext::new(ast, source.into(), file, main);
+    let visibility = Visibility {
         sees_top_level: true,
-        sees_globals: unit.in_function.sees_globals,
+        sees_main: context.in_function.sees_main,
         is_top_level: true,
     };
-    let statements = unit.function(None, ast.statements(), (reach, false))?;
+    let statements = context.function(None, ast.statements(), (visibility, false))?;
     let named = (ast.iter_fn_def()).filter(|it| rhai::is_valid_identifier(&it.name));
     Ok(Program {
         statements,
-        functions: named.map(|it| unit.defined(it)).collect::<Outcome<_>>()?,
+        functions: named
+            .map(|it| context.defined(it))
+            .collect::<Outcome<_>>()?,
     })
 }
 
@@ -163,9 +165,13 @@ pub(crate) fn lower_inline(
     ast: &AST,
     source: &ImmutableString,
     (file, main): (&File, &File),
-    reach: Reach,
+    visibility: Visibility,
 ) -> Outcome<Rc<Function>> {
-    Unit::new(ast, source.clone(), file, main).function(None, ast.statements(), (reach, true))
+    FileContext::new(ast, source.clone(), file, main).function(
+        None,
+        ast.statements(),
+        (visibility, true),
+    )
 }
 
 /// A copy of a function's statements, whose type Rhai keeps to itself.
@@ -188,22 +194,22 @@ fn unknown(position: Position) -> Box<rhai::EvalAltResult> {
     LexError::Runtime(why.into()).into_err(position).into()
 }
 
-fn constant(value: impl Into<Dynamic>) -> Kind {
-    Kind::Constant(value.into())
+fn constant(value: impl Into<Dynamic>) -> NodeKind {
+    NodeKind::Constant(value.into())
 }
 
 impl Lowering<'_, '_> {
-    fn declare(&mut self, name: &ImmutableString) -> Home {
+    fn declare(&mut self, name: &ImmutableString) -> Storage {
         if self.uses_names {
-            return Home::Named(name.clone());
+            return Storage::Named(name.clone());
         }
         self.locals.push(name.clone());
         self.slots = self.slots.max(self.locals.len());
-        Home::Slot(self.locals.len() - 1)
+        Storage::Slot(self.locals.len() - 1)
     }
 
     fn variable(&self, name: &ImmutableString, position: Position) -> Variable {
-        let Unit { file, main, .. } = *self.unit;
+        let FileContext { file, main, .. } = *self.context;
         let slot = self.locals.iter().rposition(|it| it == name);
         // A closure's parameter may stand for a name that it found nothing to capture for.
         let may_be_free = slot.is_none() || !self.is_file;
@@ -211,19 +217,19 @@ impl Lowering<'_, '_> {
         Variable {
             name: name.clone(),
             slot,
-            top_level: sees(self.reach.sees_top_level).then(|| file.number(name)),
-            global: sees(self.reach.sees_globals).then(|| main.number(name)),
+            top_level: sees(self.visibility.sees_top_level).then(|| file.number(name)),
+            global: sees(self.visibility.sees_main).then(|| main.number(name)),
             position,
         }
     }
 
     /// Runs `body` with a scope of its own.
     fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        let (locals, reach) = (self.locals.len(), self.reach);
-        self.reach.is_top_level = false;
+        let (locals, visibility) = (self.locals.len(), self.visibility);
+        self.visibility.is_top_level = false;
         let result = body(self);
         self.locals.truncate(locals);
-        self.reach = reach;
+        self.visibility = visibility;
         result
     }
 
@@ -261,16 +267,16 @@ impl Lowering<'_, '_> {
             Stmt::Noop(_) => constant(()),
             Stmt::Expr(expr) => return self.expr(expr),
             Stmt::FnCall(call, _) => self.call(call, position)?,
-            Stmt::Block(block) => Kind::Block(self.block(block.statements())?.into()),
+            Stmt::Block(block) => NodeKind::Block(self.block(block.statements())?.into()),
             Stmt::Var(parts, flags, _) => self.declaration(&parts.0.name, &parts.1, *flags)?,
             Stmt::Assignment(parts) => self.assignment(&parts.0, &parts.1.lhs, &parts.1.rhs)?,
             Stmt::If(flow, _) => {
                 let (condition, body) = (self.expr(&flow.expr)?, flow.body.statements());
                 let branches = (self.block(body)?, self.block(flow.branch.statements())?);
-                Kind::If((condition, branches.0, branches.1).into())
+                NodeKind::If((condition, branches.0, branches.1).into())
             }
             Stmt::Switch(parts, _) => {
-                Kind::Switch(Switch::new(&parts.0, &parts.1, &mut |it| self.expr(it))?.into())
+                NodeKind::Switch(Switch::new(&parts.0, &parts.1, &mut |it| self.expr(it))?.into())
             }
             Stmt::While(flow, _) => self.repetition(flow, true, true)?,
             Stmt::Do(flow, flags, _) => {
@@ -280,7 +286,7 @@ impl Lowering<'_, '_> {
                 let (name, counter, flow) = &**parts;
                 let items = self.expr(&flow.expr)?;
                 self.with_variables(position, |this| {
-                    Ok(Kind::For(Box::new(For {
+                    Ok(NodeKind::For(Box::new(For {
                         items,
                         counter: counter.as_ref().map(|it| this.declare(&it.name)),
                         item: this.declare(&name.name),
@@ -291,7 +297,7 @@ impl Lowering<'_, '_> {
             Stmt::TryCatch(flow, _) => {
                 let body = self.block(flow.body.statements())?;
                 self.with_variables(position, |this| {
-                    Ok(Kind::Try(Box::new(Try {
+                    Ok(NodeKind::Try(Box::new(Try {
                         body,
                         variable: match &flow.expr {
                             Expr::Variable(parts, ..) => Some(this.declare(&parts.1)),
@@ -302,22 +308,22 @@ impl Lowering<'_, '_> {
                 })?
             }
             Stmt::BreakLoop(value, flags, _) if flags.contains(ASTFlags::BREAK) => {
-                Kind::Break(self.optional(value.as_deref(), position)?)
+                NodeKind::Break(self.optional(value.as_deref(), position)?)
             }
-            Stmt::BreakLoop(..) => Kind::Continue,
+            Stmt::BreakLoop(..) => NodeKind::Continue,
             Stmt::Return(value, flags, _) if flags.contains(ASTFlags::BREAK) => {
-                Kind::Throw(self.optional(value.as_deref(), position)?)
+                NodeKind::Throw(self.optional(value.as_deref(), position)?)
             }
-            Stmt::Return(value, ..) => Kind::Return(self.optional(value.as_deref(), position)?),
+            Stmt::Return(value, ..) => NodeKind::Return(self.optional(value.as_deref(), position)?),
             Stmt::Import(parts, _) => {
                 self.has_imports = true;
                 let (path, alias) = (self.expr(&parts.0)?, parts.1.name.clone());
-                Kind::Import((path, alias, self.reach.is_top_level).into())
+                NodeKind::Import((path, alias, self.visibility.is_top_level).into())
             }
             Stmt::Export(parts, _) => {
                 let (name, alias) = &**parts;
                 let alias = if alias.is_empty() { name } else { alias };
-                Kind::Export((self.variable(&name.name, name.pos), alias.name.clone()).into())
+                NodeKind::Export((self.variable(&name.name, name.pos), alias.name.clone()).into())
             }
             _ => return Err(unknown(position)),
         };
@@ -328,12 +334,12 @@ impl Lowering<'_, '_> {
     fn with_variables(
         &mut self,
         position: Position,
-        statement: impl FnOnce(&mut Self) -> Outcome<Kind>,
-    ) -> Outcome<Kind> {
+        statement: impl FnOnce(&mut Self) -> Outcome<NodeKind>,
+    ) -> Outcome<NodeKind> {
         self.scoped(|this| {
             let first = this.locals.len();
             let kind = statement(this)?;
-            Ok(Kind::Block(Box::new(Block {
+            Ok(NodeKind::Block(Box::new(Block {
                 statements: [Node { kind, position }].into(),
                 slots: first..this.locals.len(),
                 adds_names: this.uses_names,
@@ -344,16 +350,16 @@ impl Lowering<'_, '_> {
     fn repetition(
         &mut self,
         flow: &FlowControl,
-        goes_on_if: bool,
+        continues_if: bool,
         tests_first: bool,
-    ) -> Outcome<Kind> {
+    ) -> Outcome<NodeKind> {
         let condition = match &flow.expr {
             Expr::Unit(_) if tests_first => None,
             condition => Some(self.expr(condition)?),
         };
-        Ok(Kind::Loop(Box::new(Loop {
+        Ok(NodeKind::Loop(Box::new(Loop {
             condition,
-            goes_on_if,
+            continues_if,
             tests_first,
             body: self.block(flow.body.statements())?,
         })))
@@ -364,36 +370,39 @@ impl Lowering<'_, '_> {
         name: &ImmutableString,
         value: &Expr,
         flags: ASTFlags,
-    ) -> Outcome<Kind> {
+    ) -> Outcome<NodeKind> {
         let value = self.expr(value)?;
-        let home = if self.reach.is_top_level {
-            Home::TopLevel(name.clone(), self.unit.file.number(name))
+        let storage = if self.visibility.is_top_level {
+            Storage::TopLevel(name.clone(), self.context.file.number(name))
         } else {
             self.declare(name)
         };
-        Ok(Kind::Let(Box::new(Let {
-            home,
+        Ok(NodeKind::Let(Box::new(Let {
+            storage,
             value,
             is_constant: flags.contains(ASTFlags::CONSTANT),
             is_exported: flags.contains(ASTFlags::EXPORTED),
         })))
     }
 
-    fn assignment(&mut self, how: &OpAssignment, target: &Expr, mut value: &Expr) -> Outcome<Kind> {
+    fn assignment(
+        &mut self,
+        how: &OpAssignment,
+        target: &Expr,
+        mut value: &Expr,
+    ) -> Outcome<NodeKind> {
         let symbol = how.get_op_assignment_info().map(|it| it.5);
         let mut operator = symbol.map(|it| Operator::assigning(it, how.position()));
         let target = match self.expr(target)?.kind {
-            Kind::Variable(variable) => Target::Variable(*variable),
-            Kind::Chain(chain) => Target::Chain(*chain),
+            NodeKind::Variable(variable) => Target::Variable(*variable),
+            NodeKind::Chain(chain) => Target::Chain(*chain),
             _ => return Err(unknown(how.position())),
         };
         if let Target::Variable(variable) = &target {
             // As Rhai's optimizer would, so that `list = list + [x]` copies nothing.
             if let (None, Expr::FnCall(call, position)) = (&operator, value)
-                && call
-                    .op_token
-                    .as_ref()
-                    .is_some_and(|it| it.has_op_assignment())
+                && let Some(token) = &call.op_token
+                && token.has_op_assignment()
                 && let [Expr::Variable(left, ..), right] = &call.args[..]
                 && left.1 == variable.name
                 && left.2.is_empty()
@@ -401,7 +410,7 @@ impl Lowering<'_, '_> {
                 (operator, value) = (Some(Operator::rebinding(&call.name, *position)), right);
             }
         }
-        Ok(Kind::Assign(Box::new(Assign {
+        Ok(NodeKind::Assign(Box::new(Assign {
             target,
             operator,
             value: self.expr(value)?,
@@ -416,7 +425,7 @@ impl Lowering<'_, '_> {
         let position = expr.position();
         let kind = match expr {
             Expr::DynamicConstant(value, _) => match self.closure(value)? {
-                Some(function) => Kind::Closure(function, [].into()),
+                Some(function) => NodeKind::Closure(function, [].into()),
                 None => constant(Dynamic::clone(value)),
             },
             Expr::BoolConstant(value, _) => constant(*value),
@@ -425,41 +434,41 @@ impl Lowering<'_, '_> {
             Expr::CharConstant(value, _) => constant(*value),
             Expr::StringConstant(value, _) => constant(value.clone()),
             Expr::Unit(_) => constant(()),
-            Expr::InterpolatedString(parts, _) => Kind::Text(
+            Expr::InterpolatedString(parts, _) => NodeKind::Text(
                 self.all(parts)?,
                 Builtin::named(rhai::FUNC_TO_STRING).into(),
             ),
-            Expr::Array(items, _) => Kind::Array(self.all(items)?),
+            Expr::Array(items, _) => NodeKind::Array(self.all(items)?),
             Expr::Map(parts, _) => {
                 let entry = |it: &(rhai::Ident, _)| Ok((it.0.as_str().into(), self.expr(&it.1)?));
-                Kind::Map(parts.0.iter().map(entry).collect::<Outcome<_>>()?)
+                NodeKind::Map(parts.0.iter().map(entry).collect::<Outcome<_>>()?)
             }
             Expr::Variable(parts, ..) if parts.2.is_empty() => {
-                Kind::Variable(self.variable(&parts.1, position).into())
+                NodeKind::Variable(self.variable(&parts.1, position).into())
             }
             Expr::Variable(parts, ..) => {
-                Kind::Qualified(Qualified::variable(expr, &parts.2, &parts.1).into())
+                NodeKind::Qualified(Qualified::variable(expr, &parts.2, &parts.1).into())
             }
-            Expr::ThisPtr(_) => Kind::Variable(self.variable(&"this".into(), position).into()),
+            Expr::ThisPtr(_) => NodeKind::Variable(self.variable(&"this".into(), position).into()),
             Expr::Stmt(block) => {
                 let mut block = self.block(block.statements())?;
                 match &mut *block.statements {
                     // The block that shares what a closure captures.
-                    [only] if matches!(only.kind, Kind::Closure(..)) => {
-                        std::mem::replace(&mut only.kind, Kind::Continue)
+                    [only] if matches!(only.kind, NodeKind::Closure(..)) => {
+                        std::mem::replace(&mut only.kind, NodeKind::Continue)
                     }
-                    _ => Kind::Block(block.into()),
+                    _ => NodeKind::Block(block.into()),
                 }
             }
             Expr::FnCall(call, _) => self.call(call, position)?,
-            Expr::Dot(..) | Expr::Index(..) => Kind::Chain(self.chain(expr)?.into()),
-            Expr::And(parts, _) => Kind::And(self.all(parts)?),
-            Expr::Or(parts, _) => Kind::Or(self.all(parts)?),
-            Expr::Coalesce(parts, _) => Kind::Coalesce(self.all(parts)?),
+            Expr::Dot(..) | Expr::Index(..) => NodeKind::Chain(self.chain(expr)?.into()),
+            Expr::And(parts, _) => NodeKind::And(self.all(parts)?),
+            Expr::Or(parts, _) => NodeKind::Or(self.all(parts)?),
+            Expr::Coalesce(parts, _) => NodeKind::Coalesce(self.all(parts)?),
             Expr::Custom(custom, _) => {
                 self.wants_names = true;
-                let reach = self.reach;
-                Kind::Custom(Custom::new(custom, reach, &mut |it| self.expr(it))?.into())
+                let visibility = self.visibility;
+                NodeKind::Custom(Custom::new(custom, visibility, &mut |it| self.expr(it))?.into())
             }
             _ => return Err(unknown(position)),
         };
@@ -469,44 +478,48 @@ impl Lowering<'_, '_> {
     /// The closure that the parser has made a constant for.
     fn closure(&mut self, value: &Dynamic) -> Outcome<Option<Rc<Function>>> {
         let pointer = value.read_lock::<FnPtr>().filter(|it| it.is_anonymous());
-        let definition = pointer.and_then(|it| self.unit.definitions.get(it.fn_name()).cloned());
+        let definition = pointer.and_then(|it| self.context.definitions.get(it.fn_name()).cloned());
         let Some(definition) = definition else {
             return Ok(None);
         };
-        if !self.unit.closures.contains_key(&definition.name) {
-            let function = self.unit.defined(&definition)?;
-            self.unit.closures.insert(definition.name.clone(), function);
+        if !self.context.closures.contains_key(&definition.name) {
+            let function = self.context.defined(&definition)?;
+            self.context
+                .closures
+                .insert(definition.name.clone(), function);
         }
-        Ok(self.unit.closures.get(&definition.name).cloned())
+        Ok(self.context.closures.get(&definition.name).cloned())
     }
 
-    fn call(&mut self, call: &FnCallExpr, position: Position) -> Outcome<Kind> {
+    fn call(&mut self, call: &FnCallExpr, position: Position) -> Outcome<NodeKind> {
         if std::mem::take(&mut self.is_capturing) {
             let mut parts = self.all(&call.args)?.into_iter().map(|it| it.kind);
-            let Some(Kind::Closure(function, _)) = parts.next() else {
+            let Some(NodeKind::Closure(function, _)) = parts.next() else {
                 return Err(unknown(position));
             };
             let captures = parts.map(|part| match part {
-                Kind::Variable(variable) => Ok(*variable),
+                NodeKind::Variable(variable) => Ok(*variable),
                 _ => Err(unknown(position)),
             });
-            return Ok(Kind::Closure(function, captures.collect::<Outcome<_>>()?));
+            return Ok(NodeKind::Closure(
+                function,
+                captures.collect::<Outcome<_>>()?,
+            ));
         }
         if call.op_token.is_some() {
             let operator = Operator::new(&call.name, position);
             match &call.args[..] {
-                [only] => return Ok(Kind::Unary((operator, self.expr(only)?).into())),
+                [only] => return Ok(NodeKind::Unary((operator, self.expr(only)?).into())),
                 [left, right] => {
-                    return Ok(Kind::Binary(
-                        (operator, self.expr(left)?, self.expr(right)?).into(),
-                    ));
+                    let parts = (operator, self.expr(left)?, self.expr(right)?);
+                    return Ok(NodeKind::Binary(parts.into()));
                 }
                 _ => {}
             }
         }
         let args = self.all(&call.args)?;
         if call.is_qualified() {
-            return Ok(Kind::Qualified(Qualified::call(call, args).into()));
+            return Ok(NodeKind::Qualified(Qualified::call(call, args).into()));
         }
         let keyword = match (call.name.as_str(), args.len()) {
             ("call", 1..) => Keyword::Call,
@@ -514,15 +527,17 @@ impl Lowering<'_, '_> {
             ("Fn", 1) => Keyword::Fn,
             ("type_of", 1) => Keyword::TypeOf,
             ("is_shared", 1) => Keyword::IsShared,
-            ("is_def_var", 1) => Keyword::IsDefVar(self.reach),
-            ("eval", 1) => Keyword::Eval(self.reach),
+            ("is_def_var", 1) => Keyword::IsDefVar(self.visibility),
+            ("eval", 1) => Keyword::Eval(self.visibility),
             _ => {
                 self.wants_names |= call.capture_parent_scope;
-                return Ok(Kind::Call(Call::new(call, args, self.reach).into()));
+                return Ok(NodeKind::Call(
+                    Call::new(call, args, self.visibility).into(),
+                ));
             }
         };
         self.wants_names |= matches!(keyword, Keyword::IsDefVar(_) | Keyword::Eval(_));
-        Ok(Kind::Keyword(keyword, args))
+        Ok(NodeKind::Keyword(keyword, args))
     }
 
     /// Rhai nests a chain to the right: each node has one link, and says what kind the next is.

@@ -4,7 +4,7 @@ use rhai::{Dynamic, Position};
 
 use super::builtin::Builtin;
 use super::chain::{Progress, Walk};
-use super::frame::{Frame, Invocation, Place, placed};
+use super::frame::{Frame, Invocation, Place, located};
 use super::tree::{LinkKind, Method};
 use crate::rhai::Outcome;
 use crate::rhai::fast::property::InlineField;
@@ -26,7 +26,7 @@ impl Walk<'_> {
     /// Takes the links from `at` on, starting with a native value.
     pub fn on_native(&mut self, kind: Kind, at: usize) -> Outcome<Called> {
         let (frame, link) = (self.frame, &self.links[at]);
-        frame.note_place("", link.position);
+        frame.note_location("", link.position);
         let result = match &link.kind {
             LinkKind::Method(method) => {
                 let args = &mut self.operands[link.operands.clone()];
@@ -43,7 +43,7 @@ impl Walk<'_> {
                 self.through_member(&kind, Key::Index(&index), at)
             }
         };
-        Ok((placed(result, link.position)?, None))
+        Ok((located(result, link.position)?, None))
     }
 
     /// A fast path for `e.pos.x`, which needs no view. `None` falls back to the slow path.
@@ -131,11 +131,11 @@ impl Frame<'_> {
             return Ok((result, replaced(kind, this)));
         }
         let types = || [self.vm.type_of(&kind.clone().wrap()), TYPE_NAME.to_owned()];
-        let Some((function, realm)) = self.script_method(method, args.len(), types) else {
+        let Some((function, globals)) = self.script_method(method, args.len(), types) else {
             let called =
                 self.call_on_native(kind, &method.name, &method.builtin, args, position)?;
             let missing = || kind.no_member(&method.name.text).into();
-            return placed(called.ok_or_else(missing), position);
+            return located(called.ok_or_else(missing), position);
         };
         // The value's own method comes before a `fn` of the same name.
         if !self.vm.is_field(kind, &method.name)
@@ -143,10 +143,8 @@ impl Frame<'_> {
         {
             return Ok((result, None));
         }
-        let (mut this, invocation) = (
-            kind.clone().wrap(),
-            Invocation::new(&function, &realm, position),
-        );
+        let mut this = kind.clone().wrap();
+        let invocation = Invocation::new(&function, &globals, position);
         let result = self.invoke(invocation, Some((&mut this, 0)), args)?;
         Ok((result, replaced(kind, this)))
     }
@@ -160,10 +158,8 @@ impl Frame<'_> {
         position: Position,
     ) -> Outcome<Option<Dynamic>> {
         let args: smallvec::SmallVec<[_; 6]> = args.iter_mut().collect();
-        placed(
-            self.vm.guarded(|vm| vm.call_member(kind, name, &args)),
-            position,
-        )
+        let result = self.vm.guarded(|vm| vm.call_member(kind, name, &args));
+        located(result, position)
     }
 
     /// Calls a member of a native value, or else a function of the engine, if there is either.
@@ -178,15 +174,13 @@ impl Frame<'_> {
         if let Some(result) = self.own_method(kind, name, args, position)? {
             return Ok(Some((result, None)));
         }
-        self.note_place(&builtin.name, position);
-        let call = |this: &mut Dynamic, args: &mut [Dynamic]| match self.call_builtin(
-            builtin,
-            Some((this, 0)),
-            args,
-            position,
-        ) {
-            Err(error) if builtin.is_missing(&error) => Ok(None),
-            result => result.map(|it| Some(it.0)),
+        self.note_location(&builtin.name, position);
+        let call = |this: &mut Dynamic, args: &mut [Dynamic]| {
+            let result = self.call_builtin(builtin, Some((this, 0)), args, position);
+            match result {
+                Err(error) if builtin.is_missing(&error) => Ok(None),
+                result => result.map(|it| Some(it.0)),
+            }
         };
         // These take any value, and are about the view itself.
         let is_generic = matches!(
@@ -196,7 +190,7 @@ impl Frame<'_> {
         if let Kind::View(view, _) = kind
             && view.record().is_none()
             && !is_generic
-            && let Some(result) = placed(
+            && let Some(result) = located(
                 self.call_on_contents(view, &name.text, args, &call),
                 position,
             )?

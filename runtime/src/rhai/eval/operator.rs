@@ -4,10 +4,10 @@
 use rhai::{Dynamic, FLOAT, INT, ImmutableString, Position};
 
 use super::builtin::Builtin;
-use super::frame::{Frame, Local, Run, placed};
-use super::tree::{Kind, Node};
+use super::frame::{Frame, Local, Run, located};
+use super::tree::{Node, NodeKind};
 use crate::rhai::Outcome;
-use crate::rhai::value::{Kind as Native, Ours};
+use crate::rhai::value::{Kind, NativeValue};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Symbol {
@@ -175,13 +175,15 @@ impl Operator {
 impl Frame<'_> {
     /// A number that is in a constant or a local variable.
     #[inline(always)]
-    fn number_at_hand(&self, node: &Node) -> Option<Number> {
+    fn peek_number(&self, node: &Node) -> Option<Number> {
         match &node.kind {
-            Kind::Constant(value) => Number::of(value),
-            Kind::Variable(variable) => match &*self.locals[variable.slot?].try_borrow().ok()? {
-                Local::Value(value) => Number::of(value),
-                _ => None,
-            },
+            NodeKind::Constant(value) => Number::of(value),
+            NodeKind::Variable(variable) => {
+                match &*self.locals[variable.slot?].try_borrow().ok()? {
+                    Local::Value(value) => Number::of(value),
+                    _ => None,
+                }
+            }
             _ => None,
         }
     }
@@ -195,12 +197,10 @@ impl Frame<'_> {
             (Symbol::Subtract, Some(Number::Float(it))) => Some((-it).into()),
             _ => None,
         };
+        let (builtin, position) = (&operator.builtin, operator.position);
         match simple.filter(|_| self.engine.fast_operators()) {
             Some(result) => Ok(result),
-            None => Ok((operator
-                .builtin
-                .call(self, &mut [&mut value], false, operator.position))?
-            .0),
+            None => Ok(builtin.call(self, &mut [&mut value], false, position)?.0),
         }
     }
 
@@ -208,8 +208,8 @@ impl Frame<'_> {
     pub(crate) fn binary(&self, operator: &Operator, left: &Node, right: &Node) -> Run {
         let is_fast = self.engine.fast_operators();
         if is_fast
-            && let Some(a) = self.number_at_hand(left)
-            && let Some(b) = self.number_at_hand(right)
+            && let Some(a) = self.peek_number(left)
+            && let Some(b) = self.peek_number(right)
             && let Some(result) = operator.on_numbers(a, b)
         {
             return Ok(result);
@@ -232,9 +232,7 @@ impl Frame<'_> {
         right: &mut Dynamic,
         is_place: bool,
     ) -> Outcome {
-        let Operator {
-            builtin, position, ..
-        } = operator;
+        let (builtin, position) = (&operator.builtin, operator.position);
         if self.engine.fast_operators()
             && let Some((a, b)) =
                 (left.read_lock::<ImmutableString>()).zip(right.read_lock::<ImmutableString>())
@@ -242,19 +240,18 @@ impl Frame<'_> {
         {
             return Ok(result.into());
         }
-        if Ours::is_in(left)
+        if NativeValue::is_in(left)
             && crate::rhai::types::operator::BINARY.contains(&builtin.name.as_str())
         {
-            let result = self
-                .vm
-                .guarded(|vm| Ok(vm.binary(&builtin.name, left, right)?));
-            return placed(result, *position);
+            let name = &builtin.name;
+            let result = self.vm.guarded(|vm| Ok(vm.binary(name, left, right)?));
+            return located(result, position);
         }
         if operator.symbol == Symbol::Add && (left.is_array() || left.is_map()) {
             self.vm.expand_view(right)?;
         }
-        let (result, _) = builtin.call(self, &mut [left, right], is_place, *position)?;
-        placed(self.admit(&result, 0), *position)?;
+        let (result, _) = builtin.call(self, &mut [left, right], is_place, position)?;
+        located(self.check_storable(&result, 0), position)?;
         Ok(result)
     }
 
@@ -267,13 +264,13 @@ impl Frame<'_> {
         mut value: Dynamic,
     ) -> Outcome<()> {
         let position = operator.position;
-        if let Some(kind) = Native::of(target)? {
+        if let Some(kind) = Kind::of(target)? {
             if operator.symbol == Symbol::Add
                 && !operator.is_rebinding
-                && let Native::View(view, _) = &kind
+                && let Kind::View(view, _) = &kind
                 && view.record().is_none()
             {
-                return placed(self.vm.guarded(|vm| Ok(vm.append(view, &value)?)), position);
+                return located(self.vm.guarded(|vm| Ok(vm.append(view, &value)?)), position);
             }
         } else if let Some(in_place) = &operator.in_place {
             if operator.symbol == Symbol::Add && (target.is_array() || target.is_map()) {
@@ -281,17 +278,15 @@ impl Frame<'_> {
                 // An array or map gives up its parts, and anything else becomes one.
                 let is_merged =
                     value.is_array() == target.is_array() && value.is_map() == target.is_map();
-                placed(
-                    self.admit(&value, depth + usize::from(!is_merged)),
-                    position,
-                )?;
+                let depth = depth + usize::from(!is_merged);
+                located(self.check_storable(&value, depth), position)?;
             }
             if (in_place.try_call(self, &mut [target, &mut value], position)?).is_some() {
-                return placed(self.check_growth(target), position);
+                return located(self.check_growth(target), position);
             }
         }
         let result = self.operate(operator, target, &mut value, true)?;
-        placed(self.admit(&result, depth), position)?;
+        located(self.check_storable(&result, depth), position)?;
         *target = result;
         Ok(())
     }

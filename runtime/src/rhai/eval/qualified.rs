@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, EvalAltResult, Expr, FnCallExpr, ImmutableString, Namespace, Position};
 
-use super::frame::{Frame, Invocation, Run, placed};
+use super::frame::{Frame, Invocation, Run, located};
 use super::hand_off::constant_expr;
-use super::tree::{Kind, Node, Variable};
+use super::tree::{Node, NodeKind, Variable};
 use crate::rhai::Outcome;
-use crate::rhai::global_scope::Realm;
+use crate::rhai::global_scope::GlobalScope;
 use crate::rhai::library::Module;
 use crate::rhai::types::module::Path;
 
@@ -62,32 +62,27 @@ impl Qualified {
 impl Frame<'_> {
     fn imported(&self, alias: &str) -> Option<Module> {
         let find = |all: &RefCell<Vec<(ImmutableString, Module)>>| {
-            all.borrow()
-                .iter()
-                .rfind(|it| it.0 == alias)
-                .map(|it| it.1.clone())
+            Some(all.borrow().iter().rfind(|it| it.0 == alias)?.1.clone())
         };
         // A function's own file comes before the blocks of a caller in another.
         let frames = || std::iter::successors(Some(self), |it| it.caller);
-        let mut own = frames().filter(|it| Rc::ptr_eq(&it.realm.file, &self.realm.file));
+        let mut own = frames().filter(|it| Rc::ptr_eq(&it.globals.file, &self.globals.file));
         let in_blocks = self.vm.has_block_imports.get();
         (in_blocks
             .then(|| own.find_map(|it| find(&it.imports)))
             .flatten())
-        .or_else(|| find(&self.realm.file.imports))
+        .or_else(|| find(&self.globals.file.imports))
         .or_else(|| frames().find_map(|it| find(&it.imports)))
-        .or_else(|| find(&self.vm.globals.file.imports))
+        .or_else(|| find(&self.vm.main.file.imports))
     }
 
     #[inline(never)]
     pub(crate) fn qualified(&self, name: &Qualified, position: Position) -> Run {
-        let edition = self.vm.edition.get();
-        let known = name
-            .installed
-            .borrow()
-            .as_ref()
-            .filter(|it| it.0 == edition)
-            .map(|it| Rc::clone(&it.1));
+        let generation = self.vm.generation.get();
+        let known = match &*name.installed.borrow() {
+            Some((seen, path)) if *seen == generation => Some(Rc::clone(path)),
+            _ => None,
+        };
         match (known, &name.args) {
             (Some(path), Some(args)) => self.call_installed(&path, args, position),
             (Some(path), None) => Ok(self.read_installed(&path, position)?),
@@ -99,30 +94,25 @@ impl Frame<'_> {
         let (first, mut rest) = (&name.modules[0], &name.modules[1..]);
         let mut module = self.imported(first);
         if module.is_none() && first == "global" && rest.is_empty() && name.args.is_none() {
-            let variable = self.realm.variable_named(&name.name);
+            let variable = self.globals.variable_named(&name.name);
             let missing = || EvalAltResult::ErrorVariableNotFound(name.spelled(), position);
-            return Ok(placed(
-                variable.ok_or_else(missing)?.copy(&name.name),
-                position,
-            )?);
+            let value = variable.ok_or_else(missing)?.copy(&name.name);
+            return Ok(located(value, position)?);
         }
-        while let (Some(Module::File(realm)), [next, later @ ..]) = (&module, rest) {
-            let imports = realm.file.imports.borrow().clone();
+        while let (Some(Module::File(globals)), [next, later @ ..]) = (&module, rest) {
+            let imports = globals.file.imports.borrow().clone();
             let inner = imports.into_iter().rfind(|it| it.0 == *next);
             let missing = || EvalAltResult::ErrorModuleNotFound(name.modules.join("::"), position);
             (module, rest) = (Some(inner.ok_or_else(missing)?.1), later);
         }
         let prefix = match &module {
-            Some(Module::File(realm)) => return self.in_file(realm, name, position),
+            Some(Module::File(globals)) => return self.in_file(globals, name, position),
             Some(Module::Host(_)) => return self.in_host_module(name, position),
             Some(Module::Installed(path)) => path,
             None => first,
         };
         let steps = [prefix].into_iter().chain(rest).chain([&name.name]);
-        let path = steps
-            .map(ImmutableString::as_str)
-            .collect::<Vec<_>>()
-            .join("::");
+        let path = Vec::from_iter(steps.map(ImmutableString::as_str)).join("::");
         let path = self.vm.library.borrow().paths.get(&path).cloned();
         let is_usable = |it: &Rc<Path>| match name.args {
             Some(_) => it.target.is_some(),
@@ -138,7 +128,7 @@ impl Frame<'_> {
         // A block that imports this alias changes the edition.
         if !self.vm.block_aliases.borrow().contains(first) {
             name.installed
-                .replace(Some((self.vm.edition.get(), Rc::clone(&path))));
+                .replace(Some((self.vm.generation.get(), Rc::clone(&path))));
         }
         match &name.args {
             Some(args) => self.call_installed(&path, args, position),
@@ -148,30 +138,25 @@ impl Frame<'_> {
 
     fn not_in_module(&self, name: &Qualified, position: Position) -> Run<EvalAltResult> {
         let Some(args) = &name.args else {
-            return Ok(EvalAltResult::ErrorVariableNotFound(
-                name.spelled(),
-                position,
-            ));
+            let name = name.spelled();
+            return Ok(EvalAltResult::ErrorVariableNotFound(name, position));
         };
-        let types: Vec<_> = self
-            .values(args)?
-            .iter()
-            .map(|it| self.vm.type_of(it))
-            .collect();
+        let values = self.values(args)?;
+        let types: Vec<_> = values.iter().map(|it| self.vm.type_of(it)).collect();
         let signature = format!("{} ({})", name.spelled(), types.join(", "));
         Ok(EvalAltResult::ErrorFunctionNotFound(signature, position))
     }
 
-    fn in_file(&self, realm: &Rc<Realm>, name: &Qualified, position: Position) -> Run {
+    fn in_file(&self, globals: &Rc<GlobalScope>, name: &Qualified, position: Position) -> Run {
         match &name.args {
-            None if let Some(variable) = realm.exported(&name.name) => {
-                Ok(placed(variable.copy(&name.name), position)?)
+            None if let Some(variable) = globals.exported(&name.name) => {
+                Ok(located(variable.copy(&name.name), position)?)
             }
             Some(args)
-                if let Some(function) = realm.file.function(&name.name, args.len(), None)
+                if let Some(function) = globals.file.function(&name.name, args.len(), None)
                     && !function.is_private =>
             {
-                let invocation = Invocation::new(&function, realm, position);
+                let invocation = Invocation::new(&function, globals, position);
                 Ok(self.invoke(invocation, None, &mut self.values(args)?)?)
             }
             _ => Err(self.not_in_module(name, position)?.into()),
@@ -184,7 +169,9 @@ impl Frame<'_> {
         };
         // The function may change a variable that is its first argument.
         let variable = match args.first().map(|it| &it.kind) {
-            Some(Kind::Variable(variable)) => self.place(variable).map(|it| (it, &variable.name)),
+            Some(NodeKind::Variable(variable)) => {
+                self.place(variable).map(|it| (it, &variable.name))
+            }
             _ => None,
         };
         let variable = variable.filter(|it| !it.0.is_captured());
@@ -203,16 +190,16 @@ impl Frame<'_> {
     }
 
     pub(crate) fn read_installed(&self, path: &Path, position: Position) -> Outcome {
-        self.note_place("", position);
-        placed(self.vm.guarded(|vm| Ok(path.read(vm)?)), position)
+        self.note_location("", position);
+        located(self.vm.guarded(|vm| Ok(path.read(vm)?)), position)
     }
 
     #[inline]
     pub(crate) fn call_installed(&self, path: &Path, args: &[Node], position: Position) -> Run {
         let mut values = self.values(args)?;
-        self.note_place("", position);
+        self.note_location("", position);
         let args: smallvec::SmallVec<[_; 6]> = values.iter_mut().collect();
-        let call = || placed(self.vm.guarded(|vm| path.call(vm, &args)), position);
+        let call = || located(self.vm.guarded(|vm| path.call(vm, &args)), position);
         Ok(if path.is_about_tasks() {
             self.waiting(position, call)
         } else {
@@ -225,7 +212,7 @@ impl Frame<'_> {
     fn waiting(&self, position: Position, call: impl FnOnce() -> Outcome) -> Outcome {
         let frames = || std::iter::successors(Some(self), |it| it.caller);
         let counts = || frames().filter_map(|it| Some(&it.function?.waiting_calls));
-        self.note_any_place(position);
+        self.set_location(position);
         counts().for_each(|it| it.set(it.get() + 1));
         let result = call();
         counts().for_each(|it| it.set(it.get() - 1));
@@ -237,17 +224,17 @@ impl Frame<'_> {
         let value = self.value(path)?;
         let name = value.read_lock::<ImmutableString>().map(|it| it.clone());
         let name = name.ok_or_else(|| self.mismatch("string", &value, path.position))?;
-        let module = placed(self.find_module(&name, path.position), path.position)?;
+        let module = located(self.find_module(&name, path.position), path.position)?;
         if is_top_level {
             // Each instance of a `Script` imports the same again.
-            if self.realm.file.import(alias, module) {
-                self.vm.outdate();
+            if self.globals.file.import(alias, module) {
+                self.vm.invalidate_caches();
             }
             return Ok(Dynamic::UNIT);
         }
         if self.vm.block_aliases.borrow_mut().insert(alias.clone()) {
             self.vm.has_block_imports.set(true);
-            self.vm.outdate();
+            self.vm.invalidate_caches();
         }
         self.imports.borrow_mut().push((alias.clone(), module));
         Ok(Dynamic::UNIT)
@@ -257,12 +244,11 @@ impl Frame<'_> {
     pub(crate) fn export(&self, variable: &Variable, alias: &ImmutableString) -> Run {
         let number = variable
             .top_level
-            .filter(|&it| self.realm.variable(it).is_some());
+            .filter(|&it| self.globals.variable(it).is_some());
         let missing =
             || EvalAltResult::ErrorVariableNotFound(variable.name.to_string(), variable.position);
-        self.realm
-            .file
-            .export(alias.clone(), number.ok_or_else(missing)?);
+        let number = number.ok_or_else(missing)?;
+        self.globals.file.export(alias.clone(), number);
         Ok(Dynamic::UNIT)
     }
 }

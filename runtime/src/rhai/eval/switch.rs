@@ -11,7 +11,7 @@ use crate::rhai::Outcome;
 use crate::rhai::registry::same;
 
 /// How many values one `switch` remembers the case of.
-const REMEMBERED: usize = 16;
+const MAX_CACHED_CASES: usize = 16;
 
 pub(crate) struct Switch {
     pub value: Node,
@@ -47,10 +47,8 @@ impl Switch {
                 rhs: Expr::IntegerConstant(number, Position::NONE),
             });
         }
-        let lookup = Stmt::Switch(
-            (Expr::ThisPtr(Position::NONE), lookup).into(),
-            Position::NONE,
-        );
+        let this = Expr::ThisPtr(Position::NONE);
+        let lookup = Stmt::Switch((this, lookup).into(), Position::NONE);
         let value = lower(value)?;
         let arms = (all.expressions.iter()).map(|it| Ok((lower(&it.lhs)?, lower(&it.rhs)?)));
         Ok(Self {
@@ -70,11 +68,9 @@ impl Switch {
             return Ok(seen.1);
         }
         let number: Option<INT> = frame.hand_off(Some(value), &self.lookup)?.as_int().ok();
-        let (case, mut seen) = (
-            number.and_then(|it| it.try_into().ok()),
-            self.seen.borrow_mut(),
-        );
-        if is_simple && seen.len() < REMEMBERED && (case.is_some() || !value.is_string()) {
+        let case = number.and_then(|it| it.try_into().ok());
+        let mut seen = self.seen.borrow_mut();
+        if is_simple && seen.len() < MAX_CACHED_CASES && (case.is_some() || !value.is_string()) {
             seen.push((value.clone(), case));
         }
         Ok(case)
@@ -87,14 +83,10 @@ impl Frame<'_> {
         let mut value = self.value(&switch.value)?;
         self.vm.expand_view(&mut value)?;
         let case = switch.case_of(self, &mut value)?;
-        let exact = case
-            .into_iter()
-            .flat_map(|it| switch.cases[it].iter().copied());
+        let exact = case.map_or(&[][..], |it| &switch.cases[it]);
         let ranged = switch.ranges.iter().filter(|it| it.contains(&value));
-        for (condition, result) in exact
-            .chain(ranged.map(RangeCase::index))
-            .map(|it| &switch.arms[it])
-        {
+        for arm in exact.iter().copied().chain(ranged.map(RangeCase::index)) {
+            let (condition, result) = &switch.arms[arm];
             if self.test(condition)? {
                 return self.value(result);
             }

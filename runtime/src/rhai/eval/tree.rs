@@ -51,11 +51,11 @@ impl Function {
 
 /// A statement or an expression.
 pub(crate) struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub position: Position,
 }
 
-pub(crate) enum Kind {
+pub(crate) enum NodeKind {
     Constant(Dynamic),
     Variable(Box<Variable>),
     /// `module::name`, or a call of it.
@@ -99,17 +99,17 @@ pub(crate) enum Keyword {
     Fn,
     TypeOf,
     IsShared,
-    IsDefVar(Reach),
-    Eval(Reach),
+    IsDefVar(Visibility),
+    Eval(Visibility),
 }
 
 /// What code can see and declare beyond its own local variables.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Reach {
+pub(crate) struct Visibility {
     /// Its file's top-level variables.
     pub sees_top_level: bool,
     /// The VM's, as a `Script` does.
-    pub sees_globals: bool,
+    pub sees_main: bool,
     /// Whether a `let` here declares a top-level variable.
     pub is_top_level: bool,
 }
@@ -136,14 +136,14 @@ pub(crate) struct Variable {
 }
 
 /// Where a declaration puts its variable.
-pub(crate) enum Home {
+pub(crate) enum Storage {
     Slot(usize),
     Named(ImmutableString),
     TopLevel(ImmutableString, usize),
 }
 
 pub(crate) struct Let {
-    pub home: Home,
+    pub storage: Storage,
     pub value: Node,
     pub is_constant: bool,
     pub is_exported: bool,
@@ -202,20 +202,20 @@ pub(crate) struct Loop {
     /// `None` for `loop`.
     pub condition: Option<Node>,
     /// The value of the condition that keeps it going, which for `until` is false.
-    pub goes_on_if: bool,
+    pub continues_if: bool,
     pub tests_first: bool,
     pub body: Block,
 }
 
 pub(crate) struct For {
     pub items: Node,
-    pub item: Home,
-    pub counter: Option<Home>,
+    pub item: Storage,
+    pub counter: Option<Storage>,
     pub body: Block,
 }
 
 pub(crate) struct Try {
     pub body: Block,
-    pub variable: Option<Home>,
+    pub variable: Option<Storage>,
     pub handler: Block,
 }

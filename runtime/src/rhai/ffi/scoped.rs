@@ -44,8 +44,8 @@ impl Scoped {
     }
 
     pub fn call(&self, context: &mut EvalContext) -> Outcome {
-        struct Running<'a>(&'a Cell<usize>);
-        impl Drop for Running<'_> {
+        struct CallGuard<'a>(&'a Cell<usize>);
+        impl Drop for CallGuard<'_> {
             fn drop(&mut self) {
                 self.0.set(self.0.get() - 1);
             }
@@ -54,7 +54,7 @@ impl Scoped {
         let callback =
             (self.0.callback.get()).ok_or("the expression that this was in has ended")?;
         self.0.calls.set(self.0.calls.get() + 1);
-        let _running = Running(&self.0.calls);
+        let _running = CallGuard(&self.0.calls);
         // SAFETY: it is still lent, and the loan cannot end while this call is counted.
         (unsafe { callback.as_ref() })(context)
     }

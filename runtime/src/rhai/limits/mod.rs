@@ -19,12 +19,12 @@ use crate::vm::Stop;
 use crate::{GcStep, Result};
 
 /// How many statements run between two looks at the clock.
-const STATEMENTS: u32 = 8;
+const CLOCK_INTERVAL: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct LimitState {
     /// Whether each statement and each call must check some limit.
-    pub is_ticking: Cell<bool>,
+    pub checks_limits: Cell<bool>,
     /// Whether the VM has a time limit, a memory limit or an interrupter.
     is_watched: Cell<bool>,
     until_clock: Cell<u32>,
@@ -45,36 +45,36 @@ pub(super) struct LimitState {
 impl Runtime {
     /// Takes in the limits that the engine has now.
     pub(super) fn read_limits(&self, engine: &Engine) {
-        let it = &self.governing;
+        let it = &self.limits;
         let own = it.memory.get().map_or(Size::DEFAULT_LIMIT, Size::share_of);
         it.largest.set(own.within(engine));
 
         // Rhai counts only if it has a reason to, which is the one way to learn of a callback.
         let mut state = engine.new_global_runtime_state();
-        if self.shared.has_foreign_bindings.get() && !it.is_watched.get() {
+        if self.state.has_foreign_bindings.get() && !it.is_watched.get() {
             let (mut caches, mut scope) = (Caches::new(), Scope::new());
             let _ = EvalContext::new(engine, &mut state, &mut caches, &mut scope, None)
                 .eval_expression_tree(&(&Expr::Unit(Position::NONE)).into());
         }
         it.counts_operations
             .set(state.num_operations() > 0 || engine.max_operations() > 0);
-        let limits_calls = engine.max_call_levels() < super::engine::MOST_CALL_LEVELS
+        let limits_calls = engine.max_call_levels() < super::engine::MAX_CALL_LEVELS
             || engine.max_variables() < usize::MAX;
-        it.is_ticking
+        it.checks_limits
             .set(it.is_watched.get() || it.counts_operations.get() || limits_calls);
     }
 
     /// Starts the host's limits afresh.
     #[inline]
     pub(super) fn reset_counts(&self) {
-        self.governing.operations.set(0);
-        self.governing.modules.set(0);
+        self.limits.operations.set(0);
+        self.limits.modules.set(0);
     }
 
     /// Fails if the running call is out of time or memory, or has been interrupted.
     pub(super) fn check_limits(&self, position: Position) -> Outcome<()> {
-        let (limits, until_clock) = (&self.shared.limits, &self.governing.until_clock);
-        if !self.governing.is_watched.get() {
+        let (limits, until_clock) = (&self.state.limits, &self.limits.until_clock);
+        if !self.limits.is_watched.get() {
             return Ok(());
         }
         if !limits.account.has_room(0) && limits.signal.stop().is_none() {
@@ -84,7 +84,7 @@ impl Runtime {
                 limits.signal.order(Stop::OutOfMemory);
             }
         }
-        let stop = match until_clock.replace((until_clock.get() + 1) % STATEMENTS) {
+        let stop = match until_clock.replace((until_clock.get() + 1) % CLOCK_INTERVAL) {
             0 => limits.signal.poll(),
             _ => limits.signal.stop(),
         };
@@ -110,17 +110,17 @@ impl Limiter for Runtime {
     }
 
     fn limit_memory(&self, bytes: usize) -> Result<()> {
-        self.governing.memory.set(Some(bytes));
+        self.limits.memory.set(Some(bytes));
         self.watch()
     }
 
     fn watch(&self) -> Result<()> {
         // This is for scripts that the host has given to Rhai itself.
-        if self.shared.has_foreign_bindings.get() && !self.governing.is_watched.get() {
-            let signal = Arc::clone(&self.shared.limits.signal);
+        if self.state.has_foreign_bindings.get() && !self.limits.is_watched.get() {
+            let signal = Arc::clone(&self.state.limits.signal);
             (self.engine_mut()?).on_progress(move |_| signal.poll().map(|_| Dynamic::UNIT));
         }
-        self.governing.is_watched.set(true);
+        self.limits.is_watched.set(true);
         self.read_limits(&*self.engine()?);
         Ok(())
     }

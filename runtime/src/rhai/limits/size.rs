@@ -15,7 +15,7 @@ use crate::rhai::eval::Frame;
 use crate::sys::allocator::ensure_room;
 
 /// How many arrays, maps and curried functions may be inside each other.
-const DEEPEST: usize = 100;
+const MAX_DEPTH: usize = 100;
 
 /// What a value holds in all, or the most that it may.
 #[derive(Clone, Copy, Default)]
@@ -118,8 +118,9 @@ impl Size {
     fn add_parts(&mut self, value: &Dynamic, depth: usize) -> Outcome<()> {
         self.add_times(Self::of_outermost(value), 1);
         let mut add = |part: &Dynamic| {
-            if depth >= DEEPEST {
-                let what = format!("Depth of nested arrays, maps and closures (at most {DEEPEST})");
+            if depth >= MAX_DEPTH {
+                let what =
+                    format!("Depth of nested arrays, maps and closures (at most {MAX_DEPTH})");
                 return Err(too_large(&what));
             }
             self.add(part, depth + 1)
@@ -159,16 +160,16 @@ fn has_no_size(value: &Dynamic) -> bool {
 impl Frame<'_> {
     #[inline]
     pub(crate) fn check_size(&self, size: Size) -> Outcome<()> {
-        size.check(self.vm.governing.largest.get())
+        size.check(self.vm.limits.largest.get())
     }
 
     /// Fails unless `value` may be put inside `depth` arrays and maps.
     #[inline]
-    pub(crate) fn admit(&self, value: &Dynamic, depth: usize) -> Outcome<()> {
+    pub(crate) fn check_storable(&self, value: &Dynamic, depth: usize) -> Outcome<()> {
         if has_no_size(value) {
             return Ok(());
         }
-        let (mut size, stored) = (Size::default(), &self.vm.governing.stored);
+        let (mut size, stored) = (Size::default(), &self.vm.limits.stored);
         size.add_parts(value, depth)?;
         let mut total = stored.get();
         total.add_times(size, 1);
@@ -194,7 +195,7 @@ impl Frame<'_> {
     #[inline]
     pub(crate) fn check_growth(&self, value: &Dynamic) -> Outcome<()> {
         self.check_result(value)?;
-        let stored = &self.vm.governing.stored;
+        let stored = &self.vm.limits.stored;
         if self.check_size(stored.get()).is_err() && (value.is_array() || value.is_map()) {
             let mut size = Size::default();
             size.add_parts(value, 0)?;
@@ -208,7 +209,7 @@ impl Frame<'_> {
 /// Fails if a value that is about to be made would be too large.
 fn check_ahead(size: Size) -> Outcome<()> {
     let vm = current();
-    let checked = size.check(vm.map_or(Size::DEFAULT_LIMIT, |it| it.governing.largest.get()));
+    let checked = size.check(vm.map_or(Size::DEFAULT_LIMIT, |it| it.limits.largest.get()));
     // Nothing has grown yet, so a script may catch this, as it can any error from inside a call.
     let (name, source) = (String::new(), String::new());
     checked.map_err(|it| EvalAltResult::ErrorInFunctionCall(name, source, it, Position::NONE))?;
@@ -216,7 +217,8 @@ fn check_ahead(size: Size) -> Outcome<()> {
     Ok(ensure_room(bytes.saturating_add(size.bytes))?)
 }
 
-fn count(len: INT) -> usize {
+/// A script's count as a `usize`. A negative one is 0, and one that does not fit saturates.
+pub(crate) fn count(len: INT) -> usize {
     usize::try_from(len.max(0)).unwrap_or(usize::MAX)
 }
 

@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Language};
 
 impl Frame<'_> {
     pub(crate) fn find_module(&self, name: &str, position: Position) -> Outcome<Module> {
-        let count = &self.vm.governing.modules;
+        let count = &self.vm.limits.modules;
         if count.replace(count.get() + 1) >= self.engine.max_modules() {
             return Err(EvalAltResult::ErrorTooManyModules(position).into());
         }
@@ -33,8 +33,8 @@ impl Frame<'_> {
     /// loader until the host says where scripts are.
     fn import_file(&self, name: &str, position: Position) -> Outcome<Module> {
         let (vm, mut tried) = (self.vm, Vec::new());
-        let search = &vm.shared.loader.search;
-        if search.is_configured() || !vm.is_borrowed {
+        let search = &vm.state.loader.search;
+        if search.is_configured() || !vm.is_host_engine {
             let importer = (self.source != "<string>").then(|| Path::new(self.source.as_str()));
             let asked = (search.module_folders(importer), name.to_owned());
             // Each instance of a `Script` asks again, and must not cost a search.
@@ -69,10 +69,8 @@ impl Frame<'_> {
 
     fn ask_resolver(&self, name: &str, position: Position) -> Outcome<Module> {
         let (vm, engine, importer) = (self.vm, self.engine, Path::new(self.source.as_str()));
-        let (resolver, folder) = (
-            engine.module_resolver(),
-            importer.parent().unwrap_or(Path::new("")),
-        );
+        let resolver = engine.module_resolver();
+        let folder = importer.parent().unwrap_or(Path::new(""));
         let path = folder.join(name).with_extension("rhai");
         let Some(ast) =
             with_parser_room(|| resolver.resolve_ast(engine, folder.to_str(), name, position))?
@@ -87,13 +85,8 @@ impl Frame<'_> {
             vm.has_host_modules.set(true);
             return Ok(Module::Host(module));
         };
-        let key = vm
-            .shared
-            .loader
-            .search
-            .identity(&path)
-            .display()
-            .to_string();
+        let search = &vm.state.loader.search;
+        let key = search.identity(&path).display().to_string();
         let path = path.display().to_string();
         let in_module = |error| EvalAltResult::ErrorInModule(path.clone(), error, position).into();
         let ast = ast.map_err(|error| match *error {
@@ -104,7 +97,7 @@ impl Frame<'_> {
             let code = Rc::new(vm.code(&ast, &path, Role::Module)?);
             let scope = vm.scope_for(&code);
             vm.run_whole(&scope, &code)
-                .map(|()| Module::File(Rc::clone(&scope.realm)))
+                .map(|()| Module::File(Rc::clone(&scope.globals)))
         })
         .map_err(in_module)
     }
@@ -161,7 +154,7 @@ impl Runtime {
             }
             (None, Err(error)) => Err(error.into()),
             (None, Ok(scope)) => Ok(Module::File(Rc::clone(
-                &self.kept::<load::Scope>(scope.token)?.realm,
+                &self.kept::<load::Scope>(scope.token)?.globals,
             ))),
         }
     }

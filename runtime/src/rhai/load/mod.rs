@@ -14,7 +14,7 @@ use rhai::{AST, Dynamic, EvalAltResult, ImmutableString, Map};
 use super::Outcome;
 use super::engine::with_parser_room;
 use super::eval::{Frame, Function, Program, lower};
-use super::global_scope::{Realm, SharedVariable};
+use super::global_scope::{GlobalScope, SharedVariable};
 use super::input::Held;
 use super::library::File;
 use super::registry::Entry;
@@ -26,6 +26,7 @@ use crate::handle::Token;
 use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Object, Result};
 
+/// One compiled version of a script file.
 pub(super) struct Code {
     pub name: ImmutableString,
     pub file: Rc<File>,
@@ -38,7 +39,7 @@ pub(super) struct Code {
 
 /// The variables of one run of a file.
 pub(super) struct Scope {
-    pub realm: Rc<Realm>,
+    pub globals: Rc<GlobalScope>,
     is_reloading: Cell<bool>,
     /// The variables that a reload has removed or hidden. Closures may still hold them, so each
     /// comes back if its name does.
@@ -47,30 +48,27 @@ pub(super) struct Scope {
 
 impl Scope {
     pub fn retire(&self, name: &ImmutableString) {
-        if let Some(variable) = self.realm.variable_named(name) {
-            self.retired
-                .borrow_mut()
-                .entry(name.clone())
-                .or_insert(variable);
-            self.realm.remove(name);
+        if let Some(variable) = self.globals.variable_named(name) {
+            (self.retired.borrow_mut().entry(name.clone())).or_insert(variable);
+            self.globals.remove(name);
         }
     }
 
     pub fn variable_to_reuse(&self, name: &ImmutableString) -> Rc<SharedVariable> {
         let retired = self.retired.borrow_mut().remove(name);
-        let known = retired.or_else(|| self.realm.variable_named(name));
+        let known = retired.or_else(|| self.globals.variable_named(name));
         known.unwrap_or_else(|| SharedVariable::new(Dynamic::UNIT))
     }
 }
 
 impl Runtime {
     pub(super) fn keep(&self, value: Rc<dyn Any>) -> Object {
-        let token = self.store.borrow_mut().insert(Entry::Loaded(value));
+        let token = self.registry.borrow_mut().insert(Entry::Loaded(value));
         Object::pinned(self.strong(), token)
     }
 
     pub(super) fn kept<T: 'static>(&self, token: Token) -> Result<Rc<T>> {
-        let value = match self.store.borrow().get(token) {
+        let value = match self.registry.borrow().get(token) {
             Some(Entry::Loaded(value)) => Rc::clone(value).downcast().ok(),
             _ => None,
         };
@@ -81,31 +79,22 @@ impl Runtime {
         let engine = self.engine()?;
         let mut known = rhai::Scope::new();
         if engine.strict_variables() {
-            let names = self.globals.variables().into_iter().map(|it| it.0);
-            let names = names.chain(
-                self.library
-                    .borrow()
-                    .globals
-                    .keys()
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            );
+            let names = self.main.variables().into_iter().map(|it| it.0);
+            let library = self.library.borrow();
+            let names = names.chain(library.global_names.keys().cloned());
             known.extend(names.map(|it| (it, Dynamic::UNIT)));
         }
         let compile = || {
-            self.code(
-                &with_parser_room(|| engine.compile_with_scope(&known, text))??,
-                name,
-                role,
-            )
+            let ast = with_parser_room(|| engine.compile_with_scope(&known, text))??;
+            self.code(&ast, name, role)
         };
         catch_panic(|| Ok(compile()))?.map_err(|error| self.catch(&error, Some(name)))
     }
 
     pub(super) fn code(&self, ast: &AST, name: &str, role: Role) -> Outcome<Code> {
-        let file = Rc::clone(&self.realm_for(name, role).file);
+        let file = Rc::clone(&self.globals_for(name, role).file);
         Ok(Code {
-            program: with_parser_room(|| lower(ast, name, &file, &self.globals.file))??,
+            program: with_parser_room(|| lower(ast, name, &file, &self.main.file))??,
             name: name.into(),
             file,
             functions: Vec::new(),
@@ -117,14 +106,12 @@ impl Runtime {
     pub(super) fn activate(&self, code: &Rc<Code>) {
         let (file, functions) = (&code.file, &code.program.functions);
         let is_run = file.role == Role::Run;
-        let was_active = file
-            .active
-            .replace(Rc::downgrade(code))
-            .ptr_eq(&Rc::downgrade(code));
+        let previous = file.active.replace(Rc::downgrade(code));
+        let was_active = previous.ptr_eq(&Rc::downgrade(code));
         if (is_run && functions.is_empty()) || (!is_run && was_active) {
             return;
         }
-        self.outdate();
+        self.invalidate_caches();
         file.change_functions(|all| {
             if !is_run {
                 all.clear();
@@ -140,17 +127,17 @@ impl Runtime {
     }
 
     pub(super) fn scope_for(&self, code: &Code) -> Rc<Scope> {
-        let realm = match code.file.role {
-            Role::Run | Role::Module => self.realm_for(&code.name, code.file.role),
+        let globals = match code.file.role {
+            Role::Run | Role::Module => self.globals_for(&code.name, code.file.role),
             Role::Script | Role::Parameters => {
                 crate::vm::when_due(self);
-                let realm = Realm::new(Rc::clone(&code.file));
-                self.candidates.add(&realm);
-                realm
+                let globals = GlobalScope::new(Rc::clone(&code.file));
+                self.candidates.add(&globals);
+                globals
             }
         };
         Rc::new(Scope {
-            realm,
+            globals,
             is_reloading: Cell::new(false),
             retired: RefCell::default(),
         })
@@ -165,12 +152,10 @@ impl Runtime {
     ) -> Outcome<bool> {
         let engine = self.engine()?;
         let is_last_declaration = only.is_some_and(|it| code.last_declarations.contains(&it));
-        let rerunning = scope
-            .is_reloading
-            .get()
-            .then(|| (Rc::clone(scope), is_last_declaration));
+        let is_reloading = scope.is_reloading.get();
+        let rerunning = is_reloading.then(|| (Rc::clone(scope), is_last_declaration));
         let outer = self.rerunning.replace(rerunning);
-        let frame = Frame::new(self, &engine, &scope.realm, &code.name);
+        let frame = Frame::new(self, &engine, &scope.globals, &code.name);
         let result = self.guarded(|_| frame.run_file(&code.program.statements, only));
         self.rerunning.replace(outer);
         let (value, has_returned) = result.or_else(|error| match *error {
@@ -179,7 +164,7 @@ impl Runtime {
         })?;
         let is_last = only.is_none_or(|it| it + 1 == code.program.len());
         if matches!(code.file.role, Role::Script | Role::Parameters) && (has_returned || is_last) {
-            scope.realm.set(RESULT, value)?;
+            scope.globals.set(RESULT, value)?;
         }
         Ok(has_returned)
     }
@@ -249,9 +234,8 @@ impl Scripts for Runtime {
 
     fn begin_run(&self, scope: Token, code: Token, reload: Option<Token>) -> Result<()> {
         let (_entered, code) = (self.enter(), self.kept::<Code>(code)?);
-        self.kept::<Scope>(scope)?
-            .is_reloading
-            .set(reload.is_some());
+        let scope = self.kept::<Scope>(scope)?;
+        scope.is_reloading.set(reload.is_some());
         if reload.is_none() {
             self.activate(&code);
         }
@@ -275,8 +259,8 @@ impl Scripts for Runtime {
     fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
         let _entered = self.enter();
         let scope = self.kept::<Scope>(scope)?;
-        let value = match scope.realm.get(name)? {
-            None => self.pointer_to(&scope.realm, name)?.map(Dynamic::from),
+        let value = match scope.globals.get(name)? {
+            None => self.pointer_to(&scope.globals, name)?.map(Dynamic::from),
             value => value,
         };
         value.map_or(Ok(false), |value| {
@@ -287,7 +271,7 @@ impl Scripts for Runtime {
     fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()> {
         let _entered = self.enter();
         let value = self.make(|out| value.emit(out))?;
-        self.kept::<Scope>(scope)?.realm.set(name, value)
+        self.kept::<Scope>(scope)?.globals.set(name, value)
     }
 
     fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
@@ -299,20 +283,18 @@ impl Scripts for Runtime {
 
     fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
         let _entered = self.enter();
-        let realm = self.kept::<Scope>(scope)?.realm.clone();
-        let value = realm
-            .get(RESULT)?
-            .filter(|it| !it.is_unit())
-            .unwrap_or_else(|| {
-                let is_type = |it: &Dynamic| matches!(Kind::of(it), Ok(Some(Kind::Type(_))));
-                let values = realm.variables().into_iter();
-                let values = values.filter_map(|(name, it)| Some((it.copy(&name).ok()?, name)));
-                let fields = values.filter(|(value, name)| {
-                    !(name == RESULT || name.starts_with('_') || value.is_fnptr() || is_type(value))
-                });
-                let fields = fields.map(|(value, name)| (name.as_str().into(), value));
-                fields.collect::<Map>().into()
+        let globals = self.kept::<Scope>(scope)?.globals.clone();
+        let returned = globals.get(RESULT)?.filter(|it| !it.is_unit());
+        let value = returned.unwrap_or_else(|| {
+            let is_type = |it: &Dynamic| matches!(Kind::of(it), Ok(Some(Kind::Type(_))));
+            let values = globals.variables().into_iter();
+            let values = values.filter_map(|(name, it)| Some((it.copy(&name).ok()?, name)));
+            let fields = values.filter(|(value, name)| {
+                !(name == RESULT || name.starts_with('_') || value.is_fnptr() || is_type(value))
             });
+            let fields = fields.map(|(value, name)| (name.as_str().into(), value));
+            fields.collect::<Map>().into()
+        });
         result.accept(Held::new(&value).input())
     }
 }

@@ -9,7 +9,7 @@ use crate::backend::{Event, Place, RESULT, Recorder, Tag, hash_of};
 use crate::rhai::eval::lower::Program;
 use crate::rhai::eval::operator::Operator;
 use crate::rhai::eval::tree::{
-    Block, Chain, Function, Home, Keyword, Kind, LinkKind, Node, Target, Variable,
+    Block, Chain, Function, Keyword, LinkKind, Node, NodeKind, Storage, Target, Variable,
 };
 
 /// Rhai's functions that change their first argument.
@@ -43,15 +43,14 @@ pub(crate) fn outline(program: &Program, has_result: bool) -> Outline {
     };
     let (statements, mut declarations) = (&program.statements.body.statements, HashMap::new());
     for (index, statement) in statements.iter().enumerate() {
-        walker
-            .recorder
-            .start(Tag::Statement, line_of(statement), Place::new());
+        let line = line_of(statement);
+        walker.recorder.start(Tag::Statement, line, Place::new());
         walker.node(statement);
         match &statement.kind {
-            Kind::Let(it) if let Home::TopLevel(name, _) = &it.home => {
+            NodeKind::Let(it) if let Storage::TopLevel(name, _) = &it.storage => {
                 _ = declarations.insert(name.clone(), index)
             }
-            Kind::Assign(_) | Kind::Import(_) | Kind::Export(_) => {}
+            NodeKind::Assign(_) | NodeKind::Import(_) | NodeKind::Export(_) => {}
             _ if has_result && index + 1 == statements.len() => {
                 walker.assign(vec![RESULT.to_owned()], statement)
             }
@@ -101,17 +100,15 @@ impl Walker {
     fn assign(&mut self, place: Place, value: &Node) {
         let tag = match value.kind {
             _ if self.is_nested => Tag::AssignSometimes,
-            Kind::Array(_) | Kind::Map(_) => Tag::AssignContainer,
+            NodeKind::Array(_) | NodeKind::Map(_) => Tag::AssignContainer,
             _ => Tag::Assign,
         };
         self.note(tag, place);
     }
 
     fn is_top_level(&self, variable: &Variable) -> bool {
-        let captures = self
-            .function
-            .as_ref()
-            .and_then(|it| it.top_level_captures.get());
+        let function = self.function.as_ref();
+        let captures = function.and_then(|it| it.top_level_captures.get());
         // A closure's captures have the slots after that of `this`.
         variable
             .slot
@@ -133,12 +130,10 @@ impl Walker {
         self.recorder.start(Tag::Function, line, self.name.clone());
         self.recorder
             .code((params, &function.this_type, function.is_private));
-        let outer = (
-            self.function.replace(Rc::clone(function)),
-            std::mem::take(&mut self.name),
-        );
+        let outer_function = self.function.replace(Rc::clone(function));
+        let outer_name = std::mem::take(&mut self.name);
         self.block(&function.body);
-        (self.function, self.name) = outer;
+        (self.function, self.name) = (outer_function, outer_name);
         self.recorder.end();
     }
 
@@ -159,10 +154,10 @@ impl Walker {
         self.is_nested = outer;
     }
 
-    fn home(&mut self, home: &Home) {
-        match home {
-            Home::Slot(_) => {}
-            Home::Named(name) | Home::TopLevel(name, _) => self.recorder.code(name),
+    fn storage(&mut self, storage: &Storage) {
+        match storage {
+            Storage::Slot(_) => {}
+            Storage::Named(name) | Storage::TopLevel(name, _) => self.recorder.code(name),
         }
     }
 
@@ -179,20 +174,15 @@ impl Walker {
         };
         self.recorder.code((called, args.len()));
         for arg in args {
-            let (first, name) = (
-                self.functions.len(),
-                if self.name.is_empty() {
-                    &callee
-                } else {
-                    &self.name
-                },
-            );
+            let first = self.functions.len();
+            let name = Some(&self.name).filter(|it| !it.is_empty());
+            let name = name.unwrap_or(&callee);
             match &arg.kind {
-                Kind::Closure(..) => {
+                NodeKind::Closure(..) => {
                     self.named(joined(name, "()"), arg);
                     self.note(tag, Recorder::function(first));
                 }
-                Kind::Variable(variable) => {
+                NodeKind::Variable(variable) => {
                     let place = self.variable(variable);
                     self.note(Tag::Read, place.clone());
                     self.note(tag, place);
@@ -207,19 +197,12 @@ impl Walker {
     /// been noted as read.
     fn place(&mut self, node: &Node) -> (Place, bool) {
         match &node.kind {
-            Kind::Variable(variable) => (self.variable(variable), true),
-            Kind::Qualified(name) => {
-                self.recorder.code((
-                    &name.modules,
-                    &name.name,
-                    self.imports.get(&name.modules[0]),
-                ));
-                let mut place: Place = name
-                    .modules
-                    .iter()
-                    .chain([&name.name])
-                    .map(ToString::to_string)
-                    .collect();
+            NodeKind::Variable(variable) => (self.variable(variable), true),
+            NodeKind::Qualified(name) => {
+                let import = self.imports.get(&name.modules[0]);
+                self.recorder.code((&name.modules, &name.name, import));
+                let parts = name.modules.iter().chain([&name.name]);
+                let mut place: Place = parts.map(ToString::to_string).collect();
                 match &*place[0] {
                     "global" => drop(place.remove(0)),
                     _ => place[0] += "#module",
@@ -245,27 +228,21 @@ impl Walker {
                 .code((std::mem::discriminant(&link.kind), link.is_optional));
             let key = match (&link.kind, operands) {
                 (LinkKind::Property(property), _) => Some(property.name.text.to_string()),
-                (
-                    LinkKind::Index,
-                    [
-                        Node {
-                            kind: Kind::Constant(key),
-                            ..
-                        },
-                    ],
-                ) if key.is_string() => Some(key.to_string()),
+                (LinkKind::Index, [index])
+                    if let NodeKind::Constant(key) = &index.kind
+                        && key.is_string() =>
+                {
+                    Some(key.to_string())
+                }
                 (LinkKind::Index, _) => None,
                 (LinkKind::Method(method), _) => {
                     let name = method.name.text.as_str();
                     self.note(Tag::Read, place.clone());
-                    self.call(
-                        if is_whole {
-                            joined(&place, name)
-                        } else {
-                            vec![String::new(), name.into()]
-                        },
-                        operands,
-                    );
+                    let callee = match is_whole {
+                        true => joined(&place, name),
+                        false => vec![String::new(), name.into()],
+                    };
+                    self.call(callee, operands);
                     if is_among(MUTATORS, name) {
                         self.note(Tag::Change, place);
                     }
@@ -289,67 +266,67 @@ impl Walker {
     fn node(&mut self, node: &Node) {
         self.recorder.code(std::mem::discriminant(&node.kind));
         match &node.kind {
-            Kind::Constant(value) => self.recorder.code(format!("{value:?}")),
-            Kind::Variable(_) | Kind::Qualified(_) => {
+            NodeKind::Constant(value) => self.recorder.code(format!("{value:?}")),
+            NodeKind::Variable(_) | NodeKind::Qualified(_) => {
                 let place = self.place(node).0;
                 self.note(Tag::Read, place);
             }
-            Kind::Chain(chain) => {
+            NodeKind::Chain(chain) => {
                 let place = self.chain(chain).0;
                 self.note(Tag::Read, place);
             }
-            Kind::Text(parts, _) | Kind::And(parts) | Kind::Or(parts) | Kind::Coalesce(parts) => {
-                self.all(parts)
-            }
-            Kind::Array(items) => {
+            NodeKind::Text(parts, _)
+            | NodeKind::And(parts)
+            | NodeKind::Or(parts)
+            | NodeKind::Coalesce(parts) => self.all(parts),
+            NodeKind::Array(items) => {
                 let inner = joined(&self.name, "[]");
                 let outer = std::mem::replace(&mut self.name, inner);
                 self.all(items);
                 self.name = outer;
             }
-            Kind::Map(entries) => {
+            NodeKind::Map(entries) => {
                 self.recorder.code(entries.len());
                 for (key, value) in entries {
                     self.recorder.code(key);
                     self.named(joined(&self.name, key), value);
                 }
             }
-            Kind::Unary(parts) => {
+            NodeKind::Unary(parts) => {
                 self.operator(&parts.0);
                 self.node(&parts.1);
             }
-            Kind::Binary(parts) => {
+            NodeKind::Binary(parts) => {
                 self.operator(&parts.0);
                 self.node(&parts.1);
                 self.node(&parts.2);
             }
-            Kind::Call(call) => {
+            NodeKind::Call(call) => {
                 self.call(vec![call.name.text.to_string()], &call.args);
-                if let Some(Kind::Variable(first)) = call.args.first().map(|it| &it.kind)
+                if let Some(NodeKind::Variable(first)) = call.args.first().map(|it| &it.kind)
                     && is_among(MUTATORS, &call.name.text)
                 {
                     let place = self.variable(first);
                     self.note(Tag::Change, place);
                 }
             }
-            Kind::Keyword(Keyword::Call, args) => {
+            NodeKind::Keyword(Keyword::Call, args) => {
                 self.call(vec![String::new(), "call".into()], args)
             }
-            Kind::Keyword(keyword, args) => {
+            NodeKind::Keyword(keyword, args) => {
                 self.recorder.code(std::mem::discriminant(keyword));
                 self.all(args);
             }
-            Kind::Closure(function, captures) => {
+            NodeKind::Closure(function, captures) => {
                 let captures = captures.iter().map(|it| self.is_top_level(it)).collect();
                 self.function(function, captures, line_of(node));
             }
-            Kind::Custom(custom) => {
+            NodeKind::Custom(custom) => {
                 self.recorder.code(&custom.parsed.tokens[..]);
                 for input in &custom.parsed.inputs {
-                    let name = if let Expr::Variable(parts, ..) = input {
-                        Some(&parts.1)
-                    } else {
-                        None
+                    let name = match input {
+                        Expr::Variable(parts, ..) => Some(&parts.1),
+                        _ => None,
                     };
                     self.recorder
                         .code((name, format!("{:?}", input.get_literal_value(None))));
@@ -357,18 +334,18 @@ impl Walker {
                 custom.inputs.iter().for_each(|it| self.node(&it.1));
                 self.note(Tag::Call, vec![String::new(), "custom syntax".into()]);
             }
-            Kind::Block(block) => self.block(block),
-            Kind::Let(declaration) => {
-                self.home(&declaration.home);
+            NodeKind::Block(block) => self.block(block),
+            NodeKind::Let(declaration) => {
+                self.storage(&declaration.storage);
                 self.recorder
                     .code((declaration.is_constant, declaration.is_exported));
-                let Home::TopLevel(name, _) = &declaration.home else {
+                let Storage::TopLevel(name, _) = &declaration.storage else {
                     return self.node(&declaration.value);
                 };
                 self.named(vec![name.to_string()], &declaration.value);
                 self.assign(vec![name.to_string()], &declaration.value);
             }
-            Kind::Assign(assignment) => {
+            NodeKind::Assign(assignment) => {
                 let (place, is_whole) = match &assignment.target {
                     Target::Variable(variable) => (self.variable(variable), true),
                     Target::Chain(chain) => self.chain(chain),
@@ -383,12 +360,12 @@ impl Walker {
                     false => self.note(Tag::Change, place),
                 }
             }
-            Kind::If(parts) => {
+            NodeKind::If(parts) => {
                 self.node(&parts.0);
                 self.block(&parts.1);
                 self.block(&parts.2);
             }
-            Kind::Switch(switch) => {
+            NodeKind::Switch(switch) => {
                 let cases = format!("{:?} {:?}", switch.lookup, switch.ranges);
                 self.recorder.code((cases, &switch.cases, switch.default));
                 self.node(&switch.value);
@@ -396,36 +373,38 @@ impl Walker {
                 (switch.arms.iter().flat_map(|it| [&it.0, &it.1])).for_each(|it| self.node(it));
                 self.is_nested = outer;
             }
-            Kind::Loop(repetition) => {
+            NodeKind::Loop(repetition) => {
                 self.recorder
-                    .code((repetition.goes_on_if, repetition.tests_first));
+                    .code((repetition.continues_if, repetition.tests_first));
                 repetition.condition.iter().for_each(|it| self.node(it));
                 self.block(&repetition.body);
             }
-            Kind::For(iteration) => {
+            NodeKind::For(iteration) => {
                 self.recorder.code(iteration.counter.is_some());
                 self.node(&iteration.items);
                 self.block(&iteration.body);
             }
-            Kind::Try(attempt) => {
+            NodeKind::Try(attempt) => {
                 self.block(&attempt.body);
                 self.block(&attempt.handler);
             }
-            Kind::Return(value) if self.function.is_none() => {
+            NodeKind::Return(value) if self.function.is_none() => {
                 self.node(value);
                 self.assign(vec![RESULT.to_owned()], value);
             }
-            Kind::Break(value) | Kind::Return(value) | Kind::Throw(value) => self.node(value),
-            Kind::Continue => {}
-            Kind::Import(parts) => {
+            NodeKind::Break(value) | NodeKind::Return(value) | NodeKind::Throw(value) => {
+                self.node(value)
+            }
+            NodeKind::Continue => {}
+            NodeKind::Import(parts) => {
                 self.node(&parts.0);
                 self.recorder.code(&parts.1);
-                if let Kind::Constant(path) = &parts.0.kind {
+                if let NodeKind::Constant(path) = &parts.0.kind {
                     self.imports
                         .insert(parts.1.clone(), hash_of(path.to_string()));
                 }
             }
-            Kind::Export(parts) => self.recorder.code((&parts.0.name, &parts.1)),
+            NodeKind::Export(parts) => self.recorder.code((&parts.0.name, &parts.1)),
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::backend::{EachPart, Found, Patched, Reloads, Role, Shape, Sort, hash_
 use crate::binding::Argument;
 use crate::handle::Token;
 use crate::rhai::eval::{Closure, Function};
-use crate::rhai::global_scope::{Realm, SharedVariable};
+use crate::rhai::global_scope::{GlobalScope, SharedVariable};
 use crate::rhai::input::Held;
 use crate::rhai::library::{Functions, Module};
 use crate::rhai::registry::{Entry, Stored, locked};
@@ -66,24 +66,25 @@ fn identity(value: &Dynamic) -> Option<usize> {
 }
 
 /// Visits every value that scripts hold outside their running calls.
-struct Walk<'a> {
+struct HeapWalk<'a> {
     visit: &'a mut dyn FnMut(&mut Dynamic),
     seen: HashSet<usize>,
     pending: Vec<Rc<SharedVariable>>,
     classes: Vec<Rc<Subclass>>,
 }
 
-impl Walk<'_> {
+impl HeapWalk<'_> {
     fn variable(&mut self, variable: &Rc<SharedVariable>) {
-        self.pending.extend(
-            self.seen
-                .insert(address(variable))
-                .then(|| Rc::clone(variable)),
-        );
+        if self.seen.insert(address(variable)) {
+            self.pending.push(Rc::clone(variable));
+        }
     }
 
-    fn realm(&mut self, realm: &Realm) {
-        realm.variables().iter().for_each(|it| self.variable(&it.1));
+    fn globals(&mut self, globals: &GlobalScope) {
+        globals
+            .variables()
+            .iter()
+            .for_each(|it| self.variable(&it.1));
     }
 
     fn stored(&mut self, stored: &mut Stored) {
@@ -97,11 +98,8 @@ impl Walk<'_> {
 
     fn value(&mut self, value: &mut Dynamic) {
         (self.visit)(value);
-        if let Some(closure) = closure_of(value) {
-            closure
-                .captured()
-                .iter()
-                .for_each(|it| self.variable(&it.1));
+        for (_, variable) in closure_of(value).iter().flat_map(|it| it.captured()) {
+            self.variable(&variable);
         }
         self.classes
             .extend(class_of(value).filter(|it| self.seen.insert(address(it))));
@@ -119,30 +117,37 @@ impl Walk<'_> {
 
 impl Runtime {
     fn walk(&self, visit: &mut dyn FnMut(&mut Dynamic)) {
-        let mut walk = Walk {
+        let mut walk = HeapWalk {
             visit,
             seen: HashSet::new(),
             pending: Vec::new(),
             classes: Vec::new(),
         };
-        walk.realm(&self.globals);
-        self.library.borrow().realms().for_each(|it| walk.realm(it));
-        let entries = self.store.borrow().entries();
+        walk.globals(&self.main);
+        self.library
+            .borrow()
+            .global_scopes()
+            .for_each(|it| walk.globals(it));
+        let entries = self.registry.borrow().entries();
         for (token, entry) in entries {
             match entry {
                 Entry::Pin(mut stored) => {
                     walk.stored(&mut stored);
-                    let _old = self.store.borrow_mut().replace(token, Entry::Pin(stored));
+                    let _old = self
+                        .registry
+                        .borrow_mut()
+                        .replace(token, Entry::Pin(stored));
                 }
-                Entry::Half(half) => {
+                Entry::ScriptHalf(half) => {
                     let mut fields = half.fields.borrow().clone();
                     fields.values_mut().for_each(|it| walk.stored(it));
                     half.fields.replace(fields);
                 }
-                Entry::Loaded(it) => it
-                    .downcast_ref::<Scope>()
-                    .into_iter()
-                    .for_each(|it| walk.realm(&it.realm)),
+                Entry::Loaded(it) => {
+                    if let Some(scope) = it.downcast_ref::<Scope>() {
+                        walk.globals(&scope.globals);
+                    }
+                }
             }
         }
         loop {
@@ -180,34 +185,28 @@ impl Runtime {
 
     /// The variables that a place starts in, the variable's name there, and how many parts of the
     /// place that has taken.
-    fn resolve(&self, scope: &Scope, place: &[String]) -> Option<(Rc<Realm>, String, usize)> {
+    fn resolve(&self, scope: &Scope, place: &[String]) -> Option<(Rc<GlobalScope>, String, usize)> {
         let Some(mut alias) = place[0].strip_suffix("#module") else {
-            let is_own = scope.realm.file.role != Role::Script
-                || scope.realm.variable_named(&place[0]).is_some();
-            let is_global = !is_own && self.globals.variable_named(&place[0]).is_some();
-            let realm = if is_global {
-                &self.globals
+            let is_own = scope.globals.file.role != Role::Script
+                || scope.globals.variable_named(&place[0]).is_some();
+            let is_global = !is_own && self.main.variable_named(&place[0]).is_some();
+            let globals = if is_global {
+                &self.main
             } else {
-                &scope.realm
+                &scope.globals
             };
-            return Some((Rc::clone(realm), place[0].clone(), 1));
+            return Some((Rc::clone(globals), place[0].clone(), 1));
         };
-        let mut realm = Rc::clone(&scope.realm);
+        let mut globals = Rc::clone(&scope.globals);
         for (name, depth) in place[1..].iter().zip(2..) {
-            let module = realm
-                .file
-                .imports
-                .borrow()
-                .iter()
-                .rfind(|it| it.0 == alias)?
-                .1
-                .clone();
+            let imports = globals.file.imports.borrow().clone();
+            let module = imports.into_iter().rfind(|it| it.0 == alias)?.1;
             let Module::File(inner) = module else { break };
             if let Some(number) = inner.file.exported(name) {
                 let name = inner.file.names().into_iter().find(|it| it.1 == number)?.0;
                 return Some((inner, name.into(), depth));
             }
-            (realm, alias) = (inner, name);
+            (globals, alias) = (inner, name);
         }
         None
     }
@@ -216,7 +215,7 @@ impl Runtime {
 impl Reloads for Runtime {
     fn find(&self, scope: Token, place: &[String], wants_value: bool) -> Result<Found> {
         let (_entered, scope) = (self.enter(), self.kept::<Scope>(scope)?);
-        let Some((realm, name, mut depth)) = self.resolve(&scope, place) else {
+        let Some((globals, name, mut depth)) = self.resolve(&scope, place) else {
             return Ok(Found {
                 depth: place.len(),
                 ..Found::default()
@@ -238,20 +237,17 @@ impl Reloads for Runtime {
             }
             let empty = Dynamic::from_map(Map::new());
             inside(value, &place[depth..], &mut depth, &|it| {
-                self.pin_unless_unit(if wants_value || !(it.is_array() || it.is_map()) {
-                    it
-                } else {
-                    &empty
-                })
+                let is_wanted = wants_value || !(it.is_array() || it.is_map());
+                self.pin_unless_unit(if is_wanted { it } else { &empty })
             })
         };
-        let value = match realm.variable_named(&name).map(|it| it.inspect(descend)) {
+        let value = match globals.variable_named(&name).map(|it| it.inspect(descend)) {
             Some(None) if wants_value => return Err(crate::rhai::global_scope::locked(&name)),
             value => value.flatten().flatten(),
         };
         Ok(Found {
-            is_inherited: !Rc::ptr_eq(&realm, &scope.realm),
-            scope: address(&realm),
+            is_inherited: !Rc::ptr_eq(&globals, &scope.globals),
+            scope: address(&globals),
             name: Some(name),
             depth,
             value,
@@ -269,13 +265,10 @@ impl Reloads for Runtime {
             self.freeze(&mut value)?;
             value = value.into_read_only();
         }
-        scope
-            .realm
-            .insert(scope.realm.file.number(&name), Rc::clone(&variable));
-        variable
-            .replace(value)
-            .map(drop)
-            .ok_or_else(|| crate::rhai::global_scope::locked(&name))
+        let number = scope.globals.file.number(&name);
+        scope.globals.insert(number, Rc::clone(&variable));
+        let locked = || crate::rhai::global_scope::locked(&name);
+        variable.replace(value).map(drop).ok_or_else(locked)
     }
 
     fn shape(&self, value: Token) -> Result<Shape> {
@@ -284,11 +277,8 @@ impl Reloads for Runtime {
                 (Sort::Function, closure.code() as u64, 0)
             } else if let Some(class) = class_of(value) {
                 let native = Type::Class(class.native).address();
-                (
-                    Sort::Class,
-                    hash_of(&class.name),
-                    class.parent.as_ref().map_or(native, address),
-                )
+                let base = class.parent.as_ref().map_or(native, address);
+                (Sort::Class, hash_of(&class.name), base)
             } else if value.is_array() || value.is_map() {
                 (Sort::Copied, value.is_map().into(), 0)
             } else if identity(value).is_some() {
@@ -296,11 +286,8 @@ impl Reloads for Runtime {
             } else if let Some(pointer) = value.read_lock::<FnPtr>() {
                 let name =
                     Closure::of(&pointer).map_or_else(|| pointer.fn_name().into(), |it| it.name());
-                (
-                    Sort::Constant,
-                    hash_of((name, format!("{:?}", pointer.curry()))),
-                    0,
-                )
+                let curried = format!("{:?}", pointer.curry());
+                (Sort::Constant, hash_of((name, curried)), 0)
             } else {
                 (Sort::Constant, hash_of(format!("{value:?}")), 0)
             };
@@ -324,10 +311,8 @@ impl Reloads for Runtime {
         self.inspect(container, |value| {
             if let Some(closure) = closure_of(value) {
                 (closure.captured().iter()).try_for_each(|it| {
-                    entry(
-                        Some(&it.0),
-                        &it.1.inspect(Dynamic::clone).ok_or_else(locked)?,
-                    )
+                    let value = it.1.inspect(Dynamic::clone).ok_or_else(locked)?;
+                    entry(Some(&it.0), &value)
                 })
             } else if let Some(class) = class_of(value) {
                 let members = class.members.borrow().clone();
@@ -338,10 +323,8 @@ impl Reloads for Runtime {
                 map.iter().try_for_each(|it| entry(Some(it.0), it.1))
             } else {
                 let items = value.read_lock::<Array>();
-                items
-                    .iter()
-                    .flat_map(|it| it.iter())
-                    .try_for_each(|it| entry(None, it))
+                let mut items = items.iter().flat_map(|it| it.iter());
+                items.try_for_each(|it| entry(None, it))
             }
         })?
     }
@@ -388,11 +371,8 @@ impl Reloads for Runtime {
             }
             (None, value) => {
                 let mut captured = closure_of(&owner).into_iter().flat_map(|it| it.captured());
-                drop(
-                    captured
-                        .find(|it| it.0 == key)
-                        .map(|it| it.1.replace(value.unwrap_or_default())),
-                );
+                let variable = captured.find(|it| it.0 == key);
+                drop(variable.map(|it| it.1.replace(value.unwrap_or_default())));
             }
         }
         Ok(())
@@ -400,10 +380,8 @@ impl Reloads for Runtime {
 
     fn with_items(&self, container: Token, items: &[Object]) -> Result<Object> {
         let _entered = self.enter();
-        let items = items
-            .iter()
-            .map(|it| self.copy_of(it))
-            .collect::<Result<Array>>()?;
+        let items = items.iter().map(|it| self.copy_of(it));
+        let items = items.collect::<Result<Array>>()?;
         self.inspect(container, |it| match it.is_array() {
             true => self.pin(&items.into()),
             false => self.pin(it),
@@ -436,7 +414,7 @@ impl Reloads for Runtime {
         let Reload { old, new, .. } = &*reload;
         if new.file.role == Role::Run {
             let is_old = |it: &_| old.program.functions.iter().any(|old| Rc::ptr_eq(old, it));
-            self.outdate();
+            self.invalidate_caches();
             (new.file).change_functions(|all| {
                 all.values_mut().for_each(|it| it.retain(|it| !is_old(it)))
             });
@@ -445,21 +423,16 @@ impl Reloads for Runtime {
         let mut patched = Patched::default();
         for &(index, new_index) in pairs {
             let (before, after) = (&old.functions[index], &new.functions[new_index]);
-            patched
-                .running
-                .extend((before.waiting_calls.get() > 0).then_some(index));
-            if after
-                .own_captures()
-                .all(|name| before.own_captures().any(|it| it == name))
-            {
+            if before.waiting_calls.get() > 0 {
+                patched.running.push(index);
+            }
+            let was_captured = |name| before.own_captures().any(|it| it == name);
+            if after.own_captures().all(was_captured) {
                 before.successor.replace(Some(Rc::clone(after)));
-                patched
-                    .recoded
-                    .push((address(before) as u64, address(after) as u64));
-                reload
-                    .patched
-                    .borrow_mut()
-                    .push((Rc::clone(before), Rc::clone(after)));
+                let tags = (address(before) as u64, address(after) as u64);
+                patched.recoded.push(tags);
+                let pair = (Rc::clone(before), Rc::clone(after));
+                reload.patched.borrow_mut().push(pair);
             } else if Rc::strong_count(before) > 2 {
                 // Something holds it besides the outline and the syntax tree.
                 patched.unpatched.push(index);
@@ -499,7 +472,7 @@ impl Reloads for Runtime {
             after.successor.replace(Some(before));
         }
         self.activate(&reload.old);
-        self.outdate();
+        self.invalidate_caches();
         let file = &reload.new.file;
         file.change_functions(|all| all.clone_from(&reload.functions));
         file.imports.replace(reload.imports.clone());

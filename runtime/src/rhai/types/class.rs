@@ -11,11 +11,11 @@ use crate::rhai::input::with_args;
 use crate::rhai::registry::{Fields, Stored};
 use crate::rhai::value::{Kind, Type};
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome, RHAI};
+use crate::rhai::{Outcome, RHAI, RawArgs};
 use crate::{Error, ErrorKind, Language, Result, Tracer};
 
 /// Dropping a class drops its bases by recursion.
-const LONGEST_LINEAGE: usize = 200;
+const MAX_BASES: usize = 200;
 
 pub(crate) struct Subclass {
     pub name: ImmutableString,
@@ -28,10 +28,8 @@ pub(crate) struct Subclass {
 impl Container for Subclass {
     fn trace(&self, tracer: &mut Tracer) {
         self.parent.iter().for_each(|it| tracer.container(it));
-        self.members
-            .borrow()
-            .values()
-            .for_each(|it| it.trace(tracer));
+        let members = self.members.borrow();
+        members.values().for_each(|it| it.trace(tracer));
     }
 
     fn clear(&self) {
@@ -70,12 +68,10 @@ impl Type {
 
 impl Runtime {
     /// `Base.extend(name)` or `Base.extend(name, members)`.
-    pub(crate) fn extend(&self, base: &Type, args: &Given<'_>) -> Result<Dynamic> {
+    pub(crate) fn extend(&self, base: &Type, args: &RawArgs<'_>) -> Result<Dynamic> {
         let refuse = |why: &str| {
-            Error::of(
-                ErrorKind::Type,
-                format_args!("{}.extend: {why}", base.name()),
-            )
+            let message = format_args!("{}.extend: {why}", base.name());
+            Error::of(ErrorKind::Type, message)
         };
         let (native, parent) = base
             .class()
@@ -86,9 +82,9 @@ impl Runtime {
             [name, members] => (name, Some(members.as_map_ref().map_err(usage)?)),
             _ => return Err(usage("")),
         };
-        if Subclass::lineage(parent).count() >= LONGEST_LINEAGE {
+        if Subclass::lineage(parent).count() >= MAX_BASES {
             return Err(refuse(&format!(
-                "a class can have at most {LONGEST_LINEAGE} bases"
+                "a class can have at most {MAX_BASES} bases"
             )));
         }
         let name = name.as_immutable_string_ref().map_err(usage)?.clone();
@@ -106,18 +102,18 @@ impl Runtime {
         }
         self.candidates.add(&class);
         let (address, value) = (ty.address(), Kind::Type(ty).wrap());
-        (self.shared).define_subclass(native, (&class.name, None), || {
+        (self.state).define_subclass(native, (&class.name, None), || {
             Ok((self.pin(&value), address))
         })?;
         Ok(value)
     }
 
     /// Makes a value of any type.
-    pub(crate) fn create(&self, ty: &Type, args: &Given<'_>) -> Outcome {
+    pub(crate) fn create(&self, ty: &Type, args: &RawArgs<'_>) -> Outcome {
         crate::vm::when_due(self);
         match ty {
             Type::Class(class) => {
-                self.shared.note_use(&class.about);
+                self.state.note_use(&class.about);
                 class.require_constructor()?;
                 let object = class.blank();
                 let _nothing = self.init_native(&object, args)?;
@@ -129,7 +125,7 @@ impl Runtime {
         }
     }
 
-    fn create_subclassed(&self, class: &Rc<Subclass>, args: &Given<'_>) -> Outcome {
+    fn create_subclassed(&self, class: &Rc<Subclass>, args: &RawArgs<'_>) -> Outcome {
         let defines = |slot: SlotRef| {
             let found = Subclass::find(Some(class), &slot.slot.about.name.spelled(RHAI));
             matches!(found, Some((Stored::Function(_), _)))
@@ -139,10 +135,8 @@ impl Runtime {
             .check_abstract(&class.name, Language::Rhai, defines)?;
         let object = class.native.blank();
         self.add_half(&object, Some(Rc::clone(class)))?;
-        if self
-            .call_in_class(&object, Some(class), "init", args)?
-            .is_none()
-        {
+        let scripted = self.call_in_class(&object, Some(class), "init", args)?;
+        if scripted.is_none() {
             let _nothing = self.init_native(&object, args)?;
         }
         object
@@ -152,7 +146,7 @@ impl Runtime {
     }
 
     /// Runs the native constructor on a blank object.
-    pub(crate) fn init_native(&self, object: &Raw, args: &Given<'_>) -> Result<Dynamic> {
+    pub(crate) fn init_native(&self, object: &Raw, args: &RawArgs<'_>) -> Result<Dynamic> {
         let class = object
             .class()
             .ok_or_else(|| Error::new("this object's class is not exported"))?;
@@ -166,10 +160,8 @@ impl Runtime {
                 )),
             };
         }
-        let (constructor, this) = (
-            class.require_constructor()?,
-            Native::Instance(object.keep()),
-        );
+        let constructor = class.require_constructor()?;
+        let this = Native::Instance(object.keep());
         with_args(args, |args| {
             self.make(|out| constructor.call(Some(&this), args, out))
         })
@@ -178,10 +170,8 @@ impl Runtime {
     /// What scripts have added to a native class or to one above it.
     pub(crate) fn added_to(&self, class: &'static Class, name: &str) -> Option<Stored> {
         let additions = self.additions.borrow();
-        let mut tables = class
-            .lineage()
-            .iter()
-            .filter_map(|it| additions.get(&Type::Class(it).address()));
+        let classes = class.lineage().iter();
+        let mut tables = classes.filter_map(|it| additions.get(&Type::Class(it).address()));
         tables.find_map(|table| table.get(name).cloned())
     }
 
@@ -205,11 +195,9 @@ impl Runtime {
                 _ => record.nested.items(),
             },
             Type::Enumeration(enumeration) => {
-                let value = enumeration
-                    .values
-                    .iter()
-                    .find(|it| it.0.name.is(name, RHAI));
-                let value = value.inspect(|it| self.shared.note_use(&it.0));
+                let mut values = enumeration.values.iter();
+                let value = values.find(|it| it.0.name.is(name, RHAI));
+                let value = value.inspect(|it| self.state.note_use(&it.0));
                 return Ok(value.map(|it| Kind::Enumerator(enumeration, it.1).wrap()));
             }
         };
@@ -221,10 +209,8 @@ impl Runtime {
 
     pub(crate) fn set_on_type(&self, ty: &Type, name: &str, value: &Dynamic) -> Result<()> {
         let refuse = |why| {
-            Error::of(
-                ErrorKind::Member,
-                format_args!("{}.{name}: {why}", ty.name()),
-            )
+            let message = format_args!("{}.{name}: {why}", ty.name());
+            Error::of(ErrorKind::Member, message)
         };
         let (native, class) = ty
             .class()
@@ -262,16 +248,14 @@ impl Runtime {
         &self,
         ty: &Type,
         name: &str,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         if let Some(Stored::Function(function)) = self.script_member(ty, name) {
             let values = args.iter().map(|it| Dynamic::clone(it)).collect();
-            let (mut this, label) = (Kind::Type(ty.clone()).wrap(), || {
-                Some(format!("{}.{name}", ty.name()))
-            });
-            return self
-                .invoke(&function, Some(&mut this), values, label)
-                .map(Some);
+            let mut this = Kind::Type(ty.clone()).wrap();
+            let label = || Some(format!("{}.{name}", ty.name()));
+            let result = self.invoke(&function, Some(&mut this), values, label);
+            return result.map(Some);
         }
         let member = match (name, ty) {
             ("create", _) => return self.create(ty, args).map(Some),

@@ -3,7 +3,7 @@
 use rhai::Dynamic;
 
 use crate::binding::Enumeration;
-use crate::rhai::Given;
+use crate::rhai::RawArgs;
 use crate::rhai::input::Held;
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
@@ -14,9 +14,9 @@ impl Runtime {
     pub(crate) fn enumerator(
         &self,
         enumeration: &'static Enumeration,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Result<Dynamic> {
-        self.shared.note_use(&enumeration.about);
+        self.state.note_use(&enumeration.about);
         let name = enumeration.about.name.text;
         let number = match args {
             [] => Ok(enumeration.default),
@@ -42,13 +42,10 @@ impl Runtime {
 pub(crate) fn get(enumeration: &Enumeration, number: i64, name: &str) -> Option<Dynamic> {
     match name {
         "value" => Some(number.into()),
-        "name" => Some(
-            enumeration
-                .show(number)
-                .split_once('.')
-                .map_or("", |it| it.1)
-                .into(),
-        ),
+        "name" => {
+            let shown = enumeration.show(number);
+            Some(shown.split_once('.').map_or("", |it| it.1).into())
+        }
         _ => None,
     }
 }
@@ -68,7 +65,7 @@ pub(crate) fn call(
     enumeration: &'static Enumeration,
     bits: i64,
     name: &str,
-    args: &Given<'_>,
+    args: &RawArgs<'_>,
 ) -> Result<Option<Dynamic>> {
     match (name, args) {
         ("contains", [other]) if enumeration.is_flags => {

@@ -11,10 +11,10 @@ use crate::binding::{Class, Field, Function, Native};
 use crate::handle::{Raw, State, WeakRaw};
 use crate::rhai::eval::Values;
 use crate::rhai::input::{Held, with_args};
-use crate::rhai::registry::{Entry, Fields, Half, Stored};
+use crate::rhai::registry::{Entry, Fields, ScriptHalf, Stored};
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome, RHAI};
+use crate::rhai::{Outcome, RHAI, RawArgs};
 use crate::{Error, ErrorKind, Result};
 
 /// A native member of a class or record.
@@ -30,23 +30,14 @@ impl Member {
         methods: &'static [Function],
         name: &str,
     ) -> Option<Self> {
-        let field = fields
-            .iter()
-            .find(|it| it.about.name.is(name, RHAI))
-            .map(Self::Field);
-        field.or_else(|| {
-            methods
-                .iter()
-                .find(|it| it.about.name.is(name, RHAI))
-                .map(Self::Method)
-        })
+        let field = fields.iter().find(|it| it.about.name.is(name, RHAI));
+        let method = || methods.iter().find(|it| it.about.name.is(name, RHAI));
+        (field.map(Self::Field)).or_else(|| method().map(Self::Method))
     }
 
     pub fn of_class(class: &'static Class, name: &str) -> Option<Self> {
-        class
-            .lineage()
-            .iter()
-            .find_map(|it| Self::among(it.fields, it.methods, name))
+        let mut classes = class.lineage().iter();
+        classes.find_map(|it| Self::among(it.fields, it.methods, name))
     }
 
     #[inline]
@@ -78,10 +69,8 @@ pub(crate) fn check_script_member(
         }
         _ => return Ok(()),
     };
-    Err(Error::of(
-        ErrorKind::Member,
-        format_args!("{owner}.{name}: {why}"),
-    ))
+    let message = format_args!("{owner}.{name}: {why}");
+    Err(Error::of(ErrorKind::Member, message))
 }
 
 /// A script method that is running, and where its `this.base` starts.
@@ -103,21 +92,23 @@ impl Drop for Finish<'_> {
 impl Runtime {
     /// The object's script half, if that is in this VM.
     #[inline]
-    pub(crate) fn half_of(&self, object: &Raw) -> Option<Rc<Half>> {
+    pub(crate) fn half_of(&self, object: &Raw) -> Option<Rc<ScriptHalf>> {
         let (vm, token) = object.has_script_half().then(|| object.home())??;
-        (vm.state().id == self.shared.id).then(|| self.half(token))?
+        (vm.state().id == self.state.id).then(|| self.half(token))?
     }
 
-    pub(crate) fn add_half(&self, object: &Raw, class: Option<Rc<Subclass>>) -> Result<Rc<Half>> {
-        let half = Rc::new(Half {
+    pub(crate) fn add_half(
+        &self,
+        object: &Raw,
+        class: Option<Rc<Subclass>>,
+    ) -> Result<Rc<ScriptHalf>> {
+        let half = Rc::new(ScriptHalf {
             class,
             fields: Fields::default(),
             object: object.downgrade(),
         });
-        let token = self
-            .store
-            .borrow_mut()
-            .insert(Entry::Half(Rc::clone(&half)));
+        let entry = Entry::ScriptHalf(Rc::clone(&half));
+        let token = self.registry.borrow_mut().insert(entry);
         object
             .own_state(self.strong(), token)
             .inspect_err(|_| self.release(token))?;
@@ -158,11 +149,8 @@ impl Runtime {
     pub(crate) fn set_on_instance(&self, object: &Raw, name: &Name, value: &Dynamic) -> Result<()> {
         let member = self.native_member(object, name);
         if let Some(Member::Field(field)) = member {
-            return field.set(
-                &Native::Instance(object.keep()),
-                Held::new(value).input(),
-                &self.shared,
-            );
+            let this = Native::Instance(object.keep());
+            return field.set(&this, Held::new(value).input(), &self.state);
         }
         if object.is_gone() {
             object.check_usable()?;
@@ -172,20 +160,14 @@ impl Runtime {
         let half = self
             .half_of(object)
             .map_or_else(|| self.add_half(object, None), Ok)?;
-        let _old = half
-            .fields
-            .borrow_mut()
-            .insert(name.text.as_str().into(), value);
+        let key = name.text.as_str().into();
+        let _old = half.fields.borrow_mut().insert(key, value);
         Ok(())
     }
 
     pub(crate) fn base_of(&self, object: &Raw) -> Option<Rc<Subclass>> {
-        match self
-            .running
-            .borrow()
-            .iter()
-            .rfind(|it| it.object.address() == object.address())
-        {
+        let is_own = |it: &&Running| it.object.address() == object.address();
+        match self.running.borrow().iter().rfind(is_own) {
             Some(running) => running.base.clone(),
             None => self.half_of(object)?.class.as_ref()?.parent.clone(),
         }
@@ -200,7 +182,7 @@ impl Runtime {
     /// The script's method of this name, and the class that defines it, unless the object does.
     #[inline]
     pub(crate) fn find_method<'a>(
-        half: &'a Half,
+        half: &'a ScriptHalf,
         name: &str,
     ) -> Option<(Rc<FnPtr>, Option<&'a Rc<Subclass>>)> {
         let own = half.fields.borrow().get(name).cloned();
@@ -247,18 +229,10 @@ impl Runtime {
             base,
         });
         let _finish = Finish(self);
-        let label = || {
-            Some(format!(
-                "{}.{name}",
-                owner.map_or(object.class_name(), |it| &it.name)
-            ))
-        };
-        self.invoke(
-            function,
-            Some(&mut Kind::Instance(object.clone()).wrap()),
-            args,
-            label,
-        )
+        let class = || owner.map_or(object.class_name(), |it| &it.name);
+        let label = || Some(format!("{}.{name}", class()));
+        let mut this = Kind::Instance(object.clone()).wrap();
+        self.invoke(function, Some(&mut this), args, label)
     }
 
     /// Calls the method that the script classes from `first` up define, if they do.
@@ -267,7 +241,7 @@ impl Runtime {
         object: &Raw,
         first: Option<&Rc<Subclass>>,
         name: &str,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         let Some((Stored::Function(function), owner)) = Subclass::find(first, name) else {
             return Ok(None);
@@ -281,7 +255,7 @@ impl Runtime {
         &self,
         object: &Raw,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         if let Some(half) = self.half_of(object)
             && let Some((function, owner)) = Self::find_method(&half, &name.text)
@@ -299,7 +273,7 @@ impl Runtime {
         object: &Raw,
         first: Option<&Rc<Subclass>>,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         if let Some(result) = self.call_in_class(object, first, &name.text, args)? {
             return Ok(Some(result));
@@ -326,7 +300,7 @@ impl Runtime {
         &self,
         function: &'static Function,
         this: Option<&Native<'_>>,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Result<Dynamic> {
         with_args(args, |args| self.make(|out| function.call(this, args, out)))
     }
@@ -336,7 +310,7 @@ impl Runtime {
         &self,
         field: &'static Field,
         this: &Native<'_>,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         match self.make(|out| field.get(this, out))?.try_cast::<FnPtr>() {
             Some(function) => self
@@ -347,6 +321,6 @@ impl Runtime {
     }
 }
 
-fn values(args: &Given<'_>) -> Values {
+fn values(args: &RawArgs<'_>) -> Values {
     args.iter().map(|it| Dynamic::clone(it)).collect()
 }

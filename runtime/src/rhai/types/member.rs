@@ -16,9 +16,9 @@ use crate::rhai::current::native;
 use crate::rhai::global_scope::SharedVariable;
 use crate::rhai::input::Held;
 use crate::rhai::registry::{Stored, same};
-use crate::rhai::value::{Kind, Ours};
+use crate::rhai::value::{Kind, NativeValue};
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome};
+use crate::rhai::{Outcome, RawArgs};
 use crate::sys::thread::ThreadBound;
 use crate::{Error, ErrorKind, Result};
 
@@ -74,21 +74,27 @@ impl Name {
 
 /// A name as a script uses it: as a property, or as a method with so many arguments.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Usage(pub ImmutableString, pub Option<usize>);
+pub(crate) struct MemberUse(pub ImmutableString, pub Option<usize>);
 
-type Body = fn(&Runtime, &Name, &mut Given<'_>) -> Outcome;
+type MemberFn = fn(&Runtime, &Name, &mut RawArgs<'_>) -> Outcome;
 
 /// Registers a function of a native value and `extra` arguments of any type.
-pub(crate) fn register(module: &mut Module, function: &str, name: &str, extra: usize, body: Body) {
+pub(crate) fn register(
+    module: &mut Module,
+    function: &str,
+    name: &str,
+    extra: usize,
+    body: MemberFn,
+) {
     let name = ThreadBound::new(Name::new(name));
-    let call = move |_: Option<NativeCallContext<'_>>, given: &mut Given<'_>| {
+    let call = move |_: Option<NativeCallContext<'_>>, given: &mut RawArgs<'_>| {
         let name = name
             .get()
             .ok_or("this function belongs to another thread")?;
         native(|vm| body(vm, name, given))
     };
     let mut types = vec![TypeId::of::<Dynamic>(); extra + 1];
-    types[0] = TypeId::of::<Ours>();
+    types[0] = TypeId::of::<NativeValue>();
     // By value, so that Rhai writes nothing back through the properties that led to it.
     let call = RhaiFunc::Pure {
         func: Shared::new(call),
@@ -99,7 +105,7 @@ pub(crate) fn register(module: &mut Module, function: &str, name: &str, extra: u
     FuncRegistration::new(function).set_into_module_raw(module, types, call);
 }
 
-impl Usage {
+impl MemberUse {
     /// Makes the member work in a script that the host has given to Rhai itself.
     pub fn register(&self, module: &mut Module) {
         let Self(name, arguments) = self;
@@ -110,22 +116,13 @@ impl Usage {
                 result.ok_or_else(|| this.no_member(&name.text).into())
             });
         }
-        register(
-            module,
-            &format!("get${name}"),
-            name,
-            0,
-            |vm, name, given| Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Name(name))?),
-        );
-        register(
-            module,
-            &format!("set${name}"),
-            name,
-            1,
-            |vm, name, given| {
-                vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Name(name), given[1])
-            },
-        );
+        let (getter, setter) = (format!("get${name}"), format!("set${name}"));
+        register(module, &getter, name, 0, |vm, name, given| {
+            Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Name(name))?)
+        });
+        register(module, &setter, name, 1, |vm, name, given| {
+            vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Name(name), given[1])
+        });
     }
 }
 
@@ -150,10 +147,8 @@ impl Runtime {
 
     pub(crate) fn find_member(&self, this: &Kind, name: &Name) -> Result<Option<Dynamic>> {
         if let Some(stored) = self.stored_member(this, name) {
-            return stored
-                .copy()
-                .map(Some)
-                .map_err(|error| error.at_name(&name.text));
+            let value = stored.copy().map_err(|error| error.at_name(&name.text))?;
+            return Ok(Some(value));
         }
         match this {
             Kind::Instance(object) | Kind::Base(object, _) => self.get_on_instance(object, name),
@@ -264,7 +259,7 @@ impl Runtime {
     #[inline]
     pub(crate) fn set_member(&self, this: &Kind, name: &Name, value: &Dynamic) -> Result<()> {
         match self.field_of(this, name) {
-            Some((field, this)) => field.set(&this, Held::new(value).input(), &self.shared),
+            Some((field, this)) => field.set(&this, Held::new(value).input(), &self.state),
             None => self.set_other_member(this, name, value),
         }
     }
@@ -337,7 +332,7 @@ impl Runtime {
         &self,
         this: &Kind,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         match this {
             Kind::Instance(object) => self.call_on_instance(object, name, args),

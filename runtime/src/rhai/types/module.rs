@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc, Shared};
 
-use super::member::Usage;
+use super::member::MemberUse;
 use crate::Result;
 use crate::binding::{
     About, Args, Class, Constant, Enumeration, Field, Function, Item, ModuleDef, Record, Variable,
@@ -16,14 +16,14 @@ use crate::rhai::current::native;
 use crate::rhai::input::Held;
 use crate::rhai::value::{Kind, Type};
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome, RHAI};
+use crate::rhai::{Outcome, RHAI, RawArgs};
 
 /// Rhai matches no more `Dynamic` parameters than this.
-pub(crate) const MOST_ARGUMENTS: usize = 16;
+pub(crate) const MAX_ARGUMENTS: usize = 16;
 
 /// What a call of a qualified name does.
 #[derive(Clone, Copy)]
-pub(crate) enum Target {
+pub(crate) enum Action {
     Function(&'static Function),
     Class(&'static Class),
     Variant(&'static Record, &'static Variant),
@@ -41,7 +41,7 @@ pub(crate) enum Target {
 
 /// What a qualified name stands for, when it is called and when it is read.
 pub(crate) struct Path {
-    pub target: Option<Target>,
+    pub target: Option<Action>,
     pub value: Option<Dynamic>,
     /// Each use gets a value of its own, so that no script can change it for the others.
     pub constant: Option<&'static Constant>,
@@ -52,11 +52,11 @@ pub(crate) struct Path {
 impl Path {
     /// Whether it may suspend a task, or ask which line has called it.
     pub fn is_about_tasks(&self) -> bool {
-        matches!(self.target, Some(Target::Wait(_) | Target::Start(_)))
+        matches!(self.target, Some(Action::Wait(_) | Action::Start(_)))
     }
 
     fn note_use(&self, vm: &Runtime) {
-        self.deprecated.iter().for_each(|it| vm.shared.note_use(it));
+        self.deprecated.iter().for_each(|it| vm.state.note_use(it));
     }
 
     pub fn read(&self, vm: &Runtime) -> Result<Dynamic> {
@@ -69,7 +69,7 @@ impl Path {
     }
 
     #[inline]
-    pub fn call(&self, vm: &Runtime, args: &Given<'_>) -> Outcome {
+    pub fn call(&self, vm: &Runtime, args: &RawArgs<'_>) -> Outcome {
         self.note_use(vm);
         self.target.ok_or("it is no function")?.call(vm, args)
     }
@@ -88,8 +88,8 @@ impl Type {
     }
 }
 
-impl Target {
-    pub fn call(self, vm: &Runtime, args: &Given<'_>) -> Outcome {
+impl Action {
+    pub fn call(self, vm: &Runtime, args: &RawArgs<'_>) -> Outcome {
         Ok(match (self, args) {
             (Self::Function(function) | Self::Start(function), _) => {
                 vm.call_native(function, None, args)?
@@ -102,9 +102,9 @@ impl Target {
             (Self::Variant(record, variant), _) => vm.construct(record, variant, args)?,
             (Self::Enumeration(enumeration), _) => vm.enumerator(enumeration, args)?,
             (Self::Extend(class), _) => vm.extend(&Type::Class(class), args)?,
-            (Self::Read(variable), []) => vm.make(|out| variable.get(&vm.shared, out))?,
+            (Self::Read(variable), []) => vm.make(|out| variable.get(&vm.state, out))?,
             (Self::Assign(variable), [value]) => {
-                variable.set(&vm.shared, Held::new(value).input())?;
+                variable.set(&vm.state, Held::new(value).input())?;
                 Dynamic::UNIT
             }
             (Self::Read(variable), _) => {
@@ -144,7 +144,7 @@ impl Target {
 pub(crate) struct Installation {
     pub paths: Vec<(String, Rc<Path>)>,
     pub namespaces: Vec<String>,
-    pub usages: Vec<Usage>,
+    pub member_uses: Vec<MemberUse>,
     pub has_deprecated: bool,
 }
 
@@ -175,8 +175,8 @@ impl Installation {
         root.all.namespaces.push(root.path.clone());
         root.items(table.items)?;
         if std::ptr::eq(table, &raw const crate::vm::YAGA) {
-            root.name("is_a", None, Some(Target::IsA), None);
-            root.name("copy", None, Some(Target::Copy), None);
+            root.name("is_a", None, Some(Action::IsA), None);
+            root.name("copy", None, Some(Action::Copy), None);
         }
         let mut module = root.module;
         module.set_id(root.path).build_index();
@@ -185,11 +185,8 @@ impl Installation {
 }
 
 fn with_deprecated(outer: &[&'static About], about: &'static About) -> Vec<&'static About> {
-    outer
-        .iter()
-        .copied()
-        .chain(about.deprecated.map(|_| about))
-        .collect()
+    let own = about.deprecated.map(|_| about);
+    outer.iter().copied().chain(own).collect()
 }
 
 impl Namespace<'_> {
@@ -197,11 +194,11 @@ impl Namespace<'_> {
         &mut self,
         name: &str,
         about: Option<&'static About>,
-        target: Option<Target>,
+        target: Option<Action>,
         constant: Option<&'static Constant>,
     ) {
         if let Some(target) = target {
-            let call = move |_: Option<NativeCallContext<'_>>, args: &mut Given<'_>| {
+            let call = move |_: Option<NativeCallContext<'_>>, args: &mut RawArgs<'_>| {
                 native(|vm| target.call(vm, args))
             };
             let call = RhaiFunc::Method {
@@ -210,13 +207,10 @@ impl Namespace<'_> {
                 is_pure: true,
                 is_volatile: true,
             };
-            for count in 0..=MOST_ARGUMENTS.min(target.most_arguments().saturating_add(1)) {
+            for count in 0..=MAX_ARGUMENTS.min(target.most_arguments().saturating_add(1)) {
                 let types = vec![TypeId::of::<Dynamic>(); count];
-                FuncRegistration::new(name).set_into_module_raw(
-                    &mut self.module,
-                    types,
-                    call.clone(),
-                );
+                let function = FuncRegistration::new(name);
+                function.set_into_module_raw(&mut self.module, types, call.clone());
             }
         }
         let deprecated = about.map_or_else(
@@ -233,7 +227,7 @@ impl Namespace<'_> {
         (self.all.paths).push((format!("{}::{name}", self.path), Rc::new(path)));
     }
 
-    fn define(&mut self, about: &'static About, target: Option<Target>, value: Option<Dynamic>) {
+    fn define(&mut self, about: &'static About, target: Option<Action>, value: Option<Dynamic>) {
         let name = about.name.spelled(RHAI);
         if let Some(value) = value {
             self.module.set_var(&*name, value);
@@ -268,19 +262,19 @@ impl Namespace<'_> {
                 (_, Some(ty)) => self.ty(about, &ty)?,
                 (Item::Module(table), _) => self.nest(about, |inner| inner.items(table.items))?,
                 (Item::Function(function), _) if crate::vm::is_wait(function) => {
-                    self.define(about, Some(Target::Wait(function)), None);
+                    self.define(about, Some(Action::Wait(function)), None);
                 }
                 (Item::Function(function), _) if crate::vm::notes_caller(function) => {
-                    self.define(about, Some(Target::Start(function)), None);
+                    self.define(about, Some(Action::Start(function)), None);
                 }
                 (Item::Function(function), _) => {
-                    self.define(about, Some(Target::Function(function)), None)
+                    self.define(about, Some(Action::Function(function)), None)
                 }
                 (Item::Variable(variable), _) => {
-                    self.define(about, Some(Target::Read(variable)), None);
+                    self.define(about, Some(Action::Read(variable)), None);
                     if !variable.field.readonly {
                         let setter = format!("set_{}", about.name.text);
-                        self.name(&setter, Some(about), Some(Target::Assign(variable)), None);
+                        self.name(&setter, Some(about), Some(Action::Assign(variable)), None);
                     }
                 }
                 (Item::Constant(constant), _) => {
@@ -297,9 +291,9 @@ impl Namespace<'_> {
 
     fn ty(&mut self, about: &'static About, ty: &Type) -> Result<()> {
         let target = match *ty {
-            Type::Class(class) => Target::Class(class),
-            Type::Record(record) => Target::Variant(record, record.default_variant()),
-            Type::Enumeration(enumeration) => Target::Enumeration(enumeration),
+            Type::Class(class) => Action::Class(class),
+            Type::Record(record) => Action::Variant(record, record.default_variant()),
+            Type::Enumeration(enumeration) => Action::Enumeration(enumeration),
             Type::Subclass(_) => return Ok(()),
         };
         self.define(about, Some(target), Some(Kind::Type(ty.clone()).wrap()));
@@ -309,15 +303,12 @@ impl Namespace<'_> {
         self.nest(about, |inner| {
             inner.outer.push(ty.address());
             match target {
-                Target::Class(class) => inner.class(class),
-                Target::Variant(record, _) => inner.record(record),
-                Target::Enumeration(enumeration) => {
+                Action::Class(class) => inner.class(class),
+                Action::Variant(record, _) => inner.record(record),
+                Action::Enumeration(enumeration) => {
                     for value in enumeration.values {
-                        inner.define(
-                            &value.0,
-                            None,
-                            Some(Kind::Enumerator(enumeration, value.1).wrap()),
-                        );
+                        let constant = Kind::Enumerator(enumeration, value.1).wrap();
+                        inner.define(&value.0, None, Some(constant));
                     }
                     Ok(())
                 }
@@ -327,8 +318,8 @@ impl Namespace<'_> {
     }
 
     fn class(&mut self, class: &'static Class) -> Result<()> {
-        self.name("extend", None, Some(Target::Extend(class)), None);
-        self.name("create", None, Some(Target::Class(class)), None);
+        self.name("extend", None, Some(Action::Extend(class)), None);
+        self.name("create", None, Some(Action::Class(class)), None);
         // From the top, so that a member hides one of the same name in a base.
         for class in class.lineage().iter().rev() {
             self.members(class.fields, class.methods);
@@ -347,11 +338,8 @@ impl Namespace<'_> {
                     .make_quietly(|out| record.construct(variant, Args::Host(&[]), &[], out))
             };
             let value = variant.stored().next().is_none().then(make).transpose()?;
-            self.define(
-                &variant.about,
-                Some(Target::Variant(record, variant)),
-                value,
-            );
+            let target = Action::Variant(record, variant);
+            self.define(&variant.about, Some(target), value);
         }
         self.items(record.nested.items())
     }
@@ -359,17 +347,16 @@ impl Namespace<'_> {
     fn members(&mut self, fields: &'static [Field], methods: &'static [Function]) {
         let mut all = (fields.iter().map(|it| &it.about)).chain(methods.iter().map(|it| &it.about));
         self.all.has_deprecated |= all.any(|it| it.deprecated.is_some());
-        let usage = |about: &About, count| Usage(about.name.spelled(RHAI).as_ref().into(), count);
-        self.all
-            .usages
-            .extend(fields.iter().map(|it| usage(&it.about, None)));
+        let usage =
+            |about: &About, count| MemberUse(about.name.spelled(RHAI).as_ref().into(), count);
+        let member_uses = fields.iter().map(|it| usage(&it.about, None));
+        self.all.member_uses.extend(member_uses);
         for method in methods {
-            let counts = 0..=method.most().min(MOST_ARGUMENTS);
-            self.all
-                .usages
-                .extend(counts.map(|count| usage(&method.about, Some(count))));
+            let counts = 0..=method.most().min(MAX_ARGUMENTS);
+            let member_uses = counts.map(|count| usage(&method.about, Some(count)));
+            self.all.member_uses.extend(member_uses);
             if !method.is_method {
-                self.define(&method.about, Some(Target::Function(method)), None);
+                self.define(&method.about, Some(Action::Function(method)), None);
             }
         }
     }

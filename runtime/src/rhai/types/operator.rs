@@ -12,7 +12,7 @@ use crate::rhai::Outcome;
 use crate::rhai::current::native;
 use crate::rhai::input::Held;
 use crate::rhai::registry::same;
-use crate::rhai::value::{Kind, Ours};
+use crate::rhai::value::{Kind, NativeValue};
 use crate::rhai::vm::Runtime;
 use crate::{Error, ErrorKind, Result};
 
@@ -29,7 +29,7 @@ pub(crate) fn register_all(module: &mut Module) {
     register(module, "-", "-", 0, |vm, _, given| {
         Ok(vm.arithmetic(Op::Neg, &Kind::receiver(given[0])?, None)?)
     });
-    module.set_iter_result(TypeId::of::<Ours>(), |value| {
+    module.set_iter_result(TypeId::of::<NativeValue>(), |value| {
         let mut steps = match native(|vm| Ok(vm.steps(&Kind::receiver(&value)?)?)) {
             Ok(steps) => Some(steps),
             Err(error) => return Box::new(iter::once(Err(error))),
@@ -173,8 +173,6 @@ fn combine_flags(symbol: &str, this: &Kind, right: &Dynamic) -> Result<Dynamic> 
 
 #[cold]
 fn no_operator(this: &Kind, symbol: &str) -> Error {
-    Error::of(
-        ErrorKind::Type,
-        format_args!("{} has no operator{symbol}", this.type_name()),
-    )
+    let message = format_args!("{} has no operator{symbol}", this.type_name());
+    Error::of(ErrorKind::Type, message)
 }

@@ -36,14 +36,12 @@ pub(crate) fn register_all(module: &mut Module) {
         Outcome::Ok(rhai::format_map_as_json(&map))
     });
     register(module, "contains", "", 1, |vm, _, given| {
-        match (
-            Kind::receiver(given[0])?,
-            given[1].read_lock::<ImmutableString>(),
-        ) {
-            (Kind::Instance(object), Some(name)) => Ok(vm
-                .script_field(&object, &Name::new(name.clone()))
-                .is_some()
-                .into()),
+        let this = Kind::receiver(given[0])?;
+        match (this, given[1].read_lock::<ImmutableString>()) {
+            (Kind::Instance(object), Some(name)) => {
+                let field = vm.script_field(&object, &Name::new(name.clone()));
+                Ok(field.is_some().into())
+            }
             (other, _) => Err(other.no_member("contains").into()),
         }
     });

@@ -7,7 +7,7 @@ use super::member::Name;
 use crate::binding::{Native, Record, RecordKind, Variant};
 use crate::rhai::input::{Held, with_args};
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome, RHAI};
+use crate::rhai::{Outcome, RHAI, RawArgs};
 use crate::{Error, ErrorKind, Language, Result};
 
 impl Record {
@@ -59,7 +59,7 @@ impl Runtime {
         &self,
         record: &'static Record,
         variant: &'static Variant,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Result<Dynamic> {
         with_args(args, |args| {
             self.make(|out| record.construct(variant, args, &[], out))
@@ -81,7 +81,7 @@ impl Runtime {
         value: &Dynamic,
     ) -> Result<()> {
         match Member::of_value(this, name)? {
-            Some(Member::Field(field)) => field.set(this, Held::new(value).input(), &self.shared),
+            Some(Member::Field(field)) => field.set(this, Held::new(value).input(), &self.state),
             None if kind(this, name)?.is_none() => Err(this.no_member(&name.text, Language::Rhai)),
             _ => Err(Error::of(
                 ErrorKind::Member,
@@ -94,7 +94,7 @@ impl Runtime {
         &self,
         this: &Native<'_>,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         match Member::of_value(this, name)? {
             Some(Member::Method(function)) => {

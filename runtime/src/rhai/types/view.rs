@@ -4,7 +4,7 @@ use rhai::{Array, Dynamic, Map};
 
 use super::member::Lent;
 use crate::binding::{Convert, View};
-use crate::rhai::Given;
+use crate::rhai::RawArgs;
 use crate::rhai::input::Held;
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
@@ -20,10 +20,8 @@ fn position(view: &View, index: &Dynamic) -> Result<usize> {
     let len = view.len()?;
     let back = usize::try_from(index.unsigned_abs()).ok();
     back.and_then(|back| len.checked_sub(back)).ok_or_else(|| {
-        Error::of(
-            ErrorKind::Index,
-            format_args!("index {index} is out of range: the length is {len}"),
-        )
+        let message = format_args!("index {index} is out of range: the length is {len}");
+        Error::of(ErrorKind::Index, message)
     })
 }
 
@@ -145,17 +143,15 @@ impl Runtime {
     }
 
     pub(crate) fn keys(&self, view: &View) -> Result<Array> {
-        Ok(self
-            .make(|out| view.keys(out))?
-            .into_array()
-            .unwrap_or_default())
+        let keys = self.make(|out| view.keys(out))?;
+        Ok(keys.into_array().unwrap_or_default())
     }
 
     pub(crate) fn call_on_view(
         &self,
         view: &View,
         name: &str,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Result<Option<Dynamic>> {
         let remove = |index| self.make(|out| view.remove(index, Some(out)));
         Ok(Some(match (name, args, view.is_map()) {
@@ -177,10 +173,8 @@ impl Runtime {
             }
             ("keys", [], true) => self.keys(view)?.into(),
             ("values", [], true) => {
-                let values = self
-                    .keys(view)?
-                    .into_iter()
-                    .map(|key| self.get_item(view, &key));
+                let keys = self.keys(view)?.into_iter();
+                let values = keys.map(|key| self.get_item(view, &key));
                 Dynamic::from_array(values.collect::<Result<_>>()?)
             }
             _ => return Ok(None),

@@ -11,12 +11,13 @@ use crate::binding::View;
 use crate::rhai::Outcome;
 use crate::rhai::eval::{Builtin, Frame};
 use crate::rhai::input::Held;
+use crate::rhai::limits::size::{check_padding, count};
 use crate::rhai::registry::alike;
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
 
 /// Calls the engine's function on a value, or gives `None` if there is no such function.
-type Function<'a> = &'a dyn Fn(&mut Dynamic, &mut [Dynamic]) -> Outcome<Option<Dynamic>>;
+type EngineFn<'a> = &'a dyn Fn(&mut Dynamic, &mut [Dynamic]) -> Outcome<Option<Dynamic>>;
 
 /// The functions that only move or remove elements.
 const REARRANGING: [&str; 10] = [
@@ -47,10 +48,6 @@ fn changed_meanwhile(name: &str) -> Box<rhai::EvalAltResult> {
 
 fn int(value: &Dynamic) -> Option<INT> {
     value.is_int().then(|| value.as_int().ok())?
-}
-
-fn count(number: INT) -> usize {
-    usize::try_from(number.max(0)).unwrap_or(usize::MAX)
 }
 
 /// The position that `start` stands for, or the nearer end. A negative one counts from the end.
@@ -129,7 +126,7 @@ impl Runtime {
                 .into(),
             ("pad", Some(wanted), [_, item]) => {
                 let added = count(wanted).saturating_sub(len);
-                crate::rhai::limits::size::check_padding(len, added, item)?;
+                check_padding(len, added, item)?;
                 let items = Dynamic::from_array(vec![item.clone(); added]);
                 view.replace(len..len, Held::new(&items).input())?.into()
             }
@@ -153,7 +150,7 @@ impl Frame<'_> {
         view: &View,
         name: &str,
         args: &mut [Dynamic],
-        function: Function<'_>,
+        function: EngineFn<'_>,
     ) -> Outcome<Option<Dynamic>> {
         self.vm.guarded(|vm| {
             if view.is_map() {
@@ -185,17 +182,13 @@ impl Frame<'_> {
         if test.is_none() && !(name == "contains" || (name == "index_of" && !wanted.is_string())) {
             return Ok(None);
         }
-        let (state, equals) = (
-            self.vm.rhai_state(self.engine, self.realm)?,
-            Builtin::named("=="),
-        );
+        let state = self.vm.rhai_state(self.engine, self.globals)?;
+        let equals = Builtin::named("==");
         let context = NativeCallContext::from((self.engine, name, None, &*state, Position::NONE));
         let mut at = clamped(view.len()?, start);
         while at < view.len()? {
-            let (before, index) = (
-                self.vm.make(|out| view.get(at, out))?,
-                Dynamic::from_int(at as INT),
-            );
+            let before = self.vm.make(|out| view.get(at, out))?;
+            let index = Dynamic::from_int(at as INT);
             let mut item = before.clone();
             let answer = match &test {
                 Some(test) => test.call_raw_with_extra_args(
@@ -238,13 +231,15 @@ impl Frame<'_> {
         view: &View,
         name: &str,
         args: &mut [Dynamic],
-        function: Function<'_>,
+        function: EngineFn<'_>,
     ) -> Outcome<Option<Dynamic>> {
         let before = self.vm.elements(view, 0..view.len()?)?;
         let mut array = before.clone();
-        // The tags show where each element goes.
+        // Each element is tagged with its position, to see where it moves. A tag has only 16 bits
+        // on a 32-bit target. If the tags run out, the result is written back by value.
+        let tags = (1_usize..).map_while(|it| it.try_into().ok());
         let rearranges = REARRANGING.contains(&name);
-        for (element, tag) in array.iter_mut().zip(1..).filter(|_| rearranges) {
+        for (element, tag) in array.iter_mut().zip(tags).filter(|_| rearranges) {
             element.set_tag(tag);
         }
         let mut array = Dynamic::from_array(array);
@@ -259,24 +254,14 @@ impl Frame<'_> {
             (array.try_cast::<Array>()).ok_or_else(|| format!("a view has no member `{name}`"))?;
         let origin = |element: &mut Dynamic| {
             let origin = usize::try_from(element.tag()).ok()?.checked_sub(1);
-            origin.filter(|&it| {
-                before
-                    .get(it)
-                    .is_some_and(|old| is_unchanged(old, element.set_tag(0)))
-            })
+            origin.filter(|&it| it < before.len() && is_unchanged(&before[it], element.set_tag(0)))
         };
-        let order: Vec<_> = after
-            .iter_mut()
-            .filter(|_| rearranges)
-            .map(origin)
-            .collect();
+        let moved = after.iter_mut().filter(|_| rearranges);
+        let order: Vec<_> = moved.map(origin).collect();
         let is_same = |a: &[Dynamic], b: &[Dynamic]| {
             a.len() == b.len() && a.iter().zip(b).all(|it| is_unchanged(it.0, it.1))
         };
-        let order = order
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .filter(|_| rearranges);
+        let order = Option::<Vec<_>>::from_iter(order).filter(|_| rearranges);
         let is_in_order = order
             .as_ref()
             .is_none_or(|it| it.iter().copied().eq(0..it.len()));
@@ -289,10 +274,8 @@ impl Frame<'_> {
         match order {
             Some(order) => view.rearrange(&order)?,
             None if before.len() == after.len() => {
-                let changed = after
-                    .iter()
-                    .enumerate()
-                    .filter(|it| !is_unchanged(&before[it.0], it.1));
+                let elements = after.iter().enumerate();
+                let changed = elements.filter(|it| !is_unchanged(&before[it.0], it.1));
                 let changed: Vec<_> = changed.map(|(at, it)| (at, Held::new(it))).collect();
                 view.set_each(changed.iter().map(|it| (it.0, it.1.input())))?;
             }
@@ -306,7 +289,7 @@ impl Frame<'_> {
         view: &View,
         name: &str,
         args: &mut [Dynamic],
-        function: Function<'_>,
+        function: EngineFn<'_>,
     ) -> Outcome<Option<Dynamic>> {
         let before = self.vm.contents(view)?;
         let mut after = before.clone();
@@ -321,10 +304,7 @@ impl Frame<'_> {
         else {
             return Err(format!("a view has no member `{name}`").into());
         };
-        let gone: Vec<_> = before
-            .keys()
-            .filter(|it| !after.contains_key(*it))
-            .collect();
+        let gone = Vec::from_iter(before.keys().filter(|it| !after.contains_key(*it)));
         after.retain(|key, new| !before.get(key).is_some_and(|old| is_unchanged(old, new)));
         view.store_all(Held::new(&after.into()).input())?;
         for key in gone {

@@ -104,11 +104,7 @@ impl Graph {
     /// The nodes that nothing outside the graph leads to, except perhaps scripts in `vm`: their
     /// indexes here, and their description for that VM.
     pub fn suspects(&self, vm: VmId) -> (Vec<usize>, Vec<Suspect>) {
-        let mut held: Vec<_> = self
-            .nodes
-            .iter()
-            .map(|node| node.is_held_outside(vm))
-            .collect();
+        let mut held: Vec<_> = self.nodes.iter().map(|it| it.is_held_outside(vm)).collect();
         let mut pending: Vec<_> = (0..held.len()).filter(|&index| held[index]).collect();
         while let Some(index) = pending.pop() {
             let edges = self.nodes[index].edges.iter();

@@ -64,15 +64,10 @@ fn run(vm: &Rc<dyn Backend>) -> Result<Collected> {
 
     let (mut freed, mut alive) = (Tallies::default(), Tallies::default());
     for (object, class) in before {
-        let tallies = if object.keep().is_some_and(|it| !it.is_gone()) {
-            &mut alive
-        } else {
-            &mut freed
-        };
-        tallies.add(
-            class,
-            holders.get(&object.address()).map_or(&[], Vec::as_slice),
-        );
+        let is_alive = object.keep().is_some_and(|it| !it.is_gone());
+        let tallies = if is_alive { &mut alive } else { &mut freed };
+        let holders = holders.get(&object.address());
+        tallies.add(class, holders.map_or(&[], Vec::as_slice));
     }
     Ok(Collected {
         freed: freed.finish(),
@@ -110,11 +105,8 @@ fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
     } else {
         vm.reachable(&suspects)?
     };
-    for (index, _) in indexes
-        .into_iter()
-        .zip(reachable)
-        .filter(|(_, reachable)| !reachable)
-    {
+    let verdicts = indexes.into_iter().zip(reachable);
+    for (index, _) in verdicts.filter(|(_, reachable)| !reachable) {
         match &graph.nodes[index].subject {
             // It fails only if a finalizer has revived the object and is using it.
             Subject::Object(object) if object.destroy().is_ok() && object.is_rooted().is_none() => {
@@ -124,14 +116,12 @@ fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
             Subject::Object(_) | Subject::Pin(_) | Subject::Carrier(_) => {}
         }
     }
-    let objects = graph
-        .nodes
-        .into_iter()
-        .filter_map(|node| match node.subject {
-            Subject::Object(object) if !node.holders.is_empty() => {
-                Some((object.address(), node.holders))
-            }
-            _ => None,
-        });
+    let nodes = graph.nodes.into_iter();
+    let objects = nodes.filter_map(|node| match node.subject {
+        Subject::Object(object) if !node.holders.is_empty() => {
+            Some((object.address(), node.holders))
+        }
+        _ => None,
+    });
     Ok(objects.collect())
 }

@@ -9,7 +9,7 @@ use crate::backend::Backend;
 use crate::handle::HEAP;
 
 /// The least growth that is worth a search.
-const LEAST_GROWTH: usize = 1000;
+const MIN_GROWTH: usize = 1000;
 
 /// One VM's part in it.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Pace {
     pub fn is_due(&self) -> bool {
         let (now, least) = (HEAP.with(|it| it.population.get()), self.least.get());
         self.least.set(least.min(now));
-        now >= 2 * least + LEAST_GROWTH + self.examined.get() / 8 && !self.is_off.get()
+        now >= 2 * least + MIN_GROWTH + self.examined.get() / 8 && !self.is_off.get()
     }
 }
 

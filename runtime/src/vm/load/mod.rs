@@ -20,8 +20,7 @@ pub(crate) use script::{Loaded, blame};
 pub(crate) use search::{File, Search, unreadable};
 
 use super::{Instance, Owners, Program, enter};
-use crate::backend::{Backend, SourceText};
-use crate::backend::{Content, Role};
+use crate::backend::{Backend, Content, Role, SourceText};
 use crate::binding::Pinned;
 use crate::handle::Token;
 use crate::{Object, Result, Vm};
@@ -47,7 +46,7 @@ pub(crate) struct Tracked {
     pub refused: RefCell<Option<Result<Vec<u8>, String>>>,
     pub instances: RefCell<Vec<Rc<Instance>>>,
     /// For a parameter file, the types that it has been read as.
-    readers: RefCell<Vec<Rc<dyn parameters::Reader>>>,
+    readers: RefCell<Vec<Rc<dyn parameters::ParameterReader>>>,
     /// The scope that no `Script` owns.
     _scope: Option<Rc<Pinned>>,
 }
@@ -95,10 +94,8 @@ impl Loader {
 
     /// The name of the function that starts on a line of a file.
     pub fn function_at(&self, file: &str, line: u32) -> Option<String> {
-        let file = self
-            .files()
-            .into_iter()
-            .find(|it| it.path == Path::new(file))?;
+        let mut files = self.files().into_iter();
+        let file = files.find(|it| it.path == Path::new(file))?;
         file.program.borrow().function_at(line)
     }
 
@@ -192,14 +189,9 @@ fn new_scope(vm: &Rc<dyn Backend>, program: &Program, role: Role) -> Result<Rc<P
 /// Runs a parameter file in a new scope.
 fn run_parameters(vm: &Rc<dyn Backend>, program: &Rc<Program>, path: &Path) -> Result<Rc<Pinned>> {
     let scope = new_scope(vm, program, Role::Parameters)?;
-    run(
-        vm,
-        (&scope, vm.state().loader.author_for(path)),
-        program,
-        None,
-    )
-    .1
-    .map(|()| scope)
+    let author = vm.state().loader.author_for(path);
+    let (_, result) = run(vm, (&scope, author), program, None);
+    result.map(|()| scope)
 }
 
 /// Compiles and runs a module, and returns its scope, which `new_scope` makes for the code.
@@ -212,12 +204,8 @@ pub(crate) fn run_module(
     let program = compile(vm, &file, Role::Module, false)?;
     let scope = new_scope(program.code.require()?.token)?.require()?;
     let loader = &vm.state().loader;
-    let (instance, result) = run(
-        vm,
-        (&scope, loader.author_for(&file.path)),
-        &program,
-        statement,
-    );
+    let author = loader.author_for(&file.path);
+    let (instance, result) = run(vm, (&scope, author), &program, statement);
     result?;
     (loader.track(file, Role::Module, program, Some(Rc::clone(&scope)))).add(instance);
     Ok(scope)

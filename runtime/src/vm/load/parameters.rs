@@ -39,7 +39,7 @@ impl<T: fmt::Debug> fmt::Debug for Parameters<T> {
 }
 
 /// A type that a file has been read as.
-pub(super) trait Reader: Any {
+pub(super) trait ParameterReader: Any {
     /// Reads a run of the file. The closure takes the new values, and says whether they differ.
     fn prepare(
         self: Rc<Self>,
@@ -59,7 +59,7 @@ fn read<T: 'static>(vm: &Rc<dyn Backend>, scope: Token) -> Result<T> {
     })
 }
 
-impl<T: 'static> Reader for ReaderOf<T> {
+impl<T: 'static> ParameterReader for ReaderOf<T> {
     fn prepare(
         self: Rc<Self>,
         vm: &Rc<dyn Backend>,
@@ -144,10 +144,8 @@ impl Vm {
         let (vm, loader) = (self.backend(), self.loader());
         codec::<T>(Some(vm.state()))?;
         let file = loader.search.find(path)?;
-        let (program, path) = (
-            compile(vm, &file, Role::Parameters, false)?,
-            file.path.clone(),
-        );
+        let program = compile(vm, &file, Role::Parameters, false)?;
+        let path = file.path.clone();
         loader.search.look_beside(&path);
         let scope = run_parameters(vm, &program, &path)?;
         let values = read::<T>(vm, scope.token).map_err(|error| blame(error, &path))?;

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::{Author, Tracked, compile, new_scope, run};
 use crate::backend::Role;
 use crate::binding::registry::codec;
-use crate::binding::{Container, In, Pinned, Sink, receive};
+use crate::binding::{Container, In, Pinned, receive};
 use crate::sys::Origin;
 use crate::vm::{ScriptOwner, enter};
 use crate::{
@@ -58,21 +58,15 @@ impl Loaded {
 
     /// One of the file's own functions.
     pub fn function(&self, name: &str) -> Result<Option<Rc<Pinned>>> {
-        struct Hook(Object);
-        impl Sink for Hook {
-            fn accept(&mut self, value: In<'_>) -> Result<()> {
-                if value.is_callable() {
-                    self.0 = value.pin()?;
-                } else if !value.is_nil() {
-                    return Err(value.mismatch("a function"));
-                }
-                Ok(())
-            }
-        }
-        let (Pinned { vm, token, .. }, mut hook) = (&*self.scope, Hook(Object::default()));
-        enter(vm, || vm.scripts().variable(*token, name, &mut hook))
+        let (Pinned { vm, token, .. }, mut hook) = (&*self.scope, Object::default());
+        let mut keep = |value: In<'_>| match value.is_callable() {
+            true => value.pin().map(|function| hook = function),
+            false if value.is_nil() => Ok(()),
+            false => Err(value.mismatch("a function")),
+        };
+        enter(vm, || vm.scripts().variable(*token, name, &mut keep))
             .map_err(|error| blame(error.in_member(name), &self.path))?;
-        Ok(hook.0.0)
+        Ok(hook.0)
     }
 
     fn end_tasks(&self) {

@@ -61,14 +61,9 @@ impl<'a> CallGraph<'a> {
 
     /// The functions that a call of `place` may run.
     fn targets(&self, place: &Place) -> Vec<usize> {
-        if let Some(index) = place
-            .get(1)
-            .and_then(|it| it.strip_prefix('#')?.parse().ok())
-        {
-            return (index < self.outline.functions.len())
-                .then_some(index)
-                .into_iter()
-                .collect();
+        let numbered = |it: &String| it.strip_prefix('#')?.parse().ok();
+        if let Some(index) = place.get(1).and_then(numbered) {
+            return Vec::from_iter((index < self.outline.functions.len()).then_some(index));
         }
         let (mut names, mut found) = (vec![called_name(place)], Vec::new());
         let mut at = 0;
@@ -128,9 +123,8 @@ impl<'a> CallGraph<'a> {
             if *tag == Tag::Pass {
                 let is_function =
                     |it: &usize| place[0].is_empty() || self.outline.functions[*it].name == *place;
-                reach
-                    .passed
-                    .extend(self.targets(place).into_iter().filter(is_function));
+                let targets = self.targets(place).into_iter();
+                reach.passed.extend(targets.filter(is_function));
                 continue;
             }
             reach.uses.push((*tag, place.clone()));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::backend::{Backend, Reloads, Shape, Sort, hash_of};
 use crate::binding::{
-    Argument, Convert, Emit, Field, Fingerprint, In, Native, Out, Peek, RecordKind, Sink,
+    Argument, Convert, Field, Fingerprint, In, Native, Out, Peek, RecordKind, send,
 };
 use crate::handle::{Raw, Token};
 use crate::{Object, Result, Value};
@@ -71,28 +71,8 @@ impl Trail {
     }
 }
 
-struct Look<F>(F);
-
-impl<F: FnMut(In<'_>) -> Result<()>> Sink for Look<F> {
-    fn accept(&mut self, value: In<'_>) -> Result<()> {
-        self.0(value)
-    }
-}
-
-pub(super) struct Pass<'a>(pub &'a Object);
-
-impl Argument for Pass<'_> {
-    fn emit(&self, out: Out<'_>) -> Result<()> {
-        Emit::<Object>::emit(self.0, out)
-    }
-}
-
-struct Given<'a>(&'a Value);
-
-impl Argument for Given<'_> {
-    fn emit(&self, out: Out<'_>) -> Result<()> {
-        Emit::<Value>::emit(self.0, out)
-    }
+pub(super) fn as_argument(object: &Object) -> impl Argument {
+    send::<Object, _>(Some(object))
 }
 
 pub(super) fn hash_of_name(name: &str) -> u64 {
@@ -128,11 +108,7 @@ fn stored_fields(native: &Native<'_>) -> Vec<&'static Field> {
 fn is_plain_struct(native: &Native<'_>) -> bool {
     let is_part = matches!(native, Native::View(view) if !view.is_owned() || view.is_snapshot());
     native.record().is_some_and(|record| {
-        let is_whole = || {
-            native
-                .lock()
-                .is_ok_and(|it| record.check_whole(&*it).is_ok())
-        };
+        let is_whole = || (native.lock()).is_ok_and(|it| record.check_whole(&*it).is_ok());
         record.kind == RecordKind::Struct
             && !is_part
             && record.default_variant().stored().all(|it| !it.readonly)
@@ -154,7 +130,7 @@ impl<'a> Heap<'a> {
             return look(In::host(&Value::Nil));
         };
         let mut result = None;
-        let mut sink = Look(|it: In<'_>| look(it).map(|it| result = Some(it)));
+        let mut sink = |it: In<'_>| look(it).map(|it| result = Some(it));
         self.0.read(pinned.token, &mut sink)?;
         result.map_or_else(|| look(In::host(&Value::Nil)), Ok)
     }
@@ -235,18 +211,11 @@ impl<'a> Heap<'a> {
     /// A hash of each stored field of a struct, or of each small one of an object.
     pub fn fields(self, value: &Object) -> Result<Vec<(&'static Field, u64)>> {
         self.native(value, |native| {
-            let is_small = |it: &Field| {
-                (it.ty)()
-                    .shape()
-                    .record
-                    .is_some_and(|it| it.inline.is_some())
-            };
+            let is_small = |it: &Field| (it.ty)().shape().record.and_then(|it| it.inline).is_some();
             let mut all = stored_fields(native);
             all.retain(|it| native.record().is_some() || !it.viewed || is_small(it));
-            let hashes = all
-                .into_iter()
-                .map(|it| Ok((it, self.hash_of_field(native, it)?)));
-            hashes.collect()
+            let hashed = |it| Ok((it, self.hash_of_field(native, it)?));
+            all.into_iter().map(hashed).collect()
         })
     }
 
@@ -315,7 +284,7 @@ impl<'a> Heap<'a> {
         });
         match stored {
             Ok(Some((seen, copy))) => {
-                let value = self.0.saves().make_pinned(&Given(&copy))?;
+                let value = self.0.saves().make_pinned(&send::<Value, _>(Some(&copy)))?;
                 Ok(Some(Held { value, seen }))
             }
             Ok(None) => (self.language().entry(pinned.token, name)?)
@@ -329,11 +298,9 @@ impl<'a> Heap<'a> {
     /// Follows a place. Without `wants_value`, a language need not copy an array or a map for it.
     pub fn trail(self, scope: Token, place: &[String], wants_value: bool) -> Result<Trail> {
         let found = self.language().find(scope, place, wants_value)?;
+        let name = found.name.as_ref().unwrap_or(&place[0]);
         let mut trail = Trail {
-            slots: vec![(
-                found.scope,
-                hash_of_name(found.name.as_ref().unwrap_or(&place[0])),
-            )],
+            slots: vec![(found.scope, hash_of_name(name))],
             is_inherited: found.is_inherited && place.len() == 1,
             ..Trail::default()
         };
@@ -377,11 +344,12 @@ impl<'a> Heap<'a> {
         };
         if self.native(&owner.value, |_| Ok(())).is_ok() {
             let nil = Object::default();
-            self.0
-                .set(Some(token), last, &Pass(value.unwrap_or(&nil)))?;
+            let value = as_argument(value.unwrap_or(&nil));
+            self.0.set(Some(token), last, &value)?;
         } else {
             let key = Value::String(last.clone());
-            self.language().set_entry(token, &Given(&key), value)?;
+            let key = send::<Value, _>(Some(&key));
+            self.language().set_entry(token, &key, value)?;
         }
         match owner.address() {
             Some(_) => Ok(()),

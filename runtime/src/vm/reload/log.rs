@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::heap::{Heap, Pass};
+use super::heap::{Heap, as_argument};
 use crate::backend::Place;
 use crate::binding::{Field, Pinned};
 use crate::{Object, Result, Value};
@@ -48,7 +48,8 @@ impl Undo {
         match self {
             Self::Place(scope, place, value) => heap.write(scope.token, &place, value.as_ref()),
             Self::Entry(container, key, value) => {
-                (heap.language()).set_entry(container.require()?.token, &Pass(&key), value.as_ref())
+                let token = container.require()?.token;
+                (heap.language()).set_entry(token, &as_argument(&key), value.as_ref())
             }
             Self::Items(list, items) => {
                 (heap.language().with_items(list.require()?.token, &items)).map(drop)

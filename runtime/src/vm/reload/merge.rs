@@ -8,7 +8,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
-use super::heap::{Heap, Held, Pass, Seen, hash_of_name};
+use super::heap::{Heap, Held, Seen, as_argument, hash_of_name};
 use super::log::{Changes, Log, Undo};
 use super::notes::{Note, Notes};
 use super::pairing::Pairing;
@@ -41,7 +41,7 @@ impl<'a> Version<'a> {
 
     fn hash(&self, note: Note) -> u64 {
         match note {
-            Note::NotedValue(index) => self.hashes[index],
+            Note::Made(index) => self.hashes[index],
             other => hash_of(other),
         }
     }
@@ -111,10 +111,10 @@ impl Merge<'_> {
 }
 
 /// A frame, and the label of a step from it.
-type At<'l> = (Option<usize>, &'l str);
+type Location<'l> = (Option<usize>, &'l str);
 
 impl Walk<'_, '_> {
-    fn list(&mut self, (frame, label): At<'_>, reason: &'static str) {
+    fn list(&mut self, (frame, label): Location<'_>, reason: &'static str) {
         let outer = std::iter::successors(frame, |&it| self.frames[it].outer);
         let mut labels: Vec<_> = outer.map(|it| self.frames[it].label.as_str()).collect();
         labels.reverse();
@@ -133,10 +133,8 @@ impl Walk<'_, '_> {
     /// Whether `live` is what the base's node was made from, and the new node is its next version.
     fn corresponds(&self, base: usize, live: &Held, new: usize) -> Result<bool> {
         let Merge { heap, log, .. } = &*self.merge;
-        let (old, new) = (
-            self.merge.base.notes.nodes[base].shape,
-            self.merge.new.notes.nodes[new].shape,
-        );
+        let old = self.merge.base.notes.nodes[base].shape;
+        let new = self.merge.new.notes.nodes[new].shape;
         let Some(now) = live.shape().filter(|it| !log.kept.contains(&it.address)) else {
             return Ok(false);
         };
@@ -145,13 +143,13 @@ impl Walk<'_, '_> {
             && (now.tag == new.tag || new.sort == Sort::Instance)
             && (now.base == kept_base.unwrap_or(new.base) || new.sort == Sort::Instance);
         let describes =
-            || (self.merge.base.notes).describes(*heap, Some(Note::NotedValue(base)), Some(live));
+            || (self.merge.base.notes).describes(*heap, Some(Note::Made(base)), Some(live));
         Ok(is_alike && (old.identity() == now.identity() || describes()?))
     }
 
     fn value(
         &mut self,
-        at: At<'_>,
+        at: Location<'_>,
         base: Option<Note>,
         live: Option<&Held>,
         new: Option<(Note, &Held)>,
@@ -167,7 +165,7 @@ impl Walk<'_, '_> {
         {
             return Ok(Outcome::Keep);
         }
-        if let (Some(Note::NotedValue(base)), Some(live), Some((Note::NotedValue(node), new))) =
+        if let (Some(Note::Made(base)), Some(live), Some((Note::Made(node), new))) =
             (base, live, new)
             && self.corresponds(base, live, node)?
         {
@@ -184,11 +182,11 @@ impl Walk<'_, '_> {
         let is_class =
             sort_of(live) == Some(Sort::Class) && sort_of(new.map(|it| it.1)) == Some(Sort::Class);
         // The edit has parted what was one container into two.
-        let is_split = matches!(new, Some((Note::NotedValue(_), _)))
-            && matches!(base, Some(Note::NotedValue(it)) if live.and_then(Held::address)
+        let is_split = matches!(new, Some((Note::Made(_), _)))
+            && matches!(base, Some(Note::Made(it)) if live.and_then(Held::address)
                 .is_some_and(|live| live == old.notes.nodes[it].shape.address && log.kept.contains(&live)));
         let is_edited = base.map(|it| old.hash(it)) != new.map(|it| fresh.hash(it.0));
-        let is_new_class = is_class && matches!(new, Some((Note::NotedValue(_), _)));
+        let is_new_class = is_class && matches!(new, Some((Note::Made(_), _)));
         if !is_edited && !is_split && !is_new_class {
             return Ok(Outcome::Keep);
         }
@@ -200,7 +198,7 @@ impl Walk<'_, '_> {
         }
         if !fresh.notes.describes(*heap, new.map(|it| it.0), live)? {
             self.list(at, CHANGED);
-        } else if let Some((live, (Note::NotedValue(_), new))) = live.zip(new) {
+        } else if let Some((live, (Note::Made(_), new))) = live.zip(new) {
             self.keep(live, new);
         }
         Ok(Outcome::Keep)
@@ -215,7 +213,7 @@ impl Walk<'_, '_> {
 
     fn pair(
         &mut self,
-        at: At<'_>,
+        at: Location<'_>,
         base: usize,
         live: &Held,
         new: (usize, &Held),
@@ -227,7 +225,7 @@ impl Walk<'_, '_> {
             Sort::Instance => self.list(at, OBJECT),
             Sort::Opaque => self.list(at, OPAQUE),
             _ if self.merge.base.hashes[base] == self.merge.new.hashes[new.0]
-                && !node.parts().any(|it| matches!(it, Note::NotedValue(_))) => {}
+                && !node.parts().any(|it| matches!(it, Note::Made(_))) => {}
             _ => {
                 self.frames.push(Frame {
                     outer: at.0,
@@ -257,10 +255,8 @@ impl Walk<'_, '_> {
     /// Returns the container, or a changed copy of one that is passed by value, if it has changed.
     fn container(&mut self, pair: Pair) -> Result<Option<Object>> {
         let (heap, frame, mut live) = (self.merge.heap, pair.frame, pair.live.clone());
-        let (base, node) = (
-            &self.merge.base.notes.nodes[pair.base],
-            &self.merge.new.notes.nodes[pair.new.0],
-        );
+        let base = &self.merge.base.notes.nodes[pair.base];
+        let node = &self.merge.new.notes.nodes[pair.new.0];
         if node.shape.sort == Sort::Struct {
             return self.fields(&pair).map(|()| None);
         }
@@ -283,10 +279,8 @@ impl Walk<'_, '_> {
             if later.is_some_and(|&is_sure| is_sure || node.entry(hash).is_none()) {
                 continue;
             }
-            let (old, fresh) = (
-                old.map(|it| &it.1),
-                node.entry(hash).zip(fresh.map(|it| &it.1)),
-            );
+            let old = old.map(|it| &it.1);
+            let fresh = node.entry(hash).zip(fresh.map(|it| &it.1));
             let Outcome::Set(value) =
                 self.value((Some(frame), &key.label), base.entry(hash), old, fresh)?
             else {
@@ -294,11 +288,8 @@ impl Walk<'_, '_> {
             };
             let earlier = old.map(|it| it.value.clone());
             (self.merge.log.undo).push(Undo::Entry(live.value.clone(), key.value.clone(), earlier));
-            (heap.language()).set_entry(
-                token,
-                &Pass(&key.value),
-                value.as_ref().map(|it| &it.value),
-            )?;
+            let stored = value.as_ref().map(|it| &it.value);
+            (heap.language()).set_entry(token, &as_argument(&key.value), stored)?;
             let turn = self.merge.changes.turn;
             (self.merge.changes.slots).extend(live.address().map(|it| ((it, hash), turn)));
             has_changed = true;
@@ -323,11 +314,9 @@ impl Walk<'_, '_> {
         let (live, new) = (&pair.live.value, &pair.new.1);
         for ((field, now), (_, fresh)) in heap.fields(live)?.into_iter().zip(heap.fields(new)?) {
             let name = field.about.name.spelled(Some(heap.0.state().language));
-            let noted = base.entry(hash_of_name(&name));
-            let later = self
-                .merge
-                .defined_apart
-                .get(&(pair.base, hash_of_name(&name)));
+            let key = hash_of_name(&name);
+            let noted = base.entry(key);
+            let later = self.merge.defined_apart.get(&(pair.base, key));
             if noted == Some(Note::Value(fresh)) || now == fresh || later == Some(&true) {
                 continue;
             }
@@ -338,7 +327,7 @@ impl Walk<'_, '_> {
             (self.merge.log.undo).push(Undo::Field(live.clone(), field, heap.field(live, field)?));
             heap.set_field(live, field, &heap.field(new, field)?)?;
             let (slot, turn) = (pair.live.address(), self.merge.changes.turn);
-            (self.merge.changes.slots).extend(slot.map(|it| ((it, hash_of_name(&name)), turn)));
+            (self.merge.changes.slots).extend(slot.map(|it| ((it, key), turn)));
             self.note_change(pair.frame);
         }
         Ok(())
@@ -349,21 +338,15 @@ impl Walk<'_, '_> {
         let mut pairing = Pairing::new(base.len(), new.len());
         let old: Vec<_> = base.iter().map(|it| self.merge.base.hash(*it)).collect();
         let fresh: Vec<_> = new.iter().map(|it| self.merge.new.hash(it.0)).collect();
-        let same_length = if old.len() == fresh.len() {
-            old.len()
-        } else {
-            0
-        };
+        let is_same_length = old.len() == fresh.len();
+        let same_length = if is_same_length { old.len() } else { 0 };
         for index in 0..same_length {
             if old[index] == fresh[index] || matches!(base[index], Note::Value(_)) {
                 pairing.pair(index, index);
             }
         }
-        let doubtful = pairing.by_key(
-            old.into_iter().enumerate(),
-            fresh.into_iter().enumerate(),
-            true,
-        );
+        let [old, fresh] = [old, fresh].map(|it| it.into_iter().enumerate());
+        let doubtful = pairing.by_key(old, fresh, true);
         for index in 0..same_length {
             if pairing.new_of[index].is_none() && pairing.old_of[index].is_none() {
                 pairing.pair(index, index);
@@ -378,7 +361,7 @@ impl Walk<'_, '_> {
         let mut others = None::<HashSet<u64>>;
         for (&note, now) in base.iter().zip(live) {
             let address = match note {
-                Note::NotedValue(index) => old.notes.nodes[index].shape.identity(),
+                Note::Made(index) => old.notes.nodes[index].shape.identity(),
                 Note::Reference(address) => Some(address),
                 Note::Value(_) => None,
             };
@@ -448,7 +431,7 @@ impl Walk<'_, '_> {
             let is_edited = self.merge.base.hash(noted) != self.merge.new.hash(fresh.0);
             let label = format!("[{}]", index + first);
             is_lost |= match noted {
-                Note::NotedValue(node)
+                Note::Made(node)
                     if let Some(now) = by_address.get(&notes.nodes[node].shape.address) =>
                 {
                     let outcome =

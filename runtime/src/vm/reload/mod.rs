@@ -149,13 +149,8 @@ impl Vm {
 fn candidates(vm: &Rc<dyn Backend>) -> Vec<Candidate> {
     let (loader, mut is_news) = (&vm.state().loader, false);
     let mut files = loader.files();
-    files.sort_by_key(|it| {
-        (
-            it.role != Role::Module,
-            it.role == Role::Parameters,
-            it.order,
-        )
-    });
+    let rank = |role| (role != Role::Module, role == Role::Parameters);
+    files.sort_by_key(|it| (rank(it.role), it.order));
     let candidate = |file: Rc<Tracked>| {
         let missing = || unreadable(&file.path, "there is no such file");
         let read = (loader.search.read(&file.path)).and_then(|it| it.ok_or_else(missing));
@@ -187,10 +182,8 @@ impl Candidate {
         if let Some(edit) = self.edit.take() {
             let edited = edit.as_ref().map_err(Error::clone);
             let program = edited.and_then(|it| compile(vm, it, self.file.role, true));
-            match (
-                program.and_then(|it| self.take_turn(vm, &it, changes, done)),
-                edit,
-            ) {
+            let applied = program.and_then(|it| self.take_turn(vm, &it, changes, done));
+            match (applied, edit) {
                 (Ok(()), Ok(edit)) => {
                     (self.error, *self.file.bytes.borrow_mut()) = (None, edit.bytes);
                     return;
@@ -212,10 +205,8 @@ impl Candidate {
         changes: &mut log::Changes,
         done: &mut Reloaded,
     ) -> Result<()> {
-        let (file, is_edited) = (
-            &*self.file,
-            !Rc::ptr_eq(program, &self.file.program.borrow()),
-        );
+        let file = &*self.file;
+        let is_edited = !Rc::ptr_eq(program, &file.program.borrow());
         let report = match file.role {
             Role::Parameters => file.read_again(vm, program).map(|has_acted| turn::Report {
                 has_acted,
@@ -228,16 +219,14 @@ impl Candidate {
         if (is_edited || report.has_acted) && !done.files.contains(&file.path) {
             done.files.push(file.path.clone());
         }
-        let unapplied = report
-            .unapplied
-            .into_iter()
-            .map(|(line, name, reason)| Unapplied {
+        for (line, name, reason) in report.unapplied {
+            done.unapplied.push(Unapplied {
                 file: file.path.clone(),
                 line,
                 name,
                 reason: reason.to_owned(),
             });
-        done.unapplied.extend(unapplied);
+        }
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ pub(super) enum Note {
     /// Something that the step did not make, by its address.
     Reference(usize),
     /// Something that the step made, by its index among the nodes.
-    NotedValue(usize),
+    Made(usize),
 }
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl Taker<'_> {
             Seen::Thing(shape) => shape,
         };
         if let Some(known) = self.by_address.get(&shape.address) {
-            return Note::NotedValue(*known);
+            return Note::Made(*known);
         }
         if shape.sort == Sort::Foreign || (held.address().is_some() && !(self.is_own)(&held)) {
             return Note::Reference(shape.address);
@@ -75,7 +75,7 @@ impl Taker<'_> {
             items: Box::default(),
             entries: Box::default(),
         });
-        Note::NotedValue(self.values.len() - 1)
+        Note::Made(self.values.len() - 1)
     }
 
     fn fill(&mut self, heap: Heap<'_>, index: usize) -> Result<()> {
@@ -147,7 +147,7 @@ impl Notes {
         let mut hashes = vec![0; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate().rev() {
             let hash = |note| match note {
-                Note::NotedValue(inner) => Note::Value(hashes[inner]),
+                Note::Made(inner) => Note::Value(hashes[inner]),
                 other => other,
             };
             let parts: Vec<_> = node.parts().map(hash).collect();
@@ -160,7 +160,7 @@ impl Notes {
     /// The note for the value that `keys` lead to. The outer `None` means that it is not known.
     pub fn inside(&self, note: Option<Note>, keys: &[String]) -> Option<Option<Note>> {
         keys.iter().try_fold(note, |note, key| {
-            let Note::NotedValue(index) = note? else {
+            let Note::Made(index) = note? else {
                 return None;
             };
             let (node, key) = (&self.nodes[index], hash_of_name(key));
@@ -184,8 +184,8 @@ impl Notes {
             let (node, shape) = match (note, live.seen) {
                 (Note::Value(noted), Seen::Value(hash)) if noted == hash => continue,
                 (Note::Reference(address), _) if live.address() == Some(address) => continue,
-                (Note::NotedValue(index), Seen::Thing(_)) if !seen.insert(index) => continue,
-                (Note::NotedValue(index), Seen::Thing(shape)) => (&self.nodes[index], shape),
+                (Note::Made(index), Seen::Thing(_)) if !seen.insert(index) => continue,
+                (Note::Made(index), Seen::Thing(shape)) => (&self.nodes[index], shape),
                 _ => return Ok(false),
             };
             let is_same = node.shape.address == shape.address;

@@ -56,7 +56,7 @@ pub(super) struct Plan {
 
 /// The statements that give one place its value.
 #[derive(Default)]
-struct Definition {
+struct PlaceDefinition {
     statements: Vec<usize>,
     is_container: bool,
     /// Whether a statement reads the place before the first one that assigns it.
@@ -65,7 +65,7 @@ struct Definition {
     is_update: bool,
 }
 
-type Definitions<'a> = BTreeMap<&'a [String], Definition>;
+type Definitions<'a> = BTreeMap<&'a [String], PlaceDefinition>;
 
 /// Sets of statements. Each is known by its last statement.
 struct Groups(Vec<usize>);
@@ -132,10 +132,10 @@ fn definitions(reaches: &[Reach]) -> Definitions<'_> {
                 _ => Some(&place[..]),
             };
             if let Some(target) = target {
-                let definition = all.entry(target).or_insert_with(|| Definition {
+                let definition = all.entry(target).or_insert_with(|| PlaceDefinition {
                     is_read_early: last_read.contains_key(target),
                     is_update: last_read.get(target) == Some(&statement),
-                    ..Definition::default()
+                    ..PlaceDefinition::default()
                 });
                 definition.is_container |= *tag == Tag::AssignContainer && *target == **place;
                 definition.statements.push(statement);

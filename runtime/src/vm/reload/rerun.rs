@@ -12,7 +12,7 @@ use super::notes::{Note, NotedValue, Notes};
 use super::outline::label;
 use super::pairing::Pairing;
 use super::plan::{Step, prefixes};
-use super::run::{Program, Record};
+use super::run::{Program, StepRecord};
 use crate::Result;
 use crate::backend::{Place, Sort};
 use crate::binding::Pinned;
@@ -70,7 +70,7 @@ pub(super) struct Rerun<'t, 'a> {
     pub turn: &'t mut Turn<'a>,
     pub scope: &'t Rc<Pinned>,
     /// One for each old step.
-    pub records: &'t [Record],
+    pub records: &'t [StepRecord],
     /// Runs one statement, and says whether that ended the file.
     pub statement: &'t mut dyn FnMut(usize) -> Result<bool>,
     /// The last statement that writes to each. The text alone does not show it when one container
@@ -117,10 +117,10 @@ impl Turn<'_> {
 
 impl Rerun<'_, '_> {
     /// Returns a record for each new step.
-    pub fn run(mut self) -> Result<Vec<Record>> {
+    pub fn run(mut self) -> Result<Vec<StepRecord>> {
         let (old, new) = (self.turn.old, self.turn.new);
         self.remove_places()?;
-        let (mut records, mut has_ended) = (Vec::<Record>::new(), false);
+        let (mut records, mut has_ended) = (Vec::<StepRecord>::new(), false);
         let mut is_carried_over = vec![false; old.plan.steps.len()];
         for (index, step) in new.plan.steps.iter().enumerate() {
             let same = self.turn.steps.old_of[index];
@@ -142,7 +142,7 @@ impl Rerun<'_, '_> {
                     is_carried_over[earlier] = true;
                     self.records[earlier].clone()
                 }
-                (None, _) => Record::default(),
+                (None, _) => StepRecord::default(),
                 (Some(_), _) => self.step(step)?,
             });
         }
@@ -212,7 +212,7 @@ impl Rerun<'_, '_> {
     fn refusal(&self, step: &Step, cause: Cause, earlier: usize) -> Option<&'static str> {
         let (Turn { old, new, .. }, record) = (&*self.turn, &self.records[earlier]);
         let before = &old.plan.steps[earlier];
-        let holds_object = matches!(record.notes.places[..], [Some(Note::NotedValue(it))]
+        let holds_object = matches!(record.notes.places[..], [Some(Note::Made(it))]
             if record.notes.nodes[it].shape.sort == Sort::Instance);
         let is_made_alike = before.places == step.places
             && step.callee(&new.outline).is_some()
@@ -235,10 +235,8 @@ impl Rerun<'_, '_> {
             .find(|it| places.contains_key(*it))?;
         let (step, index) = places[outer];
         let notes = &self.records[step].notes;
-        Some((
-            notes,
-            notes.inside(*notes.places.get(index)?, &place[outer.len()..])?,
-        ))
+        let note = notes.inside(*notes.places.get(index)?, &place[outer.len()..])?;
+        Some((notes, note))
     }
 
     fn note_change(&mut self, trail: &Trail, is_replaced: bool, is_data: bool) {
@@ -284,23 +282,21 @@ impl Rerun<'_, '_> {
     }
 
     /// Runs a step, and merges what it makes into the live values.
-    fn step(&mut self, step: &Step) -> Result<Record> {
+    fn step(&mut self, step: &Step) -> Result<StepRecord> {
         let (heap, scope) = (self.turn.heap, self.scope.token);
         if !step.places.is_empty() && self.turn.existing.get().is_none() {
             let _ = self.turn.existing.set((self.turn.census)()?);
         }
         self.turn.has_acted |= step.has_effects;
-        let (mut record, mut live) = (Record::default(), Vec::new());
+        let (mut record, mut live) = (StepRecord::default(), Vec::new());
         for place in &step.places {
             let value = heap.read(scope, place)?;
             let earlier = value.as_ref().map(|it| it.value.clone());
             (self.turn.log.undo).push(Undo::Place(Rc::clone(self.scope), place.clone(), earlier));
             if step.is_conditional {
                 let noted = self.turn.old.plan.places.get(place).map(|&(step, index)| {
-                    *self.records[step]
-                        .was_absent
-                        .get(index)
-                        .unwrap_or(&(place.len() == 1))
+                    let was_absent = self.records[step].was_absent.get(index);
+                    was_absent.copied().unwrap_or(place.len() == 1)
                 });
                 record.was_absent.push(noted.unwrap_or(value.is_none()));
                 if record.was_absent.last() == Some(&true) {
@@ -329,7 +325,7 @@ impl Rerun<'_, '_> {
     fn settle(
         &mut self,
         step: &Step,
-        record: &mut Record,
+        record: &mut StepRecord,
         live: &[Option<Held>],
         first_object: u64,
     ) -> Result<()> {
@@ -366,12 +362,8 @@ impl Rerun<'_, '_> {
                     log: &mut self.turn.log,
                     changes: self.turn.changes,
                 };
-                merge.place(
-                    &label(place),
-                    note,
-                    live,
-                    record.notes.places[index].zip(new),
-                )?
+                let new = record.notes.places[index].zip(new);
+                merge.place(&label(place), note, live, new)?
             };
             let (value, is_replaced) = match &outcome {
                 Outcome::Keep => (live, false),
@@ -388,11 +380,8 @@ impl Rerun<'_, '_> {
             // A value that is read as a copy has no address by which to know that it has changed.
             let address = trail.values.last().and_then(Held::address);
             let is_copy = address.is_none() || address != live.and_then(Held::address);
-            self.note_change(
-                &trail,
-                is_replaced || (has_changed_inside && is_copy),
-                is_data,
-            );
+            let looks_replaced = is_replaced || (has_changed_inside && is_copy);
+            self.note_change(&trail, looks_replaced, is_data);
             // The game has changed it, even if to what the file now says.
             if let (Some((_, Some(note @ Note::Value(_)))), Some(Seen::Value(now)), false) =
                 (self.base(place, 0), live.map(|it| it.seen), is_replaced)
@@ -413,7 +402,7 @@ impl Rerun<'_, '_> {
     }
 
     /// Whether the step has read or overwritten what a later statement did in an earlier run.
-    fn is_out_of_order(&self, step: &Step, record: &Record) -> Result<bool> {
+    fn is_out_of_order(&self, step: &Step, record: &StepRecord) -> Result<bool> {
         let (heap, scope) = (self.turn.heap, self.scope.token);
         let last_writes = self.last_writes.get_or_init(|| {
             let steps = (self.turn.new.plan.steps.iter()).zip(&self.turn.steps.old_of);
@@ -424,11 +413,8 @@ impl Rerun<'_, '_> {
             }
             all
         });
-        let is_later = |key| {
-            last_writes
-                .get(&key)
-                .is_some_and(|it| *it > step.last_statement())
-        };
+        let last = step.last_statement();
+        let is_later = |key| last_writes.get(&key).is_some_and(|it| *it > last);
         let notes = &record.notes;
         let is_stored = |address| {
             let mut all = (notes.places.iter().flatten().copied())
@@ -452,22 +438,14 @@ impl Rerun<'_, '_> {
 
     /// The slots inside containers that a step writes data to.
     fn writes(&self, step: &Step) -> impl Iterator<Item = Written> {
-        let inner = step
-            .places
-            .iter()
-            .filter(|it| it.len() > 1)
-            .map(|it| (it, false));
+        let inner = step.places.iter().filter(|it| it.len() > 1);
+        let inner = inner.map(|it| (it, false));
         let all = inner.chain(step.other_writes.iter().map(|it| (&it.0, it.1)));
         all.filter_map(|(place, is_inside)| {
             let trail = self.turn.heap.trail(self.scope.token, place, false).ok()?;
-            let last = trail
-                .values
-                .last()
-                .filter(|it| trail.is_complete && !is_code(it))?;
-            let slot = trail
-                .slots
-                .get(place.len() - 1)
-                .map(|it| (it.0, Some(it.1)));
+            let is_data = |it: &&Held| trail.is_complete && !is_code(it);
+            let last = trail.values.last().filter(is_data)?;
+            let slot = (trail.slots.get(place.len() - 1)).map(|it| (it.0, Some(it.1)));
             let whole = last.address().filter(|_| is_inside).map(|it| (it, None));
             whole.or(slot)
         })
@@ -484,13 +462,11 @@ impl Rerun<'_, '_> {
         let inner = plan.places.range(place.clone()..).skip(1);
         let slot = |(inner, &(step, _)): (&Place, &(usize, usize))| {
             let (last, keys) = inner[place.len()..].split_last()?;
-            let Note::NotedValue(node) = notes.inside(note, keys)?? else {
+            let Note::Made(node) = notes.inside(note, keys)?? else {
                 return None;
             };
-            Some((
-                (node, super::heap::hash_of_name(last)),
-                !plan.steps[step].is_conditional,
-            ))
+            let key = super::heap::hash_of_name(last);
+            Some(((node, key), !plan.steps[step].is_conditional))
         };
         inner
             .take_while(|it| it.0.starts_with(place))
@@ -504,10 +480,8 @@ impl Rerun<'_, '_> {
             let (heap, scope, changes) =
                 (self.turn.heap, self.scope.token, &mut *self.turn.changes);
             let from = heap.read(scope, module)?.and_then(|it| it.address());
-            let own = heap
-                .trail(scope, &[crate::backend::RESULT.to_owned()], false)?
-                .slots[0]
-                .0;
+            let any_place = [crate::backend::RESULT.to_owned()];
+            let own = heap.trail(scope, &any_place, false)?.slots[0].0;
             let keys = changes.slots.keys().filter(|it| Some(it.0) == from);
             let slots: Vec<_> = keys.map(|it| ((own, it.1), changes.turn)).collect();
             changes.slots.extend(slots);

@@ -43,7 +43,7 @@ impl Program {
 
 /// What one step did when it last ran.
 #[derive(Clone, Default)]
-pub(super) struct Record {
+pub(super) struct StepRecord {
     pub has_begun: bool,
     pub has_finished: bool,
     /// Whether it ended the file with `return`.
@@ -57,22 +57,18 @@ pub(super) struct Record {
     pub notes: Rc<Notes>,
 }
 
-impl Record {
+impl StepRecord {
     /// Runs one of the step's statements. What the files that it imports make is not its own.
     pub fn run(&mut self, owners: &Owners, statement: impl FnOnce() -> Result<bool>) -> Result<()> {
         let (first_object, first_task) = (Raw::next_serial(), crate::vm::next_id());
         let mut outer = owners.made_inside.replace(Some(Made::default()));
         self.has_begun = true;
         let returned = statement();
-        let (held, tasks) = (
-            Raw::count_held_since(first_object, |it| !crate::vm::is_task_or_owner(it)),
-            first_task..crate::vm::next_id(),
-        );
+        let held = Raw::count_held_since(first_object, |it| !crate::vm::is_task_or_owner(it));
+        let tasks = first_task..crate::vm::next_id();
         if let Some(outer) = &mut outer {
             outer.held += held;
-            outer
-                .tasks
-                .extend((!tasks.is_empty()).then(|| tasks.clone()));
+            (outer.tasks).extend((!tasks.is_empty()).then(|| tasks.clone()));
         }
         let inner = owners.made_inside.replace(outer).unwrap_or_default();
         self.given_away += held.saturating_sub(inner.held);
@@ -80,12 +76,8 @@ impl Record {
             .into_iter()
             .chain(inner.tasks.iter().map(|it| it.end));
         let ends = inner.tasks.iter().map(|it| it.start).chain([tasks.end]);
-        (self.tasks).extend(
-            starts
-                .zip(ends)
-                .map(|it| it.0..it.1)
-                .filter(|it| !it.is_empty()),
-        );
+        let gaps = starts.zip(ends).map(|it| it.0..it.1);
+        self.tasks.extend(gaps.filter(|it| !it.is_empty()));
         returned.map(|it| self.has_returned = it)
     }
 
@@ -129,7 +121,7 @@ pub(crate) struct Instance {
     author: Author,
     pub(super) program: RefCell<Rc<Program>>,
     /// One for each step.
-    pub(super) records: RefCell<Vec<Record>>,
+    pub(super) records: RefCell<Vec<StepRecord>>,
 }
 
 impl Instance {
@@ -138,7 +130,7 @@ impl Instance {
             scope: Rc::downgrade(scope),
             author,
             program: Rc::clone(program).into(),
-            records: vec![Record::default(); program.plan.steps.len()].into(),
+            records: vec![StepRecord::default(); program.plan.steps.len()].into(),
         })
     }
 
@@ -169,8 +161,8 @@ impl Instance {
         let (heap, program) = (Heap(vm), self.program.borrow().clone());
         let (plan, owners) = (&program.plan, &vm.state().loader.owners);
         // The steps that have begun and not finished, each with its first object's serial number.
-        let mut open = HashMap::<usize, (Record, u64)>::new();
-        let close = |index: usize, (mut record, first_object): (Record, u64)| {
+        let mut open = HashMap::<usize, (StepRecord, u64)>::new();
+        let close = |index: usize, (mut record, first_object): (StepRecord, u64)| {
             let (step, is_old) = (&plan.steps[index], |it: &Held| owners.has(heap, it));
             // Without notes, a reload keeps the live values and lists the edits.
             let _ = record.take_notes((heap, scope), (step, first_object), &is_old);
@@ -186,9 +178,9 @@ impl Instance {
                     heap.trail(scope, it, false)
                         .is_ok_and(|it| !it.has_own_value())
                 };
-                let record = Record {
+                let record = StepRecord {
                     was_absent: places.map(is_absent).collect(),
-                    ..Record::default()
+                    ..StepRecord::default()
                 };
                 (record, Raw::next_serial())
             });
@@ -233,12 +225,8 @@ impl Owners {
             known.retain(|_, it| it.0.upgrade().is_some_and(|it| it.is_alive()));
             self.swept.set(known.len());
         }
-        for (index, node) in instance.records.borrow()[step]
-            .notes
-            .nodes
-            .iter()
-            .enumerate()
-        {
+        let records = instance.records.borrow();
+        for (index, node) in records[step].notes.nodes.iter().enumerate() {
             if matches!(node.shape.sort, Sort::Table | Sort::Class | Sort::Struct) {
                 known.insert(node.shape.address, (Rc::downgrade(instance), step, index));
             }

@@ -61,17 +61,13 @@ pub(super) fn take(
         })
     };
     changes.turn += 1;
+    let edited = pairs.iter().filter(|it| is_edited(it)).map(|it| it.1);
     let mut turn = Turn {
         heap: Heap(vm),
         old: &old,
         new,
         steps: pairing::steps((&old.outline, &old.plan), (&new.outline, &new.plan)),
-        edited: pairs
-            .iter()
-            .filter(|it| is_edited(it))
-            .map(|it| it.1)
-            .chain(added)
-            .collect(),
+        edited: edited.chain(added).collect(),
         defined_elsewhere: defined_elsewhere(vm, file),
         since,
         changes,
@@ -107,12 +103,8 @@ pub(super) fn take(
             // Whatever can be put back is.
             (turn.log.undo.drain(..).rev()).for_each(|it| drop(it.apply(turn.heap)));
         }
-        let twins: Vec<_> = turn
-            .log
-            .twins
-            .drain()
-            .map(|(_, it)| (it.0, it.1.value))
-            .collect();
+        let twins = turn.log.twins.drain();
+        let twins: Vec<_> = twins.map(|(_, it)| (it.0, it.1.value)).collect();
         for twin in twins.iter().filter_map(|it| turn.heap.instance(&it.0)) {
             crate::vm::end_tasks_of(&twin);
         }
@@ -127,9 +119,7 @@ pub(super) fn take(
         return Err(error);
     }
 
-    vm.state()
-        .tasks
-        .cancel_among(&turn.old_tasks, &kept_objects);
+    (vm.state().tasks).cancel_among(&turn.old_tasks, &kept_objects);
     for ((_, instance), records) in instances.iter().zip(records) {
         let count = records.len();
         instance.program.replace(Rc::clone(new));
@@ -147,10 +137,7 @@ pub(super) fn take(
             .map(|it| &new.outline.functions[it.1])
             .collect()
     };
-    let unsure = unsure
-        .iter()
-        .map(|&it| &old.outline.functions[it])
-        .collect();
+    let unsure = Vec::from_iter(unsure.iter().map(|&it| &old.outline.functions[it]));
     let kept = [
         (edited_among(&patched.unpatched), UNPATCHED),
         (edited_among(&patched.running), RUNNING),
@@ -173,7 +160,7 @@ fn rerun(
     reload: &Pinned,
     scope: &Rc<Pinned>,
     instance: &Instance,
-) -> Result<Vec<super::run::Record>> {
+) -> Result<Vec<super::run::StepRecord>> {
     let (vm, code) = (turn.heap.0, turn.new.code.require()?);
     let records = instance.records.borrow().clone();
     let mut is_prepared = false;

@@ -14,7 +14,7 @@ use crate::{Error, Language, Result, Value};
 pub(super) type At = usize;
 pub(super) type Fields = Vec<(Rc<str>, At)>;
 
-struct Layout {
+struct SavedLayout {
     kind: String,
     ty: Rc<str>,
     variant: Option<Rc<str>>,
@@ -30,7 +30,7 @@ pub(super) struct Document {
     shareables: Vec<At>,
     /// The items that are mentioned more than once.
     pub shared: HashSet<At>,
-    layouts: Vec<Layout>,
+    layouts: Vec<SavedLayout>,
     subclasses: Vec<(Language, Option<Rc<Subclass>>)>,
 }
 
@@ -57,9 +57,9 @@ pub(super) enum Item<'d> {
     /// A view: what it starts from, and a list of steps.
     Part(At, At),
     /// Only as a node.
-    Instance(Instance),
+    Instance(SavedInstance),
     /// Only as a node. `None` for one that is not running.
-    Task(Option<Task<'d>>),
+    Task(Option<SavedTask<'d>>),
 }
 
 /// A struct, an exception, or an enum with data.
@@ -69,7 +69,7 @@ pub(super) struct Record {
     pub fields: Fields,
 }
 
-pub(super) struct Instance {
+pub(super) struct SavedInstance {
     pub class: Rc<str>,
     pub fields: Fields,
     pub half: Option<Half>,
@@ -82,7 +82,7 @@ pub(super) struct Half {
     pub fields: At,
 }
 
-pub(super) struct Task<'d> {
+pub(super) struct SavedTask<'d> {
     /// A later task has a higher one.
     pub order: u64,
     pub language: Language,
@@ -143,6 +143,21 @@ impl<'d> Cursor<'d> {
             .collect()
     }
 
+    /// An instance's script half in version 1, which names the subclass in place.
+    fn named_half(&mut self) -> Result<Option<Half>> {
+        if self.is_null()? {
+            return Ok(None);
+        }
+        self.parts(4)?;
+        let language = self.language()?;
+        let (name, module) = (self.read::<Option<String>>()?, self.read()?);
+        Ok(Some(Half {
+            language,
+            subclass: subclass(name, module, None),
+            fields: self.0.position(),
+        }))
+    }
+
     /// Visits each tag up to `end`, with the cursor just after it.
     fn each_tag(
         &mut self,
@@ -159,6 +174,19 @@ impl<'d> Cursor<'d> {
         }
         Ok(())
     }
+}
+
+fn subclass(
+    name: Option<String>,
+    module: Option<String>,
+    script: Option<u64>,
+) -> Option<Rc<Subclass>> {
+    let name = name?;
+    Some(Rc::new(Subclass {
+        name,
+        module,
+        script,
+    }))
 }
 
 fn entry<T: Clone>(table: &[T], index: usize, what: &str) -> Result<T> {
@@ -183,16 +211,14 @@ impl Document {
         };
         let mut cursor = Cursor(Decoder::new(body));
         cursor.parts(usize::from(version) + 1)?;
-        let count = match version {
-            1 => (this.root = cursor.skip()?, cursor.length(false)?).1,
-            _ => {
-                (
-                    cursor.length(false)?.saturating_sub(1),
-                    this.root = cursor.skip()?,
-                )
-                    .0
-            }
-        };
+        let count;
+        if version == 1 {
+            this.root = cursor.skip()?;
+            count = cursor.length(false)?;
+        } else {
+            count = cursor.length(false)?.saturating_sub(1);
+            this.root = cursor.skip()?;
+        }
         for _ in 0..count {
             ensure_room(0)?;
             let at = cursor.skip()?;
@@ -228,7 +254,7 @@ impl Document {
             ensure_room(0)?;
             let (kind, ty, variant, names): (&str, &str, Option<&str>, Vec<&str>) =
                 cursor.read()?;
-            self.layouts.push(Layout {
+            self.layouts.push(SavedLayout {
                 kind: kind.into(),
                 ty: ty.into(),
                 variant: variant.map(Into::into),
@@ -238,13 +264,7 @@ impl Document {
         for _ in 0..cursor.length(false)? {
             ensure_room(0)?;
             let (language, name, module, script): (&str, Option<String>, _, _) = cursor.read()?;
-            let subclass = name.map(|name| {
-                Rc::new(Subclass {
-                    name,
-                    module,
-                    script,
-                })
-            });
+            let subclass = subclass(name, module, script);
             self.subclasses.push((language_named(language)?, subclass));
         }
         Ok(())
@@ -336,17 +356,15 @@ impl Document {
             (3, "object") => Item::Object(cursor.language()?, cursor.0.position()),
             (3, "part") => Item::Part(cursor.skip()?, cursor.0.position()),
             (1, "task") => Item::Task(None),
-            (7, "task") => Item::Task(Some(Task {
+            (7, "task") => Item::Task(Some(SavedTask {
                 order: cursor.read()?,
                 language: cursor.language()?,
                 owner: cursor.skip()?,
                 method: cursor.read()?,
                 args: cursor.skip()?,
                 timer: (cursor.read::<Option<(Option<(u64, u64)>, _)>>()?).map(|(left, period)| {
-                    (
-                        left.map(|it| u128::from(it.0) << 64 | u128::from(it.1)),
-                        period,
-                    )
+                    let left = left.map(|it| u128::from(it.0) << 64 | u128::from(it.1));
+                    (left, period)
                 }),
             })),
             // The rest are version 1's.
@@ -362,41 +380,18 @@ impl Document {
                 variant: cursor.read::<Option<&str>>()?.map(Into::into),
                 fields: cursor.named_fields()?,
             }),
-            (4, "instance") => Item::Instance(Instance {
+            (4, "instance") => Item::Instance(SavedInstance {
                 class: cursor.name()?,
                 fields: cursor.named_fields()?,
-                half: (!cursor.is_null()?)
-                    .then(|| {
-                        cursor.parts(4)?;
-                        let (language, name, module) = (
-                            cursor.language()?,
-                            cursor.read::<Option<String>>()?,
-                            cursor.read()?,
-                        );
-                        let subclass = name.map(|name| {
-                            Rc::new(Subclass {
-                                name,
-                                module,
-                                script: None,
-                            })
-                        });
-                        Ok::<_, Error>(Half {
-                            language,
-                            subclass,
-                            fields: cursor.0.position(),
-                        })
-                    })
-                    .transpose()?,
+                half: cursor.named_half()?,
             }),
             (_, kind) => return Err(malformed(kind)),
         })
     }
 
     fn with_layout(&self, mut cursor: Cursor<'_>, parts: usize) -> Result<Item<'_>> {
-        let layout = self
-            .layouts
-            .get(cursor.read::<usize>()?)
-            .ok_or_else(|| malformed("layout"))?;
+        let layout = self.layouts.get(cursor.read::<usize>()?);
+        let layout = layout.ok_or_else(|| malformed("layout"))?;
         let (ty, kind) = (layout.ty.clone(), layout.kind.as_str());
         if kind == "enum" {
             return Ok(Item::Enum(ty, layout.names.clone()));
@@ -404,10 +399,8 @@ impl Document {
         if parts != layout.names.len() + 1 + usize::from(kind == "instance") {
             return Err(malformed(kind));
         }
-        let fields = layout
-            .names
-            .iter()
-            .map(|it| Ok((it.clone(), cursor.skip()?)));
+        let names = layout.names.iter();
+        let fields = names.map(|it| Ok((it.clone(), cursor.skip()?)));
         let (fields, variant) = (fields.collect::<Result<_>>()?, layout.variant.clone());
         if kind != "instance" {
             return Ok(Item::Record(Record {
@@ -426,7 +419,7 @@ impl Document {
                 fields,
             })
         });
-        Ok(Item::Instance(Instance {
+        Ok(Item::Instance(SavedInstance {
             class: ty,
             fields,
             half: half.transpose()?,

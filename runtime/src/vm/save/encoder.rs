@@ -13,7 +13,7 @@ use crate::sys::allocator::ensure_room;
 use crate::{Error, Language, Result, Value};
 
 pub(super) type Name = Cow<'static, str>;
-type Written<'e, W> = Result<&'e mut Encoder<W>, minicbor::encode::Error<Infallible>>;
+type Encoded<'e, W> = Result<&'e mut Encoder<W>, minicbor::encode::Error<Infallible>>;
 
 /// The names that go with the values of one type.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -73,7 +73,7 @@ impl Output {
     /// Writes something short.
     pub fn write(
         &self,
-        body: impl for<'e, 'b> FnOnce(&'e mut Encoder<&'b mut Vec<u8>>) -> Written<'e, &'b mut Vec<u8>>,
+        body: impl for<'e, 'b> FnOnce(&'e mut Encoder<&'b mut Vec<u8>>) -> Encoded<'e, &'b mut Vec<u8>>,
     ) -> Result<()> {
         self.reserve(64)?;
         body(&mut Encoder::new(&mut self.bytes.borrow_mut()))
@@ -121,7 +121,7 @@ impl Output {
         start: usize,
         header: impl for<'e, 'b> FnOnce(
             &'e mut Encoder<&'b mut Vec<u8>>,
-        ) -> Written<'e, &'b mut Vec<u8>>,
+        ) -> Encoded<'e, &'b mut Vec<u8>>,
     ) -> Result<()> {
         let end = self.position();
         self.write(header)?;
@@ -154,23 +154,16 @@ impl Output {
     pub fn finish(&self, item_count: usize) -> Result<Vec<u8>> {
         let layouts = self.layouts.in_order().into_iter().map(|it| {
             let names: Vec<_> = it.names.into_iter().map(Cow::into_owned).collect();
-            (
-                it.kind,
-                format!("{}.{}", it.scope, it.name),
-                it.variant,
-                names,
-            )
+            let ty = format!("{}.{}", it.scope, it.name);
+            (it.kind, ty, it.variant, names)
         });
-        let subclasses = self
-            .subclasses
-            .in_order()
-            .into_iter()
-            .map(|(language, class)| {
-                let (name, module, script) = class
-                    .map(|it| (Some(it.name), it.module, it.script))
-                    .unwrap_or_default();
-                (format::name_of(language), name, module, script)
-            });
+        let subclasses = self.subclasses.in_order().into_iter();
+        let subclasses = subclasses.map(|(language, class)| {
+            let (name, module, script) = class
+                .map(|it| (Some(it.name), it.module, it.script))
+                .unwrap_or_default();
+            (format::name_of(language), name, module, script)
+        });
         let (layouts, subclasses): (Vec<_>, Vec<_>) = (layouts.collect(), subclasses.collect());
         self.write(|it| it.encode(layouts)?.encode(subclasses))?;
         let mut bytes = self.bytes.take();

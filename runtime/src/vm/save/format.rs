@@ -18,7 +18,7 @@ pub(super) const SHARED: Tag = Tag::new(29);
 pub(super) const NODE: Tag = Tag::new(39);
 
 /// How deeply tuples, and Rhai's arrays and maps, may nest. Nothing else nests without limit.
-pub(super) const DEEPEST_ITEM: usize = 20_000;
+pub(super) const MAX_ITEM_DEPTH: usize = 20_000;
 /// The stack that one level of a value may need.
 pub(super) const ROOM: usize = 256 << 10;
 
@@ -44,18 +44,14 @@ pub(super) fn language_named(name: &str) -> Result<Language> {
 
 #[cold]
 pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::of(
-        ErrorKind::Value,
-        format_args!("the save is damaged: {cause}"),
-    )
+    let message = format_args!("the save is damaged: {cause}");
+    Error::of(ErrorKind::Value, message)
 }
 
 #[cold]
 pub(super) fn too_deep() -> Error {
-    Error::of(
-        ErrorKind::Recursion,
-        format_args!("the value is nested over {DEEPEST_ITEM} deep"),
-    )
+    let message = format_args!("the value is nested over {MAX_ITEM_DEPTH} deep");
+    Error::of(ErrorKind::Recursion, message)
 }
 
 /// Where the body starts.

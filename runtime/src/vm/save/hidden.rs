@@ -3,8 +3,7 @@
 use std::any::Any;
 
 use super::Save;
-use crate::binding::{Equal, Hidden, Saving};
-use crate::binding::{Probe, Record};
+use crate::binding::{Equal, Hidden, Probe, Record, Saving};
 use crate::{Error, ErrorKind, Result};
 
 #[allow(missing_docs)]

@@ -69,10 +69,8 @@ pub fn load<T: 'static>(bytes: &[u8], vms: &[&Vm]) -> Result<T> {
         let codec = codec::<T>(vms.first().map(|vm| &**vm.state()))?;
         read::Reader::new(bytes, vms)?.run(|reader| {
             revive::whole(reader, |root| {
-                let root = match (
-                    by_reference.contains(&TypeId::of::<T>()),
-                    reader.document.item(root)?,
-                ) {
+                let is_object = by_reference.contains(&TypeId::of::<T>());
+                let root = match (is_object, reader.document.item(root)?) {
                     (true, _) => Value::new(reader.root_object(root)?)?,
                     (false, document::Item::Object(_, inner)) => reader.value(inner)?,
                     (false, _) => reader.value(root)?,

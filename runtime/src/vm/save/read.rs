@@ -2,24 +2,24 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
+use std::io::Write;
 use std::rc::Rc;
 
 use super::document::{At, Document, Item};
-use super::format::{DEEPEST_ITEM, ROOM, damaged, too_deep};
+use super::format::{MAX_ITEM_DEPTH, ROOM, damaged, too_deep};
 use super::write::at_entry;
 use super::{Subclass, names};
 use crate::backend::{Backend, Target};
-use crate::binding::{self, Argument, Emit, In, Lazy, Native, Out, Peek, View};
-use crate::handle::HEAP;
-use crate::handle::{Raw, VmId};
+use crate::binding::{self, Argument, Emit, In, Lazy, Native, Out, Peek, View, send};
+use crate::handle::{HEAP, Raw, VmId};
 use crate::sys::allocator::ensure_room;
 use crate::sys::stack;
 use crate::vm::{Limits, enter};
 use crate::{Error, ErrorKind, Language, Object, Result, Value};
 
 /// How many times its own size a save may grow where shared values become copies.
-const MOST_GROWTH: usize = 64;
-const LEAST_ALLOWANCE: usize = 1 << 20;
+const MAX_GROWTH: usize = 64;
+const MIN_ALLOWANCE: usize = 1 << 20;
 
 pub(super) struct Reader {
     pub document: Document,
@@ -42,19 +42,11 @@ pub(super) struct Reader {
 }
 
 /// An item as an argument.
-pub(super) struct Argued<'a>(pub &'a Rc<Reader>, pub At);
+pub(super) struct ItemArgument<'a>(pub &'a Rc<Reader>, pub At);
 
-impl Argument for Argued<'_> {
+impl Argument for ItemArgument<'_> {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         self.0.emit(self.1, out).map(drop)
-    }
-}
-
-pub(super) struct Given(pub Value);
-
-impl Argument for Given {
-    fn emit(&self, out: Out<'_>) -> Result<()> {
-        Emit::<Value>::emit(&self.0, out)
     }
 }
 
@@ -77,18 +69,14 @@ impl Lazy for Container {
     }
 
     fn items(&self, each: &mut dyn FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
-        let mut items = self
-            .reader
-            .document
-            .each(if self.is_map { 0 } else { self.len }, self.first);
+        let count = if self.is_map { 0 } else { self.len };
+        let mut items = self.reader.document.each(count, self.first);
         items.try_for_each(|at| each(self.len, In::host(&self.reader.value(at?)?)))
     }
 
     fn entries(&self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()> {
-        let parts = self
-            .reader
-            .document
-            .each(if self.is_map { 2 * self.len } else { 0 }, self.first);
+        let count = if self.is_map { 2 * self.len } else { 0 };
+        let parts = self.reader.document.each(count, self.first);
         let mut parts = parts.map(|at| self.reader.value(at?));
         while let Some((key, value)) = parts.next().zip(parts.next()) {
             each(In::host(&key?), In::host(&value?))?;
@@ -107,13 +95,9 @@ impl Lazy for View {
 impl Reader {
     pub fn new(save: &[u8], vms: Vec<Rc<dyn Backend>>) -> Result<Self> {
         let document = Document::open(save)?;
+        let allowance = document.len().saturating_mul(MAX_GROWTH);
         Ok(Self {
-            allowance: Cell::new(
-                document
-                    .len()
-                    .saturating_mul(MOST_GROWTH)
-                    .max(LEAST_ALLOWANCE),
-            ),
+            allowance: Cell::new(allowance.max(MIN_ALLOWANCE)),
             document,
             vms,
             for_script: false,
@@ -138,12 +122,7 @@ impl Reader {
             match this.vms.first() {
                 Some(vm) => vm.state().report_warning(text),
                 // A closed stderr is no reason to fail the load.
-                None => {
-                    _ = std::io::Write::write_all(
-                        &mut std::io::stderr(),
-                        format!("warning: {text}\n").as_bytes(),
-                    )
-                }
+                None => _ = writeln!(std::io::stderr(), "warning: {text}"),
             }
         }
         result
@@ -177,13 +156,13 @@ impl Reader {
         let amount = 1 + match &item {
             Item::Text(it) => it.len(),
             Item::Bytes(it) => it.len(),
-            Item::Enum(_, names) => names.len() / MOST_GROWTH,
+            Item::Enum(_, names) => names.len() / MAX_GROWTH,
             _ => 0,
         };
         ensure_room(amount)?;
         self.limits().try_for_each(|it| it.signal.check())?;
         let left = self.allowance.get().checked_sub(amount).ok_or_else(|| {
-            let message = format!("copying the save's shared lists and maps would make it over {MOST_GROWTH} times as large");
+            let message = format!("copying the save's shared lists and maps would make it over {MAX_GROWTH} times as large");
             Error::of(ErrorKind::Memory, message)
         })?;
         self.allowance.set(left);
@@ -193,7 +172,7 @@ impl Reader {
     pub fn nested<T>(&self, level: impl FnOnce() -> Result<T>) -> Result<T> {
         let depth = self.depth.replace(self.depth.get() + 1);
         // A level of a value can be an item that is shared, and what that refers to.
-        let result = if depth < 3 * DEEPEST_ITEM {
+        let result = if depth < 3 * MAX_ITEM_DEPTH {
             stack::with_room(ROOM, level).flatten()
         } else {
             Err(too_deep())
@@ -269,16 +248,13 @@ impl Reader {
     }
 
     pub fn pin(self: &Rc<Self>, vm: &Rc<dyn Backend>, at: At) -> Result<Object> {
-        enter(vm, || vm.saves().make_pinned(&Argued(self, at)))
+        enter(vm, || vm.saves().make_pinned(&ItemArgument(self, at)))
     }
 
     /// Gives an item to a script. Returns the offset of the next one, if that is known by the way.
     fn emit(self: &Rc<Self>, at: At, out: Out<'_>) -> Result<Option<At>> {
-        let Some(vm) = self
-            .vms
-            .iter()
-            .find(|it| Some(it.state().id) == out.vm().map(|it| it.id))
-        else {
+        let id = out.vm().map(|it| it.id);
+        let Some(vm) = self.vms.iter().find(|it| Some(it.state().id) == id) else {
             return Emit::<Value>::emit(&self.value(at)?.to::<Value>()?, out).map(|()| None);
         };
         let next = Cell::new(None::<At>);
@@ -355,7 +331,7 @@ impl Reader {
             return crate::binding::nested(|| self.emit(at, out).map(drop));
         }
         self.once(vm, at, out, || {
-            let container = vm.saves().make_pinned(&Given(empty))?;
+            let container = vm.saves().make_pinned(&send::<Value, _>(Some(&empty)))?;
             self.unfilled.borrow_mut().push((at, container.clone()));
             Ok(container)
         })
@@ -369,14 +345,12 @@ impl Reader {
             enter(&pinned.vm, || match self.document.item(at)? {
                 Item::List(len, first) => (self.document.each(len, first).enumerate())
                     .try_for_each(|(index, item)| {
-                        saves.put(Target::Element(token, index), &Argued(self, item?))
+                        saves.put(Target::Element(token, index), &ItemArgument(self, item?))
                     }),
                 _ => self.document.entries(at)?.try_for_each(|entry| {
                     let (key, value) = entry?;
-                    let put = saves.put(
-                        Target::Entry(token, &Argued(self, key)),
-                        &Argued(self, value),
-                    );
+                    let target = Target::Entry(token, &ItemArgument(self, key));
+                    let put = saves.put(target, &ItemArgument(self, value));
                     put.map_err(|error| self.at_key(error, key))
                 }),
             })?;
@@ -392,10 +366,8 @@ impl Reader {
 
 #[cold]
 pub(super) fn needs_vm() -> Error {
-    Error::of(
-        ErrorKind::Value,
-        "the save has script values, so it needs a VM",
-    )
+    let message = "the save has script values, so it needs a VM";
+    Error::of(ErrorKind::Value, message)
 }
 
 /// A VM, the address of a native class, and a name.

@@ -3,13 +3,15 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use super::document::{At, Fields, Instance, Item};
+use super::document::{At, Fields, Item, SavedInstance};
 use super::format::damaged;
-use super::read::{Argued, Given, Reader, needs_vm};
+use super::read::{ItemArgument, Reader, needs_vm};
 use super::write::look_at;
 use super::{SaveFields, document, names};
 use crate::backend::{Backend, Target, TaskValue};
-use crate::binding::{self, Class, Field, In, Native, Out, Peek, Record, RecordKind, Saving, View};
+use crate::binding::{
+    self, Class, Field, In, Native, Out, Peek, Record, RecordKind, Saving, View, send,
+};
 use crate::handle::Raw;
 use crate::sys::suggestion;
 use crate::vm::{StoredTask, Task, enter, task};
@@ -121,7 +123,7 @@ impl Reader {
     }
 
     /// A blank object of the instance's class and subclass.
-    fn revive(&self, instance: &Instance) -> Result<Raw> {
+    fn revive(&self, instance: &SavedInstance) -> Result<Raw> {
         let class = self.class(&instance.class)?;
         let subclass = instance.half.as_ref().and_then(|it| it.subclass.as_ref());
         if !class.is_interface() {
@@ -136,11 +138,8 @@ impl Reader {
             let Some(subclass) = subclass else {
                 return enter(vm, || vm.saves().revive(class, None));
             };
-            let key = (
-                vm.state().id,
-                std::ptr::from_ref(class).addr(),
-                Rc::clone(subclass),
-            );
+            let address = std::ptr::from_ref(class).addr();
+            let key = (vm.state().id, address, Rc::clone(subclass));
             let known = self.subclasses.borrow().get(&key).cloned();
             let found = known.map_or_else(|| vm.state().subclasses.find(class, subclass), Ok)?;
             self.subclasses.borrow_mut().insert(key, found.clone());
@@ -171,11 +170,10 @@ impl Reader {
     fn script_fields(
         self: &Rc<Self>,
         class: &'static Class,
-        instance: &Instance,
+        instance: &SavedInstance,
     ) -> Result<Vec<ScriptField>> {
-        let entries = instance
-            .half
-            .as_ref()
+        let half = instance.half.as_ref();
+        let entries = half
             .map(|it| self.document.entries(it.fields))
             .transpose()?;
         let field = |entry: Result<(At, At)>| {
@@ -184,11 +182,8 @@ impl Reader {
                 Item::Shareable(inner) | Item::Shared(inner) => self.document.item(inner)?,
                 item => item,
             };
-            let stored = class
-                .lineage()
-                .iter()
-                .flat_map(|it| it.fields)
-                .filter(|it| it.owner.is_some());
+            let fields = class.lineage().iter().flat_map(|it| it.fields);
+            let stored = fields.filter(|it| it.owner.is_some());
             let taken = stored
                 .map(|it| it.about.name.text)
                 .find(|it| matches!(name, Item::Text(name) if name == *it));
@@ -201,7 +196,7 @@ impl Reader {
     pub fn fill_native_half(
         self: &Rc<Self>,
         object: &Raw,
-        instance: &Instance,
+        instance: &SavedInstance,
         waiting: &mut Vec<Waiting>,
     ) -> Result<()> {
         let class = object
@@ -210,21 +205,16 @@ impl Reader {
         if class.is_interface() {
             return Ok(());
         }
-        let moved = self
-            .script_fields(class, instance)?
-            .into_iter()
-            .filter_map(|it| Some((it.0?, it.2)));
+        let script_fields = self.script_fields(class, instance)?.into_iter();
+        let moved = script_fields.filter_map(|it| Some((it.0?, it.2)));
         let items: Fields = instance.fields.iter().cloned().chain(moved).collect();
         let fields = SaveFields::reading(self, &items);
         for field in
             build(object, class, &fields).map_err(|error| error.at_name(class.about.name.text))?
         {
-            let (object, item) = (
-                object.clone(),
-                items.iter().find(|it| *it.0 == *field.about.name.text),
-            );
+            let item = items.iter().find(|it| *it.0 == *field.about.name.text);
             waiting.extend(item.map(|it| Waiting {
-                object,
+                object: object.clone(),
                 field,
                 item: it.1,
             }));
@@ -233,20 +223,16 @@ impl Reader {
         Ok(())
     }
 
-    fn fill_script_half(self: &Rc<Self>, object: &Raw, instance: &Instance) -> Result<()> {
+    fn fill_script_half(self: &Rc<Self>, object: &Raw, instance: &SavedInstance) -> Result<()> {
         let Some(((vm, half), class)) = object.home().zip(object.class()) else {
             return Ok(());
         };
-        let mut fields = self
-            .script_fields(class, instance)?
-            .into_iter()
-            .filter(|it| it.0.is_none());
+        let fields = self.script_fields(class, instance)?.into_iter();
+        let mut fields = fields.filter(|it| it.0.is_none());
         enter(&vm, || {
             fields.try_for_each(|(_, key, value)| {
-                let put = (vm.saves()).put(
-                    Target::Field(half, &Argued(self, key)),
-                    &Argued(self, value),
-                );
+                let target = Target::Field(half, &ItemArgument(self, key));
+                let put = vm.saves().put(target, &ItemArgument(self, value));
                 put.map_err(|error| self.at_key(error, key).at_name(class.about.name.text))
             })
         })
@@ -254,28 +240,20 @@ impl Reader {
 
     /// Sets the fields that had to wait. One that fails again does so for good.
     pub fn finish(self: &Rc<Self>, waiting: Vec<Waiting>) -> Result<()> {
-        waiting.into_iter().try_for_each(
-            |Waiting {
-                 object,
-                 field,
-                 item,
-             }| {
-                let set = || {
-                    let ty = (field.ty)();
-                    let mut value = ty.read(In::host(&self.value(item)?))?;
-                    let mut owner = object.keep().lock_mut(field.owner)?;
-                    if let Some(place) = field.access.part_mut(&mut *owner) {
-                        ty.swap(place, &mut *value);
-                    }
-                    Ok(())
-                };
-                set().map_err(|error: Error| {
-                    error
-                        .at_name(field.about.name.text)
-                        .at_name(object.class_name())
-                })
-            },
-        )
+        for it in waiting {
+            let set = || -> Result<()> {
+                let ty = (it.field.ty)();
+                let mut value = ty.read(In::host(&self.value(it.item)?))?;
+                let mut owner = it.object.keep().lock_mut(it.field.owner)?;
+                if let Some(place) = it.field.access.part_mut(&mut *owner) {
+                    ty.swap(place, &mut *value);
+                }
+                Ok(())
+            };
+            let name = it.field.about.name.text;
+            set().map_err(|error| error.at_name(name).at_name(it.object.class_name()))?;
+        }
+        Ok(())
     }
 
     pub fn emit_enum(&self, ty: &Rc<str>, names: &[Rc<str>], out: Out<'_>) -> Result<()> {
@@ -285,13 +263,9 @@ impl Reader {
         };
         let known = || enumeration.values.iter().map(|it| it.0.name.text);
         let number = names.iter().try_fold(0, |all, name| {
-            let found = enumeration
-                .values
-                .iter()
-                .find(|it| *it.0.name.text == **name);
-            found
-                .map(|it| all | it.1)
-                .ok_or_else(|| lacks(ty, name, known()))
+            let mut values = enumeration.values.iter();
+            let found = values.find(|it| *it.0.name.text == **name);
+            (found.map(|it| all | it.1)).ok_or_else(|| lacks(ty, name, known()))
         })?;
         out.enumerator(enumeration, number)
     }
@@ -318,12 +292,9 @@ impl Reader {
             .ok_or_else(|| lacks(&saved.ty, name, known()))?,
         };
         let only = variant.fields.first().filter(|_| record.is_untagged);
-        if let Some(only) = only.and_then(|field| {
-            saved
-                .fields
-                .iter()
-                .find(|it| *it.0 == *field.about.name.text)
-        }) && let Some(value) = variant.maker.around(In::host(&self.value(only.1)?))
+        if let Some(name) = only.map(|field| field.about.name.text)
+            && let Some(only) = saved.fields.iter().find(|it| *it.0 == *name)
+            && let Some(value) = variant.maker.around(In::host(&self.value(only.1)?))
         {
             return Ok((record, value?));
         }
@@ -351,11 +322,8 @@ impl Reader {
         let Item::List(len, first) = self.document.item(steps)? else {
             return Err(damaged("a view has no steps"));
         };
-        let steps = self
-            .document
-            .each(len, first)
-            .map(|it| self.value(it?))
-            .collect::<Result<Vec<_>>>()?;
+        let steps = self.document.each(len, first).map(|it| self.value(it?));
+        let steps = steps.collect::<Result<Vec<_>>>()?;
         let (mut owner, mut kept) = (None, Object::default());
         let mut take = |value: In<'_>| {
             owner = match value.peek()? {
@@ -365,18 +333,13 @@ impl Reader {
             };
             Ok(())
         };
-        match (
-            self.document.item(root)?,
-            vm.or(self.vms.first()),
-            steps.first(),
-        ) {
+        let any_vm = vm.or(self.vms.first());
+        match (self.document.item(root)?, any_vm, steps.first()) {
             (Item::Text(module), vm, Some(Value::String(name))) => {
                 let vm = vm.ok_or_else(needs_vm)?.state();
                 let variable = names::variable(vm, module, name)?;
-                return Ok((
-                    View::follow(variable.owner(vm), Some(&variable.field), &steps)?,
-                    kept,
-                ));
+                let view = View::follow(variable.owner(vm), Some(&variable.field), &steps)?;
+                return Ok((view, kept));
             }
             _ if let Some(vm) = vm => {
                 kept = self.pin(vm, root)?;
@@ -384,13 +347,11 @@ impl Reader {
             }
             _ => take(In::host(&self.value(root)?))?,
         }
-        Ok((
-            View::follow(owner.ok_or_else(needs_vm)?, None, &steps)?,
-            kept,
-        ))
+        let view = View::follow(owner.ok_or_else(needs_vm)?, None, &steps)?;
+        Ok((view, kept))
     }
 
-    fn owner_of(self: &Rc<Self>, task: &document::Task<'_>) -> Result<Raw> {
+    fn owner_of(self: &Rc<Self>, task: &document::SavedTask<'_>) -> Result<Raw> {
         let node = match self.document.item(task.owner)? {
             Item::Node(node) => self.objects.borrow().get(node).cloned().flatten(),
             _ => None,
@@ -399,30 +360,34 @@ impl Reader {
     }
 
     /// The VM of the task's owner, if that has a script half, and else one of the task's language.
-    fn home_of_task(self: &Rc<Self>, task: Option<&document::Task<'_>>) -> Result<Rc<dyn Backend>> {
-        let home = task
-            .map(|it| self.owner_of(it))
-            .transpose()?
-            .and_then(|it| it.home());
+    fn home_of_task(
+        self: &Rc<Self>,
+        task: Option<&document::SavedTask<'_>>,
+    ) -> Result<Rc<dyn Backend>> {
+        let owner = task.map(|it| self.owner_of(it)).transpose()?;
+        let home = owner.and_then(|it| it.home());
         let any = || self.prefer(task.map(|it| it.language)).next().cloned();
         home.map(|it| it.0).or_else(any).ok_or_else(needs_vm)
     }
 
-    fn task(self: &Rc<Self>, task: &document::Task<'_>, vm: Rc<dyn Backend>) -> Result<StoredTask> {
+    fn task(
+        self: &Rc<Self>,
+        task: &document::SavedTask<'_>,
+        vm: Rc<dyn Backend>,
+    ) -> Result<StoredTask> {
         let is_valid = task
             .timer
             .is_none_or(|it| it.1.is_none_or(|period| period >= 0.0));
         let (Item::List(len, first), true) = (self.document.item(task.args)?, is_valid) else {
             return Err(damaged("it holds a malformed task"));
         };
-        let args = self
-            .document
-            .each(len, first)
-            .map(|at| TaskValue::new(self.pin(&vm, at?)?));
+        let items = self.document.each(len, first);
+        let args = items.map(|at| TaskValue::new(self.pin(&vm, at?)?));
         let (args, owner) = (args.collect::<Result<_>>()?, self.owner_of(task)?);
         Ok(StoredTask {
             receiver: enter(&vm, || {
-                vm.saves().make_pinned(&Given(self.value(task.owner)?))
+                let owner = self.value(task.owner)?;
+                vm.saves().make_pinned(&send::<Value, _>(Some(&owner)))
             })?,
             vm,
             owner,

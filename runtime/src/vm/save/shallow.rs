@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::document::Item;
 use super::format::damaged;
 use super::names;
-use super::read::{Argued, Reader};
+use super::read::{ItemArgument, Reader};
 use super::write::Writer;
 use crate::backend::Backend;
 use crate::binding::{self, Argument, Native, Out};
@@ -52,7 +52,7 @@ pub(crate) fn make(
                 reader.finish(waiting).and_then(|()| out.nil())
             }
             (_, Some(_)) => Err(damaged("expected an instance")),
-            (_, None) => Argued(reader, reader.document.root).emit(out),
+            (_, None) => ItemArgument(reader, reader.document.root).emit(out),
         },
     )
 }

@@ -57,10 +57,8 @@ impl Subclasses {
         (class, at): (Object, usize),
         author: Option<Author>,
     ) {
-        let script = author
-            .as_ref()
-            .and_then(|it| it.script.clone())
-            .filter(|_| module.is_none());
+        let script = author.as_ref().and_then(|it| it.script.clone());
+        let script = script.filter(|_| module.is_none());
         let definition = Definition {
             native: address(native),
             subclass: Subclass {
@@ -98,20 +96,13 @@ impl Subclasses {
                 all.of_scripts.retain(|_, it| it.1.strong_count() > 0);
                 all.of_scripts.reserve(all.of_scripts.len());
             }
-            all.of_scripts.insert(
-                script.id,
-                (
-                    subclass.module.clone(),
-                    Rc::downgrade(pinned),
-                    definition.address,
-                ),
-            );
+            let module = subclass.module.clone();
+            let entry = (module, Rc::downgrade(pinned), definition.address);
+            all.of_scripts.insert(script.id, entry);
             script.classes.borrow_mut().push(class.clone());
         }
-        let earlier = all
-            .latest
-            .iter()
-            .position(|it| it.subclass.module == subclass.module);
+        let is_same_module = |it: &Definition| it.subclass.module == subclass.module;
+        let earlier = all.latest.iter().position(is_same_module);
         let _earlier = earlier.map(|it| all.latest.remove(it));
         all.latest.push(definition);
         // Dropping a class can run a script.
@@ -144,15 +135,9 @@ impl Subclasses {
             return Ok(Some(own));
         }
         // Version 1 has no module, or one of Python's that tells nothing.
-        let is_named = wanted
-            .module
-            .as_ref()
-            .is_some_and(|it| !it.starts_with("__"));
-        let latest = match all
-            .latest
-            .iter()
-            .find(|it| it.subclass.module == wanted.module)
-        {
+        let is_named = matches!(&wanted.module, Some(it) if !it.starts_with("__"));
+        let is_wanted = |it: &&Definition| it.subclass.module == wanted.module;
+        let latest = match all.latest.iter().find(is_wanted) {
             None if is_named && all.latest.len() > 1 => {
                 return Err(ambiguous(name, "several other files define"));
             }
@@ -184,12 +169,7 @@ impl Subclasses {
         let subclass = self.by_address.borrow().get(&class).cloned();
         let subclass =
             subclass.ok_or_else(|| Error::new("this object's class has no name in saves"))?;
-        if self
-            .look_up(native, &subclass)
-            .ok()
-            .flatten()
-            .is_some_and(|it| it.1 == class)
-        {
+        if matches!(self.look_up(native, &subclass), Ok(Some(it)) if it.1 == class) {
             return Ok(subclass);
         }
         let name = subclass.name;

@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::encoder::{Layout, Output};
-use super::format::{DEEPEST_ITEM, NODE, ROOM, SHAREABLE, SHARED, name_of, too_deep};
+use super::format::{MAX_ITEM_DEPTH, NODE, ROOM, SHAREABLE, SHARED, name_of, too_deep};
 use super::{SaveFields, names};
 use crate::binding::{
     Argument, Class, Convert, Enumeration, Fill, In, Native, Out, PathRoot, PathStep, Peek, Record,
-    RecordKind, Sink, Stream, View,
+    RecordKind, Stream, View,
 };
 use crate::handle::{Raw, State, VmId};
 use crate::sys::stack;
@@ -19,9 +19,9 @@ use crate::vm::{Task, enter, task};
 use crate::{Error, ErrorKind, Object, Result, Value};
 
 /// How many nodes an error's place goes back through.
-const LONGEST_PLACE: usize = 8;
+const MAX_PLACE_STEPS: usize = 8;
 /// A shorter string takes no more room than a mention of it.
-const SHORTEST_SHARED: usize = 16;
+const MIN_SHARED_LEN: usize = 16;
 
 /// Something that has its number, and is written later.
 #[derive(Clone)]
@@ -59,17 +59,9 @@ fn refusal(message: impl std::fmt::Display) -> Error {
     Error::of(ErrorKind::Type, message)
 }
 
-struct Look<F>(F);
-
-impl<F: FnMut(In<'_>) -> Result<()>> Sink for Look<F> {
-    fn accept(&mut self, value: In<'_>) -> Result<()> {
-        self.0(value)
-    }
-}
-
-pub(super) fn look_at(object: &Object, look: impl FnMut(In<'_>) -> Result<()>) -> Result<()> {
+pub(super) fn look_at(object: &Object, mut look: impl FnMut(In<'_>) -> Result<()>) -> Result<()> {
     let pinned = object.require()?;
-    enter(&pinned.vm, || pinned.vm.read(pinned.token, &mut Look(look)))
+    enter(&pinned.vm, || pinned.vm.read(pinned.token, &mut look))
 }
 
 /// Puts a map's key in front of an error's place.
@@ -161,7 +153,7 @@ impl Writer {
         mut parent: Option<u32>,
         root: &dyn Fn(&Rc<Self>) -> Result<()>,
     ) -> Error {
-        for _ in 0..LONGEST_PLACE {
+        for _ in 0..MAX_PLACE_STEPS {
             self.shareables.take();
             self.sought.replace(Some((address, error.clone())));
             let Some((node, outer)) = parent.map(|it| self.nodes.borrow()[it as usize].clone())
@@ -188,10 +180,8 @@ impl Writer {
             return Ok(*known);
         }
         crate::sys::allocator::ensure_room(0)?;
-        let (new, number) = (
-            new(),
-            u32::try_from(list.borrow().len()).map_err(Error::new)?,
-        );
+        let new = new();
+        let number = u32::try_from(list.borrow().len()).map_err(Error::new)?;
         list.borrow_mut().push((new, self.current.get()));
         self.numbers.borrow_mut().insert(address, number);
         Ok(number)
@@ -227,7 +217,7 @@ impl Writer {
 
     fn nested(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let depth = self.depth.replace(self.depth.get() + 1);
-        let written = if depth < DEEPEST_ITEM {
+        let written = if depth < MAX_ITEM_DEPTH {
             stack::with_room(ROOM, write).flatten()
         } else {
             Err(too_deep())
@@ -238,19 +228,14 @@ impl Writer {
 
     pub fn item(self: &Rc<Self>, value: In<'_>) -> Result<()> {
         let (peek, language) = (value.peek()?, value.language());
-        let unfit = || {
-            refusal(format_args!(
-                "cannot save a value of type {}",
-                value.type_name()
-            ))
-        };
+        let unfit = || refusal(format!("cannot save a value of type {}", value.type_name()));
         // An `IntEnum` or a `defaultdict` would come back as something else.
         let builtin = match &peek {
             Peek::Nil | Peek::Bool(_) | Peek::Native(_) | Peek::Other => None,
             _ => (value.conventions().subclasses_builtins).then(|| value.type_name()),
         };
         let identity = |it: &Object| it.require().and_then(|it| it.vm.saves().identity(it.token));
-        let is_long = |len: usize| len >= SHORTEST_SHARED && language.is_some();
+        let is_long = |len: usize| len >= MIN_SHARED_LEN && language.is_some();
         match (builtin.as_deref(), peek) {
             (Some("tuple"), _) => self.shared(identity(&value.pin()?)?, || {
                 self.output.typed("tuple", 1)?;
@@ -334,26 +319,19 @@ impl Writer {
                 let class = class_of(object)?;
                 let left = self.leave(|out| out.instance(object, class));
                 left.unwrap_or_else(|| {
-                    let task = object
-                        .holds::<Task>()
-                        .then(|| object.borrow::<Task>())
-                        .transpose()?;
-                    let node = task.map_or_else(
-                        || Pending::Instance(Raw::clone(object)),
-                        |it| Pending::Task(it.0.clone()),
-                    );
+                    let node = match object.holds::<Task>() {
+                        true => Pending::Task(object.borrow::<Task>()?.0.clone()),
+                        false => Pending::Instance(Raw::clone(object)),
+                    };
                     self.refer(node.address()?, || node)
                 })
             }
             Native::Enumerator(enumeration, number) => self.enumerator(enumeration, *number),
-            Native::Callable(callable) => self
-                .leave(|out| out.callable(callable.clone()))
-                .unwrap_or_else(|| {
-                    Err(refusal(format_args!(
-                        "cannot save a callback ({})",
-                        native.type_name()
-                    )))
-                }),
+            Native::Callable(callable) => {
+                let unfit = || refusal(format!("cannot save a callback ({})", native.type_name()));
+                let left = self.leave(|out| out.callable(callable.clone()));
+                left.unwrap_or_else(|| Err(unfit()))
+            }
             Native::Inline(inline) => {
                 let value = inline.lock()?;
                 let write = || self.record(inline.record(), &*value);
@@ -424,10 +402,8 @@ impl Writer {
     }
 
     fn enumerator(&self, enumeration: &'static Enumeration, number: i64) -> Result<()> {
-        let (mut layout, mut rest) = (
-            Layout::of("enum", enumeration.scope, &enumeration.about),
-            number,
-        );
+        let mut layout = Layout::of("enum", enumeration.scope, &enumeration.about);
+        let mut rest = number;
         for value in enumeration.values {
             let is_part = match enumeration.is_flags {
                 true => value.1 & number == value.1 && value.1 & rest != 0,
@@ -479,13 +455,8 @@ impl Writer {
         (self.list(stored.args.len(), &mut arg))
             .map_err(|error| error.at_name(format!("{}()", stored.method)))?;
         let halves = |it: u128| ((it >> 64) as u64, it as u64);
-        self.output.write(|it| {
-            it.encode(
-                stored
-                    .timer
-                    .map(|(left, period)| (left.map(halves), period)),
-            )
-        })
+        let timer = (stored.timer).map(|(left, period)| (left.map(halves), period));
+        self.output.write(|it| it.encode(timer))
     }
 
     pub fn instance(self: &Rc<Self>, object: &Raw, with_script_half: bool) -> Result<()> {
@@ -518,7 +489,7 @@ impl Writer {
             None => self.output.scalar(&Value::Nil)?,
             Some((vm, half)) => {
                 self.output.write(|it| it.array(2))?;
-                let mut script_fields = Look(|map: In<'_>| self.entries(map));
+                let mut script_fields = |map: In<'_>| self.entries(map);
                 let subclass = enter(&vm, || vm.saves().describe(half, &mut script_fields))?;
                 let subclass = subclass
                     .map(|it| vm.state().subclasses.name_of(class, it))
@@ -592,12 +563,8 @@ impl Layout {
 }
 
 fn class_of(object: &Raw) -> Result<&'static Class> {
-    let unfit = || {
-        refusal(format_args!(
-            "cannot save {}: it is not exported",
-            object.class_name()
-        ))
-    };
+    let name = || object.class_name();
+    let unfit = || refusal(format_args!("cannot save {}: it is not exported", name()));
     object.class().ok_or_else(unfit)
 }
 
@@ -617,15 +584,11 @@ impl Class {
     ) -> Result<Vec<(&'static Self, &'static crate::binding::Saving)>> {
         let layers = std::iter::successors(Some(self), |it| it.base_class()).map(|layer| {
             let (name, culprit) = (self.about.name.text, layer.about.name.text);
-            let saving = layer
-                .saving
-                .ok_or_else(|| match std::ptr::eq(layer, self) {
-                    true => refusal(format_args!("{name} is not a `@save` class")),
-                    false => refusal(format_args!(
-                        "{name}'s base {culprit} is not a `@save` class"
-                    )),
-                })?;
-            Ok((layer, saving))
+            let unfit = || match std::ptr::eq(layer, self) {
+                true => refusal(format!("{name} is not a `@save` class")),
+                false => refusal(format!("{name}'s base {culprit} is not a `@save` class")),
+            };
+            Ok((layer, layer.saving.ok_or_else(unfit)?))
         });
         layers.collect()
     }

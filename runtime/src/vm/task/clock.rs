@@ -9,7 +9,7 @@ const PER_SECOND: f64 = 1e18;
 /// A little over the rounding of two `f32`s. Sixty steps of `1.0 / 60.0` must make a second.
 const SLACK: f64 = 2e-7;
 /// In seconds. It stays far below a frame.
-const MOST_SLACK: f64 = 1e-4;
+const MAX_SLACK: f64 = 1e-4;
 
 pub(super) fn check(seconds: f64) -> Result<f64> {
     if seconds >= 0.0 {
@@ -27,5 +27,5 @@ pub(super) fn after(now: Time, seconds: f64) -> Option<Time> {
 
 /// When a sleep that starts now is over.
 pub(super) fn deadline(now: Time, seconds: f64) -> Option<Time> {
-    after(now, seconds - (seconds * SLACK).min(MOST_SLACK))
+    after(now, seconds - (seconds * SLACK).min(MAX_SLACK))
 }

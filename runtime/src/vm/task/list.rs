@@ -77,10 +77,10 @@ impl Vm {
     /// Counts its tasks. [`TaskCounts::list`] describes each.
     #[must_use]
     pub fn tasks(&self) -> TaskCounts {
-        let shared = self.backend().state();
+        let state = self.backend().state();
         TaskCounts {
-            vm: Some(shared.id),
-            ..shared.tasks.counts()
+            vm: Some(state.id),
+            ..state.tasks.counts()
         }
     }
 }
@@ -143,14 +143,8 @@ impl State {
                         .function_at(defined.file.as_ref()?, defined.line?)
                 };
                 let name = name.as_deref().map(str::to_owned).or(own).or_else(in_file);
-                (
-                    name,
-                    if call.timer.is_some() {
-                        call.origin.clone()
-                    } else {
-                        defined
-                    },
-                )
+                let timer_origin = call.timer.as_ref().map(|_| call.origin.clone());
+                (name, timer_origin.unwrap_or(defined))
             }
         };
         let coroutine = self.coroutine.take();

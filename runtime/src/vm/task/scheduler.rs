@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::clock::Time;
 use super::owner::{InSaves, Timer};
-use super::state::{Call, Gift, Id, Place, State, Waiters};
+use super::state::{Call, Id, Place, State, WaitResult, Waiters};
 use super::{TaskCounts, clock};
 use crate::backend::{
     Backend, Coroutine, Start, Step, TaskValue, under_native_call, unexpected_yield,
@@ -28,7 +28,7 @@ pub(super) enum Wait {
 }
 
 /// The task whose code is running.
-struct Turn {
+struct ActiveTask {
     task: Id,
     /// How many calls from Rust were running then. Any more are under a native call.
     depth: u32,
@@ -41,7 +41,7 @@ pub(crate) struct Scheduler {
     now: Cell<Time>,
     unfinished: RefCell<BTreeMap<Id, Rc<State>>>,
     queue: RefCell<BTreeMap<(Time, Id), Rc<State>>>,
-    turn: RefCell<Option<Turn>>,
+    turn: RefCell<Option<ActiveTask>>,
     /// The tasks that have ended with their owners, and whose cleanup has not run.
     orphans: RefCell<Vec<Orphan>>,
     failed: Cell<u64>,
@@ -113,26 +113,23 @@ impl Scheduler {
     }
 
     /// Fails, and leaves the timer in the queue, only if the VM cannot be entered.
-    fn ring(
+    fn fire_timer(
         &self,
         vm: &Rc<dyn Backend>,
         task: &Rc<State>,
         call: &Call,
         timer: &Timer,
     ) -> Result<()> {
-        let mut has_rung = false;
+        let mut has_fired = false;
         let result = enter(vm, || {
-            has_rung = true;
+            has_fired = true;
             if self.unlist(task).is_none() {
                 return Ok(());
             }
             // The method may save its owner, and must find the timer as it will be afterwards.
             let next = |from| clock::deadline(from, timer.period?);
-            let due = timer
-                .due
-                .get()
-                .and_then(next)
-                .filter(|&it| it > self.now.get());
+            let due = timer.due.get().and_then(next);
+            let due = due.filter(|&it| it > self.now.get());
             timer.due.set(due.or_else(|| next(self.now.get())));
             if timer.period.is_none() {
                 task.in_saves.set(InSaves::Left);
@@ -144,12 +141,11 @@ impl Scheduler {
             )
         });
         match result {
-            Err(error) if !has_rung => return Err(error),
+            Err(error) if !has_fired => return Err(error),
             Err(error) => {
-                let error = if error.file().is_some() {
-                    error
-                } else {
-                    error.with_origin(call.origin.clone())
+                let error = match error.file() {
+                    Some(_) => error,
+                    None => error.with_origin(call.origin.clone()),
                 };
                 self.finish(vm, task, Err(error.clone()), Some(error));
             }
@@ -169,11 +165,8 @@ impl Scheduler {
                 .collect()
         };
         for task in ids.iter().flat_map(among) {
-            let owner = task
-                .call
-                .borrow()
-                .as_ref()
-                .and_then(|it| Some(it.owner.as_ref()?.address()));
+            let address = |it: &Rc<Call>| Some(it.owner.as_ref()?.address());
+            let owner = task.call.borrow().as_ref().and_then(address);
             if !spared.iter().any(|it| Some(it.address()) == owner) {
                 task.cancel();
             }
@@ -217,7 +210,7 @@ impl Scheduler {
             while let Some(task) = self.first_due() {
                 match task.timer_call() {
                     Some(ref call) if let Some(timer) = &call.timer => {
-                        self.ring(vm, &task, call, timer)?
+                        self.fire_timer(vm, &task, call, timer)?
                     }
                     _ => self.run(vm, &task, seconds)?,
                 }
@@ -249,11 +242,11 @@ impl Scheduler {
             let interrupt = (task.has_begun.replace(true))
                 .then(|| task.interrupts.borrow_mut().pop_front())
                 .flatten();
-            let wake = match (interrupt, task.gift.take()) {
+            let wake = match (interrupt, task.wait_result.take()) {
                 (Some(error), _) => Err(error),
-                (None, Gift::Nothing) => Ok(TaskValue::default()),
-                (None, Gift::FrameTime) => TaskValue::new(seconds),
-                (None, Gift::Given(gift)) => gift,
+                (None, WaitResult::Nothing) => Ok(TaskValue::default()),
+                (None, WaitResult::FrameTime) => TaskValue::new(seconds),
+                (None, WaitResult::Given(wait_result)) => wait_result,
             };
             let step;
             (step, wait) = self.take_turn(vm, task, false, || coroutine.resume(wake));
@@ -288,7 +281,7 @@ impl Scheduler {
         is_closing: bool,
         body: impl FnOnce() -> Result<T>,
     ) -> (Result<T>, Option<Wait>) {
-        let outer = self.turn.replace(Some(Turn {
+        let outer = self.turn.replace(Some(ActiveTask {
             task: task.id,
             depth: vm.state().running.get(),
             is_closing,
@@ -301,8 +294,8 @@ impl Scheduler {
     fn park(&self, task: &Rc<State>, wait: Option<Wait>) {
         let waiters = match wait {
             _ if !task.interrupts.borrow().is_empty() => return self.wake(task),
-            None => return self.give(task, Gift::Given(Err(unexpected_yield()))),
-            Some(Wait::Frame) => return self.give(task, Gift::FrameTime),
+            None => return self.give(task, WaitResult::Given(Err(unexpected_yield()))),
+            Some(Wait::Frame) => return self.give(task, WaitResult::FrameTime),
             Some(Wait::Time(seconds)) => {
                 if let Some(due) = clock::deadline(self.now.get(), seconds) {
                     self.enqueue(task, due);
@@ -311,7 +304,7 @@ impl Scheduler {
             }
             Some(Wait::Signal(waiters)) => waiters,
             Some(Wait::Task(other)) => match other.outcome() {
-                Some(it) => return self.give(task, Gift::Given(it.and_then(TaskValue::new))),
+                Some(it) => return self.give(task, WaitResult::Given(it.and_then(TaskValue::new))),
                 None => other.waiters.clone(),
             },
         };
@@ -319,8 +312,8 @@ impl Scheduler {
         task.place.set(Place::Among(waiters));
     }
 
-    fn give(&self, task: &Rc<State>, gift: Gift) {
-        task.gift.set(gift);
+    fn give(&self, task: &Rc<State>, wait_result: WaitResult) {
+        task.wait_result.set(wait_result);
         self.wake(task);
     }
 
@@ -372,12 +365,8 @@ impl Scheduler {
             self.orphans
                 .borrow_mut()
                 .extend(coroutine.map(|it| (Rc::clone(task), it)));
-            self.finish(
-                vm,
-                task,
-                Err(Error::new("the task ended with its owner")),
-                None,
-            );
+            let error = Error::new("the task ended with its owner");
+            self.finish(vm, task, Err(error), None);
         }
     }
 

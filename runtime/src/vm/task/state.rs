@@ -44,10 +44,10 @@ pub(crate) struct State {
     pub(super) has_begun: Cell<bool>,
     pub(super) is_cancelled: Cell<bool>,
     pub(super) place: Cell<Place>,
-    pub(super) gift: Cell<Gift>,
+    pub(super) wait_result: Cell<WaitResult>,
     pub(super) interrupts: RefCell<VecDeque<Error>>,
     pub(super) waiters: Rc<Waiters>,
-    outcome: RefCell<Option<Outcome>>,
+    outcome: RefCell<Option<Ending>>,
 }
 
 /// Where a task is listed, besides among the unfinished ones.
@@ -61,14 +61,14 @@ pub(super) enum Place {
 
 /// What its wait will give.
 #[derive(Default)]
-pub(super) enum Gift {
+pub(super) enum WaitResult {
     #[default]
     Nothing,
     FrameTime,
     Given(Result<TaskValue>),
 }
 
-struct Outcome {
+struct Ending {
     /// The result, or what was raised. That is kept out of `error`, where it could not be traced.
     value: Object,
     error: Option<Error>,
@@ -80,10 +80,10 @@ pub(super) struct Waiters(pub RefCell<BTreeMap<Id, Rc<State>>>);
 
 impl Waiters {
     /// Gives their number.
-    pub fn wake(&self, gift: &Result<TaskValue>) -> usize {
+    pub fn wake(&self, wait_result: &Result<TaskValue>) -> usize {
         let all = self.0.take();
         for task in all.values() {
-            task.gift.set(Gift::Given(gift.clone()));
+            task.wait_result.set(WaitResult::Given(wait_result.clone()));
             task.wake();
         }
         all.len()
@@ -102,7 +102,7 @@ impl State {
             has_begun: Cell::new(false),
             is_cancelled: Cell::new(false),
             place: Cell::default(),
-            gift: Cell::default(),
+            wait_result: Cell::default(),
             interrupts: RefCell::default(),
             waiters: Rc::default(),
             outcome: RefCell::default(),
@@ -115,7 +115,7 @@ impl State {
 
     pub fn outcome(&self) -> Option<Result<Object>> {
         let outcome = self.outcome.borrow();
-        let Outcome { value, error } = outcome.as_ref()?;
+        let Ending { value, error } = outcome.as_ref()?;
         Some(match error.clone() {
             None => Ok(value.clone()),
             Some(error) if error.value().is_some() => Err(error.raised_as(value.clone())),
@@ -124,22 +124,26 @@ impl State {
     }
 
     pub fn finish(&self, result: Result<Object>) {
-        let gift = result.clone().and_then(TaskValue::new);
+        let wait_result = result.clone().and_then(TaskValue::new);
         self.outcome.replace(Some(match result {
-            Ok(value) => Outcome { value, error: None },
+            Ok(value) => Ending { value, error: None },
             Err(error) => match error.value().cloned() {
-                Some(value) => Outcome {
+                Some(value) => Ending {
                     value,
                     error: Some(error.raised_as(Object::default())),
                 },
-                None => Outcome {
+                None => Ending {
                     value: Object::default(),
                     error: Some(error),
                 },
             },
         }));
-        self.waiters.wake(&gift);
-        drop((self.interrupts.take(), self.gift.take(), self.call.take()));
+        self.waiters.wake(&wait_result);
+        drop((
+            self.interrupts.take(),
+            self.wait_result.take(),
+            self.call.take(),
+        ));
     }
 
     fn wake(self: &Rc<Self>) {
@@ -167,10 +171,8 @@ impl State {
             return false;
         }
         let coroutine = self.coroutine.take();
-        if let Some(vm) = self
-            .vm
-            .upgrade()
-            .filter(|_| coroutine.is_some() || self.timer_call().is_some())
+        if let Some(vm) = self.vm.upgrade()
+            && (coroutine.is_some() || self.timer_call().is_some())
         {
             vm.state().tasks.close(&vm, self, coroutine);
         }
@@ -180,10 +182,9 @@ impl State {
     /// Ends it, and leaves its cleanup for the next frame. The engine may be in the middle of
     /// removing its owner, and have what the cleanup needs borrowed.
     pub(super) fn orphan(self: &Rc<Self>) {
-        if let Some(vm) = self
-            .vm
-            .upgrade()
-            .filter(|_| !self.is_done() && !self.is_cancelled.replace(true))
+        if let Some(vm) = self.vm.upgrade()
+            && !self.is_done()
+            && !self.is_cancelled.replace(true)
         {
             vm.state().tasks.close_later(&vm, self);
         }

@@ -33,26 +33,21 @@ impl State {
         let (InSaves::Kept, Some(owner), Start::Method(receiver, method)) =
             (self.in_saves.get(), &call.owner, &call.start)
         else {
-            let info = self.describe();
-            let place = info
-                .1
-                .file
-                .zip(info.1.line)
-                .map(|(file, line)| format!(" ({file}:{line})"));
+            let (name, origin) = self.describe();
+            let place = origin.file.zip(origin.line);
+            let place = place.map(|(file, line)| format!(" ({file}:{line})"));
             let message = format!(
                 "the task `{}`{} would be lost, since a running function cannot be saved: use a timer \
                  (`yaga.after`, `yaga.every`), start it by its method's name and call its \
                  `restart_after_load`, or call its `leave_unsaved`",
-                info.0,
+                name,
                 place.unwrap_or_default(),
             );
             return Err(Error::of(ErrorKind::Type, message));
         };
         let now = vm.state().tasks.now();
-        let timer = call
-            .timer
-            .as_ref()
-            .map(|it| (it.due.get().map(|due| due.saturating_sub(now)), it.period));
+        let timer = call.timer.as_ref();
+        let timer = timer.map(|it| (it.due.get().map(|due| due.saturating_sub(now)), it.period));
         Ok(Some(StoredTask {
             vm,
             owner: owner.clone(),
