@@ -1,4 +1,5 @@
-//! The host's own [`Value`], read and written as if it were a fourth language.
+//! Reads and writes the host's own [`Value`] as if it were a fourth language, so every conversion
+//! works on it.
 
 use std::any::Any;
 

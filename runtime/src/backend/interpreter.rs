@@ -1,4 +1,5 @@
-//! What the core asks of a running interpreter.
+//! [`Backend`], the trait through which the core drives an interpreter, and the smaller traits
+//! beside it.
 
 use std::any::Any;
 use std::rc::Rc;
@@ -21,7 +22,7 @@ pub(crate) enum Callee<'a> {
     Method(Token, &'a str),
 }
 
-/// A script to run that is no file.
+/// A script to run that comes from a string and not from a file.
 pub(crate) struct Source<'a> {
     /// What errors call it.
     pub name: &'a str,
@@ -29,7 +30,7 @@ pub(crate) struct Source<'a> {
     pub text: &'a str,
 }
 
-/// An interpreter.
+/// One running interpreter. Each language implements this, and `Vm` is a thin layer over it.
 ///
 /// The core calls the methods that run scripts only while the VM is open, and from inside
 /// [`enter`](crate::vm::enter). It may call `root`, `unroot`, `release` and `trace` at any
@@ -71,8 +72,9 @@ pub(crate) trait Backend: Any {
         results: &mut [&mut dyn Sink],
     ) -> Result<bool>;
 
-    /// The short way to an override, by its slot's id, on the wrapper `half`, which Rust holds. What
-    /// it cannot settle at a glance it leaves to [`Override::run_slow`].
+    /// The fast path for calling an override. `half` is the object's wrapper, and `slot` is the
+    /// slot's id. An implementation falls back to [`Override::run_slow`] for any case that it does
+    /// not handle.
     fn run_override(
         self: Rc<Self>,
         _half: Token,
@@ -85,8 +87,9 @@ pub(crate) trait Backend: Any {
     /// Whether `call` would find an override.
     fn overrides(&self, half: Token, slot: SlotRef) -> bool;
 
-    /// Whether it can tell, at once and with no script run, that `call` would find none. The
-    /// core asks this outside `enter`, where the last call found none.
+    /// A fast check, which runs no script, that the script does not override the slot. `false`
+    /// means that it is not sure. The core calls this outside `enter`, and only if the last call
+    /// found no override.
     fn surely_inherits(&self, _half: Token, _slot: SlotRef) -> bool {
         false
     }
@@ -97,7 +100,7 @@ pub(crate) trait Backend: Any {
     /// Whether two pinned values are the same one.
     fn same(&self, a: Token, b: Token) -> bool;
 
-    /// Lets go of a pinned value, or of state that an object owned.
+    /// Releases a pinned value, or a script half that an object owned.
     fn release(&self, token: Token);
 
     /// Keeps a wrapper alive until `unroot`. Runs no script. Returns `false` if the collector
@@ -117,11 +120,11 @@ pub(crate) trait Backend: Any {
         Vec::new()
     }
 
-    /// Reports the counts inside a pinned value or owned state, in a language without a
-    /// collector. It must report only counts that the value alone owns.
+    /// Reports the references inside a pinned value or a script half, in a language without a
+    /// collector. It must report only references that the value alone owns.
     fn trace(&self, _token: Token, _tracer: &mut Tracer) {}
 
-    /// What can form a cycle with no object in it, in a language without a collector.
+    /// The values that can form a cycle with no object in it, in a language without a collector.
     fn containers(&self) -> Vec<Rc<dyn Container>> {
         Vec::new()
     }
@@ -134,7 +137,7 @@ pub(crate) trait Backend: Any {
 
     fn saves(&self) -> &dyn Saves;
 
-    /// Runs what scripts have left for the end, while all their objects are still whole.
+    /// Runs the scripts' exit handlers, while all their objects are still usable.
     fn prepare_to_close(&self) {}
 
     /// Shuts the interpreter down and lets go of every pinned value. Called once, when no call
@@ -144,7 +147,7 @@ pub(crate) trait Backend: Any {
 
 /// A language's ways to print and to warn.
 pub(crate) trait Console {
-    /// Sends them all to the VM's listener from now on.
+    /// Sends all printed text and warnings to the VM's listener from now on.
     fn capture(&self) -> Result<()>;
 
     /// The line of the script that is calling Rust.
@@ -153,7 +156,7 @@ pub(crate) trait Console {
 
 /// A language's global names.
 pub(crate) trait Globals {
-    /// Why `item` cannot be a global of this name, if it cannot.
+    /// Returns the reason why `item` cannot be a global of this name, or `None` if it can.
     fn objection(&self, name: &str, item: &Item) -> Result<Option<&'static str>>;
 
     /// Makes globals of the items of a module that has just been installed.
@@ -162,7 +165,7 @@ pub(crate) trait Globals {
 
 pub(crate) const TAKEN: &str = "is already a global";
 
-/// What a suspect has in the VM that is asked about it.
+/// How the VM that is being collected holds a [`Suspect`].
 #[derive(Clone, Copy)]
 pub(crate) enum Hold {
     Nothing,
@@ -177,7 +180,7 @@ pub(crate) enum Hold {
     Pin(Token),
 }
 
-/// An object or pinned value that Rust does not hold from outside.
+/// An object or pinned value that may be garbage: Rust holds it only through other suspects.
 ///
 /// It is alive if scripts can reach its wrapper, leaving aside the roots of `Wrapper`s and `Pin`s,
 /// or if a live suspect has an edge to it.

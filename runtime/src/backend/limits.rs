@@ -1,4 +1,4 @@
-//! A language's part in limits and in the pacing of its collector.
+//! What a language implements to enforce limits, and to let the host pace its garbage collector.
 
 use std::time::Duration;
 
@@ -16,24 +16,24 @@ pub enum GcStep {
     Behind,
 }
 
-/// A language's part in keeping limits.
+/// Enforces a VM's limits in one language, and controls that language's collector.
 pub(crate) trait Limiter {
     fn set_auto_gc(&self, on: bool) -> Result<()>;
 
     fn gc_step(&self, budget: Duration) -> Result<GcStep>;
 
-    /// Brings the account up to date, and says whether it covers the script's values.
+    /// Updates the VM's memory count. Returns whether the count includes the scripts' own values.
     fn count_memory(&self) -> bool;
 
-    /// Gets ready for a limit, which the core then puts on the account.
+    /// Prepares for a memory limit. The core then sets that limit on the VM's memory account.
     fn limit_memory(&self, bytes: usize) -> Result<()>;
 
     /// From now on, running scripts stop when the VM's stop signal is set.
     fn watch(&self) -> Result<()>;
 
-    /// Takes away what a sandbox lacks. No script has run yet.
+    /// Removes the features that a sandbox does not allow. No script has run yet.
     fn confine(&self) -> Result<()>;
 
-    /// Follows each outermost call, once the signal is idle again.
+    /// Called after each outermost call, once the stop signal has been cleared.
     fn call_ended(&self) {}
 }

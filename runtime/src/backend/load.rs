@@ -1,4 +1,4 @@
-//! A language's part in loading script files.
+//! What a language implements to compile and run script files.
 
 use super::{Event, SourceText};
 use crate::binding::{Argument, Sink};
@@ -24,9 +24,12 @@ pub(crate) enum Content<'a> {
     Bytecode(&'a [u8]),
 }
 
-/// A language's part in loading. Code and scopes are pinned values of its own design.
+/// Compiles script files, and runs them one top-level statement at a time.
+///
+/// Compiled code and scopes are pinned values, whose content is up to the language.
 pub(crate) trait Scripts {
-    /// Also returns the file's outline. With `is_reload`, the code will replace running code.
+    /// Compiles a file, and returns its code and its outline. With `is_reload`, the code will
+    /// replace running code.
     fn compile(
         &self,
         name: &str,
@@ -35,7 +38,8 @@ pub(crate) trait Scripts {
         is_reload: bool,
     ) -> Result<(Object, Vec<Event>)>;
 
-    /// Names the interpreters that can run each other's bytecode.
+    /// Names the bytecode format. Interpreters that give the same name can run each other's
+    /// bytecode.
     fn bytecode_version(&self) -> Result<String>;
 
     fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>>;

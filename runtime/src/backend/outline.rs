@@ -17,14 +17,16 @@ pub(crate) fn hash_of(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// Its number is a part of the format of precompiled files, and `python/glue/outline.py` has it too.
+/// The kind of an [`Event`]. Precompiled files store these numbers, and `python/glue/outline.py`
+/// repeats them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) enum Tag {
     /// Starts a top-level statement. The number is its line.
     Statement,
     /// Starts a function. The number is its line, and the place is its name.
     Function,
-    /// Ends either. The number is a hash of its code, without the bodies of the functions in it.
+    /// Ends a statement or function. The number is a hash of its code, without the bodies of the
+    /// functions in it.
     End,
     Read,
     /// A call of the place. One whose root is not a top-level variable has an empty root.

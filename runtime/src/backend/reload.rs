@@ -1,10 +1,10 @@
-//! A language's part in a hot reload.
+//! What a language implements for hot reload: access to its variables, containers and functions.
 
 use crate::binding::{Argument, In};
 use crate::handle::Token;
 use crate::{Object, Result};
 
-/// What a reload can do with a value that is no number, string or the like.
+/// The kinds of script value that a reload treats differently.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Sort {
     /// A table, list, dict or plain object, which is changed in place.
@@ -30,23 +30,23 @@ pub(crate) enum Sort {
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
     pub sort: Sort,
-    /// Tells it from every other live value. It is 0 for one that has no identity.
+    /// Identifies the value among all live ones. It is 0 for a value that has no identity.
     pub address: usize,
-    /// Two values can stand for each other only if they agree in this. For a function it tells
-    /// its code from all other code.
+    /// One value can replace another only if their tags are equal. For a function, the tag
+    /// identifies its code.
     pub tag: u64,
-    /// They must also agree in this: the address of a class's base, or of an object's class.
+    /// The address of a class's base, or of an object's class. This must be equal too.
     pub base: usize,
 }
 
 impl Shape {
-    /// Its address, unless any equal value would do as well.
+    /// The address that identifies the value. `None` if any equal value would do as well.
     pub fn identity(self) -> Option<usize> {
         (self.sort != Sort::Copied && self.address != 0).then_some(self.address)
     }
 }
 
-/// What a language has found of a place.
+/// The result of [`Reloads::find`].
 #[derive(Default)]
 pub(crate) struct Found {
     /// Whether a `Script` has no such variable, and this is the VM's global.
@@ -67,17 +67,17 @@ pub(crate) struct Patched {
     pub moved: Vec<(usize, usize)>,
     /// The old and the new [`Shape::tag`] of each function's code.
     pub recoded: Vec<(u64, u64)>,
-    /// The old functions, by index, of which a closure could not take the new code.
+    /// The indexes of the old functions that have a closure which could not take the new code.
     pub unpatched: Vec<usize>,
-    /// Those of which a call has begun and not returned.
+    /// The indexes of the old functions that have a call in progress.
     pub running: Vec<usize>,
 }
 
 /// Visits an element of a container, or with a key one of its entries.
 pub(crate) type EachPart<'a> = &'a mut dyn FnMut(Option<In<'_>>, In<'_>) -> Result<()>;
 
-/// A language's part in a reload. Tokens are of pinned values, and none of this runs a script's
-/// getters or metamethods.
+/// Lets a reload inspect and change one language's values. Each token is that of a pinned value. No
+/// method runs a script's getters or metamethods.
 pub(crate) trait Reloads {
     /// Reads a top-level variable. Without `wants_value`, a container that is passed by value may
     /// be given empty.
@@ -86,7 +86,7 @@ pub(crate) trait Reloads {
     /// Writes a top-level variable, even a constant. `None` removes it.
     fn set_top_level(&self, scope: Token, name: &str, value: Option<&Object>) -> Result<()>;
 
-    /// For a native value, only the address counts.
+    /// Describes a value. For a native value, only the address in the result is used.
     fn shape(&self, value: Token) -> Result<Shape>;
 
     fn parts(&self, container: Token, visit: EachPart<'_>) -> Result<()>;
@@ -101,17 +101,19 @@ pub(crate) trait Reloads {
     /// Replaces a container's elements and returns it, or for [`Sort::Copied`] returns a new one.
     fn with_items(&self, container: Token, items: &[Object]) -> Result<Object>;
 
-    /// Starts a file's turn, and returns the language's own state for it. The two versions of the
-    /// code are the same if only other files have changed.
+    /// Starts reloading one file, and returns the language's own state for that. `old` and `new`
+    /// are the same code if only other files have changed.
     fn begin_reload(&self, old: Token, new: Token) -> Result<Object>;
 
-    /// The address of every container and function that there is. They stay until the turn ends.
+    /// The address of every existing container and function. They are kept alive until
+    /// `end_reload`.
     fn addresses(&self, reload: Token) -> Result<Vec<usize>>;
 
     /// Gives the functions of these scopes their new code. `pairs` has their old and new indexes.
     fn patch(&self, reload: Token, scopes: &[Token], pairs: &[(usize, usize)]) -> Result<Patched>;
 
-    /// Replaces the first value of each twin by the second, wherever it is held. If the turn has
-    /// failed, it also takes the new code back.
+    /// Finishes reloading one file. Each of `twins` is a value that the reload made again and the
+    /// live value that it duplicates: the first is replaced by the second wherever it is held. If
+    /// the reload failed, this also restores the old code.
     fn end_reload(&self, reload: Token, twins: &[(Object, Object)], succeeded: bool) -> Result<()>;
 }

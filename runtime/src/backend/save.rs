@@ -1,4 +1,4 @@
-//! A language's part in saved games.
+//! What a language implements so that its objects, lists and maps can be saved and loaded.
 
 use crate::binding::{Argument, Class, Sink};
 use crate::handle::{Raw, Token};
@@ -17,8 +17,8 @@ pub(crate) enum Target<'a> {
 
 /// What saving asks of a language. None of it runs a script's constructor.
 pub(crate) trait Saves {
-    /// Tells a pinned list or map from any other, for as long as it is pinned. It fails for one
-    /// that is more than its contents.
+    /// A number that identifies a list or map for as long as it is pinned. Fails if the value has
+    /// more state than its contents.
     fn identity(&self, pinned: Token) -> Result<usize>;
 
     /// Gives an object a script half, if its wrapper has fields that the runtime has not seen set.
@@ -36,7 +36,7 @@ pub(crate) trait Saves {
     /// Makes a value and pins it.
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object>;
 
-    /// It fails for a key that a map has already.
+    /// Stores a value in a script half, a map or a list. Fails if the map already has the key.
     fn put(&self, target: Target<'_>, value: &dyn Argument) -> Result<()>;
 }
 

@@ -1,4 +1,4 @@
-//! The text of a script. Only a byte order mark says how it is encoded.
+//! Decodes a script file's text. Only a byte order mark selects an encoding.
 
 use std::borrow::Cow;
 
@@ -9,9 +9,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// A file's content with `\n` line ends.
 pub(crate) enum SourceText {
-    /// It had a byte order mark, which is gone.
+    /// The file had a byte order mark, which has been removed.
     Decoded(String),
-    /// It is for the language to decode.
+    /// The file had no byte order mark, so the language decodes it.
     Unmarked(Vec<u8>),
 }
 

@@ -1,4 +1,4 @@
-//! A language's part in tasks: its coroutines.
+//! What a language implements for tasks: coroutines that the scheduler can resume and close.
 
 use std::any::{Any, TypeId};
 use std::rc::Rc;
@@ -12,7 +12,7 @@ use crate::{Error, Object, Result};
 
 /// A language's coroutines.
 pub(crate) trait Coroutines {
-    /// Makes one that will make this call. It runs no script yet.
+    /// Makes a coroutine that will call `start` with `args`. It runs no script yet.
     fn create(&self, start: Start, args: Vec<TaskValue>) -> Result<Box<dyn Coroutine>>;
 
     /// The name of a pinned function, if the language knows one, and where it is defined.
@@ -22,9 +22,9 @@ pub(crate) trait Coroutines {
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()>;
 }
 
-/// One task's call stack. Its methods are called from inside [`enter`](super::enter).
+/// One task's call stack. Its methods are called from inside [`enter`](crate::vm::enter).
 pub(crate) trait Coroutine {
-    /// Runs until the next wait. The last wait returns or raises `wake`.
+    /// Runs until the next wait. `wake` is what the wait that suspended the task returns or raises.
     fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step>;
 
     /// Ends it where it waits, running the script's cleanup.
@@ -37,7 +37,7 @@ pub(crate) trait Coroutine {
 /// What a task calls.
 #[derive(Clone)]
 pub(crate) enum Start {
-    /// With the name by which it was found, if any.
+    /// A function, with the name by which it was found, if any.
     Function(Object, Option<Rc<str>>),
     Method(Object, String),
 }

@@ -1,4 +1,5 @@
-//! How a language reads and makes script values. It has a small `Copy` type for each trait here.
+//! How a language reads and makes script values. Each language has one small type for each trait
+//! here.
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -10,7 +11,7 @@ use crate::binding::{
 use crate::handle::Raw;
 use crate::{Language, Object, Result};
 
-/// One language's view of a value that stays alive for `'a`.
+/// Reads one script value, which stays alive for `'a`.
 pub(crate) trait Read<'a>: Copy {
     /// `None` for a [`Value`] of the host's.
     const LANGUAGE: Option<Language>;
@@ -18,25 +19,25 @@ pub(crate) trait Read<'a>: Copy {
     /// Fails only for a native object that cannot be used, as on the wrong thread.
     fn peek(self) -> Result<Peek<'a>>;
 
-    /// A fast path for `Peek::Int`. `None` only means that `peek` must decide.
+    /// A fast path for `Peek::Int`. Returns `None` to fall back to `peek`.
     fn int(self) -> Option<i64>;
 
-    /// A fast path for `Peek::Float`. `None` only means that `peek` must decide.
+    /// A fast path for `Peek::Float`. Returns `None` to fall back to `peek`.
     fn float(self) -> Option<f64>;
 
-    /// A fast path for `Peek::Bool`, on the same terms.
+    /// A fast path for `Peek::Bool`. Returns `None` to fall back to `peek`.
     #[inline(always)]
     fn bool(self) -> Option<bool> {
         None
     }
 
-    /// A fast path for `Peek::Text`, on the same terms.
+    /// A fast path for `Peek::Text`. Returns `None` to fall back to `peek`.
     #[inline(always)]
     fn text(self) -> Option<&'a str> {
         None
     }
 
-    /// A fast path for `Native::Inline`, on the same terms.
+    /// A fast path for `Native::Inline`. Returns `None` to fall back to `peek`.
     #[inline(always)]
     fn inline(self) -> Option<Inline<'a>> {
         None
@@ -55,7 +56,8 @@ pub(crate) trait Read<'a>: Copy {
     /// Visits the keys and values of a map or table.
     fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()>;
 
-    /// The same for a struct's fields. Those in `names` may also be inherited, and not listed.
+    /// Like [`entries`](Self::entries), for a table of a struct's fields. It also visits those of
+    /// `names` that the table only inherits.
     fn fields(
         self,
         _names: &mut dyn Iterator<Item = Cow<'_, str>>,
@@ -86,7 +88,7 @@ pub(crate) trait Arguments<'a>: Copy {
     fn at(self, index: usize) -> Option<In<'a>>;
 }
 
-/// One language's place for exactly one value.
+/// Makes exactly one script value, such as a function's result.
 pub(crate) trait Write<'a>: Sized {
     /// The VM that the value is for. `None` for a [`Value`] of the host's.
     fn vm(&self) -> Option<&'a BindingState>;
@@ -120,12 +122,12 @@ pub(crate) trait Write<'a>: Sized {
     fn instance(self, object: &Raw, class: &'static Class) -> Result<()>;
     /// A value of a plain enum, or a set of flags.
     fn enumerator(self, enumeration: &'static Enumeration, number: i64) -> Result<()>;
-    /// A copy of a record that [`Inline::layout`](super::Inline::layout) accepts.
+    /// A copy of a record that [`Inline::layout`] accepts.
     fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
         self.view(View::copy_of(record.ty(), value))
     }
-    /// A record, sequence or map. The script value must keep the wrapper of
-    /// [`View::owner`] alive, or where wrappers are counted, a count on it.
+    /// A record, sequence or map. The script value must keep [`View::owner`] alive: through the
+    /// owner's wrapper or, in a language without wrappers, through a reference to the owner.
     fn view(self, view: View) -> Result<()>;
     fn iterator(self, cursor: Cursor) -> Result<()>;
     /// A callback that is not a function of this VM.

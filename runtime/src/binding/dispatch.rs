@@ -1,7 +1,8 @@
 //! The enums that pass each read and write on to the right language.
 //!
-//! This is the one file below the languages that names them. With enums in place of generics, a
-//! thunk is compiled once; with enums in place of trait objects, each call can be inlined.
+//! This is the only file in the lower layers that names the languages. With enums in place of
+//! generics, a thunk is compiled once. With enums in place of trait objects, each call can be
+//! inlined.
 
 use std::any::Any;
 
@@ -28,8 +29,8 @@ macro_rules! each_language {
     };
 }
 
-/// The same, for the commonest steps of a call. Four cases would make a jump table, which costs
-/// Lua and Python more than two comparisons, so the others are sorted out behind a call.
+/// Like `each_language`, for the hottest steps of a call. A match of four cases becomes a jump
+/// table, which is slower than two comparisons, so only Lua and Python are handled inline.
 macro_rules! lua_and_python_inline {
     ($value:expr, $enum:ident, $it:ident => $body:expr) => {
         match $value {
@@ -192,7 +193,7 @@ impl<'a> Args<'a> {
     }
 }
 
-/// Its tag has a place of its own, which is quicker to test than a niche.
+/// The `repr` gives the enum a separate tag, which is faster to test than a niche.
 #[repr(usize)]
 pub(crate) enum Output<'a> {
     #[cfg(feature = "mlua")]

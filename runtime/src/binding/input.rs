@@ -1,4 +1,4 @@
-//! Reading a script value.
+//! Reading a script value: [`Peek`] says what it is, and a [`Sink`] receives it.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -23,7 +23,7 @@ pub(crate) enum Peek<'a> {
     List,
     /// Something for [`In::entries`].
     Map,
-    /// A Lua table, which either may read.
+    /// A Lua table, which can be read as a list or as a map.
     Table,
     Native(Native<'a>),
     Other,
@@ -58,7 +58,8 @@ impl In<'_> {
     }
 }
 
-/// The receiver of one result of a script.
+/// Receives one value from a script, such as a function's result. Any closure that takes an [`In`]
+/// is one.
 pub trait Sink {
     /// Converts and keeps the value.
     fn accept(&mut self, value: In<'_>) -> Result<()>;

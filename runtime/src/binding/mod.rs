@@ -56,7 +56,7 @@ pub(crate) use view::*;
 
 /// This layer's state for one thread. It has no destructor.
 struct Local {
-    /// The VM whose contexts are meant where no script names one.
+    /// The VM that is the default source of contexts. See [`Innermost`].
     innermost: Cell<Option<crate::handle::VmId>>,
     /// How deeply the value that is being converted is nested so far, and how deeply it may be.
     depth: Cell<usize>,

@@ -1,4 +1,4 @@
-//! The native things that a script can hold.
+//! [`Native`], a Rust value that a script holds, and the operations on it that all languages share.
 
 use std::any::Any;
 use std::cell::RefCell;

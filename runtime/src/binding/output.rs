@@ -1,4 +1,4 @@
-//! Making a script value.
+//! Making a script value: [`Argument`] writes one, and [`HostOut`] keeps one in Rust.
 
 use std::any::Any;
 
@@ -17,7 +17,7 @@ pub(crate) type Fill<'f> = &'f mut dyn FnMut(Out<'_>) -> Result<()>;
 /// The place for a value that stays in Rust.
 pub(crate) enum HostOut<'a> {
     Value(&'a mut Value),
-    /// The second reference keeps this small.
+    /// The double reference is a thin pointer, which keeps this enum small.
     Stream(&'a &'a dyn Stream),
 }
 

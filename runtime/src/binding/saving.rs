@@ -5,13 +5,13 @@ use std::any::Any;
 use crate::Result;
 use crate::handle::Raw;
 
-/// A [`Save`](crate::Save) without its type. The last parameter of `save` and `load` is a `SaveFields`.
+/// A type-erased [`Save`](crate::Save). The last parameter of `save` and `load` is a `SaveFields`.
 pub struct Saving {
     pub(crate) save: fn(&dyn Any, &mut dyn Any) -> Result<()>,
     pub(crate) load: fn(&dyn Any) -> Result<Box<dyn Any>>,
-    /// Moves what `load` made into a base's place.
+    /// Moves a value that `load` made into the base-class part of another.
     pub(crate) replace: fn(&mut dyn Any, Box<dyn Any>),
-    /// Moves it into a blank object.
+    /// Moves a value that `load` made into a blank object.
     pub(crate) build: fn(&Raw, Box<dyn Any>) -> Result<()>,
 }
 

@@ -1,4 +1,4 @@
-//! Finding the references that a Rust value holds.
+//! Tracing: how the cycle collector finds the references that a Rust value holds.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -37,14 +37,16 @@ pub trait Trace {
 
 /// Something of the runtime's own that several holders share, such as a captured variable.
 pub(crate) trait Container: 'static {
-    /// Reports the counts that it holds.
+    /// Reports the references that it holds.
     fn trace(&self, tracer: &mut Tracer);
 
-    /// Lets go of them, if a cycle can run through it alone. Nothing that is alive leads to it.
+    /// Drops its references, to break a cycle. It is called only once nothing alive can reach the
+    /// container.
     fn clear(&self) {}
 }
 
-/// The label of an object's count on its script class. Reports leave it out, as it is no field.
+/// The label of an object's reference to its script class. Reports leave it out, since it is not a
+/// field.
 pub(crate) const CLASS: &str = "(class)";
 
 pub(crate) enum Referent {
@@ -56,10 +58,11 @@ pub(crate) enum Referent {
     Container(Rc<dyn Container>),
 }
 
-/// One count that a value holds.
+/// One reference that a traced value holds.
 pub(crate) struct Edge {
     pub target: Referent,
-    /// Where the count is stored, so that one that is reported twice counts once.
+    /// The address at which the reference is stored, so that one that is reported twice counts
+    /// once.
     pub holder: usize,
     pub label: &'static str,
 }
@@ -103,7 +106,7 @@ impl Tracer {
         self.depth -= 1;
     }
 
-    /// Names the field that the next counts are in.
+    /// Names the field that the next references are in.
     pub(crate) fn label(&mut self, label: &'static str) {
         self.label = label;
     }
@@ -118,17 +121,19 @@ impl Tracer {
         }
     }
 
-    /// Reports the count `object`, which must be the stored one and not a clone.
+    /// Reports a reference to an object. `object` must be the stored reference and not a clone.
     pub(crate) fn object(&mut self, object: &Raw) {
         self.add(object, || Referent::Object(object.address()));
     }
 
-    /// The same, for a pointer. If it has no object it gets one, through which it is traced.
+    /// Reports one of the engine's own pointers. If the pointer has no object yet it gets one,
+    /// through which it is traced.
     pub(crate) fn pointer(&mut self, pointer: &impl Pointer) {
         self.add(pointer, || Referent::Shared(Raw::adopt(pointer).keep()));
     }
 
-    /// Reports the count `container`, which must be the stored one and not a clone.
+    /// Reports a reference to a container. `container` must be the stored reference and not a
+    /// clone.
     pub(crate) fn container(&mut self, container: &Rc<impl Container>) {
         self.add(container, || Referent::Container(Rc::clone(container) as _));
     }

@@ -15,7 +15,7 @@ pub(crate) fn weight(ty: &'static dyn Type, value: &dyn Any) -> usize {
     weigh(ty, value, MAX_DEPTH)
 }
 
-/// The same for an object, going by the fields that scripts see.
+/// Like [`weight`], for an object. Only the fields that scripts see are counted.
 pub(crate) fn weight_of_object(object: &Keep) -> usize {
     let (Some(class), Ok(value)) = (object.class(), object.try_lock()) else {
         return 0;

@@ -77,7 +77,8 @@ impl Raw {
         Self::lend_in(None, value, body)
     }
 
-    /// The same, in the object of an earlier loan if nothing else remembers that one.
+    /// Like [`lend`](Self::lend), but reuses the object of an earlier loan if nothing else refers
+    /// to it.
     pub(crate) fn lend_in<T: 'static, R>(
         reusable: Option<Self>,
         value: &mut T,
@@ -138,14 +139,16 @@ impl Raw {
         self.move_out().inspect(|_| self.end_dependents())
     }
 
-    /// The same, for a caller that gives the object another value.
+    /// Like [`take`](Self::take), but leaves its tasks running, for a caller that gives the object
+    /// another value.
     pub(super) fn move_out<T: 'static>(&self) -> Result<T> {
         self.give_up(TypeId::of::<T>())?;
         // SAFETY: it owned a `T` that nothing borrows, and now counts as empty.
         Ok(unsafe { self.header().value.get().cast::<T>().read() })
     }
 
-    /// Disowns a free value of the type `id`, which the caller then moves out.
+    /// Marks the object as empty, if its value is of the type `id` and not borrowed. The caller
+    /// then moves the value out.
     fn give_up(&self, id: TypeId) -> Result<()> {
         self.before_change();
         if self.state() == State::Shared {
@@ -221,8 +224,8 @@ impl Raw {
         header.class.get()
     }
 
-    /// The same, for a caller that knows one of its classes. That settles which is meant when
-    /// two modules export one Rust type.
+    /// Like [`class`](Self::class), for a caller that knows one of its classes. That decides which
+    /// class is meant when two modules export one Rust type.
     #[inline]
     pub(crate) fn class_or(&self, known: &'static Class) -> &'static Class {
         let header = self.header();
@@ -265,7 +268,7 @@ impl Raw {
         Some(unsafe { Ref::new(header.value.get().cast(), claim) })
     }
 
-    /// The exclusive form of [`try_borrow`](Self::try_borrow).
+    /// Like [`try_borrow`](Self::try_borrow), but exclusive.
     #[inline(always)]
     pub(crate) fn try_borrow_mut<T: 'static>(&self) -> Option<RefMut<'_, T>> {
         self.before_change();
@@ -374,13 +377,13 @@ impl Keep {
         Ok(unsafe { Ref::new(value, claim) })
     }
 
-    /// The exclusive form of [`lock`](Self::lock).
+    /// Like [`lock`](Self::lock), but exclusive.
     pub(crate) fn lock_mut(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
         self.before_change();
         self.edit(base)
     }
 
-    /// The same, for a change that the views know about.
+    /// Like [`lock_mut`](Self::lock_mut), for a change that the views already know about.
     pub(crate) fn edit(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
         note_change();
         let (value, claim) = match self.header().flag.exclude() {

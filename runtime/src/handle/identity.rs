@@ -1,9 +1,12 @@
-//! Which object stands for which of the engine's pointers, and how long it stays.
+//! Maps each of the engine's own pointers to its one object, and decides how long that object
+//! lives.
 //!
-//! Nothing tells us when the engine drops a pointer. So an object with a script half is
-//! *anchored*, by a count that is kept here, whenever the engine may hold its pointer, and
-//! [`sweep`] releases those whose pointer it has since dropped. Nor does anything tell us when it
-//! upgrades a weak pointer, so while there is one, the anchor waits for scripts to let go too.
+//! Nothing tells us when the engine drops a pointer. So while the engine may hold the pointer, an
+//! object with a script half is *anchored*: a reference to it is kept here. [`sweep`] releases the
+//! anchors of pointers that the engine has since dropped.
+//!
+//! Nor are we told when the engine upgrades a weak pointer. So while one exists, the anchor stays
+//! until scripts have dropped the object too.
 
 #![deny(unsafe_code)]
 
@@ -15,7 +18,7 @@ use super::raw::{Raw, State, WeakRaw};
 /// How many anchors there may be before the first sweep.
 const MIN_SWEPT: usize = 32;
 
-/// How many anchors each frame pays for looking at.
+/// How many anchors a sweep may check for each frame that has passed.
 const SWEPT_EACH_FRAME: usize = 256;
 
 #[derive(Default)]

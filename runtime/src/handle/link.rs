@@ -114,7 +114,7 @@ impl Raw {
     pub(crate) fn home(&self) -> Option<(Rc<Vm>, Token)> {
         match &self.links().borrow().half {
             Half::Wrapper { vm, token, .. } => Some((Rc::clone(vm), *token)),
-            // Apart, or the four cases make a jump table.
+            // Out of line, since a match of four cases would become a slower jump table.
             other => crate::sys::out_of_line(move || match other {
                 Half::Owned(OwnedState { vm, token }) => Some((Rc::clone(vm), *token)),
                 _ => None,
@@ -122,7 +122,7 @@ impl Raw {
         }
     }
 
-    /// The same, if the script half hangs off a wrapper.
+    /// Like [`home`](Self::home), but only if the script half is stored on a wrapper.
     #[inline(always)]
     pub(crate) fn home_wrapper(&self) -> Option<(Rc<Vm>, Token)> {
         // SAFETY: nothing else runs while the reference exists.
@@ -244,7 +244,8 @@ impl Raw {
         Ok(())
     }
 
-    /// Parts the object from its script half, remembering which slots that had `overridden`.
+    /// Separates the object from its script half, and remembers which slots the half had
+    /// `overridden`.
     pub(crate) fn lose_half(&self, overridden: Option<Box<[usize]>>) {
         let keep = self.keep();
         let lost = match overridden {

@@ -1,4 +1,4 @@
-//! The allocation behind a handle, and the three kinds of count on it.
+//! The allocation behind a handle, and the three kinds of counted reference to it.
 //!
 //! A [`Raw`] keeps the value and its wrappers alive. A [`Keep`] keeps only the value: a wrapper
 //! holds one, so that it does not root itself. A [`WeakRaw`] keeps only the memory.
@@ -53,7 +53,7 @@ pub(super) struct Header {
     /// Whether a view that does not keep the object alive may lead into it.
     pub has_guest_views: Cell<bool>,
     listed: bool,
-    /// A later object of this thread has a higher one.
+    /// Numbers the objects of this thread in the order of their creation.
     serial: u64,
     /// Valid while `state` is `Owned` or `Lent`.
     pub value: Cell<NonNull<dyn Any>>,
@@ -197,7 +197,8 @@ impl Raw {
         HEAP.with(|heap| heap.next_serial.get())
     }
 
-    /// Counts the objects from this serial number on that have a handle, and that `counts`.
+    /// Counts the objects from this serial number on that Rust holds, and for which `counts` is
+    /// true.
     pub(crate) fn count_held_since(serial: u64, counts: fn(&Self) -> bool) -> usize {
         let object = |header| ManuallyDrop::new(Self(header));
         let first = HEAP.with(|heap| heap.first.get()).map(object);

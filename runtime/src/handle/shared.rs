@@ -52,7 +52,8 @@ impl Raw {
         Self::adopt_any(pointer.clone().erase(), &Self::unbuilt::<P::Value>)
     }
 
-    /// The same, for a pointer that the engine keeps.
+    /// Like [`adopt`](Self::adopt), and also anchors the object, for a pointer that the engine
+    /// keeps.
     pub(crate) fn anchored(pointer: AnyPointer, allocate: &dyn Fn() -> Self) -> Self {
         identity::sweep_when_due();
         let object = Self::adopt_any(pointer, allocate);
@@ -148,8 +149,8 @@ impl Raw {
         Ok(pointer)
     }
 
-    /// Fails if a call from a script holds `pointer` so that Rust could not even read through it,
-    /// but would deadlock or panic.
+    /// Fails if a running call has locked `pointer`, so that Rust would deadlock or panic even on a
+    /// read.
     pub(crate) fn check_unlocked<P: Pointer>(pointer: &P) -> Result<()> {
         let Some(object) = identity::find(pointer.address()) else {
             return Ok(());
@@ -162,7 +163,7 @@ impl Raw {
         }
     }
 
-    /// How many counts on its pointer others hold.
+    /// How many strong references to its pointer there are, other than the object's own.
     pub(crate) fn foreign_count(&self) -> usize {
         self.share().map_or(0, |it| it.pointer.strong_count() - 1)
     }

@@ -1,4 +1,4 @@
-//! What the host does to globals, pinned values and overrides.
+//! Calls from Rust into Rhai: reading globals, using pinned values, and running overrides.
 
 use rhai::{Dynamic, FnPtr};
 
@@ -23,7 +23,7 @@ impl Runtime {
         variable
     }
 
-    /// Runs `body` on a pinned value where it is.
+    /// Runs `body` on a pinned value in place, so that changes to an array or map last.
     pub(super) fn with_pinned<R>(
         &self,
         token: Token,
@@ -74,7 +74,7 @@ impl Runtime {
         })
     }
 
-    /// `None` if the script does not define the slot.
+    /// Runs the script's override of a virtual member. Returns `None` if there is none.
     pub(super) fn call_override(
         &self,
         half: Token,

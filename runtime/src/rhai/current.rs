@@ -44,7 +44,7 @@ thread_local! {
     };
 }
 
-/// Puts the earlier VM back when it is dropped.
+/// Marks a VM as the running one, and restores the previous VM when it is dropped.
 pub(super) struct Entered(Option<Rc<Runtime>>);
 
 impl Entered {

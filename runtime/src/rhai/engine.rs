@@ -1,4 +1,4 @@
-//! Setting an engine up.
+//! Configures a Rhai engine for this runtime: its limits, and the functions that we add or replace.
 
 use std::any::TypeId;
 
@@ -14,12 +14,12 @@ use crate::{Result, Vm};
 
 /// How deeply expressions and blocks may nest, by Rhai's count.
 const MAX_EXPR_DEPTH: usize = 128;
-/// Far enough above our own limit on calls that this one is never met first.
+/// Rhai's own limit on calls. It is far above ours, so that ours is always reached first.
 pub(super) const MAX_CALL_LEVELS: usize = 4000;
 
 pub(crate) fn start() -> Result<Vm> {
     let mut engine = Engine::new();
-    // Rhai's count leaves out some kinds of nesting.
+    // Rhai's depth limit misses some kinds of nesting, so the parser also checks the real stack.
     #[expect(deprecated, reason = "Rhai marks its volatile API so")]
     engine.on_parse_token(|token, _, _| match crate::sys::stack::remaining() {
         Some(left) if left < PARSER_MARGIN => {
@@ -27,13 +27,13 @@ pub(crate) fn start() -> Result<Vm> {
         }
         _ => token,
     });
-    // Rhai's own would freeze the game, and is easily written by mistake.
+    // Rhai's `sleep` would freeze the game, and is easy to write in place of `yaga::sleep`.
     let refuse = || -> super::Outcome<()> {
         Err("`sleep` would block the thread: in a task, use `yaga::sleep`".into())
     };
     engine.register_fn("sleep", move |_: rhai::INT| refuse());
     engine.register_fn("sleep", move |_: rhai::FLOAT| refuse());
-    // Files come through the loader alone.
+    // Script files are found by our loader, never by Rhai's resolver.
     engine.set_module_resolver(DummyModuleResolver);
     Vm::from_backend(Runtime::new(engine, false))
 }
@@ -45,7 +45,7 @@ pub(super) fn with_parser_room<R>(body: impl FnOnce() -> R) -> Result<R> {
     crate::sys::stack::with_room(4 << 20, body)
 }
 
-/// Rhai's optimizer rewrites code by rules that do not hold for views, and copies constants into it.
+/// Turns Rhai's optimizer off. Its rewrites are wrong for views, and it copies constants into code.
 pub(super) fn stop_optimizing(engine: &mut Engine) {
     engine.set_optimization_level(OptimizationLevel::None);
 }

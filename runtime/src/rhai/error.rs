@@ -1,4 +1,4 @@
-//! Errors on their way into and out of scripts.
+//! Converts between [`Error`] and Rhai's errors, keeping the thrown value and the traceback.
 
 use rhai::{Dynamic, EvalAltResult, Map, Position};
 
@@ -9,9 +9,8 @@ use crate::binding::View;
 use crate::sys::Origin;
 use crate::{Error, ErrorKind};
 
-/// Starts the name of a call frame that stands for the trip of an error through Rust. The rest
-/// of the name is the traceback so far. `catch` looks through call frames, so scripts get the
-/// bare value.
+/// An error that passes through Rust is wrapped in a fake call frame, whose name is this prefix and
+/// the traceback so far. Rhai's `catch` ignores call frames, so scripts see only the value.
 const THROUGH_RUST: &str = "native code, after\n";
 
 /// How many lines a traceback keeps, from the innermost call on.
@@ -46,7 +45,7 @@ impl Runtime {
         EvalAltResult::ErrorInFunctionCall(name, file, inner.into(), Position::NONE)
     }
 
-    /// What Rust sees of an error that left a script. `file` holds the outermost code.
+    /// Converts an error that left a script. `file` is the file of the outermost code.
     #[cold]
     pub(super) fn catch(&self, error: &EvalAltResult, file: Option<&str>) -> Error {
         let origin = origin(error, file);
@@ -80,15 +79,15 @@ impl Runtime {
     }
 }
 
-/// The text of one of Rhai's own errors, without its place.
+/// The text of one of Rhai's own errors, without its position.
 fn message_of(error: &EvalAltResult) -> String {
     let (text, place) = (error.to_string(), format!(" ({})", error.position()));
-    // In places, Rhai does not look up the name that a type is registered under.
+    // Some of Rhai's messages show the Rust type's name in place of the registered one.
     (text.strip_suffix(&place).unwrap_or(&text))
         .replace(std::any::type_name::<NativeValue>(), TYPE_NAME)
 }
 
-/// One of Rhai's own errors, in the shape that `catch` gives it.
+/// Describes one of Rhai's own errors as the map that a script's `catch` receives.
 fn as_caught(message: &str, origin: &Origin) -> Dynamic {
     let mut map = Map::new();
     map.insert("message".into(), message.into());
@@ -136,7 +135,7 @@ fn origin<'a>(mut error: &'a EvalAltResult, mut file: Option<&'a str>) -> Origin
     origin
 }
 
-/// For `?` in a hand-written function. A value that a script raised is that value again.
+/// Lets a hand-written function use `?`. If a script threw the error, its value is thrown again.
 impl From<Error> for Box<EvalAltResult> {
     #[cold]
     fn from(error: Error) -> Self {

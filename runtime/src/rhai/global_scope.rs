@@ -1,4 +1,7 @@
 //! Variables that outlive a call: top-level ones, captured ones, and containers in script fields.
+//!
+//! A [`GlobalScope`] holds the top-level variables of one file or `Script`. Each is a
+//! [`SharedVariable`].
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::{Rc, Weak};
@@ -21,7 +24,7 @@ pub(super) struct SharedVariable {
     value: RefCell<Dynamic>,
     /// Rhai treats a captured variable differently in a few places, as `is_shared` shows.
     pub is_captured: Cell<bool>,
-    /// Only a captured one can be a part of a cycle that has no object in it.
+    /// Set once it is captured, since only then can it be in a cycle that has no object in it.
     counted: Cell<Option<Population>>,
 }
 
@@ -40,7 +43,7 @@ impl SharedVariable {
         })
     }
 
-    /// Fails while a method is running on an array or a map inside it.
+    /// Borrows the value. Fails while a method is running on an array or a map inside it.
     #[inline]
     pub fn lock(&self, name: &str) -> Outcome<RefMut<'_, Dynamic>> {
         self.value.try_borrow_mut().map_err(|_| in_use(name))
@@ -56,7 +59,7 @@ impl SharedVariable {
         Some(look(&*self.value.try_borrow().ok()?))
     }
 
-    /// Gives the old value, or `None` if the variable is locked.
+    /// Stores `value` and returns the old one, or returns `None` if the variable is locked.
     pub fn replace(&self, value: Dynamic) -> Option<Dynamic> {
         let mut place = self.value.try_borrow_mut().ok()?;
         Some(std::mem::replace(&mut place, value))
@@ -77,14 +80,15 @@ impl Container for SharedVariable {
     }
 }
 
-// Closures can hold each other in a chain of any length, so this drops them in a loop.
+// Closures can hold each other in a chain of any length, so recursion could overflow the stack.
 impl Drop for SharedVariable {
     fn drop(&mut self) {
         drop_flat(self.value.get_mut().take());
     }
 }
 
-/// Drops `value` now, or after the value that holds it if that is already nested deeply.
+/// Drops `value` with bounded recursion. If drops are already nested deeply, the outermost one
+/// finishes the job.
 pub(super) fn drop_flat(value: Dynamic) {
     struct Nested(u32);
     impl Drop for Nested {
@@ -100,7 +104,7 @@ pub(super) fn drop_flat(value: Dynamic) {
     if outer.0 >= MAX_DROP_DEPTH {
         let mut value = Some(value);
         let _ = THREAD.try_with(|it| it.deferred_drops.borrow_mut().extend(value.take()));
-        // The thread is ending, and there is nowhere left to put it.
+        // If the thread is ending, the list is gone. Leaking is then safer than recursing.
         std::mem::forget(value);
         return;
     }
@@ -112,10 +116,10 @@ pub(super) fn drop_flat(value: Dynamic) {
     }
 }
 
-/// The top-level variables of the VM, of a module or of one `Script`.
+/// The top-level variables of the VM's main scope, of an imported module, or of one `Script`.
 pub(super) struct GlobalScope {
     pub file: Rc<File>,
-    /// By the file's numbers for their names.
+    /// Indexed by [`File::number`].
     variables: RefCell<Vec<Option<Rc<SharedVariable>>>>,
     _counted: Population,
 }
@@ -142,7 +146,7 @@ impl GlobalScope {
         self.variable(self.file.exported(alias)?)
     }
 
-    /// All of them, in order of name.
+    /// Every variable, in order of name.
     pub fn variables(&self) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
         let names = self.file.names().into_iter();
         names
@@ -204,7 +208,8 @@ impl Container for GlobalScope {
     }
 }
 
-/// The containers that can form a cycle with no object in it, which the collector starts from.
+/// Scopes, classes and captured variables. They can form cycles that no object is in, so the cycle
+/// collector starts from them too.
 #[derive(Default)]
 pub(super) struct Candidates(RefCell<Vec<Weak<dyn Container>>>);
 

@@ -1,4 +1,4 @@
-//! Modules that are installed into the globals. A script's own variables and functions come first.
+//! Installs a module's items as globals. A script's own variables and functions shadow them.
 
 use std::rc::Rc;
 
@@ -8,7 +8,8 @@ use crate::Result;
 use crate::backend::{Globals, TAKEN};
 use crate::binding::{Item, ModuleDef};
 
-/// The functions that we register in place of Rhai's own, which it lists among the host's.
+/// The functions that we register in place of Rhai's own. Rhai lists them as if the host had added
+/// them.
 const OURS: [&str; 12] = [
     "blob",
     "contains",
@@ -29,7 +30,8 @@ impl Globals for Runtime {
         let is_named = |it: rhai::FuncInfo<'_>| {
             (it.namespace.is_empty() && it.metadata.name == name).then_some(())
         };
-        // Rhai's own functions do not count: they stay in reach as methods, as in `x.log()`.
+        // Shadowing one of Rhai's own functions is allowed, since it can still be called as a
+        // method: `x.log()`.
         let is_hosts = !OURS.contains(&name)
             && !(self.engine()?.collect_fn_metadata(None, is_named, false)).is_empty();
         Ok((is_hosts || self.global(name)?.is_some()).then_some(TAKEN))

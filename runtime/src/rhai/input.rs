@@ -1,4 +1,4 @@
-//! Reading Rhai values.
+//! Reads Rhai values, on their way to Rust.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -13,13 +13,13 @@ use crate::backend::{Arguments, Read};
 use crate::binding::{Convert, CountedInline, FastRead, Inline, Input, Native, Peek};
 use crate::{Language, Object, Result, binding};
 
-/// A value that is ready to be read.
+/// A Rhai value that is being read, with room for whatever a [`Peek`] of it must borrow from.
 pub(super) struct Held<'a> {
     value: &'a Dynamic,
     kept: OnceCell<Kept>,
 }
 
-/// Rhai lends what is in a value only behind a guard, so a [`Peek`] borrows from a count on it.
+/// Rhai exposes a value's content only behind a guard, so a [`Peek`] borrows from this cheap clone.
 enum Kept {
     Text(ImmutableString),
     Struct(CountedInline),
@@ -75,7 +75,7 @@ pub(super) fn with_values<'a, R>(
     body(crate::binding::Args::Rhai(Args(&held)))
 }
 
-// Each tests first, because Rhai works out the name of a type that it did not expect.
+// Test the type first: on a mismatch, Rhai's `as_*` methods spend time on the type's name.
 impl FastRead for &Dynamic {
     #[inline(always)]
     fn as_bool(self) -> Option<bool> {

@@ -1,4 +1,4 @@
-//! Living beside hand-written Rhai bindings.
+//! Lets hand-written Rhai bindings share an engine, and values, with generated ones.
 
 use std::any::Any;
 

@@ -1,4 +1,5 @@
-//! What one run leaves for the next, apart from variables: functions, names and imports.
+//! What names mean in a VM, apart from variables: each file's functions and imports, and the
+//! installed modules.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -16,7 +17,7 @@ use super::types::module::Path;
 use super::vm::Runtime;
 use crate::backend::Role;
 
-/// What `import` gives.
+/// The module that an `import` resolves to.
 #[derive(Clone)]
 pub(super) enum Module {
     File(Rc<GlobalScope>),
@@ -39,7 +40,9 @@ impl Module {
 
 pub(super) type Functions = BTreeMap<ImmutableString, Vec<Rc<Function>>>;
 
-/// What the code of one file sees, in any version of it. All runs together count as one file.
+/// The functions, imports and variable names of one script file. It survives reloads.
+///
+/// All the code that the host runs in the main scope shares one `File`.
 pub(super) struct File {
     pub name: ImmutableString,
     pub role: Role,
@@ -49,11 +52,11 @@ pub(super) struct File {
     pub imports: RefCell<Vec<(ImmutableString, Module)>>,
     /// The numbers of its exported variables, by alias.
     exports: RefCell<BTreeMap<ImmutableString, usize>>,
-    /// The code that `functions` came from.
+    /// The version of the file that `functions` came from.
     pub active: RefCell<Weak<Code>>,
-    /// Its functions, as Rhai finds them.
+    /// A stub for each of its functions, through which Rhai can call them.
     stubs: RefCell<Option<Shared<rhai::Module>>>,
-    /// What Rhai needs to call a function from here, as of an edition of the library.
+    /// A cache for [`Runtime::rhai_state`], and the generation that it is valid for.
     state: RefCell<Option<(u64, Rc<GlobalRuntimeState>)>>,
 }
 
@@ -94,7 +97,7 @@ impl File {
         self.exports.borrow().get(alias).copied()
     }
 
-    /// Says whether that changes anything.
+    /// Records a top-level `import`. Returns `false` if the alias already meant this module.
     pub fn import(&self, alias: &ImmutableString, module: Module) -> bool {
         let mut imports = self.imports.borrow_mut();
         let is_new = !imports.iter().any(|it| it.0 == alias && it.1.is(&module));
@@ -140,13 +143,13 @@ impl File {
         self.functions.borrow().clone()
     }
 
-    /// The caller starts a new edition of the library.
+    /// Edits the file's functions. The caller must also call [`Runtime::invalidate_caches`].
     pub fn change_functions(&self, change: impl FnOnce(&mut Functions)) {
         self.stubs.take();
         change(&mut self.functions.borrow_mut());
     }
 
-    /// Lets go of all that could lead back to it.
+    /// Drops everything that could refer back to this file, to break cycles.
     pub fn clear(&self) {
         let code = (self.functions.take(), self.imports.take());
         drop((code, self.state.take()));
@@ -156,12 +159,12 @@ impl File {
 /// The files that a VM has imported, and the names in its installed modules.
 #[derive(Default)]
 pub(super) struct Library {
-    /// The variables of each imported file. Those of a `Script`'s file are empty, since each
-    /// instance has its own.
+    /// The global scope of each file. For a file that is loaded as a `Script` it has no variables,
+    /// since each instance has its own scope.
     files: HashMap<(String, Role), Rc<GlobalScope>>,
     /// Imported files by path. One that is still being run has `None`.
     pub imported: HashMap<String, Option<Module>>,
-    /// The key in `imported` of each name that was found among these folders.
+    /// For each list of folders and module name that has been searched, the key in `imported`.
     pub found: HashMap<(Vec<PathBuf>, String), String>,
     /// The qualified names in installed modules.
     pub paths: HashMap<String, Rc<Path>>,
@@ -169,11 +172,12 @@ pub(super) struct Library {
     pub namespaces: HashSet<String>,
     /// The first part of each qualified name.
     pub prefixes: HashSet<String>,
-    /// The names of the modules that are installed into the globals.
+    /// The items of modules that are installed as globals, by name.
     pub global_names: HashMap<ImmutableString, Rc<Path>>,
     /// The names of the API's fields and methods.
     pub member_uses: BTreeSet<MemberUse>,
-    /// Those as functions, for scripts that the host has given to Rhai itself.
+    /// A Rhai function for each of `member_uses`, for scripts that the host runs with Rhai's own
+    /// evaluator.
     pub members: Option<Shared<rhai::Module>>,
 }
 
@@ -183,11 +187,11 @@ impl Library {
     }
 }
 
-/// The place of [`Library::members`] among the modules that Rhai looks in. The relays are first.
+/// The index of [`Library::members`] among the modules that Rhai searches. The relays come first.
 const MEMBERS: usize = 1;
 
 impl Runtime {
-    /// The file, with the variables that it has if it is no `Script`.
+    /// The global scope for a file in this role, which is made on first use.
     pub(super) fn globals_for(&self, name: &str, role: Role) -> Rc<GlobalScope> {
         if role == Role::Run {
             return Rc::clone(&self.main);
@@ -197,12 +201,12 @@ impl Runtime {
         Rc::clone(entry.or_insert_with(|| GlobalScope::new(File::new(name, role))))
     }
 
-    /// Makes code look up anew whatever it has remembered about a name.
+    /// Makes every call site look its name up again.
     pub(super) fn invalidate_caches(&self) {
         self.generation.set(self.generation.get() + 1);
     }
 
-    /// What Rhai needs to call a function of the engine from code in `realm`.
+    /// The state that Rhai needs to call a function of the engine from code in `globals`.
     pub(super) fn rhai_state(
         &self,
         engine: &Engine,

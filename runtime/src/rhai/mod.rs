@@ -1,5 +1,5 @@
-//! Rhai. This module re-exports the `rhai` crate, beside the conversions that hand-written
-//! functions need.
+//! The Rhai backend. This module re-exports the `rhai` crate, and adds the conversions that
+//! hand-written functions need.
 
 mod call;
 mod current;

@@ -1,4 +1,4 @@
-//! What stands in for `task` without the `rhai-tasks` feature.
+//! Replaces `task.rs` when the `rhai-tasks` feature is off. Every use of a task is an error.
 
 use super::Outcome;
 use super::vm::Runtime;

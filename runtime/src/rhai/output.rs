@@ -1,4 +1,4 @@
-//! Making Rhai values.
+//! Makes Rhai values from Rust ones.
 
 use std::any::Any;
 
@@ -27,9 +27,10 @@ pub(crate) struct Out<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Usual,
-    /// Hides the VM from the core, which then reports no use of a deprecated name.
+    /// Hides the VM from conversions, so that they do not warn about deprecated names.
     Quiet,
-    /// An array or map that Rust holds as an `Object` goes to `Runtime::lent`, and is not copied.
+    /// An array or map that Rust holds as an `Object` is passed through `Runtime::lent`, and not
+    /// copied.
     Lending,
 }
 
@@ -91,7 +92,7 @@ impl Runtime {
 impl Out<'_> {
     #[inline]
     fn put(self, value: impl Into<Dynamic>) -> Result<()> {
-        // Dropping a `Dynamic` is a call, and this one is only ever the `()` that it started as.
+        // The old value is always `()`, and forgetting it saves a call of `Dynamic`'s destructor.
         std::mem::forget(std::mem::replace(self.place, value.into()));
         Ok(())
     }
@@ -201,7 +202,8 @@ impl<'a> Write<'a> for Out<'a> {
         let token = object.token_in(&self.vm.state);
         let foreign = || Error::of(ErrorKind::Type, "this value belongs to another VM");
         match self.vm.pinned(token.ok_or_else(foreign)?)? {
-            // A string cannot change in other languages, so there a new one goes to the setter.
+            // Strings are immutable in the other languages, so a changed string goes through the
+            // setter.
             Stored::Container(variable)
                 if self.mode == Mode::Lending
                     && variable.inspect(Dynamic::is_string) != Some(true) =>
@@ -216,7 +218,7 @@ impl<'a> Write<'a> for Out<'a> {
 
 fn call_native(_: NativeCallContext<'_>, given: &mut RawArgs<'_>) -> Outcome {
     native(|vm| {
-        // Called as a method of an object map, it gets that map first.
+        // When it is called as a method of an object map, the map comes before the callback.
         for (index, value) in given.iter().enumerate().take(2) {
             if let Some(Kind::Callable(callable)) = Kind::of(value)? {
                 let call = |args: binding::Args<'_>| vm.make(|out| callable.call(args, &[], out));

@@ -18,11 +18,11 @@ use crate::binding::CLASS;
 use crate::handle::{Token, WeakRaw};
 use crate::{Error, ErrorKind, Object, Result, Tracer};
 
-/// A script value in a field, in a class or under a pin. A clone is the same value, not a copy.
+/// A script value in a field, a class or a pin. Clones refer to the same value.
 #[derive(Clone)]
 pub(super) enum Stored {
     Function(Rc<FnPtr>),
-    /// An array, a map, a string or the like, which scripts change where it is.
+    /// An array, a map, a string or another value that scripts change in place.
     Container(Rc<SharedVariable>),
     Plain(Dynamic),
 }
@@ -53,7 +53,7 @@ impl Stored {
         }
     }
 
-    /// Reports the counts that this value alone owns.
+    /// Reports the references inside this value to the cycle collector, unless the value is shared.
     pub fn trace(&self, tracer: &mut Tracer) {
         match self {
             Self::Function(function) if Rc::strong_count(function) == 1 => {
@@ -65,7 +65,7 @@ impl Stored {
         }
     }
 
-    /// Drops it without recursion, as a member of a class in a chain of classes needs.
+    /// Drops the value with bounded recursion, since classes can hold each other in a long chain.
     pub fn release(self) {
         match self {
             Self::Function(function) => Rc::into_inner(function)
@@ -82,9 +82,10 @@ pub(super) fn locked() -> Error {
     Error::of(ErrorKind::Borrow, message)
 }
 
-/// Reports the counts that `value` holds.
+/// Reports the references inside `value` to the cycle collector.
 pub(super) fn trace(value: &Dynamic, tracer: &mut Tracer) {
-    // Only a host makes one of Rhai's shared values. What goes unreported stays alive.
+    // Skipping a value is safe: what goes unreported stays alive. Only a host makes Rhai's shared
+    // values.
     if value.is_shared() || crate::sys::stack::is_low() {
         return;
     }
@@ -112,7 +113,7 @@ pub(super) fn trace(value: &Dynamic, tracer: &mut Tracer) {
     });
 }
 
-/// Whether two values are one and the same, as far as a language of copies can tell.
+/// Whether two values are identical. Rhai copies arrays and maps, so those are compared by content.
 pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
     alike(a, b, &|a, b| match (a.native(), b.clone().wrap()) {
         (Some(native), b) => native.equals(Held::new(&b).input()).unwrap_or(false),
@@ -120,7 +121,7 @@ pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
     })
 }
 
-/// The same, with `natives` to compare native values.
+/// Like [`same`], with `natives` to compare native values.
 pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> bool) -> bool {
     fn both<'a, T: Clone + 'static>(
         a: &'a Dynamic,
@@ -155,7 +156,7 @@ pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> 
     }
 }
 
-/// What scripts have added to one object.
+/// An object's script half: the subclass and the fields that scripts have added to it.
 pub(super) struct ScriptHalf {
     pub object: WeakRaw,
     pub class: Option<Rc<Subclass>>,
@@ -163,7 +164,7 @@ pub(super) struct ScriptHalf {
 }
 
 impl ScriptHalf {
-    /// Whether an interface's attributes are fields of this half.
+    /// Whether the script class implements an interface, whose attributes are then script fields.
     pub fn implements_interface(&self) -> bool {
         self.class
             .as_ref()
@@ -186,7 +187,8 @@ pub(super) enum Entry {
     Loaded(Rc<dyn std::any::Any>),
 }
 
-/// Entries by token. Dropping one can release others, so none is dropped in here.
+/// The values that Rust refers to by [`Token`]. Dropping an entry can release others, so methods
+/// return entries for the caller to drop after its borrow has ended.
 #[derive(Default)]
 pub(super) struct Registry {
     entries: Vec<Option<Entry>>,
@@ -225,7 +227,7 @@ impl Registry {
             .collect()
     }
 
-    /// Takes every entry out. Their tokens are never used again, since owners still have them.
+    /// Removes every entry. The tokens are not reused, since their owners may still release them.
     pub fn drain(&mut self) -> Vec<Entry> {
         self.entries.iter_mut().filter_map(Option::take).collect()
     }

@@ -1,4 +1,4 @@
-//! `print` and `debug`, and the line that a message comes from.
+//! Sends `print` and `debug` to the host, with the file and line that they came from.
 
 use super::current::current;
 use super::vm::Runtime;

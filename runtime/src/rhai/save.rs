@@ -1,4 +1,5 @@
-//! Rhai's part in saved games. Its arrays and maps are values, so none has an identity.
+//! Implements [`Saves`] for Rhai. Its arrays and maps are copied on assignment, so a save never
+//! shares one.
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! Tasks. Rhai has no coroutines, so each task's calls stay on a stack of their own.
+//! Runs tasks. Rhai has no coroutines, so each task runs on a fiber: a native stack of its own.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -20,18 +20,19 @@ use crate::sys::fiber::Fiber;
 use crate::sys::{Origin, catch_panic, fiber, stack};
 use crate::{Error, ErrorKind, Object, Result};
 
-/// Only the pages that a task touches take up memory.
+/// The size of a task's stack. Only the pages that the task touches take up memory.
 const STACK: usize = CALL_STACK + CALL_STACK / 2;
 
-/// The least that a stack counts for in the VM's memory.
+/// How much each stack counts towards the VM's memory limit, at least.
 const STACK_CHARGE: usize = 64 << 10;
 
-/// What the running task's stack counts for beyond that, while it waits.
+/// How much the running task's stack counts beyond [`STACK_CHARGE`] while the task waits.
 fn surcharge() -> usize {
     stack::used().saturating_sub(STACK_CHARGE)
 }
 
-/// What a wait gives. A task that finds none is being closed.
+/// The result of a wait, set just before the task resumes. `None` means that the task is being
+/// cancelled.
 pub(super) type Wake = Cell<Option<Result<TaskValue>>>;
 
 impl Coroutines for Runtime {
@@ -67,7 +68,7 @@ impl Coroutines for Runtime {
     }
 }
 
-/// What the VM knows of the calls that are running. Each task has its own.
+/// The part of the VM's state that describes running calls. It is swapped at each switch of task.
 #[derive(Default)]
 struct TaskCalls {
     calls: eval::Calls,
@@ -87,7 +88,7 @@ impl TaskCalls {
 
 struct Task {
     vm: Rc<Runtime>,
-    /// Until it first runs.
+    /// What to call. It is taken when the task first runs.
     call: Option<(Start, Vec<TaskValue>)>,
     fiber: Option<Fiber>,
     charge: Option<Charge>,
@@ -107,7 +108,7 @@ impl Task {
         self.calls.swap(&self.vm);
     }
 
-    /// Makes each wait fail, in a way that `try` does not catch, until the function has ended.
+    /// Ends the task by making each wait fail with an error that `try` cannot catch.
     fn unwind(&mut self) {
         while self.fiber.as_ref().is_some_and(|it| !it.is_done()) {
             self.switch(None);

@@ -17,13 +17,14 @@ use crate::handle::Raw;
 use crate::sys::thread::ThreadBound;
 use crate::{Error, ErrorKind, Result};
 
-/// The name under which Rhai's own messages, and methods with a `this` type, know [`Ours`].
+/// The name of [`NativeValue`] in Rhai's own messages, and in methods with a `this` type.
 pub(super) const TYPE_NAME: &str = "native value";
 
 /// The name of the function pointer that is curried with a [`Kind::Callable`].
 pub(super) const CALLBACK: &str = "native_callback";
 
-/// A clone made on another thread is empty.
+/// A native value inside a `Dynamic`. It works only on its own thread, and a clone made elsewhere
+/// is empty.
 pub(super) struct NativeValue {
     kind: Option<ThreadBound<Kind>>,
     /// Whether it is a struct in a `const`. That is read-only, and a clone of it is a copy.
@@ -42,7 +43,7 @@ impl NativeValue {
     }
 }
 
-// Each clone takes its own count, so that the collector can tell who holds what.
+// Each clone holds its own reference, so that the cycle collector can tell who holds what.
 impl Clone for NativeValue {
     fn clone(&self) -> Self {
         let kind = self.kind().map(|kind| match kind {
@@ -68,7 +69,7 @@ fn mutable_copy(constant: &View) -> Option<Kind> {
 }
 
 impl Runtime {
-    /// Makes the structs in `value` fit for a `const`: read-only, and shared with nothing.
+    /// Prepares `value` for a `const`, by replacing each struct in it with a read-only copy.
     pub(super) fn freeze(&self, value: &mut Dynamic) -> Result<()> {
         self.expand_view(value)?;
         if let Some(kind) = Kind::of(value)?
@@ -101,7 +102,7 @@ pub(super) enum Kind {
     Base(Raw, Option<Rc<Subclass>>),
     /// A small struct that a script owns.
     Struct(CountedInline),
-    /// With a count on the object that it is a part of.
+    /// A view, with a reference that keeps the object that it is a part of alive.
     View(View, Option<Raw>),
     Enumerator(&'static Enumeration, i64),
     Callable(Callable),
@@ -156,13 +157,13 @@ impl Kind {
         ours.kind().cloned().map(Some).ok_or_else(elsewhere)
     }
 
-    /// The first argument of a function that was registered for [`Ours`].
+    /// Reads the first argument of a function that was registered for [`NativeValue`].
     #[inline]
     pub fn receiver(value: &Dynamic) -> Result<Self> {
         Self::of(value)?.ok_or_else(|| Error::of(ErrorKind::Type, "expected a native value"))
     }
 
-    /// Runs `body` on the native value in `value`, without taking a count on it.
+    /// Runs `body` on the native value in `value`, without cloning it.
     #[inline(always)]
     pub fn with<R>(value: &Dynamic, body: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
         body(value.read_lock::<NativeValue>()?.kind()?)
@@ -185,7 +186,7 @@ impl Kind {
         }
     }
 
-    /// Looks at the native value in `value` without taking a count on it.
+    /// Like [`with`](Self::with), for a closure that returns nothing.
     pub fn inspect(value: &Dynamic, look: impl FnOnce(&Self)) {
         if let Some(kind) = value
             .read_lock::<NativeValue>()
@@ -212,7 +213,8 @@ impl Kind {
         })
     }
 
-    /// What the core's rules apply to.
+    /// This value in the language-neutral type that `binding` works with. `None` for types,
+    /// iterators and closures.
     #[inline(always)]
     pub fn native(&self) -> Option<Native<'_>> {
         match self {
@@ -222,7 +224,8 @@ impl Kind {
         }
     }
 
-    /// The same, for the kinds that it need not borrow from.
+    /// Like [`native`](Self::native), but only for the kinds whose result does not borrow from
+    /// `self`.
     pub fn owned_native(&self) -> Option<Native<'static>> {
         Some(match self {
             Self::Instance(object) | Self::Base(object, _) => Native::Instance(object.keep()),

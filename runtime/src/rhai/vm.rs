@@ -34,10 +34,12 @@ pub(super) struct Runtime {
     pub is_host_engine: bool,
     pub limits: super::limits::LimitState,
 
-    /// The top-level variables and functions of all runs.
+    /// The VM's main scope: the top-level variables and functions of all the code that the host has
+    /// run.
     pub main: Rc<GlobalScope>,
     pub library: RefCell<Library>,
-    /// Counts the changes after which a name may mean something else.
+    /// Goes up whenever a name may have changed its meaning. Call sites cache their lookups against
+    /// it.
     pub generation: Cell<u64>,
     pub relays: RefCell<Relays>,
     pub stubs: RefCell<Stubs>,
@@ -57,13 +59,13 @@ pub(super) struct Runtime {
     /// is the last that declares its variable.
     pub rerunning: RefCell<Option<(Rc<Scope>, bool)>>,
     pub running: RefCell<Vec<Running>>,
-    /// The variables of the code that has called the running function of the engine.
+    /// The global scope of the code that is calling a function of the engine. Stubs run in it.
     pub calling: RefCell<Option<Rc<GlobalScope>>>,
     /// See [`Runtime::lend`].
     pub lent: Cell<Option<Rc<SharedVariable>>>,
     #[cfg(feature = "rhai-tasks")]
     pub wake: super::task::Wake,
-    /// The place that a message would come from now.
+    /// The file and line to report if a message is printed now.
     pub location: RefCell<Option<(ImmutableString, rhai::Position)>>,
 }
 
@@ -171,7 +173,8 @@ impl Backend for Runtime {
         let mut engine = self.engine_mut()?;
         let (module, all) = Installation::build(self, table)?;
         let name = table.about.name.spelled(RHAI);
-        // For scripts that the host gives to Rhai itself, and for its strict variables mode.
+        // For scripts that the host runs with Rhai's own evaluator, and for Rhai's strict variables
+        // mode.
         engine.register_static_module(&name, module.into());
         let mut library = self.library.borrow_mut();
         library.prefixes.insert(name.into_owned());
@@ -305,7 +308,8 @@ impl Backend for Runtime {
         Ok(())
     }
 
-    // Whatever scripts hold is a count that nothing reported, so it is no suspect.
+    // Anything that scripts can reach has a reference that was not traced, so it is never a
+    // suspect.
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
         Ok(vec![false; suspects.len()])
     }

@@ -69,7 +69,8 @@ tuples!(A B C D E F G H I J K L);
 /// results, see [`returning`](Self::returning).
 pub struct Function<A, R> {
     function: Rc<Pinned>,
-    /// The instance that a hook is from. A reload passes over one that nothing holds.
+    /// The `Script` that the function is from. Holding it keeps that instance among those that a
+    /// reload updates.
     script: Option<Rc<Loaded>>,
     name: Rc<str>,
     params: Rc<[&'static Codec]>,

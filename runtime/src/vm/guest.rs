@@ -1,6 +1,6 @@
 //! A VM in someone else's interpreter: a Python extension module or a Lua C module.
 //!
-//! The interpreter keeps the `Vm`, and closes it as it shuts down, whoever else has a count.
+//! The interpreter owns the `Vm`, and closes it on shutdown even if other references to it remain.
 
 use super::life;
 use crate::sys::catch_panic;

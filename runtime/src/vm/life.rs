@@ -77,8 +77,8 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
     })
 }
 
-/// The same as [`enter`] where that would neither fail nor run any other code, so that what the
-/// caller has just looked up still stands. Otherwise it gives `None`.
+/// The fast path of [`enter`]. It runs no code before `body`, so whatever the caller has just
+/// looked up is still valid. Returns `None`, without running `body`, to fall back to `enter`.
 #[inline(always)]
 pub(crate) fn enter_fast<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> Option<T> {
     let state = vm.state();
@@ -108,7 +108,7 @@ fn closed() -> Error {
     Error::of(ErrorKind::Gone, "its VM has closed")
 }
 
-/// A call that is running, and what closes its VM should that be dropped meanwhile.
+/// Counts a running call. If the `Vm` is dropped during the call, `F` closes it afterwards.
 struct Running<'a, F: Fn()>(&'a VmState, F);
 
 impl<'a, F: Fn()> Running<'a, F> {

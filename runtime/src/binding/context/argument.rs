@@ -1,4 +1,4 @@
-//! A context on its way into the user's Rust function.
+//! Passes a context to the user's Rust function, as `&T`, `&mut T` or `&Handle<T>`.
 
 use std::any::{Any, TypeId, type_name};
 

@@ -1,4 +1,5 @@
-//! Hidden state: what the host gives a VM by type, for the engine's functions to take.
+//! Contexts: state that the host gives a VM by type, and that exported functions take as a hidden
+//! parameter.
 
 mod argument;
 
@@ -12,8 +13,8 @@ use crate::binding::BindingState;
 use crate::handle::{Handle, Keep, Raw, Upper, VmId};
 use crate::{Error, Result};
 
-/// Makes a VM the one whose contexts are meant where no script names one: in a view, and in a
-/// virtual method that Rust calls.
+/// Makes a VM the default source of contexts until it is dropped. The default is needed where there
+/// is no calling script: in a view's getter, and in a virtual method that Rust calls.
 pub(crate) struct Innermost(Option<VmId>);
 
 impl Innermost {
@@ -38,7 +39,8 @@ pub(crate) struct Contexts {
     provided: ContextList,
     /// One for each `with` that is running, the innermost last.
     lent: ContextList,
-    /// The objects of loans that have ended, so that the next frame allocates none.
+    /// The objects of loans that have ended. They are reused, so that lending in each frame
+    /// allocates nothing.
     free_list: ContextList,
 }
 
@@ -79,7 +81,7 @@ impl Contexts {
         })
     }
 
-    /// A context may hold script values, which hold their VM, so closing it must let go.
+    /// Drops the contexts as the VM closes. A context may hold script values, which hold the VM.
     pub fn clear(&self) {
         drop((self.provided.take(), self.free_list.take()));
     }
@@ -120,7 +122,7 @@ fn find_context(
     })
 }
 
-/// The VM whose contexts are meant where nothing names one.
+/// The VM that is the default source of contexts now. See [`Innermost`].
 pub(crate) fn innermost() -> Option<VmId> {
     LOCAL.with(|it| it.innermost.get())
 }

@@ -1,8 +1,8 @@
-//! Arguments on their way into the user's Rust function.
+//! Converts arguments for the user's Rust function.
 //!
-//! Each is first converted into a holder ([`Load`]), and only when all have been is each handed
-//! over in the form that the function takes ([`Pass`]). Borrows of objects start in that second
-//! step. Type inference works back from the parameter's type to the holder's.
+//! There are two steps. Each argument is first converted into a holder ([`Load`]). When all have
+//! been, each is passed as the type that the function takes ([`Pass`]), and only then are objects
+//! borrowed. Type inference works back from the parameter's type to the holder's.
 
 use std::any::{Any, TypeId};
 use std::borrow::Cow;
@@ -21,7 +21,7 @@ use crate::{Error, Result, Value};
 pub trait Load<'a, K>: Sized {
     fn load(value: In<'a>) -> Result<Self>;
 
-    /// What `load` would give, if that takes only a glance.
+    /// A fast path for `load`. Returns `None` to fall back to it.
     #[inline(always)]
     fn read_fast(_value: In<'a>) -> Option<Self> {
         None
@@ -35,7 +35,7 @@ pub trait Load<'a, K>: Sized {
         call.load(index)
     }
 
-    /// The same, with the short way in line.
+    /// Like [`argument`](Self::argument), with the fast path inlined.
     #[inline(always)]
     fn argument_inline(call: &Call<'a>, index: usize) -> Result<Self> {
         Self::argument(call, index)
@@ -354,10 +354,10 @@ impl<T> Pass<'_, Subject, Reentrant<T>> for Handle<T> {
 /// The tag of an argument that Rust passes to a native virtual method or a setter.
 pub struct Lent;
 
-/// Holds such an argument, in the form that the generated trait takes.
+/// Holds such an argument, as the type that the generated trait takes.
 pub struct Given<T>(Option<T>, Option<Loan>, PointerSlot);
 
-/// Prepares `value` for whatever form the user's function takes.
+/// Wraps `value`, so that it can be passed as whichever type the user's function takes.
 #[inline]
 pub fn lent<T>(value: T) -> Held<Lent, Given<T>> {
     Held::new(Given(Some(value), None, PointerSlot::default()))

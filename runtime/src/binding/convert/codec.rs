@@ -1,4 +1,4 @@
-//! Conversions that the host finds by `TypeId`.
+//! Codecs: conversions that are looked up by `TypeId`, for host calls such as `Vm::get`.
 
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
@@ -41,7 +41,7 @@ impl Codec {
         Self::new(TypeId::of::<T>(), way)
     }
 
-    /// Those of `T`, `Option<T>` and `Vec<T>`, in that order.
+    /// The codecs of `T`, `Option<T>` and `Vec<T>`, in that order.
     pub const fn family<K: 'static, T: Convert<K>>() -> [Self; 3] {
         [
             Self::of::<K, T>(),

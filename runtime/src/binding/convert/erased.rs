@@ -24,7 +24,7 @@ impl Shape {
     };
 }
 
-/// A [`Convert`] without its types. Every `dyn Any` must be of the form's Rust type.
+/// A [`Convert`] as a trait object. Every `dyn Any` must be of the Rust type that it converts.
 pub trait Type: Sync {
     fn name(&self) -> String;
     fn shape(&self) -> Shape;

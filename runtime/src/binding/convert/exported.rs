@@ -1,4 +1,4 @@
-//! The API's own types: records, enums and classes.
+//! Conversions of the API's own types: records, enums and classes.
 
 use std::any::Any;
 

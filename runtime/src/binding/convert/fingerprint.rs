@@ -1,10 +1,11 @@
-//! A short stand-in for a value, which shows whether an element is still the one that it was.
+//! Fingerprints: short hashes, with which a view detects that Rust has moved or replaced its
+//! element.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// A hash of a value's content, or else the address of the first block of memory that it owns.
 ///
-/// A value takes its blocks along when it moves, and no two values own the same one. So an address
+/// A value keeps its heap blocks when it moves, and no two values own the same block. So an address
 /// tells equal values apart, and stays the same when the rest of the value changes.
 pub struct Fingerprint {
     content: DefaultHasher,
@@ -21,7 +22,7 @@ impl Fingerprint {
         }
     }
 
-    /// Whether it has an address, after which nothing else counts.
+    /// Whether it has found an address, after which all further input is ignored.
     pub(crate) fn is_complete(&self) -> bool {
         self.address.is_some()
     }
@@ -39,7 +40,7 @@ impl Fingerprint {
         }
     }
 
-    /// Adds each of `parts`, for as long as they count.
+    /// Adds each of `parts`, stopping once an address is found.
     pub(crate) fn add_each<T>(
         &mut self,
         parts: impl ExactSizeIterator<Item = T>,

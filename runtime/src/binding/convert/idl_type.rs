@@ -23,7 +23,7 @@ use crate::{Handle, Object, Value};
 pub trait IdlTypeOf<M> {
     /// Its tag.
     type Kind;
-    /// The [`Convert`] that owns such a value.
+    /// The owned Rust type that holds such a value, as `String` does for `&str`.
     type Owned;
     /// The tag of a `Vec` or slice of it.
     type List;
@@ -136,10 +136,11 @@ impl<M, T: IdlTypeOf<M>, E> IdlTypeOf<Inside<M>> for Result<T, E> {
     type Results = T::Results;
 }
 
-/// The `Kind` or `Owned` of a type in one of the places below.
+/// Names the `Kind` or `Owned` type of `$ty` in one position of a signature, such as `AsParameter`.
 ///
-/// The type is tested in a constant of its own. When that fails, rustc takes the whole type for an
-/// error that it has reported, so a misuse is one message and not another for each line of glue.
+/// The trait is first checked in a constant of its own. If that fails, rustc treats the type as an
+/// error that it has already reported, so a misuse gives one message and not one for each line of
+/// generated code.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __resolve {
@@ -158,7 +159,8 @@ pub trait NotMoved {}
 impl NotMoved for Itself {}
 impl NotMoved for Borrowed {}
 
-/// [`IdlTypeOf`] for one place in a signature, with the advice that fits there.
+/// Defines a version of [`IdlTypeOf`] for each position in a signature, each with its own error
+/// message.
 macro_rules! places {
     ($(#[$advice:meta] $name:ident<$($extra:ident)?> = $kind:ident where [$($bounds:tt)*];)*) => {$(
         #[$advice]

@@ -1,4 +1,5 @@
-//! The codecs of a class, which are the same code for every class.
+//! The codecs for handles and pointers to a class. All classes share this code, which keeps builds
+//! small.
 
 use std::any::Any;
 

@@ -1,4 +1,5 @@
-//! The options of `#[script]` that narrow a tag.
+//! The type-level side of `#[script(bound = ..)]` and `#[script(bits = ..)]`, which narrow an IDL
+//! type.
 
 use std::marker::PhantomData;
 

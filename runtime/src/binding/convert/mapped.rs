@@ -1,4 +1,5 @@
-//! Types that cross as some other type.
+//! [`ScriptValue`], for types that scripts see as some other type, and its standard
+//! implementations.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -1,7 +1,8 @@
 //! Conversions between script values and Rust values.
 //!
-//! An IDL type is a tag type `K`. A Rust type that can stand for it implements [`Convert<K>`], so
-//! that type inference picks the form from the user's own signatures and fields.
+//! Each IDL type is a tag type `K`. Every Rust type that can stand for it implements
+//! [`Convert<K>`], so type inference picks the conversion from the user's own signatures and
+//! fields.
 
 mod argument;
 mod callback;
@@ -81,7 +82,8 @@ pub trait Emit<K> {
     /// Writes a copy.
     fn emit(&self, out: Out<'_>) -> Result<()>;
 
-    /// The same, with a number's code in line, for a caller that is itself compiled only once.
+    /// Like [`emit`](Self::emit), but inlined for numbers. It is for callers that are compiled only
+    /// once.
     #[inline(always)]
     fn emit_inline(&self, out: Out<'_>) -> Result<()> {
         self.emit(out)
@@ -95,11 +97,12 @@ pub trait Emit<K> {
     note = "the IDL type is `{K}`"
 )]
 pub trait Convert<K>: Emit<K> + Clone + 'static {
-    /// Whether it holds no count on anything, and nests no deeper than its type shows.
+    /// Whether it holds no reference to an object or a script value, and nests no deeper than its
+    /// type shows.
     const PLAIN: bool = true;
     /// Whether reading it out of a field gives a view.
     const VIEWED: bool = false;
-    /// Whether [`quick`](Self::read_fast) can give anything.
+    /// Whether [`read_fast`](Self::read_fast) can ever succeed.
     const HAS_FAST_PATH: bool = false;
 
     /// The type's IDL spelling.
@@ -107,7 +110,7 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
     fn read(value: In<'_>) -> Result<Self>;
 
-    /// What `read` would give, if a glance is enough to tell.
+    /// A fast path for `read`. Returns `None` to fall back to `read`, which reports any error.
     #[inline(always)]
     fn read_fast(_value: impl FastRead) -> Option<Self> {
         None
@@ -123,28 +126,29 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
     fn same(&self, other: &Self) -> bool;
 
-    /// Adds it to `print`. A type that owns memory says so itself, which also spares this copy.
+    /// Adds the value to `print`. A type that owns heap memory overrides this, which also avoids
+    /// the copy.
     fn fingerprint(&self, print: &mut Fingerprint) {
         if let Ok(value) = Out::capture(|out| self.emit(out)) {
             value.add_content(print);
         }
     }
 
-    /// Writes it as a field or an element of something else. A type that scripts could write
-    /// into, but that has no views, makes itself read-only here: the write would be lost.
+    /// Writes the value as a field or an element of something else. A mutable type that has no
+    /// views must write a read-only copy here, since a script's change to the copy would be lost.
     #[inline]
     fn emit_part(&self, out: Out<'_>) -> Result<()> {
         self.emit(out)
     }
 
-    /// Fails if it is, or lists, a shared pointer that a call from a script has locked. The Rust
-    /// function that is about to get it would deadlock or panic.
+    /// Fails if the value holds an `Rc<RefCell<T>>` or `Arc<Mutex<T>>` that a running call has
+    /// locked. The Rust function that is about to receive it would deadlock or panic.
     #[inline]
     fn check_unlocked(&self) -> Result<()> {
         Ok(())
     }
 
-    /// Reports the counts that it holds. Nothing is needed for a plain type.
+    /// Reports its references to the cycle collector. A [`PLAIN`](Self::PLAIN) type has none.
     fn trace(&self, _tracer: &mut Tracer) {}
 
     fn shape() -> Shape {

@@ -216,7 +216,7 @@ sizes!(i32, i64, u32, u64);
 
 #[cold]
 fn too_large(number: f64, name: &str, most: f64) -> Error {
-    // Python has integers that no float comes near.
+    // A Python integer can be too large for any float.
     let number = match number.is_finite() {
         true => format!("{number:e}"),
         false => "the number".to_owned(),

@@ -35,7 +35,7 @@ pub(super) fn raise<E: Display + 'static>(error: E) -> Error {
 pub trait Returned<K, M>: Sized {
     fn deliver(self, out: Out<'_>) -> Result<()>;
 
-    /// The same, with a number's code in line.
+    /// Like [`deliver`](Self::deliver), but inlined for numbers.
     #[inline(always)]
     fn deliver_inline(self, out: Out<'_>) -> Result<()> {
         self.deliver(out)
@@ -211,7 +211,8 @@ impl<K, M, T: Returned<K, M>> Argument for Pending<K, M, T> {
     }
 }
 
-/// One of [`several`] results, in any form that a lone result may take. It is written once.
+/// Wraps one of [`several`] results, of any type that a lone result may have. It can be written
+/// once.
 pub fn returned<K, M>(value: impl Returned<K, M>) -> impl Argument {
     Pending(Cell::new(Some(value)), PhantomData::<(K, M)>)
 }

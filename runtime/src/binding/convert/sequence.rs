@@ -38,8 +38,8 @@ pub(super) fn read_elements<K, T: Convert<K>>(
     Ok(elements)
 }
 
-/// The part of that which is compiled only once. `each` gets the length too, and an element will
-/// take `size` bytes.
+/// The non-generic part of [`read_elements`]. `each` also gets the length, and `size` is the size
+/// of one element.
 pub(super) fn each_element(
     value: In<'_>,
     bound: usize,

@@ -80,7 +80,8 @@ impl Table for Class {
 }
 
 impl Class {
-    /// The flaw of reaching `interface` only through another, which gives no way to cast to it.
+    /// The error for implementing `interface` only through another interface, which gives no cast
+    /// to it.
     fn unlisted(&self, interface: &Class) -> String {
         let (name, interface) = (self.about.name.text, interface.about.name.text);
         let fix = if self.is_interface() {
@@ -155,7 +156,8 @@ fn check_hiding(owner: &str, name: &str, above: &[&Class]) -> Result<(), String>
     Err(format!("`{owner}.{name}` hides `{base}.{name}`: {fix}"))
 }
 
-/// A caller does not know which override it reaches, so defaults carry over.
+/// Gives an override the default arguments of its base, since a caller does not know which one it
+/// reaches.
 fn keep_defaults(method: &mut Function, above: &[&Class]) {
     let mut inherited = above.iter().flat_map(|it| it.methods);
     if let Some(first) = inherited.find(|it| it.about.name.text == method.about.name.text)

@@ -1,4 +1,5 @@
-//! What an `impl` block must learn about its type, whose declaration the macro cannot see.
+//! Traits through which an exported `impl` block learns about its type, whose declaration the macro
+//! cannot see.
 
 use crate::Result;
 use crate::binding::{

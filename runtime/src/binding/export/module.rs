@@ -1,4 +1,4 @@
-//! Gathers a module.
+//! Builds a module's table from the items that `#[script_export]` has submitted under its name.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -41,7 +41,7 @@ fn crate_of(module_path: &str) -> &str {
     module_path.split("::").next().unwrap_or_default()
 }
 
-/// A module on its way to being a table.
+/// A module whose items are still being collected.
 struct Draft {
     about: About,
     /// Each with where it comes from.
@@ -102,7 +102,8 @@ impl Draft {
 
 /// What `yaga::module!` gives. `caller` is the Rust module in which that is written.
 pub fn module(name: &'static str, caller: &'static str) -> Module {
-    /// By name and by the IDL modules inside, so that installing one again does nothing.
+    /// The modules built so far, by name and by the IDL modules inside, so that installing one
+    /// again does nothing.
     static BUILT: Mutex<BTreeMap<(&str, Vec<&str>), &ModuleDef>> = Mutex::new(BTreeMap::new());
 
     let own = exports().filter(|it| it.modules[0].name.text == name);
@@ -157,7 +158,8 @@ fn build(name: &'static str, own: &[&Export], idl: &[&'static ModuleDef]) -> &'s
     leak(module).placed(about, is_global || idl.iter().any(|it| it.is_global))
 }
 
-/// The name that empty `mod`s give the module `own`, and whether one makes it global.
+/// Applies the options on empty `mod`s to the module `own`. Returns its final name, and whether it
+/// is global.
 fn placement(own: About, flaws: &mut Vec<String>) -> (About, bool) {
     let (mut names, mut is_global) = (BTreeMap::new(), false);
     for registration in inventory::iter::<Registration> {

@@ -25,7 +25,7 @@ pub struct Part {
     pub(super) operators: &'static [Operator],
     pub(super) nested: &'static [Item],
     inner: Option<&'static Inner>,
-    /// Those that it introduces, then its overrides.
+    /// The virtual members that it introduces, followed by those that it overrides.
     pub(super) slots: &'static [Slot],
     pub(super) introduced: usize,
     pub(super) base: Option<(ClassFn, &'static dyn BasePart)>,
@@ -117,7 +117,8 @@ static PARTS: LazyLock<HashMap<TypeId, Vec<&'static Part>>> = LazyLock::new(|| {
 
 /// A table to which parts add.
 pub trait Table: Sized + 'static {
-    /// The whole table. What is wrong with it goes into `flaws`, and is left out.
+    /// Returns this table with all `parts` added. A faulty member is left out, and described in
+    /// `flaws`.
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self;
 
     fn set_scope(&mut self, scope: &'static str);
@@ -168,7 +169,7 @@ impl<T: Table> Merged<T> {
         &self.whole().0
     }
 
-    /// Its own, and those of the types within it.
+    /// The errors in this type's exports, and in those of the types within it.
     pub fn flaws(&self) -> Vec<String> {
         let inner = self.parts().iter().filter_map(|it| it.inner);
         let own = self.whole().1.iter().cloned();

@@ -1,8 +1,8 @@
-//! One thunk for all the methods of one shape, whatever their class.
+//! Shared thunks: all methods with the same signature use one, whatever their class.
 //!
 //! Converting arguments and cleaning up after them is most of a method's code, and an API has far
-//! fewer shapes than methods. So a method's own code is only a jump, with its function and the id
-//! of its class.
+//! fewer signatures than methods. So a method's own code is only a jump, with its function pointer
+//! and the id of its class. This keeps compile time low.
 
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -16,14 +16,14 @@ use crate::handle::{Claim, Keep, Ref, RefMut};
 /// The receiver of a `const` method of `T`.
 pub struct Const<T>(PhantomData<T>);
 
-/// The receiver of any other.
+/// The receiver of a method of `T` that is not `const`.
 pub struct Mut<T>(PhantomData<T>);
 
 /// What a Rust function may take for the receiver `A`, which is borrowed for `'h`.
 ///
 /// # Safety
-/// Given the address of a value of the type `ID`, which is borrowed as `Access` says,
-/// `Erased::at` must make a valid `Self` in all but name, and have the same ABI.
+/// Given the address of a value of the type `ID`, which is borrowed as `BorrowMode` says,
+/// `ErasedSelf::at` must make a value that has the ABI of `Self` and is valid as a `Self`.
 #[diagnostic::on_unimplemented(
     message = "the Rust function takes `{Self}`, which does not match the IDL declaration",
     label = "declared at the IDL line in this comment",
@@ -57,7 +57,7 @@ unsafe impl<'h, T: 'static> TakesSelf<'h, Mut<T>> for &'h mut T {
     const ID: &'static TypeId = &TypeId::of::<T>();
 }
 
-// SAFETY: a `Copied<T>` is a `T`.
+// SAFETY: a `ClonedSelf<T>` is a transparent wrapper of a `T`.
 unsafe impl<T: Clone + 'static> TakesSelf<'_, Const<T>> for T {
     type ErasedSelf = ClonedSelf<T>;
     type BorrowMode = Const<()>;
@@ -207,8 +207,8 @@ macro_rules! shapes {
     )*};
 }
 
-// Short methods have few shapes, so they can afford to convert in line.
-// The generator writes a thunk in full for a method that has more parameters.
+// Methods with few parameters have few signatures, so their thunks can afford to convert inline.
+// The generator writes a full thunk for a method with more parameters than these.
 shapes! {
     thunk0: argument_inline deliver_inline ();
     thunk1: argument_inline deliver_inline (0 a0 K0 H0 P0);

@@ -1,4 +1,5 @@
-//! A small struct stored inside its script object, which then needs no finalizer.
+//! Stores a small struct directly inside its script object, which then needs no allocation or
+//! finalizer.
 
 use std::alloc::Layout;
 use std::any::Any;
@@ -202,8 +203,8 @@ pub(super) mod counted {
     #[repr(C, align(8))]
     struct Word(UnsafeCell<MaybeUninit<[u8; 8]>>);
 
-    /// An inline struct in one allocation of its own, for a language that has no memory to lend.
-    /// Clones are the same struct.
+    /// An inline struct in an allocation of its own, for Rhai, whose values have no memory to store
+    /// it in. Clones refer to the same struct.
     #[derive(Clone)]
     pub(crate) struct CountedInline(Rc<[Word]>);
 

@@ -1,8 +1,9 @@
-//! What Rust keeps an object in, without its type: a handle or either pointer, alone, in an
-//! `Option` or in a `Vec`.
+//! Type-erased access to the Rust types that hold objects: a `Handle`, an `Rc<RefCell<T>>` or an
+//! `Arc<Mutex<T>>`, each alone, in an `Option` or in a `Vec`.
 //!
-//! The host may ask for any of the nine by `TypeId`, so every class pays for all of them. Here a
-//! class has only a few functions that move words about, with nothing to check, drop or unwind.
+//! The host may ask for any of these nine by `TypeId`, so every class needs code for all of them.
+//! To keep builds small, a class gets only a few functions that copy pointer-sized words, with
+//! nothing to check, drop or unwind.
 
 use std::any::{Any, TypeId};
 use std::mem::{ManuallyDrop, MaybeUninit, transmute_copy};
@@ -24,13 +25,13 @@ pub(crate) enum Count {
     List,
 }
 
-/// One count on an object, on its way into a handle or a pointer.
+/// One reference to an object, about to become a handle or a pointer.
 pub(crate) enum Kept {
     Handle(Raw),
     Pointer(AnyPointer),
 }
 
-/// Stands for a type `P`, which is a handle or a pointer.
+/// The operations on one type `P`, which is a handle or a pointer.
 #[derive(Clone, Copy)]
 pub(crate) struct Keeping {
     /// For each `Count`, its type and an `Option` of that.
@@ -125,7 +126,8 @@ impl Keeping {
         self.ids[count as usize][0]
     }
 
-    /// A count of this kind on `object`. An ordinary object moves its value into a new pointer.
+    /// Makes a reference of this kind to `object`. If a pointer is needed and the object has none,
+    /// its value moves into a new one.
     pub fn keep(&self, object: &Raw) -> Result<Kept> {
         let Some(it) = &self.pointing else {
             return Ok(Kept::Handle(object.clone()));

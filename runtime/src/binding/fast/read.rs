@@ -1,9 +1,9 @@
-//! The short way to read the commonest values.
+//! The fast path for reading numbers, booleans and small structs.
 
 use crate::binding::In;
 
-/// A look at a script value that runs no script and cannot fail. `None` is never a verdict: it
-/// only leaves the value to [`Convert::read`](crate::binding::Convert::read), which also words the error.
+/// Reads a script value without running a script or making an error. Each method returns `None` to
+/// fall back to [`Convert::read`](crate::binding::Convert::read), which reports any error.
 pub trait FastRead: Copy {
     fn as_bool(self) -> Option<bool> {
         None

@@ -1,7 +1,7 @@
-//! Fields that are a plain number or boolean, reached without a conversion's machinery.
+//! The fast path for fields that are a plain number or boolean.
 //!
-//! `None` and `false` are never a verdict here. They leave the access to the field's table, which
-//! also words the error.
+//! A function here returns `None` or `false` to fall back to the slow path through the field's
+//! table, which reports any error.
 
 use std::any::TypeId;
 use std::ptr::NonNull;
@@ -55,7 +55,7 @@ impl<'a> Inline<'a> {
 /// A field's accessor, with its two references erased.
 type Accessor = unsafe fn(NonNull<u8>) -> NonNull<u8>;
 
-/// One such field.
+/// A field that is a plain number or boolean.
 #[derive(Clone, Copy)]
 pub(crate) struct Scalar {
     owner: TypeId,
@@ -157,13 +157,14 @@ kinds! {
 }
 
 impl Scalar {
-    /// Whether a `T` is one, so that reading it runs none of the user's code.
+    /// Whether `T` is a scalar, so that reading one runs none of the user's code.
     #[inline(always)]
     pub fn is<T: 'static>() -> bool {
         Kind::of(TypeId::of::<T>()).is_some()
     }
 
-    /// The field of a `T` that these reach, if its IDL type `K` is its Rust type and a scalar.
+    /// Describes the field that these accessors reach. `None` unless it is a scalar whose IDL type
+    /// `K` is its Rust type `F`.
     #[inline(always)]
     pub fn new<T: 'static, K: 'static, F: 'static>(
         get: fn(&T) -> &F,

@@ -1,4 +1,5 @@
-//! What the generator could not know when it outlined an item.
+//! Holes: the parts of an item's outline that the generator cannot know, and that are filled at run
+//! time.
 
 use std::any::TypeId;
 use std::marker::PhantomData;

@@ -1,4 +1,4 @@
-//! A module's canonical IDL.
+//! Prints a module's API as canonical IDL, for `Module::api`.
 //!
 //! The generator stores an outline of each IDL module and of each exported item. Here their holes
 //! are filled and they are joined into one tree, which prints as it does for `yagagen api`.

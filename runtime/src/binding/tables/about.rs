@@ -1,4 +1,4 @@
-//! What every exported name carries.
+//! The name, documentation and deprecation that every exported item has.
 
 use std::borrow::Cow;
 

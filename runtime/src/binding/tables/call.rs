@@ -1,4 +1,5 @@
-//! What a thunk sees of a call.
+//! What a thunk, the generated code for one function, sees of a call: its arguments and its
+//! receiver.
 
 use std::any::TypeId;
 
@@ -24,7 +25,8 @@ impl<'a> Call<'a> {
         H::argument(self, index).map(Held::new)
     }
 
-    /// The same, for a function of only numbers, where a call for each would be much of its cost.
+    /// Like [`arg`](Self::arg), but inlined. It is for functions of only numbers, where a call for
+    /// each argument would be much of the cost.
     #[inline(always)]
     pub fn number<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
         H::argument_inline(self, index).map(Held::new)
@@ -109,7 +111,7 @@ impl Out<'_> {
         value.deliver(self)
     }
 
-    /// The same, for a function of only numbers.
+    /// Like [`result`](Self::result), but inlined, for functions of only numbers.
     #[inline(always)]
     pub fn number<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
         value.deliver_inline(self)
@@ -137,13 +139,13 @@ impl<'a> This<'a> {
         }
     }
 
-    /// Borrows it for a `const` method.
+    /// Borrows the receiver for a `const` method.
     #[inline(never)]
     pub fn shared<T: 'static>(self) -> Result<Held<Subject, Ref<'a, T>>> {
         self.native()?.borrow().map(Held::new)
     }
 
-    /// Borrows it for any other.
+    /// Borrows the receiver exclusively, for a method that is not `const`.
     #[inline(never)]
     pub fn exclusive<T: 'static>(self) -> Result<Held<Subject, RefMut<'a, T>>> {
         self.native()?.borrow_mut().map(Held::new)

@@ -78,7 +78,7 @@ pub struct Class {
     pub(crate) slots: &'static [Slot],
     pub(crate) trace: Option<fn(&dyn Any, &mut Tracer)>,
     pub(crate) saving: Option<&'static Saving>,
-    /// Its handle, and the engine's own pointers to it.
+    /// The operations on its handle, and on the engine's own pointers to it.
     pub(crate) keepings: &'static [Keeping],
     pub(crate) linked: OnceLock<Linked>,
 }
@@ -180,8 +180,8 @@ impl Class {
         std::ptr::eq(self, other) || self.lineage().iter().any(|it| std::ptr::eq(*it, other))
     }
 
-    /// A new object for a script. A class's needs its constructor called, with the object as the
-    /// receiver. An interface's is complete.
+    /// Allocates an object for a script. For a class, the constructor must then be called with the
+    /// object as its receiver. For an interface, the object is complete.
     pub(crate) fn blank(&'static self) -> Raw {
         (self.blank)(self)
     }
@@ -230,7 +230,8 @@ impl Class {
         }
     }
 
-    /// Reports the counts that `value` holds, its base classes' included.
+    /// Reports the references in `value` to the cycle collector, including those in its base
+    /// classes.
     pub(crate) fn trace_value(&self, value: &dyn Any, tracer: &mut Tracer) {
         for field in self.fields {
             tracer.label(field.about.name.text);

@@ -60,12 +60,13 @@ pub(crate) trait Access: Sync {
     /// Converts `value`, then stores it.
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()>;
 
-    /// Sets a stored field of a value that is being made, if that takes only a glance.
+    /// A fast path that sets a stored field of a value under construction. Returns `false` to fall
+    /// back.
     fn assign(&self, _owner: &mut dyn Any, _value: In<'_>) -> bool {
         false
     }
 
-    /// A short way to a stored field that is a plain number or boolean.
+    /// The fast path to this field, if it is a stored number or boolean.
     #[cfg(feature = "python")]
     fn scalar(&self) -> Option<crate::binding::Scalar> {
         None
@@ -256,7 +257,7 @@ impl Field {
         Self::new::<K, F>(about, access, None, access.1.is_none())
     }
 
-    /// This stored field of a base, as one of the struct `heir`.
+    /// Makes this stored field of a base into a field of the struct `derived`.
     pub(crate) fn inherited(&'static self, derived: TypeId, base: &'static dyn BasePart) -> Self {
         Self {
             access: Box::leak(Box::new(Inherited(base, self))),
@@ -335,7 +336,7 @@ impl Field {
         error.in_place_of(&this.type_name())
     }
 
-    /// Reports the counts that a stored field of `owner` holds.
+    /// Reports the references in a stored field of `owner` to the cycle collector.
     pub(crate) fn trace(&self, owner: &dyn Any, tracer: &mut Tracer) {
         if let Some(value) = self.access.part(owner) {
             (self.ty)().trace(value, tracer);

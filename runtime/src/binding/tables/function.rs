@@ -58,7 +58,8 @@ impl Param {
 
 const ANY_NUMBER: u32 = u32::MAX;
 
-/// A large API has thousands of these, so it is kept small.
+/// The table of one function, method or constructor. A large API has thousands, so it is kept
+/// small.
 #[derive(Clone, Copy)]
 pub struct Function {
     pub(crate) about: About,
@@ -66,7 +67,7 @@ pub struct Function {
     /// only the label, since the names of types are not known yet: read it through `signature()`.
     pub(crate) signature: &'static str,
     pub(crate) params: &'static [Param],
-    /// rustc allows a function no more parameters than this holds.
+    /// How many arguments it requires. rustc allows no more parameters than a `u16` holds.
     pub(crate) required: u16,
     /// The most arguments that it takes, or [`ANY_NUMBER`].
     most: u32,
@@ -147,7 +148,7 @@ impl Function {
         format!("{}({})", self.signature, params.join(", "))
     }
 
-    /// The name behind its type's: `Entity.heal`.
+    /// The qualified name, such as `Entity.heal`.
     pub(crate) fn label(&self) -> &'static str {
         self.signature
             .split_once('(')
@@ -165,7 +166,8 @@ impl Function {
         self.call_in(out.vm(), this, args, || out)
     }
 
-    /// The same, for a caller that knows the VM. `out` is made late, so that it is not copied.
+    /// Like [`call`](Self::call), for a caller that knows the VM. `out` is made late, so that it is
+    /// not copied.
     #[inline(always)]
     pub(crate) fn call_in<'o>(
         &'static self,
@@ -190,7 +192,8 @@ impl Function {
                     vm,
                 };
                 let result = (self.thunk)(&call, out());
-                // A struct's method that changes nothing in it has no business with other state.
+                // A struct's method is assumed not to change other objects, so cached getter
+                // results stay valid.
                 if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
                     crate::binding::drop_results();
                 }
@@ -260,7 +263,7 @@ impl Function {
         self.misuse(&format!("expected {expected}, got {given}"))
     }
 
-    /// An error in the shape of a call, which shows the signature.
+    /// An error in the number or the names of a call's arguments. It shows the signature.
     #[cold]
     pub(crate) fn misuse(&self, what: &str) -> Error {
         let message = format!("{what} (the signature is {})", self.signature());

@@ -44,7 +44,7 @@ impl Make for Unmade {
 }
 
 impl Variant {
-    /// The only form of an id. All its fields are computed.
+    /// The only variant of an opaque struct. All its fields are computed.
     pub const fn opaque(about: About, fields: &'static [Field]) -> Self {
         Self {
             about,
@@ -97,8 +97,8 @@ impl Native<'_> {
 /// Ids of one type with one hash.
 type Alike = SmallVec<[WeakView; 1]>;
 
-/// The ids that one VM's scripts hold. Equal ones are one view, so that they share the views of
-/// their fields, and so that a language which compares keys by address can tell that they are equal.
+/// The ids that one VM's scripts hold. Equal ids share one view, so that they also share the views
+/// of their fields, and so that they are equal as keys in a language that compares keys by address.
 #[derive(Default)]
 pub(crate) struct Ids {
     /// By the address of their table, and their hash.

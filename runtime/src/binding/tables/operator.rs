@@ -143,7 +143,8 @@ impl Native<'_> {
         }
     }
 
-    /// The same, for what may be an instance of a script's `subclass`.
+    /// Like [`display`](Self::display), but shows the name of a script's `subclass` if there is
+    /// one.
     pub(crate) fn display_as(&self, subclass: Option<&str>) -> Result<String> {
         let text = self.display()?;
         Ok(match (self, subclass) {

@@ -61,7 +61,8 @@ impl ModuleDef {
         self.copy_of.unwrap_or(self)
     }
 
-    /// Asking again gives the same table, so installing that again does nothing.
+    /// A copy of this table with another name or `is_global`. Copies are cached, so installing one
+    /// twice does nothing.
     pub(crate) fn placed(&'static self, about: About, is_global: bool) -> &'static Self {
         static COPIES: Mutex<BTreeMap<(usize, &str, bool), &ModuleDef>> =
             Mutex::new(BTreeMap::new());

@@ -241,7 +241,7 @@ impl Record {
         }
     }
 
-    /// The value of this record that `heir` holds, if it holds one.
+    /// Copies the base of this type out of the struct `derived`, if that stores its base whole.
     fn copy_from_derived(&self, derived: &Native<'_>) -> Result<Option<Box<dyn Any>>> {
         let whole = derived.lock()?;
         let first = derived.record().map(|it| (it, &*whole));

@@ -1,4 +1,4 @@
-//! Virtual members, and the choice between a script's override and native code.
+//! Virtual members, called slots, and the choice between a script's override and native code.
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -185,7 +185,8 @@ impl<T: ?Sized> Receiver for Handle<T> {
 
 /// One call of a virtual member.
 pub struct Dispatch<'a> {
-    /// Borrowed, since the processor stalls on copying what the caller has only just written.
+    /// Borrowed and not copied, since copying what the caller has only just written stalls the
+    /// processor.
     route: &'a Route<'a>,
     /// The class that first declared the member.
     class: &'static Class,
@@ -269,8 +270,8 @@ pub(crate) struct Override<'a, 'r> {
 }
 
 impl Override<'_, '_> {
-    /// A call from Rust. It is given what `self` already leads to, since the processor would wait
-    /// for each step of that way.
+    /// The fast path for a call from Rust. The arguments are also reachable through `self`, but
+    /// passing them saves a chain of dependent loads.
     #[inline(never)]
     fn run(&mut self, object: &Raw, class: &'static Class, index: usize) -> Result<bool> {
         if !object.is_gone()
@@ -282,7 +283,7 @@ impl Override<'_, '_> {
         self.run_slow()
     }
 
-    /// The general way, for whatever [`Hooks::run_override`] cannot settle.
+    /// The slow path, for every case that [`Hooks::run_override`] does not handle.
     #[inline(never)]
     pub fn run_slow(&mut self) -> Result<bool> {
         let Route { object, from } = *self.dispatch.route;

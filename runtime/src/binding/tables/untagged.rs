@@ -1,4 +1,4 @@
-//! Enums whose values are, to scripts, the bare field of one variant or another.
+//! Untagged enums, which scripts see as the bare value inside whichever variant is set.
 
 use std::any::Any;
 
@@ -77,7 +77,7 @@ impl Record {
     /// Fills `place`, an `Option` of the enum, with the first variant that `value` converts to.
     pub(crate) fn read_bare(&self, value: In<'_>, place: &mut dyn Any) -> Result<()> {
         match value.peek()? {
-            // Counting the containers also bounds the work of trying each form at each depth.
+            // Counting the containers also bounds the work of trying each variant at each depth.
             Peek::List | Peek::Map | Peek::Table => nested(|| self.try_variants(value, place)),
             _ => deeper(|| self.try_variants(value, place)),
         }
@@ -94,14 +94,15 @@ impl Record {
                 ErrorKind::Type | ErrorKind::Range | ErrorKind::Value | ErrorKind::Other => {
                     nearest.get_or_insert((variant, error));
                 }
-                // The value is unusable, whichever form it has.
+                // The value is unusable, whichever variant is tried.
                 _ => return Err(error),
             }
         }
         Err(self.fits_no_variant(value, nearest))
     }
 
-    /// `nearest` is the first form that failed for more than the value's type.
+    /// The error for a value that fits no variant. `nearest` is the first variant that had the
+    /// right type but failed for another reason.
     #[cold]
     fn fits_no_variant(&self, value: In<'_>, nearest: Option<(&Variant, Error)>) -> Error {
         let forms = listed(self.variants.iter().map(Variant::type_name));

@@ -1,6 +1,7 @@
 //! The live variables of modules.
 //!
-//! Each is a computed field of a stand-in for its module, and so has views as any field does.
+//! Each variable is a computed field of a dummy value that stands for its module, so it has views
+//! as any field does.
 
 use std::any::Any;
 use std::cell::RefCell;

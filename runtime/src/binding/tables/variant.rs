@@ -1,4 +1,4 @@
-//! One form of a record, and how a script's arguments fill it in.
+//! The variants of a record, and how a script's arguments fill one in.
 
 use std::any::Any;
 
@@ -123,7 +123,7 @@ impl Variant {
         Ok(names_fields.is_ok() || !(open || first.is_some_and(first_takes_it)))
     }
 
-    /// Sets the first fields from positional arguments, if each takes only a glance. Otherwise
+    /// A fast path that sets the first fields from positional arguments. If it returns `false`,
     /// [`initialise`](Self::initialise) must start again.
     #[inline(always)]
     pub(super) fn initialise_fast(&self, value: &mut dyn Any, args: &Args<'_>) -> bool {

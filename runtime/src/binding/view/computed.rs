@@ -15,7 +15,7 @@ use crate::binding::{BindingState, Field, In, LOCAL, Local, This};
 use crate::handle::{HEAP, Raw, State, note_change};
 use crate::{Result, Value};
 
-/// How often one result is reused, so that a loop which waits for another thread does end.
+/// How many times one result may be reused, so that a loop which waits for another thread does end.
 const MAX_REUSES: u32 = 1 << 16;
 /// How many views are kept for the next expression, after scripts have dropped them.
 const RECENT_VIEWS: usize = 8;
@@ -90,7 +90,7 @@ impl Cache {
         let ty = (field.ty)();
         let record = ty.content_type(&*value).shape().record;
         let is_small = record.is_some_and(|it| it.inline.is_some());
-        // The engine, and hand-written bindings, can change these without passing through us.
+        // The engine and hand-written bindings can change a shared object without our knowledge.
         let is_watched = match parent.ancestors().last() {
             Some(Parent::Object(it)) => it.keep().is_some_and(|it| it.state() != State::Shared),
             _ => vm.is_some_and(|vm| !vm.has_foreign_bindings.get()),
@@ -108,7 +108,7 @@ impl Cache {
         (field.ty)().read(In::host(&Value::List(Vec::new())))
     }
 
-    /// One that runs the getter at each use, and not before the first.
+    /// Makes a cache that runs the getter at each use, and not before the first.
     pub fn blank(field: &'static Field) -> Result<Rc<Self>> {
         Ok(Rc::new(Self {
             field,

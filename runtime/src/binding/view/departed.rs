@@ -1,4 +1,4 @@
-//! The elements that have left a sequence or map after it lost its place.
+//! Tracks elements that moved out of a sequence or map after that container was itself overwritten.
 //!
 //! In `for p in e.path: e.path = [q for q in e.path if ..]`, the loop goes on over the old sequence
 //! while its elements move to the new one. A write to `p` must reach them there.

@@ -1,8 +1,8 @@
-//! Noticing that Rust has moved the elements of a sequence.
+//! Detects that Rust has moved the elements of a sequence while scripts hold views of them.
 //!
 //! Rust changes a `Vec` without telling anyone. So just before Rust borrows an owner exclusively,
-//! each view of an element takes fingerprints, and at its next use it compares them. That only
-//! ever refuses a view: none is moved to another element on this evidence.
+//! each view of an element takes fingerprints (its *mark*), and at its next use it compares them. A
+//! mismatch only makes the view stale: a view is never moved to another element on this evidence.
 //!
 //! A view that has not been used since it took its fingerprints keeps them, so each borrow pays
 //! only for the views that scripts have used since the last one.
@@ -30,7 +30,7 @@ pub(super) enum Mark {
     Unneeded,
     Taken {
         own: u64,
-        /// That of the elements beside it and of the last one, together.
+        /// The combined fingerprint of its two neighbours and of the last element.
         others: u64,
         /// Whether they are of content alone, since a getter copies the whole sequence each time.
         is_copied: bool,
@@ -88,7 +88,8 @@ impl Raw {
     #[cold]
     #[inline(never)]
     pub(crate) fn mark_elements(&self) {
-        // A borrowed value cannot be read, and nor will Rust get it.
+        // A value that is borrowed exclusively cannot be read, and Rust's new borrow will fail
+        // anyway.
         if self.is_borrowed_exclusively() {
             return;
         }
@@ -110,8 +111,9 @@ impl Raw {
         });
     }
 
-    /// The engine borrows a value in one of its own pointers without passing through us, so
-    /// views into that are marked whenever a script lets go of it.
+    /// Marks the views into a value behind one of the engine's own pointers. The engine can borrow
+    /// such a value without our knowledge, so this runs each time that a script has finished with
+    /// it.
     pub(super) fn mark_elements_if_shared(&self) {
         if self.state() == State::Shared && self.is_watched() {
             self.mark_elements();
@@ -180,7 +182,8 @@ impl View {
         }
     }
 
-    /// Settles the marks from this view down, before its value is copied to a new place.
+    /// Checks the marks of this view and the views inside it, before its value is copied to a new
+    /// place.
     pub(super) fn check_elements(&self) {
         if matches!(self.0.mark.get(), Mark::Taken { .. }) {
             // A view that fails the check remembers that.

@@ -247,8 +247,8 @@ impl View {
         }
     }
 
-    /// Settles the view of an element that a script has overwritten or removed. `old` was its
-    /// slot, of type `ty`.
+    /// Updates the view of an element that a script has overwritten or removed. `old` is the
+    /// element's old value, of type `ty`.
     pub(super) fn lose_place(&self, ty: &dyn Type, old: Box<dyn Any>) {
         self.0.mark.take();
         self.become_copy(ty, old, Origin::Element);

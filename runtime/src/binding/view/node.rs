@@ -18,7 +18,7 @@ use crate::{Error, ErrorKind, Result, Tracer};
 
 pub(crate) struct ViewNode {
     pub(super) ty: &'static dyn Type,
-    /// That of the Rust value. What an `any` holds can change under a view.
+    /// The id of the Rust value's type. What an `any` holds can change under a view.
     pub(super) id: TypeId,
     pub(super) shape: Shape,
     pub(super) source: RefCell<Source>,

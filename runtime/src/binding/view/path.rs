@@ -1,4 +1,4 @@
-//! The way from an owner to a view's value, in a form that a save can hold.
+//! The path from an owner to a view's value, as plain data that a save can hold.
 
 use super::View;
 use super::computed::Cache;

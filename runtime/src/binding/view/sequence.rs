@@ -125,7 +125,7 @@ impl View {
         live.collect()
     }
 
-    /// Lets go of those that Rust may have parted from their elements.
+    /// Makes stale the views in `range` whose elements Rust may have moved.
     fn check_elements_in(&self, range: Range<usize>, sequence: &dyn Any) {
         let parent = Parent::View(self.current());
         for (_, child) in self.elements_in(range) {

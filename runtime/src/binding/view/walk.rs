@@ -1,4 +1,4 @@
-//! The walk from an owner down to a view's value.
+//! Borrows a view's value, by walking down to it from its owner.
 
 use std::any::{Any, TypeId};
 
@@ -35,7 +35,7 @@ impl Parent {
         }
     }
 
-    /// The exclusive form, for a change that the views know about.
+    /// Like [`lock`](Self::lock), but exclusive, for a change that the views know about.
     pub fn edit(&self, base: Option<TypeId>) -> Result<RefMut<'static, dyn Any>> {
         match self {
             Self::Object(object) => Self::object(object)?.edit(base),
@@ -158,7 +158,8 @@ impl View {
         self.edit()
     }
 
-    /// The same, for a change that moves no element behind the back of its view.
+    /// Like [`lock_mut`](Self::lock_mut), for the runtime's own changes, which keep the views of
+    /// elements up to date.
     pub(super) fn edit(&self) -> Result<RefMut<'static, dyn Any>> {
         let value = match self.as_field().filter(|it| !it.1.readonly) {
             Some((object, field)) => RefMut::narrow(object.edit(field.owner)?, |it| {

@@ -9,12 +9,12 @@ use super::tree::{Assign, Let, NodeKind, Storage, Target, Variable};
 use crate::rhai::Outcome;
 use crate::rhai::value::NativeValue;
 
-/// A value on its way into a place.
+/// The right-hand side of an assignment, with what is needed to store it.
 pub(crate) struct Store<'a> {
     pub value: Dynamic,
-    /// For `+=` and its like.
+    /// The operator of a compound assignment, such as `+=`.
     pub operator: Option<&'a Operator>,
-    /// The variable that the place is in, for errors.
+    /// The name of the variable that the target starts with, for errors.
     pub root: &'a str,
     pub position: Position,
 }
@@ -99,7 +99,7 @@ impl Frame<'_> {
         }
     }
 
-    /// Puts a value into `target`, which is inside `depth` arrays and maps. Gives what was there.
+    /// Stores a value in `target`, which is inside `depth` arrays and maps. Returns the old value.
     #[inline(always)]
     pub(crate) fn store(&self, target: &mut Dynamic, depth: usize, store: Store<'_>) -> Outcome {
         if target.is_read_only() {

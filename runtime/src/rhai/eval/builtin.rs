@@ -1,4 +1,4 @@
-//! Calls of the functions that the engine has: Rhai's own, and the host's.
+//! Calls functions that are registered with the Rhai engine: Rhai's own, and the host's.
 //!
 //! The first call with some types of arguments goes through Rhai, which finds the function and
 //! leaves it in a cache. Later calls take it from there.
@@ -20,7 +20,7 @@ use crate::rhai::value::{NativeValue, TYPE_NAME};
 use crate::rhai::{Outcome, RawArgs};
 
 type Types = SmallVec<[TypeId; 3]>;
-/// `None` says that there is no such function.
+/// The function that Rhai chose for some argument types. `None` means that there is none.
 type Overload = Option<Rc<FnResolutionCacheEntry>>;
 
 /// How a call is written, since Rhai looks for some functions only in one style.
@@ -32,11 +32,12 @@ enum Style {
     Method(Box<FnCallExpr>),
 }
 
-/// One place in a script that may call a function of the engine.
+/// A call site that may call a function of the engine, with a cache of the overloads seen there.
 pub(crate) struct Builtin {
     pub name: ImmutableString,
     style: Style,
-    /// As of an edition of the library.
+    /// The cached overloads, and the [generation](crate::rhai::vm::Runtime::generation) they are
+    /// valid for.
     overloads: RefCell<(u64, Vec<(Types, Overload)>)>,
 }
 
@@ -51,7 +52,8 @@ fn without_arguments(call: &FnCallExpr) -> Box<FnCallExpr> {
     })
 }
 
-/// Caches that keep a function the first time that it is found. Rhai's wait for the second.
+/// Makes caches that record a function on its first lookup. Rhai normally waits for the second,
+/// which it detects with a Bloom filter, so these start with every bit of the filter set.
 fn eager_caches() -> Caches {
     let saturated = || {
         let mut cache = rhai::FnResolutionCache::default();
@@ -108,8 +110,10 @@ impl Builtin {
         found.map(|it| it.1.clone())
     }
 
-    /// Calls it, and says whether it may have changed its first argument. If `is_place`, that
-    /// argument is a script's variable or a part of one. The function may take the others.
+    /// Calls the function. Returns its result, and whether it may have changed its first argument.
+    ///
+    /// With `is_place`, the first argument is a script's variable or a part of one, and must not be
+    /// consumed. The function may consume the other arguments.
     #[inline]
     pub fn call(
         &self,
@@ -126,7 +130,7 @@ impl Builtin {
         }
     }
 
-    /// The same, or `None` if the engine has no such function.
+    /// Like [`call`](Self::call), but returns `None` if the engine has no such function.
     #[inline]
     pub fn try_call(
         &self,
@@ -200,7 +204,8 @@ impl Builtin {
         let mut entries = cache.dict.drain().filter_map(|it| it.1);
         let found = entries.next().filter(|_| entries.next().is_none());
         let is_method = found.as_ref().is_some_and(|it| it.func.is_method());
-        // Rhai does more for these than call them.
+        // Rhai sends the results of these to its output callbacks, so they must always go through
+        // Rhai.
         let is_plain = !matches!(self.name.as_str(), "print" | "debug");
         let overload = match found {
             Some(found) if found.func.is_native() && is_plain => Some(Some(Rc::new(found))),
@@ -230,7 +235,8 @@ impl Builtin {
     ) -> Outcome {
         let (mut state, mut scope) = (frame.rhai_state()?, Scope::new());
         if args.first().is_some_and(|it| NativeValue::is_in(it)) {
-            // We have found that it is no member, so the function that stands for one must not win.
+            // The value has no member of this name, so Rhai must not pick the function that
+            // forwards to one.
             frame.vm.hide_member(&mut state, &self.name);
         }
         let (Style::Function(call) | Style::Method(call)) = &self.style else {
@@ -240,7 +246,7 @@ impl Builtin {
         };
         let (mut call, mut args) = (call.clone(), args.iter_mut());
         let this = args.next().map(|it| &mut **it);
-        // Rhai copies them, so that they are still there for another try.
+        // The arguments are cloned, so that the caller still has them for a second attempt.
         let rest = args.map(|it| constant_expr(Dynamic::clone(it), position));
         let receiver = Expr::ThisPtr(position);
         let expr = if matches!(self.style, Style::Method(_)) {
@@ -258,7 +264,8 @@ impl Builtin {
     }
 }
 
-/// Puts the real types into a signature, in which Rhai knows all native values as one type.
+/// Rhai's "function not found" error calls every native value by one name. This puts the real type
+/// names in.
 fn name_natives(mut error: Box<EvalAltResult>, natives: &[String]) -> Box<EvalAltResult> {
     if let EvalAltResult::ErrorFunctionNotFound(signature, _) = &mut *error {
         for name in natives {

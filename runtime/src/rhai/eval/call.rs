@@ -17,7 +17,7 @@ use crate::rhai::types::module::Path;
 use crate::rhai::value::{Kind, NativeValue};
 use crate::rhai::{Outcome, RawArgs};
 
-/// What a script has defined under one name, for one number of arguments.
+/// The cached result of looking up a function by its name and number of arguments.
 #[derive(Clone, Default)]
 pub(crate) enum Found {
     #[default]
@@ -26,7 +26,7 @@ pub(crate) enum Found {
     Own(Weak<Function>),
     /// In a script that the host ran.
     Main(Weak<Function>),
-    /// Some are only for one type of `this`, so each call has to choose.
+    /// Some overloads are for one type of `this` (`fn Type.name()`), so each call has to choose.
     Typed,
     Installed(Rc<Path>),
 }
@@ -37,7 +37,7 @@ pub(crate) struct Call {
     builtin: Builtin,
     /// For `f!()`, which gives the function the caller's variables.
     shares: Option<Visibility>,
-    /// As of an edition of the library.
+    /// The last lookup, and the generation that it is valid for.
     found: RefCell<(u64, Found)>,
 }
 
@@ -53,11 +53,11 @@ impl Call {
     }
 }
 
-/// A script's function, and the top-level variables that go with it.
+/// A script function, and the global scope that it runs in.
 pub(crate) type Bound = (Rc<Function>, Rc<GlobalScope>);
 
 impl Frame<'_> {
-    /// The files whose functions code here can call, the nearest first.
+    /// The scopes whose functions this code can call, the nearest first.
     fn global_scopes(&self) -> impl Iterator<Item = &Rc<GlobalScope>> {
         [self.globals, &self.vm.main].into_iter()
     }
@@ -67,12 +67,12 @@ impl Frame<'_> {
             .find_map(|it| Some((it.file.function(name, count, None)?, Rc::clone(it))))
     }
 
-    /// The file that has a function of this name, with any number of parameters.
+    /// The nearest scope that has a function of this name, with any number of parameters.
     pub(crate) fn globals_defining(&self, name: &str) -> Option<&Rc<GlobalScope>> {
         self.global_scopes().find(|it| it.file.has_function(name))
     }
 
-    /// Those, and the imported files, whose methods for a type reach their importers.
+    /// The callable scopes and then the imported files, since importers see a file's typed methods.
     fn scopes_with_methods(&self) -> impl Iterator<Item = Rc<GlobalScope>> {
         let imports = self.all_imports().into_iter().rev();
         let imported = imports.filter_map(|it| match it.1 {
@@ -140,7 +140,8 @@ impl Frame<'_> {
         }
     }
 
-    /// To the engine's functions, `f(x, y)` is `x.f(y)`, and so may change the variable `x`.
+    /// Calls a function of the engine. Rhai treats `f(x, y)` as `x.f(y)`, so this may change the
+    /// variable `x`.
     #[inline(never)]
     fn call_engine(&self, call: &Call, position: Position) -> Run {
         let variable = match call.args.first().map(|it| &it.kind) {
@@ -200,7 +201,8 @@ impl Frame<'_> {
         if !is_container {
             return self.call_or_expand(builtin, &mut all, is_in_place, position);
         }
-        // It may store any of its arguments, and a callback may store into its elements.
+        // The function may store any argument in the container, and a callback may store into its
+        // elements.
         for arg in &all[1..] {
             located(self.check_storable(arg, depth + 1), position)?;
         }
@@ -210,7 +212,8 @@ impl Frame<'_> {
         result
     }
 
-    /// A function that wants an array or a map takes a view of one too.
+    /// Calls a function of the engine. If no overload takes a view, tries again with a copy of its
+    /// contents.
     #[inline]
     fn call_or_expand(
         &self,
@@ -268,7 +271,8 @@ impl Frame<'_> {
         }
     }
 
-    /// `this.method(args)` on one of Rhai's own values. It also says whether `this` may have changed.
+    /// Calls `this.method(args)` on one of Rhai's own values. Also returns whether `this` may have
+    /// changed.
     pub(crate) fn call_method(
         &self,
         method: &Method,
@@ -316,7 +320,7 @@ impl Frame<'_> {
         }
     }
 
-    /// Notes where a message would come from, if the call of `name` may print or warn.
+    /// Records the script's file and line, if the call of `name` may print or warn.
     #[inline]
     pub(crate) fn note_location(&self, name: &str, position: Position) {
         if self.vm.has_deprecated.get() || matches!(name, "print" | "debug") {

@@ -1,4 +1,4 @@
-//! Chains such as `a.b[c].d()`, through Rhai's own values. Nothing on the way is copied.
+//! Evaluates chains such as `a.b[c].d()` through Rhai's own values, in place and without copies.
 //!
 //! A variable or a script field is locked while a chain is inside it. The lock ends as soon as the
 //! chain comes to a native value, a function or a result, so a call on those can use the variable.
@@ -17,23 +17,23 @@ use crate::rhai::Outcome;
 use crate::rhai::registry::same;
 use crate::rhai::value::Kind;
 
-/// One run of a chain.
+/// The state of one evaluation of a chain.
 pub(crate) struct Walk<'w> {
     pub frame: &'w Frame<'w>,
     pub links: &'w [Link],
     pub operands: &'w mut [Dynamic],
-    /// What goes into the place at its end.
+    /// For an assignment, the value to store at the end of the chain.
     pub store: Option<Store<'w>>,
     /// Whether a call or an assignment may have changed a value on the way.
     pub has_changed: bool,
 }
 
-/// How far a walk has come. Each number is that of the next link.
+/// Where a walk has stopped, and why. Each number is the index of the next link.
 pub(crate) enum Progress {
     Done(Dynamic),
     /// An assignment has replaced this value, which is to be dropped once no lock is held.
     Replaced(Dynamic),
-    /// It has a value of its own, such as a result.
+    /// The walk goes on from a temporary value, such as a call's result.
     Value(Dynamic, usize),
     Native(Kind, usize),
     /// The next link is `call`.
@@ -90,7 +90,7 @@ impl Frame<'_> {
 }
 
 impl<'w> Walk<'w> {
-    /// Walks from the link `at` on, starting in a variable or a script field.
+    /// Follows the links from index `at`, starting in a variable or a script field.
     #[inline]
     pub fn start_in(&mut self, place: &Place<'_>, name: &str, depth: usize, at: usize) -> Outcome {
         match place.with(name, |value| self.inside(value, depth, at))? {
@@ -107,8 +107,8 @@ impl<'w> Walk<'w> {
         }
     }
 
-    /// A walk that stores `value` where the link `end` starts. It is for a function that has
-    /// assigned to a `this` which was a native value.
+    /// Makes a walk that assigns `value` to the part of the chain before link `end`. This writes
+    /// back what a function assigned to `this`, when `this` was a native value.
     pub fn writing_back(&mut self, end: usize, value: Dynamic) -> Walk<'_> {
         let store = Store {
             value,
@@ -125,7 +125,7 @@ impl<'w> Walk<'w> {
         }
     }
 
-    /// Goes on to the end, with no lock held.
+    /// Follows the remaining links, with no variable locked.
     pub fn finish(&mut self, mut progress: Progress) -> Outcome {
         loop {
             progress = match progress {
@@ -146,8 +146,8 @@ impl<'w> Walk<'w> {
         }
     }
 
-    /// Takes the links from `at` on, for as long as they stay inside `target`. That is itself
-    /// inside `depth` arrays and maps.
+    /// Follows the links from index `at` for as long as they stay inside `target`, which is nested
+    /// in `depth` arrays and maps.
     pub fn inside(&mut self, target: &mut Dynamic, depth: usize, at: usize) -> Outcome<Progress> {
         let Some(link) = self.links.get(at) else {
             let Some(store) = self.store.take() else {
@@ -239,7 +239,7 @@ impl<'w> Walk<'w> {
         Ok(Progress::Value(Dynamic::UNIT, at + 1))
     }
 
-    /// Takes the links after `at` on a copy of a part, and gives `write` the copy if they change it.
+    /// Follows the links after `at` on `copy`, and passes the copy to `write` if they change it.
     pub fn through_copy(
         &mut self,
         mut copy: Dynamic,
@@ -253,7 +253,8 @@ impl<'w> Walk<'w> {
         let is_assigned = self.store.is_some();
         let (before, had_changed) = (copy.clone(), std::mem::take(&mut self.has_changed));
         let progress = self.inside(&mut copy, 0, at + 1);
-        // Nothing can tell whether a value of the host's own type has changed.
+        // Values of the host's own types cannot be compared, so an assignment always counts as a
+        // change.
         let is_stored = is_assigned && self.store.is_none() && progress.is_ok();
         if self.has_changed && (is_stored || !same(&before, &copy)) {
             let written = located(write(&before, copy), self.links[at].position);
@@ -354,7 +355,8 @@ impl<'w> Walk<'w> {
             None => frame.index_in_rhai(target, index.clone(), None, position)?,
         };
         let is_assigned = self.store.is_some() && at + 1 == self.links.len();
-        // As in Rhai, a method gets only a copy of a character, a byte, a bit or a missing entry.
+        // As in Rhai, a method changes only a copy of a character, a byte, a bit or a missing
+        // entry.
         let is_copy = target.is_map() || !(target.is_variant() || self.store.is_some());
         self.through_copy(value, at, |_, value| match is_copy {
             true => Ok(()),

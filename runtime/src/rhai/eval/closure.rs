@@ -1,7 +1,8 @@
 //! Function pointers: closures, and pointers to a script's `fn`.
 //!
-//! Rhai's own functions call a pointer by its name. So each of ours names a *relay*, a function
-//! that Rhai knows, and carries a [`Closure`] as its first curried argument.
+//! Rhai's own functions, such as `map`, call a pointer by its name, but Rhai does not know our
+//! functions. So each of our pointers names a *relay*: a small function that Rhai does know, and
+//! that calls the [`Closure`] in the pointer's first curried argument.
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
@@ -24,11 +25,11 @@ use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
 
 pub(crate) const RELAY: &str = "anon$relay";
-/// What one of our function pointers calls.
+/// The target of one of our function pointers: a closure or a named `fn`.
 pub(crate) struct Closure {
     globals: Rc<GlobalScope>,
     body: Body,
-    /// The same with the code that a reload has given it.
+    /// A cache of this closure with the code from the latest reload.
     successor: RefCell<Option<Rc<Closure>>>,
 }
 
@@ -63,7 +64,7 @@ impl Closure {
         })
     }
 
-    /// The same closure with its newest code, if a reload has given it any.
+    /// This closure with its newest code, if a reload has replaced its code.
     #[inline]
     fn successor(&self) -> Option<Rc<Self>> {
         let code = &self.anonymous()?.function;
@@ -98,7 +99,8 @@ impl Closure {
                 .or_else(|| self.globals.variable_named(wanted.0))
         };
         let captures: Box<[_]> = newest.captures().map(capture).collect();
-        // A later statement of the reload may still declare one.
+        // A missing variable may be declared later in the reload, so only a complete result is
+        // cached.
         let is_complete = captures.iter().all(Option::is_some);
         let body = Body::Anonymous(Anonymous {
             function: newest,
@@ -110,7 +112,7 @@ impl Closure {
         Some(new)
     }
 
-    /// Tells its present code from all other code.
+    /// The address of the closure's current code, which identifies that code. It is 0 for a `fn`.
     pub fn code(&self) -> usize {
         let successor = self.successor();
         let newest = successor.as_deref().unwrap_or(self).anonymous();
@@ -183,8 +185,9 @@ impl Container for Closure {
     }
 }
 
-/// The relays, which have a name for each set of numbers of arguments. Rhai's `map` and its like
-/// try several numbers, and go on only if they find no function.
+/// The relays made so far, one name for each set of argument counts. Rhai's `map` and similar
+/// functions try several counts in turn, so a relay must exist only for the counts that its target
+/// accepts.
 #[derive(Default)]
 pub(crate) struct Relays {
     template: Option<ScriptFuncDef>,
@@ -291,9 +294,9 @@ fn miscounted(closure: &Closure, curried: usize, given: usize, label: Option<Str
     format!("{label} takes {count} argument{plural}, got {given}")
 }
 
-/// A function pointer, apart from the value that held it.
+/// A function pointer that has been taken out of its value, so that calling it holds no lock.
 pub(crate) enum Callee {
-    /// With the arguments that a script has curried.
+    /// One of our pointers, with the arguments that a script has curried.
     Script(Rc<Closure>, Values),
     Other(Box<FnPtr>),
 }
@@ -320,7 +323,7 @@ impl Frame<'_> {
     pub(crate) fn closure(&self, function: &Rc<Function>, names: &[Variable]) -> Outcome {
         crate::vm::when_due(self.vm);
         let captures = names.iter().map(|variable| match self.capture(variable) {
-            // A `Script` may declare it later.
+            // In a `Script`, the variable may be declared after the closure is made.
             None if variable.global.is_none() => self.free_name(variable).map(|_| None),
             captured => Ok(captured),
         });
@@ -425,8 +428,8 @@ impl Frame<'_> {
     }
 }
 
-/// Runs a call that one of Rhai's native functions makes. Its last `count` variables are the
-/// arguments.
+/// Runs a call from one of Rhai's native functions into our evaluator. The arguments are the last
+/// `count` variables in the scope of `context`.
 fn from_native(
     context: &mut EvalContext,
     count: usize,
@@ -453,7 +456,7 @@ fn from_native(
     let depth = vm.limits.element_depth.get();
     let this = context.this_ptr_mut().map(|it| (it, depth));
     let result = call(&frame, this, &mut args)?;
-    // The native function may store it.
+    // The native function may store the result in a container.
     frame.check_storable(&result, depth.max(1)).map(|()| result)
 }
 
@@ -469,7 +472,7 @@ pub(crate) fn relay(context: &mut EvalContext) -> Outcome {
     })
 }
 
-/// The body of a stand-in for `function`.
+/// The body of a stub, through which Rhai calls the script's `function` by name.
 pub(crate) fn stub(context: &mut EvalContext, function: &Weak<Function>) -> Outcome {
     let function = function
         .upgrade()

@@ -117,7 +117,8 @@ impl Frame<'_> {
     #[inline(never)]
     pub(crate) fn iterate(&self, iteration: &For, position: Position) -> Run {
         let items = self.value(&iteration.items)?;
-        // One variable serves every turn, as a closure that captures it can tell.
+        // As in Rhai, all iterations share one variable. A closure that captures it can see the
+        // difference.
         let [counter, item] = [iteration.counter.as_ref(), Some(&iteration.item)].map(|storage| {
             storage.inspect(|it| self.declare(it, Dynamic::UNIT));
             storage.map(|it| self.declared(it))
@@ -161,7 +162,8 @@ impl Frame<'_> {
         }
     }
 
-    /// Only Rhai can find the iterator that is registered for a type.
+    /// Runs the loop inside Rhai, since only Rhai can find the iterator that is registered for a
+    /// type.
     fn iterate_in_rhai(
         &self,
         mut items: Dynamic,
@@ -211,12 +213,13 @@ impl Frame<'_> {
         }
     }
 
-    /// The value that `catch` gives for `error`, and the error.
+    /// Returns the value that a `catch` block receives for `error`, and hands the error back.
     fn caught(&self, error: Box<EvalAltResult>) -> (Dynamic, Box<EvalAltResult>) {
         if let EvalAltResult::ErrorRuntime(value, _) = error.unwrap_inner() {
             return (value.clone(), error);
         }
-        // Rhai describes its own errors in a map, and only as it catches them.
+        // Rhai turns its own errors into maps only inside `catch`, so we have Rhai throw and catch
+        // this one.
         let (error, caught) = (Cell::new(Some(error)), Cell::new(Dynamic::UNIT));
         let raise = |_: &mut EvalContext| error.take().map_or(Ok(Dynamic::UNIT), Err);
         let keep = |context: &mut EvalContext| -> Outcome {

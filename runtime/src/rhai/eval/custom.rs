@@ -1,6 +1,7 @@
-//! The host's custom syntax, which expects the variables in a `Scope`.
+//! Runs custom syntax that the host has registered with the engine.
 //!
-//! They move into one while the host's code runs, and back whenever it evaluates an input.
+//! The host's code expects variables in a Rhai `Scope`, but we keep them in frames. So their values
+//! move into a `Scope` while the host's code runs, and move back whenever it evaluates an input.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -18,7 +19,7 @@ use crate::rhai::global_scope::SharedVariable;
 
 pub(crate) struct Custom {
     pub parsed: CustomExpr,
-    /// The inputs that are code. The host inspects the others: names and literals.
+    /// The inputs that are code, by index. The host reads the others (names and literals) itself.
     pub inputs: Vec<(usize, Node)>,
     visibility: Visibility,
 }
@@ -50,7 +51,7 @@ impl Custom {
     }
 }
 
-/// The variables whose values are in the scope, in its order.
+/// The variables whose values have moved into Rhai's scope, in the order of that scope.
 type LentVariables = RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>;
 
 impl Frame<'_> {
@@ -132,7 +133,8 @@ impl Frame<'_> {
         }
     }
 
-    /// Variables that the host has added to the scope are declared, and those that it has removed end.
+    /// Moves the values back from Rhai's scope. Declares the variables that the host added to the
+    /// scope, and drops those that it removed.
     fn take_back(&self, lent: &LentVariables, context: &mut EvalContext) {
         self.swap_this(context);
         let mut lent = lent.take().into_iter().peekable();

@@ -1,4 +1,4 @@
-//! Evaluating a node, and the expressions that need no file of their own.
+//! The evaluator's main `match`, and the simpler kinds of expression.
 
 use std::fmt::Write;
 
@@ -16,7 +16,7 @@ use crate::rhai::engine::with_parser_room;
 use crate::rhai::limits::size::Size;
 
 impl Frame<'_> {
-    /// The same as [`evaluate`](Self::evaluate), with the commonest nodes in line.
+    /// Like [`evaluate`](Self::evaluate), with constants and variables handled inline.
     #[inline(always)]
     pub(crate) fn value(&self, node: &Node) -> Run {
         match &node.kind {
@@ -70,7 +70,7 @@ impl Frame<'_> {
         let mut values = Values::new();
         for node in nodes {
             values.push(self.value(node)?);
-            // Each may be a copy of something large.
+            // Each value may be a large copy, so a long list checks the limits as it goes.
             if values.spilled() {
                 self.tick(node.position)?;
             }
@@ -98,8 +98,8 @@ impl Frame<'_> {
         located(value, variable.position)
     }
 
-    /// The value of a name that is no variable: an installed global, what the host's engine
-    /// supplies, or a function.
+    /// Resolves a name that is not a variable: an installed global, a function, or a variable that
+    /// the host's engine supplies.
     #[inline(never)]
     pub(crate) fn free_name(&self, variable: &Variable) -> Outcome {
         let Variable { name, position, .. } = variable;
@@ -156,7 +156,7 @@ impl Frame<'_> {
             let mut value = self.value(part)?;
             if !value.is_string() {
                 let shown = to_string.call(self, &mut [&mut value], true, part.position);
-                // Rhai shows the type of whatever it cannot show.
+                // As in Rhai, a value that cannot be printed appears as its type's name.
                 value = match shown {
                     Ok((shown, _)) if shown.is_string() => shown,
                     Ok((other, _)) => self.vm.type_of(&other).into(),

@@ -1,4 +1,4 @@
-//! One running function, and its variables.
+//! Call frames: calling a script function, and finding its variables.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -21,7 +21,7 @@ pub(crate) const CALL_STACK: usize = if cfg!(debug_assertions) { 768 } else { 25
 
 pub(crate) type Values = SmallVec<[Dynamic; 4]>;
 
-/// What is known of the calls on one stack. Each task has its own.
+/// The state of the script calls on one stack. Each task has its own.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Calls {
     /// How many script functions are running.
@@ -52,7 +52,7 @@ impl Drop for RestoreCalls {
     }
 }
 
-/// Why a node did not give a value. A value that goes with it is in [`Frame::passed`].
+/// Why evaluation stopped early. The value of a `break` or `return` is in [`Frame::exit_value`].
 pub(crate) enum Exit {
     Error(Box<EvalAltResult>),
     Break,
@@ -99,15 +99,15 @@ pub(crate) fn located<T>(result: Outcome<T>, position: Position) -> Outcome<T> {
 /// The content of one local variable's slot.
 pub(crate) enum Local {
     Value(Dynamic),
-    /// A closure has captured it.
+    /// A variable that a closure has captured.
     Shared(Rc<SharedVariable>),
     /// An unbound `this`, or a name that a closure found nothing to capture for.
     Absent,
 }
 
-/// Where a variable is.
+/// A variable that has been found, ready to be read or written.
 pub(crate) enum Place<'a> {
-    /// It holds a [`Local::Value`].
+    /// A slot that holds a [`Local::Value`].
     Slot(&'a RefCell<Local>),
     Shared(Rc<SharedVariable>),
 }
@@ -133,13 +133,14 @@ impl Place<'_> {
 pub(crate) struct Frame<'a> {
     pub vm: &'a Runtime,
     pub engine: &'a Engine,
-    /// The top-level variables, and through them the file.
+    /// The top-level variables and functions of the file that this code is in.
     pub globals: &'a Rc<GlobalScope>,
     pub source: &'a ImmutableString,
     pub(crate) function: Option<&'a Function>,
     pub(crate) caller: Option<&'a Frame<'a>>,
     pub(crate) locals: SmallVec<[RefCell<Local>; 6]>,
-    /// The variables of a function that keeps them by name, the latest last.
+    /// The local variables, if the function [keeps them by name](Function::uses_names). The newest
+    /// is last.
     pub(crate) named: RefCell<Vec<(ImmutableString, Rc<SharedVariable>)>>,
     /// The modules that its blocks have imported.
     pub(crate) imports: RefCell<Vec<(ImmutableString, Module)>>,
@@ -152,7 +153,7 @@ pub(crate) struct Frame<'a> {
 /// The `this` of a call, and how many arrays and maps it is inside.
 pub(crate) type This<'t> = Option<(&'t mut Dynamic, usize)>;
 
-/// All that a call of a script function starts with.
+/// What is needed to start a call of a script function.
 pub(crate) struct Invocation<'i> {
     pub function: &'i Function,
     pub globals: &'i Rc<GlobalScope>,
@@ -175,7 +176,8 @@ impl<'i> Invocation<'i> {
     }
 }
 
-/// Gives `this` back to its place, however the call ends.
+/// `this` moves into the callee's frame for a call. This guard moves it back, however the call
+/// ends.
 struct LentThis<'t, 'f>(&'t mut Dynamic, &'f RefCell<Local>);
 
 impl Drop for LentThis<'_, '_> {
@@ -211,8 +213,8 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Runs one of a file's top-level statements, or else all. Returns the value of the last, and
-    /// whether a `return` gave that.
+    /// Runs the top-level statement `only` of a file, or with `None` all of them. Returns the last
+    /// value, and whether it came from a `return`.
     pub fn run_file(&self, file: &Function, only: Option<usize>) -> Outcome<(Dynamic, bool)> {
         let (all, has_returned) = (&*file.body.statements, Cell::new(false));
         let statements = only.map_or(all, |it| &all[it..=it]);
@@ -223,7 +225,7 @@ impl<'a> Frame<'a> {
         Ok((value, has_returned.get()))
     }
 
-    /// Calls a script function. It takes `args`.
+    /// Calls a script function, moving the values out of `args`.
     #[inline]
     pub(crate) fn invoke(
         &self,
@@ -283,7 +285,7 @@ impl<'a> Frame<'a> {
             let why = format!("too much recursion: calls are nested over {MAX_CALL_DEPTH} deep");
             return Err(why.into());
         }
-        // A file's top-level statements are no call to Rhai.
+        // Rhai does not count a file's top-level statements as a call, but `depth` does.
         if depth > self.engine.max_call_levels().saturating_add(1) {
             return Err(EvalAltResult::ErrorStackOverflow(position).into());
         }
@@ -324,7 +326,7 @@ impl<'a> Frame<'a> {
         Ok(())
     }
 
-    /// `None` for a name that is no variable here.
+    /// Finds a variable. Returns `None` if no variable of that name is visible.
     #[inline(always)]
     pub(crate) fn place(&self, variable: &Variable) -> Option<Place<'_>> {
         if let Some(slot) = variable.slot.map(|it| &self.locals[it]) {
@@ -339,7 +341,7 @@ impl<'a> Frame<'a> {
         found.map(Place::Shared)
     }
 
-    /// One that is kept by name, or a top-level one of this file.
+    /// Finds a local variable that is kept by name, or else a top-level variable of this file.
     #[inline]
     fn own_variable(&self, variable: &Variable) -> Option<Rc<SharedVariable>> {
         let named = self.named.borrow();
@@ -364,7 +366,8 @@ impl<'a> Frame<'a> {
         Ok(place)
     }
 
-    /// Shares a variable with a closure. `None` for a name that is no variable of this code's own.
+    /// Moves a variable to the heap, to share it with a closure. Returns `None` unless the name is
+    /// a local or a top-level variable of this file.
     pub(crate) fn capture(&self, variable: &Variable) -> Option<Rc<SharedVariable>> {
         let local = variable.slot.and_then(|slot| {
             let mut local = self.locals[slot].try_borrow_mut().ok()?;
@@ -412,8 +415,8 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Every variable that code here can name, of a function that keeps them by name. Later ones
-    /// hide earlier ones.
+    /// Every variable that this code can name, for a function that keeps its locals by name. Later
+    /// entries shadow earlier ones.
     pub(crate) fn visible(
         &self,
         visibility: Visibility,

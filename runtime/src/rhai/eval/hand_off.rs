@@ -1,6 +1,8 @@
-//! Passing work to Rhai's own evaluator, and taking calls back from it.
+//! Hands work to Rhai's own evaluator, and lets that evaluator call back into ours.
 //!
-//! The way back is one custom syntax, which no script can write.
+//! Some things only Rhai can do, such as finding an iterator or hashing a `switch` case. For those
+//! we build a small Rhai syntax tree and have Rhai evaluate it. Where Rhai must run our code, the
+//! tree holds a node of a custom syntax that no script can write: a [`Hook`].
 
 use std::rc::{Rc, Weak};
 
@@ -20,12 +22,12 @@ use crate::sys::thread::ThreadBound;
 
 const KEYWORD: &str = "yaga_native_node";
 
-/// What our custom syntax does.
+/// What a node of our custom syntax does when Rhai evaluates it.
 pub(crate) enum Hook {
     Callback(Scoped),
-    /// It is the body of a relay to a closure.
+    /// The body of a relay, which calls a closure.
     Relay,
-    /// It is the body of a stand-in for a script's `fn`.
+    /// The body of a stub, which calls a script's `fn`.
     Stub(Weak<Function>),
 }
 
@@ -55,7 +57,7 @@ fn run_hook(context: &mut EvalContext, _: &[Expression<'_>], state: &Dynamic) ->
     }
 }
 
-/// Gives `body` an expression that calls `callback`.
+/// Passes `body` a Rhai expression that calls `callback` when it is evaluated.
 pub(crate) fn with_callback<R>(callback: &Callback<'_>, body: impl FnOnce(Expr) -> R) -> R {
     Scoped::lend(callback, |callback| {
         let custom = CustomExpr {
@@ -81,8 +83,8 @@ pub(crate) fn constant_expr(value: Dynamic, position: Position) -> Expr {
     Expr::DynamicConstant(value.into(), position)
 }
 
-/// Makes functions that Rhai can call and that lead back here. It does so by parsing, since Rhai
-/// keeps the type of a function's body to itself.
+/// Makes Rhai functions whose body is a [`Hook`], so that Rhai can call our functions. They come
+/// from parsing text, because the type of a function's body is private to Rhai.
 pub(crate) struct Stubs(Engine);
 
 impl Stubs {
@@ -124,7 +126,7 @@ impl Stubs {
     }
 }
 
-/// Tells stubs which variables their functions see, until it is dropped.
+/// Tells stubs which global scope their functions run in, until it is dropped.
 pub(crate) struct Calling<'a>(&'a Frame<'a>, Option<Rc<GlobalScope>>);
 
 impl Drop for Calling<'_> {
@@ -149,13 +151,14 @@ impl<'a> Frame<'a> {
         all
     }
 
-    /// What Rhai needs to evaluate something as if it stood here.
+    /// The state that Rhai needs to evaluate an expression as if it were written in this function.
     pub(crate) fn rhai_state(&self) -> Outcome<GlobalRuntimeState> {
         let mut state = GlobalRuntimeState::clone(&*self.vm.rhai_state(self.engine, self.globals)?);
         state.source = Some(self.source.clone());
         state.level = super::Calls::current().depth.saturating_sub(1);
         state.num_operations = self.vm.limits.operations.get();
-        // The parser counted on variables and imports that Rhai does not have.
+        // The parser's cached indexes assume variables and imports that Rhai's own scope does not
+        // have.
         state.always_search_scope = true;
         if self.vm.has_host_modules.get() {
             for (alias, module) in self.all_imports() {
@@ -167,7 +170,8 @@ impl<'a> Frame<'a> {
         Ok(state)
     }
 
-    /// Runs `body` in a context of Rhai's.
+    /// Runs `body` with a Rhai `EvalContext`, and adds up the operations that Rhai counts
+    /// meanwhile.
     pub(crate) fn in_rhai<R>(
         &self,
         (state, caches): (&mut GlobalRuntimeState, &mut Caches),

@@ -1,7 +1,7 @@
-//! Turns Rhai's syntax tree into ours. This is the only pass over it.
+//! Turns Rhai's syntax tree into ours, resolving variable names to slots on the way.
 //!
-//! Rhai marks its node types `non_exhaustive`, so a kind that is not listed here is an error when
-//! the script is compiled, and can never be skipped.
+//! Rhai's node types are `non_exhaustive`. A kind of node that is not handled here is reported when
+//! the script is compiled, and is never silently skipped.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -26,10 +26,10 @@ use crate::rhai::Outcome;
 use crate::rhai::library::File;
 use crate::rhai::types::member::Name;
 
-/// The slot of `this`.
+/// The index of `this` among a frame's local variables.
 pub(crate) const THIS: usize = 0;
 
-/// A whole file.
+/// A lowered file: its top-level statements and its named functions.
 pub(crate) struct Program {
     pub statements: Rc<Function>,
     pub functions: Vec<Rc<Function>>,
@@ -42,13 +42,13 @@ impl Program {
     }
 }
 
-/// What all the functions of one file have in common.
+/// The state that is shared while all the functions of one file are lowered.
 struct FileContext<'a> {
     file: &'a File,
     /// The file of the VM's globals.
     main: &'a File,
     source: ImmutableString,
-    /// What a `fn` can see.
+    /// What a `fn` in this file can see beyond its locals.
     in_function: Visibility,
     definitions: HashMap<ImmutableString, Shared<ScriptFuncDef>>,
     closures: HashMap<ImmutableString, Rc<Function>>,
@@ -64,10 +64,12 @@ struct Lowering<'a, 'u> {
     locals: Vec<ImmutableString>,
     slots: usize,
     uses_names: bool,
-    /// Whether something has been met that needs variables by name.
+    /// Whether the function uses `eval`, custom syntax or the like. If so, it is lowered again with
+    /// `uses_names`.
     wants_names: bool,
     has_imports: bool,
-    /// Whether the last statement shared variables for the closure that the next one makes.
+    /// Whether the last statement was Rhai's `Share`, which precedes a closure that captures
+    /// variables.
     is_capturing: bool,
 }
 
@@ -174,7 +176,7 @@ pub(crate) fn lower_inline(
     )
 }
 
-/// A copy of a function's statements, whose type Rhai keeps to itself.
+/// Copies a function's statements by walking it, since the type of its body is private to Rhai.
 fn body_of(function: &Shared<ScriptFuncDef>) -> Vec<Stmt> {
     let mut module = Module::new();
     module.set_script_fn(Shared::clone(function));
@@ -211,7 +213,8 @@ impl Lowering<'_, '_> {
     fn variable(&self, name: &ImmutableString, position: Position) -> Variable {
         let FileContext { file, main, .. } = *self.context;
         let slot = self.locals.iter().rposition(|it| it == name);
-        // A closure's parameter may stand for a name that it found nothing to capture for.
+        // A closure's captures are parameters. One stays empty if its name was not a variable, and
+        // the name is then looked up at the top level.
         let may_be_free = slot.is_none() || !self.is_file;
         let sees = |flag: bool| flag && may_be_free;
         Variable {
@@ -330,7 +333,7 @@ impl Lowering<'_, '_> {
         Ok(Node { kind, position })
     }
 
-    /// A statement that declares variables of its own, in a block that ends them.
+    /// Wraps a `for` or `try` in a block, which ends the variables that the statement declares.
     fn with_variables(
         &mut self,
         position: Position,
@@ -399,7 +402,8 @@ impl Lowering<'_, '_> {
             _ => return Err(unknown(how.position())),
         };
         if let Target::Variable(variable) = &target {
-            // As Rhai's optimizer would, so that `list = list + [x]` copies nothing.
+            // Turns `x = x + y` into `x += y`, as Rhai's optimizer would, so that `list = list +
+            // [x]` copies nothing.
             if let (None, Expr::FnCall(call, position)) = (&operator, value)
                 && let Some(token) = &call.op_token
                 && token.has_op_assignment()
@@ -453,7 +457,7 @@ impl Lowering<'_, '_> {
             Expr::Stmt(block) => {
                 let mut block = self.block(block.statements())?;
                 match &mut *block.statements {
-                    // The block that shares what a closure captures.
+                    // Rhai wraps a capturing closure in a block, which we do not need.
                     [only] if matches!(only.kind, NodeKind::Closure(..)) => {
                         std::mem::replace(&mut only.kind, NodeKind::Continue)
                     }
@@ -475,7 +479,7 @@ impl Lowering<'_, '_> {
         Ok(Node { kind, position })
     }
 
-    /// The closure that the parser has made a constant for.
+    /// Lowers the closure that `value` points to, if any. The parser stores closures as constants.
     fn closure(&mut self, value: &Dynamic) -> Outcome<Option<Rc<Function>>> {
         let pointer = value.read_lock::<FnPtr>().filter(|it| it.is_anonymous());
         let definition = pointer.and_then(|it| self.context.definitions.get(it.fn_name()).cloned());
@@ -540,7 +544,8 @@ impl Lowering<'_, '_> {
         Ok(NodeKind::Keyword(keyword, args))
     }
 
-    /// Rhai nests a chain to the right: each node has one link, and says what kind the next is.
+    /// Flattens a chain. Rhai nests chains to the right: each node has one link, and says what kind
+    /// the next is.
     fn chain(&mut self, mut expr: &Expr) -> Outcome<Chain> {
         let (Expr::Dot(parts, ..) | Expr::Index(parts, ..)) = expr else {
             return Err(unknown(expr.position()));

@@ -1,10 +1,14 @@
-//! Runs Rhai scripts. Rhai parses them, and supplies their values and every registered function.
+//! The evaluator for Rhai scripts. Rhai itself parses them, and supplies their values and every
+//! registered function.
 //!
-//! Rhai's own evaluator reaches into a native value by copying a part out and writing it back. It
-//! also locks a captured variable for the whole of a call, and does not say who holds one. That
-//! loses writes, refuses fair calls and leaks cycles, and no callback of Rhai's can change it. So
-//! `lower` turns Rhai's syntax tree into the one in `tree`, and the rest of this folder runs that.
-//! Whatever concerns only Rhai's own values goes back to Rhai, through `builtin` and `hand_off`.
+//! We do not use Rhai's own evaluator, because it changes a part of a native value by copying the
+//! part out and writing it back. It also locks a captured variable for a whole call, and does not
+//! say what holds one. That loses writes, rejects valid calls and leaks cycles, and no hook in Rhai
+//! can change it.
+//!
+//! So `lower` turns Rhai's syntax tree into the one in `tree`, and the rest of this folder runs
+//! that. Work that concerns only Rhai's own values goes back to Rhai, through `builtin` and
+//! `hand_off`.
 
 mod assign;
 mod builtin;

@@ -1,4 +1,4 @@
-//! The part of a chain that goes through native values.
+//! Evaluates the links of a chain that go through native values: their fields, indexes and methods.
 
 use rhai::{Dynamic, Position};
 
@@ -12,10 +12,10 @@ use crate::rhai::registry::same;
 use crate::rhai::types::member::{Key, Lent, Name};
 use crate::rhai::value::{Kind, TYPE_NAME};
 
-/// A result, and what a function has assigned to a `this` that was a native value.
+/// A call's result, and the new `this` if the function assigned to it.
 type Called = (Dynamic, Option<Dynamic>);
 
-/// `this`, if it is no longer the native value `kind`.
+/// Returns `this` if a function has replaced it, so that it is no longer the native value `kind`.
 fn replaced(kind: &Kind, this: Dynamic) -> Option<Dynamic> {
     Kind::with(&this, |now| now.is(kind).then_some(()))
         .is_none()
@@ -23,7 +23,7 @@ fn replaced(kind: &Kind, this: Dynamic) -> Option<Dynamic> {
 }
 
 impl Walk<'_> {
-    /// Takes the links from `at` on, starting with a native value.
+    /// Follows the links from index `at`, starting with a native value.
     pub fn on_native(&mut self, kind: Kind, at: usize) -> Outcome<Called> {
         let (frame, link) = (self.frame, &self.links[at]);
         frame.note_location("", link.position);
@@ -104,7 +104,8 @@ impl Walk<'_> {
             let (result, replaced) = self.on_native(next, at + 1)?;
             return replaced.map_or(Ok(()), |it| set(&it)).map(|()| result);
         }
-        // A number, string or blob has no place of its own in Rust that Rhai could work on.
+        // Rhai cannot change a native number, string or blob in place, so it changes a copy that we
+        // write back.
         let progress = self.through_copy(value, at, |before, after| match lend()? {
             Lent::Value(now) if same(&now, before) => set(&after),
             _ => Err(format!(
@@ -182,7 +183,7 @@ impl Frame<'_> {
                 result => result.map(|it| Some(it.0)),
             }
         };
-        // These take any value, and are about the view itself.
+        // These functions take any value, so they apply to the view itself and not to its contents.
         let is_generic = matches!(
             name.text.as_str(),
             "take" | "print" | "debug" | "to_string" | "to_debug"

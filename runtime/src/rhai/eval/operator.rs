@@ -1,5 +1,7 @@
-//! Operators. Those on numbers that cannot fail are worked out here, those on native values by
-//! the API, and the rest by Rhai.
+//! Unary, binary and compound operators.
+//!
+//! Arithmetic on numbers has a fast path here. Operators on native values go to the API's
+//! overloads. Rhai handles the rest, including overflow errors.
 
 use rhai::{Dynamic, FLOAT, INT, ImmutableString, Position};
 
@@ -32,7 +34,7 @@ enum Symbol {
 pub(crate) struct Operator {
     symbol: Symbol,
     pub builtin: Builtin,
-    /// For `+=` and its like.
+    /// For a compound assignment such as `+=`, the function that works in place.
     in_place: Option<Builtin>,
     /// Whether it is written `x = x + y`, which must not change what `x` is a view of.
     is_rebinding: bool,
@@ -47,7 +49,7 @@ enum Number {
 }
 
 impl Number {
-    // Each tests first, because Rhai works out the name of a type that it did not expect.
+    // Test the type first: on a mismatch, `as_int` and `as_float` spend time on the type's name.
     #[inline(always)]
     fn of(value: &Dynamic) -> Option<Self> {
         if value.is_int() {
@@ -113,7 +115,7 @@ impl Operator {
         }
     }
 
-    /// `None` leaves it to Rhai, which also words any error.
+    /// The fast path for two numbers. Returns `None` to fall back to Rhai, which reports any error.
     #[inline(always)]
     fn on_numbers(&self, left: Number, right: Number) -> Option<Dynamic> {
         let (Number::Int(a), Number::Int(b)) = (left, right) else {
@@ -141,7 +143,7 @@ impl Operator {
             Symbol::Divide => (a / b).into(),
             Symbol::Remainder => (a % b).into(),
             _ => {
-                // Rhai takes floats that are very close for equal.
+                // Rhai treats nearly equal floats as equal, so close calls are left to Rhai.
                 let (gap, scale) = ((a - b).abs(), a.abs().max(b.abs()).max(1.0));
                 let is_clear = gap == 0.0 || (gap.is_finite() && gap > scale * 1e-12);
                 self.ordered(a.partial_cmp(&b).filter(|_| is_clear)?)?
@@ -163,7 +165,8 @@ impl Operator {
         })
     }
 
-    /// What `target op= value` leaves in a number, if that is simple.
+    /// The fast path for `target op= value` on numbers. Returns the new value, or `None` to fall
+    /// back.
     #[inline(always)]
     pub fn updated(&self, frame: &Frame<'_>, target: &Dynamic, value: &Dynamic) -> Option<Dynamic> {
         let (old, value) = (Number::of(target)?, Number::of(value)?);
@@ -173,7 +176,7 @@ impl Operator {
 }
 
 impl Frame<'_> {
-    /// A number that is in a constant or a local variable.
+    /// Reads a number from a constant or a local variable, without cloning a `Dynamic`.
     #[inline(always)]
     fn peek_number(&self, node: &Node) -> Option<Number> {
         match &node.kind {
@@ -275,7 +278,8 @@ impl Frame<'_> {
         } else if let Some(in_place) = &operator.in_place {
             if operator.symbol == Symbol::Add && (target.is_array() || target.is_map()) {
                 self.vm.expand_view(&mut value)?;
-                // An array or map gives up its parts, and anything else becomes one.
+                // An array added to an array, or a map to a map, is merged. Anything else nests one
+                // deeper.
                 let is_merged =
                     value.is_array() == target.is_array() && value.is_map() == target.is_map();
                 let depth = depth + usize::from(!is_merged);

@@ -18,9 +18,11 @@ pub(crate) struct Qualified {
     pub name: ImmutableString,
     /// `None` for a variable.
     pub args: Option<Box<[Node]>>,
-    /// As it was parsed, without arguments, for a module that only Rhai can look into.
+    /// The parsed expression without its arguments, for a host's module that only Rhai can look
+    /// into.
     parsed: Expr,
-    /// The installed name that it stood for, as of an edition of the library.
+    /// The installed item that the name last resolved to, and the generation that this is valid
+    /// for.
     installed: RefCell<Option<(u64, Rc<Path>)>>,
 }
 
@@ -125,7 +127,8 @@ impl Frame<'_> {
                 false => self.in_host_module(name, position),
             };
         };
-        // A block that imports this alias changes the edition.
+        // An alias that some block imports can mean different modules at different times, so is not
+        // cached.
         if !self.vm.block_aliases.borrow().contains(first) {
             name.installed
                 .replace(Some((self.vm.generation.get(), Rc::clone(&path))));
@@ -207,7 +210,8 @@ impl Frame<'_> {
         }?)
     }
 
-    /// Runs a call that may suspend the task, having noted where it is.
+    /// Runs a call that may suspend the task. Records its line, and marks the running functions as
+    /// waiting.
     #[inline(never)]
     fn waiting(&self, position: Position, call: impl FnOnce() -> Outcome) -> Outcome {
         let frames = || std::iter::successors(Some(self), |it| it.caller);
@@ -226,7 +230,8 @@ impl Frame<'_> {
         let name = name.ok_or_else(|| self.mismatch("string", &value, path.position))?;
         let module = located(self.find_module(&name, path.position), path.position)?;
         if is_top_level {
-            // Each instance of a `Script` imports the same again.
+            // Every instance of a `Script` repeats the same import, which must not invalidate the
+            // caches.
             if self.globals.file.import(alias, module) {
                 self.vm.invalidate_caches();
             }

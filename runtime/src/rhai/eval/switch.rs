@@ -1,4 +1,5 @@
-//! `switch`. The parser keeps only the hashes of its cases, and only Rhai can work out a hash.
+//! Runs `switch`. The parser keeps only the hashes of the cases, and only Rhai can compute such a
+//! hash, so we ask Rhai which case matches and cache the answer.
 
 use std::cell::RefCell;
 
@@ -10,7 +11,7 @@ use super::tree::Node;
 use crate::rhai::Outcome;
 use crate::rhai::registry::same;
 
-/// How many values one `switch` remembers the case of.
+/// How many values one `switch` caches the matching case for.
 const MAX_CACHED_CASES: usize = 16;
 
 pub(crate) struct Switch {

@@ -1,4 +1,5 @@
-//! A script with its names resolved, ready to run.
+//! Our syntax tree: a script with its variables resolved, which `lower` makes and the evaluator
+//! runs.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -18,19 +19,19 @@ pub(crate) struct Function {
     pub name: ImmutableString,
     /// The file that it is in.
     pub source: ImmutableString,
-    /// A closure's start with the variables that it captures.
+    /// For a closure, the captured variables come first.
     pub params: Vec<ImmutableString>,
     /// For `fn Type.name()`.
     pub this_type: Option<ImmutableString>,
     pub is_private: bool,
     /// How many local variables it has at once, with `this` and its parameters.
     pub(crate) slots: usize,
-    /// Whether it keeps its variables by name instead, as `eval` and custom syntax need.
+    /// Whether locals are kept by name and not in slots, as `eval` and custom syntax need.
     pub(crate) uses_names: bool,
     pub(crate) body: Block,
     /// For each variable that a file's closure captures, whether it is a top-level one.
     pub(crate) top_level_captures: OnceCell<Vec<bool>>,
-    /// The code that a reload has given its closures.
+    /// The function that replaced this one in a reload. Existing closures switch to it.
     pub successor: RefCell<Option<Rc<Function>>>,
     /// How many of its calls are in a task that waits.
     pub waiting_calls: Cell<usize>,
@@ -43,7 +44,7 @@ impl Function {
         self.params.iter().zip(flags.copied())
     }
 
-    /// Those that are not.
+    /// The names of the captured variables that are not top-level ones.
     pub fn own_captures(&self) -> impl Iterator<Item = &ImmutableString> {
         self.captures().filter(|it| !it.1).map(|it| it.0)
     }
@@ -103,12 +104,12 @@ pub(crate) enum Keyword {
     Eval(Visibility),
 }
 
-/// What code can see and declare beyond its own local variables.
+/// Which variables a piece of code can see and declare, beyond its own locals.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Visibility {
-    /// Its file's top-level variables.
+    /// Whether it sees its file's top-level variables.
     pub sees_top_level: bool,
-    /// The VM's, as a `Script` does.
+    /// Whether it also sees the VM's main scope, as a `Script` does.
     pub sees_main: bool,
     /// Whether a `let` here declares a top-level variable.
     pub is_top_level: bool,
@@ -123,14 +124,14 @@ pub(crate) struct Block {
     pub adds_names: bool,
 }
 
-/// A use of a variable. It is looked for in each of these places in turn.
+/// A use of a variable. It is looked up as a local, then in its file, then in the VM's main scope.
 pub(crate) struct Variable {
     pub name: ImmutableString,
-    /// `this` has the first.
+    /// Its slot among the frame's locals. Slot 0 is `this`.
     pub slot: Option<usize>,
     /// Its number among the top-level variables of its file.
     pub top_level: Option<usize>,
-    /// Its number among those of the VM.
+    /// Its number among the variables of the VM's main scope.
     pub global: Option<usize>,
     pub position: Position,
 }
@@ -151,7 +152,7 @@ pub(crate) struct Let {
 
 pub(crate) struct Assign {
     pub target: Target,
-    /// For `+=` and its like.
+    /// The operator of a compound assignment, such as `+=`.
     pub operator: Option<Operator>,
     pub value: Node,
 }
@@ -194,14 +195,15 @@ pub(crate) struct Method {
     pub name: Name,
     pub keyword: Option<Keyword>,
     pub builtin: Builtin,
-    /// The script's functions of this name, as of an edition of the library.
+    /// The last lookup among the script's functions, and the generation that it is valid for.
     pub found: RefCell<(u64, super::call::Found)>,
 }
 
 pub(crate) struct Loop {
     /// `None` for `loop`.
     pub condition: Option<Node>,
-    /// The value of the condition that keeps it going, which for `until` is false.
+    /// The loop goes on while the condition has this value: `true` for `while`, `false` for
+    /// `until`.
     pub continues_if: bool,
     pub tests_first: bool,
     pub body: Block,

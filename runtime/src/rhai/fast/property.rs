@@ -1,4 +1,5 @@
-//! A fast path for `e.pos.x`. `None` means that nothing has changed, and that the slow path must decide.
+//! A fast path for reading and writing `e.pos.x`. Each function returns `None`, having changed
+//! nothing, to fall back to the slow path.
 
 use rhai::Dynamic;
 

@@ -1,3 +1,3 @@
-//! The unchecked calls and raw memory that the rest of this language is built on.
+//! All the `unsafe` code of the Rhai backend.
 
 pub(super) mod scoped;

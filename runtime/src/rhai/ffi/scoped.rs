@@ -27,7 +27,8 @@ impl Scoped {
         impl Drop for End {
             fn drop(&mut self) {
                 self.0.callback.set(None);
-                // Only a host that has carried the tree to a task which now waits can cause this.
+                // This happens only if the host's code moved the expression into a task that is now
+                // waiting.
                 if self.0.calls.get() > 0 {
                     eprintln!("yaga: a part of a Rhai expression is running after the rest of it");
                     std::process::abort();
@@ -36,7 +37,8 @@ impl Scoped {
         }
 
         let end = End(Rc::default());
-        // SAFETY: only the lifetime changes, and `End` forgets the pointer before that is over.
+        // SAFETY: only the lifetime changes, and `End` clears the pointer before the real lifetime
+        // ends.
         let callback =
             unsafe { std::mem::transmute::<&Callback<'_>, &Callback<'static>>(callback) };
         end.0.callback.set(Some(NonNull::from(callback)));
@@ -55,7 +57,7 @@ impl Scoped {
             (self.0.callback.get()).ok_or("the expression that this was in has ended")?;
         self.0.calls.set(self.0.calls.get() + 1);
         let _running = CallGuard(&self.0.calls);
-        // SAFETY: it is still lent, and the loan cannot end while this call is counted.
+        // SAFETY: the callback is still lent, and the loan cannot end while this call is counted.
         (unsafe { callback.as_ref() })(context)
     }
 }

@@ -1,4 +1,4 @@
-//! Rhai's limits, and its sandbox.
+//! Enforces limits on time, memory and operations in Rhai, and sets up its sandbox.
 
 pub(super) mod size;
 
@@ -18,7 +18,7 @@ use crate::sys::allocator::is_metered;
 use crate::vm::Stop;
 use crate::{GcStep, Result};
 
-/// How many statements run between two looks at the clock.
+/// How many statements run between two readings of the clock.
 const CLOCK_INTERVAL: u32 = 8;
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ pub(super) struct LimitState {
     until_clock: Cell<u32>,
     /// Whether the host has given Rhai a limit on operations, or a callback for them.
     pub counts_operations: Cell<bool>,
-    /// Since the latest call from Rust began, as are the modules.
+    /// The operations and the imports since the latest call from Rust began.
     pub operations: Cell<u64>,
     pub modules: Cell<usize>,
     memory: Cell<Option<usize>>,
@@ -43,13 +43,14 @@ pub(super) struct LimitState {
 }
 
 impl Runtime {
-    /// Takes in the limits that the engine has now.
+    /// Recomputes which checks are needed, from the VM's limits and the engine's own settings.
     pub(super) fn read_limits(&self, engine: &Engine) {
         let it = &self.limits;
         let own = it.memory.get().map_or(Size::DEFAULT_LIMIT, Size::share_of);
         it.largest.set(own.within(engine));
 
-        // Rhai counts only if it has a reason to, which is the one way to learn of a callback.
+        // Rhai has no getter for `on_progress`. But it counts operations only if that or a limit is
+        // set, so evaluating `()` shows whether there is a callback.
         let mut state = engine.new_global_runtime_state();
         if self.state.has_foreign_bindings.get() && !it.is_watched.get() {
             let (mut caches, mut scope) = (Caches::new(), Scope::new());
@@ -64,7 +65,7 @@ impl Runtime {
             .set(it.is_watched.get() || it.counts_operations.get() || limits_calls);
     }
 
-    /// Starts the host's limits afresh.
+    /// Resets the counts of operations and imports, as a new call from Rust begins.
     #[inline]
     pub(super) fn reset_counts(&self) {
         self.limits.operations.set(0);
@@ -78,7 +79,7 @@ impl Runtime {
             return Ok(());
         }
         if !limits.account.has_room(0) && limits.signal.stop().is_none() {
-            // Cycles may be all that is too much.
+            // Freeing cycles may be enough to get back under the limit.
             limits.lifted(|| crate::vm::free_cycles(self));
             if !limits.account.has_room(0) {
                 limits.signal.order(Stop::OutOfMemory);
@@ -96,7 +97,8 @@ impl Runtime {
 }
 
 impl Limiter for Runtime {
-    // Rhai counts references, so only cycles need collecting, and the core paces that.
+    // Rhai values are reference counted, so only cycles need collecting, and `vm::collect`
+    // schedules that.
     fn set_auto_gc(&self, _: bool) -> Result<()> {
         Ok(())
     }
@@ -115,7 +117,7 @@ impl Limiter for Runtime {
     }
 
     fn watch(&self) -> Result<()> {
-        // This is for scripts that the host has given to Rhai itself.
+        // This stops scripts that the host runs with Rhai's own evaluator.
         if self.state.has_foreign_bindings.get() && !self.limits.is_watched.get() {
             let signal = Arc::clone(&self.state.limits.signal);
             (self.engine_mut()?).on_progress(move |_| signal.poll().map(|_| Dynamic::UNIT));
@@ -130,7 +132,7 @@ impl Limiter for Runtime {
             Err("a sandbox does not allow `sleep`, which blocks the host".into())
         }
         self.engine_mut()?
-            // Parsing can take any time and memory, with no limit watching.
+            // No limit applies during parsing, so `eval` could use any amount of time and memory.
             .disable_symbol("eval")
             .register_fn("sleep", refuse::<INT>)
             .register_fn("sleep", refuse::<FLOAT>);

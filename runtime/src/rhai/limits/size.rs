@@ -17,16 +17,16 @@ use crate::sys::allocator::ensure_room;
 /// How many arrays, maps and curried functions may be inside each other.
 const MAX_DEPTH: usize = 100;
 
-/// What a value holds in all, or the most that it may.
+/// The total size of a value, or a limit on that.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Size {
     pub elements: usize,
     pub entries: usize,
-    /// Of its longest string or blob.
+    /// The length of its longest string or blob.
     longest: usize,
-    /// Of all its blobs.
+    /// The total length of its blobs.
     bytes: usize,
-    /// Of all its strings, which may well share their text.
+    /// The total length of its strings, counting shared text each time.
     text: usize,
 }
 
@@ -36,7 +36,7 @@ fn too_large(what: &str) -> Box<EvalAltResult> {
 }
 
 impl Size {
-    /// What applies with no memory limit.
+    /// The limit for a VM that has no memory limit.
     pub const DEFAULT_LIMIT: Self = {
         let scale = if usize::BITS > 32 { 4 } else { 1 };
         Self {
@@ -48,8 +48,8 @@ impl Size {
         }
     };
 
-    /// The share of a memory limit that one value may have. One operation can make an element of
-    /// each character, or double a value.
+    /// The limit on one value under a memory limit. It is a small share, since one operation can
+    /// double a value, or turn each character into an array element.
     pub fn share_of(memory: usize) -> Self {
         Self {
             elements: memory / 64,
@@ -60,7 +60,8 @@ impl Size {
         }
     }
 
-    /// The same limits, or the engine's own where those are lower. To Rhai, zero is no limit.
+    /// Lowers these limits to the engine's own, where the engine has any. In Rhai, 0 means no
+    /// limit.
     pub fn within(self, engine: &rhai::Engine) -> Self {
         let lower = |own: usize, host| if host == 0 { own } else { own.min(host) };
         Self {
@@ -80,7 +81,7 @@ impl Size {
         }
     }
 
-    /// That of the value itself, without what is inside its parts.
+    /// The size of the value itself, not counting what its elements hold.
     #[inline]
     fn of_outermost(value: &Dynamic) -> Self {
         let mut size = Self::default();
@@ -163,7 +164,7 @@ impl Frame<'_> {
         size.check(self.vm.limits.largest.get())
     }
 
-    /// Fails unless `value` may be put inside `depth` arrays and maps.
+    /// Fails if `value` is too large, or would be too deep inside `depth` arrays and maps.
     #[inline]
     pub(crate) fn check_storable(&self, value: &Dynamic, depth: usize) -> Outcome<()> {
         if has_no_size(value) {
@@ -190,8 +191,8 @@ impl Frame<'_> {
         self.engine.ensure_data_size_within_limits(value)
     }
 
-    /// Fails if `value` has grown too large. It is walked in full only once scripts have stored as
-    /// much as one value may hold, so that each store pays a fixed share.
+    /// Fails if `value` has grown too large. A full walk happens only after scripts have stored as
+    /// much as one value may hold, so the cost for each store is constant on average.
     #[inline]
     pub(crate) fn check_growth(&self, value: &Dynamic) -> Outcome<()> {
         self.check_result(value)?;
@@ -210,7 +211,7 @@ impl Frame<'_> {
 fn check_ahead(size: Size) -> Outcome<()> {
     let vm = current();
     let checked = size.check(vm.map_or(Size::DEFAULT_LIMIT, |it| it.limits.largest.get()));
-    // Nothing has grown yet, so a script may catch this, as it can any error from inside a call.
+    // Nothing has grown yet, so the error is wrapped as one from a call, which a script can catch.
     let (name, source) = (String::new(), String::new());
     checked.map_err(|it| EvalAltResult::ErrorInFunctionCall(name, source, it, Position::NONE))?;
     let bytes = size.elements.saturating_mul(size_of::<Dynamic>());
@@ -276,7 +277,7 @@ fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Outcome<()> {
     Ok(())
 }
 
-/// Rhai's own versions of these allocate as much as they are asked to.
+/// Replaces `pad`, `replace` and `blob`, whose versions in Rhai allocate without any limit.
 pub(crate) fn register_bounded(module: &mut Module) {
     let mutating = |name| FuncRegistration::new(name).with_purity(false);
     let letter = |it: char| it.encode_utf8(&mut [0; 4]).to_owned();

@@ -1,4 +1,4 @@
-//! `import`, of installed modules and of files.
+//! Resolves `import`: to an installed module, a script file, or a module from the host's resolver.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -29,15 +29,16 @@ impl Frame<'_> {
         self.import_file(name, position)
     }
 
-    /// Asks the loader, and then the engine's resolver. A host's own engine goes without the
-    /// loader until the host says where scripts are.
+    /// Asks our loader, and then the engine's resolver. With the host's own engine, our loader is
+    /// skipped until the host sets a search path or a file source.
     fn import_file(&self, name: &str, position: Position) -> Outcome<Module> {
         let (vm, mut tried) = (self.vm, Vec::new());
         let search = &vm.state.loader.search;
         if search.is_configured() || !vm.is_host_engine {
             let importer = (self.source != "<string>").then(|| Path::new(self.source.as_str()));
             let asked = (search.module_folders(importer), name.to_owned());
-            // Each instance of a `Script` asks again, and must not cost a search.
+            // Every instance of a `Script` repeats the import, so the result of the search is
+            // cached.
             if let Some(key) = vm.library.borrow().found.get(&asked)
                 && let Some(module) = vm.imported(key, name)?
             {
@@ -133,7 +134,7 @@ impl Runtime {
     }
 
     fn run_found(&self, file: File) -> Outcome<Module> {
-        // Rhai's own error is kept aside, since only that can say that it must not be caught.
+        // Keep Rhai's own error, since converting it would lose whether `try` may catch it.
         let mut failure = None;
         let new_scope = |code| Ok(self.keep(self.scope_for(&*self.kept(code)?)));
         let mut statement = |scope, code, index| {

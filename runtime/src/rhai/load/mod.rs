@@ -31,18 +31,18 @@ pub(super) struct Code {
     pub name: ImmutableString,
     pub file: Rc<File>,
     pub program: Program,
-    /// For a file that can be reloaded, the functions in its outline.
+    /// For a file that can be reloaded, its functions and closures, in the order of its outline.
     pub functions: Vec<Rc<Function>>,
-    /// For such a file, the last statement that declares each top-level variable.
+    /// For such a file, the indexes of the statements that are the last to declare their variable.
     last_declarations: HashSet<usize>,
 }
 
-/// The variables of one run of a file.
+/// What `vm::load` calls a scope: a [`GlobalScope`], and its state during a reload.
 pub(super) struct Scope {
     pub globals: Rc<GlobalScope>,
     is_reloading: Cell<bool>,
-    /// The variables that a reload has removed or hidden. Closures may still hold them, so each
-    /// comes back if its name does.
+    /// The variables that a reload has removed or shadowed. Closures may still hold them, so a
+    /// variable is reused if its name is declared again.
     retired: RefCell<HashMap<ImmutableString, Rc<SharedVariable>>>,
 }
 
@@ -102,7 +102,7 @@ impl Runtime {
         })
     }
 
-    /// Makes the code's functions the ones that its file has.
+    /// Makes this version's functions the current ones of its file.
     pub(super) fn activate(&self, code: &Rc<Code>) {
         let (file, functions) = (&code.file, &code.program.functions);
         let is_run = file.role == Role::Run;
@@ -143,7 +143,8 @@ impl Runtime {
         })
     }
 
-    /// Runs one top-level statement, or else all. Returns whether that ended the file.
+    /// Runs the top-level statement `only`, or with `None` all of them. Returns whether the file
+    /// has returned.
     pub(super) fn execute(
         &self,
         scope: &Rc<Scope>,
@@ -169,13 +170,14 @@ impl Runtime {
         Ok(has_returned)
     }
 
-    /// Runs code that no reload will look at.
+    /// Runs all of a file's statements at once, for code that cannot be reloaded.
     pub(super) fn run_whole(&self, scope: &Rc<Scope>, code: &Rc<Code>) -> Outcome<()> {
         self.activate(code);
         self.execute(scope, code, None).map(drop)
     }
 
-    /// Gives a top-level variable its cell. A reload keeps the one that closures already share.
+    /// Makes a top-level variable. During a reload it reuses the variable that closures already
+    /// share.
     pub(super) fn declare(&self, name: &ImmutableString, value: Dynamic) -> Rc<SharedVariable> {
         let rerunning = self.rerunning.borrow().clone();
         match rerunning {
@@ -239,7 +241,7 @@ impl Scripts for Runtime {
         if reload.is_none() {
             self.activate(&code);
         }
-        // An import shares the counts of the script that asks for it.
+        // An imported module counts towards the limits of the script that imports it.
         if reload.is_some() || code.file.role != Role::Module {
             self.reset_counts();
         }

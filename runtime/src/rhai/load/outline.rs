@@ -1,4 +1,5 @@
-//! Finds what a file's top-level statements and its functions use, for a reload.
+//! Makes a file's outline: what each top-level statement and function reads, writes and calls, and
+//! a hash of its code. A hot reload compares two outlines to decide what to run again.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -15,7 +16,7 @@ use crate::rhai::eval::tree::{
 /// Rhai's functions that change their first argument.
 const MUTATORS: &str = "push append insert pop shift remove clear mixin set reverse sort dedup retain \
                         drain splice truncate chop pad fill_with for_each";
-/// Those that call a function which they are given, and do not keep it.
+/// Rhai's functions that call a function argument at once, and do not keep it.
 const CALLERS: &str = "map filter reduce reduce_rev sort some all find find_map index_of retain drain \
                        dedup for_each zip call";
 
@@ -86,7 +87,7 @@ struct Walker {
     function: Option<Rc<Function>>,
     /// Whether the code is in a block or a function.
     is_nested: bool,
-    /// What a closure that is met now is named after.
+    /// The name that the next closure gets, such as the variable that it is assigned to.
     name: Place,
 }
 
@@ -193,8 +194,8 @@ impl Walker {
         self.note(Tag::Call, callee);
     }
 
-    /// The longest place that a node is or starts with, and whether that is all of it. It has not
-    /// been noted as read.
+    /// Returns the place that `node` names, such as `config.speed`, and whether the place is the
+    /// whole node. The caller records the read.
     fn place(&mut self, node: &Node) -> (Place, bool) {
         match &node.kind {
             NodeKind::Variable(variable) => (self.variable(variable), true),

@@ -1,7 +1,7 @@
-//! Rhai's part in a reload.
+//! Implements [`Reloads`], which lets a hot reload inspect and change Rhai's values and functions.
 //!
-//! A `fn` is found by its name at each call. A closure looks at each call whether its code has a
-//! successor. So neither has to be searched for.
+//! No search is needed to give functions their new code: a `fn` is looked up by name at each call,
+//! and a closure checks at each call whether its code has a successor.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -23,7 +23,7 @@ use crate::rhai::value::{Kind, Type};
 use crate::rhai::vm::Runtime;
 use crate::{Object, Result};
 
-/// One file's turn, and what is needed to take it back.
+/// The state of reloading one file, with what is needed to undo it.
 pub(crate) struct Reload {
     old: Rc<Code>,
     new: Rc<Code>,
@@ -53,7 +53,7 @@ pub(crate) fn class_of(value: &Dynamic) -> Option<Rc<Subclass>> {
     }
 }
 
-/// Tells a value that is passed by reference from any other.
+/// The address that identifies a value which is passed by reference. `None` for other values.
 fn identity(value: &Dynamic) -> Option<usize> {
     let native = Kind::with(value, |kind| match kind {
         Kind::Instance(object) | Kind::Base(object, _) => Some(object.address()),
@@ -183,8 +183,8 @@ impl Runtime {
         }
     }
 
-    /// The variables that a place starts in, the variable's name there, and how many parts of the
-    /// place that has taken.
+    /// Follows module aliases at the start of `place`. Returns the scope that holds the variable,
+    /// the variable's name there, and how many parts of `place` were used.
     fn resolve(&self, scope: &Scope, place: &[String]) -> Option<(Rc<GlobalScope>, String, usize)> {
         let Some(mut alias) = place[0].strip_suffix("#module") else {
             let is_own = scope.globals.file.role != Role::Script
@@ -221,7 +221,7 @@ impl Reloads for Runtime {
                 ..Found::default()
             });
         };
-        // Copying each map on the way would take as long as all of it.
+        // Descend by reference, since cloning a map copies all that is inside it.
         let descend = |value: &Dynamic| {
             fn inside<T>(
                 value: &Dynamic,
@@ -434,7 +434,7 @@ impl Reloads for Runtime {
                 let pair = (Rc::clone(before), Rc::clone(after));
                 reload.patched.borrow_mut().push(pair);
             } else if Rc::strong_count(before) > 2 {
-                // Something holds it besides the outline and the syntax tree.
+                // The outline and the syntax tree hold two counts, so any other is a live closure.
                 patched.unpatched.push(index);
             }
         }
@@ -455,7 +455,8 @@ impl Reloads for Runtime {
                 if let Some(original) = original_of(value) {
                     *value = original.clone();
                 } else if let Some(mut items) = value.write_lock::<Array>() {
-                    // A twin that has added itself to a list, as its original once did, leaves it again.
+                    // A statement that ran again may have pushed its new object onto a list that
+                    // already has the original. Remove that duplicate.
                     while let Some(original) = items.last().and_then(original_of)
                         && items.iter().any(|it| identity(it) == identity(original))
                     {

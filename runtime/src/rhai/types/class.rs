@@ -14,7 +14,7 @@ use crate::rhai::vm::Runtime;
 use crate::rhai::{Outcome, RHAI, RawArgs};
 use crate::{Error, ErrorKind, Language, Result, Tracer};
 
-/// Dropping a class drops its bases by recursion.
+/// How many script classes one chain may have. Dropping a class drops its bases by recursion.
 const MAX_BASES: usize = 200;
 
 pub(crate) struct Subclass {
@@ -108,7 +108,7 @@ impl Runtime {
         Ok(value)
     }
 
-    /// Makes a value of any type.
+    /// Calls a type as a constructor: a class, a subclass, a struct or an enum.
     pub(crate) fn create(&self, ty: &Type, args: &RawArgs<'_>) -> Outcome {
         crate::vm::when_due(self);
         match ty {
@@ -167,7 +167,7 @@ impl Runtime {
         })
     }
 
-    /// What scripts have added to a native class or to one above it.
+    /// Finds a member that scripts have added to a native class or to one of its bases.
     pub(crate) fn added_to(&self, class: &'static Class, name: &str) -> Option<Stored> {
         let additions = self.additions.borrow();
         let classes = class.lineage().iter();

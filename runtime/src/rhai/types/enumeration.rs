@@ -38,7 +38,7 @@ impl Runtime {
     }
 }
 
-/// `name` or `value`.
+/// Reads the property `name` or `value` of an enum value.
 pub(crate) fn get(enumeration: &Enumeration, number: i64, name: &str) -> Option<Dynamic> {
     match name {
         "value" => Some(number.into()),
@@ -60,7 +60,7 @@ pub(crate) fn operand(enumeration: &'static Enumeration, operand: &Dynamic) -> R
     }
 }
 
-/// `contains`, on flags.
+/// Calls a method of an enum value. The only one is `contains`, on flags.
 pub(crate) fn call(
     enumeration: &'static Enumeration,
     bits: i64,

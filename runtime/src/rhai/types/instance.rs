@@ -54,7 +54,8 @@ impl Member {
     }
 }
 
-/// Refuses a script's member that nothing would ever read.
+/// Rejects a script member that could never be used: one named `base`, or data in place of a
+/// method.
 pub(crate) fn check_script_member(
     owner: &str,
     name: &str,
@@ -73,7 +74,7 @@ pub(crate) fn check_script_member(
     Err(Error::of(ErrorKind::Member, message))
 }
 
-/// A script method that is running, and where its `this.base` starts.
+/// A script method that is running, and the class in which `this.base` starts its lookups.
 #[derive(Clone)]
 pub(crate) struct Running {
     object: WeakRaw,
@@ -115,7 +116,8 @@ impl Runtime {
         Ok(half)
     }
 
-    /// The native field, unless it is an interface's attribute that a script here implements.
+    /// Finds a native member. An interface's attribute does not count if a script in this VM
+    /// implements it.
     #[inline]
     pub(crate) fn native_member(&self, object: &Raw, name: &Name) -> Option<Member> {
         Member::of_object(object, name).filter(|member| {
@@ -179,7 +181,8 @@ impl Runtime {
             || matches!(self.script_field(object, name), Some(Stored::Function(_)))
     }
 
-    /// The script's method of this name, and the class that defines it, unless the object does.
+    /// Finds a script method, and the class that defines it. The class is `None` for an object's
+    /// own method.
     #[inline]
     pub(crate) fn find_method<'a>(
         half: &'a ScriptHalf,
@@ -193,8 +196,8 @@ impl Runtime {
         }
     }
 
-    /// Gives a closure the `base` of the method that made it, unless it is itself running as a
-    /// method of `this`.
+    /// Makes `this.base` in a closure mean what it did in the method that made the closure. Does
+    /// nothing if the closure is itself running as a method of `this`.
     pub(crate) fn resume_method(
         &self,
         method: &Running,

@@ -22,7 +22,7 @@ use crate::rhai::{Outcome, RawArgs};
 use crate::sys::thread::ThreadBound;
 use crate::{Error, ErrorKind, Result};
 
-/// What picks a part out of a native value.
+/// Selects a part of a native value: `.name` or `[index]`.
 #[derive(Clone, Copy)]
 pub(crate) enum Key<'a> {
     Name(&'a Name),
@@ -42,13 +42,13 @@ impl Key<'_> {
 pub(crate) enum Lent {
     /// A native value, or a copy of anything else.
     Value(Dynamic),
-    /// A script's own array or map, where it is.
+    /// A script's own array or map, which can be changed in place.
     Variable(Rc<SharedVariable>),
-    /// The same, from the object's class.
+    /// Like `Variable`, but it belongs to the object's class and not to the object.
     Inherited(Rc<SharedVariable>),
 }
 
-/// A member's name, with what it meant last time.
+/// A member's name at one place in a script, with a cache of the last lookup.
 pub(crate) struct Name {
     pub text: ImmutableString,
     last: Cell<(usize, Option<Member>)>,
@@ -62,7 +62,8 @@ impl Name {
         }
     }
 
-    /// What `find` gives for the table at this address.
+    /// Returns the cached member if `table` is the address of the last table searched, and else
+    /// calls `find`.
     #[inline]
     pub fn member(&self, table: usize, find: impl FnOnce() -> Option<Member>) -> Option<Member> {
         if self.last.get().0 != table {
@@ -72,7 +73,7 @@ impl Name {
     }
 }
 
-/// A name as a script uses it: as a property, or as a method with so many arguments.
+/// One way to use a member's name: as a property (`None`), or as a method with this many arguments.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct MemberUse(pub ImmutableString, pub Option<usize>);
 
@@ -95,7 +96,8 @@ pub(crate) fn register(
     };
     let mut types = vec![TypeId::of::<Dynamic>(); extra + 1];
     types[0] = TypeId::of::<NativeValue>();
-    // By value, so that Rhai writes nothing back through the properties that led to it.
+    // `Pure` takes the receiver by value, so Rhai writes nothing back through the properties before
+    // it.
     let call = RhaiFunc::Pure {
         func: Shared::new(call),
         has_context: false,
@@ -106,7 +108,7 @@ pub(crate) fn register(
 }
 
 impl MemberUse {
-    /// Makes the member work in a script that the host has given to Rhai itself.
+    /// Registers the member with Rhai, for scripts that the host runs with Rhai's own evaluator.
     pub fn register(&self, module: &mut Module) {
         let Self(name, arguments) = self;
         if let Some(count) = arguments {
@@ -126,7 +128,8 @@ impl MemberUse {
     }
 }
 
-/// For the same scripts. Rhai also uses these for a property that has no accessor.
+/// Registers indexing, for scripts that the host runs with Rhai's own evaluator. Rhai also falls
+/// back on these for a property that has no accessor.
 pub(crate) fn register_indexers(module: &mut Module) {
     register(module, "index$get$", "", 1, |vm, _, given| {
         Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Index(given[1]))?)
@@ -235,7 +238,8 @@ impl Runtime {
         }
     }
 
-    /// Rhai writes back whatever a chain went through, which is no error if it changes nothing.
+    /// Sets a part for Rhai's own evaluator. That writes back every part that a chain went through,
+    /// even a read-only one, so a failure is ignored if the value is unchanged.
     fn set_or_write_back(&self, this: &Kind, key: Key<'_>, value: &Dynamic) -> Outcome {
         match self.set_part(this, key, value) {
             Err(error) if !self.copy_part(this, key).is_ok_and(|old| same(&old, value)) => {
@@ -245,7 +249,7 @@ impl Runtime {
         }
     }
 
-    /// Whether `name` is something other than a method of `this`, which may yet be called.
+    /// Whether `name` is a field of `this` and not a method. A field may still hold a function.
     pub(crate) fn is_field(&self, this: &Kind, name: &Name) -> bool {
         match this {
             Kind::Instance(object) | Kind::Base(object, _) => !self.has_method(object, name),

@@ -1,5 +1,7 @@
-//! Turns the table of a module into qualified names. A type is a variable, a function and a
-//! namespace of one name.
+//! Installs a module: turns its table into qualified names such as `game::Entity`.
+//!
+//! Rhai has no type values, so each type becomes three things with one name: a variable, a function
+//! that constructs it, and a namespace for its members.
 
 use std::any::TypeId;
 use std::rc::Rc;
@@ -33,7 +35,7 @@ pub(crate) enum Action {
     Assign(&'static Variable),
     /// A function after which the running task is suspended.
     Wait(&'static Function),
-    /// One that starts a task, and asks which line has called it.
+    /// A function that starts a task, and records the line that called it.
     Start(&'static Function),
     IsA,
     Copy,
@@ -43,7 +45,7 @@ pub(crate) enum Action {
 pub(crate) struct Path {
     pub target: Option<Action>,
     pub value: Option<Dynamic>,
-    /// Each use gets a value of its own, so that no script can change it for the others.
+    /// A constant is made again for each use, so that no script can change it for the others.
     pub constant: Option<&'static Constant>,
     /// The names along the path that are deprecated.
     pub deprecated: Vec<&'static About>,
@@ -139,7 +141,7 @@ impl Action {
     }
 }
 
-/// All that installing a module adds to a VM.
+/// Everything that installing one module adds to a VM.
 #[derive(Default)]
 pub(crate) struct Installation {
     pub paths: Vec<(String, Rc<Path>)>,
@@ -320,7 +322,7 @@ impl Namespace<'_> {
     fn class(&mut self, class: &'static Class) -> Result<()> {
         self.name("extend", None, Some(Action::Extend(class)), None);
         self.name("create", None, Some(Action::Class(class)), None);
-        // From the top, so that a member hides one of the same name in a base.
+        // Bases come first, so that a class's own member replaces one of the same name.
         for class in class.lineage().iter().rev() {
             self.members(class.fields, class.methods);
         }

@@ -91,7 +91,7 @@ impl Runtime {
                 vm.make_with(|out| cursor.next(out))
                     .map(|(item, more)| more.then_some(item))
             })),
-            // As over an array, the loop has the elements that are there as it starts.
+            // As with an array, the loop sees the elements that are there when it starts.
             Kind::View(view, owner) if view.is_sequence() => {
                 let mut elements = self.elements(&view, 0..view.len()?)?.into_iter();
                 Ok(Box::new(move |_| {

@@ -46,7 +46,7 @@ impl Member {
     }
 }
 
-/// The value of `kind`, if that is what `name` is and `this` has one.
+/// Reads the `kind` property of an enum with data, which is the name of its variant.
 fn kind(this: &Native<'_>, name: &Name) -> Result<Option<&'static str>> {
     if name.text != "kind" || this.record().is_none_or(|it| it.kind != RecordKind::Enum) {
         return Ok(None);

@@ -61,7 +61,7 @@ impl Runtime {
         }
     }
 
-    /// `view + value`, which is one of Rhai's own arrays or maps.
+    /// Evaluates `view + value`. The result is a plain Rhai array or map.
     pub(crate) fn joined(&self, view: &View, value: &Dynamic) -> Result<Dynamic> {
         let (mut all, mut more) = (self.contents(view)?, value.clone());
         self.expand_view(&mut more)?;
@@ -75,7 +75,8 @@ impl Runtime {
         Ok(all)
     }
 
-    /// An array of a sequence's elements, or a map of a map's values. Those are views in turn.
+    /// Copies a view into a Rhai array or map. Elements that are structs or containers are still
+    /// views.
     pub(crate) fn contents(&self, view: &View) -> Result<Dynamic> {
         if view.is_sequence() {
             return self.elements(view, 0..view.len()?).map(Dynamic::from_array);

@@ -1,7 +1,8 @@
-//! Rhai's array and map functions, on views.
+//! Makes Rhai's array and map functions work on views.
 //!
-//! Those that touch a few elements are done here, so that they cost no more than on an array. The
-//! rest run on a copy of the contents, and what they did to that is then done to the view.
+//! Functions that touch only a few elements are implemented here, so that they cost no more than on
+//! an array. The rest run on a copy of the contents, and their changes are then applied to the
+//! view.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -92,7 +93,8 @@ impl Runtime {
         Ok(elements.into())
     }
 
-    /// The functions that take positions. As on an array, one past either end is no error.
+    /// Implements the functions that take positions. As on an array, a position out of range is no
+    /// error.
     fn call_at_position(
         &self,
         view: &View,
@@ -144,7 +146,8 @@ impl Runtime {
 }
 
 impl Frame<'_> {
-    /// `None` if no function of this name takes an array or a map and these arguments.
+    /// Calls an array or map function on a view. Returns `None` if no such function takes these
+    /// arguments.
     pub(crate) fn call_on_contents(
         &self,
         view: &View,
@@ -166,7 +169,7 @@ impl Frame<'_> {
         })
     }
 
-    /// The functions that stop at the first element which fits.
+    /// Implements the functions that stop at the first matching element.
     fn search(&self, view: &View, name: &str, args: &[Dynamic]) -> Outcome<Option<Dynamic>> {
         let (wanted, start) = match (name, args) {
             ("contains" | "some" | "all" | "index_of" | "find" | "find_map", [wanted]) => {
@@ -243,7 +246,8 @@ impl Frame<'_> {
             element.set_tag(tag);
         }
         let mut array = Dynamic::from_array(array);
-        // What it did before it failed stays done, as it would in an array.
+        // If the function fails part of the way, its changes so far still apply, as they would to
+        // an array.
         let mut result = function(&mut array, args);
         if let Ok(Some(result)) = &mut result
             && let Some(mut items) = result.write_lock::<Array>().filter(|_| rearranges)

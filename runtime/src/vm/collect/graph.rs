@@ -1,4 +1,5 @@
-//! The references between this thread's objects and pinned values.
+//! The graph of references between this thread's objects and pinned values, for finding dead
+//! cycles.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -18,9 +19,9 @@ pub(super) enum Subject {
 pub(super) struct Vertex {
     pub subject: Subject,
     edges: Vec<usize>,
-    /// How many of its counts other nodes hold.
+    /// How many of the references to it come from other nodes.
     explained: usize,
-    /// The same, for the counts on its pointer.
+    /// How many of the references to its shared pointer come from other nodes.
     explained_foreign: usize,
     pub holders: Vec<Holder>,
 }
@@ -177,8 +178,8 @@ impl Vertex {
         }
     }
 
-    /// Whether it has a count that neither the graph nor its wrapper in `vm` explains. The graph
-    /// itself holds one on each node.
+    /// Whether something outside the graph holds it: it has more references than the other nodes
+    /// and its wrapper in `vm` account for. The graph itself holds one on each node.
     fn is_held_outside(&self, vm: VmId) -> bool {
         match &self.subject {
             Subject::Pin(pin) => Rc::strong_count(pin) != self.explained + 1,

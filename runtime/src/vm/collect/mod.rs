@@ -1,7 +1,7 @@
 //! Freeing cycles that run through both Rust and scripts.
 //!
-//! An object whose counts are all explained by traced fields and by its wrapper is a suspect,
-//! unless Rust reaches it through one that is held from outside. The VM then says which
+//! An object is a *suspect* if all references to it come from traced fields or from its wrapper,
+//! and Rust cannot reach it from any object that is held from outside. The VM then says which
 //! suspects its scripts can still reach. The rest are destroyed, which breaks their cycles.
 
 mod graph;

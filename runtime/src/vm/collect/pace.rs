@@ -1,7 +1,7 @@
-//! When cycles are looked for without anyone asking.
+//! Decides when to look for cycles automatically.
 //!
-//! A search takes time in step with all that is alive. So one is due when that has doubled since
-//! the last, and each new object pays a fixed share.
+//! A search takes time in proportion to all that is alive. So the next search is due when that has
+//! doubled, which makes the cost for each new object constant on average.
 
 use std::cell::Cell;
 
@@ -11,7 +11,7 @@ use crate::handle::HEAP;
 /// The least growth that is worth a search.
 const MIN_GROWTH: usize = 1000;
 
-/// One VM's part in it.
+/// One VM's schedule for automatic searches.
 #[derive(Default)]
 pub(crate) struct Pace {
     /// Whether the host has switched automatic collection off.

@@ -33,7 +33,7 @@ pub(crate) struct Author {
     pub script: Option<Weak<Loaded>>,
 }
 
-/// A file, in one role, that a reload looks at.
+/// A script file that has been run in one role, and that a reload checks for changes.
 pub(crate) struct Tracked {
     pub path: PathBuf,
     pub role: Role,
@@ -78,7 +78,7 @@ pub(crate) struct Loader {
 }
 
 impl Loader {
-    /// Code and scopes hold their VM.
+    /// Drops all code and scopes as the VM closes, since they hold the VM.
     pub fn clear(&self) {
         drop((self.tracked.take(), self.loaded.take()));
         self.search.clear();

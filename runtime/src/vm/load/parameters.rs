@@ -40,7 +40,8 @@ impl<T: fmt::Debug> fmt::Debug for Parameters<T> {
 
 /// A type that a file has been read as.
 pub(super) trait ParameterReader: Any {
-    /// Reads a run of the file. The closure takes the new values, and says whether they differ.
+    /// Reads a run of the file. The returned closure publishes the new values, and says whether
+    /// they differ.
     fn prepare(
         self: Rc<Self>,
         vm: &Rc<dyn Backend>,

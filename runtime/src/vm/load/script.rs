@@ -1,4 +1,4 @@
-//! One file, many instances.
+//! [`Script`]: one instance of a script file, with top-level variables of its own.
 
 use std::cell::{OnceCell, RefCell};
 use std::fmt;

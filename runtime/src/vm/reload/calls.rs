@@ -1,4 +1,5 @@
-//! Follows calls, by name, into the functions of the same file.
+//! Works out what a statement may do through its calls, by following them by name into the
+//! functions of the same file.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;

@@ -1,4 +1,4 @@
-//! Looks at script values, and changes them, in the same way for every language.
+//! Inspects and changes script values for a reload, in the same way for every language.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -189,7 +189,7 @@ impl<'a> Heap<'a> {
         Ok(Held { value, seen })
     }
 
-    /// The same, and it always pins.
+    /// Like [`see`](Self::see), but always pins the value.
     fn see_and_pin(self, value: In<'_>) -> Result<Held> {
         let seen = self.see(value)?.seen;
         let value = Convert::<Object>::read(value)?;

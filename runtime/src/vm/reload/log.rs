@@ -1,4 +1,5 @@
-//! What a reload has done so far.
+//! Records what a reload has changed, so that dependent statements run again and a failure can be
+//! undone.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -10,8 +11,8 @@ use crate::{Object, Result, Value};
 
 /// What has changed during one reload, in any file. A step that reads it must run again.
 ///
-/// Each entry has the number of the turn that changed it. A file's turn looks only at the turns
-/// since its last one.
+/// A *turn* is the reloading of one file. Each entry has the number of the turn that changed it,
+/// and a file's turn looks only at the turns since its last one.
 #[derive(Default)]
 pub(super) struct Changes {
     pub turn: usize,

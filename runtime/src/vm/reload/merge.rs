@@ -4,7 +4,8 @@
 //! has made of that since, and *new* is what the step has just made again. Where only new differs
 //! from the base, the edit applies. Where both do, the game's value stays and the edit is listed.
 //!
-//! A live container stays, and takes the edits. Its new twin is dropped.
+//! A live container keeps its identity and takes the edits. Its *twin*, the new container that the
+//! step made, is dropped.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 

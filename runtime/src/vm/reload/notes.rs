@@ -1,4 +1,4 @@
-//! What a step gave its places, as hashes and addresses.
+//! Notes: a record of the values that a step assigned, as hashes and addresses.
 //!
 //! Comparing these notes with the live values shows what the game has changed, and comparing them
 //! with a new run's shows what was edited. They hold no script value, so they keep nothing alive.

@@ -1,4 +1,4 @@
-//! Brings one instance of a file up to date, step by step.
+//! Brings one instance of a file up to date, by running again the steps that are out of date.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -35,7 +35,7 @@ pub(super) struct Turn<'a> {
     pub old: &'a Program,
     pub new: &'a Program,
     pub steps: Pairing,
-    /// The new functions whose code differs from their last version's.
+    /// The new functions whose code differs from that of their previous version.
     pub edited: HashSet<usize>,
     /// The places that other files define in the same globals.
     pub defined_elsewhere: HashSet<Place>,
@@ -73,8 +73,8 @@ pub(super) struct Rerun<'t, 'a> {
     pub records: &'t [StepRecord],
     /// Runs one statement, and says whether that ended the file.
     pub statement: &'t mut dyn FnMut(usize) -> Result<bool>,
-    /// The last statement that writes to each. The text alone does not show it when one container
-    /// has two names.
+    /// The last statement that writes to each entry or container. The text alone does not show this
+    /// when one container has two names.
     pub last_writes: OnceCell<HashMap<Written, usize>>,
 }
 
@@ -342,7 +342,8 @@ impl Rerun<'_, '_> {
         for (index, place) in step.places.iter().enumerate() {
             let (live, new) = (live[index].as_ref(), values[index].as_ref());
             let base = self.base(place, 0).map(|it| (Rc::clone(it.0), it.1));
-            // With no notes, the file overrules all but a variable that the game has made.
+            // Without notes, the file's new value wins, except over a variable that the game has
+            // made.
             let is_unnoted = base.as_ref().is_none_or(|it| it.1.is_none());
             let overrules =
                 (base.is_none() && place.len() > 1) || (is_unnoted && new.is_some_and(is_code));

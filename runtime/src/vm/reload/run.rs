@@ -1,4 +1,5 @@
-//! The first run of a file, which notes what each step has done.
+//! Runs a file for the first time, and records what each step did for a later reload to compare
+//! with.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -207,7 +208,8 @@ struct Made {
     tasks: Vec<Range<u64>>,
 }
 
-/// Which step made what, so that no other step takes it for its own.
+/// Records which step made each container, so that a step which only refers to one does not claim
+/// it.
 #[derive(Default)]
 pub(crate) struct Owners {
     /// By address, which may have been used again since.

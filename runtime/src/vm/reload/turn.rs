@@ -1,4 +1,4 @@
-//! One file's turn in a reload: all its instances come up to date, or none does.
+//! Reloads one file, which is called its *turn*. Either all its instances are updated, or none is.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::{Rc, Weak};
@@ -28,7 +28,8 @@ pub(super) struct Report {
     pub unapplied: Vec<(u32, String, &'static str)>,
 }
 
-/// Our own steps must not be stopped half way, which would leave old and new code mixed.
+/// Runs the reload's own work without limits. Stopping it half way would leave old and new code
+/// mixed.
 fn unlimited<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let limits = &vm.state().limits;
     limits.untimed(|| enter(vm, || limits.lifted(|| catch_panic(body))))
@@ -88,7 +89,8 @@ pub(super) fn take(
             patched = unlimited(vm, || language.patch(reload.token, &scopes, &pairs))?;
             relocate(vm, &patched.moved, &patched.recoded);
         }
-        // Each is a call of its own, so that a budget for one call need not cover a thousand doors.
+        // Each instance is a call of its own, so that the time limit for one call need not cover
+        // them all.
         for (scope, instance) in &instances {
             records.push(enter(vm, || {
                 catch_panic(|| rerun(&mut turn, &reload, scope, instance))
@@ -100,7 +102,7 @@ pub(super) fn take(
     let mut kept_objects = Vec::new();
     let ended = unlimited(vm, || {
         if ran.is_err() {
-            // Whatever can be put back is.
+            // Undo as much as possible, even if some steps fail.
             (turn.log.undo.drain(..).rev()).for_each(|it| drop(it.apply(turn.heap)));
         }
         let twins = turn.log.twins.drain();

@@ -1,4 +1,4 @@
-//! The body of a save, read in place. An item is known by its offset.
+//! Parses the body of a save without copying its values. An item is identified by its byte offset.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -34,7 +34,7 @@ pub(super) struct Document {
     subclasses: Vec<(Language, Option<Rc<Subclass>>)>,
 }
 
-/// The top of one item. Each offset is that of its first part.
+/// One item, decoded one level deep. Each offset is that of its first part.
 pub(super) enum Item<'d> {
     /// Nil, a boolean or a number.
     Scalar(Value),
@@ -195,7 +195,8 @@ fn entry<T: Clone>(table: &[T], index: usize, what: &str) -> Result<T> {
 }
 
 impl Document {
-    /// Checks that each item is whole, so that no length in it is only a claim.
+    /// Opens a save, and checks that each item is complete, so that later code can trust its
+    /// lengths.
     pub fn open(save: &[u8]) -> Result<Self> {
         let (version, body) = format::open(save)?;
         ensure_room(body.len())?;

@@ -1,4 +1,4 @@
-//! What generated code tells a save about the state that scripts do not see.
+//! Saving the Rust state that scripts do not see, and detecting a struct that has such state.
 
 use std::any::Any;
 
@@ -24,7 +24,7 @@ impl Record {
         self.hidden.and_then(|hidden| hidden().saving)
     }
 
-    /// Fails unless the exported fields say all that there is to say of `value`.
+    /// Fails unless the exported fields are the whole of `value`.
     pub(crate) fn check_whole(&self, value: &dyn Any) -> Result<()> {
         let is_whole = self.hidden.is_none_or(|hidden| match hidden() {
             Hidden {
@@ -76,7 +76,8 @@ impl Record {
     }
 }
 
-/// These four let generated code use a struct's [`Save`] and `PartialEq` only if it has them.
+/// This trait and the next three let generated code use a struct's [`Save`] and `PartialEq` only if
+/// it has them.
 #[allow(missing_docs)]
 pub trait SaveOwn<M> {
     fn saving(&self) -> Option<Saving>;

@@ -251,7 +251,8 @@ impl Reader {
         enter(vm, || vm.saves().make_pinned(&ItemArgument(self, at)))
     }
 
-    /// Gives an item to a script. Returns the offset of the next one, if that is known by the way.
+    /// Writes an item to a script. Returns the offset of the next item, if reading this one has
+    /// revealed it.
     fn emit(self: &Rc<Self>, at: At, out: Out<'_>) -> Result<Option<At>> {
         let id = out.vm().map(|it| it.id);
         let Some(vm) = self.vms.iter().find(|it| Some(it.state().id) == id) else {

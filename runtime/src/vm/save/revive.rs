@@ -85,7 +85,8 @@ pub(super) fn whole<T>(reader: &Rc<Reader>, root: impl FnOnce(At) -> Result<T>) 
     Ok(root)
 }
 
-/// The indexes of the nodes, each after those that its native fields hold, except round a cycle.
+/// Orders the nodes so that each comes after those that its native fields hold, as far as cycles
+/// allow.
 fn held_first(reader: &Reader) -> Result<Vec<usize>> {
     let document = &reader.document;
     let (mut order, mut seen, mut pending) =
@@ -165,8 +166,8 @@ impl Reader {
         })
     }
 
-    /// The script fields of an instance. One has a name if the class has since taken that for a
-    /// stored field of its own.
+    /// The script fields of a saved instance. A field has its name set if the class has since
+    /// gained a native field of that name.
     fn script_fields(
         self: &Rc<Self>,
         class: &'static Class,
@@ -398,8 +399,8 @@ impl Reader {
     }
 }
 
-/// Each class makes its own part, and a base's takes the place of what its subclass made for it.
-/// Returns the fields that could not be set.
+/// Builds an object's value. Each class in its lineage loads its own part, and a base's part
+/// replaces the one that the derived class made. Returns the fields that could not be set yet.
 fn build(object: &Raw, class: &'static Class, fields: &SaveFields) -> Result<Vec<&'static Field>> {
     let mut failed = Vec::new();
     let mut whole = None::<(Box<dyn Any>, &Saving)>;

@@ -23,7 +23,7 @@ const MAX_PLACE_STEPS: usize = 8;
 /// A shorter string takes no more room than a mention of it.
 const MIN_SHARED_LEN: usize = 16;
 
-/// Something that has its number, and is written later.
+/// A node that has been given its number, and is written later.
 #[derive(Clone)]
 enum Pending {
     Instance(Raw),
@@ -143,8 +143,8 @@ impl Writer {
             .map_or_else(|| self.output.finish(item_count), Err)
     }
 
-    /// Puts the way from the root in front of an error's place. It writes each node on the way
-    /// again, and fails where that mentions the next.
+    /// Adds the path from the root to an error. Paths are not recorded while saving, so this writes
+    /// each parent again, and makes it fail at the point where it mentions its child.
     #[cold]
     fn locate(
         self: &Rc<Self>,
@@ -350,7 +350,8 @@ impl Writer {
         view.ty().emit(&*view.lock()?, Out::stream(&(self as _)))
     }
 
-    /// Writes a view as the way to its value, if a load can follow that, and else as a copy.
+    /// Writes a view as the path to its value, if a load can follow that path, and otherwise as a
+    /// copy.
     fn view(self: &Rc<Self>, view: &View) -> Result<()> {
         match view.path() {
             Some((PathRoot::Object(_), _)) => {

@@ -28,7 +28,7 @@ pub(crate) enum InSaves {
     Kept,
 }
 
-/// The time of a task that only calls a method.
+/// The schedule of a timer, which is a task that only calls a method.
 pub(crate) struct Timer {
     /// `None` if the clock never gets there.
     pub(super) due: Cell<Option<Time>>,

@@ -1,7 +1,7 @@
-//! Which task runs when.
+//! The scheduler, which decides when each task runs.
 //!
-//! Whatever wakes a task queues it just after the present. So it runs in the next frame, and a
-//! frame ends however its tasks wake each other.
+//! A task that is woken is queued just after the current time. So it runs in the next frame, and a
+//! frame always ends, even if tasks keep waking each other.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -30,7 +30,7 @@ pub(super) enum Wait {
 /// The task whose code is running.
 struct ActiveTask {
     task: Id,
-    /// How many calls from Rust were running then. Any more are under a native call.
+    /// How many calls from Rust were running when it resumed. With more than that, it cannot wait.
     depth: u32,
     is_closing: bool,
     wait: Option<Wait>,
@@ -112,7 +112,8 @@ impl Scheduler {
         }
     }
 
-    /// Fails, and leaves the timer in the queue, only if the VM cannot be entered.
+    /// Calls a timer's method. Fails, and leaves the timer queued, only if the VM cannot be
+    /// entered.
     fn fire_timer(
         &self,
         vm: &Rc<dyn Backend>,

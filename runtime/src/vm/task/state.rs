@@ -14,7 +14,7 @@ use crate::handle::Raw;
 use crate::sys::Origin;
 use crate::{Error, Object, Result, Trace, Tracer};
 
-/// A later task has a higher one, in whichever VM.
+/// Numbers the tasks of all VMs in the order in which they were made.
 pub(super) type Id = u64;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -59,7 +59,7 @@ pub(super) enum Place {
     Among(Rc<Waiters>),
 }
 
-/// What its wait will give.
+/// What the task's current wait will return.
 #[derive(Default)]
 pub(super) enum WaitResult {
     #[default]
@@ -79,7 +79,7 @@ struct Ending {
 pub(super) struct Waiters(pub RefCell<BTreeMap<Id, Rc<State>>>);
 
 impl Waiters {
-    /// Gives their number.
+    /// Wakes them all with this result. Returns how many there were.
     pub fn wake(&self, wait_result: &Result<TaskValue>) -> usize {
         let all = self.0.take();
         for task in all.values() {
@@ -91,7 +91,7 @@ impl Waiters {
 }
 
 impl State {
-    /// One that the scheduler does not have yet.
+    /// Makes a task that is not scheduled yet.
     pub fn new(vm: &Rc<dyn Backend>) -> Rc<Self> {
         Rc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
