@@ -13,7 +13,7 @@ use crate::{Language, Object, Result};
 
 /// Reads one script value, which stays alive for `'a`.
 pub(crate) trait Read<'a>: Copy {
-    /// `None` for a [`Value`] of the host's.
+    /// `None` for a [`Value`](crate::Value) of the host's.
     const LANGUAGE: Option<Language>;
 
     /// Fails only for a native object that cannot be used, as on the wrong thread.
@@ -90,7 +90,7 @@ pub(crate) trait Arguments<'a>: Copy {
 
 /// Makes exactly one script value, such as a function's result.
 pub(crate) trait Write<'a>: Sized {
-    /// The VM that the value is for. `None` for a [`Value`] of the host's.
+    /// The VM that the value is for. `None` for a [`Value`](crate::Value) of the host's.
     fn vm(&self) -> Option<&'a BindingState>;
 
     fn nil(self) -> Result<()>;

@@ -8,6 +8,7 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 
 use super::exported::emit_instance;
+use super::idl_type::Inside;
 use super::sequence::emit_elements;
 use super::{Convert, Emit, check_bound, tag, type_of};
 use crate::binding::{Argument, ClassTag, Cursor, In, Out, Sink, View, registry};
@@ -18,7 +19,6 @@ pub struct Itself;
 pub struct Borrowed;
 pub struct Fresh;
 pub struct Fallible<M>(PhantomData<M>);
-pub struct Inside<M>(PhantomData<M>);
 
 #[cold]
 pub(super) fn raise<E: Display + 'static>(error: E) -> Error {

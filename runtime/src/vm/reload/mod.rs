@@ -8,7 +8,8 @@
 //!
 //! `outline`, `calls` and `plan` work out from a file's text which statements belong together.
 //! `run` notes what they made when they first ran, and `rerun` and `merge` use those notes. A
-//! language supplies the outline, runs single statements, and implements [`Reloads`].
+//! language supplies the outline, runs single statements, and implements
+//! [`Reloads`](crate::backend::Reloads).
 
 mod calls;
 mod heap;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::owner::InSaves;
-use super::state::{Call, State, Waiters};
+use super::state::{State, TaskCall, Waiters};
 use crate::backend::{Start, TaskValue};
 use crate::handle::Raw;
 use crate::{Arguments, Error, Function, Handle, Object, Result, Vm};
@@ -76,7 +76,7 @@ impl<A: Arguments, R: 'static> Function<A, R> {
     pub(crate) fn start_with(&self, owner: Option<Raw>, args: A) -> Result<Handle<Task>> {
         let (function, name, args) = self.deferred(args);
         let vm = function.vm.clone();
-        let call = Call {
+        let call = TaskCall {
             start: Start::Function(
                 Object(Some(function)),
                 Some(name).filter(|it| !it.is_empty()),

@@ -1,7 +1,7 @@
 //! Tasks: script functions that wait in game time.
 //!
 //! The order of events is decided here, for every language. A language supplies only a
-//! [`Coroutine`], and a way to suspend it once a script has asked to wait.
+//! [`Coroutine`](crate::backend::Coroutine), and a way to suspend it when a script asks to wait.
 
 mod clock;
 mod handles;

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::clock::Time;
 use super::owner::{InSaves, Timer};
-use super::state::{Call, Id, Place, State, WaitResult, Waiters};
+use super::state::{Id, Place, State, TaskCall, WaitResult, Waiters};
 use super::{TaskCounts, clock};
 use crate::backend::{
     Backend, Coroutine, Start, Step, TaskValue, under_native_call, unexpected_yield,
@@ -67,7 +67,7 @@ impl Scheduler {
         self.unfinished.borrow().values().cloned().collect()
     }
 
-    pub(super) fn start(&self, vm: &Rc<dyn Backend>, call: Call) -> Result<Rc<State>> {
+    pub(super) fn start(&self, vm: &Rc<dyn Backend>, call: TaskCall) -> Result<Rc<State>> {
         let task = State::new(vm);
         self.schedule(vm, &task, call).map(|()| task)
     }
@@ -76,7 +76,7 @@ impl Scheduler {
         &self,
         vm: &Rc<dyn Backend>,
         task: &Rc<State>,
-        mut call: Call,
+        mut call: TaskCall,
     ) -> Result<()> {
         if self.is_shut.get() {
             return Err(Error::of(ErrorKind::Gone, "its VM has closed"));
@@ -118,7 +118,7 @@ impl Scheduler {
         &self,
         vm: &Rc<dyn Backend>,
         task: &Rc<State>,
-        call: &Call,
+        call: &TaskCall,
         timer: &Timer,
     ) -> Result<()> {
         let mut has_fired = false;
@@ -166,7 +166,7 @@ impl Scheduler {
                 .collect()
         };
         for task in ids.iter().flat_map(among) {
-            let address = |it: &Rc<Call>| Some(it.owner.as_ref()?.address());
+            let address = |it: &Rc<TaskCall>| Some(it.owner.as_ref()?.address());
             let owner = task.call.borrow().as_ref().and_then(address);
             if !spared.iter().any(|it| Some(it.address()) == owner) {
                 task.cancel();

@@ -297,7 +297,7 @@ fn begin(
         .as_ref()
         .map(|_| vm.console().caller())
         .unwrap_or_default();
-    let call = super::state::Call {
+    let call = super::state::TaskCall {
         start,
         args,
         owner,

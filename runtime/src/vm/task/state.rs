@@ -24,7 +24,7 @@ pub(crate) fn next_id() -> Id {
 }
 
 /// What a task was started with.
-pub(super) struct Call {
+pub(super) struct TaskCall {
     pub start: Start,
     pub args: Vec<TaskValue>,
     pub owner: Option<Raw>,
@@ -37,7 +37,7 @@ pub(crate) struct State {
     pub id: Id,
     pub(super) vm: Weak<dyn Backend>,
     /// Gone once it is done.
-    pub(super) call: RefCell<Option<Rc<Call>>>,
+    pub(super) call: RefCell<Option<Rc<TaskCall>>>,
     pub(super) in_saves: Cell<InSaves>,
     /// Gone while it runs, and once it is done. A timer has none.
     pub(super) coroutine: Cell<Option<Box<dyn Coroutine>>>,
@@ -190,7 +190,7 @@ impl State {
         }
     }
 
-    pub(super) fn timer_call(&self) -> Option<Rc<Call>> {
+    pub(super) fn timer_call(&self) -> Option<Rc<TaskCall>> {
         self.call.borrow().clone().filter(|it| it.timer.is_some())
     }
 }

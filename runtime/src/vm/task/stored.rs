@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::clock::Time;
 use super::owner::{InSaves, Timer};
-use super::state::{Call, State};
+use super::state::{State, TaskCall};
 use crate::backend::{Backend, Start, TaskValue};
 use crate::handle::Raw;
 use crate::{Error, ErrorKind, Object, Result};
@@ -79,7 +79,7 @@ impl State {
             due: Cell::new(left.and_then(|it| now.checked_add(it))),
             period,
         });
-        let call = Call {
+        let call = TaskCall {
             start: Start::Method(receiver, method),
             args,
             owner: Some(owner),
