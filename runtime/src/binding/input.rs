@@ -1,4 +1,4 @@
-//! Reading a script value.
+//! Reading a script value: [`Peek`] says what it is, and a [`Sink`] receives it.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -23,7 +23,7 @@ pub(crate) enum Peek<'a> {
     List,
     /// Something for [`In::entries`].
     Map,
-    /// A Lua table, which either may read.
+    /// A Lua table, which can be read as a list or as a map.
     Table,
     Native(Native<'a>),
     Other,
@@ -53,17 +53,22 @@ impl In<'_> {
     #[cold]
     pub(crate) fn mismatch(self, expected: impl Display) -> Error {
         let got = self.type_name();
-        Error::of(
-            ErrorKind::Type,
-            format_args!("expected {expected}, got {got}"),
-        )
+        let message = format_args!("expected {expected}, got {got}");
+        Error::of(ErrorKind::Type, message)
     }
 }
 
-/// The receiver of one result of a script.
+/// Receives one value from a script, such as a function's result. Any closure that takes an [`In`]
+/// is one.
 pub trait Sink {
     /// Converts and keeps the value.
     fn accept(&mut self, value: In<'_>) -> Result<()>;
+}
+
+impl<F: FnMut(In<'_>) -> Result<()>> Sink for F {
+    fn accept(&mut self, value: In<'_>) -> Result<()> {
+        self(value)
+    }
 }
 
 impl dyn Sink + '_ {
@@ -78,10 +83,8 @@ impl dyn Sink + '_ {
             }
             _ => {
                 let wrong = |got| {
-                    Error::of(
-                        ErrorKind::Type,
-                        format_args!("expected {wanted} results, got {got}"),
-                    )
+                    let message = format_args!("expected {wanted} results, got {got}");
+                    Error::of(ErrorKind::Type, message)
                 };
                 let mut rest = results.iter_mut();
                 value.items(|len, item| match rest.next() {

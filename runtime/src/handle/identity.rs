@@ -1,9 +1,12 @@
-//! Which object stands for which of the engine's pointers, and how long it stays.
+//! Maps each of the engine's own pointers to its one object, and decides how long that object
+//! lives.
 //!
-//! Nothing tells us when the engine drops a pointer. So an object with a script half is
-//! *anchored*, by a count that is kept here, whenever the engine may hold its pointer, and
-//! [`sweep`] releases those whose pointer it has since dropped. Nor does anything tell us when it
-//! upgrades a weak pointer, so while there is one, the anchor waits for scripts to let go too.
+//! Nothing tells us when the engine drops a pointer. So while the engine may hold the pointer, an
+//! object with a script half is *anchored*: a reference to it is kept here. [`sweep`] releases the
+//! anchors of pointers that the engine has since dropped.
+//!
+//! Nor are we told when the engine upgrades a weak pointer. So while one exists, the anchor stays
+//! until scripts have dropped the object too.
 
 #![deny(unsafe_code)]
 
@@ -13,9 +16,9 @@ use std::collections::HashMap;
 use super::raw::{Raw, State, WeakRaw};
 
 /// How many anchors there may be before the first sweep.
-const FEWEST_SWEPT: usize = 32;
+const MIN_SWEPT: usize = 32;
 
-/// How many anchors each frame pays for looking at.
+/// How many anchors a sweep may check for each frame that has passed.
 const SWEPT_EACH_FRAME: usize = 256;
 
 #[derive(Default)]
@@ -48,11 +51,7 @@ pub(super) fn remember(pointer: usize, object: &Raw) {
 pub(super) fn forget(pointer: usize, object: usize) {
     with_table(|table| {
         // A dead object may wait to be dropped while the pointer gets another.
-        if table
-            .objects
-            .get(&pointer)
-            .is_some_and(|it| it.address() == object)
-        {
+        if table.objects.get(&pointer).map(WeakRaw::address) == Some(object) {
             table.objects.remove(&pointer);
         }
     });
@@ -74,7 +73,7 @@ pub(crate) fn sweep() {
 
 /// Sweeps when the anchors have doubled, so that each pays a fixed share of the cost.
 pub(crate) fn sweep_when_due() {
-    if with_table(|table| table.anchors.len() >= 2 * table.left + FEWEST_SWEPT) == Some(true) {
+    if with_table(|table| table.anchors.len() >= 2 * table.left + MIN_SWEPT) == Some(true) {
         sweep();
     }
 }

@@ -87,11 +87,7 @@ impl Raw {
     #[inline]
     pub(crate) fn wrapper(&self, vm: VmId) -> Option<Token> {
         let links = self.links().borrow();
-        links
-            .wrappers
-            .iter()
-            .find(|it| it.id == vm)
-            .map(|it| it.token)
+        Some(links.wrappers.iter().find(|it| it.id == vm)?.token)
     }
 
     /// Whether its wrapper in this VM is rooted.
@@ -103,10 +99,8 @@ impl Raw {
     /// Whether a script is known to hold one of its wrappers.
     pub(super) fn is_wrapper_held(&self) -> bool {
         let links = self.links().borrow();
-        links
-            .wrappers
-            .iter()
-            .any(|it| Upper::is_held_by_script(&*it.vm, it.token))
+        let mut wrappers = links.wrappers.iter();
+        wrappers.any(|it| Upper::is_held_by_script(&*it.vm, it.token))
     }
 
     /// Whether the object has, or had, a script half.
@@ -120,7 +114,7 @@ impl Raw {
     pub(crate) fn home(&self) -> Option<(Rc<Vm>, Token)> {
         match &self.links().borrow().half {
             Half::Wrapper { vm, token, .. } => Some((Rc::clone(vm), *token)),
-            // Apart, or the four cases make a jump table.
+            // Out of line, since a match of four cases would become a slower jump table.
             other => crate::sys::out_of_line(move || match other {
                 Half::Owned(OwnedState { vm, token }) => Some((Rc::clone(vm), *token)),
                 _ => None,
@@ -128,7 +122,7 @@ impl Raw {
         }
     }
 
-    /// The same, if the script half hangs off a wrapper.
+    /// Like [`home`](Self::home), but only if the script half is stored on a wrapper.
     #[inline(always)]
     pub(crate) fn home_wrapper(&self) -> Option<(Rc<Vm>, Token)> {
         // SAFETY: nothing else runs while the reference exists.
@@ -250,7 +244,8 @@ impl Raw {
         Ok(())
     }
 
-    /// Parts the object from its script half, remembering which slots that had `overridden`.
+    /// Separates the object from its script half, and remembers which slots the half had
+    /// `overridden`.
     pub(crate) fn lose_half(&self, overridden: Option<Box<[usize]>>) {
         let keep = self.keep();
         let lost = match overridden {
@@ -333,14 +328,9 @@ impl Raw {
 
     #[inline(never)]
     fn descends_from(&self, class: &'static Class) -> bool {
-        self.class()
-            .is_some_and(|own| Upper::derives_from(own, class))
-            || self
-                .links()
-                .borrow()
-                .interfaces
-                .iter()
-                .any(|it| Upper::derives_from(it, class))
+        let derives = |own| Upper::derives_from(own, class);
+        self.class().is_some_and(derives)
+            || (self.links().borrow().interfaces.iter().copied()).any(derives)
     }
 }
 

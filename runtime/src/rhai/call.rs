@@ -1,4 +1,4 @@
-//! What the host does to globals, pinned values and overrides.
+//! Calls from Rust into Rhai: reading globals, using pinned values, and running overrides.
 
 use rhai::{Dynamic, FnPtr};
 
@@ -14,16 +14,16 @@ use crate::{Error, ErrorKind, Result};
 
 impl Runtime {
     pub(super) fn global(&self, name: &str) -> Result<Option<Dynamic>> {
-        let variable = self.globals.get(name);
+        let variable = self.main.get(name);
         if !matches!(variable, Ok(Some(_)))
-            && let Some(function) = self.pointer_to(&self.globals, name)?
+            && let Some(function) = self.pointer_to(&self.main, name)?
         {
             return Ok(Some(function.into()));
         }
         variable
     }
 
-    /// Runs `body` on a pinned value where it is.
+    /// Runs `body` on a pinned value in place, so that changes to an array or map last.
     pub(super) fn with_pinned<R>(
         &self,
         token: Token,
@@ -45,10 +45,8 @@ impl Runtime {
     }
 
     pub(super) fn no_members(&self, owner: &Dynamic) -> Error {
-        Error::of(
-            ErrorKind::Type,
-            format_args!("a value of type {} has no members", self.type_of(owner)),
-        )
+        let message = format_args!("a value of type {} has no members", self.type_of(owner));
+        Error::of(ErrorKind::Type, message)
     }
 
     pub(super) fn call_method(
@@ -58,18 +56,13 @@ impl Runtime {
         mut args: Values,
     ) -> Result<Outcome> {
         if let Some(kind) = self.with_pinned(owner, |it| Kind::of(it))? {
-            let result = self.call_member(
-                &kind,
-                &Name::new(name),
-                &args.iter_mut().collect::<Vec<_>>(),
-            );
+            let args: Vec<_> = args.iter_mut().collect();
+            let result = self.call_member(&kind, &Name::new(name), &args);
             return result.transpose().ok_or_else(|| kind.no_member(name));
         }
         let missing = || {
-            Error::of(
-                ErrorKind::Member,
-                format_args!("the value has no method `{name}`"),
-            )
+            let message = format_args!("the value has no method `{name}`");
+            Error::of(ErrorKind::Member, message)
         };
         let function: FnPtr = self
             .member_of_pinned(owner, name)?
@@ -81,7 +74,7 @@ impl Runtime {
         })
     }
 
-    /// `None` if the script does not define the slot.
+    /// Runs the script's override of a virtual member. Returns `None` if there is none.
     pub(super) fn call_override(
         &self,
         half: Token,

@@ -1,28 +1,25 @@
-//! Errors on their way into and out of scripts.
-
-use std::fmt::Write;
+//! Converts between [`Error`] and Rhai's errors, keeping the thrown value and the traceback.
 
 use rhai::{Dynamic, EvalAltResult, Map, Position};
 
 use super::current::current;
-use super::value::{Kind, Ours, TYPE_NAME};
+use super::value::{Kind, NativeValue, TYPE_NAME};
 use super::vm::Runtime;
 use crate::binding::View;
 use crate::sys::Origin;
 use crate::{Error, ErrorKind};
 
-/// Starts the name of a call frame that stands for the trip of an error through Rust. The rest
-/// of the name is the traceback so far. `catch` looks through call frames, so scripts get the
-/// bare value.
+/// An error that passes through Rust is wrapped in a fake call frame, whose name is this prefix and
+/// the traceback so far. Rhai's `catch` ignores call frames, so scripts see only the value.
 const THROUGH_RUST: &str = "native code, after\n";
 
 /// How many lines a traceback keeps, from the innermost call on.
-const LONGEST_TRACEBACK: usize = 40;
+const MAX_TRACEBACK: usize = 40;
 
 impl Runtime {
     /// The Rhai error that raises `error` in a script.
     fn raise(&self, error: &Error) -> EvalAltResult {
-        let own = error.value().and_then(|it| it.token_in(&self.shared));
+        let own = error.value().and_then(|it| it.token_in(&self.state));
         let own = own.and_then(|token| self.pinned(token).ok()?.copy().ok());
         let thrown = || {
             let thrown = error.thrown()?;
@@ -48,7 +45,7 @@ impl Runtime {
         EvalAltResult::ErrorInFunctionCall(name, file, inner.into(), Position::NONE)
     }
 
-    /// What Rust sees of an error that left a script. `file` holds the outermost code.
+    /// Converts an error that left a script. `file` is the file of the outermost code.
     #[cold]
     pub(super) fn catch(&self, error: &EvalAltResult, file: Option<&str>) -> Error {
         let origin = origin(error, file);
@@ -63,10 +60,8 @@ impl Runtime {
             EvalAltResult::ErrorRuntime(value, _) => (self.thrown(value), value.clone()),
             other => {
                 let message = message_of(other);
-                (
-                    Error::of(ErrorKind::Script, &message),
-                    as_caught(&message, &origin),
-                )
+                let caught = as_caught(&message, &origin);
+                (Error::of(ErrorKind::Script, message), caught)
             }
         };
         error.with_origin(origin).raised_as(self.pin(&value))
@@ -78,40 +73,27 @@ impl Runtime {
         if let Some(exception) = native.as_ref().and_then(|it| it.as_exception()) {
             return exception;
         }
-        let message = || {
-            value
-                .as_map_ref()
-                .ok()?
-                .get("message")
-                .map(Dynamic::to_string)
-        };
+        let message = || Some(value.as_map_ref().ok()?.get("message")?.to_string());
         let text = native.and_then(|it| it.display().ok()).or_else(message);
         Error::of(ErrorKind::Script, text.unwrap_or_else(|| value.to_string()))
     }
 }
 
-/// The text of one of Rhai's own errors, without its place.
+/// The text of one of Rhai's own errors, without its position.
 fn message_of(error: &EvalAltResult) -> String {
     let (text, place) = (error.to_string(), format!(" ({})", error.position()));
-    // In places, Rhai does not look up the name that a type is registered under.
-    (text.strip_suffix(&place).unwrap_or(&text)).replace(std::any::type_name::<Ours>(), TYPE_NAME)
+    // Some of Rhai's messages show the Rust type's name in place of the registered one.
+    (text.strip_suffix(&place).unwrap_or(&text))
+        .replace(std::any::type_name::<NativeValue>(), TYPE_NAME)
 }
 
-/// One of Rhai's own errors, in the shape that `catch` gives it.
+/// Describes one of Rhai's own errors as the map that a script's `catch` receives.
 fn as_caught(message: &str, origin: &Origin) -> Dynamic {
     let mut map = Map::new();
     map.insert("message".into(), message.into());
-    map.extend(
-        origin
-            .file
-            .as_deref()
-            .map(|file| ("source".into(), file.into())),
-    );
-    map.extend(
-        origin
-            .line
-            .map(|line| ("line".into(), i64::from(line).into())),
-    );
+    let (file, line) = (origin.file.as_deref(), origin.line.map(i64::from));
+    map.extend(file.map(|file| ("source".into(), file.into())));
+    map.extend(line.map(|line| ("line".into(), line.into())));
     map.into()
 }
 
@@ -146,19 +128,14 @@ fn origin<'a>(mut error: &'a EvalAltResult, mut file: Option<&'a str>) -> Origin
     }
     let inner = earlier.unwrap_or("stack traceback:").lines();
     let mut all = inner.chain(lines.iter().rev().map(String::as_str));
-    let mut text = all
-        .by_ref()
-        .take(LONGEST_TRACEBACK)
-        .fold(String::new(), |mut text, line| {
-            let _ = writeln!(text, "{line}");
-            text
-        });
+    let kept = all.by_ref().take(MAX_TRACEBACK);
+    let mut text: String = kept.flat_map(|line| [line, "\n"]).collect();
     text.extend(all.next().map(|_| "  ...\n"));
     origin.traceback = origin.file.is_some().then_some(text);
     origin
 }
 
-/// For `?` in a hand-written function. A value that a script raised is that value again.
+/// Lets a hand-written function use `?`. If a script threw the error, its value is thrown again.
 impl From<Error> for Box<EvalAltResult> {
     #[cold]
     fn from(error: Error) -> Self {

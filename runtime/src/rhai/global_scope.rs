@@ -1,4 +1,7 @@
 //! Variables that outlive a call: top-level ones, captured ones, and containers in script fields.
+//!
+//! A [`GlobalScope`] holds the top-level variables of one file or `Script`. Each is a
+//! [`SharedVariable`].
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::{Rc, Weak};
@@ -6,6 +9,7 @@ use std::rc::{Rc, Weak};
 use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
 use super::Outcome;
+use super::current::{COUNTERS, THREAD};
 use super::library::File;
 use super::vm::Runtime;
 use crate::binding::Container;
@@ -13,13 +17,14 @@ use crate::handle::Population;
 use crate::{Error, ErrorKind, Result, Tracer};
 
 /// How many variables may be in the middle of being dropped, one inside the other.
-const DEEPEST_DROP: u32 = 4;
+const MAX_DROP_DEPTH: u32 = 4;
 
+/// A variable on the heap, which closures, scopes and fields can share.
 pub(super) struct SharedVariable {
     value: RefCell<Dynamic>,
     /// Rhai treats a captured variable differently in a few places, as `is_shared` shows.
     pub is_captured: Cell<bool>,
-    /// Only a captured one can be a part of a cycle that has no object in it.
+    /// Set once it is captured, since only then can it be in a cycle that has no object in it.
     counted: Cell<Option<Population>>,
 }
 
@@ -38,7 +43,7 @@ impl SharedVariable {
         })
     }
 
-    /// Fails while a method is running on an array or a map inside it.
+    /// Borrows the value. Fails while a method is running on an array or a map inside it.
     #[inline]
     pub fn lock(&self, name: &str) -> Outcome<RefMut<'_, Dynamic>> {
         self.value.try_borrow_mut().map_err(|_| in_use(name))
@@ -54,12 +59,10 @@ impl SharedVariable {
         Some(look(&*self.value.try_borrow().ok()?))
     }
 
-    /// Gives the old value, or `None` if the variable is locked.
+    /// Stores `value` and returns the old one, or returns `None` if the variable is locked.
     pub fn replace(&self, value: Dynamic) -> Option<Dynamic> {
-        Some(std::mem::replace(
-            &mut *self.value.try_borrow_mut().ok()?,
-            value,
-        ))
+        let mut place = self.value.try_borrow_mut().ok()?;
+        Some(std::mem::replace(&mut place, value))
     }
 
     pub fn is_constant(&self) -> bool {
@@ -77,54 +80,51 @@ impl Container for SharedVariable {
     }
 }
 
-// Closures can hold each other in a chain of any length, so this drops them in a loop.
+// Closures can hold each other in a chain of any length, so recursion could overflow the stack.
 impl Drop for SharedVariable {
     fn drop(&mut self) {
         drop_flat(self.value.get_mut().take());
     }
 }
 
-/// Drops `value` now, or after the value that holds it if that is already nested deeply.
+/// Drops `value` with bounded recursion. If drops are already nested deeply, the outermost one
+/// finishes the job.
 pub(super) fn drop_flat(value: Dynamic) {
-    thread_local! {
-        static DEPTH: Cell<u32> = const { Cell::new(0) };
-        static WAITING: RefCell<Vec<Dynamic>> = const { RefCell::new(Vec::new()) };
-    }
     struct Nested(u32);
     impl Drop for Nested {
         fn drop(&mut self) {
-            DEPTH.set(self.0);
+            COUNTERS.with(|it| it.drop_depth.set(self.0));
         }
     }
 
     if !(value.is_fnptr() || value.is_array() || value.is_map() || value.is_variant()) {
         return;
     }
-    let outer = Nested(DEPTH.replace(DEPTH.get() + 1));
-    if outer.0 >= DEEPEST_DROP {
+    let outer = Nested(COUNTERS.with(|it| it.drop_depth.replace(it.drop_depth.get() + 1)));
+    if outer.0 >= MAX_DROP_DEPTH {
         let mut value = Some(value);
-        let _ = WAITING.try_with(|it| it.borrow_mut().extend(value.take()));
-        // The thread is ending, and there is nowhere left to put it.
+        let _ = THREAD.try_with(|it| it.deferred_drops.borrow_mut().extend(value.take()));
+        // If the thread is ending, the list is gone. Leaking is then safer than recursing.
         std::mem::forget(value);
         return;
     }
     drop(value);
     while outer.0 == 0
-        && let Ok(Some(next)) = WAITING.try_with(|it| it.borrow_mut().pop())
+        && let Ok(Some(next)) = THREAD.try_with(|it| it.deferred_drops.borrow_mut().pop())
     {
         drop(next);
     }
 }
 
-/// The top-level variables of the VM, of a module or of one `Script`.
-pub(super) struct Realm {
+/// The top-level variables of the VM's main scope, of an imported module, or of one `Script`.
+pub(super) struct GlobalScope {
     pub file: Rc<File>,
-    /// By the file's numbers for their names.
+    /// Indexed by [`File::number`].
     variables: RefCell<Vec<Option<Rc<SharedVariable>>>>,
     _counted: Population,
 }
 
-impl Realm {
+impl GlobalScope {
     pub fn new(file: Rc<File>) -> Rc<Self> {
         Rc::new(Self {
             file,
@@ -146,7 +146,7 @@ impl Realm {
         self.variable(self.file.exported(alias)?)
     }
 
-    /// All of them, in order of name.
+    /// Every variable, in order of name.
     pub fn variables(&self) -> Vec<(ImmutableString, Rc<SharedVariable>)> {
         let names = self.file.names().into_iter();
         names
@@ -187,10 +187,8 @@ impl Realm {
             return Err(Error::of(ErrorKind::Member, message));
         }
         // Written in place, so that the closures that captured it see the new value.
-        variable
-            .replace(value)
-            .map(drop)
-            .ok_or_else(|| locked(name))
+        let old = variable.replace(value);
+        old.map(drop).ok_or_else(|| locked(name))
     }
 }
 
@@ -198,13 +196,11 @@ pub(super) fn locked(name: &str) -> Error {
     Error::of(ErrorKind::Borrow, format_args!("`{name}` is in use"))
 }
 
-impl Container for Realm {
+impl Container for GlobalScope {
     fn trace(&self, tracer: &mut Tracer) {
-        let variables = self.variables.borrow();
-        variables
-            .iter()
-            .flatten()
-            .for_each(|it| tracer.container(it));
+        for variable in self.variables.borrow().iter().flatten() {
+            tracer.container(variable);
+        }
     }
 
     fn clear(&self) {
@@ -212,7 +208,8 @@ impl Container for Realm {
     }
 }
 
-/// The containers that can form a cycle with no object in it, which the collector starts from.
+/// Scopes, classes and captured variables. They can form cycles that no object is in, so the cycle
+/// collector starts from them too.
 #[derive(Default)]
 pub(super) struct Candidates(RefCell<Vec<Weak<dyn Container>>>);
 

@@ -1,4 +1,5 @@
-//! What one run leaves for the next, apart from variables: functions, names and imports.
+//! What names mean in a VM, apart from variables: each file's functions and imports, and the
+//! installed modules.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -9,17 +10,17 @@ use rhai::{Engine, GlobalRuntimeState, ImmutableString, Shared};
 
 use super::Outcome;
 use super::eval::Function;
-use super::global_scope::Realm;
+use super::global_scope::GlobalScope;
 use super::load::Code;
-use super::types::member::Usage;
+use super::types::member::MemberUse;
 use super::types::module::Path;
 use super::vm::Runtime;
 use crate::backend::Role;
 
-/// What `import` gives.
+/// The module that an `import` resolves to.
 #[derive(Clone)]
 pub(super) enum Module {
-    File(Rc<Realm>),
+    File(Rc<GlobalScope>),
     /// An installed module, by its path.
     Installed(ImmutableString),
     /// One that the host has made with Rhai's own API.
@@ -39,7 +40,9 @@ impl Module {
 
 pub(super) type Functions = BTreeMap<ImmutableString, Vec<Rc<Function>>>;
 
-/// What the code of one file sees, in any version of it. All runs together count as one file.
+/// The functions, imports and variable names of one script file. It survives reloads.
+///
+/// All the code that the host runs in the main scope shares one `File`.
 pub(super) struct File {
     pub name: ImmutableString,
     pub role: Role,
@@ -49,11 +52,11 @@ pub(super) struct File {
     pub imports: RefCell<Vec<(ImmutableString, Module)>>,
     /// The numbers of its exported variables, by alias.
     exports: RefCell<BTreeMap<ImmutableString, usize>>,
-    /// The code that `functions` came from.
+    /// The version of the file that `functions` came from.
     pub active: RefCell<Weak<Code>>,
-    /// Its functions, as Rhai finds them.
+    /// A stub for each of its functions, through which Rhai can call them.
     stubs: RefCell<Option<Shared<rhai::Module>>>,
-    /// What Rhai needs to call a function from here, as of an edition of the library.
+    /// A cache for [`Runtime::rhai_state`], and the generation that it is valid for.
     state: RefCell<Option<(u64, Rc<GlobalRuntimeState>)>>,
 }
 
@@ -94,7 +97,7 @@ impl File {
         self.exports.borrow().get(alias).copied()
     }
 
-    /// Says whether that changes anything.
+    /// Records a top-level `import`. Returns `false` if the alias already meant this module.
     pub fn import(&self, alias: &ImmutableString, module: Module) -> bool {
         let mut imports = self.imports.borrow_mut();
         let is_new = !imports.iter().any(|it| it.0 == alias && it.1.is(&module));
@@ -132,41 +135,36 @@ impl File {
     /// Whether it has a function of this name that is for one type of `this`.
     pub fn has_typed(&self, name: &str) -> bool {
         let functions = self.functions.borrow();
-        functions
-            .get(name)
-            .into_iter()
-            .flatten()
-            .any(|it| it.this_type.is_some())
+        let mut all = functions.get(name).into_iter().flatten();
+        all.any(|it| it.this_type.is_some())
     }
 
     pub fn functions(&self) -> Functions {
         self.functions.borrow().clone()
     }
 
-    /// The caller starts a new edition of the library.
+    /// Edits the file's functions. The caller must also call [`Runtime::invalidate_caches`].
     pub fn change_functions(&self, change: impl FnOnce(&mut Functions)) {
         self.stubs.take();
         change(&mut self.functions.borrow_mut());
     }
 
-    /// Lets go of all that could lead back to it.
+    /// Drops everything that could refer back to this file, to break cycles.
     pub fn clear(&self) {
-        drop((
-            self.functions.take(),
-            self.imports.take(),
-            self.state.take(),
-        ));
+        let code = (self.functions.take(), self.imports.take());
+        drop((code, self.state.take()));
     }
 }
 
+/// The files that a VM has imported, and the names in its installed modules.
 #[derive(Default)]
 pub(super) struct Library {
-    /// The variables of each imported file. Those of a `Script`'s file are empty, since each
-    /// instance has its own.
-    files: HashMap<(String, Role), Rc<Realm>>,
+    /// The global scope of each file. For a file that is loaded as a `Script` it has no variables,
+    /// since each instance has its own scope.
+    files: HashMap<(String, Role), Rc<GlobalScope>>,
     /// Imported files by path. One that is still being run has `None`.
     pub imported: HashMap<String, Option<Module>>,
-    /// The key in `imported` of each name that was found among these folders.
+    /// For each list of folders and module name that has been searched, the key in `imported`.
     pub found: HashMap<(Vec<PathBuf>, String), String>,
     /// The qualified names in installed modules.
     pub paths: HashMap<String, Rc<Path>>,
@@ -174,88 +172,86 @@ pub(super) struct Library {
     pub namespaces: HashSet<String>,
     /// The first part of each qualified name.
     pub prefixes: HashSet<String>,
-    /// The names of the modules that are installed into the globals.
-    pub globals: HashMap<ImmutableString, Rc<Path>>,
+    /// The items of modules that are installed as globals, by name.
+    pub global_names: HashMap<ImmutableString, Rc<Path>>,
     /// The names of the API's fields and methods.
-    pub usages: BTreeSet<Usage>,
-    /// Those as functions, for scripts that the host has given to Rhai itself.
+    pub member_uses: BTreeSet<MemberUse>,
+    /// A Rhai function for each of `member_uses`, for scripts that the host runs with Rhai's own
+    /// evaluator.
     pub members: Option<Shared<rhai::Module>>,
 }
 
 impl Library {
-    pub fn realms(&self) -> impl Iterator<Item = &Rc<Realm>> {
+    pub fn global_scopes(&self) -> impl Iterator<Item = &Rc<GlobalScope>> {
         self.files.values()
     }
 }
 
-/// The place of [`Library::members`] among the modules that Rhai looks in. The relays are first.
+/// The index of [`Library::members`] among the modules that Rhai searches. The relays come first.
 const MEMBERS: usize = 1;
 
 impl Runtime {
-    /// The file, with the variables that it has if it is no `Script`.
-    pub(super) fn realm_for(&self, name: &str, role: Role) -> Rc<Realm> {
+    /// The global scope for a file in this role, which is made on first use.
+    pub(super) fn globals_for(&self, name: &str, role: Role) -> Rc<GlobalScope> {
         if role == Role::Run {
-            return Rc::clone(&self.globals);
+            return Rc::clone(&self.main);
         }
         let mut library = self.library.borrow_mut();
         let entry = library.files.entry((name.to_owned(), role));
-        Rc::clone(entry.or_insert_with(|| Realm::new(File::new(name, role))))
+        Rc::clone(entry.or_insert_with(|| GlobalScope::new(File::new(name, role))))
     }
 
-    /// Makes code look up anew whatever it has remembered about a name.
-    pub(super) fn outdate(&self) {
-        self.edition.set(self.edition.get() + 1);
+    /// Makes every call site look its name up again.
+    pub(super) fn invalidate_caches(&self) {
+        self.generation.set(self.generation.get() + 1);
     }
 
-    /// What Rhai needs to call a function of the engine from code in `realm`.
+    /// The state that Rhai needs to call a function of the engine from code in `globals`.
     pub(super) fn rhai_state(
         &self,
         engine: &Engine,
-        realm: &Realm,
+        globals: &GlobalScope,
     ) -> Outcome<Rc<GlobalRuntimeState>> {
-        if let Some((edition, state)) = &*realm.file.state.borrow()
-            && *edition == self.edition.get()
+        if let Some((generation, state)) = &*globals.file.state.borrow()
+            && *generation == self.generation.get()
         {
             return Ok(Rc::clone(state));
         }
         let mut state = engine.new_global_runtime_state();
-        state
-            .lib
-            .extend([Shared::clone(&self.relays.borrow().module), self.members()]);
-        for file in [&self.globals.file, &realm.file] {
+        let relays = Shared::clone(&self.relays.borrow().module);
+        state.lib.extend([relays, self.members()]);
+        for file in [&self.main.file, &globals.file] {
             if file.stubs.borrow().is_none() {
                 let functions = file.functions();
-                let stubs = self
-                    .stubs
-                    .borrow_mut()
-                    .module(functions.values().flatten())?;
+                let all = functions.values().flatten();
+                let stubs = self.stubs.borrow_mut().module(all)?;
                 file.stubs.replace(Some(stubs.into()));
             }
             state.lib.extend(file.stubs.borrow().clone());
         }
-        if Rc::ptr_eq(&self.globals.file, &realm.file) {
+        if Rc::ptr_eq(&self.main.file, &globals.file) {
             state.lib.pop();
         } else {
-            state.source = Some(realm.file.name.clone());
+            state.source = Some(globals.file.name.clone());
         }
         let state = Rc::new(state);
-        realm
-            .file
-            .state
-            .replace(Some((self.edition.get(), Rc::clone(&state))));
+        let cached = (self.generation.get(), Rc::clone(&state));
+        globals.file.state.replace(Some(cached));
         Ok(state)
     }
 
     fn members(&self) -> Shared<rhai::Module> {
-        if !self.shared.has_foreign_bindings.get() {
+        if !self.state.has_foreign_bindings.get() {
             return Shared::default();
         }
         let Library {
-            members, usages, ..
+            members,
+            member_uses,
+            ..
         } = &mut *self.library.borrow_mut();
         Shared::clone(members.get_or_insert_with(|| {
             let mut module = rhai::Module::new();
-            usages.iter().for_each(|it| it.register(&mut module));
+            member_uses.iter().for_each(|it| it.register(&mut module));
             module.into()
         }))
     }
@@ -263,7 +259,10 @@ impl Runtime {
     /// Keeps Rhai from finding the function that stands for the API's members of this name.
     pub(super) fn hide_member(&self, state: &mut GlobalRuntimeState, name: &ImmutableString) {
         let library = self.library.borrow();
-        let first = library.usages.range(Usage(name.clone(), Some(0))..).next();
+        let first = library
+            .member_uses
+            .range(MemberUse(name.clone(), Some(0))..)
+            .next();
         if first.is_some_and(|it| it.0 == name) {
             state.lib[MEMBERS] = Shared::default();
         }

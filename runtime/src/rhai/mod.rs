@@ -1,5 +1,5 @@
-//! Rhai. This module re-exports the `rhai` crate, beside the conversions that hand-written
-//! functions need.
+//! The Rhai backend. This module re-exports the `rhai` crate, and adds the conversions that
+//! hand-written functions need.
 
 mod call;
 mod current;
@@ -38,4 +38,4 @@ const RHAI: Option<crate::Language> = Some(crate::Language::Rhai);
 type Outcome<T = Dynamic> = Result<T, Box<EvalAltResult>>;
 
 /// The arguments that Rhai passes to a native function.
-type Given<'a> = [&'a mut Dynamic];
+type RawArgs<'a> = [&'a mut Dynamic];

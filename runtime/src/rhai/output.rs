@@ -1,4 +1,4 @@
-//! Making Rhai values.
+//! Makes Rhai values from Rust ones.
 
 use std::any::Any;
 
@@ -10,14 +10,13 @@ use super::registry::Stored;
 use super::types::member::Lent;
 use super::value::{CALLBACK, Kind};
 use super::vm::Runtime;
-use super::{Given, Outcome};
+use super::{Outcome, RawArgs};
 use crate::backend::Write;
-use crate::binding::BindingState;
 use crate::binding::{
-    Callable, Class, CountedInline, Cursor, Enumeration, Fill, Output, Record, View,
+    BindingState, Callable, Class, CountedInline, Cursor, Enumeration, Fill, Output, Record, View,
 };
 use crate::handle::Raw;
-use crate::{Error, ErrorKind, Object, Result, Value};
+use crate::{Error, ErrorKind, Object, Result, Value, binding};
 
 pub(crate) struct Out<'a> {
     place: &'a mut Dynamic,
@@ -28,82 +27,72 @@ pub(crate) struct Out<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Usual,
-    /// Hides the VM from the core, which then reports no use of a deprecated name.
+    /// Hides the VM from conversions, so that they do not warn about deprecated names.
     Quiet,
-    /// An array or map that Rust holds as an `Object` goes to `Runtime::lent`, and is not copied.
+    /// An array or map that Rust holds as an `Object` is passed through `Runtime::lent`, and not
+    /// copied.
     Lending,
 }
 
 impl Runtime {
-    /// Runs `write` and gives what it wrote.
+    /// Runs `write`, which stores one value in `place`.
+    #[inline(always)]
+    fn write_to<T>(
+        &self,
+        place: &mut Dynamic,
+        mode: Mode,
+        write: impl FnOnce(binding::Out<'_>) -> T,
+    ) -> T {
+        let vm = self;
+        write(binding::Out(Output::Rhai(Out { place, vm, mode })))
+    }
+
+    /// Runs `write` and returns the value that it wrote.
     #[inline(always)]
     pub(super) fn make(
         &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
+        write: impl FnOnce(binding::Out<'_>) -> Result<()>,
     ) -> Result<Dynamic> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Usual,
-        };
-        write(crate::binding::Out(Output::Rhai(out)))?;
+        self.write_to(&mut place, Mode::Usual, write)?;
         Ok(place)
     }
 
-    /// The same, together with what `write` returned.
+    /// Like [`make`](Self::make), but also returns the result of `write`.
     #[inline]
     pub(super) fn make_with<T>(
         &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<T>,
+        write: impl FnOnce(binding::Out<'_>) -> Result<T>,
     ) -> Result<(Dynamic, T)> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Usual,
-        };
-        write(crate::binding::Out(Output::Rhai(out))).map(|returned| (place, returned))
+        let returned = self.write_to(&mut place, Mode::Usual, write)?;
+        Ok((place, returned))
     }
 
-    /// The same, for a part of a value that the rest of a chain may change.
+    /// Like [`make`](Self::make), for a member that the rest of a chain may change in place.
     #[inline(always)]
-    pub(super) fn lend(
-        &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
-    ) -> Result<Lent> {
+    pub(super) fn lend(&self, write: impl FnOnce(binding::Out<'_>) -> Result<()>) -> Result<Lent> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Lending,
-        };
-        let (result, lent) = (
-            write(crate::binding::Out(Output::Rhai(out))),
-            self.lent.take(),
-        );
+        let result = self.write_to(&mut place, Mode::Lending, write);
+        let lent = self.lent.take();
         result.map(|()| lent.map_or(Lent::Value(place), Lent::Variable))
     }
 
-    /// Makes a value that no script has asked for yet.
+    /// Like [`make`](Self::make), without deprecation warnings, for a value that no script asked for.
     pub(super) fn make_quietly(
         &self,
-        write: impl FnOnce(crate::binding::Out<'_>) -> Result<()>,
+        write: impl FnOnce(binding::Out<'_>) -> Result<()>,
     ) -> Result<Dynamic> {
         let mut place = Dynamic::UNIT;
-        let out = Out {
-            place: &mut place,
-            vm: self,
-            mode: Mode::Quiet,
-        };
-        write(crate::binding::Out(Output::Rhai(out))).map(|()| place)
+        self.write_to(&mut place, Mode::Quiet, write)?;
+        Ok(place)
     }
 }
 
 impl Out<'_> {
     #[inline]
     fn put(self, value: impl Into<Dynamic>) -> Result<()> {
-        // Dropping a `Dynamic` is a call, and this one is only ever the `()` that it started as.
+        // The old value is always `()`, and forgetting it saves a call of `Dynamic`'s destructor.
         std::mem::forget(std::mem::replace(self.place, value.into()));
         Ok(())
     }
@@ -112,7 +101,7 @@ impl Out<'_> {
 impl<'a> Write<'a> for Out<'a> {
     #[inline]
     fn vm(&self) -> Option<&'a BindingState> {
-        (self.mode != Mode::Quiet).then_some(&self.vm.shared)
+        (self.mode != Mode::Quiet).then_some(&self.vm.state)
     }
 
     #[inline]
@@ -162,14 +151,12 @@ impl<'a> Write<'a> for Out<'a> {
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
         let mut map = Map::new();
         for _ in 0..len {
-            let key = match crate::binding::Out::capture(&mut *fill)? {
+            let key = match binding::Out::capture(&mut *fill)? {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
-            if map
-                .insert(key.as_str().into(), self.vm.make(&mut *fill)?)
-                .is_some()
-            {
+            let value = self.vm.make(&mut *fill)?;
+            if map.insert(key.as_str().into(), value).is_some() {
                 let message = format!("two keys are both `{key}` in a Rhai object map");
                 return Err(Error::of(ErrorKind::Value, message));
             }
@@ -212,10 +199,11 @@ impl<'a> Write<'a> for Out<'a> {
     }
 
     fn pinned(self, object: &Object) -> Result<()> {
-        let token = object.token_in(&self.vm.shared);
+        let token = object.token_in(&self.vm.state);
         let foreign = || Error::of(ErrorKind::Type, "this value belongs to another VM");
         match self.vm.pinned(token.ok_or_else(foreign)?)? {
-            // A string cannot change in other languages, so there a new one goes to the setter.
+            // Strings are immutable in the other languages, so a changed string goes through the
+            // setter.
             Stored::Container(variable)
                 if self.mode == Mode::Lending
                     && variable.inspect(Dynamic::is_string) != Some(true) =>
@@ -228,13 +216,12 @@ impl<'a> Write<'a> for Out<'a> {
     }
 }
 
-fn call_native(_: NativeCallContext<'_>, given: &mut Given<'_>) -> Outcome {
+fn call_native(_: NativeCallContext<'_>, given: &mut RawArgs<'_>) -> Outcome {
     native(|vm| {
-        // Called as a method of an object map, it gets that map first.
+        // When it is called as a method of an object map, the map comes before the callback.
         for (index, value) in given.iter().enumerate().take(2) {
             if let Some(Kind::Callable(callable)) = Kind::of(value)? {
-                let call =
-                    |args: crate::binding::Args<'_>| vm.make(|out| callable.call(args, &[], out));
+                let call = |args: binding::Args<'_>| vm.make(|out| callable.call(args, &[], out));
                 return Ok(with_args(&given[index + 1..], call)?);
             }
         }

@@ -12,17 +12,17 @@ use super::global_scope::{SharedVariable, drop_flat};
 use super::input::Held;
 use super::load::Scope;
 use super::types::class::Subclass;
-use super::value::{Kind, Ours, Type};
+use super::value::{Kind, NativeValue, Type};
 use super::vm::Runtime;
 use crate::binding::CLASS;
 use crate::handle::{Token, WeakRaw};
 use crate::{Error, ErrorKind, Object, Result, Tracer};
 
-/// A script value in a field, in a class or under a pin. A clone is the same value, not a copy.
+/// A script value in a field, a class or a pin. Clones refer to the same value.
 #[derive(Clone)]
 pub(super) enum Stored {
     Function(Rc<FnPtr>),
-    /// An array, a map, a string or the like, which scripts change where it is.
+    /// An array, a map, a string or another value that scripts change in place.
     Container(Rc<SharedVariable>),
     Plain(Dynamic),
 }
@@ -36,7 +36,7 @@ impl Stored {
                 || it.is_map()
                 || it.is_blob()
                 || it.is_string()
-                || (it.is_variant() && !Ours::is_in(it))
+                || (it.is_variant() && !NativeValue::is_in(it))
         };
         match value.flatten_clone().try_cast_result::<FnPtr>() {
             Ok(function) => Self::Function(Rc::new(function)),
@@ -53,7 +53,7 @@ impl Stored {
         }
     }
 
-    /// Reports the counts that this value alone owns.
+    /// Reports the references inside this value to the cycle collector, unless the value is shared.
     pub fn trace(&self, tracer: &mut Tracer) {
         match self {
             Self::Function(function) if Rc::strong_count(function) == 1 => {
@@ -65,7 +65,7 @@ impl Stored {
         }
     }
 
-    /// Drops it without recursion, as a member of a class in a chain of classes needs.
+    /// Drops the value with bounded recursion, since classes can hold each other in a long chain.
     pub fn release(self) {
         match self {
             Self::Function(function) => Rc::into_inner(function)
@@ -82,9 +82,10 @@ pub(super) fn locked() -> Error {
     Error::of(ErrorKind::Borrow, message)
 }
 
-/// Reports the counts that `value` holds.
+/// Reports the references inside `value` to the cycle collector.
 pub(super) fn trace(value: &Dynamic, tracer: &mut Tracer) {
-    // Only a host makes one of Rhai's shared values. What goes unreported stays alive.
+    // Skipping a value is safe: what goes unreported stays alive. Only a host makes Rhai's shared
+    // values.
     if value.is_shared() || crate::sys::stack::is_low() {
         return;
     }
@@ -112,7 +113,7 @@ pub(super) fn trace(value: &Dynamic, tracer: &mut Tracer) {
     });
 }
 
-/// Whether two values are one and the same, as far as a language of copies can tell.
+/// Whether two values are identical. Rhai copies arrays and maps, so those are compared by content.
 pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
     alike(a, b, &|a, b| match (a.native(), b.clone().wrap()) {
         (Some(native), b) => native.equals(Held::new(&b).input()).unwrap_or(false),
@@ -120,7 +121,7 @@ pub(super) fn same(a: &Dynamic, b: &Dynamic) -> bool {
     })
 }
 
-/// The same, with `natives` to compare native values.
+/// Like [`same`], with `natives` to compare native values.
 pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> bool) -> bool {
     fn both<'a, T: Clone + 'static>(
         a: &'a Dynamic,
@@ -144,10 +145,8 @@ pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> 
     } else if let Some((a, b)) = both::<Array>(a, b) {
         all(&a, &b)
     } else if let Some((a, b)) = both::<Map>(a, b) {
-        a.keys().eq(b.keys())
-            && a.values()
-                .zip(b.values())
-                .all(|(a, b)| alike(a, b, natives))
+        let mut values = a.values().zip(b.values());
+        a.keys().eq(b.keys()) && values.all(|(a, b)| alike(a, b, natives))
     } else if let Some((a, b)) = both::<FnPtr>(a, b) {
         a.fn_name() == b.fn_name() && all(a.curry(), b.curry())
     } else if let (Ok(Some(a)), Ok(Some(b))) = (Kind::of(a), Kind::of(b)) {
@@ -157,15 +156,15 @@ pub(super) fn alike(a: &Dynamic, b: &Dynamic, natives: &dyn Fn(&Kind, &Kind) -> 
     }
 }
 
-/// What scripts have added to one object.
-pub(super) struct Half {
+/// An object's script half: the subclass and the fields that scripts have added to it.
+pub(super) struct ScriptHalf {
     pub object: WeakRaw,
     pub class: Option<Rc<Subclass>>,
     pub fields: Fields,
 }
 
-impl Half {
-    /// Whether an interface's attributes are fields of this half.
+impl ScriptHalf {
+    /// Whether the script class implements an interface, whose attributes are then script fields.
     pub fn implements_interface(&self) -> bool {
         self.class
             .as_ref()
@@ -183,19 +182,20 @@ impl Half {
 #[derive(Clone)]
 pub(super) enum Entry {
     Pin(Stored),
-    Half(Rc<Half>),
+    ScriptHalf(Rc<ScriptHalf>),
     /// Compiled code, a scope or a reload.
     Loaded(Rc<dyn std::any::Any>),
 }
 
-/// Entries by token. Dropping one can release others, so none is dropped in here.
+/// The values that Rust refers to by [`Token`]. Dropping an entry can release others, so methods
+/// return entries for the caller to drop after its borrow has ended.
 #[derive(Default)]
-pub(super) struct Store {
+pub(super) struct Registry {
     entries: Vec<Option<Entry>>,
     vacant: Vec<Token>,
 }
 
-impl Store {
+impl Registry {
     pub fn insert(&mut self, entry: Entry) -> Token {
         let token = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(None);
@@ -217,10 +217,8 @@ impl Store {
     }
 
     pub fn replace(&mut self, token: Token, entry: Entry) -> Option<Entry> {
-        Some(std::mem::replace(
-            self.entries.get_mut(token)?.as_mut()?,
-            entry,
-        ))
+        let place = self.entries.get_mut(token)?.as_mut()?;
+        Some(std::mem::replace(place, entry))
     }
 
     pub fn entries(&self) -> Vec<(Token, Entry)> {
@@ -229,7 +227,7 @@ impl Store {
             .collect()
     }
 
-    /// Takes every entry out. Their tokens are never used again, since owners still have them.
+    /// Removes every entry. The tokens are not reused, since their owners may still release them.
     pub fn drain(&mut self) -> Vec<Entry> {
         self.entries.iter_mut().filter_map(Option::take).collect()
     }
@@ -237,7 +235,7 @@ impl Store {
     pub fn trace(&self, token: Token, tracer: &mut Tracer) {
         match self.get(token) {
             Some(Entry::Pin(value)) => value.trace(tracer),
-            Some(Entry::Half(half)) if Rc::strong_count(half) == 1 => {
+            Some(Entry::ScriptHalf(half)) if Rc::strong_count(half) == 1 => {
                 (half.fields.borrow().values()).for_each(|it| it.trace(tracer));
                 tracer.label(CLASS);
                 half.class.iter().for_each(|it| tracer.container(it));
@@ -245,7 +243,7 @@ impl Store {
             Some(Entry::Loaded(scope)) if Rc::strong_count(scope) == 1 => {
                 scope
                     .downcast_ref::<Scope>()
-                    .inspect(|it| tracer.container(&it.realm));
+                    .inspect(|it| tracer.container(&it.globals));
             }
             _ => {}
         }
@@ -255,21 +253,21 @@ impl Store {
 impl Runtime {
     pub(super) fn pin(&self, value: &Dynamic) -> Object {
         let entry = Entry::Pin(Stored::new(value));
-        let token = self.store.borrow_mut().insert(entry);
+        let token = self.registry.borrow_mut().insert(entry);
         Object::pinned(self.strong(), token)
     }
 
     pub(super) fn pinned(&self, token: Token) -> Result<Stored> {
-        match self.store.borrow().get(token) {
+        match self.registry.borrow().get(token) {
             Some(Entry::Pin(value)) => Ok(value.clone()),
             _ => Err(Error::of(ErrorKind::Gone, "the value's VM has closed")),
         }
     }
 
     #[inline]
-    pub(super) fn half(&self, token: Token) -> Option<Rc<Half>> {
-        match self.store.borrow().get(token)? {
-            Entry::Half(half) => Some(Rc::clone(half)),
+    pub(super) fn half(&self, token: Token) -> Option<Rc<ScriptHalf>> {
+        match self.registry.borrow().get(token)? {
+            Entry::ScriptHalf(half) => Some(Rc::clone(half)),
             Entry::Pin(_) | Entry::Loaded(_) => None,
         }
     }

@@ -1,36 +1,38 @@
-//! Tasks. Rhai has no coroutines, so each task's calls stay on a stack of their own.
+//! Runs tasks. Rhai has no coroutines, so each task runs on a fiber: a native stack of its own.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use rhai::{Dynamic, EvalAltResult, ImmutableString, Position};
 
-use super::eval::{CALLS, Closure, ROOM};
-use super::global_scope::Realm;
+use super::current::COUNTERS;
+use super::eval::{CALL_STACK, Closure};
+use super::global_scope::GlobalScope;
 use super::registry::Stored;
 use super::types::instance::Running;
 use super::vm::Runtime;
 use super::{Outcome, eval};
 use crate::backend::{Backend, Coroutine, Coroutines, Start, Step, TaskValue, under_native_call};
-use crate::binding::{Argument, Convert, In, Out, Sink};
+use crate::binding::{Argument, Convert, In, Out};
 use crate::handle::Token;
 use crate::sys::allocator::{Charge, ensure_room};
 use crate::sys::fiber::Fiber;
 use crate::sys::{Origin, catch_panic, fiber, stack};
 use crate::{Error, ErrorKind, Object, Result};
 
-/// Only the pages that a task touches take up memory.
-const STACK: usize = ROOM + ROOM / 2;
+/// The size of a task's stack. Only the pages that the task touches take up memory.
+const STACK: usize = CALL_STACK + CALL_STACK / 2;
 
-/// The least that a stack counts for in the VM's memory.
+/// How much each stack counts towards the VM's memory limit, at least.
 const STACK_CHARGE: usize = 64 << 10;
 
-/// What the running task's stack counts for beyond that, while it waits.
+/// How much the running task's stack counts beyond [`STACK_CHARGE`] while the task waits.
 fn surcharge() -> usize {
     stack::used().saturating_sub(STACK_CHARGE)
 }
 
-/// What a wait gives. A task that finds none is being closed.
+/// The result of a wait, set just before the task resumes. `None` means that the task is being
+/// cancelled.
 pub(super) type Wake = Cell<Option<Result<TaskValue>>>;
 
 impl Coroutines for Runtime {
@@ -40,7 +42,7 @@ impl Coroutines for Runtime {
             call: Some((start, args)),
             fiber: None,
             charge: None,
-            calls: Calls::default(),
+            calls: TaskCalls::default(),
             result: Rc::default(),
         }))
     }
@@ -54,7 +56,7 @@ impl Coroutines for Runtime {
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
-        if CALLS.get().is_under_native {
+        if eval::Calls::current().is_under_native {
             return Err(under_native_call());
         }
         ensure_room(surcharge())?;
@@ -66,31 +68,31 @@ impl Coroutines for Runtime {
     }
 }
 
-/// What the VM knows of the calls that are running. Each task has its own.
+/// The part of the VM's state that describes running calls. It is swapped at each switch of task.
 #[derive(Default)]
-struct Calls {
+struct TaskCalls {
     calls: eval::Calls,
-    calling: Option<Rc<Realm>>,
+    calling: Option<Rc<GlobalScope>>,
     methods: Vec<Running>,
-    here: Option<(ImmutableString, Position)>,
+    location: Option<(ImmutableString, Position)>,
 }
 
-impl Calls {
+impl TaskCalls {
     fn swap(&mut self, vm: &Runtime) {
-        self.calls = CALLS.replace(self.calls);
+        self.calls = COUNTERS.with(|it| it.calls.replace(self.calls));
         self.calling = vm.calling.replace(self.calling.take());
         std::mem::swap(&mut self.methods, &mut vm.running.borrow_mut());
-        self.here = vm.here.replace(self.here.take());
+        self.location = vm.location.replace(self.location.take());
     }
 }
 
 struct Task {
     vm: Rc<Runtime>,
-    /// Until it first runs.
+    /// What to call. It is taken when the task first runs.
     call: Option<(Start, Vec<TaskValue>)>,
     fiber: Option<Fiber>,
     charge: Option<Charge>,
-    calls: Calls,
+    calls: TaskCalls,
     result: Rc<Cell<Option<Result<Object>>>>,
 }
 
@@ -106,7 +108,7 @@ impl Task {
         self.calls.swap(&self.vm);
     }
 
-    /// Makes each wait fail, in a way that `try` does not catch, until the function has ended.
+    /// Ends the task by making each wait fail with an error that `try` cannot catch.
     fn unwind(&mut self) {
         while self.fiber.as_ref().is_some_and(|it| !it.is_done()) {
             self.switch(None);
@@ -115,23 +117,18 @@ impl Task {
 }
 
 fn call(vm: &Runtime, start: &Start, args: &[TaskValue]) -> Result<Object> {
-    struct Keep(Object);
-    impl Sink for Keep {
-        fn accept(&mut self, value: In<'_>) -> Result<()> {
-            Convert::<Object>::read(value).map(|it| self.0 = it)
-        }
-    }
     let args: Vec<_> = args.iter().map(|it| it as &dyn Argument).collect();
-    let (callee, mut result) = (start.callee()?, Keep(Object::default()));
-    Backend::call(vm, callee, &args, &mut [&mut result])?;
-    Ok(result.0)
+    let mut result = Object::default();
+    let mut keep = |value: In<'_>| Convert::<Object>::read(value).map(|it| result = it);
+    Backend::call(vm, start.callee()?, &args, &mut [&mut keep])?;
+    Ok(result)
 }
 
 impl Coroutine for Task {
     fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step> {
         if let Some((start, args)) = self.call.take() {
             ensure_room(STACK_CHARGE)?;
-            self.charge = Some(Charge::new(&self.vm.shared.limits.account, STACK_CHARGE));
+            self.charge = Some(Charge::new(&self.vm.state.limits.account, STACK_CHARGE));
             let (vm, result) = (self.vm.clone(), self.result.clone());
             let body = move || result.set(Some(catch_panic(|| call(&vm, &start, &args))));
             self.fiber = Some(Fiber::new(STACK, body).map_err(stack::no_memory)?);
@@ -143,12 +140,7 @@ impl Coroutine for Task {
     }
 
     fn position(&self) -> Result<Origin> {
-        Ok(self
-            .calls
-            .here
-            .as_ref()
-            .map(|it| super::report::origin(&it.0, it.1))
-            .unwrap_or_default())
+        Ok(super::report::origin_of(self.calls.location.as_ref()))
     }
 
     fn close(&mut self) -> Result<()> {
@@ -165,7 +157,7 @@ impl Drop for Task {
 
 /// Suspends the running task, whose wait the scheduler has accepted.
 pub(super) fn suspend(vm: &Runtime) -> Outcome {
-    let charge = Charge::new(&vm.shared.limits.account, surcharge());
+    let charge = Charge::new(&vm.state.limits.account, surcharge());
     fiber::suspend();
     drop(charge);
     vm.reset_counts();

@@ -17,20 +17,21 @@ use crate::handle::Raw;
 use crate::sys::thread::ThreadBound;
 use crate::{Error, ErrorKind, Result};
 
-/// The name under which Rhai's own messages, and methods with a `this` type, know [`Ours`].
+/// The name of [`NativeValue`] in Rhai's own messages, and in methods with a `this` type.
 pub(super) const TYPE_NAME: &str = "native value";
 
 /// The name of the function pointer that is curried with a [`Kind::Callable`].
 pub(super) const CALLBACK: &str = "native_callback";
 
-/// A clone made on another thread is empty.
-pub(super) struct Ours {
+/// A native value inside a `Dynamic`. It works only on its own thread, and a clone made elsewhere
+/// is empty.
+pub(super) struct NativeValue {
     kind: Option<ThreadBound<Kind>>,
     /// Whether it is a struct in a `const`. That is read-only, and a clone of it is a copy.
     is_constant: bool,
 }
 
-impl Ours {
+impl NativeValue {
     #[inline]
     pub fn is_in(value: &Dynamic) -> bool {
         value.is_variant() && value.read_lock::<Self>().is_some()
@@ -42,11 +43,13 @@ impl Ours {
     }
 }
 
-// Each clone takes its own count, so that the collector can tell who holds what.
-impl Clone for Ours {
+// Each clone holds its own reference, so that the cycle collector can tell who holds what.
+impl Clone for NativeValue {
     fn clone(&self) -> Self {
         let kind = self.kind().map(|kind| match kind {
-            Kind::View(view, _) if self.is_constant => thawed(view).unwrap_or_else(|| kind.clone()),
+            Kind::View(view, _) if self.is_constant => {
+                mutable_copy(view).unwrap_or_else(|| kind.clone())
+            }
             _ => kind.clone(),
         });
         Self {
@@ -57,7 +60,7 @@ impl Clone for Ours {
 }
 
 #[cold]
-fn thawed(constant: &View) -> Option<Kind> {
+fn mutable_copy(constant: &View) -> Option<Kind> {
     let (record, value) = (constant.record()?, constant.lock().ok()?);
     Some(match CountedInline::new(record, &*value) {
         Some(inline) => Kind::Struct(inline),
@@ -66,7 +69,7 @@ fn thawed(constant: &View) -> Option<Kind> {
 }
 
 impl Runtime {
-    /// Makes the structs in `value` fit for a `const`: read-only, and shared with nothing.
+    /// Prepares `value` for a `const`, by replacing each struct in it with a read-only copy.
     pub(super) fn freeze(&self, value: &mut Dynamic) -> Result<()> {
         self.expand_view(value)?;
         if let Some(kind) = Kind::of(value)?
@@ -76,7 +79,7 @@ impl Runtime {
             && !record.is_opaque()
         {
             let kind = Kind::view(View::snapshot(record.ty(), &*native.lock()?));
-            *value = Dynamic::from(Ours {
+            *value = Dynamic::from(NativeValue {
                 kind: Some(ThreadBound::new(kind)),
                 is_constant: true,
             });
@@ -91,6 +94,7 @@ impl Runtime {
     }
 }
 
+/// What a [`NativeValue`] holds.
 #[derive(Clone)]
 pub(super) enum Kind {
     Instance(Raw),
@@ -98,7 +102,7 @@ pub(super) enum Kind {
     Base(Raw, Option<Rc<Subclass>>),
     /// A small struct that a script owns.
     Struct(CountedInline),
-    /// With a count on the object that it is a part of.
+    /// A view, with a reference that keeps the object that it is a part of alive.
     View(View, Option<Raw>),
     Enumerator(&'static Enumeration, i64),
     Callable(Callable),
@@ -145,27 +149,24 @@ impl Kind {
     /// The native value in `value`, if it holds one.
     #[inline(always)]
     pub fn of(value: &Dynamic) -> Result<Option<Self>> {
-        let Some(ours) = value
-            .is_variant()
-            .then(|| value.read_lock::<Ours>())
-            .flatten()
-        else {
+        let ours = value.is_variant().then(|| value.read_lock::<NativeValue>());
+        let Some(Some(ours)) = ours else {
             return Ok(None);
         };
         let elsewhere = || Error::of(ErrorKind::Gone, "this value belongs to another thread");
         ours.kind().cloned().map(Some).ok_or_else(elsewhere)
     }
 
-    /// The first argument of a function that was registered for [`Ours`].
+    /// Reads the first argument of a function that was registered for [`NativeValue`].
     #[inline]
     pub fn receiver(value: &Dynamic) -> Result<Self> {
         Self::of(value)?.ok_or_else(|| Error::of(ErrorKind::Type, "expected a native value"))
     }
 
-    /// Runs `body` on the native value in `value`, without taking a count on it.
+    /// Runs `body` on the native value in `value`, without cloning it.
     #[inline(always)]
     pub fn with<R>(value: &Dynamic, body: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
-        body(value.read_lock::<Ours>()?.kind()?)
+        body(value.read_lock::<NativeValue>()?.kind()?)
     }
 
     /// Whether both are one value, and not merely equal ones.
@@ -185,9 +186,13 @@ impl Kind {
         }
     }
 
-    /// Looks at the native value in `value` without taking a count on it.
+    /// Like [`with`](Self::with), for a closure that returns nothing.
     pub fn inspect(value: &Dynamic, look: impl FnOnce(&Self)) {
-        if let Some(kind) = value.read_lock::<Ours>().as_deref().and_then(Ours::kind) {
+        if let Some(kind) = value
+            .read_lock::<NativeValue>()
+            .as_deref()
+            .and_then(NativeValue::kind)
+        {
             look(kind);
         }
     }
@@ -202,24 +207,26 @@ impl Kind {
 
     #[inline]
     pub fn wrap(self) -> Dynamic {
-        Dynamic::from(Ours {
+        Dynamic::from(NativeValue {
             kind: Some(ThreadBound::new(self)),
             is_constant: false,
         })
     }
 
-    /// What the core's rules apply to.
+    /// This value in the language-neutral type that `binding` works with. `None` for types,
+    /// iterators and closures.
     #[inline(always)]
     pub fn native(&self) -> Option<Native<'_>> {
         match self {
             Self::Struct(value) => Some(Native::Inline(value.get())),
             Self::Instance(object) => Some(Native::Instance(object.keep())),
-            _ => self.lasting(),
+            _ => self.owned_native(),
         }
     }
 
-    /// The same, for the kinds that it need not borrow from.
-    pub fn lasting(&self) -> Option<Native<'static>> {
+    /// Like [`native`](Self::native), but only for the kinds whose result does not borrow from
+    /// `self`.
+    pub fn owned_native(&self) -> Option<Native<'static>> {
         Some(match self {
             Self::Instance(object) | Self::Base(object, _) => Native::Instance(object.keep()),
             Self::View(view, _) => Native::View(view.clone()),
@@ -243,10 +250,8 @@ impl Kind {
             Some(native) => native.no_member(name, crate::Language::Rhai),
             None => {
                 let owner = self.type_name();
-                Error::of(
-                    ErrorKind::Member,
-                    format_args!("{owner} has no member `{name}`"),
-                )
+                let message = format_args!("{owner} has no member `{name}`");
+                Error::of(ErrorKind::Member, message)
             }
         }
     }

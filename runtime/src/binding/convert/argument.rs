@@ -1,8 +1,8 @@
-//! Arguments on their way into the user's Rust function.
+//! Converts arguments for the user's Rust function.
 //!
-//! Each is first converted into a holder ([`Load`]), and only when all have been is each handed
-//! over in the form that the function takes ([`Pass`]). Borrows of objects start in that second
-//! step. Type inference works back from the parameter's type to the holder's.
+//! There are two steps. Each argument is first converted into a holder ([`Load`]). When all have
+//! been, each is passed as the type that the function takes ([`Pass`]), and only then are objects
+//! borrowed. Type inference works back from the parameter's type to the holder's.
 
 use std::any::{Any, TypeId};
 use std::borrow::Cow;
@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use super::exported::read_instance;
-use super::shared::{Reentrant, Spare};
+use super::shared::{PointerSlot, Reentrant};
 use super::text::{read_bytes, read_text};
 use super::{Convert, tag};
 use crate::binding::{Call, ClassTag, In};
@@ -21,7 +21,7 @@ use crate::{Error, Result, Value};
 pub trait Load<'a, K>: Sized {
     fn load(value: In<'a>) -> Result<Self>;
 
-    /// What `load` would give, if that takes only a glance.
+    /// A fast path for `load`. Returns `None` to fall back to it.
     #[inline(always)]
     fn read_fast(_value: In<'a>) -> Option<Self> {
         None
@@ -35,9 +35,9 @@ pub trait Load<'a, K>: Sized {
         call.load(index)
     }
 
-    /// The same, with the short way in line.
+    /// Like [`argument`](Self::argument), with the fast path inlined.
     #[inline(always)]
-    fn argument_here(call: &Call<'a>, index: usize) -> Result<Self> {
+    fn argument_inline(call: &Call<'a>, index: usize) -> Result<Self> {
         Self::argument(call, index)
     }
 }
@@ -97,9 +97,9 @@ impl<T> Own<T> {
 }
 
 /// An [`Own`] that is sure to be full, so that a thunk needs no code for an empty one.
-struct Bare<T>(T);
+struct Full<T>(T);
 
-impl<K, T: Convert<K>> Load<'_, K> for Bare<T> {
+impl<K, T: Convert<K>> Load<'_, K> for Full<T> {
     #[inline]
     fn load(value: In<'_>) -> Result<Self> {
         T::read(value).map(Self)
@@ -127,13 +127,13 @@ impl<'a, K, T: Convert<K>> Load<'a, K> for Own<T> {
 
     #[inline(always)]
     fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
-        call.load::<K, Bare<T>>(index).map(|it| Self(Some(it.0)))
+        call.load::<K, Full<T>>(index).map(|it| Self(Some(it.0)))
     }
 
     #[inline(always)]
-    fn argument_here(call: &Call<'a>, index: usize) -> Result<Self> {
-        match call.load_fast::<K, Bare<T>>(index) {
-            Some(Bare(value)) => Ok(Self(Some(value))),
+    fn argument_inline(call: &Call<'a>, index: usize) -> Result<Self> {
+        match call.load_fast::<K, Full<T>>(index) {
+            Some(Full(value)) => Ok(Self(Some(value))),
             None => Self::argument(call, index),
         }
     }
@@ -354,17 +354,17 @@ impl<T> Pass<'_, Subject, Reentrant<T>> for Handle<T> {
 /// The tag of an argument that Rust passes to a native virtual method or a setter.
 pub struct Lent;
 
-/// Holds such an argument, in the form that the generated trait takes.
-pub struct Given<T>(Option<T>, Option<Loan>, Spare);
+/// Holds such an argument, as the type that the generated trait takes.
+pub struct Given<T>(Option<T>, Option<Loan>, PointerSlot);
 
-/// Prepares `value` for whatever form the user's function takes.
+/// Wraps `value`, so that it can be passed as whichever type the user's function takes.
 #[inline]
 pub fn lent<T>(value: T) -> Held<Lent, Given<T>> {
-    Held::new(Given(Some(value), None, Spare::default()))
+    Held::new(Given(Some(value), None, PointerSlot::default()))
 }
 
 impl<T> Given<T> {
-    pub(super) fn spare(&mut self) -> &mut Spare {
+    pub(super) fn pointer_slot(&mut self) -> &mut PointerSlot {
         &mut self.2
     }
 

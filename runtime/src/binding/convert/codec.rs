@@ -1,4 +1,4 @@
-//! Conversions that the host finds by `TypeId`.
+//! Codecs: conversions that are looked up by `TypeId`, for host calls such as `Vm::get`.
 
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
@@ -41,7 +41,7 @@ impl Codec {
         Self::new(TypeId::of::<T>(), way)
     }
 
-    /// Those of `T`, `Option<T>` and `Vec<T>`, in that order.
+    /// The codecs of `T`, `Option<T>` and `Vec<T>`, in that order.
     pub const fn family<K: 'static, T: Convert<K>>() -> [Self; 3] {
         [
             Self::of::<K, T>(),
@@ -109,10 +109,8 @@ pub(crate) fn builtin_codecs() -> impl Iterator<Item = &'static [Codec]> {
             id: TypeId::of::<&'static str>(),
             way: Way::Own {
                 read: |_, _| {
-                    Err(Error::of(
-                        ErrorKind::Type,
-                        "a script's string is read as a `String`, not a `&str`",
-                    ))
+                    let message = "a script's string is read as a `String`, not a `&str`";
+                    Err(Error::of(ErrorKind::Type, message))
                 },
                 emit: |value, out| out.text(cast::<&str>(value)),
             },

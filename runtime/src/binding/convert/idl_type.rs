@@ -14,6 +14,7 @@ use super::{CallbackTag, Convert, Returned, ScriptValue, tag};
 use crate::binding::{ClassTag, EnumTag, RecordTag, ValueKind};
 use crate::{Handle, Object, Value};
 
+/// Maps a Rust type to its IDL type.
 #[diagnostic::on_unimplemented(
     message = "scripts cannot hold `{Self}`",
     label = "this type has no script form",
@@ -22,7 +23,7 @@ use crate::{Handle, Object, Value};
 pub trait IdlTypeOf<M> {
     /// Its tag.
     type Kind;
-    /// The [`Convert`] that owns such a value.
+    /// The owned Rust type that holds such a value, as `String` does for `&str`.
     type Owned;
     /// The tag of a `Vec` or slice of it.
     type List;
@@ -61,7 +62,7 @@ pub struct Inside<M>(PhantomData<M>);
 pub struct ByBinding<E>(PhantomData<E>);
 pub struct ByMapping<M>(PhantomData<M>);
 
-macro_rules! natural {
+macro_rules! idl_types {
     ($([$($generics:tt)*] $marker:ty: $rust:ty => $kind:ty, $owned:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> IdlTypeOf<$marker> for $rust {
@@ -72,11 +73,11 @@ macro_rules! natural {
         }
     )*};
     ($($rust:ty),*) => {
-        natural!($([] BuiltIn: $rust => $rust, $rust;)*);
+        idl_types!($([] BuiltIn: $rust => $rust, $rust;)*);
     };
 }
 
-natural!(
+idl_types!(
     (),
     bool,
     char,
@@ -93,7 +94,7 @@ natural!(
     Object
 );
 
-natural! {
+idl_types! {
     // Lua and Rhai would read -1 as the largest `uint64_t`.
     [] BuiltIn: usize => i64, usize;
     [] BuiltIn: str => tag::Text, String;
@@ -135,10 +136,11 @@ impl<M, T: IdlTypeOf<M>, E> IdlTypeOf<Inside<M>> for Result<T, E> {
     type Results = T::Results;
 }
 
-/// The `Kind` or `Owned` of a type in one of the places below.
+/// Names the `Kind` or `Owned` type of `$ty` in one position of a signature, such as `AsParameter`.
 ///
-/// The type is tested in a constant of its own. When that fails, rustc takes the whole type for an
-/// error that it has reported, so a misuse is one message and not another for each line of glue.
+/// The trait is first checked in a constant of its own. If that fails, rustc treats the type as an
+/// error that it has already reported, so a misuse gives one message and not one for each line of
+/// generated code.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __resolve {
@@ -152,12 +154,13 @@ pub trait MutableReference {}
 impl<T: ?Sized> MutableReference for &mut T {}
 
 /// The ways of being [`Returned`] that leave the value with its owner.
-pub trait Copied {}
+pub trait NotMoved {}
 
-impl Copied for Itself {}
-impl Copied for Borrowed {}
+impl NotMoved for Itself {}
+impl NotMoved for Borrowed {}
 
-/// [`IdlTypeOf`] for one place in a signature, with the advice that fits there.
+/// Defines a version of [`IdlTypeOf`] for each position in a signature, each with its own error
+/// message.
 macro_rules! places {
     ($(#[$advice:meta] $name:ident<$($extra:ident)?> = $kind:ident where [$($bounds:tt)*];)*) => {$(
         #[$advice]
@@ -213,7 +216,7 @@ places! {
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
         note = "a script may keep what it is given, so pass a class as `&Handle<T>`"
     )]
-    AsSent<N> = Kind where [T: Returned<<T as IdlTypeOf<M>>::Kind, N>, N: Copied];
+    AsSent<N> = Kind where [T: Returned<<T as IdlTypeOf<M>>::Kind, N>, N: NotMoved];
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot be the base of a value",

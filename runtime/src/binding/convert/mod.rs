@@ -1,7 +1,8 @@
 //! Conversions between script values and Rust values.
 //!
-//! An IDL type is a tag type `K`. A Rust type that can stand for it implements [`Convert<K>`], so
-//! that type inference picks the form from the user's own signatures and fields.
+//! Each IDL type is a tag type `K`. Every Rust type that can stand for it implements
+//! [`Convert<K>`], so type inference picks the conversion from the user's own signatures and
+//! fields.
 
 mod argument;
 mod callback;
@@ -44,8 +45,7 @@ pub use mapped::ScriptValue;
 pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
 pub use shared::{Made, Reentrant, made};
 
-use super::{FastRead, LOCAL};
-use super::{In, Out};
+use super::{FastRead, In, LOCAL, Out};
 use crate::{Error, ErrorKind, Result, Tracer};
 
 /// The IDL types that are not simply their Rust type. A bound of 0 means none.
@@ -82,9 +82,10 @@ pub trait Emit<K> {
     /// Writes a copy.
     fn emit(&self, out: Out<'_>) -> Result<()>;
 
-    /// The same, with a number's code in line, for a caller that is itself compiled only once.
+    /// Like [`emit`](Self::emit), but inlined for numbers. It is for callers that are compiled only
+    /// once.
     #[inline(always)]
-    fn emit_here(&self, out: Out<'_>) -> Result<()> {
+    fn emit_inline(&self, out: Out<'_>) -> Result<()> {
         self.emit(out)
     }
 }
@@ -96,11 +97,12 @@ pub trait Emit<K> {
     note = "the IDL type is `{K}`"
 )]
 pub trait Convert<K>: Emit<K> + Clone + 'static {
-    /// Whether it holds no count on anything, and nests no deeper than its type shows.
+    /// Whether it holds no reference to an object or a script value, and nests no deeper than its
+    /// type shows.
     const PLAIN: bool = true;
     /// Whether reading it out of a field gives a view.
     const VIEWED: bool = false;
-    /// Whether [`quick`](Self::read_fast) can give anything.
+    /// Whether [`read_fast`](Self::read_fast) can ever succeed.
     const HAS_FAST_PATH: bool = false;
 
     /// The type's IDL spelling.
@@ -108,7 +110,7 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
     fn read(value: In<'_>) -> Result<Self>;
 
-    /// What `read` would give, if a glance is enough to tell.
+    /// A fast path for `read`. Returns `None` to fall back to `read`, which reports any error.
     #[inline(always)]
     fn read_fast(_value: impl FastRead) -> Option<Self> {
         None
@@ -124,28 +126,29 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
     fn same(&self, other: &Self) -> bool;
 
-    /// Adds it to `print`. A type that owns memory says so itself, which also spares this copy.
+    /// Adds the value to `print`. A type that owns heap memory overrides this, which also avoids
+    /// the copy.
     fn fingerprint(&self, print: &mut Fingerprint) {
         if let Ok(value) = Out::capture(|out| self.emit(out)) {
             value.add_content(print);
         }
     }
 
-    /// Writes it as a field or an element of something else. A type that scripts could write
-    /// into, but that has no views, makes itself read-only here: the write would be lost.
+    /// Writes the value as a field or an element of something else. A mutable type that has no
+    /// views must write a read-only copy here, since a script's change to the copy would be lost.
     #[inline]
     fn emit_part(&self, out: Out<'_>) -> Result<()> {
         self.emit(out)
     }
 
-    /// Fails if it is, or lists, a shared pointer that a call from a script has locked. The Rust
-    /// function that is about to get it would deadlock or panic.
+    /// Fails if the value holds an `Rc<RefCell<T>>` or `Arc<Mutex<T>>` that a running call has
+    /// locked. The Rust function that is about to receive it would deadlock or panic.
     #[inline]
     fn check_unlocked(&self) -> Result<()> {
         Ok(())
     }
 
-    /// Reports the counts that it holds. Nothing is needed for a plain type.
+    /// Reports its references to the cycle collector. A [`PLAIN`](Self::PLAIN) type has none.
     fn trace(&self, _tracer: &mut Tracer) {}
 
     fn shape() -> Shape {
@@ -173,7 +176,7 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
 /// How deeply a value may nest when it crosses. Cloning, comparing and dropping a value all
 /// recurse, so without a limit a script could overflow the stack.
-pub(crate) const DEEPEST_VALUE: usize = 64;
+pub(crate) const MAX_VALUE_DEPTH: usize = 64;
 
 #[cold]
 pub(crate) fn too_deep() -> Error {
@@ -186,7 +189,7 @@ pub(crate) fn too_deep() -> Error {
 
 /// How many lists and maps one nested value may hold. A table that is mentioned twice is copied
 /// twice, so without a limit forty small tables would fill all memory.
-const MOST_CONTAINERS: usize = 1 << 20;
+const MAX_CONTAINERS: usize = 1 << 20;
 
 /// How deeply a value may be nested now.
 pub(crate) fn deepest() -> usize {
@@ -196,7 +199,7 @@ pub(crate) fn deepest() -> usize {
 /// Runs a save or a load. Through views, a script can build a larger and deeper value than it can
 /// pass in one piece, so these have no limit on the number of containers, and a higher one on depth.
 pub(crate) fn with_save_limits<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let outer = LOCAL.with(|it| it.deepest.replace(8 * DEEPEST_VALUE));
+    let outer = LOCAL.with(|it| it.deepest.replace(8 * MAX_VALUE_DEPTH));
     let result = crate::sys::catch_panic(body);
     LOCAL.with(|it| it.deepest.set(outer));
     result
@@ -219,8 +222,8 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
             .update(|count| if outer.0 == 0 { 1 } else { count + 1 });
         it.containers.get()
     });
-    if containers > MOST_CONTAINERS && deepest() == DEEPEST_VALUE {
-        let message = format!("the value holds over {MOST_CONTAINERS} lists and maps");
+    if containers > MAX_CONTAINERS && deepest() == MAX_VALUE_DEPTH {
+        let message = format!("the value holds over {MAX_CONTAINERS} lists and maps");
         return Err(Error::of(ErrorKind::Recursion, message));
     }
     LOCAL.with(|it| it.depth.set(outer.0 + 1));
@@ -233,10 +236,8 @@ pub(crate) fn check_bound(len: usize, bound: usize, unit: &str) -> Result<()> {
     if bound == 0 || len <= bound {
         return Ok(());
     }
-    Err(Error::of(
-        ErrorKind::Value,
-        format_args!("expected at most {bound} {unit}, got {len}"),
-    ))
+    let message = format_args!("expected at most {bound} {unit}, got {len}");
+    Err(Error::of(ErrorKind::Value, message))
 }
 
 /// The end of a bounded type's spelling.

@@ -8,6 +8,7 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 
 use super::exported::emit_instance;
+use super::idl_type::Inside;
 use super::sequence::emit_elements;
 use super::{Convert, Emit, check_bound, tag, type_of};
 use crate::binding::{Argument, ClassTag, Cursor, In, Out, Sink, View, registry};
@@ -18,7 +19,6 @@ pub struct Itself;
 pub struct Borrowed;
 pub struct Fresh;
 pub struct Fallible<M>(PhantomData<M>);
-pub struct Inside<M>(PhantomData<M>);
 
 #[cold]
 pub(super) fn raise<E: Display + 'static>(error: E) -> Error {
@@ -35,9 +35,9 @@ pub(super) fn raise<E: Display + 'static>(error: E) -> Error {
 pub trait Returned<K, M>: Sized {
     fn deliver(self, out: Out<'_>) -> Result<()>;
 
-    /// The same, with a number's code in line.
+    /// Like [`deliver`](Self::deliver), but inlined for numbers.
     #[inline(always)]
-    fn deliver_here(self, out: Out<'_>) -> Result<()> {
+    fn deliver_inline(self, out: Out<'_>) -> Result<()> {
         self.deliver(out)
     }
 }
@@ -49,8 +49,8 @@ impl<K, T: Emit<K>> Returned<K, Itself> for T {
     }
 
     #[inline(always)]
-    fn deliver_here(self, out: Out<'_>) -> Result<()> {
-        self.emit_here(out)
+    fn deliver_inline(self, out: Out<'_>) -> Result<()> {
+        self.emit_inline(out)
     }
 }
 
@@ -188,7 +188,7 @@ struct Sent<'a, K, T: ?Sized>(Option<&'a T>, PhantomData<K>);
 impl<K, T: Emit<K> + ?Sized> Argument for Sent<'_, K, T> {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         match self.0 {
-            Some(value) => T::emit_here(value, out),
+            Some(value) => T::emit_inline(value, out),
             None => out.nil(),
         }
     }
@@ -211,7 +211,8 @@ impl<K, M, T: Returned<K, M>> Argument for Pending<K, M, T> {
     }
 }
 
-/// One of [`several`] results, in any form that a lone result may take. It is written once.
+/// Wraps one of [`several`] results, of any type that a lone result may have. It can be written
+/// once.
 pub fn returned<K, M>(value: impl Returned<K, M>) -> impl Argument {
     Pending(Cell::new(Some(value)), PhantomData::<(K, M)>)
 }

@@ -38,8 +38,8 @@ pub(super) fn read_elements<K, T: Convert<K>>(
     Ok(elements)
 }
 
-/// The part of that which is compiled only once. `each` gets the length too, and an element will
-/// take `size` bytes.
+/// The non-generic part of [`read_elements`]. `each` also gets the length, and `size` is the size
+/// of one element.
 pub(super) fn each_element(
     value: In<'_>,
     bound: usize,
@@ -70,10 +70,8 @@ pub(super) fn each_element(
 
 #[cold]
 fn no_memory(len: usize) -> Error {
-    Error::of(
-        ErrorKind::Memory,
-        format_args!("there is no memory for {len} elements"),
-    )
+    let message = format_args!("there is no memory for {len} elements");
+    Error::of(ErrorKind::Memory, message)
 }
 
 pub(super) fn emit_elements<'e, K, T: Emit<K> + ?Sized + 'e>(
@@ -222,10 +220,8 @@ fn into_deque<T>(elements: Vec<T>) -> Result<VecDeque<T>> {
 fn into_array<T, const N: usize>(elements: Vec<T>) -> Result<[T; N]> {
     let len = elements.len();
     elements.try_into().map_err(|_| {
-        Error::of(
-            ErrorKind::Value,
-            format_args!("expected {N} elements, got {len}"),
-        )
+        let message = format_args!("expected {N} elements, got {len}");
+        Error::of(ErrorKind::Value, message)
     })
 }
 

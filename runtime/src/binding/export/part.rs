@@ -7,6 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::{ClassKind, Inner, Names, Path, Site, ValueKind};
 use crate::binding::registry::Registration;
+use crate::binding::tables::setters;
 use crate::binding::{
     About, BasePart, Class, ClassTag, Field, Function, Item, Op, Operator, Record, Slot, Upcast,
 };
@@ -24,7 +25,7 @@ pub struct Part {
     pub(super) operators: &'static [Operator],
     pub(super) nested: &'static [Item],
     inner: Option<&'static Inner>,
-    /// Those that it introduces, then its overrides.
+    /// The virtual members that it introduces, followed by those that it overrides.
     pub(super) slots: &'static [Slot],
     pub(super) introduced: usize,
     pub(super) base: Option<(ClassFn, &'static dyn BasePart)>,
@@ -35,15 +36,6 @@ pub struct Part {
     pub(super) cast: Option<&'static (dyn Any + Sync)>,
     /// Where its slots start among those of the merged class.
     pub(super) first_slot: AtomicUsize,
-}
-
-macro_rules! lists {
-    ($($name:ident: $entry:ty),*) => {$(
-        pub const fn $name(mut self, $name: &'static [$entry]) -> Self {
-            self.$name = $name;
-            self
-        }
-    )*};
 }
 
 impl Part {
@@ -67,18 +59,16 @@ impl Part {
         }
     }
 
-    lists!(
-        fields: Field, methods: Function, operators: Operator, nested: Item, interfaces: ClassFn
-    );
+    setters! {
+        fn fields(fields: &'static [Field]);
+        fn methods(methods: &'static [Function]);
+        fn operators(operators: &'static [Operator]);
+        fn nested(nested: &'static [Item]);
+        fn interfaces(interfaces: &'static [ClassFn]);
+        fn constructor(constructor: &'static Function) = Some(constructor);
+        fn inner(inner: &'static Inner) = Some(inner);
+        fn cast(cast: &'static (dyn Any + Sync)) = Some(cast);
 
-    pub const fn constructor(mut self, constructor: &'static Function) -> Self {
-        self.constructor = Some(constructor);
-        self
-    }
-
-    pub const fn inner(mut self, inner: &'static Inner) -> Self {
-        self.inner = Some(inner);
-        self
     }
 
     pub const fn slots(mut self, introduced: usize, slots: &'static [Slot]) -> Self {
@@ -99,11 +89,6 @@ impl Part {
         part: &'static Upcast<T, B>,
     ) -> Self {
         self.extends = Some((K::record, part));
-        self
-    }
-
-    pub const fn cast(mut self, cast: &'static (dyn Any + Sync)) -> Self {
-        self.cast = Some(cast);
         self
     }
 
@@ -132,7 +117,8 @@ static PARTS: LazyLock<HashMap<TypeId, Vec<&'static Part>>> = LazyLock::new(|| {
 
 /// A table to which parts add.
 pub trait Table: Sized + 'static {
-    /// The whole table. What is wrong with it goes into `flaws`, and is left out.
+    /// Returns this table with all `parts` added. A faulty member is left out, and described in
+    /// `flaws`.
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self;
 
     fn set_scope(&mut self, scope: &'static str);
@@ -183,7 +169,7 @@ impl<T: Table> Merged<T> {
         &self.whole().0
     }
 
-    /// Its own, and those of the types within it.
+    /// The errors in this type's exports, and in those of the types within it.
     pub fn flaws(&self) -> Vec<String> {
         let inner = self.parts().iter().filter_map(|it| it.inner);
         let own = self.whole().1.iter().cloned();

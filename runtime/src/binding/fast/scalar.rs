@@ -1,14 +1,13 @@
-//! Fields that are a plain number or boolean, reached without a conversion's machinery.
+//! The fast path for fields that are a plain number or boolean.
 //!
-//! `None` and `false` are never a verdict here. They leave the access to the field's table, which
-//! also words the error.
+//! A function here returns `None` or `false` to fall back to the slow path through the field's
+//! table, which reports any error.
 
 use std::any::TypeId;
 use std::ptr::NonNull;
 
 use crate::binding::{Convert, FastRead, Inline};
-use crate::handle::Flag;
-use crate::handle::Raw;
+use crate::handle::{Flag, Raw};
 
 /// A scalar on its way to a script.
 pub(crate) enum Number {
@@ -54,15 +53,15 @@ impl<'a> Inline<'a> {
 }
 
 /// A field's accessor, with its two references erased.
-type Reach = unsafe fn(NonNull<u8>) -> NonNull<u8>;
+type Accessor = unsafe fn(NonNull<u8>) -> NonNull<u8>;
 
-/// One such field.
+/// A field that is a plain number or boolean.
 #[derive(Clone, Copy)]
 pub(crate) struct Scalar {
     owner: TypeId,
     kind: Kind,
-    get: Reach,
-    get_mut: Reach,
+    get: Accessor,
+    get_mut: Accessor,
 }
 
 /// The kinds of scalar that some code is compiled for. With only one, it needs no jump table.
@@ -158,13 +157,14 @@ kinds! {
 }
 
 impl Scalar {
-    /// Whether a `T` is one, so that reading it runs none of the user's code.
+    /// Whether `T` is a scalar, so that reading one runs none of the user's code.
     #[inline(always)]
     pub fn is<T: 'static>() -> bool {
         Kind::of(TypeId::of::<T>()).is_some()
     }
 
-    /// The field of a `T` that these reach, if its IDL type `K` is its Rust type and a scalar.
+    /// Describes the field that these accessors reach. `None` unless it is a scalar whose IDL type
+    /// `K` is its Rust type `F`.
     #[inline(always)]
     pub fn new<T: 'static, K: 'static, F: 'static>(
         get: fn(&T) -> &F,
@@ -175,8 +175,8 @@ impl Scalar {
         // SAFETY: a thin reference is passed as a `NonNull` is, and callers pass only a `T`.
         let (get, get_mut) = unsafe {
             (
-                std::mem::transmute::<fn(&T) -> &F, Reach>(get),
-                std::mem::transmute::<fn(&mut T) -> &mut F, Reach>(get_mut),
+                std::mem::transmute::<fn(&T) -> &F, Accessor>(get),
+                std::mem::transmute::<fn(&mut T) -> &mut F, Accessor>(get_mut),
             )
         };
         Some(Self {

@@ -1,4 +1,4 @@
-//! A module's canonical IDL.
+//! Prints a module's API as canonical IDL, for `Module::api`.
 //!
 //! The generator stores an outline of each IDL module and of each exported item. Here their holes
 //! are filled and they are joined into one tree, which prints as it does for `yagagen api`.
@@ -121,11 +121,8 @@ impl Pieces {
             .extend(self.0.remove(path).unwrap_or_default());
         let setters = node.children.extract_if(.., |it| it.kind == Kind::Setter);
         let writable = HashSet::<_>::from_iter(setters.map(|it| it.text));
-        for variable in node
-            .children
-            .iter_mut()
-            .filter(|it| writable.contains(&it.text))
-        {
+        let children = node.children.iter_mut();
+        for variable in children.filter(|it| writable.contains(&it.text)) {
             variable
                 .children
                 .retain(|it| (it.kind, &*it.text) != (Kind::Word, "readonly"));

@@ -1,10 +1,12 @@
-//! What a thunk sees of a call.
+//! What a thunk, the generated code for one function, sees of a call: its arguments and its
+//! receiver.
 
 use std::any::TypeId;
 
 use super::{ClassTag, EnumTag, Function, Route};
-use crate::binding::BindingState;
-use crate::binding::{Args, Context, Held, Load, Made, Native, Out, Reentrant, Returned, Subject};
+use crate::binding::{
+    Args, BindingState, Context, Held, Load, Made, Native, Out, Reentrant, Returned, Subject,
+};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::{Error, ErrorKind, Result};
 
@@ -23,10 +25,11 @@ impl<'a> Call<'a> {
         H::argument(self, index).map(Held::new)
     }
 
-    /// The same, for a function of only numbers, where a call for each would be much of its cost.
+    /// Like [`arg`](Self::arg), but inlined. It is for functions of only numbers, where a call for
+    /// each argument would be much of the cost.
     #[inline(always)]
     pub fn number<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
-        H::argument_here(self, index).map(Held::new)
+        H::argument_inline(self, index).map(Held::new)
     }
 
     /// The fast path to an argument from Lua or Python.
@@ -108,10 +111,10 @@ impl Out<'_> {
         value.deliver(self)
     }
 
-    /// The same, for a function of only numbers.
+    /// Like [`result`](Self::result), but inlined, for functions of only numbers.
     #[inline(always)]
     pub fn number<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
-        value.deliver_here(self)
+        value.deliver_inline(self)
     }
 }
 
@@ -136,13 +139,13 @@ impl<'a> This<'a> {
         }
     }
 
-    /// Borrows it for a `const` method.
+    /// Borrows the receiver for a `const` method.
     #[inline(never)]
     pub fn shared<T: 'static>(self) -> Result<Held<Subject, Ref<'a, T>>> {
         self.native()?.borrow().map(Held::new)
     }
 
-    /// Borrows it for any other.
+    /// Borrows the receiver exclusively, for a method that is not `const`.
     #[inline(never)]
     pub fn exclusive<T: 'static>(self) -> Result<Held<Subject, RefMut<'a, T>>> {
         self.native()?.borrow_mut().map(Held::new)
@@ -177,8 +180,6 @@ impl<'a> This<'a> {
 
 #[cold]
 fn no_object() -> Error {
-    Error::of(
-        ErrorKind::Type,
-        "it must be called on an object of its own type",
-    )
+    let message = "it must be called on an object of its own type";
+    Error::of(ErrorKind::Type, message)
 }

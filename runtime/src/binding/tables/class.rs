@@ -53,6 +53,7 @@ pub struct Ancestor<I: ?Sized>(
     pub fn(&mut dyn Any) -> Option<&mut I>,
 );
 
+/// The table of one exported class or interface: its members, bases and virtual methods.
 pub struct Class {
     pub(crate) about: About,
     /// The module and the types around it, as scripts write them, joined by dots.
@@ -77,7 +78,7 @@ pub struct Class {
     pub(crate) slots: &'static [Slot],
     pub(crate) trace: Option<fn(&dyn Any, &mut Tracer)>,
     pub(crate) saving: Option<&'static Saving>,
-    /// Its handle, and the engine's own pointers to it.
+    /// The operations on its handle, and on the engine's own pointers to it.
     pub(crate) keepings: &'static [Keeping],
     pub(crate) linked: OnceLock<Linked>,
 }
@@ -140,51 +141,18 @@ impl Class {
         self
     }
 
-    pub const fn interfaces(mut self, interfaces: &'static [&'static Class]) -> Self {
-        self.interfaces = interfaces;
-        self
-    }
-
-    pub const fn constructor(mut self, constructor: &'static Function) -> Self {
-        self.constructor = Some(constructor);
-        self
-    }
-
-    pub const fn fields(mut self, fields: &'static [Field]) -> Self {
-        self.fields = fields;
-        self
-    }
-
-    pub const fn methods(mut self, methods: &'static [Function]) -> Self {
-        self.methods = methods;
-        self
-    }
-
-    pub const fn operators(mut self, operators: &'static [Operator]) -> Self {
-        self.operators = operators;
-        self
-    }
-
-    pub const fn nested(mut self, nested: &'static [Item]) -> Self {
-        self.nested = Nested::new(nested);
-        self
-    }
-
-    /// The virtual members that it declares or overrides.
-    pub const fn slots(mut self, slots: &'static [Slot]) -> Self {
-        self.slots = slots;
-        self
-    }
-
-    /// How to trace what the exported fields do not show.
-    pub const fn trace(mut self, trace: fn(&dyn Any, &mut Tracer)) -> Self {
-        self.trace = Some(trace);
-        self
-    }
-
-    pub const fn saved(mut self, saving: &'static Saving) -> Self {
-        self.saving = Some(saving);
-        self
+    setters! {
+        fn interfaces(interfaces: &'static [&'static Class]);
+        fn constructor(constructor: &'static Function) = Some(constructor);
+        fn fields(fields: &'static [Field]);
+        fn methods(methods: &'static [Function]);
+        fn operators(operators: &'static [Operator]);
+        fn nested(nested: &'static [Item]) = Nested::new(nested);
+        /// The virtual members that it declares or overrides.
+        fn slots(slots: &'static [Slot]);
+        /// How to trace what the exported fields do not show.
+        fn trace(trace: fn(&dyn Any, &mut Tracer)) = Some(trace);
+        fn saved(saving: &'static Saving) = Some(saving);
     }
 
     /// Makes a handle from a Rust implementation of the interface `E`.
@@ -212,8 +180,8 @@ impl Class {
         std::ptr::eq(self, other) || self.lineage().iter().any(|it| std::ptr::eq(*it, other))
     }
 
-    /// A new object for a script. A class's needs its constructor called, with the object as the
-    /// receiver. An interface's is complete.
+    /// Allocates an object for a script. For a class, the constructor must then be called with the
+    /// object as its receiver. For an interface, the object is complete.
     pub(crate) fn blank(&'static self) -> Raw {
         (self.blank)(self)
     }
@@ -262,7 +230,8 @@ impl Class {
         }
     }
 
-    /// Reports the counts that `value` holds, its base classes' included.
+    /// Reports the references in `value` to the cycle collector, including those in its base
+    /// classes.
     pub(crate) fn trace_value(&self, value: &dyn Any, tracer: &mut Tracer) {
         for field in self.fields {
             tracer.label(field.about.name.text);

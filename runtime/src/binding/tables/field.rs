@@ -60,12 +60,13 @@ pub(crate) trait Access: Sync {
     /// Converts `value`, then stores it.
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()>;
 
-    /// Sets a stored field of a value that is being made, if that takes only a glance.
+    /// A fast path that sets a stored field of a value under construction. Returns `false` to fall
+    /// back.
     fn assign(&self, _owner: &mut dyn Any, _value: In<'_>) -> bool {
         false
     }
 
-    /// A short way to a stored field that is a plain number or boolean.
+    /// The fast path to this field, if it is a stored number or boolean.
     #[cfg(feature = "python")]
     fn scalar(&self) -> Option<crate::binding::Scalar> {
         None
@@ -191,10 +192,8 @@ impl Access for Inherited {
         let this = this.native.ok_or_else(misapplied)?;
         // Dropping the old value can run a script, so the borrow ends first.
         let mut base = self.0.lock(this)?.ok_or_else(misapplied)?;
-        ty.swap(
-            self.1.access.part_mut(&mut *base).ok_or_else(misapplied)?,
-            &mut *value,
-        );
+        let place = self.1.access.part_mut(&mut *base).ok_or_else(misapplied)?;
+        ty.swap(place, &mut *value);
         drop(base);
         this.commit()
     }
@@ -258,11 +257,11 @@ impl Field {
         Self::new::<K, F>(about, access, None, access.1.is_none())
     }
 
-    /// This stored field of a base, as one of the struct `heir`.
-    pub(crate) fn inherited(&'static self, heir: TypeId, base: &'static dyn BasePart) -> Self {
+    /// Makes this stored field of a base into a field of the struct `derived`.
+    pub(crate) fn inherited(&'static self, derived: TypeId, base: &'static dyn BasePart) -> Self {
         Self {
             access: Box::leak(Box::new(Inherited(base, self))),
-            owner: Some(heir),
+            owner: Some(derived),
             ..*self
         }
     }
@@ -285,13 +284,8 @@ impl Field {
                 if self.viewed {
                     View::read_field(this, self, out)
                 } else {
-                    self.access.get(
-                        This {
-                            native: Some(this),
-                            vm,
-                        },
-                        out,
-                    )
+                    let native = Some(this);
+                    self.access.get(This { native, vm }, out)
                 }
             },
         )
@@ -311,15 +305,10 @@ impl Field {
             #[inline(always)]
             || {
                 if self.viewed || self.readonly {
-                    self.set_with_care(this, value)
+                    self.set_slow(this, value)
                 } else {
-                    self.access.set(
-                        This {
-                            native: Some(this),
-                            vm: Some(vm),
-                        },
-                        value,
-                    )
+                    let (native, vm) = (Some(this), Some(vm));
+                    self.access.set(This { native, vm }, value)
                 }
             },
         )
@@ -327,7 +316,7 @@ impl Field {
     }
 
     #[inline(never)]
-    fn set_with_care(&'static self, this: &Native<'_>, value: In<'_>) -> Result<()> {
+    fn set_slow(&'static self, this: &Native<'_>, value: In<'_>) -> Result<()> {
         if self.viewed
             && value.inline().is_none()
             && let Peek::Native(Native::View(view)) = value.peek()?
@@ -347,7 +336,7 @@ impl Field {
         error.in_place_of(&this.type_name())
     }
 
-    /// Reports the counts that a stored field of `owner` holds.
+    /// Reports the references in a stored field of `owner` to the cycle collector.
     pub(crate) fn trace(&self, owner: &dyn Any, tracer: &mut Tracer) {
         if let Some(value) = self.access.part(owner) {
             (self.ty)().trace(value, tracer);

@@ -44,7 +44,7 @@ impl Make for Unmade {
 }
 
 impl Variant {
-    /// The only form of an id. All its fields are computed.
+    /// The only variant of an opaque struct. All its fields are computed.
     pub const fn opaque(about: About, fields: &'static [Field]) -> Self {
         Self {
             about,
@@ -97,8 +97,8 @@ impl Native<'_> {
 /// Ids of one type with one hash.
 type Alike = SmallVec<[WeakView; 1]>;
 
-/// The ids that one VM's scripts hold. Equal ones are one view, so that they share the views of
-/// their fields, and so that a language which compares keys by address can tell that they are equal.
+/// The ids that one VM's scripts hold. Equal ids share one view, so that they also share the views
+/// of their fields, and so that they are equal as keys in a language that compares keys by address.
 #[derive(Default)]
 pub(crate) struct Ids {
     /// By the address of their table, and their hash.
@@ -108,7 +108,7 @@ pub(crate) struct Ids {
 }
 
 impl Ids {
-    const LEAST_ALLOWANCE: usize = 64;
+    const MIN_ALLOWANCE: usize = 64;
 
     fn intern(&self, record: &Record, identity: Identity, id: &dyn Any) -> View {
         let key = (std::ptr::from_ref(record).addr(), (identity.hash)(id));
@@ -127,7 +127,7 @@ impl Ids {
                 !views.is_empty()
             });
             // A sweep costs the table's capacity, which must not stay at its peak.
-            let allowance = held.len().max(Self::LEAST_ALLOWANCE);
+            let allowance = held.len().max(Self::MIN_ALLOWANCE);
             held.shrink_to(2 * allowance);
             self.allowance.set(allowance);
         }

@@ -117,11 +117,8 @@ impl Native<'_> {
     pub(crate) fn operate(&self, op: Op, operand: Option<In<'_>>, out: Out<'_>) -> Result<()> {
         let chosen = self.overload(op, operand)?;
         let args = [operand];
-        chosen.call(
-            Some(self),
-            Args::Host(&args[..usize::from(operand.is_some())]),
-            out,
-        )
+        let args = Args::Host(&args[..usize::from(operand.is_some())]);
+        chosen.call(Some(self), args, out)
     }
 
     /// `==`, `<` or `<=`. Any two values can be compared with `==`, and `<=` follows from `<`.
@@ -146,7 +143,8 @@ impl Native<'_> {
         }
     }
 
-    /// The same, for what may be an instance of a script's `subclass`.
+    /// Like [`display`](Self::display), but shows the name of a script's `subclass` if there is
+    /// one.
     pub(crate) fn display_as(&self, subclass: Option<&str>) -> Result<String> {
         let text = self.display()?;
         Ok(match (self, subclass) {
@@ -164,9 +162,7 @@ impl Native<'_> {
         let taking = taking
             .map(|it| format!(" that takes {}", it.type_name()))
             .unwrap_or_default();
-        Error::of(
-            ErrorKind::Type,
-            format_args!("{name} has no operator{symbol}{taking}"),
-        )
+        let message = format_args!("{name} has no operator{symbol}{taking}");
+        Error::of(ErrorKind::Type, message)
     }
 }

@@ -61,7 +61,8 @@ impl ModuleDef {
         self.copy_of.unwrap_or(self)
     }
 
-    /// Asking again gives the same table, so installing that again does nothing.
+    /// A copy of this table with another name or `is_global`. Copies are cached, so installing one
+    /// twice does nothing.
     pub(crate) fn placed(&'static self, about: About, is_global: bool) -> &'static Self {
         static COPIES: Mutex<BTreeMap<(usize, &str, bool), &ModuleDef>> =
             Mutex::new(BTreeMap::new());
@@ -69,11 +70,8 @@ impl ModuleDef {
         if (about.name.text, is_global) == (original.about.name.text, original.is_global) {
             return original;
         }
-        let key = (
-            std::ptr::from_ref(original).addr(),
-            about.name.text,
-            is_global,
-        );
+        let address = std::ptr::from_ref(original).addr();
+        let key = (address, about.name.text, is_global);
         let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
         copies.entry(key).or_insert_with(|| {
             Box::leak(Box::new(Self {

@@ -1,14 +1,12 @@
-//! Virtual members, and the choice between a script's override and native code.
+//! Virtual members, called slots, and the choice between a script's override and native code.
 
 use std::any::Any;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{About, Class, ClassTag};
-use crate::binding::{Argument, Context, Held, Reentrant, Sink, Subject};
-use crate::binding::{BindingState, Hooks};
-use crate::handle::Upper;
-use crate::handle::{Handle, Raw, Ref, RefMut, State, VmId};
+use crate::binding::{Argument, BindingState, Context, Held, Hooks, Reentrant, Sink, Subject};
+use crate::handle::{Handle, Raw, Ref, RefMut, State, Upper, VmId};
 use crate::{Error, ErrorKind, Language, Result};
 
 /// A function pointer, whose type the generated caller knows.
@@ -187,7 +185,8 @@ impl<T: ?Sized> Receiver for Handle<T> {
 
 /// One call of a virtual member.
 pub struct Dispatch<'a> {
-    /// Borrowed, since the processor stalls on copying what the caller has only just written.
+    /// Borrowed and not copied, since copying what the caller has only just written stalls the
+    /// processor.
     route: &'a Route<'a>,
     /// The class that first declared the member.
     class: &'static Class,
@@ -239,11 +238,8 @@ impl<'a> Dispatch<'a> {
             _ => object.class_or(self.class),
         };
         let linked = class.linked();
-        match linked
-            .lineage
-            .iter()
-            .position(|&it| std::ptr::eq(it, self.class))
-        {
+        let mut lineage = linked.lineage.iter();
+        match lineage.position(|&it| std::ptr::eq(it, self.class)) {
             Some(position) if object.state() != State::Scripted => {
                 Ok(linked.natives[position][self.index])
             }
@@ -255,10 +251,8 @@ impl<'a> Dispatch<'a> {
     }
 
     fn label(&self) -> String {
-        format!(
-            "{}.{}",
-            self.class.about.name.text, self.class.slots[self.index].about.name.text
-        )
+        let member = self.class.slots[self.index].about.name.text;
+        format!("{}.{member}", self.class.about.name.text)
     }
 
     /// Names the member in an error from its native implementation.
@@ -276,8 +270,8 @@ pub(crate) struct Override<'a, 'r> {
 }
 
 impl Override<'_, '_> {
-    /// A call from Rust. It is given what `self` already leads to, since the processor would wait
-    /// for each step of that way.
+    /// The fast path for a call from Rust. The arguments are also reachable through `self`, but
+    /// passing them saves a chain of dependent loads.
     #[inline(never)]
     fn run(&mut self, object: &Raw, class: &'static Class, index: usize) -> Result<bool> {
         if !object.is_gone()
@@ -289,7 +283,7 @@ impl Override<'_, '_> {
         self.run_slow()
     }
 
-    /// The general way, for whatever [`Hooks::run_override`] cannot settle.
+    /// The slow path, for every case that [`Hooks::run_override`] does not handle.
     #[inline(never)]
     pub fn run_slow(&mut self) -> Result<bool> {
         let Route { object, from } = *self.dispatch.route;

@@ -1,6 +1,7 @@
 //! The live variables of modules.
 //!
-//! Each is a computed field of a stand-in for its module, and so has views as any field does.
+//! Each variable is a computed field of a dummy value that stands for its module, so it has views
+//! as any field does.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -9,8 +10,7 @@ use std::marker::PhantomData;
 
 use super::field::Access;
 use super::{Field, This};
-use crate::binding::BindingState;
-use crate::binding::{Convert, Emit, In, Native, Out, Type, View, type_of};
+use crate::binding::{BindingState, Convert, Emit, In, Native, Out, Type, View, type_of};
 use crate::{Error, ErrorKind, Result};
 
 /// Names a variable's module in errors.

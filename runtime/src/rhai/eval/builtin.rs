@@ -1,4 +1,4 @@
-//! Calls of the functions that the engine has: Rhai's own, and the host's.
+//! Calls functions that are registered with the Rhai engine: Rhai's own, and the host's.
 //!
 //! The first call with some types of arguments goes through Rhai, which finds the function and
 //! leaves it in a cache. Later calls take it from there.
@@ -13,13 +13,14 @@ use rhai::{
 };
 use smallvec::SmallVec;
 
-use super::frame::{Frame, placed};
+use super::frame::{Frame, located};
 use super::hand_off::constant_expr;
-use crate::rhai::value::{Ours, TYPE_NAME};
-use crate::rhai::{Given, Outcome};
+use crate::rhai::current::THREAD;
+use crate::rhai::value::{NativeValue, TYPE_NAME};
+use crate::rhai::{Outcome, RawArgs};
 
 type Types = SmallVec<[TypeId; 3]>;
-/// `None` says that there is no such function.
+/// The function that Rhai chose for some argument types. `None` means that there is none.
 type Overload = Option<Rc<FnResolutionCacheEntry>>;
 
 /// How a call is written, since Rhai looks for some functions only in one style.
@@ -31,11 +32,12 @@ enum Style {
     Method(Box<FnCallExpr>),
 }
 
-/// One place in a script that may call a function of the engine.
+/// A call site that may call a function of the engine, with a cache of the overloads seen there.
 pub(crate) struct Builtin {
     pub name: ImmutableString,
     style: Style,
-    /// As of an edition of the library.
+    /// The cached overloads, and the [generation](crate::rhai::vm::Runtime::generation) they are
+    /// valid for.
     overloads: RefCell<(u64, Vec<(Types, Overload)>)>,
 }
 
@@ -50,25 +52,26 @@ fn without_arguments(call: &FnCallExpr) -> Box<FnCallExpr> {
     })
 }
 
-/// Caches that keep a function the first time that it is found. Rhai's wait for the second.
+/// Makes caches that record a function on its first lookup. Rhai normally waits for the second,
+/// which it detects with a Bloom filter, so these start with every bit of the filter set.
 fn eager_caches() -> Caches {
-    thread_local!(static FULL: rhai::FnResolutionCache = {
+    let saturated = || {
         let mut cache = rhai::FnResolutionCache::default();
         (0..1 << 12).for_each(|bit| _ = cache.bloom_filter.mark(bit));
         cache
-    });
+    };
     let mut caches = Caches::new();
-    let _ = FULL.try_with(|full| caches.fn_resolution_cache_mut().clone_from(full));
+    let cache = caches.fn_resolution_cache_mut();
+    let _ = THREAD.try_with(|it| cache.clone_from(it.eager_cache.get_or_init(saturated)));
     caches
 }
 
 impl Builtin {
     fn new(name: ImmutableString, style: Style) -> Self {
-        let overloads = RefCell::default();
         Self {
             name,
             style,
-            overloads,
+            overloads: RefCell::default(),
         }
     }
 
@@ -96,47 +99,43 @@ impl Builtin {
     }
 
     #[inline]
-    fn known(&self, frame: &Frame<'_>, args: &Given<'_>) -> Option<Overload> {
-        let (edition, overloads) = &*self.overloads.borrow();
+    fn known(&self, frame: &Frame<'_>, args: &RawArgs<'_>) -> Option<Overload> {
+        let (generation, overloads) = &*self.overloads.borrow();
         let fits = |types: &Types| {
-            types.len() == args.len()
-                && types
-                    .iter()
-                    .zip(args)
-                    .all(|it| *it.0 == Dynamic::type_id(it.1))
+            let mut pairs = types.iter().zip(args);
+            types.len() == args.len() && pairs.all(|it| *it.0 == Dynamic::type_id(it.1))
         };
-        let all = overloads
-            .iter()
-            .filter(|_| *edition == frame.vm.edition.get());
-        all.into_iter()
-            .find(|it| fits(&it.0))
-            .map(|it| it.1.clone())
+        let is_current = *generation == frame.vm.generation.get();
+        let found = overloads.iter().find(|it| is_current && fits(&it.0));
+        found.map(|it| it.1.clone())
     }
 
-    /// Calls it, and says whether it may have changed its first argument. If `is_place`, that
-    /// argument is a script's variable or a part of one. The function may take the others.
+    /// Calls the function. Returns its result, and whether it may have changed its first argument.
+    ///
+    /// With `is_place`, the first argument is a script's variable or a part of one, and must not be
+    /// consumed. The function may consume the other arguments.
     #[inline]
     pub fn call(
         &self,
         frame: &Frame<'_>,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
         match self.known(frame, args) {
             Some(Some(found)) => {
-                placed(self.run(frame, &found, args, is_place, position), position)
+                located(self.run(frame, &found, args, is_place, position), position)
             }
             _ => self.find_and_call(frame, args, is_place, position),
         }
     }
 
-    /// The same, or `None` if the engine has no such function.
+    /// Like [`call`](Self::call), but returns `None` if the engine has no such function.
     #[inline]
     pub fn try_call(
         &self,
         frame: &Frame<'_>,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         position: Position,
     ) -> Outcome<Option<(Dynamic, bool)>> {
         if let (Style::Implied, Some(None)) = (&self.style, self.known(frame, args)) {
@@ -152,7 +151,7 @@ impl Builtin {
         &self,
         frame: &Frame<'_>,
         FnResolutionCacheEntry { func, source }: &FnResolutionCacheEntry,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
@@ -160,18 +159,14 @@ impl Builtin {
             let name = self.name.to_string();
             return Err(EvalAltResult::ErrorNonPureMethodCallOnConstant(name, position).into());
         }
-        let state = func
-            .has_context()
-            .then(|| frame.vm.rhai_state(frame.engine, frame.realm));
-        let (state, _calling) = (
-            state.transpose()?,
-            func.has_context().then(|| frame.calling()),
-        );
+        let make_state = || frame.vm.rhai_state(frame.engine, frame.globals);
+        let state = func.has_context().then(make_state).transpose()?;
+        let _calling = func.has_context().then(|| frame.calling());
         let context = state.as_deref().map(|state| {
             let name = self.name.as_str();
             NativeCallContext::from((frame.engine, name, source.as_deref(), state, position))
         });
-        let call = |args: &mut Given<'_>| match func {
+        let call = |args: &mut RawArgs<'_>| match func {
             RhaiFunc::Plugin { func } => func.call(context, args),
             RhaiFunc::StaticPlugin { func } => func.call(context, args),
             RhaiFunc::Pure { func, .. } | RhaiFunc::Method { func, .. } => func(context, args),
@@ -182,12 +177,8 @@ impl Builtin {
             [first, rest @ ..] if is_place && !is_method => {
                 let mut copy = first.clone();
                 let rest = rest.iter_mut().map(|it| &mut **it);
-                call(
-                    &mut [&mut copy]
-                        .into_iter()
-                        .chain(rest)
-                        .collect::<SmallVec<[_; 4]>>(),
-                )
+                let mut args: SmallVec<[_; 4]> = [&mut copy].into_iter().chain(rest).collect();
+                call(&mut args)
             }
             _ => call(args),
         }?;
@@ -199,24 +190,22 @@ impl Builtin {
     fn find_and_call(
         &self,
         frame: &Frame<'_>,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome<(Dynamic, bool)> {
         let types: Types = args.iter().map(|it| Dynamic::type_id(it)).collect();
-        let natives = args.iter().filter(|it| Ours::is_in(it));
+        let natives = args.iter().filter(|it| NativeValue::is_in(it));
         let natives: Vec<_> = natives.map(|it| frame.vm.type_of(it)).collect();
-        let (edition, mut caches) = (frame.vm.edition.get(), eager_caches());
+        let (generation, mut caches) = (frame.vm.generation.get(), eager_caches());
         let result = self.call_in_rhai(frame, &mut caches, args, is_place, position);
 
-        let mut entries = caches
-            .fn_resolution_cache_mut()
-            .dict
-            .drain()
-            .filter_map(|it| it.1);
+        let cache = caches.fn_resolution_cache_mut();
+        let mut entries = cache.dict.drain().filter_map(|it| it.1);
         let found = entries.next().filter(|_| entries.next().is_none());
         let is_method = found.as_ref().is_some_and(|it| it.func.is_method());
-        // Rhai does more for these than call them.
+        // Rhai sends the results of these to its output callbacks, so they must always go through
+        // Rhai.
         let is_plain = !matches!(self.name.as_str(), "print" | "debug");
         let overload = match found {
             Some(found) if found.func.is_native() && is_plain => Some(Some(Rc::new(found))),
@@ -224,15 +213,15 @@ impl Builtin {
             _ => None,
         };
         let mut known = self.overloads.borrow_mut();
-        if known.0 != edition {
-            *known = (edition, Vec::new());
+        if known.0 != generation {
+            *known = (generation, Vec::new());
         }
         if !known.1.iter().any(|it| it.0 == types) {
             known.1.extend(overload.map(|it| (types, it)));
         }
         drop(known);
-        let result = placed(result, position).map_err(|error| name_natives(error, &natives))?;
-        placed(frame.check_result(&result), position)?;
+        let result = located(result, position).map_err(|error| name_natives(error, &natives))?;
+        located(frame.check_result(&result), position)?;
         Ok((result.flatten(), is_method))
     }
 
@@ -240,13 +229,14 @@ impl Builtin {
         &self,
         frame: &Frame<'_>,
         caches: &mut Caches,
-        args: &mut Given<'_>,
+        args: &mut RawArgs<'_>,
         is_place: bool,
         position: Position,
     ) -> Outcome {
         let (mut state, mut scope) = (frame.rhai_state()?, Scope::new());
-        if args.first().is_some_and(|it| Ours::is_in(it)) {
-            // We have found that it is no member, so the function that stands for one must not win.
+        if args.first().is_some_and(|it| NativeValue::is_in(it)) {
+            // The value has no member of this name, so Rhai must not pick the function that
+            // forwards to one.
             frame.vm.hide_member(&mut state, &self.name);
         }
         let (Style::Function(call) | Style::Method(call)) = &self.style else {
@@ -256,7 +246,7 @@ impl Builtin {
         };
         let (mut call, mut args) = (call.clone(), args.iter_mut());
         let this = args.next().map(|it| &mut **it);
-        // Rhai copies them, so that they are still there for another try.
+        // The arguments are cloned, so that the caller still has them for a second attempt.
         let rest = args.map(|it| constant_expr(Dynamic::clone(it), position));
         let receiver = Expr::ThisPtr(position);
         let expr = if matches!(self.style, Style::Method(_)) {
@@ -274,7 +264,8 @@ impl Builtin {
     }
 }
 
-/// Puts the real types into a signature, in which Rhai knows all native values as one type.
+/// Rhai's "function not found" error calls every native value by one name. This puts the real type
+/// names in.
 fn name_natives(mut error: Box<EvalAltResult>, natives: &[String]) -> Box<EvalAltResult> {
     if let EvalAltResult::ErrorFunctionNotFound(signature, _) = &mut *error {
         for name in natives {

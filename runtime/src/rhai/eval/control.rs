@@ -6,7 +6,7 @@ use rhai::{
     Array, Dynamic, EvalAltResult, EvalContext, Expr, FlowControl, INT, Ident, Position, Stmt,
 };
 
-use super::frame::{Exit, Frame, Local, Run, placed};
+use super::frame::{Exit, Frame, Local, Run, located};
 use super::hand_off::{block, block_expr, with_callback};
 use super::tree::{Block, For, Loop, Node, Try};
 use crate::rhai::Outcome;
@@ -65,7 +65,7 @@ impl Frame<'_> {
 
     #[inline(never)]
     pub(crate) fn leave_with(&self, value: &Node, exit: Exit) -> Run {
-        self.passed.set(self.value(value)?);
+        self.exit_value.set(self.value(value)?);
         Err(exit)
     }
 
@@ -82,15 +82,15 @@ impl Frame<'_> {
         }
         match self.block(body) {
             Ok(_) | Err(Exit::Continue) => Ok(None),
-            Err(Exit::Break) => Ok(Some(self.passed.take())),
+            Err(Exit::Break) => Ok(Some(self.exit_value.take())),
             Err(exit) => Err(exit),
         }
     }
 
     #[inline(never)]
     pub(crate) fn repeat(&self, repetition: &Loop, position: Position) -> Run {
-        let goes_on = || match &repetition.condition {
-            Some(condition) => Ok::<_, Exit>(self.test(condition)? == repetition.goes_on_if),
+        let continues = || match &repetition.condition {
+            Some(condition) => Ok::<_, Exit>(self.test(condition)? == repetition.continues_if),
             None => Ok(true),
         };
         if !repetition.tests_first {
@@ -99,14 +99,14 @@ impl Frame<'_> {
                 // In Rhai, `continue` skips the test of a `do` loop.
                 match self.block(&repetition.body) {
                     Err(Exit::Continue) => {}
-                    Err(Exit::Break) => return Ok(self.passed.take()),
+                    Err(Exit::Break) => return Ok(self.exit_value.take()),
                     Err(exit) => return Err(exit),
-                    Ok(_) if goes_on()? => {}
+                    Ok(_) if continues()? => {}
                     Ok(_) => return Ok(Dynamic::UNIT),
                 }
             }
         }
-        while goes_on()? {
+        while continues()? {
             if let Some(value) = self.turn(&repetition.body, position)? {
                 return Ok(value);
             }
@@ -117,10 +117,11 @@ impl Frame<'_> {
     #[inline(never)]
     pub(crate) fn iterate(&self, iteration: &For, position: Position) -> Run {
         let items = self.value(&iteration.items)?;
-        // One variable serves every turn, as a closure that captures it can tell.
-        let [counter, item] = [iteration.counter.as_ref(), Some(&iteration.item)].map(|home| {
-            home.inspect(|it| self.declare(it, Dynamic::UNIT));
-            home.map(|it| self.declared(it))
+        // As in Rhai, all iterations share one variable. A closure that captures it can see the
+        // difference.
+        let [counter, item] = [iteration.counter.as_ref(), Some(&iteration.item)].map(|storage| {
+            storage.inspect(|it| self.declare(it, Dynamic::UNIT));
+            storage.map(|it| self.declared(it))
         });
         let count = Cell::new(0);
         let turn = |value: Dynamic| {
@@ -146,9 +147,9 @@ impl Frame<'_> {
         if let Some(range) = items.read_lock::<std::ops::Range<INT>>() {
             return each!(range.clone().map(Dynamic::from_int));
         }
-        if let Some(kind) = placed(Kind::of(&items).map_err(Into::into), at)? {
-            let mut steps = placed(self.vm.steps(&kind).map_err(Into::into), at)?;
-            while let Some(value) = placed(self.vm.guarded(|vm| Ok(steps(vm)?)), at)? {
+        if let Some(kind) = located(Kind::of(&items).map_err(Into::into), at)? {
+            let mut steps = located(self.vm.steps(&kind).map_err(Into::into), at)?;
+            while let Some(value) = located(self.vm.guarded(|vm| Ok(steps(vm)?)), at)? {
                 if let Some(result) = turn(value)? {
                     return Ok(result);
                 }
@@ -161,7 +162,8 @@ impl Frame<'_> {
         }
     }
 
-    /// Only Rhai can find the iterator that is registered for a type.
+    /// Runs the loop inside Rhai, since only Rhai can find the iterator that is registered for a
+    /// type.
     fn iterate_in_rhai(
         &self,
         mut items: Dynamic,
@@ -211,12 +213,13 @@ impl Frame<'_> {
         }
     }
 
-    /// The value that `catch` gives for `error`, and the error.
+    /// Returns the value that a `catch` block receives for `error`, and hands the error back.
     fn caught(&self, error: Box<EvalAltResult>) -> (Dynamic, Box<EvalAltResult>) {
         if let EvalAltResult::ErrorRuntime(value, _) = error.unwrap_inner() {
             return (value.clone(), error);
         }
-        // Rhai describes its own errors in a map, and only as it catches them.
+        // Rhai turns its own errors into maps only inside `catch`, so we have Rhai throw and catch
+        // this one.
         let (error, caught) = (Cell::new(Some(error)), Cell::new(Dynamic::UNIT));
         let raise = |_: &mut EvalContext| error.take().map_or(Ok(Dynamic::UNIT), Err);
         let keep = |context: &mut EvalContext| -> Outcome {
@@ -236,10 +239,8 @@ impl Frame<'_> {
             })
         });
         let error = error.take().or(result.err());
-        (
-            caught.take(),
-            error.unwrap_or_else(|| "the error was lost".into()),
-        )
+        let error = error.unwrap_or_else(|| "the error was lost".into());
+        (caught.take(), error)
     }
 }
 

@@ -1,6 +1,8 @@
-//! Passing work to Rhai's own evaluator, and taking calls back from it.
+//! Hands work to Rhai's own evaluator, and lets that evaluator call back into ours.
 //!
-//! The way back is one custom syntax, which no script can write.
+//! Some things only Rhai can do, such as finding an iterator or hashing a `switch` case. For those
+//! we build a small Rhai syntax tree and have Rhai evaluate it. Where Rhai must run our code, the
+//! tree holds a node of a custom syntax that no script can write: a [`Hook`].
 
 use std::rc::{Rc, Weak};
 
@@ -14,25 +16,25 @@ use super::frame::Frame;
 use super::tree::Function;
 use crate::rhai::Outcome;
 use crate::rhai::ffi::scoped::{Callback, Scoped};
-use crate::rhai::global_scope::Realm;
+use crate::rhai::global_scope::GlobalScope;
 use crate::rhai::library::Module;
 use crate::sys::thread::ThreadBound;
 
 const KEYWORD: &str = "yaga_native_node";
 
-/// What our custom syntax does.
+/// What a node of our custom syntax does when Rhai evaluates it.
 pub(crate) enum Hook {
     Callback(Scoped),
-    /// It is the body of a relay to a closure.
+    /// The body of a relay, which calls a closure.
     Relay,
-    /// It is the body of a stand-in for a script's `fn`.
+    /// The body of a stub, which calls a script's `fn`.
     Stub(Weak<Function>),
 }
 
 #[derive(Clone)]
-struct State(Shared<ThreadBound<Hook>>);
+struct HookState(Shared<ThreadBound<Hook>>);
 
-impl State {
+impl HookState {
     fn wrap(hook: Hook) -> Dynamic {
         Dynamic::from(Self(Shared::new(ThreadBound::new(hook))))
     }
@@ -46,7 +48,7 @@ pub(crate) fn register_hook(engine: &mut Engine) {
 }
 
 fn run_hook(context: &mut EvalContext, _: &[Expression<'_>], state: &Dynamic) -> Outcome {
-    let state = state.read_lock::<State>();
+    let state = state.read_lock::<HookState>();
     match state.as_ref().and_then(|it| it.0.get()) {
         Some(Hook::Callback(callback)) => callback.call(context),
         Some(Hook::Relay) => super::closure::relay(context),
@@ -55,13 +57,13 @@ fn run_hook(context: &mut EvalContext, _: &[Expression<'_>], state: &Dynamic) ->
     }
 }
 
-/// Gives `body` an expression that calls `callback`.
+/// Passes `body` a Rhai expression that calls `callback` when it is evaluated.
 pub(crate) fn with_callback<R>(callback: &Callback<'_>, body: impl FnOnce(Expr) -> R) -> R {
     Scoped::lend(callback, |callback| {
         let custom = CustomExpr {
             inputs: Default::default(),
             tokens: [KEYWORD.into()].into_iter().collect(),
-            state: State::wrap(Hook::Callback(callback)),
+            state: HookState::wrap(Hook::Callback(callback)),
             scope_may_be_changed: false,
             self_terminated: false,
         };
@@ -81,8 +83,8 @@ pub(crate) fn constant_expr(value: Dynamic, position: Position) -> Expr {
     Expr::DynamicConstant(value.into(), position)
 }
 
-/// Makes functions that Rhai can call and that lead back here. It does so by parsing, since Rhai
-/// keeps the type of a function's body to itself.
+/// Makes Rhai functions whose body is a [`Hook`], so that Rhai can call our functions. They come
+/// from parsing text, because the type of a function's body is private to Rhai.
 pub(crate) struct Stubs(Engine);
 
 impl Stubs {
@@ -93,7 +95,7 @@ impl Stubs {
     }
 
     pub(crate) fn make(&mut self, hook: Hook) -> Outcome<ScriptFuncDef> {
-        let state = State::wrap(hook);
+        let state = HookState::wrap(hook);
         let parse = move |_: &[_], _: &str, place: &mut Dynamic| {
             place.clone_from(&state);
             Ok(None)
@@ -124,8 +126,8 @@ impl Stubs {
     }
 }
 
-/// Tells stubs which variables their functions see, until it is dropped.
-pub(crate) struct Calling<'a>(&'a Frame<'a>, Option<Rc<Realm>>);
+/// Tells stubs which global scope their functions run in, until it is dropped.
+pub(crate) struct Calling<'a>(&'a Frame<'a>, Option<Rc<GlobalScope>>);
 
 impl Drop for Calling<'_> {
     fn drop(&mut self) {
@@ -135,30 +137,28 @@ impl Drop for Calling<'_> {
 
 impl<'a> Frame<'a> {
     pub(crate) fn calling(&'a self) -> Calling<'a> {
-        Calling(self, self.vm.calling.replace(Some(Rc::clone(self.realm))))
+        Calling(self, self.vm.calling.replace(Some(Rc::clone(self.globals))))
     }
 
     /// The modules that code here has imported, the nearest last.
     pub(crate) fn all_imports(&self) -> Vec<(ImmutableString, Module)> {
-        let mut all = self.vm.globals.file.imports.borrow().clone();
-        all.extend(self.realm.file.imports.borrow().iter().cloned());
+        let mut all = self.vm.main.file.imports.borrow().clone();
+        all.extend(self.globals.file.imports.borrow().iter().cloned());
         let frames: Vec<_> = std::iter::successors(Some(self), |it| it.caller).collect();
-        all.extend(
-            frames
-                .iter()
-                .rev()
-                .flat_map(|it| it.imports.borrow().clone()),
-        );
+        for frame in frames.iter().rev() {
+            all.extend(frame.imports.borrow().iter().cloned());
+        }
         all
     }
 
-    /// What Rhai needs to evaluate something as if it stood here.
+    /// The state that Rhai needs to evaluate an expression as if it were written in this function.
     pub(crate) fn rhai_state(&self) -> Outcome<GlobalRuntimeState> {
-        let mut state = GlobalRuntimeState::clone(&*self.vm.rhai_state(self.engine, self.realm)?);
+        let mut state = GlobalRuntimeState::clone(&*self.vm.rhai_state(self.engine, self.globals)?);
         state.source = Some(self.source.clone());
-        state.level = super::CALLS.get().depth.saturating_sub(1);
-        state.num_operations = self.vm.governing.operations.get();
-        // The parser counted on variables and imports that Rhai does not have.
+        state.level = super::Calls::current().depth.saturating_sub(1);
+        state.num_operations = self.vm.limits.operations.get();
+        // The parser's cached indexes assume variables and imports that Rhai's own scope does not
+        // have.
         state.always_search_scope = true;
         if self.vm.has_host_modules.get() {
             for (alias, module) in self.all_imports() {
@@ -170,7 +170,8 @@ impl<'a> Frame<'a> {
         Ok(state)
     }
 
-    /// Runs `body` in a context of Rhai's.
+    /// Runs `body` with a Rhai `EvalContext`, and adds up the operations that Rhai counts
+    /// meanwhile.
     pub(crate) fn in_rhai<R>(
         &self,
         (state, caches): (&mut GlobalRuntimeState, &mut Caches),
@@ -179,14 +180,9 @@ impl<'a> Frame<'a> {
         body: impl FnOnce(&mut EvalContext) -> R,
     ) -> R {
         let _calling = self.calling();
-        let (operations, before) = (&self.vm.governing.operations, state.num_operations());
-        let result = body(&mut EvalContext::new(
-            self.engine,
-            state,
-            caches,
-            scope,
-            this,
-        ));
+        let (operations, before) = (&self.vm.limits.operations, state.num_operations());
+        let engine = self.engine;
+        let result = body(&mut EvalContext::new(engine, state, caches, scope, this));
         operations.set(operations.get() + state.num_operations().saturating_sub(before));
         result
     }

@@ -11,10 +11,10 @@ use crate::binding::{Class, Field, Function, Native};
 use crate::handle::{Raw, State, WeakRaw};
 use crate::rhai::eval::Values;
 use crate::rhai::input::{Held, with_args};
-use crate::rhai::registry::{Entry, Fields, Half, Stored};
+use crate::rhai::registry::{Entry, Fields, ScriptHalf, Stored};
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome, RHAI};
+use crate::rhai::{Outcome, RHAI, RawArgs};
 use crate::{Error, ErrorKind, Result};
 
 /// A native member of a class or record.
@@ -30,23 +30,14 @@ impl Member {
         methods: &'static [Function],
         name: &str,
     ) -> Option<Self> {
-        let field = fields
-            .iter()
-            .find(|it| it.about.name.is(name, RHAI))
-            .map(Self::Field);
-        field.or_else(|| {
-            methods
-                .iter()
-                .find(|it| it.about.name.is(name, RHAI))
-                .map(Self::Method)
-        })
+        let field = fields.iter().find(|it| it.about.name.is(name, RHAI));
+        let method = || methods.iter().find(|it| it.about.name.is(name, RHAI));
+        (field.map(Self::Field)).or_else(|| method().map(Self::Method))
     }
 
     pub fn of_class(class: &'static Class, name: &str) -> Option<Self> {
-        class
-            .lineage()
-            .iter()
-            .find_map(|it| Self::among(it.fields, it.methods, name))
+        let mut classes = class.lineage().iter();
+        classes.find_map(|it| Self::among(it.fields, it.methods, name))
     }
 
     #[inline]
@@ -63,7 +54,8 @@ impl Member {
     }
 }
 
-/// Refuses a script's member that nothing would ever read.
+/// Rejects a script member that could never be used: one named `base`, or data in place of a
+/// method.
 pub(crate) fn check_script_member(
     owner: &str,
     name: &str,
@@ -78,13 +70,11 @@ pub(crate) fn check_script_member(
         }
         _ => return Ok(()),
     };
-    Err(Error::of(
-        ErrorKind::Member,
-        format_args!("{owner}.{name}: {why}"),
-    ))
+    let message = format_args!("{owner}.{name}: {why}");
+    Err(Error::of(ErrorKind::Member, message))
 }
 
-/// A script method that is running, and where its `this.base` starts.
+/// A script method that is running, and the class in which `this.base` starts its lookups.
 #[derive(Clone)]
 pub(crate) struct Running {
     object: WeakRaw,
@@ -103,28 +93,31 @@ impl Drop for Finish<'_> {
 impl Runtime {
     /// The object's script half, if that is in this VM.
     #[inline]
-    pub(crate) fn half_of(&self, object: &Raw) -> Option<Rc<Half>> {
+    pub(crate) fn half_of(&self, object: &Raw) -> Option<Rc<ScriptHalf>> {
         let (vm, token) = object.has_script_half().then(|| object.home())??;
-        (vm.state().id == self.shared.id).then(|| self.half(token))?
+        (vm.state().id == self.state.id).then(|| self.half(token))?
     }
 
-    pub(crate) fn add_half(&self, object: &Raw, class: Option<Rc<Subclass>>) -> Result<Rc<Half>> {
-        let half = Rc::new(Half {
+    pub(crate) fn add_half(
+        &self,
+        object: &Raw,
+        class: Option<Rc<Subclass>>,
+    ) -> Result<Rc<ScriptHalf>> {
+        let half = Rc::new(ScriptHalf {
             class,
             fields: Fields::default(),
             object: object.downgrade(),
         });
-        let token = self
-            .store
-            .borrow_mut()
-            .insert(Entry::Half(Rc::clone(&half)));
+        let entry = Entry::ScriptHalf(Rc::clone(&half));
+        let token = self.registry.borrow_mut().insert(entry);
         object
             .own_state(self.strong(), token)
             .inspect_err(|_| self.release(token))?;
         Ok(half)
     }
 
-    /// The native field, unless it is an interface's attribute that a script here implements.
+    /// Finds a native member. An interface's attribute does not count if a script in this VM
+    /// implements it.
     #[inline]
     pub(crate) fn native_member(&self, object: &Raw, name: &Name) -> Option<Member> {
         Member::of_object(object, name).filter(|member| {
@@ -158,11 +151,8 @@ impl Runtime {
     pub(crate) fn set_on_instance(&self, object: &Raw, name: &Name, value: &Dynamic) -> Result<()> {
         let member = self.native_member(object, name);
         if let Some(Member::Field(field)) = member {
-            return field.set(
-                &Native::Instance(object.keep()),
-                Held::new(value).input(),
-                &self.shared,
-            );
+            let this = Native::Instance(object.keep());
+            return field.set(&this, Held::new(value).input(), &self.state);
         }
         if object.is_gone() {
             object.check_usable()?;
@@ -172,20 +162,14 @@ impl Runtime {
         let half = self
             .half_of(object)
             .map_or_else(|| self.add_half(object, None), Ok)?;
-        let _old = half
-            .fields
-            .borrow_mut()
-            .insert(name.text.as_str().into(), value);
+        let key = name.text.as_str().into();
+        let _old = half.fields.borrow_mut().insert(key, value);
         Ok(())
     }
 
     pub(crate) fn base_of(&self, object: &Raw) -> Option<Rc<Subclass>> {
-        match self
-            .running
-            .borrow()
-            .iter()
-            .rfind(|it| it.object.address() == object.address())
-        {
+        let is_own = |it: &&Running| it.object.address() == object.address();
+        match self.running.borrow().iter().rfind(is_own) {
             Some(running) => running.base.clone(),
             None => self.half_of(object)?.class.as_ref()?.parent.clone(),
         }
@@ -197,10 +181,11 @@ impl Runtime {
             || matches!(self.script_field(object, name), Some(Stored::Function(_)))
     }
 
-    /// The script's method of this name, and the class that defines it, unless the object does.
+    /// Finds a script method, and the class that defines it. The class is `None` for an object's
+    /// own method.
     #[inline]
     pub(crate) fn find_method<'a>(
-        half: &'a Half,
+        half: &'a ScriptHalf,
         name: &str,
     ) -> Option<(Rc<FnPtr>, Option<&'a Rc<Subclass>>)> {
         let own = half.fields.borrow().get(name).cloned();
@@ -211,8 +196,8 @@ impl Runtime {
         }
     }
 
-    /// Gives a closure the `base` of the method that made it, unless it is itself running as a
-    /// method of `this`.
+    /// Makes `this.base` in a closure mean what it did in the method that made the closure. Does
+    /// nothing if the closure is itself running as a method of `this`.
     pub(crate) fn resume_method(
         &self,
         method: &Running,
@@ -247,18 +232,10 @@ impl Runtime {
             base,
         });
         let _finish = Finish(self);
-        let label = || {
-            Some(format!(
-                "{}.{name}",
-                owner.map_or(object.class_name(), |it| &it.name)
-            ))
-        };
-        self.invoke(
-            function,
-            Some(&mut Kind::Instance(object.clone()).wrap()),
-            args,
-            label,
-        )
+        let class = || owner.map_or(object.class_name(), |it| &it.name);
+        let label = || Some(format!("{}.{name}", class()));
+        let mut this = Kind::Instance(object.clone()).wrap();
+        self.invoke(function, Some(&mut this), args, label)
     }
 
     /// Calls the method that the script classes from `first` up define, if they do.
@@ -267,7 +244,7 @@ impl Runtime {
         object: &Raw,
         first: Option<&Rc<Subclass>>,
         name: &str,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         let Some((Stored::Function(function), owner)) = Subclass::find(first, name) else {
             return Ok(None);
@@ -281,7 +258,7 @@ impl Runtime {
         &self,
         object: &Raw,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         if let Some(half) = self.half_of(object)
             && let Some((function, owner)) = Self::find_method(&half, &name.text)
@@ -299,7 +276,7 @@ impl Runtime {
         object: &Raw,
         first: Option<&Rc<Subclass>>,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         if let Some(result) = self.call_in_class(object, first, &name.text, args)? {
             return Ok(Some(result));
@@ -326,7 +303,7 @@ impl Runtime {
         &self,
         function: &'static Function,
         this: Option<&Native<'_>>,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Result<Dynamic> {
         with_args(args, |args| self.make(|out| function.call(this, args, out)))
     }
@@ -336,7 +313,7 @@ impl Runtime {
         &self,
         field: &'static Field,
         this: &Native<'_>,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         match self.make(|out| field.get(this, out))?.try_cast::<FnPtr>() {
             Some(function) => self
@@ -347,6 +324,6 @@ impl Runtime {
     }
 }
 
-fn values(args: &Given<'_>) -> Values {
+fn values(args: &RawArgs<'_>) -> Values {
     args.iter().map(|it| Dynamic::clone(it)).collect()
 }

@@ -16,13 +16,13 @@ use crate::rhai::current::native;
 use crate::rhai::global_scope::SharedVariable;
 use crate::rhai::input::Held;
 use crate::rhai::registry::{Stored, same};
-use crate::rhai::value::{Kind, Ours};
+use crate::rhai::value::{Kind, NativeValue};
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome};
+use crate::rhai::{Outcome, RawArgs};
 use crate::sys::thread::ThreadBound;
 use crate::{Error, ErrorKind, Result};
 
-/// What picks a part out of a native value.
+/// Selects a part of a native value: `.name` or `[index]`.
 #[derive(Clone, Copy)]
 pub(crate) enum Key<'a> {
     Name(&'a Name),
@@ -42,13 +42,13 @@ impl Key<'_> {
 pub(crate) enum Lent {
     /// A native value, or a copy of anything else.
     Value(Dynamic),
-    /// A script's own array or map, where it is.
+    /// A script's own array or map, which can be changed in place.
     Variable(Rc<SharedVariable>),
-    /// The same, from the object's class.
+    /// Like `Variable`, but it belongs to the object's class and not to the object.
     Inherited(Rc<SharedVariable>),
 }
 
-/// A member's name, with what it meant last time.
+/// A member's name at one place in a script, with a cache of the last lookup.
 pub(crate) struct Name {
     pub text: ImmutableString,
     last: Cell<(usize, Option<Member>)>,
@@ -62,7 +62,8 @@ impl Name {
         }
     }
 
-    /// What `find` gives for the table at this address.
+    /// Returns the cached member if `table` is the address of the last table searched, and else
+    /// calls `find`.
     #[inline]
     pub fn member(&self, table: usize, find: impl FnOnce() -> Option<Member>) -> Option<Member> {
         if self.last.get().0 != table {
@@ -72,24 +73,31 @@ impl Name {
     }
 }
 
-/// A name as a script uses it: as a property, or as a method with so many arguments.
+/// One way to use a member's name: as a property (`None`), or as a method with this many arguments.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Usage(pub ImmutableString, pub Option<usize>);
+pub(crate) struct MemberUse(pub ImmutableString, pub Option<usize>);
 
-type Body = fn(&Runtime, &Name, &mut Given<'_>) -> Outcome;
+type MemberFn = fn(&Runtime, &Name, &mut RawArgs<'_>) -> Outcome;
 
 /// Registers a function of a native value and `extra` arguments of any type.
-pub(crate) fn register(module: &mut Module, function: &str, name: &str, extra: usize, body: Body) {
+pub(crate) fn register(
+    module: &mut Module,
+    function: &str,
+    name: &str,
+    extra: usize,
+    body: MemberFn,
+) {
     let name = ThreadBound::new(Name::new(name));
-    let call = move |_: Option<NativeCallContext<'_>>, given: &mut Given<'_>| {
+    let call = move |_: Option<NativeCallContext<'_>>, given: &mut RawArgs<'_>| {
         let name = name
             .get()
             .ok_or("this function belongs to another thread")?;
         native(|vm| body(vm, name, given))
     };
     let mut types = vec![TypeId::of::<Dynamic>(); extra + 1];
-    types[0] = TypeId::of::<Ours>();
-    // By value, so that Rhai writes nothing back through the properties that led to it.
+    types[0] = TypeId::of::<NativeValue>();
+    // `Pure` takes the receiver by value, so Rhai writes nothing back through the properties before
+    // it.
     let call = RhaiFunc::Pure {
         func: Shared::new(call),
         has_context: false,
@@ -99,8 +107,8 @@ pub(crate) fn register(module: &mut Module, function: &str, name: &str, extra: u
     FuncRegistration::new(function).set_into_module_raw(module, types, call);
 }
 
-impl Usage {
-    /// Makes the member work in a script that the host has given to Rhai itself.
+impl MemberUse {
+    /// Registers the member with Rhai, for scripts that the host runs with Rhai's own evaluator.
     pub fn register(&self, module: &mut Module) {
         let Self(name, arguments) = self;
         if let Some(count) = arguments {
@@ -110,26 +118,18 @@ impl Usage {
                 result.ok_or_else(|| this.no_member(&name.text).into())
             });
         }
-        register(
-            module,
-            &format!("get${name}"),
-            name,
-            0,
-            |vm, name, given| Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Name(name))?),
-        );
-        register(
-            module,
-            &format!("set${name}"),
-            name,
-            1,
-            |vm, name, given| {
-                vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Name(name), given[1])
-            },
-        );
+        let (getter, setter) = (format!("get${name}"), format!("set${name}"));
+        register(module, &getter, name, 0, |vm, name, given| {
+            Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Name(name))?)
+        });
+        register(module, &setter, name, 1, |vm, name, given| {
+            vm.set_or_write_back(&Kind::receiver(given[0])?, Key::Name(name), given[1])
+        });
     }
 }
 
-/// For the same scripts. Rhai also uses these for a property that has no accessor.
+/// Registers indexing, for scripts that the host runs with Rhai's own evaluator. Rhai also falls
+/// back on these for a property that has no accessor.
 pub(crate) fn register_indexers(module: &mut Module) {
     register(module, "index$get$", "", 1, |vm, _, given| {
         Ok(vm.copy_part(&Kind::receiver(given[0])?, Key::Index(given[1]))?)
@@ -150,10 +150,8 @@ impl Runtime {
 
     pub(crate) fn find_member(&self, this: &Kind, name: &Name) -> Result<Option<Dynamic>> {
         if let Some(stored) = self.stored_member(this, name) {
-            return stored
-                .copy()
-                .map(Some)
-                .map_err(|error| error.at_name(&name.text));
+            let value = stored.copy().map_err(|error| error.at_name(&name.text))?;
+            return Ok(Some(value));
         }
         match this {
             Kind::Instance(object) | Kind::Base(object, _) => self.get_on_instance(object, name),
@@ -240,7 +238,8 @@ impl Runtime {
         }
     }
 
-    /// Rhai writes back whatever a chain went through, which is no error if it changes nothing.
+    /// Sets a part for Rhai's own evaluator. That writes back every part that a chain went through,
+    /// even a read-only one, so a failure is ignored if the value is unchanged.
     fn set_or_write_back(&self, this: &Kind, key: Key<'_>, value: &Dynamic) -> Outcome {
         match self.set_part(this, key, value) {
             Err(error) if !self.copy_part(this, key).is_ok_and(|old| same(&old, value)) => {
@@ -250,7 +249,7 @@ impl Runtime {
         }
     }
 
-    /// Whether `name` is something other than a method of `this`, which may yet be called.
+    /// Whether `name` is a field of `this` and not a method. A field may still hold a function.
     pub(crate) fn is_field(&self, this: &Kind, name: &Name) -> bool {
         match this {
             Kind::Instance(object) | Kind::Base(object, _) => !self.has_method(object, name),
@@ -264,7 +263,7 @@ impl Runtime {
     #[inline]
     pub(crate) fn set_member(&self, this: &Kind, name: &Name, value: &Dynamic) -> Result<()> {
         match self.field_of(this, name) {
-            Some((field, this)) => field.set(&this, Held::new(value).input(), &self.shared),
+            Some((field, this)) => field.set(&this, Held::new(value).input(), &self.state),
             None => self.set_other_member(this, name, value),
         }
     }
@@ -337,7 +336,7 @@ impl Runtime {
         &self,
         this: &Kind,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         match this {
             Kind::Instance(object) => self.call_on_instance(object, name, args),

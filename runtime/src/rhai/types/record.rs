@@ -7,7 +7,7 @@ use super::member::Name;
 use crate::binding::{Native, Record, RecordKind, Variant};
 use crate::rhai::input::{Held, with_args};
 use crate::rhai::vm::Runtime;
-use crate::rhai::{Given, Outcome, RHAI};
+use crate::rhai::{Outcome, RHAI, RawArgs};
 use crate::{Error, ErrorKind, Language, Result};
 
 impl Record {
@@ -46,7 +46,7 @@ impl Member {
     }
 }
 
-/// The value of `kind`, if that is what `name` is and `this` has one.
+/// Reads the `kind` property of an enum with data, which is the name of its variant.
 fn kind(this: &Native<'_>, name: &Name) -> Result<Option<&'static str>> {
     if name.text != "kind" || this.record().is_none_or(|it| it.kind != RecordKind::Enum) {
         return Ok(None);
@@ -59,7 +59,7 @@ impl Runtime {
         &self,
         record: &'static Record,
         variant: &'static Variant,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Result<Dynamic> {
         with_args(args, |args| {
             self.make(|out| record.construct(variant, args, &[], out))
@@ -81,7 +81,7 @@ impl Runtime {
         value: &Dynamic,
     ) -> Result<()> {
         match Member::of_value(this, name)? {
-            Some(Member::Field(field)) => field.set(this, Held::new(value).input(), &self.shared),
+            Some(Member::Field(field)) => field.set(this, Held::new(value).input(), &self.state),
             None if kind(this, name)?.is_none() => Err(this.no_member(&name.text, Language::Rhai)),
             _ => Err(Error::of(
                 ErrorKind::Member,
@@ -94,7 +94,7 @@ impl Runtime {
         &self,
         this: &Native<'_>,
         name: &Name,
-        args: &Given<'_>,
+        args: &RawArgs<'_>,
     ) -> Outcome<Option<Dynamic>> {
         match Member::of_value(this, name)? {
             Some(Member::Method(function)) => {

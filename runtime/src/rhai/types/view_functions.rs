@@ -1,7 +1,8 @@
-//! Rhai's array and map functions, on views.
+//! Makes Rhai's array and map functions work on views.
 //!
-//! Those that touch a few elements are done here, so that they cost no more than on an array. The
-//! rest run on a copy of the contents, and what they did to that is then done to the view.
+//! Functions that touch only a few elements are implemented here, so that they cost no more than on
+//! an array. The rest run on a copy of the contents, and their changes are then applied to the
+//! view.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -11,12 +12,13 @@ use crate::binding::View;
 use crate::rhai::Outcome;
 use crate::rhai::eval::{Builtin, Frame};
 use crate::rhai::input::Held;
+use crate::rhai::limits::size::{check_padding, count};
 use crate::rhai::registry::alike;
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
 
 /// Calls the engine's function on a value, or gives `None` if there is no such function.
-type Function<'a> = &'a dyn Fn(&mut Dynamic, &mut [Dynamic]) -> Outcome<Option<Dynamic>>;
+type EngineFn<'a> = &'a dyn Fn(&mut Dynamic, &mut [Dynamic]) -> Outcome<Option<Dynamic>>;
 
 /// The functions that only move or remove elements.
 const REARRANGING: [&str; 10] = [
@@ -47,10 +49,6 @@ fn changed_meanwhile(name: &str) -> Box<rhai::EvalAltResult> {
 
 fn int(value: &Dynamic) -> Option<INT> {
     value.is_int().then(|| value.as_int().ok())?
-}
-
-fn count(number: INT) -> usize {
-    usize::try_from(number.max(0)).unwrap_or(usize::MAX)
 }
 
 /// The position that `start` stands for, or the nearer end. A negative one counts from the end.
@@ -95,7 +93,8 @@ impl Runtime {
         Ok(elements.into())
     }
 
-    /// The functions that take positions. As on an array, one past either end is no error.
+    /// Implements the functions that take positions. As on an array, a position out of range is no
+    /// error.
     fn call_at_position(
         &self,
         view: &View,
@@ -129,7 +128,7 @@ impl Runtime {
                 .into(),
             ("pad", Some(wanted), [_, item]) => {
                 let added = count(wanted).saturating_sub(len);
-                crate::rhai::limits::size::check_padding(len, added, item)?;
+                check_padding(len, added, item)?;
                 let items = Dynamic::from_array(vec![item.clone(); added]);
                 view.replace(len..len, Held::new(&items).input())?.into()
             }
@@ -147,13 +146,14 @@ impl Runtime {
 }
 
 impl Frame<'_> {
-    /// `None` if no function of this name takes an array or a map and these arguments.
+    /// Calls an array or map function on a view. Returns `None` if no such function takes these
+    /// arguments.
     pub(crate) fn call_on_contents(
         &self,
         view: &View,
         name: &str,
         args: &mut [Dynamic],
-        function: Function<'_>,
+        function: EngineFn<'_>,
     ) -> Outcome<Option<Dynamic>> {
         self.vm.guarded(|vm| {
             if view.is_map() {
@@ -169,7 +169,7 @@ impl Frame<'_> {
         })
     }
 
-    /// The functions that stop at the first element which fits.
+    /// Implements the functions that stop at the first matching element.
     fn search(&self, view: &View, name: &str, args: &[Dynamic]) -> Outcome<Option<Dynamic>> {
         let (wanted, start) = match (name, args) {
             ("contains" | "some" | "all" | "index_of" | "find" | "find_map", [wanted]) => {
@@ -185,17 +185,13 @@ impl Frame<'_> {
         if test.is_none() && !(name == "contains" || (name == "index_of" && !wanted.is_string())) {
             return Ok(None);
         }
-        let (state, equals) = (
-            self.vm.rhai_state(self.engine, self.realm)?,
-            Builtin::named("=="),
-        );
+        let state = self.vm.rhai_state(self.engine, self.globals)?;
+        let equals = Builtin::named("==");
         let context = NativeCallContext::from((self.engine, name, None, &*state, Position::NONE));
         let mut at = clamped(view.len()?, start);
         while at < view.len()? {
-            let (before, index) = (
-                self.vm.make(|out| view.get(at, out))?,
-                Dynamic::from_int(at as INT),
-            );
+            let before = self.vm.make(|out| view.get(at, out))?;
+            let index = Dynamic::from_int(at as INT);
             let mut item = before.clone();
             let answer = match &test {
                 Some(test) => test.call_raw_with_extra_args(
@@ -238,17 +234,20 @@ impl Frame<'_> {
         view: &View,
         name: &str,
         args: &mut [Dynamic],
-        function: Function<'_>,
+        function: EngineFn<'_>,
     ) -> Outcome<Option<Dynamic>> {
         let before = self.vm.elements(view, 0..view.len()?)?;
         let mut array = before.clone();
-        // The tags show where each element goes.
+        // Each element is tagged with its position, to see where it moves. A tag has only 16 bits
+        // on a 32-bit target. If the tags run out, the result is written back by value.
+        let tags = (1_usize..).map_while(|it| it.try_into().ok());
         let rearranges = REARRANGING.contains(&name);
-        for (element, tag) in array.iter_mut().zip(1..).filter(|_| rearranges) {
+        for (element, tag) in array.iter_mut().zip(tags).filter(|_| rearranges) {
             element.set_tag(tag);
         }
         let mut array = Dynamic::from_array(array);
-        // What it did before it failed stays done, as it would in an array.
+        // If the function fails part of the way, its changes so far still apply, as they would to
+        // an array.
         let mut result = function(&mut array, args);
         if let Ok(Some(result)) = &mut result
             && let Some(mut items) = result.write_lock::<Array>().filter(|_| rearranges)
@@ -259,24 +258,14 @@ impl Frame<'_> {
             (array.try_cast::<Array>()).ok_or_else(|| format!("a view has no member `{name}`"))?;
         let origin = |element: &mut Dynamic| {
             let origin = usize::try_from(element.tag()).ok()?.checked_sub(1);
-            origin.filter(|&it| {
-                before
-                    .get(it)
-                    .is_some_and(|old| is_unchanged(old, element.set_tag(0)))
-            })
+            origin.filter(|&it| it < before.len() && is_unchanged(&before[it], element.set_tag(0)))
         };
-        let order: Vec<_> = after
-            .iter_mut()
-            .filter(|_| rearranges)
-            .map(origin)
-            .collect();
+        let moved = after.iter_mut().filter(|_| rearranges);
+        let order: Vec<_> = moved.map(origin).collect();
         let is_same = |a: &[Dynamic], b: &[Dynamic]| {
             a.len() == b.len() && a.iter().zip(b).all(|it| is_unchanged(it.0, it.1))
         };
-        let order = order
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .filter(|_| rearranges);
+        let order = Option::<Vec<_>>::from_iter(order).filter(|_| rearranges);
         let is_in_order = order
             .as_ref()
             .is_none_or(|it| it.iter().copied().eq(0..it.len()));
@@ -289,10 +278,8 @@ impl Frame<'_> {
         match order {
             Some(order) => view.rearrange(&order)?,
             None if before.len() == after.len() => {
-                let changed = after
-                    .iter()
-                    .enumerate()
-                    .filter(|it| !is_unchanged(&before[it.0], it.1));
+                let elements = after.iter().enumerate();
+                let changed = elements.filter(|it| !is_unchanged(&before[it.0], it.1));
                 let changed: Vec<_> = changed.map(|(at, it)| (at, Held::new(it))).collect();
                 view.set_each(changed.iter().map(|it| (it.0, it.1.input())))?;
             }
@@ -306,7 +293,7 @@ impl Frame<'_> {
         view: &View,
         name: &str,
         args: &mut [Dynamic],
-        function: Function<'_>,
+        function: EngineFn<'_>,
     ) -> Outcome<Option<Dynamic>> {
         let before = self.vm.contents(view)?;
         let mut after = before.clone();
@@ -321,10 +308,7 @@ impl Frame<'_> {
         else {
             return Err(format!("a view has no member `{name}`").into());
         };
-        let gone: Vec<_> = before
-            .keys()
-            .filter(|it| !after.contains_key(*it))
-            .collect();
+        let gone = Vec::from_iter(before.keys().filter(|it| !after.contains_key(*it)));
         after.retain(|key, new| !before.get(key).is_some_and(|old| is_unchanged(old, new)));
         view.store_all(Held::new(&after.into()).input())?;
         for key in gone {

@@ -1,7 +1,7 @@
-//! When cycles are looked for without anyone asking.
+//! Decides when to look for cycles automatically.
 //!
-//! A search takes time in step with all that is alive. So one is due when that has doubled since
-//! the last, and each new object pays a fixed share.
+//! A search takes time in proportion to all that is alive. So the next search is due when that has
+//! doubled, which makes the cost for each new object constant on average.
 
 use std::cell::Cell;
 
@@ -9,9 +9,9 @@ use crate::backend::Backend;
 use crate::handle::HEAP;
 
 /// The least growth that is worth a search.
-const LEAST_GROWTH: usize = 1000;
+const MIN_GROWTH: usize = 1000;
 
-/// One VM's part in it.
+/// One VM's schedule for automatic searches.
 #[derive(Default)]
 pub(crate) struct Pace {
     /// Whether the host has switched automatic collection off.
@@ -31,7 +31,7 @@ impl Pace {
     pub fn is_due(&self) -> bool {
         let (now, least) = (HEAP.with(|it| it.population.get()), self.least.get());
         self.least.set(least.min(now));
-        now >= 2 * least + LEAST_GROWTH + self.examined.get() / 8 && !self.is_off.get()
+        now >= 2 * least + MIN_GROWTH + self.examined.get() / 8 && !self.is_off.get()
     }
 }
 

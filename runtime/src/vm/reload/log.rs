@@ -1,17 +1,18 @@
-//! What a reload has done so far.
+//! Records what a reload has changed, so that dependent statements run again and a failure can be
+//! undone.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::heap::{Heap, Pass};
+use super::heap::{Heap, as_argument};
 use crate::backend::Place;
 use crate::binding::{Field, Pinned};
 use crate::{Object, Result, Value};
 
 /// What has changed during one reload, in any file. A step that reads it must run again.
 ///
-/// Each entry has the number of the turn that changed it. A file's turn looks only at the turns
-/// since its last one.
+/// A *turn* is the reloading of one file. Each entry has the number of the turn that changed it,
+/// and a file's turn looks only at the turns since its last one.
 #[derive(Default)]
 pub(super) struct Changes {
     pub turn: usize,
@@ -48,7 +49,8 @@ impl Undo {
         match self {
             Self::Place(scope, place, value) => heap.write(scope.token, &place, value.as_ref()),
             Self::Entry(container, key, value) => {
-                (heap.language()).set_entry(container.require()?.token, &Pass(&key), value.as_ref())
+                let token = container.require()?.token;
+                (heap.language()).set_entry(token, &as_argument(&key), value.as_ref())
             }
             Self::Items(list, items) => {
                 (heap.language().with_items(list.require()?.token, &items)).map(drop)

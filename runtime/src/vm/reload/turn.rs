@@ -1,4 +1,4 @@
-//! One file's turn in a reload: all its instances come up to date, or none does.
+//! Reloads one file, which is called its *turn*. Either all its instances are updated, or none is.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::{Rc, Weak};
@@ -28,7 +28,8 @@ pub(super) struct Report {
     pub unapplied: Vec<(u32, String, &'static str)>,
 }
 
-/// Our own steps must not be stopped half way, which would leave old and new code mixed.
+/// Runs the reload's own work without limits. Stopping it half way would leave old and new code
+/// mixed.
 fn unlimited<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let limits = &vm.state().limits;
     limits.untimed(|| enter(vm, || limits.lifted(|| catch_panic(body))))
@@ -61,17 +62,13 @@ pub(super) fn take(
         })
     };
     changes.turn += 1;
+    let edited = pairs.iter().filter(|it| is_edited(it)).map(|it| it.1);
     let mut turn = Turn {
         heap: Heap(vm),
         old: &old,
         new,
         steps: pairing::steps((&old.outline, &old.plan), (&new.outline, &new.plan)),
-        edited: pairs
-            .iter()
-            .filter(|it| is_edited(it))
-            .map(|it| it.1)
-            .chain(added)
-            .collect(),
+        edited: edited.chain(added).collect(),
         defined_elsewhere: defined_elsewhere(vm, file),
         since,
         changes,
@@ -92,7 +89,8 @@ pub(super) fn take(
             patched = unlimited(vm, || language.patch(reload.token, &scopes, &pairs))?;
             relocate(vm, &patched.moved, &patched.recoded);
         }
-        // Each is a call of its own, so that a budget for one call need not cover a thousand doors.
+        // Each instance is a call of its own, so that the time limit for one call need not cover
+        // them all.
         for (scope, instance) in &instances {
             records.push(enter(vm, || {
                 catch_panic(|| rerun(&mut turn, &reload, scope, instance))
@@ -104,15 +102,11 @@ pub(super) fn take(
     let mut kept_objects = Vec::new();
     let ended = unlimited(vm, || {
         if ran.is_err() {
-            // Whatever can be put back is.
+            // Undo as much as possible, even if some steps fail.
             (turn.log.undo.drain(..).rev()).for_each(|it| drop(it.apply(turn.heap)));
         }
-        let twins: Vec<_> = turn
-            .log
-            .twins
-            .drain()
-            .map(|(_, it)| (it.0, it.1.value))
-            .collect();
+        let twins = turn.log.twins.drain();
+        let twins: Vec<_> = twins.map(|(_, it)| (it.0, it.1.value)).collect();
         for twin in twins.iter().filter_map(|it| turn.heap.instance(&it.0)) {
             crate::vm::end_tasks_of(&twin);
         }
@@ -127,9 +121,7 @@ pub(super) fn take(
         return Err(error);
     }
 
-    vm.state()
-        .tasks
-        .cancel_among(&turn.old_tasks, &kept_objects);
+    (vm.state().tasks).cancel_among(&turn.old_tasks, &kept_objects);
     for ((_, instance), records) in instances.iter().zip(records) {
         let count = records.len();
         instance.program.replace(Rc::clone(new));
@@ -147,10 +139,7 @@ pub(super) fn take(
             .map(|it| &new.outline.functions[it.1])
             .collect()
     };
-    let unsure = unsure
-        .iter()
-        .map(|&it| &old.outline.functions[it])
-        .collect();
+    let unsure = Vec::from_iter(unsure.iter().map(|&it| &old.outline.functions[it]));
     let kept = [
         (edited_among(&patched.unpatched), UNPATCHED),
         (edited_among(&patched.running), RUNNING),
@@ -173,7 +162,7 @@ fn rerun(
     reload: &Pinned,
     scope: &Rc<Pinned>,
     instance: &Instance,
-) -> Result<Vec<super::run::Record>> {
+) -> Result<Vec<super::run::StepRecord>> {
     let (vm, code) = (turn.heap.0, turn.new.code.require()?);
     let records = instance.records.borrow().clone();
     let mut is_prepared = false;

@@ -14,7 +14,7 @@ use crate::handle::Raw;
 use crate::sys::Origin;
 use crate::{Error, Object, Result, Trace, Tracer};
 
-/// A later task has a higher one, in whichever VM.
+/// Numbers the tasks of all VMs in the order in which they were made.
 pub(super) type Id = u64;
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -24,7 +24,7 @@ pub(crate) fn next_id() -> Id {
 }
 
 /// What a task was started with.
-pub(super) struct Call {
+pub(super) struct TaskCall {
     pub start: Start,
     pub args: Vec<TaskValue>,
     pub owner: Option<Raw>,
@@ -37,17 +37,17 @@ pub(crate) struct State {
     pub id: Id,
     pub(super) vm: Weak<dyn Backend>,
     /// Gone once it is done.
-    pub(super) call: RefCell<Option<Rc<Call>>>,
+    pub(super) call: RefCell<Option<Rc<TaskCall>>>,
     pub(super) in_saves: Cell<InSaves>,
     /// Gone while it runs, and once it is done. A timer has none.
     pub(super) coroutine: Cell<Option<Box<dyn Coroutine>>>,
     pub(super) has_begun: Cell<bool>,
     pub(super) is_cancelled: Cell<bool>,
     pub(super) place: Cell<Place>,
-    pub(super) gift: Cell<Gift>,
+    pub(super) wait_result: Cell<WaitResult>,
     pub(super) interrupts: RefCell<VecDeque<Error>>,
     pub(super) waiters: Rc<Waiters>,
-    outcome: RefCell<Option<Outcome>>,
+    outcome: RefCell<Option<Ending>>,
 }
 
 /// Where a task is listed, besides among the unfinished ones.
@@ -59,16 +59,16 @@ pub(super) enum Place {
     Among(Rc<Waiters>),
 }
 
-/// What its wait will give.
+/// What the task's current wait will return.
 #[derive(Default)]
-pub(super) enum Gift {
+pub(super) enum WaitResult {
     #[default]
     Nothing,
     FrameTime,
     Given(Result<TaskValue>),
 }
 
-struct Outcome {
+struct Ending {
     /// The result, or what was raised. That is kept out of `error`, where it could not be traced.
     value: Object,
     error: Option<Error>,
@@ -79,11 +79,11 @@ struct Outcome {
 pub(super) struct Waiters(pub RefCell<BTreeMap<Id, Rc<State>>>);
 
 impl Waiters {
-    /// Gives their number.
-    pub fn wake(&self, gift: &Result<TaskValue>) -> usize {
+    /// Wakes them all with this result. Returns how many there were.
+    pub fn wake(&self, wait_result: &Result<TaskValue>) -> usize {
         let all = self.0.take();
         for task in all.values() {
-            task.gift.set(Gift::Given(gift.clone()));
+            task.wait_result.set(WaitResult::Given(wait_result.clone()));
             task.wake();
         }
         all.len()
@@ -91,7 +91,7 @@ impl Waiters {
 }
 
 impl State {
-    /// One that the scheduler does not have yet.
+    /// Makes a task that is not scheduled yet.
     pub fn new(vm: &Rc<dyn Backend>) -> Rc<Self> {
         Rc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
@@ -102,7 +102,7 @@ impl State {
             has_begun: Cell::new(false),
             is_cancelled: Cell::new(false),
             place: Cell::default(),
-            gift: Cell::default(),
+            wait_result: Cell::default(),
             interrupts: RefCell::default(),
             waiters: Rc::default(),
             outcome: RefCell::default(),
@@ -115,7 +115,7 @@ impl State {
 
     pub fn outcome(&self) -> Option<Result<Object>> {
         let outcome = self.outcome.borrow();
-        let Outcome { value, error } = outcome.as_ref()?;
+        let Ending { value, error } = outcome.as_ref()?;
         Some(match error.clone() {
             None => Ok(value.clone()),
             Some(error) if error.value().is_some() => Err(error.raised_as(value.clone())),
@@ -124,22 +124,26 @@ impl State {
     }
 
     pub fn finish(&self, result: Result<Object>) {
-        let gift = result.clone().and_then(TaskValue::new);
+        let wait_result = result.clone().and_then(TaskValue::new);
         self.outcome.replace(Some(match result {
-            Ok(value) => Outcome { value, error: None },
+            Ok(value) => Ending { value, error: None },
             Err(error) => match error.value().cloned() {
-                Some(value) => Outcome {
+                Some(value) => Ending {
                     value,
                     error: Some(error.raised_as(Object::default())),
                 },
-                None => Outcome {
+                None => Ending {
                     value: Object::default(),
                     error: Some(error),
                 },
             },
         }));
-        self.waiters.wake(&gift);
-        drop((self.interrupts.take(), self.gift.take(), self.call.take()));
+        self.waiters.wake(&wait_result);
+        drop((
+            self.interrupts.take(),
+            self.wait_result.take(),
+            self.call.take(),
+        ));
     }
 
     fn wake(self: &Rc<Self>) {
@@ -167,10 +171,8 @@ impl State {
             return false;
         }
         let coroutine = self.coroutine.take();
-        if let Some(vm) = self
-            .vm
-            .upgrade()
-            .filter(|_| coroutine.is_some() || self.timer_call().is_some())
+        if let Some(vm) = self.vm.upgrade()
+            && (coroutine.is_some() || self.timer_call().is_some())
         {
             vm.state().tasks.close(&vm, self, coroutine);
         }
@@ -180,16 +182,15 @@ impl State {
     /// Ends it, and leaves its cleanup for the next frame. The engine may be in the middle of
     /// removing its owner, and have what the cleanup needs borrowed.
     pub(super) fn orphan(self: &Rc<Self>) {
-        if let Some(vm) = self
-            .vm
-            .upgrade()
-            .filter(|_| !self.is_done() && !self.is_cancelled.replace(true))
+        if let Some(vm) = self.vm.upgrade()
+            && !self.is_done()
+            && !self.is_cancelled.replace(true)
         {
             vm.state().tasks.close_later(&vm, self);
         }
     }
 
-    pub(super) fn timer_call(&self) -> Option<Rc<Call>> {
+    pub(super) fn timer_call(&self) -> Option<Rc<TaskCall>> {
         self.call.borrow().clone().filter(|it| it.timer.is_some())
     }
 }

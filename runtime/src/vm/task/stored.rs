@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::clock::Time;
 use super::owner::{InSaves, Timer};
-use super::state::{Call, State};
+use super::state::{State, TaskCall};
 use crate::backend::{Backend, Start, TaskValue};
 use crate::handle::Raw;
 use crate::{Error, ErrorKind, Object, Result};
@@ -33,26 +33,21 @@ impl State {
         let (InSaves::Kept, Some(owner), Start::Method(receiver, method)) =
             (self.in_saves.get(), &call.owner, &call.start)
         else {
-            let info = self.describe();
-            let place = info
-                .1
-                .file
-                .zip(info.1.line)
-                .map(|(file, line)| format!(" ({file}:{line})"));
+            let (name, origin) = self.describe();
+            let place = origin.file.zip(origin.line);
+            let place = place.map(|(file, line)| format!(" ({file}:{line})"));
             let message = format!(
                 "the task `{}`{} would be lost, since a running function cannot be saved: use a timer \
                  (`yaga.after`, `yaga.every`), start it by its method's name and call its \
                  `restart_after_load`, or call its `leave_unsaved`",
-                info.0,
+                name,
                 place.unwrap_or_default(),
             );
             return Err(Error::of(ErrorKind::Type, message));
         };
         let now = vm.state().tasks.now();
-        let timer = call
-            .timer
-            .as_ref()
-            .map(|it| (it.due.get().map(|due| due.saturating_sub(now)), it.period));
+        let timer = call.timer.as_ref();
+        let timer = timer.map(|it| (it.due.get().map(|due| due.saturating_sub(now)), it.period));
         Ok(Some(StoredTask {
             vm,
             owner: owner.clone(),
@@ -84,7 +79,7 @@ impl State {
             due: Cell::new(left.and_then(|it| now.checked_add(it))),
             period,
         });
-        let call = Call {
+        let call = TaskCall {
             start: Start::Method(receiver, method),
             args,
             owner: Some(owner),
