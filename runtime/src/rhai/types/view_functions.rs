@@ -239,11 +239,12 @@ impl Frame<'_> {
         let before = self.vm.elements(view, 0..view.len()?)?;
         let mut array = before.clone();
         // Each element is tagged with its position, to see where it moves. A tag has only 16 bits
-        // on a 32-bit target. If the tags run out, the result is written back by value.
-        let tags = (1_usize..).map_while(|it| it.try_into().ok());
+        // on a 32-bit target, so tags repeat, and the element itself settles which position is meant.
+        const TAGS: usize = i16::MAX as usize;
+        let tags = (1..=i16::MAX).cycle();
         let rearranges = REARRANGING.contains(&name);
         for (element, tag) in array.iter_mut().zip(tags).filter(|_| rearranges) {
-            element.set_tag(tag);
+            element.set_tag(std::convert::From::from(tag));
         }
         let mut array = Dynamic::from_array(array);
         // If the function fails part of the way, its changes so far still apply, as they would to
@@ -256,9 +257,13 @@ impl Frame<'_> {
         }
         let mut after =
             (array.try_cast::<Array>()).ok_or_else(|| format!("a view has no member `{name}`"))?;
+        let mut is_placed = vec![false; before.len()];
         let origin = |element: &mut Dynamic| {
-            let origin = usize::try_from(element.tag()).ok()?.checked_sub(1);
-            origin.filter(|&it| it < before.len() && is_unchanged(&before[it], element.set_tag(0)))
+            let first = usize::try_from(element.tag()).ok()?.checked_sub(1)?;
+            let (element, mut places) = (element.set_tag(0), (first..before.len()).step_by(TAGS));
+            let origin = places.find(|&it| !is_placed[it] && is_unchanged(&before[it], element))?;
+            is_placed[origin] = true;
+            Some(origin)
         };
         let moved = after.iter_mut().filter(|_| rearranges);
         let order: Vec<_> = moved.map(origin).collect();
