@@ -142,7 +142,7 @@ fn metatables_are_hidden_and_types_are_fixed() {
 }
 
 #[test]
-fn a_method_added_to_a_class_reaches_its_heirs() {
+fn a_method_added_to_a_class_reaches_its_subclasses() {
     run("local m = game.MovableEntity('m', {})
          function game.Entity:who() return 'entity' end
          eq(m:who(), 'entity'); eq(Orc('o'):who(), 'entity')
@@ -272,9 +272,10 @@ fn a_finalizer_that_runs_out_of_memory_costs_no_living_object() {
     .unwrap();
 }
 
+/// A 32-bit Lua keeps only the low half of the size, which is also over its limit.
 #[test]
 fn a_huge_allocation_is_an_error() {
-    run("fails(function() io.tmpfile():read(1 << 46) end, 'not enough memory')");
+    run("fails(function() io.tmpfile():read((1 << 46) + (3 << 29)) end, 'not enough memory')");
 }
 
 #[test]
@@ -521,4 +522,19 @@ fn a_lua_that_outlives_its_vm_gets_its_globals_back() {
     }
     let check = "assert(print == own_print and Entity == nil)";
     lua.load(check).exec().unwrap();
+}
+
+/// Scripts cannot reach a type's metatable, but a host can, and can pass its functions anything.
+#[test]
+fn a_raw_access_to_a_non_table_is_an_error() {
+    let lua = Lua::new();
+    let vm = around(&lua);
+    let class: mlua::Table = lua.globals().get("Orc").unwrap();
+    lua.globals().set("meta", class.metatable()).unwrap();
+    vm.run(
+        "fails(function() meta.__newindex(5, 'key', 1) end, 'expected a Lua table')
+         fails(function() meta.__newindex(Orc) end, 'too few values')
+         eq(Orc('o'):draw(), 'orc nil')",
+    )
+    .unwrap();
 }

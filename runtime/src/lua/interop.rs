@@ -1,21 +1,11 @@
-//! Living beside bindings that are written by hand with mlua.
+//! Sharing a Lua, its values and its errors with bindings written by hand with mlua.
 
-use std::any::Any;
-use std::ffi::c_int;
-use std::rc::Rc;
+use mlua::{FromLua, IntoLua, Lua};
 
-use mlua::{FromLua, IntoLua, IntoLuaMulti, Lua};
-
-use super::ffi::stack::Stack;
-use super::ffi::trampoline::Gate;
-use super::ffi::version::ffi;
-use super::vm::Interpreter;
-use crate::backend::Backend;
+use super::prelude::*;
+use crate::binding::receive;
 use crate::binding::registry::codec;
-use crate::binding::{Argument, receive};
-use crate::sys::catch_panic;
-use crate::vm::enter;
-use crate::{Error, ErrorKind, Handle, Interop, Object, Result, Value, Vm};
+use crate::{Handle, Interop, Value, Vm};
 
 impl Vm {
     /// Wraps a Lua that the host made, with whatever bindings it already has.
@@ -34,7 +24,7 @@ impl Vm {
     /// # Errors
     /// If this Lua already has a `Vm`.
     pub fn from_lua(lua: Lua) -> Result<Self> {
-        let vm = Interpreter::new(lua)?;
+        let vm = Interpreter::new(Attachment::new(lua)?, None)?;
         vm.state().has_foreign_bindings.set(true);
         Self::from_backend(vm)
     }
@@ -42,73 +32,27 @@ impl Vm {
     /// The interpreter, if this is a Lua `Vm` whose Lua is open.
     #[must_use]
     pub fn as_lua(&self) -> Option<&Lua> {
-        let vm: &Interpreter = (&**self.backend() as &dyn Any).downcast_ref()?;
-        if vm.gate.get().is_null() {
-            return None;
-        }
-        vm.state().has_foreign_bindings.set(true);
-        // SAFETY: the Lua is open, and no Rust frame that could use it outlasts `lua_close`.
-        if let Some(lua) = unsafe { vm.landlord.get().as_ref() } {
-            return Some(lua);
-        }
-        // SAFETY: only `close` changes the cell, and only once this `Vm` has been dropped.
-        unsafe { vm.lua.try_borrow_unguarded() }.ok()?.as_ref()
+        Attachment::lua_of(self).inspect(|_| self.backend().state().has_foreign_bindings.set(true))
     }
-}
-
-/// Runs `body` on a stack that holds only `args`. It leaves at most one value there.
-fn on_stack<T>(
-    lua: &Lua,
-    args: impl IntoLuaMulti,
-    body: impl FnOnce(Stack<'_>) -> Result<T>,
-) -> Result<(T, mlua::Value)> {
-    let mut found = None;
-    // SAFETY: the closure owns nothing, and mlua runs it as a protected C function.
-    unsafe {
-        lua.exec_raw::<()>((), |state| {
-            found = Gate::find(state).map(|gate| gate.vm().map(Interpreter::rc))
-        })?;
-    }
-    let vm = found
-        .ok_or_else(|| Error::new("this Lua has no `Vm`: wrap it with `Vm::from_lua`"))?
-        .map_err(|refusal| Error::of(ErrorKind::Gone, refusal.to_string_lossy()))?;
-    enter(&(Rc::clone(&vm) as Rc<dyn Backend>), || {
-        let mut result = None;
-        // SAFETY: nothing in the closure raises or unwinds, and mlua holds its lock.
-        let value = unsafe {
-            lua.exec_raw(args, |state| {
-                let stack = Stack { vm: &vm, state };
-                let convert = || stack.restore_if_lifted().and_then(|()| body(stack));
-                if result.insert(catch_panic(convert)).is_err() {
-                    stack.set_top(0);
-                }
-            })?
-        };
-        Ok((
-            result.ok_or_else(|| Error::new("mlua did not run the conversion"))??,
-            value,
-        ))
-    })
 }
 
 fn to_lua<T: 'static>(value: &T, lua: &Lua) -> mlua::Result<mlua::Value> {
-    Ok(on_stack(lua, (), |stack| {
-        codec::<T>(Some(stack.vm.state()))?
-            .encode(value)
-            .emit(stack.out())
-    })?
-    .1)
+    let write = |stack: Stack<'_>| {
+        let codec = codec::<T>(Some(stack.state()))?;
+        codec.encode(value).emit(stack.out())
+    };
+    Ok(Interpreter::with_mlua(lua, (), write)?.1)
 }
 
 fn to_rust<T: 'static>(value: mlua::Value, lua: &Lua) -> mlua::Result<T> {
     let read = |stack: Stack<'_>| {
-        let value = receive(codec::<T>(Some(stack.vm.state()))?, |sink| {
+        let value = receive(codec::<T>(Some(stack.state()))?, |sink| {
             sink.accept(stack.input(1))
         });
         stack.set_top(0);
         value
     };
-    Ok(on_stack(lua, value, read)?.0)
+    Ok(Interpreter::with_mlua(lua, value, read)?.0)
 }
 
 macro_rules! convertible {
@@ -141,7 +85,7 @@ impl<T: 'static> FromLua for Interop<T> {
     }
 }
 
-/// The error is the same again when it converts back, or leaves the script.
+/// The original error is recovered when this is converted back, or escapes from a script.
 impl From<Error> for mlua::Error {
     fn from(error: Error) -> Self {
         Self::external(error)
@@ -166,11 +110,11 @@ impl From<mlua::Error> for Error {
 impl Stack<'_> {
     /// The error inside the userdata that mlua raises for a hand-written function.
     pub(super) fn error_from_mlua(self, index: c_int) -> Option<Error> {
-        if self.type_at(index) != ffi::LUA_TUSERDATA {
+        if self.type_at(index) != api::LUA_TUSERDATA {
             return None;
         }
-        let lua = self.vm.lua.borrow().clone()?;
-        // mlua may be on another coroutine, so the value goes by way of a pin.
+        let lua = self.vm().lua.handle()?;
+        // mlua may be on another coroutine, so the value is pinned and passed as an `Object`.
         let pinned = self.input(index).pin().ok()?;
         // For a function that panicked, mlua resumes the panic here.
         match catch_panic(|| Ok(to_lua(&pinned, &lua).ok())) {

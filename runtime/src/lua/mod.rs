@@ -1,14 +1,23 @@
 //! Lua, on the C API. mlua owns the interpreter.
 //!
-//! Lua raises errors by `longjmp`, which must never cross a Rust frame that owns something.
-//! Three files keep that rule for the rest: `stack` has the calls that cannot raise, `protect`
-//! runs the others under `lua_pcall`, and `gate` raises a function's error once its body has
-//! returned. For speed, `layout`, `inlined` and `shortcut` read the bundled Lua's values in place.
+//! All `unsafe` code is in two folders. [`ffi`] wraps the C API in checked functions, and [`fast`]
+//! reads the bundled Lua's memory directly, to speed up calls and field access.
+
+#![deny(unsafe_code)]
+
+/// An error with an [`ErrorKind`](crate::ErrorKind) and a formatted message.
+macro_rules! error {
+    ($kind:ident, $($message:tt)*) => {
+        crate::Error::of(crate::ErrorKind::$kind, format_args!($($message)*))
+    };
+}
 
 mod call;
 mod collect;
 mod error;
+#[allow(unsafe_code)]
 mod fast;
+#[allow(unsafe_code)]
 mod ffi;
 mod globals;
 mod guest;
@@ -17,6 +26,7 @@ mod interop;
 mod limits;
 mod load;
 mod output;
+mod prelude;
 mod report;
 mod save;
 mod table;
@@ -24,9 +34,8 @@ mod task;
 mod types;
 mod vm;
 
+pub(crate) use ffi::{LuaArgs as Args, LuaIn as In, LuaOut as Out};
 pub use guest::LuaEntry;
-pub(crate) use input::{Args, In};
-pub(crate) use output::Out;
 
 use crate::{Language, Result, Vm};
 
@@ -37,9 +46,8 @@ pub(crate) fn start() -> Result<Vm> {
     lua.load(include_str!("glue/start.lua"))
         .set_name("=[yaga]")
         .exec()?;
-    let vm = vm::Interpreter::new(lua.clone())?;
-    vm.tap_allocator(&lua)?;
+    let vm = vm::Interpreter::new(ffi::Attachment::new(lua)?, None)?;
+    vm.count_allocations()?;
     vm.with(|stack| stack.extend_collectgarbage())?;
-    drop(lua);
     Vm::from_backend(vm)
 }

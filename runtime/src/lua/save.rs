@@ -1,57 +1,29 @@
 //! Lua's part in saved games.
 
-use std::ffi::c_int;
-
-use super::ffi::registry::{Shelf, position};
-use super::ffi::stack::Stack;
-use super::ffi::version::ffi;
-use super::types::instance::MEMBERS;
-use super::types::metatable::Meta;
-use super::vm::Interpreter;
+use super::prelude::*;
 use crate::backend::{Saves, Target, merged_keys};
-use crate::binding::{Argument, Class, Sink};
-use crate::handle::{Raw, Token};
-use crate::{Error, ErrorKind, Object, Result};
-
-impl Stack<'_> {
-    /// Pushes a script half's fields.
-    fn push_fields(self, half: Token) -> Result<c_int> {
-        if !self.fetch(Shelf::Wrappers, half) {
-            return Err(super::input::finalized());
-        }
-        self.push_user_value(-1, MEMBERS);
-        Ok(self.top())
-    }
-}
+use crate::handle::Raw;
 
 impl Saves for Interpreter {
     fn identity(&self, pinned: Token) -> Result<usize> {
         self.with(|stack| {
-            stack.fetch(Shelf::Roots, pinned);
+            stack.push_root(pinned);
             if stack.push_metatable(-1) {
-                let message = "cannot save a table that has a metatable";
-                return Err(Error::of(ErrorKind::Type, message));
+                return Err(error!(Type, "cannot save a table that has a metatable"));
             }
-            Ok(stack.identity(-1).addr())
+            Ok(stack.address(-1))
         })
     }
 
     fn describe(&self, half: Token, sink: &mut dyn Sink) -> Result<Option<usize>> {
         self.with(|stack| {
-            let fields = stack.push_fields(half)?;
+            let fields = stack.push_script_half(half)?;
             // A copy, since the fields inherit from their class.
             stack.push_table()?;
-            stack.push_nil();
-            while stack.next(fields)? {
-                stack.push_copy(-2);
-                stack.insert(-2);
-                stack.raw_set(fields + 1)?;
-            }
+            stack.each_key(fields, |_| stack.set_under_key(fields + 1))?;
             sink.accept(stack.input(fields + 1))?;
             stack.push_meta(fields, Meta::Parent);
-            Ok(stack
-                .is_subclass(stack.top())
-                .then(|| stack.identity(-1).addr()))
+            Ok(stack.is_subclass(-1).then(|| stack.address(-1)))
         })
     }
 
@@ -61,7 +33,7 @@ impl Saves for Interpreter {
             stack.push_instance(&object, class)?;
             let wrapper = stack.top();
             match subclass {
-                Some(subclass) => _ = stack.fetch(Shelf::Roots, subclass),
+                Some(subclass) => _ = stack.push_root(subclass),
                 None => _ = stack.push_meta(wrapper, Meta::Parent),
             }
             stack.make_home(wrapper, stack.top()).map(|()| object)
@@ -69,28 +41,22 @@ impl Saves for Interpreter {
     }
 
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object> {
-        self.with(|stack| {
-            value.emit(stack.out())?;
-            stack.input(stack.top()).pin()
-        })
+        self.with(|stack| value.emit(stack.out()).and_then(|()| stack.pin_top()))
     }
 
     fn put(&self, target: Target<'_>, value: &dyn Argument) -> Result<()> {
         self.with(|stack| {
-            match target {
-                Target::Field(half, _) => _ = stack.push_fields(half)?,
-                Target::Entry(table, _) | Target::Element(table, _) => {
-                    stack.fetch(Shelf::Roots, table);
-                }
-            }
-            let table = stack.top();
+            let table = match target {
+                Target::Field(half, _) => stack.push_script_half(half)?,
+                Target::Entry(table, _) | Target::Element(table, _) => stack.push_root(table),
+            };
             match target {
                 Target::Field(_, key) | Target::Entry(_, key) => key.emit(stack.out())?,
                 Target::Element(_, index) => stack.push_int(position(index + 1)),
             }
             stack.push_copy(-1);
-            if stack.raw_get(table) != ffi::LUA_TNIL && matches!(target, Target::Entry(..)) {
-                return Err(merged_keys(crate::Language::Lua));
+            if stack.raw_get(table) != api::LUA_TNIL && matches!(target, Target::Entry(..)) {
+                return Err(merged_keys(Language::Lua));
             }
             stack.pop(1);
             value.emit(stack.out())?;

@@ -1,19 +1,16 @@
 //! Reading a table as a script would, through its metamethods.
 
 use std::borrow::Cow;
-use std::ffi::c_int;
 
-use super::ffi::registry::position;
-use super::ffi::stack::Stack;
-use super::ffi::version::ffi;
-use crate::backend::Backend;
+use super::prelude::*;
 use crate::binding::In;
-use crate::{Error, ErrorKind, Result};
 
 /// How many `__index` tables are followed. A longer chain is taken for a loop.
-const LONGEST_CHAIN: usize = 200;
+const MAX_CHAIN: usize = 200;
 
-type EachEntry<'e> = &'e mut dyn FnMut(In<'_>, In<'_>) -> Result<()>;
+type EachItem<'e> = &'e mut dyn FnMut(usize, In<'_>) -> Result<()>;
+pub(super) type Keys<'n, 't> = &'n mut dyn Iterator<Item = Cow<'t, str>>;
+pub(super) type EachEntry<'e> = &'e mut dyn FnMut(In<'_>, In<'_>) -> Result<()>;
 
 #[cold]
 pub(super) fn not_a_sequence() -> Error {
@@ -36,15 +33,34 @@ impl Stack<'_> {
         found
     }
 
-    /// Pushes a field of the value's metatable, or nil, and gives its type.
+    /// Sets a field, without metamethods, to the value at `index`.
+    pub fn copy_to_field(self, table: c_int, name: &str, index: c_int) -> Result<()> {
+        let table = self.absolute(table);
+        self.push_copy(index);
+        self.set_field(table, name)
+    }
+
+    pub fn clear_field(self, table: c_int, name: &str) -> Result<()> {
+        let table = self.absolute(table);
+        self.push_nil();
+        self.set_field(table, name)
+    }
+
+    /// Pushes a field of the value's metatable, or nil, and returns its type.
     pub fn push_metafield(self, index: c_int, name: &str) -> Result<c_int> {
         if !self.push_metatable(index) {
             self.push_nil();
-            return Ok(ffi::LUA_TNIL);
+            return Ok(api::LUA_TNIL);
         }
         let found = self.get_field(-1, name)?;
         self.replace(-2);
         Ok(found)
+    }
+
+    /// Whether the value's metatable has this field.
+    pub fn has_metafield(self, index: c_int, name: &str) -> bool {
+        let _restore = Restore(self, self.top());
+        matches!(self.push_metafield(index, name), Ok(kind) if kind != api::LUA_TNIL)
     }
 
     /// Pushes the results of calling the value at `function` with those at `args`.
@@ -67,35 +83,45 @@ impl Stack<'_> {
     }
 
     /// Runs `body` with room on the stack, and removes what it leaves there.
-    fn out_of_line<T>(self, body: impl FnOnce(c_int) -> Result<T>) -> Result<T> {
+    pub fn scoped<T>(self, body: impl FnOnce(c_int) -> Result<T>) -> Result<T> {
         self.reserve(8)?;
-        let top = self.top();
-        let result = body(top);
-        self.set_top(top);
-        result
+        let restore = Restore(self, self.top());
+        body(restore.1)
     }
 
-    pub fn raw_entries(self, table: c_int, each: EachEntry<'_>) -> Result<()> {
-        self.out_of_line(|top| {
+    /// Calls `each` with the index of each key of a table. The key's value is just above, on top.
+    pub fn each_key(self, table: c_int, mut each: impl FnMut(c_int) -> Result<()>) -> Result<()> {
+        self.scoped(|top| {
             self.push_nil();
             while self.next(table)? {
-                each(self.input(top + 1), self.input(top + 2))?;
+                each(top + 1)?;
                 self.set_top(top + 1);
             }
             Ok(())
         })
     }
 
-    /// What `#` gives. For an empty table that inherits its elements, it is what `ipairs` finds.
-    fn length_as_read(self, table: c_int) -> Result<usize> {
-        self.out_of_line(|top| {
+    pub fn raw_entries(self, table: c_int, each: EachEntry<'_>) -> Result<()> {
+        self.each_key(table, |key| each(self.input(key), self.input(key + 1)))
+    }
+
+    /// Pops a value into `table`, under the key below it, which stays.
+    pub fn set_under_key(self, table: c_int) -> Result<()> {
+        self.push_copy(-2);
+        self.insert(-2);
+        self.raw_set(table)
+    }
+
+    /// What `#` returns. For an empty table that inherits its elements, it is what `ipairs` finds.
+    fn length_via_meta(self, table: c_int) -> Result<usize> {
+        self.scoped(|top| {
             self.push_copy(table);
-            for _ in 0..LONGEST_CHAIN {
-                if self.push_metafield(top + 1, "__len")? != ffi::LUA_TNIL {
+            for _ in 0..MAX_CHAIN {
+                if self.push_metafield(top + 1, "__len")? != api::LUA_TNIL {
                     self.call_at(top + 2, &[top + 1], 1)?;
                     let len = self.int(-1).and_then(|it| usize::try_from(it).ok());
-                    return len
-                        .ok_or_else(|| self.input(top + 3).mismatch("a length from `__len`"));
+                    let wrong = || self.input(top + 3).mismatch("a length from `__len`");
+                    return len.ok_or_else(wrong);
                 }
                 let len = self.raw_len(top + 1);
                 if self.count_entries(top + 1) != len {
@@ -106,7 +132,7 @@ impl Stack<'_> {
                 if len > 0 || self.index(table).map(|()| self.is_nil(-1))? {
                     return Ok(len);
                 }
-                if parent != ffi::LUA_TTABLE {
+                if parent != api::LUA_TTABLE {
                     break;
                 }
                 self.pop(1);
@@ -117,15 +143,11 @@ impl Stack<'_> {
     }
 
     #[cold]
-    pub fn items_as_read(
-        self,
-        table: c_int,
-        each: &mut dyn FnMut(usize, In<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let len = self.length_as_read(table)?;
+    pub fn items_via_meta(self, table: c_int, each: EachItem<'_>) -> Result<()> {
+        let len = self.length_via_meta(table)?;
         (1..=len).try_for_each(|at| {
-            self.vm.state().limits.signal.check()?;
-            self.out_of_line(|top| {
+            self.state().limits.signal.check()?;
+            self.scoped(|top| {
                 self.push_int(position(at));
                 self.index(table)?;
                 match self.is_nil(top + 1) {
@@ -138,14 +160,14 @@ impl Stack<'_> {
 
     /// Visits what `pairs` would.
     fn listed_entries(self, table: c_int, each: EachEntry<'_>) -> Result<()> {
-        self.out_of_line(|top| {
-            if self.push_metafield(table, "__pairs")? == ffi::LUA_TNIL {
+        self.scoped(|top| {
+            if self.push_metafield(table, "__pairs")? == api::LUA_TNIL {
                 return self.raw_entries(table, each);
             }
             self.call_at(top + 1, &[table], 3)?;
             let (next, state, key) = (top + 2, top + 3, top + 4);
             loop {
-                self.vm.state().limits.signal.check()?;
+                self.state().limits.signal.check()?;
                 self.call_at(next, &[state, key], 2)?;
                 if self.is_nil(key + 1) {
                     return Ok(());
@@ -157,39 +179,36 @@ impl Stack<'_> {
         })
     }
 
-    /// The same, and with no `__pairs` the data that the table inherits, without its class's
-    /// functions and metamethods.
+    /// Visits what `pairs` would. Without `__pairs`, it also visits the entries that the table
+    /// inherits through `__index`, except functions and metamethods.
     #[cold]
-    pub fn entries_as_read(self, table: c_int, each: EachEntry<'_>) -> Result<()> {
+    pub fn entries_via_meta(self, table: c_int, each: EachEntry<'_>) -> Result<()> {
         self.listed_entries(table, each)?;
         if !self.has_metafield(table, "__index") || self.has_metafield(table, "__pairs") {
             return Ok(());
         }
-        self.out_of_line(|top| {
+        self.scoped(|top| {
             self.push_table()?;
             self.push_copy(table);
-            let (seen, link, key, value) = (top + 1, top + 2, top + 3, top + 4);
-            let mut is_empty = true;
-            for depth in 0..LONGEST_CHAIN {
-                self.push_nil();
-                while self.next(link)? {
+            let (seen, link, mut is_empty) = (top + 1, top + 2, true);
+            for depth in 0..MAX_CHAIN {
+                self.each_key(link, |key| {
                     self.push_copy(key);
-                    let is_new = self.raw_get(seen) == ffi::LUA_TNIL;
-                    let is_code = self.type_at(value) == ffi::LUA_TFUNCTION
+                    let is_new = self.raw_get(seen) == api::LUA_TNIL;
+                    let is_code = self.type_at(key + 1) == api::LUA_TFUNCTION
                         || self.bytes(key).is_some_and(|it| it.starts_with(b"__"));
                     if depth > 0 && is_new && !is_code {
-                        each(self.input(key), self.input(value))?;
+                        each(self.input(key), self.input(key + 1))?;
                     }
                     is_empty = false;
-                    self.push_copy(key);
-                    self.push_bool(true);
-                    self.raw_set(seen)?;
                     self.set_top(key);
-                }
+                    self.push_bool(true);
+                    self.set_under_key(seen)
+                })?;
                 match self.push_metafield(link, "__index")? {
-                    ffi::LUA_TTABLE if self.kind(-1).is_none() => self.replace(link),
-                    // One that has entries of its own uses the function for a default.
-                    parent if parent == ffi::LUA_TNIL || !is_empty => return Ok(()),
+                    api::LUA_TTABLE if self.kind(-1).is_none() => self.replace(link),
+                    // If the table has entries, its `__index` function only supplies defaults.
+                    parent if parent == api::LUA_TNIL || !is_empty => return Ok(()),
                     _ => break,
                 }
             }
@@ -199,16 +218,11 @@ impl Stack<'_> {
 
     /// Visits what `pairs` would, and then each of `names` that only `__index` has.
     #[cold]
-    pub fn fields_as_read(
-        self,
-        table: c_int,
-        names: &mut dyn Iterator<Item = Cow<'_, str>>,
-        each: EachEntry<'_>,
-    ) -> Result<()> {
+    pub fn fields_via_meta(self, table: c_int, names: Keys, each: EachEntry) -> Result<()> {
         self.listed_entries(table, each)?;
         for name in names {
-            self.out_of_line(|top| {
-                if self.get_field(table, &name)? != ffi::LUA_TNIL {
+            self.scoped(|top| {
+                if self.get_field(table, &name)? != api::LUA_TNIL {
                     return Ok(());
                 }
                 self.push_text(&name)?;

@@ -1,31 +1,23 @@
-//! The commonest lookups, made in place where the [layout](super::layout) is known.
-//!
-//! `None` is never a verdict here. It sends the caller the long way, through the stack.
+//! Fast paths for finding objects, methods and overrides, and for reading arrays.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::c_int;
+use super::layout::{Name, Table, Value};
+use crate::binding::{Convert, FastRead, Inline, Override, Scalar, SlotRef, SlotRole};
+use crate::handle::Keep;
+use crate::lua::prelude::*;
+use crate::sys::out_of_line;
+use crate::vm::enter_fast;
 
-use super::layout::{Name, Table, Thread, Value};
-use crate::Result;
-use crate::binding::{Convert, FastRead, Inline, Record, Scalar, SlotRef, SlotRole};
-use crate::handle::{Keep, Token};
-use crate::lua::ffi::registry::{Shelf, position};
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::{Kind, Lookup, upvalue};
-use crate::lua::types::instance::MEMBERS;
-use crate::lua::types::metatable::Meta;
-use crate::lua::vm::Interpreter;
-
-/// Things in Lua's memory that the shelves hold for as long as the gate is open.
+/// Pointers to Lua objects that the registry tables keep alive until the VM closes.
 #[derive(Default)]
-pub(crate) struct Landmarks {
+pub(crate) struct LookupCache {
     fixed: Cell<Option<Fixed>>,
-    /// Those of methods, by their slot's id.
+    /// The names of virtual methods, by slot id.
     slot_names: RefCell<Vec<Option<Name>>>,
     /// The metatables of some inline structs, each beside its record's address.
     inline: [Cell<Option<(usize, Table)>>; 16],
 }
 
+/// What never changes once the VM has started.
 #[derive(Clone, Copy)]
 struct Fixed {
     index_name: Name,
@@ -33,7 +25,7 @@ struct Fixed {
     handler: Value,
 }
 
-impl Landmarks {
+impl LookupCache {
     #[inline(always)]
     fn place_for(&self, record: &Record) -> (usize, &Cell<Option<(usize, Table)>>) {
         let address = std::ptr::from_ref(record).addr();
@@ -43,17 +35,17 @@ impl Landmarks {
 }
 
 /// What a script half has for a virtual method.
-pub(crate) enum Method {
+enum Resolved {
     Native,
     /// The message handler, the function and its receiver.
     Override([Value; 3]),
 }
 
-/// A value, and the VM whose natives it may be one of.
+/// An element of a table that is on the stack.
 #[derive(Clone, Copy)]
-struct Seen<'a>(Value, &'a Interpreter);
+struct FastValue<'a>(Value, &'a Interpreter);
 
-impl FastRead for Seen<'_> {
+impl FastRead for FastValue<'_> {
     #[inline(always)]
     fn as_bool(self) -> Option<bool> {
         self.0.bool()
@@ -71,7 +63,8 @@ impl FastRead for Seen<'_> {
 
     #[inline(always)]
     fn as_struct<T: Clone + 'static>(self) -> Option<T> {
-        self.1.inline_in(self.0)?.copy()
+        // SAFETY: `items_fast` keeps the value on the stack meanwhile.
+        unsafe { self.1.inline_in(self.0) }?.copy()
     }
 }
 
@@ -82,11 +75,13 @@ impl Interpreter {
         Kind::of_tag(meta.in_array(Kind::POSITION)?.pointer()?, self)
     }
 
+    /// # Safety
+    /// Lua must keep `value` alive while the result is used.
     #[inline(always)]
-    pub(crate) fn inline_in(&self, value: Value) -> Option<Inline<'_>> {
+    pub unsafe fn inline_in(&self, value: Value) -> Option<Inline<'_>> {
         let userdata = value.userdata()?;
         let kind = self.kind_under(userdata.metatable()?)?;
-        // SAFETY: `Out::inline` filled it before tagging it, and the caller holds it.
+        // SAFETY: `push_inline` filled it before tagging it, and the caller holds it.
         (kind == Kind::Inline).then(|| unsafe { Inline::at(userdata.memory()) })
     }
 
@@ -101,180 +96,224 @@ impl Interpreter {
             let Some(meta) = table.metatable() else {
                 return Some(Value::NIL);
             };
-            table = meta.get(self.landmarks.fixed.get()?.index_name)?.table()?;
+            table = meta.get(self.lookups.fixed.get()?.index_name)?.table()?;
         }
     }
 
+    /// Finds what a script half has for the slot with this id.
+    ///
+    /// # Safety
+    /// The Lua must be open and locked, and no script may run before the result is used.
     #[inline(always)]
-    pub(crate) fn on_shelf(&self, shelf: Shelf, key: usize) -> Option<Value> {
-        self.shelves()
-            .value(shelf as c_int)?
-            .table()?
-            .at(position(key))
-    }
-
-    #[inline(never)]
-    fn has_wrapper(&self, token: Token) -> bool {
-        self.on_shelf(Shelf::Wrappers, token)
-            .is_some_and(|it| !it.is_nil())
-    }
-
-    /// It needs mlua's lock, and the gate open.
-    #[inline(always)]
-    pub(crate) fn method_of(&self, half: Token, slot: usize) -> Option<Method> {
-        let fixed = self.landmarks.fixed.get()?;
+    unsafe fn resolve(&self, half: Token, slot: usize) -> Option<Resolved> {
+        let fixed = self.lookups.fixed.get()?;
         // Rust holds the object, so its wrapper is among the roots, which are one array.
         let receiver = fixed.roots.in_array(position(half))?;
         let wrapper = receiver.userdata()?;
         // SAFETY: nothing else runs while the reference exists.
-        let names = unsafe { self.landmarks.slot_names.try_borrow_unguarded() }.ok()?;
+        let names = unsafe { self.lookups.slot_names.try_borrow_unguarded() }.ok()?;
         let name = (*names.get(slot)?)?;
         let fields = wrapper.user_value(MEMBERS)?.table()?;
+        let class = fields.metatable()?;
         let function = match fields.get(name) {
             Some(own) => own,
-            None => {
-                self.inherited_from(fields.metatable()?.in_array(Meta::Members as i64)?, name)?
-            }
+            None => self.inherited_from(class.in_array(Meta::Members as i64)?, name)?,
         };
         if function.is_lua_function() {
-            return Some(Method::Override([fixed.handler, function, receiver]));
+            return Some(Resolved::Override([fixed.handler, function, receiver]));
         }
         let members = wrapper.metatable()?.in_array(Meta::Members as i64)?;
         let native = members.table()?.get(name)?;
-        (native.c_closure()? == function.c_closure()?).then_some(Method::Native)
+        (native.c_closure()? == function.c_closure()?).then_some(Resolved::Native)
+    }
+
+    /// Calls a script's override of a virtual method. `Ok(false)` means that it has none.
+    #[inline(always)]
+    pub fn run_override_fast(
+        self: &Rc<Self>,
+        half: Token,
+        slot: usize,
+        call: &mut Override<'_, '_>,
+    ) -> Option<Result<bool>> {
+        if SEND || !self.lua.is_open() || self.lifted.get() {
+            return None;
+        }
+        // SAFETY: the Lua is open, and without `send` it needs no lock.
+        let Resolved::Override(values) = unsafe { self.resolve(half, slot) }? else {
+            return Some(Ok(false));
+        };
+        let outcome = enter_fast(
+            self,
+            #[inline(always)]
+            // SAFETY: entering runs no script.
+            || unsafe { self.call_resolved(values, call) },
+        )?;
+        Some(outcome.map(|()| true).map_err(|error| call.failed(error)))
+    }
+
+    /// # Safety
+    /// `values` must have just come from `resolve`.
+    #[inline(always)]
+    unsafe fn call_resolved(&self, values: [Value; 3], call: &mut Override<'_, '_>) -> Result<()> {
+        // SAFETY: `reserve` makes room. It runs no finalizer, so the three values stay alive.
+        unsafe {
+            let stack = Stack::new(self, self.running_thread());
+            stack.reserve(0)?;
+            let restore = Restore(stack, stack.top());
+            stack.push_value(values[0]);
+            stack.push_value(values[1]);
+            stack.push_value(values[2]);
+            let ([only], []) = (call.args, &call.results) else {
+                return stack.call_with(restore.1 + 1, call.args, call.results);
+            };
+            // The commonest case, as in `update(seconds)`.
+            only.emit(stack.out())?;
+            stack.call_unchecked(restore.1 + 1, 2, 0)?;
+            std::mem::forget(restore);
+            stack.direct().inspect(|it| it.pop(1));
+        }
+        Ok(())
     }
 }
 
 impl Stack<'_> {
+    /// # Safety
+    /// The result, and whatever is read from it, may be used only while Lua keeps it alive.
     #[inline(always)]
-    pub fn direct(self) -> Option<Thread> {
-        // SAFETY: a `Stack` may use the C API.
-        unsafe { Thread::of(self.state) }
+    pub unsafe fn value(self, index: c_int) -> Option<Value> {
+        // SAFETY: promised by the caller.
+        unsafe { self.direct()?.get(index) }
+    }
+
+    /// # Safety
+    /// As for [`value`](Self::value).
+    #[inline(always)]
+    pub unsafe fn registry_value(self, table: RegistryTable, key: usize) -> Option<Value> {
+        // SAFETY: promised by the caller, and the private stack is only read.
+        let table = unsafe { self.tables().value(table as c_int) }?;
+        table.table()?.at(position(key))
     }
 
     #[inline(always)]
-    pub fn value(self, index: c_int) -> Option<Value> {
-        self.direct()?.get(index)
+    pub fn bool_fast(self, index: c_int) -> Option<bool> {
+        // SAFETY: the value is used at once.
+        unsafe { self.value(index) }?.bool()
     }
 
-    /// Pushes what another function of this file gave.
+    /// The fast path of [`inherited`](Self::inherited).
     #[inline(always)]
-    pub fn push_value(self, value: Value) {
-        if let Some(thread) = self.direct() {
-            thread.push(value);
+    pub fn inherited_fast(self, table: c_int) -> Option<c_int> {
+        // SAFETY: nothing runs before the value that is found is on the stack.
+        unsafe {
+            let name = self.value(-1)?.name()?;
+            let found = self.vm().inherited_from(self.value(table)?, name)?;
+            self.direct()?.set(-1, found).map(|()| found.kind())
         }
     }
 
-    /// The object in a wrapper, unless the wrapper may need rescuing.
+    /// # Safety
+    /// There must be room, and `value` must be alive in this Lua.
+    #[inline(always)]
+    pub unsafe fn push_value(self, value: Value) {
+        // SAFETY: promised by the caller.
+        self.direct().inspect(|it| unsafe { it.push(value) });
+    }
+
+    /// The object in a wrapper, unless the collector has marked the wrapper for finalization.
     #[inline(always)]
     pub fn instance(self, index: c_int) -> Option<Keep> {
-        let wrapper = self.value(index)?.userdata()?;
-        if self.vm.kind_under(wrapper.metatable()?)? != Kind::Held {
+        // SAFETY: the value is used at once.
+        let wrapper = unsafe { self.value(index) }?.userdata()?;
+        if self.vm().kind_under(wrapper.metatable()?)? != Kind::Entry {
             return None;
         }
-        // SAFETY: `push_held` made it.
+        // SAFETY: `push_entry` made it.
         let token = unsafe { wrapper.memory().cast::<Token>().read() };
-        let object = self.vm.vault.object(token)?;
-        let is_safe = object.is_rooted() != Some(false) || self.vm.has_wrapper(token);
+        let object = self.vm().registry.object(token)?;
+        let is_safe =
+            object.is_rooted() != Some(false) || out_of_line(move || self.is_cached(token));
         is_safe.then_some(object)
-    }
-
-    /// What the table of an `__index` function has for its second argument.
-    #[inline(always)]
-    pub fn look_in_type(self) -> Option<(Name, Option<Value>)> {
-        let name = self.value(2)?.name()?;
-        Some((name, self.value(upvalue(1))?.table()?.get(name)))
-    }
-
-    /// Pushes what [`look_in_type`](Self::look_in_type) found, unless it stands for a field.
-    #[inline(always)]
-    pub fn settle(self, found: Value) -> Lookup {
-        match found.pointer() {
-            // SAFETY: the caller found it in a table in which only `list_field` puts pointers.
-            Some(field) => Lookup::Field(unsafe { &*field.cast() }),
-            None => {
-                self.push_value(found);
-                Lookup::Done
-            }
-        }
     }
 
     /// The elements of a table that is only an array of at most `bound` simple values.
     pub fn items_fast<K, T: Convert<K>>(self, index: c_int, bound: usize) -> Option<Vec<T>> {
-        let table = self
-            .value(index)?
-            .table()
-            .filter(|it| it.metatable().is_none())?;
-        let len = Some(table.array()?.len()).filter(|&len| bound == 0 || len <= bound)?;
+        self.reserve(1).ok()?;
+        // SAFETY: the table is on the stack.
+        let table = unsafe { self.value(index) }?.table();
+        let table = table.filter(|it| it.metatable().is_none())?;
+        // SAFETY: no script runs while either result of this is in use.
+        let array = || unsafe { table.array() };
+        let len = Some(array()?.len()).filter(|&len| bound == 0 || len <= bound)?;
         crate::sys::allocator::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
         let mut elements = Vec::new();
         elements.try_reserve_exact(len).ok()?;
         let places = &mut elements.spare_capacity_mut()[..len];
         if Scalar::is::<T>() {
-            for (place, value) in places.iter_mut().zip(table.array()?) {
-                place.write(T::read_fast(Seen(value, self.vm))?);
+            for (place, value) in places.iter_mut().zip(array()?) {
+                place.write(T::read_fast(FastValue(value, self.vm()))?);
             }
         } else {
             // A struct's `Clone` may run a script that changes the table, so each element is found
             // afresh, and the stack holds it.
             for (place, at) in places.iter_mut().zip(1..) {
                 let value = table.at(at)?;
-                self.push_value(value);
-                let element = T::read_fast(Seen(value, self.vm));
+                // SAFETY: room was reserved, and the table holds the value.
+                unsafe { self.push_value(value) };
+                let element = T::read_fast(FastValue(value, self.vm()));
                 self.pop(1);
                 place.write(element?);
             }
         }
-        // SAFETY: there was room for all of them. A quick type has no destructor to miss.
+        // SAFETY: all `len` elements have been written.
         unsafe { elements.set_len(len) };
         Some(elements)
     }
 
-    /// Pushes the metatable of an inline struct, if it has been noted lately.
+    /// Pushes the metatable of an inline struct.
     #[inline(always)]
-    pub fn push_noted_metatable(self, record: &Record) -> bool {
-        let (address, place) = self.vm.landmarks.place_for(record);
-        let noted = place.get().filter(|it| it.0 == address);
-        noted
-            .inspect(|it| self.push_value(Value::of_table(it.1)))
-            .is_some()
+    pub fn push_inline_metatable(self, record: &'static Record) -> Result<()> {
+        let (address, place) = self.vm().lookups.place_for(record);
+        if let Some((_, table)) = place.get().filter(|it| it.0 == address)
+            && self.direct().is_some_and(|it| it.room() > 0)
+        {
+            // SAFETY: there is room, and the registry keeps the table alive.
+            unsafe { self.push_value(Value::of_table(table)) };
+            return Ok(());
+        }
+        out_of_line(move || {
+            self.find_inline_metatable(record)?;
+            // SAFETY: the registry keeps the table alive.
+            let table = unsafe { self.value(-1) }.and_then(Value::table);
+            place.set(table.map(|it| (address, it)));
+            Ok(())
+        })
     }
 
-    /// Notes the metatable on top, which must be on a shelf for good.
-    pub fn note_metatable(self, record: &Record) {
-        let (address, place) = self.vm.landmarks.place_for(record);
-        place.set(
-            self.value(-1)
-                .and_then(Value::table)
-                .map(|it| (address, it)),
-        );
-    }
-
-    /// Notes the name on top, which must be on a shelf for good.
-    pub fn note_slot_name(self, slot: SlotRef) {
+    /// Remembers where the string is that the registry has for a slot's name.
+    pub fn cache_slot_name(self, slot: SlotRef) {
         if slot.slot.role != SlotRole::Method {
             return;
         }
-        let mut names = self.vm.landmarks.slot_names.borrow_mut();
+        let mut names = self.vm().lookups.slot_names.borrow_mut();
         if names.len() <= slot.id {
             names.resize(slot.id + 1, None);
         }
-        names[slot.id] = self.value(-1).and_then(Value::name);
+        // SAFETY: the registry keeps the string alive.
+        names[slot.id] = unsafe { self.registry_value(Names, slot.id + 1) }.and_then(Value::name);
     }
 
-    /// Notes the landmarks that never change, once the shelves are stocked.
-    pub fn note_landmarks(self) -> Result<()> {
-        // Lua never frees the names of metamethods.
+    /// Caches what never changes, once the registry tables exist.
+    pub fn fill_lookup_cache(self) -> Result<()> {
         self.push_text("__index")?;
-        let shelves = self.vm.shelves();
-        let find = || {
+        // SAFETY: Lua never frees the names of metamethods, and the private stack keeps the rest.
+        let find = || unsafe {
             Some(Fixed {
                 index_name: self.value(-1)?.name()?,
-                roots: shelves.value(Shelf::Roots as c_int)?.table()?,
-                handler: shelves.value(Shelf::Handler as c_int)?,
+                roots: self.tables().value(Roots as c_int)?.table()?,
+                handler: self.tables().value(Handler as c_int)?,
             })
         };
-        self.vm.landmarks.fixed.set(find());
+        self.vm().lookups.fixed.set(find());
         self.pop(1);
         Ok(())
     }

@@ -1,4 +1,5 @@
 //! Fast paths. Each returns `None` to fall back to the slow path, which reports any error.
 
+mod access;
 pub(super) mod layout;
 pub(super) mod lookup;

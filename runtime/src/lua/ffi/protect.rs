@@ -3,31 +3,35 @@
 //! Lua raises by `longjmp`, which would skip Rust's destructors. Here it crosses only closures
 //! that own nothing. Any of these calls may run finalizers, and so any script code.
 
-use std::ffi::c_int;
-use std::ptr::NonNull;
+use std::ffi::{CStr, c_void};
+use std::slice::from_raw_parts;
 
-use super::stack::Stack;
-use super::{inlined as ffi, version};
-use crate::{Error, ErrorKind, Result};
+use crate::lua::prelude::*;
 
-pub(crate) type State = *mut ffi::lua_State;
+/// The parts of Lua's standard library that the runtime's own Lua code uses.
+#[derive(Clone, Copy)]
+pub(crate) enum Library {
+    Base,
+    Debug,
+    Table,
+}
 
-/// Runs `body` as a C function on the top `args` values, and gives Lua's status. It leaves
+/// Runs `body` as a C function on the top `args` values, and returns Lua's status. It leaves
 /// `results` values in their place, or one error.
 ///
 /// # Safety
 /// The stack needs two free slots. `body` must not panic, nor own anything that needs dropping
 /// while it calls Lua.
 #[inline]
-pub(crate) unsafe fn protected<F>(state: State, args: c_int, results: c_int, body: F) -> c_int
+unsafe fn protected<F>(state: RawState, args: c_int, results: c_int, body: F) -> c_int
 where
-    F: Fn(State) + Copy,
+    F: Fn(RawState) + Copy,
 {
-    unsafe extern "C-unwind" fn run<F: Fn(State) + Copy>(state: State) -> c_int {
+    unsafe extern "C-unwind" fn run<F: Fn(RawState) + Copy>(state: RawState) -> c_int {
         // SAFETY: the last argument points at the closure in the frame below, which is waiting.
         unsafe {
-            let (body, results) = ffi::lua_touserdata(state, -1).cast::<(F, c_int)>().read();
-            ffi::lua_pop(state, 1);
+            let (body, results) = api::lua_touserdata(state, -1).cast::<(F, c_int)>().read();
+            api::lua_pop(state, 1);
             body(state);
             results
         }
@@ -35,25 +39,25 @@ where
     let mut call = (body, results);
     // SAFETY: pushing a C function without upvalues allocates nothing.
     unsafe {
-        ffi::lua_pushcfunction(state, run::<F>);
+        api::lua_pushcfunction(state, run::<F>);
         if args > 0 {
-            ffi::lua_insert(state, -args - 1);
+            api::lua_insert(state, -args - 1);
         }
-        ffi::lua_pushlightuserdata(state, (&raw mut call).cast());
-        ffi::lua_pcall(state, args + 1, results, 0)
+        api::lua_pushlightuserdata(state, (&raw mut call).cast());
+        api::lua_pcall(state, args + 1, results, 0)
     }
 }
 
-/// Runs C API calls, written on the name `$state`, under `lua_pcall`.
+/// Runs C API calls under `lua_pcall`. They take `$args` values and leave `$results`, at most two.
 macro_rules! protect {
     ($stack:expr, $args:expr => $results:expr, |$state:ident| $body:expr) => {{
-        // SAFETY: the stack has headroom, and every body in this file only passes plain values
-        // to the C API, on the arguments that it asked for.
-        let status = unsafe { protected($stack.state, $args, $results, |$state| _ = $body) };
-        if status == ffi::LUA_OK {
-            Ok(())
-        } else {
-            Err($stack.pop_failure(status))
+        $stack.check_stack($args, 2);
+        // SAFETY: the stack has been checked. Each body in this file owns nothing, and its
+        // function has checked the types of the arguments.
+        let status = unsafe { protected($stack.raw, $args, $results, |$state| _ = $body) };
+        match status {
+            api::LUA_OK => Ok(()),
+            _ => Err($stack.pop_failure(status)),
         }
     }};
 }
@@ -62,19 +66,17 @@ impl Stack<'_> {
     /// The error of a call that ran no script.
     #[cold]
     fn pop_failure(self, status: c_int) -> Error {
-        let kind = if status == ffi::LUA_ERRMEM {
-            ErrorKind::Memory
-        } else {
-            ErrorKind::Other
-        };
-        let error = Error::of(kind, self.text(-1).unwrap_or("Lua was interrupted"));
-        self.pop(1);
-        error
+        let message = self.pop_lossy();
+        match status {
+            api::LUA_ERRMEM => error!(Memory, "{message}"),
+            _ if message.is_empty() => Error::new("Lua was interrupted"),
+            _ => Error::new(message),
+        }
     }
 
     #[inline]
     pub fn push_bytes(self, bytes: &[u8]) -> Result<()> {
-        protect!(self, 0 => 1, |state| ffi::lua_pushlstring(state, bytes.as_ptr().cast(), bytes.len()))
+        protect!(self, 0 => 1, |state| api::lua_pushlstring(state, bytes.as_ptr().cast(), bytes.len()))
     }
 
     #[inline]
@@ -85,28 +87,23 @@ impl Stack<'_> {
     /// Pushes `text`, or else Lua's own message for why it could not.
     pub fn push_text_or_failure(self, text: &str) {
         let (start, len) = (text.as_ptr().cast(), text.len());
-        // SAFETY: the stack has headroom, and the closure owns nothing.
-        unsafe {
-            protected(self.state, 0, 1, |state| {
-                _ = ffi::lua_pushlstring(state, start, len)
-            })
-        };
+        self.check_stack(0, 2);
+        // SAFETY: `text` outlives the call.
+        let push = |state| _ = unsafe { api::lua_pushlstring(state, start, len) };
+        // SAFETY: there is room, and the closure owns nothing.
+        unsafe { protected(self.raw, 0, 1, push) };
     }
 
     pub fn push_table(self) -> Result<()> {
         self.push_sized_table(0, 0)
     }
 
-    /// Pushes a table in which `overwrite_at` may fill the first `elements` positions.
+    /// Pushes a table with room for this many array elements and other entries.
     pub fn push_sized_table(self, elements: usize, entries: usize) -> Result<()> {
-        let (Ok(elements), Ok(entries)) = (c_int::try_from(elements), c_int::try_from(entries))
-        else {
-            return Err(Error::of(
-                ErrorKind::Memory,
-                "there are too many elements for a Lua table",
-            ));
-        };
-        protect!(self, 0 => 1, |state| ffi::lua_createtable(state, elements, entries))
+        let too_many = |_| error!(Memory, "there are too many elements for a Lua table");
+        let elements = c_int::try_from(elements).map_err(too_many)?;
+        let entries = c_int::try_from(entries).map_err(too_many)?;
+        protect!(self, 0 => 1, |state| api::lua_createtable(state, elements, entries))
     }
 
     /// Pushes a table whose keys (`"k"`) or values (`"v"`) are weak.
@@ -119,66 +116,59 @@ impl Stack<'_> {
         Ok(())
     }
 
-    /// Pushes a userdata, and gives its uninitialised memory, which is aligned to 8.
+    /// Pushes a userdata with `size` bytes of uninitialised memory.
     #[inline]
-    pub fn push_userdata(self, size: usize, user_values: c_int) -> Result<NonNull<u8>> {
-        protect!(self, 0 => 1, |state| ffi::lua_newuserdatauv(state, size, user_values))?;
-        Ok(NonNull::new(self.userdata(-1).cast()).expect("a full userdata has an address"))
-    }
-
-    /// Pushes a userdata that holds `value`.
-    #[inline]
-    pub fn push_plain<T: Copy + 'static>(self, value: T, user_values: c_int) -> Result<()> {
-        const { assert!(align_of::<T>() <= 8) };
-        let place = self.push_userdata(size_of::<T>(), user_values)?;
-        // SAFETY: the memory is large and aligned enough.
-        unsafe { place.cast().write(value) };
-        Ok(())
+    pub(super) fn push_raw_userdata(self, size: usize, user_values: u8) -> Result<()> {
+        protect!(self, 0 => 1, |state| api::lua_newuserdatauv(state, size, user_values.into()))
     }
 
     /// Replaces the top `upvalues` values by a C function that has them.
-    pub fn push_closure(self, function: ffi::lua_CFunction, upvalues: c_int) -> Result<()> {
-        protect!(self, upvalues => 1, |state| ffi::lua_pushcclosure(state, function, upvalues))
+    ///
+    /// # Safety
+    /// `code` must be sound with these upvalues, for any arguments.
+    pub(super) unsafe fn push_closure(self, code: api::lua_CFunction, upvalues: u8) -> Result<()> {
+        let upvalues = c_int::from(upvalues);
+        protect!(self, upvalues => 1, |state| api::lua_pushcclosure(state, code, upvalues))
+    }
+
+    fn push_checked_table(self, table: c_int) {
+        self.check_table(table);
+        self.push_copy(table);
     }
 
     /// Pops a key and a value into a table, without metamethods.
     pub fn raw_set(self, table: c_int) -> Result<()> {
-        self.push_copy(table);
+        self.push_checked_table(table);
         protect!(self, 3 => 0, |state| {
-            ffi::lua_insert(state, 1);
-            ffi::lua_rawset(state, 1);
+            api::lua_insert(state, 1);
+            api::lua_rawset(state, 1);
         })
     }
 
     /// Pops a value into a position of a table.
     #[inline]
     pub fn raw_set_at(self, table: c_int, position: i64) -> Result<()> {
-        if self
-            .value(table)
-            .and_then(|it| it.table()?.at(position))
-            .is_some()
-        {
-            self.overwrite_at(table, position);
+        if self.overwrite_at(table, position) {
             return Ok(());
         }
-        self.push_copy(table);
+        self.push_checked_table(table);
         protect!(self, 2 => 0, |state| {
-            ffi::lua_pushvalue(state, 1);
-            ffi::lua_rawseti(state, 2, position);
+            api::lua_pushvalue(state, 1);
+            api::lua_rawseti(state, 2, position);
         })
     }
 
     /// Pops a value into a field of a table, without metamethods.
     pub fn set_field(self, table: c_int, name: &str) -> Result<()> {
-        self.push_copy(table);
+        self.push_checked_table(table);
         protect!(self, 2 => 0, |state| {
-            ffi::lua_pushlstring(state, name.as_ptr().cast(), name.len());
-            ffi::lua_pushvalue(state, 1);
-            ffi::lua_rawset(state, 2);
+            api::lua_pushlstring(state, name.as_ptr().cast(), name.len());
+            api::lua_pushvalue(state, 1);
+            api::lua_rawset(state, 2);
         })
     }
 
-    /// Pushes a field of a table, without metamethods, and gives its type.
+    /// Pushes a field of a table, without metamethods, and returns its type.
     pub fn get_field(self, table: c_int, name: &str) -> Result<c_int> {
         let table = self.absolute(table);
         self.push_text(name)?;
@@ -187,11 +177,11 @@ impl Stack<'_> {
 
     /// Replaces the key on top by the table's next key and value, or at the end by nothing.
     pub fn next(self, table: c_int) -> Result<bool> {
-        self.push_copy(table);
+        self.push_checked_table(table);
         protect!(self, 2 => 2, |state| {
-            ffi::lua_pushvalue(state, 1);
-            if ffi::lua_next(state, 2) == 0 {
-                ffi::lua_settop(state, 4);
+            api::lua_pushvalue(state, 1);
+            if api::lua_next(state, 2) == 0 {
+                api::lua_settop(state, 4);
             }
         })?;
         let more = !self.is_nil(-2);
@@ -201,65 +191,147 @@ impl Stack<'_> {
         Ok(more)
     }
 
-    /// What `tostring` gives.
+    /// What `tostring` returns.
     pub fn stringify(self, index: c_int) -> Result<String> {
         self.push_copy(index);
-        protect!(self, 1 => 1, |state| ffi::luaL_tolstring(state, 1, std::ptr::null_mut()))?;
+        protect!(self, 1 => 1, |state| api::luaL_tolstring(state, 1, std::ptr::null_mut()))?;
         Ok(self.pop_lossy())
     }
 
-    /// The call stack from the caller of the running C function outwards.
-    pub fn traceback(self) -> Result<String> {
-        self.traceback_from(1)
-    }
-
-    pub fn traceback_from(self, level: c_int) -> Result<String> {
-        protect!(self, 0 => 1, |state| ffi::luaL_traceback(state, state, std::ptr::null(), level + 1))?;
+    /// The call stack from `level` outwards. Level 0 is the running function.
+    pub fn traceback(self, level: c_int) -> Result<String> {
+        protect!(self, 0 => 1, |state| api::luaL_traceback(state, state, std::ptr::null(), level + 1))?;
         Ok(self.name_statements(self.pop_lossy()))
     }
 
-    fn pop_lossy(self) -> String {
-        let text = String::from_utf8_lossy(self.bytes(-1).unwrap_or_default()).into_owned();
+    /// Pops a string, replacing any invalid UTF-8 in it.
+    pub fn pop_lossy(self) -> String {
+        let text = String::from_utf8_lossy(&self.bytes(-1).unwrap_or_default()).into_owned();
         self.pop(1);
         text
     }
 
-    /// Whether the value's metatable has this field.
-    pub fn has_metafield(self, index: c_int, name: &str) -> bool {
-        let top = self.top();
-        let found = self.push_metatable(index)
-            && self.get_field(-1, name).is_ok_and(|it| it != ffi::LUA_TNIL);
-        self.set_top(top);
-        found
-    }
-
     /// Pushes the table that `require` knows as `package.loaded`.
     pub fn push_loaded(self) -> Result<()> {
-        protect!(self, 0 => 1, |state| ffi::luaL_getsubtable(state, ffi::LUA_REGISTRYINDEX, ffi::LUA_LOADED_TABLE))
+        protect!(self, 0 => 1, |state| api::luaL_getsubtable(state, api::LUA_REGISTRYINDEX, api::LUA_LOADED_TABLE))
     }
 
     /// Makes the collector work as if `kibibytes` had been allocated, unless it is stopped.
     pub fn charge_collector(self, kibibytes: u16) -> Result<()> {
-        if self.collector(ffi::LUA_GCISRUNNING) <= 0 {
+        if self.collector(Gc::IsRunning) <= 0 {
             return Ok(());
         }
-        protect!(self, 0 => 0, |state| version::step_collector(state, kibibytes))
+        protect!(self, 0 => 0, |state| super::version::step_collector(state, kibibytes))
     }
 
     /// Pushes a C function that does `owner[key]` with two arguments, and assigns a third.
     pub fn push_accessor(self) {
-        unsafe extern "C-unwind" fn access(state: State) -> c_int {
+        unsafe extern "C-unwind" fn access(state: RawState) -> c_int {
             // SAFETY: this frame owns nothing, so Lua may raise through it.
             unsafe {
-                if ffi::lua_gettop(state) == 2 {
-                    ffi::lua_gettable(state, 1);
+                if api::lua_gettop(state) == 2 {
+                    api::lua_gettable(state, 1);
                 } else {
-                    ffi::lua_settable(state, 1);
+                    api::lua_settop(state, 3);
+                    api::lua_settable(state, 1);
                 }
             }
             1
         }
+        self.check_stack(0, 1);
         // SAFETY: pushing a C function without upvalues allocates nothing.
-        unsafe { ffi::lua_pushcfunction(self.state, access) };
+        unsafe { api::lua_pushcfunction(self.raw, access) };
     }
+
+    /// Like `raw_get`, but follows the chain of `__index` tables that links a subclass to its parents.
+    #[inline]
+    pub fn inherited(self, table: c_int) -> Result<c_int> {
+        if let Some(found) = self.inherited_fast(table) {
+            return Ok(found);
+        }
+        self.push_copy(table);
+        protect!(self, 2 => 1, |state| {
+            api::lua_insert(state, 1);
+            api::lua_gettable(state, 1);
+        })?;
+        Ok(self.type_at(-1))
+    }
+
+    pub fn push_thread(self) -> Result<()> {
+        protect!(self, 0 => 1, |state| api::lua_newthread(state))
+    }
+
+    /// Pushes a fresh copy of one of Lua's libraries.
+    pub fn open_library(self, library: Library) -> Result<()> {
+        let open = match library {
+            Library::Base => api::luaopen_base,
+            Library::Debug => api::luaopen_debug,
+            Library::Table => api::luaopen_table,
+        };
+        protect!(self, 0 => 1, |state| {
+            api::lua_pushcfunction(state, open);
+            api::lua_call(state, 0, 1);
+        })
+    }
+
+    /// Compiles text, or with `is_binary` loads bytecode. `file` is the name for a syntax error.
+    pub fn push_chunk(self, chunk: &CStr, file: &str, code: &[u8], is_binary: bool) -> Result<()> {
+        let (start, mode) = (code.as_ptr().cast(), if is_binary { c"b" } else { c"t" });
+        self.check_stack(0, 1);
+        // SAFETY: loading never raises. For bytecode, see rule 3 in this folder's docs.
+        match unsafe {
+            api::luaL_loadbufferx(self.raw, start, code.len(), chunk.as_ptr(), mode.as_ptr())
+        } {
+            api::LUA_OK => Ok(()),
+            status => Err(self.syntax_error(status, file)),
+        }
+    }
+
+    /// Pops a Lua function, and returns its bytecode. With `strips` that has no debug information.
+    pub fn pop_bytecode(self, strips: bool) -> Result<Vec<u8>> {
+        assert!(self.is_lua_function(-1), "expected a Lua function");
+        let mut bytes = Vec::<u8>::new();
+        let target = (&raw mut bytes).cast();
+        protect!(self, 1 => 0, |state| api::lua_dump(state, append, target, strips.into()))?;
+        Ok(bytes)
+    }
+
+    /// Calls the function just above the message handler at `handler`, with everything above that.
+    #[inline(always)]
+    pub fn call(self, handler: c_int, results: c_int) -> Result<()> {
+        assert!(handler > 0 && handler < self.top() && results >= 0);
+        self.check_stack(0, results);
+        // SAFETY: the handler, the function and the room have been checked.
+        unsafe { self.call_unchecked(handler, self.top() - handler - 1, results) }
+    }
+
+    /// # Safety
+    /// The function and `args` values must be above `handler`, and there must be room for `results`.
+    #[inline(always)]
+    pub unsafe fn call_unchecked(self, handler: c_int, args: c_int, results: c_int) -> Result<()> {
+        debug_assert_eq!(args, self.top() - handler - 1);
+        let status = self.vm().in_script(
+            #[inline(always)]
+            // SAFETY: promised by the caller, and the call is protected.
+            move || unsafe { api::lua_pcall(self.raw, args, results, handler) },
+        );
+        match status {
+            api::LUA_OK => Ok(()),
+            status => Err(self.script_error(status)),
+        }
+    }
+}
+
+/// The writer for `lua_dump`.
+unsafe extern "C-unwind" fn append(
+    _: RawState,
+    start: *const c_void,
+    len: usize,
+    bytes: *mut c_void,
+) -> c_int {
+    if len > 0 {
+        // SAFETY: Lua passes `len` bytes, and the vector from `pop_bytecode`.
+        unsafe { (*bytes.cast::<Vec<u8>>()).extend(from_raw_parts(start.cast::<u8>(), len)) };
+    }
+    0
 }

@@ -1,26 +1,20 @@
-//! What Rust keeps in Lua, and what Lua keeps in Rust.
+//! The values that Rust keeps alive in Lua, and those that Lua keeps alive in Rust.
 //!
-//! A token names an entry on the Rust side and a position in the tables on the Lua side. A
-//! userdata holds only its token, so closing the VM can drop every Rust value at once, even if
-//! the Lua lives on. The tables sit on a private thread's stack, which always has room, so that
-//! rooting and releasing need no allocation and cannot fail.
+//! A token is the index of an [`Entry`] on the Rust side, and a key in each [`RegistryTable`] on the
+//! Lua side. A userdata holds only its token, so closing the VM can drop every Rust value at once,
+//! even if the Lua lives on. The tables are not in Lua's own registry, but on the stack of a private
+//! thread. That always has room, so rooting and releasing allocate nothing and cannot fail.
 
-use std::cell::RefCell;
-use std::ffi::c_int;
-
-use super::inlined as ffi;
-use super::stack::Stack;
-use crate::Result;
-use crate::binding::{Callable, Cursor, View};
-use crate::handle::{Keep, Link, Token};
-use crate::lua::vm::Interpreter;
+use crate::binding::{Callable, Cursor};
+use crate::handle::{Keep, Link};
+use crate::lua::prelude::*;
 
 /// The token in a userdata that has been finalized.
 pub(crate) const NO_TOKEN: Token = 0;
 
-/// The positions on the private stack.
+/// What is on the private thread, by stack index.
 #[derive(Clone, Copy)]
-pub(crate) enum Shelf {
+pub(crate) enum RegistryTable {
     /// Token to wrapper, or to the userdata of a view, weakly.
     Wrappers = 1,
     /// Token to pinned value or rooted wrapper. It has `false` for every other token.
@@ -31,12 +25,12 @@ pub(crate) enum Shelf {
     Names,
     /// Weak keys: the roots that a cycle search has lifted.
     Lifted,
-    /// The message handler of calls from Rust.
+    /// Not a table: the message handler of calls from Rust.
     Handler,
 }
 
 pub(crate) enum Entry {
-    /// Free, pinned, or on its way to being something else.
+    /// The token is free, is that of a pinned value, or is about to get an entry.
     Empty,
     Instance(Link),
     View(View),
@@ -45,22 +39,18 @@ pub(crate) enum Entry {
 }
 
 #[derive(Default)]
-pub(crate) struct Vault {
-    /// The entry of a token is at one less.
+pub(crate) struct Registry {
+    /// Indexed by the token minus one.
     entries: RefCell<Vec<Entry>>,
     free: RefCell<Vec<Token>>,
 }
 
-impl Vault {
-    /// Looks at an entry. `body` must not run a script, nor drop a count.
+impl Registry {
+    /// Looks at an entry. `body` must not run a script, nor drop a handle.
     #[inline(always)]
     pub fn peek<R>(&self, token: Token, body: impl FnOnce(&Entry) -> R) -> R {
-        body(
-            self.entries
-                .borrow()
-                .get(token.wrapping_sub(1))
-                .unwrap_or(&Entry::Empty),
-        )
+        let entries = self.entries.borrow();
+        body(entries.get(token.wrapping_sub(1)).unwrap_or(&Entry::Empty))
     }
 
     /// The object of a wrapper's token.
@@ -87,7 +77,7 @@ impl Vault {
         std::mem::replace(&mut self.entries.borrow_mut()[token - 1], entry)
     }
 
-    /// Frees a token, and gives what it held.
+    /// Frees a token, and returns what it held.
     #[inline]
     pub fn remove(&self, token: Token) -> Entry {
         self.free.borrow_mut().push(token);
@@ -110,150 +100,165 @@ impl Vault {
     }
 }
 
-/// A token as a key.
+/// A token or an index as a Lua integer.
 #[inline]
 pub(crate) fn position(token: Token) -> i64 {
     token as i64
 }
 
 impl Interpreter {
-    /// The private stack. Only calls that run no Lua code may be made on it.
-    #[inline]
-    pub(crate) fn shelves(&self) -> Stack<'_> {
-        Stack {
-            vm: self,
-            state: self.private.get(),
-        }
+    /// Roots a wrapper. Returns false if the collector has already taken it out of the cache.
+    pub fn set_root(&self, wrapper: Token) -> bool {
+        let root = |tables: Stack<'_>| {
+            let is_rooted = tables.raw_get_at(Wrappers as c_int, position(wrapper))
+                != api::LUA_TNIL
+                && tables.overwrite_at(Roots as c_int, position(wrapper));
+            tables.set_top(Handler as c_int);
+            is_rooted
+        };
+        self.with_tables(root) == Some(true)
     }
 
-    #[inline]
-    pub(crate) fn is_cached(&self, wrapper: Token) -> bool {
-        if let Some(value) = self.on_shelf(Shelf::Wrappers, wrapper) {
-            return !value.is_nil();
-        }
-        let shelves = self.shelves();
-        let cached =
-            shelves.raw_get_at(Shelf::Wrappers as c_int, position(wrapper)) != ffi::LUA_TNIL;
-        shelves.pop(1);
-        cached
+    /// Returns false if the VM has closed.
+    pub fn clear_root(&self, token: Token) -> bool {
+        let clear = |tables: Stack<'_>| {
+            tables.push_bool(false);
+            tables.pop_into(Roots, token);
+        };
+        self.with_tables(clear).is_some()
     }
 
-    pub(crate) fn uncache(&self, wrapper: Token) {
-        if self.is_cached(wrapper) {
-            self.shelves().push_nil();
-            self.shelves()
-                .overwrite_at(Shelf::Wrappers as c_int, position(wrapper));
-        }
-    }
-
-    /// Roots a wrapper, unless the collector has taken it out of the cache.
-    pub(crate) fn set_root(&self, wrapper: Token) -> bool {
-        let shelves = self.shelves();
-        if shelves.raw_get_at(Shelf::Wrappers as c_int, position(wrapper)) == ffi::LUA_TNIL {
-            shelves.pop(1);
-            return false;
-        }
-        shelves.overwrite_at(Shelf::Roots as c_int, position(wrapper));
-        true
-    }
-
-    pub(crate) fn clear_root(&self, token: Token) {
-        self.shelves().push_bool(false);
-        self.shelves()
-            .overwrite_at(Shelf::Roots as c_int, position(token));
+    fn with_tables<R>(&self, body: impl FnOnce(Stack<'_>) -> R) -> Option<R> {
+        // SAFETY: the Lua is open and locked, and neither caller calls a function on the thread.
+        self.locked(|| body(unsafe { Stack::new(self, self.lua.tables) }))
     }
 }
 
 impl Stack<'_> {
-    #[inline]
-    fn move_top(self, to: Self) {
-        // SAFETY: both threads belong to one Lua and have headroom.
-        unsafe { ffi::lua_xmove(self.state, to.state, 1) };
+    /// The private thread's stack.
+    ///
+    /// # Safety
+    /// No Lua code may run on it, and what it holds must stay there.
+    #[inline(always)]
+    pub unsafe fn tables(self) -> Self {
+        // SAFETY: the guard keeps the thread alive.
+        unsafe { Self::new(self.vm(), self.vm().lua.tables) }
     }
 
-    /// Pops a value onto the next shelf.
-    pub fn stock_shelf(self) {
-        self.move_top(self.vm.shelves());
+    /// Moves the top `count` values to another thread of the same Lua.
+    #[inline]
+    pub(super) fn move_to(self, to: Self, count: c_int) {
+        assert!(std::ptr::eq(self.vm(), to.vm()));
+        self.check_stack(count, 0);
+        to.check_stack(0, count);
+        // SAFETY: the values and the room have been checked.
+        unsafe { api::lua_xmove(self.raw, to.raw, count) };
     }
 
-    #[inline]
-    pub fn push_shelf(self, shelf: Shelf) {
-        if let Some(value) = self.vm.shelves().value(shelf as c_int) {
-            return self.push_value(value);
+    /// Fills the private thread's stack, in the order of [`RegistryTable`].
+    pub(super) fn create_registry_tables(self) -> Result<()> {
+        for weak in [Some("v"), None, None, None, Some("k")] {
+            weak.map_or_else(|| self.push_table(), |mode| self.push_weak_table(mode))?;
         }
-        self.vm.shelves().push_copy(shelf as c_int);
-        self.vm.shelves().move_top(self);
+        self.push_new_handler()?;
+        // SAFETY: this only adds values.
+        self.move_to(unsafe { self.tables() }, Handler as c_int);
+        self.fill_lookup_cache()
     }
 
-    /// Pushes what a shelf has for `key`, and says whether that is anything but nil.
     #[inline]
-    pub fn fetch(self, shelf: Shelf, key: usize) -> bool {
-        if let Some(value) = self.vm.on_shelf(shelf, key) {
-            self.push_value(value);
-            return !value.is_nil();
+    pub fn push_registry_table(self, table: RegistryTable) {
+        self.check_stack(0, 1);
+        // SAFETY: there is room, and the private stack ends as it began.
+        unsafe {
+            let tables = self.tables();
+            if let Some(value) = tables.value(table as c_int) {
+                return self.push_value(value);
+            }
+            tables.push_copy(table as c_int);
+            tables.move_to(self, 1);
         }
-        let found = self.vm.shelves().raw_get_at(shelf as c_int, position(key)) != ffi::LUA_TNIL;
-        self.vm.shelves().move_top(self);
-        found
     }
 
-    /// Puts a copy of a value on a shelf.
-    pub fn store(self, shelf: Shelf, key: usize, index: c_int) -> Result<()> {
+    /// Pushes what a table has for `key`, and returns whether that is anything but nil.
+    #[inline]
+    pub fn fetch(self, table: RegistryTable, key: usize) -> bool {
+        self.check_stack(0, 1);
+        // SAFETY: there is room, and the private stack ends as it began.
+        unsafe {
+            if let Some(value) = self.registry_value(table, key) {
+                self.push_value(value);
+                return !value.is_nil();
+            }
+            let found = self.tables().raw_get_at(table as c_int, position(key)) != api::LUA_TNIL;
+            self.tables().move_to(self, 1);
+            found
+        }
+    }
+
+    /// Pushes a pinned value, and returns its index.
+    #[inline]
+    pub fn push_root(self, token: Token) -> c_int {
+        self.fetch(Roots, token);
+        self.top()
+    }
+
+    /// Whether [`Wrappers`] has a value for the token.
+    #[inline]
+    pub fn is_cached(self, wrapper: Token) -> bool {
+        (self.fetch(Wrappers, wrapper), self.pop(1)).0
+    }
+
+    pub fn uncache(self, wrapper: Token) {
+        if self.is_cached(wrapper) {
+            self.push_nil();
+            self.pop_into(Wrappers, wrapper);
+        }
+    }
+
+    /// Puts a copy of a value into a table.
+    pub fn store(self, table: RegistryTable, key: usize, index: c_int) -> Result<()> {
         let index = self.absolute(index);
-        self.push_shelf(shelf);
+        self.push_registry_table(table);
         self.push_copy(index);
         self.raw_set_at(-2, position(key))?;
         self.pop(1);
         Ok(())
     }
 
-    /// Pops a value into a token's root.
-    pub fn pop_into_root(self, token: Token) {
-        self.move_top(self.vm.shelves());
-        self.vm
-            .shelves()
-            .overwrite_at(Shelf::Roots as c_int, position(token));
+    /// Pops a value into a key that the table already has.
+    pub fn pop_into(self, table: RegistryTable, token: Token) {
+        // SAFETY: the private stack ends as it began.
+        let tables = unsafe { self.tables() };
+        self.move_to(tables, 1);
+        let is_known = tables.overwrite_at(table as c_int, position(token));
+        assert!(is_known, "unknown token");
     }
 
     /// A token with an empty entry.
     pub fn new_token(self) -> Result<Token> {
-        let vault = &self.vm.vault;
-        self.pay_for_entry()?;
-        if let Some(token) = vault.free.borrow_mut().pop() {
+        let registry = &self.vm().registry;
+        self.charge_for_entry()?;
+        if let Some(token) = registry.free.borrow_mut().pop() {
             return Ok(token);
         }
-        vault.entries.borrow_mut().push(Entry::Empty);
-        let token = *vault.tokens().end();
+        registry.entries.borrow_mut().push(Entry::Empty);
+        let token = *registry.tokens().end();
         // If this fails the token has no root, so it must never reach the free list.
         self.push_bool(false);
-        self.store(Shelf::Roots, token, -1)?;
+        self.store(Roots, token, -1)?;
         self.pop(1);
         Ok(token)
     }
 
-    /// Replaces the metatable on top by a userdata that has it and holds a new entry.
-    pub fn push_held(
+    /// Like `push_entry`, for a view or a callback, whose userdata can be found again by its token.
+    pub fn push_findable_entry(
         self,
-        user_values: c_int,
-        entry: impl FnOnce(Token) -> Entry,
-    ) -> Result<Token> {
-        self.push_plain(NO_TOKEN, user_values)?;
-        let token = self.new_token()?;
-        self.vm.vault.swap(token, entry(token));
-        self.set_token(-1, token);
-        self.insert(-2);
-        self.set_metatable(-2);
-        Ok(token)
-    }
-
-    /// The same for a view or a callback, whose userdata can be found again by its token.
-    pub fn push_carrying(
-        self,
-        user_values: c_int,
+        user_values: u8,
         entry: impl FnOnce(Token) -> Entry,
     ) -> Result<()> {
-        let token = self.push_held(user_values, entry)?;
-        self.store(Shelf::Wrappers, token, -1)
+        let token = self.push_entry(user_values, entry)?;
+        self.store(Wrappers, token, -1)
     }
 
     /// Pushes the userdata that already holds `view`, or nothing if none is known.
@@ -261,24 +266,11 @@ impl Stack<'_> {
         let token = view.carrier().get();
         let holds =
             |entry: &Entry| matches!(entry, Entry::View(it) if it.address() == view.address());
-        if !self.vm.vault.peek(token, holds) {
+        if !self.vm().registry.peek(token, holds) {
             return false;
         }
-        let found = self.fetch(Shelf::Wrappers, token);
+        let found = self.fetch(Wrappers, token);
         self.pop((!found).into());
         found
-    }
-
-    /// The token in a userdata of [`Kind::Held`](super::trampoline::Kind::Held).
-    #[inline(always)]
-    pub fn token(self, held: c_int) -> Token {
-        // SAFETY: `push_held` made it.
-        unsafe { self.plain(held) }
-    }
-
-    #[inline]
-    pub fn set_token(self, held: c_int, token: Token) {
-        // SAFETY: `push_held` made it.
-        unsafe { self.userdata(held).cast::<Token>().write(token) };
     }
 }

@@ -1,27 +1,18 @@
-//! The way from Lua into Rust.
+//! The C functions through which Lua calls Rust.
 //!
-//! The host may keep its `mlua::Lua` after the `Vm` has gone, or send it to another thread. So
-//! our functions reach the VM only through a gate, which lives in Lua's memory and checks both.
+//! The host may keep its `mlua::Lua` after the `Vm` has gone, or send it to another thread. So a
+//! trampoline reaches the VM only through a [`VmGuard`], which lives in Lua's memory and checks both.
 
-use std::cell::Cell;
-use std::ffi::{CStr, c_int};
-use std::rc::Rc;
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::deferred::Deferred;
-use super::inlined as ffi;
-use super::protect::State;
-use super::stack::Stack;
-use super::version::SEND;
-use crate::Result;
-use crate::backend::Backend;
-use crate::binding::{Field, Out};
+use super::output::Deferred;
+use super::userdata::{PADDING, payload_in};
+use crate::binding::Out;
 use crate::lua::fast::layout::Thread;
-pub(crate) use crate::lua::types::kind::Kind;
-use crate::lua::vm::Interpreter;
-use crate::sys::catch_panic;
+use crate::lua::prelude::*;
 
-/// Its address is the registry's key for the newest gate of this copy of the runtime.
+/// Its address is the key, in Lua's registry, of the newest guard of this copy of the runtime.
 static KEY: u8 = 0;
 
 /// Whether a Lua can reach another thread. A program that loads a C module may move its own.
@@ -30,10 +21,10 @@ const MAY_MOVE: bool = SEND || cfg!(not(any(feature = "lua", feature = "lua55"))
 /// What a function's body gives in place of a count of results once it has pushed an error.
 const RAISE: c_int = -1;
 
-pub(crate) struct Gate {
+pub(crate) struct VmGuard {
     thread: u64,
-    /// Null once the VM has closed.
-    vm: Cell<*const Interpreter>,
+    /// Null until the VM has started, and once it has closed.
+    pub(super) vm: Cell<*const Interpreter>,
 }
 
 /// Unlike an address, the number of a thread is never used again.
@@ -47,62 +38,58 @@ fn this_thread() -> u64 {
     NUMBER.get()
 }
 
-impl Gate {
-    /// Pushes a gate that is still shut. It stays in the registry until Lua closes.
+impl VmGuard {
+    /// Pushes a guard that has no VM yet. It stays in Lua's registry until Lua closes.
     ///
     /// # Safety
     /// It may raise, and needs three free slots.
-    pub unsafe fn push(state: State) -> *const Self {
-        unsafe extern "C-unwind" fn lua_is_closing(state: State) -> c_int {
-            // SAFETY: only a gate has this finalizer.
-            let gate = unsafe { &*ffi::lua_touserdata(state, 1).cast::<Gate>() };
-            if let Ok(vm) = gate.vm().map(Interpreter::rc) {
+    pub unsafe fn push(state: RawState) -> *const Self {
+        unsafe extern "C-unwind" fn lua_is_closing(state: RawState) -> c_int {
+            // SAFETY: only a guard has this finalizer.
+            let guard = unsafe { &*payload_in::<VmGuard>(api::lua_touserdata(state, 1)) };
+            if let Ok(vm) = guard.vm().map(Interpreter::rc) {
                 vm.evict_guest();
                 vm.detach();
-            // SAFETY: only a C module's Lua closes on another thread with the gate open. Its VM
-            // then leaks, and whatever let this thread have the Lua keeps the VM's own away.
-            } else if let Some(vm) = unsafe { gate.vm.get().as_ref() } {
+            // SAFETY: only a C module's Lua closes on another thread with the guard open. Its VM
+            // then leaks. The host's own locking keeps the VM's thread from using it meanwhile.
+            } else if let Some(vm) = unsafe { guard.vm.get().as_ref() } {
                 vm.detach();
                 vm.state().open.set(false);
             }
             0
         }
-        // SAFETY: promised by the caller. The gate is written before it gets its finalizer.
+        // SAFETY: promised by the caller. The guard is written before it gets its finalizer.
         unsafe {
-            let gate = ffi::lua_newuserdatauv(state, size_of::<Self>(), 1).cast::<Self>();
-            gate.write(Self {
+            let memory = api::lua_newuserdatauv(state, size_of::<Self>() + PADDING, 1);
+            let guard = payload_in::<Self>(memory);
+            guard.write(Self {
                 thread: this_thread(),
                 vm: Cell::new(std::ptr::null()),
             });
-            ffi::lua_createtable(state, 0, 1);
-            ffi::lua_pushcfunction(state, lua_is_closing);
-            ffi::lua_setfield(state, -2, c"__gc".as_ptr());
-            ffi::lua_setmetatable(state, -2);
-            ffi::lua_pushvalue(state, -1);
-            ffi::luaL_ref(state, ffi::LUA_REGISTRYINDEX);
-            ffi::lua_pushvalue(state, -1);
-            ffi::lua_rawsetp(state, ffi::LUA_REGISTRYINDEX, (&raw const KEY).cast());
-            gate
+            api::lua_createtable(state, 0, 1);
+            api::lua_pushcfunction(state, lua_is_closing);
+            api::lua_setfield(state, -2, c"__gc".as_ptr());
+            api::lua_setmetatable(state, -2);
+            api::lua_pushvalue(state, -1);
+            api::luaL_ref(state, api::LUA_REGISTRYINDEX);
+            api::lua_pushvalue(state, -1);
+            api::lua_rawsetp(state, api::LUA_REGISTRYINDEX, (&raw const KEY).cast());
+            guard
         }
     }
 
-    /// The newest gate of this Lua.
+    /// The newest guard of this Lua.
     ///
     /// # Safety
-    /// It may raise, and needs a free slot. The gate lasts as long as the Lua.
-    pub unsafe fn find<'a>(state: State) -> Option<&'a Self> {
+    /// It may raise, and needs a free slot. The guard lasts as long as the Lua.
+    pub unsafe fn find<'a>(state: RawState) -> Option<&'a Self> {
         // SAFETY: promised by the caller, and only `push` writes to this key.
         unsafe {
-            ffi::lua_rawgetp(state, ffi::LUA_REGISTRYINDEX, (&raw const KEY).cast());
-            let gate = ffi::lua_touserdata(state, -1).cast::<Self>().as_ref();
-            ffi::lua_pop(state, 1);
-            gate
+            api::lua_rawgetp(state, api::LUA_REGISTRYINDEX, (&raw const KEY).cast());
+            let guard = payload_in::<Self>(api::lua_touserdata(state, -1)).as_ref();
+            api::lua_pop(state, 1);
+            guard
         }
-    }
-
-    /// Opens the gate, or with null shuts it.
-    pub fn lead_to(&self, vm: *const Interpreter) {
-        self.vm.set(vm);
     }
 
     pub fn is_open(&self) -> bool {
@@ -115,64 +102,70 @@ impl Gate {
         if MAY_MOVE && self.thread != this_thread() {
             return Err(c"native objects can be used only on the thread that made their VM");
         }
-        // SAFETY: a VM shuts its gate before it is dropped, and this is its thread.
+        // SAFETY: a VM clears its guard before it is dropped, and this is its thread.
         unsafe { self.vm.get().as_ref() }.ok_or(c"the VM that made this native object has closed")
     }
 }
 
 /// A function's first upvalue.
 #[derive(Clone, Copy)]
-struct Bound<F> {
-    gate: *const Gate,
+struct ClosureData<F> {
+    guard: *const VmGuard,
     body: F,
 }
 
-/// What a function does. Its results are the values on top of the stack, and it counts them.
+/// The Rust side of a Lua function. It pushes its results, and returns how many there are.
 pub(crate) trait Body: Fn(Stack<'_>) -> Result<c_int> + Copy + 'static {}
 
 impl<F: Fn(Stack<'_>) -> Result<c_int> + Copy + 'static> Body for F {}
 
+/// A function that writes its results to [`Stack::out_through`], as a generated one does.
+pub(crate) trait Thunk: Fn(Stack<'_>, &Deferred) -> Result<()> + Copy + 'static {}
+
+impl<F: Fn(Stack<'_>, &Deferred) -> Result<()> + Copy + 'static> Thunk for F {}
+
 /// The index of a value that was given to [`Stack::push_function`], counted from 1.
 pub(crate) const fn upvalue(number: c_int) -> c_int {
-    ffi::lua_upvalueindex(number + 1)
+    api::lua_upvalueindex(number + 1)
 }
 
 /// # Safety
-/// The running function's first upvalue must be a `Bound<F>`.
+/// The running function's first upvalue must be a `ClosureData<F>`.
 #[inline(always)]
-unsafe fn bound<'a, F: Copy>(state: State) -> (&'a Gate, F) {
-    // SAFETY: promised by the caller. A gate lasts as long as its Lua.
+unsafe fn closure_data<'a, F: Copy>(state: RawState) -> (&'a VmGuard, F) {
+    // SAFETY: promised by the caller. A guard lasts as long as its Lua.
     unsafe {
         let place = match Thread::of(state) {
-            Some(thread) => thread.first_upvalue(),
-            None => ffi::lua_touserdata(state, ffi::lua_upvalueindex(1)).cast(),
+            Some(thread) => thread.first_upvalue().cast(),
+            None => api::lua_touserdata(state, api::lua_upvalueindex(1)),
         };
-        let bound = place.cast::<Bound<F>>().read();
-        (&*bound.gate, bound.body)
+        let data = payload_in::<ClosureData<F>>(place).read();
+        (&*data.guard, data.body)
     }
 }
 
-/// The trampolines are the only frames of ours that a script's error is raised from.
-unsafe extern "C-unwind" fn trampoline<F: Body>(state: State) -> c_int {
+/// Runs a [`Body`], and raises its error once no Rust frame owns anything.
+unsafe extern "C-unwind" fn trampoline<F: Body>(state: RawState) -> c_int {
     // SAFETY: `push_function` made the closure. This frame owns nothing, so Lua may jump out.
     unsafe {
-        let (gate, body) = bound::<F>(state);
-        run_or_raise(state, gate, body)
+        let (guard, body) = closure_data::<F>(state);
+        run_or_raise(
+            state,
+            guard,
+            #[inline(always)]
+            move |stack| body(stack).inspect(|&results| stack.check_stack(results, 0)),
+        )
     }
 }
 
-unsafe extern "C-unwind" fn thunk_trampoline<F>(state: State) -> c_int
-where
-    F: Fn(Stack<'_>, &Deferred) -> Result<()> + Copy,
-{
+unsafe extern "C-unwind" fn thunk_trampoline<F: Thunk>(state: RawState) -> c_int {
     let deferred = &Deferred::new();
-    // SAFETY: `push_late_thunk` made the closure. Nothing in this frame needs dropping, so Lua may
-    // jump out.
+    // SAFETY: `push_thunk` made the closure. This frame owns nothing, so Lua may jump out.
     unsafe {
-        let (gate, body) = bound::<F>(state);
+        let (guard, body) = closure_data::<F>(state);
         let results = run_or_raise(
             state,
-            gate,
+            guard,
             #[inline(always)]
             move |stack: Stack<'_>| {
                 let base = stack.top();
@@ -184,24 +177,27 @@ where
     }
 }
 
-/// What a look at the arguments of `__index` has settled.
+/// What the fast path of `__index` has found.
 pub(crate) enum Lookup {
     /// The result has been pushed.
     Done,
     Field(&'static Field),
-    Open,
+    /// The slow path must decide.
+    Slow,
 }
 
-/// Most uses of `__index` only find a method, and need none of what [`serve`] sets up.
-unsafe extern "C-unwind" fn index_trampoline<L, F>(state: State) -> c_int
+/// Most uses of `__index` only find a method, and need none of what [`run_body`] sets up.
+unsafe extern "C-unwind" fn index_trampoline<L, F>(state: RawState) -> c_int
 where
     L: Fn(Stack<'_>) -> Lookup + Copy,
     F: Fn(Stack<'_>, Option<&'static Field>) -> Result<()> + Copy,
 {
+    /// # Safety
+    /// It may raise.
     #[inline(never)]
     unsafe fn finish(
-        state: State,
-        gate: &Gate,
+        state: RawState,
+        guard: &VmGuard,
         field: Option<&'static Field>,
         body: impl Fn(Stack<'_>, Option<&'static Field>) -> Result<()> + Copy,
     ) -> c_int {
@@ -209,7 +205,7 @@ where
         unsafe {
             run_or_raise(
                 state,
-                gate,
+                guard,
                 #[inline(always)]
                 move |stack| body(stack, field).map(|()| 1),
             )
@@ -217,15 +213,15 @@ where
     }
     // SAFETY: `push_index` made the closure. This frame owns nothing, so Lua may jump out.
     unsafe {
-        let (gate, (look, body)) = bound::<(L, F)>(state);
-        let lookup = match gate.vm() {
-            Ok(vm) => look(Stack { vm, state }),
-            Err(_) => Lookup::Open,
+        let (guard, (look, body)) = closure_data::<(L, F)>(state);
+        let lookup = match guard.vm() {
+            Ok(vm) => look(Stack::new(vm, state)),
+            Err(_) => Lookup::Slow,
         };
         match lookup {
             Lookup::Done => 1,
-            Lookup::Field(field) => finish(state, gate, Some(field), body),
-            Lookup::Open => finish(state, gate, None, body),
+            Lookup::Field(field) => finish(state, guard, Some(field), body),
+            Lookup::Slow => finish(state, guard, None, body),
         }
     }
 }
@@ -234,32 +230,33 @@ where
 /// It may raise.
 #[inline(always)]
 unsafe fn run_or_raise(
-    state: State,
-    gate: &Gate,
+    state: RawState,
+    guard: &VmGuard,
     body: impl Fn(Stack<'_>) -> Result<c_int> + Copy,
 ) -> c_int {
     // SAFETY: promised by the caller.
     unsafe {
-        match gate.vm() {
-            Ok(vm) => match admit(Stack { vm, state }, body) {
-                RAISE => ffi::lua_error(state),
+        match guard.vm() {
+            Ok(vm) => match enter_and_run(Stack::new(vm, state), body) {
+                RAISE => api::lua_error(state),
                 results => results,
             },
-            Err(refusal) => ffi::luaL_error(state, c"%s".as_ptr(), refusal.as_ptr()),
+            Err(refusal) => api::luaL_error(state, c"%s".as_ptr(), refusal.as_ptr()),
         }
     }
 }
 
-unsafe extern "C-unwind" fn finalizer<F: Body>(state: State) -> c_int {
-    // SAFETY: `push_finalizer` made the closure, and Lua passes the object. This frame owns
+unsafe extern "C-unwind" fn finalizer<F: Body>(state: RawState) -> c_int {
+    // SAFETY: `define_finalizer` made the closure, and Lua passes the object. This frame owns
     // nothing, so Lua may jump out.
     unsafe {
-        let (gate, body) = bound::<F>(state);
-        match gate.vm().map(|vm| admit(Stack { vm, state }, body)) {
-            Ok(RAISE) => ffi::lua_error(state),
+        let (guard, body) = closure_data::<F>(state);
+        let run = |vm| enter_and_run(Stack::new(vm, state), body);
+        match guard.vm().map(run) {
+            Ok(RAISE) => api::lua_error(state),
             // On another thread, setting the metatable again leaves it to a later collection.
-            Err(_) if gate.is_open() && ffi::lua_getmetatable(state, 1) != 0 => {
-                ffi::lua_setmetatable(state, 1);
+            Err(_) if guard.is_open() && api::lua_getmetatable(state, 1) != 0 => {
+                api::lua_setmetatable(state, 1);
             }
             _ => {}
         }
@@ -268,21 +265,21 @@ unsafe extern "C-unwind" fn finalizer<F: Body>(state: State) -> c_int {
 }
 
 #[inline(always)]
-fn admit(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int> + Copy) -> c_int {
-    if stack.vm.state().running.get() == 0 {
+fn enter_and_run(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int> + Copy) -> c_int {
+    if stack.state().running.get() == 0 {
         // A copy, so that the usual path can keep its own in registers.
-        serve_unannounced(stack, &{ body })
+        enter_from_mlua(stack, &{ body })
     } else {
-        serve(stack, body)
+        run_body(stack, body)
     }
 }
 
-/// Serves a script that the host started through mlua, so that the VM cannot close under it.
+/// Enters the VM for a script that the host started through mlua, so that it stays open.
 #[cold]
 #[inline(never)]
-fn serve_unannounced(stack: Stack<'_>, body: &dyn Fn(Stack<'_>) -> Result<c_int>) -> c_int {
-    let vm: Rc<dyn Backend> = stack.vm.rc();
-    crate::vm::enter(&vm, || Ok(serve(stack, body))).unwrap_or_else(|error| {
+fn enter_from_mlua(stack: Stack<'_>, body: &dyn Fn(Stack<'_>) -> Result<c_int>) -> c_int {
+    let vm: Rc<dyn Backend> = stack.vm().rc();
+    crate::vm::enter(&vm, || Ok(run_body(stack, body))).unwrap_or_else(|error| {
         stack.set_top(0);
         stack.push_text_or_failure(&error.message());
         RAISE
@@ -290,8 +287,8 @@ fn serve_unannounced(stack: Stack<'_>, body: &dyn Fn(Stack<'_>) -> Result<c_int>
 }
 
 #[inline(always)]
-fn serve(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int>) -> c_int {
-    let outer = stack.vm.current.replace(stack.state);
+fn run_body(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int>) -> c_int {
+    let outer = stack.vm().lua.current.replace(stack.raw);
     let mut results = RAISE;
     let outcome = catch_panic(
         #[inline(always)]
@@ -304,73 +301,61 @@ fn serve(stack: Stack<'_>, body: impl Fn(Stack<'_>) -> Result<c_int>) -> c_int {
     if let Err(error) = outcome {
         stack.prepare_to_raise(error);
     }
-    stack.vm.current.set(outer);
+    stack.vm().lua.current.set(outer);
     results
 }
 
 impl Stack<'_> {
     /// Replaces the top `upvalues` values by a function, which finds them with [`upvalue`].
-    pub fn push_function<F>(self, upvalues: c_int, body: F) -> Result<()>
-    where
-        F: Fn(Stack<'_>) -> Result<c_int> + Copy + 'static,
-    {
-        self.push_bound(upvalues, body, trampoline::<F>)
+    pub fn push_function<F: Body>(self, upvalues: u8, body: F) -> Result<()> {
+        // SAFETY: the trampoline is the one for `F`.
+        unsafe { self.push_with_data(upvalues, body, trampoline::<F>) }
     }
 
-    /// Pushes a function that writes its results, as a generated one does.
-    pub fn push_thunk<F>(self, body: F) -> Result<()>
-    where
-        F: Fn(Stack<'_>, Out<'_>) -> Result<()> + Copy + 'static,
-    {
-        self.push_late_thunk(
-            #[inline(always)]
-            move |stack, deferred| body(stack, stack.out_through(deferred)),
-        )
+    pub fn push_thunk<F: Thunk>(self, body: F) -> Result<()> {
+        // SAFETY: the trampoline is the one for `F`.
+        unsafe { self.push_with_data(0, body, thunk_trampoline::<F>) }
     }
 
-    /// The same, for one that calls [`Stack::out_through`] itself, as late as it can.
-    pub fn push_late_thunk<F>(self, body: F) -> Result<()>
-    where
-        F: Fn(Stack<'_>, &Deferred) -> Result<()> + Copy + 'static,
-    {
-        self.push_bound(0, body, thunk_trampoline::<F>)
-    }
-
-    /// Replaces the table on top by a function for `__index`, whose upvalue it is. `look` goes
-    /// first, and must not allocate or panic. `body` gets the field, if `look` found one.
-    pub fn push_index<L, F>(self, look: L, body: F) -> Result<()>
+    /// Replaces the table on top by a function for `__index`, whose upvalue it is. `look` is the
+    /// fast path. `body` gets the field, if `look` found one.
+    ///
+    /// # Safety
+    /// `look` must not allocate or panic, and must push a value if it returns [`Lookup::Done`].
+    pub unsafe fn push_index<L, F>(self, look: L, body: F) -> Result<()>
     where
         L: Fn(Stack<'_>) -> Lookup + Copy + 'static,
         F: Fn(Stack<'_>, Option<&'static Field>) -> Result<()> + Copy + 'static,
     {
-        self.push_bound(1, (look, body), index_trampoline::<L, F>)
+        // SAFETY: the trampoline is the one for these types.
+        unsafe { self.push_with_data(1, (look, body), index_trampoline::<L, F>) }
     }
 
-    /// Pushes a function for `__gc`.
-    pub fn push_finalizer<F>(self, body: F) -> Result<()>
-    where
-        F: Fn(Stack<'_>) -> Result<c_int> + Copy + 'static,
-    {
-        self.push_bound(0, body, finalizer::<F>)
+    /// Sets a metatable's `__gc`.
+    pub fn define_finalizer<F: Body>(self, table: c_int, body: F) -> Result<()> {
+        let table = self.absolute(table);
+        // SAFETY: the trampoline is the one for `F`.
+        unsafe { self.push_with_data(0, body, finalizer::<F>) }?;
+        self.set_field(table, "__gc")
     }
 
-    fn push_bound<F: Copy + 'static>(
+    /// # Safety
+    /// `entry` must be a trampoline that expects a `ClosureData<F>`.
+    unsafe fn push_with_data<F: Copy + 'static>(
         self,
-        upvalues: c_int,
+        upvalues: u8,
         body: F,
-        entry: ffi::lua_CFunction,
+        entry: api::lua_CFunction,
     ) -> Result<()> {
-        let gate = self.vm.gate.get();
-        self.push_plain(Bound { gate, body }, 0)?;
-        self.insert(-upvalues - 1);
-        self.push_closure(entry, upvalues + 1)
+        let guard = self.vm().lua.guard.get();
+        self.push_plain(ClosureData { guard, body }, 0)?;
+        self.insert(-c_int::from(upvalues) - 1);
+        // SAFETY: promised by the caller.
+        unsafe { self.push_closure(entry, upvalues.strict_add(1)) }
     }
 
     /// Puts a function into a table.
-    pub fn define<F>(self, table: c_int, name: &str, body: F) -> Result<()>
-    where
-        F: Fn(Stack<'_>) -> Result<c_int> + Copy + 'static,
-    {
+    pub fn define<F: Body>(self, table: c_int, name: &str, body: F) -> Result<()> {
         let table = self.absolute(table);
         self.push_function(0, body)?;
         self.set_field(table, name)

@@ -7,20 +7,22 @@ use std::marker::PhantomData;
 
 use mlua::{Lua, Table};
 
-pub(crate) use supported::lua51::yaga_needs_lua_5_4_or_5_5 as ffi;
+use super::RawState;
+
+pub(crate) use supported::lua51::yaga_needs_lua_5_4_or_5_5 as api;
 
 /// A path to Lua's C API that breaks for a version that is not supported.
 ///
 /// Cargo does not tell a crate which features its dependency has. But `mlua::ffi` has a module
-/// for the chosen version, which gets in the way of the stand-in of that name. The import that
-/// then fails says why, and the compiler reports nothing about the code that uses `ffi`.
+/// for the chosen version, which clashes with the stand-in of the same name. The import that
+/// then fails says why, and the compiler reports nothing about the code that uses `api`.
 #[rustfmt::skip]
 #[allow(unused_imports)]
 mod supported {
     pub use mlua::ffi::*;
-    pub use variable_owners::*;
+    pub use stand_ins::*;
 
-    mod variable_owners {
+    mod stand_ins {
         pub mod lua51 { pub use super::super::lua52::yaga_needs_lua_5_4_or_5_5; }
         pub mod lua52 { pub use super::super::lua53::yaga_needs_lua_5_4_or_5_5; }
         pub mod lua53 { pub use super::super::luau::yaga_needs_lua_5_4_or_5_5; }
@@ -29,9 +31,9 @@ mod supported {
 }
 
 /// Lua 5.5 moved the main thread in the registry.
-pub(crate) const IS_5_5: bool = ffi::LUA_RIDX_MAINTHREAD == 3;
+pub(crate) const IS_5_5: bool = api::LUA_RIDX_MAINTHREAD == 3;
 
-pub(crate) const NAME: &str = if IS_5_5 { "Lua 5.5" } else { "Lua 5.4" };
+pub(crate) const VERSION_NAME: &str = if IS_5_5 { "Lua 5.5" } else { "Lua 5.4" };
 
 /// Whether an `mlua::Lua` can reach another thread.
 pub(crate) const SEND: bool = {
@@ -50,16 +52,14 @@ pub(crate) const SEND: bool = {
 };
 
 /// Keeps Lua 5.5's `coroutine.close` from jumping over Rust frames.
-pub(crate) fn guard_coroutines(lua: &Lua) -> mlua::Result<()> {
+pub(crate) fn patch_coroutine_close(lua: &Lua) -> mlua::Result<()> {
     if IS_5_5
         && let Some(loaded) = lua.named_registry_value::<Option<Table>>("_LOADED")?
         && let Some(library) = loaded.raw_get::<Option<Table>>("coroutine")?
         && library.contains_key("close")?
     {
-        let guard = lua
-            .load(include_str!("../glue/close.lua"))
-            .set_name("=[yaga]");
-        guard.call::<()>(library)?;
+        let patch = lua.load(include_str!("../glue/close.lua"));
+        patch.set_name("=[yaga]").call::<()>(library)?;
     }
     Ok(())
 }
@@ -68,28 +68,28 @@ pub(crate) fn guard_coroutines(lua: &Lua) -> mlua::Result<()> {
 ///
 /// # Safety
 /// `state` must be a thread that may run finalizers now.
-pub(crate) unsafe fn step_collector(state: *mut ffi::lua_State, kibibytes: u16) {
+pub(crate) unsafe fn step_collector(state: RawState, kibibytes: u16) {
     // SAFETY: each version gets the type of argument that it reads.
     unsafe {
         if IS_5_5 {
-            ffi::lua_gc(state, ffi::LUA_GCSTEP, usize::from(kibibytes) * 1024);
+            api::lua_gc(state, api::LUA_GCSTEP, usize::from(kibibytes) * 1024);
         } else {
-            ffi::lua_gc(state, ffi::LUA_GCSTEP, c_int::from(kibibytes));
+            api::lua_gc(state, api::LUA_GCSTEP, c_int::from(kibibytes));
         }
     }
 }
 
-/// `lua_closethread`. Someone else's Lua 5.4 may be older than 5.4.6, and have only its forerunner.
+/// `lua_closethread`. Someone else's Lua 5.4 may be older than 5.4.6, and have only `lua_resetthread`.
 ///
 /// # Safety
 /// `thread` must not be running, and `from` must be the thread that is.
-pub(crate) unsafe fn close_thread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int {
+pub(crate) unsafe fn close_thread(thread: RawState, from: RawState) -> c_int {
     unsafe extern "C-unwind" {
-        fn lua_resetthread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int;
-        fn lua_closethread(thread: *mut ffi::lua_State, from: *mut ffi::lua_State) -> c_int;
+        fn lua_resetthread(thread: RawState, from: RawState) -> c_int;
+        fn lua_closethread(thread: RawState, from: RawState) -> c_int;
     }
     const HAS_CLOSETHREAD: bool = IS_5_5 || cfg!(feature = "lua");
-    // SAFETY: promised by the caller. Only Lua 5.4.5 reads a second argument of the forerunner,
+    // SAFETY: promised by the caller. Only Lua 5.4.5 reads a second argument of `lua_resetthread`,
     // and C's calling conventions let the others ignore it.
     unsafe {
         if HAS_CLOSETHREAD {
@@ -105,7 +105,7 @@ pub(crate) unsafe fn close_thread(thread: *mut ffi::lua_State, from: *mut ffi::l
 /// # Safety
 /// As for [`step_collector`].
 pub(crate) unsafe fn step_collector_while(
-    state: *mut ffi::lua_State,
+    state: RawState,
     mut go_on: impl FnMut() -> bool,
 ) -> bool {
     /// Lua 5.4's `LUA_GCSETSTEPMUL`. Its usual step can take most of a millisecond.
@@ -113,19 +113,38 @@ pub(crate) unsafe fn step_collector_while(
     // SAFETY: each version gets the types of arguments that it reads, and none of these raises.
     unsafe {
         // A generational collector's steps cannot be divided.
-        ffi::lua_gc(state, ffi::LUA_GCINC, 0, 0, 0);
-        let multiplier = (!IS_5_5).then(|| ffi::lua_gc(state, SET_STEP_MULTIPLIER, 0));
+        api::lua_gc(state, api::LUA_GCINC, 0, 0, 0);
+        let multiplier = (!IS_5_5).then(|| api::lua_gc(state, SET_STEP_MULTIPLIER, 0));
         let mut ended = false;
         while !ended && go_on() {
             ended = if IS_5_5 {
-                ffi::lua_gc(state, ffi::LUA_GCSTEP, 0_usize)
+                api::lua_gc(state, api::LUA_GCSTEP, 0_usize)
             } else {
-                ffi::lua_gc(state, ffi::LUA_GCSTEP, 0)
+                api::lua_gc(state, api::LUA_GCSTEP, 0)
             } != 0;
         }
         if let Some(multiplier) = multiplier {
-            ffi::lua_gc(state, SET_STEP_MULTIPLIER, multiplier);
+            api::lua_gc(state, SET_STEP_MULTIPLIER, multiplier);
         }
         ended
+    }
+}
+
+/// Whether `lua_gc` fails inside a finalizer, as it does from Lua 5.4.4 on. The C API does not
+/// give the patch level, so this tries it in a Lua of its own.
+pub(crate) fn detects_finalizers() -> bool {
+    let probe =
+        c"setmetatable({}, { __gc = function() fails = collectgarbage 'isrunning' == nil end })
+        collectgarbage(); assert(fails)";
+    // SAFETY: the Lua is new, and is closed here. It aborts if memory runs out, as Rust does.
+    unsafe {
+        let state = api::luaL_newstate();
+        if state.is_null() {
+            std::process::abort();
+        }
+        api::luaopen_base(state);
+        let status = api::luaL_dostring(state, probe.as_ptr());
+        api::lua_close(state);
+        status == api::LUA_OK
     }
 }

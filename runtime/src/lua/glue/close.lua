@@ -1,5 +1,5 @@
--- A coroutine that closes itself jumps straight to its resumer, past every `pcall` and so past
--- the Rust calls that it is in. Where it could yield, there are none.
+-- In Lua 5.5, a coroutine that closes itself jumps to its resumer, past any Rust frames. So this
+-- allows it only where the coroutine could yield, which means that there are no such frames.
 local coroutine = ...
 local close, running, isyieldable = coroutine.close, coroutine.running, coroutine.isyieldable
 local error, select, rawequal = error, select, rawequal

@@ -1,3 +1,4 @@
+-- A `collectgarbage` that repeats while freed objects release others that Rust held for them.
 local globals, has_unrooted, free_the_rest = ...
 local collectgarbage = globals.collectgarbage
 

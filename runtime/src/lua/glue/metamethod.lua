@@ -4,7 +4,7 @@ meta["native " .. name] = meta[name]
 
 meta[name] = function(left, ...)
   local own, native = find(left, name)
-  -- Every value has a native `==`, which a script's on the right goes before.
+  -- Every value has a native `==`, so a script's `__eq` on the right operand must win over it.
   if is_binary and not own and (not native or name == "__eq") then
     local other, other_native = find(..., name)
     own, native = other, native or other_native

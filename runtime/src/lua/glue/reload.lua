@@ -74,7 +74,8 @@ local function replace_in_table(value, successors)
   end
 end
 
--- A twin that has added itself to a list, as its original once did, leaves it again.
+-- A twin is the copy of a value that a rerun statement made. This removes twins from the end of a
+-- list that already has their originals.
 local function remove_appended(list, originals)
   local length, members = rawlen(list), {}
   if not originals[rawget(list, length)] or rawequal(list, roots) then return end

@@ -57,7 +57,7 @@ local function rethrow(ok, ...)
 end
 
 -- Each coroutine counts its instructions afresh, so a tree of short ones would never be checked.
--- One that a hook's error ends would run its `__close` handlers with hooks off, but for `pcall`.
+-- Without the `pcall`, one that the hook stops would run its `__close` handlers with hooks off.
 for _, name in ipairs { "create", "wrap" } do
   local make = coroutine[name]
   coroutine[name] = function(body)
@@ -92,7 +92,7 @@ function table.sort(list, before)
   return sort(list, before == nil and less or before)
 end
 
--- The rest move elements, and a table with sixty of them can have a length of 2^60.
+-- The rest are rewritten in Lua: they loop up to `#list`, which can be 2^60 with only 60 elements.
 function table.move(from, first, last, at, to)
   if to == nil then to = from end
   check_list(from, 1, "move")

@@ -6,15 +6,12 @@
 
 use std::time::{Duration, Instant};
 
-use crate::backend::Backend;
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::version;
-use crate::lua::ffi::version::ffi;
-use crate::{Error, GcStep, Result};
+use crate::GcStep;
+use crate::lua::prelude::*;
 
 /// The least growth that is worth a cycle.
-const FEWEST_BYTES: usize = 256 << 10;
-const FEWEST_OBJECTS: usize = 1024;
+const MIN_BYTES: usize = 256 << 10;
+const MIN_OBJECTS: usize = 1024;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Pace {
@@ -29,7 +26,7 @@ struct Gauge {
     live: usize,
     /// The level after the last step.
     seen: usize,
-    /// What scripts have added during this cycle, which it may be too late to free.
+    /// What scripts have added during this cycle. The cycle may miss garbage among it.
     added: usize,
 }
 
@@ -44,8 +41,8 @@ impl Gauge {
         self.live = self.seen.saturating_sub(self.added);
     }
 
-    /// How many times over the growth that calls for a cycle has happened. That is less than the
-    /// doubling that Lua's automatic collection waits for.
+    /// The growth since the last cycle, in multiples of the amount that starts a new one. That
+    /// amount is less than the doubling that Lua's automatic collection waits for.
     fn overdue(self, fewest: usize, ceiling: usize) -> usize {
         let room = ceiling.saturating_sub(self.live);
         let allowed = (self.live / 8 * 7).max(fewest).min(room / 3).max(1);
@@ -59,15 +56,10 @@ fn in_finalizer() -> Error {
 
 impl Stack<'_> {
     pub fn set_auto_gc(self, on: bool) -> Result<()> {
-        let order = if on {
-            ffi::LUA_GCRESTART
-        } else {
-            ffi::LUA_GCSTOP
-        };
-        if self.collector(order) < 0 {
-            return Err(in_finalizer());
+        match self.collector(if on { Gc::Restart } else { Gc::Stop }) {
+            0.. => Ok(()),
+            _ => Err(in_finalizer()),
         }
-        Ok(())
     }
 
     /// Takes what a full collection has left as the live set.
@@ -76,23 +68,23 @@ impl Stack<'_> {
         [pace.bytes.seen, pace.objects.seen] = self.levels();
         pace.bytes.after_cycle();
         pace.objects.after_cycle();
-        self.vm.governing.pace.set(pace);
+        self.vm().limits.pace.set(pace);
     }
 
     fn levels(self) -> [usize; 2] {
-        let account = &self.vm.state().limits.account;
+        let account = &self.state().limits.account;
         let native = account.used().saturating_sub(account.heap());
-        [self.heap().unwrap_or(0) + native, self.vm.vault.len()]
+        [self.heap().unwrap_or(0) + native, self.vm().registry.len()]
     }
 
     pub fn gc_step(self, budget: Duration) -> Result<GcStep> {
         self.heap().ok_or_else(in_finalizer)?;
-        let ceiling = self.vm.state().limits.account.ceiling();
+        let ceiling = self.state().limits.account.ceiling();
         let overdue = |pace: &Pace| {
-            let bytes = pace.bytes.overdue(FEWEST_BYTES, ceiling);
-            bytes.max(pace.objects.overdue(FEWEST_OBJECTS, usize::MAX))
+            let bytes = pace.bytes.overdue(MIN_BYTES, ceiling);
+            bytes.max(pace.objects.overdue(MIN_OBJECTS, usize::MAX))
         };
-        let (mut pace, [bytes, objects]) = (self.vm.governing.pace.get(), self.levels());
+        let (mut pace, [bytes, objects]) = (self.vm().limits.pace.get(), self.levels());
         pace.bytes.before_step(bytes);
         pace.objects.before_step(objects);
         if !pace.in_cycle && overdue(&pace) > 0 {
@@ -106,7 +98,7 @@ impl Stack<'_> {
                 pace.objects.after_cycle();
             }
         }
-        self.vm.governing.pace.set(pace);
+        self.vm().limits.pace.set(pace);
         Ok(match overdue(&pace) {
             0 if !pace.in_cycle => GcStep::Idle,
             0 | 1 => GcStep::Working,
@@ -118,13 +110,10 @@ impl Stack<'_> {
     fn work_for(self, budget: Duration) -> bool {
         let start = Instant::now();
         let mut spent = Duration::ZERO;
-        let go_on = || {
+        self.collect_while(|| {
             let now = start.elapsed();
             let last = now - std::mem::replace(&mut spent, now);
             spent + last < budget
-        };
-        // SAFETY: this is the running thread, and it is in no finalizer.
-        self.vm
-            .in_script(|| unsafe { version::step_collector_while(self.state, go_on) })
+        })
     }
 }

@@ -3,14 +3,17 @@
 
 use std::ops::Range;
 
+use crate::lua::prelude::*;
 use crate::vm::StopSignal;
-use crate::{Error, Result};
 
 /// Lua's own limits.
-const MOST_CAPTURES: usize = 32;
-const DEEPEST: usize = 200;
-/// About how many bytes are compared between two looks at the clock.
+const MAX_CAPTURES: usize = 32;
+const MAX_DEPTH: usize = 200;
+/// About how many bytes are compared between two checks of the time limit.
 const STEPS: usize = 4096;
+
+/// Where a match ends, or `None` if there is no match.
+type Outcome = Result<Option<usize>>;
 
 #[derive(Clone)]
 pub(crate) enum Capture {
@@ -60,7 +63,7 @@ fn in_set(mut set: &[u8], byte: u8) -> bool {
     }
 }
 
-/// Whether an item, which stands for one byte, takes this one.
+/// Whether a single-byte item, such as `.`, `%a` or `[xy]`, matches `byte`.
 fn accepts(item: &[u8], byte: u8) -> bool {
     match item {
         [b'.'] => true,
@@ -71,7 +74,7 @@ fn accepts(item: &[u8], byte: u8) -> bool {
     }
 }
 
-/// Parts the first item from the rest.
+/// Splits off a pattern's first item.
 fn split_item(pattern: &[u8]) -> Result<(&[u8], &[u8])> {
     let len = match pattern {
         [b'%'] => return Err(Error::new("malformed pattern (ends with '%')")),
@@ -116,14 +119,14 @@ impl<'a> Matcher<'a> {
     }
 
     /// Where `literal` ends, if it is at `at`.
-    pub fn literal(&mut self, at: usize, literal: &[u8]) -> Result<Option<usize>> {
+    pub fn literal(&mut self, at: usize, literal: &[u8]) -> Outcome {
         self.spend(literal.len())?;
         let found = self.text[at..].starts_with(literal);
         Ok(found.then_some(at + literal.len()))
     }
 
     /// Where the match of `pattern` that starts at `at` ends.
-    pub fn matches(&mut self, at: usize, pattern: &[u8]) -> Result<Option<usize>> {
+    pub fn matches(&mut self, at: usize, pattern: &[u8]) -> Outcome {
         self.captures.clear();
         self.rest(at, pattern, 0)
     }
@@ -133,8 +136,8 @@ impl<'a> Matcher<'a> {
         Ok(self.text.get(at).is_some_and(|&byte| accepts(item, byte)))
     }
 
-    fn rest(&mut self, mut at: usize, mut pattern: &[u8], depth: usize) -> Result<Option<usize>> {
-        if depth >= DEEPEST {
+    fn rest(&mut self, mut at: usize, mut pattern: &[u8], depth: usize) -> Outcome {
+        if depth >= MAX_DEPTH {
             return Err(Error::new("pattern too complex"));
         }
         let depth = depth + 1;
@@ -153,7 +156,9 @@ impl<'a> Matcher<'a> {
                     return Err(Error::new("malformed pattern (missing arguments to '%b')"));
                 }
                 [b'%', b'f', rest @ ..] => self.frontier(at, rest)?,
-                [b'%', digit @ b'0'..=b'9', rest @ ..] => (self.again(at, digit - b'0')?, rest),
+                [b'%', digit @ b'0'..=b'9', rest @ ..] => {
+                    (self.back_reference(at, digit - b'0')?, rest)
+                }
                 _ => match split_item(pattern)? {
                     (item, [how @ (b'?' | b'*' | b'-'), rest @ ..]) => {
                         if self.takes(item, at)? {
@@ -179,30 +184,16 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn longest(
-        &mut self,
-        item: &[u8],
-        at: usize,
-        rest: &[u8],
-        depth: usize,
-    ) -> Result<Option<usize>> {
+    fn longest(&mut self, item: &[u8], at: usize, rest: &[u8], depth: usize) -> Outcome {
         let mut last = at;
         while self.takes(item, last)? {
             last += 1;
         }
-        (at..=last)
-            .rev()
-            .find_map(|at| self.rest(at, rest, depth).transpose())
-            .transpose()
+        let attempt = |at| self.rest(at, rest, depth).transpose();
+        (at..=last).rev().find_map(attempt).transpose()
     }
 
-    fn shortest(
-        &mut self,
-        item: &[u8],
-        mut at: usize,
-        rest: &[u8],
-        depth: usize,
-    ) -> Result<Option<usize>> {
+    fn shortest(&mut self, item: &[u8], mut at: usize, rest: &[u8], depth: usize) -> Outcome {
         loop {
             let end = self.rest(at, rest, depth)?;
             if end.is_some() || !self.takes(item, at)? {
@@ -212,14 +203,8 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn open(
-        &mut self,
-        capture: Capture,
-        at: usize,
-        rest: &[u8],
-        depth: usize,
-    ) -> Result<Option<usize>> {
-        if self.captures.len() == MOST_CAPTURES {
+    fn open(&mut self, capture: Capture, at: usize, rest: &[u8], depth: usize) -> Outcome {
+        if self.captures.len() == MAX_CAPTURES {
             return Err(Error::new("too many captures"));
         }
         self.captures.push(capture);
@@ -230,7 +215,7 @@ impl<'a> Matcher<'a> {
         Ok(end)
     }
 
-    fn close(&mut self, at: usize, rest: &[u8], depth: usize) -> Result<Option<usize>> {
+    fn close(&mut self, at: usize, rest: &[u8], depth: usize) -> Outcome {
         let open = |(index, capture): (usize, &Capture)| match capture {
             Capture::Open(start) => Some((index, *start)),
             _ => None,
@@ -246,7 +231,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// `%bxy`.
-    fn balanced(&mut self, at: usize, open: u8, close: u8) -> Result<Option<usize>> {
+    fn balanced(&mut self, at: usize, open: u8, close: u8) -> Outcome {
         if self.text.get(at) != Some(&open) {
             return Ok(None);
         }
@@ -275,7 +260,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// `%1` to `%9`.
-    fn again(&mut self, at: usize, number: u8) -> Result<Option<usize>> {
+    fn back_reference(&mut self, at: usize, number: u8) -> Outcome {
         match self.captures.get(usize::from(number).wrapping_sub(1)) {
             Some(Capture::Text(range)) => self.literal(at, &self.text[range.clone()]),
             Some(Capture::Position(_)) => Ok(None),

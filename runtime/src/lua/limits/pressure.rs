@@ -1,41 +1,35 @@
 //! Telling Lua's automatic collector what it cannot see: Rust's memory, and cycles through Rust.
 
-use std::cell::Cell;
-use std::ffi::c_int;
-
-use crate::Result;
-use crate::backend::Backend;
 use crate::handle::identity;
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::version::ffi;
+use crate::lua::prelude::*;
 use crate::sys::allocator::note_pressure;
 use crate::vm::free_cycles;
 
-/// How many entries are made between two charges to the collector.
+/// How many registry entries are made before the collector is charged (made to work) for them.
 const BATCH: u32 = 256;
 /// What a batch is taken to cost in Rust's memory, apart from large blocks.
 const BATCH_KIBIBYTES: u16 = 64;
-/// The most of Lua's growth that one batch is blamed for, so that a charge causes no long pause.
-const MOST_BLAMED_KIBIBYTES: c_int = 1024;
+/// The most of Lua's own growth that is charged with one batch, to keep pauses short.
+const MAX_BLAMED_KIBIBYTES: c_int = 1024;
 /// How much in large blocks is worth a charge of its own.
-const LEAST_PRESSURE: usize = 256 << 10;
-/// How many new values go unweighed after a light one.
+const MIN_PRESSURE: usize = 256 << 10;
+/// After a small value, how many new ones are not measured.
 const SKIPPED: u8 = 12;
 
 #[derive(Default)]
-pub(crate) struct Scale {
+pub(crate) struct Pressure {
     uncharged: Cell<u32>,
     /// Lua's memory after the last charge, in KiB.
     memory: Cell<c_int>,
-    /// Above [`SKIPPED`], values have lately been heavy and each is weighed.
+    /// Above [`SKIPPED`], recent values were large, and every new one is measured.
     countdown: Cell<u8>,
     is_search_due: Cell<bool>,
     /// Whether a wrapper has lost its root lately.
     pub has_unrooted: Cell<bool>,
 }
 
-impl Scale {
-    /// Notes the weight of a new native value. While values are light it samples them.
+impl Pressure {
+    /// Records the memory of a new native value. While values are small, it measures only some.
     #[inline]
     pub fn weigh(&self, weight: impl FnOnce() -> usize) {
         let countdown = self.countdown.get();
@@ -52,18 +46,18 @@ impl Scale {
 }
 
 impl Stack<'_> {
-    /// Gives the collector its share of work for one more entry of the vault.
+    /// Makes the collector work for the Rust memory behind a new registry entry.
     #[inline]
-    pub fn pay_for_entry(self) -> Result<()> {
-        let scale = &self.vm.governing.scale;
-        scale.uncharged.set((scale.uncharged.get() + 1) % BATCH);
-        if scale.uncharged.get() == 0 {
+    pub fn charge_for_entry(self) -> Result<()> {
+        let uncharged = &self.vm().limits.pressure.uncharged;
+        uncharged.set((uncharged.get() + 1) % BATCH);
+        if uncharged.get() == 0 {
             self.charge_batch()?;
         }
-        if let Some(bytes) = crate::sys::allocator::take_pressure(LEAST_PRESSURE) {
+        if let Some(bytes) = crate::sys::allocator::take_pressure(MIN_PRESSURE) {
             self.charge_collector((bytes >> 10).try_into().unwrap_or(u16::MAX))?;
         }
-        if self.vm.state().limits.are_active() {
+        if self.state().limits.are_active() {
             self.make_room();
         }
         Ok(())
@@ -73,57 +67,45 @@ impl Stack<'_> {
     /// alone it would collect ever less often.
     #[cold]
     fn charge_batch(self) -> Result<()> {
-        let Scale {
-            memory,
-            is_search_due,
-            ..
-        } = &self.vm.governing.scale;
-        let growth = self.collector(ffi::LUA_GCCOUNT) - memory.get();
-        let blamed = growth.clamp(0, MOST_BLAMED_KIBIBYTES) as u16;
+        let pressure = &self.vm().limits.pressure;
+        let (memory, is_search_due) = (&pressure.memory, &pressure.is_search_due);
+        let growth = self.collector(Gc::Count) - memory.get();
+        let blamed = growth.clamp(0, MAX_BLAMED_KIBIBYTES) as u16;
         self.charge_collector(BATCH_KIBIBYTES + 2 * blamed)?;
-        if is_search_due.get() && self.collector(ffi::LUA_GCISRUNNING) > 0 {
-            free_cycles(self.vm);
+        if is_search_due.get() && self.collector(Gc::IsRunning) > 0 {
+            free_cycles(self.vm());
             is_search_due.set(false);
         }
-        memory.set(self.collector(ffi::LUA_GCCOUNT));
+        memory.set(self.collector(Gc::Count));
         Ok(())
     }
 
     /// Makes a full `collectgarbage` free a whole chain of objects. Each roots the next one's
     /// wrapper, so Lua alone would free one for each collection.
     pub fn extend_collectgarbage(self) -> Result<()> {
+        let handler = self.start_glue(include_str!("../glue/collectgarbage.lua"))?;
         self.push_globals();
-        let (globals, handler) = (self.top(), self.push_handler());
-        self.push_own_chunk(include_str!("../glue/collectgarbage.lua"))?;
-        self.push_copy(globals);
         self.push_function(0, |stack| {
-            stack.push_bool(stack.vm.governing.scale.has_unrooted.take());
-            Ok(1)
+            stack.return_bool(stack.vm().limits.pressure.has_unrooted.take())
         })?;
         self.push_function(0, |stack| {
-            free_cycles(stack.vm);
+            free_cycles(stack.vm());
             Ok(0)
         })?;
         self.call(handler, 1)?;
-        self.lend_global("collectgarbage")
+        self.replace_global("collectgarbage")
     }
 
     /// Makes a piece of garbage whose finalizer runs at the end of each collection. Only then is
     /// it known how many objects Lua's collector cannot free.
     pub fn watch_collections(self) -> Result<()> {
-        self.push_plain((), 0)?;
-        self.push_table()?;
-        self.push_finalizer(|stack| {
-            // Setting the metatable again asks for another finalization.
-            stack.push_metatable(1);
-            stack.set_metatable(1);
+        self.push_sentinel(|stack| {
+            stack.finalize_again();
             identity::sweep();
-            let is_due = stack.vm.state().pace.is_due();
-            stack.vm.governing.scale.is_search_due.set(is_due);
+            let is_due = stack.state().pace.is_due();
+            stack.vm().limits.pressure.is_search_due.set(is_due);
             Ok(0)
         })?;
-        self.set_field(-2, "__gc")?;
-        self.set_metatable(-2);
         self.pop(1);
         Ok(())
     }

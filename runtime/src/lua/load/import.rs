@@ -1,19 +1,14 @@
 //! `require`, of the files that the loader finds.
 
-use std::ffi::c_int;
-
-use crate::backend::{Backend, Role};
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::upvalue;
-use crate::lua::ffi::version::ffi;
+use crate::backend::Role;
+use crate::lua::prelude::*;
 use crate::vm::{File, run_module};
-use crate::{Error, ErrorKind, Language, Result};
 
 impl Stack<'_> {
     fn push_searchers(self) -> Result<bool> {
         self.push_loaded()?;
-        Ok(self.get_field(-1, "package")? == ffi::LUA_TTABLE
-            && self.get_field(-1, "searchers")? == ffi::LUA_TTABLE)
+        Ok(self.get_field(-1, "package")? == api::LUA_TTABLE
+            && self.get_field(-1, "searchers")? == api::LUA_TTABLE)
     }
 
     /// Makes `require` ask the loader, after `package.preload` and before anything else.
@@ -27,20 +22,20 @@ impl Stack<'_> {
             self.raw_set_at(searchers, position + 1)?;
         }
         self.push_function(0, |stack| stack.find_module())?;
-        self.vm.searcher.set(self.identity(-1));
+        self.vm().searcher.set(self.address(-1));
         self.raw_set_at(searchers, (count + 1).min(2))
     }
 
     /// Undoes [`add_searcher`](Self::add_searcher), for a Lua that outlives its VM.
     pub fn remove_searcher(self) -> Result<()> {
-        let own = self.vm.searcher.get();
+        let own = self.vm().searcher.get();
         if !self.push_searchers()? {
             return Ok(());
         }
         let (searchers, count, mut found) = (self.top(), self.raw_len(-1) as i64, false);
         for position in 1..=count {
             self.raw_get_at(searchers, position);
-            found |= self.identity(-1) == own;
+            found |= self.address(-1) == own;
             self.pop(1);
             self.raw_get_at(searchers, position + i64::from(found));
             self.raw_set_at(searchers, position)?;
@@ -50,10 +45,10 @@ impl Stack<'_> {
 
     /// An entry of `package.searchers`.
     fn find_module(self) -> Result<c_int> {
-        let Some(name) = self.text(1) else {
+        let Some(name) = &self.text(1) else {
             return Ok(0);
         };
-        let search = &self.vm.state().loader.search;
+        let search = &self.state().loader.search;
         match search.find_module(Language::Lua, name, &search.module_folders(None))? {
             Ok(file) => {
                 self.push_text(&file.name())?;
@@ -70,15 +65,15 @@ impl Stack<'_> {
     /// The loader that [`find_module`](Self::find_module) returns.
     fn run_found(self) -> Result<c_int> {
         let text = |number| self.text(upvalue(number)).unwrap_or_default();
-        let (path, name) = (text(1), text(3));
+        let (path, name) = (&*text(1), &*text(3));
         let file = File {
             path: path.into(),
-            bytes: self.bytes(upvalue(2)).unwrap_or_default().to_vec(),
+            bytes: self.bytes(upvalue(2)).unwrap_or_default(),
         };
         let new_scope = |_| self.new_scope(Role::Module, Some((name, path)));
-        let scope = run_module(&(self.vm.rc() as _), file, new_scope, None);
+        let scope = run_module(&(self.vm().rc() as _), file, new_scope, None);
         let scope = scope.map_err(|error| self.keep_origin(error))?;
-        self.help("finish_module", || self.push_root(scope.token))?;
+        self.call_helper_on("finish_module", &[scope.token])?;
         Ok(1)
     }
 
@@ -87,10 +82,8 @@ impl Stack<'_> {
         if error.kind() != ErrorKind::Syntax || error.value().is_some() {
             return error;
         }
-        match self
-            .push_text(&error.to_string())
-            .and_then(|()| self.input(self.top()).pin())
-        {
+        let text = self.push_text(&error.to_string());
+        match text.and_then(|()| self.pin_top()) {
             Ok(text) => error.raised_as(text),
             Err(_) => error,
         }
@@ -98,9 +91,7 @@ impl Stack<'_> {
 
     /// Whether a file gave the module `name`, so that a native one may take its place.
     pub fn is_script_module(self, name: &str) -> Result<bool> {
-        self.help("is_script_module", || self.push_text(name))?;
-        let answer = self.is_true(-1);
-        self.pop(1);
-        Ok(answer)
+        self.call_helper("is_script_module", || self.push_text(name))?;
+        Ok((self.is_true(-1), self.pop(1)).0)
     }
 }

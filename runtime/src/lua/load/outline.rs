@@ -5,11 +5,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use super::tokens::{Kind, Token, split};
+use super::tokens::{SourceToken, TokenKind, split};
 use crate::backend::{Event, Place, RESULT, Recorder, Tag};
+use crate::lua::ffi::IS_5_5;
 
 /// Lua allows a function about 130,000 inner ones, and a statement can need three.
-const MOST_STATEMENTS: usize = 30_000;
+const MAX_STATEMENTS: usize = 30_000;
 const OPERATORS: &str = "+ - * / // % ^ .. == ~= < <= > >= and or & | ~ << >>";
 /// The library's functions that change their first argument.
 const MUTATORS: [&str; 6] = ["setmetatable", "rawset", "insert", "remove", "sort", "move"];
@@ -18,7 +19,7 @@ const CALLERS: [&str; 4] = ["pcall", "xpcall", "sort", "gsub"];
 
 pub(crate) struct Statement {
     pub span: Range<usize>,
-    /// The top-level locals that it declares, each with its name in a place.
+    /// The top-level locals that it declares, each with its unique name, such as `speed#1`.
     pub locals: Vec<(String, String)>,
     pub is_local_function: bool,
 }
@@ -33,7 +34,7 @@ pub(crate) struct Function {
     pub implied: &'static str,
     /// How many functions it is in.
     pub depth: usize,
-    /// The outer locals that it uses. A top-level one has its name in a place.
+    /// The outer locals that it uses. A top-level one has its unique name.
     pub captures: BTreeMap<String, Option<String>>,
 }
 
@@ -46,21 +47,22 @@ pub(crate) struct Outline {
     pub constants: Vec<Range<usize>>,
 }
 
-/// Statements from `joined_from` on are taken as one.
+impl Outline {
+    /// The line on which each function ends.
+    pub fn last_lines(&self) -> Vec<u64> {
+        self.functions.iter().map(|it| it.lines.1 as u64).collect()
+    }
+}
+
+/// Parses a file. The statements from number `joined_from` on count as one statement.
 pub(crate) fn outline(text: &[u8], joined_from: usize) -> Outline {
     let mut parser = Parser {
         text,
         tokens: split(text),
-        at: 0,
-        recorder: Recorder::default(),
-        outline: Outline::default(),
-        locals: Vec::new(),
-        declared: HashMap::new(),
-        open: Vec::new(),
-        blocks: 0,
         must_join_from: usize::MAX,
+        ..Parser::default()
     };
-    parser.file(joined_from.min(MOST_STATEMENTS));
+    parser.file(joined_from.min(MAX_STATEMENTS));
     if parser.must_join_from < joined_from {
         return outline(text, parser.must_join_from);
     }
@@ -70,7 +72,7 @@ pub(crate) fn outline(text: &[u8], joined_from: usize) -> Outline {
 
 struct Local {
     name: String,
-    /// For a top-level one, its name in a place.
+    /// For a top-level one, its unique name, with which a [`Place`] starts.
     root: Option<String>,
     /// How many functions it is in.
     depth: usize,
@@ -89,9 +91,10 @@ enum Expression {
     Other,
 }
 
+#[derive(Default)]
 struct Parser<'a> {
     text: &'a [u8],
-    tokens: Vec<Token>,
+    tokens: Vec<SourceToken>,
     at: usize,
     recorder: Recorder,
     outline: Outline,
@@ -116,7 +119,7 @@ impl<'a> Parser<'a> {
         token.map_or(b"", |it| &self.text[it.span.clone()])
     }
 
-    fn token(&self) -> &Token {
+    fn token(&self) -> &SourceToken {
         &self.tokens[self.at]
     }
 
@@ -134,9 +137,8 @@ impl<'a> Parser<'a> {
     }
 
     fn skip(&mut self, word: &str) -> bool {
-        (self.word(0) == word.as_bytes())
-            .then(|| self.advance())
-            .is_some()
+        let is_there = self.word(0) == word.as_bytes();
+        is_there.then(|| self.advance()).is_some()
     }
 
     fn is_block_end(&self) -> bool {
@@ -144,7 +146,7 @@ impl<'a> Parser<'a> {
     }
 
     fn file(&mut self, joined_from: usize) {
-        while self.token().kind != Kind::End {
+        while self.token().kind != TokenKind::End {
             if self.skip(";") {
                 continue;
             }
@@ -159,12 +161,10 @@ impl<'a> Parser<'a> {
                 self.statement();
             }
             self.recorder.end();
-            let locals = self.locals[known..].iter();
+            let named = |it: &Local| Some((it.name.clone(), it.root.clone()?));
             self.outline.statements.push(Statement {
                 span: start..self.last_end(),
-                locals: locals
-                    .filter_map(|it| Some((it.name.clone(), it.root.clone()?)))
-                    .collect(),
+                locals: self.locals[known..].iter().filter_map(named).collect(),
                 is_local_function: is_local_function && !is_joined,
             });
         }
@@ -224,10 +224,8 @@ impl<'a> Parser<'a> {
             (self.outline.functions[function].captures).insert(name.clone(), local.root.clone());
         }
         self.recorder.code(&local.root);
-        local
-            .root
-            .clone()
-            .map_or_else(|| vec![String::new(), name], |it| vec![it])
+        let root = local.root.clone();
+        root.map_or_else(|| vec![String::new(), name], |it| vec![it])
     }
 
     fn note(&mut self, tag: Tag, place: &Place) {
@@ -237,23 +235,21 @@ impl<'a> Parser<'a> {
     }
 
     fn assign(&mut self, target: &Expression, value: Option<&Expression>) {
-        match (target, value) {
-            (Expression::Place(place), _) if self.blocks > 0 => {
-                self.note(Tag::AssignSometimes, place)
-            }
-            (Expression::Place(place), Some(Expression::Table)) => {
-                self.note(Tag::AssignContainer, place)
-            }
-            (Expression::Place(place), _) => self.note(Tag::Assign, place),
-            (Expression::Inside(place), _) => self.note(Tag::Change, place),
-            _ => {}
-        }
+        let (tag, place) = match (target, value) {
+            (Expression::Place(place), _) if self.blocks > 0 => (Tag::AssignSometimes, place),
+            (Expression::Place(place), Some(Expression::Table)) => (Tag::AssignContainer, place),
+            (Expression::Place(place), _) => (Tag::Assign, place),
+            (Expression::Inside(place), _) => (Tag::Change, place),
+            _ => return,
+        };
+        self.note(tag, place);
     }
 
     fn statement(&mut self) {
         let is_global = self.word(0) == b"global"
-            && crate::lua::ffi::version::IS_5_5
-            && (self.tokens[self.at + 1].kind == Kind::Word || matches!(self.word(1), b"*" | b"<"));
+            && IS_5_5
+            && (self.tokens[self.at + 1].kind == TokenKind::Word
+                || matches!(self.word(1), b"*" | b"<"));
         match self.word(0) {
             b";" | b"break" => drop(self.advance()),
             b"goto" => drop((self.advance(), self.advance())),
@@ -262,7 +258,7 @@ impl<'a> Parser<'a> {
                 drop((self.advance(), self.advance(), self.advance()));
             }
             b"if" | b"while" | b"do" => {
-                while !self.skip("end") && self.token().kind != Kind::End {
+                while !self.skip("end") && self.token().kind != TokenKind::End {
                     if matches!(&*self.advance(), "if" | "elseif" | "while") {
                         self.expression(&Place::new());
                         self.advance();
@@ -282,9 +278,9 @@ impl<'a> Parser<'a> {
                     names.push(this.advance());
                 }
                 this.expressions(&[]);
-                names
-                    .into_iter()
-                    .for_each(|it| this.declare(it, &Place::new()));
+                for name in names {
+                    this.declare(name, &Place::new());
+                }
                 this.advance();
                 this.statements();
                 this.advance();
@@ -298,17 +294,11 @@ impl<'a> Parser<'a> {
             b"return" => {
                 self.advance();
                 let result = [Expression::Place(vec![RESULT.to_owned()])];
-                let result = if self.open.is_empty() {
-                    &result[..]
-                } else {
-                    &[]
-                };
+                // Only a `return` outside every function gives the file its result.
+                let result = &result[..usize::from(self.open.is_empty())];
                 let has_values = !self.is_block_end() && self.word(0) != b";";
-                let values = if has_values {
-                    self.expressions(result)
-                } else {
-                    Vec::new()
-                };
+                let values = has_values.then(|| self.expressions(result));
+                let values = values.unwrap_or_default();
                 result.iter().for_each(|it| self.assign(it, values.first()));
             }
             _ => {
@@ -357,20 +347,14 @@ impl<'a> Parser<'a> {
             if name == "_ENV" {
                 self.join_from(self.outline.statements.len());
             }
-            let place = if is_local {
-                self.new_local(&name)
-            } else {
-                vec![name.clone()]
-            };
+            let local = is_local.then(|| self.new_local(&name));
+            let place = local.unwrap_or_else(|| vec![name.clone()]);
             names.push((name, place.clone()));
             targets.push(Expression::Place(place));
             self.attribute();
         }
-        let values = if self.skip("=") {
-            self.expressions(&targets)
-        } else {
-            Vec::new()
-        };
+        let values = self.skip("=").then(|| self.expressions(&targets));
+        let values = values.unwrap_or_default();
         for (index, (name, place)) in names.into_iter().enumerate() {
             if is_local {
                 self.recorder.code(&place[0]);
@@ -385,11 +369,8 @@ impl<'a> Parser<'a> {
 
     /// From the `(` on.
     fn function(&mut self, name: &Place, is_method: bool) -> usize {
-        let (index, line, start) = (
-            self.outline.functions.len(),
-            self.token().line,
-            self.token().span.end,
-        );
+        let index = self.outline.functions.len();
+        let (line, start) = (self.token().line, self.token().span.end);
         let implied = match (is_method, self.word(1)) {
             (false, _) => "",
             (true, b")") => "self",
@@ -410,9 +391,9 @@ impl<'a> Parser<'a> {
             if is_method {
                 this.declare("self".to_owned(), &Place::new());
             }
-            while !this.skip(")") && this.token().kind != Kind::End {
+            while !this.skip(")") && this.token().kind != TokenKind::End {
                 let (kind, word) = (this.token().kind, this.advance());
-                if kind == Kind::Word {
+                if kind == TokenKind::Word {
                     this.declare(word, &Place::new());
                 }
             }
@@ -455,8 +436,8 @@ impl<'a> Parser<'a> {
                     Expression::Function(self.function(name, false))
                 }
                 (_, b"{") => self.table(name),
-                (Kind::Text, _) => self.string(),
-                (Kind::Number, _) | (_, b"nil" | b"true" | b"false" | b"...") => {
+                (TokenKind::Text, _) => self.string(),
+                (TokenKind::Number, _) | (_, b"nil" | b"true" | b"false" | b"...") => {
                     self.advance();
                     Expression::Other
                 }
@@ -464,14 +445,10 @@ impl<'a> Parser<'a> {
             };
             self.read(&operand);
             let word = self.word(0);
-            if !word
-                .first()
-                .is_some_and(|_| OPERATORS.split(' ').any(|it| it.as_bytes() == word))
-            {
-                return if is_simple {
-                    operand
-                } else {
-                    Expression::Other
+            if word.is_empty() || !OPERATORS.split(' ').any(|it| it.as_bytes() == word) {
+                return match is_simple {
+                    true => operand,
+                    false => Expression::Other,
                 };
             }
             self.advance();
@@ -487,16 +464,15 @@ impl<'a> Parser<'a> {
 
     fn string(&mut self) -> Expression {
         let text = self.advance();
-        let inner = text
-            .strip_prefix(['"', '\''])
-            .and_then(|it| it.strip_suffix(['"', '\'']));
-        (inner.filter(|it| !it.contains('\\')))
-            .map_or(Expression::Other, |it| Expression::Text(it.to_owned()))
+        let quotes = ['"', '\''];
+        let inner = || text.strip_prefix(quotes)?.strip_suffix(quotes);
+        let plain = inner().filter(|it| !it.contains('\\'));
+        plain.map_or(Expression::Other, |it| Expression::Text(it.to_owned()))
     }
 
     fn table(&mut self, name: &Place) -> Expression {
         self.advance();
-        while !self.skip("}") && self.token().kind != Kind::End {
+        while !self.skip("}") && self.token().kind != TokenKind::End {
             let key = match (self.word(0), self.word(1)) {
                 (b"," | b";", _) => {
                     self.at += 1;
@@ -507,22 +483,18 @@ impl<'a> Parser<'a> {
                     self.advance();
                     let key = self.expression(&Place::new());
                     drop((self.advance(), self.advance()));
-                    if let Expression::Text(key) = key {
-                        key
-                    } else {
-                        "[]".to_owned()
+                    match key {
+                        Expression::Text(key) => key,
+                        _ => "[]".to_owned(),
                     }
                 }
                 (_, b"=") => (self.advance(), self.advance()).0,
                 _ => "[]".to_owned(),
             };
             // Most elements of a large table are numbers, which need no name.
-            let is_named = self.token().kind != Kind::Number;
-            self.expression(&if is_named {
-                joined(name, &key)
-            } else {
-                Place::new()
-            });
+            let is_named = self.token().kind != TokenKind::Number;
+            let name = is_named.then(|| joined(name, &key));
+            self.expression(&name.unwrap_or_default());
         }
         Expression::Table
     }
@@ -544,11 +516,7 @@ impl<'a> Parser<'a> {
                     self.advance();
                     (self.expression(&Place::new()), self.advance()).0
                 }
-                b"(" | b"{" => {
-                    value = self.call(&value, name);
-                    continue;
-                }
-                _ if self.token().kind == Kind::Text => {
+                word if matches!(word, b"(" | b"{") || self.token().kind == TokenKind::Text => {
                     value = self.call(&value, name);
                     continue;
                 }
@@ -580,27 +548,21 @@ impl<'a> Parser<'a> {
         };
         let name = if name.is_empty() { &callee } else { name };
         let mut args = Vec::new();
-        if self.token().kind == Kind::Text {
+        if self.token().kind == TokenKind::Text {
             args.push(self.string());
         } else if self.skip("(") {
-            while !self.skip(")") && self.token().kind != Kind::End {
+            while !self.skip(")") && self.token().kind != TokenKind::End {
                 self.skip(",");
                 let is_function = self.word(0) == b"function";
-                args.push(self.expression(&if is_function {
-                    joined(name, "()")
-                } else {
-                    name.clone()
-                }));
+                let own = is_function.then(|| joined(name, "()"));
+                args.push(self.expression(own.as_ref().unwrap_or(name)));
             }
         } else {
             args.push(self.table(name));
         }
         let called = callee.last().map_or("", String::as_str);
-        let tag = if CALLERS.contains(&called) {
-            Tag::Call
-        } else {
-            Tag::Pass
-        };
+        let calls_back = CALLERS.contains(&called);
+        let tag = if calls_back { Tag::Call } else { Tag::Pass };
         for arg in &args {
             match arg {
                 Expression::Function(index) => self.recorder.note(tag, Recorder::function(*index)),

@@ -1,32 +1,15 @@
 //! Lua's part in a reload. What walks the whole heap is in `reload.lua`.
 
-use std::ffi::c_int;
-
 use crate::backend::{EachPart, Found, Patched, RESULT, Reloads, Shape, Sort, hash_of};
-use crate::binding::Argument;
-use crate::handle::Token;
-use crate::lua::ffi::registry::{Shelf, position};
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::Kind;
-use crate::lua::ffi::version::ffi;
-use crate::lua::types::instance::MEMBERS;
-use crate::lua::types::metatable::Meta;
-use crate::lua::vm::Interpreter;
-use crate::{Object, Result};
+use crate::lua::prelude::*;
 
 /// Its address is the key under which a table's metatable is one of its parts.
 static METATABLE: u8 = 0;
 
 impl Stack<'_> {
-    /// Pushes a pinned value, and gives its index.
-    fn push_token(self, token: Token) -> c_int {
-        self.fetch(Shelf::Roots, token);
-        self.top()
-    }
-
     fn push_object(self, value: Option<&Object>) {
         match value.and_then(|it| it.0.as_ref()) {
-            Some(pinned) => _ = self.push_token(pinned.token),
+            Some(pinned) => _ = self.push_root(pinned.token),
             None => self.push_nil(),
         }
     }
@@ -35,26 +18,20 @@ impl Stack<'_> {
         Ok(Some(self.pin_top()?).filter(|it| !it.is_nil()))
     }
 
-    fn address(self, index: c_int) -> usize {
-        self.identity(index).addr()
-    }
-
     /// How many elements a table has before its first nil.
     fn count_elements(self, table: c_int) -> usize {
-        let is_there =
-            |&at: &usize| (self.raw_get_at(table, position(at)), self.pop(1)).0 != ffi::LUA_TNIL;
+        let is_there = |&at: &usize| self.has_at(table, position(at));
         (1..).take_while(is_there).count()
     }
 
-    /// Reads each entry of the table at an index in a list on top.
+    /// Takes element `at` of the list on top, and maps each of its keys and values with `read`.
     fn gather<T>(self, at: i64, read: impl Fn(c_int, c_int) -> T) -> Result<Vec<T>> {
         let (list, mut all) = (self.top(), Vec::new());
         self.raw_get_at(list, at);
-        self.push_nil();
-        while self.next(list + 1)? {
-            all.push(read(list + 2, list + 3));
-            self.pop(1);
-        }
+        self.each_key(list + 1, |key| {
+            all.push(read(key, key + 1));
+            Ok(())
+        })?;
         self.set_top(list);
         Ok(all)
     }
@@ -63,7 +40,7 @@ impl Stack<'_> {
 impl Reloads for Interpreter {
     fn find(&self, scope: Token, place: &[String], _: bool) -> Result<Found> {
         self.with(|stack| {
-            let (scope, root, mut found) = (stack.push_token(scope), &*place[0], Found::default());
+            let (scope, root, mut found) = (stack.push_root(scope), &*place[0], Found::default());
             if let Some(module) = root.strip_suffix("#module") {
                 stack.push_loaded()?;
                 stack.get_field(scope + 1, module)?;
@@ -78,18 +55,17 @@ impl Reloads for Interpreter {
                 stack.get_field(scope, "result")?;
             } else if root.contains('#') {
                 stack.get_field(scope, "cells")?;
-                if stack.get_field(scope + 1, root)? == ffi::LUA_TFUNCTION {
-                    // SAFETY: it never raises, and the closure has one upvalue.
-                    unsafe { ffi::lua_getupvalue(stack.state, -1, 1) };
+                if stack.get_field(scope + 1, root)? == api::LUA_TFUNCTION {
+                    stack.push_first_upvalue();
                     stack.remove(-2);
                 }
             } else {
                 stack.get_field(scope, "env")?;
                 if root == "_ENV" {
                     stack.push_copy(-1);
-                } else if stack.get_field(scope + 1, root)? == ffi::LUA_TNIL {
+                } else if stack.get_field(scope + 1, root)? == api::LUA_TNIL {
                     stack.get_field(scope, "globals")?;
-                    found.is_inherited = stack.get_field(-1, root)? != ffi::LUA_TNIL;
+                    found.is_inherited = stack.get_field(-1, root)? != api::LUA_TNIL;
                     stack.pop(if found.is_inherited { 0 } else { 2 });
                 }
             }
@@ -102,12 +78,12 @@ impl Reloads for Interpreter {
     fn set_top_level(&self, scope: Token, name: &str, value: Option<&Object>) -> Result<()> {
         self.with(|stack| {
             if name != RESULT && name.contains('#') {
-                return stack.help("set_local", || {
-                    stack.push_token(scope);
+                return stack.call_helper("set_local", || {
+                    stack.push_root(scope);
                     stack.push_text(name).map(|()| stack.push_object(value))
                 });
             }
-            let scope = stack.push_token(scope);
+            let scope = stack.push_root(scope);
             stack.get_field(scope, "env")?;
             stack.push_object(value);
             match name {
@@ -119,26 +95,23 @@ impl Reloads for Interpreter {
 
     fn shape(&self, value: Token) -> Result<Shape> {
         self.with(|stack| {
-            let value = stack.push_token(value);
+            let value = stack.push_root(value);
             let (mut tag, mut base) = (0, 0);
             stack.push_globals();
             let sort = match stack.type_at(value) {
-                ffi::LUA_TTABLE if stack.same(value, -1) => Sort::Foreign,
-                ffi::LUA_TTABLE if stack.kind(value).is_none() => Sort::Table,
-                ffi::LUA_TTABLE if stack.is_subclass(value) => {
+                api::LUA_TTABLE if stack.same(value, -1) => Sort::Foreign,
+                api::LUA_TTABLE if stack.kind(value).is_none() => Sort::Table,
+                api::LUA_TTABLE if stack.is_subclass(value) => {
                     stack.push_meta(value, Meta::Parent);
                     (tag, base) = (hash_of(stack.name_of_type(value)), stack.address(value + 2));
                     Sort::Class
                 }
-                ffi::LUA_TFUNCTION if stack.is_lua_function(value) => {
-                    stack.help("code_of", || {
-                        stack.push_copy(value);
-                        Ok(())
-                    })?;
+                api::LUA_TFUNCTION if stack.is_lua_function(value) => {
+                    stack.call_helper_at("code_of", &[value])?;
                     tag = stack.int(-1).unwrap_or_default().cast_unsigned();
                     Sort::Function
                 }
-                ffi::LUA_TTABLE | ffi::LUA_TLIGHTUSERDATA => Sort::Foreign,
+                api::LUA_TTABLE | api::LUA_TLIGHTUSERDATA => Sort::Foreign,
                 _ => Sort::Opaque,
             };
             let address = stack.address(value);
@@ -153,12 +126,9 @@ impl Reloads for Interpreter {
 
     fn parts(&self, container: Token, visit: EachPart<'_>) -> Result<()> {
         self.with(|stack| {
-            let mut table = stack.push_token(container);
-            if stack.type_at(table) == ffi::LUA_TFUNCTION {
-                stack.help("captured", || {
-                    stack.push_copy(table);
-                    Ok(())
-                })?;
+            let mut table = stack.push_root(container);
+            if stack.type_at(table) == api::LUA_TFUNCTION {
+                stack.call_helper_at("captured", &[table])?;
                 table += 1;
             }
             let count = stack.count_elements(table);
@@ -167,16 +137,10 @@ impl Reloads for Interpreter {
                 visit(None, stack.input(table + 1))?;
                 stack.set_top(table);
             }
-            stack.push_nil();
-            while stack.next(table)? {
-                if !stack
-                    .int(table + 1)
-                    .is_some_and(|it| (1..=position(count)).contains(&it))
-                {
-                    visit(Some(stack.input(table + 1)), stack.input(table + 2))?;
-                }
-                stack.set_top(table + 1);
-            }
+            stack.each_key(table, |key| match stack.int(key) {
+                Some(at) if (1..=position(count)).contains(&at) => Ok(()),
+                _ => visit(Some(stack.input(key)), stack.input(key + 1)),
+            })?;
             if stack.kind(table).is_none() && stack.push_metatable(table) {
                 stack.push_static(&METATABLE);
                 visit(Some(stack.input(table + 2)), stack.input(table + 1))?;
@@ -187,17 +151,13 @@ impl Reloads for Interpreter {
 
     fn entry(&self, container: Token, key: &str) -> Result<Option<Object>> {
         self.with(|stack| {
-            let owner = stack.push_token(container);
+            let owner = stack.push_root(container);
             match stack.kind(owner) {
                 Some(Kind::Type) => _ = stack.push_meta(owner, Meta::Members),
-                Some(Kind::Held)
-                    if self.vault.link(stack.token(owner), |it| it.is_home()) == Some(true) =>
-                {
-                    stack.push_user_value(owner, MEMBERS);
-                }
+                _ if stack.is_home(stack.token(owner)) => _ = stack.push_user_value(owner, MEMBERS),
                 _ => {}
             }
-            if stack.type_at(-1) != ffi::LUA_TTABLE {
+            if !stack.is_table(-1) {
                 return Ok(None);
             }
             stack.get_field(-1, key)?;
@@ -212,21 +172,18 @@ impl Reloads for Interpreter {
         value: Option<&Object>,
     ) -> Result<()> {
         self.with(|stack| {
-            let owner = stack.push_token(container);
+            let owner = stack.push_root(container);
             key.emit(stack.out())?;
             stack.push_object(value);
             let all = [owner, owner + 1, owner + 2];
-            if stack.type_at(owner) == ffi::LUA_TFUNCTION {
-                stack.help("set_captured", || {
-                    all.iter().for_each(|&it| stack.push_copy(it));
-                    Ok(())
-                })
+            if stack.type_at(owner) == api::LUA_TFUNCTION {
+                stack.call_helper_at("set_captured", &all)
             } else if stack.kind(owner).is_some() {
                 // A class checks what it is given, and prepares for metamethods.
                 stack.push_accessor();
                 stack.call_at(owner + 3, &all, 0)
             } else if stack.address(owner + 1) == (&raw const METATABLE).addr() {
-                if matches!(stack.type_at(-1), ffi::LUA_TNIL | ffi::LUA_TTABLE) {
+                if matches!(stack.type_at(-1), api::LUA_TNIL | api::LUA_TTABLE) {
                     stack.set_metatable(owner);
                 }
                 Ok(())
@@ -238,7 +195,7 @@ impl Reloads for Interpreter {
 
     fn with_items(&self, container: Token, items: &[Object]) -> Result<Object> {
         self.with(|stack| {
-            let table = stack.push_token(container);
+            let table = stack.push_root(container);
             for at in 0..stack.count_elements(table).max(items.len()) {
                 stack.push_object(items.get(at));
                 stack.raw_set_at(table, position(at + 1))?;
@@ -249,9 +206,7 @@ impl Reloads for Interpreter {
 
     fn begin_reload(&self, old: Token, new: Token) -> Result<Object> {
         self.with(|stack| {
-            stack.help("begin_reload", || {
-                stack.push_root(old).and(stack.push_root(new))
-            })?;
+            stack.call_helper_on("begin_reload", &[old, new])?;
             stack.pin_top()
         })
     }
@@ -259,7 +214,7 @@ impl Reloads for Interpreter {
     fn addresses(&self, reload: Token) -> Result<Vec<usize>> {
         self.with(|stack| {
             stack.push_table()?;
-            stack.help("census", || stack.push_root(reload))?;
+            stack.call_helper_on("census", &[reload])?;
             stack.raw_set_at(-2, 1)?;
             stack.gather(1, |value, _| stack.address(value))
         })
@@ -267,11 +222,11 @@ impl Reloads for Interpreter {
 
     fn patch(&self, reload: Token, scopes: &[Token], pairs: &[(usize, usize)]) -> Result<Patched> {
         self.with(|stack| {
-            stack.help("patch", || {
-                stack.push_token(reload);
+            stack.call_helper("patch", || {
+                stack.push_root(reload);
                 stack.push_table()?;
                 for (&scope, at) in scopes.iter().zip(1..) {
-                    stack.push_token(scope);
+                    stack.push_root(scope);
                     stack.raw_set_at(-2, at)?;
                 }
                 stack.push_table()?;
@@ -292,8 +247,8 @@ impl Reloads for Interpreter {
 
     fn end_reload(&self, reload: Token, twins: &[(Object, Object)], succeeded: bool) -> Result<()> {
         self.with(|stack| {
-            stack.help("end_reload", || {
-                stack.push_token(reload);
+            stack.call_helper("end_reload", || {
+                stack.push_root(reload);
                 stack.push_table()?;
                 for (twin, original) in twins {
                     stack.push_object(Some(twin));

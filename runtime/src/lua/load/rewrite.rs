@@ -2,7 +2,7 @@
 //! Nothing moves to another line.
 //!
 //! Running the rewritten file runs none of its statements. It fills the table `__yaga_file` with a
-//! function for each of them, and with one for each top-level local, which holds that local's cell:
+//! function for each of them, and with one for each top-level local, which has it as an upvalue (its "cell"):
 //!
 //! ```lua
 //! -- local speed = 3
@@ -13,7 +13,6 @@
 //! Every function of the file ends in a statement that never runs. It makes the closure hold
 //! `__yaga_file`, which says what scope it is from, and has a local whose name is the function's index.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use super::outline::Outline;
@@ -28,9 +27,8 @@ pub(crate) fn line_of_reserved_name(text: &[u8]) -> Option<usize> {
     const PREFIX: &[u8] = b"__yaga_";
     text.windows(PREFIX.len()).find(|it| *it == PREFIX)?;
     let mut tokens = super::tokens::split(text).into_iter();
-    tokens
-        .find(|it| text[it.span.clone()].starts_with(PREFIX))
-        .map(|it| it.line)
+    let reserved = tokens.find(|it| text[it.span.clone()].starts_with(PREFIX))?;
+    Some(reserved.line)
 }
 
 pub(crate) struct Rewriter<'a> {
@@ -46,20 +44,14 @@ impl<'a> Rewriter<'a> {
         for (index, function) in outline.functions.iter().enumerate() {
             let Range { start, end } = function.body;
             edits.push((start..start, " do ".to_owned()));
-            edits.push((
-                end..end,
-                format!(" end do return end local {MARKER}{index}_ = __yaga_file "),
-            ));
+            let marker = format!(" end do return end local {MARKER}{index}_ = __yaga_file ");
+            edits.push((end..end, marker));
         }
         // Lua copies a constant into the functions that use it, where no reload could find it.
-        let lines_of =
-            |span: &Range<usize>| text[span.clone()].iter().filter(|&&it| it == b'\n').count();
-        edits.extend(
-            outline
-                .constants
-                .iter()
-                .map(|it| (it.clone(), format!(" {}", "\n".repeat(lines_of(it))))),
-        );
+        for span in &outline.constants {
+            let lines = text[span.clone()].iter().filter(|&&it| it == b'\n').count();
+            edits.push((span.clone(), format!(" {}", "\n".repeat(lines))));
+        }
         edits.sort_by_key(|it| it.0.start);
         Self {
             text,
@@ -69,14 +61,10 @@ impl<'a> Rewriter<'a> {
     }
 
     fn copy(&self, span: Range<usize>, out: &mut Vec<u8>) {
-        let (first, mut at) = (
-            self.edits.partition_point(|it| it.0.start < span.start),
-            span.start,
-        );
-        for (replaced, text) in self.edits[first..]
-            .iter()
-            .take_while(|it| it.0.start < span.end)
-        {
+        let [first, last] =
+            [span.start, span.end].map(|at| self.edits.partition_point(|it| it.0.start < at));
+        let mut at = span.start;
+        for (replaced, text) in &self.edits[first..last] {
             out.extend(&self.text[at..replaced.start]);
             out.extend(text.as_bytes());
             at = replaced.end;
@@ -92,10 +80,7 @@ impl<'a> Rewriter<'a> {
             let (names, mut span) = (names.join(", "), statement.span.clone());
             let mut cells = format!("local {names}; ");
             for (name, root) in &statement.locals {
-                let _ = write!(
-                    cells,
-                    "__yaga_file[\"{root}\"] = function() return {name} end "
-                );
+                cells += &format!("__yaga_file[\"{root}\"] = function() return {name} end ");
             }
             // In Lua 5.5, `...` takes up one of a function's 200 locals.
             let has_dots = self.text[span.clone()].windows(3).any(|it| it == b"...");
@@ -110,10 +95,8 @@ impl<'a> Rewriter<'a> {
                 (start + "do ", format!(" end{end}"))
             } else {
                 let setter = format!("__yaga_file[-{number}] = function(...) {names} = ... end ");
-                (
-                    start,
-                    format!("; __yaga_file[-{number}]({names}){end}{cells}{setter}"),
-                )
+                let after = format!("; __yaga_file[-{number}]({names}){end}{cells}{setter}");
+                (start, after)
             };
             out.extend(before.as_bytes());
             at = span.end;
@@ -136,7 +119,7 @@ impl<'a> Rewriter<'a> {
             let (out, line) = &mut chunks[function.depth];
             let (mut names, mut roots) = (String::new(), String::new());
             for (name, root) in function.captures.iter().filter(|it| it.0 != "_ENV") {
-                let _ = write!(names, ", {name}");
+                names += &format!(", {name}");
                 roots.extend(root.iter().map(|root| format!("{name} = \"{root}\", ")));
             }
             let (gap, implied) = ("\n".repeat(function.lines.0 - *line), function.implied);

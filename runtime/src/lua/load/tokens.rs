@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum TokenKind {
     /// A name or a keyword.
     Word,
     Text,
@@ -13,8 +13,8 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone)]
-pub(crate) struct Token {
-    pub kind: Kind,
+pub(crate) struct SourceToken {
+    pub kind: TokenKind,
     pub span: Range<usize>,
     pub line: usize,
 }
@@ -46,8 +46,8 @@ fn number(text: &[u8]) -> usize {
     1 + text.windows(2).take_while(|it| goes_on(it)).count()
 }
 
-/// The last token is always [`Kind::End`].
-pub(crate) fn split(text: &[u8]) -> Vec<Token> {
+/// The last token is always [`TokenKind::End`].
+pub(crate) fn split(text: &[u8]) -> Vec<SourceToken> {
     let (mut tokens, mut at, mut line) = (Vec::new(), 0, 1);
     while at < text.len() {
         let rest = &text[at..];
@@ -58,26 +58,26 @@ pub(crate) fn split(text: &[u8]) -> Vec<Token> {
                 let len = long_bracket(comment).map(|it| it + 2);
                 (None, len.unwrap_or_else(|| run(|&it| it != b'\n')))
             }
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Some(Kind::Number), number(rest)),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Some(TokenKind::Number), number(rest)),
             [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., ..] => {
                 let is_word = |it: &u8| it.is_ascii_alphanumeric() || matches!(it, b'_' | 0x80..);
-                (Some(Kind::Word), run(is_word))
+                (Some(TokenKind::Word), run(is_word))
             }
-            [b'"' | b'\'', ..] => (Some(Kind::Text), quoted(rest)),
-            _ if let Some(len) = long_bracket(rest) => (Some(Kind::Text), len),
-            [b'.', b'.', b'.', ..] => (Some(Kind::Symbol), 3),
-            [b'=' | b'~' | b'<' | b'>', b'=', ..] => (Some(Kind::Symbol), 2),
+            [b'"' | b'\'', ..] => (Some(TokenKind::Text), quoted(rest)),
+            _ if let Some(len) = long_bracket(rest) => (Some(TokenKind::Text), len),
+            [b'.', b'.', b'.', ..] => (Some(TokenKind::Symbol), 3),
+            [b'=' | b'~' | b'<' | b'>', b'=', ..] => (Some(TokenKind::Symbol), 2),
             [first @ (b'.' | b':' | b'<' | b'>' | b'/'), second, ..] if first == second => {
-                (Some(Kind::Symbol), 2)
+                (Some(TokenKind::Symbol), 2)
             }
-            _ => (Some(Kind::Symbol), 1),
+            _ => (Some(TokenKind::Symbol), 1),
         };
         let span = at..at + len;
-        tokens.extend(kind.map(|kind| Token { kind, span, line }));
+        tokens.extend(kind.map(|kind| SourceToken { kind, span, line }));
         line += rest[..len].iter().filter(|&&it| it == b'\n').count();
         at += len;
     }
-    let (kind, span) = (Kind::End, at..at);
-    tokens.push(Token { kind, span, line });
+    let (kind, span) = (TokenKind::End, at..at);
+    tokens.push(SourceToken { kind, span, line });
     tokens
 }

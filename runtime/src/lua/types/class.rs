@@ -4,32 +4,18 @@
 //! that one's parents, and last the native class's members, which include all that it inherits.
 //! Scripts can fill those tables but not relink them, so a lookup runs no code and cannot fail.
 
-use std::ffi::c_int;
-use std::rc::Rc;
-
 use super::metamethod::is_metamethod;
-use super::metatable::{Meta, Tables, Type};
-use crate::backend::Backend;
-use crate::binding::{About, Class, Native, Peek};
+use crate::binding::{About, Peek};
 use crate::handle::State;
-use crate::lua::LUA;
-use crate::lua::ffi::registry::Shelf;
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::Kind;
-use crate::lua::ffi::version::ffi;
-use crate::{Error, ErrorKind, Result};
+use crate::lua::prelude::*;
 
-/// Far below the length at which Lua takes a chain for a loop, and raises.
-const DEEPEST_SUBCLASS: usize = 200;
+/// Well below the length at which Lua treats an `__index` chain as a loop, and raises an error.
+const MAX_DEPTH: usize = 200;
 
-/// The fields that scripts cannot replace. An interface's attributes are theirs to provide.
+/// Whether scripts cannot replace this field. They do provide an interface's attributes.
 fn has_native_field(class: &'static Class, name: &str) -> bool {
-    !class.is_interface()
-        && class
-            .lineage()
-            .iter()
-            .flat_map(|it| it.fields)
-            .any(|it| it.about.name.is(name, LUA))
+    let mut fields = class.lineage().iter().flat_map(|it| it.fields);
+    !class.is_interface() && fields.any(|it| it.about.name.is(name, LUA))
 }
 
 fn has_native_member(class: &'static Class, name: &str) -> bool {
@@ -44,19 +30,14 @@ fn has_native_member(class: &'static Class, name: &str) -> bool {
 
 impl Stack<'_> {
     pub fn set_up_class(self, class: &'static Class, tables: Tables) -> Result<()> {
-        let Tables {
-            values,
-            members,
-            object,
-            meta,
-        } = tables;
+        let (values, members, meta) = (tables.values, tables.members, tables.meta);
         self.push_table()?;
         self.raw_set_at(values, Meta::Extra as i64)?;
         self.push_table()?;
         let fields = self.top();
         // The nearest class comes last, so its members win.
         for &owner in class.lineage().iter().rev() {
-            self.inherit_additions(class, owner, members)?;
+            self.inherit_additions(class, Type::Class(owner), members)?;
             for field in owner.fields {
                 self.list_field(fields, field)?;
             }
@@ -65,15 +46,15 @@ impl Stack<'_> {
                 self.set_field(members, &method.about.name.spelled(LUA))?;
             }
         }
-        self.define_instance_access(class, values, fields)?;
+        self.define_instance_access(class, values)?;
         let operators: Vec<_> = class.lineage().iter().map(|it| it.operators).collect();
-        self.define_operators(values, Kind::Held, &operators)?;
+        self.define_operators(values, &operators)?;
         self.define(members, "init", move |stack| stack.init(class))?;
         self.define(members, "extend", |stack| stack.extend())?;
         self.define(meta, "__call", move |stack| stack.construct(class))?;
         self.define(meta, "__newindex", move |stack| stack.add_member(class))?;
-        self.link_script_fields(object, meta, members)?;
-        self.vm.classes.borrow_mut().push(class);
+        self.link_script_fields(meta - 1, meta, members)?;
+        self.vm().classes.borrow_mut().push(class);
         Ok(())
     }
 
@@ -83,14 +64,13 @@ impl Stack<'_> {
         let link = self.top();
         self.set_meta(link, Meta::Parent, class)?;
         self.set_meta(link, Meta::Members, members)?;
-        self.push_copy(members);
-        self.set_field(link, "__index")?;
+        self.copy_to_field(link, "__index", members)?;
         self.raw_set_at(meta, Meta::Extra as i64)
     }
 
     /// Pushes what scripts have added to a class, or nothing if it is not set up.
-    fn push_additions(self, class: &'static Class) -> bool {
-        let known = self.fetch(Shelf::Types, Type::Class(class).key());
+    fn push_additions(self, class: Type) -> bool {
+        let known = self.fetch(Types, class.key());
         if known {
             self.raw_get_at(-1, Meta::Extra as i64);
             self.replace(-2);
@@ -100,37 +80,23 @@ impl Stack<'_> {
         known
     }
 
-    fn inherit_additions(
-        self,
-        class: &'static Class,
-        from: &'static Class,
-        members: c_int,
-    ) -> Result<()> {
-        let top = self.top();
+    /// Copies what scripts have added to `from` into the `members` of `class`.
+    fn inherit_additions(self, class: &'static Class, from: Type, members: c_int) -> Result<()> {
         if self.push_additions(from) {
-            self.push_nil();
-            while self.next(top + 1)? {
-                if self
-                    .text(top + 2)
-                    .is_some_and(|name| !has_native_member(class, name))
-                {
-                    self.push_copy(top + 2);
-                    self.push_copy(top + 3);
-                    self.raw_set(members)?;
-                }
-                self.pop(1);
-            }
+            self.each_key(self.top(), |key| match self.text(key) {
+                Some(name) if !has_native_member(class, &name) => self.set_under_key(members),
+                _ => Ok(()),
+            })?;
+            self.pop(1);
         }
-        self.set_top(top);
         Ok(())
     }
 
     /// `Class.name = value`, which reaches the classes derived from it too.
     fn add_member(self, class: &'static Class) -> Result<c_int> {
         let owner = class.about.name.text;
-        let name = self
-            .text(2)
-            .ok_or_else(|| self.input(2).mismatch("a member's name").in_member(owner))?;
+        let name = self.text(2);
+        let name = &*name.ok_or_else(|| self.bad_argument(2, "a member's name", owner))?;
         if is_metamethod(name) {
             let message = format!("{owner}.{name}: only a subclass can have metamethods");
             return Err(Error::of(ErrorKind::Member, message));
@@ -141,22 +107,19 @@ impl Stack<'_> {
             );
             return Err(Error::of(ErrorKind::Member, message));
         }
-        if self.push_additions(class) {
-            self.push_copy(3);
-            self.set_field(-2, name)?;
+        if self.push_additions(Type::Class(class)) {
+            self.copy_to_field(-1, name, 3)?;
         }
-        let heirs = self.vm.classes.borrow().clone();
-        for heir in heirs
-            .into_iter()
-            .filter(|it| it.derives_from(class) && !has_native_member(it, name))
-        {
+        let mut subclasses = self.vm().classes.borrow().clone();
+        subclasses.retain(|it| it.derives_from(class) && !has_native_member(it, name));
+        for subclass in subclasses {
             self.set_top(3);
-            self.push_metatable_for(Type::Class(heir))?;
+            self.push_metatable_for(Type::Class(subclass))?;
             self.raw_get_at(4, Meta::Members as i64);
             self.push_copy(2);
             self.push_nil();
-            for &owner in heir.lineage() {
-                if self.is_nil(7) && self.push_additions(owner) {
+            for &owner in subclass.lineage() {
+                if self.is_nil(7) && self.push_additions(Type::Class(owner)) {
                     self.push_copy(2);
                     self.raw_get(8);
                     self.keep_above(6);
@@ -169,7 +132,7 @@ impl Stack<'_> {
 
     /// `Class(...)`
     fn construct(self, class: &'static Class) -> Result<c_int> {
-        self.vm.state().note_use(&class.about);
+        self.state().note_use(&class.about);
         let (constructor, object) = (class.require_constructor()?, class.blank());
         let this = Native::Instance(object.keep());
         self.results(|out| constructor.call(Some(&this), self.args(2), out))?;
@@ -182,10 +145,7 @@ impl Stack<'_> {
         let Some(this) = self.native(1)?.filter(|this| class.accepts(this)) else {
             let expected =
                 format!("an instance of a subclass first, as in `{name}.init(self, ...)`");
-            return Err(self
-                .input(1)
-                .mismatch(expected)
-                .in_member(format_args!("{name}.init")));
+            return Err(self.bad_argument(1, &expected, format_args!("{name}.init")));
         };
         let args = self.args(2);
         if !class.is_interface() {
@@ -200,22 +160,20 @@ impl Stack<'_> {
     }
 
     pub fn is_subclass(self, class: c_int) -> bool {
-        let has_parent = self.push_meta(class, Meta::Parent) != ffi::LUA_TNIL;
-        self.pop(1);
-        has_parent
+        (self.push_meta(class, Meta::Parent), self.pop(1)).0 != api::LUA_TNIL
     }
 
     /// Replaces the class on top by its parent. A native class has none.
-    pub fn ascend(self) -> bool {
-        let found = self.push_meta(-1, Meta::Parent) != ffi::LUA_TNIL;
+    pub fn step_to_parent(self) -> bool {
+        let found = self.push_meta(-1, Meta::Parent) != api::LUA_TNIL;
         self.replace(-2);
         found
     }
 
     pub fn is_instance_of_subclass(self, instance: c_int, subclass: c_int) -> bool {
         let mut found = false;
-        self.push_user_value(instance, super::instance::MEMBERS);
-        while !found && self.ascend() {
+        self.push_user_value(instance, MEMBERS);
+        while !found && self.step_to_parent() {
             found = self.same(-1, subclass);
         }
         self.pop(1);
@@ -225,29 +183,20 @@ impl Stack<'_> {
     /// `Class:extend(name, members)`
     fn extend(self) -> Result<c_int> {
         if self.top() > 3 {
-            let message = format!(
-                "expected a name and a table of members, got {} arguments",
-                self.top() - 1
-            );
+            let given = self.top() - 1;
+            let message = format!("expected a name and a table of members, got {given} arguments");
             return Err(Error::of(ErrorKind::Type, message).in_member("extend"));
         }
         self.set_top(3);
         if !self.is_nil(3) && !matches!(self.input(3).peek()?, Peek::Table) {
-            return Err(self
-                .input(3)
-                .mismatch("a table")
-                .at_name("members")
-                .in_member("extend"));
+            return Err(self.bad_parameter(3, "a table", "members", "extend"));
         }
         self.push_subclass()?;
         let subclass = self.top();
         if !self.is_nil(3) {
             self.push_accessor();
-            self.push_nil();
-            while self.next(3)? {
-                self.call_at(subclass + 1, &[subclass, subclass + 2, subclass + 3], 0)?;
-                self.pop(1);
-            }
+            let assign = |key| self.call_at(subclass + 1, &[subclass, key, key + 1], 0);
+            self.each_key(3, assign)?;
         }
         self.set_top(subclass);
         Ok(1)
@@ -256,18 +205,14 @@ impl Stack<'_> {
     fn push_subclass(self) -> Result<()> {
         let Some(Type::Class(class)) = self.type_at_index(1) else {
             let expected = "a class first; call it with a colon, as in `Class:extend(\"Name\")`";
-            return Err(self.input(1).mismatch(expected).in_member("extend"));
+            return Err(self.bad_argument(1, expected, "extend"));
         };
-        let name = self.text(2).ok_or_else(|| {
-            self.input(2)
-                .mismatch("string")
-                .at_name("name")
-                .in_member("extend")
-        })?;
-        self.vm.state().note_use(&class.about);
+        let name = self.text(2);
+        let name = &*name.ok_or_else(|| self.bad_parameter(2, "string", "name", "extend"))?;
+        self.state().note_use(&class.about);
         self.push_copy(1);
-        if (0..DEEPEST_SUBCLASS).all(|_| self.ascend()) {
-            let message = format!("{name} would be over {DEEPEST_SUBCLASS} subclasses deep");
+        if (0..MAX_DEPTH).all(|_| self.step_to_parent()) {
+            let message = format!("{name} would be over {MAX_DEPTH} subclasses deep");
             return Err(Error::of(ErrorKind::Recursion, message));
         }
         let (subclass, meta) = self.push_new_type(Type::Class(class), name)?;
@@ -277,23 +222,20 @@ impl Stack<'_> {
         self.set_field(meta, "__index")?;
         self.link_script_fields(subclass, meta, subclass)?;
         self.define(meta, "__call", move |stack| stack.construct_subclass(class))?;
-        self.define(meta, "__newindex", move |stack| match stack.text(2) {
-            Some(name) if has_native_field(class, name) => {
-                let owner = class.about.name.text;
-                let message = format!(
-                    "{owner}.{name} is a native field, so set it on each instance, in `init`"
-                );
-                Err(Error::of(ErrorKind::Member, message))
+        self.define(meta, "__newindex", move |stack| {
+            let (owner, name) = (class.about.name.text, stack.text(2).unwrap_or_default());
+            if has_native_field(class, &name) {
+                let advice = "so set it on each instance, in `init`";
+                return Err(error!(Member, "{owner}.{name} is a native field, {advice}"));
             }
-            Some(name) if is_metamethod(name) => {
-                stack.admit_metamethod(class, name)?;
+            if is_metamethod(&name) {
+                stack.allow_metamethod(class, &name)?;
                 stack.set_top(3);
-                stack.raw_set(1).map(|()| 0)
             }
-            _ => stack.raw_set(1).map(|()| 0),
+            stack.raw_set(1).map(|()| 0)
         })?;
-        let pin = || Ok((self.input(subclass).pin()?, self.identity(subclass).addr()));
-        self.vm.state().define_subclass(class, (name, None), pin)?;
+        let pin = || Ok((self.input(subclass).pin()?, self.address(subclass)));
+        self.state().define_subclass(class, (name, None), pin)?;
         self.set_top(subclass);
         Ok(())
     }
@@ -304,12 +246,10 @@ impl Stack<'_> {
         self.reserve(last_arg as usize)?;
         if class.is_interface() {
             self.push_metatable_for(Type::Class(class))?;
-            class.check_abstract(&self.name_of_type(1), crate::Language::Lua, |slot| {
-                let found = self
-                    .push_if_overridden(1, last_arg + 1, slot)
-                    .unwrap_or(false);
+            class.check_abstract(&self.name_of_type(1), Language::Lua, |slot| {
+                let found = self.push_if_overridden(1, last_arg + 1, slot);
                 self.set_top(last_arg + 1);
-                found
+                found.unwrap_or(false)
             })?;
         }
         let object = class.blank().keep();
@@ -318,15 +258,14 @@ impl Stack<'_> {
         self.make_home(instance, 1)?;
         let handler = self.push_handler();
         self.push_text("init")?;
-        self.inherited(1);
+        self.inherited(1)?;
         self.push_copy(instance);
         (2..=last_arg).for_each(|arg| self.push_copy(arg));
-        let vm: Rc<dyn Backend> = self.vm.rc();
+        let vm: Rc<dyn Backend> = self.vm().rc();
         crate::vm::enter(&vm, || self.call(handler, 0))?;
         if object.state() == State::Unbuilt {
-            object
-                .check_usable()
-                .map_err(|error| error.in_member(self.name_of_type(1)))?;
+            let usable = object.check_usable();
+            usable.map_err(|error| error.in_member(self.name_of_type(1)))?;
         }
         self.set_top(instance);
         Ok(1)

@@ -1,46 +1,21 @@
 //! Plain enums and bitmasks. Each value is one userdata, so that it works as a table key.
 
-use std::ffi::c_int;
-
 use super::member::wrong_receiver;
-use super::metatable::{Meta, Tables, Type};
-use crate::backend::Backend;
-use crate::binding::{Convert, Enumeration};
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::{Kind, upvalue};
-use crate::lua::ffi::version::ffi;
-use crate::{Error, ErrorKind, Result};
-
-type Stored = (&'static Enumeration, i64);
+use crate::binding::Convert;
+use crate::lua::prelude::*;
 
 impl Stack<'_> {
-    pub fn push_enumerator(self, enumeration: &'static Enumeration, number: i64) -> Result<()> {
-        self.push_metatable_for(Type::Enumeration(enumeration))?;
-        let meta = self.top();
-        self.raw_get_at(meta, Meta::Extra as i64);
-        if self.raw_get_at(meta + 1, number) == ffi::LUA_TNIL {
-            self.push_plain::<Stored>((enumeration, number), 0)?;
-            self.push_copy(meta);
-            self.set_metatable(-2);
-            self.push_copy(-1);
-            self.raw_set_at(meta + 1, number)?;
-        }
-        self.keep_above(meta - 1);
-        Ok(())
-    }
-
-    /// What is in a userdata of [`Kind::Enumerator`].
-    #[inline]
-    pub fn enumerator(self, index: c_int) -> Stored {
-        // SAFETY: `push_enumerator` made it.
-        unsafe { self.plain(index) }
+    pub fn push_enumerator(self, of: &'static Enumeration, number: i64) -> Result<()> {
+        let make = || self.push_new_enumerator(of, number);
+        self.push_interned(Type::Enumeration(of), number, make)
     }
 
     /// The number of an argument that must be a value of `of`.
     fn operand(self, index: c_int, of: &'static Enumeration) -> Result<i64> {
-        let value = (self.kind(index) == Some(Kind::Enumerator)).then(|| self.enumerator(index));
-        let number = value.filter(|it| std::ptr::eq(it.0, of)).map(|it| it.1);
-        number.ok_or_else(|| self.input(index).mismatch(of.about.name.text))
+        match self.native(index) {
+            Ok(Some(Native::Enumerator(own, number))) if std::ptr::eq(own, of) => Ok(number),
+            _ => Err(self.input(index).mismatch(of.about.name.text)),
+        }
     }
 
     pub fn set_up_enumeration(self, of: &'static Enumeration, tables: Tables) -> Result<()> {
@@ -49,25 +24,20 @@ impl Stack<'_> {
         self.push_weak_table("v")?;
         self.raw_set_at(meta, Meta::Extra as i64)?;
         self.define(tables.meta, "__call", move |stack| {
-            stack.vm.state().note_use(&of.about);
-            let number = stack
-                .requested_number(of)
-                .map_err(|error| error.in_member(of.about.name.text))?;
+            stack.state().note_use(&of.about);
+            let number = stack.requested_number(of);
+            let number = number.map_err(|error| error.in_member(of.about.name.text))?;
             stack.push_enumerator(of, number).map(|()| 1)
         })?;
-        self.define_operators(meta, Kind::Enumerator, &[])?;
+        self.define_operators(meta, &[])?;
         for (name, or_equal) in [("__lt", false), ("__le", true)] {
             self.define(meta, name, move |stack| {
                 let (left, right) = (stack.operand(1, of)?, stack.operand(2, of)?);
-                stack.push_bool(left < right || (or_equal && left == right));
-                Ok(1)
+                stack.return_bool(left < right || (or_equal && left == right))
             })?;
         }
         self.define(meta, "__newindex", move |_| {
-            Err(Error::of(
-                ErrorKind::Member,
-                format_args!("a {} cannot be changed", of.about.name.text),
-            ))
+            Err(error!(Member, "a {} cannot be changed", of.about.name.text))
         })?;
         if of.is_flags {
             self.define_flag_operators(of, meta)?;
@@ -79,16 +49,15 @@ impl Stack<'_> {
                 return Err(Error::of(ErrorKind::Type, message));
             }
             let wanted = stack.operand(2, of).map_err(|error| error.in_member("contains"))?;
-            stack.push_bool(own & wanted == wanted);
-            Ok(1)
+            stack.return_bool(own & wanted == wanted)
         })?;
         self.push_function(1, move |stack| {
-            let number = stack.enumerator(1).1;
-            match stack.bytes(2) {
-                Some(b"value") => stack.push_int(number),
-                Some(b"name") => stack.push_name(of, number)?,
-                Some(b"contains") if of.is_flags => stack.push_copy(upvalue(1)),
-                _ => return Err(stack.no_member(&stack.receiver(Kind::Enumerator)?)),
+            let number = stack.operand(1, of)?;
+            match stack.is_text(2, "value") {
+                true => stack.push_int(number),
+                _ if stack.is_text(2, "name") => stack.push_name(of, number)?,
+                _ if of.is_flags && stack.is_text(2, "contains") => stack.push_copy(upvalue(1)),
+                _ => return Err(stack.no_member(&stack.receiver()?)),
             }
             Ok(1)
         })?;
@@ -101,10 +70,9 @@ impl Stack<'_> {
             return self.push_text(value.0.name.text);
         }
         match of.show(number).split_once('.') {
-            Some((_, names)) => self.push_text(names)?,
-            None => self.push_nil(),
+            Some((_, names)) => self.push_text(names),
+            None => self.out().nil(),
         }
-        Ok(())
     }
 
     /// The number that `Type()` or `Type(number)` asks for.
@@ -113,20 +81,13 @@ impl Stack<'_> {
             0 => return Ok(of.default),
             1 if self.kind(2) == Some(Kind::Enumerator) => return self.operand(2, of),
             1 => <i64 as Convert<i64>>::read(self.input(2))?,
-            given => {
-                return Err(Error::of(
-                    ErrorKind::Type,
-                    format_args!("expected 0 to 1 arguments, got {given}"),
-                ));
-            }
+            given => return Err(error!(Type, "expected 0 to 1 arguments, got {given}")),
         };
         if of.is_valid(number) {
             return Ok(number);
         }
-        Err(Error::of(
-            ErrorKind::Value,
-            format_args!("{number} is not a value of {}", of.about.name.text),
-        ))
+        let name = of.about.name.text;
+        Err(error!(Value, "{number} is not a value of {name}"))
     }
 
     fn define_flag_operators(self, of: &'static Enumeration, meta: c_int) -> Result<()> {

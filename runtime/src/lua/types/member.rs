@@ -1,39 +1,31 @@
 //! Functions, methods and operators, which every kind of type shares.
 
-use std::ffi::c_int;
+use std::fmt::Display;
 use std::mem::ManuallyDrop;
 
-use super::metatable::Type;
-use crate::backend::Backend;
-use crate::binding::{Field, Function, Native, Op, Operator, Out};
-use crate::lua::LUA;
-use crate::lua::fast::layout::Value;
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::Kind;
-use crate::lua::ffi::version::ffi;
-use crate::{Error, ErrorKind, Result};
+use crate::binding::{Function, Op, Operator, Out};
+use crate::lua::prelude::*;
 
 /// The error for a method whose first argument is not the value that it works on.
 #[cold]
 pub(crate) fn wrong_receiver(stack: Stack<'_>, owner: &str, method: &str) -> Error {
-    let got = if stack.top() == 0 {
-        "nothing".to_owned()
-    } else {
-        stack.input(1).type_name()
+    let got = match stack.top() {
+        0 => "nothing".to_owned(),
+        _ => stack.input(1).type_name(),
     };
-    // `Base:update(dt)` is a base call gone wrong, and already has its colon.
+    // In `Base:update(dt)` the script meant to call the base method, and did use a colon.
     let fix = if stack.top() > 0 && matches!(stack.kind(1), Some(Kind::Type)) {
         format!("call it on a value, or as `{owner}.{method}(self, ...)`")
     } else {
         format!("call it with a colon, as in `value:{method}(...)`")
     };
-    let message = format!("expected {owner} as `self`, got {got}; {fix}");
-    Error::of(ErrorKind::Type, message).in_member(format_args!("{owner}.{method}"))
+    error!(Type, "expected {owner} as `self`, got {got}; {fix}")
+        .in_member(format_args!("{owner}.{method}"))
 }
 
-/// With a dot, the first argument is taken for the receiver, and then one is missing.
+/// In `a.method(b)`, `b` becomes the receiver, so exactly one argument is missing.
 #[cold]
-fn suspect_dot(error: Error, method: &Function, given: usize) -> Error {
+fn add_colon_hint(error: Error, method: &Function, given: usize) -> Error {
     if given + 1 != usize::from(method.required) {
         return error;
     }
@@ -41,12 +33,53 @@ fn suspect_dot(error: Error, method: &Function, given: usize) -> Error {
     Error::of(error.kind(), format_args!("{}; {hint}", error.message()))
 }
 
-impl Stack<'_> {
+impl<'a> Stack<'a> {
+    /// The error for an argument of `member` that is not what was `expected`.
+    #[cold]
+    pub fn bad_argument(self, index: c_int, expected: &str, member: impl Display) -> Error {
+        self.input(index).mismatch(expected).in_member(member)
+    }
+
+    /// The same, with the name of the parameter.
+    #[cold]
+    pub fn bad_parameter(self, index: c_int, expected: &str, name: &str, member: &str) -> Error {
+        let error = self.input(index).mismatch(expected);
+        error.at_name(name).in_member(member)
+    }
+
+    /// Ends a function whose one result is `value`.
+    #[inline]
+    pub fn return_bool(self, value: bool) -> Result<c_int> {
+        self.push_bool(value);
+        Ok(1)
+    }
+
+    /// The `__tostring` of a type or a subclass.
+    pub fn print_type(self) -> Result<c_int> {
+        self.set_top(1);
+        let text = format!("<type {}>", self.name_of_type(1));
+        self.push_text(&text).map(|()| 1)
+    }
+
+    /// The `__tostring` of a value.
+    pub fn print_value(self) -> Result<c_int> {
+        let this = self.receiver()?;
+        let mut subclass = None;
+        if let Native::Instance(_) = this {
+            self.push_user_value(1, MEMBERS);
+            if self.step_to_parent() && self.is_subclass(-1) {
+                subclass = Some(self.name_of_type(-1));
+            }
+        }
+        self.push_text(&this.display_as(subclass.as_deref())?)?;
+        Ok(1)
+    }
+
     pub fn push_native_function(self, function: &'static Function) -> Result<()> {
-        self.push_late_thunk(
+        self.push_thunk(
             #[inline(always)]
             move |stack, deferred| {
-                function.call_in(Some(stack.vm.state()), None, stack.args(1), || {
+                function.call_in(Some(stack.state()), None, stack.args(1), || {
                     stack.out_through(deferred)
                 })
             },
@@ -59,9 +92,11 @@ impl Stack<'_> {
             return self.push_native_function(method);
         }
         let Type::Class(class) = owner else {
-            return self.push_thunk(move |stack, out| stack.call_on_any(owner, method, out));
+            return self.push_thunk(move |stack, deferred| {
+                stack.call_on_any(owner, method, stack.out_through(deferred))
+            });
         };
-        self.push_late_thunk(
+        self.push_thunk(
             #[inline(always)]
             move |stack, deferred| match stack.instance(1) {
                 Some(object) if object.is_a(class) => object.as_native(
@@ -75,18 +110,12 @@ impl Stack<'_> {
 
     #[inline(never)]
     fn call_on_any(self, owner: Type, method: &'static Function, out: Out<'_>) -> Result<()> {
-        let fits = |this: &Native<'_>| match owner {
-            Type::Class(class) => class.accepts(this),
-            Type::Record(record) => this.record().is_some_and(|it| it.derives_from(record)),
-            Type::Enumeration(_) => false,
-        };
         match &self.native(1)? {
-            Some(this) if fits(this) => self.call_on(this, method, || out),
-            _ => Err(wrong_receiver(
-                self,
-                owner.about().name.text,
-                &method.about.name.spelled(LUA),
-            )),
+            Some(this) if owner.accepts(this) => self.call_on(this, method, || out),
+            _ => {
+                let method = method.about.name.spelled(LUA);
+                Err(wrong_receiver(self, owner.about().name.text, &method))
+            }
         }
     }
 
@@ -99,35 +128,8 @@ impl Stack<'_> {
     ) -> Result<()> {
         let args = self.args(2);
         let given = args.count();
-        let outcome = method.call_in(Some(self.vm.state()), Some(this), args, out);
-        outcome.map_err(|error| suspect_dot(error, method, given))
-    }
-
-    /// Lists a field in a table that [`look_up_field`](Self::look_up_field) reads.
-    pub fn list_field(self, table: c_int, field: &'static Field) -> Result<()> {
-        self.push_static(field);
-        self.set_field(table, &field.about.name.spelled(LUA))
-    }
-
-    /// Pushes what a private table has for the second argument, and gives it if it is a field.
-    #[inline(always)]
-    pub fn look_up_field(self, table: c_int) -> Option<&'static Field> {
-        let found = match (
-            self.value(table).and_then(Value::table),
-            self.value(2).and_then(Value::name),
-        ) {
-            (Some(table), Some(name)) => {
-                let value = table.get(name).unwrap_or(Value::NIL);
-                self.push_value(value);
-                value.pointer()?
-            }
-            _ => {
-                self.push_copy(2);
-                (self.raw_get(table) == ffi::LUA_TLIGHTUSERDATA).then(|| self.userdata(-1))?
-            }
-        };
-        // SAFETY: scripts cannot reach the table, and only `list_field` puts pointers in it.
-        Some(unsafe { &*found.cast() })
+        let outcome = method.call_in(Some(self.state()), Some(this), args, out);
+        outcome.map_err(|error| add_colon_hint(error, method, given))
     }
 
     /// Pushes the result of `operator[]` for the second argument, if that applies. A name that
@@ -135,7 +137,7 @@ impl Stack<'_> {
     pub fn subscript(self, this: &Native<'_>) -> Result<bool> {
         let key = self.input(2);
         let applies = this.declares(Op::Index)
-            && (self.type_at(2) != ffi::LUA_TSTRING || this.takes(Op::Index, key));
+            && (self.type_at(2) != api::LUA_TSTRING || this.takes(Op::Index, key));
         if applies {
             this.operate(Op::Index, Some(key), self.out())?;
         }
@@ -144,33 +146,29 @@ impl Stack<'_> {
 
     /// Fails for a write to what `operator[]` gives, which would be lost.
     pub fn refuse_subscript(self, this: &Native<'_>) -> Result<()> {
-        if self.type_at(2) == ffi::LUA_TSTRING || !this.declares(Op::Index) {
+        if self.type_at(2) == api::LUA_TSTRING || !this.declares(Op::Index) {
             return Ok(());
         }
-        Err(Error::of(
-            ErrorKind::Member,
-            format_args!("{}'s operator[] is read-only", this.type_name()),
-        ))
+        let owner = this.type_name();
+        Err(error!(Member, "{owner}'s operator[] is read-only"))
     }
 
     /// Gives a metatable `==`, `tostring`, and the operators that `tables` declare.
-    pub fn define_operators(self, meta: c_int, kind: Kind, tables: &[&[Operator]]) -> Result<()> {
+    pub fn define_operators(self, meta: c_int, tables: &[&[Operator]]) -> Result<()> {
         let declares = |op| tables.iter().copied().flatten().any(|it| it.op == op);
-        self.define(meta, "__tostring", move |stack| stack.print_value(kind))?;
+        self.define(meta, "__tostring", |stack| stack.print_value())?;
         self.define(meta, "__eq", |stack| {
             // Lua asks about any two userdata, and one that has been finalized equals nothing.
             let equal = match (stack.native(1), stack.native(2)) {
                 (Ok(Some(left)), Ok(_)) => left.compare(Op::Eq, stack.input(2))?,
                 _ => false,
             };
-            stack.push_bool(equal);
-            Ok(1)
+            stack.return_bool(equal)
         })?;
         for (op, name) in [(Op::Lt, "__lt"), (Op::Le, "__le")] {
             if declares(op) || declares(Op::Lt) {
                 self.define(meta, name, move |stack| {
-                    stack.push_bool(stack.left_operand()?.compare(op, stack.input(2))?);
-                    Ok(1)
+                    stack.return_bool(stack.left_operand()?.compare(op, stack.input(2))?)
                 })?;
             }
         }
@@ -186,18 +184,13 @@ impl Stack<'_> {
             let meta = self.absolute(meta);
             self.push_thunk(
                 #[inline(always)]
-                move |stack, out| match stack.value(1).and_then(|it| stack.vm.inline_in(it)) {
-                    Some(left) => stack.operate(&ManuallyDrop::new(Native::Inline(left)), op, out),
-                    None => stack.operate_on_any(op, out),
-                },
+                move |stack, deferred| stack.arithmetic(op, stack.out_through(deferred)),
             )?;
             self.set_field(meta, name)?;
         }
         Ok(())
     }
-}
 
-impl<'a> Stack<'a> {
     #[inline(always)]
     fn operate(self, left: &Native<'_>, op: Op, out: Out<'_>) -> Result<()> {
         // Lua passes a lone operand twice.
@@ -206,9 +199,13 @@ impl<'a> Stack<'a> {
         overload.call(Some(left), self.some_args(2, count), out)
     }
 
-    #[inline(never)]
-    fn operate_on_any(self, op: Op, out: Out<'_>) -> Result<()> {
-        self.operate(&self.left_operand()?, op, out)
+    #[inline(always)]
+    fn arithmetic(self, op: Op, out: Out<'_>) -> Result<()> {
+        let (stack, index) = (self, 1);
+        match (LuaIn { stack, index }).borrow_inline() {
+            Some(left) => self.operate(&ManuallyDrop::new(Native::Inline(left)), op, out),
+            None => crate::sys::out_of_line(move || self.operate(&self.left_operand()?, op, out)),
+        }
     }
 
     #[inline(always)]

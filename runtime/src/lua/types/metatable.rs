@@ -1,15 +1,10 @@
 //! The metatables of native values, and the tables that stand for their types in scripts.
 
-use std::ffi::c_int;
+use std::ptr;
 
 use super::module::Scope;
-use crate::binding::{About, Class, Enumeration, Native, Record};
-use crate::lua::LUA;
-use crate::lua::ffi::registry::{Entry, Shelf};
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::{Kind, upvalue};
-use crate::lua::ffi::version::ffi;
-use crate::{Error, ErrorKind, Result};
+use crate::binding::About;
+use crate::lua::prelude::*;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Type {
@@ -37,7 +32,7 @@ pub(crate) enum Meta {
     /// For an instance, the methods that scripts added to its class. For an enum value or an id,
     /// the interned values. For a class, the metatable of its instances' script fields.
     Extra,
-    /// For a type, a userdata with its [`Type`]. A subclass has that of its native base.
+    /// For a type, its [`Type::key`]. A subclass has that of its native base.
     Type,
     Name,
 }
@@ -49,9 +44,8 @@ pub(crate) struct Tables {
     pub values: c_int,
     /// What scripts find in the type.
     pub members: c_int,
-    /// The type as scripts see it, which stays empty so that every write is checked.
-    pub object: c_int,
-    /// That table's metatable.
+    /// The metatable of the type as scripts see it. That is the table just below this one, and stays
+    /// empty so that every write is checked.
     pub meta: c_int,
 }
 
@@ -65,30 +59,35 @@ impl Type {
     }
 
     #[inline]
+    pub fn accepts(self, value: &Native<'_>) -> bool {
+        match self {
+            Self::Class(class) => class.accepts(value),
+            Self::Record(record) => value.record().is_some_and(|it| it.derives_from(record)),
+            Self::Enumeration(of) => matches!(value, Native::Enumerator(it, _) if ptr::eq(*it, of)),
+        }
+    }
+
+    #[inline]
     pub fn key(self) -> usize {
         match self {
-            Self::Class(it) => std::ptr::from_ref(it).addr(),
-            Self::Record(it) => std::ptr::from_ref(it).addr(),
-            Self::Enumeration(it) => std::ptr::from_ref(it).addr(),
+            Self::Class(it) => ptr::from_ref(it).addr(),
+            Self::Record(it) => ptr::from_ref(it).addr(),
+            Self::Enumeration(it) => ptr::from_ref(it).addr(),
         }
     }
 }
 
 impl Stack<'_> {
-    /// Pushes a hidden metatable for one kind of value, and gives its index.
+    /// Pushes a hidden metatable for one kind of value, and returns its index.
     pub fn push_new_metatable(self, kind: Kind, name: &str) -> Result<c_int> {
-        self.push_sized_table(Meta::Name as usize, 8)?;
+        self.push_tagged_table(kind, Meta::Name as usize - 1)?;
         let meta = self.top();
-        self.push_pointer(kind.tag(self.vm));
-        self.raw_set_at(meta, Kind::POSITION)?;
         self.push_text(name)?;
         self.set_meta(meta, Meta::Name, -1)?;
-        self.push_copy(-1);
-        self.set_field(meta, "__metatable")?;
+        self.copy_to_field(meta, "__metatable", -1)?;
         self.set_field(meta, "__name")?;
-        if kind == Kind::Held {
-            self.push_finalizer(|stack| stack.finalize())?;
-            self.set_field(meta, "__gc")?;
+        if kind == Kind::Entry {
+            self.define_finalizer(meta, |stack| stack.finalize())?;
         }
         Ok(meta)
     }
@@ -99,12 +98,12 @@ impl Stack<'_> {
         self.raw_set_at(meta, which as i64)
     }
 
-    /// Pushes something from the metatable of one of our values, and gives its type.
+    /// Pushes something from the metatable of one of our values, and returns its type.
     #[inline]
     pub fn push_meta(self, value: c_int, which: Meta) -> c_int {
         if !self.push_metatable(value) {
             self.push_nil();
-            return ffi::LUA_TNIL;
+            return api::LUA_TNIL;
         }
         let found = self.raw_get_at(-1, which as i64);
         self.replace(-2);
@@ -113,17 +112,41 @@ impl Stack<'_> {
 
     #[inline]
     pub fn push_builtin(self, builtin: Builtin) {
-        self.fetch(Shelf::Types, builtin as usize);
+        self.fetch(Types, builtin as usize);
     }
 
     /// Pushes the metatable of a type's values, setting the type up if this is its first use.
     #[inline]
     pub fn push_metatable_for(self, ty: Type) -> Result<()> {
-        if self.fetch(Shelf::Types, ty.key()) {
+        if self.fetch(Types, ty.key()) {
             return Ok(());
         }
         self.pop(1);
         self.set_up(ty)
+    }
+
+    /// Pushes the one value of `ty` for `key`. If there is none, `make` replaces a metatable by it.
+    pub fn push_interned(
+        self,
+        ty: Type,
+        key: i64,
+        make: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.push_metatable_for(ty)?;
+        let meta = self.top();
+        self.raw_get_at(meta, Meta::Extra as i64);
+        if self.raw_get_at(meta + 1, key) == api::LUA_TNIL {
+            self.push_copy(meta);
+            make()?;
+            // Allocating can run a finalizer, which may have asked for the same value.
+            if self.raw_get_at(meta + 1, key) == api::LUA_TNIL {
+                self.pop(1);
+                self.push_copy(-1);
+                self.raw_set_at(meta + 1, key)?;
+            }
+        }
+        self.keep_above(meta - 1);
+        Ok(())
     }
 
     /// Pushes the table that stands for a type.
@@ -140,24 +163,22 @@ impl Stack<'_> {
             return None;
         }
         self.push_meta(index, Meta::Type);
-        // SAFETY: `push_new_type` stored a `Type` there before anything had the metatable.
-        let ty = unsafe { self.plain(-1) };
+        let key = self.int(-1);
         self.pop(1);
-        Some(ty)
+        self.vm().types.borrow().get(&(key? as usize)).copied()
     }
 
     pub fn name_of_type(self, index: c_int) -> String {
         self.push_meta(index, Meta::Name);
-        let name = self.text(-1).unwrap_or_default().to_owned();
-        self.pop(1);
-        name
+        self.pop_lossy()
     }
 
     /// Pushes a table for a type or a subclass, and above it its metatable.
     pub fn push_new_type(self, ty: Type, name: &str) -> Result<(c_int, c_int)> {
         self.push_table()?;
         let meta = self.push_new_metatable(Kind::Type, name)?;
-        self.push_plain(ty, 0)?;
+        self.vm().types.borrow_mut().insert(ty.key(), ty);
+        self.push_int(position(ty.key()));
         self.raw_set_at(meta, Meta::Type as i64)?;
         self.define(meta, "__tostring", |stack| stack.print_type())?;
         self.push_copy(meta);
@@ -169,23 +190,21 @@ impl Stack<'_> {
     fn set_up(self, ty: Type) -> Result<()> {
         self.reserve(8)?;
         let name = ty.about().name.spelled(LUA);
-        let kind = if matches!(ty, Type::Enumeration(_)) {
-            Kind::Enumerator
-        } else {
-            Kind::Held
+        let kind = match ty {
+            Type::Enumeration(_) => Kind::Enumerator,
+            _ => Kind::Entry,
         };
         let values = self.push_new_metatable(kind, &name)?;
         self.push_table()?;
-        let (object, meta) = self.push_new_type(ty, &name)?;
+        let (members, (object, meta)) = (self.top(), self.push_new_type(ty, &name)?);
         let tables = Tables {
             values,
-            members: values + 1,
-            object,
+            members,
             meta,
         };
         self.set_meta(values, Meta::Parent, object)?;
-        self.set_meta(values, Meta::Members, tables.members)?;
-        self.set_meta(meta, Meta::Members, tables.members)?;
+        self.set_meta(values, Meta::Members, members)?;
+        self.set_meta(meta, Meta::Members, members)?;
         self.define_type_access(ty, tables)?;
         match ty {
             Type::Class(class) => self.set_up_class(class, tables)?,
@@ -194,15 +213,15 @@ impl Stack<'_> {
         }
         self.set_top(meta);
         // A finalizer may have needed the type meanwhile.
-        if self.fetch(Shelf::Types, ty.key()) {
+        if self.fetch(Types, ty.key()) {
             self.keep_above(values - 1);
             return Ok(());
         }
         // What is declared inside a type may be a value of that type, so it is known first.
-        self.store(Shelf::Types, ty.key(), values)?;
+        self.store(Types, ty.key(), values)?;
         if let Err(error) = self.fill(tables.members, Scope::Type(ty)) {
             self.push_nil();
-            self.store(Shelf::Types, ty.key(), -1)?;
+            self.store(Types, ty.key(), -1)?;
             return Err(error);
         }
         self.set_top(values);
@@ -213,18 +232,19 @@ impl Stack<'_> {
     fn define_type_access(self, ty: Type, tables: Tables) -> Result<()> {
         let Tables { members, meta, .. } = tables;
         self.push_copy(members);
-        if Scope::Type(ty).defers() {
+        if Scope::Type(ty).has_lazy_items() {
             self.push_lookup(Scope::Type(ty))?;
         } else if let Type::Enumeration(_) = ty {
+            self.push_table()?;
             self.push_copy(members);
-            self.add_fallback(members, Scope::Type(ty))?;
+            self.push_lookup(Scope::Type(ty))?;
+            self.set_field(-2, "__index")?;
+            self.set_metatable(members);
         }
         self.set_field(meta, "__index")?;
         self.define(meta, "__newindex", move |_| {
-            Err(Error::of(
-                ErrorKind::Member,
-                format_args!("the type {} cannot be changed", ty.about().name.text),
-            ))
+            let name = ty.about().name.text;
+            Err(error!(Member, "the type {name} cannot be changed"))
         })?;
         self.push_copy(members);
         self.push_function(1, |stack| {
@@ -240,13 +260,11 @@ impl Stack<'_> {
 
     /// Pushes an iterator's next item, or at its end nothing.
     fn push_next_item(self, iterator: c_int) -> Result<bool> {
-        let cursor = self
-            .vm
-            .vault
-            .peek(self.token(iterator), |entry| match entry {
-                Entry::Cursor(cursor) => Ok(cursor.clone()),
-                _ => Err(crate::lua::input::finalized()),
-            })?;
+        let cursor = |entry: &Entry| match entry {
+            Entry::Cursor(cursor) => Ok(cursor.clone()),
+            _ => Err(finalized()),
+        };
+        let cursor = self.vm().registry.peek(self.token(iterator), cursor)?;
         cursor.next(self.out())
     }
 
@@ -254,9 +272,8 @@ impl Stack<'_> {
         let base = self.top();
         let start = |builtin: Builtin, name| {
             self.set_top(base);
-            let meta = self.push_new_metatable(Kind::Held, name)?;
-            self.store(Shelf::Types, builtin as usize, meta)
-                .map(|()| meta)
+            let meta = self.push_new_metatable(Kind::Entry, name)?;
+            self.store(Types, builtin as usize, meta).map(|()| meta)
         };
         self.define_sequence(start(Builtin::Sequence, "sequence")?)?;
         self.define_map(start(Builtin::Map, "map")?)?;
@@ -278,24 +295,18 @@ impl Stack<'_> {
             stack.set_top(1);
             stack.push_function(1, |stack| {
                 stack.push_int(stack.int(2).unwrap_or(0).wrapping_add(1));
-                Ok(if stack.push_next_item(upvalue(1))? {
-                    2
-                } else {
-                    0
-                })
+                Ok(2 * c_int::from(stack.push_next_item(upvalue(1))?))
             })?;
             Ok(1)
         })?;
 
         let callable = start(Builtin::Callable, "callback")?;
-        self.define_operators(callable, Kind::Held, &[])?;
-        self.define(callable, "__call", |stack| {
-            match stack.receiver(Kind::Held)? {
-                Native::Callable(callable) => {
-                    stack.results(|out| callable.call(stack.args(2), &[], out))
-                }
-                _ => Err(stack.input(1).mismatch("a callback")),
+        self.define_operators(callable, &[])?;
+        self.define(callable, "__call", |stack| match stack.receiver()? {
+            Native::Callable(callable) => {
+                stack.results(|out| callable.call(stack.args(2), &[], out))
             }
+            _ => Err(stack.input(1).mismatch("a callback")),
         })
     }
 }

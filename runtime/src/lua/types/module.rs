@@ -1,19 +1,11 @@
 //! Modules, and the things that are declared in a module or a type.
 
-use std::ffi::c_int;
-
-use super::metatable::Type;
-use crate::backend::Backend;
+use crate::Value;
 use crate::binding::{
-    About, Convert, Emit, Enumeration, Enumerator, Item, ModuleDef, Native, Peek, Record,
-    RecordKind, Variant,
+    About, Convert, Emit, Enumerator, Item, ModuleDef, Peek, RecordKind, Variant,
 };
-use crate::lua::LUA;
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::upvalue;
-use crate::lua::ffi::version::ffi;
+use crate::lua::prelude::*;
 use crate::sys::suggestion;
-use crate::{Error, ErrorKind, Result, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Scope {
@@ -22,7 +14,7 @@ pub(crate) enum Scope {
 }
 
 #[derive(Clone, Copy)]
-enum Declared {
+pub(crate) enum Declared {
     Item(&'static Item),
     Variant(&'static Record, &'static Variant),
     Enumerator(&'static Enumeration, &'static Enumerator),
@@ -38,7 +30,7 @@ impl Declared {
     }
 
     /// Whether it stays out of its table, so that each use is seen and can warn.
-    fn is_deferred(self) -> bool {
+    pub fn is_lazy(self) -> bool {
         match self {
             Self::Item(Item::Function(_)) => false,
             Self::Item(Item::Variable(_)) => true,
@@ -49,44 +41,33 @@ impl Declared {
 }
 
 impl Scope {
-    /// An earlier one hides a later one of the same name.
+    /// All that it declares. An earlier item hides a later one of the same name.
     fn declared(self) -> Vec<Declared> {
         let items = |items: &'static [Item]| {
-            items
-                .iter()
-                .filter(|it| it.is_visible())
-                .map(Declared::Item)
+            let visible = items.iter().filter(|it| it.is_visible());
+            visible.map(Declared::Item)
         };
         match self {
             Self::Module(module) => items(module.items).collect(),
-            Self::Type(Type::Class(class)) => class
-                .lineage()
-                .iter()
-                .flat_map(|it| items(it.nested.items()))
-                .collect(),
-            Self::Type(Type::Record(record)) => {
-                let variants = if record.kind == RecordKind::Enum {
-                    record.variants
-                } else {
-                    &[]
-                };
-                variants
-                    .iter()
-                    .map(|it| Declared::Variant(record, it))
-                    .chain(items(record.nested.items()))
-                    .collect()
+            Self::Type(Type::Class(class)) => {
+                let nested = class.lineage().iter().map(|it| it.nested.items());
+                nested.flat_map(items).collect()
             }
-            Self::Type(Type::Enumeration(of)) => of
-                .values
-                .iter()
-                .map(|it| Declared::Enumerator(of, it))
-                .collect(),
+            Self::Type(Type::Record(record)) => {
+                let is_enum = record.kind == RecordKind::Enum;
+                let variants = record.variants.iter().filter(|_| is_enum);
+                let variants = variants.map(|it| Declared::Variant(record, it));
+                variants.chain(items(record.nested.items())).collect()
+            }
+            Self::Type(Type::Enumeration(of)) => {
+                Vec::from_iter(of.values.iter().map(|it| Declared::Enumerator(of, it)))
+            }
         }
     }
 
     /// Whether its table lacks something that only [`Stack::push_lookup`] finds.
-    pub fn defers(self) -> bool {
-        self.declared().into_iter().any(Declared::is_deferred)
+    pub fn has_lazy_items(self) -> bool {
+        self.declared().into_iter().any(Declared::is_lazy)
     }
 }
 
@@ -98,11 +79,10 @@ fn each_module(
 ) -> Result<()> {
     visit(path)?;
     module.items.iter().try_for_each(|item| match item {
-        Item::Module(inner) => each_module(
-            inner,
-            &format!("{path}.{}", inner.about.name.spelled(LUA)),
-            visit,
-        ),
+        Item::Module(inner) => {
+            let name = inner.about.name.spelled(LUA);
+            each_module(inner, &format!("{path}.{name}"), visit)
+        }
         _ => Ok(()),
     })
 }
@@ -113,14 +93,12 @@ impl Stack<'_> {
         self.push_loaded()?;
         let loaded = self.top();
         let is_yaga = std::ptr::eq(module, &raw const crate::vm::YAGA);
-        let guest = self.vm.state().guest.get().filter(|_| is_yaga);
+        let guest = self.state().guest.get().filter(|_| is_yaga);
         if guest.is_none()
-            && self.get_field(loaded, &name)? != ffi::LUA_TNIL
+            && self.get_field(loaded, &name)? != api::LUA_TNIL
             && !self.is_script_module(&name)?
         {
-            return Err(Error::new(format_args!(
-                "Lua already has another module `{name}`"
-            )));
+            return Err(error!(Other, "Lua already has another module `{name}`"));
         }
         self.push_module(module)?;
         let table = self.top();
@@ -129,12 +107,12 @@ impl Stack<'_> {
             self.define(table, "copy", copy)?;
         }
         if let Some(guest) = guest {
-            return self.offer_yaga(loaded, guest);
+            return self.install_yaga(loaded, guest);
         }
         each_module(module, &name, &mut |path| {
             self.push_copy(table);
             for step in path.split('.').skip(1) {
-                if self.get_field(-1, step)? != ffi::LUA_TTABLE {
+                if self.get_field(-1, step)? != api::LUA_TTABLE {
                     self.set_top(table);
                     return self.preload(loaded, path);
                 }
@@ -144,73 +122,96 @@ impl Stack<'_> {
         })?;
         // Without the package library, a global is the only way to reach it.
         self.push_globals();
-        if self.get_field(-1, "require")? == ffi::LUA_TNIL {
-            self.push_copy(table);
-            self.set_field(-3, &name)?;
+        if self.get_field(-1, "require")? == api::LUA_TNIL {
+            self.copy_to_field(-2, &name, table)?;
         }
         Ok(())
     }
 
     /// Lets `require` find a deprecated module through the one on top, so that it warns.
     fn preload(self, loaded: c_int, path: &str) -> Result<()> {
-        let top = self.top();
-        if self.get_field(loaded, "package")? == ffi::LUA_TTABLE
-            && self.get_field(-1, "preload")? == ffi::LUA_TTABLE
+        let restore = Restore(self, self.top());
+        if self.get_field(loaded, "package")? == api::LUA_TTABLE
+            && self.get_field(-1, "preload")? == api::LUA_TTABLE
         {
-            self.push_copy(top);
+            self.push_copy(restore.1);
             self.push_function(1, |stack| {
                 stack.set_top(1);
                 stack.push_copy(upvalue(1));
                 for step in stack.text(1).unwrap_or_default().split('.').skip(1) {
-                    let handler = stack.push_handler();
-                    stack.push_accessor();
-                    stack.push_copy(2);
                     stack.push_text(step)?;
-                    stack.call(handler, 1)?;
+                    stack.index(2)?;
                     stack.keep_above(1);
                 }
                 Ok(1)
             })?;
             self.set_field(-2, path)?;
         }
-        self.set_top(top);
         Ok(())
     }
 
-    /// Makes room for the modules of a later VM around the same Lua.
+    /// Removes our modules and globals, so that a later VM on the same Lua can install its own.
     pub fn uninstall(self) -> Result<()> {
         self.restore_globals()?;
         self.push_loaded()?;
-        let (loaded, mut installed) = (self.top(), self.vm.state().installed.borrow().clone());
-        if self.withdraw_yaga(loaded)? {
+        let (loaded, mut installed) = (self.top(), self.state().installed.borrow().clone());
+        if self.uninstall_yaga(loaded)? {
             installed.retain(|it| !std::ptr::eq(*it, &raw const crate::vm::YAGA));
         }
         installed.into_iter().try_for_each(|module| {
             each_module(module, &module.about.name.spelled(LUA), &mut |path| {
-                self.push_nil();
-                self.set_field(loaded, path)
+                self.clear_field(loaded, path)
             })
         })
     }
 
     fn push_module(self, module: &'static ModuleDef) -> Result<()> {
-        self.reserve(1)?;
+        self.reserve(4)?;
         self.push_table()?;
         let (table, scope) = (self.top(), Scope::Module(module));
         self.fill(table, scope)?;
-        if scope.defers() {
+        self.push_table()?;
+        self.push_copy(-1);
+        self.set_metatable(table);
+        if scope.has_lazy_items() {
             self.push_table()?;
-            self.add_fallback(table, scope)?;
-            self.guard_variables(table, module)?;
+            self.push_lookup(scope)?;
+            self.set_field(-2, "__index")?;
+            self.define(-1, "__newindex", move |stack| {
+                let name = stack.text(2).unwrap_or_default();
+                let is_named = |it: &&Item| it.about().name.is(&name, LUA);
+                let mut named = module.items.iter().filter(is_named);
+                stack.assign(named.find(|it| matches!(it, Item::Variable(_))), "a module")
+            })?;
+            // Another metatable would cut the variables off.
+            self.push_text("module")?;
+            self.set_field(-2, "__metatable")?;
         }
-        self.label_module(table, module)
+        self.define(-1, "__tostring", move |stack| {
+            let name = module.about.name.spelled(LUA);
+            stack.push_text(&format!("<module {name}>")).map(|()| 1)
+        })?;
+        self.pop(1);
+        Ok(())
+    }
+
+    /// The body of a `__newindex`: calls the setter if `item` is a variable, or else sets the field.
+    pub fn assign(self, item: Option<&'static Item>, expected: &str) -> Result<c_int> {
+        self.set_top(3);
+        match item {
+            Some(Item::Variable(variable)) => variable.set(self.state(), self.input(3))?,
+            // A script can call the metamethod itself, with anything.
+            _ if !self.is_table(1) => return Err(self.input(1).mismatch(expected)),
+            _ => self.raw_set(1)?,
+        }
+        Ok(0)
     }
 
     /// Puts what a scope declares into a table, except where the table has that name.
     pub fn fill(self, table: c_int, scope: Scope) -> Result<()> {
-        for declared in scope.declared().into_iter().filter(|it| !it.is_deferred()) {
+        for declared in scope.declared().into_iter().filter(|it| !it.is_lazy()) {
             let name = declared.about().name.spelled(LUA);
-            let taken = self.get_field(table, &name)? != ffi::LUA_TNIL;
+            let taken = self.get_field(table, &name)? != api::LUA_TNIL;
             self.pop(1);
             if !taken {
                 self.push_declared(declared)?;
@@ -220,36 +221,20 @@ impl Stack<'_> {
         Ok(())
     }
 
-    pub fn push_item(self, item: &'static Item) -> Result<()> {
-        self.push_declared(Declared::Item(item))
-    }
-
-    fn push_declared(self, declared: Declared) -> Result<()> {
+    pub fn push_declared(self, declared: Declared) -> Result<()> {
         match declared {
             Declared::Item(Item::Module(module)) => self.push_module(module),
             Declared::Item(Item::Function(it)) if crate::vm::is_wait(it) => self.push_wait(it),
             Declared::Item(Item::Function(function)) => self.push_native_function(function),
             Declared::Item(Item::Constant(constant)) => constant.get(self.out()),
-            Declared::Item(Item::Variable(variable)) => variable.get(self.vm.state(), self.out()),
+            Declared::Item(Item::Variable(variable)) => variable.get(self.state(), self.out()),
             Declared::Item(Item::Record(record)) => self.push_type(Type::Record(record)),
-            Declared::Item(Item::Enumeration(enumeration)) => {
-                self.push_type(Type::Enumeration(enumeration))
-            }
+            Declared::Item(Item::Enumeration(it)) => self.push_type(Type::Enumeration(it)),
             Declared::Item(Item::Class(class)) => self.push_type(Type::Class(class)),
             Declared::Item(Item::Alias(_, item)) => self.push_declared(Declared::Item(item)),
             Declared::Variant(record, variant) => self.push_variant(record, variant),
             Declared::Enumerator(enumeration, value) => self.push_enumerator(enumeration, value.1),
         }
-    }
-
-    /// Pops a table for [`push_lookup`](Self::push_lookup), and makes that `table`'s `__index`.
-    pub fn add_fallback(self, table: c_int, scope: Scope) -> Result<()> {
-        self.push_lookup(scope)?;
-        self.push_table()?;
-        self.insert(-2);
-        self.set_field(-2, "__index")?;
-        self.set_metatable(table);
-        Ok(())
     }
 
     /// Replaces the table on top by an `__index` function that looks in it, then among the
@@ -258,25 +243,18 @@ impl Stack<'_> {
         self.push_function(1, move |stack| {
             stack.set_top(2);
             stack.push_copy(2);
-            let Some(name) = stack
-                .text(2)
-                .filter(|_| stack.raw_get(upvalue(1)) == ffi::LUA_TNIL)
-            else {
-                return Ok((stack.type_at(2) == ffi::LUA_TSTRING).into());
+            let is_missing = stack.raw_get(upvalue(1)) == api::LUA_TNIL;
+            let Some(name) = &is_missing.then(|| stack.text(2)).flatten() else {
+                return Ok((stack.type_at(2) == api::LUA_TSTRING).into());
             };
             let declared = scope.declared();
-            match (
-                declared.iter().find(|it| it.about().name.is(name, LUA)),
-                scope,
-            ) {
-                (Some(&found @ Declared::Item(Item::Variable(_))), _) => {
-                    stack.push_declared(found)?
-                }
+            let found = declared.iter().find(|it| it.about().name.is(name, LUA));
+            match (found, scope) {
+                (Some(&it @ Declared::Item(Item::Variable(_))), _) => stack.push_declared(it)?,
                 (Some(&found), _) => {
-                    stack.vm.state().note_use(found.about());
+                    stack.state().note_use(found.about());
                     stack.push_declared(found)?;
-                    stack.push_copy(-1);
-                    stack.set_field(upvalue(1), name)?;
+                    stack.copy_to_field(upvalue(1), name, -1)?;
                 }
                 (None, Scope::Type(Type::Enumeration(of))) => {
                     let hint =
@@ -295,26 +273,11 @@ impl Stack<'_> {
 fn is_a(stack: Stack<'_>) -> Result<c_int> {
     stack.set_top(2);
     let ty = stack.type_at_index(2);
-    let ty = ty.ok_or_else(|| {
-        stack
-            .input(2)
-            .mismatch("a type")
-            .at_name("class")
-            .in_member("is_a")
-    })?;
-    let answer = match (stack.native(1)?, ty) {
-        (Some(Native::Instance(_)), Type::Class(_)) if stack.is_subclass(2) => {
-            stack.is_instance_of_subclass(1, 2)
-        }
-        (Some(this), Type::Class(class)) => class.accepts(&this),
-        (Some(this), Type::Record(record)) => {
-            this.record().is_some_and(|it| it.derives_from(record))
-        }
-        (Some(Native::Enumerator(own, _)), Type::Enumeration(of)) => std::ptr::eq(own, of),
-        _ => false,
-    };
-    stack.push_bool(answer);
-    Ok(1)
+    let ty = ty.ok_or_else(|| stack.bad_parameter(2, "a type", "class", "is_a"))?;
+    stack.return_bool(match stack.native(1)? {
+        Some(Native::Instance(_)) if stack.is_subclass(2) => stack.is_instance_of_subclass(1, 2),
+        this => this.is_some_and(|it| ty.accepts(&it)),
+    })
 }
 
 /// `yaga.copy(value)`

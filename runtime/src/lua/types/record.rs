@@ -1,15 +1,7 @@
 //! Structs, exceptions and enums with data.
 
-use std::ffi::c_int;
-
-use super::metatable::{Meta, Tables, Type};
-use crate::backend::Backend;
-use crate::binding::{Args, Field, Native, Record, RecordKind, Variant};
-use crate::lua::LUA;
-use crate::lua::ffi::registry::Shelf;
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::{Kind, Lookup, upvalue};
-use crate::{Error, ErrorKind, Language, Result};
+use crate::binding::{Args, RecordKind, Variant};
+use crate::lua::prelude::*;
 
 /// The key of the metatable for inline values, which has no finalizer.
 #[inline]
@@ -24,55 +16,54 @@ impl Stack<'_> {
         for method in record.methods {
             let name = method.about.name.spelled(LUA);
             self.push_method(Type::Record(record), method)?;
-            self.push_copy(-1);
-            self.set_field(own, &name)?;
+            self.copy_to_field(own, &name, -1)?;
             self.set_field(tables.members, &name)?;
         }
         // An enum's fields depend on its variant, so they are searched at each use.
         if record.kind != RecordKind::Enum {
-            record
-                .default_variant()
-                .fields
-                .iter()
-                .try_for_each(|field| self.list_field(own, field))?;
+            for field in record.default_variant().fields {
+                self.list_field(own, field)?;
+            }
         }
-        self.define_record_access(record, Kind::Held, tables.values, own)?;
+        self.define_record_access(record, tables.values, own)?;
         if record.is_opaque() {
             self.push_weak_table("v")?;
             self.raw_set_at(tables.values, Meta::Extra as i64)?;
         }
         if record.inline.is_some() {
             let inline = self.push_new_metatable(Kind::Inline, record.about.name.text)?;
-            self.define_record_access(record, Kind::Inline, inline, own)?;
-            // A finalizer may have set the type up meanwhile, and its metatable is a landmark.
-            if !self.fetch(Shelf::Types, inline_key(record)) {
-                self.store(Shelf::Types, inline_key(record), inline)?;
+            self.define_record_access(record, inline, own)?;
+            // A finalizer may have set the type up meanwhile, and that metatable may be cached.
+            if !self.fetch(Types, inline_key(record)) {
+                self.store(Types, inline_key(record), inline)?;
             }
         }
         self.push_thunk(
             #[inline(always)]
-            move |stack, out| record.construct(record.default_variant(), stack.args(2), &[], out),
+            move |stack, deferred| {
+                let out = stack.out_through(deferred);
+                record.construct(record.default_variant(), stack.args(2), &[], out)
+            },
         )?;
         self.set_field(tables.meta, "__call")
     }
 
-    #[inline(always)]
-    pub fn push_inline_metatable(self, record: &'static Record) -> Result<()> {
-        if self.push_noted_metatable(record) {
-            return Ok(());
-        }
-        self.find_inline_metatable(record)
-    }
-
-    #[inline(never)]
-    fn find_inline_metatable(self, record: &'static Record) -> Result<()> {
-        if !self.fetch(Shelf::Types, inline_key(record)) {
+    /// The slow path of `push_inline_metatable`.
+    pub fn find_inline_metatable(self, record: &'static Record) -> Result<()> {
+        if !self.fetch(Types, inline_key(record)) {
             self.push_metatable_for(Type::Record(record))?;
             self.pop(2);
-            self.fetch(Shelf::Types, inline_key(record));
+            self.fetch(Types, inline_key(record));
         }
-        self.note_metatable(record);
         Ok(())
+    }
+
+    /// Pushes an id. Lua compares keys by address, so equal ids must be one userdata. That holds
+    /// `id`, the VM's one view of the value, so the view's address is not reused meanwhile.
+    pub fn push_id(self, record: &'static Record, id: View) -> Result<()> {
+        self.push_interned(Type::Record(record), position(id.address()), || {
+            self.push_findable_entry(0, |_| Entry::View(id))
+        })
     }
 
     /// Pushes a variant's constructor or, if it has no fields, its one value.
@@ -81,79 +72,42 @@ impl Stack<'_> {
             return record.construct(variant, Args::Host(&[]), &[], self.out());
         }
         self.push_function(0, move |stack| {
-            record
-                .construct(variant, stack.args(1), &[], stack.out())
-                .map(|()| 1)
+            record.construct(variant, stack.args(1), &[], stack.out())?;
+            Ok(1)
         })
     }
 
-    fn define_record_access(
-        self,
-        record: &'static Record,
-        kind: Kind,
-        meta: c_int,
-        own: c_int,
-    ) -> Result<()> {
-        self.push_copy(own);
-        self.push_index(
-            #[inline(always)]
-            |stack| match stack.look_in_type() {
-                Some((_, Some(found))) => stack.settle(found),
-                _ => Lookup::Open,
-            },
-            #[inline(always)]
-            move |stack, field| match field.or_else(|| stack.look_up_field(upvalue(1))) {
-                Some(field) => field.get(&stack.receiver(kind)?, stack.out()),
-                None if stack.is_nil(-1) => stack.read_unlisted(&stack.receiver(kind)?),
-                None => Ok(()),
-            },
-        )?;
-        self.set_field(meta, "__index")?;
-        self.push_copy(own);
-        self.push_function(
-            1,
-            #[inline(always)]
-            move |stack| {
-                let this = stack.receiver(kind)?;
-                match stack.look_up_field(upvalue(1)) {
-                    Some(field) => field.set(&this, stack.input(3), stack.vm.state())?,
-                    None => stack.write_unlisted(&this)?,
-                }
-                Ok(0)
-            },
-        )?;
-        self.set_field(meta, "__newindex")?;
+    fn define_record_access(self, record: &'static Record, meta: c_int, own: c_int) -> Result<()> {
+        self.define_struct_access(meta, own)?;
         if record.kind == RecordKind::Enum {
             // This lets `Shape.Point()` stand for `Shape.Point`.
             self.define(meta, "__call", move |stack| {
-                let this = stack.receiver(kind)?;
-                match this.variant()?.filter(|it| it.stored().next().is_none()) {
-                    Some(variant) => record
-                        .construct(variant, stack.args(2), &[], stack.out())
-                        .map(|()| 1),
-                    None => Err(Error::of(
-                        ErrorKind::Type,
-                        format_args!("cannot call a {}", this.type_name()),
-                    )),
-                }
+                let this = stack.receiver()?;
+                let Some(variant) = this.variant()?.filter(|it| it.stored().next().is_none())
+                else {
+                    return Err(error!(Type, "cannot call a {}", this.type_name()));
+                };
+                record.construct(variant, stack.args(2), &[], stack.out())?;
+                Ok(1)
             })?;
         }
-        self.define_operators(meta, kind, &[record.operators])
+        self.define_operators(meta, &[record.operators])
     }
 
     /// The field of the value's variant that the second argument names.
     fn variant_field(self, this: &Native<'_>) -> Result<Option<&'static Field>> {
-        let (Some(name), Some(variant)) = (self.text(2), this.variant()?) else {
-            return Ok(None);
-        };
-        Ok(variant.fields.iter().find(|it| it.about.name.is(name, LUA)))
+        let fields = this.variant()?.map_or(&[][..], |it| it.fields);
+        Ok(self.with_bytes([2], |[name]| {
+            let name = std::str::from_utf8(name?).ok()?;
+            fields.iter().find(|it| it.about.name.is(name, LUA))
+        }))
     }
 
     fn names_kind(self, this: &Native<'_>) -> bool {
-        self.text(2) == Some("kind") && this.record().is_some_and(|it| it.kind == RecordKind::Enum)
+        self.is_text(2, "kind") && this.record().is_some_and(|it| it.kind == RecordKind::Enum)
     }
 
-    fn read_unlisted(self, this: &Native<'_>) -> Result<()> {
+    pub fn read_unlisted(self, this: &Native<'_>) -> Result<()> {
         if self.names_kind(this)
             && let Some(variant) = this.variant()?
         {
@@ -168,30 +122,24 @@ impl Stack<'_> {
     }
 
     /// What the record's table has for the key is on top.
-    fn write_unlisted(self, this: &Native<'_>) -> Result<()> {
+    pub fn write_unlisted(self, this: &Native<'_>) -> Result<()> {
         if let Some(field) = self.variant_field(this)? {
-            return field.set(this, self.input(3), self.vm.state());
+            return field.set(this, self.input(3), self.state());
         }
         self.refuse_subscript(this)?;
         if self.is_nil(-1) && !self.names_kind(this) {
             return Err(self.no_member(this));
         }
         let (owner, name) = (this.type_name(), self.text(2).unwrap_or_default());
-        Err(Error::of(
-            ErrorKind::Member,
-            format_args!("{owner}.{name}: it is read-only"),
-        ))
+        Err(error!(Member, "{owner}.{name}: it is read-only"))
     }
 
     /// The error for a second argument that names no member.
     #[cold]
     pub fn no_member(self, this: &Native<'_>) -> Error {
         match self.text(2) {
-            Some(name) => this.no_member(name, Language::Lua),
-            None => self
-                .input(2)
-                .mismatch("a member's name")
-                .in_member(this.type_name()),
+            Some(name) => this.no_member(&name, Language::Lua),
+            None => self.bad_argument(2, "a member's name", this.type_name()),
         }
     }
 }

@@ -1,52 +1,34 @@
 //! Views of sequences and maps.
 
-use std::ffi::c_int;
-
 use super::member::wrong_receiver;
 use super::metatable::Builtin;
-use crate::backend::Backend;
-use crate::binding::{Convert, Native, View};
-use crate::lua::ffi::registry::Entry;
-use crate::lua::ffi::stack::Stack;
-use crate::lua::ffi::trampoline::{Kind, upvalue};
-use crate::lua::ffi::version::ffi;
+use crate::binding::Convert;
+use crate::lua::prelude::*;
 use crate::sys::suggestion;
-use crate::{Error, ErrorKind, Result};
 
-/// A method's name, how many arguments it takes besides the sequence, and its body.
-type Method = (
-    &'static str,
-    [c_int; 2],
-    fn(Stack<'_>, &View) -> Result<c_int>,
-);
+type Method = fn(Stack<'_>, &View) -> Result<()>;
 
-static METHODS: [Method; 4] = [
-    ("push", [1, 1], |stack, view| {
-        view.push(stack.input(2)).map(|()| 0)
-    }),
+/// Each method's name, and the least and most arguments that it takes besides the sequence.
+static METHODS: [(&str, [c_int; 2], Method); 4] = [
+    ("push", [1, 1], |stack, view| view.push(stack.input(2))),
     ("insert", [1, 2], |stack, view| match stack.top() {
-        2 => view.push(stack.input(2)).map(|()| 0),
-        _ => view
-            .insert(stack.index_within(view.len()?, 1)?, stack.input(3))
-            .map(|()| 0),
+        2 => view.push(stack.input(2)),
+        _ => view.insert(stack.index_within(view.len()?, 1)?, stack.input(3)),
     }),
     ("remove", [0, 1], |stack, view| {
         match (stack.is_nil(2), view.len()?) {
-            (true, 0) => stack.push_nil(),
-            (true, len) => view.remove(len - 1, Some(stack.out()))?,
-            (false, len) => view.remove(stack.index_within(len, 0)?, Some(stack.out()))?,
+            (true, 0) => stack.out().nil(),
+            (true, len) => view.remove(len - 1, Some(stack.out())),
+            (false, len) => view.remove(stack.index_within(len, 0)?, Some(stack.out())),
         }
-        Ok(1)
     }),
-    ("clear", [0, 0], |_, view| view.clear().map(|()| 0)),
+    ("clear", [0, 0], |_, view| view.clear()),
 ];
 
 /// The index from 0 of a position from 1, if it is at most `last`.
 fn index_of(position: i64, last: usize) -> Option<usize> {
-    usize::try_from(position)
-        .ok()?
-        .checked_sub(1)
-        .filter(|&index| index < last)
+    let index = usize::try_from(position).ok()?.checked_sub(1)?;
+    (index < last).then_some(index)
 }
 
 impl Stack<'_> {
@@ -75,14 +57,14 @@ impl Stack<'_> {
 
     /// Pushes the element at a position from 1, or nothing if there is none.
     fn push_element(self, view: &View, position: i64) -> Result<bool> {
-        let index = index_of(position, view.len()?);
-        index.map_or(Ok(false), |index| {
-            view.get(index, self.out()).map(|()| true)
-        })
+        match index_of(position, view.len()?) {
+            Some(index) => view.get(index, self.out()).map(|()| true),
+            None => Ok(false),
+        }
     }
 
     fn define_container(self, meta: c_int) -> Result<()> {
-        self.define_operators(meta, Kind::Held, &[])?;
+        self.define_operators(meta, &[])?;
         self.define(meta, "__len", |stack| {
             stack.push_int(stack.view(1)?.len()? as i64);
             Ok(1)
@@ -100,15 +82,15 @@ impl Stack<'_> {
                 };
                 let given = stack.top() - 1;
                 if !(least..=most).contains(&given) {
-                    let wanted = if least == most {
-                        most.to_string()
-                    } else {
-                        format!("{least} or {most}")
+                    let wanted = match least == most {
+                        true => most.to_string(),
+                        false => format!("{least} or {most}"),
                     };
                     let message = format!("{name}: got {given} arguments, and it takes {wanted}");
                     return Err(Error::of(ErrorKind::Type, message));
                 }
-                body(stack, &view).map_err(|error| error.in_member(name))
+                body(stack, &view).map_err(|error| error.in_member(name))?;
+                Ok((name == "remove").into())
             })?;
         }
         self.push_function(1, |stack| stack.read_sequence())?;
@@ -119,11 +101,7 @@ impl Stack<'_> {
         self.push_function(0, |stack| {
             let next = stack.position()?.saturating_add(1);
             stack.push_int(next);
-            Ok(if stack.push_element(&stack.view(1)?, next)? {
-                2
-            } else {
-                0
-            })
+            Ok(2 * c_int::from(stack.push_element(&stack.view(1)?, next)?))
         })?;
         self.push_function(1, |stack| {
             stack.push_copy(upvalue(1));
@@ -135,58 +113,49 @@ impl Stack<'_> {
     }
 
     fn read_sequence(self) -> Result<c_int> {
-        if self.type_at(2) != ffi::LUA_TSTRING {
-            return self
-                .push_element(&self.view(1)?, self.position()?)
-                .map(c_int::from);
+        if self.type_at(2) != api::LUA_TSTRING {
+            return Ok(self.push_element(&self.view(1)?, self.position()?)?.into());
         }
         self.push_copy(2);
-        if self.raw_get(upvalue(1)) != ffi::LUA_TNIL {
+        if self.raw_get(upvalue(1)) != api::LUA_TNIL {
             return Ok(1);
         }
-        // What was given as a table reads as one.
+        // A list of `any` came from a table, so an unknown key reads as nil.
         if self.view(1)?.is_list_of_any() {
             return Ok(0);
         }
         let name = self.text(2).unwrap_or_default();
-        let hint = suggestion(name, METHODS.iter().map(|it| it.0));
-        Err(Error::of(
-            ErrorKind::Member,
-            format_args!("a sequence has no member `{name}`{hint}"),
-        ))
+        let hint = suggestion(&name, METHODS.iter().map(|it| it.0));
+        Err(error!(Member, "a sequence has no member `{name}`{hint}"))
     }
 
     /// Assignment as on a table, which is all that the `table` library needs.
     fn write_sequence(self) -> Result<()> {
         let view = self.view(1)?;
         let len = view.len()?;
-        // An `any` takes an empty table for a list, until it gets a key that shows otherwise.
+        // An `any` stores an empty table as a list. It becomes a map if its first key is not 1.
         if len == 0
             && view.is_list_of_any()
             && self.int(2) != Some(1)
             && !self.is_nil(3)
-            && let Some(map) = view.replace_by_map(self.vm.state())?
+            && let Some(map) = view.replace_by_map(self.state())?
         {
             let token = self.token(1);
             map.carrier().set(token);
             self.push_builtin(Builtin::Map);
             self.set_metatable(1);
-            self.vm.vault.swap(token, Entry::View(map.clone()));
+            self.vm().registry.swap(token, Entry::View(map.clone()));
             return map.store(self.input(2), self.input(3));
         }
         if !self.is_nil(3) {
             let index = self.index_within(len, 1)?;
-            return if index == len {
-                view.push(self.input(3))
-            } else {
-                self.set_element(&view, index)
-            };
+            if index == len {
+                return view.push(self.input(3));
+            }
+            return self.set_element(&view, index);
         }
-        let shrinks = view
-            .ty()
-            .shape()
-            .sequence
-            .is_some_and(|it| it.bound().is_some());
+        let sequence = view.ty().shape().sequence;
+        let shrinks = sequence.is_some_and(|it| it.bound().is_some());
         match index_of(self.position()?, len) {
             Some(index) if index + 1 == len && shrinks => view.remove(index, None),
             Some(index) => self.set_element(&view, index),
@@ -197,22 +166,18 @@ impl Stack<'_> {
 
     fn set_element(self, view: &View, index: usize) -> Result<()> {
         view.set(index, self.input(3))
-            .inspect_err(|_| _ = self.unshift(view, index))
+            .inspect_err(|_| _ = self.undo_shift(view, index))
     }
 
     pub fn define_map(self, meta: c_int) -> Result<()> {
         self.define_container(meta)?;
         self.define(meta, "__index", |stack| {
-            stack
-                .view(1)?
-                .lookup(stack.input(2), stack.out())
-                .map(c_int::from)
+            Ok(stack.view(1)?.lookup(stack.input(2), stack.out())?.into())
         })?;
         self.define(meta, "__newindex", |stack| {
-            if stack.is_nil(3) {
-                stack.view(1)?.delete(stack.input(2), None)?;
-            } else {
-                stack.view(1)?.store(stack.input(2), stack.input(3))?;
+            match stack.is_nil(3) {
+                true => _ = stack.view(1)?.delete(stack.input(2), None)?,
+                false => stack.view(1)?.store(stack.input(2), stack.input(3))?,
             }
             Ok(0)
         })?;
@@ -221,9 +186,8 @@ impl Stack<'_> {
             stack.set_top(1);
             stack.view(1)?.keys(stack.out())?;
             stack.push_int(0);
-            stack
-                .push_function(3, |stack| stack.next_entry())
-                .map(|()| 1)
+            stack.push_function(3, |stack| stack.next_entry())?;
+            Ok(1)
         })
     }
 
@@ -232,7 +196,7 @@ impl Stack<'_> {
         loop {
             self.set_top(0);
             let position = self.int(cursor).unwrap_or_default() + 1;
-            if self.raw_get_at(keys, position) == ffi::LUA_TNIL {
+            if self.raw_get_at(keys, position) == api::LUA_TNIL {
                 return Ok(1);
             }
             self.push_int(position);

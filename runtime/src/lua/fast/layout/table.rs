@@ -90,7 +90,7 @@ impl Table {
         self.find(name.hash() & (self.node_count() - 1), name.as_key())
     }
 
-    /// The value at a position in the array. `None` proves nothing.
+    /// The value at a position in the array part. `None` if the position may be outside it.
     #[inline(always)]
     pub fn in_array(self, position: i64) -> Option<Value> {
         let index = (position as usize).wrapping_sub(1);
@@ -99,7 +99,7 @@ impl Table {
             .map(|it| it.present().unwrap_or(Value::NIL))
     }
 
-    /// The value at a position, in the array or not. `None` proves nothing.
+    /// The value at a position, in the array or not. `None` if it was not found.
     #[inline(always)]
     pub fn at(self, position: i64) -> Option<Value> {
         if let found @ Some(_) = self.in_array(position) {
@@ -109,9 +109,11 @@ impl Table {
         self.find(first, Value::of_int(position))
     }
 
-    /// The array up to its last value, holes included, if the table has no other keys. Nothing
-    /// may run Lua while the result is in use.
-    pub fn array(self) -> Option<impl ExactSizeIterator<Item = Value>> {
+    /// The array up to its last value, holes included, if the table has no other keys.
+    ///
+    /// # Safety
+    /// Nothing may change the table while the result is in use.
+    pub unsafe fn array(self) -> Option<impl ExactSizeIterator<Item = Value>> {
         const LIMIT_IS_SHORT: u8 = 0x80;
         // SAFETY: the table is alive, and these are the lengths of its two parts.
         unsafe {

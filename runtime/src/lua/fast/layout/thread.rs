@@ -1,9 +1,10 @@
 //! A thread's stack, and the running function's upvalues.
 
 use std::ffi::c_int;
+use std::marker::PhantomData;
 
 use super::value::BARE_MEMORY;
-use super::{KNOWN, State, Value, ffi};
+use super::{KNOWN, RawState, Value, api};
 
 /// The start of `lua_State`.
 #[repr(C)]
@@ -32,14 +33,14 @@ struct Closure {
 
 /// A thread's stack, seen from its innermost function.
 #[derive(Clone, Copy)]
-pub(crate) struct Thread(*mut ThreadData);
+pub(crate) struct Thread<'a>(*mut ThreadData, PhantomData<&'a ()>);
 
-impl Thread {
+impl Thread<'_> {
     /// # Safety
-    /// The result may be used only where the C API could be, and by its rules.
+    /// `state` must be alive, and under mlua's lock, while the result is used.
     #[inline(always)]
-    pub unsafe fn of(state: State) -> Option<Self> {
-        KNOWN.then_some(Self(state.cast()))
+    pub unsafe fn of(state: RawState) -> Option<Self> {
+        KNOWN.then_some(Self(state.cast(), PhantomData))
     }
 
     /// The running function's slot, and the first free one.
@@ -68,20 +69,24 @@ impl Thread {
         if index > 0 {
             Some(function.wrapping_add(index as usize)).filter(|&it| it < top)
         } else {
-            (index > ffi::LUA_REGISTRYINDEX).then(|| top.wrapping_offset(index as isize))
+            let is_valid = index < 0 && index >= -self.height();
+            is_valid.then(|| top.wrapping_offset(index as isize))
         }
     }
 
-    /// `None` above the top, and for the registry.
+    /// `None` for an index that has no value, and for Lua's registry.
+    ///
+    /// # Safety
+    /// The result, and whatever is read from it, may be used only while Lua keeps it alive.
     #[inline(always)]
-    pub fn get(self, index: c_int) -> Option<Value> {
-        // SAFETY: the index is acceptable, and an upvalue is checked against the closure's count.
+    pub unsafe fn get(self, index: c_int) -> Option<Value> {
+        // SAFETY: `slot` checks the index, and an upvalue is checked against the closure's count.
         unsafe {
-            if index >= ffi::LUA_REGISTRYINDEX {
+            if index >= api::LUA_REGISTRYINDEX {
                 return Some(self.slot(index)?.read());
             }
             let closure = self.ends().0.read().c_closure()?.cast::<Closure>();
-            let number = (ffi::LUA_REGISTRYINDEX - index) as usize;
+            let number = (api::LUA_REGISTRYINDEX - index) as usize;
             (number <= (*closure).upvalues.into())
                 .then(|| closure.add(1).cast::<Value>().add(number - 1).read())
         }
@@ -102,22 +107,30 @@ impl Thread {
     }
 
     /// Overwrites a value on the stack. It does nothing for a pseudo-index.
+    ///
+    /// # Safety
+    /// `value` must be alive in this Lua.
     #[inline(always)]
-    pub fn set(self, index: c_int, value: Value) -> Option<()> {
+    pub unsafe fn set(self, index: c_int, value: Value) -> Option<()> {
+        let slot = self.slot(index);
         // SAFETY: it is a slot in use.
-        self.slot(index)
-            .map(|slot| unsafe { Self::write(slot, value) })
+        slot.map(|slot| unsafe { Self::write(slot, value) })
     }
 
     /// Lua keeps a field of its own in a slot's padding, so that is left alone.
+    ///
+    /// # Safety
+    /// `slot` must be in the stack.
     #[inline(always)]
     unsafe fn write(slot: *mut Value, value: Value) {
         // SAFETY: the caller passes a slot of the stack.
         unsafe { ((*slot).payload, (*slot).tag) = (value.payload, value.tag) };
     }
 
+    /// # Safety
+    /// There must be room, and `value` must be alive in this Lua.
     #[inline(always)]
-    pub fn push(self, value: Value) {
+    pub unsafe fn push(self, value: Value) {
         debug_assert!(self.room() > 0);
         // SAFETY: the caller has room.
         unsafe {
@@ -127,9 +140,10 @@ impl Thread {
         }
     }
 
-    /// None of the values may be marked as to be closed.
+    /// # Safety
+    /// There must be `count` values, none of them marked as to be closed.
     #[inline(always)]
-    pub fn pop(self, count: c_int) {
+    pub unsafe fn pop(self, count: c_int) {
         debug_assert!((0..=self.height()).contains(&count));
         // SAFETY: the caller has that many.
         unsafe { (*self.0).top = (*self.0).top.sub(count as usize) };

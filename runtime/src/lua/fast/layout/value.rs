@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
-use super::{IS_5_5, Table, ffi};
+use super::{IS_5_5, Table, api};
 
 /// A type in the low four bits, a variant in the next two, and then whether it is collected.
 pub(super) mod tag {
@@ -21,7 +21,7 @@ pub(super) mod tag {
     pub const USERDATA: u8 = 0x47;
 }
 
-/// Nil and the booleans have none.
+/// The data of a value. For nil and the booleans it is uninitialised.
 pub(super) type Payload = MaybeUninit<*mut u8>;
 
 /// `TValue`, which is also a stack slot.
@@ -86,10 +86,8 @@ impl Value {
 
     #[inline(always)]
     pub fn of_float(value: f64) -> Self {
-        Self::new(
-            tag::FLOAT,
-            ptr::without_provenance_mut(value.to_bits() as usize),
-        )
+        let bits = value.to_bits() as usize;
+        Self::new(tag::FLOAT, ptr::without_provenance_mut(bits))
     }
 
     #[inline(always)]
@@ -110,7 +108,7 @@ impl Value {
         Some(unsafe { NonNull::new_unchecked(self.payload(tag)?.cast()) })
     }
 
-    /// What `lua_type` gives.
+    /// What `lua_type` returns.
     #[inline(always)]
     pub fn kind(self) -> c_int {
         (self.tag & 0x0f).into()
@@ -118,10 +116,10 @@ impl Value {
 
     #[inline(always)]
     pub fn is_nil(self) -> bool {
-        self.kind() == ffi::LUA_TNIL
+        self.kind() == api::LUA_TNIL
     }
 
-    /// Tables have kinds of nil that must not reach a stack.
+    /// `None` for any nil. Tables use special variants of nil, which must not reach a stack.
     #[inline(always)]
     pub(super) fn present(self) -> Option<Self> {
         (!self.is_nil()).then_some(self)
@@ -129,7 +127,7 @@ impl Value {
 
     #[inline(always)]
     pub fn bool(self) -> Option<bool> {
-        (self.kind() == ffi::LUA_TBOOLEAN).then_some(self.tag == tag::TRUE)
+        (self.kind() == api::LUA_TBOOLEAN).then_some(self.tag == tag::TRUE)
     }
 
     #[inline(always)]
@@ -166,6 +164,15 @@ impl Value {
         self.object(tag::USERDATA).map(Userdata)
     }
 
+    /// `None` unless this is a table or a userdata, which keep their own metatables.
+    #[inline(always)]
+    pub fn metatable(self) -> Option<Option<Table>> {
+        match self.userdata() {
+            Some(userdata) => Some(userdata.metatable()),
+            None => Some(self.table()?.metatable()),
+        }
+    }
+
     #[inline(always)]
     pub fn is_lua_function(self) -> bool {
         self.tag == tag::LUA_FUNCTION
@@ -190,8 +197,10 @@ impl Name {
         Value::new(tag::SHORT_STRING, self.0.as_ptr().cast())
     }
 
+    /// # Safety
+    /// The string must stay alive for `'a`.
     #[inline(always)]
-    pub fn bytes<'a>(self) -> &'a [u8] {
+    pub unsafe fn bytes<'a>(self) -> &'a [u8] {
         // SAFETY: the bytes follow the header, and never change.
         unsafe {
             let len = (*self.0.as_ptr()).len;

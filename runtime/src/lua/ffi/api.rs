@@ -1,44 +1,36 @@
-//! Lua's C API, with its smallest functions done in place where the [layout](crate::lua::fast::layout) is
-//! known. Each has the rules of the function that it stands for, and leaves the rest to it.
+//! Lua's C API, with its smallest functions inlined where the memory layout is known. Each has the
+//! same requirements as the C function, and calls that for any case that it does not handle.
+
+#![allow(clippy::unit_arg, reason = "`Some(())` marks a handled case")]
 
 use std::ffi::{c_int, c_void};
 
-use super::protect::State;
-use super::version::ffi;
-pub(crate) use super::version::ffi::*;
+use super::RawState;
+use super::version::api;
+pub(crate) use super::version::api::*;
 use crate::lua::fast::layout::{Thread, Value};
 
 macro_rules! inlined {
     ($(fn $name:ident($thread:ident $(, $arg:ident: $ty:ty)*) $(-> $result:ty)? $body:block)*) => {$(
         #[inline(always)]
-        pub(crate) unsafe fn $name(state: State $(, $arg: $ty)*) $(-> $result)? {
-            #[inline(always)]
-            fn attempt($thread: Thread $(, $arg: $ty)*) -> Option<inlined!(@type $($result)?)> $body
-
+        pub(crate) unsafe fn $name(state: RawState $(, $arg: $ty)*) $(-> $result)? {
             // SAFETY: the caller keeps the rules of the C API.
             unsafe {
-                if let Some(thread) = Thread::of(state)
-                    && let Some(result) = attempt(thread $(, $arg)*)
+                if let Some($thread) = Thread::of(state)
+                    && let Some(result) = attempt(#[inline(always)] || $body)
                 {
                     return result;
                 }
-                ffi::$name(state $(, $arg)*)
+                api::$name(state $(, $arg)*)
             }
         }
     )*};
-    (@type) => { () };
-    (@type $result:ty) => { $result };
 }
 
+/// Gives `?` a function to return from.
 #[inline(always)]
-fn push(thread: Thread, value: Value) -> Option<()> {
-    thread.push(value);
-    Some(())
-}
-
-#[inline(always)]
-fn push_and_tell(thread: Thread, value: Value) -> Option<c_int> {
-    push(thread, value).map(|()| value.kind())
+fn attempt<T>(body: impl FnOnce() -> Option<T>) -> Option<T> {
+    body()
 }
 
 inlined! {
@@ -52,8 +44,7 @@ inlined! {
     }
 
     fn lua_pop(thread, count: c_int) {
-        thread.pop(count);
-        Some(())
+        Some(thread.pop(count))
     }
 
     fn lua_checkstack(thread, count: c_int) -> c_int {
@@ -73,12 +64,11 @@ inlined! {
         thread.set(index, thread.get(-1)?).map(|()| thread.pop(1))
     }
 
-    fn lua_xmove(thread, to: State, count: c_int) {
-        // SAFETY: the caller vouches for both threads.
-        let to = unsafe { Thread::of(to) }.filter(|_| count == 1)?;
+    fn lua_xmove(thread, to: RawState, count: c_int) {
+        let to = Thread::of(to).filter(|_| count == 1)?;
         let value = thread.get(-1)?;
         thread.pop(1);
-        push(to, value)
+        Some(to.push(value))
     }
 
     fn lua_type(thread, index: c_int) -> c_int {
@@ -94,23 +84,23 @@ inlined! {
     }
 
     fn lua_pushnil(thread) {
-        push(thread, Value::NIL)
+        Some(thread.push(Value::NIL))
     }
 
     fn lua_pushboolean(thread, value: c_int) {
-        push(thread, Value::of_bool(value != 0))
+        Some(thread.push(Value::of_bool(value != 0)))
     }
 
     fn lua_pushinteger(thread, value: i64) {
-        push(thread, Value::of_int(value))
+        Some(thread.push(Value::of_int(value)))
     }
 
     fn lua_pushnumber(thread, value: f64) {
-        push(thread, Value::of_float(value))
+        Some(thread.push(Value::of_float(value)))
     }
 
     fn lua_pushvalue(thread, index: c_int) {
-        push(thread, thread.get(index)?)
+        Some(thread.push(thread.get(index)?))
     }
 
     fn lua_rawget(thread, table: c_int) -> c_int {
@@ -120,19 +110,19 @@ inlined! {
     }
 
     fn lua_rawgeti(thread, table: c_int, position: i64) -> c_int {
-        push_and_tell(thread, thread.get(table)?.table()?.at(position)?)
+        let value = thread.get(table)?.table()?.at(position)?;
+        thread.push(value);
+        Some(value.kind())
     }
 
     fn lua_getiuservalue(thread, userdata: c_int, which: c_int) -> c_int {
-        push_and_tell(thread, thread.get(userdata)?.userdata()?.user_value(which)?)
+        let value = thread.get(userdata)?.userdata()?.user_value(which)?;
+        thread.push(value);
+        Some(value.kind())
     }
 
     fn lua_getmetatable(thread, index: c_int) -> c_int {
-        let value = thread.get(index)?;
-        let meta = match value.userdata() {
-            Some(userdata) => userdata.metatable(),
-            None => value.table()?.metatable(),
-        };
-        Some(meta.and_then(|it| push(thread, Value::of_table(it))).is_some().into())
+        let meta = thread.get(index)?.metatable()?;
+        Some(meta.map(|it| thread.push(Value::of_table(it))).is_some().into())
     }
 }

@@ -1,0 +1,183 @@
+//! `__index` and `__newindex` of objects and structs.
+//!
+//! Each has a table of members as its upvalue, in which a field is a pointer to its [`Field`].
+//! Scripts cannot reach that table or the metatable, so the first argument is always of the right kind.
+
+use super::layout::{Name, Value};
+use crate::lua::prelude::*;
+
+impl Stack<'_> {
+    /// Adds a field to a table of members.
+    pub fn list_field(self, table: c_int, field: &'static Field) -> Result<()> {
+        self.push_static(field);
+        self.set_field(table, &field.about.name.spelled(LUA))
+    }
+
+    /// Gives the metatable of a class's instances its `__index` and `__newindex`. The table on top
+    /// has the fields.
+    pub fn define_instance_access(self, class: &'static Class, meta: c_int) -> Result<()> {
+        let fields = self.top();
+        assert!(self.tag(meta) == Some(Kind::Entry));
+        let is_interface = class.is_interface();
+        let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
+        // SAFETY: the closures run as the metamethods that this file describes.
+        unsafe {
+            self.push_copy(fields);
+            self.push_index(
+                #[inline(always)]
+                move |stack| match is_interface {
+                    true => Lookup::Slow,
+                    false => stack.look_in_instance().unwrap_or(Lookup::Slow),
+                },
+                #[inline(always)]
+                move |stack, field| match field.and_then(|it| Some((it, stack.instance(1)?))) {
+                    Some((field, object)) => object.as_native(
+                        #[inline(always)]
+                        |this| field.get(this, stack.out()),
+                    ),
+                    _ => stack.read_member(is_interface, has_operators),
+                },
+            )?;
+            self.set_field(meta, "__index")?;
+            self.push_copy(fields);
+            self.push_function(
+                1,
+                #[inline(always)]
+                move |stack| {
+                    let field = stack.native_field(is_interface);
+                    match field.and_then(|it| Some((it, stack.instance(1)?))) {
+                        Some((field, object)) => object.as_native(
+                            #[inline(always)]
+                            |this| field.set(this, stack.input(3), stack.state()),
+                        ),
+                        _ => stack.write_member(field),
+                    }
+                    .map(|()| 0)
+                },
+            )?;
+        }
+        self.set_field(meta, "__newindex")
+    }
+
+    /// The same for the metatable of a struct. `members` has its fields and methods.
+    pub fn define_struct_access(self, meta: c_int, members: c_int) -> Result<()> {
+        let kind = self.tag(meta).expect("the metatable is one of ours");
+        // SAFETY: the closures run as the metamethods that this file describes.
+        unsafe {
+            self.push_copy(members);
+            self.push_index(
+                #[inline(always)]
+                |stack| match stack.look_in_type() {
+                    Some((_, Some(found))) => stack.field_or_push(found),
+                    _ => Lookup::Slow,
+                },
+                #[inline(always)]
+                move |stack, field| match field.or_else(|| stack.look_up_field()) {
+                    Some(field) => field.get(
+                        &stack.native_of(kind, 1)?.ok_or_else(finalized)?,
+                        stack.out(),
+                    ),
+                    None if stack.is_nil(-1) => stack.read_unlisted(&stack.receiver()?),
+                    None => Ok(()),
+                },
+            )?;
+            self.set_field(meta, "__index")?;
+            self.push_copy(members);
+            self.push_function(
+                1,
+                #[inline(always)]
+                move |stack| {
+                    let this = stack.native_of(kind, 1)?.ok_or_else(finalized)?;
+                    match stack.look_up_field() {
+                        Some(field) => field.set(&this, stack.input(3), stack.state())?,
+                        None => stack.write_unlisted(&this)?,
+                    }
+                    Ok(0)
+                },
+            )?;
+        }
+        self.set_field(meta, "__newindex")
+    }
+}
+
+/// # Safety
+/// Each of these may be called only from the metamethods above, which start with 20 free slots.
+impl Stack<'_> {
+    /// The key, and what the table of members has for it.
+    #[inline(always)]
+    unsafe fn look_in_type(self) -> Option<(Name, Option<Value>)> {
+        // SAFETY: the running function holds both values.
+        let (name, members) = unsafe { (self.value(2)?.name()?, self.value(upvalue(1))?) };
+        Some((name, members.table()?.get(name)))
+    }
+
+    /// `found` must come from the table of members.
+    #[inline(always)]
+    unsafe fn field_or_push(self, found: Value) -> Lookup {
+        // SAFETY: only `list_field` puts pointers in that table, and there is room.
+        unsafe {
+            if let Some(field) = found.pointer() {
+                return Lookup::Field(&*field.cast());
+            }
+            self.push_value(found);
+        }
+        Lookup::Done
+    }
+
+    /// Finds a field, or pushes what the instance's script fields and classes have.
+    #[inline(always)]
+    unsafe fn look_in_instance(self) -> Option<Lookup> {
+        // SAFETY: nothing runs before the value that is found is on the stack, and there is room.
+        unsafe {
+            let (name, field) = self.look_in_type()?;
+            if let Some(field) = field {
+                return Some(self.field_or_push(field));
+            }
+            let members = self.value(1)?.userdata()?.user_value(MEMBERS)?;
+            let found = self.vm().inherited_from(members, name)?;
+            // A name that nothing has may still be one for `operator[]`.
+            self.push_value(Some(found).filter(|it| !it.is_nil())?);
+        }
+        Some(Lookup::Done)
+    }
+
+    /// Pushes what the table of members has for the key, and returns it if it is a field.
+    #[inline(always)]
+    unsafe fn look_up_field(self) -> Option<&'static Field> {
+        // SAFETY: only `list_field` puts pointers in that table, and there is room.
+        unsafe {
+            let Some((_, found)) = self.look_in_type() else {
+                self.push_copy(2);
+                let is_field = self.raw_get(upvalue(1)) == api::LUA_TLIGHTUSERDATA;
+                return is_field.then(|| &*self.userdata(-1).cast());
+            };
+            self.push_value(found.unwrap_or(Value::NIL));
+            Some(&*found?.pointer()?.cast())
+        }
+    }
+
+    /// The same, except that a script which implements an interface provides its fields itself.
+    #[inline(always)]
+    unsafe fn native_field(self, is_interface: bool) -> Option<&'static Field> {
+        // SAFETY: promised by the caller.
+        let field = unsafe { self.look_up_field() }?;
+        (!(is_interface && self.is_scripted(self.token(1)))).then_some(field)
+    }
+
+    /// The slow path of an instance's `__index`.
+    #[inline(never)]
+    unsafe fn read_member(self, is_interface: bool, has_operators: bool) -> Result<()> {
+        // SAFETY: promised by the caller.
+        if let Some(field) = unsafe { self.native_field(is_interface) } {
+            return field.get(&self.receiver()?, self.out());
+        }
+        self.push_user_value(1, MEMBERS);
+        self.push_copy(2);
+        // SAFETY: a class's chain of `__index` tables runs no code, and is too short to raise.
+        let slow = || unsafe { api::lua_gettable(self.raw(), -2) };
+        match self.inherited_fast(-2).unwrap_or_else(slow) {
+            api::LUA_TNIL => self.read_missing(has_operators),
+            _ => Ok(()),
+        }
+    }
+}
