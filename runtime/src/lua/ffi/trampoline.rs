@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::output::Deferred;
 use super::userdata::{PADDING, payload_in};
-use crate::binding::Out;
 use crate::lua::fast::layout::Thread;
 use crate::lua::prelude::*;
 
