@@ -326,3 +326,12 @@ if importlib.util.find_spec('_testcapi'):
     let answer = vm.allow_threads(|| ANSWER.take().call::<_, i32>(()).unwrap());
     assert_eq!(answer, 42);
 }
+
+#[test]
+fn a_native_hook_of_the_glue_checks_that_it_is_given_a_class() {
+    passes(
+        "defined = type(Entity).__init__.__globals__['defined']
+fails(TypeError, lambda: defined(5, 'Five', None))
+defined(int, 'int', None)",
+    );
+}

@@ -1,23 +1,19 @@
 //! Calls from Rust: of functions, methods and overrides.
 
-use pyo3::ffi::{self, PyObject};
-use pyo3::prelude::*;
 use smallvec::SmallVec;
 
-use super::fast::free_list as spare;
+use super::error;
+use super::fast::free_list;
 use super::fast::method_cache::Method;
-use super::ffi::object::{Lent, Obj, py};
-use super::ffi::{object, version};
-use super::types::{field, member as function};
-use super::vm::Interp;
-use super::{PYTHON, error};
+use super::ffi::{descriptor, version};
+use super::prelude::*;
+use super::types::member;
 use crate::backend::Callee;
 use crate::binding::{Argument, Native, Override, Sink, SlotRef, SlotRole};
 use crate::handle::{State, Token};
-use crate::{Error, ErrorKind, Result};
 
 /// How a script's object provides a virtual member.
-enum Found {
+enum Lookup {
     /// Its class has it.
     InClass,
     /// The object has this function or value of its own.
@@ -27,60 +23,38 @@ enum Found {
     Native,
 }
 
-/// The function and the receiver of a bound method.
-pub fn bound_method(object: &Obj) -> Option<(*mut PyObject, *mut PyObject)> {
-    // SAFETY: the parts are read only from a method.
-    (object::type_of(object) == &raw mut version::PyMethod_Type).then(|| unsafe {
-        (
-            version::PyMethod_Function(object.as_ptr()),
-            version::PyMethod_Self(object.as_ptr()),
-        )
-    })
-}
-
 /// Whether `found` is the native entry of a virtual method, bound to `wrapper`.
 #[inline(never)]
 fn is_bound_native(found: &Obj, wrapper: &Obj, slot: SlotRef) -> bool {
-    bound_method(found).is_some_and(|(function, this)| {
-        // SAFETY: the bound method holds its function.
-        let function = unsafe { Lent::from_ptr(py(), function) };
-        this == wrapper.as_ptr() && function::is_native(&function, slot)
-    })
+    version::bound_method(found)
+        .is_some_and(|[function, this]| this.is(wrapper) && member::is_native(&function, slot))
 }
 
 /// Fails for the result of a function with `yield` or `async`, whose body nothing would run.
 #[inline(never)]
 fn check_has_run(result: &Obj) -> Result<()> {
-    let it = result.as_ptr();
-    // SAFETY: the object is alive.
-    let is_suspended = unsafe {
-        ffi::PyGen_CheckExact(it) + ffi::PyCoro_CheckExact(it) + ffi::PyAsyncGen_CheckExact(it) != 0
-    };
-    if is_suspended {
-        let refuse = object::member(super::types::shared::kit().tasks(), "refuse")?;
-        object::call(&refuse, std::slice::from_ref(result))?;
+    if object::is_suspended(result) {
+        glue::TASKS.call("refuse", std::slice::from_ref(result))?;
     }
     Ok(())
 }
 
 #[cold]
 fn collected() -> Error {
-    Error::of(
-        ErrorKind::Gone,
-        "Python has already collected its script half",
-    )
+    let message = "Python has already collected its script half";
+    Error::of(ErrorKind::Gone, message)
 }
 
 impl Interp {
-    /// The wrapper `half` and what it has for the slot with this id, if its class is remembered.
+    /// The wrapper `half` and what it has for the slot with this id, if that is cached.
     #[inline(always)]
     pub(super) fn known_method(&self, half: Token, slot: usize) -> Option<(Obj, Method)> {
         if !self.is_ready() {
-            object::rarely();
+            std::hint::cold_path();
             return None;
         }
-        let wrapper = self.nodes.get(half).object()?;
-        let method = self.memo.recall(&wrapper, slot)?;
+        let wrapper = self.object(half)?;
+        let method = self.method_cache.recall(&wrapper, slot)?;
         Some((wrapper, method))
     }
 
@@ -96,7 +70,7 @@ impl Interp {
         self.deliver(&result, call.results)
     }
 
-    /// Hands out what a script's function returned.
+    /// Converts what a script's function returned into Rust's results.
     #[inline(always)]
     pub(super) fn deliver(&self, result: &Obj, results: &mut [&mut dyn Sink]) -> Result<()> {
         match results {
@@ -106,7 +80,7 @@ impl Interp {
         }
     }
 
-    /// Gives `None`, having run no script, for an override that does not exist.
+    /// Returns `None`, having run no script, for an override that does not exist.
     pub(super) fn invoke(&self, callee: Callee<'_>, args: &[&dyn Argument]) -> Result<Option<Obj>> {
         let (half, slot) = match callee {
             Callee::Override(half, slot) => (half, slot),
@@ -114,21 +88,20 @@ impl Interp {
                 return self.call_function(&self.pinned(token)?, args).map(Some);
             }
             Callee::Method(token, name) => {
-                return self
-                    .call_method(self.pinned(token)?, &object::text(name)?, args)
-                    .map(Some);
+                let (this, name) = (self.pinned(token)?, self.text(name)?);
+                return self.call_method(this, &name, args).map(Some);
             }
         };
-        let wrapper = self.nodes.get(half).object().ok_or_else(collected)?;
-        match self.memo.recall(&wrapper, slot.id) {
+        let wrapper = self.object(half).ok_or_else(collected)?;
+        match self.method_cache.recall(&wrapper, slot.id) {
             Some(Method::Override(function)) => self.call_on(&function, wrapper, args).map(Some),
             Some(Method::Native) => Ok(None),
-            None => self.look_and_invoke(wrapper, &slot, args),
+            None => self.look_up_and_invoke(wrapper, &slot, args),
         }
     }
 
     #[inline(never)]
-    fn look_and_invoke(
+    fn look_up_and_invoke(
         &self,
         wrapper: Obj,
         &slot: &SlotRef,
@@ -140,8 +113,9 @@ impl Interp {
         let name = self.slot_name(slot);
         match version::method(&wrapper, &name) {
             Some((found, true)) => {
-                let is_native = function::is_native(&found, slot);
-                self.memo.note(&wrapper, &name, slot.id, &found, is_native);
+                let is_native = member::is_native(&found, slot);
+                self.method_cache
+                    .note(&wrapper, &name, slot.id, &found, is_native);
                 (!is_native)
                     .then(|| self.call_on(&found, wrapper, args))
                     .transpose()
@@ -169,21 +143,16 @@ impl Interp {
     ) -> Result<Option<Obj>> {
         let name = self.slot_name(slot);
         Ok(match (slot.slot.role, self.find(&wrapper, &name, slot)?) {
-            (_, Found::Native) | (SlotRole::Method | SlotRole::Getter, Found::Unset) => None,
-            (SlotRole::Method, Found::InClass) => Some(self.call_method(wrapper, &name, args)?),
-            (SlotRole::Method, Found::Own(function)) => Some(self.call_function(&function, args)?),
-            (SlotRole::Getter, Found::Own(value)) => Some(value),
-            (SlotRole::Getter, Found::InClass) => {
-                // SAFETY: it returns a new reference or fails.
-                Some(unsafe {
-                    object::owned(pyo3::ffi::PyObject_GetAttr(wrapper.as_ptr(), name.as_ptr()))
-                }?)
-            }
+            (_, Lookup::Native) | (SlotRole::Method | SlotRole::Getter, Lookup::Unset) => None,
+            (SlotRole::Method, Lookup::InClass) => Some(self.call_method(wrapper, &name, args)?),
+            (SlotRole::Method, Lookup::Own(function)) => Some(self.call_function(&function, args)?),
+            (SlotRole::Getter, Lookup::Own(value)) => Some(value),
+            (SlotRole::Getter, Lookup::InClass) => Some(object::get_attribute(&wrapper, &name)?),
             (SlotRole::Setter, _) => {
                 let value =
                     self.make(|out| args.first().map_or(Ok(()), |value| value.emit(out)))?;
                 object::set_attribute(&wrapper, &name, &value)?;
-                Some(object::none())
+                Some(self.none())
             }
         })
     }
@@ -217,7 +186,7 @@ impl Interp {
                 let objects = [this, self.argument(only)?];
                 let result = object::call(function, &objects);
                 let [_this, argument] = objects;
-                spare::release(argument);
+                free_list::release(argument);
                 result
             }
             _ => self.call_with_several(function, this, args),
@@ -247,65 +216,56 @@ impl Interp {
             }
             name
         }
-        let known = self
-            .held
-            .borrow()
-            .slot_names
-            .get(slot.id)
-            .cloned()
-            .flatten();
-        known.unwrap_or_else(|| first_use(self, slot))
+        let known = self.held.borrow().slot_names.get(slot.id).cloned();
+        known.flatten().unwrap_or_else(|| first_use(self, slot))
     }
 
-    /// Looks anew each time, so that methods added later count. CPython caches the lookup.
+    /// Looks the member up each time, to see methods added later. CPython caches the lookup.
     #[inline]
-    fn find(&self, wrapper: &Obj, name: &Obj, slot: SlotRef) -> Result<Found> {
+    fn find(&self, wrapper: &Obj, name: &Obj, slot: SlotRef) -> Result<Lookup> {
         match object::class_member(wrapper, name) {
             Some(member)
-                if slot.slot.role == SlotRole::Method && function::is_native(&member, slot) =>
+                if slot.slot.role == SlotRole::Method && member::is_native(&member, slot) =>
             {
                 Self::find_own_method(wrapper, name, &member)
             }
-            Some(member) if slot.slot.role == SlotRole::Method || field::of(&member).is_none() => {
-                Ok(Found::InClass)
+            Some(member)
+                if slot.slot.role == SlotRole::Method || descriptor::of(&member).is_none() =>
+            {
+                Ok(Lookup::InClass)
             }
             _ => self.find_own_field(wrapper, name, slot),
         }
     }
 
     /// Asking for `__dict__` would make every later attribute access on the object slower.
-    fn find_own_method(wrapper: &Obj, name: &Obj, native: &Obj) -> Result<Found> {
-        // SAFETY: it returns a new reference or fails.
-        let found = unsafe {
-            object::owned(pyo3::ffi::PyObject_GenericGetAttr(
-                wrapper.as_ptr(),
-                name.as_ptr(),
-            ))
-        }?;
-        let is_native = bound_method(&found) == Some((native.as_ptr(), wrapper.as_ptr()));
-        Ok(if is_native {
-            Found::Native
-        } else {
-            Found::Own(found)
-        })
+    fn find_own_method(wrapper: &Obj, name: &Obj, native: &Obj) -> Result<Lookup> {
+        let found = object::plain_attribute(wrapper, name).ok_or_else(error::fetch)?;
+        match version::bound_method(&found) {
+            Some([function, this]) if function.is(native) && this.is(wrapper) => Ok(Lookup::Native),
+            _ => Ok(Lookup::Own(found)),
+        }
     }
 
-    fn find_own_field(&self, wrapper: &Obj, name: &Obj, slot: SlotRef) -> Result<Found> {
+    fn find_own_field(&self, wrapper: &Obj, name: &Obj, slot: SlotRef) -> Result<Lookup> {
         if let Native::Instance(object) = self.this(wrapper)?
             && object.state() != State::Scripted
             && object
                 .class()
                 .is_some_and(|class| class.derives_from(slot.class))
         {
-            return Ok(Found::Native);
+            return Ok(Lookup::Native);
         }
-        Ok(object::entry_of(&object::own_fields(wrapper)?, name).map_or(Found::Unset, Found::Own))
+        Ok(
+            object::entry_of(&object::own_fields(wrapper)?, name)
+                .map_or(Lookup::Unset, Lookup::Own),
+        )
     }
 
     pub(super) fn has_override(&self, wrapper: &Obj, slot: SlotRef) -> bool {
         match self.find(wrapper, &self.slot_name(slot), slot) {
-            Ok(Found::Native) => false,
-            Ok(Found::Unset) => slot.slot.role == SlotRole::Setter,
+            Ok(Lookup::Native) => false,
+            Ok(Lookup::Unset) => slot.slot.role == SlotRole::Setter,
             _ => true,
         }
     }

@@ -1,74 +1,57 @@
-//! Which suspects scripts can reach, found by trial deletion, as in CPython's own collector.
+//! Finds which suspects (objects that may be in a cycle through Rust) scripts can still reach.
 //!
-//! Every object that the suspects' wrappers and pins lead to is counted, less the references
-//! from among those objects and less our own roots. What has a reference left over is held from
-//! outside, and all that it leads to is alive. No Python code runs meanwhile.
+//! It uses trial deletion, as CPython's own collector does. It takes the reference count of every
+//! object that the suspects lead to, and subtracts the references from among those objects and
+//! from our own roots. An object with a reference left over is held from outside, so all that it
+//! leads to is alive. No Python code runs meanwhile.
 
-use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
-use pyo3::ffi::{self, PyObject};
-
-use super::ffi::object::ByAddress;
-use super::vm::Interp;
+use super::ffi::ByAddress;
+use super::prelude::*;
 use crate::backend::{Hold, Suspect};
 
-struct Seen {
-    object: *mut PyObject,
-    /// The references to it that nothing here explains.
-    outside: isize,
+struct Visited {
+    object: Obj,
+    /// How many of its references come from `Heap` itself, its objects, or our roots.
+    inside: isize,
     /// The objects that it refers to, in `Heap::edges`.
     edges: Range<usize>,
 }
 
 #[derive(Default)]
 struct Heap {
-    seen: Vec<Seen>,
+    seen: Vec<Visited>,
     indexes: ByAddress<usize>,
     edges: Vec<usize>,
 }
 
 impl Heap {
-    /// # Safety
-    /// `object` must stay alive for as long as the heap is used.
-    unsafe fn add(&mut self, object: *mut PyObject) -> usize {
-        *self.indexes.entry(object.addr()).or_insert_with(|| {
-            // SAFETY: promised by the caller.
-            self.seen.push(Seen {
+    /// Adds the object if it is new, counts `inside` references to it, and returns its index.
+    fn add(&mut self, object: Obj, inside: isize) -> usize {
+        let address = object.as_ptr().addr();
+        let index = *self.indexes.entry(address).or_insert_with(|| {
+            self.seen.push(Visited {
                 object,
-                outside: unsafe { ffi::Py_REFCNT(object) },
+                inside: 1,
                 edges: 0..0,
             });
             self.seen.len() - 1
-        })
+        });
+        self.seen[index].inside += inside;
+        index
     }
 
     fn explore(&mut self) {
-        unsafe extern "C" fn visit(object: *mut PyObject, heap: *mut c_void) -> c_int {
-            // SAFETY: `explore` passes the heap, and the object is held by one that is in it.
-            unsafe {
-                // An object that the collector does not track refers to none that it does.
-                let heap = &mut *heap.cast::<Heap>();
-                if !object.is_null()
-                    && (ffi::PyObject_GC_IsTracked(object) != 0
-                        || heap.indexes.contains_key(&object.addr()))
-                {
-                    let index = heap.add(object);
-                    heap.seen[index].outside -= 1;
-                    heap.edges.push(index);
-                }
-            }
-            0
-        }
-        let mut next = 0;
-        while let Some(&Seen { object, .. }) = self.seen.get(next) {
+        let (mut next, mut referents) = (0, Vec::new());
+        while let Some(seen) = self.seen.get(next) {
             let first = self.edges.len();
-            // SAFETY: the object is alive, and a tracked one may be traversed at any time.
-            unsafe {
-                if ffi::PyObject_GC_IsTracked(object) != 0
-                    && let Some(traverse) = (*ffi::Py_TYPE(object)).tp_traverse
-                {
-                    traverse(object, visit, std::ptr::from_mut(self).cast());
+            object::push_referents(&seen.object, &mut referents);
+            for it in referents.drain(..) {
+                // An object that the collector does not track refers to none that it does.
+                if object::is_tracked(&it) || self.indexes.contains_key(&it.as_ptr().addr()) {
+                    let index = self.add(it, 1);
+                    self.edges.push(index);
                 }
             }
             self.seen[next].edges = first..self.edges.len();
@@ -90,16 +73,12 @@ pub fn reachable(vm: &Interp, suspects: &[Suspect]) -> Vec<bool> {
     for (at, suspect) in suspects.iter().enumerate() {
         let (object, own_references) = match suspect.hold {
             Hold::Nothing => continue,
-            Hold::Carrier(token) => (vm.nodes.get(token).object(), 0),
-            Hold::Wrapper { token, is_rooted } => (vm.nodes.get(token).object(), is_rooted.into()),
+            Hold::Carrier(token) => (vm.object(token), 0),
+            Hold::Wrapper { token, is_rooted } => (vm.object(token), is_rooted.into()),
             Hold::Pin(token) => (vm.pinned(token).ok(), 1),
         };
-        let Some(object) = object.map(|it| it.as_ptr()) else {
-            continue;
-        };
-        // SAFETY: it had a reference before ours, and nothing runs that could drop that.
-        let index = unsafe { heap.add(object) };
-        heap.seen[index].outside -= own_references;
+        let Some(object) = object else { continue };
+        let index = heap.add(object, own_references);
         if !matches!(suspect.hold, Hold::Carrier(_)) {
             keeps[at] = Some(index);
         }
@@ -108,24 +87,17 @@ pub fn reachable(vm: &Interp, suspects: &[Suspect]) -> Vec<bool> {
         }
     }
     heap.explore();
-    vm.shared.pace.examined.set(heap.seen.len());
+    vm.state.pace.examined.set(heap.seen.len());
 
-    let held = heap
-        .seen
-        .iter()
-        .enumerate()
-        .filter(|(_, seen)| seen.outside > 0);
-    let mut waiting: Vec<_> = held.map(|(index, _)| Alive::Object(index)).collect();
+    let is_held = |it: &Visited| object::count(&it.object) > it.inside;
+    let held = (0..heap.seen.len()).filter(|&index| is_held(&heap.seen[index]));
+    let mut waiting: Vec<_> = held.map(Alive::Object).collect();
     let (mut objects, mut alive) = (vec![false; heap.seen.len()], vec![false; suspects.len()]);
     while let Some(next) = waiting.pop() {
         match next {
             Alive::Object(index) if !std::mem::replace(&mut objects[index], true) => {
-                waiting.extend(
-                    heap.edges[heap.seen[index].edges.clone()]
-                        .iter()
-                        .copied()
-                        .map(Alive::Object),
-                );
+                let edges = &heap.edges[heap.seen[index].edges.clone()];
+                waiting.extend(edges.iter().copied().map(Alive::Object));
                 waiting.extend(wraps.get(&index).copied().map(Alive::Suspect));
             }
             Alive::Suspect(at) if !std::mem::replace(&mut alive[at], true) => {

@@ -2,22 +2,16 @@
 //!
 //! `Guest` in `glue/host.py` places the modules, and decides when the VM closes.
 
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::exceptions::PyImportError;
-use pyo3::ffi;
-use pyo3::prelude::*;
 
-use super::PYTHON;
-use super::ffi::object::Obj;
-use super::ffi::{interpreter, object, shutdown as ending};
-use super::types::shared::kit;
-use super::vm::{Interp, start_with};
+use super::ffi::{LOCALS, interpreter, shutdown};
+use super::prelude::*;
+use super::vm::start_with;
 use crate::sys::catch_panic;
-use crate::{Module, Result, Vm};
+use crate::{Module, Vm};
 
 /// Makes this `cdylib` a Python extension module, which `import name` loads.
 ///
@@ -67,12 +61,6 @@ macro_rules! python_module {
     };
 }
 
-thread_local! {
-    /// The thread's own destructors come too late to use Python.
-    static TENANT: ManuallyDrop<RefCell<Option<Rc<Vm>>>> =
-        const { ManuallyDrop::new(RefCell::new(None)) };
-}
-
 static WAS_IMPORTED: AtomicBool = AtomicBool::new(false);
 
 /// Whether this copy of the runtime is an extension module.
@@ -96,46 +84,36 @@ impl PythonEntry {
     pub fn open(self, extension: &Bound<'_, PyModule>) -> PyResult<()> {
         let api = (self.api)();
         let name = api.0.about.name.spelled(PYTHON).into_owned();
-        check_place(&extension.name()?.to_cow()?, &name)?;
-        let extension: Obj = extension
-            .clone()
-            .into_any()
-            .unbind()
-            .into_bound(object::py());
-        if let Some(vm) = Interp::current().filter(|vm| vm.shared.guest.get() == Some(&name)) {
-            return Ok(vm.ask("share", &[extension]).map(drop)?);
+        check_place(extension.py(), &extension.name()?.to_cow()?, &name)?;
+        let extension = extension.as_any().as_unbound().bind(py()).clone();
+        if let Some(vm) = Interp::current().filter(|vm| vm.state.guest.get() == Some(&name)) {
+            return Ok(vm.call_session("share", &[extension]).map(drop)?);
         }
-        let (vm, interp) = start_with(|watcher| {
-            let guest = kit().host().getattr("Guest")?;
-            Ok(guest.call1((watcher, &extension, &name))?)
-        })?;
+        let session = |watcher| glue::HOST.call_with("Guest", (watcher, &extension, &name));
+        let (vm, interp) = start_with(session)?;
         let vm = Rc::new(vm);
-        interp.shared.guest.get_or_init(|| name);
-        interp.shared.has_foreign_bindings.set(true);
-        ending::guard_this_thread();
+        interp.state.guest.get_or_init(|| name);
+        interp.state.has_foreign_bindings.set(true);
+        shutdown::guard_this_thread();
         WAS_IMPORTED.store(true, Ordering::Relaxed);
-        TENANT.with(|it| it.replace(Some(Rc::clone(&vm))));
+        LOCALS.with(|it| it.extension_vm.set(Some(Rc::clone(&vm))));
         let finish = || {
             let session = interp.session()?;
             vm.install(api)?;
             let module = session.getattr("module")?;
             (self.setup)(&vm, module.cast().map_err(PyErr::from)?)?;
-            let evict = wrap_pyfunction!(evict, object::py())?;
-            session.call_method1("settle", (evict, interp.stamp))?;
+            let close_vm = wrap_pyfunction!(close_vm, py())?;
+            session.call_method1("finish_import", (close_vm, interp.stamp))?;
             Ok(())
         };
         // The error becomes an exception first, while its VM still has the script's value.
-        (catch_panic(finish).map_err(PyErr::from)).inspect_err(|_| evict(interp.stamp))
+        (catch_panic(finish).map_err(PyErr::from)).inspect_err(|_| close_vm(interp.stamp))
     }
 }
 
 /// Whether the API `name` can be imported here, as the extension module `path`.
-fn check_place(path: &str, name: &str) -> PyResult<()> {
-    // SAFETY: the GIL is held, and the two are only compared.
-    let is_main = unsafe { ffi::PyInterpreterState_Get() == ffi::PyInterpreterState_Main() };
-    let problem = if !is_main {
-        format!("`{name}` cannot be imported in a sub-interpreter")
-    } else if let Some(when) = ending::obstacle() {
+fn check_place(py: Python<'_>, path: &str, name: &str) -> PyResult<()> {
+    let problem = if let Some(when) = shutdown::obstacle(py) {
         format!("`{name}` cannot be imported {when}")
     } else if path.split('.').next() != Some(name) {
         let advice = "give that name to the module, or to its top package";
@@ -151,9 +129,9 @@ fn check_place(path: &str, name: &str) -> PyResult<()> {
 
 /// Closes the VM with this stamp, if this is its thread.
 #[pyfunction]
-fn evict(stamp: u64) {
+fn close_vm(stamp: u64) {
     if Interp::current().is_some_and(|vm| vm.stamp == stamp)
-        && let Some(vm) = TENANT.with(|it| it.take())
+        && let Some(vm) = LOCALS.with(|it| it.extension_vm.take())
     {
         vm.evict();
     }

@@ -1,10 +1,8 @@
 //! Where an embedded Python finds its standard library.
 
-use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 
-use pyo3::ffi;
-
+use super::ffi::interpreter::{linked_library, version};
 use crate::{Error, Result};
 
 /// What CPython is told at its start. It works out for itself what is `None`.
@@ -19,24 +17,45 @@ pub struct Places {
     pub is_shipped: bool,
 }
 
-/// That of the libpython which is linked, such as `3.11.7`.
-fn version() -> String {
-    // SAFETY: it may be called before the interpreter starts, and gives a static string.
-    let text = unsafe { CStr::from_ptr(ffi::Py_GetVersion()) }.to_string_lossy();
-    text.split(' ').next().unwrap_or_default().to_owned()
+/// Whether `home` has the standard library of Python 3.`minor`, in this system's layout.
+fn has_library(home: &Path, minor: &str) -> bool {
+    if !cfg!(windows) {
+        return home.join(format!("lib/python3.{minor}")).is_dir();
+    }
+    // CPython looks for the archive only beside its DLL.
+    let has = |extension| home.join(format!("python3{minor}.{extension}")).is_file();
+    home.join("Lib/encodings").is_dir() || (has("zip") && has("dll"))
 }
 
-fn has_library(home: &Path, version: &str) -> bool {
-    let minor: Vec<_> = version.split('.').take(2).collect();
-    home.join(format!("lib/python{}", minor.join("."))).is_dir()
+/// The copy of Python that is shipped with the program, if there is one.
+fn shipped(minor: &str) -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?;
+    let folder = program.parent()?;
+    let mut homes = vec![folder.join("python")];
+    if cfg!(windows) {
+        homes.push(folder.to_owned());
+    } else if cfg!(target_os = "macos") {
+        // An app's program is in `Contents/MacOS`.
+        let contents = folder.parent().unwrap_or(folder);
+        let framework = format!("Python.framework/Versions/3.{minor}");
+        homes.push(folder.join(&framework));
+        homes.push(contents.join("Frameworks").join(framework));
+        homes.push(contents.join("Resources/python"));
+    }
+    homes.into_iter().find(|it| has_library(it, minor))
 }
 
 pub fn find() -> Result<Places> {
     let (version, built_with) = (version(), Path::new(env!("YAGA_PYTHON_EXECUTABLE")));
-    let beside = std::env::current_exe().map(|it| it.with_file_name("python"));
-    if let Some(home) = beside.ok().filter(|it| has_library(it, &version)) {
+    let minor = version.split('.').nth(1).unwrap_or_default();
+    if let Some(home) = shipped(minor) {
+        let name = if cfg!(windows) {
+            "python.exe"
+        } else {
+            "bin/python3"
+        };
         return Ok(Places {
-            executable: Some(home.join("bin/python3")),
+            executable: Some(home.join(name)),
             home: Some(home),
             is_shipped: true,
         });
@@ -49,7 +68,7 @@ pub fn find() -> Result<Places> {
     if version != built
         && let Some(library) = linked_library()
     {
-        let own = library.ancestors().find(|it| has_library(it, &version));
+        let own = library.ancestors().find(|it| has_library(it, minor));
         home = Some(own.map(Path::to_owned).ok_or_else(|| {
             Error::new(format_args!(
                 "cannot start Python: the program was built for {built}, but the system has linked \
@@ -64,25 +83,4 @@ pub fn find() -> Result<Places> {
         home,
         is_shipped: false,
     })
-}
-
-#[cfg(unix)]
-fn linked_library() -> Option<PathBuf> {
-    use std::os::unix::ffi::OsStrExt;
-
-    // SAFETY: zeroes are a valid record, and on success it holds the library's path.
-    let path = unsafe {
-        let mut found: libc::Dl_info = std::mem::zeroed();
-        // The string is in the library's own data, where a function may be reached by a stub.
-        let is_found = libc::dladdr(ffi::Py_GetVersion().cast(), &raw mut found) != 0;
-        (is_found && !found.dli_fname.is_null()).then(|| CStr::from_ptr(found.dli_fname))?
-    };
-    Path::new(std::ffi::OsStr::from_bytes(path.to_bytes()))
-        .canonicalize()
-        .ok()
-}
-
-#[cfg(not(unix))]
-fn linked_library() -> Option<PathBuf> {
-    None
 }

@@ -1,24 +1,16 @@
 //! Reading Python values.
 
 use std::borrow::Cow;
-use std::ptr;
 
-use pyo3::ffi;
-use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyType};
+use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyInt, PyList, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 
-use super::fast::read as glance;
-use super::fast::read::Seen;
-use super::ffi::layout::Shell;
-use super::ffi::object;
-use super::ffi::object::{Obj, py};
-use super::ffi::spec::as_type;
-use super::types::shared::kit;
-use super::vm::Interp;
+use super::fast::read::{self, FastValue};
+use super::ffi::spec;
+use super::prelude::*;
 use crate::backend::{Arguments, Read};
-use crate::binding::{Convert, FastRead, Inline, Input, Native, Peek};
-use crate::{Error, ErrorKind, Language, Object, Result};
+use crate::binding::{self, Convert, FastRead, Inline, Input, Native, Peek};
+use crate::{Language, Object};
 
 #[derive(Clone, Copy)]
 pub(crate) struct In<'a> {
@@ -32,17 +24,17 @@ pub(crate) struct Args<'a> {
     objects: &'a [Obj],
 }
 
-pub type Keywords<'a> = SmallVec<[(&'a str, crate::binding::In<'a>); 4]>;
+pub type Keywords<'a> = SmallVec<[(&'a str, binding::In<'a>); 4]>;
 
 impl Interp {
     #[inline]
-    pub(super) fn input<'a>(&'a self, object: &'a Obj) -> crate::binding::In<'a> {
-        crate::binding::In(Input::Python(In { vm: self, object }))
+    pub(super) fn input<'a>(&'a self, object: &'a Obj) -> binding::In<'a> {
+        binding::In(Input::Python(In { vm: self, object }))
     }
 
     #[inline]
-    pub(super) fn args<'a>(&'a self, objects: &'a [Obj]) -> crate::binding::Args<'a> {
-        crate::binding::Args::Python(Args { vm: self, objects })
+    pub(super) fn args<'a>(&'a self, objects: &'a [Obj]) -> binding::Args<'a> {
+        binding::Args::Python(Args { vm: self, objects })
     }
 
     /// Pairs the names of a call's keywords with their values.
@@ -53,10 +45,8 @@ impl Interp {
     ) -> Result<Keywords<'a>> {
         let pairs = names.iter().zip(values).map(|(name, value)| {
             let invalid = || Error::of(ErrorKind::Type, "a keyword must be a valid string");
-            Ok((
-                object::as_text(name).ok_or_else(invalid)?,
-                self.input(value),
-            ))
+            let name = object::as_text(name).ok_or_else(invalid)?;
+            Ok((name, self.input(value)))
         });
         pairs.collect()
     }
@@ -64,7 +54,7 @@ impl Interp {
     /// The native value that `object` is, if any.
     #[inline]
     pub(super) fn native<'a>(&self, object: &'a Obj) -> Result<Option<Native<'a>>> {
-        match Shell::native(object, self)? {
+        match NativeObject::native(object, self)? {
             None => self.native_in_python_class(object),
             found => Ok(found),
         }
@@ -84,7 +74,7 @@ impl Interp {
         object: &Obj,
         body: impl FnOnce(&Native<'_>) -> Result<T>,
     ) -> Result<T> {
-        let this = match Shell::common(object, self) {
+        let this = match NativeObject::native_fast(object, self) {
             Some(this) => this,
             None => self.this(object)?,
         };
@@ -96,23 +86,21 @@ impl Interp {
     /// Enum values and exceptions are instances of ordinary Python classes.
     #[inline(never)]
     fn native_in_python_class(&self, object: &Obj) -> Result<Option<Native<'static>>> {
-        // SAFETY: both types are alive.
-        if unsafe { ffi::PyType_IsSubtype(object::type_of(object), as_type(kit().exception())) }
-            == 0
-        {
+        if !spec::is_instance(object, shared_types().exception.bind(self.py)) {
             return self.read_enumerator(object);
         }
-        let Some(holder) = object::entry_of(&object::own_fields(object)?, kit().value_key()) else {
+        let key = shared_types().value_key.bind(self.py);
+        let Some(holder) = object::entry_of(&object::own_fields(object)?, key) else {
             return Ok(None);
         };
-        Ok(match Shell::native(&holder, self)? {
+        Ok(match NativeObject::native(&holder, self)? {
             Some(Native::View(view)) => Some(Native::View(view)),
             _ => None,
         })
     }
 }
 
-/// Drops it, without a call for the commonest kinds.
+/// The same as `drop`, but inlined for the commonest variants.
 #[inline(always)]
 pub fn release(native: Native<'_>) {
     match native {
@@ -124,38 +112,14 @@ pub fn release(native: Native<'_>) {
 
 #[cold]
 fn changed(what: &str) -> Error {
-    Error::of(
-        ErrorKind::Value,
-        format_args!("the {what} changed size while it was being read"),
-    )
+    let message = format!("the {what} changed size while it was being read");
+    Error::of(ErrorKind::Value, message)
 }
 
 impl<'a> In<'a> {
-    fn integer(self) -> Peek<'a> {
-        let (object, mut overflow) = (self.object.as_ptr(), 0);
-        // SAFETY: it is an `int`, so none of these runs a script. Their errors are cleared.
-        unsafe {
-            let number = ffi::PyLong_AsLongLongAndOverflow(object, &raw mut overflow);
-            if overflow == 0 {
-                return Peek::Int(number);
-            }
-            let succeeded = || {
-                let fine = ffi::PyErr_Occurred().is_null();
-                ffi::PyErr_Clear();
-                fine
-            };
-            let exact = Some(ffi::PyLong_AsUnsignedLongLong(object)).filter(|_| succeeded());
-            let nearest = Some(ffi::PyLong_AsDouble(object)).filter(|_| succeeded());
-            Peek::Big(
-                exact,
-                nearest.unwrap_or(f64::INFINITY * f64::from(overflow)),
-            )
-        }
-    }
-
-    /// Everything whose type has no flag of its own.
+    /// The rest of `peek`, for the types that CPython cannot tell by a flag.
     #[inline]
-    fn unflagged(self) -> Result<Peek<'a>> {
+    fn peek_other(self) -> Result<Peek<'a>> {
         let object = self.object;
         Ok(if object.is_none() {
             Peek::Nil
@@ -178,43 +142,39 @@ impl<'a> Read<'a> for In<'a> {
 
     #[inline]
     fn peek(self) -> Result<Peek<'a>> {
-        const LIST: std::ffi::c_ulong =
-            ffi::Py_TPFLAGS_LIST_SUBCLASS | ffi::Py_TPFLAGS_TUPLE_SUBCLASS;
         let object = self.object;
-        // SAFETY: an object keeps its type alive.
-        let flags = unsafe { (*object::type_of(object)).tp_flags };
-        Ok(if flags & ffi::Py_TPFLAGS_LONG_SUBCLASS != 0 {
-            match object.cast_exact::<pyo3::types::PyBool>() {
+        Ok(if object.is_instance_of::<PyInt>() {
+            match object.cast_exact::<PyBool>() {
                 Ok(flag) => Peek::Bool(flag.is_true()),
-                Err(_) => self.integer(),
+                Err(_) => object::integer(object),
             }
-        } else if flags & ffi::Py_TPFLAGS_UNICODE_SUBCLASS != 0 {
-            // Only Lua's garbled strings are good for anything, as bytes.
+        } else if object.is_instance_of::<PyString>() {
+            // A string with lone surrogates has no bytes that Rust could use.
             object::as_text(object).map_or(Peek::Garbled(Cow::Borrowed(&[])), Peek::Text)
-        } else if flags & LIST != 0 {
+        } else if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() {
             Peek::List
-        } else if flags & ffi::Py_TPFLAGS_DICT_SUBCLASS != 0 {
+        } else if object.is_instance_of::<PyDict>() {
             Peek::Map
         } else if let Ok(bytes) = object.cast::<PyBytes>() {
             Peek::Bytes(bytes.as_bytes().into())
         } else {
-            return self.unflagged();
+            return self.peek_other();
         })
     }
 
     #[inline(always)]
     fn int(self) -> Option<i64> {
-        Seen::new(self.object, self.vm).as_int()
+        FastValue::new(self.object, self.vm).as_int()
     }
 
     #[inline(always)]
     fn float(self) -> Option<f64> {
-        Seen::new(self.object, self.vm).as_float()
+        FastValue::new(self.object, self.vm).as_float()
     }
 
     #[inline(always)]
     fn bool(self) -> Option<bool> {
-        Seen::new(self.object, self.vm).as_bool()
+        FastValue::new(self.object, self.vm).as_bool()
     }
 
     #[inline(always)]
@@ -224,35 +184,24 @@ impl<'a> Read<'a> for In<'a> {
 
     #[inline(always)]
     fn inline(self) -> Option<Inline<'a>> {
-        Shell::flat(self.object, self.vm)
+        NativeObject::inline_struct(self.object, self.vm)
     }
 
     fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {
-        glance::items(self.object, self.vm, bound)
+        read::items(self.object, self.vm, bound)
     }
 
     #[inline]
-    fn items(
-        self,
-        mut each: impl FnMut(usize, crate::binding::In<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let list = self.object.as_ptr();
-        // SAFETY: the object is alive.
-        if unsafe { ffi::PyList_Check(list) } == 0 {
+    fn items(self, mut each: impl FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {
+        let Ok(list) = self.object.cast::<PyList>() else {
             let items = object::tuple_items(self.object);
-            return items
-                .iter()
-                .try_for_each(|item| each(items.len(), self.vm.input(item)));
-        }
-        // SAFETY: it is a list.
-        let size = || unsafe { ffi::PyList_GET_SIZE(list) };
-        let len = size();
-        for index in 0..len {
-            // SAFETY: the list still has `len` items. The new count outlasts any change to it.
-            let item = unsafe { Obj::from_borrowed_ptr(py(), ffi::PyList_GET_ITEM(list, index)) };
-            each(len.cast_unsigned(), self.vm.input(&item))?;
+            return (items.iter()).try_for_each(|item| each(items.len(), self.vm.input(item)));
+        };
+        let len = list.len();
+        for item in list {
+            each(len, self.vm.input(&item))?;
             drop(item);
-            if size() != len {
+            if list.len() != len {
                 return Err(changed("list"));
             }
         }
@@ -261,24 +210,12 @@ impl<'a> Read<'a> for In<'a> {
 
     fn entries(
         self,
-        each: &mut dyn FnMut(crate::binding::In<'_>, crate::binding::In<'_>) -> Result<()>,
+        each: &mut dyn FnMut(binding::In<'_>, binding::In<'_>) -> Result<()>,
     ) -> Result<()> {
-        let dict = self.object.cast::<pyo3::types::PyDict>();
+        let dict = self.object.cast::<PyDict>();
         let dict = dict.map_err(|_| self.vm.input(self.object).mismatch("a dict"))?;
-        let (len, mut position) = (dict.len(), 0);
-        let (mut key, mut value) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: it checks the position against the dict as it is now.
-        while unsafe {
-            ffi::PyDict_Next(
-                dict.as_ptr(),
-                &raw mut position,
-                &raw mut key,
-                &raw mut value,
-            )
-        } != 0
-        {
-            // SAFETY: both are in the dict. The new counts outlast any change to it.
-            let [key, value] = [key, value].map(|it| unsafe { Obj::from_borrowed_ptr(py(), it) });
+        let len = dict.len();
+        for [key, value] in object::entries(dict) {
             each(self.vm.input(&key), self.vm.input(&value))?;
             if dict.len() != len {
                 return Err(changed("dict"));
@@ -296,10 +233,8 @@ impl<'a> Read<'a> for In<'a> {
         {
             return format!("the type {name}");
         }
-        self.object
-            .get_type()
-            .name()
-            .map_or_else(|_| "object".to_owned(), |name| name.to_string())
+        let name = self.object.get_type().name();
+        name.map_or_else(|_| "object".to_owned(), |name| name.to_string())
     }
 
     fn is_callable(self) -> bool {
@@ -318,7 +253,7 @@ impl<'a> Arguments<'a> for Args<'a> {
     }
 
     #[inline]
-    fn at(self, index: usize) -> Option<crate::binding::In<'a>> {
+    fn at(self, index: usize) -> Option<binding::In<'a>> {
         Some(self.vm.input(self.objects.get(index)?))
     }
 }

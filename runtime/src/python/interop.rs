@@ -3,17 +3,13 @@
 use std::any::Any;
 use std::convert::identity;
 
-use pyo3::prelude::*;
-
 use super::error::{from_exception, no_vm, to_exception};
-use super::ffi::object;
-use super::ffi::object::Lent;
-use super::vm::Interp;
+use super::prelude::*;
 use crate::binding::registry::codec;
 use crate::binding::{Argument, receive};
 use crate::sys::catch_panic;
 use crate::vm::enter;
-use crate::{Error, ErrorKind, Handle, Interop, Object, Result, Value, Vm};
+use crate::{Handle, Interop, Object, Value, Vm};
 
 impl Vm {
     /// Runs PyO3 code, which is given the `__main__` module that scripts run in.
@@ -42,12 +38,10 @@ impl Vm {
         body: impl for<'py> FnOnce(&Bound<'py, PyModule>) -> PyResult<R>,
     ) -> Result<R> {
         let Some(vm) = (&**self.backend() as &dyn Any).downcast_ref::<Interp>() else {
-            return Err(Error::of(
-                ErrorKind::Type,
-                format_args!("this is a {} Vm, not a Python one", self.language()),
-            ));
+            let message = format!("this is a {} Vm, not a Python one", self.language());
+            return Err(Error::of(ErrorKind::Type, message));
         };
-        vm.shared.has_foreign_bindings.set(true);
+        vm.state.has_foreign_bindings.set(true);
         enter(self.backend(), || {
             Python::attach(|py| {
                 let main = vm.main()?.unbind().into_bound(py);
@@ -71,18 +65,17 @@ impl Vm {
 
 fn read<T: 'static>(object: Borrowed<'_, '_, PyAny>) -> Result<T> {
     let vm = Interp::current().ok_or_else(no_vm)?;
-    // SAFETY: it is alive for this call, during which the GIL is held.
-    let object = unsafe { Lent::from_ptr(object::py(), object.as_ptr()) };
+    let object = object.as_unbound().bind(vm.py);
     catch_panic(|| {
-        receive(codec::<T>(Some(&vm.shared))?, |sink| {
-            sink.accept(vm.input(&object))
+        receive(codec::<T>(Some(&vm.state))?, |sink| {
+            sink.accept(vm.input(object))
         })
     })
 }
 
 fn write<'py, T: 'static>(value: &T, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
     let vm = Interp::current().ok_or_else(no_vm)?;
-    let value = codec::<T>(Some(&vm.shared))?.encode(value);
+    let value = codec::<T>(Some(&vm.state))?.encode(value);
     Ok(catch_panic(|| vm.make(|out| value.emit(out)))?
         .unbind()
         .into_bound(py))
@@ -141,14 +134,7 @@ impl From<Error> for PyErr {
 impl From<PyErr> for Error {
     fn from(error: PyErr) -> Self {
         // Attached, PyO3 drops the `PyErr`'s references at once.
-        let error = Python::try_attach(|_| {
-            from_exception(
-                &error
-                    .into_value(object::py())
-                    .into_bound(object::py())
-                    .into_any(),
-            )
-        });
+        let error = Python::try_attach(|_| from_exception(error.into_value(py()).bind(py())));
         error.unwrap_or_else(|| Self::new("a Python error arose while Python was not running"))
     }
 }

@@ -1,22 +1,29 @@
 //! Python, on the CPython C API.
 //!
-//! Everything in this module runs with the GIL held. CPython holds it when it calls a slot, and
-//! each way in from Rust takes a [`Gil`](interpreter::Gil). References are PyO3's `Bound`, which
-//! counts at once, and never its `Py`, whose release may be deferred.
+//! CPython holds the GIL when it calls a slot, and each call from Rust starts by taking it with
+//! `Interp::hold`. References are PyO3's `Bound`, which is released as soon as it is dropped. PyO3
+//! may put off releasing a `Py`, so that is only for what lives as long as the process.
 //!
-//! The GIL does not protect the core, whose counts belong to one thread. So every slot starts
-//! with [`entry`](error::entry), which admits only the VM's thread. The two that cannot fail,
-//! deallocation and traversal, are in [`shell`]. The short ways in [`scalar`] check the thread themselves.
+//! The GIL does not protect the core, whose reference counts belong to one thread. So slots run
+//! inside [`error::trampoline`], which admits only the VM's thread. The exceptions are
+//! deallocation and traversal in [`ffi::layout`], which cannot fail, and [`fast::scalar`], which
+//! checks the thread itself.
+//!
+//! All `unsafe` code is in [`ffi`] and [`fast`].
 
+#![deny(unsafe_code)]
 // Slots take and return PyO3's transparent wrappers of `*mut PyObject`.
 #![allow(improper_ctypes_definitions)]
 
 mod call;
 mod collect;
 mod error;
+#[allow(unsafe_code)]
 mod fast;
+#[allow(unsafe_code)]
 mod ffi;
 mod globals;
+mod glue;
 mod guest;
 mod home;
 mod input;
@@ -24,6 +31,7 @@ mod interop;
 mod limits;
 mod load;
 mod output;
+mod prelude;
 mod report;
 mod save;
 mod task;
@@ -34,5 +42,3 @@ pub use guest::PythonEntry;
 pub(crate) use input::{Args, In};
 pub(crate) use output::Out;
 pub(crate) use vm::start;
-
-const PYTHON: Option<crate::Language> = Some(crate::Language::Python);

@@ -1,38 +1,29 @@
 //! `sys.stdout`, `sys.stderr`, `warnings`, and the errors of finalizers.
 
-use pyo3::prelude::*;
-
 use super::error::from_exception;
-use super::ffi::object;
-use super::types::shared as kit;
-use super::vm::Interp;
+use super::prelude::*;
 use crate::backend::Console;
-use crate::sys::{Origin, catch_panic};
-use crate::{Message, MessageKind, Result};
+use crate::sys::Origin;
+use crate::{Message, MessageKind};
 
 impl Console for Interp {
     fn capture(&self) -> Result<()> {
-        let _gil = self.hold()?;
-        catch_panic(|| {
-            let glue = kit::load("<yaga report>", include_str!("glue/report.py"))?;
-            let py = object::py();
+        self.with_gil(|| {
+            let py = py();
             let (say, fail) = (wrap_pyfunction!(say, py)?, wrap_pyfunction!(fail, py)?);
-            let caller = kit::kit().host().getattr("caller")?;
-            glue.call_method1("capture", (self.session()?, say, fail, caller))?;
+            let caller = glue::HOST.get("caller")?;
+            glue::REPORT.call_with("capture", (self.session()?, say, fail, caller))?;
             Ok(())
         })
     }
 
     fn caller(&self) -> Origin {
-        let find = || {
-            let _gil = self.hold()?;
-            Ok(kit::kit().host().call_method0("caller")?.extract()?)
-        };
-        catch_panic(find).map(origin).unwrap_or_default()
+        let place = self.with_gil(|| Ok(glue::HOST.call("caller", &[])?.extract()?));
+        place.map(origin).unwrap_or_default()
     }
 }
 
-fn origin((file, line): (Option<String>, Option<u32>)) -> Origin {
+pub(super) fn origin((file, line): (Option<String>, Option<u32>)) -> Origin {
     Origin {
         file,
         line,
@@ -40,10 +31,10 @@ fn origin((file, line): (Option<String>, Option<u32>)) -> Origin {
     }
 }
 
-/// Gives `false` where there is no callback to call, as on another thread.
+/// Returns `false` where there is no callback to call, as on another thread.
 fn deliver(message: impl FnOnce() -> Message) -> bool {
-    let vm = Interp::current().filter(|vm| vm.shared.listener.is_set());
-    vm.map(|vm| vm.shared.report(&message())).is_some()
+    let vm = Interp::current().filter(|vm| vm.state.listener.is_set());
+    vm.map(|vm| vm.state.report(&message())).is_some()
 }
 
 #[pyfunction]
@@ -58,6 +49,6 @@ fn say(kind: &str, text: String, place: (Option<String>, Option<u32>)) -> bool {
 
 #[pyfunction]
 fn fail(exception: Py<PyAny>) -> bool {
-    let exception = exception.into_bound(object::py());
+    let exception = exception.into_bound(py());
     deliver(|| Message::of_error(from_exception(&exception)))
 }

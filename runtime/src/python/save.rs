@@ -1,102 +1,73 @@
 //! Python's part in saved games, and the native steps of `pickle` and `copy`.
 
-use pyo3::prelude::*;
+use pyo3::types::PyType;
 
-use super::ffi::layout::outlived;
-use super::ffi::object;
-use super::ffi::object::Obj;
-use super::ffi::spec::define;
-use super::types::builtin;
-use super::types::builtin::Builtin;
-use super::types::shared::{Kit, kit};
-use super::vm::Interp;
+use super::prelude::*;
+use super::types::builtin::{self, Builtin};
+use super::types::shared::SharedTypes;
 use crate::backend::{Saves, Target, merged_keys};
 use crate::binding::{Argument, Class, Convert, Emit, In, Native, Out, Peek, Sink, tag};
 use crate::handle::{Raw, Token};
 use crate::vm::shallow;
-use crate::{Error, ErrorKind, Object, Result, Value};
+use crate::{Object, Value};
 
 /// What pickles look for in the `yaga` module.
 const PICKLED: [&str; 4] = ["_blank", "_fill", "_value", "_exception"];
 
 static STEPS: [Builtin; 5] = [
-    Builtin {
-        name: "take",
-        arity: 1,
-        run: take,
-    },
-    Builtin {
-        name: "make",
-        arity: 3,
-        run: make,
-    },
-    Builtin {
-        name: "blank",
-        arity: 1,
-        run: blank,
-    },
-    Builtin {
-        name: "maker",
-        arity: 1,
-        run: maker,
-    },
-    Builtin {
-        name: "fields",
-        arity: 1,
-        run: |_, args| object::own_fields(&args[0]),
-    },
+    Builtin::new("take", 1, take),
+    Builtin::new("make", 3, make),
+    Builtin::new("blank", 1, blank),
+    Builtin::new("maker", 1, maker),
+    Builtin::new("fields", 1, |_, args| object::own_fields(&args[0])),
 ];
 
 /// Gives the base types the methods that `pickle` and `copy` look for.
-pub fn prepare(kit: &Kit) -> Result<()> {
-    builtin::add(&kit.saves().getattr("Native")?, kit.method(), &STEPS)?;
-    kit.kinds()
-        .setattr("defined", wrap_pyfunction!(defined, object::py())?)?;
-    let (enums, flags) = (kit.kinds().getattr("Enum")?, kit.kinds().getattr("Flags")?);
+pub fn prepare(types: &SharedTypes) -> Result<()> {
+    builtin::add(&glue::SAVES.get("Native")?, &STEPS)?;
+    let defined = wrap_pyfunction!(defined, py())?;
+    glue::KINDS.load()?.setattr("defined", defined)?;
+    let (enums, flags) = (glue::KINDS.get("Enum")?, glue::KINDS.get("Flags")?);
+    let [object, value, exception] =
+        [&types.object, &types.value, &types.exception].map(|it| it.bind(py()));
     let methods = [
-        (kit.object(), "__reduce__", "reduce_instance"),
-        (kit.object(), "__copy__", "copy_instance"),
-        (kit.object(), "__deepcopy__", "copy_instance"),
-        (kit.value(), "__reduce__", "reduce_value"),
-        (kit.value(), "__deepcopy__", "deepcopy_value"),
-        (kit.exception(), "__reduce__", "reduce_exception"),
-        (kit.exception(), "__copy__", "copy_exception"),
-        (kit.exception(), "__deepcopy__", "copy_exception"),
+        (object, "__reduce__", "reduce_instance"),
+        (object, "__copy__", "copy_instance"),
+        (object, "__deepcopy__", "copy_instance"),
+        (value, "__reduce__", "reduce_value"),
+        (value, "__deepcopy__", "deepcopy_value"),
+        (exception, "__reduce__", "reduce_exception"),
+        (exception, "__copy__", "copy_exception"),
+        (exception, "__deepcopy__", "copy_exception"),
         (&enums, "__reduce_ex__", "reduce_value"),
         (&flags, "__reduce_ex__", "reduce_value"),
     ];
     (methods.into_iter())
-        .try_for_each(|(ty, name, function)| define(ty, name, &kit.saves().getattr(function)?))
+        .try_for_each(|(ty, name, function)| define(ty, name, &glue::SAVES.get(function)?))
 }
 
 /// Tells saves about a class that a script has just defined.
 #[pyfunction]
-fn defined(ty: Py<PyAny>, name: &str, module: Option<&str>) -> PyResult<()> {
-    let (ty, vm) = (ty.into_bound(object::py()), Interp::current());
-    let bases = vm
-        .as_ref()
-        .map(|vm| vm.native_bases(&ty))
-        .unwrap_or_default();
-    let Some((vm, class)) = vm.zip(bases.iter().find(|it| !it.is_interface()).or(bases.first()))
-    else {
+fn defined(ty: &Bound<'_, PyType>, name: &str, module: Option<&str>) -> PyResult<()> {
+    let Some(vm) = Interp::current() else {
         return Ok(());
     };
-    // Python frees a class that nothing uses, and saves leave it so.
-    let weak = pyo3::types::PyWeakrefReference::new(&ty)?.into_any();
+    let (ty, bases) = (ty.as_unbound().bind(vm.py), vm.native_bases(ty));
+    let Some(class) = bases.iter().find(|it| !it.is_interface()).or(bases.first()) else {
+        return Ok(());
+    };
+    // The reference is weak, so that Python can still free a class that nothing uses.
+    let weak = pyo3::types::PyWeakrefReference::new(ty)?.into_any();
     let pin = || Ok((vm.pin(&weak)?, ty.as_ptr().addr()));
-    Ok(vm.shared.define_subclass(class, (name, module), pin)?)
+    Ok(vm.state.define_subclass(class, (name, module), pin)?)
 }
 
 /// Adds to the `yaga` module what pickles look for there.
 pub fn install(module: &Obj) -> Result<()> {
     PICKLED.into_iter().try_for_each(|name| {
-        let function = object::member(kit().saves(), name)?;
-        object::set_attribute(module, &object::text(name)?, &function)
+        let function = glue::SAVES.get(name)?;
+        object::set_attribute(module, &object::name(name), &function)
     })
-}
-
-fn glue(function: &str, args: &[Obj]) -> Result<Obj> {
-    object::call(&object::member(kit().saves(), function)?, args)
 }
 
 fn instance_of(vm: &Interp, wrapper: &Obj) -> Result<Raw> {
@@ -142,11 +113,11 @@ fn make(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     vm.make(|out| shallow::make(backend, &bytes, references, blank.as_ref(), out))
 }
 
-/// A script's class, or a native one's name, which holds wherever its module is installed.
+/// What a pickle stores to remake an object: a script's class, or a native class's saved name.
 fn maker(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     match instance_of(vm, &args[0])?.class() {
-        Some(class) if vm.table_of(object::type_of(&args[0])).is_some() => {
-            object::text(&class.saved_name())
+        Some(class) if vm.table_of(args[0].get_type_ptr()).is_some() => {
+            vm.text(&class.saved_name())
         }
         _ => Ok(args[0].get_type().into_any()),
     }
@@ -161,8 +132,9 @@ fn blank(vm: &Interp, args: &[Obj]) -> Result<Obj> {
 
 impl Interp {
     fn blank_of_subclass(&self, ty: &Obj) -> Result<Obj> {
-        let class = ty.cast::<pyo3::types::PyType>();
-        let is_ours = class.is_ok_and(|it| it.mro().iter().any(|base| base.is(kit().object())));
+        let class = ty.cast::<PyType>();
+        let is_ours =
+            class.is_ok_and(|it| it.mro().iter().any(|base| base.is(&shared_types().object)));
         if !is_ours {
             return Err(self.input(ty).mismatch("a subclass of a native class"));
         }
@@ -177,19 +149,21 @@ impl Saves for Interp {
     }
 
     fn find_script_half(&self, object: &Raw) -> Result<()> {
-        let Some(wrapper) = object.wrapper(self.shared.id) else {
+        let Some(wrapper) = object.wrapper(self.state.id) else {
             return Ok(());
         };
         let _gil = self.hold()?;
-        let wrapper = self.nodes.get(wrapper).object();
+        let wrapper = self.object(wrapper);
         wrapper.map_or(Ok(()), |it| super::types::untracked::adopt_any(self, &it))
     }
 
     fn describe(&self, half: Token, sink: &mut dyn Sink) -> Result<Option<usize>> {
         let _gil = self.hold()?;
-        let wrapper = self.nodes.get(half).object().ok_or_else(outlived)?;
-        sink.accept(self.input(&glue("script_fields", std::slice::from_ref(&wrapper))?))?;
-        let class = object::type_of(&wrapper);
+        let wrapper = self.object(half).ok_or_else(outlived)?;
+        sink.accept(
+            self.input(&glue::SAVES.call("script_fields", std::slice::from_ref(&wrapper))?),
+        )?;
+        let class = wrapper.get_type_ptr();
         Ok(self.table_of(class).is_none().then_some(class.addr()))
     }
 
@@ -220,8 +194,8 @@ impl Saves for Interp {
         let method = |token, name| object::member(&self.pinned(token)?, name);
         match target {
             Target::Field(half, key) => {
-                let wrapper = self.nodes.get(half).object().ok_or_else(outlived)?;
-                glue("set_field", &[wrapper, make(key)?, make(value)?])
+                let wrapper = self.object(half).ok_or_else(outlived)?;
+                glue::SAVES.call("set_field", &[wrapper, make(key)?, make(value)?])
             }
             Target::Entry(dict, key) => {
                 let key = make(key)?;

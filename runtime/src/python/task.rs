@@ -2,18 +2,14 @@
 
 use std::rc::Rc;
 
-use pyo3::prelude::*;
-
 use super::error::{no_vm, to_exception};
-use super::ffi::object;
-use super::ffi::object::Obj;
-use super::types::shared::kit;
-use super::vm::Interp;
+use super::prelude::*;
+use super::report::origin;
+use crate::Object;
 use crate::backend::{Coroutine, Coroutines, Start, Step, TaskValue};
 use crate::binding::{Argument, Out};
 use crate::handle::Token;
 use crate::sys::Origin;
-use crate::{Object, Result};
 
 impl Coroutines for Interp {
     fn create(&self, start: Start, args: Vec<TaskValue>) -> Result<Box<dyn Coroutine>> {
@@ -26,12 +22,14 @@ impl Coroutines for Interp {
 
     fn describe(&self, function: Token) -> Result<(Option<String>, Origin)> {
         let _gil = self.hold()?;
-        let (name, place): (_, Obj) = glue("describe", &[self.pinned(function)?])?.extract()?;
-        Ok((name, origin(&place)?))
+        let (name, place) = glue::TASKS
+            .call("describe", &[self.pinned(function)?])?
+            .extract()?;
+        Ok((name, origin(place)))
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
-        out.pinned(&self.pin(&object::member(kit().tasks(), "WAIT")?)?)
+        out.pinned(&self.pin(&glue::TASKS.get("WAIT")?)?)
     }
 }
 
@@ -42,27 +40,13 @@ struct Runner {
     coroutine: Object,
 }
 
-/// Calls a function of `glue/tasks.py`.
-fn glue(name: &str, args: &[Obj]) -> Result<Obj> {
-    object::call(&object::member(kit().tasks(), name)?, args)
-}
-
-fn origin(place: &Obj) -> Result<Origin> {
-    let (file, line) = place.extract()?;
-    Ok(Origin {
-        file,
-        line,
-        traceback: None,
-    })
-}
-
 impl Coroutine for Runner {
     fn position(&self) -> Result<Origin> {
         let _gil = self.vm.hold()?;
-        origin(&glue(
-            "position",
-            &[self.vm.pinned(self.coroutine.require()?.token)?],
-        )?)
+        let coroutine = self.vm.pinned(self.coroutine.require()?.token)?;
+        Ok(origin(
+            glue::TASKS.call("position", &[coroutine])?.extract()?,
+        ))
     }
 
     fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step> {
@@ -77,7 +61,8 @@ impl Coroutine for Runner {
                 }
             };
             let call = [function].into_iter().chain(args.iter().map(make));
-            self.coroutine = vm.pin(&glue("begin", &call.collect::<Result<Vec<_>>>()?)?)?;
+            self.coroutine =
+                vm.pin(&glue::TASKS.call("begin", &call.collect::<Result<Vec<_>>>()?)?)?;
         }
         let coroutine = vm.pinned(self.coroutine.require()?.token)?;
         let (value, is_error) = match wake.and_then(|it| make(&it)) {
@@ -89,10 +74,7 @@ impl Coroutine for Runner {
         let traceback = is_error
             .then(|| object::attribute(&value, &key))
             .transpose()?;
-        let step = glue(
-            "resume",
-            &[coroutine, value.clone(), object::boolean(is_error)],
-        );
+        let step = glue::TASKS.call("resume", &[coroutine, value.clone(), vm.boolean(is_error)]);
         if let Some(traceback) = traceback.flatten() {
             object::set_attribute(&value, &key, &traceback)?;
         }
@@ -110,6 +92,6 @@ impl Coroutine for Runner {
         }
         let _gil = self.vm.hold()?;
         let coroutine = self.vm.pinned(self.coroutine.require()?.token)?;
-        object::call(&object::member(&coroutine, "close")?, &[]).map(drop)
+        object::call_member(&coroutine, "close", &[]).map(drop)
     }
 }

@@ -1,21 +1,18 @@
-//! A Python VM: one turn with the process's interpreter.
+//! A Python VM: the state of one `Vm` while it has the use of the process's interpreter.
 
 use std::cell::{Cell, RefCell};
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use pyo3::prelude::*;
-
-use super::fast::method_cache::{Memo, Method};
-use super::ffi::interpreter::{Gil, Lease};
-use super::ffi::layout::outlived;
-use super::ffi::object::{ByAddress, Obj};
-use super::ffi::payload::{Nodes, Payload};
-use super::ffi::{object, payload as node};
-use super::output::Results;
-use super::types::shared as kit;
-use super::types::shared::kit;
+use super::fast::method_cache::{Method, MethodCache};
+use super::fast::results::Results;
+use super::fast::type_cache::TypeCache;
+use super::ffi::interpreter::Lease;
+use super::ffi::payload::{PayloadCell, PayloadStore};
+use super::ffi::{ByAddress, Gil, payload, version};
+use super::prelude::*;
+use super::types::shared;
 use crate::backend::{Backend, Callee, Source, Suspect};
 use crate::binding::{
     Argument, Class, Enumeration, ModuleDef, Override, Record, Sink, SlotRef, View,
@@ -23,12 +20,7 @@ use crate::binding::{
 use crate::handle::Token;
 use crate::sys::catch_panic;
 use crate::vm::{VmState, enter_fast};
-use crate::{Error, Language, Object, Result, Vm};
-
-thread_local! {
-    /// The open VM, on its own thread only. The pointer owns a count.
-    static CURRENT: Cell<*const Interp> = const { Cell::new(ptr::null()) };
-}
+use crate::{Language, Object, Vm};
 
 /// The table that a Python type was made from.
 #[derive(Clone, Copy)]
@@ -55,20 +47,18 @@ pub(super) struct Held {
     session: Option<Obj>,
 }
 
-/// The address of a table, and its type.
-type RecentType = Cell<Option<(usize, NonNull<pyo3::ffi::PyObject>)>>;
-
 pub(crate) struct Interp {
-    pub(super) shared: VmState,
-    /// Marks the functions and flat structs of this VM. It is never 0.
+    pub(super) state: VmState,
+    /// For hot paths. It is valid only inside a slot, or while the result of `hold` is kept.
+    pub(super) py: Python<'static>,
+    /// Tells the functions and inline structs of this VM from those of earlier ones. It is never 0.
     pub(super) stamp: u64,
-    pub(super) nodes: Nodes,
-    pub(super) governing: super::limits::LimitState,
+    pub(super) payloads: PayloadStore,
+    pub(super) limit_state: super::limits::LimitState,
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
-    /// Some of the types in `held`, by a hash of their table's address.
-    recent_types: [RecentType; 64],
-    pub(super) memo: Box<Memo>,
+    pub(super) type_cache: TypeCache,
+    pub(super) method_cache: Box<MethodCache>,
     pub(super) results: Results,
     this: Weak<Self>,
     lease: Cell<Option<Lease>>,
@@ -77,19 +67,18 @@ pub(crate) struct Interp {
 }
 
 pub(crate) fn start() -> Result<Vm> {
-    let (started, vm) =
-        start_with(|watcher| Ok(kit().host().call_method1("Session", (watcher,))?))?;
+    let (started, vm) = start_with(|watcher| glue::HOST.call("Session", &[watcher]))?;
     catch_panic(|| super::load::add_importer(&vm.session()?))?;
     Ok(started)
 }
 
-/// `session` makes a `Session` of `glue/host.py`, given the collector's watcher.
+/// `session` makes a `Session` of `glue/host.py`, given the entry for `gc.callbacks`.
 pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm, Rc<Interp>)> {
     static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
     let lease = Lease::take()?;
     let session = match catch_panic(|| {
-        kit::prepare()?;
-        let watcher = wrap_pyfunction!(node::watch_collector, object::py())?;
+        shared::prepare()?;
+        let watcher = wrap_pyfunction!(payload::watch_collector, py())?;
         session(watcher.into_any())
     }) {
         Ok(session) => session,
@@ -99,48 +88,47 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         }
     };
     let vm = Rc::new_cyclic(|this| Interp {
-        shared: VmState::new(Language::Python),
+        state: VmState::new(Language::Python),
+        py: py(),
         stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
-        nodes: Nodes::default(),
-        governing: Default::default(),
+        payloads: PayloadStore::default(),
+        limit_state: Default::default(),
         held: RefCell::new(Held {
             session: Some(session),
             ..Held::default()
         }),
-        recent_types: [const { Cell::new(None) }; 64],
-        memo: Box::default(),
-        // SAFETY: it is prepared just below.
-        results: unsafe { Results::new() },
+        type_cache: TypeCache::new(),
+        method_cache: Box::default(),
+        results: Results::new(),
         this: Weak::clone(this),
+        thread: Cell::new(lease.thread),
         lease: Cell::new(Some(lease)),
-        // SAFETY: the interpreter is running.
-        thread: Cell::new(unsafe { pyo3::ffi::PyGILState_GetThisThreadState() }),
     });
     vm.prepare_results();
-    CURRENT.set(Rc::into_raw(Rc::clone(&vm)));
+    Interp::replace_current(Some(Rc::clone(&vm)));
     Ok((Vm::from_backend(Rc::clone(&vm) as _)?, vm))
 }
 
 impl Interp {
-    /// The open VM, if this is its thread.
     #[inline]
-    pub(super) fn current() -> Option<Rc<Self>> {
-        let current = CURRENT.get();
-        // SAFETY: the pointer came from `Rc::into_raw`, and still owns that count.
-        (!current.is_null()).then(|| unsafe {
-            Rc::increment_strong_count(current);
-            Rc::from_raw(current)
-        })
+    pub(super) fn none(&self) -> Obj {
+        object::none(self.py)
     }
 
-    /// The same without a count.
-    ///
-    /// # Safety
-    /// It must not be used after any code has run that could close it.
-    #[inline(always)]
-    pub(super) unsafe fn current_briefly<'a>() -> Option<&'a Self> {
-        // SAFETY: the pointer owns a count until the VM closes.
-        unsafe { CURRENT.get().as_ref() }
+    #[inline]
+    pub(super) fn boolean(&self, value: bool) -> Obj {
+        object::boolean(self.py, value)
+    }
+
+    #[inline]
+    pub(super) fn text(&self, value: &str) -> Result<Obj> {
+        object::text(self.py, value)
+    }
+
+    /// The native object with this token, unless Python has freed it.
+    #[inline]
+    pub(super) fn object(&self, token: Token) -> Option<Obj> {
+        self.payloads.get(token).object(self.py)
     }
 
     pub(super) fn backend(&self) -> Result<Rc<dyn Backend>> {
@@ -164,15 +152,15 @@ impl Interp {
     /// Whether [`hold`](Self::hold) would have nothing to do.
     #[inline(always)]
     pub(super) fn is_ready(&self) -> bool {
-        Gil::is_held_by(self.thread.get()) && !node::has_orphans()
+        Gil::is_held_by(self.thread.get()) && !payload::has_pending()
     }
 
-    /// Starts a call from Rust.
+    /// Starts a call from Rust: takes the GIL, and drops what other threads have freed.
     #[inline(always)]
     pub(super) fn hold(&self) -> Result<Gil> {
         self.check_open()?;
         let gil = self.gil();
-        self.nodes.adopt_orphans();
+        self.payloads.drop_pending();
         Ok(gil)
     }
 
@@ -181,8 +169,8 @@ impl Interp {
     }
 
     /// Calls a method of the session.
-    pub(super) fn ask(&self, method: &str, args: &[Obj]) -> Result<Obj> {
-        object::call(&object::member(&self.session()?, method)?, args)
+    pub(super) fn call_session(&self, method: &str, args: &[Obj]) -> Result<Obj> {
+        object::call_member(&self.session()?, method, args)
     }
 
     pub(super) fn main(&self) -> Result<Obj> {
@@ -190,32 +178,11 @@ impl Interp {
     }
 
     #[inline(always)]
-    pub(super) fn known_type<T>(&self, table: &'static T) -> Option<Obj> {
-        let address = object::address(table);
-        let recent = &self.recent_types[(address as u32).wrapping_mul(0x9e37_79b9) as usize >> 26];
-        match recent.get() {
-            // SAFETY: `held` has it, since closing forgets these first.
-            Some((it, ty)) if it == address => {
-                Some(unsafe { Obj::from_borrowed_ptr(object::py(), ty.as_ptr()) })
-            }
-            _ => self.find_type(address, recent),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn find_type(&self, table: usize, recent: &RecentType) -> Option<Obj> {
-        let ty = self.held.borrow().types.get(&table)?.clone();
-        recent.set(NonNull::new(ty.as_ptr()).map(|it| (table, it)));
-        Some(ty)
-    }
-
-    #[inline(always)]
     pub(super) fn table_of(&self, ty: *mut pyo3::ffi::PyTypeObject) -> Option<Table> {
         self.held.borrow().tables.get(&ty.addr()).copied()
     }
 
-    /// Records a new type. Its members come afterwards, since they may refer to it.
+    /// Records a new type. Its members are added afterwards, since they may refer to it.
     pub(super) fn add_type(&self, table: Table, ty: &Obj) -> Result<()> {
         self.check_open()?;
         let address = match table {
@@ -248,64 +215,52 @@ impl Interp {
 
     #[inline]
     pub(super) fn pinned(&self, token: Token) -> Result<Obj> {
-        self.held
-            .borrow()
-            .pins
-            .get(token)
-            .cloned()
-            .flatten()
-            .ok_or_else(outlived)
+        let value = self.held.borrow().pins.get(token).cloned();
+        value.flatten().ok_or_else(outlived)
     }
 
     fn owner(&self, owner: Option<Token>) -> Result<Obj> {
         owner.map_or_else(|| self.main(), |token| self.pinned(token))
     }
 
-    /// Lets go of all that Rust holds in Python: script halves and pinned values.
-    fn cut_ties(&self) {
-        for node in self.nodes.snapshot() {
-            let object = match &*node.payload.borrow() {
+    /// Releases every Python object that Rust keeps alive: script halves and pinned values.
+    fn release_roots(&self) {
+        for cell in self.payloads.snapshot() {
+            let object = match &*cell.payload() {
                 Payload::Instance(link) => link.object().keep(),
                 _ => continue,
             };
             if object
                 .home()
-                .is_some_and(|(vm, _)| vm.state().id == self.shared.id)
+                .is_some_and(|(vm, _)| vm.state().id == self.state.id)
             {
                 let classes = object.class().into_iter().chain(object.added_interfaces());
-                let overridden = node.object().map(|wrapper| {
-                    let slots = classes.flat_map(Class::all_slots);
-                    slots
-                        .filter(|slot| self.has_override(&wrapper, *slot))
-                        .map(|slot| slot.id)
-                        .collect()
+                let slots = classes.flat_map(Class::all_slots);
+                let overridden = cell.object(self.py).map(|wrapper| {
+                    let slots = slots.filter(|slot| self.has_override(&wrapper, *slot));
+                    slots.map(|slot| slot.id).collect()
                 });
                 object.lose_half(overridden);
             }
-            object.unroot_in(self.shared.id);
+            object.unroot_in(self.state.id);
         }
         // The tokens stay taken, since their owners will still release them.
-        let pins: Vec<_> = self
-            .held
-            .borrow_mut()
-            .pins
-            .iter_mut()
-            .map(Option::take)
-            .collect();
+        let empty = vec![None; self.held.borrow().pins.len()];
+        let pins = std::mem::replace(&mut self.held.borrow_mut().pins, empty);
         drop(pins);
     }
 
-    /// Runs a step of closing. No caller is left to hear of a failure.
+    /// Runs a step of closing. A failure is ignored, since closing cannot report one.
     fn finish(&self, step: &str) {
-        let _ = catch_panic(|| self.ask(step, &[]));
-        self.nodes.adopt_orphans();
+        let _ = catch_panic(|| self.call_session(step, &[]));
+        self.payloads.drop_pending();
     }
 }
 
 impl Backend for Interp {
     #[inline]
     fn state(&self) -> &VmState {
-        &self.shared
+        &self.state
     }
 
     fn coroutines(&self) -> &dyn crate::backend::Coroutines {
@@ -325,14 +280,13 @@ impl Backend for Interp {
     }
 
     fn install(&self, module: &'static ModuleDef) -> Result<()> {
-        let _gil = self.hold()?;
-        catch_panic(|| self.install_module(module, "").map(drop))
+        self.with_gil(|| self.install_module(module, "").map(drop))
     }
 
     fn run(&self, source: &Source<'_>) -> Result<()> {
         let _gil = self.hold()?;
-        let args = [object::text(source.text)?, object::text(source.name)?];
-        self.ask("run", &args).map(drop)
+        let args = [self.text(source.text)?, self.text(source.name)?];
+        self.call_session("run", &args).map(drop)
     }
 
     fn reloads(&self) -> &dyn crate::backend::Reloads {
@@ -345,7 +299,7 @@ impl Backend for Interp {
 
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {
         let _gil = self.hold()?;
-        let (object, name) = (self.owner(owner)?, object::text(name)?);
+        let (object, name) = (self.owner(owner)?, self.text(name)?);
         // A dict's members are its entries, as a Lua table's are.
         let value = if object.is_instance_of::<pyo3::types::PyDict>() {
             object::entry_of(&object, &name)
@@ -361,10 +315,10 @@ impl Backend for Interp {
         let _gil = self.hold()?;
         let (object, value) = (self.owner(owner)?, self.make(|out| value.emit(out))?);
         if object.is_instance_of::<pyo3::types::PyDict>() {
-            let set = object::member(&object, "__setitem__")?;
-            return object::call(&set, &[object::text(name)?, value]).map(drop);
+            return object::call_member(&object, "__setitem__", &[self.text(name)?, value])
+                .map(drop);
         }
-        object::set_attribute(&object, &object::text(name)?, &value)
+        object::set_attribute(&object, &self.text(name)?, &value)
     }
 
     fn call(
@@ -407,10 +361,7 @@ impl Backend for Interp {
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {
         let Ok(_gil) = self.hold() else { return false };
-        self.nodes
-            .get(half)
-            .object()
-            .is_some_and(|wrapper| self.has_override(&wrapper, slot))
+        (self.object(half)).is_some_and(|wrapper| self.has_override(&wrapper, slot))
     }
 
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
@@ -425,9 +376,8 @@ impl Backend for Interp {
             return a == b;
         };
         // Each `orc.growl` is a new object, yet it is the same callback.
-        a.is(&b)
-            || super::call::bound_method(&a)
-                .is_some_and(|a| Some(a) == super::call::bound_method(&b))
+        let parts = |it| version::bound_method(it).map(|parts| parts.map(|it| it.as_ptr()));
+        a.is(&b) || parts(&a).is_some_and(|a| Some(a) == parts(&b))
     }
 
     fn release(&self, token: Token) {
@@ -445,20 +395,18 @@ impl Backend for Interp {
     fn is_held_by_script(&self, wrapper: Token) -> bool {
         let _gil = self.gil();
         // One count is the root, and one is made here.
-        (self.nodes.get(wrapper).object()).is_some_and(|it| object::count(&it) > 2)
+        self.object(wrapper)
+            .is_some_and(|it| object::count(&it) > 2)
     }
 
     fn carriers(&self) -> Vec<(Token, View)> {
-        let carried = |node: Rc<node::Node>| match &*node.payload.try_borrow().ok()? {
-            Payload::View(view) => Some((node.token(), view.clone())),
-            Payload::Callable(callable) => Some((node.token(), callable.value.clone())),
+        let carried = |cell: Rc<PayloadCell>| match &*cell.try_payload()? {
+            Payload::View(view) => Some((cell.token, view.clone())),
+            Payload::Callable(callable) => Some((cell.token, callable.value.clone())),
             _ => None,
         };
-        self.nodes
-            .snapshot()
-            .into_iter()
-            .filter_map(carried)
-            .collect()
+        let cells = self.payloads.snapshot();
+        cells.into_iter().filter_map(carried).collect()
     }
 
     fn root(&self, wrapper: Token) -> bool {
@@ -466,24 +414,17 @@ impl Backend for Interp {
             return false;
         }
         let _gil = self.gil();
-        self.nodes
-            .get(wrapper)
-            .object()
-            .map(Obj::into_ptr)
-            .is_some()
+        self.payloads.get(wrapper).root(self.py)
     }
 
     fn unroot(&self, wrapper: Token) {
         let _gil = self.gil();
-        if let Some(wrapper) = self.nodes.get(wrapper).object() {
-            // SAFETY: `root` left this count, and `wrapper` holds another.
-            unsafe { pyo3::ffi::Py_DECREF(wrapper.as_ptr()) };
-        }
+        self.payloads.get(wrapper).unroot(self.py);
     }
 
     fn collect_garbage(&self) -> Result<()> {
         let _gil = self.hold()?;
-        self.ask("collect", &[]).map(drop)
+        self.call_session("collect", &[]).map(drop)
     }
 
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
@@ -510,14 +451,13 @@ impl Backend for Interp {
         self.lift_limits();
         // In this order, as many finalizers as possible still find their globals and the engine.
         self.finish("withdraw");
-        self.cut_ties();
+        self.release_roots();
         self.finish("clear");
         self.thread.set(ptr::null_mut());
-        self.cut_ties();
-        self.nodes.empty();
-        // SAFETY: `start` stored this count, and only the holder of the lease gets here.
-        let _current = unsafe { Rc::from_raw(CURRENT.replace(ptr::null())) };
-        self.recent_types.iter().for_each(|it| it.set(None));
+        self.release_roots();
+        self.payloads.empty(self.py);
+        let _current = Self::replace_current(None);
+        self.type_cache.clear();
         let session = self.held.take().session;
         if let Some(session) = session {
             let _ = catch_panic(|| Ok(session.call_method0("close")?));

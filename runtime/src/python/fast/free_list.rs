@@ -1,11 +1,13 @@
-//! Small shells and floats that are no longer needed, which the next ones use again.
+//! Free lists, through which small native objects and floats are reused.
 
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
+use pyo3::Python;
 use pyo3::ffi::{self, PyObject};
 
-use crate::python::ffi::object::Obj;
+use crate::python::ffi::object::nullable;
+use crate::python::prelude::*;
 
 /// Sizes are multiples of this.
 const GRAIN: usize = 8;
@@ -35,7 +37,7 @@ fn bin(size: isize) -> Option<&'static Bin> {
 
 /// A block for an object of `size` bytes.
 #[inline(always)]
-pub fn take(size: isize) -> Option<NonNull<PyObject>> {
+pub fn take(_py: Python<'_>, size: isize) -> Option<NonNull<PyObject>> {
     let bin = bin(size)?;
     let last = bin.len.get().wrapping_sub(1);
     let block = bin.blocks.get(last)?.get();
@@ -46,7 +48,8 @@ pub fn take(size: isize) -> Option<NonNull<PyObject>> {
 /// Takes over a dead object of `size` bytes, and says whether it had room to.
 ///
 /// # Safety
-/// The object must be untracked, with the collector's header and nothing else before it.
+/// The GIL must be held. The object must be untracked, with the collector's header and nothing
+/// else before it.
 #[inline(always)]
 pub unsafe fn keep(object: *mut PyObject, size: isize) -> bool {
     let Some(bin) = bin(size) else { return false };
@@ -66,28 +69,28 @@ unsafe impl Sync for Float {}
 
 static FLOAT: Float = Float(Cell::new(ptr::null_mut()));
 
-/// A new reference to a `float`, or null with an exception set.
+/// A new `float`. `None` means that an exception is set.
 #[inline(always)]
-pub fn float(value: f64) -> *mut PyObject {
-    let spare = FLOAT.0.get();
-    // SAFETY: the GIL is held, and nobody can see the spare one change.
+pub fn float(_py: Python<'_>, value: f64) -> Option<Obj> {
+    let unused = FLOAT.0.get();
+    // SAFETY: the GIL is held, and nobody can see the unused one change.
     unsafe {
-        if spare.is_null() {
-            return ffi::PyFloat_FromDouble(value);
+        if unused.is_null() {
+            return nullable(ffi::PyFloat_FromDouble(value));
         }
         FLOAT.0.set(ptr::null_mut());
-        (*spare.cast::<ffi::PyFloatObject>()).ob_fval = value;
+        (*unused.cast::<ffi::PyFloatObject>()).ob_fval = value;
+        nullable(unused)
     }
-    spare
 }
 
-/// Drops the argument of a call. A `float` that the script did not keep serves for the next.
+/// Drops the argument of a call. A `float` that the script did not keep is kept for reuse.
 #[inline(always)]
 pub fn release(argument: Obj) {
     let object = argument.as_ptr();
     // SAFETY: the object is alive.
-    let is_spare = unsafe { ffi::PyFloat_CheckExact(object) != 0 && ffi::Py_REFCNT(object) == 1 };
-    if is_spare && FLOAT.0.get().is_null() {
+    let is_unused = unsafe { ffi::PyFloat_CheckExact(object) != 0 && ffi::Py_REFCNT(object) == 1 };
+    if is_unused && FLOAT.0.get().is_null() {
         FLOAT.0.set(argument.into_ptr());
     }
 }

@@ -1,23 +1,25 @@
-//! What classes had for their virtual methods, remembered on the terms of CPython's own specialiser.
+//! A cache of which function each class has for a virtual method. It relies on the same facts as
+//! CPython's specialising interpreter.
 //!
 //! A class gets a new version whenever it or a base changes. Its instances share one table of
-//! attribute names, which only grows. While both stand still, no instance that uses the table can
-//! have a method of its own.
+//! attribute names, which only grows. While neither changes, no instance that uses the table can
+//! have gained a method of its own.
 
 use std::cell::Cell;
 use std::ffi::c_uint;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::ffi::{self, PyObject, PyTypeObject};
-use pyo3::prelude::*;
+use pyo3::types::PyType;
 
 use crate::binding::Class;
-use crate::python::ffi::object;
-use crate::python::ffi::object::{Lent, Obj, py};
-use crate::python::ffi::spec::as_type;
+use crate::python::prelude::*;
 
 /// The layouts below are those of CPython 3.11 to 3.13. The others look each method up anew.
-const KNOWN: bool = cfg!(all(Py_3_11, not(Py_3_14), target_pointer_width = "64"));
+pub const KNOWN: bool = cfg!(all(Py_3_11, not(Py_3_14), target_pointer_width = "64"));
+/// Whether [`check_layout`] has passed. Until then nothing is cached.
+static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 const MANAGED_DICT: std::ffi::c_ulong = 1 << 4;
 const ENTRIES: usize = 256;
 /// In place of a number of names: some instance has had a method of its own.
@@ -52,22 +54,23 @@ struct Entry {
     function: *mut PyObject,
 }
 
-pub struct Memo {
+pub struct MethodCache {
     methods: [Cell<Entry>; ENTRIES],
     /// The versions of some subclasses that have one native base and no interface, and that base.
     bases: [Cell<Option<(c_uint, &'static Class)>>; 32],
 }
 
-impl Default for Memo {
+impl Default for MethodCache {
     fn default() -> Self {
-        let empty = Entry {
+        // No version and slot hash to the place where they start out, so nothing matches these.
+        let empty = |at| Entry {
             version: 0,
-            slot: usize::MAX,
+            slot: at + 1,
             names: SHADOWED,
             function: ptr::null_mut(),
         };
         Self {
-            methods: std::array::from_fn(|_| Cell::new(empty)),
+            methods: std::array::from_fn(|at| Cell::new(empty(at))),
             bases: Default::default(),
         }
     }
@@ -81,25 +84,76 @@ unsafe fn shared_keys(ty: *mut PyTypeObject) -> *const Keys {
     unsafe { (*ty.cast::<ffi::PyHeapTypeObject>()).ht_cached_keys.cast() }
 }
 
-/// The version of the type `ty`, if it has one that can be relied on.
+/// The names in shared keys.
+///
+/// # Safety
+/// The keys must be alive, and must not change while the iterator is used.
+unsafe fn names_in(keys: *const Keys) -> impl Iterator<Item = *mut PyObject> {
+    // SAFETY: promised by the caller.
+    unsafe {
+        let first = keys.add(1).byte_add(1 << (*keys).log2_index_bytes);
+        (0..(*keys).len).map(move |at| (*first.cast::<[*mut PyObject; 2]>().offset(at))[0])
+    }
+}
+
+/// The object's `__dict__`, or null or an odd address if it has only values for the shared keys.
+///
+/// # Safety
+/// The object's type must have a managed dict.
 #[inline(always)]
-fn version_of(ty: &Obj) -> Option<c_uint> {
-    // SAFETY: every caller passes a type.
-    let (version, flags) = unsafe { ((*as_type(ty)).tp_version_tag, (*as_type(ty)).tp_flags) };
+unsafe fn managed_dict(object: &Obj) -> *mut ffi::PyDictObject {
+    // SAFETY: the pointer is three words before the object.
+    unsafe { *object.as_ptr().cast::<*mut ffi::PyDictObject>().sub(3) }
+}
+
+/// The version of the type, if it has one that can be relied on.
+#[inline(always)]
+fn version_of(ty: &Bound<'_, PyType>) -> Option<c_uint> {
+    let ty = ty.as_type_ptr();
+    // SAFETY: it is a live type.
+    let (version, flags) = unsafe { ((*ty).tp_version_tag, (*ty).tp_flags) };
     let is_valid = cfg!(Py_3_13) || flags & ffi::Py_TPFLAGS_VALID_VERSION_TAG != 0;
     (KNOWN && is_valid && version != 0).then_some(version)
 }
 
-impl Memo {
+/// Turns the cache on if a sample object has the private layouts above, and says whether it did.
+pub fn check_layout(py: Python<'static>) -> Result<bool> {
+    const SPLIT_KIND: u8 = 2;
+    let args = ("Sample", (), pyo3::types::PyDict::new(py));
+    let sample = py.get_type::<PyType>().call1(args)?.call0()?;
+    let (class, names) = (sample.get_type(), ["a", "b"].map(object::name));
+    for name in &names {
+        object::set_attribute(&sample, name, name)?;
+    }
+    let ty = class.as_type_ptr();
+    // SAFETY: it is a heap type. Each read is made only if those before it were as expected.
+    let is_known = unsafe {
+        let keys = shared_keys(ty);
+        KNOWN
+            && (*ty).tp_flags & MANAGED_DICT != 0
+            && !keys.is_null()
+            && ((*keys).kind, (*keys).len) == (SPLIT_KIND, 2)
+            && (*keys).log2_index_bytes == (*keys).log2_size
+            && (*keys).log2_size < 8
+            && names_in(keys).eq(names.iter().map(Obj::as_ptr))
+            && (managed_dict(&sample).is_null() || managed_dict(&sample).addr() & 1 == 1)
+            && object::own_fields(&sample)?.as_ptr() == managed_dict(&sample).cast()
+            && (*managed_dict(&sample)).ma_keys.addr() == keys.addr()
+    };
+    IS_ENABLED.store(is_known, Ordering::Relaxed);
+    Ok(is_known)
+}
+
+impl MethodCache {
     /// What [`note_base`](Self::note_base) was told, if the subclass `ty` has not changed since.
     #[inline(always)]
-    pub fn base(&self, ty: &Obj) -> Option<&'static Class> {
+    pub fn base(&self, ty: &Bound<'_, PyType>) -> Option<&'static Class> {
         let version = version_of(ty)?;
         let (noted, class) = self.bases[version as usize % self.bases.len()].get()?;
         (noted == version).then_some(class)
     }
 
-    pub fn note_base(&self, ty: &Obj, class: &'static Class) {
+    pub fn note_base(&self, ty: &Bound<'_, PyType>, class: &'static Class) {
         if let Some(version) = version_of(ty) {
             self.bases[version as usize % self.bases.len()].set(Some((version, class)));
         }
@@ -116,9 +170,9 @@ impl Memo {
         if !KNOWN {
             return None;
         }
-        let ty = object::type_of(wrapper);
+        let ty = wrapper.get_type_ptr();
         // SAFETY: an entry with this version was made for this class as it is now, so it has
-        // shared keys, and its instances a managed dict, which is three words before them.
+        // shared keys, and its instances a managed dict.
         unsafe {
             let version = (*ty).tp_version_tag;
             let entry = self.place(version, slot).get();
@@ -126,12 +180,11 @@ impl Memo {
                 return None;
             }
             let keys = shared_keys(ty);
-            let dict = *wrapper.as_ptr().cast::<*mut ffi::PyDictObject>().sub(3);
-            // In 3.12 an odd address is that of bare values, whose names are the shared ones.
+            let dict = managed_dict(wrapper);
             let shares =
                 dict.is_null() || dict.addr() & 1 == 1 || (*dict).ma_keys.addr() == keys.addr();
             (shares && (*keys).len == entry.names).then(|| {
-                Obj::from_borrowed_ptr_or_opt(py(), entry.function)
+                Obj::from_borrowed_ptr_or_opt(wrapper.py(), entry.function)
                     .map_or(Method::Native, Method::Override)
             })
         }
@@ -140,11 +193,11 @@ impl Memo {
     /// Notes that a plain lookup of `name` on `wrapper` has just found the function `found`.
     #[inline(never)]
     pub fn note(&self, wrapper: &Obj, name: &Obj, slot: usize, found: &Obj, is_native: bool) {
-        if !KNOWN {
+        if !IS_ENABLED.load(Ordering::Relaxed) {
             return;
         }
-        let class = wrapper.get_type().into_any();
-        let ty = as_type(&class);
+        let class = wrapper.get_type();
+        let ty = class.as_type_ptr();
         // SAFETY: the class is alive, and only a heap type has a managed dict. The names in
         // shared keys are plain strings, so comparing them runs no script.
         unsafe {
@@ -160,21 +213,16 @@ impl Memo {
                 return;
             }
             // A lookup can run a script, which may change the class.
-            let stands = object::class_member(wrapper, name).is_some_and(|it| it.is(found))
-                && object::type_of(wrapper) == ty
+            let is_unchanged = object::class_member(wrapper, name).is_some_and(|it| it.is(found))
+                && wrapper.get_type_ptr() == ty
                 && (*ty).tp_version_tag == version
                 && object::has_plain_lookup(wrapper);
-            if !stands {
+            if !is_unchanged {
                 return;
             }
-            let first = keys
-                .add(1)
-                .byte_add(1 << (*keys).log2_index_bytes)
-                .cast::<[*mut PyObject; 2]>();
-            let is_shadowed = (0..(*keys).len).any(|at| {
-                Lent::from_ptr_or_opt(py(), (*first.offset(at))[0])
-                    .is_some_and(|it| ffi::PyUnicode_Compare(it.as_ptr(), name.as_ptr()) == 0)
-            });
+            let is_name =
+                |it: *mut PyObject| !it.is_null() && ffi::PyUnicode_Compare(it, name.as_ptr()) == 0;
+            let is_shadowed = names_in(keys).any(is_name);
             place.set(Entry {
                 version,
                 slot,

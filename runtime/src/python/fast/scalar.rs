@@ -1,14 +1,11 @@
-//! The short way to read and write a field that is a plain number or boolean.
+//! The fast path to read and write a field that is a plain number or boolean.
 
 use pyo3::ffi::{self, PyObject};
 
-use super::free_list as spare;
-use super::read::Seen;
+use super::free_list;
+use super::read::FastValue;
 use crate::binding::{Field, Guarded, Kinds, Number, Scalar, Specialised};
-use crate::python::ffi::layout::Shell;
-use crate::python::ffi::object;
-use crate::python::ffi::object::{Lent, Obj};
-use crate::python::vm::Interp;
+use crate::python::prelude::*;
 use crate::sys::catch_panic;
 
 /// The field as a scalar, unless a use of it must warn.
@@ -17,37 +14,35 @@ pub fn of(field: &Field) -> Option<Scalar> {
     field.access.scalar().filter(|_| is_quiet)
 }
 
-/// Runs `body` on the instance or flat struct in `object`, on the VM's thread only.
+/// Runs `body` on the instance or inline struct in `object`, on the VM's thread only.
 ///
 /// # Safety
-/// `object` must be a shell.
+/// `object` must be a native object.
 #[inline(always)]
 unsafe fn with_value<T>(object: &Obj, body: impl FnOnce(Guarded<'_>) -> Option<T>) -> Option<T> {
-    // SAFETY: the VM is not used once any other code has run, and the rest is promised.
-    let (vm, shell) = unsafe {
-        (
-            Interp::current_briefly()?,
-            &*object.as_ptr().cast::<Shell>(),
-        )
-    };
-    // Only a user's `Deref` can panic here, and the long way reports that.
+    // SAFETY: the VM is not used once any other code has run.
+    let vm = unsafe { Interp::current_uncounted() }?;
+    // SAFETY: promised by the caller.
+    let native = unsafe { &*object.as_ptr().cast::<NativeObject>() };
+    // Only a user's `Deref` can panic here, and the slow path reports that.
     let result = catch_panic(
         #[inline(always)]
         || {
-            Ok(match shell.instance(vm) {
+            Ok(match native.instance(vm) {
                 Some(object) => body(object.guarded()),
                 // SAFETY: promised by the caller.
-                None => unsafe { Shell::own_struct(object, vm) }.and_then(|it| body(it.guarded()?)),
+                None => unsafe { NativeObject::inline_struct_unchecked(object, vm) }
+                    .and_then(|it| body(it.guarded()?)),
             })
         },
     );
     result.ok()?
 }
 
-/// A new reference, or null with an exception set. `None` leaves the read to the long way.
+/// A new reference, or null with an exception set. `None` falls back to the slow path.
 ///
 /// # Safety
-/// `object` must be a shell.
+/// `object` must be a native object.
 #[inline(always)]
 pub unsafe fn read<K: Kinds>(scalar: &Scalar, object: &Obj) -> Option<*mut PyObject> {
     // SAFETY: promised by the caller.
@@ -59,15 +54,17 @@ pub unsafe fn read<K: Kinds>(scalar: &Scalar, object: &Obj) -> Option<*mut PyObj
         )
     }?;
     Some(match number {
-        Number::Bool(it) => object::boolean(it).into_ptr(),
+        Number::Bool(it) => object::boolean(object.py(), it).into_ptr(),
         // SAFETY: the GIL is held.
         Number::Int(it) => unsafe { ffi::PyLong_FromLongLong(it) },
-        Number::Float(it) => spare::float(it),
+        Number::Float(it) => {
+            free_list::float(object.py(), it).map_or(std::ptr::null_mut(), Obj::into_ptr)
+        }
     })
 }
 
-/// `None` leaves the write to the long way.
-pub type Write = fn(&Scalar, Lent<'_>, Lent<'_>) -> Option<()>;
+/// Returns `None` to fall back to the slow path.
+pub type Write = fn(&Scalar, ObjRef<'_>, ObjRef<'_>) -> Option<()>;
 
 pub struct Writer;
 
@@ -79,15 +76,15 @@ impl Specialised for Writer {
     }
 }
 
-fn write<K: Kinds>(scalar: &Scalar, object: Lent<'_>, value: Lent<'_>) -> Option<()> {
+fn write<K: Kinds>(scalar: &Scalar, object: ObjRef<'_>, value: ObjRef<'_>) -> Option<()> {
     let (object, value) = (&*object, &*value);
-    Shell::of(object)?;
-    // SAFETY: it is a shell.
+    NativeObject::of(object)?;
+    // SAFETY: it is a native object.
     unsafe {
         with_value(
             object,
             #[inline(always)]
-            |owner| scalar.write::<K>(owner, Seen::scalar(value)),
+            |owner| scalar.write::<K>(owner, FastValue::scalar(value)),
         )
     }
 }

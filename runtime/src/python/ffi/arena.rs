@@ -7,10 +7,12 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
+use std::mem::transmute;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use pyo3::Python;
 use pyo3::ffi::{self, PyMemAllocatorDomain, PyMemAllocatorEx};
 use rlsf::Tlsf;
 
@@ -25,8 +27,8 @@ struct Arena {
     pools: Vec<Range<usize>>,
     /// The bytes in all blocks, with their headers.
     taken: usize,
-    /// The VM that new blocks are for, and what earlier ones have left.
-    tenant: Option<(Arc<Account>, usize)>,
+    /// The account of the VM that allocates here now, and the bytes that earlier VMs still occupy.
+    user: Option<(Arc<Account>, usize)>,
 }
 
 // The GIL is not enough, since a sub-interpreter can have its own.
@@ -34,7 +36,7 @@ static ARENA: Mutex<Arena> = Mutex::new(Arena {
     heap: Tlsf::new(),
     pools: Vec::new(),
     taken: 0,
-    tenant: None,
+    user: None,
 });
 
 fn arena() -> MutexGuard<'static, Arena> {
@@ -59,7 +61,7 @@ impl Arena {
 
     fn account(&mut self, added: usize, removed: usize) {
         self.taken = self.taken + added - removed;
-        if let Some((account, left)) = &mut self.tenant {
+        if let Some((account, left)) = &mut self.user {
             *left = self.taken.min(*left);
             account.set_heap(self.taken - *left);
         }
@@ -69,12 +71,12 @@ impl Arena {
     fn admit(&self, size: usize, had: usize) -> Option<Layout> {
         let size = size.max(1).checked_next_multiple_of(ALIGN)?;
         let fits = |account: &Account| account.has_room(size.saturating_add(OVERHEAD) - had);
-        let allowed = size <= had || self.tenant.as_ref().is_some_and(|it| fits(&it.0));
+        let allowed = size <= had || self.user.as_ref().is_some_and(|it| fits(&it.0));
         let layout = Layout::from_size_align(size.checked_add(ALIGN)?, ALIGN);
         layout.ok().filter(|_| allowed)
     }
 
-    /// Gives the block that follows our header at `start`.
+    /// Writes our header at `start`, and returns the block that follows it.
     ///
     /// # Safety
     /// `start` must have just been allocated with `layout`.
@@ -121,32 +123,27 @@ impl Arena {
 }
 
 /// The allocator that one of Python's domains had before ours.
-struct Before {
+struct PreviousAllocator {
     context: *mut c_void,
     malloc: extern "C" fn(*mut c_void, usize) -> *mut c_void,
     realloc: extern "C" fn(*mut c_void, *mut c_void, usize) -> *mut c_void,
     free: extern "C" fn(*mut c_void, *mut c_void),
 }
 
-fn before(context: *mut c_void) -> &'static Before {
-    // SAFETY: `take_over` leaked it, and CPython passes it back.
-    unsafe { &*context.cast() }
-}
-
-extern "C" fn malloc(context: *mut c_void, size: usize) -> *mut c_void {
+extern "C" fn malloc(before: &PreviousAllocator, size: usize) -> *mut c_void {
     let mut arena = arena();
-    if arena.tenant.is_some() {
+    if arena.user.is_some() {
         return arena.allocate(size);
     }
     drop(arena);
-    (before(context).malloc)(before(context).context, size)
+    (before.malloc)(before.context, size)
 }
 
-extern "C" fn calloc(context: *mut c_void, count: usize, size: usize) -> *mut c_void {
+extern "C" fn calloc(before: &PreviousAllocator, count: usize, size: usize) -> *mut c_void {
     let Some(size) = count.checked_mul(size) else {
         return ptr::null_mut();
     };
-    let block = malloc(context, size);
+    let block = malloc(before, size);
     if !block.is_null() {
         // SAFETY: it has this size.
         unsafe { block.write_bytes(0, size) };
@@ -154,14 +151,20 @@ extern "C" fn calloc(context: *mut c_void, count: usize, size: usize) -> *mut c_
     block
 }
 
-extern "C" fn realloc(context: *mut c_void, block: *mut c_void, size: usize) -> *mut c_void {
+/// # Safety
+/// The block must be null, or in use and from the arena or `before`.
+unsafe extern "C" fn realloc(
+    before: &PreviousAllocator,
+    block: *mut c_void,
+    size: usize,
+) -> *mut c_void {
     if block.is_null() {
-        return malloc(context, size);
+        return malloc(before, size);
     }
-    let (mut arena, before) = (arena(), before(context));
+    let mut arena = arena();
     // SAFETY: CPython passes a block that is in use. Each copy is of no more than both blocks hold.
     unsafe {
-        match (arena.own(block), arena.tenant.is_some()) {
+        match (arena.own(block), arena.user.is_some()) {
             (Some(block), true) => arena.resize(block, size).unwrap_or(ptr::null_mut()),
             (Some(block), false) => {
                 let moved = (before.malloc)(before.context, size);
@@ -192,22 +195,26 @@ extern "C" fn realloc(context: *mut c_void, block: *mut c_void, size: usize) -> 
     }
 }
 
-extern "C" fn free(context: *mut c_void, block: *mut c_void) {
+/// # Safety
+/// The same as for [`realloc`].
+unsafe extern "C" fn free(before: &PreviousAllocator, block: *mut c_void) {
     let mut arena = arena();
     if let Some(block) = arena.own(block) {
         // SAFETY: CPython passes a block that is in use.
         return unsafe { arena.free(block) };
     }
     drop(arena);
-    (before(context).free)(before(context).context, block);
+    (before.free)(before.context, block);
 }
 
-fn take_over(domain: PyMemAllocatorDomain) -> Option<&'static Before> {
-    // SAFETY: the GIL is held. Ours hands back every block that it did not make.
+fn take_over(_py: Python<'_>, domain: PyMemAllocatorDomain) -> Option<&'static PreviousAllocator> {
+    // SAFETY: the GIL is held. Our functions pass on every block that they did not make. They
+    // differ from the C signatures only in taking the context as a reference.
+    #[allow(clippy::missing_transmute_annotations)]
     unsafe {
         let mut allocator: PyMemAllocatorEx = std::mem::zeroed();
         ffi::PyMem_GetAllocator(domain, &raw mut allocator);
-        let before: &'static Before = Box::leak(Box::new(Before {
+        let before: &'static PreviousAllocator = Box::leak(Box::new(PreviousAllocator {
             context: allocator.ctx,
             malloc: allocator.malloc?,
             realloc: allocator.realloc?,
@@ -215,10 +222,10 @@ fn take_over(domain: PyMemAllocatorDomain) -> Option<&'static Before> {
         }));
         allocator = PyMemAllocatorEx {
             ctx: ptr::from_ref(before).cast_mut().cast(),
-            malloc: Some(malloc),
-            calloc: Some(calloc),
-            realloc: Some(realloc),
-            free: Some(free),
+            malloc: transmute(malloc as *const ()),
+            calloc: transmute(calloc as *const ()),
+            realloc: transmute(realloc as *const ()),
+            free: transmute(free as *const ()),
         };
         ffi::PyMem_SetAllocator(domain, &raw mut allocator);
         Some(before)
@@ -232,9 +239,9 @@ pub fn is_installed() -> bool {
 }
 
 /// Sends Python's allocations to the arena, which gets room for `bytes` of them.
-pub fn occupy(account: &Arc<Account>, bytes: usize) -> Result<()> {
+pub fn enable(py: Python<'_>, account: &Arc<Account>, bytes: usize) -> Result<()> {
     let mut arena = arena();
-    let left = arena.tenant.as_ref().map_or(arena.taken, |it| it.1);
+    let left = arena.user.as_ref().map_or(arena.taken, |it| it.1);
     let largest = arena.pools.iter().map(Range::len).max().unwrap_or(0);
     // What earlier VMs have left may take a little of the room, or each would need a new pool.
     if largest < bytes || largest.saturating_sub(left) < bytes - bytes / 4 {
@@ -255,20 +262,20 @@ pub fn occupy(account: &Arc<Account>, bytes: usize) -> Result<()> {
         // SAFETY: the memory is the arena's alone, for ever.
         unsafe { arena.heap.insert_free_block_ptr(pool) };
     }
-    arena.tenant = Some((Arc::clone(account), left));
+    arena.user = Some((Arc::clone(account), left));
     drop(arena);
     INSTALLED.get_or_init(|| {
-        take_over(PyMemAllocatorDomain::PYMEM_DOMAIN_MEM);
-        take_over(PyMemAllocatorDomain::PYMEM_DOMAIN_OBJ);
+        take_over(py, PyMemAllocatorDomain::PYMEM_DOMAIN_MEM);
+        take_over(py, PyMemAllocatorDomain::PYMEM_DOMAIN_OBJ);
     });
     Ok(())
 }
 
-pub fn is_occupied() -> bool {
-    arena().tenant.is_some()
+pub fn is_enabled() -> bool {
+    arena().user.is_some()
 }
 
 /// Sends new allocations to Python's own allocator again.
-pub fn vacate() {
-    arena().tenant = None;
+pub fn disable() {
+    arena().user = None;
 }

@@ -2,20 +2,17 @@
 
 use pyo3::ffi::{self, PyObject};
 
-use super::object;
-use super::object::Obj;
-use crate::Result;
 use crate::binding::{Function, Native, Record, Variant};
-use crate::python::vm::Interp;
+use crate::python::prelude::*;
 
-/// The arguments of one call.
-pub struct Given<'a> {
+/// The arguments of one call. `names` and `values` are those of its keywords.
+pub struct CallArgs<'a> {
     pub positional: &'a [Obj],
     pub names: &'a [Obj],
     pub values: &'a [Obj],
 }
 
-impl<'a> Given<'a> {
+impl<'a> CallArgs<'a> {
     /// # Safety
     /// The arguments must be those of a vectorcall that lasts for `'a`.
     #[inline(always)]
@@ -43,10 +40,14 @@ impl<'a> Given<'a> {
     }
 
     /// Runs `body` on the arguments of `tp_call` or `tp_new`.
-    pub fn classic<T>(args: &Obj, keywords: Option<&Obj>, body: impl FnOnce(Given<'_>) -> T) -> T {
+    pub fn classic<T>(
+        args: &Obj,
+        keywords: Option<&Obj>,
+        body: impl FnOnce(CallArgs<'_>) -> T,
+    ) -> T {
         let keywords = keywords.and_then(|it| it.cast::<pyo3::types::PyDict>().ok());
         let (names, values): (Vec<_>, Vec<_>) = keywords.into_iter().flatten().unzip();
-        body(Given {
+        body(CallArgs {
             positional: object::tuple_items(args),
             names: &names,
             values: &values,

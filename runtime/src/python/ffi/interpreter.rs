@@ -1,26 +1,22 @@
 //! The process's one interpreter: starting it, taking turns with it, and its GIL.
 
-use std::cell::Cell;
 use std::ffi::{CStr, CString};
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::path::PathBuf;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 
 use pyo3::Python;
 use pyo3::ffi::{self, PyGILState_STATE};
 use pyo3::types::PyList;
 
-use super::object::py;
-use super::version;
+use super::LOCALS;
 use crate::python::home;
-use crate::{Error, Result};
+use crate::python::prelude::*;
 
 static TAKEN: Mutex<bool> = Mutex::new(false);
 static RETURNED: Condvar = Condvar::new();
-
-thread_local! {
-    static TAKEN_HERE: Cell<bool> = const { Cell::new(false) };
-}
+static STARTED: Once = Once::new();
 
 fn taken() -> MutexGuard<'static, bool> {
     TAKEN.lock().unwrap_or_else(PoisonError::into_inner)
@@ -28,19 +24,21 @@ fn taken() -> MutexGuard<'static, bool> {
 
 /// Whether another thread has a VM.
 pub fn is_taken_elsewhere() -> bool {
-    !TAKEN_HERE.get() && *taken()
+    !LOCALS.with(|it| it.has_lease.get()) && *taken()
 }
 
 /// A VM's turn with the interpreter, during which its thread holds the GIL. An extension module's
-/// thread had it already, and lets go of it as Python sees fit.
+/// thread had it already, and releases it whenever Python chooses to.
 pub struct Lease {
     before: PyGILState_STATE,
+    /// CPython's state for the thread, which lives at least as long as the lease.
+    pub thread: *mut ffi::PyThreadState,
 }
 
 impl Lease {
     /// Waits until no other thread has a VM.
     pub fn take() -> Result<Self> {
-        if TAKEN_HERE.get() {
+        if LOCALS.with(|it| it.has_lease.get()) {
             return Err(Error::new(
                 "this thread already has a Python Vm, and only one can be alive at a time",
             ));
@@ -57,19 +55,19 @@ impl Lease {
             // SAFETY: this thread saved it above.
             unsafe { ffi::PyEval_RestoreThread(saved) };
         }
-        if let Err(error) = initialize() {
-            end_turn();
-            return Err(error);
-        }
-        TAKEN_HERE.set(true);
+        // SAFETY: it is now this thread's turn.
+        unsafe { initialize() }.inspect_err(|_| end_turn())?;
+        STARTED.call_once(Python::initialize);
+        LOCALS.with(|it| it.has_lease.set(true));
         // SAFETY: the interpreter is running, and `give_back` balances this.
-        Ok(Self {
-            before: unsafe { ffi::PyGILState_Ensure() },
-        })
+        let before = unsafe { ffi::PyGILState_Ensure() };
+        // SAFETY: the interpreter is running.
+        let thread = unsafe { ffi::PyGILState_GetThisThreadState() };
+        Ok(Self { before, thread })
     }
 
-    /// Ends the turn. A VM need not nest with `Python::attach`, so the GIL stays with whichever
-    /// of `gil` and PyO3 still counts on it.
+    /// Ends the turn. A VM need not nest with `Python::attach`, so the GIL stays with this
+    /// thread if `gil` or PyO3 still relies on it.
     pub fn give_back(self, gil: &Gil) {
         let needed = gil.0.is_some() || is_pyo3_attached();
         let state = if needed {
@@ -79,17 +77,18 @@ impl Lease {
         };
         // SAFETY: this balances `take`, on the same thread, which holds the GIL.
         unsafe { ffi::PyGILState_Release(state) };
-        TAKEN_HERE.set(false);
+        LOCALS.with(|it| it.has_lease.set(false));
         end_turn();
     }
 }
 
-/// `PyGILState_Check` always says yes once anything in the process has made a sub-interpreter.
+/// Whether this thread holds the GIL. `PyGILState_Check` will not do, since it always says yes
+/// once the process has made a sub-interpreter.
 #[inline]
-fn has_gil() -> bool {
+pub fn has_gil() -> bool {
     // SAFETY: neither needs the GIL, and the states are only compared.
     unsafe {
-        let running = version::PyThreadState_GetUnchecked();
+        let running = ffi::compat::PyThreadState_GetUnchecked();
         !running.is_null() && running == ffi::PyGILState_GetThisThreadState()
     }
 }
@@ -99,24 +98,24 @@ fn end_turn() {
     RETURNED.notify_one();
 }
 
-/// PyO3 keeps this to itself, but it releases a `Py` at once only inside `Python::attach`.
+/// Whether this is inside `Python::attach`. PyO3 does not say, but only there does it release a
+/// dropped `Py` at once.
 fn is_pyo3_attached() -> bool {
     let probe = PyList::empty(py());
     drop(probe.clone().unbind());
-    // SAFETY: the list is alive.
-    let attached = unsafe { ffi::Py_REFCNT(probe.as_ptr()) } == 1;
+    let attached = super::object::count(&probe) == 1;
     Python::attach(|_| attached)
 }
 
 /// Holds the GIL. The VM's thread has it already, except inside `allow_threads` or PyO3's `detach`.
-pub struct Gil(Option<PyGILState_STATE>);
+pub struct Gil(Option<PyGILState_STATE>, PhantomData<*const ()>);
 
 impl Gil {
     /// The same as [`hold`](Self::hold), for a thread that knows its own state, or else passes null.
     #[inline(always)]
     pub fn hold_as(own: *mut ffi::PyThreadState) -> Self {
         if Self::is_held_by(own) {
-            Self(None)
+            Self(None, PhantomData)
         } else {
             Self::hold()
         }
@@ -125,15 +124,16 @@ impl Gil {
     #[inline(always)]
     pub fn is_held_by(own: *mut ffi::PyThreadState) -> bool {
         // SAFETY: it does not need the GIL, and the state is only compared.
-        !own.is_null() && unsafe { version::PyThreadState_GetUnchecked() } == own
+        !own.is_null() && unsafe { ffi::compat::PyThreadState_GetUnchecked() } == own
     }
 
-    /// The interpreter must have been started.
     #[inline(never)]
     pub fn hold() -> Self {
+        assert!(STARTED.is_completed(), "no Vm has started Python");
         // SAFETY: a VM has started the interpreter, which is never shut down, or is an extension
         // module's, and closes first.
-        Self(unsafe { (!has_gil()).then(|| ffi::PyGILState_Ensure()) })
+        let before = (!has_gil()).then(|| unsafe { ffi::PyGILState_Ensure() });
+        Self(before, PhantomData)
     }
 }
 
@@ -148,7 +148,10 @@ impl Drop for Gil {
 }
 
 /// Starts CPython, unless the host has. It leaves the host's locale, signals and C streams alone.
-fn initialize() -> Result<()> {
+///
+/// # Safety
+/// Only the thread whose turn it is may call this.
+unsafe fn initialize() -> Result<()> {
     // SAFETY: the holder of the turn runs this alone. CPython fills in each configuration before
     // it is read, and the thread that starts the interpreter has the GIL to release.
     unsafe {
@@ -177,42 +180,56 @@ fn initialize() -> Result<()> {
             // The cache notices an edited script only by its size and the second it was saved in.
             (*config).write_bytecode = 0;
             (*config).isolated = isolated;
-            let paths = [
-                (
-                    &raw mut (*config).program_name,
-                    places.executable.and_then(text),
-                ),
-                (&raw mut (*config).home, places.home.and_then(text)),
-            ];
-            let named = paths.into_iter().try_for_each(|(place, path)| {
-                path.map_or(Ok(()), |it| {
-                    started(ffi::PyConfig_SetBytesString(config, place, it.as_ptr()))
-                })
-            });
-            let result = named.and_then(|()| started(ffi::Py_InitializeFromConfig(config)));
+            let set = move |field, path: Option<PathBuf>| match path.and_then(text) {
+                Some(path) => started(ffi::PyConfig_SetBytesString(config, field, path.as_ptr())),
+                None => Ok(()),
+            };
+            let result = set(&raw mut (*config).program_name, places.executable)
+                .and_then(|()| set(&raw mut (*config).home, places.home))
+                .and_then(|()| started(ffi::Py_InitializeFromConfig(config)));
             ffi::PyConfig_Clear(config);
             result?;
             ffi::PyEval_SaveThread();
         }
     }
-    Python::initialize();
     Ok(())
 }
 
-fn started(status: ffi::PyStatus) -> Result<()> {
+/// # Safety
+/// The status must be one that CPython returned.
+unsafe fn started(status: ffi::PyStatus) -> Result<()> {
     // SAFETY: a status's message is null or a static string.
-    let why = unsafe {
-        if ffi::PyStatus_Exception(status) == 0 {
-            return Ok(());
-        }
-        if status.err_msg.is_null() {
-            c"it exited"
-        } else {
-            CStr::from_ptr(status.err_msg)
-        }
+    let why = match unsafe { ffi::PyStatus_Exception(status) } {
+        0 => return Ok(()),
+        _ if status.err_msg.is_null() => "it exited".into(),
+        _ => unsafe { CStr::from_ptr(status.err_msg) }.to_string_lossy(),
     };
-    Err(Error::new(format_args!(
-        "cannot start Python: {}",
-        why.to_string_lossy()
-    )))
+    Err(Error::new(format_args!("cannot start Python: {why}")))
+}
+
+/// The version of the libpython that is linked, such as `3.11.7`.
+pub fn version() -> String {
+    // SAFETY: it may be called before the interpreter starts, and gives a static string.
+    let text = unsafe { CStr::from_ptr(ffi::Py_GetVersion()) }.to_string_lossy();
+    text.split(' ').next().unwrap_or_default().to_owned()
+}
+
+/// The path of the libpython that is linked.
+#[cfg(unix)]
+pub fn linked_library() -> Option<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+
+    // SAFETY: zeroes are a valid record, and on success it holds the library's path.
+    let path = unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        // The string is in the library's own data, where a function may be reached by a stub.
+        let is_found = libc::dladdr(ffi::Py_GetVersion().cast(), &raw mut found) != 0;
+        (is_found && !found.dli_fname.is_null()).then(|| CStr::from_ptr(found.dli_fname))?
+    };
+    std::fs::canonicalize(std::ffi::OsStr::from_bytes(path.to_bytes())).ok()
+}
+
+#[cfg(not(unix))]
+pub fn linked_library() -> Option<PathBuf> {
+    None
 }

@@ -1,22 +1,19 @@
-//! The native part of a shell, which its VM owns.
+//! The Rust values behind native objects, which their VM owns.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::mem::ManuallyDrop;
 use std::ptr;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::ffi::{self, PyObject};
-use pyo3::{Py, PyAny};
 
-use super::layout::Shell;
-use super::object::{Obj, py};
+use super::exception;
 use crate::binding::{Callable, Cursor, RecordKind, View};
 use crate::handle::{Link, Token};
-use crate::python::error;
-use crate::python::types::untracked as stray;
-use crate::python::vm::Interp;
+use crate::python::prelude::*;
+use crate::python::types::untracked;
 use crate::sys::catch_panic;
 
 #[derive(Default)]
@@ -29,115 +26,152 @@ pub enum Payload {
     Callable(Callable),
 }
 
-/// Its address is the token of a wrapper.
-pub struct Node {
+/// Holds the payload of one Python object. The core knows a wrapper by its cell's token.
+pub struct PayloadCell {
     /// Null once Python has freed it. Any thread that has the GIL may write this, and only this.
-    pub(crate) object: Cell<*mut PyObject>,
-    /// Its place among all the nodes of its VM.
-    index: usize,
-    pub payload: RefCell<Payload>,
+    pub(super) object: Cell<*mut PyObject>,
+    /// Its index in the store, plus 1.
+    pub token: Token,
+    /// How many of the object's references [`root`](Self::root) has made.
+    roots: Cell<usize>,
+    payload: RefCell<Payload>,
 }
 
-impl Node {
-    pub fn token(&self) -> Token {
-        ptr::from_ref(self).expose_provenance()
-    }
-
+impl PayloadCell {
     /// The Python object, unless it is being freed or has been.
     #[inline]
-    pub fn object(&self) -> Option<Obj> {
+    pub fn object(&self, py: Python<'static>) -> Option<Obj> {
         let object = self.object.get();
         // SAFETY: `dealloc` clears the pointer before it frees the memory.
         unsafe {
             let alive = !object.is_null() && ffi::Py_REFCNT(object) > 0;
-            alive.then(|| Obj::from_borrowed_ptr(py(), object))
+            alive.then(|| Obj::from_borrowed_ptr(py, object))
+        }
+    }
+
+    pub fn payload(&self) -> Ref<'_, Payload> {
+        self.payload.borrow()
+    }
+
+    #[inline(always)]
+    pub fn try_payload(&self) -> Option<Ref<'_, Payload>> {
+        self.payload.try_borrow().ok()
+    }
+
+    /// Makes the wrapper its object's script half.
+    pub fn make_home(&self, vm: &Interp) -> Result<()> {
+        let refusal = "only the instance of a class takes script fields";
+        match &mut *self.payload.borrow_mut() {
+            Payload::Instance(link) if link.is_home() => Ok(()),
+            Payload::Instance(link) => link.make_home(vm.backend()?),
+            _ => Err(Error::of(ErrorKind::Type, refusal)),
+        }
+    }
+
+    /// Keeps the object alive until [`unroot`](Self::unroot). Returns `false` if it is gone.
+    pub fn root(&self, py: Python<'static>) -> bool {
+        let is_alive = self.object(py).map(Obj::into_ptr).is_some();
+        self.roots.update(|it| it + usize::from(is_alive));
+        is_alive
+    }
+
+    pub fn unroot(&self, py: Python<'static>) {
+        if let Some(object) = self.object(py).filter(|_| self.roots.get() > 0) {
+            self.roots.update(|it| it - 1);
+            // SAFETY: `root` left this count, and `object` holds another.
+            unsafe { ffi::Py_DECREF(object.as_ptr()) };
         }
     }
 }
 
-/// The nodes of objects that other threads, or the collector, have freed.
-static ORPHANS: Mutex<Vec<Token>> = Mutex::new(Vec::new());
-/// Wrappers with fields that other threads were about to free.
-static STRAYS: Mutex<Vec<Py<PyAny>>> = Mutex::new(Vec::new());
+/// The cells of objects that other threads, or the collector, have freed.
+static PENDING_CELLS: Mutex<Vec<Token>> = Mutex::new(Vec::new());
+/// Wrappers with script fields that other threads were about to free.
+static PENDING_WRAPPERS: Mutex<Vec<Py<PyAny>>> = Mutex::new(Vec::new());
 /// Whether either list has anything.
-static HAS_ORPHANS: AtomicBool = AtomicBool::new(false);
+static HAS_PENDING: AtomicBool = AtomicBool::new(false);
 
-#[inline(always)]
-pub fn has_orphans() -> bool {
-    HAS_ORPHANS.load(Ordering::Relaxed)
+fn lock<T>(list: &Mutex<T>) -> MutexGuard<'_, T> {
+    list.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Keeps a wrapper of the open VM until that VM's thread can look at it.
-pub fn leave_stray(wrapper: &Obj) {
-    if Shell::of(wrapper).is_some_and(|shell| !shell.node.get().is_null()) {
-        let mut strays = STRAYS.lock().unwrap_or_else(PoisonError::into_inner);
-        strays.push(wrapper.clone().unbind());
-        HAS_ORPHANS.store(true, Ordering::Relaxed);
+#[inline(always)]
+pub fn has_pending() -> bool {
+    HAS_PENDING.load(Ordering::Relaxed)
+}
+
+/// Keeps a wrapper of the open VM alive until that VM's thread can look at it.
+pub fn defer_wrapper(wrapper: &Obj) {
+    if NativeObject::of(wrapper).is_some_and(|native| !native.cell.get().is_null()) {
+        lock(&PENDING_WRAPPERS).push(wrapper.clone().unbind());
+        HAS_PENDING.store(true, Ordering::Relaxed);
     }
 }
 
-fn next_stray() -> Option<Obj> {
-    let stray = STRAYS.lock().unwrap_or_else(PoisonError::into_inner).pop();
-    stray.map(|it| it.into_bound(py()))
+fn next_wrapper() -> Option<Obj> {
+    Some(lock(&PENDING_WRAPPERS).pop()?.into_bound(py()))
 }
 
-/// A VM's nodes. They are used again, and freed only with the VM.
+/// A VM's payload cells. They are reused, and freed only with the VM.
 #[derive(Default)]
-pub struct Nodes {
-    all: RefCell<Vec<Rc<Node>>>,
+pub struct PayloadStore {
+    all: RefCell<Vec<Rc<PayloadCell>>>,
     free: RefCell<Vec<Token>>,
     /// Whether Python's collector is running on the VM's thread.
     collecting: Cell<bool>,
 }
 
-impl Nodes {
-    /// The node of a wrapper that this VM gave to the core.
+impl PayloadStore {
+    /// The cell with this token.
     #[inline]
-    pub fn get(&self, token: Token) -> &Node {
-        // SAFETY: tokens come from `Node::token`, and `all` keeps every node.
-        unsafe { &*ptr::with_exposed_provenance(token) }
+    pub fn get(&self, token: Token) -> &PayloadCell {
+        // SAFETY: the vector is not borrowed mutably here, and never drops a cell.
+        unsafe { &*Rc::as_ptr(&(&*self.all.as_ptr())[token.wrapping_sub(1)]) }
     }
 
-    /// Gives a new, empty `shell` its payload.
+    /// Gives a new, empty object its payload.
     #[inline]
-    pub fn attach(&self, object: &Obj, shell: &Shell, payload: impl FnOnce(Token) -> Payload) {
+    pub fn attach(&self, native: &NativeObject, payload: impl FnOnce(Token) -> Payload) {
+        assert!(native.cell.get().is_null(), "it already has a payload");
         let token = self.free.borrow_mut().pop().unwrap_or_else(|| {
-            let node = Rc::new(Node {
+            let token = self.all.borrow().len() + 1;
+            let cell = Rc::new(PayloadCell {
                 object: Cell::default(),
-                index: self.all.borrow().len(),
+                token,
+                roots: Cell::new(0),
                 payload: RefCell::default(),
             });
-            self.all.borrow_mut().push(Rc::clone(&node));
-            node.token()
+            self.all.borrow_mut().push(cell);
+            token
         });
-        let node = self.get(token);
-        node.object.set(object.as_ptr());
+        let cell = self.get(token);
+        cell.object.set(native.base.get());
         let payload = payload(token);
         if let Payload::Instance(link) = &payload {
             // SAFETY: nothing borrows the field for longer than it takes to count. The copy is
             // never dropped.
-            unsafe { *shell.instance.get() = Some(ManuallyDrop::new(ptr::read(link.object()))) };
+            unsafe { *native.instance.get() = Some(ManuallyDrop::new(ptr::read(link.object()))) };
         }
         if let Payload::View(view) = &payload {
-            view.carrier().set(node.index);
+            view.carrier().set(token - 1);
         }
-        node.payload.replace(payload);
-        shell.node.set(node);
+        cell.payload.replace(payload);
+        native.cell.set(cell);
     }
 
     /// The object that already holds `view`, if one is known.
-    pub fn carrier(&self, view: &View) -> Option<Obj> {
+    pub fn carrier(&self, py: Python<'static>, view: &View) -> Option<Obj> {
         let all = self.all.borrow();
-        let node = all.get(view.carrier().get())?;
-        let holds = matches!(&*node.payload.try_borrow().ok()?,
+        let cell = all.get(view.carrier().get())?;
+        let holds = matches!(&*cell.payload.try_borrow().ok()?,
             Payload::View(it) if it.address() == view.address());
         let is_exception = view
             .record()
             .is_some_and(|it| it.kind == RecordKind::Exception);
-        (holds && !is_exception).then(|| node.object())?
+        (holds && !is_exception).then(|| cell.object(py))?
     }
 
-    /// Drops the payload of a node whose object is gone. That may run any code.
+    /// Drops the payload of a cell whose object is gone. That may run any code.
     #[inline]
     fn recycle(&self, token: Token) {
         let payload = self.get(token).payload.take();
@@ -149,45 +183,42 @@ impl Nodes {
         self.free.borrow_mut().push(token);
     }
 
-    /// Drops what other threads and the collector have let go of.
+    /// Drops the payloads of the objects that other threads and the collector have freed.
     #[inline]
-    pub fn adopt_orphans(&self) {
+    pub fn drop_pending(&self) {
         #[cold]
         #[inline(never)]
-        fn adopt(nodes: &Nodes) {
-            HAS_ORPHANS.store(false, Ordering::Relaxed);
+        fn adopt(payloads: &PayloadStore) {
+            HAS_PENDING.store(false, Ordering::Relaxed);
             if let Some(vm) = Interp::current() {
-                std::iter::from_fn(next_stray).for_each(|it| stray::rescue(&vm, &it));
+                std::iter::from_fn(next_wrapper).for_each(|it| untracked::rescue(&vm, &it));
             }
-            let next = || ORPHANS.lock().unwrap_or_else(PoisonError::into_inner).pop();
-            std::iter::from_fn(next).for_each(|token| nodes.recycle(token));
+            let next = || lock(&PENDING_CELLS).pop();
+            std::iter::from_fn(next).for_each(|token| payloads.recycle(token));
         }
-        if has_orphans() {
+        if has_pending() {
             adopt(self);
         }
     }
 
-    pub fn snapshot(&self) -> Vec<Rc<Node>> {
+    pub fn snapshot(&self) -> Vec<Rc<PayloadCell>> {
         self.all.borrow().clone()
     }
 
-    /// Parts every object from its node, then drops the payloads.
-    pub fn empty(&self) {
+    /// Unlinks every object from its cell, then drops the payloads.
+    pub fn empty(&self, _py: Python<'_>) {
         let all = self.snapshot();
-        for node in &all {
-            // SAFETY: a node's object is null, or a shell whose memory is still there.
-            if let Some(shell) = unsafe { node.object.take().cast::<Shell>().as_ref() } {
-                shell.node.set(ptr::null());
+        for cell in &all {
+            // SAFETY: a cell's object is null, or a native object whose memory is still there.
+            if let Some(native) = unsafe { cell.object.take().cast::<NativeObject>().as_ref() } {
+                native.cell.set(ptr::null());
                 // SAFETY: as in `attach`.
-                unsafe { *shell.instance.get() = None };
+                unsafe { *native.instance.get() = None };
             }
         }
-        ORPHANS
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clear();
-        std::iter::from_fn(next_stray).for_each(drop);
-        all.iter().for_each(|node| self.recycle(node.token()));
+        lock(&PENDING_CELLS).clear();
+        std::iter::from_fn(next_wrapper).for_each(drop);
+        all.iter().for_each(|cell| self.recycle(cell.token));
     }
 }
 
@@ -195,28 +226,28 @@ impl Nodes {
 /// looks for cycles through Rust if that is due.
 ///
 /// Once its finalizers have run, the collector takes garbage apart without looking again. A
-/// destructor that ran then could reach a doomed wrapper through Rust, and call into its remains.
+/// destructor that ran then could reach such a wrapper through Rust, and use it half destroyed.
 #[pyo3::pyfunction]
 pub fn watch_collector(phase: &str, _details: &pyo3::Bound<'_, pyo3::PyAny>) {
     if let Some(vm) = Interp::current() {
-        vm.nodes.collecting.set(phase == "start");
-        vm.nodes.adopt_orphans();
+        vm.payloads.collecting.set(phase == "start");
+        vm.payloads.drop_pending();
         if phase == "stop" {
             crate::vm::when_due(&*vm);
         }
     }
 }
 
-/// Drops the payload of a node whose object has just been freed, now or as soon as that is safe.
+/// Drops the payload of a cell whose object has just been freed, now or as soon as that is safe.
+///
+/// # Safety
+/// No object may still point to the cell.
 #[inline]
-pub fn release(token: Token) {
-    if let Some(vm) = Interp::current().filter(|vm| !vm.nodes.collecting.get()) {
-        error::aside(|| vm.nodes.recycle(token));
+pub(super) unsafe fn release(py: Python<'_>, token: Token) {
+    if let Some(vm) = Interp::current().filter(|vm| !vm.payloads.collecting.get()) {
+        exception::preserve(py, || vm.payloads.recycle(token));
     } else {
-        ORPHANS
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(token);
-        HAS_ORPHANS.store(true, Ordering::Relaxed);
+        lock(&PENDING_CELLS).push(token);
+        HAS_PENDING.store(true, Ordering::Relaxed);
     }
 }

@@ -7,11 +7,15 @@ use pyo3::ffi;
 
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
-/// Why no VM can start any more, if that is so. The GIL must be held.
-pub fn obstacle() -> Option<&'static str> {
+/// Why this Python cannot import the extension module, if it cannot.
+pub fn obstacle(_py: pyo3::Python<'_>) -> Option<&'static str> {
     static WATCHING: Once = Once::new();
     extern "C" fn note_end() {
         HAS_ENDED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the GIL is held, and the two are only compared.
+    if unsafe { ffi::PyInterpreterState_Get() != ffi::PyInterpreterState_Main() } {
+        return Some("in a sub-interpreter");
     }
     // SAFETY: it may be called at any time.
     if unsafe { ffi::Py_IsInitialized() } == 0 {
@@ -19,7 +23,7 @@ pub fn obstacle() -> Option<&'static str> {
     }
     // SAFETY: the GIL is held, and CPython never unloads an extension module.
     WATCHING.call_once(|| _ = unsafe { ffi::Py_AtExit(Some(note_end)) });
-    // The kit belongs to the first interpreter.
+    // The shared types belong to the first interpreter.
     (HAS_ENDED.load(Ordering::Relaxed)).then_some("once Python has been shut down and restarted")
 }
 
@@ -43,18 +47,15 @@ pub fn guard_this_thread() {
             std::thread::sleep(std::time::Duration::from_secs(3600));
         }
     }
-    thread_local! {
-        static BUFFER: std::cell::UnsafeCell<[usize; 4]> = const { std::cell::UnsafeCell::new([0; 4]) };
-    }
-
     // glibc runs a handler once it has unwound past its buffer. One that is not on the stack counts
     // as passed from the start.
-    BUFFER.with(|buffer| {
+    super::thread::LOCALS.with(|locals| {
+        let buffer = locals.cleanup_buffer.as_ptr();
         // SAFETY: the buffer has the size of glibc's, lasts as long as the thread, and is pushed
         // only while its first word, the routine, is unset.
         unsafe {
-            if (*buffer.get())[0] == 0 {
-                _pthread_cleanup_push(buffer.get(), wait_if_ending, std::ptr::null_mut());
+            if (*buffer)[0] == 0 {
+                _pthread_cleanup_push(buffer, wait_if_ending, std::ptr::null_mut());
             }
         }
     });

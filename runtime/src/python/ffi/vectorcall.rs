@@ -1,214 +1,174 @@
 //! What Python runs when it calls a native function or method.
+//!
+//! # Safety
+//! Each entry point must be given the arguments of a vectorcall. All but [`any`] must also be given
+//! a `callee` that has a target, as [`NativeFunction::create`] arranges.
+
+use std::hint::cold_path;
 
 use pyo3::ffi::PyObject;
-use pyo3::prelude::*;
 
-use super::arguments::Given;
-use super::layout::{Shell, outlived};
-use super::object;
-use super::object::{Lent, Obj};
+use super::NativeFunction;
 use crate::binding::{Class, Function, Item, Native};
-use crate::python::error::entry;
 use crate::python::input::release;
-use crate::python::types::member::{Callable, Role, Target, parts, target};
+use crate::python::prelude::*;
+use crate::python::types::member::CallKind;
 use crate::python::types::operator;
-use crate::python::types::shared::kit;
-use crate::python::vm::Interp;
-use crate::{Error, ErrorKind, Result};
+
+pub type Argv = *const *mut PyObject;
+pub type Names<'a> = Option<ObjRef<'a>>;
 
 #[inline(always)]
-fn admit(vm: &Interp, target: &Target) -> Result<()> {
-    if target.stamp != vm.stamp {
+fn admit(vm: &Interp, callee: &NativeFunction) -> Result<()> {
+    if callee.stamp != vm.stamp {
         return Err(outlived());
     }
-    vm.nodes.adopt_orphans();
+    vm.payloads.drop_pending();
     Ok(())
 }
 
-/// A function's entry, which leaves keywords to [`any`].
+/// The entry point of a function. Calls with keywords go to [`any`].
 pub unsafe extern "C" fn function(
-    callable: *const Callable,
-    args: *const *mut PyObject,
+    callee: &NativeFunction,
+    args: Argv,
     count: usize,
-    names: Option<Lent<'_>>,
+    names: Names<'_>,
 ) -> Option<Obj> {
     if names.is_some() {
-        // SAFETY: CPython passes the arguments of a vectorcall.
-        return unsafe { any(callable, args, count, names) };
+        // SAFETY: promised by the caller.
+        return unsafe { any(callee, args, count, names) };
     }
-    // SAFETY: as above, and `function::new` gives this entry only to a function.
-    let (args, target) = unsafe {
-        (
-            Given::vector(args, count, None).positional,
-            target(callable),
-        )
-    };
-    entry(
+    // SAFETY: as above.
+    let args = unsafe { CallArgs::vector(args, count, None) }.positional;
+    trampoline(
         #[inline(always)]
         |vm| {
-            admit(vm, target)?;
-            vm.call_thunk(target.function, None, args)
+            admit(vm, callee)?;
+            // SAFETY: as above.
+            let (function, _) = unsafe { callee.target.unwrap_unchecked() };
+            vm.call_thunk(function, None, args)
         },
     )
 }
 
-/// The entry of a class's method, which leaves all that is odd to [`call_role`].
-pub unsafe extern "C" fn class_method(
-    callable: *const Callable,
-    args: *const *mut PyObject,
+/// The entry point of a method. Keywords go to [`any`], and unusual receivers to [`call_by_kind`].
+pub unsafe extern "C" fn method<const OF_CLASS: bool>(
+    callee: &NativeFunction,
+    args: Argv,
     count: usize,
-    names: Option<Lent<'_>>,
-) -> Option<Obj> {
-    // SAFETY: CPython passes the arguments of a vectorcall, and the callable is a method.
-    unsafe {
-        method(
-            callable,
-            args,
-            count,
-            names,
-            #[inline(always)]
-            |vm, target, receiver| {
-                let object = Shell::of(receiver)?.instance(vm)?;
-                object.is_a(target.class?).then(|| Native::Instance(object))
-            },
-        )
-    }
-}
-
-/// The entry of a class's `__init__`, which goes on to that of a mixin as Python's own classes do.
-pub unsafe extern "C" fn constructor(
-    callable: *const Callable,
-    args: *const *mut PyObject,
-    count: usize,
-    names: Option<Lent<'_>>,
-) -> Option<Obj> {
-    // SAFETY: CPython passes the arguments of a vectorcall, and the callable is a method.
-    let (result, this) = unsafe {
-        let result = class_method(callable, args, count, names)?;
-        (result, Given::vector(args, count, None).positional.first()?)
-    };
-    match object::class_member(this, kit().mixin_key()).filter(|it| !it.is_none()) {
-        Some(mixin) => entry(|_| {
-            let init = object::member(kit().kinds(), "init_mixin")?;
-            object::call(&init, &[this.clone(), mixin])
-        }),
-        None => Some(result),
-    }
-}
-
-/// The entry of a record's method.
-pub unsafe extern "C" fn record_method(
-    callable: *const Callable,
-    args: *const *mut PyObject,
-    count: usize,
-    names: Option<Lent<'_>>,
-) -> Option<Obj> {
-    // SAFETY: as above.
-    unsafe {
-        method(
-            callable,
-            args,
-            count,
-            names,
-            #[inline(always)]
-            |vm, _, receiver| Shell::common(receiver, vm),
-        )
-    }
-}
-
-/// # Safety
-/// The first four must be those of a vectorcall of a method.
-#[inline(always)]
-unsafe fn method(
-    callable: *const Callable,
-    args: *const *mut PyObject,
-    count: usize,
-    names: Option<Lent<'_>>,
-    find: impl for<'a> FnOnce(&Interp, &Target, &'a Obj) -> Option<Native<'a>>,
+    names: Names<'_>,
 ) -> Option<Obj> {
     // SAFETY: promised by the caller.
-    let (all, target) = unsafe {
-        (
-            Given::vector(args, count, None).positional,
-            target(callable),
-        )
-    };
+    let all = unsafe { CallArgs::vector(args, count, None) }.positional;
     let ([receiver, rest @ ..], None) = (all, &names) else {
         // SAFETY: as above.
-        return unsafe { any(callable, args, count, names) };
+        return unsafe { any(callee, args, count, names) };
     };
-    entry(
+    trampoline(
         #[inline(always)]
         |vm| {
-            admit(vm, target)?;
-            let Some(this) = find(vm, target, receiver) else {
-                object::rarely();
-                return call_role(vm, parts(callable).1, &Given::positional(all));
+            admit(vm, callee)?;
+            // SAFETY: as above.
+            let (function, class) = unsafe { callee.target.unwrap_unchecked() };
+            let this = if OF_CLASS {
+                instance_of(vm, receiver, class)
+            } else {
+                NativeObject::native_fast(receiver, vm)
             };
-            let result = vm.call_thunk(target.function, Some(&this), rest);
+            let Some(this) = this else {
+                cold_path();
+                return call_by_kind(vm, callee.kind, &CallArgs::positional(all));
+            };
+            let result = vm.call_thunk(function, Some(&this), rest);
             release(this);
             result
         },
     )
 }
 
+#[inline(always)]
+fn instance_of<'a>(
+    vm: &Interp,
+    receiver: &Obj,
+    class: Option<&'static Class>,
+) -> Option<Native<'a>> {
+    let object = NativeObject::of(receiver)?.instance(vm)?;
+    object.is_a(class?).then(|| Native::Instance(object))
+}
+
+/// The entry point of a class's `__init__`. It goes on to call a mixin's, as Python's classes do.
+pub unsafe extern "C" fn constructor(
+    callee: &NativeFunction,
+    args: Argv,
+    count: usize,
+    names: Names<'_>,
+) -> Option<Obj> {
+    // SAFETY: promised by the caller.
+    let result = unsafe { method::<true>(callee, args, count, names) }?;
+    // SAFETY: as above.
+    let this = unsafe { CallArgs::vector(args, count, None) }
+        .positional
+        .first()?;
+    let key = shared_types().mixin_key.bind(this.py());
+    match object::class_member(this, key).filter(|it| !it.is_none()) {
+        Some(mixin) => trampoline(|_| glue::KINDS.call("init_mixin", &[this.clone(), mixin])),
+        None => Some(result),
+    }
+}
+
+/// The slow path, which handles every kind of callee and of argument.
 #[inline(never)]
 pub unsafe extern "C" fn any(
-    callable: *const Callable,
-    args: *const *mut PyObject,
+    callee: &NativeFunction,
+    args: Argv,
     count: usize,
-    names: Option<Lent<'_>>,
+    names: Names<'_>,
 ) -> Option<Obj> {
-    let (stamp, role) = parts(callable);
-    // SAFETY: CPython passes the arguments of a vectorcall.
-    let given = unsafe { Given::vector(args, count, names.as_deref()) };
-    entry(|vm| {
-        if stamp != vm.stamp && stamp != 0 {
-            return Err(outlived());
-        }
-        vm.nodes.adopt_orphans();
-        call_role(vm, role, &given)
+    // SAFETY: promised by the caller.
+    let args = unsafe { CallArgs::vector(args, count, names.as_deref()) };
+    trampoline(|vm| {
+        let kind = callee.kind_in(vm)?;
+        vm.payloads.drop_pending();
+        call_by_kind(vm, kind, &args)
     })
 }
 
 #[inline(never)]
-fn call_role(vm: &Interp, role: Role, given: &Given<'_>) -> Result<Obj> {
+fn call_by_kind(vm: &Interp, kind: CallKind, args: &CallArgs<'_>) -> Result<Obj> {
     let as_method = |function, class: Option<&'static Class>| {
-        let this = given.positional.first();
+        let this = args.positional.first();
         match this.map_or(Ok(None), |this| vm.native(this))? {
             Some(this) if class.is_none_or(|class| class.accepts(&this)) => {
-                given.call(vm, function, Some(&this))
+                args.call(vm, function, Some(&this))
             }
             _ => Err(wrong_receiver(vm, function, class, this)),
         }
     };
-    match (role, given.positional) {
-        (Role::Function(function), _) => given.call(vm, function, None),
-        (Role::Method(function, class), _) => as_method(function, class),
-        (Role::Constructor(function, class), _) => as_method(function, Some(class)),
-        (Role::Variant(record, variant), _) => given.construct(vm, record, variant),
-        (Role::Item(item), _) => {
-            vm.shared.note_use(item.about());
+    let has_no_keywords = args.names.is_empty();
+    match (kind, args.positional) {
+        (CallKind::Function(function), _) => args.call(vm, function, None),
+        (CallKind::Method(function, class), _) => as_method(function, class),
+        (CallKind::Constructor(function, class), _) => as_method(function, Some(class)),
+        (CallKind::Variant(record, variant), _) => args.construct(vm, record, variant),
+        (CallKind::Item(item), _) => {
+            vm.state.note_use(item.about());
             match item {
-                Item::Module(_) => Ok(object::none()),
+                Item::Module(_) => Ok(vm.none()),
                 _ => vm.item(item),
             }
         }
-        (Role::Assign(variable), [value]) => variable
-            .set(&vm.shared, vm.input(value))
-            .map(|()| object::none()),
-        (Role::Operator(op, _), [this]) if given.names.is_empty() => {
-            operator::apply(vm, op, this, None)
+        (CallKind::Assign(variable), [value]) => {
+            variable.set(&vm.state, vm.input(value)).map(|()| vm.none())
         }
-        (Role::Operator(op, _), [this, other]) if given.names.is_empty() => {
-            operator::apply(vm, op, this, Some(other))
+        (CallKind::Operator(op, _), [this, rest @ ..]) if has_no_keywords && rest.len() < 2 => {
+            operator::apply(vm, op, this, rest.first())
         }
-        (Role::Builtin(builtin), args) if given.names.is_empty() && args.len() == builtin.arity => {
-            (builtin.run)(vm, args)
+        (CallKind::Builtin(builtin), all) if has_no_keywords && all.len() == builtin.arity => {
+            (builtin.run)(vm, all)
         }
         _ => Err(Error::of(
             ErrorKind::Type,
-            format_args!("wrong arguments for `{}`", role.name()),
+            format_args!("wrong arguments for `{}`", kind.name()),
         )),
     }
 }
@@ -226,12 +186,9 @@ fn wrong_receiver(
         || label.rsplit_once('.').map_or(label, |it| it.0),
         |it| it.about.name.text,
     );
-    match this {
-        Some(this) => vm
-            .input(this)
-            .mismatch(owner)
-            .at_name("self")
-            .in_member(label),
-        None => function.misuse(&format!("it must be called on an object of type {owner}")),
-    }
+    let Some(this) = this else {
+        return function.misuse(&format!("it must be called on an object of type {owner}"));
+    };
+    let error = vm.input(this).mismatch(owner);
+    error.at_name("self").in_member(label)
 }

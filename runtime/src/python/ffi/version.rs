@@ -1,25 +1,82 @@
 //! What differs between versions of CPython, and the functions that `pyo3::ffi` leaves out.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 
-use super::object::{Obj, py, rarely};
+use crate::python::prelude::*;
 
-unsafe extern "C" {
-    pub static mut PyMethod_Type: PyTypeObject;
-    pub fn PyMethod_New(function: *mut PyObject, this: *mut PyObject) -> *mut PyObject;
-    pub fn PyMethod_Function(method: *mut PyObject) -> *mut PyObject;
-    pub fn PyMethod_Self(method: *mut PyObject) -> *mut PyObject;
-    pub fn _PyType_Lookup(ty: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
-    #[cfg_attr(not(Py_3_13), link_name = "_PyThreadState_UncheckedGet")]
-    pub fn PyThreadState_GetUnchecked() -> *mut ffi::PyThreadState;
+/// On Windows, PyO3 imports straight from the DLL and links no import library, so these must too.
+/// `build.rs` sets the two `pyo3_` conditions, as the build script of `pyo3-ffi` does for itself.
+macro_rules! link_to {
+    ($($dll:literal)*) => {
+        $(
+            #[cfg_attr(all(pyo3_dll = $dll, not(target_arch = "x86")), link(name = $dll, kind = "raw-dylib"))]
+            #[cfg_attr(
+                all(pyo3_dll = $dll, target_arch = "x86"),
+                link(name = $dll, kind = "raw-dylib", import_name_type = "undecorated")
+            )]
+        )*
+        unsafe extern "C" {
+            static mut PyMethod_Type: PyTypeObject;
+            pub fn PyMethod_New(function: *mut PyObject, this: *mut PyObject) -> *mut PyObject;
+            fn PyMethod_Function(method: *mut PyObject) -> *mut PyObject;
+            fn PyMethod_Self(method: *mut PyObject) -> *mut PyObject;
+            // On x86, `undecorated` strips one leading underscore.
+            #[cfg_attr(all(pyo3_use_raw_dylib, target_arch = "x86"), link_name = "__PyType_Lookup")]
+            pub fn _PyType_Lookup(ty: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
+            #[cfg(not(Py_3_14))]
+            #[cfg_attr(all(pyo3_use_raw_dylib, target_arch = "x86"), link_name = "__PyObject_GetMethod")]
+            fn _PyObject_GetMethod(of: *mut PyObject, name: *mut PyObject, found: *mut *mut PyObject) -> i32;
+        }
+    };
+}
+
+link_to!(
+    "python310" "python311" "python312" "python313" "python314" "python315"
+    "python310_d" "python311_d" "python312_d" "python313_d" "python314_d" "python315_d"
+);
+
+/// The function and the receiver of a bound method.
+pub fn bound_method(object: &Obj) -> Option<[ObjRef<'_>; 2]> {
+    // SAFETY: the parts are read only from a method, which holds them and never changes.
+    (object.get_type_ptr() == &raw mut PyMethod_Type).then(|| unsafe {
+        [PyMethod_Function, PyMethod_Self]
+            .map(|part| ObjRef::from_ptr(object.py(), part(object.as_ptr())))
+    })
+}
+
+/// Whether `int`s have the private layout that [`read_digit`] expects.
+static INT_LAYOUT_IS_KNOWN: AtomicBool = AtomicBool::new(false);
+
+/// Turns [`small_int`] on if it reads some sample numbers correctly, and says whether it did.
+pub fn check_int_layout(py: Python<'static>) -> Result<bool> {
+    // SAFETY: the type is static.
+    let mut is_known = !cfg!(Py_3_15) && unsafe { ffi::PyLong_Type.tp_itemsize } == 4;
+    const LIMIT: i32 = 1 << 30;
+    for number in [0, 1, -1, 1000, LIMIT - 1, 1 - LIMIT, LIMIT, -LIMIT] {
+        let int = object::int(py, number.into())?;
+        let expected = (number.abs() < LIMIT).then_some(number);
+        // SAFETY: it is an `int`, and its digits have four bytes.
+        is_known = is_known && unsafe { read_digit(int.as_ptr()) } == expected;
+    }
+    INT_LAYOUT_IS_KNOWN.store(is_known, Ordering::Relaxed);
+    Ok(is_known)
 }
 
 /// The value of an `int` that has at most one digit, which is below 2^30.
-///
-/// # Safety
-/// The object must be a live `int`.
 #[inline(always)]
-pub unsafe fn small_int(object: *mut PyObject) -> Option<i32> {
+pub fn small_int(object: &Obj) -> Option<i32> {
+    let is_int = object.is_exact_instance_of::<pyo3::types::PyInt>();
+    // SAFETY: its type and the layout have been checked.
+    (is_int && INT_LAYOUT_IS_KNOWN.load(Ordering::Relaxed))
+        .then(|| unsafe { read_digit(object.as_ptr()) })?
+}
+
+/// # Safety
+/// The object must be a live `int`, whose digits have four bytes.
+#[inline(always)]
+unsafe fn read_digit(object: *mut PyObject) -> Option<i32> {
     /// As in `longintrepr.h`.
     #[repr(C)]
     struct Int {
@@ -29,11 +86,8 @@ pub unsafe fn small_int(object: *mut PyObject) -> Option<i32> {
         digit: i32,
     }
     let int = object.cast::<Int>();
-    // SAFETY: the digit is read only where it has this size, and from a number that has one.
+    // SAFETY: the digit is read only from a number that has one.
     unsafe {
-        if cfg!(Py_3_15) || (*ffi::Py_TYPE(object)).tp_itemsize != 4 {
-            return None;
-        }
         let (zero, positive, negative) = if cfg!(Py_3_12) {
             (1, 8, 10)
         } else {
@@ -44,7 +98,7 @@ pub unsafe fn small_int(object: *mut PyObject) -> Option<i32> {
         if tag == positive {
             return Some((*int).digit);
         }
-        rarely();
+        std::hint::cold_path();
         if tag == negative {
             Some(-(*int).digit)
         } else {
@@ -57,14 +111,6 @@ pub unsafe fn small_int(object: *mut PyObject) -> Option<i32> {
 /// needs `object` as its first argument. `None` means that an exception is set.
 #[inline(always)]
 pub fn method(object: &Obj, name: &Obj) -> Option<(Obj, bool)> {
-    #[cfg(not(Py_3_14))]
-    unsafe extern "C" {
-        fn _PyObject_GetMethod(
-            object: *mut PyObject,
-            name: *mut PyObject,
-            found: *mut *mut PyObject,
-        ) -> std::ffi::c_int;
-    }
     let (object, name) = (object.as_ptr(), name.as_ptr());
     // SAFETY: both are alive, and each call gives a new reference or fails.
     unsafe {
@@ -76,48 +122,6 @@ pub fn method(object: &Obj, name: &Obj) -> Option<(Obj, bool)> {
         };
         #[cfg(Py_3_14)]
         let (found, is_unbound) = (ffi::PyObject_GetAttr(object, name), false);
-        Some((Obj::from_owned_ptr_or_opt(py(), found)?, is_unbound))
-    }
-}
-
-/// Takes the exception that is being raised, with its traceback attached.
-#[cfg(Py_3_12)]
-pub fn take_exception() -> Option<Obj> {
-    // SAFETY: it returns a new reference or null.
-    unsafe { Obj::from_owned_ptr_or_opt(py(), ffi::PyErr_GetRaisedException()) }
-}
-
-/// Takes the exception that is being raised, with its traceback attached.
-#[cfg(not(Py_3_12))]
-pub fn take_exception() -> Option<Obj> {
-    let [mut kind, mut value, mut traceback] = [std::ptr::null_mut(); 3];
-    // SAFETY: each of the three is null or a new reference, which is released or returned.
-    unsafe {
-        ffi::PyErr_Fetch(&raw mut kind, &raw mut value, &raw mut traceback);
-        ffi::PyErr_NormalizeException(&raw mut kind, &raw mut value, &raw mut traceback);
-        if !value.is_null() && !traceback.is_null() {
-            ffi::PyException_SetTraceback(value, traceback);
-        }
-        ffi::Py_XDECREF(kind);
-        ffi::Py_XDECREF(traceback);
-        Obj::from_owned_ptr_or_opt(py(), value)
-    }
-}
-
-/// The inverse of [`take_exception`].
-#[cfg(Py_3_12)]
-pub fn restore_exception(exception: Obj) {
-    // SAFETY: it takes over the reference.
-    unsafe { ffi::PyErr_SetRaisedException(exception.into_ptr()) }
-}
-
-/// The inverse of [`take_exception`].
-#[cfg(not(Py_3_12))]
-pub fn restore_exception(exception: Obj) {
-    let value = exception.into_ptr();
-    // SAFETY: `value` is an exception, and `PyErr_Restore` takes over three new references.
-    unsafe {
-        let traceback = ffi::PyException_GetTraceback(value);
-        ffi::PyErr_Restore(ffi::PyObject_Type(value), value, traceback);
+        Some((object::nullable(found)?, is_unbound))
     }
 }

@@ -94,7 +94,7 @@ class Session:
         exit_handlers.run()
 
     def is_taken(self, name: str, is_function: bool) -> bool:
-        """Whether a global is. An engine's function may hide a built-in function."""
+        """Whether a global has this name. An engine's function may hide a built-in function."""
         if name in vars(self.main):
             return True
         can_hide = is_function and type(vars(builtins).get(name)) is BuiltinFunctionType
@@ -189,7 +189,7 @@ class Guest(Session):
         self.name, self.watcher, self.extension = name, watcher, extension
         # A copy, as by `import *`, would lose the module's variables.
         self.module = extension if path == name else sys.modules.get(name, extension)
-        self.theirs = set(vars(self.module))
+        self.existing = set(vars(self.module))
         self.modules = {}
         self.main = sys.modules["__main__"]
         self.undo = contextlib.ExitStack()
@@ -213,24 +213,26 @@ class Guest(Session):
             self.modules[name] = module
         return module
 
-    def settle(self, evict: Callable[[int], None], stamp: int) -> None:
+    def finish_import(self, close_vm: Callable[[int], None], stamp: int) -> None:
         """The last step of the first import."""
         members, yaga = vars(self.module), self.modules[f"{self.name}.yaga"]
         # A pickle then leads to this module, even in a process that has not imported it.
         for function in vars(yaga).values():
             if type(function) is FunctionType:
                 function.__module__ = yaga.__name__
-        self.names = [it for it in members if it not in self.theirs and it[:2] != "__"]
+        self.names = [
+            it for it in members if it not in self.existing and it[:2] != "__"
+        ]
         # PyO3 lists what was added by hand, which would hide the rest from `import *`.
-        if "__all__" in members and "__all__" not in self.theirs:
+        if "__all__" in members and "__all__" not in self.existing:
             members["__all__"] = list(self.names)
         self.modules |= {
             self.name: self.module,
             self.extension.__name__: self.extension,
         }
         self.share(self.extension)
-        self.thread.farewell = Farewell(evict, stamp, is_due=True)
-        atexit.register(Farewell(evict, stamp, is_due=False))
+        self.thread.closer = CloseOnDrop(close_vm, stamp, is_due=True)
+        atexit.register(CloseOnDrop(close_vm, stamp, is_due=False))
 
     def share(self, extension: ModuleType) -> None:
         """Fill a module that Python has made. A second import gives the first one's."""
@@ -260,7 +262,7 @@ class Guest(Session):
                 del sys.modules[name]
 
 
-class Farewell:
+class CloseOnDrop:
     """Closes an extension module's Vm when it is dropped, while Python is still whole.
 
     `atexit` drops its handlers once all have run, so every one of them still has the API.
@@ -268,8 +270,10 @@ class Farewell:
 
     is_finalizing = staticmethod(sys.is_finalizing)
 
-    def __init__(self, evict: Callable[[int], None], stamp: int, is_due: bool) -> None:
-        self.evict, self.stamp, self.is_due = evict, stamp, is_due
+    def __init__(
+        self, close_vm: Callable[[int], None], stamp: int, is_due: bool
+    ) -> None:
+        self.close_vm, self.stamp, self.is_due = close_vm, stamp, is_due
 
     def __call__(self) -> None:
         self.is_due = True
@@ -277,7 +281,7 @@ class Farewell:
     def __del__(self) -> None:
         # Registered during exit, it is dropped uncalled. `atexit._clear` would have a caller.
         if not self.is_finalizing() and (self.is_due or not sys._getframe().f_back):
-            self.evict(self.stamp)
+            self.close_vm(self.stamp)
 
 
 def flush() -> None:

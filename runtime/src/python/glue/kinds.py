@@ -68,7 +68,7 @@ def later_mixin(cls: type) -> type | None:
 
 
 def init_mixin(instance: object, mixin: type) -> None:
-    """One that needs arguments is left for the script to call."""
+    """Call a mixin's `__init__`. One that needs arguments is left for the script to call."""
     init = vars(mixin)["__init__"]
     if type(init) is FunctionType:
         code = init.__code__
@@ -131,7 +131,7 @@ def deprecate(module: ModuleType, warn: Callable[[], object]) -> None:
     module.__class__ = type("module", (base,), {"__getattribute__": find})
 
 
-class Live(ModuleType):
+class ModuleWithVariables(ModuleType):
     """A module that has variables. They are properties of a subclass of its own."""
 
     def __dir__(self) -> list[str]:
@@ -146,8 +146,8 @@ def add_variable(
     read: Callable[[], object],
     write: Callable[[object], None],
 ) -> None:
-    if not isinstance(module, Live):
-        module.__class__ = type("module", (Live,), {})
+    if not isinstance(module, ModuleWithVariables):
+        module.__class__ = type("module", (ModuleWithVariables,), {})
     variable = property(lambda _: read(), lambda _, it: write(it), doc=read.__doc__)
     setattr(type(module), name, variable)
 
@@ -175,7 +175,7 @@ def signature(positional: int, params: list[tuple[str, list[object]]]) -> object
     return Signature(made)
 
 
-class Signed:
+class LazySignature:
     """The `__signature__` of a type that `make` constructs."""
 
     def __init__(self, make: Any) -> None:
@@ -187,7 +187,7 @@ class Signed:
         return self.make.__signature__ if is_own else None
 
 
-def home(function: Any) -> str | None:
+def module_of(function: Any) -> str | None:
     """The name of the installed module that holds a native function."""
     for name, module in list(sys.modules.items()):
         members = vars(module) if issubclass(type(module), ModuleType) else {}

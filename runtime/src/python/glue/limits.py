@@ -1,9 +1,10 @@
 """Choosing the collection that fits a budget, and the exceptions that stop a script."""
 
-import _thread
 import gc
+import sys
+import time
+from _thread import get_ident  # noqa: F401  (Rust calls it)
 from collections.abc import Callable
-from time import thread_time
 from typing import ClassVar
 
 # How many objects make it worth collecting each generation. The oldest also waits for
@@ -11,23 +12,21 @@ from typing import ClassVar
 WORTHWHILE = (700, 5_000, 10_000)
 # What an object is taken to cost, in seconds, until that has been measured.
 FIRST_GUESS = 200e-9
+# On Windows a thread's CPU time advances in steps of 15.6 ms, too coarse for a budget.
+clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 
 class Interrupted(BaseException):
     """The host has stopped the script. `except Exception` does not catch it."""
 
 
-class Stubborn(Interrupted):
-    """For a script that went on. Python makes it on the script's thread."""
+class ForcedInterrupt(Interrupted):
+    """For a script that caught `Interrupted`. Python creates it on the script's thread."""
 
-    insist: ClassVar[Callable[[type[BaseException]], None]]
+    fail_every_line: ClassVar[Callable[[type[BaseException]], None]]
 
     def __init__(self) -> None:
-        Stubborn.insist(Interrupted)
-
-
-def get_ident() -> int:
-    return _thread.get_ident()
+        ForcedInterrupt.fail_every_line(Interrupted)
 
 
 def is_tracing() -> bool:
@@ -60,7 +59,7 @@ class Pacer:
     def observe(self, phase: str, details: dict[str, int]) -> None:
         generation = details["generation"]
         if phase == "start":
-            self.started, self.examined = thread_time(), self.sizes()[generation]
+            self.started, self.examined = clock(), self.sizes()[generation]
             return
         left = max(self.examined - details["collected"], 0)
         if generation == 0:
@@ -70,7 +69,7 @@ class Pacer:
         else:
             self.middle, self.promoted, self.old = 0, 0, len(gc.get_objects())
         if self.examined >= WORTHWHILE[0]:
-            cost = (thread_time() - self.started) / self.examined
+            cost = (clock() - self.started) / self.examined
             # One slow run, as with a cold cache, must not rule out the next.
             known = self.cost[generation]
             self.cost[generation] = (3 * known + min(cost, 2 * known)) / 4

@@ -1,6 +1,6 @@
 """Python's part in a reload: what values are made of, and how functions get new code.
 
-`reload/mod.rs` says what each sort of value means.
+`backend::Sort` says what each sort of value means.
 """
 
 import enum
@@ -257,7 +257,7 @@ def class_of_method(function: FunctionType) -> object:
 
 
 class Reload:
-    """One file's turn."""
+    """The reload of one file."""
 
     def __init__(
         self, old: Any, new: Any, set_closure: Callable[[object, object], None]
@@ -276,7 +276,8 @@ class Reload:
     def give(self, function: Any, code: CodeType, cells: dict[str, CellType]) -> None:
         old = function.__code__
         if code.co_freevars != old.co_freevars:
-            self.set_closure(function, tuple(cells[it] for it in code.co_freevars))
+            closure = tuple(cells[it] for it in code.co_freevars)
+            self.set_closure(function, closure or None)
         with warnings.catch_warnings():
             # A plain function may become a generator.
             warnings.simplefilter("ignore")
@@ -328,7 +329,7 @@ class Reload:
         return tags, unpatched, [successors[it][0] for it in running]
 
     def end(self, succeeded: bool, *values: Any) -> None:
-        """The values are twins, each followed by its original."""
+        """The values are pairs: an object that the new code made (a twin), then its original."""
         self.existing = []
         twins = values[::2]
         originals = dict(zip(map(id, twins), values[1::2]))

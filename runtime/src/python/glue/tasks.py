@@ -29,7 +29,7 @@ def begin(function: Callable[..., Any], *args: object) -> Any:
 
 
 def refuse(result: Any) -> None:
-    """For what a function gave that Rust called as a plain one."""
+    """Raise an error for a generator or coroutine that a plain call from Rust returned."""
     if not isinstance(result, AsyncGeneratorType):
         result.close()
     raise TypeError(
@@ -43,7 +43,7 @@ async def finish(result: object) -> object:
 
 
 def resume(coroutine: Any, value: Any, is_error: bool) -> tuple[object, ...]:
-    """Gives nothing if it waits again, and otherwise its result."""
+    """Returns `()` if it waits again, and otherwise a tuple of its result."""
     try:
         if not is_error:
             coroutine.send(value)

@@ -4,33 +4,24 @@
 //! the VM's thread. If the script swallows that, it raises another, which makes every line fail.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{c_int, c_long};
-use std::ptr;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
-use pyo3::ffi;
-use pyo3::prelude::*;
-
-use super::ffi::interpreter::Gil;
-use super::ffi::object::{Obj, py};
-use super::ffi::{arena, object};
-use super::types::shared as kit;
-use super::types::shared::kit;
-use super::vm::Interp;
+use super::ffi::{Gil, arena, exception};
+use crate::GcStep;
 use crate::backend::Limiter;
-use crate::sys::catch_panic;
+use crate::python::prelude::*;
 use crate::vm::StopSignal;
-use crate::{Error, GcStep, Result};
 
-/// The watchdog's time between two looks at a script that it has told to stop.
-const PATIENCE: Duration = Duration::from_millis(10);
-/// How many of those a script has for its `finally` blocks.
-const WARNINGS: u32 = 5;
+/// How long the watchdog waits before it checks again on a script that it has told to stop.
+const RETRY_INTERVAL: Duration = Duration::from_millis(10);
+/// How many such intervals a script has for its `finally` blocks.
+const GRACE_RETRIES: u32 = 5;
 /// Keeps a very short time limit from making the watchdog spin.
-const SHORTEST_NAP: Duration = Duration::from_micros(500);
+const SHORTEST_SLEEP: Duration = Duration::from_micros(500);
 
 #[derive(Default)]
 pub(super) struct LimitState {
@@ -43,93 +34,73 @@ pub(super) struct LimitState {
 
 struct Watchdog {
     signal: Arc<StopSignal>,
-    /// Python's name for the VM's thread.
-    thread: c_long,
+    /// The `threading.get_ident()` of the VM's thread.
+    thread: u64,
     /// How often it has found the running call still going. Changed only with the GIL.
-    strikes: AtomicU32,
+    retries: AtomicU32,
     dismissed: AtomicBool,
 }
 
-fn glue(name: &str) -> Result<Obj> {
-    object::member(kit().limits(), name)
-}
-
 impl Watchdog {
-    fn run(&self, exceptions: [usize; 2]) {
+    fn run(&self, exceptions: &[Py<PyAny>; 2]) {
         while !self.dismissed.load(SeqCst) {
             if self.signal.poll().is_none() {
-                std::thread::park_timeout(self.signal.slack().max(SHORTEST_NAP));
+                std::thread::park_timeout(self.signal.slack().max(SHORTEST_SLEEP));
                 continue;
             }
             let gil = Gil::hold();
             // The call may have ended during the wait for the GIL.
             if self.signal.stop().is_some() {
-                match self.strikes.fetch_add(1, SeqCst) {
-                    0 => self.raise(ptr::with_exposed_provenance_mut(exceptions[0])),
-                    WARNINGS.. => self.raise(ptr::with_exposed_provenance_mut(exceptions[1])),
+                match self.retries.fetch_add(1, SeqCst) {
+                    0 => exception::raise_in_thread(py(), self.thread, Some(&exceptions[0])),
+                    GRACE_RETRIES.. => {
+                        exception::raise_in_thread(py(), self.thread, Some(&exceptions[1]))
+                    }
                     _ => {}
                 }
             }
             drop(gil);
-            std::thread::sleep(PATIENCE);
+            std::thread::sleep(RETRY_INTERVAL);
         }
     }
-
-    /// With null, it takes back an exception that has not been raised yet.
-    fn raise(&self, exception: *mut ffi::PyObject) {
-        // SAFETY: the GIL is held, and the kit keeps the exception classes for ever.
-        unsafe { ffi::PyThreadState_SetAsyncExc(self.thread, exception) };
-    }
 }
 
-unsafe extern "C" fn fail_line(
-    exception: *mut ffi::PyObject,
-    _: *mut ffi::PyFrameObject,
-    event: c_int,
-    _: *mut ffi::PyObject,
-) -> c_int {
-    let stopped = || Interp::current().is_some_and(|vm| vm.shared.limits.signal.stop().is_some());
-    if event != ffi::PyTrace_LINE || !stopped() {
-        return 0;
-    }
-    // SAFETY: `insist` gave an exception class as this function's argument.
-    unsafe { ffi::PyErr_SetNone(exception) };
-    -1
+/// This thread's VM, if its script has been told to stop.
+pub(super) fn stopping_vm() -> Option<Rc<Interp>> {
+    Interp::current().filter(|vm| vm.state.limits.signal.stop().is_some())
 }
 
-/// Makes every line on this thread raise `exception`, until the call from Rust has ended.
+/// Makes every line on this thread raise `class`, until the call from Rust has ended.
 #[pyfunction]
-fn insist(exception: &Bound<'_, PyAny>) {
-    if let Some(vm) = Interp::current().filter(|vm| vm.shared.limits.signal.stop().is_some()) {
-        vm.governing.tracing.set(true);
-        // SAFETY: the GIL is held, and CPython keeps a count on the argument.
-        unsafe { ffi::PyEval_SetTrace(Some(fail_line), exception.as_ptr()) };
+fn fail_every_line(class: &Bound<'_, PyAny>) {
+    if let Some(vm) = stopping_vm() {
+        vm.limit_state.tracing.set(true);
+        exception::raise_on_each_line(class.py(), Some(class));
     }
 }
 
-/// Makes the module `glue/limits.py`.
-pub(super) fn load_glue() -> Result<Obj> {
-    let module = kit::load("<yaga limits>", include_str!("../glue/limits.py"))?;
-    let insist = wrap_pyfunction!(insist, py())?;
-    module.getattr("Stubborn")?.setattr("insist", insist)?;
-    Ok(module)
+/// Gives `glue/limits.py` the function that it needs from Rust.
+pub(super) fn prepare() -> Result<()> {
+    let function = wrap_pyfunction!(fail_every_line, py())?;
+    let class = glue::LIMITS.get("ForcedInterrupt")?;
+    Ok(class.setattr("fail_every_line", function)?)
 }
 
 impl Interp {
     fn pacer(&self) -> Result<Obj> {
-        if let Some(pacer) = self.governing.pacer.borrow().clone() {
+        if let Some(pacer) = self.limit_state.pacer.borrow().clone() {
             return Ok(pacer);
         }
-        let pacer = object::call(&glue("Pacer")?, &[])?;
-        self.governing.pacer.replace(Some(pacer.clone()));
+        let pacer = glue::LIMITS.call("Pacer", &[])?;
+        self.limit_state.pacer.replace(Some(pacer.clone()));
         Ok(pacer)
     }
 
     /// The first step of closing, which no limit applies to.
     pub(super) fn lift_limits(&self) {
-        arena::vacate();
-        drop(self.governing.pacer.take());
-        if let Some(watchdog) = self.governing.watchdog.take() {
+        arena::disable();
+        drop(self.limit_state.pacer.take());
+        if let Some(watchdog) = self.limit_state.watchdog.take() {
             // It may be waiting for the GIL, so it is not joined.
             watchdog.dismissed.store(true, SeqCst);
             watchdog.signal.wake_watchdog();
@@ -140,13 +111,11 @@ impl Interp {
 impl Limiter for Interp {
     fn set_auto_gc(&self, on: bool) -> Result<()> {
         let _gil = self.hold()?;
-        let set = object::member(&self.pacer()?, "set_automatic")?;
-        object::call(&set, &[object::boolean(on)]).map(drop)
+        object::call_member(&self.pacer()?, "set_automatic", &[self.boolean(on)]).map(drop)
     }
 
     fn gc_step(&self, budget: Duration) -> Result<GcStep> {
-        let _gil = self.hold()?;
-        catch_panic(|| {
+        self.with_gil(|| {
             let overdue = self
                 .pacer()?
                 .call_method1("step", (budget.as_secs_f64(),))?;
@@ -159,42 +128,43 @@ impl Limiter for Interp {
     }
 
     fn count_memory(&self) -> bool {
-        arena::is_occupied()
+        arena::is_enabled()
     }
 
     fn limit_memory(&self, bytes: usize) -> Result<()> {
         let _gil = self.hold()?;
-        // On stopping, it would put back the allocator that it had found, and so remove ours.
-        if !arena::is_installed() && object::call(&glue("is_tracing")?, &[])?.is_truthy()? {
+        // When it stops, `tracemalloc` would put back the allocator that it found, removing ours.
+        if !arena::is_installed() && glue::LIMITS.call("is_tracing", &[])?.is_truthy()? {
             return Err(Error::new(
                 "cannot limit Python's memory while tracemalloc runs",
             ));
         }
-        arena::occupy(&self.shared.limits.account, bytes)
+        arena::enable(self.py, &self.state.limits.account, bytes)
     }
 
     fn watch(&self) -> Result<()> {
-        if self.governing.watchdog.borrow().is_some() {
+        if self.limit_state.watchdog.borrow().is_some() {
             return Ok(());
         }
         let _gil = self.hold()?;
-        let exceptions = [glue("Interrupted")?, glue("Stubborn")?];
-        let exceptions = exceptions.map(|it| it.as_ptr().expose_provenance());
-        let thread: u64 = object::call(&glue("get_ident")?, &[])?.extract()?;
+        let exceptions = [
+            glue::LIMITS.get("Interrupted")?,
+            glue::LIMITS.get("ForcedInterrupt")?,
+        ];
+        let exceptions = exceptions.map(Obj::unbind);
+        let thread: u64 = glue::LIMITS.call("get_ident", &[])?.extract()?;
         let watchdog = Arc::new(Watchdog {
-            signal: Arc::clone(&self.shared.limits.signal),
-            thread: thread as c_long,
-            strikes: AtomicU32::new(0),
+            signal: Arc::clone(&self.state.limits.signal),
+            thread,
+            retries: AtomicU32::new(0),
             dismissed: AtomicBool::new(false),
         });
         let own = Arc::clone(&watchdog);
         let builder = std::thread::Builder::new().name("yaga watchdog".into());
-        let started = builder.spawn(move || own.run(exceptions))?;
-        watchdog
-            .signal
-            .watchdog
-            .get_or_init(|| started.thread().clone());
-        self.governing.watchdog.replace(Some(watchdog));
+        let started = builder.spawn(move || own.run(&exceptions))?;
+        let signal = &watchdog.signal;
+        signal.watchdog.get_or_init(|| started.thread().clone());
+        self.limit_state.watchdog.replace(Some(watchdog));
         Ok(())
     }
 
@@ -203,16 +173,15 @@ impl Limiter for Interp {
     }
 
     fn call_ended(&self) {
-        let Some(watchdog) = &*self.governing.watchdog.borrow() else {
+        let Some(watchdog) = &*self.limit_state.watchdog.borrow() else {
             return;
         };
         let _gil = Gil::hold();
-        if watchdog.strikes.swap(0, SeqCst) > 0 {
-            watchdog.raise(ptr::null_mut());
+        if watchdog.retries.swap(0, SeqCst) > 0 {
+            exception::raise_in_thread(self.py, watchdog.thread, None);
         }
-        if self.governing.tracing.take() {
-            // SAFETY: the GIL is held.
-            unsafe { ffi::PyEval_SetTrace(None, ptr::null_mut()) };
+        if self.limit_state.tracing.take() {
+            exception::raise_on_each_line(self.py, None);
         }
     }
 }

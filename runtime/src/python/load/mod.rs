@@ -3,70 +3,37 @@
 pub(super) mod reload;
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
-use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::ffi::object;
-use super::ffi::object::{Obj, py};
-use super::types::shared as kit;
-use super::vm::Interp;
 use crate::backend::{Content, Event, Role, Scripts, SourceText};
 use crate::binding::{Argument, Sink};
 use crate::handle::Token;
+use crate::python::prelude::*;
 use crate::sys::catch_panic;
 use crate::vm::{File, run_module};
-use crate::{Language, Object, Result};
-
-/// A helper module, which is compiled once for the process.
-fn glue(cell: &'static OnceLock<Py<PyAny>>, name: &str, source: &str) -> Result<&'static Obj> {
-    let module = match cell.get() {
-        Some(module) => module,
-        None => {
-            let module = kit::load(name, source)?.unbind();
-            cell.get_or_init(|| module)
-        }
-    };
-    Ok(module.bind(py()))
-}
-
-fn scopes() -> Result<&'static Obj> {
-    static MODULE: OnceLock<Py<PyAny>> = OnceLock::new();
-    glue(&MODULE, "<yaga scopes>", include_str!("../glue/scopes.py"))
-}
+use crate::{Language, Object};
 
 fn outliner() -> Result<Obj> {
-    static MODULE: OnceLock<Py<PyAny>> = OnceLock::new();
-    let module = glue(
-        &MODULE,
-        "<yaga outline>",
-        include_str!("../glue/outline.py"),
-    )?;
-    Ok(module.call_method0("Outliner")?)
-}
-
-pub(super) fn reloading() -> Result<&'static Obj> {
-    static MODULE: OnceLock<Py<PyAny>> = OnceLock::new();
-    glue(&MODULE, "<yaga reload>", include_str!("../glue/reload.py"))
+    glue::OUTLINE.call("Outliner", &[])
 }
 
 /// Makes `import` ask the loader, after built-in modules and before `sys.path`.
 pub(super) fn add_importer(session: &Obj) -> Result<()> {
-    // This is now because its own imports must not find a script's file of the same name.
-    reloading().and(outliner())?;
+    // These load first, so that their own imports cannot find a script's file of the same name.
+    glue::RELOAD.load().and(glue::OUTLINE.load())?;
     let (find, run) = (wrap_pyfunction!(find, py())?, wrap_pyfunction!(run, py())?);
-    let importer = scopes()?.call_method1("Importer", (session, find, run))?;
+    let importer = glue::SCOPES.call_with("Importer", (session, find, run))?;
     Ok(session.setattr("importer", importer)?)
 }
 
-/// Gives a module's path and content, or else the folders of that name with a zero between them.
+/// Gives a module's path and content, or else the folders of that name separated by NULs.
 #[pyfunction]
 fn find(name: &str, within: Option<Vec<PathBuf>>) -> PyResult<Option<(String, Option<Vec<u8>>)>> {
     let Some(vm) = Interp::current() else {
         return Ok(None);
     };
-    let search = &vm.shared.loader.search;
+    let search = &vm.state.loader.search;
     let folders = within.unwrap_or_else(|| search.module_folders(None));
     if let Ok(file) = search.find_module(Language::Python, name, &folders)? {
         return Ok(Some((file.name(), Some(file.bytes))));
@@ -89,20 +56,21 @@ fn run(path: PathBuf, bytes: &[u8], scope: Py<PyAny>) -> PyResult<()> {
 /// Python decodes bytes itself, by their `# coding:` line.
 fn source_object(source: &SourceText) -> Result<Obj> {
     match source {
-        SourceText::Decoded(text) => object::text(text),
+        SourceText::Decoded(text) => object::text(py(), text),
         SourceText::Unmarked(bytes) => Ok(PyBytes::new(py(), bytes).into_any()),
     }
 }
 
 impl Interp {
-    pub(super) fn attached<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Runs `body` with the GIL, and turns a panic into an error.
+    pub(super) fn with_gil<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let _gil = self.hold()?;
         catch_panic(body)
     }
 
     /// Calls a method of a pinned helper.
-    pub(super) fn tell(&self, helper: Token, method: &str, args: &[Obj]) -> Result<Obj> {
-        object::call(&object::member(&self.pinned(helper)?, method)?, args)
+    pub(super) fn call_pinned(&self, helper: Token, method: &str, args: &[Obj]) -> Result<Obj> {
+        object::call_member(&self.pinned(helper)?, method, args)
     }
 
     fn namespace(&self, scope: Token) -> Result<Obj> {
@@ -118,15 +86,15 @@ impl Scripts for Interp {
         role: Role,
         _: bool,
     ) -> Result<(Object, Vec<Event>)> {
-        self.attached(|| {
+        self.with_gil(|| {
             let has_result = matches!(role, Role::Script | Role::Parameters);
             let code = match content {
-                Content::Source(source) => scopes()?.call_method1(
-                    "compile_text",
-                    (source_object(source)?, name, has_result, outliner()?),
-                )?,
+                Content::Source(source) => {
+                    let args = (source_object(source)?, name, has_result, outliner()?);
+                    glue::SCOPES.call_with("compile_text", args)?
+                }
                 Content::Bytecode(bytes) => {
-                    scopes()?.call_method1("load_bytecode", (PyBytes::new(py(), bytes), name))?
+                    glue::SCOPES.call_with("load_bytecode", (PyBytes::new(py(), bytes), name))?
                 }
             };
             Ok((self.pin(&code)?, code.getattr("events")?.extract()?))
@@ -134,24 +102,23 @@ impl Scripts for Interp {
     }
 
     fn bytecode_version(&self) -> Result<String> {
-        self.attached(|| Ok(scopes()?.call_method0("version")?.extract()?))
+        self.with_gil(|| Ok(glue::SCOPES.call("version", &[])?.extract()?))
     }
 
     fn precompile(&self, name: &str, source: &SourceText) -> Result<Vec<u8>> {
-        self.attached(|| {
-            Ok(scopes()?
-                .call_method1("precompile", (source_object(source)?, name, outliner()?))?
-                .extract()?)
+        self.with_gil(|| {
+            let args = (source_object(source)?, name, outliner()?);
+            Ok(glue::SCOPES.call_with("precompile", args)?.extract()?)
         })
     }
 
     fn new_scope(&self, code: Token, role: Role) -> Result<Object> {
-        self.attached(|| {
-            let is_on_disk = self.shared.loader.search.is_on_disk();
+        self.with_gil(|| {
+            let is_on_disk = self.state.loader.search.is_on_disk();
             let args = (self.pinned(code)?, role != Role::Run, is_on_disk);
             let session = self.session()?;
             // An extension module leaves `import` alone, and seldom runs a file.
-            if self.shared.guest.get().is_some() && !session.hasattr("importer")? {
+            if self.state.guest.get().is_some() && !session.hasattr("importer")? {
                 add_importer(&session)?;
                 session.getattr("importer")?.call_method0("withdraw")?;
             }
@@ -161,16 +128,16 @@ impl Scripts for Interp {
     }
 
     fn begin_run(&self, scope: Token, code: Token, reload: Option<Token>) -> Result<()> {
-        self.attached(|| {
-            let args = [self.pinned(code)?, object::boolean(reload.is_some())];
-            self.tell(scope, "begin", &args).map(drop)
+        self.with_gil(|| {
+            let args = [self.pinned(code)?, self.boolean(reload.is_some())];
+            self.call_pinned(scope, "begin", &args).map(drop)
         })
     }
 
     fn run_statement(&self, scope: Token, _: Token, index: usize) -> Result<bool> {
-        self.attached(|| {
+        self.with_gil(|| {
             let index = self.make(|out| out.int(index as i64))?;
-            self.tell(scope, "run", &[index]).map(|_| false)
+            self.call_pinned(scope, "run", &[index]).map(|_| false)
         })
     }
 
@@ -180,7 +147,7 @@ impl Scripts for Interp {
 
     fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
         let _gil = self.hold()?;
-        let value = object::entry_of(&self.namespace(scope)?, &object::text(name)?);
+        let value = object::entry_of(&self.namespace(scope)?, &self.text(name)?);
         value.map_or(Ok(false), |value| {
             result.accept(self.input(&value)).map(|()| true)
         })
@@ -189,8 +156,8 @@ impl Scripts for Interp {
     fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()> {
         let _gil = self.hold()?;
         let value = self.make(|out| value.emit(out))?;
-        let set = object::member(&self.namespace(scope)?, "__setitem__")?;
-        object::call(&set, &[object::text(name)?, value]).map(drop)
+        let args = [self.text(name)?, value];
+        object::call_member(&self.namespace(scope)?, "__setitem__", &args).map(drop)
     }
 
     fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
@@ -198,11 +165,11 @@ impl Scripts for Interp {
         if self.variable(scope, "__result__", result)? {
             return Ok(());
         }
-        result.accept(self.input(&object::none()))
+        result.accept(self.input(&self.none()))
     }
 
     fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
         let _gil = self.hold()?;
-        result.accept(self.input(&self.tell(scope, "parameters", &[])?))
+        result.accept(self.input(&self.call_pinned(scope, "parameters", &[])?))
     }
 }

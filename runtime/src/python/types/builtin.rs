@@ -1,13 +1,8 @@
 //! Methods that the runtime itself gives to its types.
 
-use super::member as function;
-use super::member::Role;
-use crate::Result;
-use crate::python::error::entry;
-use crate::python::ffi::object;
-use crate::python::ffi::object::{Lent, Obj};
-use crate::python::ffi::spec::define;
-use crate::python::vm::Interp;
+use super::member::CallKind;
+use crate::python::ffi::NativeFunction;
+use crate::python::prelude::*;
 
 pub struct Builtin {
     pub name: &'static str,
@@ -16,43 +11,39 @@ pub struct Builtin {
     pub run: fn(&Interp, &[Obj]) -> Result<Obj>,
 }
 
-/// Adds them to `ty`. `method` is the type of native methods.
-pub fn add(ty: &Obj, method: &Obj, builtins: &'static [Builtin]) -> Result<()> {
-    builtins
-        .iter()
-        .try_for_each(|it| define(ty, it.name, &function::new(method, 0, Role::Builtin(it))?))
+impl Builtin {
+    pub const fn new(
+        name: &'static str,
+        arity: usize,
+        run: fn(&Interp, &[Obj]) -> Result<Obj>,
+    ) -> Self {
+        Self { name, arity, run }
+    }
+}
+
+pub fn add(ty: &Obj, builtins: &'static [Builtin]) -> Result<()> {
+    let method = |it| NativeFunction::create(0, CallKind::Builtin(it));
+    (builtins.iter()).try_for_each(|it| define(ty, it.name, &method(it)?))
 }
 
 pub static COPYING: [Builtin; 2] = [
-    Builtin {
-        name: "__copy__",
-        arity: 1,
-        run: copy,
-    },
-    Builtin {
-        name: "__deepcopy__",
-        arity: 2,
-        run: copy,
-    },
+    Builtin::new("__copy__", 1, copy),
+    Builtin::new("__deepcopy__", 2, copy),
 ];
 
-pub static PRINTING: [Builtin; 1] = [Builtin {
-    name: "__str__",
-    arity: 1,
-    run: |vm, args| text_of(vm, &args[0]),
-}];
+pub static PRINTING: [Builtin; 1] = [Builtin::new("__str__", 1, |vm, args| text_of(vm, &args[0]))];
 
 fn copy(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     vm.make(|out| vm.this(&args[0])?.copy(out))
 }
 
 fn text_of(vm: &Interp, this: &Obj) -> Result<Obj> {
-    let is_native = vm.table_of(object::type_of(this)).is_some();
+    let is_native = vm.table_of(this.get_type_ptr()).is_some();
     let subclass = (!is_native).then(|| super::instance::class_name(this));
-    object::text(&vm.this(this)?.display_as(subclass.as_deref())?)
+    vm.text(&vm.this(this)?.display_as(subclass.as_deref())?)
 }
 
-/// The `tp_repr` of shells.
-pub extern "C" fn repr(this: Lent<'_>) -> Option<Obj> {
-    entry(|vm| text_of(vm, &this))
+/// The `tp_repr` of native objects.
+pub extern "C" fn repr(this: ObjRef<'_>) -> Option<Obj> {
+    trampoline(|vm| text_of(vm, &this))
 }

@@ -1,42 +1,28 @@
 //! Plain enums and bitmasks as `enum.Enum` and `enum.Flag` classes.
 
-use pyo3::ffi;
-use pyo3::prelude::*;
-
-use super::builtin;
-use super::builtin::Builtin;
-use super::shared::kit;
-use crate::Result;
+use super::builtin::{self, Builtin};
 use crate::binding::{Enumeration, Native};
-use crate::python::PYTHON;
-use crate::python::ffi::object::{Obj, py};
-use crate::python::ffi::{object, spec};
-use crate::python::vm::{Interp, Table};
+use crate::python::ffi::spec;
+use crate::python::prelude::*;
+use crate::python::vm::{Held, Table};
 
 /// Gives the two bases in `glue/kinds.py` their native methods.
-pub fn prepare(kinds: &Obj, method: &Obj) -> Result<()> {
-    static WARNING: [Builtin; 1] = [Builtin {
-        name: "__used__",
-        arity: 1,
-        run: note_use,
-    }];
+pub fn prepare() -> Result<()> {
+    static WARNING: [Builtin; 1] = [Builtin::new("__used__", 1, note_use)];
     for base in ["Enum", "Flags"] {
-        let base = kinds.getattr(base)?;
-        builtin::add(&base, method, &builtin::PRINTING)?;
-        builtin::add(&base, method, &WARNING)?;
+        let base = glue::KINDS.get(base)?;
+        builtin::add(&base, &builtin::PRINTING)?;
+        builtin::add(&base, &WARNING)?;
     }
     Ok(())
 }
 
 fn note_use(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     if let Native::Enumerator(enumeration, number) = vm.this(&args[0])? {
-        enumeration
-            .values
-            .iter()
-            .filter(|it| it.1 == number)
-            .for_each(|it| vm.shared.note_use(&it.0));
+        let values = enumeration.values.iter().filter(|it| it.1 == number);
+        values.for_each(|it| vm.state.note_use(&it.0));
     }
-    Ok(object::none())
+    Ok(vm.none())
 }
 
 /// A set of flags is never negative in Python, even with its highest bit set.
@@ -54,6 +40,7 @@ impl Interp {
             return Ok(ty);
         }
         let values = enumeration.values.iter();
+        let warns = values.clone().any(|it| it.0.deprecated.is_some());
         let members =
             values.map(|it| (it.0.name.spelled(PYTHON), python_number(enumeration, it.1)));
         let args = (
@@ -61,12 +48,9 @@ impl Interp {
             members.collect::<Vec<_>>(),
             enumeration.is_flags,
             python_number(enumeration, enumeration.default),
-            enumeration
-                .values
-                .iter()
-                .any(|it| it.0.deprecated.is_some()),
+            warns,
         );
-        let ty = kit().kinds().call_method1("enumeration", args)?;
+        let ty = glue::KINDS.call_with("enumeration", args)?;
         let ty = spec::derived(ty, py().get_type::<PyAny>().as_any())?;
         spec::describe(&ty, &enumeration.about, enumeration.scope)?;
         self.add_type(Table::Enumeration(enumeration), &ty)
@@ -74,19 +58,10 @@ impl Interp {
     }
 
     pub(crate) fn enumerator(&self, enumeration: &'static Enumeration, number: i64) -> Result<Obj> {
-        let (table, key) = (
-            object::address(enumeration),
-            usize::try_from(number.cast_unsigned()).ok(),
-        );
-        let known = key.and_then(|key| {
-            self.held
-                .borrow()
-                .enumerators
-                .get(&table)?
-                .get(&key)
-                .cloned()
-        });
-        if let Some(value) = known {
+        let table = object::address(enumeration);
+        let key = usize::try_from(number.cast_unsigned()).ok();
+        let known = |held: &Held| held.enumerators.get(&table)?.get(&key?).cloned();
+        if let Some(value) = known(&self.held.borrow()) {
             return Ok(value);
         }
         let value = self
@@ -94,28 +69,20 @@ impl Interp {
             .call1((python_number(enumeration, number),))?;
         self.check_open()?;
         if let Some(key) = key {
-            self.held
-                .borrow_mut()
-                .enumerators
-                .entry(table)
-                .or_default()
-                .entry(key)
-                .or_insert_with(|| value.clone());
+            let mut held = self.held.borrow_mut();
+            let values = held.enumerators.entry(table).or_default();
+            values.entry(key).or_insert_with(|| value.clone());
         }
         Ok(value)
     }
 
     pub(crate) fn read_enumerator(&self, value: &Obj) -> Result<Option<Native<'static>>> {
-        let Some(Table::Enumeration(enumeration)) = self.table_of(object::type_of(value)) else {
+        let Some(Table::Enumeration(enumeration)) = self.table_of(value.get_type_ptr()) else {
             return Ok(None);
         };
-        let number = object::entry_of(&object::own_fields(value)?, pyo3::intern!(py(), "_value_"));
-        Ok(number
-            .filter(|it| it.is_instance_of::<pyo3::types::PyInt>())
-            .map(|number| {
-                // SAFETY: this cannot fail for an `int`.
-                let bits = unsafe { ffi::PyLong_AsUnsignedLongLongMask(number.as_ptr()) };
-                Native::Enumerator(enumeration, bits.cast_signed())
-            }))
+        let key = pyo3::intern!(self.py, "_value_");
+        let number = object::entry_of(&object::own_fields(value)?, key);
+        let bits = number.as_ref().and_then(object::low_bits);
+        Ok(bits.map(|it| Native::Enumerator(enumeration, it.cast_signed())))
     }
 }

@@ -1,99 +1,83 @@
 //! What `help()` and `inspect.signature` ask of native callables. It is worked out when they ask.
 
-use std::ffi::c_void;
-use std::ptr;
+use std::ffi::CStr;
 
-use pyo3::ffi::{self, PyObject};
-use pyo3::prelude::*;
-
-use super::member::{Role, role_in};
-use super::shared::kit;
+use super::member::CallKind;
+use crate::Value;
 use crate::binding::{Emit, Function, Op, Record, Variant};
-use crate::python::PYTHON;
-use crate::python::error::entry;
-use crate::python::ffi::object;
-use crate::python::ffi::object::{Lent, Obj, py};
-use crate::python::ffi::spec::{as_type, define};
-use crate::python::vm::Interp;
-use crate::{Result, Value};
+use crate::python::error::raise;
+use crate::python::ffi::function::Attribute;
+use crate::python::ffi::{NativeFunction, spec};
+use crate::python::prelude::*;
 
 /// A name, with a `*` if it gathers arguments, and a list that holds its default if it has one.
 type Parameter = (String, Vec<Obj>);
 
-/// The getter of `__signature__`.
-pub unsafe extern "C" fn signature(callable: *mut PyObject, _: *mut c_void) -> *mut PyObject {
-    // SAFETY: CPython passes a live object.
-    let callable = unsafe { Lent::from_ptr(py(), callable) };
-    let signature = entry(|vm| {
-        let (params, receivers) = match role_in(vm, &callable)? {
-            Role::Function(it) => (vm.parameters(it)?, 0),
-            Role::Method(it, _) | Role::Constructor(it, _) => (vm.parameters(it)?, 1),
-            Role::Variant(_, it) => (vm.stored_fields(it)?, 0),
-            Role::Operator(Op::Neg, _) => (Vec::new(), 1),
-            Role::Operator(..) => (Vec::new(), 2),
-            Role::Builtin(it) => (Vec::new(), it.arity),
+/// The attributes of native functions. All but `__signature__` work on any thread.
+pub static ATTRIBUTES: [(&CStr, Attribute); 5] = [
+    (c"__name__", |_, it| text(&it.kind.name())),
+    (c"__qualname__", |_, it| text(&it.kind.qualified_name())),
+    (c"__doc__", |_, it| {
+        let doc = it.kind.about().map_or("", |it| it.doc);
+        spec::docstring(doc).map_err(raise).ok()
+    }),
+    (c"__signature__", signature),
+    // `help` lists a function under a module only if this names that module.
+    (c"__module__", |function, _| {
+        let name = glue::KINDS.call_with("module_of", (function,));
+        Some(name.unwrap_or_else(|_| object::none(py())))
+    }),
+];
+
+fn text(text: &str) -> Option<Obj> {
+    object::text(py(), text).map_err(raise).ok()
+}
+
+pub extern "C" fn repr(function: ObjRef<'_>) -> Option<Obj> {
+    let name = match NativeFunction::of(&function)?.kind {
+        CallKind::Function(it) | CallKind::Method(it, _) | CallKind::Constructor(it, _) => {
+            it.signature().to_string()
+        }
+        other => other.qualified_name(),
+    };
+    text(&format!("<native {name}>"))
+}
+
+fn signature(_: &Obj, function: &NativeFunction) -> Option<Obj> {
+    trampoline(|vm| {
+        let (params, receivers) = match function.kind_in(vm)? {
+            CallKind::Function(it) => (vm.parameters(it)?, 0),
+            CallKind::Method(it, _) | CallKind::Constructor(it, _) => (vm.parameters(it)?, 1),
+            CallKind::Variant(_, it) => (vm.stored_fields(it)?, 0),
+            CallKind::Operator(Op::Neg, _) => (Vec::new(), 1),
+            CallKind::Operator(..) => (Vec::new(), 2),
+            CallKind::Builtin(it) => (Vec::new(), it.arity),
             _ => (Vec::new(), 0),
         };
-        Ok(kit()
-            .kinds()
-            .call_method1("signature", (receivers, params))?)
-    });
-    signature.map_or(ptr::null_mut(), Obj::into_ptr)
+        glue::KINDS.call_with("signature", (receivers, params))
+    })
 }
 
-/// The getter of `__module__`, by which `help` knows a module's own functions.
-pub unsafe extern "C" fn module(callable: *mut PyObject, _: *mut c_void) -> *mut PyObject {
-    // SAFETY: CPython passes a live object, on a thread that holds the GIL.
-    let callable = unsafe { Lent::from_ptr(py(), callable) };
-    let name = kit().kinds().call_method1("home", (callable,));
-    name.unwrap_or_else(|_| object::none()).into_ptr()
-}
-
-/// A function's `tp_descr_get`. It binds nothing, but `inspect` knows a routine by it.
-pub extern "C" fn unbound(
-    function: Lent<'_>,
-    _this: Option<Lent<'_>>,
-    _class: Option<Lent<'_>>,
-) -> *mut PyObject {
-    function.to_owned().into_ptr()
-}
-
-/// Marks a function that hangs off a type as what it is.
+/// Wraps a function in `staticmethod`, so that `help` lists it as one.
 pub fn as_static(function: Obj) -> Result<Obj> {
-    Ok(kit().kinds().call_method1("static", (function,))?)
-}
-
-/// CPython lists a reflected method for each arithmetic slot, but ours need the native operand on
-/// the left. This leaves the slots as they are.
-fn unlist_reflected(ty: &Obj) -> Result<()> {
-    // SAFETY: the caller passes a heap type, which has a dict.
-    let members = unsafe { Lent::from_ptr(py(), (*as_type(ty)).tp_dict) };
-    for name in [
-        "__radd__",
-        "__rsub__",
-        "__rmul__",
-        "__rtruediv__",
-        "__rmod__",
-    ] {
-        if members.contains(name)? {
-            members.del_item(name)?;
-        }
-    }
-    // SAFETY: as above.
-    unsafe { ffi::PyType_Modified(as_type(ty)) };
-    Ok(())
+    glue::KINDS.call("static", &[function])
 }
 
 impl Interp {
     /// Gives a record's type the signature of its constructor.
     pub(crate) fn sign(&self, ty: &Obj, record: &'static Record) -> Result<()> {
-        unlist_reflected(ty)?;
-        let make = self.callable(Role::Variant(record, record.default_variant()))?;
-        define(
-            ty,
-            "__signature__",
-            &kit().kinds().call_method1("Signed", (make,))?,
-        )
+        // CPython lists these for the arithmetic slots, but ours need the native operand on the left.
+        let reflected = [
+            "__radd__",
+            "__rsub__",
+            "__rmul__",
+            "__rtruediv__",
+            "__rmod__",
+        ];
+        spec::unlist(ty, &reflected)?;
+        let make = self.callable(CallKind::Variant(record, record.default_variant()))?;
+        let signature = glue::KINDS.call_with("LazySignature", (make,))?;
+        define(ty, "__signature__", &signature)
     }
 
     fn parameters(&self, function: &Function) -> Result<Vec<Parameter>> {

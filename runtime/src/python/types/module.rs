@@ -1,16 +1,8 @@
-//! Modules, and the items that hang off modules and types.
+//! Modules, and the items inside modules and types.
 
-use pyo3::prelude::*;
-
-use super::member::Role;
-use super::shared::kit;
+use super::member::CallKind;
 use crate::binding::{Item, ModuleDef};
-use crate::python::PYTHON;
-use crate::python::ffi::object;
-use crate::python::ffi::object::Obj;
-use crate::python::ffi::spec::define;
-use crate::python::vm::Interp;
-use crate::{Error, Result};
+use crate::python::prelude::*;
 
 /// Whether an item must warn when it is looked up. A function warns when it is called.
 fn is_deferred(item: &Item) -> bool {
@@ -21,10 +13,8 @@ impl Interp {
     /// Puts a module into `sys.modules`. `prefix` is its parent's name and a dot, or empty.
     pub(crate) fn install_module(&self, table: &'static ModuleDef, prefix: &str) -> Result<Obj> {
         let path = format!("{prefix}{}", table.about.name.spelled(PYTHON));
-        let module = self.ask(
-            "add_module",
-            &[object::text(&path)?, object::text(table.about.doc)?],
-        )?;
+        let args = [self.text(&path)?, self.text(table.about.doc)?];
+        let module = self.call_session("add_module", &args)?;
         if std::ptr::eq(table, &raw const crate::vm::YAGA) {
             crate::python::save::install(&module)?;
         }
@@ -33,20 +23,17 @@ impl Interp {
             if let Item::Module(nested) = item {
                 let inner = self.install_module(nested, &format!("{path}."))?;
                 if nested.about.deprecated.is_some() {
-                    let warn = self.callable(Role::Item(item))?;
-                    kit().kinds().call_method1("deprecate", (&inner, warn))?;
+                    let warn = self.callable(CallKind::Item(item))?;
+                    glue::KINDS.call_with("deprecate", (&inner, warn))?;
                 }
                 module.setattr(name.str()?, inner)?;
             } else if let Item::Variable(variable) = item {
-                let get = self.callable(Role::Item(item))?;
-                let set = self.callable(Role::Assign(variable))?;
-                kit()
-                    .kinds()
-                    .call_method1("add_variable", (&module, name, get, set))?;
+                let get = self.callable(CallKind::Item(item))?;
+                let set = self.callable(CallKind::Assign(variable))?;
+                glue::KINDS.call_with("add_variable", (&module, name, get, set))?;
             } else if is_deferred(item) {
-                kit()
-                    .kinds()
-                    .call_method1("defer", (&module, name, self.callable(Role::Item(item))?))?;
+                let get = self.callable(CallKind::Item(item))?;
+                glue::KINDS.call_with("defer", (&module, name, get))?;
             } else {
                 object::set_attribute(&module, &name, &self.item(item)?)?;
             }
@@ -57,9 +44,7 @@ impl Interp {
     pub(crate) fn add_nested(&self, ty: &Obj, items: &'static [Item]) -> Result<()> {
         for item in items.iter().filter(|it| it.is_visible()) {
             let value = if is_deferred(item) {
-                kit()
-                    .kinds()
-                    .call_method1("Deferred", (self.callable(Role::Item(item))?,))?
+                glue::KINDS.call_with("Deferred", (self.callable(CallKind::Item(item))?,))?
             } else {
                 self.item(item)?
             };
@@ -70,9 +55,9 @@ impl Interp {
 
     pub(crate) fn item(&self, item: &'static Item) -> Result<Obj> {
         match *item {
-            Item::Function(function) => self.callable(Role::Function(function)),
+            Item::Function(function) => self.callable(CallKind::Function(function)),
             Item::Constant(constant) => self.make(|out| constant.get(out)),
-            Item::Variable(variable) => self.make(|out| variable.get(&self.shared, out)),
+            Item::Variable(variable) => self.make(|out| variable.get(&self.state, out)),
             Item::Record(record) => self.record_type(record),
             Item::Enumeration(enumeration) => self.enumeration_type(enumeration),
             Item::Class(class) => self.class_type(class),

@@ -4,15 +4,12 @@ use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 
 use pyo3::ffi;
+use pyo3::types::PyBool;
 
-use crate::Result;
 use crate::binding::{Native, Op, Peek};
-use crate::python::error::entry;
-use crate::python::fast::record::Plan;
-use crate::python::ffi::layout::Shell;
-use crate::python::ffi::object;
-use crate::python::ffi::object::{Lent, Obj};
-use crate::python::vm::Interp;
+use crate::python::fast::record::RecordInfo;
+use crate::python::ffi::Spec;
+use crate::python::prelude::*;
 
 /// Python derives `!=`, `>` and `>=` from these.
 pub fn method_names(op: Op) -> &'static [(Op, &'static str)] {
@@ -31,43 +28,42 @@ pub fn method_names(op: Op) -> &'static [(Op, &'static str)] {
     }
 }
 
-/// The slot for `op`, unless every record has it.
-pub fn slot(op: Op) -> Option<(c_int, *const ())> {
+/// Adds the slot for `op`, unless every record has it.
+pub fn add_slot(spec: Spec, op: Op) -> Spec {
     macro_rules! binary {
-        ($slot:ident, $op:ident) => {{
-            extern "C" fn run(left: Lent<'_>, right: Lent<'_>) -> Option<Obj> {
+        ($op:ident) => {{
+            extern "C" fn run(left: ObjRef<'_>, right: ObjRef<'_>) -> Option<Obj> {
                 binary(left, right, Op::$op)
             }
-            (ffi::$slot, run as _)
+            run
         }};
     }
-    extern "C" fn negate(this: Lent<'_>) -> Option<Obj> {
-        entry(|vm| apply(vm, Op::Neg, &this, None))
+    extern "C" fn negate(this: ObjRef<'_>) -> Option<Obj> {
+        trampoline(|vm| apply(vm, Op::Neg, &this, None))
     }
-    Some(match op {
-        Op::Add => binary!(Py_nb_add, Add),
-        Op::Sub => binary!(Py_nb_subtract, Sub),
-        Op::Mul => binary!(Py_nb_multiply, Mul),
-        Op::Div => binary!(Py_nb_true_divide, Div),
-        Op::Rem => binary!(Py_nb_remainder, Rem),
-        Op::Index => binary!(Py_mp_subscript, Index),
-        Op::Neg => (ffi::Py_nb_negative, negate as _),
-        Op::Eq | Op::Lt | Op::Le | Op::Display => return None,
-    })
+    match op {
+        Op::Add => spec.nb_add(binary!(Add)),
+        Op::Sub => spec.nb_subtract(binary!(Sub)),
+        Op::Mul => spec.nb_multiply(binary!(Mul)),
+        Op::Div => spec.nb_true_divide(binary!(Div)),
+        Op::Rem => spec.nb_remainder(binary!(Rem)),
+        Op::Index => spec.mp_subscript(binary!(Index)),
+        Op::Neg => spec.nb_negative(negate),
+        Op::Eq | Op::Lt | Op::Le | Op::Display => spec,
+    }
 }
 
 /// The body of the slot of an operator that is not a comparison.
 #[inline(never)]
-fn binary(left: Lent<'_>, right: Lent<'_>, op: Op) -> Option<Obj> {
-    entry(
+fn binary(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
+    trampoline(
         #[inline(always)]
         |vm| {
-            let Some(flat) = Shell::flat(&left, vm) else {
+            let Some((value, info)) = RecordInfo::with_struct(&left, vm) else {
                 return apply(vm, op, &left, Some(&right));
             };
-            let this = ManuallyDrop::new(Native::Inline(flat));
-            // SAFETY: a flat struct has its record's type.
-            let function = match unsafe { Plan::of(object::type_of(&left)) }.only_overload(op) {
+            let this = ManuallyDrop::new(Native::Inline(value));
+            let function = match info.only_overload(op) {
                 Some(function) => function,
                 None => this.overload(op, Some(vm.input(&right)))?,
             };
@@ -76,11 +72,11 @@ fn binary(left: Lent<'_>, right: Lent<'_>, op: Op) -> Option<Obj> {
     )
 }
 
-/// Python also calls a slot when only the right operand is native.
+/// The slow path. `left` may not be native, since Python also tries the right operand's slot.
 #[inline(never)]
 pub fn apply(vm: &Interp, op: Op, left: &Obj, right: Option<&Obj>) -> Result<Obj> {
     let Some(this) = vm.native(left)? else {
-        return Ok(object::not_implemented());
+        return Ok(vm.py.NotImplemented().into_bound(vm.py));
     };
     let right = right.map(|right| vm.input(right));
     match (op, right) {
@@ -89,27 +85,25 @@ pub fn apply(vm: &Interp, op: Op, left: &Obj, right: Option<&Obj>) -> Result<Obj
                 op == Op::Eq || this.declares(op) || (op == Op::Le && this.declares(Op::Lt));
             // An object of a script's own class may know how to compare itself with ours.
             if !known || (matches!(right.peek()?, Peek::Other) && !this.takes(op, right)) {
-                return Ok(object::not_implemented());
+                return Ok(vm.py.NotImplemented().into_bound(vm.py));
             }
-            this.compare(op, right).map(object::boolean)
+            this.compare(op, right).map(|it| vm.boolean(it))
         }
         _ => vm.make(|out| this.operate(op, right, out)),
     }
 }
 
 /// The `tp_richcompare` of records and views.
-pub extern "C" fn compare(left: Lent<'_>, right: Lent<'_>, how: c_int) -> Option<Obj> {
-    entry(|vm| match how {
+pub extern "C" fn compare(left: ObjRef<'_>, right: ObjRef<'_>, how: c_int) -> Option<Obj> {
+    trampoline(|vm| match how {
         ffi::Py_EQ => apply(vm, Op::Eq, &left, Some(&right)),
         ffi::Py_NE => {
             let equal = apply(vm, Op::Eq, &left, Some(&right))?;
-            let verdict = [true, false]
-                .into_iter()
-                .find(|&it| equal.as_ptr() == object::boolean(it).as_ptr());
-            Ok(verdict.map_or(equal, |equal| object::boolean(!equal)))
+            let flag = equal.cast_exact::<PyBool>().map(|it| it.is_true()).ok();
+            Ok(flag.map_or(equal, |it| vm.boolean(!it)))
         }
         ffi::Py_LT => apply(vm, Op::Lt, &left, Some(&right)),
         ffi::Py_LE => apply(vm, Op::Le, &left, Some(&right)),
-        _ => Ok(object::not_implemented()),
+        _ => Ok(vm.py.NotImplemented().into_bound(vm.py)),
     })
 }

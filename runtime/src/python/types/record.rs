@@ -1,46 +1,34 @@
 //! Structs, enums with data and exceptions as Python types.
 //!
-//! One type serves for a struct that sits inline and for a view of one.
+//! One type serves for a struct that is stored inline and for a view of one.
 
 use std::any::Any;
 use std::ffi::c_int;
-use std::ptr;
 
-use pyo3::ffi::{self, PyObject};
-use pyo3::prelude::*;
+use pyo3::ffi;
 
-use super::member::Role;
-use super::shared::{BASE, INTERNAL, kit};
-use super::{builtin, field, operator};
-use crate::binding::{
-    AnyKind, Field, Inline, Kinds, Native, Op, Record, RecordKind, Variant, View,
-};
-use crate::python::PYTHON;
-use crate::python::error::{entry, entry_status};
-use crate::python::fast::record::Plan;
-use crate::python::ffi::arguments::Given;
-use crate::python::ffi::layout::{Shell, outlived};
-use crate::python::ffi::object::{Lent, Obj, py};
-use crate::python::ffi::payload::Payload;
-use crate::python::ffi::spec::{as_type, define};
-use crate::python::ffi::{object, spec};
-use crate::python::vm::{Interp, Table};
-use crate::{Error, ErrorKind, Language, Result};
+use super::member::CallKind;
+use super::{builtin, operator};
+use crate::Language;
+use crate::binding::{Field, Native, Op, Record, RecordKind, Variant, View};
+use crate::python::fast::record::RecordInfo;
+use crate::python::ffi::{BASE, INTERNAL, class, descriptor, spec};
+use crate::python::prelude::*;
+use crate::python::vm::Table;
 
 /// The base of everything that compares, prints and copies by value.
-pub fn base_type(native: &Obj, method: &Obj) -> Result<Obj> {
-    let spec = Shell::spec("yaga.Value", 0, BASE | INTERNAL)
-        .slot(ffi::Py_tp_richcompare, operator::compare as _)
-        .slot(ffi::Py_tp_repr, builtin::repr as _);
-    // SAFETY: the slots are a `richcmpfunc` and a `reprfunc`.
-    let ty = unsafe { spec.build(Some(native)) }?;
-    builtin::add(&ty, method, &builtin::COPYING).map(|()| ty)
+pub fn base_type(native: &Obj) -> Result<Obj> {
+    let ty = NativeObject::spec("yaga.Value", 0, BASE | INTERNAL)
+        .tp_richcompare(operator::compare)
+        .tp_repr(builtin::repr)
+        .build(Some(native))?;
+    builtin::add(&ty, &builtin::COPYING).map(|()| ty)
 }
 
-pub fn exception_base(kinds: &Obj, method: &Obj) -> Result<Obj> {
-    let ty = kinds.getattr("Declared")?;
-    builtin::add(&ty, method, &builtin::COPYING)?;
-    builtin::add(&ty, method, &builtin::PRINTING).map(|()| ty)
+pub fn exception_base() -> Result<Obj> {
+    let ty = glue::KINDS.get("Declared")?;
+    builtin::add(&ty, &builtin::COPYING)?;
+    builtin::add(&ty, &builtin::PRINTING).map(|()| ty)
 }
 
 impl Interp {
@@ -56,30 +44,16 @@ impl Interp {
         if record.inline.is_none() {
             return self.view_value(View::copy_of(record.ty(), value));
         }
-        // SAFETY: only structs can sit inline, and that is the struct's type.
-        unsafe { Shell::inline(self, &self.record_type(record)?, record, value) }
+        self.inline_value(record, value)
     }
 
     /// An exception is an ordinary one, with its native value in its `__dict__`.
     pub(crate) fn exception_value(&self, record: &'static Record, value: View) -> Result<Obj> {
         let ty = self.record_type(record)?;
-        // SAFETY: `Value` is a plain type of shells. `ty` derives from `Exception`, whose
-        // `tp_new` returns a new reference or fails.
-        let (holder, exception) = unsafe {
-            let new = (*ffi::PyExc_Exception.cast::<ffi::PyTypeObject>())
-                .tp_new
-                .unwrap_unchecked();
-            let holder = Shell::holding(self, kit().value(), Payload::View(value), None)?;
-            (
-                holder,
-                object::owned(new(
-                    as_type(&ty),
-                    kit().no_arguments().as_ptr(),
-                    ptr::null_mut(),
-                ))?,
-            )
-        };
-        object::own_fields(&exception)?.set_item(kit().value_key(), holder)?;
+        let holder_type = shared_types().value.bind(self.py);
+        let holder = NativeObject::holding(self, holder_type, Payload::View(value), None)?;
+        let exception = class::allocate_exception(ty)?;
+        object::own_fields(&exception)?.set_item(&shared_types().value_key, holder)?;
         Ok(exception)
     }
 
@@ -87,48 +61,43 @@ impl Interp {
     #[inline(never)]
     fn make_record(&self, record: &'static Record) -> Result<Obj> {
         let base = record.base.map(|base| self.record_type(base)).transpose()?;
-        // A base's nested items may have needed it already.
+        // Making the base may have made this type too, if the base's nested items refer to it.
         if let Some(ty) = self.known_type(record) {
             return Ok(ty);
         }
         let is_exception = record.kind == RecordKind::Exception;
-        let ty = if is_exception {
-            let base = base.as_ref().unwrap_or(kit().exception());
-            let args = (record.about.name.spelled(PYTHON), base);
-            spec::derived(kit().kinds().call_method1("exception", args)?, base)?
+        let types = shared_types();
+        let root = if is_exception {
+            &types.exception
         } else {
-            value_type(record, base.as_ref().unwrap_or(kit().value()))?
+            &types.value
+        };
+        let base = base.as_ref().unwrap_or(root.bind(self.py));
+        let ty = if is_exception {
+            let args = (record.about.name.spelled(PYTHON), base);
+            spec::derived(glue::KINDS.call_with("exception", args)?, base)?
+        } else {
+            value_type(record, base)?
         };
         self.add_type(Table::Record(record), &ty)?;
         spec::describe(&ty, &record.about, record.scope)?;
-        for method in record.methods {
-            define(
-                &ty,
-                &method.about.name.spelled(PYTHON),
-                &self.member(method, None)?,
-            )?;
-        }
+        self.add_functions(&ty, record.methods, None)?;
         if record.kind == RecordKind::Enum {
-            record
-                .variants
-                .iter()
-                .try_for_each(|variant| self.add_variant(&ty, record, variant))?;
+            for variant in record.variants {
+                self.add_variant(&ty, record, variant)?;
+            }
         } else {
-            field::add(&ty, record.default_variant().fields, false)?;
+            descriptor::add(&ty, record.default_variant().fields, false)?;
         }
         self.add_nested(&ty, record.nested.items())?;
         self.sign(&ty, record)?;
         if is_exception {
-            define(
-                &ty,
-                "__make__",
-                &self.callable(Role::Variant(record, record.default_variant()))?,
-            )?;
+            let make = self.callable(CallKind::Variant(record, record.default_variant()))?;
+            define(&ty, "__make__", &make)?;
             self.add_operators(&ty, record.operators)?;
         } else {
-            // SAFETY: the type is ours, and the function does what its `tp_new` does.
-            unsafe { (*as_type(&ty)).tp_vectorcall = Some(constructor(Plan::for_record(record))) };
-            spec::freeze(&ty);
+            RecordInfo::add_constructor(&ty);
+            spec::freeze(&ty)?;
         }
         Ok(ty)
     }
@@ -139,152 +108,81 @@ impl Interp {
         record: &'static Record,
         variant: &'static Variant,
     ) -> Result<()> {
-        let make = self.callable(Role::Variant(record, variant))?;
-        let value = match (
-            variant.stored().next(),
-            variant
-                .about
-                .deprecated
-                .or(record.about.deprecated)
-                .copied(),
-        ) {
+        let make = self.callable(CallKind::Variant(record, variant))?;
+        let deprecated = variant.about.deprecated.or(record.about.deprecated);
+        let value = match (variant.stored().next(), deprecated) {
             (Some(_), _) => super::help::as_static(make)?,
             (None, None) => object::call(&make, &[])?,
-            (None, Some(_)) => kit().kinds().call_method1("Deferred", (make,))?,
+            (None, Some(_)) => glue::KINDS.call_with("Deferred", (make,))?,
         };
-        // The value and its type hold each other.
-        Shell::track(&value);
+        // The value and its type refer to each other, so the collector must see the value.
+        NativeObject::track(&value);
         define(ty, &variant.about.name.spelled(PYTHON), &value)
     }
 
     #[inline(never)]
-    fn construct(&self, ty: *mut ffi::PyTypeObject, given: &Given<'_>) -> Result<Obj> {
+    pub(crate) fn construct(&self, ty: *mut ffi::PyTypeObject, args: &CallArgs<'_>) -> Result<Obj> {
         let Some(Table::Record(record)) = self.table_of(ty) else {
             return Err(outlived());
         };
-        given.construct(self, record, record.default_variant())
+        args.construct(self, record, record.default_variant())
     }
 }
 
 fn value_type(record: &'static Record, base: &Obj) -> Result<Obj> {
-    let lineage = std::iter::successors(Some(record), |it| it.base);
-    let room = lineage
-        .filter_map(Inline::layout)
-        .map(|it| it.size())
-        .max()
-        .unwrap_or(0);
-    let mut spec = Shell::spec(
-        &format!("{}.{}", record.scope, record.about.name.spelled(PYTHON)),
-        room,
-        0,
-    )
-    .slot(ffi::Py_tp_new, new as _)
-    .slot(
-        ffi::Py_tp_getset,
-        ptr::from_ref(Plan::for_record(record)).cast(),
-    )
-    .slot(ffi::Py_tp_setattro, set_attribute as _);
-    for (slot, function) in record
-        .operators
-        .iter()
-        .filter_map(|it| operator::slot(it.op))
-    {
-        spec = spec.slot(slot, function);
+    let name = format!("{}.{}", record.scope, record.about.name.spelled(PYTHON));
+    let mut spec = RecordInfo::spec(&name, record)
+        .tp_new(new)
+        .tp_setattro(set_attribute);
+    for it in record.operators {
+        spec = operator::add_slot(spec, it.op);
     }
     if record.is_opaque() {
         // CPython inherits the comparison only together with the hash.
-        spec = spec
-            .slot(ffi::Py_tp_richcompare, operator::compare as _)
-            .slot(ffi::Py_tp_hash, hash_id as _);
+        spec = spec.tp_richcompare(operator::compare).tp_hash(hash_id);
     }
     if record.kind == RecordKind::Enum {
-        spec = spec
-            .slot(ffi::Py_tp_getattro, get_from_variant as _)
-            .slot(ffi::Py_tp_call, call_variant as _)
-            .slot(ffi::Py_tp_richcompare, operator::compare as _)
-            .slot(ffi::Py_tp_hash, hash_variant as _);
+        spec = spec.tp_richcompare(operator::compare).tp_hash(hash_variant);
+        spec = spec.tp_getattro(get_from_variant).tp_call(call_variant);
     }
-    // SAFETY: the slots have their proper types, and the room covers the base's. Scripts cannot
-    // derive from a struct, so its type accepts a subtype only for this moment.
-    unsafe {
-        let closed = !(*as_type(base)).tp_flags & BASE;
-        (*as_type(base)).tp_flags |= BASE;
-        let ty = spec.build(Some(base));
-        (*as_type(base)).tp_flags &= !closed;
-        ty
-    }
+    spec.build(Some(base))
 }
 
-/// The `tp_vectorcall` of a record's type. Vectors and colours have one of their own.
-fn constructor(plan: &Plan) -> ffi::vectorcallfunc {
-    if plan.has_only::<f32>() {
-        construct::<f32>
-    } else {
-        construct::<AnyKind>
-    }
-}
-
-unsafe extern "C" fn construct<K: Kinds>(
-    ty: *mut PyObject,
-    args: *const *mut PyObject,
-    count: usize,
-    names: *mut PyObject,
-) -> *mut PyObject {
-    let made = entry(
-        #[inline(always)]
-        // SAFETY: CPython passes the arguments of a vectorcall. This slot is never inherited, so
-        // the type is one that `value_type` made.
-        |vm| unsafe {
-            if names.is_null()
-                && let Some(made) =
-                    Plan::construct::<K>(vm, ty.cast(), Given::vector(args, count, None).positional)
-            {
-                return made;
-            }
-            let names = Lent::from_ptr_or_opt(py(), names);
-            vm.construct(ty.cast(), &Given::vector(args, count, names.as_deref()))
-        },
-    );
-    made.map_or(ptr::null_mut(), Obj::into_ptr)
-}
-
-extern "C" fn new(ty: Lent<'_>, args: Lent<'_>, keywords: Option<Lent<'_>>) -> Option<Obj> {
-    entry(|vm| {
-        Given::classic(&args, keywords.as_deref(), |given| {
-            vm.construct(as_type(&ty), &given)
+extern "C" fn new(ty: ObjRef<'_>, args: ObjRef<'_>, keywords: Option<ObjRef<'_>>) -> Option<Obj> {
+    trampoline(|vm| {
+        CallArgs::classic(&args, keywords.as_deref(), |args| {
+            vm.construct(ty.as_ptr().cast(), &args)
         })
     })
 }
 
 fn variant_field(this: &Native<'_>, name: &str) -> Result<Option<&'static Field>> {
-    Ok(this.variant()?.and_then(|variant| {
-        variant
-            .fields
-            .iter()
-            .find(|it| it.about.name.is(name, PYTHON))
-    }))
+    let fields = this.variant()?.map_or(&[][..], |it| it.fields);
+    Ok(fields.iter().find(|it| it.about.name.is(name, PYTHON)))
 }
 
-extern "C" fn set_attribute(object: Lent<'_>, name: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
-    match field::named(&object, &name) {
+extern "C" fn set_attribute(
+    object: ObjRef<'_>,
+    name: ObjRef<'_>,
+    value: Option<ObjRef<'_>>,
+) -> c_int {
+    match descriptor::named(&object, &name) {
         Some(member) => member.store(object, value),
         None => set_other(object, name, value),
     }
 }
 
 #[inline(never)]
-fn set_other(object: Lent<'_>, name: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
-    entry_status(|vm| {
+fn set_other(object: ObjRef<'_>, name: ObjRef<'_>, value: Option<ObjRef<'_>>) -> c_int {
+    trampoline_status(|vm| {
         let member = object::class_member(&object, &name);
-        if let Some(member) = member.as_ref().and_then(field::of) {
+        if let Some(member) = member.as_ref().and_then(descriptor::of) {
             return member.write(vm, &object, value.as_deref());
         }
-        let (this, name) = (
-            vm.this(&object)?,
-            object::as_text(&name).unwrap_or_default(),
-        );
+        let this = vm.this(&object)?;
+        let name = object::as_text(&name).unwrap_or_default();
         match (variant_field(&this, name)?, value) {
-            (Some(field), Some(value)) => field.set(&this, vm.input(&value), &vm.shared),
+            (Some(field), Some(value)) => field.set(&this, vm.input(&value), &vm.state),
             (None, _) if member.is_none() && !is_kind(&this, name) => {
                 Err(this.no_member(name, Language::Python))
             }
@@ -300,18 +198,12 @@ fn is_kind(this: &Native<'_>, name: &str) -> bool {
 }
 
 /// The fields of an enum depend on its variant, so they cannot be descriptors.
-extern "C" fn get_from_variant(object: Lent<'_>, name: Lent<'_>) -> Option<Obj> {
-    // SAFETY: both are alive, and the result is a new reference or null with an exception set.
-    let from_type = || unsafe {
-        Obj::from_owned_ptr_or_opt(
-            py(),
-            ffi::PyObject_GenericGetAttr(object.as_ptr(), name.as_ptr()),
-        )
-    };
+extern "C" fn get_from_variant(object: ObjRef<'_>, name: ObjRef<'_>) -> Option<Obj> {
+    let from_type = || object::plain_attribute(&object, &name);
     let Some(text) = object::as_text(&name).filter(|it| !it.starts_with("__")) else {
         return from_type();
     };
-    let own = entry(|vm| {
+    let own = trampoline(|vm| {
         let this = vm.this(&object)?;
         let is_variant = || {
             this.record()
@@ -334,16 +226,16 @@ extern "C" fn get_from_variant(object: Lent<'_>, name: Lent<'_>) -> Option<Obj> 
 
 /// Makes `Shape.Point()` the same as `Shape.Point`.
 extern "C" fn call_variant(
-    object: Lent<'_>,
-    args: Lent<'_>,
-    keywords: Option<Lent<'_>>,
+    object: ObjRef<'_>,
+    args: ObjRef<'_>,
+    keywords: Option<ObjRef<'_>>,
 ) -> Option<Obj> {
-    entry(|vm| {
+    trampoline(|vm| {
         let this = vm.this(&object)?;
         match (this.record(), this.variant()?) {
             (Some(record), Some(variant)) if variant.stored().next().is_none() => {
-                Given::classic(&args, keywords.as_deref(), |given| {
-                    given.construct(vm, record, variant)
+                CallArgs::classic(&args, keywords.as_deref(), |args| {
+                    args.construct(vm, record, variant)
                 })
             }
             _ => Err(Error::of(
@@ -354,15 +246,15 @@ extern "C" fn call_variant(
     })
 }
 
-extern "C" fn hash_id(object: Lent<'_>) -> ffi::Py_hash_t {
-    let hash = entry(|vm| vm.this(&object)?.id_hash());
+extern "C" fn hash_id(object: ObjRef<'_>) -> ffi::Py_hash_t {
+    let hash = trampoline(|vm| vm.this(&object)?.id_hash());
     // Without its sign it is never -1, which means an error.
     hash.map_or(-1, |it| (it.unwrap_or(0) as usize >> 1).cast_signed())
 }
 
-/// Equal values have one variant, unless the type has its own idea of equality.
-extern "C" fn hash_variant(object: Lent<'_>) -> ffi::Py_hash_t {
-    let hash = entry(|vm| {
+/// Hashes only the variant. With a custom `==` even that may differ, so the hash is then 0.
+extern "C" fn hash_variant(object: ObjRef<'_>) -> ffi::Py_hash_t {
+    let hash = trampoline(|vm| {
         let this = vm.this(&object)?;
         let variant = this.variant()?.filter(|_| !this.declares(Op::Eq));
         Ok(variant.map_or(0, |it| (object::address(it) >> 3).cast_signed()))

@@ -1,44 +1,30 @@
-//! Script fields that `object.__setattr__` put on a wrapper unseen.
+//! Script fields that `object.__setattr__` put on a wrapper without the runtime seeing it.
 //!
-//! Such a wrapper becomes its object's home at the last moment, when Python is about to free it.
+//! Such a wrapper becomes its object's script half only when Python is about to free it.
 
-use std::ffi::{c_int, c_void};
-use std::ptr;
-
-use pyo3::ffi::{self, PyObject};
-use pyo3::prelude::*;
-
-use crate::python::error;
-use crate::python::error::entry;
-use crate::python::ffi::layout::Shell;
-use crate::python::ffi::object::{Lent, Obj};
-use crate::python::ffi::payload::Payload;
-use crate::python::ffi::{object, payload as node};
-use crate::python::vm::Interp;
-use crate::{Error, Result};
+use crate::python::ffi::class::may_have_fields;
+use crate::python::ffi::{exception, payload};
+use crate::python::prelude::*;
 
 /// The `tp_finalize` of native classes. Rooting the wrapper here brings it back to life.
-pub unsafe extern "C" fn finalize(wrapper: *mut PyObject) {
-    // SAFETY: CPython passes a whole object, with a count for the length of the call.
-    let wrapper = unsafe { Lent::from_ptr(object::py(), wrapper) };
+pub extern "C" fn finalize(wrapper: ObjRef<'_>) {
     if !may_have_fields(&wrapper) {
         return keep_for_weak_references(&wrapper);
     }
     match Interp::current() {
         Some(vm) => rescue(&vm, &wrapper),
-        None => node::leave_stray(&wrapper),
+        None => payload::defer_wrapper(&wrapper),
     }
 }
 
-/// A wrapper with weak references lasts while the engine has its own pointer to the object.
+/// Keeps a wrapper that has weak references alive while the engine has its own pointer to the object.
 fn keep_for_weak_references(wrapper: &Obj) {
     if let Some(vm) = Interp::current()
-        && let Some(object) = Shell::of(wrapper).and_then(|it| it.instance(&vm))
+        && let Some(object) = NativeObject::of(wrapper).and_then(|it| it.instance(&vm))
         && object.foreign_count() > 0
     {
-        error::aside(|| {
-            let count = object::member(super::shared::kit().kinds(), "getweakrefcount");
-            let count = count.and_then(|it| object::call(&it, std::slice::from_ref(wrapper)));
+        exception::preserve(vm.py, || {
+            let count = glue::KINDS.call("getweakrefcount", std::slice::from_ref(wrapper));
             if count.is_ok_and(|it| it.is_truthy().unwrap_or(false)) {
                 object.anchor_wrappers();
             }
@@ -46,33 +32,19 @@ fn keep_for_weak_references(wrapper: &Obj) {
     }
 }
 
-/// Whether it refers to more than its class. Asking for `__dict__` would make one each time.
-fn may_have_fields(wrapper: &Obj) -> bool {
-    unsafe extern "C" fn differs(object: *mut PyObject, class: *mut c_void) -> c_int {
-        c_int::from(object != class.cast())
-    }
-    let class = object::type_of(wrapper);
-    // SAFETY: the object is whole, and the visitor only compares addresses.
-    unsafe {
-        let traverse = (*class).tp_traverse;
-        traverse.is_some_and(|it| it(wrapper.as_ptr(), differs, class.cast()) != 0)
-    }
-}
-
-/// No caller is there to hear of a failure, so it goes to `sys.unraisablehook`.
+/// Keeps the fields of a wrapper that is about to be freed. An error goes to `sys.unraisablehook`.
 pub fn rescue(vm: &Interp, wrapper: &Obj) {
     if vm.check_open().is_err() || vm.is_home(wrapper) {
         return;
     }
-    error::aside(|| {
-        if entry(|vm| adopt(vm, wrapper)).is_none() {
-            // SAFETY: an exception is set.
-            unsafe { ffi::PyErr_WriteUnraisable(ptr::null_mut()) };
+    exception::preserve(vm.py, || {
+        if trampoline(|vm| adopt(vm, wrapper)).is_none() {
+            exception::write_unraisable(vm.py);
         }
     });
 }
 
-/// Makes a wrapper its object's home now, if it has such fields.
+/// Makes a wrapper its object's script half now, if it has such fields.
 pub fn adopt_any(vm: &Interp, wrapper: &Obj) -> Result<()> {
     if may_have_fields(wrapper) {
         adopt(vm, wrapper)
@@ -82,15 +54,15 @@ pub fn adopt_any(vm: &Interp, wrapper: &Obj) -> Result<()> {
 }
 
 fn adopt(vm: &Interp, wrapper: &Obj) -> Result<()> {
-    let Some(node) = Shell::of(wrapper).and_then(|shell| shell.node(vm)) else {
+    let Some(cell) = NativeObject::cell_of(wrapper, vm) else {
         return Ok(());
     };
     if object::own_fields(wrapper)?.is_empty()? {
         return Ok(());
     }
     // Python puts off freeing deeply nested objects, and a script may ask for this one meanwhile.
-    let is_current = matches!(&*node.payload.borrow(),
-        Payload::Instance(link) if link.object().wrapper(vm.shared.id) == Some(node.token()));
+    let is_current = matches!(&*cell.payload(),
+        Payload::Instance(link) if link.object().wrapper(vm.state.id) == Some(cell.token));
     if !is_current {
         return Err(Error::new(
             "the fields that `object.__setattr__` set were lost: use `setattr`",

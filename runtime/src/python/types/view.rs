@@ -3,119 +3,80 @@
 use std::ffi::c_int;
 use std::ops::Range;
 
-use pyo3::ffi;
-use pyo3::prelude::*;
-use pyo3::types::PyList;
-use pyo3::types::slice::{PySlice, PySliceIndices};
+use pyo3::types::{PyList, PySlice};
 
-use super::builtin;
-use super::builtin::Builtin;
-use super::shared::{BASE, INTERNAL, kit};
+use super::builtin::{self, Builtin};
 use crate::binding::{Native, RecordKind, View};
-use crate::python::error::{entry, entry_status};
-use crate::python::ffi::layout::{Shell, outlived};
-use crate::python::ffi::object;
-use crate::python::ffi::object::{Lent, Obj, none, py};
-use crate::python::ffi::payload::Payload;
-use crate::python::vm::Interp;
-use crate::{Error, ErrorKind, Result};
+use crate::python::error::raise;
+use crate::python::ffi::{BASE, INTERNAL, spec};
+use crate::python::prelude::*;
 
 static SEQUENCE: [Builtin; 4] = [
-    Builtin {
-        name: "append",
-        arity: 2,
-        run: |vm, args| vm.view(&args[0])?.push(vm.input(&args[1])).map(|()| none()),
-    },
-    Builtin {
-        name: "insert",
-        arity: 3,
-        run: insert,
-    },
-    Builtin {
-        name: "clear",
-        arity: 1,
-        run: clear,
-    },
-    Builtin {
-        name: "_permute",
-        arity: 2,
-        run: |vm, args| {
-            // Extracting a `Vec` would reserve whatever length the object claims.
-            let order = args[1].cast::<PyList>().map_err(PyErr::from)?;
-            let order: PyResult<Vec<_>> = order.iter().map(|it| it.extract()).collect();
-            vm.view(&args[0])?.permute(&order?).map(|()| none())
-        },
-    },
+    Builtin::new("append", 2, append),
+    Builtin::new("insert", 3, insert),
+    Builtin::new("clear", 1, clear),
+    Builtin::new("_permute", 2, permute),
 ];
 
 static MAP: [Builtin; 2] = [
-    Builtin {
-        name: "_keys",
-        arity: 1,
-        run: |vm, args| vm.make(|out| vm.view(&args[0])?.keys(out)),
-    },
-    Builtin {
-        name: "clear",
-        arity: 1,
-        run: clear,
-    },
+    Builtin::new("_keys", 1, keys),
+    Builtin::new("clear", 1, clear),
 ];
 
-pub fn sequence_type(value: &Obj, views: &Obj, method: &Obj) -> Result<Obj> {
-    let spec = Shell::spec("yaga.NativeSequence", 0, BASE | INTERNAL)
-        .slot(ffi::Py_sq_length, len as _)
-        .slot(ffi::Py_sq_item, item_at as _)
-        .slot(ffi::Py_mp_subscript, get_items as _)
-        .slot(ffi::Py_mp_ass_subscript, set_items as _)
-        .slot(ffi::Py_tp_iter, ffi::PySeqIter_New as _);
-    // SAFETY: each slot has the type that its name calls for.
-    let base = unsafe { spec.build(Some(value)) }?;
-    builtin::add(&base, method, &SEQUENCE)?;
-    Ok(views.call_method1("sequence_view", (base,))?)
+pub fn sequence_type(value: &Obj) -> Result<Obj> {
+    extern "C" fn iterate(this: ObjRef<'_>) -> Option<Obj> {
+        object::iterate_by_index(&this).map_err(raise).ok()
+    }
+    let base = NativeObject::spec("yaga.NativeSequence", 0, BASE | INTERNAL)
+        .sq_length(len)
+        .sq_item(item_at)
+        .mp_subscript(get_items)
+        .mp_ass_subscript(set_items)
+        .tp_iter(iterate)
+        .build(Some(value))?;
+    builtin::add(&base, &SEQUENCE)?;
+    glue::VIEWS.call_with("sequence_view", (base,))
 }
 
-pub fn map_type(value: &Obj, views: &Obj, method: &Obj) -> Result<Obj> {
-    let spec = Shell::spec("yaga.NativeMap", 0, BASE | INTERNAL)
-        .slot(ffi::Py_mp_length, len as _)
-        .slot(ffi::Py_sq_contains, has_key as _)
-        .slot(ffi::Py_mp_subscript, get_entry as _)
-        .slot(ffi::Py_mp_ass_subscript, set_entry as _);
-    // SAFETY: each slot has the type that its name calls for.
-    let base = unsafe { spec.build(Some(value)) }?;
-    builtin::add(&base, method, &MAP)?;
-    Ok(views.call_method1("map_view", (base,))?)
+pub fn map_type(value: &Obj) -> Result<Obj> {
+    let base = NativeObject::spec("yaga.NativeMap", 0, BASE | INTERNAL)
+        .mp_length(len)
+        .sq_contains(has_key)
+        .mp_subscript(get_entry)
+        .mp_ass_subscript(set_entry)
+        .build(Some(value))?;
+    builtin::add(&base, &MAP)?;
+    glue::VIEWS.call_with("map_view", (base,))
 }
 
 pub fn iterator_type(native: &Obj) -> Result<Obj> {
     /// Null without an exception ends the loop.
-    extern "C" fn next(this: Lent<'_>) -> Option<Obj> {
-        entry(|vm| {
-            let node = Shell::of(&this)
-                .and_then(|shell| shell.node(vm))
-                .ok_or_else(outlived)?;
-            let cursor = match &*node.payload.borrow() {
+    extern "C" fn next(this: ObjRef<'_>) -> Option<Obj> {
+        trampoline(|vm| {
+            let cell = NativeObject::cell_of(&this, vm).ok_or_else(outlived)?;
+            let cursor = match &*cell.payload() {
                 Payload::Cursor(cursor) => cursor.clone(),
                 _ => return Err(Error::of(ErrorKind::Type, "expected a native iterator")),
             };
             vm.make_some(|out| cursor.next(out))
         })?
     }
-    extern "C" fn repr(_: Lent<'_>) -> Option<Obj> {
-        entry(|_| object::text("<iterator>"))
+    extern "C" fn repr(_: ObjRef<'_>) -> Option<Obj> {
+        trampoline(|vm| vm.text("<iterator>"))
     }
-    let spec = Shell::spec("yaga.Iterator", 0, INTERNAL | ffi::Py_TPFLAGS_IMMUTABLETYPE)
-        .slot(ffi::Py_tp_repr, repr as _)
-        .slot(ffi::Py_tp_iter, ffi::PyObject_SelfIter as _)
-        .slot(ffi::Py_tp_iternext, next as _);
-    // SAFETY: the slots are a `reprfunc`, a `getiterfunc` and an `iternextfunc`.
-    unsafe { spec.build(Some(native)) }
+    extern "C" fn itself(this: ObjRef<'_>) -> Option<Obj> {
+        Some(this.to_owned())
+    }
+    let spec = NativeObject::spec("yaga.Iterator", 0, INTERNAL).tp_repr(repr);
+    let ty = spec.tp_iter(itself).tp_iternext(next).build(Some(native))?;
+    spec::freeze(&ty).map(|()| ty)
 }
 
 impl Interp {
     pub(crate) fn view_value(&self, view: View) -> Result<Obj> {
-        // One place is one object for as long as a script holds it, so `is` works.
+        // While a script holds a view, the same field gives the same object, so `is` works.
         if !view.is_unique()
-            && let Some(carrier) = self.nodes.carrier(&view)
+            && let Some(carrier) = self.payloads.carrier(self.py, &view)
         {
             return Ok(carrier);
         }
@@ -124,15 +85,14 @@ impl Interp {
                 return self.exception_value(record, view);
             }
             Some(record) => self.record_type(record)?,
-            None if view.is_map() => kit().map().clone(),
-            None => kit().sequence().clone(),
+            None if view.is_map() => shared_types().map.bind(self.py).clone(),
+            None => shared_types().sequence.bind(self.py).clone(),
         };
         let owner = view
             .owner()
             .and_then(|owner| Some(self.wrapper(&owner, owner.class()?)))
             .transpose()?;
-        // SAFETY: none of those types has a `__dict__`.
-        unsafe { Shell::holding(self, &ty, Payload::View(view), owner) }
+        NativeObject::holding(self, &ty, Payload::View(view), owner)
     }
 
     fn view(&self, object: &Obj) -> Result<View> {
@@ -143,26 +103,33 @@ impl Interp {
     }
 }
 
-extern "C" fn len(this: Lent<'_>) -> isize {
-    entry(|vm| vm.view(&this)?.len()).map_or(-1, usize::cast_signed)
+extern "C" fn len(this: ObjRef<'_>) -> isize {
+    trampoline(|vm| vm.view(&this)?.len()).map_or(-1, usize::cast_signed)
+}
+
+fn append(vm: &Interp, args: &[Obj]) -> Result<Obj> {
+    vm.view(&args[0])?.push(vm.input(&args[1]))?;
+    Ok(vm.none())
+}
+
+fn permute(vm: &Interp, args: &[Obj]) -> Result<Obj> {
+    // Extracting a `Vec` would reserve whatever length the object claims.
+    let order = args[1].cast::<PyList>().map_err(PyErr::from)?;
+    let order: PyResult<Vec<_>> = order.iter().map(|it| it.extract()).collect();
+    vm.view(&args[0])?.permute(&order?).map(|()| vm.none())
+}
+
+fn keys(vm: &Interp, args: &[Obj]) -> Result<Obj> {
+    vm.make(|out| vm.view(&args[0])?.keys(out))
 }
 
 fn clear(vm: &Interp, args: &[Obj]) -> Result<Obj> {
-    vm.view(&args[0])?.clear().map(|()| none())
+    vm.view(&args[0])?.clear().map(|()| vm.none())
 }
 
-/// An index as a number. One too large for that is past either end of any sequence.
+/// An index as a number. A huge one is clamped, which still leaves it out of range.
 fn number(vm: &Interp, index: &Obj) -> Result<isize> {
-    // SAFETY: the object is alive, and -1 is an error only with an exception set.
-    unsafe {
-        if ffi::PyIndex_Check(index.as_ptr()) == 0 {
-            return Err(vm.input(index).mismatch("an integer as the index"));
-        }
-        match ffi::PyNumber_AsSsize_t(index.as_ptr(), std::ptr::null_mut()) {
-            -1 if !ffi::PyErr_Occurred().is_null() => Err(crate::python::error::fetch()),
-            number => Ok(number),
-        }
-    }
+    object::as_index(index).ok_or_else(|| vm.input(index).mismatch("an integer as the index"))?
 }
 
 /// A negative index counts from the end.
@@ -170,10 +137,8 @@ fn position(view: &View, index: isize) -> Result<usize> {
     usize::try_from(index).or_else(|_| {
         let len = view.len()?;
         len.checked_add_signed(index).ok_or_else(|| {
-            Error::of(
-                ErrorKind::Index,
-                format_args!("index {index} is out of range for a length of {len}"),
-            )
+            let message = format!("index {index} is out of range for a length of {len}");
+            Error::of(ErrorKind::Index, message)
         })
     })
 }
@@ -184,7 +149,7 @@ fn insert(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     let len = view.len()?;
     let index =
         usize::try_from(index).map_or(len.saturating_add_signed(index), |index| index.min(len));
-    view.insert(index, vm.input(&args[2])).map(|()| none())
+    view.insert(index, vm.input(&args[2])).map(|()| vm.none())
 }
 
 enum Selection {
@@ -197,30 +162,21 @@ fn select(vm: &Interp, view: &View, index: &Obj) -> Result<Selection> {
     let Ok(slice) = index.cast::<PySlice>() else {
         return position(view, number(vm, index)?).map(Selection::One);
     };
-    let PySliceIndices {
-        start,
-        step,
-        slicelength,
-        ..
-    } = slice.indices(view.len()?.cast_signed())?;
-    Ok(if step == 1 {
-        Selection::Run(start.cast_unsigned()..start.cast_unsigned() + slicelength)
-    } else {
-        Selection::Stepped(
-            (0..slicelength)
-                .map(|at| (start + at.cast_signed() * step).cast_unsigned())
-                .collect(),
-        )
+    let range = slice.indices(view.len()?.cast_signed())?;
+    let position = |at: usize| (range.start + at.cast_signed() * range.step).cast_unsigned();
+    Ok(match range.step {
+        1 => Selection::Run(position(0)..position(range.slicelength)),
+        _ => Selection::Stepped((0..range.slicelength).map(position).collect()),
     })
 }
 
 /// Python has already added the length to a negative index.
-extern "C" fn item_at(this: Lent<'_>, index: isize) -> Option<Obj> {
-    entry(|vm| vm.make(|out| vm.view(&this)?.get(index.cast_unsigned(), out)))
+extern "C" fn item_at(this: ObjRef<'_>, index: isize) -> Option<Obj> {
+    trampoline(|vm| vm.make(|out| vm.view(&this)?.get(index.cast_unsigned(), out)))
 }
 
-extern "C" fn get_items(this: Lent<'_>, index: Lent<'_>) -> Option<Obj> {
-    entry(|vm| {
+extern "C" fn get_items(this: ObjRef<'_>, index: ObjRef<'_>) -> Option<Obj> {
+    trampoline(|vm| {
         let view = vm.view(&this)?;
         let positions = match select(vm, &view, &index)? {
             Selection::One(position) => return vm.make(|out| view.get(position, out)),
@@ -236,8 +192,8 @@ extern "C" fn get_items(this: Lent<'_>, index: Lent<'_>) -> Option<Obj> {
     })
 }
 
-extern "C" fn set_items(this: Lent<'_>, index: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
-    entry_status(|vm| {
+extern "C" fn set_items(this: ObjRef<'_>, index: ObjRef<'_>, value: Option<ObjRef<'_>>) -> c_int {
+    trampoline_status(|vm| {
         let view = vm.view(&this)?;
         let Some(value) = value else {
             return match select(vm, &view, &index)? {
@@ -245,10 +201,7 @@ extern "C" fn set_items(this: Lent<'_>, index: Lent<'_>, value: Option<Lent<'_>>
                 Selection::Run(range) => view.remove_range(range),
                 Selection::Stepped(mut positions) => {
                     positions.sort_unstable();
-                    positions
-                        .into_iter()
-                        .rev()
-                        .try_for_each(|position| view.remove(position, None))
+                    (positions.iter().rev()).try_for_each(|&at| view.remove(at, None))
                 }
             };
         };
@@ -256,8 +209,7 @@ extern "C" fn set_items(this: Lent<'_>, index: Lent<'_>, value: Option<Lent<'_>>
         let value = if index.is_instance_of::<PySlice>()
             && !value.is_instance_of::<pyo3::types::PyString>()
         {
-            // SAFETY: it returns a new reference or fails.
-            unsafe { object::owned(ffi::PySequence_Tuple(value.as_ptr())) }?
+            object::to_tuple(&value)?
         } else {
             value.to_owned()
         };
@@ -274,17 +226,11 @@ extern "C" fn set_items(this: Lent<'_>, index: Lent<'_>, value: Option<Lent<'_>>
 fn set_stepped(vm: &Interp, view: &View, positions: &[usize], values: &[Obj]) -> Result<()> {
     let (wanted, got) = (positions.len(), values.len());
     if wanted != got {
-        return Err(Error::of(
-            ErrorKind::Value,
-            format_args!("the slice has {wanted} elements, but got {got}"),
-        ));
+        let message = format!("the slice has {wanted} elements, but got {got}");
+        return Err(Error::of(ErrorKind::Value, message));
     }
-    view.set_each(
-        positions
-            .iter()
-            .copied()
-            .zip(values.iter().map(|it| vm.input(it))),
-    )
+    let values = values.iter().map(|it| vm.input(it));
+    view.set_each(positions.iter().copied().zip(values))
 }
 
 /// A key of the wrong type is simply not there, as in a dict.
@@ -304,20 +250,20 @@ fn missing(vm: &Interp, key: &Obj) -> Error {
     }
 }
 
-extern "C" fn has_key(this: Lent<'_>, key: Lent<'_>) -> c_int {
-    entry(|vm| found(vm.view(&this)?.contains(vm.input(&key)))).map_or(-1, c_int::from)
+extern "C" fn has_key(this: ObjRef<'_>, key: ObjRef<'_>) -> c_int {
+    trampoline(|vm| found(vm.view(&this)?.contains(vm.input(&key)))).map_or(-1, c_int::from)
 }
 
-extern "C" fn get_entry(this: Lent<'_>, key: Lent<'_>) -> Option<Obj> {
-    entry(|vm| {
+extern "C" fn get_entry(this: ObjRef<'_>, key: ObjRef<'_>) -> Option<Obj> {
+    trampoline(|vm| {
         let view = vm.view(&this)?;
         vm.make_some(|out| view.lookup(vm.input(&key), out))?
             .ok_or_else(|| missing(vm, &key))
     })
 }
 
-extern "C" fn set_entry(this: Lent<'_>, key: Lent<'_>, value: Option<Lent<'_>>) -> c_int {
-    entry_status(|vm| {
+extern "C" fn set_entry(this: ObjRef<'_>, key: ObjRef<'_>, value: Option<ObjRef<'_>>) -> c_int {
+    trampoline_status(|vm| {
         let view = vm.view(&this)?;
         match value {
             Some(value) => view.store(vm.input(&key), vm.input(&value)),

@@ -1,4 +1,4 @@
-//! Python's short ways must give what the long ways do, also once they are warm.
+//! Python's fast paths must give what the slow paths do, also once their caches are warm.
 
 #![cfg(feature = "python")]
 

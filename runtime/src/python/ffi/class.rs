@@ -1,0 +1,165 @@
+//! The C slots of native classes and of their metaclass.
+
+use std::ffi::{c_int, c_void};
+use std::mem::transmute;
+use std::ptr;
+
+use pyo3::exceptions::PyException;
+use pyo3::ffi::{self, PyObject, PyTypeObject};
+use pyo3::types::PyType;
+
+use super::spec::derived;
+use super::{BASE, NativeFunction, Spec, checked_type};
+use crate::python::prelude::*;
+use crate::python::types::member::CallKind;
+use crate::python::types::{instance, untracked};
+
+/// The native half of the metaclass. `Rules` in `glue/kinds.py` is the other.
+pub fn metaclass() -> Result<Obj> {
+    // SAFETY: it has the size of `type`, and each slot passes its arguments on to that of `type`.
+    let spec = unsafe {
+        // A type that has its own `tp_traverse` does not inherit `tp_clear`.
+        let clear = ffi::PyType_Type.tp_clear.unwrap_unchecked();
+        Spec::new("yaga.Maker", 0, BASE | ffi::Py_TPFLAGS_HAVE_GC)
+            .raw_slot(ffi::Py_tp_call, construct as _)
+            .raw_slot(ffi::Py_tp_traverse, traverse_class as _)
+            .raw_slot(ffi::Py_tp_clear, clear as _)
+    };
+    spec.build(Some(py().get_type::<PyType>().as_any()))
+}
+
+unsafe extern "C" fn construct(
+    ty: *mut PyObject,
+    args: *mut PyObject,
+    keywords: *mut PyObject,
+) -> Option<Obj> {
+    // SAFETY: `type` has this slot, which takes what this one was given.
+    instance::check_constructed(unsafe {
+        object::nullable(ffi::PyType_Type.tp_call.unwrap_unchecked()(
+            ty, args, keywords,
+        ))
+    }?)
+}
+
+/// Python leaves it to a heap type to show the collector its instances' class, here a metaclass.
+unsafe extern "C" fn traverse_class(
+    class: *mut PyObject,
+    visit: ffi::visitproc,
+    arg: *mut c_void,
+) -> c_int {
+    // SAFETY: CPython passes a live class, and `type` has this slot.
+    unsafe {
+        match visit(ffi::Py_TYPE(class).cast(), arg) {
+            0 => ffi::PyType_Type.tp_traverse.unwrap_unchecked()(class, visit, arg),
+            stop => stop,
+        }
+    }
+}
+
+/// Calls the `tp_new` of `base` without arguments, to make an object of type `ty`.
+///
+/// # Safety
+/// `base` must be a live type whose `tp_new` is right for `ty`.
+#[inline]
+unsafe fn new_as(base: *mut PyTypeObject, ty: &Obj) -> Result<Obj> {
+    let args = shared_types().no_arguments.as_ptr();
+    // SAFETY: promised by the caller. It returns a new reference or fails.
+    unsafe {
+        let new = (*base).tp_new.unwrap_unchecked();
+        object::owned(new(ty.as_ptr().cast(), args, ptr::null_mut()))
+    }
+}
+
+/// An empty wrapper. Going through `object.__new__` sets up CPython's fast instance attributes.
+#[inline]
+pub fn allocate(ty: &Obj) -> Result<Obj> {
+    assert!(NativeObject::is_type(ty), "it is not a native class");
+    // SAFETY: it zeroes the memory, which makes an empty native object.
+    unsafe { new_as(&raw mut ffi::PyBaseObject_Type, ty) }
+}
+
+/// An exception of type `ty`, whose `__new__` and `__init__` have not run.
+pub fn allocate_exception(ty: Obj) -> Result<Obj> {
+    let base = ty.py().get_type::<PyException>();
+    // SAFETY: it is checked to derive from `Exception`.
+    unsafe { new_as(base.as_type_ptr(), &derived(ty, &base)?) }
+}
+
+/// Whether the class has an `__init__` other than that of `object`.
+pub fn has_init(ty: &Bound<'_, PyType>) -> bool {
+    // SAFETY: both types are alive.
+    let [own, plain] = unsafe { [(*ty.as_type_ptr()).tp_init, ffi::PyBaseObject_Type.tp_init] };
+    own.map(|it| it as usize) != plain.map(|it| it as usize)
+}
+
+/// Python's `object.__setattr__`, or with no value `object.__delattr__`.
+pub fn set_script_field(wrapper: &Obj, name: &Obj, value: Option<&Obj>) -> Result<()> {
+    assert!(NativeObject::of(wrapper).is_some(), "it is not a wrapper");
+    let value = value.map_or(ptr::null_mut(), Obj::as_ptr);
+    // SAFETY: the objects are alive, and a null value deletes.
+    object::check(unsafe { ffi::PyObject_GenericSetAttr(wrapper.as_ptr(), name.as_ptr(), value) })
+}
+
+/// Whether a wrapper refers to more than its class. Asking for its `__dict__` would create one.
+pub fn may_have_fields(wrapper: &Obj) -> bool {
+    unsafe extern "C" fn differs(object: *mut PyObject, class: *mut c_void) -> c_int {
+        c_int::from(object != class.cast())
+    }
+    let class = wrapper.get_type_ptr();
+    // SAFETY: a native object can always be traversed, and the visitor only compares addresses.
+    unsafe {
+        let traverse = NativeObject::of(wrapper).and((*class).tp_traverse);
+        traverse.is_some_and(|it| it(wrapper.as_ptr(), differs, class.cast()) != 0)
+    }
+}
+
+/// Gives a finished native class a slot that does what its `__setattr__` does, only faster. The
+/// finalizer is a slot too, since a `__del__` would hide that of a script's mixin.
+pub fn set_wrapper_slots(ty: &Obj) -> Result<()> {
+    let ty = checked_type(ty)?;
+    // SAFETY: it is a type, and the functions take transparent wrappers of these slots' pointers.
+    unsafe {
+        let finalize = transmute::<*const (), ffi::destructor>(untracked::finalize as _);
+        let set = transmute::<*const (), ffi::setattrofunc>(instance::set_attribute as _);
+        (*ty).tp_finalize.get_or_insert(finalize);
+        (*ty).tp_setattro = Some(set);
+        ffi::PyType_Modified(ty);
+    }
+    Ok(())
+}
+
+/// Gives a script's subclass the `__setattr__` of `object`, which CPython optimises. Its instances
+/// are script halves from the start, so the runtime need not see their assignments.
+pub fn use_plain_attributes(wrapper: &Obj) {
+    let class = wrapper.get_type();
+    let ty = class.as_type_ptr();
+    let inherits = |name| {
+        let member = object::class_member(wrapper, &object::name(name));
+        let function = member.as_ref().and_then(NativeFunction::of);
+        function.is_some_and(|it| matches!(it.kind, CallKind::Builtin(_)))
+    };
+    // SAFETY: the types are alive, and each slot is replaced by one that does the same. If a
+    // script defines either method later, Python resets the slot.
+    unsafe {
+        let slot = |ty: *mut PyTypeObject| (*ty).tp_setattro.map(|it| it as *const ());
+        if slot(ty) == Some(ffi::PyObject_GenericSetAttr as _)
+            || NativeObject::of(wrapper).is_none()
+        {
+            return;
+        }
+        if inherits("__setattr__") && inherits("__delattr__") {
+            (*ty).tp_setattro = Some(ffi::PyObject_GenericSetAttr);
+            return ffi::PyType_Modified(ty);
+        }
+        // The script's own `__setattr__` may call `object.__setattr__`, which CPython refuses
+        // below a type that has a slot in C. So its native bases give up their fast path.
+        let root = checked_type(shared_types().object.bind(wrapper.py()));
+        let mut base = (*ty).tp_base;
+        while let (false, Ok(root)) = (base.is_null(), &root) {
+            if slot(base) == Some(instance::set_attribute as _) {
+                (*base).tp_setattro = (**root).tp_setattro;
+            }
+            base = (*base).tp_base;
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Native fields as getset descriptors.
+
+use std::collections::BTreeMap;
+use std::ffi::{c_int, c_void};
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::ffi::{self, PyGetSetDef, PyObject};
+
+use super::checked_type;
+use super::spec::static_c_str;
+use crate::binding::{Field, Kinds, Scalar, Specialised};
+use crate::python::fast::scalar;
+use crate::python::prelude::*;
+
+/// The data behind a field's descriptor. The closure of its definition points back to this.
+#[repr(C)]
+pub struct FieldDescriptor {
+    definition: PyGetSetDef,
+    pub field: &'static Field,
+    /// Whether it is an interface's attribute, which a script's implementation stores itself.
+    pub is_attribute: bool,
+    scalar: Option<Scalar>,
+    /// For a scalar that is not read-only.
+    write_scalar: Option<scalar::Write>,
+}
+
+// SAFETY: it never changes once made, and points only to static data.
+unsafe impl Sync for FieldDescriptor {}
+
+/// Adds the descriptors of `fields` to `ty`.
+pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()> {
+    let (raw, is_native_type) = (checked_type(ty)?, NativeObject::is_type(ty));
+    for field in fields {
+        let data = ptr::from_ref(data_for(field, is_attribute, is_native_type)).cast_mut();
+        // SAFETY: the data starts with the definition, lasts for ever, and is only read.
+        let descriptor = unsafe { object::owned(ffi::PyDescr_NewGetSet(raw, data.cast())) }?;
+        define(ty, &field.about.name.spelled(PYTHON), &descriptor)?;
+    }
+    Ok(())
+}
+
+/// A descriptor may outlive its VM, so each field's definition is made once and kept.
+fn data_for(
+    field: &'static Field,
+    is_attribute: bool,
+    is_native_type: bool,
+) -> &'static FieldDescriptor {
+    static MEMBERS: Mutex<BTreeMap<(usize, bool), &'static FieldDescriptor>> =
+        Mutex::new(BTreeMap::new());
+    let mut members = MEMBERS.lock().unwrap_or_else(PoisonError::into_inner);
+    let key = (object::address(field), is_native_type);
+    members.entry(key).or_insert_with(|| {
+        let scalar = scalar::of(field).filter(|_| is_native_type && !is_attribute);
+        let doc = Some(field.about.doc).filter(|it| !it.is_empty());
+        let definition = PyGetSetDef {
+            name: static_c_str(&field.about.name.spelled(PYTHON)).as_ptr(),
+            get: Some(scalar.map_or(get, |it| it.specialise::<Getter>())),
+            set: Some(set),
+            doc: doc.map_or(ptr::null(), |it| static_c_str(it).as_ptr()),
+            closure: ptr::null_mut(),
+        };
+        let member = Box::into_raw(Box::new(FieldDescriptor {
+            definition,
+            field,
+            is_attribute,
+            scalar,
+            write_scalar: (scalar.filter(|_| !field.readonly))
+                .map(|it| it.specialise::<scalar::Writer>()),
+        }));
+        // SAFETY: it was just allocated, and is never freed.
+        unsafe {
+            (*member).definition.closure = member.cast();
+            &*member
+        }
+    })
+}
+
+/// The field that `descriptor` stands for, if it is one of ours.
+#[inline]
+pub fn of(descriptor: &Obj) -> Option<&'static FieldDescriptor> {
+    if descriptor.get_type_ptr() != &raw mut ffi::PyGetSetDescr_Type {
+        return None;
+    }
+    // SAFETY: it is a getset descriptor, and only `data_for` makes one whose closure is itself.
+    unsafe {
+        let definition = (*descriptor.as_ptr().cast::<ffi::PyGetSetDescrObject>()).d_getset;
+        ((*definition).closure == definition.cast()).then(|| &*definition.cast())
+    }
+}
+
+/// The field that `object` has under `name`, which is looked for only if it is a plain `str`.
+#[inline(always)]
+pub fn named(object: &Obj, name: &Obj) -> Option<&'static FieldDescriptor> {
+    let is_plain = name.is_exact_instance_of::<pyo3::types::PyString>();
+    of(&is_plain.then(|| object::class_member(object, name))??)
+}
+
+impl FieldDescriptor {
+    /// Returns `None` to fall back to the slow path.
+    #[inline(always)]
+    pub fn write_fast(&self, object: ObjRef<'_>, value: ObjRef<'_>) -> Option<()> {
+        self.write_scalar?(self.scalar.as_ref()?, object, value)
+    }
+}
+
+struct Getter;
+
+impl Specialised for Getter {
+    type Function = ffi::getter;
+
+    fn for_kinds<K: Kinds>() -> ffi::getter {
+        get_scalar::<K>
+    }
+}
+
+/// # Safety
+/// The arguments must be those that CPython passes to one of the three functions below.
+#[inline(always)]
+unsafe fn unpack<'a>(
+    this: *mut PyObject,
+    closure: *mut c_void,
+) -> (ObjRef<'a>, &'static FieldDescriptor) {
+    // SAFETY: the GIL is held, the object is alive, and the closure is the descriptor's data.
+    unsafe {
+        let this = ObjRef::from_ptr_or_opt(Python::assume_attached(), this);
+        (this.unwrap_unchecked(), &*closure.cast())
+    }
+}
+
+unsafe extern "C" fn get_scalar<K: Kinds>(this: *mut PyObject, data: *mut c_void) -> *mut PyObject {
+    // SAFETY: CPython has checked that the object is of the descriptor's type, and this getter is
+    // given only to a scalar field of a native type.
+    unsafe {
+        let (object, field) = unpack(this, data);
+        let scalar = field.scalar.as_ref().unwrap_unchecked();
+        scalar::read::<K>(scalar, &object).unwrap_or_else(|| get(this, data))
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn get(this: *mut PyObject, data: *mut c_void) -> *mut PyObject {
+    // SAFETY: only CPython calls this.
+    let (this, field) = unsafe { unpack(this, data) };
+    trampoline(
+        #[inline(always)]
+        |vm| field.read(vm, &this),
+    )
+    .map_or(ptr::null_mut(), Obj::into_ptr)
+}
+
+unsafe extern "C" fn set(this: *mut PyObject, value: *mut PyObject, data: *mut c_void) -> c_int {
+    // SAFETY: only CPython calls this. The value is alive, or null to delete.
+    unsafe {
+        let (this, field) = unpack(this, data);
+        field.store(this, ObjRef::from_ptr_or_opt(this.py(), value))
+    }
+}

@@ -1,0 +1,67 @@
+//! Everything that the Python backend stores per thread.
+
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::rc::Rc;
+
+use crate::Vm;
+use crate::python::vm::Interp;
+
+/// It has no destructor, so access needs no check, and works while the thread is ending.
+pub struct ThreadLocals {
+    /// The open VM, on its own thread only. The pointer owns a reference count.
+    current: Cell<*const Interp>,
+    /// Whether this thread has the [`Lease`](super::interpreter::Lease).
+    pub(super) has_lease: Cell<bool>,
+    /// Whether an exception is being converted to an `Error`.
+    pub is_describing: Cell<bool>,
+    /// An extension module's VM. Python closes it, since a thread's destructors run too late.
+    pub extension_vm: ManuallyDrop<Cell<Option<Rc<Vm>>>>,
+    /// glibc's `_pthread_cleanup_buffer`.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub(super) cleanup_buffer: Cell<[usize; 4]>,
+}
+
+thread_local! {
+    pub static LOCALS: ThreadLocals = const {
+        ThreadLocals {
+            current: Cell::new(ptr::null()),
+            has_lease: Cell::new(false),
+            is_describing: Cell::new(false),
+            extension_vm: ManuallyDrop::new(Cell::new(None)),
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            cleanup_buffer: Cell::new([0; 4]),
+        }
+    };
+}
+
+impl Interp {
+    /// The open VM, if this is its thread.
+    #[inline]
+    pub(crate) fn current() -> Option<Rc<Self>> {
+        let current = LOCALS.with(|it| it.current.get());
+        // SAFETY: the pointer came from `Rc::into_raw`, and still owns that count.
+        (!current.is_null()).then(|| unsafe {
+            Rc::increment_strong_count(current);
+            Rc::from_raw(current)
+        })
+    }
+
+    /// The same, without counting a reference.
+    ///
+    /// # Safety
+    /// The result must not be used after any code has run that could close the VM.
+    #[inline(always)]
+    pub(crate) unsafe fn current_uncounted<'a>() -> Option<&'a Self> {
+        // SAFETY: the pointer owns a count until the VM closes.
+        unsafe { LOCALS.with(|it| it.current.get()).as_ref() }
+    }
+
+    /// Sets this thread's open VM, and returns the previous one.
+    pub(crate) fn replace_current(vm: Option<Rc<Self>>) -> Option<Rc<Self>> {
+        let old = LOCALS.with(|it| it.current.replace(vm.map_or(ptr::null(), Rc::into_raw)));
+        // SAFETY: the pointer came from `Rc::into_raw`, here.
+        (!old.is_null()).then(|| unsafe { Rc::from_raw(old) })
+    }
+}
