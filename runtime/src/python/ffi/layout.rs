@@ -1,8 +1,8 @@
 //! The layout of every Python object that holds something native.
 //!
 //! Python may free an object on any thread, and long after its VM has closed. So the Rust value
-//! is kept in a [`PayloadCell`], which the VM owns. Freeing the object on another thread only unlinks the
-//! two, and the VM's thread drops the value later. Closing the VM leaves every object empty.
+//! is kept in a [`PayloadCell`], which the VM owns. Freeing the object on another thread only
+//! unlinks the two, and the VM's thread drops the value later. Closing the VM empties them all.
 
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
@@ -24,12 +24,12 @@ use crate::python::types::instance;
 pub struct NativeObject {
     pub(super) base: UnsafeCell<PyObject>,
     pub(super) cell: Cell<*const PayloadCell>,
-    /// A wrapper's object, for fast access. The payload owns the count, so both are cleared together.
+    /// A wrapper's object, for fast access. The payload owns the count. Both go together.
     pub(super) instance: UnsafeCell<Option<ManuallyDrop<Raw>>>,
     /// A view's reference to the wrapper of the object that it is a part of.
     owner: Cell<*mut PyObject>,
     /// The stamp of the VM, if an inline struct follows in memory. Otherwise 0.
-    inline: Cell<u64>,
+    pub(super) inline: Cell<u64>,
 }
 
 impl NativeObject {
@@ -131,7 +131,7 @@ impl NativeObject {
     /// `ty` must be a native type that have no `__dict__`.
     #[inline(always)]
     unsafe fn allocate(ty: &Obj) -> Result<Obj> {
-        // SAFETY: the memory is that of a native object, which is complete before anything can see it.
+        // SAFETY: the memory is that of a native object, which is complete before it is seen.
         unsafe {
             let (py, ty) = (ty.py(), ty.as_ptr().cast());
             let unused = is_plain(ty).then(|| free_list::take(py, (*ty).tp_basicsize));
@@ -191,7 +191,7 @@ impl NativeObject {
         }
     }
 
-    /// Makes the collector track a native object. By default it tracks only those that have an owner.
+    /// Makes the collector track a native object. Otherwise it tracks only those with an owner.
     pub fn track(object: &Obj) {
         // SAFETY: a native object supports the collector, and is complete.
         unsafe {
@@ -216,7 +216,7 @@ impl NativeObject {
     }
 }
 
-/// Whether [`NativeObject::spec`] made this very type, so that Python has added nothing to its objects.
+/// Whether [`NativeObject::spec`] made this very type, so Python has added nothing to it.
 ///
 /// # Safety
 /// The type must be alive.
@@ -256,8 +256,8 @@ pub fn outlived() -> Error {
 /// It is never inlined, so that it has one address, which identifies native types.
 #[inline(never)]
 unsafe extern "C" fn dealloc(object: *mut PyObject) {
-    // SAFETY: CPython passes a native object that nothing refers to. An inline struct is never tracked, and
-    // holds only its type.
+    // SAFETY: CPython passes a native object that nothing refers to. An inline struct is never
+    // tracked, and holds only its type.
     unsafe {
         if (*object.cast::<NativeObject>()).inline.get() == 0 {
             dealloc_holder(object);

@@ -296,7 +296,7 @@ pub fn call(function: &Obj, args: &[Obj]) -> Result<Obj> {
     let (function, first) = (function.as_ptr(), args.as_ptr().cast());
     // SAFETY: an `Obj` is a transparent pointer, and the callee leaves the array alone.
     unsafe {
-        // The result of a script's function needs none of the checks that `PyObject_Vectorcall` adds.
+        // A script's function needs none of the checks that `PyObject_Vectorcall` adds.
         let own = (ffi::PyFunction_Check(function) != 0)
             .then(|| (*function.cast::<ffi::PyFunctionObject>()).vectorcall);
         owned(match own.flatten() {

@@ -132,7 +132,7 @@ impl PayloadStore {
     /// Gives a new, empty object its payload.
     #[inline]
     pub fn attach(&self, native: &NativeObject, payload: impl FnOnce(Token) -> Payload) {
-        assert!(native.cell.get().is_null(), "it already has a payload");
+        assert!(native.cell.get().is_null() && native.inline.get() == 0);
         let token = self.free.borrow_mut().pop().unwrap_or_else(|| {
             let token = self.all.borrow().len() + 1;
             let cell = Rc::new(PayloadCell {

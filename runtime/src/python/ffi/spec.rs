@@ -120,7 +120,7 @@ impl Spec {
         unsafe {
             let fits = layout::is_plain(base) && (*base).tp_basicsize.cast_unsigned() <= self.size;
             assert!(self.size == 0 || fits, "the base has another layout");
-            // Scripts cannot derive from a struct, so its type accepts a subtype only for this moment.
+            // Scripts cannot derive from a struct, so its type accepts a subtype only here.
             let closed = !(*base).tp_flags & BASE;
             (*base).tp_flags |= BASE;
             let ty = ffi::PyType_FromSpecWithBases(&raw mut spec, bases.as_ptr());

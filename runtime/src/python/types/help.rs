@@ -66,7 +66,7 @@ pub fn as_static(function: Obj) -> Result<Obj> {
 impl Interp {
     /// Gives a record's type the signature of its constructor.
     pub(crate) fn sign(&self, ty: &Obj, record: &'static Record) -> Result<()> {
-        // CPython lists these for the arithmetic slots, but ours need the native operand on the left.
+        // CPython lists these for any arithmetic slot, but our operand must be on the left.
         let reflected = [
             "__radd__",
             "__rsub__",

@@ -17,7 +17,7 @@ pub extern "C" fn finalize(wrapper: ObjRef<'_>) {
     }
 }
 
-/// Keeps a wrapper that has weak references alive while the engine has its own pointer to the object.
+/// Keeps a wrapper that has weak references alive while the engine points to the object.
 fn keep_for_weak_references(wrapper: &Obj) {
     if let Some(vm) = Interp::current()
         && let Some(object) = NativeObject::of(wrapper).and_then(|it| it.instance(&vm))
