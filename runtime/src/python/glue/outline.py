@@ -1,6 +1,6 @@
 """Finds a file's top-level statements and its functions, and what each uses.
 
-`backend::Event` says what the events mean.
+`backend/outline.rs` says what the events mean.
 """
 
 import ast
