@@ -36,7 +36,9 @@ fn own_stacks() {
     ) {
         println!("cargo::rustc-cfg=has_own_stacks");
     } else if cfg!(feature = "rhai-tasks") {
-        println!("cargo::error=the feature `rhai-tasks` needs stack switching, which {arch} lacks: use `rhai`");
+        println!(
+            "cargo::error=the feature `rhai-tasks` needs stack switching, which {arch} lacks: use `rhai`"
+        );
     }
 }
 
@@ -50,6 +52,21 @@ fn python() {
         return;
     }
     pyo3_build_config::use_pyo3_cfgs();
+    // As in `pyo3-ffi`, for the few functions that the runtime declares by hand.
+    println!("cargo::rustc-check-cfg=cfg(pyo3_use_raw_dylib)");
+    println!("cargo::rustc-check-cfg=cfg(pyo3_dll, values(any()))");
+    println!("cargo:rerun-if-env-changed=PYO3_USE_RAW_DYLIB");
+    let is_raw = target("OS") == "windows"
+        && env::var("PYO3_USE_RAW_DYLIB")
+            .ok()
+            .is_none_or(|it| it == "1");
+    if let Some(name) = config
+        .lib_name()
+        .filter(|it| is_raw && it.starts_with("python3"))
+    {
+        println!("cargo::rustc-cfg=pyo3_use_raw_dylib");
+        println!("cargo::rustc-cfg=pyo3_dll=\"{name}\"");
+    }
     // Link arguments reach only this package's own tests.
     pyo3_build_config::add_libpython_rpath_link_args();
     // maturin sets this. A wheel uses the Python that imports it, and must name no other.
@@ -75,6 +92,9 @@ fn python() {
     let answer = std::process::Command::new(executable).args(ask).output();
     let version = answer.map(|it| it.stdout).unwrap_or_default();
     let version = String::from_utf8_lossy(&version);
+    if version.starts_with("3.14.0") {
+        println!("cargo::error=CPython 3.14.0 cannot run on a switched stack: use a later 3.14");
+    }
     println!("cargo:rustc-env=YAGA_PYTHON_VERSION={}", version.trim());
 }
 

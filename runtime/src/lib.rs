@@ -88,10 +88,8 @@ mod binding;
 mod builder;
 mod handle;
 #[cfg(feature = "mlua")]
-#[allow(unsafe_code)]
 mod lua;
 #[cfg(feature = "python")]
-#[allow(unsafe_code)]
 mod python;
 #[cfg(feature = "rhai")]
 pub mod rhai;

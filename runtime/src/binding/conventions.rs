@@ -83,9 +83,8 @@ const PYTHON: Conventions = Conventions {
     has_live_globals: false,
     subclasses_builtins: true,
     base_init: "`super().__init__(...)` in the subclass's `__init__`",
-    // 1,000 frames, each under a C function as large as `list.sort`. From 3.14, Python watches
-    // the thread's stack itself, and goes wrong on any other.
-    stack_size: if cfg!(Py_3_14) { 0 } else { 7 << 20 },
+    // 1,000 frames, each under a C function as large as `list.sort`.
+    stack_size: 7 << 20,
     no_sandbox: Some("any script can reach the whole process: use Lua or Rhai for mods"),
     ..HOST
 };

@@ -15,9 +15,9 @@ use std::cell::Cell;
 pub(crate) use std::time::Instant;
 
 pub use error::{Error, ErrorKind, Result};
+pub(crate) use error::{Origin, catch_panic, listed, suggestion};
 #[cfg(all(target_family = "wasm", target_os = "unknown"))]
 pub(crate) use web_time::Instant;
-pub(crate) use error::{Origin, catch_panic, listed, suggestion};
 
 /// This layer's state for one thread. It has no destructor, so the allocator can always reach it.
 struct Local {
@@ -27,7 +27,9 @@ struct Local {
     pressure: Cell<usize>,
     /// The stack of ours that is in use, if any.
     segment: Cell<Option<stack::Segment>>,
-    /// No other thread ever has the same. It is 0 until it is first needed.
+    /// What [`thread::id`] gives, or 0 until it is first asked.
+    id: Cell<u64>,
+    /// The same while the thread has a mailbox, and otherwise 0.
     number: Cell<u64>,
     /// Suspends the innermost fiber that is running.
     #[cfg(feature = "rhai-tasks")]
@@ -40,6 +42,7 @@ thread_local! {
             account: Cell::new(std::ptr::null()),
             pressure: Cell::new(0),
             segment: Cell::new(None),
+            id: Cell::new(0),
             number: Cell::new(0),
             #[cfg(feature = "rhai-tasks")]
             yielder: Cell::new(None),

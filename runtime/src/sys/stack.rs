@@ -10,9 +10,9 @@ use super::{Error, ErrorKind, LOCAL, Result};
 
 /// The stack that one more round trip, and the error that ends it, must find free.
 pub(crate) const RESERVE: usize = match (cfg!(target_family = "wasm"), cfg!(debug_assertions)) {
-(true, _) => 64 << 10,
-(false, true) => 384 << 10,
-(false, false) => 128 << 10,
+    (true, _) => 64 << 10,
+    (false, true) => 384 << 10,
+    (false, false) => 128 << 10,
 };
 
 /// A stack of ours that is in use.
@@ -72,6 +72,13 @@ fn remaining_on_thread() -> Option<usize> {
     }
     let (low, high) = (&raw const __stack_low, &raw const __stack_high);
     Some(here().saturating_sub(low.addr().max(high.addr().saturating_sub(USABLE))))
+}
+
+/// The bottom and size of the stack that is in use, if it is one of ours.
+#[cfg(Py_3_14)]
+#[inline]
+pub(crate) fn own_bounds() -> Option<(usize, usize)> {
+    current_segment().map(|it| (it.bottom, it.top - it.bottom))
 }
 
 /// How many bytes the running task has on its segments.
@@ -147,7 +154,11 @@ fn grow<R>(room: usize, body: impl FnOnce() -> R) -> Result<R> {
 /// A new stack would not help, since the engine's own would still fill up.
 #[cfg(target_family = "wasm")]
 fn grow<R>(_: usize, body: impl FnOnce() -> R) -> Result<R> {
-    if is_low() { Err(too_deep()) } else { Ok(body()) }
+    if is_low() {
+        Err(too_deep())
+    } else {
+        Ok(body())
+    }
 }
 
 #[cfg(not(any(has_own_stacks, target_family = "wasm")))]
@@ -164,7 +175,6 @@ pub(crate) struct StackGuard {
 }
 
 impl StackGuard {
-    /// With a `need` of 0, the VM stays on the stack that it is called on.
     pub fn new(need: usize) -> Self {
         Self {
             need,
@@ -191,9 +201,6 @@ impl StackGuard {
 
     #[inline(never)]
     fn make_room(&self, body: &mut dyn FnMut()) -> Result<()> {
-        if self.need == 0 && is_low() {
-            return Err(too_deep());
-        }
         // A segment may be freed, so only the thread's own stack is remembered.
         if let (None, Some(left)) = (current_segment(), remaining())
             && let Some(spare) = left.checked_sub(self.need.max(RESERVE))

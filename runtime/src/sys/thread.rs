@@ -32,9 +32,8 @@ struct Enrolled(Arc<Mailbox>);
 
 impl Enrolled {
     fn new() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(UNNUMBERED + 1);
         let mailbox = Arc::default();
-        LOCAL.with(|it| it.number.set(NEXT.fetch_add(1, Ordering::Relaxed)));
+        LOCAL.with(|it| it.number.set(id()));
         mailboxes().insert(LOCAL.with(|it| it.number.get()), Arc::clone(&mailbox));
         Self(mailbox)
     }
@@ -51,6 +50,18 @@ const UNNUMBERED: u64 = 0;
 const NOWHERE: u64 = u64::MAX;
 
 thread_local!(static MAILBOX: Enrolled = Enrolled::new());
+
+/// Identifies this thread, even while it ends. No other thread ever has the same id.
+#[inline]
+pub(crate) fn id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(UNNUMBERED + 1);
+    LOCAL.with(|it| {
+        if it.id.get() == UNNUMBERED {
+            it.id.set(NEXT.fetch_add(1, Ordering::Relaxed));
+        }
+        it.id.get()
+    })
+}
 
 #[cold]
 fn enrol() -> u64 {

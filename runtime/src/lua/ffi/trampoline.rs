@@ -4,8 +4,8 @@
 //! trampoline reaches the VM only through a [`VmGuard`], which lives in Lua's memory and checks both.
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::sys::thread;
 use super::output::Deferred;
 use super::userdata::{PADDING, payload_in};
 use crate::lua::fast::layout::Thread;
@@ -24,17 +24,6 @@ pub(crate) struct VmGuard {
     thread: u64,
     /// Null until the VM has started, and once it has closed.
     pub(super) vm: Cell<*const Interpreter>,
-}
-
-/// Unlike an address, the number of a thread is never used again.
-#[inline]
-fn this_thread() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    thread_local!(static NUMBER: Cell<u64> = const { Cell::new(0) });
-    if NUMBER.get() == 0 {
-        NUMBER.set(NEXT.fetch_add(1, Ordering::Relaxed));
-    }
-    NUMBER.get()
 }
 
 impl VmGuard {
@@ -62,7 +51,7 @@ impl VmGuard {
             let memory = api::lua_newuserdatauv(state, size_of::<Self>() + PADDING, 1);
             let guard = payload_in::<Self>(memory);
             guard.write(Self {
-                thread: this_thread(),
+                thread: thread::id(),
                 vm: Cell::new(std::ptr::null()),
             });
             api::lua_createtable(state, 0, 1);
@@ -98,7 +87,7 @@ impl VmGuard {
     /// The VM, or why it cannot be used.
     #[inline]
     pub fn vm(&self) -> Result<&Interpreter, &'static CStr> {
-        if MAY_MOVE && self.thread != this_thread() {
+        if MAY_MOVE && self.thread != thread::id() {
             return Err(c"native objects can be used only on the thread that made their VM");
         }
         // SAFETY: a VM clears its guard before it is dropped, and this is its thread.

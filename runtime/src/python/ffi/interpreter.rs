@@ -11,6 +11,7 @@ use pyo3::ffi::{self, PyGILState_STATE};
 use pyo3::types::PyList;
 
 use super::LOCALS;
+use super::version::OuterStack;
 use crate::python::home;
 use crate::python::prelude::*;
 
@@ -69,7 +70,7 @@ impl Lease {
     /// Ends the turn. A VM need not nest with `Python::attach`, so the GIL stays with this
     /// thread if `gil` or PyO3 still relies on it.
     pub fn give_back(self, gil: &Gil) {
-        let needed = gil.0.is_some() || is_pyo3_attached();
+        let needed = gil.before.is_some() || is_pyo3_attached();
         let state = if needed {
             PyGILState_STATE::PyGILState_LOCKED
         } else {
@@ -108,14 +109,19 @@ fn is_pyo3_attached() -> bool {
 }
 
 /// Holds the GIL. The VM's thread has it already, except inside `allow_threads` or PyO3's `detach`.
-pub struct Gil(Option<PyGILState_STATE>, PhantomData<*const ()>);
+pub struct Gil {
+    /// What to pass to `PyGILState_Release`, if the thread did not have the GIL.
+    before: Option<PyGILState_STATE>,
+    outer_stack: OuterStack,
+    this_thread_only: PhantomData<*const ()>,
+}
 
 impl Gil {
     /// The same as [`hold`](Self::hold), for a thread that knows its own state, or else passes null.
     #[inline(always)]
     pub fn hold_as(own: *mut ffi::PyThreadState) -> Self {
         if Self::is_held_by(own) {
-            Self(None, PhantomData)
+            Self::held(None)
         } else {
             Self::hold()
         }
@@ -133,14 +139,24 @@ impl Gil {
         // SAFETY: a VM has started the interpreter, which is never shut down, or is an extension
         // module's, and closes first.
         let before = (!has_gil()).then(|| unsafe { ffi::PyGILState_Ensure() });
-        Self(before, PhantomData)
+        Self::held(before)
+    }
+
+    #[inline(always)]
+    fn held(before: Option<PyGILState_STATE>) -> Self {
+        Self {
+            before,
+            outer_stack: OuterStack::enter(),
+            this_thread_only: PhantomData,
+        }
     }
 }
 
 impl Drop for Gil {
     #[inline]
     fn drop(&mut self) {
-        if let Some(before) = self.0 {
+        self.outer_stack.restore();
+        if let Some(before) = self.before {
             // SAFETY: this balances `hold`.
             unsafe { ffi::PyGILState_Release(before) };
         }

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use std::hash::{BuildHasherDefault, Hasher};
 use std::ptr::{self, null_mut};
 
-use pyo3::ffi::{self, PyObject, PyTypeObject};
+use pyo3::ffi::{self, PyObject};
 use pyo3::types::{PyBool, PyDict, PyFunction, PyNone, PyString, PyTuple};
 
 use super::{interpreter, version};

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int, c_ulong, c_void};
-use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::ffi::{self, PyTypeObject};

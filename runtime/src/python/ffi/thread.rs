@@ -18,6 +18,9 @@ pub struct ThreadLocals {
     pub is_describing: Cell<bool>,
     /// An extension module's VM. Python closes it, since a thread's destructors run too late.
     pub extension_vm: ManuallyDrop<Cell<Option<Rc<Vm>>>>,
+    /// The bottom and size of the stack of ours that CPython has been told of.
+    #[cfg(Py_3_14)]
+    pub(super) stack_bounds: Cell<Option<(usize, usize)>>,
     /// glibc's `_pthread_cleanup_buffer`.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     pub(super) cleanup_buffer: Cell<[usize; 4]>,
@@ -30,6 +33,8 @@ thread_local! {
             has_lease: Cell::new(false),
             is_describing: Cell::new(false),
             extension_vm: ManuallyDrop::new(Cell::new(None)),
+            #[cfg(Py_3_14)]
+            stack_bounds: Cell::new(None),
             #[cfg(all(target_os = "linux", target_env = "gnu"))]
             cleanup_buffer: Cell::new([0; 4]),
         }

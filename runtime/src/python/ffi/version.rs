@@ -28,6 +28,10 @@ macro_rules! link_to {
             #[cfg(not(Py_3_14))]
             #[cfg_attr(all(pyo3_use_raw_dylib, target_arch = "x86"), link_name = "__PyObject_GetMethod")]
             fn _PyObject_GetMethod(of: *mut PyObject, name: *mut PyObject, found: *mut *mut PyObject) -> i32;
+            #[cfg(Py_3_14)]
+            fn PyUnstable_ThreadState_SetStackProtection(of: *mut ffi::PyThreadState, bottom: *mut u8, size: usize) -> i32;
+            #[cfg(Py_3_14)]
+            fn PyUnstable_ThreadState_ResetStackProtection(of: *mut ffi::PyThreadState);
         }
     };
 }
@@ -36,6 +40,46 @@ link_to!(
     "python310" "python311" "python312" "python313" "python314" "python315"
     "python310_d" "python311_d" "python312_d" "python313_d" "python314_d" "python315_d"
 );
+
+/// From 3.14, CPython stops runaway recursion by the stack's address, so it must be told when it
+/// runs on one of our stacks. This holds what it had been told before, if that has changed.
+pub struct OuterStack(#[cfg(Py_3_14)] Option<Option<(usize, usize)>>);
+
+impl OuterStack {
+    #[inline(always)]
+    pub(super) fn enter() -> Self {
+        Self(
+            #[cfg(Py_3_14)]
+            tell_stack(crate::sys::stack::own_bounds()),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn restore(&self) {
+        #[cfg(Py_3_14)]
+        self.0.map(tell_stack);
+    }
+}
+
+/// `None` stands for the thread's own stack. Returns the earlier bounds if they were different.
+#[cfg(Py_3_14)]
+#[inline]
+fn tell_stack(bounds: Option<(usize, usize)>) -> Option<Option<(usize, usize)>> {
+    let earlier = super::LOCALS.with(|it| it.stack_bounds.replace(bounds));
+    (earlier != bounds).then(|| {
+        // SAFETY: the state is this thread's own, and every stack of ours is above the least size.
+        unsafe {
+            match (ffi::PyGILState_GetThisThreadState(), bounds) {
+                (thread, _) if thread.is_null() => {}
+                (thread, Some((bottom, size))) => {
+                    _ = PyUnstable_ThreadState_SetStackProtection(thread, bottom as _, size)
+                }
+                (thread, None) => PyUnstable_ThreadState_ResetStackProtection(thread),
+            }
+        }
+        earlier
+    })
+}
 
 /// The function and the receiver of a bound method.
 pub fn bound_method(object: &Obj) -> Option<[ObjRef<'_>; 2]> {

@@ -15,7 +15,10 @@ pub struct Folder {
 impl Folder {
     /// An empty folder, with a space in its path, that no other case uses.
     pub fn new(vm: &Vm) -> Result<Self> {
-        let (case, extension) = (crate::CASE.with_borrow(String::clone), vm.language().extension());
+        let (case, extension) = (
+            crate::CASE.with_borrow(String::clone),
+            vm.language().extension(),
+        );
         let case = case.replace("::", " ");
         let path = crate::scratch()?.join(extension).join(case);
         if path.exists() {

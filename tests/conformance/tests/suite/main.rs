@@ -113,7 +113,8 @@ fn main() -> ExitCode {
                 // `extras` is an IDL of its own, which has nothing to do with either playground.
                 if api.prefix.is_empty() || !name.starts_with("extras") {
                     let title = api.title(language, &name);
-                    let is_ignored = cfg!(target_family = "wasm") && cases::needs_more_than_wasm(&name);
+                    let is_ignored =
+                        cfg!(target_family = "wasm") && cases::needs_more_than_wasm(&name);
                     let trial = Trial::test(title, move || api.isolated(language, name));
                     trials.push(trial.with_ignored_flag(is_ignored));
                 }

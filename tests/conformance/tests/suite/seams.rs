@@ -31,6 +31,7 @@ cases! {
     a_loaded_script_sets_a_global_module_variable: Lua | Python | Rhai,
     gc_step_frees_what_the_engine_dropped: Lua | Python | Rhai,
     pickle_under_another_name: Python,
+    python_recurses_safely_under_a_rhai_task: Python,
     a_method_cannot_wait_under_the_languages_own_callback: Rhai,
     later_runs_reach_a_task_that_waited_in_a_method: Rhai,
     a_sandbox_limits_saving: Lua,
@@ -279,6 +280,34 @@ fn a_clone_may_change_the_list_that_it_is_in(vm: Stage) -> Result<()> {
     match count {
         Ok(count) => assert!(count == 0 || count == 500),
         Err(error) => assert!(!error.to_string().contains("panic"), "{error}"),
+    }
+    Ok(())
+}
+
+/// The task has a small stack of its own, and CPython must measure its recursion against the right one.
+fn python_recurses_safely_under_a_rhai_task(python: Stage) -> Result<()> {
+    if !cfg!(feature = "rhai-tasks") {
+        return Ok(());
+    }
+    python.run(
+        "def nested(depth):
+    it = []
+    for _ in range(depth): it = [it]
+    return it
+def probe():
+    eq(len(repr(nested(200))), 402)
+    try: repr(nested(400_000))
+    except RecursionError: return True",
+    )?;
+    let (rhai, probe) = (Stage::new(Language::Rhai, "seams::none")?, python.function::<(), bool>("probe")?);
+    let (sender, answers) = channel();
+    let listener = game::Listener::new(move |_| probe.call(()).map(|it| sender.send(it).unwrap()));
+    rhai.world()?.borrow_mut()?.on_added = Some(listener);
+    rhai.run("yaga::start(|| for i in 0..2 { w.add(game::Entity(\"elf\")); yaga::next_frame(); });")?;
+    for _ in 0..2 {
+        rhai.advance(0.1)?;
+        assert_eq!(answers.try_recv(), Ok(true));
+        python.run("eq(probe(), True)")?;
     }
     Ok(())
 }
