@@ -21,11 +21,12 @@ LIBRARIES = (
     "<yaga",
     "<frozen",
     *(
-        os.path.join(it, "")
+        os.path.normcase(os.path.join(it, ""))
         for it in (
             os.path.dirname(os.__file__),
             site.getusersitepackages(),
-            *site.getsitepackages(),
+            # Windows also lists Python's own folder, which may be the game's too.
+            *(it for it in site.getsitepackages() if it.endswith("-packages")),
         )
     ),
 )
@@ -342,7 +343,7 @@ def caller() -> tuple[str | None, int | None]:
 
 
 def is_library(file: str) -> bool:
-    return file.startswith(LIBRARIES)
+    return os.path.normcase(file).startswith(LIBRARIES)
 
 
 def encodable(text: str) -> str:

@@ -214,10 +214,11 @@ fn libraries_keep_pythons_own(stage: Stage) -> Result<()> {
     let (vm, _) = fresh(stage)?;
     vm.install(yaga::module!("console"))?;
     vm.run(
-        "import io, site
-for folder in site.getsitepackages():
+        "import io, site, sys
+for folder in {sys.prefix, *site.getsitepackages()}:
     out = io.StringIO()
-    exec(compile('print(1, file=out)', folder + '/library.py', 'exec'))
-    assert out.getvalue() == '1\\n'",
+    try: exec(compile('print(1, file=out)', folder + '/library.py', 'exec'))
+    except TypeError: pass
+    assert out.getvalue() == ('1\\n' if folder.endswith('-packages') else '')",
     )
 }
