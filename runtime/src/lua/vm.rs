@@ -106,7 +106,7 @@ impl Backend for Interpreter {
         let text = super::load::without_shebang(source.text.as_bytes());
         self.with(|stack| {
             let handler = stack.push_handler();
-            stack.push_chunk(&name, source.name, text, false)?;
+            stack.push_chunk(&name, source.name, text)?;
             stack.call(handler, 0)
         })
     }

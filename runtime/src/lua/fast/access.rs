@@ -1,23 +1,29 @@
 //! `__index` and `__newindex` of objects and structs.
 //!
 //! Each has a table of members as its upvalue, in which a field is a pointer to its [`Field`].
-//! Scripts cannot reach that table or the metatable, so the first argument is always of the right kind.
+//! That table is made here. Scripts cannot reach it or the metatable, so the first argument is always
+//! of the right kind. See rule 2 in the docs of `ffi`.
 
 use super::layout::{Name, Value};
 use crate::lua::prelude::*;
 
 impl Stack<'_> {
     /// Adds a field to a table of members.
-    pub fn list_field(self, table: c_int, field: &'static Field) -> Result<()> {
+    fn list_field(self, table: c_int, field: &'static Field) -> Result<()> {
         self.push_static(field);
         self.set_field(table, &field.about.name.spelled(LUA))
     }
 
-    /// Gives the metatable of a class's instances its `__index` and `__newindex`. The table on top
-    /// has the fields.
+    /// Gives the metatable of a class's instances its `__index` and `__newindex`.
     pub fn define_instance_access(self, class: &'static Class, meta: c_int) -> Result<()> {
-        let fields = self.top();
+        let (meta, restore) = (self.absolute(meta), Restore(self, self.top()));
         assert!(self.tag(meta) == Some(Kind::Entry));
+        self.push_table()?;
+        let fields = restore.1 + 1;
+        // The nearest class comes last, so its fields win.
+        for field in class.lineage().iter().rev().flat_map(|it| it.fields) {
+            self.list_field(fields, field)?;
+        }
         let is_interface = class.is_interface();
         let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
         // SAFETY: the closures run as the metamethods that this file describes.
@@ -59,9 +65,25 @@ impl Stack<'_> {
         self.set_field(meta, "__newindex")
     }
 
-    /// The same for the metatable of a struct. `members` has its fields and methods.
-    pub fn define_struct_access(self, meta: c_int, members: c_int) -> Result<()> {
+    /// The same for the metatable of a struct. `methods` is a table of functions, which is copied.
+    pub fn define_struct_access(
+        self,
+        meta: c_int,
+        methods: c_int,
+        fields: &'static [Field],
+    ) -> Result<()> {
+        let (meta, methods) = (self.absolute(meta), self.absolute(methods));
         let kind = self.tag(meta).expect("the metatable is one of ours");
+        let restore = Restore(self, self.top());
+        self.push_table()?;
+        let members = restore.1 + 1;
+        self.each_key(methods, |_| {
+            assert!(self.type_at(-1) == api::LUA_TFUNCTION);
+            self.set_under_key(members)
+        })?;
+        for field in fields {
+            self.list_field(members, field)?;
+        }
         // SAFETY: the closures run as the metamethods that this file describes.
         unsafe {
             self.push_copy(members);
@@ -173,7 +195,7 @@ impl Stack<'_> {
         }
         self.push_user_value(1, MEMBERS);
         self.push_copy(2);
-        // SAFETY: a class's chain of `__index` tables runs no code, and is too short to raise.
+        // SAFETY: it runs no code and cannot raise, under rule 3 in the docs of `ffi`.
         let slow = || unsafe { api::lua_gettable(self.raw(), -2) };
         match self.inherited_fast(-2).unwrap_or_else(slow) {
             api::LUA_TNIL => self.read_missing(has_operators),

@@ -7,7 +7,7 @@ use crate::lua::prelude::*;
 use crate::sys::out_of_line;
 use crate::vm::enter_fast;
 
-/// Pointers to Lua objects that the registry tables keep alive until the VM closes.
+/// Pointers to Lua objects that the private thread and its sealed tables keep alive until the VM closes.
 #[derive(Default)]
 pub(crate) struct LookupCache {
     fixed: Cell<Option<Fixed>>,
@@ -167,6 +167,7 @@ impl Interpreter {
                 return stack.call_with(restore.1 + 1, call.args, call.results);
             };
             // The commonest case, as in `update(seconds)`.
+            // It pushes one value, under rule 1 in the docs of `ffi`.
             only.emit(stack.out())?;
             stack.call_unchecked(restore.1 + 1, 2, 0)?;
             std::mem::forget(restore);
@@ -281,7 +282,11 @@ impl Stack<'_> {
             return Ok(());
         }
         out_of_line(move || {
-            self.find_inline_metatable(record)?;
+            if !self.fetch(Inlines, address) {
+                self.push_metatable_for(Type::Record(record))?;
+                self.pop(2);
+                assert!(self.fetch(Inlines, address), "the struct can be inline");
+            }
             // SAFETY: the registry keeps the table alive.
             let table = unsafe { self.value(-1) }.and_then(Value::table);
             place.set(table.map(|it| (address, it)));

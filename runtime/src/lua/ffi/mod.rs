@@ -5,13 +5,28 @@
 //! [`trampoline`] raises a native function's error only after its Rust body has returned.
 //!
 //! Indexes, stack space and types are checked, and a failed check panics. Memory safety also rests
-//! on three rules that are *not* checked, because that would slow every call or cannot be done:
+//! on these rules, which are *not* checked, because that would slow every call or cannot be done.
+//! Each names the code outside `ffi/` and `fast/` that must keep it, which an audit must read too.
 //!
 //! 1. A value stays in its stack slot while it is in use: while a string or a struct is borrowed
-//!    from it, while a list is being filled, and while it is a thunk's argument or result.
-//! 2. Nothing changes the tag in a metatable or removes what [`registry`] keeps for good, and a
-//!    table of fields holds no light userdata except those from `list_field`.
-//! 3. Bytecode comes from Lua's own compiler. Lua does not verify it.
+//!    from it, while a list is being filled, and while it is a thunk's argument or result. An
+//!    `Argument` that succeeds has pushed exactly one value. See `input.rs`, `output.rs`, and each
+//!    caller of `input`, `args`, `some_args`, `native`, `receiver` and `push_thunk`.
+//! 2. A metatable's tag is neither changed nor copied. Its `__index` and `__newindex` from
+//!    `fast/access.rs` run only as its metamethods, and nothing writes to their upvalue. See
+//!    `types/`, and the callers of `push_metatable` elsewhere, which must not give ours to a script.
+//! 3. A lookup in a wrapper's `MEMBERS` follows only a short chain of `__index` tables, so it
+//!    cannot raise. See `types/class.rs` and `types/instance.rs`.
+//! 4. In Lua's own registry, only the globals and our string keys are written. See the uses of
+//!    `LUA_REGISTRYINDEX`, in `globals.rs` and `load/helpers.rs`.
+//! 5. Bytecode comes from Lua's own compiler, since Lua does not verify it. `load/mod.rs` gives
+//!    `push_bytecode` only files that the host has vouched for with `Vm::allow_precompiled`.
+//! 6. `release_lua` runs only when no [`Stack`] and no result of `lua_of` is in use. Its caller is
+//!    `close` in `vm.rs`, which the core puts off until the last call has ended.
+//!
+//! Lua code can break these rules with the `debug` library or a `load` that takes bytecode. The
+//! files in `glue/` have both, from `load/helpers.rs`, and `glue/start.lua` keeps bytecode from
+//! scripts. A host that gives scripts either, or sets our user values through mlua, is trusted.
 
 mod allocator;
 pub(super) mod api;

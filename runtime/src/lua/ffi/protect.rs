@@ -158,6 +158,16 @@ impl Stack<'_> {
         })
     }
 
+    /// Pops a value into a position of a table, unless that has one. No finalizer can run between
+    /// the test and the write.
+    pub(super) fn set_once_at(self, table: c_int, position: i64) -> Result<()> {
+        self.push_checked_table(table);
+        protect!(self, 2 => 0, |state| if api::lua_rawgeti(state, 2, position) == api::LUA_TNIL {
+            api::lua_pushvalue(state, 1);
+            api::lua_rawseti(state, 2, position);
+        })
+    }
+
     /// Pops a value into a field of a table, without metamethods.
     pub fn set_field(self, table: c_int, name: &str) -> Result<()> {
         self.push_checked_table(table);
@@ -274,11 +284,26 @@ impl Stack<'_> {
         })
     }
 
-    /// Compiles text, or with `is_binary` loads bytecode. `file` is the name for a syntax error.
-    pub fn push_chunk(self, chunk: &CStr, file: &str, code: &[u8], is_binary: bool) -> Result<()> {
-        let (start, mode) = (code.as_ptr().cast(), if is_binary { c"b" } else { c"t" });
+    /// Compiles text. `file` is the name for a syntax error.
+    pub fn push_chunk(self, chunk: &CStr, file: &str, text: &[u8]) -> Result<()> {
+        self.load(chunk, file, text, c"t")
+    }
+
+    /// Compiles text of the runtime's own, and leaves out its debug information.
+    pub fn push_stripped_chunk(self, text: &str) -> Result<()> {
+        self.push_chunk(c"=[yaga]", "[yaga]", text.as_bytes())?;
+        self.load(c"=[yaga]", "[yaga]", &self.pop_bytecode(true)?, c"b")
+    }
+
+    /// Loads a chunk of a precompiled file, under rule 5 in this folder's docs.
+    pub fn push_bytecode(self, file: &str, code: &[u8]) -> Result<()> {
+        self.load(c"=?", file, code, c"b")
+    }
+
+    fn load(self, chunk: &CStr, file: &str, code: &[u8], mode: &CStr) -> Result<()> {
+        let start = code.as_ptr().cast();
         self.check_stack(0, 1);
-        // SAFETY: loading never raises. For bytecode, see rule 3 in this folder's docs.
+        // SAFETY: loading never raises. For bytecode, see rule 5 in this folder's docs.
         match unsafe {
             api::luaL_loadbufferx(self.raw, start, code.len(), chunk.as_ptr(), mode.as_ptr())
         } {

@@ -21,12 +21,23 @@ pub(crate) enum RegistryTable {
     Roots,
     /// A type's address to the metatable of its values.
     Types,
-    /// A slot's id to its name.
+    /// A slot's id to its name. It is sealed.
     Names,
+    /// A record's address to the metatable of its inline values. It is sealed.
+    Inlines,
     /// Weak keys: the roots that a cycle search has lifted.
     Lifted,
     /// Not a table: the message handler of calls from Rust.
     Handler,
+}
+
+impl RegistryTable {
+    /// A sealed table keeps each value for good, because `fast/lookup.rs` caches pointers to them.
+    /// Only [`Stack::store`] writes to one.
+    #[inline(always)]
+    fn is_sealed(self) -> bool {
+        matches!(self, Names | Inlines)
+    }
 }
 
 pub(crate) enum Entry {
@@ -157,7 +168,7 @@ impl Stack<'_> {
 
     /// Fills the private thread's stack, in the order of [`RegistryTable`].
     pub(super) fn create_registry_tables(self) -> Result<()> {
-        for weak in [Some("v"), None, None, None, Some("k")] {
+        for weak in [Some("v"), None, None, None, None, Some("k")] {
             weak.map_or_else(|| self.push_table(), |mode| self.push_weak_table(mode))?;
         }
         self.push_new_handler()?;
@@ -168,6 +179,12 @@ impl Stack<'_> {
 
     #[inline]
     pub fn push_registry_table(self, table: RegistryTable) {
+        assert!(!table.is_sealed());
+        self.push_from_private_stack(table);
+    }
+
+    #[inline]
+    fn push_from_private_stack(self, table: RegistryTable) {
         self.check_stack(0, 1);
         // SAFETY: there is room, and the private stack ends as it began.
         unsafe {
@@ -216,18 +233,23 @@ impl Stack<'_> {
         }
     }
 
-    /// Puts a copy of a value into a table.
+    /// Puts a copy of a value into a table. A sealed one keeps the value that it already has.
     pub fn store(self, table: RegistryTable, key: usize, index: c_int) -> Result<()> {
         let index = self.absolute(index);
-        self.push_registry_table(table);
+        assert!(!matches!(table, Inlines) || self.tag(index) == Some(Kind::Inline));
+        self.push_from_private_stack(table);
         self.push_copy(index);
-        self.raw_set_at(-2, position(key))?;
+        match table.is_sealed() {
+            true => self.set_once_at(-2, position(key))?,
+            false => self.raw_set_at(-2, position(key))?,
+        }
         self.pop(1);
         Ok(())
     }
 
     /// Pops a value into a key that the table already has.
     pub fn pop_into(self, table: RegistryTable, token: Token) {
+        assert!(!table.is_sealed());
         // SAFETY: the private stack ends as it began.
         let tables = unsafe { self.tables() };
         self.move_to(tables, 1);

@@ -237,10 +237,9 @@ impl<'a> Stack<'a> {
     pub fn overwrite_at(self, table: c_int, position: i64) -> bool {
         self.check_stack(1, 0);
         // SAFETY: the table is on the stack, and the value found is not used.
-        let has_key = match unsafe { self.value(table) }.and_then(|it| it.table()) {
-            Some(table) => table.at(position).is_some(),
-            None => self.has_at(table, position),
-        };
+        let found = unsafe { self.value(table) }.and_then(|it| it.table()?.at(position));
+        // In Lua 5.4 a direct read can miss the end of an array, so the C API has the last word.
+        let has_key = found.is_some() || self.has_at(table, position);
         if has_key {
             // SAFETY: it is a table that has room for this key, so nothing is allocated or raised.
             unsafe { api::lua_rawseti(self.raw, table, position) };

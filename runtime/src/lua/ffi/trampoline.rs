@@ -5,11 +5,11 @@
 
 use std::ffi::CStr;
 
-use crate::sys::thread;
 use super::output::Deferred;
 use super::userdata::{PADDING, payload_in};
 use crate::lua::fast::layout::Thread;
 use crate::lua::prelude::*;
+use crate::sys::thread;
 
 /// Its address is the key, in Lua's registry, of the newest guard of this copy of the runtime.
 static KEY: u8 = 0;

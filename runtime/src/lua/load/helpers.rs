@@ -52,7 +52,7 @@ impl Stack<'_> {
 
     fn run_helpers(self, globals: c_int, text: &str) -> Result<()> {
         let handler = self.push_handler();
-        self.push_chunk(c"=[yaga]", "[yaga]", text.as_bytes(), false)?;
+        self.push_chunk(c"=[yaga]", "[yaga]", text.as_bytes())?;
         self.push_copy(globals);
         self.set_environment();
         self.push_loaded()?;

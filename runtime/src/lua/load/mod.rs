@@ -32,9 +32,7 @@ impl Stack<'_> {
     /// chunk has no line numbers, so errors blame its caller.
     pub fn start_glue(self, source: &str) -> Result<c_int> {
         let handler = self.push_handler();
-        self.push_chunk(c"=[yaga]", "[yaga]", source.as_bytes(), false)?;
-        let code = self.pop_bytecode(true)?;
-        self.push_chunk(c"=[yaga]", "[yaga]", &code, true)?;
+        self.push_stripped_chunk(source)?;
         Ok(handler)
     }
 
@@ -43,7 +41,7 @@ impl Stack<'_> {
         let chunk = CString::new(format!("@{name}")).map_err(Error::new)?;
         let text = without_shebang(text);
         // Syntax errors must be about the text as it was written.
-        self.push_chunk(&chunk, name, text, false)?;
+        self.push_chunk(&chunk, name, text)?;
         self.pop(1);
         if let Some(line) = super::load::rewrite::line_of_reserved_name(text) {
             let error = error!(Syntax, "names that start with `__yaga_` are reserved");
@@ -57,7 +55,7 @@ impl Stack<'_> {
             let makers = with_makers.then(|| rewriter.makers()).into_iter().flatten();
             self.push_table()?;
             for (text, at) in [rewriter.statements()].into_iter().chain(makers).zip(1..) {
-                self.push_chunk(&chunk, name, &text, false)?;
+                self.push_chunk(&chunk, name, &text)?;
                 self.raw_set_at(top + 1, at)?;
             }
             Ok(outline)
@@ -78,7 +76,7 @@ impl Stack<'_> {
                     minicbor::decode(bytes).map_err(Error::new)?;
                 self.push_table()?;
                 for (chunk, at) in chunks.iter().zip(1..) {
-                    self.push_chunk(c"=?", name, chunk, true)?;
+                    self.push_bytecode(name, chunk)?;
                     self.raw_set_at(-2, at)?;
                 }
                 (events, last_lines)

@@ -33,14 +33,9 @@ impl Stack<'_> {
         let (values, members, meta) = (tables.values, tables.members, tables.meta);
         self.push_table()?;
         self.raw_set_at(values, Meta::Extra as i64)?;
-        self.push_table()?;
-        let fields = self.top();
         // The nearest class comes last, so its members win.
         for &owner in class.lineage().iter().rev() {
             self.inherit_additions(class, Type::Class(owner), members)?;
-            for field in owner.fields {
-                self.list_field(fields, field)?;
-            }
             for method in owner.methods {
                 self.push_method(Type::Class(owner), method)?;
                 self.set_field(members, &method.about.name.spelled(LUA))?;

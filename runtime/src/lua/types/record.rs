@@ -3,40 +3,25 @@
 use crate::binding::{Args, RecordKind, Variant};
 use crate::lua::prelude::*;
 
-/// The key of the metatable for inline values, which has no finalizer.
-#[inline]
-fn inline_key(record: &'static Record) -> usize {
-    Type::Record(record).key() + 1
-}
-
 impl Stack<'_> {
     pub fn set_up_record(self, record: &'static Record, tables: Tables) -> Result<()> {
         self.push_table()?;
-        let own = self.top();
+        let methods = self.top();
         for method in record.methods {
             let name = method.about.name.spelled(LUA);
             self.push_method(Type::Record(record), method)?;
-            self.copy_to_field(own, &name, -1)?;
+            self.copy_to_field(methods, &name, -1)?;
             self.set_field(tables.members, &name)?;
         }
-        // An enum's fields depend on its variant, so they are searched at each use.
-        if record.kind != RecordKind::Enum {
-            for field in record.default_variant().fields {
-                self.list_field(own, field)?;
-            }
-        }
-        self.define_record_access(record, tables.values, own)?;
+        self.define_record_access(record, tables.values, methods)?;
         if record.is_opaque() {
             self.push_weak_table("v")?;
             self.raw_set_at(tables.values, Meta::Extra as i64)?;
         }
         if record.inline.is_some() {
             let inline = self.push_new_metatable(Kind::Inline, record.about.name.text)?;
-            self.define_record_access(record, inline, own)?;
-            // A finalizer may have set the type up meanwhile, and that metatable may be cached.
-            if !self.fetch(Types, inline_key(record)) {
-                self.store(Types, inline_key(record), inline)?;
-            }
+            self.define_record_access(record, inline, methods)?;
+            self.store(Inlines, Type::Record(record).key(), inline)?;
         }
         self.push_thunk(
             #[inline(always)]
@@ -46,16 +31,6 @@ impl Stack<'_> {
             },
         )?;
         self.set_field(tables.meta, "__call")
-    }
-
-    /// The slow path of `push_inline_metatable`.
-    pub fn find_inline_metatable(self, record: &'static Record) -> Result<()> {
-        if !self.fetch(Types, inline_key(record)) {
-            self.push_metatable_for(Type::Record(record))?;
-            self.pop(2);
-            self.fetch(Types, inline_key(record));
-        }
-        Ok(())
     }
 
     /// Pushes an id. Lua compares keys by address, so equal ids must be one userdata. That holds
@@ -77,8 +52,18 @@ impl Stack<'_> {
         })
     }
 
-    fn define_record_access(self, record: &'static Record, meta: c_int, own: c_int) -> Result<()> {
-        self.define_struct_access(meta, own)?;
+    fn define_record_access(
+        self,
+        record: &'static Record,
+        meta: c_int,
+        methods: c_int,
+    ) -> Result<()> {
+        // An enum's fields depend on its variant, so they are searched at each use.
+        let fields = match record.kind {
+            RecordKind::Enum => &[],
+            _ => record.default_variant().fields,
+        };
+        self.define_struct_access(meta, methods, fields)?;
         if record.kind == RecordKind::Enum {
             // This lets `Shape.Point()` stand for `Shape.Point`.
             self.define(meta, "__call", move |stack| {
