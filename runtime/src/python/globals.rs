@@ -7,10 +7,11 @@ use crate::binding::{Item, ModuleDef};
 
 impl Globals for Interp {
     fn objection(&self, name: &str, item: &Item) -> Result<Option<&'static str>> {
-        let _gil = self.hold()?;
-        let is_function = self.boolean(matches!(item, Item::Function(_)));
-        let is_taken = self.call_session("is_taken", &[self.text(name)?, is_function])?;
-        Ok(is_taken.is(self.boolean(true)).then_some(TAKEN))
+        self.hold(|| {
+            let is_function = self.boolean(matches!(item, Item::Function(_)));
+            let is_taken = self.call_session("is_taken", &[self.text(name)?, is_function])?;
+            Ok(is_taken.is(self.boolean(true)).then_some(TAKEN))
+        })
     }
 
     fn expose(&self, table: &'static ModuleDef) -> Result<()> {

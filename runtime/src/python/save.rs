@@ -144,68 +144,70 @@ impl Interp {
 
 impl Saves for Interp {
     fn identity(&self, pinned: Token) -> Result<usize> {
-        let _gil = self.hold()?;
-        Ok(self.pinned(pinned)?.as_ptr().addr())
+        self.hold(|| Ok(self.pinned(pinned)?.as_ptr().addr()))
     }
 
     fn find_script_half(&self, object: &Raw) -> Result<()> {
         let Some(wrapper) = object.wrapper(self.state.id) else {
             return Ok(());
         };
-        let _gil = self.hold()?;
-        let wrapper = self.object(wrapper);
-        wrapper.map_or(Ok(()), |it| super::types::untracked::adopt_any(self, &it))
+        self.hold(|| {
+            let wrapper = self.object(wrapper);
+            wrapper.map_or(Ok(()), |it| super::types::untracked::adopt_any(self, &it))
+        })
     }
 
     fn describe(&self, half: Token, sink: &mut dyn Sink) -> Result<Option<usize>> {
-        let _gil = self.hold()?;
-        let wrapper = self.object(half).ok_or_else(outlived)?;
-        sink.accept(
-            self.input(&glue::SAVES.call("script_fields", std::slice::from_ref(&wrapper))?),
-        )?;
-        let class = wrapper.get_type_ptr();
-        Ok(self.table_of(class).is_none().then_some(class.addr()))
+        self.hold(|| {
+            let wrapper = self.object(half).ok_or_else(outlived)?;
+            sink.accept(
+                self.input(&glue::SAVES.call("script_fields", std::slice::from_ref(&wrapper))?),
+            )?;
+            let class = wrapper.get_type_ptr();
+            Ok(self.table_of(class).is_none().then_some(class.addr()))
+        })
     }
 
     fn revive(&self, class: &'static Class, subclass: Option<Token>) -> Result<Raw> {
-        let _gil = self.hold()?;
-        let Some(subclass) = subclass else {
-            let object = class.blank();
-            let wrapper = self.wrapper(&object, class)?;
-            return self.make_home(&wrapper).map(|()| object);
-        };
-        let subclass = object::call(&self.pinned(subclass)?, &[])?;
-        if subclass.is_none() {
-            let name = class.about.name.text;
-            let message = format!("the save has a subclass of {name} that Python has freed");
-            return Err(Error::of(ErrorKind::Type, message));
-        }
-        instance_of(self, &self.blank_of_subclass(&subclass)?)
+        self.hold(|| {
+            let Some(subclass) = subclass else {
+                let object = class.blank();
+                let wrapper = self.wrapper(&object, class)?;
+                return self.make_home(&wrapper).map(|()| object);
+            };
+            let subclass = object::call(&self.pinned(subclass)?, &[])?;
+            if subclass.is_none() {
+                let name = class.about.name.text;
+                let message = format!("the save has a subclass of {name} that Python has freed");
+                return Err(Error::of(ErrorKind::Type, message));
+            }
+            instance_of(self, &self.blank_of_subclass(&subclass)?)
+        })
     }
 
     fn make_pinned(&self, value: &dyn Argument) -> Result<Object> {
-        let _gil = self.hold()?;
-        self.pin(&self.make(|out| value.emit(out))?)
+        self.hold(|| self.pin(&self.make(|out| value.emit(out))?))
     }
 
     fn put(&self, target: Target<'_>, value: &dyn Argument) -> Result<()> {
-        let _gil = self.hold()?;
-        let make = |value: &dyn Argument| self.make(|out| value.emit(out));
-        let method = |token, name| object::member(&self.pinned(token)?, name);
-        match target {
-            Target::Field(half, key) => {
-                let wrapper = self.object(half).ok_or_else(outlived)?;
-                glue::SAVES.call("set_field", &[wrapper, make(key)?, make(value)?])
-            }
-            Target::Entry(dict, key) => {
-                let key = make(key)?;
-                if self.pinned(dict)?.contains(&key)? {
-                    return Err(merged_keys(crate::Language::Python));
+        self.hold(|| {
+            let make = |value: &dyn Argument| self.make(|out| value.emit(out));
+            let method = |token, name| object::member(&self.pinned(token)?, name);
+            match target {
+                Target::Field(half, key) => {
+                    let wrapper = self.object(half).ok_or_else(outlived)?;
+                    glue::SAVES.call("set_field", &[wrapper, make(key)?, make(value)?])
                 }
-                object::call(&method(dict, "__setitem__")?, &[key, make(value)?])
+                Target::Entry(dict, key) => {
+                    let key = make(key)?;
+                    if self.pinned(dict)?.contains(&key)? {
+                        return Err(merged_keys(crate::Language::Python));
+                    }
+                    object::call(&method(dict, "__setitem__")?, &[key, make(value)?])
+                }
+                Target::Element(list, _) => object::call(&method(list, "append")?, &[make(value)?]),
             }
-            Target::Element(list, _) => object::call(&method(list, "append")?, &[make(value)?]),
-        }
-        .map(drop)
+            .map(drop)
+        })
     }
 }

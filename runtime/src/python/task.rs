@@ -21,11 +21,12 @@ impl Coroutines for Interp {
     }
 
     fn describe(&self, function: Token) -> Result<(Option<String>, Origin)> {
-        let _gil = self.hold()?;
-        let (name, place) = glue::TASKS
-            .call("describe", &[self.pinned(function)?])?
-            .extract()?;
-        Ok((name, origin(place)))
+        self.hold(|| {
+            let (name, place) = glue::TASKS
+                .call("describe", &[self.pinned(function)?])?
+                .extract()?;
+            Ok((name, origin(place)))
+        })
     }
 
     fn prepare_to_wait(&self, out: Out<'_>) -> Result<()> {
@@ -42,47 +43,50 @@ struct Runner {
 
 impl Coroutine for Runner {
     fn position(&self) -> Result<Origin> {
-        let _gil = self.vm.hold()?;
-        let coroutine = self.vm.pinned(self.coroutine.require()?.token)?;
-        Ok(origin(
-            glue::TASKS.call("position", &[coroutine])?.extract()?,
-        ))
+        self.vm.hold(|| {
+            let coroutine = self.vm.pinned(self.coroutine.require()?.token)?;
+            Ok(origin(
+                glue::TASKS.call("position", &[coroutine])?.extract()?,
+            ))
+        })
     }
 
     fn resume(&mut self, wake: Result<TaskValue>) -> Result<Step> {
         let vm = &*self.vm;
-        let _gil = vm.hold()?;
-        let make = |value: &TaskValue| vm.make(|out| value.emit(out));
-        if let Some((start, args)) = self.call.take() {
-            let function = match &start {
-                Start::Function(function, _) => vm.pinned(function.require()?.token),
-                Start::Method(owner, name) => {
-                    object::member(&vm.pinned(owner.require()?.token)?, name)
-                }
+        vm.hold(|| {
+            let make = |value: &TaskValue| vm.make(|out| value.emit(out));
+            if let Some((start, args)) = self.call.take() {
+                let function = match &start {
+                    Start::Function(function, _) => vm.pinned(function.require()?.token),
+                    Start::Method(owner, name) => {
+                        object::member(&vm.pinned(owner.require()?.token)?, name)
+                    }
+                };
+                let call = [function].into_iter().chain(args.iter().map(make));
+                self.coroutine =
+                    vm.pin(&glue::TASKS.call("begin", &call.collect::<Result<Vec<_>>>()?)?)?;
+            }
+            let coroutine = vm.pinned(self.coroutine.require()?.token)?;
+            let (value, is_error) = match wake.and_then(|it| make(&it)) {
+                Ok(value) => (value, false),
+                Err(error) => (to_exception(&error)?, true),
             };
-            let call = [function].into_iter().chain(args.iter().map(make));
-            self.coroutine =
-                vm.pin(&glue::TASKS.call("begin", &call.collect::<Result<Vec<_>>>()?)?)?;
-        }
-        let coroutine = vm.pinned(self.coroutine.require()?.token)?;
-        let (value, is_error) = match wake.and_then(|it| make(&it)) {
-            Ok(value) => (value, false),
-            Err(error) => (to_exception(&error)?, true),
-        };
-        // Other tasks may wait for the same failure, and must not get this one's frames too.
-        let key = object::name("__traceback__");
-        let traceback = is_error
-            .then(|| object::attribute(&value, &key))
-            .transpose()?;
-        let step = glue::TASKS.call("resume", &[coroutine, value.clone(), vm.boolean(is_error)]);
-        if let Some(traceback) = traceback.flatten() {
-            object::set_attribute(&value, &key, &traceback)?;
-        }
-        let step = step?;
-        Ok(match object::tuple_items(&step) {
-            [] => Step::Waiting,
-            [result, ..] if result.is_none() => Step::Returned(Object::default()),
-            [result, ..] => Step::Returned(vm.pin(result)?),
+            // Other tasks may wait for the same failure, and must not get this one's frames too.
+            let key = object::name("__traceback__");
+            let traceback = is_error
+                .then(|| object::attribute(&value, &key))
+                .transpose()?;
+            let step =
+                glue::TASKS.call("resume", &[coroutine, value.clone(), vm.boolean(is_error)]);
+            if let Some(traceback) = traceback.flatten() {
+                object::set_attribute(&value, &key, &traceback)?;
+            }
+            let step = step?;
+            Ok(match object::tuple_items(&step) {
+                [] => Step::Waiting,
+                [result, ..] if result.is_none() => Step::Returned(Object::default()),
+                [result, ..] => Step::Returned(vm.pin(result)?),
+            })
         })
     }
 
@@ -90,8 +94,9 @@ impl Coroutine for Runner {
         if self.coroutine.is_nil() {
             return Ok(());
         }
-        let _gil = self.vm.hold()?;
-        let coroutine = self.vm.pinned(self.coroutine.require()?.token)?;
-        object::call_member(&coroutine, "close", &[]).map(drop)
+        self.vm.hold(|| {
+            let coroutine = self.vm.pinned(self.coroutine.require()?.token)?;
+            object::call_member(&coroutine, "close", &[]).map(drop)
+        })
     }
 }

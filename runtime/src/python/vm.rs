@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::fast::method_cache::{Method, MethodCache};
 use super::fast::results::Results;
 use super::fast::type_cache::TypeCache;
-use super::ffi::interpreter::Lease;
+use super::ffi::interpreter::{self, Lease};
 use super::ffi::payload::{PayloadCell, PayloadStore};
-use super::ffi::{ByAddress, Gil, payload, version};
+use super::ffi::{ByAddress, payload, version};
 use super::prelude::*;
 use super::types::shared;
 use crate::backend::{Backend, Callee, Source, Suspect};
@@ -49,7 +49,7 @@ pub(super) struct Held {
 
 pub(crate) struct Interp {
     pub(super) state: VmState,
-    /// For hot paths. It is valid only inside a slot, or while the result of `hold` is kept.
+    /// For hot paths. It is valid only inside a slot, or inside `hold`.
     pub(super) py: Python<'static>,
     /// Tells the functions and inline structs of this VM from those of earlier ones. It is never 0.
     pub(super) stamp: u64,
@@ -83,7 +83,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
     }) {
         Ok(session) => session,
         Err(error) => {
-            lease.give_back(&Gil::hold());
+            lease.give_back(|| ());
             return Err(error);
         }
     };
@@ -105,7 +105,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         lease: Cell::new(Some(lease)),
     });
     vm.prepare_results();
-    Interp::replace_current(Some(Rc::clone(&vm)));
+    vm.open();
     Ok((Vm::from_backend(Rc::clone(&vm) as _)?, vm))
 }
 
@@ -145,23 +145,27 @@ impl Interp {
     }
 
     #[inline(always)]
-    fn gil(&self) -> Gil {
-        Gil::hold_as(self.thread.get())
+    fn gil<T>(&self, body: impl FnOnce() -> T) -> T {
+        interpreter::with_gil(self.thread.get(), body)
     }
 
     /// Whether [`hold`](Self::hold) would have nothing to do.
     #[inline(always)]
     pub(super) fn is_ready(&self) -> bool {
-        Gil::is_held_by(self.thread.get()) && !payload::has_pending()
+        interpreter::has_gil_as(self.thread.get()) && !payload::has_pending()
     }
 
-    /// Starts a call from Rust: takes the GIL, and drops what other threads have freed.
+    /// Runs a call from Rust. It first takes the GIL, and drops what other threads have freed.
     #[inline(always)]
-    pub(super) fn hold(&self) -> Result<Gil> {
+    pub(super) fn hold<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check_open()?;
-        let gil = self.gil();
-        self.payloads.drop_pending();
-        Ok(gil)
+        self.gil(
+            #[inline(always)]
+            || {
+                self.payloads.drop_pending();
+                body()
+            },
+        )
     }
 
     pub(super) fn session(&self) -> Result<Obj> {
@@ -284,9 +288,10 @@ impl Backend for Interp {
     }
 
     fn run(&self, source: &Source<'_>) -> Result<()> {
-        let _gil = self.hold()?;
-        let args = [self.text(source.text)?, self.text(source.name)?];
-        self.call_session("run", &args).map(drop)
+        self.hold(|| {
+            let args = [self.text(source.text)?, self.text(source.name)?];
+            self.call_session("run", &args).map(drop)
+        })
     }
 
     fn reloads(&self) -> &dyn crate::backend::Reloads {
@@ -298,27 +303,29 @@ impl Backend for Interp {
     }
 
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool> {
-        let _gil = self.hold()?;
-        let (object, name) = (self.owner(owner)?, self.text(name)?);
-        // A dict's members are its entries, as a Lua table's are.
-        let value = if object.is_instance_of::<pyo3::types::PyDict>() {
-            object::entry_of(&object, &name)
-        } else {
-            object::attribute(&object, &name)?
-        };
-        value.map_or(Ok(false), |value| {
-            result.accept(self.input(&value)).map(|()| true)
+        self.hold(|| {
+            let (object, name) = (self.owner(owner)?, self.text(name)?);
+            // A dict's members are its entries, as a Lua table's are.
+            let value = if object.is_instance_of::<pyo3::types::PyDict>() {
+                object::entry_of(&object, &name)
+            } else {
+                object::attribute(&object, &name)?
+            };
+            value.map_or(Ok(false), |value| {
+                result.accept(self.input(&value)).map(|()| true)
+            })
         })
     }
 
     fn set(&self, owner: Option<Token>, name: &str, value: &dyn Argument) -> Result<()> {
-        let _gil = self.hold()?;
-        let (object, value) = (self.owner(owner)?, self.make(|out| value.emit(out))?);
-        if object.is_instance_of::<pyo3::types::PyDict>() {
-            return object::call_member(&object, "__setitem__", &[self.text(name)?, value])
-                .map(drop);
-        }
-        object::set_attribute(&object, &self.text(name)?, &value)
+        self.hold(|| {
+            let (object, value) = (self.owner(owner)?, self.make(|out| value.emit(out))?);
+            if object.is_instance_of::<pyo3::types::PyDict>() {
+                return object::call_member(&object, "__setitem__", &[self.text(name)?, value])
+                    .map(drop);
+            }
+            object::set_attribute(&object, &self.text(name)?, &value)
+        })
     }
 
     fn call(
@@ -327,11 +334,12 @@ impl Backend for Interp {
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<bool> {
-        let _gil = self.hold()?;
-        let Some(result) = self.invoke(callee, args)? else {
-            return Ok(false);
-        };
-        self.deliver(&result, results).map(|()| true)
+        self.hold(|| {
+            let Some(result) = self.invoke(callee, args)? else {
+                return Ok(false);
+            };
+            self.deliver(&result, results).map(|()| true)
+        })
     }
 
     fn run_override(
@@ -360,43 +368,46 @@ impl Backend for Interp {
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {
-        let Ok(_gil) = self.hold() else { return false };
-        (self.object(half)).is_some_and(|wrapper| self.has_override(&wrapper, slot))
+        let overrides = || (self.object(half)).is_some_and(|it| self.has_override(&it, slot));
+        self.hold(|| Ok(overrides())).unwrap_or(false)
     }
 
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
-        let _gil = self.hold()?;
-        let value = self.pinned(pinned)?;
-        result.accept(self.input(&value))
+        self.hold(|| {
+            let value = self.pinned(pinned)?;
+            result.accept(self.input(&value))
+        })
     }
 
     fn same(&self, a: Token, b: Token) -> bool {
-        let Ok(_gil) = self.hold() else { return a == b };
-        let (Ok(a), Ok(b)) = (self.pinned(a), self.pinned(b)) else {
-            return a == b;
-        };
-        // Each `orc.growl` is a new object, yet it is the same callback.
-        let parts = |it| version::bound_method(it).map(|parts| parts.map(|it| it.as_ptr()));
-        a.is(&b) || parts(&a).is_some_and(|a| Some(a) == parts(&b))
+        let same = self.hold(|| {
+            let (a, b) = (self.pinned(a)?, self.pinned(b)?);
+            // Each `orc.growl` is a new object, yet it is the same callback.
+            let parts = |it| version::bound_method(it).map(|parts| parts.map(|it| it.as_ptr()));
+            Ok(a.is(&b) || parts(&a).is_some_and(|a| Some(a) == parts(&b)))
+        });
+        same.unwrap_or(a == b)
     }
 
     fn release(&self, token: Token) {
         if self.thread.get().is_null() {
             return;
         }
-        let _gil = self.gil();
-        let mut held = self.held.borrow_mut();
-        let value = held.pins.get_mut(token).and_then(Option::take);
-        held.free_pins.push(token);
-        drop(held);
-        drop(value);
+        self.gil(|| {
+            let mut held = self.held.borrow_mut();
+            let value = held.pins.get_mut(token).and_then(Option::take);
+            held.free_pins.push(token);
+            drop(held);
+            drop(value);
+        });
     }
 
     fn is_held_by_script(&self, wrapper: Token) -> bool {
-        let _gil = self.gil();
-        // One count is the root, and one is made here.
-        self.object(wrapper)
-            .is_some_and(|it| object::count(&it) > 2)
+        self.gil(|| {
+            // One count is the root, and one is made here.
+            self.object(wrapper)
+                .is_some_and(|it| object::count(&it) > 2)
+        })
     }
 
     fn carriers(&self) -> Vec<(Token, View)> {
@@ -413,24 +424,22 @@ impl Backend for Interp {
         if self.thread.get().is_null() {
             return false;
         }
-        let _gil = self.gil();
-        self.payloads.get(wrapper).root(self.py)
+        self.gil(|| self.payloads.get(wrapper).root(self.py))
     }
 
     fn unroot(&self, wrapper: Token) {
-        let _gil = self.gil();
-        self.payloads.get(wrapper).unroot(self.py);
+        self.gil(|| {
+            self.payloads.get(wrapper).unroot(self.py);
+        });
     }
 
     fn collect_garbage(&self) -> Result<()> {
-        let _gil = self.hold()?;
-        self.call_session("collect", &[]).map(drop)
+        self.hold(|| self.call_session("collect", &[]).map(drop))
     }
 
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {
         self.check_open()?;
-        let _gil = self.gil();
-        Ok(super::collect::reachable(self, suspects))
+        self.gil(|| Ok(super::collect::reachable(self, suspects)))
     }
 
     fn saves(&self) -> &dyn crate::backend::Saves {
@@ -438,30 +447,30 @@ impl Backend for Interp {
     }
 
     fn prepare_to_close(&self) {
-        if let Ok(_gil) = self.hold() {
+        let _ = self.hold(|| {
             self.finish("run_exit_handlers");
-        }
+            Ok(())
+        });
     }
 
     fn close(&self) {
         let Some(lease) = self.lease.take() else {
             return;
         };
-        let gil = Gil::hold();
-        self.lift_limits();
-        // In this order, as many finalizers as possible still find their globals and the engine.
-        self.finish("withdraw");
-        self.release_roots();
-        self.finish("clear");
-        self.thread.set(ptr::null_mut());
-        self.release_roots();
-        self.payloads.empty(self.py);
-        let _current = Self::replace_current(None);
-        self.type_cache.clear();
-        let session = self.held.take().session;
-        if let Some(session) = session {
-            let _ = catch_panic(|| Ok(session.call_method0("close")?));
-        }
-        lease.give_back(&gil);
+        lease.give_back(|| {
+            self.lift_limits();
+            // In this order, as many finalizers as possible still find their globals and the engine.
+            self.finish("withdraw");
+            self.release_roots();
+            self.finish("clear");
+            self.thread.set(ptr::null_mut());
+            self.release_roots();
+            let _this = self.close_payloads();
+            self.type_cache.clear();
+            let session = self.held.take().session;
+            if let Some(session) = session {
+                let _ = catch_panic(|| Ok(session.call_method0("close")?));
+            }
+        });
     }
 }

@@ -28,7 +28,8 @@ unsafe fn with_value<T>(object: &Obj, body: impl FnOnce(Guarded<'_>) -> Option<T
     let result = catch_panic(
         #[inline(always)]
         || {
-            Ok(match native.instance(vm) {
+            // SAFETY: this thread has the open VM.
+            Ok(match unsafe { native.instance_if(|| true) } {
                 Some(object) => body(object.guarded()),
                 // SAFETY: promised by the caller.
                 None => unsafe { NativeObject::inline_struct_unchecked(object, vm) }

@@ -1,7 +1,6 @@
 //! The process's one interpreter: starting it, taking turns with it, and its GIL.
 
 use std::ffi::{CStr, CString};
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
@@ -67,9 +66,12 @@ impl Lease {
         Ok(Self { before, thread })
     }
 
-    /// Ends the turn. A VM need not nest with `Python::attach`, so the GIL stays with this
-    /// thread if `gil` or PyO3 still relies on it.
-    pub fn give_back(self, gil: &Gil) {
+    /// Runs `last` with the GIL, and ends the turn. A VM need not nest with `Python::attach`, so
+    /// the GIL stays with this thread if PyO3 still relies on it.
+    pub fn give_back(self, last: impl FnOnce()) {
+        let gil = Gil::hold();
+        last();
+        assert!(Interp::current().is_none(), "the VM is still open");
         let needed = gil.before.is_some() || is_pyo3_attached();
         let state = if needed {
             PyGILState_STATE::PyGILState_LOCKED
@@ -108,33 +110,35 @@ fn is_pyo3_attached() -> bool {
     Python::attach(|_| attached)
 }
 
-/// Holds the GIL. The VM's thread has it already, except inside `allow_threads` or PyO3's `detach`.
-pub struct Gil {
+/// Runs `body` with the GIL. The VM's thread has it already, except inside `allow_threads` or PyO3's
+/// `detach`. `own` is this thread's state, or null if that is not known.
+#[inline(always)]
+pub fn with_gil<T>(own: *mut ffi::PyThreadState, body: impl FnOnce() -> T) -> T {
+    let _gil = if has_gil_as(own) {
+        Gil::held(None)
+    } else {
+        Gil::hold()
+    };
+    body()
+}
+
+/// A faster [`has_gil`], for a thread that knows its own state.
+#[inline(always)]
+pub fn has_gil_as(own: *mut ffi::PyThreadState) -> bool {
+    // SAFETY: it does not need the GIL, and the state is only compared.
+    !own.is_null() && unsafe { ffi::compat::PyThreadState_GetUnchecked() } == own
+}
+
+/// Holds the GIL. It is private, so that guards are always dropped in the right order.
+struct Gil {
     /// What to pass to `PyGILState_Release`, if the thread did not have the GIL.
     before: Option<PyGILState_STATE>,
     outer_stack: OuterStack,
-    this_thread_only: PhantomData<*const ()>,
 }
 
 impl Gil {
-    /// The same as [`hold`](Self::hold), for a thread that knows its own state, or else passes null.
-    #[inline(always)]
-    pub fn hold_as(own: *mut ffi::PyThreadState) -> Self {
-        if Self::is_held_by(own) {
-            Self::held(None)
-        } else {
-            Self::hold()
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_held_by(own: *mut ffi::PyThreadState) -> bool {
-        // SAFETY: it does not need the GIL, and the state is only compared.
-        !own.is_null() && unsafe { ffi::compat::PyThreadState_GetUnchecked() } == own
-    }
-
     #[inline(never)]
-    pub fn hold() -> Self {
+    fn hold() -> Self {
         assert!(STARTED.is_completed(), "no Vm has started Python");
         // SAFETY: a VM has started the interpreter, which is never shut down, or is an extension
         // module's, and closes first.
@@ -147,7 +151,6 @@ impl Gil {
         Self {
             before,
             outer_stack: OuterStack::enter(),
-            this_thread_only: PhantomData,
         }
     }
 }

@@ -67,35 +67,44 @@ impl NativeObject {
         }
     }
 
-    /// The object that it wraps, if it is a wrapper.
+    /// The object that it wraps, if it is a wrapper and `vm` is open.
     #[inline(always)]
-    pub fn instance(&self, _vm: &Interp) -> Option<Keep> {
-        // SAFETY: a VM clears this as it closes, so any that is left is this VM's, and alive.
-        Some(unsafe { &*self.instance.get() }.as_ref()?.keep())
+    pub fn instance(&self, vm: &Interp) -> Option<Keep> {
+        // SAFETY: an open VM is used only on its own thread.
+        unsafe { self.instance_if(|| vm.payloads.is_open.get()) }
+    }
+
+    /// # Safety
+    /// `is_open` may return true only on the open VM's thread.
+    #[inline(always)]
+    pub unsafe fn instance_if(&self, is_open: impl FnOnce() -> bool) -> Option<Keep> {
+        // SAFETY: a VM clears this as it closes, so any that is left is the open VM's, and alive.
+        let object = unsafe { &*self.instance.get() }.as_ref()?;
+        is_open().then(|| object.keep())
     }
 
     /// What `object` holds, if that is an inline struct, an instance or a view.
     #[inline(always)]
     pub fn native_fast<'a>(object: &'a Obj, vm: &Interp) -> Option<Native<'a>> {
         let native = Self::of(object)?;
-        let Some(cell) = native.cell(vm) else {
-            // SAFETY: it is a native object.
-            return unsafe { Self::inline_struct_unchecked(object, vm) }.map(Native::Inline);
-        };
         if let Some(object) = native.instance(vm) {
             return Some(Native::Instance(object));
         }
-        match &*cell.try_payload()? {
+        // SAFETY: it is a native object.
+        if let Some(inline) = unsafe { Self::inline_struct_unchecked(object, vm) } {
+            return Some(Native::Inline(inline));
+        }
+        match &*native.cell(vm)?.try_payload()? {
             Payload::View(view) => Some(Native::View(view.clone())),
             _ => None,
         }
     }
 
-    /// The cell that has its payload, which the open VM owns.
+    /// The cell that has its payload, if `vm` is open.
     #[inline]
-    pub fn cell<'a>(&self, _vm: &'a Interp) -> Option<&'a PayloadCell> {
-        // SAFETY: a VM clears this pointer as it closes, so any that is left is this VM's.
-        unsafe { self.cell.get().as_ref() }
+    pub fn cell<'a>(&self, vm: &'a Interp) -> Option<&'a PayloadCell> {
+        // SAFETY: a VM clears this pointer as it closes, so any that is left is the open VM's.
+        (vm.payloads.is_open.get()).then(|| unsafe { self.cell.get().as_ref() })?
     }
 
     /// The same, for an object that may not be native.
@@ -128,7 +137,7 @@ impl NativeObject {
     }
 
     /// # Safety
-    /// `ty` must be a native type that have no `__dict__`.
+    /// `ty` must be a native type whose objects have no `__dict__`.
     #[inline(always)]
     unsafe fn allocate(ty: &Obj) -> Result<Obj> {
         // SAFETY: the memory is that of a native object, which is complete before it is seen.

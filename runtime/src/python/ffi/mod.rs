@@ -1,4 +1,21 @@
 //! Safe wrappers of the C API, and the memory layout of native objects.
+//!
+//! Memory safety also rests on these rules, which are *not* checked. Each names the code outside
+//! `ffi/` and `fast/` that must keep it, which an audit must read too.
+//!
+//! 1. An [`Obj`] and a `Python<'static>`, such as `Interp::py`, are used and dropped only while
+//!    this thread holds the GIL. Their lifetime does not say so, because a VM stores them. Every
+//!    file of `python/` must keep this where it is entered. A slot has the GIL from CPython. A
+//!    method of a `backend` trait takes it with `Interp::hold`, `gil` or `with_gil`, or tests
+//!    `is_ready`, and returns no `Obj`. `interop.rs` has it from PyO3, and the watchdog in
+//!    `limits/mod.rs` takes it itself. `close` in `vm.rs` must drop every stored `Obj` before its
+//!    lease ends, and the core puts it off until the last call has ended.
+//! 2. A function that [`object::set_closure`] has changed does not run until it has matching code.
+//!    See `Reload.give` in `glue/reload.py`.
+//! 3. Bytecode comes from Python's own compiler, since Python does not verify it. `load/mod.rs`
+//!    loads only files that the host has vouched for with `Vm::allow_precompiled`.
+//!
+//! A script is trusted not to use `ctypes`, or to make code objects by hand.
 
 pub(super) mod arena;
 pub(super) mod arguments;
@@ -18,7 +35,6 @@ pub(super) mod version;
 
 pub(super) use arguments::CallArgs;
 pub(super) use function::NativeFunction;
-pub(super) use interpreter::Gil;
 pub(super) use layout::{NativeObject, outlived};
 pub(super) use object::{ByAddress, Obj, ObjRef, py};
 pub(super) use payload::Payload;

@@ -119,6 +119,8 @@ pub struct PayloadStore {
     free: RefCell<Vec<Token>>,
     /// Whether Python's collector is running on the VM's thread.
     collecting: Cell<bool>,
+    /// Whether this is the open VM's store. No object is linked to any other.
+    pub(super) is_open: Cell<bool>,
 }
 
 impl PayloadStore {
@@ -132,7 +134,7 @@ impl PayloadStore {
     /// Gives a new, empty object its payload.
     #[inline]
     pub fn attach(&self, native: &NativeObject, payload: impl FnOnce(Token) -> Payload) {
-        assert!(native.cell.get().is_null() && native.inline.get() == 0);
+        assert!(self.is_open.get() && native.cell.get().is_null() && native.inline.get() == 0);
         let token = self.free.borrow_mut().pop().unwrap_or_else(|| {
             let token = self.all.borrow().len() + 1;
             let cell = Rc::new(PayloadCell {
@@ -146,7 +148,9 @@ impl PayloadStore {
         });
         let cell = self.get(token);
         cell.object.set(native.base.get());
+        native.cell.set(cell);
         let payload = payload(token);
+        assert!(self.is_open.get());
         if let Payload::Instance(link) = &payload {
             // SAFETY: nothing borrows the field for longer than it takes to count. The copy is
             // never dropped.
@@ -156,7 +160,6 @@ impl PayloadStore {
             view.carrier().set(token - 1);
         }
         cell.payload.replace(payload);
-        native.cell.set(cell);
     }
 
     /// The object that already holds `view`, if one is known.
@@ -206,7 +209,7 @@ impl PayloadStore {
     }
 
     /// Unlinks every object from its cell, then drops the payloads.
-    pub fn empty(&self, _py: Python<'_>) {
+    pub(super) fn empty(&self, _py: Python<'_>) {
         let all = self.snapshot();
         for cell in &all {
             // SAFETY: a cell's object is null, or a native object whose memory is still there.

@@ -63,10 +63,22 @@ impl Interp {
         unsafe { LOCALS.with(|it| it.current.get()).as_ref() }
     }
 
-    /// Sets this thread's open VM, and returns the previous one.
-    pub(crate) fn replace_current(vm: Option<Rc<Self>>) -> Option<Rc<Self>> {
-        let old = LOCALS.with(|it| it.current.replace(vm.map_or(ptr::null(), Rc::into_raw)));
-        // SAFETY: the pointer came from `Rc::into_raw`, here.
-        (!old.is_null()).then(|| unsafe { Rc::from_raw(old) })
+    /// Makes this the open VM. Only the thread with the lease can have one, so the process has at
+    /// most one, and every native object that has a payload belongs to it.
+    pub(crate) fn open(self: &Rc<Self>) {
+        LOCALS.with(|it| {
+            assert!(it.has_lease.get() && it.current.get().is_null());
+            it.current.set(Rc::into_raw(Rc::clone(self)));
+        });
+        self.payloads.is_open.set(true);
+    }
+
+    /// Undoes [`open`](Self::open): unlinks every native object, and drops the payloads.
+    pub(crate) fn close_payloads(&self) -> Rc<Self> {
+        assert!(self.payloads.is_open.replace(false));
+        self.payloads.empty(self.py);
+        let this = LOCALS.with(|it| it.current.replace(ptr::null()));
+        // SAFETY: this VM was open, so the pointer is the one from `open`.
+        unsafe { Rc::from_raw(this) }
     }
 }

@@ -71,7 +71,8 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
             // SAFETY: as above.
             let (function, class) = unsafe { callee.target.unwrap_unchecked() };
             let this = if OF_CLASS {
-                instance_of(vm, receiver, class)
+                // SAFETY: `trampoline` admits only the open VM's thread.
+                unsafe { instance_of(receiver, class) }
             } else {
                 NativeObject::native_fast(receiver, vm)
             };
@@ -86,13 +87,12 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
     )
 }
 
+/// # Safety
+/// This must be the open VM's thread.
 #[inline(always)]
-fn instance_of<'a>(
-    vm: &Interp,
-    receiver: &Obj,
-    class: Option<&'static Class>,
-) -> Option<Native<'a>> {
-    let object = NativeObject::of(receiver)?.instance(vm)?;
+unsafe fn instance_of<'a>(receiver: &Obj, class: Option<&'static Class>) -> Option<Native<'a>> {
+    // SAFETY: promised by the caller.
+    let object = unsafe { NativeObject::of(receiver)?.instance_if(|| true) }?;
     object.is_a(class?).then(|| Native::Instance(object))
 }
 

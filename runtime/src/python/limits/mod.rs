@@ -4,13 +4,14 @@
 //! the VM's thread. If the script swallows that, it raises another, which makes every line fail.
 
 use std::cell::{Cell, RefCell};
+use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
-use super::ffi::{Gil, arena, exception};
+use super::ffi::{arena, exception, interpreter};
 use crate::GcStep;
 use crate::backend::Limiter;
 use crate::python::prelude::*;
@@ -48,18 +49,18 @@ impl Watchdog {
                 std::thread::park_timeout(self.signal.slack().max(SHORTEST_SLEEP));
                 continue;
             }
-            let gil = Gil::hold();
-            // The call may have ended during the wait for the GIL.
-            if self.signal.stop().is_some() {
-                match self.retries.fetch_add(1, SeqCst) {
-                    0 => exception::raise_in_thread(py(), self.thread, Some(&exceptions[0])),
-                    GRACE_RETRIES.. => {
-                        exception::raise_in_thread(py(), self.thread, Some(&exceptions[1]))
+            interpreter::with_gil(null_mut(), || {
+                // The call may have ended during the wait for the GIL.
+                if self.signal.stop().is_some() {
+                    match self.retries.fetch_add(1, SeqCst) {
+                        0 => exception::raise_in_thread(py(), self.thread, Some(&exceptions[0])),
+                        GRACE_RETRIES.. => {
+                            exception::raise_in_thread(py(), self.thread, Some(&exceptions[1]))
+                        }
+                        _ => {}
                     }
-                    _ => {}
                 }
-            }
-            drop(gil);
+            });
             std::thread::sleep(RETRY_INTERVAL);
         }
     }
@@ -110,8 +111,9 @@ impl Interp {
 
 impl Limiter for Interp {
     fn set_auto_gc(&self, on: bool) -> Result<()> {
-        let _gil = self.hold()?;
-        object::call_member(&self.pacer()?, "set_automatic", &[self.boolean(on)]).map(drop)
+        self.hold(|| {
+            object::call_member(&self.pacer()?, "set_automatic", &[self.boolean(on)]).map(drop)
+        })
     }
 
     fn gc_step(&self, budget: Duration) -> Result<GcStep> {
@@ -132,40 +134,42 @@ impl Limiter for Interp {
     }
 
     fn limit_memory(&self, bytes: usize) -> Result<()> {
-        let _gil = self.hold()?;
-        // When it stops, `tracemalloc` would put back the allocator that it found, removing ours.
-        if !arena::is_installed() && glue::LIMITS.call("is_tracing", &[])?.is_truthy()? {
-            return Err(Error::new(
-                "cannot limit Python's memory while tracemalloc runs",
-            ));
-        }
-        arena::enable(self.py, &self.state.limits.account, bytes)
+        self.hold(|| {
+            // When it stops, `tracemalloc` would put back the allocator that it found, removing ours.
+            if !arena::is_installed() && glue::LIMITS.call("is_tracing", &[])?.is_truthy()? {
+                return Err(Error::new(
+                    "cannot limit Python's memory while tracemalloc runs",
+                ));
+            }
+            arena::enable(self.py, &self.state.limits.account, bytes)
+        })
     }
 
     fn watch(&self) -> Result<()> {
         if self.limit_state.watchdog.borrow().is_some() {
             return Ok(());
         }
-        let _gil = self.hold()?;
-        let exceptions = [
-            glue::LIMITS.get("Interrupted")?,
-            glue::LIMITS.get("ForcedInterrupt")?,
-        ];
-        let exceptions = exceptions.map(Obj::unbind);
-        let thread: u64 = glue::LIMITS.call("get_ident", &[])?.extract()?;
-        let watchdog = Arc::new(Watchdog {
-            signal: Arc::clone(&self.state.limits.signal),
-            thread,
-            retries: AtomicU32::new(0),
-            dismissed: AtomicBool::new(false),
-        });
-        let own = Arc::clone(&watchdog);
-        let builder = std::thread::Builder::new().name("yaga watchdog".into());
-        let started = builder.spawn(move || own.run(&exceptions))?;
-        let signal = &watchdog.signal;
-        signal.watchdog.get_or_init(|| started.thread().clone());
-        self.limit_state.watchdog.replace(Some(watchdog));
-        Ok(())
+        self.hold(|| {
+            let exceptions = [
+                glue::LIMITS.get("Interrupted")?,
+                glue::LIMITS.get("ForcedInterrupt")?,
+            ];
+            let exceptions = exceptions.map(Obj::unbind);
+            let thread: u64 = glue::LIMITS.call("get_ident", &[])?.extract()?;
+            let watchdog = Arc::new(Watchdog {
+                signal: Arc::clone(&self.state.limits.signal),
+                thread,
+                retries: AtomicU32::new(0),
+                dismissed: AtomicBool::new(false),
+            });
+            let own = Arc::clone(&watchdog);
+            let builder = std::thread::Builder::new().name("yaga watchdog".into());
+            let started = builder.spawn(move || own.run(&exceptions))?;
+            let signal = &watchdog.signal;
+            signal.watchdog.get_or_init(|| started.thread().clone());
+            self.limit_state.watchdog.replace(Some(watchdog));
+            Ok(())
+        })
     }
 
     fn confine(&self) -> Result<()> {
@@ -176,12 +180,13 @@ impl Limiter for Interp {
         let Some(watchdog) = &*self.limit_state.watchdog.borrow() else {
             return;
         };
-        let _gil = Gil::hold();
-        if watchdog.retries.swap(0, SeqCst) > 0 {
-            exception::raise_in_thread(self.py, watchdog.thread, None);
-        }
-        if self.limit_state.tracing.take() {
-            exception::raise_on_each_line(self.py, None);
-        }
+        interpreter::with_gil(null_mut(), || {
+            if watchdog.retries.swap(0, SeqCst) > 0 {
+                exception::raise_in_thread(self.py, watchdog.thread, None);
+            }
+            if self.limit_state.tracing.take() {
+                exception::raise_on_each_line(self.py, None);
+            }
+        });
     }
 }

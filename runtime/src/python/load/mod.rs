@@ -64,8 +64,7 @@ fn source_object(source: &SourceText) -> Result<Obj> {
 impl Interp {
     /// Runs `body` with the GIL, and turns a panic into an error.
     pub(super) fn with_gil<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _gil = self.hold()?;
-        catch_panic(body)
+        self.hold(|| catch_panic(body))
     }
 
     /// Calls a method of a pinned helper.
@@ -146,30 +145,32 @@ impl Scripts for Interp {
     }
 
     fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool> {
-        let _gil = self.hold()?;
-        let value = object::entry_of(&self.namespace(scope)?, &self.text(name)?);
-        value.map_or(Ok(false), |value| {
-            result.accept(self.input(&value)).map(|()| true)
+        self.hold(|| {
+            let value = object::entry_of(&self.namespace(scope)?, &self.text(name)?);
+            value.map_or(Ok(false), |value| {
+                result.accept(self.input(&value)).map(|()| true)
+            })
         })
     }
 
     fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()> {
-        let _gil = self.hold()?;
-        let value = self.make(|out| value.emit(out))?;
-        let args = [self.text(name)?, value];
-        object::call_member(&self.namespace(scope)?, "__setitem__", &args).map(drop)
+        self.hold(|| {
+            let value = self.make(|out| value.emit(out))?;
+            let args = [self.text(name)?, value];
+            object::call_member(&self.namespace(scope)?, "__setitem__", &args).map(drop)
+        })
     }
 
     fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
-        let _gil = self.hold()?;
-        if self.variable(scope, "__result__", result)? {
-            return Ok(());
-        }
-        result.accept(self.input(&self.none()))
+        self.hold(|| {
+            if self.variable(scope, "__result__", result)? {
+                return Ok(());
+            }
+            result.accept(self.input(&self.none()))
+        })
     }
 
     fn parameters(&self, scope: Token, result: &mut dyn Sink) -> Result<()> {
-        let _gil = self.hold()?;
-        result.accept(self.input(&self.call_pinned(scope, "parameters", &[])?))
+        self.hold(|| result.accept(self.input(&self.call_pinned(scope, "parameters", &[])?)))
     }
 }
