@@ -102,6 +102,30 @@ assert Entity.live_count() == 1",
     );
 }
 
+/// Making such an instance looks `__setattr__` up by name, and the name needs memory.
+#[test]
+fn running_out_of_memory_for_a_name_is_an_error() {
+    passes(
+        "class Orc(Entity):
+    def __setattr__(self, name, value): pass
+def starved(first):
+    set_nomemory(first, first + 1)
+    try:
+        Orc('orc')
+    except BaseException as error:
+        remove_mem_hooks()
+        return error
+    remove_mem_hooks()
+Orc('orc')
+import importlib.util
+if importlib.util.find_spec('_testcapi'):
+    from _testcapi import remove_mem_hooks, set_nomemory
+    for first in range(20):
+        error = starved(first)
+        assert error is None or isinstance(error, MemoryError), (first, error)",
+    );
+}
+
 #[test]
 fn a_refused_string_leaks_nothing() {
     passes(

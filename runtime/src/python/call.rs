@@ -110,7 +110,7 @@ impl Interp {
         if slot.slot.role != SlotRole::Method || !object::has_plain_lookup(&wrapper) {
             return self.invoke_slow(wrapper, slot, args);
         }
-        let name = self.slot_name(slot);
+        let name = self.slot_name(slot)?;
         match version::method(&wrapper, &name) {
             Some((found, true)) => {
                 let is_native = member::is_native(&found, slot);
@@ -131,7 +131,7 @@ impl Interp {
     #[inline(never)]
     fn after_failed_lookup(&self, wrapper: &Obj, slot: SlotRef) -> Result<Option<Obj>> {
         let failure = error::fetch();
-        object::class_member(wrapper, &self.slot_name(slot)).map_or(Ok(None), |_| Err(failure))
+        object::class_member(wrapper, &self.slot_name(slot)?).map_or(Ok(None), |_| Err(failure))
     }
 
     #[inline(never)]
@@ -141,7 +141,7 @@ impl Interp {
         slot: SlotRef,
         args: &[&dyn Argument],
     ) -> Result<Option<Obj>> {
-        let name = self.slot_name(slot);
+        let name = self.slot_name(slot)?;
         Ok(match (slot.slot.role, self.find(&wrapper, &name, slot)?) {
             (_, Lookup::Native) | (SlotRole::Method | SlotRole::Getter, Lookup::Unset) => None,
             (SlotRole::Method, Lookup::InClass) => Some(self.call_method(wrapper, &name, args)?),
@@ -204,20 +204,20 @@ impl Interp {
     }
 
     #[inline(always)]
-    fn slot_name(&self, slot: SlotRef) -> Obj {
+    fn slot_name(&self, slot: SlotRef) -> Result<Obj> {
         #[cold]
         #[inline(never)]
-        fn first_use(vm: &Interp, slot: SlotRef) -> Obj {
-            let name = object::name(&slot.slot.about.name.spelled(PYTHON));
+        fn first_use(vm: &Interp, slot: SlotRef) -> Result<Obj> {
+            let name = object::name(&slot.slot.about.name.spelled(PYTHON))?;
             if vm.check_open().is_ok() {
                 let names = &mut vm.held.borrow_mut().slot_names;
                 names.resize(names.len().max(slot.id + 1), None);
                 names[slot.id] = Some(name.clone());
             }
-            name
+            Ok(name)
         }
         let known = self.held.borrow().slot_names.get(slot.id).cloned();
-        known.flatten().unwrap_or_else(|| first_use(self, slot))
+        known.flatten().map_or_else(|| first_use(self, slot), Ok)
     }
 
     /// Looks the member up each time, to see methods added later. CPython caches the lookup.
@@ -263,7 +263,7 @@ impl Interp {
     }
 
     pub(super) fn has_override(&self, wrapper: &Obj, slot: SlotRef) -> bool {
-        match self.find(wrapper, &self.slot_name(slot), slot) {
+        match (self.slot_name(slot)).and_then(|name| self.find(wrapper, &name, slot)) {
             Ok(Lookup::Native) => false,
             Ok(Lookup::Unset) => slot.slot.role == SlotRole::Setter,
             _ => true,

@@ -66,7 +66,7 @@ fn defined(ty: &Bound<'_, PyType>, name: &str, module: Option<&str>) -> PyResult
 pub fn install(module: &Obj) -> Result<()> {
     PICKLED.into_iter().try_for_each(|name| {
         let function = glue::SAVES.get(name)?;
-        object::set_attribute(module, &object::name(name), &function)
+        object::set_attribute(module, &object::name(name)?, &function)
     })
 }
 

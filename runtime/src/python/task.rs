@@ -72,7 +72,7 @@ impl Coroutine for Runner {
                 Err(error) => (to_exception(&error)?, true),
             };
             // Other tasks may wait for the same failure, and must not get this one's frames too.
-            let key = object::name("__traceback__");
+            let key = object::name("__traceback__")?;
             let traceback = is_error
                 .then(|| object::attribute(&value, &key))
                 .transpose()?;

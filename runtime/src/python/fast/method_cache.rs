@@ -121,7 +121,7 @@ pub fn check_layout(py: Python<'static>) -> Result<bool> {
     const SPLIT_KIND: u8 = 2;
     let args = ("Sample", (), pyo3::types::PyDict::new(py));
     let sample = py.get_type::<PyType>().call1(args)?.call0()?;
-    let (class, names) = (sample.get_type(), ["a", "b"].map(object::name));
+    let (class, names) = (sample.get_type(), [object::name("a")?, object::name("b")?]);
     for name in &names {
         object::set_attribute(&sample, name, name)?;
     }

@@ -130,13 +130,13 @@ pub fn set_wrapper_slots(ty: &Obj) -> Result<()> {
 
 /// Gives a script's subclass the `__setattr__` of `object`, which CPython optimises. Its instances
 /// are script halves from the start, so the runtime need not see their assignments.
-pub fn use_plain_attributes(wrapper: &Obj) {
+pub fn use_plain_attributes(wrapper: &Obj) -> Result<()> {
     let class = wrapper.get_type();
     let ty = class.as_type_ptr();
     let inherits = |name| {
-        let member = object::class_member(wrapper, &object::name(name));
+        let member = object::class_member(wrapper, &object::name(name)?);
         let function = member.as_ref().and_then(NativeFunction::of);
-        function.is_some_and(|it| matches!(it.kind, CallKind::Builtin(_)))
+        Ok::<_, Error>(function.is_some_and(|it| matches!(it.kind, CallKind::Builtin(_))))
     };
     // SAFETY: the types are alive, and each slot is replaced by one that does the same. If a
     // script defines either method later, Python resets the slot.
@@ -145,11 +145,12 @@ pub fn use_plain_attributes(wrapper: &Obj) {
         if slot(ty) == Some(ffi::PyObject_GenericSetAttr as _)
             || NativeObject::of(wrapper).is_none()
         {
-            return;
+            return Ok(());
         }
-        if inherits("__setattr__") && inherits("__delattr__") {
+        if inherits("__setattr__")? && inherits("__delattr__")? {
             (*ty).tp_setattro = Some(ffi::PyObject_GenericSetAttr);
-            return ffi::PyType_Modified(ty);
+            ffi::PyType_Modified(ty);
+            return Ok(());
         }
         // The script's own `__setattr__` may call `object.__setattr__`, which CPython refuses
         // below a type that has a slot in C. So its native bases give up their fast path.
@@ -162,4 +163,5 @@ pub fn use_plain_attributes(wrapper: &Obj) {
             base = (*base).tp_base;
         }
     }
+    Ok(())
 }

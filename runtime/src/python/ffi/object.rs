@@ -6,7 +6,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 use std::ptr::{self, null_mut};
 
 use pyo3::ffi::{self, PyObject};
-use pyo3::types::{PyBool, PyDict, PyFunction, PyNone, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFunction, PyNone, PyTuple};
 
 use super::{interpreter, version};
 use crate::binding::Peek;
@@ -187,8 +187,13 @@ pub fn tuple_items(tuple: &Obj) -> &[Obj] {
 }
 
 /// An interned string, which CPython's attribute cache needs.
-pub fn name(value: &str) -> Obj {
-    PyString::intern(py(), value).into_any()
+pub fn name(value: &str) -> Result<Obj> {
+    let mut name = text(py(), value)?.into_ptr();
+    // SAFETY: it is a plain `str`, and the call leaves an owned reference in its place.
+    unsafe {
+        ffi::PyUnicode_InternInPlace(&raw mut name);
+        owned(name)
+    }
 }
 
 /// The contents of a `str`. `None` for anything else, and for one with lone surrogates.

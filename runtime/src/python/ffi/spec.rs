@@ -167,7 +167,7 @@ pub fn derived(ty: Obj, base: &Obj) -> Result<Obj> {
 
 /// Sets a class attribute, bypassing the `__setattr__` of its metaclass.
 pub fn define(ty: &Obj, name: &str, value: &Obj) -> Result<()> {
-    let (ty, name) = (checked_type(ty)?, object::name(name));
+    let (ty, name) = (checked_type(ty)?, object::name(name)?);
     // SAFETY: it is a type, and `type` has this slot.
     object::check(unsafe {
         let set = ffi::PyType_Type.tp_setattro.unwrap_unchecked();
@@ -182,7 +182,7 @@ pub fn unlist(ty: &Obj, names: &[&str]) -> Result<()> {
     unsafe {
         let members = object::nullable(ffi::Py_XNewRef((*ty).tp_dict)).ok_or_else(wrong_type)?;
         for name in names {
-            if let Some(_member) = object::entry_of(&members, &object::name(name)) {
+            if let Some(_member) = object::entry_of(&members, &object::name(name)?) {
                 members.del_item(name)?;
                 ffi::PyType_Modified(ty);
             }

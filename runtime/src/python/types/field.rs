@@ -22,7 +22,7 @@ impl FieldDescriptor {
                 || !native_fields.any(|it| ptr::eq(it, self.field)))
     }
 
-    fn name(&self) -> Obj {
+    fn name(&self) -> Result<Obj> {
         object::name(&self.field.about.name.spelled(PYTHON))
     }
 
@@ -52,7 +52,7 @@ impl FieldDescriptor {
 
     #[inline(never)]
     fn read_script_field(&self, object: &Obj, this: &Native<'_>) -> Result<Obj> {
-        let value = object::entry_of(&object::own_fields(object)?, &self.name());
+        let value = object::entry_of(&object::own_fields(object)?, &self.name()?);
         value.ok_or_else(|| self.error(this, "the script has not set it"))
     }
 
@@ -76,7 +76,7 @@ impl FieldDescriptor {
 
     #[inline(never)]
     fn write_script_field(&self, object: &Obj, value: &Obj) -> Result<()> {
-        Ok(object::own_fields(object)?.set_item(self.name(), value)?)
+        Ok(object::own_fields(object)?.set_item(self.name()?, value)?)
     }
 
     /// The same as [`write`](Self::write), but it tries the fast path, and returns a slot's status.

@@ -145,8 +145,7 @@ impl Interp {
     fn finish_scripted(&self, wrapper: Obj, object: Raw) -> Result<Obj> {
         self.link(&wrapper, object)?;
         self.make_home(&wrapper)?;
-        class::use_plain_attributes(&wrapper);
-        Ok(wrapper)
+        class::use_plain_attributes(&wrapper).map(|()| wrapper)
     }
 
     /// The native classes and interfaces that `ty` derives from, without their own bases.

@@ -19,7 +19,7 @@ impl Interp {
             crate::python::save::install(&module)?;
         }
         for item in table.items.iter().filter(|it| it.is_visible()) {
-            let name = object::name(&item.about().name.spelled(PYTHON));
+            let name = object::name(&item.about().name.spelled(PYTHON))?;
             if let Item::Module(nested) = item {
                 let inner = self.install_module(nested, &format!("{path}."))?;
                 if nested.about.deprecated.is_some() {

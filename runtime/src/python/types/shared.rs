@@ -60,8 +60,8 @@ pub fn prepare() -> Result<()> {
         object: class::base_type(&native)?.unbind(),
         exception: record::exception_base()?.unbind(),
         value: value.unbind(),
-        value_key: object::name("__value__").unbind(),
-        mixin_key: object::name("__mixin__").unbind(),
+        value_key: object::name("__value__")?.unbind(),
+        mixin_key: object::name("__mixin__")?.unbind(),
         no_arguments: pyo3::types::PyTuple::empty(py()).into_any().unbind(),
     };
     crate::python::save::prepare(&types)?;
