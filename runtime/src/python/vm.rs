@@ -159,13 +159,10 @@ impl Interp {
     #[inline(always)]
     pub(super) fn hold<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check_open()?;
-        self.gil(
-            #[inline(always)]
-            || {
-                self.payloads.drop_pending();
-                body()
-            },
-        )
+        self.gil(|| {
+            self.payloads.drop_pending();
+            body()
+        })
     }
 
     pub(super) fn session(&self) -> Result<Obj> {
@@ -373,10 +370,7 @@ impl Backend for Interp {
     }
 
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
-        self.hold(|| {
-            let value = self.pinned(pinned)?;
-            result.accept(self.input(&value))
-        })
+        self.hold(|| result.accept(self.input(&self.pinned(pinned)?)))
     }
 
     fn same(&self, a: Token, b: Token) -> bool {

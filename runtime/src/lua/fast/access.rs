@@ -8,22 +8,22 @@ use super::layout::{Name, Value};
 use crate::lua::prelude::*;
 
 impl Stack<'_> {
-    /// Adds a field to a table of members.
-    fn list_field(self, table: c_int, field: &'static Field) -> Result<()> {
-        self.push_static(field);
-        self.set_field(table, &field.about.name.spelled(LUA))
+    /// Adds fields to a table of members.
+    fn list_fields(self, table: c_int, fields: &'static [Field]) -> Result<()> {
+        fields.iter().try_for_each(|field| {
+            self.push_static(field);
+            self.set_field(table, &field.about.name.spelled(LUA))
+        })
     }
 
     /// Gives the metatable of a class's instances its `__index` and `__newindex`.
     pub fn define_instance_access(self, class: &'static Class, meta: c_int) -> Result<()> {
-        let (meta, restore) = (self.absolute(meta), Restore(self, self.top()));
+        let (meta, fields) = (self.absolute(meta), self.top() + 1);
         assert!(self.tag(meta) == Some(Kind::Entry));
         self.push_table()?;
-        let fields = restore.1 + 1;
         // The nearest class comes last, so its fields win.
-        for field in class.lineage().iter().rev().flat_map(|it| it.fields) {
-            self.list_field(fields, field)?;
-        }
+        let mut lineage = class.lineage().iter().rev();
+        lineage.try_for_each(|it| self.list_fields(fields, it.fields))?;
         let is_interface = class.is_interface();
         let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
         // SAFETY: the closures run as the metamethods that this file describes.
@@ -62,28 +62,20 @@ impl Stack<'_> {
                 },
             )?;
         }
-        self.set_field(meta, "__newindex")
+        self.set_field(meta, "__newindex").map(|()| self.pop(1))
     }
 
-    /// The same for the metatable of a struct. `methods` is a table of functions, which is copied.
-    pub fn define_struct_access(
-        self,
-        meta: c_int,
-        methods: c_int,
-        fields: &'static [Field],
-    ) -> Result<()> {
-        let (meta, methods) = (self.absolute(meta), self.absolute(methods));
+    /// The same for the metatable of a struct. It pops a table of methods, which it copies.
+    pub fn define_struct_access(self, meta: c_int, fields: &'static [Field]) -> Result<()> {
+        let (meta, methods, members) = (self.absolute(meta), self.top(), self.top() + 1);
         let kind = self.tag(meta).expect("the metatable is one of ours");
-        let restore = Restore(self, self.top());
+        let _restore = Restore(self, methods - 1);
         self.push_table()?;
-        let members = restore.1 + 1;
         self.each_key(methods, |_| {
             assert!(self.type_at(-1) == api::LUA_TFUNCTION);
             self.set_under_key(members)
         })?;
-        for field in fields {
-            self.list_field(members, field)?;
-        }
+        self.list_fields(members, fields)?;
         // SAFETY: the closures run as the metamethods that this file describes.
         unsafe {
             self.push_copy(members);
@@ -136,7 +128,7 @@ impl Stack<'_> {
     /// `found` must come from the table of members.
     #[inline(always)]
     unsafe fn field_or_push(self, found: Value) -> Lookup {
-        // SAFETY: only `list_field` puts pointers in that table, and there is room.
+        // SAFETY: only `list_fields` puts pointers in that table, and there is room.
         unsafe {
             if let Some(field) = found.pointer() {
                 return Lookup::Field(&*field.cast());
@@ -166,7 +158,7 @@ impl Stack<'_> {
     /// Pushes what the table of members has for the key, and returns it if it is a field.
     #[inline(always)]
     unsafe fn look_up_field(self) -> Option<&'static Field> {
-        // SAFETY: only `list_field` puts pointers in that table, and there is room.
+        // SAFETY: only `list_fields` puts pointers in that table, and there is room.
         unsafe {
             let Some((_, found)) = self.look_in_type() else {
                 self.push_copy(2);

@@ -158,8 +158,7 @@ impl Stack<'_> {
         })
     }
 
-    /// Pops a value into a position of a table, unless that has one. No finalizer can run between
-    /// the test and the write.
+    /// Pops a value into a position, unless that has one. No finalizer can fill it meanwhile.
     pub(super) fn set_once_at(self, table: c_int, position: i64) -> Result<()> {
         self.push_checked_table(table);
         protect!(self, 2 => 0, |state| if api::lua_rawgeti(state, 2, position) == api::LUA_TNIL {

@@ -34,7 +34,6 @@ pub(crate) enum RegistryTable {
 impl RegistryTable {
     /// A sealed table keeps each value for good, because `fast/lookup.rs` caches pointers to them.
     /// Only [`Stack::store`] writes to one.
-    #[inline(always)]
     fn is_sealed(self) -> bool {
         matches!(self, Names | Inlines)
     }

@@ -6,21 +6,21 @@ use crate::lua::prelude::*;
 impl Stack<'_> {
     pub fn set_up_record(self, record: &'static Record, tables: Tables) -> Result<()> {
         self.push_table()?;
-        let methods = self.top();
+        let own = self.top();
         for method in record.methods {
             let name = method.about.name.spelled(LUA);
             self.push_method(Type::Record(record), method)?;
-            self.copy_to_field(methods, &name, -1)?;
+            self.copy_to_field(own, &name, -1)?;
             self.set_field(tables.members, &name)?;
         }
-        self.define_record_access(record, tables.values, methods)?;
+        self.define_record_access(record, tables.values, own)?;
         if record.is_opaque() {
             self.push_weak_table("v")?;
             self.raw_set_at(tables.values, Meta::Extra as i64)?;
         }
         if record.inline.is_some() {
             let inline = self.push_new_metatable(Kind::Inline, record.about.name.text)?;
-            self.define_record_access(record, inline, methods)?;
+            self.define_record_access(record, inline, own)?;
             self.store(Inlines, Type::Record(record).key(), inline)?;
         }
         self.push_thunk(
@@ -52,18 +52,11 @@ impl Stack<'_> {
         })
     }
 
-    fn define_record_access(
-        self,
-        record: &'static Record,
-        meta: c_int,
-        methods: c_int,
-    ) -> Result<()> {
+    fn define_record_access(self, record: &'static Record, meta: c_int, own: c_int) -> Result<()> {
         // An enum's fields depend on its variant, so they are searched at each use.
-        let fields = match record.kind {
-            RecordKind::Enum => &[],
-            _ => record.default_variant().fields,
-        };
-        self.define_struct_access(meta, methods, fields)?;
+        let fields = (record.kind != RecordKind::Enum).then(|| record.default_variant().fields);
+        self.push_copy(own);
+        self.define_struct_access(meta, fields.unwrap_or_default())?;
         if record.kind == RecordKind::Enum {
             // This lets `Shape.Point()` stand for `Shape.Point`.
             self.define(meta, "__call", move |stack| {

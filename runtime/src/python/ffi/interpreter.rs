@@ -114,10 +114,9 @@ fn is_pyo3_attached() -> bool {
 /// `detach`. `own` is this thread's state, or null if that is not known.
 #[inline(always)]
 pub fn with_gil<T>(own: *mut ffi::PyThreadState, body: impl FnOnce() -> T) -> T {
-    let _gil = if has_gil_as(own) {
-        Gil::held(None)
-    } else {
-        Gil::hold()
+    let _gil = match has_gil_as(own) {
+        true => Gil::held(None),
+        false => Gil::hold(),
     };
     body()
 }
