@@ -27,6 +27,7 @@ pub(crate) struct Calls {
     /// How many script functions are running.
     pub depth: usize,
     /// Whether one of Rhai's native functions is among their callers.
+    #[cfg_attr(not(feature = "rhai-tasks"), allow(dead_code))]
     pub is_under_native: bool,
 }
 

@@ -29,7 +29,9 @@ pub(super) mod tree;
 
 pub(super) use builtin::Builtin;
 pub(super) use closure::{Closure, RELAY, Relays};
-pub(super) use frame::{CALL_STACK, Calls, Frame, Values};
+#[cfg(feature = "rhai-tasks")]
+pub(super) use frame::CALL_STACK;
+pub(super) use frame::{Calls, Frame, Values};
 pub(super) use hand_off::{Stubs, register_hook};
 pub(super) use lower::{Program, lower};
 pub(super) use tree::Function;
