@@ -7,8 +7,8 @@
 use std::any::Any;
 
 use super::{
-    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline, Peek,
-    Record, View,
+    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline, Native,
+    Peek, Record, View,
 };
 use crate::backend::{Arguments, Read, Write};
 use crate::handle::Raw;
@@ -76,7 +76,13 @@ impl<'a> In<'a> {
 
     #[inline]
     pub(crate) fn peek(self) -> Result<Peek<'a>> {
-        each_language!(self.0, Input, it => it.peek())
+        let peek = each_language!(self.0, Input, it => it.peek());
+        match &peek {
+            Ok(Peek::Native(Native::Inline(it))) if it.is_view() => it
+                .to_view()
+                .map_or(peek, |view| Ok(Peek::Native(Native::View(view)))),
+            _ => peek,
+        }
     }
 
     #[inline(always)]

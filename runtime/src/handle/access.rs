@@ -259,6 +259,18 @@ impl Raw {
         Some((header.value.get().cast(), claim))
     }
 
+    /// The same, with a claim that keeps the object alive.
+    #[inline(always)]
+    pub(crate) fn claim_kept(
+        &self,
+        id: &TypeId,
+        is_exclusive: bool,
+    ) -> Option<(NonNull<()>, Claim<'static>)> {
+        let (value, claim) = self.claim(id, is_exclusive)?;
+        // SAFETY: the claim is on this object's flag.
+        Some((value, unsafe { claim.kept_by(self.keep()) }))
+    }
+
     /// Borrows the value, if it is exactly a `T` and is free.
     #[inline(always)]
     pub(crate) fn try_borrow<T: 'static>(&self) -> Option<Ref<'_, T>> {

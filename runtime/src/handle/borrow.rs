@@ -26,6 +26,11 @@ impl Flag {
         !matches!(self.0.get(), 0 | Self::ABSENT)
     }
 
+    #[inline(always)]
+    pub(crate) fn is_absent(&self) -> bool {
+        self.0.get() == Self::ABSENT
+    }
+
     pub(crate) fn is_exclusive(&self) -> bool {
         self.0.get() == Self::EXCLUSIVE
     }

@@ -32,6 +32,8 @@ pub(crate) trait Hooks {
     type Class: 'static;
     /// The live views into one object.
     type Views: Default;
+    /// The views that last no longer than one wrapper. Dropping this must run no script.
+    type WrapperViews: Default;
 
     fn vm_id(vm: &Self::Vm) -> VmId;
     fn language_name(vm: &Self::Vm) -> &'static str;

@@ -43,6 +43,7 @@ struct Wrapper {
     vm: Rc<Vm>,
     token: Token,
     is_rooted: bool,
+    views: <Upper as Hooks>::WrapperViews,
 }
 
 impl Links {
@@ -88,6 +89,17 @@ impl Raw {
     pub(crate) fn wrapper(&self, vm: VmId) -> Option<Token> {
         let links = self.links().borrow();
         Some(links.wrappers.iter().find(|it| it.id == vm)?.token)
+    }
+
+    /// Gives `visit` the views of each wrapper in turn, until it returns something. It must run
+    /// no other code.
+    #[inline(always)]
+    pub(crate) fn find_in_wrapper_views<R>(
+        &self,
+        mut visit: impl FnMut(VmId, &<Upper as Hooks>::WrapperViews) -> Option<R>,
+    ) -> Option<R> {
+        let links = self.links().borrow();
+        links.wrappers.iter().find_map(|it| visit(it.id, &it.views))
     }
 
     /// Whether its wrapper in this VM is rooted.
@@ -354,6 +366,7 @@ impl Link {
             vm,
             token,
             is_rooted: false,
+            views: Default::default(),
         });
         Self {
             object: object.keep(),

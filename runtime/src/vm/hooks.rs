@@ -23,6 +23,7 @@ impl handle::Hooks for Upper {
     type Vm = dyn Backend;
     type Class = Class;
     type Views = Views;
+    type WrapperViews = binding::InlineViews;
 
     forward! {
         fn vm_id(vm: &dyn Backend) -> VmId = vm.state().id;

@@ -12,17 +12,22 @@ use crate::{Error, ErrorKind, Result};
 
 /// What precedes the value in the script object's memory.
 #[repr(C, align(8))]
-struct Prefix {
-    record: &'static Record,
-    flag: Flag,
+pub(super) struct Prefix {
+    pub record: &'static Record,
+    /// It is absent in [a view](super::inline_view).
+    pub flag: Flag,
 }
+
+type Destination<'a> = &'a mut dyn FnMut() -> Option<NonNull<u8>>;
 
 /// How to store one type inline.
 #[derive(Clone, Copy)]
 pub(crate) struct InlineOps {
     size: usize,
-    id: std::any::TypeId,
+    pub(crate) id: std::any::TypeId,
     write: unsafe fn(&dyn Any, NonNull<u8>),
+    /// Clones the value first, and then asks where to write it.
+    pub(super) write_later: unsafe fn(&dyn Any, Destination<'_>),
     erase: fn(NonNull<u8>) -> NonNull<dyn Any>,
 }
 
@@ -36,6 +41,16 @@ impl InlineOps {
             // SAFETY: the caller provides aligned room for a `T`.
             unsafe { place.cast::<T>().write(value.clone()) };
         }
+        unsafe fn write_later<T: Clone + 'static>(value: &dyn Any, place: Destination<'_>) {
+            if let Some((copy, place)) = value
+                .downcast_ref::<T>()
+                .cloned()
+                .and_then(|it| Some((it, place()?)))
+            {
+                // SAFETY: the caller provides aligned room for a `T`.
+                unsafe { place.cast::<T>().write(copy) };
+            }
+        }
         if std::mem::needs_drop::<T>() || align_of::<T>() > align_of::<Prefix>() {
             return None;
         }
@@ -43,6 +58,7 @@ impl InlineOps {
             size: size_of::<T>(),
             id: std::any::TypeId::of::<T>(),
             write: write::<T>,
+            write_later: write_later::<T>,
             erase: |place| place.cast::<T>(),
         })
     }
@@ -101,9 +117,26 @@ impl<'a> Inline<'a> {
     }
 
     #[inline]
-    fn value(self) -> NonNull<u8> {
+    pub(super) fn value(self) -> NonNull<u8> {
         // SAFETY: the value follows the prefix in the same allocation.
         unsafe { self.0.add(1).cast() }
+    }
+
+    /// Whether it is a view of a field, and has no value of its own.
+    #[inline(always)]
+    pub fn is_view(self) -> bool {
+        self.prefix().flag.is_absent()
+    }
+
+    /// Makes a view an ordinary inline struct, and gives the place for its value.
+    ///
+    /// # Safety
+    /// It must be on no list, and the value must be written before any other code runs.
+    #[inline(always)]
+    pub(super) unsafe fn become_local(self) -> NonNull<u8> {
+        // SAFETY: the flag is a cell, and nothing borrows an absent one.
+        unsafe { (&raw mut (*self.0.as_ptr()).flag).write(Flag::default()) };
+        self.value()
     }
 
     /// The value's type, its flag and its place.
@@ -113,25 +146,46 @@ impl<'a> Inline<'a> {
         Some((&ops.id, &self.prefix().flag, self.value()))
     }
 
+    /// Borrows the value if it is free, whether it is here or in a field.
+    #[inline(always)]
+    pub(super) fn try_claim(self, is_exclusive: bool) -> Option<(NonNull<u8>, Claim<'a>)> {
+        match self.prefix().flag.take(is_exclusive) {
+            Some(claim) => Some((self.value(), claim)),
+            None => self.claim_field(is_exclusive),
+        }
+    }
+
     pub fn lock(self) -> Result<Ref<'a, dyn Any>> {
-        let claim = self.prefix().flag.share().ok_or_else(|| self.busy())?;
-        // SAFETY: `erase` gives the value its own type, and the claim guards it.
-        Ok(unsafe { Ref::new((self.ops().erase)(self.value()), claim) })
+        match self.try_claim(false) {
+            // SAFETY: `erase` gives the value its own type, and the claim guards it.
+            Some((value, claim)) => Ok(unsafe { Ref::new((self.ops().erase)(value), claim) }),
+            None if self.is_view() => self.lock_field(),
+            None => Err(self.busy()),
+        }
+    }
+
+    fn lock_mut(self) -> Result<RefMut<'a, dyn Any>> {
+        match self.try_claim(true) {
+            // SAFETY: `erase` gives the value its own type, and the claim guards it.
+            Some((value, claim)) => Ok(unsafe { RefMut::new((self.ops().erase)(value), claim) }),
+            None if self.is_view() => self.lock_field_mut(),
+            None => Err(self.busy()),
+        }
     }
 
     /// Borrows the value, if it is a `T` and is free.
     #[inline(always)]
     pub fn try_borrow<T: 'static>(self) -> Option<Ref<'a, T>> {
-        let claim = self.holds::<T>().then(|| self.prefix().flag.share())??;
+        let (value, claim) = self.holds::<T>().then(|| self.try_claim(false))??;
         // SAFETY: the value is a `T`, and the claim guards it.
-        Some(unsafe { Ref::new(self.value().cast(), claim) })
+        Some(unsafe { Ref::new(value.cast(), claim) })
     }
 
     #[inline(always)]
     pub fn try_borrow_mut<T: 'static>(self) -> Option<RefMut<'a, T>> {
-        let claim = self.holds::<T>().then(|| self.prefix().flag.exclude())??;
+        let (value, claim) = self.holds::<T>().then(|| self.try_claim(true))??;
         // SAFETY: the value is a `T`, and the claim guards it.
-        Some(unsafe { RefMut::new(self.value().cast(), claim) })
+        Some(unsafe { RefMut::new(value.cast(), claim) })
     }
 
     /// A copy of the value, if it is a `T` and is free.
@@ -141,13 +195,11 @@ impl<'a> Inline<'a> {
     }
 
     pub fn borrow<T: 'static>(self) -> Result<Ref<'a, T>> {
-        self.try_borrow()
-            .ok_or_else(|| self.refusal(self.holds::<T>()))
+        Ref::narrow(self.lock()?, <dyn Any>::downcast_ref).ok_or_else(|| self.unrelated())
     }
 
     pub fn borrow_mut<T: 'static>(self) -> Result<RefMut<'a, T>> {
-        self.try_borrow_mut()
-            .ok_or_else(|| self.refusal(self.holds::<T>()))
+        RefMut::narrow(self.lock_mut()?, <dyn Any>::downcast_mut).ok_or_else(|| self.unrelated())
     }
 
     /// Borrows a value of the type `id`, and gives its address.
@@ -158,10 +210,23 @@ impl<'a> Inline<'a> {
         is_exclusive: bool,
     ) -> Result<(NonNull<()>, Claim<'a>)> {
         let is_that_type = self.record().inline.as_ref().is_some_and(|it| it.id == *id);
-        match is_that_type.then(|| self.prefix().flag.take(is_exclusive)) {
-            Some(Some(claim)) => Ok((self.value().cast(), claim)),
-            _ => Err(self.refusal(is_that_type)),
+        match is_that_type.then(|| self.try_claim(is_exclusive)) {
+            Some(Some((value, claim))) => Ok((value.cast(), claim)),
+            _ => self.claim_slow(id, is_exclusive),
         }
+    }
+
+    #[inline(never)]
+    fn claim_slow(
+        self,
+        id: &std::any::TypeId,
+        is_exclusive: bool,
+    ) -> Result<(NonNull<()>, Claim<'a>)> {
+        let found = match is_exclusive {
+            true => RefMut::erase(self.lock_mut()?, *id),
+            false => Ref::erase(self.lock()?, *id),
+        };
+        found.ok_or_else(|| self.unrelated())
     }
 
     #[inline(always)]
@@ -171,10 +236,7 @@ impl<'a> Inline<'a> {
     }
 
     #[cold]
-    fn refusal(self, is_that_type: bool) -> Error {
-        if is_that_type {
-            return self.busy();
-        }
+    fn unrelated(self) -> Error {
         self.error(ErrorKind::Type, "does not have that member")
     }
 

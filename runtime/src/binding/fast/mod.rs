@@ -4,6 +4,7 @@
 
 mod direct;
 mod inline;
+mod inline_view;
 pub(crate) mod kept;
 mod read;
 mod scalar;
@@ -12,5 +13,6 @@ pub use direct::{Const, Mut};
 #[cfg(feature = "rhai")]
 pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
+pub(crate) use inline_view::{InlineField, InlineViews, RawAccess};
 pub use read::FastRead;
 pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};

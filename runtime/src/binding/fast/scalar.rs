@@ -40,20 +40,31 @@ impl Raw {
 }
 
 impl<'a> Inline<'a> {
+    /// Runs `body` on the value. For a view, its object is borrowed meanwhile as `is_exclusive` says.
     #[inline(always)]
-    pub(crate) fn guarded(self) -> Option<Guarded<'a>> {
+    pub(crate) fn with_guarded<T>(
+        self,
+        is_exclusive: bool,
+        body: impl FnOnce(Guarded<'_>) -> Option<T>,
+    ) -> Option<T> {
         let (id, flag, value) = self.parts()?;
-        Some(Guarded {
+        let (free, is_object) = (Flag::default(), false);
+        let field = match self.is_view() {
+            true => Some(self.claim_field(is_exclusive)?),
+            false => None,
+        };
+        let (flag, value) = field.as_ref().map_or((flag, value), |it| (&free, it.0));
+        body(Guarded {
             id,
             flag,
             value,
-            is_object: false,
+            is_object,
         })
     }
 }
 
 /// A field's accessor, with its two references erased.
-type Accessor = unsafe fn(NonNull<u8>) -> NonNull<u8>;
+pub(super) type Accessor = unsafe fn(NonNull<u8>) -> NonNull<u8>;
 
 /// A field that is a plain number or boolean.
 #[derive(Clone, Copy)]

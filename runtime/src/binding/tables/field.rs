@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 
 use super::{About, BasePart, This};
-use crate::binding::{Convert, In, Native, Out, Peek, Type, View, type_of};
+use crate::binding::{Convert, In, Native, Out, Peek, RawAccess, Type, View, type_of};
 use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Result, Tracer};
 
@@ -60,6 +60,16 @@ pub(crate) trait Access: Sync {
     /// Converts `value`, then stores it.
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()>;
 
+    /// The same as `set`, and gives the old value to any inline views of `field`, which is this one.
+    fn replace(&self, this: This<'_>, value: In<'_>, _field: &Field) -> Result<()> {
+        self.set(this, value)
+    }
+
+    /// The accessors, if this is a stored field whose views may be inline.
+    fn raw(&self) -> Option<RawAccess> {
+        None
+    }
+
     /// A fast path that sets a stored field of a value under construction. Returns `false` to fall
     /// back.
     fn assign(&self, _owner: &mut dyn Any, _value: In<'_>) -> bool {
@@ -113,6 +123,21 @@ impl<T: 'static, K: 'static, F: Convert<K>> Access for Stored<T, K, F> {
         // Dropping the old value can run a script, so the borrow ends first.
         let _old = std::mem::replace(self.1(&mut *this.borrow_mut()?), value);
         this.commit()
+    }
+
+    fn replace(&self, this: This<'_>, value: In<'_>, field: &Field) -> Result<()> {
+        let (true, Some(Native::Instance(object))) = (F::VIEWED && F::HAS_FAST_PATH, this.native)
+        else {
+            return self.set(this, value);
+        };
+        let value = F::read_fast(value).map_or_else(|| read_slow(value), Ok)?;
+        let old = std::mem::replace(self.1(&mut *object.borrow_mut()?), value);
+        object.detach_inline_views(field, &old);
+        Ok(())
+    }
+
+    fn raw(&self) -> Option<RawAccess> {
+        (F::VIEWED && F::HAS_FAST_PATH).then(|| RawAccess::new(self.0, self.1))
     }
 
     fn assign(&self, owner: &mut dyn Any, value: In<'_>) -> bool {
@@ -317,8 +342,17 @@ impl Field {
 
     #[inline(never)]
     fn set_slow(&'static self, this: &Native<'_>, value: In<'_>) -> Result<()> {
+        let inline = value.inline();
+        if let (Some(inline), Native::Instance(object)) = (inline, this) {
+            if inline.is_view_of(object, self) {
+                return Ok(());
+            } else if !self.readonly && !View::exists_for(object, self) {
+                let (native, vm) = (Some(this), None);
+                return self.access.replace(This { native, vm }, value, self);
+            }
+        }
         if self.viewed
-            && value.inline().is_none()
+            && inline.is_none()
             && let Peek::Native(Native::View(view)) = value.peek()?
             && view.is_field(this, self)
         {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{About, Class, ClassTag};
+use crate::binding::InlineField;
 use crate::binding::{Argument, BindingState, Context, Held, Hooks, Reentrant, Sink, Subject};
 use crate::handle::{Handle, Raw, Ref, RefMut, State, Upper, VmId};
 use crate::{Error, ErrorKind, Language, Result};
@@ -70,6 +71,8 @@ pub(crate) struct SlotRef {
 /// What is worked out once for a class from its own table and those above it.
 pub(crate) struct Linked {
     pub lineage: Vec<&'static Class>,
+    /// Its fields and its bases' that can have inline views.
+    pub inline_fields: Vec<InlineField>,
     first_id: usize,
     /// For each class of the lineage, this class's implementation of each of its slots.
     natives: Vec<Vec<NativeFn>>,
@@ -79,6 +82,11 @@ impl Class {
     #[inline]
     pub(super) fn linked(&'static self) -> &'static Linked {
         self.linked.get_or_init(|| self.link())
+    }
+
+    #[inline]
+    pub(crate) fn inline_fields(&'static self) -> &'static [InlineField] {
+        &self.linked().inline_fields
     }
 
     fn link(&'static self) -> Linked {
@@ -100,7 +108,9 @@ impl Class {
             .iter()
             .map(|class| class.slots.iter().map(|slot| nearest[&key(slot)]).collect())
             .collect();
+        let fields = lineage.iter().flat_map(|it| it.fields);
         Linked {
+            inline_fields: fields.filter_map(InlineField::of).collect(),
             lineage,
             first_id: NEXT_ID.fetch_add(self.slots.len(), Ordering::Relaxed),
             natives,

@@ -4,10 +4,10 @@ use super::View;
 use super::children::Place;
 use super::computed::Cache;
 use super::moves::Moves;
-use super::node::{Origin, Parent, Source, Step};
+use super::node::{Origin, Parent, Source, Step, VANISHED};
 use super::walk::{Reading, stored};
-use crate::binding::{Field, In, Native, Out, This};
-use crate::handle::Ref;
+use crate::binding::{Field, In, Native, Out, Record, This};
+use crate::handle::{Raw, Ref};
 use crate::{Error, ErrorKind, Result};
 
 fn no_such_field() -> Error {
@@ -23,6 +23,22 @@ pub(super) fn parent(this: &Native<'_>) -> Result<Parent> {
 }
 
 impl View {
+    /// Whether this field of `object` has a view.
+    #[inline(always)]
+    pub fn exists_for(object: &Raw, field: &'static Field) -> bool {
+        object.views(|it| it.children.get(&Place::Field(field)).is_some())
+    }
+
+    /// The view of a stored field whose type is `record`, made now if need be.
+    pub fn of_field(object: &Raw, field: &'static Field, record: &'static Record) -> Self {
+        let parent = Parent::Object(object.downgrade());
+        parent.child(&Place::Field(field)).unwrap_or_else(|| {
+            let view = Self::new((field.ty)(), record.codecs[0].id, Source::Stale(VANISHED));
+            view.join(&parent, Step::Field(field), 0);
+            view
+        })
+    }
+
     /// Whether this is the view of that field of `this`.
     pub fn is_field(&self, this: &Native<'_>, field: &'static Field) -> bool {
         let child = parent(this)
@@ -62,7 +78,7 @@ impl View {
             vm: None,
         };
         if parent.child(&place).is_none() && value.inline().is_some() {
-            return field.access.set(receiver, value);
+            return field.access.replace(receiver, value, field);
         }
         let mut new = ty.read(value)?;
         let moves = Moves::find(value, ty, &*new);
@@ -79,6 +95,9 @@ impl View {
             old
         };
         if field.owner.is_some() {
+            if let (Native::Instance(object), Some(old)) = (this, &old) {
+                object.detach_inline_views(field, &**old);
+            }
             this.commit()?;
         }
         if let Some((child, old)) = parent.child(&place).zip(old) {

@@ -26,6 +26,7 @@ use std::rc::{Rc, Weak};
 pub(crate) use computed::{GetterResults, drop_results};
 pub(crate) use marks::Views;
 pub(crate) use moves::orphan;
+pub(crate) use node::gone_with_its_object;
 use node::{Origin, Parent, Source, Step, ViewNode};
 pub(crate) use path::{PathRoot, PathStep};
 

@@ -100,11 +100,14 @@ pub(super) fn stale(reason: &str) -> Error {
     Error::of(ErrorKind::Gone, reason)
 }
 
+#[cold]
+pub(crate) fn gone_with_its_object() -> Error {
+    stale("the object that this was a part of is gone")
+}
+
 impl Parent {
     pub fn object(object: &WeakRaw) -> Result<Keep> {
-        object
-            .keep()
-            .ok_or_else(|| stale("the object that this was a part of is gone"))
+        object.keep().ok_or_else(gone_with_its_object)
     }
 
     pub fn native(&self) -> Result<Native<'static>> {

@@ -24,7 +24,11 @@ impl Stack<'_> {
         // The nearest class comes last, so its fields win.
         let mut lineage = class.lineage().iter().rev();
         lineage.try_for_each(|it| self.list_fields(fields, it.fields))?;
-        let is_interface = class.is_interface();
+        let (is_interface, viewed) = (class.is_interface(), self.inline_fields(class));
+        for it in viewed {
+            self.push_inline_metatable(it.record)
+                .map(|()| self.pop(1))?;
+        }
         let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
         // SAFETY: the closures run as the metamethods that this file describes.
         unsafe {
@@ -33,7 +37,12 @@ impl Stack<'_> {
                 #[inline(always)]
                 move |stack| match is_interface {
                     true => Lookup::Slow,
-                    false => stack.look_in_instance().unwrap_or(Lookup::Slow),
+                    false => match stack.look_in_instance() {
+                        Some(Lookup::Field(field)) if field.viewed => stack
+                            .push_inline_view(viewed, field)
+                            .unwrap_or(Lookup::Field(field)),
+                        found => found.unwrap_or(Lookup::Slow),
+                    },
                 },
                 #[inline(always)]
                 move |stack, field| match field.and_then(|it| Some((it, stack.instance(1)?))) {

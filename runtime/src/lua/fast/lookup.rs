@@ -270,6 +270,20 @@ impl Stack<'_> {
         Some(elements)
     }
 
+    /// The metatable of an inline struct whose type has been set up.
+    #[inline(always)]
+    pub(super) fn inline_metatable(self, record: &'static Record) -> Option<Value> {
+        match self.vm().lookups.place_for(record) {
+            (address, place) if place.get().is_some_and(|it| it.0 == address) => {
+                Some(Value::of_table(place.get()?.1))
+            }
+            // SAFETY: the registry keeps the table alive.
+            (address, _) => {
+                unsafe { self.registry_value(Inlines, address) }.filter(|it| it.table().is_some())
+            }
+        }
+    }
+
     /// Pushes the metatable of an inline struct.
     #[inline(always)]
     pub fn push_inline_metatable(self, record: &'static Record) -> Result<()> {

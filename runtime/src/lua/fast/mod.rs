@@ -3,3 +3,4 @@
 mod access;
 pub(super) mod layout;
 pub(super) mod lookup;
+mod view;

@@ -309,7 +309,7 @@ impl Stack<'_> {
     /// fast path. `body` gets the field, if `look` found one.
     ///
     /// # Safety
-    /// `look` must not allocate or panic, and must push a value if it returns [`Lookup::Done`].
+    /// `look` must not panic, must own nothing where it may raise, and must push a value if it returns [`Lookup::Done`].
     pub unsafe fn push_index<L, F>(self, look: L, body: F) -> Result<()>
     where
         L: Fn(Stack<'_>) -> Lookup + Copy + 'static,

@@ -42,7 +42,9 @@ impl Stack<'_> {
         let weight = || weight::weight_of_object(&object.keep());
         self.vm().limits.pressure.weigh(weight);
         self.push_metatable_for(Type::Class(class))?;
-        let token = self.push_entry(EDGES as u8, |_| Entry::Empty)?;
+        let token = self.push_entry(EDGES as u8 + self.inline_fields(class).len() as u8, |_| {
+            Entry::Empty
+        })?;
         self.push_meta(-1, Meta::Members);
         self.set_user_value(-2, MEMBERS);
         self.store(Wrappers, token, -1)?;

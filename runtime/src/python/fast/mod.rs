@@ -7,6 +7,7 @@ pub(super) mod record;
 pub(super) mod results;
 pub(super) mod scalar;
 pub(super) mod type_cache;
+pub(super) mod view;
 
 #[test]
 fn this_python_has_the_private_layouts_that_are_read() {

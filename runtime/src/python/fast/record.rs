@@ -9,7 +9,7 @@ use pyo3::ffi::{self, PyObject, PyTypeObject};
 
 use super::read::FastValue;
 use super::scalar;
-use crate::binding::{AnyKind, Function, Inline, Kinds, Op, Record, Scalar};
+use crate::binding::{AnyKind, Function, Inline, InlineField, Kinds, Op, Record, Scalar};
 use crate::python::ffi::layout::is_plain;
 use crate::python::ffi::{Spec, checked_type};
 use crate::python::prelude::*;
@@ -55,7 +55,10 @@ impl RecordInfo {
     /// Starts the type of `record`, whose objects have room for it and for its bases.
     pub fn spec(name: &str, record: &'static Record) -> Spec {
         let lineage = std::iter::successors(Some(record), |it| it.base);
-        let room = lineage.filter_map(Inline::layout).map(|it| it.size()).max();
+        let room = lineage
+            .filter_map(InlineField::layout)
+            .map(|it| it.size())
+            .max();
         let spec = NativeObject::spec(name, room.unwrap_or(0), 0);
         let info = Self::for_record(record);
         // SAFETY: it is never freed, and starts with the entry that ends a table of getters.
@@ -154,10 +157,16 @@ impl RecordInfo {
             return Some(Err(error.in_member(info.record.about.name.text)));
         }
         let made = made?;
-        let value = NativeObject::inline_struct(&made, vm)?.guarded()?;
-        for (field, it) in pairs() {
-            field.write::<K>(value, FastValue::scalar(it))?;
-        }
+        NativeObject::inline_struct(&made, vm)?.with_guarded(
+            true,
+            #[inline(always)]
+            |value| {
+                pairs().try_for_each(
+                    #[inline(always)]
+                    |(field, it)| field.write::<K>(value, FastValue::scalar(it)),
+                )
+            },
+        )?;
         Some(Ok(made))
     }
 }

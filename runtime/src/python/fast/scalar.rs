@@ -19,7 +19,11 @@ pub fn of(field: &Field) -> Option<Scalar> {
 /// # Safety
 /// `object` must be a native object.
 #[inline(always)]
-unsafe fn with_value<T>(object: &Obj, body: impl FnOnce(Guarded<'_>) -> Option<T>) -> Option<T> {
+unsafe fn with_value<T>(
+    object: &Obj,
+    is_exclusive: bool,
+    body: impl FnOnce(Guarded<'_>) -> Option<T>,
+) -> Option<T> {
     // SAFETY: the VM is not used once any other code has run.
     let vm = unsafe { Interp::current_uncounted() }?;
     // SAFETY: promised by the caller.
@@ -32,8 +36,10 @@ unsafe fn with_value<T>(object: &Obj, body: impl FnOnce(Guarded<'_>) -> Option<T
             Ok(match unsafe { native.instance_if(|| true) } {
                 Some(object) => body(object.guarded()),
                 // SAFETY: promised by the caller.
-                None => unsafe { NativeObject::inline_struct_unchecked(object, vm) }
-                    .and_then(|it| body(it.guarded()?)),
+                None => unsafe { NativeObject::inline_struct_unchecked(object, vm) }.and_then(
+                    #[inline(always)]
+                    |it| it.with_guarded(is_exclusive, body),
+                ),
             })
         },
     );
@@ -50,6 +56,7 @@ pub unsafe fn read<K: Kinds>(scalar: &Scalar, object: &Obj) -> Option<*mut PyObj
     let number = unsafe {
         with_value(
             object,
+            false,
             #[inline(always)]
             |owner| scalar.read::<K>(owner),
         )
@@ -84,6 +91,7 @@ fn write<K: Kinds>(scalar: &Scalar, object: ObjRef<'_>, value: ObjRef<'_>) -> Op
     unsafe {
         with_value(
             object,
+            true,
             #[inline(always)]
             |owner| scalar.write::<K>(owner, FastValue::scalar(value)),
         )

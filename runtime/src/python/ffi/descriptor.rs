@@ -9,8 +9,8 @@ use pyo3::ffi::{self, PyGetSetDef, PyObject};
 
 use super::checked_type;
 use super::spec::static_c_str;
-use crate::binding::{Field, Kinds, Scalar, Specialised};
-use crate::python::fast::scalar;
+use crate::binding::{Field, InlineField, Kinds, Scalar, Specialised};
+use crate::python::fast::{scalar, view};
 use crate::python::prelude::*;
 
 /// The data behind a field's descriptor. The closure of its definition points back to this.
@@ -21,6 +21,7 @@ pub struct FieldDescriptor {
     /// Whether it is an interface's attribute, which a script's implementation stores itself.
     pub is_attribute: bool,
     scalar: Option<Scalar>,
+    inline: Option<InlineField>,
     /// For a scalar that is not read-only.
     write_scalar: Option<scalar::Write>,
 }
@@ -52,10 +53,12 @@ fn data_for(
     let key = (object::address(field), is_native_type);
     members.entry(key).or_insert_with(|| {
         let scalar = scalar::of(field).filter(|_| is_native_type && !is_attribute);
+        let inline = InlineField::of(field).filter(|_| is_native_type && !is_attribute);
+        let unspecialised: ffi::getter = if inline.is_some() { get_view } else { get };
         let doc = Some(field.about.doc).filter(|it| !it.is_empty());
         let definition = PyGetSetDef {
             name: static_c_str(&field.about.name.spelled(PYTHON)).as_ptr(),
-            get: Some(scalar.map_or(get, |it| it.specialise::<Getter>())),
+            get: Some(scalar.map_or(unspecialised, |it| it.specialise::<Getter>())),
             set: Some(set),
             doc: doc.map_or(ptr::null(), |it| static_c_str(it).as_ptr()),
             closure: ptr::null_mut(),
@@ -65,6 +68,7 @@ fn data_for(
             field,
             is_attribute,
             scalar,
+            inline,
             write_scalar: (scalar.filter(|_| !field.readonly))
                 .map(|it| it.specialise::<scalar::Writer>()),
         }));
@@ -115,7 +119,7 @@ impl Specialised for Getter {
 }
 
 /// # Safety
-/// The arguments must be those that CPython passes to one of the three functions below.
+/// The arguments must be those that CPython passes to one of the functions below.
 #[inline(always)]
 unsafe fn unpack<'a>(
     this: *mut PyObject,
@@ -135,6 +139,15 @@ unsafe extern "C" fn get_scalar<K: Kinds>(this: *mut PyObject, data: *mut c_void
         let (object, field) = unpack(this, data);
         let scalar = field.scalar.as_ref().unwrap_unchecked();
         scalar::read::<K>(scalar, &object).unwrap_or_else(|| get(this, data))
+    }
+}
+
+unsafe extern "C" fn get_view(this: *mut PyObject, data: *mut c_void) -> *mut PyObject {
+    // SAFETY: as for `get_scalar`, with a field that can have inline views.
+    unsafe {
+        let (object, field) = unpack(this, data);
+        view::read(field.inline.as_ref().unwrap_unchecked(), &object)
+            .unwrap_or_else(|| get(this, data))
     }
 }
 

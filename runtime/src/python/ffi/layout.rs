@@ -16,7 +16,7 @@ use super::payload::PayloadCell;
 use super::{BASE, INTERNAL, Spec, checked_type, payload};
 use crate::binding::{Inline, Native, Record};
 use crate::handle::{Keep, Raw};
-use crate::python::fast::free_list;
+use crate::python::fast::{free_list, view};
 use crate::python::prelude::*;
 use crate::python::types::instance;
 
@@ -129,7 +129,7 @@ impl NativeObject {
 
     /// Where an inline struct starts.
     #[inline]
-    fn tail(object: &Obj) -> NonNull<u8> {
+    pub fn tail(object: &Obj) -> NonNull<u8> {
         // SAFETY: an object is not at the very end of the address space.
         unsafe {
             NonNull::new_unchecked(object.as_ptr().wrapping_byte_add(size_of::<Self>()).cast())
@@ -174,6 +174,23 @@ impl NativeObject {
             Inline::write(Self::tail(&object), record, value);
             (*object.as_ptr().cast::<Self>()).inline.set(vm.stamp);
             Ok(object)
+        }
+    }
+
+    /// An object for an inline view, which keeps `owner` alive. The caller writes its tail, and
+    /// then tracks it. Allocating may run a collection.
+    ///
+    /// # Safety
+    /// `ty` must be the type of a record that can be stored inline.
+    #[inline(always)]
+    pub unsafe fn inline_view(stamp: u64, ty: &Obj, owner: &Obj) -> Option<Obj> {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let object = Self::allocate(ty).ok()?;
+            let native = &*object.as_ptr().cast::<Self>();
+            native.inline.set(stamp);
+            native.owner.set(owner.clone().into_ptr());
+            Some(object)
         }
     }
 
@@ -265,14 +282,30 @@ pub fn outlived() -> Error {
 /// It is never inlined, so that it has one address, which identifies native types.
 #[inline(never)]
 unsafe extern "C" fn dealloc(object: *mut PyObject) {
-    // SAFETY: CPython passes a native object that nothing refers to. An inline struct is never
-    // tracked, and holds only its type.
+    // SAFETY: CPython passes a native object that nothing refers to. An inline struct with no
+    // owner is never tracked, and holds only its type.
     unsafe {
-        if (*object.cast::<NativeObject>()).inline.get() == 0 {
+        let native = &*object.cast::<NativeObject>();
+        if native.inline.get() == 0 {
             dealloc_holder(object);
-        } else {
+        } else if native.owner.get().is_null() {
             drop(free(object));
+        } else {
+            view::dealloc(object);
         }
+    }
+}
+
+/// Frees a native object's memory, and then lets go of its owner.
+///
+/// # Safety
+/// The native object must be dead and untracked, and have no payload.
+#[inline(always)]
+pub unsafe fn free_with_owner(object: *mut PyObject) {
+    // SAFETY: promised by the caller.
+    unsafe {
+        let _owner = object::nullable((*object.cast::<NativeObject>()).owner.get());
+        drop(free(object));
     }
 }
 

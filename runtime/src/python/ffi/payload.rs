@@ -100,6 +100,10 @@ pub fn has_pending() -> bool {
     HAS_PENDING.load(Ordering::Relaxed)
 }
 
+pub fn note_pending() {
+    HAS_PENDING.store(true, Ordering::Relaxed);
+}
+
 /// Keeps a wrapper of the open VM alive until that VM's thread can look at it.
 pub fn defer_wrapper(wrapper: &Obj) {
     if NativeObject::of(wrapper).is_some_and(|native| !native.cell.get().is_null()) {
@@ -196,6 +200,7 @@ impl PayloadStore {
             if let Some(vm) = Interp::current() {
                 std::iter::from_fn(next_wrapper).for_each(|it| untracked::rescue(&vm, &it));
             }
+            crate::python::fast::view::free_pending(py());
             let next = || lock(&PENDING_CELLS).pop();
             std::iter::from_fn(next).for_each(|token| payloads.recycle(token));
         }
@@ -209,7 +214,7 @@ impl PayloadStore {
     }
 
     /// Unlinks every object from its cell, then drops the payloads.
-    pub(super) fn empty(&self, _py: Python<'_>) {
+    pub(super) fn empty(&self, py: Python<'_>) {
         let all = self.snapshot();
         for cell in &all {
             // SAFETY: a cell's object is null, or a native object whose memory is still there.
@@ -222,6 +227,7 @@ impl PayloadStore {
         lock(&PENDING_CELLS).clear();
         std::iter::from_fn(next_wrapper).for_each(drop);
         all.iter().for_each(|cell| self.recycle(cell.token));
+        crate::python::fast::view::free_pending(py);
     }
 }
 
