@@ -14,7 +14,13 @@ use std::time::SystemTime;
 use pages::plan::Program;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    for path in ["../../README.md", "../../CONTRIBUTING.md", "../../docs", "faults.md", "fixtures"] {
+    for path in [
+        "../../README.md",
+        "../../CONTRIBUTING.md",
+        "../../docs",
+        "faults.md",
+        "fixtures",
+    ] {
         println!("cargo:rerun-if-changed={path}");
     }
     let out = PathBuf::from(std::env::var("OUT_DIR")?);

@@ -52,7 +52,9 @@ pub fn files(folder: &Path) -> Vec<String> {
 pub fn all() -> Vec<Page> {
     let docs = files(&root().join("docs")).into_iter();
     let docs = docs.filter(|it| it.ends_with(".md"));
-    let paths = ["README.md", "CONTRIBUTING.md", FAULTS].map(str::to_owned).into_iter();
+    let paths = ["README.md", "CONTRIBUTING.md", FAULTS]
+        .map(str::to_owned)
+        .into_iter();
     let paths = paths.chain(docs.map(|it| format!("docs/{it}")));
     paths.map(read).collect()
 }

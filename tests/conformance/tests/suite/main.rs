@@ -1,6 +1,6 @@
 //! Runs every case in every enabled language. `README.md` says how cases are written.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![allow(
     clippy::duplicate_mod,
     reason = "the cases are compiled once for each playground"
@@ -122,6 +122,14 @@ fn main() -> ExitCode {
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// The entry point when the suite is linked as a library, as `.ci/run python_3_15` does.
+#[allow(unsafe_code)]
+// SAFETY: no other symbol has this name.
+#[unsafe(no_mangle)]
+extern "C" fn run_conformance_suite() -> i32 {
+    (main() != ExitCode::SUCCESS).into()
 }
 
 impl Api {
