@@ -171,7 +171,7 @@ impl<'a> Args<'a> {
     pub fn read_inline<T>(
         &self,
         index: usize,
-        read: impl Fn(In<'a>) -> Option<T> + Copy,
+        read: impl FnOnce(In<'a>) -> Option<T>,
     ) -> Option<T> {
         match *self {
             #[cfg(feature = "mlua")]

@@ -34,8 +34,16 @@ impl<'a> Call<'a> {
 
     /// The fast path to an argument from Lua or Python.
     #[inline(always)]
+    #[allow(
+        clippy::redundant_closure,
+        reason = "a bare function would not be inlined"
+    )]
     pub(crate) fn load_fast<K, H: Load<'a, K>>(&self, index: usize) -> Option<H> {
-        self.args.read_inline(index, H::read_fast)
+        self.args.read_inline(
+            index,
+            #[inline(always)]
+            |it| H::read_fast(it),
+        )
     }
 
     #[inline(never)]

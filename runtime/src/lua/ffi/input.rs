@@ -45,7 +45,7 @@ impl<'a> Stack<'a> {
 
     /// # Safety
     /// The string must stay on the stack while the result is used.
-    #[inline]
+    #[inline(always)]
     unsafe fn borrow_bytes(self, index: c_int) -> Option<&'a [u8]> {
         // SAFETY: promised by the caller. A string needs no conversion, so nothing is allocated.
         unsafe {
