@@ -8,7 +8,7 @@ use crate::binding::{
     BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, In, Inline, Peek, Record,
     View,
 };
-use crate::handle::Raw;
+use crate::handle::{Keep, Raw};
 use crate::{Language, Object, Result};
 
 /// Reads one script value, which stays alive for `'a`.
@@ -40,6 +40,12 @@ pub(crate) trait Read<'a>: Copy {
     /// A fast path for `Native::Inline`. Returns `None` to fall back to `peek`.
     #[inline(always)]
     fn inline(self) -> Option<Inline<'a>> {
+        None
+    }
+
+    /// A fast path for `Native::Instance`. Returns `None` to fall back to `peek`.
+    #[inline(always)]
+    fn instance(self) -> Option<Keep> {
         None
     }
 

@@ -7,11 +7,11 @@
 use std::any::Any;
 
 use super::{
-    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline, Native,
-    Peek, Record, View,
+    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline, Peek,
+    Record, View,
 };
 use crate::backend::{Arguments, Read, Write};
-use crate::handle::Raw;
+use crate::handle::{Keep, Raw};
 use crate::{Language, Object, Result, Value};
 
 /// Evaluates `$body` with `$it` bound to whichever language's value `$value` holds.
@@ -76,13 +76,7 @@ impl<'a> In<'a> {
 
     #[inline]
     pub(crate) fn peek(self) -> Result<Peek<'a>> {
-        let peek = each_language!(self.0, Input, it => it.peek());
-        match &peek {
-            Ok(Peek::Native(Native::Inline(it))) if it.is_view() => it
-                .to_view()
-                .map_or(peek, |view| Ok(Peek::Native(Native::View(view)))),
-            _ => peek,
-        }
+        each_language!(self.0, Input, it => it.peek())
     }
 
     #[inline(always)]
@@ -108,6 +102,11 @@ impl<'a> In<'a> {
     #[inline(always)]
     pub(crate) fn inline(self) -> Option<Inline<'a>> {
         each_language!(self.0, Input, it => Read::inline(it))
+    }
+
+    #[inline(always)]
+    pub(crate) fn instance(self) -> Option<Keep> {
+        each_language!(self.0, Input, it => Read::instance(it))
     }
 
     pub(crate) fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {

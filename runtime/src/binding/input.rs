@@ -29,6 +29,19 @@ pub(crate) enum Peek<'a> {
     Other,
 }
 
+impl<'a> Peek<'a> {
+    /// Gives an ordinary view in place of an inline one, so that general code has one kind to handle.
+    #[inline(always)]
+    pub fn native(native: Native<'a>) -> Self {
+        match native {
+            Native::Inline(it) if it.is_view() => {
+                Self::Native(it.to_view().map_or(Native::Inline(it), Native::View))
+            }
+            _ => Self::Native(native),
+        }
+    }
+}
+
 impl In<'_> {
     #[inline]
     pub(crate) fn conventions(self) -> &'static Conventions {

@@ -359,6 +359,14 @@ impl Raw {
 }
 
 impl Keep {
+    /// The fast path of [`lock`](Self::lock), for a free value of exactly the type `id`.
+    #[inline(always)]
+    pub(crate) fn lock_exactly(&self, id: &TypeId) -> Option<Ref<'static, dyn Any>> {
+        let (_, claim) = self.claim_kept(id, false)?;
+        // SAFETY: a claim is granted only while there is a value.
+        Some(unsafe { Ref::new(self.header().value.get(), claim) })
+    }
+
     /// Borrows the whole value, or its base of type `base`, with a guard that holds the object.
     pub(crate) fn lock(&self, base: Option<TypeId>) -> Result<Ref<'static, dyn Any>> {
         let (value, claim) = match self.header().flag.share() {

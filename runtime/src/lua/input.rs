@@ -67,7 +67,7 @@ impl<'a> Read<'a> for LuaIn<'a> {
             }
             // A type's table is empty, and must not be read as a struct with default fields.
             api::LUA_TTABLE if stack.kind(index).is_none() => Peek::Table,
-            api::LUA_TUSERDATA => stack.native(index)?.map_or(Peek::Other, Peek::Native),
+            api::LUA_TUSERDATA => stack.native(index)?.map_or(Peek::Other, Peek::native),
             _ => Peek::Other,
         })
     }
@@ -95,6 +95,11 @@ impl<'a> Read<'a> for LuaIn<'a> {
     #[inline(always)]
     fn inline(self) -> Option<Inline<'a>> {
         self.borrow_inline()
+    }
+
+    #[inline(always)]
+    fn instance(self) -> Option<crate::handle::Keep> {
+        self.stack.instance(self.index)
     }
 
     fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {

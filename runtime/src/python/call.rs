@@ -174,7 +174,12 @@ impl Interp {
 
     #[inline(never)]
     fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
-        object::call(function, &self.arguments(None, args)?)
+        match *args {
+            [] => object::call(function, &[]),
+            [a] => object::call(function, &[self.argument(a)?]),
+            [a, b] => object::call(function, &[self.argument(a)?, self.argument(b)?]),
+            _ => object::call(function, &self.arguments(None, args)?),
+        }
     }
 
     /// Calls a function with `this` before its arguments.

@@ -126,7 +126,7 @@ impl<'a> In<'a> {
         } else if let Some(number) = self.float() {
             Peek::Float(number)
         } else if let Some(native) = self.vm.native(object)? {
-            Peek::Native(native)
+            Peek::native(native)
         } else if let Ok(number) = object.cast::<pyo3::types::PyFloat>() {
             Peek::Float(number.value())
         } else if let Ok(bytes) = object.cast::<PyByteArray>() {
@@ -185,6 +185,11 @@ impl<'a> Read<'a> for In<'a> {
     #[inline(always)]
     fn inline(self) -> Option<Inline<'a>> {
         NativeObject::inline_struct(self.object, self.vm)
+    }
+
+    #[inline(always)]
+    fn instance(self) -> Option<crate::handle::Keep> {
+        NativeObject::of(self.object)?.instance(self.vm)
     }
 
     fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {

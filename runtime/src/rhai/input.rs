@@ -159,6 +159,14 @@ impl<'a> Read<'a> for In<'a> {
     }
 
     #[inline]
+    fn instance(self) -> Option<crate::handle::Keep> {
+        Kind::with(self.0.value, |kind| match kind {
+            Kind::Instance(object) => Some(object.keep()),
+            _ => None,
+        })
+    }
+
+    #[inline]
     fn inline(self) -> Option<Inline<'a>> {
         match self.0.kept()? {
             Kept::Struct(value) => Some(value.get()),

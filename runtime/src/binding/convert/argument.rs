@@ -218,38 +218,62 @@ impl<'h, const N: usize> Pass<'h, tag::Bytes<N>, Cow<'_, [u8]>> for &'h [u8] {
 
 /// Holds an object, and then the borrow of it.
 pub struct Loan {
+    borrow: Option<Borrow>,
     object: Keep,
-    shared: Option<Ref<'static, dyn Any>>,
-    exclusive: Option<RefMut<'static, dyn Any>>,
+}
+
+enum Borrow {
+    Shared(Ref<'static, dyn Any>),
+    Exclusive(RefMut<'static, dyn Any>),
 }
 
 impl Loan {
     fn new(object: Keep) -> Self {
         Self {
+            borrow: None,
             object,
-            shared: None,
-            exclusive: None,
         }
     }
 
+    #[inline]
     fn share<T: 'static>(&mut self) -> Result<&T> {
-        let guard = self
-            .shared
-            .insert(self.object.lock(Some(TypeId::of::<T>()))?);
-        Ok(super::erased::cast(&**guard))
+        self.borrow_as(TypeId::of::<T>(), false)?;
+        match &self.borrow {
+            Some(Borrow::Shared(guard)) => Ok(super::erased::cast(&**guard)),
+            _ => Err(passed_twice()),
+        }
     }
 
+    #[inline]
     fn exclude<T: 'static>(&mut self) -> Result<&mut T> {
-        let guard = self
-            .exclusive
-            .insert(self.object.lock_mut(Some(TypeId::of::<T>()))?);
-        Ok(super::erased::cast_mut(&mut **guard))
+        self.borrow_as(TypeId::of::<T>(), true)?;
+        match &mut self.borrow {
+            Some(Borrow::Exclusive(guard)) => Ok(super::erased::cast_mut(&mut **guard)),
+            _ => Err(passed_twice()),
+        }
+    }
+
+    #[inline(never)]
+    fn borrow_as(&mut self, id: TypeId, is_exclusive: bool) -> Result<()> {
+        self.borrow = Some(match is_exclusive {
+            true => Borrow::Exclusive(self.object.lock_mut(Some(id))?),
+            false => match self.object.lock_exactly(&id) {
+                Some(guard) => Borrow::Shared(guard),
+                None => Borrow::Shared(self.object.lock(Some(id))?),
+            },
+        });
+        Ok(())
     }
 }
 
 impl<E: ClassTag> Load<'_, tag::Class<E>> for Loan {
     fn load(value: In<'_>) -> Result<Self> {
         read_instance(value, E::CLASS()).map(Self::new)
+    }
+
+    #[inline(always)]
+    fn read_fast(value: In<'_>) -> Option<Self> {
+        super::exported::read_instance_fast(value, E::CLASS()).map(Self::new)
     }
 
     fn load_default(value: &Value) -> Result<Self> {

@@ -5,7 +5,7 @@ use std::any::Any;
 use super::erased::cast;
 use super::{Convert, Emit, FastRead, Fingerprint, Shape, deepest, tag, too_deep};
 use crate::binding::{Class, ClassTag, EnumTag, Enumeration, In, Native, Out, Peek, RecordTag};
-use crate::handle::{Handle, Keep, Raw};
+use crate::handle::{Handle, Keep, Raw, State};
 use crate::{Error, ErrorKind, Result, Tracer};
 
 impl<E: RecordTag<Rust = T>, T: Clone + 'static> Emit<tag::Record<E>> for T {
@@ -147,8 +147,19 @@ impl<E: EnumTag<Rust = T>, T: Clone + 'static> Convert<tag::Enum<E>> for T {
     }
 }
 
+/// The fast path of [`read_instance`], for an object that has its own value.
+#[inline(always)]
+pub(super) fn read_instance_fast(value: In<'_>, class: &'static Class) -> Option<Keep> {
+    value
+        .instance()
+        .filter(|it| it.state() == State::Owned && it.is_a(class))
+}
+
 /// Reads a usable instance of `class`.
 pub(super) fn read_instance(value: In<'_>, class: &'static Class) -> Result<Keep> {
+    if let Some(object) = read_instance_fast(value, class) {
+        return Ok(object);
+    }
     match value.peek()? {
         Peek::Native(Native::Instance(object)) if object.is_a(class) => {
             object.check_usable().map(|()| object)

@@ -265,7 +265,10 @@ impl<K, T: Convert<K>> Receive<K, T> {
 
 impl<K, T: Convert<K>> Sink for Receive<K, T> {
     fn accept(&mut self, value: In<'_>) -> Result<()> {
-        self.0 = Some(T::read(value).map_err(|error| error.at_name(self.1))?);
+        self.0 = T::read_fast(value);
+        if self.0.is_none() {
+            self.0 = Some(T::read(value).map_err(|error| error.at_name(self.1))?);
+        }
         Ok(())
     }
 }

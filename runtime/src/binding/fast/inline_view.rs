@@ -6,7 +6,7 @@
 //! has become an ordinary inline struct.
 //!
 //! Each wrapper lists its views, so that an assignment can find them. General code never sees one:
-//! `In::peek` gives an ordinary [`View`] of the same field instead.
+//! `Peek::native` gives an ordinary [`View`] of the same field instead.
 
 use std::alloc::Layout;
 use std::any::{Any, TypeId};

@@ -92,15 +92,20 @@ impl Native<'_> {
             .any(|it| it.op == op && (it.accepts)(operand))
     }
 
+    /// The overload of `op`, if the value's type declares exactly one.
+    #[inline(always)]
+    pub(crate) fn only_overload(&self, op: Op) -> Option<&'static Function> {
+        let mut overloads = self.operators(op).iter().filter(|it| it.op == op);
+        let first = overloads.next()?;
+        overloads.next().is_none().then_some(&first.function)
+    }
+
     /// The overload of a declared operator to apply, with this as its left or only operand: the
     /// only one, or else the first that takes `operand`.
     #[inline(always)]
     pub(crate) fn overload(&self, op: Op, operand: Option<In<'_>>) -> Result<&'static Function> {
-        let mut overloads = self.operators(op).iter().filter(|it| it.op == op);
-        match (overloads.next(), overloads.next()) {
-            (Some(only), None) => Ok(&only.function),
-            _ => self.choose_overload(op, operand),
-        }
+        self.only_overload(op)
+            .map_or_else(|| self.choose_overload(op, operand), Ok)
     }
 
     #[inline(never)]

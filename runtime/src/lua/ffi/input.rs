@@ -101,7 +101,7 @@ impl<'a> LuaIn<'a> {
         unsafe { self.stack.borrow_bytes(self.index) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn borrow_text(self) -> Option<&'a str> {
         match self.borrow_bytes()? {
             // SAFETY: ASCII is UTF-8.

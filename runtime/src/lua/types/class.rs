@@ -128,8 +128,9 @@ impl Stack<'_> {
     /// `Class(...)`
     fn construct(self, class: &'static Class) -> Result<c_int> {
         self.state().note_use(&class.about);
-        let (constructor, object) = (class.require_constructor()?, class.blank());
-        let this = Native::Instance(object.keep());
+        // With no handle, the new wrapper is never rooted.
+        let (constructor, object) = (class.require_constructor()?, class.blank().keep());
+        let this = Native::Instance(object.clone());
         self.results(|out| constructor.call(Some(&this), self.args(2), out))?;
         self.push_instance(&object, class).map(|()| 1)
     }

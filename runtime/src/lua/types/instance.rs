@@ -38,8 +38,8 @@ impl Stack<'_> {
 
     fn push_new_wrapper(self, object: &Raw, class: &'static Class) -> Result<()> {
         // Take our own reference: the caller's may be in a field that a finalizer overwrites.
-        let (object, base) = (object.clone(), self.top());
-        let weight = || weight::weight_of_object(&object.keep());
+        let (object, base) = (object.keep(), self.top());
+        let weight = || weight::weight_of_object(&object);
         self.vm().limits.pressure.weigh(weight);
         self.push_metatable_for(Type::Class(class))?;
         let token = self.push_entry(EDGES as u8 + self.inline_fields(class).len() as u8, |_| {

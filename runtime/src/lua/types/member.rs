@@ -165,14 +165,14 @@ impl<'a> Stack<'a> {
             };
             stack.return_bool(equal)
         })?;
-        for (op, name) in [(Op::Lt, "__lt"), (Op::Le, "__le")] {
-            if declares(op) || declares(Op::Lt) {
-                self.define(meta, name, move |stack| {
-                    stack.return_bool(stack.left_operand()?.compare(op, stack.input(2))?)
-                })?;
-            }
+        if declares(Op::Lt) && !declares(Op::Le) {
+            self.define(meta, "__le", |stack| {
+                stack.return_bool(stack.left_operand()?.compare(Op::Le, stack.input(2))?)
+            })?;
         }
-        let arithmetic = [
+        let direct = [
+            (Op::Lt, "__lt"),
+            (Op::Le, "__le"),
             (Op::Add, "__add"),
             (Op::Sub, "__sub"),
             (Op::Mul, "__mul"),
@@ -180,11 +180,11 @@ impl<'a> Stack<'a> {
             (Op::Rem, "__mod"),
             (Op::Neg, "__unm"),
         ];
-        for (op, name) in arithmetic.into_iter().filter(|it| declares(it.0)) {
+        for (op, name) in direct.into_iter().filter(|it| declares(it.0)) {
             let meta = self.absolute(meta);
             self.push_thunk(
                 #[inline(always)]
-                move |stack, deferred| stack.arithmetic(op, stack.out_through(deferred)),
+                move |stack, deferred| stack.apply_operator(op, stack.out_through(deferred)),
             )?;
             self.set_field(meta, name)?;
         }
@@ -200,11 +200,14 @@ impl<'a> Stack<'a> {
     }
 
     #[inline(always)]
-    fn arithmetic(self, op: Op, out: Out<'_>) -> Result<()> {
+    fn apply_operator(self, op: Op, out: Out<'_>) -> Result<()> {
         let (stack, index) = (self, 1);
         match (LuaIn { stack, index }).borrow_inline() {
             Some(left) => self.operate(&ManuallyDrop::new(Native::Inline(left)), op, out),
-            None => crate::sys::out_of_line(move || self.operate(&self.left_operand()?, op, out)),
+            None => crate::sys::out_of_line(move || match self.instance(1) {
+                Some(object) => self.operate(&Native::Instance(object), op, out),
+                None => self.operate(&self.left_operand()?, op, out),
+            }),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::ptr;
+use std::sync::OnceLock;
 
 use pyo3::exceptions::PyException;
 use pyo3::ffi::{self, PyObject, PyTypeObject};
@@ -10,9 +11,10 @@ use pyo3::types::PyType;
 
 use super::spec::derived;
 use super::{BASE, NativeFunction, Spec, checked_type};
+use crate::binding::{Op, Operator};
 use crate::python::prelude::*;
 use crate::python::types::member::CallKind;
-use crate::python::types::{instance, untracked};
+use crate::python::types::{instance, operator, untracked};
 
 /// The native half of the metaclass. `Rules` in `glue/kinds.py` is the other.
 pub fn metaclass() -> Result<Obj> {
@@ -113,9 +115,29 @@ pub fn may_have_fields(wrapper: &Obj) -> bool {
     }
 }
 
+/// The slot that CPython gives every class that has a comparison method. It looks the method up.
+static GENERAL_COMPARE: OnceLock<ffi::richcmpfunc> = OnceLock::new();
+
+/// The `tp_richcompare` of a native class that declares an order. A subclass, or a class whose
+/// method a script replaces, gets the general one back from CPython.
+unsafe extern "C" fn compare(
+    left: *mut PyObject,
+    right: *mut PyObject,
+    how: c_int,
+) -> *mut PyObject {
+    // SAFETY: CPython passes live objects and holds the GIL. The other slot takes the same.
+    unsafe {
+        let [a, b] = [left, right].map(|it| ObjRef::from_ptr(Python::assume_attached(), it));
+        match operator::order_instances(&a, &b, how) {
+            Some(result) => result.map_or(ptr::null_mut(), Obj::into_ptr),
+            None => GENERAL_COMPARE.wait()(left, right, how),
+        }
+    }
+}
+
 /// Gives a finished native class a slot that does what its `__setattr__` does, only faster. The
 /// finalizer is a slot too, since a `__del__` would hide that of a script's mixin.
-pub fn set_wrapper_slots(ty: &Obj) -> Result<()> {
+pub fn set_wrapper_slots(ty: &Obj, operators: &[Operator]) -> Result<()> {
     let ty = checked_type(ty)?;
     // SAFETY: it is a type, and the functions take transparent wrappers of these slots' pointers.
     unsafe {
@@ -123,6 +145,12 @@ pub fn set_wrapper_slots(ty: &Obj) -> Result<()> {
         let set = transmute::<*const (), ffi::setattrofunc>(instance::set_attribute as _);
         (*ty).tp_finalize.get_or_insert(finalize);
         (*ty).tp_setattro = Some(set);
+        let is_ordered = |it: &&Operator| matches!(it.op, Op::Lt | Op::Le);
+        if let (Some(_), Some(general)) = (operators.iter().find(is_ordered), (*ty).tp_richcompare)
+        {
+            GENERAL_COMPARE.get_or_init(|| general);
+            (*ty).tp_richcompare = Some(compare);
+        }
         ffi::PyType_Modified(ty);
     }
     Ok(())

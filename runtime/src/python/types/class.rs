@@ -71,7 +71,7 @@ impl Interp {
         let stored = fields.filter(|it| !class.is_interface() && !is_virtual(it.about.name.text));
         let stored: Vec<_> = stored.map(|it| it.about.name.spelled(PYTHON)).collect();
         glue::KINDS.call_with("seal", (&ty, stored))?;
-        class::set_wrapper_slots(&ty).map(|()| ty)
+        class::set_wrapper_slots(&ty, class.operators).map(|()| ty)
     }
 
     pub(crate) fn add_operators(&self, ty: &Obj, operators: &'static [Operator]) -> Result<()> {

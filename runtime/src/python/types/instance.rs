@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::builtin::Builtin;
 use crate::Language;
-use crate::binding::{Class, Native};
-use crate::handle::{Link, Raw, State};
+use crate::binding::Class;
+use crate::handle::{Keep, Link, Raw, State};
 use crate::python::ffi::{class, descriptor};
 use crate::python::prelude::*;
 use crate::python::vm::Table;
@@ -49,10 +49,11 @@ impl Interp {
         }
         let wrapper = class::allocate(&self.class_type(class)?)?;
         // Allocating can run finalizers, and one of them may have asked for it too.
-        existing().map_or_else(|| self.link(&wrapper, object.clone()).map(|()| wrapper), Ok)
+        existing().map_or_else(|| self.link(&wrapper, object.keep()).map(|()| wrapper), Ok)
     }
 
-    fn link(&self, wrapper: &Obj, object: Raw) -> Result<()> {
+    /// It takes no handle, so that a new object's wrapper is never rooted.
+    fn link(&self, wrapper: &Obj, object: Keep) -> Result<()> {
         self.check_open()?;
         let native = NativeObject::of(wrapper).ok_or_else(outlived)?;
         let vm = self.backend()?;
@@ -95,7 +96,8 @@ impl Interp {
     fn new_native(&self, ty: &Obj, class: &'static Class) -> Result<Obj> {
         class.require_constructor()?;
         let wrapper = class::allocate(ty)?;
-        self.link(&wrapper, class.blank()).map(|()| wrapper)
+        let object = class.blank().keep();
+        self.link(&wrapper, object).map(|()| wrapper)
     }
 
     pub(crate) fn new_scripted(&self, ty: &Obj, has_arguments: bool) -> Result<Obj> {
@@ -103,7 +105,8 @@ impl Interp {
         let ty = ty.cast::<PyType>().map_err(PyErr::from)?;
         let refuses_arguments = has_arguments && !class::has_init(ty);
         if let Some(class) = self.method_cache.base(ty).filter(|_| !refuses_arguments) {
-            return self.finish_scripted(wrapper, class.blank());
+            let object = class.blank().keep();
+            return self.finish_scripted(wrapper, object);
         }
         let bases = self.native_bases(ty);
         let Some(&class) = bases.iter().find(|it| !it.is_interface()).or(bases.first()) else {
@@ -135,14 +138,14 @@ impl Interp {
         if added.is_empty() && !class.is_interface() {
             self.method_cache.note_base(ty, class);
         }
-        let object = class.blank();
+        let object = class.blank().keep();
         if !added.is_empty() {
             object.add_interfaces(&added);
         }
         self.finish_scripted(wrapper, object)
     }
 
-    fn finish_scripted(&self, wrapper: Obj, object: Raw) -> Result<Obj> {
+    fn finish_scripted(&self, wrapper: Obj, object: Keep) -> Result<Obj> {
         self.link(&wrapper, object)?;
         self.make_home(&wrapper)?;
         class::use_plain_attributes(&wrapper).map(|()| wrapper)
@@ -180,12 +183,14 @@ pub extern "C" fn new(
 
 /// Fails for a new object whose `__init__` skipped the native one.
 pub fn check_constructed(made: Obj) -> Option<Obj> {
-    trampoline(|vm| match NativeObject::native(&made, vm)? {
-        Some(Native::Instance(object)) if object.state() == State::Unbuilt => object
-            .check_usable()
-            .map_err(|error| error.in_member(class_name(&made))),
-        _ => Ok(()),
-    })?;
+    trampoline(
+        |vm| match NativeObject::of(&made).and_then(|it| it.instance(vm)) {
+            Some(object) if object.state() == State::Unbuilt => object
+                .check_usable()
+                .map_err(|error| error.in_member(class_name(&made))),
+            _ => Ok(()),
+        },
+    )?;
     Some(made)
 }
 

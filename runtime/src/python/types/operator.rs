@@ -107,3 +107,21 @@ pub extern "C" fn compare(left: ObjRef<'_>, right: ObjRef<'_>, how: c_int) -> Op
         _ => Ok(vm.py.NotImplemented().into_bound(vm.py)),
     })
 }
+
+/// The fast path of `<` and `<=` on two instances of a native class. `None` falls back to the
+/// class's special method.
+#[inline(always)]
+pub fn order_instances(left: &Obj, right: &Obj, how: c_int) -> Option<Option<Obj>> {
+    let op = match how {
+        ffi::Py_LT => Op::Lt,
+        ffi::Py_LE => Op::Le,
+        _ => return None,
+    };
+    let vm = Interp::current().filter(|_| left.get_type_ptr() == right.get_type_ptr())?;
+    let this = Native::Instance(NativeObject::of(left)?.instance(&vm)?);
+    let function = this.only_overload(op)?;
+    Some(trampoline(
+        #[inline(always)]
+        |vm| vm.call_thunk(function, Some(&this), std::slice::from_ref(right)),
+    ))
+}
