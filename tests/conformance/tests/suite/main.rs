@@ -96,6 +96,10 @@ mod macros {
 }
 
 fn main() -> ExitCode {
+    run()
+}
+
+fn run() -> ExitCode {
     // A WASI program starts in the root folder.
     std::env::set_current_dir(env!("CARGO_MANIFEST_DIR")).unwrap();
     let mut trials = vec![Trial::test("parity", || {
@@ -129,7 +133,7 @@ fn main() -> ExitCode {
 // SAFETY: no other symbol has this name.
 #[unsafe(no_mangle)]
 extern "C" fn run_conformance_suite() -> i32 {
-    (main() != ExitCode::SUCCESS).into()
+    (run() != ExitCode::SUCCESS).into()
 }
 
 impl Api {
