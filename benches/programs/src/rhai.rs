@@ -106,6 +106,7 @@ fn engine() -> Engine {
     let mut engine = Engine::new();
     // A debug build's limits are too low for the scripts.
     engine.set_max_expr_depths(128, 128);
+    engine.set_max_call_levels(64);
     let module = Rc::new(functions());
     engine.register_static_module("game", Rc::clone(&module));
     engine.register_static_module("rules", module);

@@ -57,7 +57,7 @@ impl Vm {
     }
 
     /// Limits the VM's [`memory`](Self::memory). A call that needs more fails with
-    /// [`ErrorKind::Memory`], and the VM goes on.
+    /// [`ErrorKind::Memory`](crate::ErrorKind::Memory), and the VM goes on.
     ///
     /// Python's allocations go into an arena of this size from now on. Rhai gets limits on the
     /// size of one string, array and map, and with [`Metered`](crate::Metered) on their total.
