@@ -5,11 +5,12 @@ fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     version_check();
     own_stacks();
-    if cfg!(feature = "python") && target("FAMILY").contains("wasm") {
-        return println!("cargo::error=Python does not run in WebAssembly: use the feature `rhai`");
-    }
     #[cfg(feature = "python")]
-    python();
+    if target("FAMILY").contains("wasm") {
+        println!("cargo::error=Python does not run in WebAssembly: use the feature `rhai`");
+    } else {
+        python();
+    }
 }
 
 /// Writes the macro that each generated file starts with. As a macro, it fails ahead of the errors
