@@ -88,7 +88,8 @@ impl Scope<'_> {
         self.load_by("arg", callable)
     }
 
-    fn load_by(self, method: &str, callable: &Callable) -> (TokenStream, Vec<TokenStream>) {
+    /// The same, where `method` is the one of `Call` that converts an argument.
+    pub fn load_by(self, method: &str, callable: &Callable) -> (TokenStream, Vec<TokenStream>) {
         let mut loads = TokenStream::new();
         let passes = inputs(callable).enumerate().map(|(index, (local, param))| {
             let (tag, index) = (self.tag(&param.ty), number(index));
@@ -117,7 +118,7 @@ impl Scope<'_> {
     ) -> TokenStream {
         let is_number = |ty: &Type| matches!(ty, Type::Bool | Type::Int(_) | Type::F32 | Type::F64);
         let is_light = callee.receiver.is_none() && inputs(callable).all(|it| is_number(&it.1.ty));
-        let (loads, passes) = self.load_by(if is_light { "number" } else { "arg" }, callable);
+        let (loads, passes) = self.load_by(if is_light { "arg_inline" } else { "arg" }, callable);
         let (borrow, receiver) = callee.receiver.unzip();
         let arguments = receiver.into_iter().chain(passes);
         let (path, origin) = (callee.path, self.declared(decl, signature, callable));
@@ -125,7 +126,7 @@ impl Scope<'_> {
         let reply = match &callable.result {
             Some(ty) if is_light && is_number(ty) && callable.params.iter().all(is_plain) => {
                 let tag = self.tag(ty);
-                quote!(out.number::<#tag, _>(result))
+                quote!(out.result_inline::<#tag, _>(result))
             }
             _ => self.reply(callable),
         };

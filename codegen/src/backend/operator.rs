@@ -22,7 +22,7 @@ impl Scope<'_> {
         let (path, method) = (self.path(owner), ident(&decl.name.rust));
         let op = ident(&format!("{:?}", operator.kind));
         let operand = callable.params.first().map(|it| &it.ty);
-        let (mut loads, passes) = self.load(callable);
+        let (mut loads, passes) = self.load_by("arg_inline", callable);
         if let (OperatorKind::Index, Some(Type::Int(int))) = (operator.kind, operand)
             && int.bits() < Int::I32.bits()
         {
@@ -45,12 +45,12 @@ impl Scope<'_> {
                 quote!(p::snapshot::<#tag, _>(&p::owned::<#rust, _>(result)?, out))
             }
             OperatorKind::Index if !is_text => quote!(p::snapshot::<#tag, _>(result, out)),
-            _ => quote!(out.result::<#tag, _>(result)),
+            _ => quote!(out.result_inline::<#tag, _>(result)),
         };
         let body = quote! {
             #origin
             #loads
-            let mut this = call.this().shared::<#path>()?;
+            let mut this = call.this().shared_inline::<#path>()?;
             let result = #callee(this.pass()? #(, #passes)*);
             #reply
         };

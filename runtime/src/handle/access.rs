@@ -58,18 +58,23 @@ impl Raw {
     }
 
     /// Fails unless this is a blank instance that waits for a value of type `id`.
+    #[inline]
     pub(crate) fn check_blank(&self, id: TypeId) -> Result<()> {
-        let name = self.class_name();
-        if self.header().meta.id != id {
-            let message = format!("this object derives from {name}, so call {name}'s init");
-            Err(Error::of(ErrorKind::Type, message))
-        } else if self.state() == State::Unbuilt {
-            Ok(())
-        } else {
-            Err(Error::new(format_args!(
-                "this {name} is already initialised: call the base's init only once"
-            )))
+        match (self.header().meta.id == id, self.state()) {
+            (true, State::Unbuilt) => Ok(()),
+            (is_that_type, _) => Err(self.not_blank(is_that_type)),
         }
+    }
+
+    #[cold]
+    fn not_blank(&self, is_right_type: bool) -> Error {
+        let name = self.class_name();
+        if is_right_type {
+            let why = "is already initialised: call the base's init only once";
+            return Error::new(format_args!("this {name} {why}"));
+        }
+        let message = format!("this object derives from {name}, so call {name}'s init");
+        Error::of(ErrorKind::Type, message)
     }
 
     /// Exposes `value` as an object until `body` returns.
@@ -351,7 +356,7 @@ impl Raw {
     }
 
     #[cold]
-    fn unrelated(&self) -> Error {
+    pub(crate) fn unrelated(&self) -> Error {
         let name = self.class_name();
         let message = format_args!("the member does not belong to {name}");
         Error::of(ErrorKind::Type, message)
@@ -359,14 +364,6 @@ impl Raw {
 }
 
 impl Keep {
-    /// The fast path of [`lock`](Self::lock), for a free value of exactly the type `id`.
-    #[inline(always)]
-    pub(crate) fn lock_exactly(&self, id: &TypeId) -> Option<Ref<'static, dyn Any>> {
-        let (_, claim) = self.claim_kept(id, false)?;
-        // SAFETY: a claim is granted only while there is a value.
-        Some(unsafe { Ref::new(self.header().value.get(), claim) })
-    }
-
     /// Borrows the whole value, or its base of type `base`, with a guard that holds the object.
     pub(crate) fn lock(&self, base: Option<TypeId>) -> Result<Ref<'static, dyn Any>> {
         let (value, claim) = match self.header().flag.share() {

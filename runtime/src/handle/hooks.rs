@@ -45,6 +45,8 @@ pub(crate) trait Hooks {
     /// Lets go of script state that an object owned.
     fn release(vm: &Self::Vm, state: Token);
     fn is_held_by_script(vm: &Self::Vm, wrapper: Token) -> bool;
+    /// Whether it is certain that the wrapper's memory has not been freed. It runs no script.
+    fn is_in_memory(vm: &Self::Vm, wrapper: Token) -> bool;
 
     /// The classes and interfaces whose handles are `Handle<T>` for this `T`.
     fn classes(id: TypeId) -> impl Iterator<Item = &'static Self::Class>;

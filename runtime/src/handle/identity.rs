@@ -97,9 +97,10 @@ impl Raw {
     }
 
     /// Makes the engine's own pointers to this object, if it has any, root its wrappers.
+    #[inline]
     pub(crate) fn anchor_wrappers(&self) {
         if self.state() == State::Shared {
-            self.header().links.borrow_mut().wants_anchor = true;
+            self.header().links.borrow_mut().extras().wants_anchor = true;
             if self.foreign_count() > 0 {
                 self.anchor();
             }
@@ -108,7 +109,8 @@ impl Raw {
 
     /// Anchors a shared object that needs it, and releases one that has lost its script half.
     pub(crate) fn anchor(&self) {
-        if self.home().is_none() && !self.header().links.borrow().wants_anchor {
+        let wants_anchor = self.header().links.borrow_mut().extras().wants_anchor;
+        if self.home().is_none() && !wants_anchor {
             release(self);
         } else if self.foreign_count() > 0 || (self.has_script_half() && self.has_weak_pointers()) {
             let anchor = self.clone();

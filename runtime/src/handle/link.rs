@@ -21,16 +21,19 @@ use crate::{Error, ErrorKind, Result};
 pub(super) struct Links {
     wrappers: SmallVec<[Wrapper; 1]>,
     half: Half,
+    pub extras: Option<Box<Extras>>,
+}
+
+/// What most objects never need.
+#[derive(Default)]
+pub(super) struct Extras {
     pub views: <Upper as Hooks>::Views,
     /// Interfaces that a script class adds to its native base.
     interfaces: Box<[&'static Class]>,
     pub share: Option<Rc<Share>>,
     /// Whether the engine's own pointers should root its wrappers, even with no script state.
     pub wants_anchor: bool,
-    /// Boxed, since few objects have any.
-    #[expect(clippy::box_collection)]
-    dependents: Option<Box<Vec<Weak<dyn Dependent>>>>,
-    pub counted: Option<super::Population>,
+    dependents: Vec<Weak<dyn Dependent>>,
 }
 
 /// Something that ends when an object is destroyed, such as its task.
@@ -47,6 +50,14 @@ struct Wrapper {
 }
 
 impl Links {
+    pub fn extras(&mut self) -> &mut Extras {
+        self.extras.get_or_insert_default()
+    }
+
+    pub fn has_no_wrapper(&self) -> bool {
+        self.wrappers.is_empty()
+    }
+
     fn is_home(&self, wrapper: &Wrapper) -> bool {
         matches!(&self.half, Half::Wrapper { vm, .. } if Rc::ptr_eq(vm, &wrapper.vm))
     }
@@ -69,6 +80,7 @@ enum Half {
 }
 
 struct OwnedState {
+    id: VmId,
     vm: Rc<Vm>,
     token: Token,
 }
@@ -91,15 +103,27 @@ impl Raw {
         Some(links.wrappers.iter().find(|it| it.id == vm)?.token)
     }
 
-    /// Gives `visit` the views of each wrapper in turn, until it returns something. It must run
-    /// no other code.
+    /// Runs `body` on the views of its wrapper in this VM. It must run no other code.
+    #[inline(always)]
+    pub(crate) fn with_wrapper_views<R>(
+        &self,
+        vm: VmId,
+        body: impl FnOnce(&<Upper as Hooks>::WrapperViews) -> R,
+    ) -> Option<R> {
+        let links = self.links().borrow();
+        Some(body(&links.wrappers.iter().find(|it| it.id == vm)?.views))
+    }
+
+    /// Gives `visit` the views of each wrapper in turn, and a way to ask [`Hooks::is_in_memory`],
+    /// until it returns something. It must run no other code.
     #[inline(always)]
     pub(crate) fn find_in_wrapper_views<R>(
         &self,
-        mut visit: impl FnMut(VmId, &<Upper as Hooks>::WrapperViews) -> Option<R>,
+        mut visit: impl FnMut(&<Upper as Hooks>::WrapperViews, &dyn Fn() -> bool) -> Option<R>,
     ) -> Option<R> {
         let links = self.links().borrow();
-        links.wrappers.iter().find_map(|it| visit(it.id, &it.views))
+        let mut wrappers = links.wrappers.iter();
+        wrappers.find_map(|it| visit(&it.views, &|| Upper::is_in_memory(&*it.vm, it.token)))
     }
 
     /// Whether its wrapper in this VM is rooted.
@@ -128,7 +152,7 @@ impl Raw {
             Half::Wrapper { vm, token, .. } => Some((Rc::clone(vm), *token)),
             // Out of line, since a match of four cases would become a slower jump table.
             other => crate::sys::out_of_line(move || match other {
-                Half::Owned(OwnedState { vm, token }) => Some((Rc::clone(vm), *token)),
+                Half::Owned(OwnedState { vm, token, .. }) => Some((Rc::clone(vm), *token)),
                 _ => None,
             }),
         }
@@ -153,13 +177,13 @@ impl Raw {
     /// Whether the last call of this slot, or of one that shares its bit, found no override.
     #[inline]
     pub(crate) fn seemed_to_inherit(&self, slot: usize) -> bool {
-        self.header().inherited.get() >> (slot % 32) & 1 == 1
+        self.header().inherited.get() >> (slot % 16) & 1 == 1
     }
 
     #[inline]
     pub(crate) fn note_inherited(&self, slot: usize, inherited: bool) {
-        let (bits, at) = (&self.header().inherited, slot % 32);
-        bits.set(bits.get() & !(1 << at) | u32::from(inherited) << at);
+        let (bits, at) = (&self.header().inherited, slot % 16);
+        bits.set(bits.get() & !(1 << at) | u16::from(inherited) << at);
     }
 
     /// Whether a VM that has since closed overrode this slot.
@@ -252,8 +276,18 @@ impl Raw {
     /// it to [`Hooks::release`] when it dies. On failure the caller still owns it.
     pub(crate) fn own_state(&self, vm: Rc<Vm>, state: Token) -> Result<()> {
         self.check_no_script_half()?;
-        self.set_half(Half::Owned(OwnedState { vm, token: state }));
+        let (id, token) = (Upper::vm_id(&*vm), state);
+        self.set_half(Half::Owned(OwnedState { id, vm, token }));
         Ok(())
+    }
+
+    /// What [`own_state`](Self::own_state) was given, if that was in this VM.
+    #[inline]
+    pub(crate) fn owned_state(&self, vm: VmId) -> Option<Token> {
+        match &self.links().borrow().half {
+            Half::Owned(state) if state.id == vm => Some(state.token),
+            _ => None,
+        }
     }
 
     /// Separates the object from its script half, and remembers which slots the half had
@@ -280,7 +314,14 @@ impl Raw {
 
     /// Runs `body` on the live views into the object. It must not drop one.
     pub(crate) fn views<R>(&self, body: impl FnOnce(&mut <Upper as Hooks>::Views) -> R) -> R {
-        body(&mut self.links().borrow_mut().views)
+        body(&mut self.links().borrow_mut().extras().views)
+    }
+
+    /// Whether `test` holds for the live views, if there have ever been any.
+    #[inline(always)]
+    pub(crate) fn has_views(&self, test: impl FnOnce(&<Upper as Hooks>::Views) -> bool) -> bool {
+        let links = self.links().borrow();
+        links.extras.as_ref().is_some_and(|it| test(&it.views))
     }
 
     pub(crate) fn is_watched(&self) -> bool {
@@ -299,7 +340,7 @@ impl Raw {
 
     pub(crate) fn add_dependent(&self, dependent: Weak<dyn Dependent>) {
         let mut links = self.links().borrow_mut();
-        let all = links.dependents.get_or_insert_default();
+        let all = &mut links.extras().dependents;
         if all.len() == all.capacity() {
             all.retain(|it| it.strong_count() > 0);
             all.reserve(all.len());
@@ -309,26 +350,25 @@ impl Raw {
 
     pub(crate) fn dependents(&self) -> Vec<Rc<dyn Dependent>> {
         let links = self.links().borrow();
-        let all = links.dependents.iter().flat_map(|it| it.iter());
+        let all = links.extras.iter().flat_map(|it| &it.dependents);
         all.filter_map(Weak::upgrade).collect()
     }
 
     /// Tells them that the object is gone.
     pub(super) fn end_dependents(&self) {
-        if self.links().borrow().dependents.is_some() {
-            self.dependents()
-                .into_iter()
-                .for_each(Dependent::owner_is_gone);
-        }
+        let all = self.dependents().into_iter();
+        all.for_each(Dependent::owner_is_gone);
     }
 
     /// Records interfaces that a script class implements beside its native base.
     pub(crate) fn add_interfaces(&self, interfaces: &[&'static Class]) {
-        self.links().borrow_mut().interfaces = interfaces.into();
+        self.links().borrow_mut().extras().interfaces = interfaces.into();
     }
 
     pub(crate) fn added_interfaces(&self) -> Box<[&'static Class]> {
-        self.links().borrow().interfaces.clone()
+        let links = self.links().borrow();
+        let extras = links.extras.as_ref();
+        extras.map(|it| it.interfaces.clone()).unwrap_or_default()
     }
 
     /// Whether the object is a `class`, or derives from it or implements it.
@@ -341,8 +381,9 @@ impl Raw {
     #[inline(never)]
     fn descends_from(&self, class: &'static Class) -> bool {
         let derives = |own| Upper::derives_from(own, class);
+        let has_added = |it: &Extras| it.interfaces.iter().copied().any(derives);
         self.class().is_some_and(derives)
-            || (self.links().borrow().interfaces.iter().copied()).any(derives)
+            || (self.links().borrow().extras.as_deref()).is_some_and(has_added)
     }
 }
 
@@ -358,9 +399,12 @@ impl Link {
     /// Registers `token` as the object's wrapper in `vm`, in place of any earlier one.
     ///
     /// [`Raw::settle_roots`] must follow, once [`Hooks::root`] can find the wrapper.
+    #[inline(always)]
     pub fn new(object: &Raw, vm: Rc<Vm>, token: Token) -> Self {
         let (id, mut links) = (Upper::vm_id(&*vm), object.links().borrow_mut());
-        links.wrappers.retain(|it| it.id != id);
+        if !links.has_no_wrapper() {
+            links.wrappers.retain(|it| it.id != id);
+        }
         links.wrappers.push(Wrapper {
             id,
             vm,
@@ -374,6 +418,19 @@ impl Link {
             token,
             is_home: false,
         }
+    }
+
+    /// Like [`new`](Self::new), for the first wrapper of an object that a script's subclass has
+    /// just allocated. The wrapper carries the script half, and needs no root.
+    #[inline(always)]
+    pub fn new_home(object: &Raw, vm: Rc<Vm>, token: Token) -> Self {
+        let header = object.header();
+        assert!(object.handle_count() == 0 && !header.has_script_half.replace(true));
+        header.rooted.set(Some(false));
+        let mut link = Self::new(object, Rc::clone(&vm), token);
+        object.links().borrow_mut().half = Half::Wrapper { vm, token };
+        link.is_home = true;
+        link
     }
 
     #[inline]
@@ -411,8 +468,14 @@ impl Drop for Link {
     fn drop(&mut self) {
         let (object, own) = (&self.object, (self.vm, self.token));
         let mut links = object.links().borrow_mut();
+        if (object.handle_count(), object.keep_count()) == (0, 1) {
+            // The object dies with this count, so nothing needs settling.
+            return links.wrappers.clear();
+        }
         links.wrappers.retain(|it| (it.id, it.token) != own);
-        let loses_anchor = links.wrappers.is_empty() && std::mem::take(&mut links.wants_anchor);
+        let wanted_anchor = |it: &mut Extras| std::mem::take(&mut it.wants_anchor);
+        let loses_anchor =
+            links.has_no_wrapper() && links.extras.as_deref_mut().is_some_and(wanted_anchor);
         drop(links);
         if loses_anchor {
             object.anchor();

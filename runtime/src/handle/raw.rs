@@ -35,33 +35,35 @@ pub(super) struct Meta {
     free: unsafe fn(NonNull<Header>),
 }
 
+/// What every use of an object reads comes last, so that it shares a cache line with the value.
+#[repr(C)]
 pub(super) struct Header {
-    pub handles: Cell<usize>,
-    pub keeps: Cell<usize>,
+    previous: Cell<Option<NonNull<Header>>>,
+    next: Cell<Option<NonNull<Header>>>,
+    /// Numbers the objects of this thread in the order of their creation.
+    serial: u64,
     /// One more than the `WeakRaw`s, until the last strong count has gone.
     weaks: Cell<usize>,
-    pub flag: Flag,
+    pub links: RefCell<Links>,
+    pub handles: Cell<usize>,
+    /// A bit for each slot, by its id, whose last call found no override. It is only a hint.
+    pub inherited: Cell<u16>,
     pub state: Cell<State>,
     /// Whether `links` has a script half. It spares the hot paths a look there.
     pub has_script_half: Cell<bool>,
     /// Whether the wrapper that carries the script half is rooted, if there is such a wrapper.
     pub rooted: Cell<Option<bool>>,
-    /// A bit for each slot, by its id, whose last call found no override. It is only a hint.
-    pub inherited: Cell<u32>,
     /// Whether views of elements inside the value must be marked before Rust can change it.
     pub watched: Cell<bool>,
     /// Whether a view that does not keep the object alive may lead into it.
     pub has_guest_views: Cell<bool>,
     listed: bool,
-    /// Numbers the objects of this thread in the order of their creation.
-    serial: u64,
+    pub class: Cell<Option<&'static Class>>,
+    pub keeps: Cell<usize>,
+    pub meta: &'static Meta,
+    pub flag: Flag,
     /// Valid while `state` is `Owned` or `Lent`.
     pub value: Cell<NonNull<dyn Any>>,
-    pub meta: &'static Meta,
-    pub class: Cell<Option<&'static Class>>,
-    pub links: RefCell<Links>,
-    previous: Cell<Option<NonNull<Header>>>,
-    next: Cell<Option<NonNull<Header>>>,
 }
 
 #[repr(C)]
@@ -145,35 +147,53 @@ impl Raw {
                 free: free::<T>,
             }
         };
-        let allocation = Box::into_raw(Box::new(Allocation::<T> {
-            header: Header::new(meta, listed),
-            value: UnsafeCell::new(MaybeUninit::uninit()),
-        }));
+        let allocation = Box::into_raw(Box::<Allocation<T>>::new_uninit()).cast::<Allocation<T>>();
         // SAFETY: the allocation is live, and `repr(C)` puts the header first.
         unsafe {
             let value = UnsafeCell::raw_get(&raw const (*allocation).value).cast::<T>();
-            Self::enlist(
-                NonNull::new_unchecked(allocation.cast()),
-                NonNull::new_unchecked(value),
-            )
+            let header = NonNull::new_unchecked(allocation.cast());
+            Self::start(header, meta, NonNull::new_unchecked(value), listed)
         }
     }
 
     /// # Safety
-    /// `header` must be newly allocated.
-    unsafe fn enlist(header: NonNull<Header>, value: NonNull<dyn Any>) -> Self {
-        let raw = Self(header);
-        raw.header().value.set(value);
-        if raw.header().listed {
-            raw.header().links.borrow_mut().counted = Some(Population::one());
-            let next = HEAP.with(|heap| heap.first.replace(Some(header)));
-            raw.header().next.set(next);
-            if let Some(next) = next {
-                // SAFETY: an object leaves the list before it is freed.
-                unsafe { next.as_ref() }.previous.set(Some(header));
+    /// `header` must be newly allocated, for the type that `meta` describes.
+    #[inline(never)]
+    unsafe fn start(
+        header: NonNull<Header>,
+        meta: &'static Meta,
+        value: NonNull<dyn Any>,
+        listed: bool,
+    ) -> Self {
+        HEAP.with(|heap| {
+            let next = listed.then(|| heap.first.replace(Some(header))).flatten();
+            heap.population.update(|it| it + usize::from(listed));
+            // SAFETY: the caller provides the memory. An object leaves the list before it is freed.
+            unsafe {
+                next.inspect(|it| it.as_ref().previous.set(Some(header)));
+                header.write(Header {
+                    previous: Cell::new(None),
+                    next: Cell::new(next),
+                    serial: heap.next_serial.replace(heap.next_serial.get() + 1),
+                    weaks: Cell::new(1),
+                    links: RefCell::default(),
+                    handles: Cell::new(1),
+                    inherited: Cell::new(0),
+                    state: Cell::new(State::Unbuilt),
+                    has_script_half: Cell::new(false),
+                    rooted: Cell::new(None),
+                    watched: Cell::new(false),
+                    has_guest_views: Cell::new(false),
+                    listed,
+                    class: Cell::new(None),
+                    keeps: Cell::new(0),
+                    meta,
+                    flag: Flag::absent(),
+                    value: Cell::new(value),
+                });
             }
-        }
-        raw
+        });
+        Self(header)
     }
 
     /// Every live object of this thread, the oldest first.
@@ -224,6 +244,16 @@ impl Raw {
     pub(crate) fn keep(&self) -> Keep {
         increment(&self.header().keeps);
         Keep(ManuallyDrop::new(Self(self.0)))
+    }
+
+    /// Turns the only count on a new object into a [`Keep`].
+    #[inline]
+    pub(crate) fn into_keep(self) -> Keep {
+        let header = self.header();
+        assert!(header.handles.get() == 1 && header.links.borrow().has_no_wrapper());
+        header.handles.set(0);
+        increment(&header.keeps);
+        Keep(ManuallyDrop::new(self))
     }
 
     /// Whether nothing else refers to the object, even weakly.
@@ -321,6 +351,7 @@ unsafe fn die(object: NonNull<Header>) {
         // SAFETY: the strong counts' shared weak count still holds the memory.
         let header = unsafe { object.as_ref() };
         if header.listed {
+            heap.population.update(|it| it.saturating_sub(1));
             let (previous, next) = (header.previous.get(), header.next.get());
             // SAFETY: its neighbours are in the list, so they are live.
             unsafe {
@@ -342,9 +373,11 @@ unsafe fn die(object: NonNull<Header>) {
             heap.waiting.set(header.next.get());
             let links = header.links.take();
             if header.state.replace(State::Destroyed) == State::Owned {
-                if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get()) {
+                if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get())
+                    && let Some(extras) = &links.extras
+                {
                     // SAFETY: it owns a value, and with no strong count nothing borrows it.
-                    Upper::before_drop(&links.views, class, unsafe { header.value.get().as_ref() });
+                    Upper::before_drop(&extras.views, class, unsafe { header.value.get().as_ref() });
                 }
                 // SAFETY: it owned a value, and with no strong count nothing borrows it.
                 unsafe { header.value.get().drop_in_place() };
@@ -389,31 +422,6 @@ impl Drop for WeakRaw {
             let free = header.meta.free;
             // SAFETY: that was the last count of any kind.
             unsafe { free(self.0) };
-        }
-    }
-}
-
-impl Header {
-    fn new(meta: &'static Meta, listed: bool) -> Self {
-        Self {
-            handles: Cell::new(1),
-            keeps: Cell::new(0),
-            weaks: Cell::new(1),
-            flag: Flag::absent(),
-            state: Cell::new(State::Unbuilt),
-            has_script_half: Cell::new(false),
-            rooted: Cell::new(None),
-            inherited: Cell::new(0),
-            watched: Cell::new(false),
-            has_guest_views: Cell::new(false),
-            listed,
-            serial: HEAP.with(|heap| heap.next_serial.replace(heap.next_serial.get() + 1)),
-            value: Cell::new(NonNull::<()>::dangling()),
-            meta,
-            class: Cell::new(None),
-            links: RefCell::default(),
-            previous: Cell::new(None),
-            next: Cell::new(None),
         }
     }
 }

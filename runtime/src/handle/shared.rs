@@ -94,12 +94,12 @@ impl Raw {
             object,
             session,
         };
-        self.header().links.borrow_mut().share = Some(Rc::new(share));
+        self.header().links.borrow_mut().extras().share = Some(Rc::new(share));
         self.header().state.set(State::Shared);
     }
 
     fn share(&self) -> Option<Rc<Share>> {
-        self.header().links.borrow().share.clone()
+        self.header().links.borrow().extras.as_ref()?.share.clone()
     }
 
     /// The object's pointer. An ordinary object moves its value into a new one.
@@ -164,6 +164,7 @@ impl Raw {
     }
 
     /// How many strong references to its pointer there are, other than the object's own.
+    #[inline]
     pub(crate) fn foreign_count(&self) -> usize {
         self.share().map_or(0, |it| it.pointer.strong_count() - 1)
     }
@@ -178,7 +179,7 @@ impl Raw {
 
     /// Lets go of the pointer. The caller holds a count on the object.
     pub(super) fn detach(&self) {
-        let share = self.header().links.borrow_mut().share.take();
+        let share = self.header().links.borrow_mut().extras().share.take();
         identity::release(self);
         drop(share);
     }

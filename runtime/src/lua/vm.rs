@@ -148,6 +148,21 @@ impl Backend for Interpreter {
         })
     }
 
+    fn call_fast(
+        self: Rc<Self>,
+        function: Token,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Option<Result<()>> {
+        crate::vm::enter_fast(&self, || {
+            self.with(|stack| {
+                let handler = stack.push_handler();
+                stack.push_root(function);
+                stack.call_with(handler, args, results)
+            })
+        })
+    }
+
     fn run_override(
         self: Rc<Self>,
         half: Token,
@@ -188,6 +203,10 @@ impl Backend for Interpreter {
     fn unroot(&self, wrapper: Token) {
         self.limits.pressure.has_unrooted.set(true);
         self.clear_root(wrapper);
+    }
+
+    fn is_in_memory(&self, wrapper: Token) -> bool {
+        self.can_reach(wrapper)
     }
 
     fn carriers(&self) -> Vec<(Token, View)> {

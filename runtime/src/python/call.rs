@@ -172,8 +172,8 @@ impl Interp {
         Ok(objects)
     }
 
-    #[inline(never)]
-    fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
+    #[inline]
+    pub(super) fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
         match *args {
             [] => object::call(function, &[]),
             [a] => object::call(function, &[self.argument(a)?]),

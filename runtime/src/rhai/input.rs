@@ -32,6 +32,27 @@ impl<'a> Held<'a> {
         Self { value, kept }
     }
 
+    /// Holds a struct that is in no `Dynamic`.
+    #[inline(always)]
+    pub fn of_struct(value: CountedInline) -> Self {
+        let kept = Kept::Struct(value).into();
+        Self {
+            value: const { &Dynamic::UNIT },
+            kept,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_string(&self) -> bool {
+        self.value.is_string()
+    }
+
+    /// This value as the only argument of a call.
+    #[inline(always)]
+    pub fn as_args(&'a self) -> binding::Args<'a> {
+        binding::Args::Rhai(Args(std::slice::from_ref(self)))
+    }
+
     fn kept(&self) -> Option<&Kept> {
         if let Some(kept) = self.kept.get() {
             return Some(kept);

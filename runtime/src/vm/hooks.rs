@@ -34,6 +34,7 @@ impl handle::Hooks for Upper {
         fn unroot(vm: &dyn Backend, wrapper: Token) = vm.unroot(wrapper);
         fn release(vm: &dyn Backend, state: Token) = vm.release(state);
         fn is_held_by_script(vm: &dyn Backend, wrapper: Token) -> bool = vm.is_held_by_script(wrapper);
+        fn is_in_memory(vm: &dyn Backend, wrapper: Token) -> bool = vm.is_in_memory(wrapper);
         fn classes(id: TypeId) -> impl Iterator<Item = &'static Class> = binding::registry::classes(id);
         fn class_name(class: &Class) -> &'static str = class.about.name.text;
         fn stored_type(class: &Class) -> TypeId = class.stored;

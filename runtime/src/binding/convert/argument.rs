@@ -4,15 +4,15 @@
 //! been, each is passed as the type that the function takes ([`Pass`]), and only then are objects
 //! borrowed. Type inference works back from the parameter's type to the holder's.
 
-use std::any::{Any, TypeId};
 use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
-use super::exported::read_instance;
+use super::exported::{read_instance, read_instance_fast};
 use super::shared::{PointerSlot, Reentrant};
 use super::text::{read_bytes, read_text};
 use super::{Convert, tag};
+use crate::binding::fast::Loan;
 use crate::binding::{Call, ClassTag, In};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::{Error, Result, Value};
@@ -216,64 +216,17 @@ impl<'h, const N: usize> Pass<'h, tag::Bytes<N>, Cow<'_, [u8]>> for &'h [u8] {
     }
 }
 
-/// Holds an object, and then the borrow of it.
-pub struct Loan {
-    borrow: Option<Borrow>,
-    object: Keep,
-}
+/// A [`Loan`] that has no borrow yet, and so is returned in a register.
+struct Unborrowed(Keep);
 
-enum Borrow {
-    Shared(Ref<'static, dyn Any>),
-    Exclusive(RefMut<'static, dyn Any>),
-}
-
-impl Loan {
-    fn new(object: Keep) -> Self {
-        Self {
-            borrow: None,
-            object,
-        }
-    }
-
-    #[inline]
-    fn share<T: 'static>(&mut self) -> Result<&T> {
-        self.borrow_as(TypeId::of::<T>(), false)?;
-        match &self.borrow {
-            Some(Borrow::Shared(guard)) => Ok(super::erased::cast(&**guard)),
-            _ => Err(passed_twice()),
-        }
-    }
-
-    #[inline]
-    fn exclude<T: 'static>(&mut self) -> Result<&mut T> {
-        self.borrow_as(TypeId::of::<T>(), true)?;
-        match &mut self.borrow {
-            Some(Borrow::Exclusive(guard)) => Ok(super::erased::cast_mut(&mut **guard)),
-            _ => Err(passed_twice()),
-        }
-    }
-
-    #[inline(never)]
-    fn borrow_as(&mut self, id: TypeId, is_exclusive: bool) -> Result<()> {
-        self.borrow = Some(match is_exclusive {
-            true => Borrow::Exclusive(self.object.lock_mut(Some(id))?),
-            false => match self.object.lock_exactly(&id) {
-                Some(guard) => Borrow::Shared(guard),
-                None => Borrow::Shared(self.object.lock(Some(id))?),
-            },
-        });
-        Ok(())
-    }
-}
-
-impl<E: ClassTag> Load<'_, tag::Class<E>> for Loan {
+impl<E: ClassTag> Load<'_, tag::Class<E>> for Unborrowed {
     fn load(value: In<'_>) -> Result<Self> {
-        read_instance(value, E::CLASS()).map(Self::new)
+        read_instance(value, E::CLASS()).map(Self)
     }
 
     #[inline(always)]
     fn read_fast(value: In<'_>) -> Option<Self> {
-        super::exported::read_instance_fast(value, E::CLASS()).map(Self::new)
+        read_instance_fast(value, E::CLASS()).map(Self)
     }
 
     fn load_default(value: &Value) -> Result<Self> {
@@ -281,13 +234,31 @@ impl<E: ClassTag> Load<'_, tag::Class<E>> for Loan {
     }
 }
 
+impl<'a, E: ClassTag> Load<'a, tag::Class<E>> for Loan {
+    fn load(value: In<'_>) -> Result<Self> {
+        read_instance(value, E::CLASS()).map(Self::new)
+    }
+
+    fn load_default(value: &Value) -> Result<Self> {
+        Load::<tag::Class<E>>::load(In::host(value))
+    }
+
+    #[inline(always)]
+    fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
+        let Unborrowed(object) = call.load::<tag::Class<E>, _>(index)?;
+        Ok(Self::new(object))
+    }
+}
+
 impl<'h, E: ClassTag<Rust = T>, T: 'static> Pass<'h, tag::Class<E>, Loan> for &'h T {
+    #[inline(always)]
     fn pass(holder: &'h mut Loan) -> Result<Self> {
         holder.share()
     }
 }
 
 impl<'h, E: ClassTag<Rust = T>, T: 'static> Pass<'h, tag::Class<E>, Loan> for &'h mut T {
+    #[inline(always)]
     fn pass(holder: &'h mut Loan) -> Result<Self> {
         holder.exclude()
     }

@@ -36,6 +36,11 @@ impl Emit<bool> for bool {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         out.bool(*self)
     }
+
+    #[inline(always)]
+    fn emit_inline(&self, out: Out<'_>) -> Result<()> {
+        out.bool(*self)
+    }
 }
 
 impl Convert<bool> for bool {

@@ -5,20 +5,20 @@
 //! would be. When a script assigns to the field, the old value takes the link's place, and the view
 //! has become an ordinary inline struct.
 //!
-//! Each wrapper lists its views, so that an assignment can find them. General code never sees one:
-//! `Peek::native` gives an ordinary [`View`] of the same field instead.
+//! Each wrapper has a [`ViewList`], so that an assignment can find its views. General code never
+//! sees one: `Peek::native` gives an ordinary [`View`] of the same field instead.
 
 use std::alloc::Layout;
 use std::any::{Any, TypeId};
-use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use super::inline::{Inline, Prefix};
 use super::scalar::Accessor;
+use super::view_list::{FieldLink, ViewList};
 use crate::Result;
 use crate::binding::{Field, Record, View, gone_with_its_object};
-use crate::handle::{Claim, Flag, Keep, Raw, Ref, RefMut, VmId, note_change};
+use crate::handle::{Claim, Flag, Keep, Raw, Ref, RefMut, State, VmId, note_change};
 
 /// A field that can have inline views.
 pub(crate) struct InlineField {
@@ -55,46 +55,6 @@ impl RawAccess {
     }
 }
 
-/// What an inline view holds in place of a value.
-struct FieldLink {
-    /// The wrapper's count keeps it alive. `None` once the wrapper is gone.
-    object: Cell<Option<ManuallyDrop<Raw>>>,
-    field: &'static InlineField,
-    next: Cell<Option<NonNull<Prefix>>>,
-}
-
-/// The first of one wrapper's inline views.
-#[derive(Default)]
-pub(crate) struct InlineViews(Cell<Option<NonNull<Prefix>>>);
-
-impl InlineViews {
-    /// Takes the first view that `is_wanted` off the list.
-    #[inline(always)]
-    fn remove(&self, is_wanted: impl Fn(Inline<'_>) -> bool) -> Option<Inline<'static>> {
-        let mut place = &self.0;
-        loop {
-            // SAFETY: a view's memory lasts for as long as it is listed, and has a link.
-            let (view, link) = unsafe {
-                let view = Inline::at(place.get()?.cast());
-                (view, view.link_unchecked())
-            };
-            if is_wanted(view) {
-                place.set(link.next.get());
-                return Some(view);
-            }
-            place = &link.next;
-        }
-    }
-}
-
-impl Drop for InlineViews {
-    fn drop(&mut self) {
-        while let Some(link) = self.remove(|_| true).and_then(Inline::link) {
-            link.object.set(None);
-        }
-    }
-}
-
 impl InlineField {
     /// `None` if the field needs ordinary views.
     pub fn of(field: &'static Field) -> Option<Self> {
@@ -121,7 +81,8 @@ impl InlineField {
     /// The first view of this field in `vm` for which `is_alive` holds. That must run no other code.
     ///
     /// # Safety
-    /// The result may be used only while its script value is alive.
+    /// The object's wrapper in `vm` must be in memory. The result may be used only while its script
+    /// value is alive.
     #[cfg(feature = "python")]
     #[inline(always)]
     pub unsafe fn find(
@@ -130,21 +91,21 @@ impl InlineField {
         vm: VmId,
         is_alive: impl Fn(NonNull<u8>) -> bool,
     ) -> Option<NonNull<u8>> {
-        object.find_in_wrapper_views(|id, views| {
-            let mut view = views.0.get().filter(|_| id == vm)?;
-            loop {
-                // SAFETY: a view's memory lasts for as long as it is listed, and has a link.
-                let link = unsafe { Inline::at(view.cast()).link_unchecked() };
-                if ptr::eq(link.field.field, self.field) && is_alive(view.cast()) {
-                    return Some(view.cast());
-                }
-                view = link.next.get()?;
-            }
-        })
+        let list = object.with_wrapper_views(vm, |it| it.get())??;
+        // SAFETY: promised by the caller.
+        let mut views = unsafe { list.views_of(self.field) };
+        views.find(|it| is_alive(it.cast())).map(NonNull::cast)
     }
 
-    /// Whether a read of this field of `object` may give an inline view. If not, it must take the
-    /// slow path, which reports any error and finds any ordinary view.
+    /// Whether reading a field of `object` may give the inline view that it already has. If not,
+    /// the slow path reports why.
+    #[inline(always)]
+    pub fn is_readable(object: &Raw) -> bool {
+        object.parts().1.share().is_some() || object.state() == State::Shared
+    }
+
+    /// Whether reading this field of `object` may make an inline view. If not, the slow path reports
+    /// any error, or gives an ordinary view.
     #[inline(always)]
     pub fn suits(&self, object: &Raw) -> bool {
         object.parts().1.share().is_some() && !View::exists_for(object, self.field)
@@ -153,30 +114,21 @@ impl InlineField {
     /// Makes `place` a view of this field. If `object` has no wrapper in `vm`, the view is stale.
     ///
     /// # Safety
-    /// `place` must be writable memory of [`layout`](Self::layout). It must stay where it is until
-    /// the wrapper's `Link` is dropped, or [`Inline::unlist`] is called, or it is no longer a view.
+    /// `place` must be writable memory of [`layout`](Self::layout). It must stay there for as long
+    /// as the wrapper is in memory, or until [`Inline::unlist`] is called, or it is no longer a view.
     #[inline(always)]
     pub unsafe fn write_view(&'static self, place: NonNull<u8>, object: &Raw, vm: VmId) {
-        // SAFETY: the layout has room for both. The copy of `object` is never dropped.
+        let list = object.with_wrapper_views(vm, |it| it.get_or_start(object));
+        // SAFETY: the layout has room for both, and the caller keeps the memory.
         unsafe {
             let prefix = place.cast::<Prefix>();
             prefix.write(Prefix {
                 record: self.record,
                 flag: Flag::absent(),
             });
-            let link = prefix.add(1).cast::<FieldLink>();
-            link.write(FieldLink {
-                object: Cell::new(None),
-                field: self,
-                next: Cell::new(None),
-            });
-            object.find_in_wrapper_views(|id, views| {
-                (id == vm).then(|| {
-                    link.as_ref().next.set(views.0.replace(Some(prefix)));
-                    link.as_ref()
-                        .object
-                        .set(Some(ManuallyDrop::new(ptr::read(object))));
-                })
+            prefix.add(1).cast().write(match list {
+                Some(list) => list.add(prefix, self),
+                None => FieldLink::stale(self),
             });
         }
     }
@@ -186,76 +138,80 @@ impl Raw {
     /// Turns each inline view of `field` into a copy of `old`, which a script has just overwritten.
     #[inline]
     pub(crate) fn detach_inline_views(&self, field: &Field, old: &dyn Any) {
-        let is_of_field =
-            |it: Inline<'_>| it.link().is_some_and(|it| ptr::eq(it.field.field, field));
-        let has_one = |_, views: &InlineViews| views.0.get();
-        // The user's `Clone` could run a script, so the copy is made before a view is chosen.
-        while self.find_in_wrapper_views(has_one).is_some() {
-            let take_view = || self.find_in_wrapper_views(|_, views| views.remove(is_of_field));
-            let Some(ops) = (field.ty)()
-                .shape()
-                .record
-                .and_then(|it| it.inline.as_ref())
-            else {
-                return;
-            };
-            let mut has_found = false;
+        let (mut count, mut ops) = (0, None);
+        self.find_in_view_lists(|list| {
+            // SAFETY: the list's wrapper is in memory, and so are its views.
+            for view in unsafe { list.views_of(field) } {
+                // SAFETY: as above.
+                (count, ops) = (count + 1, unsafe { view.as_ref() }.record.inline.as_ref());
+            }
+            None::<()>
+        });
+        let Some(ops) = ops else { return };
+        // The user's `Clone` could run a script, so each copy is made before its view is chosen.
+        for _ in 0..count {
             // SAFETY: the view is of this field, so it has room for its value. Nothing borrows a
             // link, and a present flag says that the value has been written.
             unsafe {
                 (ops.write_later)(old, &mut || {
-                    let view = take_view()?;
-                    has_found = true;
-                    Some(view.become_local())
+                    let view = self.find_in_view_lists(|list| {
+                        list.remove(|link| ptr::eq(link.field.field, field))
+                    })?;
+                    Some(Inline::at(view.cast()).become_local())
                 });
             }
-            if !has_found {
-                return;
-            }
         }
+    }
+
+    /// Gives `visit` each list that has views, until it returns something. It must run no other code.
+    #[inline(always)]
+    fn find_in_view_lists<R>(&self, mut visit: impl FnMut(&ViewList) -> Option<R>) -> Option<R> {
+        self.find_in_wrapper_views(|views, is_in_memory| {
+            let list = views.get().filter(|it| !it.is_empty())?;
+            if is_in_memory() {
+                return visit(list);
+            }
+            // The collector has found the wrapper dead, and may have freed it without telling us.
+            views.abandon();
+            None
+        })
     }
 }
 
 impl<'a> Inline<'a> {
-    /// # Safety
-    /// It must be a view, and stay one while the result is used.
-    #[inline(always)]
-    unsafe fn link_unchecked(self) -> &'a FieldLink {
-        // SAFETY: promised by the caller.
-        unsafe { self.value().cast().as_ref() }
-    }
-
     /// The result must not be used after any other code has run, which could assign to the field.
     #[inline(always)]
     fn link(self) -> Option<&'a FieldLink> {
-        // SAFETY: only a view's flag is absent.
-        self.is_view().then(|| unsafe { self.link_unchecked() })
+        // SAFETY: only a view's flag is absent, and a view has a link.
+        self.is_view().then(|| unsafe { self.value().cast().as_ref() })
     }
 
     /// The object and the field that this is a live view of.
     #[inline(always)]
     fn target(self) -> Option<(ManuallyDrop<Raw>, &'static InlineField)> {
         let link = self.link()?;
-        // SAFETY: the copy is never dropped.
-        Some((unsafe { link.object.as_ptr().read() }?, link.field))
+        Some((link.object()?, link.field))
     }
 
     /// Whether it is a view whose wrapper is still there.
+    #[cfg(feature = "mlua")]
     #[inline(always)]
     pub fn is_live_view(self) -> bool {
         self.target().is_some()
     }
 
     /// Takes a view off its wrapper's list, so that its memory can be freed.
+    ///
+    /// # Safety
+    /// The wrapper must be in memory.
     #[cfg(feature = "python")]
     #[inline(always)]
-    pub fn unlist(self) {
-        if let Some((object, _)) = self.target() {
-            let is_this = |it: Inline<'_>| it.value() == self.value();
-            let removed = object.find_in_wrapper_views(|_, views| views.remove(is_this));
-            removed
-                .and_then(Inline::link)
-                .inspect(|it| it.object.set(None));
+    pub unsafe fn unlist(self) {
+        if let Some(link) = self.link()
+            && let Some(list) = link.list()
+        {
+            // SAFETY: promised by the caller.
+            unsafe { list.remove(|it| ptr::eq(it, link)) };
         }
     }
 

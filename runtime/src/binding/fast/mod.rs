@@ -6,13 +6,17 @@ mod direct;
 mod inline;
 mod inline_view;
 pub(crate) mod kept;
+mod loan;
 mod read;
 mod scalar;
+mod view_list;
 
 pub use direct::{Const, Mut};
 #[cfg(feature = "rhai")]
 pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
-pub(crate) use inline_view::{InlineField, InlineViews, RawAccess};
+pub(crate) use inline_view::{InlineField, RawAccess};
+pub(crate) use view_list::InlineViews;
+pub(crate) use loan::Loan;
 pub use read::FastRead;
 pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};

@@ -25,10 +25,10 @@ impl<'a> Call<'a> {
         H::argument(self, index).map(Held::new)
     }
 
-    /// Like [`arg`](Self::arg), but inlined. It is for functions of only numbers, where a call for
-    /// each argument would be much of the cost.
+    /// Like [`arg`](Self::arg), but inlined. It is for operators and for functions of only numbers,
+    /// where a call for each argument would be much of the cost.
     #[inline(always)]
-    pub fn number<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
+    pub fn arg_inline<K, H: Load<'a, K>>(&self, index: usize) -> Result<Held<K, H>> {
         H::argument_inline(self, index).map(Held::new)
     }
 
@@ -119,9 +119,9 @@ impl Out<'_> {
         value.deliver(self)
     }
 
-    /// Like [`result`](Self::result), but inlined, for functions of only numbers.
+    /// Like [`result`](Self::result), but inlined.
     #[inline(always)]
-    pub fn number<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
+    pub fn result_inline<K, M>(self, value: impl Returned<K, M>) -> Result<()> {
         value.deliver_inline(self)
     }
 }
@@ -150,6 +150,12 @@ impl<'a> This<'a> {
     /// Borrows the receiver for a `const` method.
     #[inline(never)]
     pub fn shared<T: 'static>(self) -> Result<Held<Subject, Ref<'a, T>>> {
+        self.native()?.borrow().map(Held::new)
+    }
+
+    /// The same, inlined, for an operator.
+    #[inline(always)]
+    pub fn shared_inline<T: 'static>(self) -> Result<Held<Subject, Ref<'a, T>>> {
         self.native()?.borrow().map(Held::new)
     }
 

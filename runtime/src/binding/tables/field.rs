@@ -77,7 +77,7 @@ pub(crate) trait Access: Sync {
     }
 
     /// The fast path to this field, if it is a stored number or boolean.
-    #[cfg(feature = "python")]
+    #[cfg(any(feature = "python", feature = "rhai"))]
     fn scalar(&self) -> Option<crate::binding::Scalar> {
         None
     }
@@ -149,7 +149,7 @@ impl<T: 'static, K: 'static, F: Convert<K>> Access for Stored<T, K, F> {
         assign().is_some()
     }
 
-    #[cfg(feature = "python")]
+    #[cfg(any(feature = "python", feature = "rhai"))]
     fn scalar(&self) -> Option<crate::binding::Scalar> {
         crate::binding::Scalar::new::<T, K, F>(self.0, self.1)
     }

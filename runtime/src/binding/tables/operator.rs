@@ -1,6 +1,6 @@
 //! Operators, and the choice between their overloads.
 
-use super::Function;
+use super::{Class, Function};
 use crate::binding::{Args, Convert, In, Native, Out};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -20,6 +20,26 @@ pub enum Op {
 }
 
 impl Op {
+    pub(super) const ALL: [Self; 11] = {
+        use Op::{Add, Display, Div, Eq, Index, Le, Lt, Mul, Neg, Rem, Sub};
+        [Add, Sub, Mul, Div, Rem, Neg, Eq, Lt, Le, Index, Display]
+    };
+
+    /// Its overload in `table`, if that has exactly one.
+    #[inline(always)]
+    pub(super) fn only_in(self, table: &'static [Operator]) -> Option<&'static Function> {
+        let mut overloads = table.iter().filter(|it| it.op == self);
+        let first = overloads.next()?;
+        overloads.next().is_none().then_some(&first.function)
+    }
+
+    /// The table of the nearest class that declares it, which is empty if none does.
+    pub(super) fn table_in(self, lineage: &[&'static Class]) -> &'static [Operator] {
+        let mut tables = lineage.iter().map(|class| class.operators);
+        let declares = |table: &&[Operator]| table.iter().any(|it| it.op == self);
+        tables.find(declares).unwrap_or_default()
+    }
+
     fn symbol(self) -> &'static str {
         match self {
             Self::Add => "+",
@@ -68,13 +88,7 @@ impl Native<'_> {
     #[inline(always)]
     fn operators(&self, op: Op) -> &'static [Operator] {
         match self {
-            Self::Instance(object) => {
-                let lineage = object.class().map_or(&[][..], |class| class.lineage());
-                let mut tables = lineage.iter().map(|class| class.operators);
-                tables
-                    .find(|table| table.iter().any(|it| it.op == op))
-                    .unwrap_or_default()
-            }
+            Self::Instance(object) => op.table_in(object.class().map_or(&[], Class::lineage)),
             Self::Enumerator(enumeration, _) => enumeration.operators,
             _ => self.record().map_or(&[], |record| record.operators),
         }
@@ -95,9 +109,10 @@ impl Native<'_> {
     /// The overload of `op`, if the value's type declares exactly one.
     #[inline(always)]
     pub(crate) fn only_overload(&self, op: Op) -> Option<&'static Function> {
-        let mut overloads = self.operators(op).iter().filter(|it| it.op == op);
-        let first = overloads.next()?;
-        overloads.next().is_none().then_some(&first.function)
+        match self {
+            Self::Instance(object) => object.class()?.linked().only_overloads[op as usize],
+            _ => op.only_in(self.operators(op)),
+        }
     }
 
     /// The overload of a declared operator to apply, with this as its left or only operand: the

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{About, Class, ClassTag};
+use super::{About, Class, ClassTag, Function, Op};
 use crate::binding::InlineField;
 use crate::binding::{Argument, BindingState, Context, Held, Hooks, Reentrant, Sink, Subject};
 use crate::handle::{Handle, Raw, Ref, RefMut, State, Upper, VmId};
@@ -73,6 +73,8 @@ pub(crate) struct Linked {
     pub lineage: Vec<&'static Class>,
     /// Its fields and its bases' that can have inline views.
     pub inline_fields: Vec<InlineField>,
+    /// By operator, its overload if it has exactly one.
+    pub only_overloads: [Option<&'static Function>; Op::ALL.len()],
     first_id: usize,
     /// For each class of the lineage, this class's implementation of each of its slots.
     natives: Vec<Vec<NativeFn>>,
@@ -111,6 +113,7 @@ impl Class {
         let fields = lineage.iter().flat_map(|it| it.fields);
         Linked {
             inline_fields: fields.filter_map(InlineField::of).collect(),
+            only_overloads: Op::ALL.map(|op| op.only_in(op.table_in(&lineage))),
             lineage,
             first_id: NEXT_ID.fetch_add(self.slots.len(), Ordering::Relaxed),
             natives,

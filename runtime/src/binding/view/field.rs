@@ -26,7 +26,7 @@ impl View {
     /// Whether this field of `object` has a view.
     #[inline(always)]
     pub fn exists_for(object: &Raw, field: &'static Field) -> bool {
-        object.views(|it| it.children.get(&Place::Field(field)).is_some())
+        object.has_views(|it| it.children.get(&Place::Field(field)).is_some())
     }
 
     /// The view of a stored field whose type is `record`, made now if need be.

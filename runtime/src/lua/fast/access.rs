@@ -5,6 +5,7 @@
 //! of the right kind. See rule 2 in the docs of `ffi`.
 
 use super::layout::{Name, Value};
+use crate::handle::Raw;
 use crate::lua::prelude::*;
 
 impl Stack<'_> {
@@ -60,11 +61,12 @@ impl Stack<'_> {
                 #[inline(always)]
                 move |stack| {
                     let field = stack.native_field(is_interface);
-                    match field.and_then(|it| Some((it, stack.instance(1)?))) {
-                        Some((field, object)) => object.as_native(
+                    match (field, stack.instance(1)) {
+                        (Some(field), Some(object)) => object.as_native(
                             #[inline(always)]
                             |this| field.set(this, stack.input(3), stack.state()),
                         ),
+                        (None, Some(object)) if stack.overwrite_script_field(&object).is_some() => Ok(()),
                         _ => stack.write_member(field),
                     }
                     .map(|()| 0)
@@ -185,6 +187,23 @@ impl Stack<'_> {
         // SAFETY: promised by the caller.
         let field = unsafe { self.look_up_field() }?;
         (!(is_interface && self.is_scripted(self.token(1)))).then_some(field)
+    }
+
+    /// The fast path to assign to a script field that the instance has already.
+    #[inline(always)]
+    unsafe fn overwrite_script_field(self, object: &Raw) -> Option<()> {
+        // SAFETY: there is room. The table has the key, so setting it allocates and raises nothing.
+        unsafe {
+            let (wrapper, key) = (self.value(1)?.userdata()?, self.value(2)?);
+            let (fields, value) = (wrapper.user_value(MEMBERS)?, self.value(3)?);
+            fields.table()?.get(key.name()?)?;
+            if object.is_gone() || !self.is_home(wrapper.memory().cast().read()) {
+                return None;
+            }
+            [fields, key, value].into_iter().for_each(|it| self.push_value(it));
+            api::lua_rawset(self.raw(), -3);
+        }
+        Some(())
     }
 
     /// The slow path of an instance's `__index`.

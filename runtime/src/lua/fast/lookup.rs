@@ -4,6 +4,7 @@ use super::layout::{Name, Table, Value};
 use crate::binding::{Convert, FastRead, Inline, Override, Scalar, SlotRef, SlotRole};
 use crate::handle::Keep;
 use crate::lua::prelude::*;
+use crate::lua::types::instance::FIRST_SLOT;
 use crate::sys::out_of_line;
 use crate::vm::enter_fast;
 
@@ -201,6 +202,18 @@ impl Stack<'_> {
         unsafe { self.value(index) }?.bool()
     }
 
+    /// Pushes what a value's metatable has at a position of its array, and returns its type.
+    #[inline(always)]
+    pub fn push_from_metatable_fast(self, index: c_int, position: i64) -> Option<c_int> {
+        self.direct().filter(|it| it.room() > 0)?;
+        // SAFETY: there is room, and the value keeps its metatable alive.
+        unsafe {
+            let found = self.value(index)?.metatable()??.in_array(position)?;
+            self.push_value(found);
+            Some(found.kind())
+        }
+    }
+
     /// The fast path of [`inherited`](Self::inherited).
     #[inline(always)]
     pub fn inherited_fast(self, table: c_int) -> Option<c_int> {
@@ -318,7 +331,7 @@ impl Stack<'_> {
             names.resize(slot.id + 1, None);
         }
         // SAFETY: the registry keeps the string alive.
-        names[slot.id] = unsafe { self.registry_value(Names, slot.id + 1) }.and_then(Value::name);
+        names[slot.id] = unsafe { self.registry_value(Names, slot.id + FIRST_SLOT) }.and_then(Value::name);
     }
 
     /// Caches what never changes, once the registry tables exist.

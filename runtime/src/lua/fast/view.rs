@@ -1,7 +1,7 @@
 //! Inline views of an object's struct fields.
 //!
 //! A wrapper has one user value for each such field, which holds its view. So reading the field
-//! again allocates nothing, and a view's memory lasts for as long as its wrapper lists it. The view
+//! again allocates nothing, and a view's memory lasts for as long as its wrapper's. The view
 //! holds the wrapper in turn.
 
 use std::ptr::NonNull;
@@ -41,11 +41,10 @@ impl Stack<'_> {
         // SAFETY: promised by the caller. Only `push_new_view` writes this user value.
         unsafe {
             match self.listed_view(slot) {
-                Some(view) if self.instance(1)?.parts().1.share().is_some() => {
-                    self.push_value(view)
-                }
-                Some(_) => return None,
-                None => self.push_new_view(&all[at], slot)?,
+                Some(view) if InlineField::is_readable(&*self.instance(1)?) => self.push_value(view),
+                // Allocating may run a finalizer, which could close a VM that has not been entered.
+                None if self.state().running.get() > 0 => self.push_new_view(&all[at], slot)?,
+                _ => return None,
             }
         }
         Some(Lookup::Done)

@@ -6,6 +6,7 @@
 use std::ffi::{CStr, c_void};
 use std::slice::from_raw_parts;
 
+use super::userdata::{PADDING, payload_in};
 use crate::lua::prelude::*;
 
 /// The parts of Lua's standard library that the runtime's own Lua code uses.
@@ -120,6 +121,37 @@ impl Stack<'_> {
     #[inline]
     pub(super) fn push_raw_userdata(self, size: usize, user_values: u8) -> Result<()> {
         protect!(self, 0 => 1, |state| api::lua_newuserdatauv(state, size, user_values.into()))
+    }
+
+    /// Replaces the top two values, a metatable and a table, by a userdata that has that metatable
+    /// and holds `payload`. Its first user value is the table, or with `is_derived` a new table
+    /// whose metatable that is.
+    ///
+    /// # Safety
+    /// Both must be tables, and the payload must be the one that the metatable's tag stands for.
+    #[inline]
+    pub(super) unsafe fn push_userdata_with_table<T: Copy>(
+        self,
+        payload: T,
+        user_values: u8,
+        is_derived: bool,
+    ) -> Result<()> {
+        /// Growing a table from nothing to this size would take three allocations.
+        const FIELDS: c_int = 4;
+        protect!(self, 2 => 1, |state| {
+            let memory = api::lua_newuserdatauv(state, size_of::<T>() + PADDING, user_values.into());
+            payload_in::<T>(memory).write(payload);
+            if is_derived {
+                api::lua_createtable(state, 0, FIELDS);
+                api::lua_pushvalue(state, 2);
+                api::lua_setmetatable(state, -2);
+            } else {
+                api::lua_pushvalue(state, 2);
+            }
+            api::lua_setiuservalue(state, 3, 1);
+            api::lua_pushvalue(state, 1);
+            api::lua_setmetatable(state, 3);
+        })
     }
 
     /// Replaces the top `upvalues` values by a C function that has them.

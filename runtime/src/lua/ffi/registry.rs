@@ -21,7 +21,7 @@ pub(crate) enum RegistryTable {
     Roots,
     /// A type's address to the metatable of its values.
     Types,
-    /// A slot's id to its name. It is sealed.
+    /// The names of slots, and `init`. It is sealed.
     Names,
     /// A record's address to the metatable of its inline values. It is sealed.
     Inlines,
@@ -138,8 +138,18 @@ impl Interpreter {
         self.with_tables(clear).is_some()
     }
 
+    /// Whether a wrapper is in the cache, or is the receiver of the running native function. A
+    /// finalizer may be using one that the collector has taken out of the cache.
+    #[inline]
+    pub fn can_reach(&self, wrapper: Token) -> bool {
+        let caller = self.lua.current.get();
+        // SAFETY: that thread is running a native function.
+        let is_receiver = || !caller.is_null() && unsafe { Stack::new(self, caller) }.token(1) == wrapper;
+        self.with_tables(|tables| is_receiver() || tables.is_cached(wrapper)) == Some(true)
+    }
+
     fn with_tables<R>(&self, body: impl FnOnce(Stack<'_>) -> R) -> Option<R> {
-        // SAFETY: the Lua is open and locked, and neither caller calls a function on the thread.
+        // SAFETY: the Lua is open and locked, and no caller calls a function on the thread.
         self.locked(|| body(unsafe { Stack::new(self, self.lua.tables) }))
     }
 }
@@ -222,6 +232,10 @@ impl Stack<'_> {
     /// Whether [`Wrappers`] has a value for the token.
     #[inline]
     pub fn is_cached(self, wrapper: Token) -> bool {
+        // SAFETY: the value is used at once.
+        if let Some(value) = unsafe { self.registry_value(Wrappers, wrapper) } {
+            return !value.is_nil();
+        }
         (self.fetch(Wrappers, wrapper), self.pop(1)).0
     }
 

@@ -60,6 +60,12 @@ impl<'a> Stack<'a> {
     /// The kind of the values that have this metatable.
     #[inline]
     pub fn tag(self, metatable: c_int) -> Option<Kind> {
+        // SAFETY: the value is used at once.
+        if let Some(table) = unsafe { self.value(metatable) }.and_then(|it| it.table())
+            && let Some(tag) = table.in_array(Kind::POSITION)
+        {
+            return Kind::of_tag(tag.pointer()?, self.vm());
+        }
         self.raw_get_at(metatable, Kind::POSITION);
         let tag = self.userdata(-1);
         self.pop(1);
@@ -135,6 +141,19 @@ impl<'a> Stack<'a> {
         self.vm().registry.swap(token, entry(token));
         self.set_token(-1, token);
         Ok(token)
+    }
+
+    /// Replaces a metatable and a table by a wrapper, whose entry is still empty. The table becomes
+    /// its [`MEMBERS`], or with `is_derived` the metatable of those.
+    #[inline]
+    pub fn push_empty_wrapper(self, user_values: u8, is_derived: bool) -> Result<Token> {
+        assert!(self.tag(-2) == Some(Kind::Entry) && self.is_table(-1));
+        assert!(!is_derived || self.tag(-1).is_none());
+        // SAFETY: both have been checked, and this is the kind's payload.
+        unsafe { self.push_userdata_with_table(NO_TOKEN, user_values, is_derived) }?;
+        let token = self.new_token()?;
+        self.set_token(-1, token);
+        self.store(Wrappers, token, -1).map(|()| token)
     }
 
     /// Pushes a userdata that exists only to run `finalizer`. It has one user value.

@@ -8,6 +8,7 @@ use super::metamethod::is_metamethod;
 use crate::binding::{About, Peek};
 use crate::handle::State;
 use crate::lua::prelude::*;
+use crate::vm::{enter, enter_fast};
 
 /// Well below the length at which Lua treats an `__index` chain as a loop, and raises an error.
 const MAX_DEPTH: usize = 200;
@@ -129,16 +130,19 @@ impl Stack<'_> {
     fn construct(self, class: &'static Class) -> Result<c_int> {
         self.state().note_use(&class.about);
         // With no handle, the new wrapper is never rooted.
-        let (constructor, object) = (class.require_constructor()?, class.blank().keep());
-        let this = Native::Instance(object.clone());
-        self.results(|out| constructor.call(Some(&this), self.args(2), out))?;
+        let (constructor, object) = (class.require_constructor()?, class.blank().into_keep());
+        object.as_native(|this| self.results(|out| constructor.call(Some(this), self.args(2), out)))?;
         self.push_instance(&object, class).map(|()| 1)
     }
 
     /// `Class.init(self, ...)`
     fn init(self, class: &'static Class) -> Result<c_int> {
         let name = class.about.name.text;
-        let Some(this) = self.native(1)?.filter(|this| class.accepts(this)) else {
+        let this = match self.instance(1) {
+            Some(object) => Some(Native::Instance(object)),
+            None => self.native(1)?,
+        };
+        let Some(this) = this.filter(|this| class.accepts(this)) else {
             let expected =
                 format!("an instance of a subclass first, as in `{name}.init(self, ...)`");
             return Err(self.bad_argument(1, &expected, format_args!("{name}.init")));
@@ -248,17 +252,15 @@ impl Stack<'_> {
                 found.unwrap_or(false)
             })?;
         }
-        let object = class.blank().keep();
-        self.push_instance(&object, class)?;
+        let object = self.push_blank(class, 1)?;
         let instance = self.top();
-        self.make_home(instance, 1)?;
         let handler = self.push_handler();
-        self.push_text("init")?;
+        self.push_init_name()?;
         self.inherited(1)?;
         self.push_copy(instance);
         (2..=last_arg).for_each(|arg| self.push_copy(arg));
-        let vm: Rc<dyn Backend> = self.vm().rc();
-        crate::vm::enter(&vm, || self.call(handler, 0))?;
+        let (vm, call) = (self.vm().rc(), || self.call(handler, 0));
+        enter_fast(&vm, call).unwrap_or_else(|| enter(&(vm as _), call))?;
         if object.state() == State::Unbuilt {
             let usable = object.check_usable();
             usable.map_err(|error| error.in_member(self.name_of_type(1)))?;

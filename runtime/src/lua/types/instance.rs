@@ -1,13 +1,19 @@
 //! The wrappers of objects, their script fields and their overrides.
 
+use std::borrow::Cow;
+
 use crate::binding::{SlotRef, SlotRole, weight};
-use crate::handle::{Link, Raw, State};
+use crate::handle::{Keep, Link, Raw, State};
 use crate::lua::prelude::*;
 
 /// The user value where a lookup starts: the script fields, or else the class's members.
 pub(crate) const MEMBERS: c_int = 1;
 /// The user value that is set only during a search for cycles.
 pub(crate) const EDGES: c_int = 2;
+/// The key of `init` in [`Names`].
+const INIT: usize = 1;
+/// The key there of the slot whose id is 0.
+pub(crate) const FIRST_SLOT: usize = 2;
 
 impl Stack<'_> {
     /// Pushes the object's one wrapper, made now if need be.
@@ -36,18 +42,35 @@ impl Stack<'_> {
         Ok(false)
     }
 
+    /// Pushes a wrapper that is not yet linked to `object`. `subclass` is the index of its class,
+    /// if that is a script's.
+    #[inline]
+    fn push_unlinked(self, object: &Keep, class: &'static Class, subclass: Option<c_int>) -> Result<Token> {
+        let weight = || weight::weight_of_object(object);
+        self.vm().limits.pressure.weigh(weight);
+        self.push_metatable_for(Type::Class(class))?;
+        match subclass {
+            Some(subclass) => self.push_meta(subclass, Meta::Extra),
+            None => self.raw_get_at(-1, Meta::Members as i64),
+        };
+        let user_values = EDGES as u8 + self.inline_fields(class).len() as u8;
+        self.push_empty_wrapper(user_values, subclass.is_some())
+    }
+
+    /// Pushes a new, uninitialised object of the script's class at index `subclass`.
+    pub fn push_blank(self, class: &'static Class, subclass: c_int) -> Result<Keep> {
+        // With no handle, the new wrapper is never rooted.
+        let object = class.blank().into_keep();
+        let token = self.push_unlinked(&object, class, Some(subclass))?;
+        let link = Link::new_home(&object, self.vm().rc(), token);
+        self.vm().registry.swap(token, Entry::Instance(link));
+        Ok(object)
+    }
+
     fn push_new_wrapper(self, object: &Raw, class: &'static Class) -> Result<()> {
         // Take our own reference: the caller's may be in a field that a finalizer overwrites.
         let (object, base) = (object.keep(), self.top());
-        let weight = || weight::weight_of_object(&object);
-        self.vm().limits.pressure.weigh(weight);
-        self.push_metatable_for(Type::Class(class))?;
-        let token = self.push_entry(EDGES as u8 + self.inline_fields(class).len() as u8, |_| {
-            Entry::Empty
-        })?;
-        self.push_meta(-1, Meta::Members);
-        self.set_user_value(-2, MEMBERS);
-        self.store(Wrappers, token, -1)?;
+        let token = self.push_unlinked(&object, class, None)?;
         // A finalizer may also have wrapped the object meanwhile.
         if self.push_wrapper(&object)? {
             self.keep_above(base);
@@ -111,19 +134,18 @@ impl Stack<'_> {
         if token == NO_TOKEN {
             return Ok(0);
         }
-        let object = self.vm().registry.object(token);
-        if let Some(object) = &object {
+        let mut outcome = Ok(0);
+        if let Some(object) = self.vm().registry.object(token) {
             // The engine may have upgraded a weak pointer.
             object.anchor_wrappers();
-        }
-        let needs_root = || self.vm().registry.link(token, |link| link.needs_root()) == Some(true);
-        let mut outcome = Ok(0);
-        if self.vm().has_finalizers.get() && self.is_home(token) && !needs_root() {
-            outcome = self.run_script_finalizer().map(|()| 0);
-        }
-        if let Some(object) = object.filter(|_| needs_root()) {
-            self.finalize_again();
-            return self.rescue(1, token, &object).and(outcome);
+            let needs_root = || self.vm().registry.link(token, |link| link.needs_root()) == Some(true);
+            if self.vm().has_finalizers.get() && self.is_home(token) && !needs_root() {
+                outcome = self.run_script_finalizer().map(|()| 0);
+            }
+            if needs_root() {
+                self.finalize_again();
+                return self.rescue(1, token, &object).and(outcome);
+            }
         }
         self.set_token(1, NO_TOKEN);
         self.uncache(token);
@@ -172,16 +194,29 @@ impl Stack<'_> {
         self.raw_set(fields)
     }
 
+    /// Pushes the name of a subclass's constructor.
+    #[inline]
+    pub fn push_init_name(self) -> Result<()> {
+        self.push_kept_name(INIT, || "init".into()).map(drop)
+    }
+
     #[inline]
     fn push_slot_name(self, slot: SlotRef) -> Result<()> {
-        if self.fetch(Names, slot.id + 1) {
-            return Ok(());
+        if self.push_kept_name(slot.id + FIRST_SLOT, || slot.slot.about.name.spelled(LUA))? {
+            self.cache_slot_name(slot);
+        }
+        Ok(())
+    }
+
+    /// Pushes a string that [`Names`] keeps, and returns whether it is new there.
+    #[inline(always)]
+    fn push_kept_name(self, key: usize, text: impl FnOnce() -> Cow<'static, str>) -> Result<bool> {
+        if self.fetch(Names, key) {
+            return Ok(false);
         }
         self.pop(1);
-        self.push_text(&slot.slot.about.name.spelled(LUA))?;
-        self.store(Names, slot.id + 1, -1)?;
-        self.cache_slot_name(slot);
-        Ok(())
+        self.push_text(&text())?;
+        self.store(Names, key, -1).map(|()| true)
     }
 
     /// Pushes what `chain` has for a slot, and returns whether that is a script's rather than the

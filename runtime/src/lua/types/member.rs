@@ -184,7 +184,7 @@ impl<'a> Stack<'a> {
             let meta = self.absolute(meta);
             self.push_thunk(
                 #[inline(always)]
-                move |stack, deferred| stack.apply_operator(op, stack.out_through(deferred)),
+                move |stack, deferred| stack.apply_operator(op, || stack.out_through(deferred)),
             )?;
             self.set_field(meta, name)?;
         }
@@ -192,22 +192,26 @@ impl<'a> Stack<'a> {
     }
 
     #[inline(always)]
-    fn operate(self, left: &Native<'_>, op: Op, out: Out<'_>) -> Result<()> {
+    fn operate<'o>(self, left: &Native<'_>, op: Op, out: impl FnOnce() -> Out<'o>) -> Result<()> {
         // Lua passes a lone operand twice.
         let count = c_int::from(op != Op::Neg);
         let overload = left.overload(op, (count == 1).then(|| self.input(2)))?;
-        overload.call(Some(left), self.some_args(2, count), out)
+        let args = self.some_args(2, count);
+        overload.call_in(Some(self.state()), Some(left), args, out)
     }
 
     #[inline(always)]
-    fn apply_operator(self, op: Op, out: Out<'_>) -> Result<()> {
+    fn apply_operator<'o>(self, op: Op, out: impl FnOnce() -> Out<'o>) -> Result<()> {
         let (stack, index) = (self, 1);
-        match (LuaIn { stack, index }).borrow_inline() {
-            Some(left) => self.operate(&ManuallyDrop::new(Native::Inline(left)), op, out),
-            None => crate::sys::out_of_line(move || match self.instance(1) {
-                Some(object) => self.operate(&Native::Instance(object), op, out),
-                None => self.operate(&self.left_operand()?, op, out),
-            }),
+        if let Some(left) = (LuaIn { stack, index }).borrow_inline() {
+            return self.operate(&ManuallyDrop::new(Native::Inline(left)), op, out);
+        }
+        match self.instance(1) {
+            Some(object) => object.as_native(
+                #[inline(always)]
+                |left| self.operate(left, op, out),
+            ),
+            None => crate::sys::out_of_line(move || self.operate(&self.left_operand()?, op, out)),
         }
     }
 

@@ -101,6 +101,9 @@ impl Stack<'_> {
     /// Pushes something from the metatable of one of our values, and returns its type.
     #[inline]
     pub fn push_meta(self, value: c_int, which: Meta) -> c_int {
+        if let Some(found) = self.push_from_metatable_fast(value, which as i64) {
+            return found;
+        }
         if !self.push_metatable(value) {
             self.push_nil();
             return api::LUA_TNIL;

@@ -1,5 +1,6 @@
 //! Fast paths. Each returns `None` to fall back to the slow path, which reports any error.
 
+pub(super) mod construct;
 pub(super) mod free_list;
 pub(super) mod method_cache;
 pub(super) mod read;

@@ -23,7 +23,7 @@ pub unsafe fn read(field: &'static InlineField, wrapper: &Obj) -> Option<*mut Py
     unsafe {
         let native = &*wrapper.as_ptr().cast::<NativeObject>();
         let vm = Interp::current_uncounted()?;
-        let object = native.instance_if(|| true).filter(|it| field.suits(it))?;
+        let object = native.instance_if(|| true).filter(|it| InlineField::is_readable(it))?;
         let holder = |it: NonNull<u8>| {
             it.as_ptr()
                 .sub(size_of::<NativeObject>())
@@ -33,7 +33,7 @@ pub unsafe fn read(field: &'static InlineField, wrapper: &Obj) -> Option<*mut Py
             return Some(ffi::Py_NewRef(holder(view)));
         }
         // The wrapper that the core lists the view under must be the one that it holds.
-        if object.wrapper(vm.state.id) != Some(native.cell(vm)?.token) {
+        if !field.suits(&object) || object.wrapper(vm.state.id) != Some(native.cell(vm)?.token) {
             return None;
         }
         let (ty, id) = (vm.known_inline_type(field.record)?, vm.state.id);

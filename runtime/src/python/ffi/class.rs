@@ -30,13 +30,16 @@ pub fn metaclass() -> Result<Obj> {
     spec.build(Some(py().get_type::<PyType>().as_any()))
 }
 
-unsafe extern "C" fn construct(
+/// The `tp_call` of the metaclass. It is never inlined, so that it can be known by its address.
+#[inline(never)]
+pub unsafe extern "C" fn construct(
     ty: *mut PyObject,
     args: *mut PyObject,
     keywords: *mut PyObject,
 ) -> Option<Obj> {
     // SAFETY: `type` has this slot, which takes what this one was given.
     instance::check_constructed(unsafe {
+        crate::python::fast::construct::offer(ty.cast());
         object::nullable(ffi::PyType_Type.tp_call.unwrap_unchecked()(
             ty, args, keywords,
         ))

@@ -74,6 +74,13 @@ impl NativeObject {
         unsafe { self.instance_if(|| vm.payloads.is_open.get()) }
     }
 
+    /// The object that `wrapper` wraps, if this is the open VM's thread.
+    #[inline(always)]
+    pub fn instance_here(wrapper: &Obj) -> Option<Keep> {
+        // SAFETY: the VM itself is not used.
+        unsafe { Self::of(wrapper)?.instance_if(|| Interp::current_uncounted().is_some()) }
+    }
+
     /// # Safety
     /// `is_open` may return true only on the open VM's thread.
     #[inline(always)]

@@ -136,7 +136,7 @@ impl PayloadStore {
     }
 
     /// Gives a new, empty object its payload.
-    #[inline]
+    #[inline(always)]
     pub fn attach(&self, native: &NativeObject, payload: impl FnOnce(Token) -> Payload) {
         assert!(self.is_open.get() && native.cell.get().is_null() && native.inline.get() == 0);
         let token = self.free.borrow_mut().pop().unwrap_or_else(|| {

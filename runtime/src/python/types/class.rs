@@ -22,7 +22,8 @@ pub fn base_type(native: &Obj) -> Result<Obj> {
         .tp_repr(builtin::repr)
         .build(Some(native))?;
     builtin::add(&instance, &instance::BUILTINS)?;
-    glue::KINDS.call_with("object_base", (instance, class::metaclass()?))
+    let base = glue::KINDS.call_with("object_base", (instance, class::metaclass()?))?;
+    crate::python::fast::construct::allow(&base.get_type()).map(|()| base)
 }
 
 impl Interp {

@@ -2,14 +2,16 @@
 
 use std::ffi::c_int;
 use std::ptr;
+use std::rc::Rc;
 
 use pyo3::types::PyType;
 use smallvec::SmallVec;
 
 use super::builtin::Builtin;
 use crate::Language;
+use crate::backend::Backend;
 use crate::binding::Class;
-use crate::handle::{Keep, Link, Raw, State};
+use crate::handle::{Keep, Link, Raw, State, Token};
 use crate::python::ffi::{class, descriptor};
 use crate::python::prelude::*;
 use crate::python::vm::Table;
@@ -54,13 +56,22 @@ impl Interp {
 
     /// It takes no handle, so that a new object's wrapper is never rooted.
     fn link(&self, wrapper: &Obj, object: Keep) -> Result<()> {
+        self.link_with(wrapper, &object, Link::new)?;
+        object.settle_roots();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn link_with(
+        &self,
+        wrapper: &Obj,
+        object: &Raw,
+        link: impl FnOnce(&Raw, Rc<dyn Backend>, Token) -> Link,
+    ) -> Result<()> {
         self.check_open()?;
         let native = NativeObject::of(wrapper).ok_or_else(outlived)?;
         let vm = self.backend()?;
-        (self.payloads).attach(native, |token| {
-            Payload::Instance(Link::new(&object, vm, token))
-        });
-        object.settle_roots();
+        (self.payloads).attach(native, |token| Payload::Instance(link(object, vm, token)));
         Ok(())
     }
 
@@ -96,7 +107,7 @@ impl Interp {
     fn new_native(&self, ty: &Obj, class: &'static Class) -> Result<Obj> {
         class.require_constructor()?;
         let wrapper = class::allocate(ty)?;
-        let object = class.blank().keep();
+        let object = class.blank().into_keep();
         self.link(&wrapper, object).map(|()| wrapper)
     }
 
@@ -105,7 +116,7 @@ impl Interp {
         let ty = ty.cast::<PyType>().map_err(PyErr::from)?;
         let refuses_arguments = has_arguments && !class::has_init(ty);
         if let Some(class) = self.method_cache.base(ty).filter(|_| !refuses_arguments) {
-            let object = class.blank().keep();
+            let object = class.blank().into_keep();
             return self.finish_scripted(wrapper, object);
         }
         let bases = self.native_bases(ty);
@@ -138,7 +149,7 @@ impl Interp {
         if added.is_empty() && !class.is_interface() {
             self.method_cache.note_base(ty, class);
         }
-        let object = class.blank().keep();
+        let object = class.blank().into_keep();
         if !added.is_empty() {
             object.add_interfaces(&added);
         }
@@ -146,8 +157,7 @@ impl Interp {
     }
 
     fn finish_scripted(&self, wrapper: Obj, object: Keep) -> Result<Obj> {
-        self.link(&wrapper, object)?;
-        self.make_home(&wrapper)?;
+        self.link_with(&wrapper, &object, Link::new_home)?;
         class::use_plain_attributes(&wrapper).map(|()| wrapper)
     }
 
@@ -172,12 +182,15 @@ pub extern "C" fn new(
     args: ObjRef<'_>,
     keywords: Option<ObjRef<'_>>,
 ) -> Option<Obj> {
+    let has_keywords = keywords.is_some_and(|it| it.len().is_ok_and(|len| len > 0));
+    new_blank(&ty, has_keywords || !object::tuple_items(&args).is_empty())
+}
+
+/// An object of the class `ty`, whose `__init__` has yet to run.
+pub fn new_blank(ty: &Obj, has_arguments: bool) -> Option<Obj> {
     trampoline(|vm| match vm.table_of(ty.as_ptr().cast()) {
-        Some(Table::Class(class)) => vm.new_native(&ty, class),
-        _ => {
-            let has_keywords = keywords.is_some_and(|it| it.len().is_ok_and(|len| len > 0));
-            vm.new_scripted(&ty, has_keywords || !object::tuple_items(&args).is_empty())
-        }
+        Some(Table::Class(class)) => vm.new_native(ty, class),
+        _ => vm.new_scripted(ty, has_arguments),
     })
 }
 

@@ -117,11 +117,18 @@ pub fn order_instances(left: &Obj, right: &Obj, how: c_int) -> Option<Option<Obj
         ffi::Py_LE => Op::Le,
         _ => return None,
     };
-    let vm = Interp::current().filter(|_| left.get_type_ptr() == right.get_type_ptr())?;
-    let this = Native::Instance(NativeObject::of(left)?.instance(&vm)?);
-    let function = this.only_overload(op)?;
-    Some(trampoline(
+    if left.get_type_ptr() != right.get_type_ptr() {
+        return None;
+    }
+    let object = NativeObject::instance_here(left)?;
+    object.as_native(
         #[inline(always)]
-        |vm| vm.call_thunk(function, Some(&this), std::slice::from_ref(right)),
-    ))
+        |this| {
+            let function = this.only_overload(op)?;
+            Some(trampoline(
+                #[inline(always)]
+                |vm| vm.call_thunk(function, Some(this), std::slice::from_ref(right)),
+            ))
+        },
+    )
 }

@@ -22,6 +22,7 @@ pub struct SharedTypes {
     pub value_key: Py<PyAny>,
     /// The key, in a script's class, of the mixin that is initialised after its native base.
     pub mixin_key: Py<PyAny>,
+    pub init_key: Py<PyAny>,
     pub no_arguments: Py<PyAny>,
 }
 
@@ -62,6 +63,7 @@ pub fn prepare() -> Result<()> {
         value: value.unbind(),
         value_key: object::name("__value__")?.unbind(),
         mixin_key: object::name("__mixin__")?.unbind(),
+        init_key: object::name("__init__")?.unbind(),
         no_arguments: pyo3::types::PyTuple::empty(py()).into_any().unbind(),
     };
     crate::python::save::prepare(&types)?;

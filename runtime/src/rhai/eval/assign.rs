@@ -49,6 +49,9 @@ impl Frame<'_> {
         let (value, operator) = (self.value(&assignment.value)?, assignment.operator.as_ref());
         let root = match &assignment.target {
             Target::Variable(variable) => Some(variable),
+            Target::Chain(chain) if self.write_number(chain, operator, &value).is_some() => {
+                return Ok(Dynamic::UNIT);
+            }
             Target::Chain(chain) => match &chain.root.kind {
                 NodeKind::Variable(variable) => Some(&**variable),
                 _ => None,

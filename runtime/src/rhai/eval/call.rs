@@ -206,6 +206,13 @@ impl Frame<'_> {
         for arg in &all[1..] {
             located(self.check_storable(arg, depth + 1), position)?;
         }
+        if let [list, comparer] = &mut all[..]
+            && list.is_array()
+            && matches!(builtin.name.as_str(), "sort" | "sort_by" | "order" | "order_by")
+            && !self.vm.state.has_foreign_bindings.get()
+        {
+            super::closure::bypass_relay(comparer);
+        }
         let outer = self.vm.limits.element_depth.replace(depth + 1);
         let result = self.call_or_expand(builtin, &mut all, is_in_place, position);
         self.vm.limits.element_depth.set(outer);

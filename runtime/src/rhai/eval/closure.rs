@@ -17,12 +17,13 @@ use super::hand_off::{Hook, Stubs};
 use super::tree::{Function, Variable};
 use crate::Tracer;
 use crate::binding::Container;
-use crate::rhai::Outcome;
 use crate::rhai::current::current;
 use crate::rhai::global_scope::{GlobalScope, SharedVariable};
 use crate::rhai::types::instance::Running;
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
+use crate::rhai::{Outcome, RawArgs};
+use crate::sys::thread::ThreadBound;
 
 pub(crate) const RELAY: &str = "anon$relay";
 /// The target of one of our function pointers: a closure or a named `fn`.
@@ -312,6 +313,7 @@ impl Callee {
     #[inline]
     fn of_pointer(pointer: &FnPtr) -> Self {
         match Closure::of(pointer) {
+            Some(closure) if pointer.curry().len() == 1 => Self::Script(closure, Values::new()),
             Some(closure) => Self::Script(closure, pointer.iter_curry().skip(1).cloned().collect()),
             None => Self::Other(pointer.clone().into()),
         }
@@ -435,7 +437,7 @@ fn from_native(
     count: usize,
     call: impl FnOnce(&Frame<'_>, This<'_>, &mut [Dynamic]) -> Outcome,
 ) -> Outcome {
-    let (vm, scope) = (current()?, context.scope_mut());
+    let scope = context.scope_mut();
     let names: smallvec::SmallVec<[rhai::Identifier; 4]> =
         scope.iter_raw().take(count).map(|it| it.0.into()).collect();
     let mut take = |name: &rhai::Identifier| match scope.get_mut(name) {
@@ -445,19 +447,51 @@ fn from_native(
             .map_or(Dynamic::UNIT, Dynamic::flatten_clone),
     };
     let mut args: Values = names.iter().rev().map(&mut take).collect();
+    let engine = context.engine();
+    under_native(engine, context.this_ptr_mut(), |frame, this| call(frame, this, &mut args))
+}
 
+/// Runs `call` in a frame for a script function that one of Rhai's native functions calls.
+#[inline(always)]
+fn under_native(
+    engine: &rhai::Engine,
+    this: Option<&mut Dynamic>,
+    call: impl FnOnce(&Frame<'_>, This<'_>) -> Outcome,
+) -> Outcome {
+    let vm = current()?;
     let outer = RestoreCalls(Calls::current());
     let mut calls = outer.0;
     calls.is_under_native = true;
     calls.make_current();
     let caller = vm.calling.borrow().clone();
     let globals = caller.unwrap_or_else(|| Rc::clone(&vm.main));
-    let frame = Frame::new(&vm, context.engine(), &globals, &globals.file.name);
+    let frame = Frame::new(&vm, engine, &globals, &globals.file.name);
     let depth = vm.limits.element_depth.get();
-    let this = context.this_ptr_mut().map(|it| (it, depth));
-    let result = call(&frame, this, &mut args)?;
+    let result = call(&frame, this.map(|it| (it, depth)))?;
     // The native function may store the result in a container.
     frame.check_storable(&result, depth.max(1)).map(|()| result)
+}
+
+/// Makes one of our pointers lead straight to its closure, which is much faster than a relay. It
+/// suits only a function that passes no `this`, tries one number of arguments and keeps no pointer.
+pub(super) fn bypass_relay(value: &mut Dynamic) {
+    let Some(Callee::Script(closure, curried)) = Callee::of(value) else {
+        return;
+    };
+    let closure = ThreadBound::new(closure);
+    let call = move |context: NativeCallContext<'_>, args: &mut RawArgs<'_>| {
+        let closure = closure.get().ok_or("this function belongs to another thread")?;
+        let mut values = Values::new();
+        args.iter_mut().for_each(|it| values.push(it.take().flatten()));
+        under_native(context.engine(), None, |frame, _| {
+            frame.call_closure(closure, None, &mut values, Position::NONE)
+        })
+    };
+    #[expect(deprecated, reason = "Rhai marks its volatile API so")]
+    if let Ok(mut pointer) = FnPtr::from_fn("comparer", call) {
+        pointer.extend(curried);
+        *value = pointer.into();
+    }
 }
 
 /// The body of a relay.

@@ -42,7 +42,10 @@ impl Frame<'_> {
             NodeKind::Binary(parts) => self.binary(&parts.0, &parts.1, &parts.2),
             NodeKind::Call(call) => self.call(call, position),
             NodeKind::Keyword(keyword, args) => self.keyword(*keyword, args, position),
-            NodeKind::Chain(chain) => self.chain(chain, None),
+            NodeKind::Chain(chain) => match self.read_number(chain) {
+                Some(number) => Ok(number),
+                None => self.chain(chain, None),
+            },
             NodeKind::Closure(function, captures) => Ok(self.closure(function, captures)?),
             NodeKind::Custom(custom) => self.custom(custom, position),
             NodeKind::Block(block) => self.block(block),

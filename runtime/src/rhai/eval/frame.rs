@@ -125,6 +125,14 @@ impl Place<'_> {
         }
     }
 
+    #[inline(always)]
+    pub fn into_shared(self) -> Option<Rc<SharedVariable>> {
+        match self {
+            Self::Slot(_) => None,
+            Self::Shared(variable) => Some(variable),
+        }
+    }
+
     pub fn is_captured(&self) -> bool {
         matches!(self, Self::Shared(variable) if variable.is_captured.get())
     }
@@ -261,12 +269,14 @@ impl<'a> Frame<'a> {
         frame.locals.push(Local::Absent.into());
         let captures = invocation.captures.iter();
         let captures = captures.map(|it| it.clone().map_or(Local::Absent, Local::Shared));
-        let params = captures.chain(args.iter_mut().map(|it| Local::Value(it.take())));
+        let args = args.iter_mut().map(|it| Local::Value(it.take()));
         if function.uses_names {
-            frame.name_parameters(function, params);
+            frame.name_parameters(function, captures.chain(args));
         } else {
-            frame.locals.extend(params.map(RefCell::new));
-            (frame.locals).resize_with(function.slots, || Local::Absent.into());
+            frame.locals.reserve(function.slots.saturating_sub(1));
+            captures.for_each(|it| frame.locals.push(it.into()));
+            args.for_each(|it| frame.locals.push(it.into()));
+            (frame.locals.len()..function.slots).for_each(|_| frame.locals.push(Local::Absent.into()));
         }
         frame.this_depth = this.as_ref().map_or(0, |it| it.1);
         let _lent = this.map(|(this, _)| {

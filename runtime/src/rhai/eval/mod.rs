@@ -23,6 +23,7 @@ mod hand_off;
 pub(super) mod lower;
 mod native_chain;
 pub(super) mod operator;
+mod property;
 mod qualified;
 mod switch;
 pub(super) mod tree;

@@ -158,8 +158,9 @@ impl Frame<'_> {
         args: &mut [Dynamic],
         position: Position,
     ) -> Outcome<Option<Dynamic>> {
-        let args: smallvec::SmallVec<[_; 6]> = args.iter_mut().collect();
-        let result = self.vm.guarded(|vm| vm.call_member(kind, name, &args));
+        let mut raw = smallvec::SmallVec::<[_; 6]>::new();
+        args.iter_mut().for_each(|it| raw.push(it));
+        let result = self.vm.guarded(|vm| vm.call_member(kind, name, &raw));
         located(result, position)
     }
 

@@ -8,7 +8,9 @@ use rhai::{Dynamic, FLOAT, INT, ImmutableString, Position};
 use super::builtin::Builtin;
 use super::frame::{Frame, Local, Run, located};
 use super::tree::{Node, NodeKind};
+use crate::binding::{CountedInline, Native, Op};
 use crate::rhai::Outcome;
+use crate::rhai::input::Held;
 use crate::rhai::value::{Kind, NativeValue};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +31,36 @@ enum Symbol {
     Not,
     Range,
     Other,
+}
+
+impl Symbol {
+    /// The operator of the API that it stands for, if it is arithmetic.
+    #[inline(always)]
+    fn arithmetic(self) -> Option<Op> {
+        Some(match self {
+            Self::Add => Op::Add,
+            Self::Subtract => Op::Sub,
+            Self::Multiply => Op::Mul,
+            Self::Divide => Op::Div,
+            Self::Remainder => Op::Rem,
+            _ => return None,
+        })
+    }
+}
+
+/// An operand of arithmetic, which needs no view of a struct field, nor a `Dynamic` around it.
+enum Operand {
+    Value(Dynamic),
+    Struct(CountedInline),
+}
+
+impl Operand {
+    fn into_value(self) -> Dynamic {
+        match self {
+            Self::Value(value) => value,
+            Self::Struct(value) => Kind::Struct(value).wrap(),
+        }
+    }
 }
 
 pub(crate) struct Operator {
@@ -217,8 +249,43 @@ impl Frame<'_> {
         {
             return Ok(result);
         }
-        let (mut left, mut right) = (self.value(left)?, self.value(right)?);
-        if is_fast
+        if let Some(op) = operator.symbol.arithmetic()
+            && (left.as_property().is_some() || right.as_property().is_some())
+        {
+            return self.on_properties(operator, op, left, right);
+        }
+        self.on_values(operator, self.value(left)?, self.value(right)?)
+    }
+
+    #[inline(always)]
+    fn operand(&self, node: &Node) -> Run<Operand> {
+        match self.copy_struct(node) {
+            Some(value) => Ok(Operand::Struct(value)),
+            None => self.value(node).map(Operand::Value),
+        }
+    }
+
+    #[inline(never)]
+    fn on_properties(&self, operator: &Operator, op: Op, left: &Node, right: &Node) -> Run {
+        let (left, right) = (self.operand(left)?, self.operand(right)?);
+        let held = || match &right {
+            Operand::Value(value) => Held::new(value),
+            Operand::Struct(value) => Held::of_struct(value.clone()),
+        };
+        let applied = match (&left, &right) {
+            (Operand::Value(_), Operand::Value(_)) => None,
+            (Operand::Value(left), _) => self.vm.apply_to_value(op, left, held()),
+            (Operand::Struct(it), _) => self.vm.apply(op, &Native::Inline(it.get()), held()),
+        };
+        match applied {
+            Some(result) => Ok(located(result, operator.position)?),
+            None => self.on_values(operator, left.into_value(), right.into_value()),
+        }
+    }
+
+    #[inline(always)]
+    fn on_values(&self, operator: &Operator, mut left: Dynamic, mut right: Dynamic) -> Run {
+        if self.engine.fast_operators()
             && let Some((a, b)) = Number::of(&left).zip(Number::of(&right))
             && let Some(result) = operator.on_numbers(a, b)
         {
@@ -236,6 +303,17 @@ impl Frame<'_> {
         is_place: bool,
     ) -> Outcome {
         let (builtin, position) = (&operator.builtin, operator.position);
+        let overload = match operator.symbol {
+            _ if !left.is_variant() => None,
+            Symbol::Less => Some((Op::Lt, &*left, &*right)),
+            Symbol::Greater => Some((Op::Lt, &*right, &*left)),
+            other => other.arithmetic().map(|op| (op, &*left, &*right)),
+        };
+        if let Some((op, this, operand)) = overload
+            && let Some(result) = self.vm.apply_to_value(op, this, Held::new(operand))
+        {
+            return located(result, position);
+        }
         if self.engine.fast_operators()
             && let Some((a, b)) =
                 (left.read_lock::<ImmutableString>()).zip(right.read_lock::<ImmutableString>())

@@ -1,11 +1,11 @@
 //! Modules: `import`, `export`, and names such as `game::Entity`.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
 use rhai::{Dynamic, EvalAltResult, Expr, FnCallExpr, ImmutableString, Namespace, Position};
 
-use super::frame::{Frame, Invocation, Run, located};
+use super::frame::{Frame, Invocation, Local, Run, Values, located};
 use super::hand_off::constant_expr;
 use super::tree::{Node, NodeKind, Variable};
 use crate::rhai::Outcome;
@@ -199,15 +199,51 @@ impl Frame<'_> {
 
     #[inline]
     pub(crate) fn call_installed(&self, path: &Path, args: &[Node], position: Position) -> Run {
-        let mut values = self.values(args)?;
+        let (mut values, mut lent) = self.values_lending(args)?;
         self.note_location("", position);
-        let args: smallvec::SmallVec<[_; 6]> = values.iter_mut().collect();
+        let mut args = smallvec::SmallVec::<[_; 6]>::new();
+        values.iter_mut().for_each(|it| args.push(it));
+        if let Some((at, value)) = &mut lent {
+            args.insert(*at, value);
+        }
         let call = || located(self.vm.guarded(|vm| path.call(vm, &args)), position);
         Ok(if path.is_about_tasks() {
             self.waiting(position, call)
         } else {
             call()
         }?)
+    }
+
+    /// Evaluates the arguments of a native function, which only reads them. So one local array or
+    /// map is lent in place of a copy, if no later argument can change it. That one is returned
+    /// apart, with its position.
+    #[inline(always)]
+    fn values_lending(&self, args: &[Node]) -> Run<(Values, Option<(usize, RefMut<'_, Dynamic>)>)> {
+        let is_inert = |it: &&Node| matches!(it.kind, NodeKind::Constant(_) | NodeKind::Variable(_));
+        let container = |node: &Node| {
+            let NodeKind::Variable(variable) = &node.kind else {
+                return None;
+            };
+            let local = self.locals[variable.slot?].try_borrow_mut().ok()?;
+            let found = RefMut::filter_map(local, |it| match it {
+                Local::Value(it) if it.is_array() || it.is_map() || it.is_blob() => Some(it),
+                _ => None,
+            });
+            found.ok()
+        };
+        let mut last_first = args.iter().rev().take_while(is_inert);
+        let Some(after) = last_first.position(|it| container(it).is_some()) else {
+            return Ok((self.values(args)?, None));
+        };
+        let at = args.len() - 1 - after;
+        let mut values = self.values(&args[..at])?;
+        values.extend(self.values(&args[at + 1..])?);
+        // An earlier argument may have changed or captured the variable.
+        let lent = container(&args[at]);
+        if lent.is_none() {
+            values.insert(at, self.value(&args[at])?);
+        }
+        Ok((values, lent.map(|it| (at, it))))
     }
 
     /// Runs a call that may suspend the task. Records its line, and marks the running functions as

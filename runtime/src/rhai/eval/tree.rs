@@ -189,6 +189,7 @@ pub(crate) struct Property {
     pub name: Name,
     pub getter: Builtin,
     pub setter: Builtin,
+    pub number: crate::rhai::fast::number::NumberCache,
 }
 
 pub(crate) struct Method {

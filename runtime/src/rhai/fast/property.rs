@@ -3,7 +3,7 @@
 
 use rhai::Dynamic;
 
-use crate::binding::{Field, RecordKind};
+use crate::binding::{CountedInline, Field, RecordKind};
 use crate::handle::Raw;
 use crate::rhai::input::Held;
 use crate::rhai::types::instance::Member;
@@ -60,4 +60,19 @@ impl<'a> InlineField<'a> {
         let is_set = self.inner.access.assign(parent, Held::new(value).input());
         is_set.then_some(())
     }
+}
+
+/// A copy of a small struct that an object stores in the field `name`.
+pub(crate) fn copy_struct(vm: &Runtime, this: &Kind, name: &Name) -> Option<CountedInline> {
+    let Kind::Instance(object) = this else {
+        return None;
+    };
+    let Member::Field(field) = vm.native_member(object, name)? else {
+        return None;
+    };
+    let mut inline = object.class()?.inline_fields().iter();
+    let record = inline.find(|it| std::ptr::eq(it.field, field))?.record;
+    let whole = object.keep().lock(field.owner).ok()?;
+    let copy = || CountedInline::new(record, field.access.part(&*whole)?);
+    catch_panic(|| Ok(copy())).ok()?
 }

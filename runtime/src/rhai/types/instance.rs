@@ -94,8 +94,7 @@ impl Runtime {
     /// The object's script half, if that is in this VM.
     #[inline]
     pub(crate) fn half_of(&self, object: &Raw) -> Option<Rc<ScriptHalf>> {
-        let (vm, token) = object.has_script_half().then(|| object.home())??;
-        (vm.state().id == self.state.id).then(|| self.half(token))?
+        self.half(object.owned_state(self.state.id)?)
     }
 
     pub(crate) fn add_half(

@@ -7,7 +7,7 @@ use rhai::{Dynamic, Module};
 
 use super::enumeration;
 use super::member::register;
-use crate::binding::Op;
+use crate::binding::{Native, Op, Out};
 use crate::rhai::Outcome;
 use crate::rhai::current::native;
 use crate::rhai::input::Held;
@@ -48,6 +48,25 @@ pub(crate) fn register_all(module: &mut Module) {
 pub(crate) type Steps = Box<dyn FnMut(&Runtime) -> Result<Option<Dynamic>>>;
 
 impl Runtime {
+    /// The fast path of an operator that has exactly one overload. `None` falls back to
+    /// [`binary`](Self::binary).
+    #[inline(always)]
+    pub(crate) fn apply(&self, op: Op, this: &Native<'_>, operand: Held<'_>) -> Option<Outcome> {
+        // Adding a string may mean joining text.
+        let function = this.only_overload(op).filter(|_| !operand.is_string())?;
+        let call = |out: Out<'_>| function.call(Some(this), operand.as_args(), out);
+        Some(self.guarded(|vm| Ok(vm.make(call)?)))
+    }
+
+    /// The same, for a value that may not be native.
+    #[inline(always)]
+    pub(crate) fn apply_to_value(&self, op: Op, this: &Dynamic, operand: Held<'_>) -> Option<Outcome> {
+        Kind::with(this, |kind| match kind {
+            Kind::Enumerator(..) => None,
+            _ => self.apply(op, &kind.native()?, operand),
+        })
+    }
+
     pub(crate) fn binary(&self, symbol: &str, left: &Dynamic, right: &Dynamic) -> Result<Dynamic> {
         let this = Kind::receiver(left)?;
         let op = match symbol {

@@ -187,6 +187,7 @@ impl Lowering<'_, '_> {
                 name: Name::new(names.2.clone()),
                 getter: Builtin::named(names.0.0.clone()),
                 setter: Builtin::named(names.1.0.clone()),
+                number: Default::default(),
             }),
             Expr::MethodCall(call, _) => {
                 operands.extend(self.all(&call.args)?);

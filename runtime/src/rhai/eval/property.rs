@@ -1,0 +1,80 @@
+//! Fast paths for the commonest chain, `variable.property` on a native value. Each returns `None`,
+//! having changed nothing, to fall back to the general walk in `chain`.
+
+use rhai::Dynamic;
+
+use super::frame::{Frame, Local};
+use super::operator::Operator;
+use super::tree::{Chain, Link, LinkKind, Node, NodeKind, Property, Variable};
+use crate::binding::CountedInline;
+use crate::rhai::value::Kind;
+
+impl Chain {
+    #[inline(always)]
+    fn as_property(&self) -> Option<(&Variable, &Property)> {
+        match (&self.root.kind, &*self.links) {
+            (NodeKind::Variable(variable), [Link { kind: LinkKind::Property(it), .. }]) => {
+                Some((variable, it))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Node {
+    #[inline(always)]
+    pub(super) fn as_property(&self) -> Option<(&Variable, &Property)> {
+        match &self.kind {
+            NodeKind::Chain(chain) => chain.as_property(),
+            _ => None,
+        }
+    }
+}
+
+impl Frame<'_> {
+    /// Runs `body` on the native value in a variable.
+    #[inline(always)]
+    fn with_native<R>(&self, variable: &Variable, body: impl FnOnce(&Kind) -> Option<R>) -> Option<R> {
+        let (local, shared, guard);
+        local = variable.slot.and_then(|it| self.locals[it].try_borrow().ok());
+        let value = match local.as_deref() {
+            Some(Local::Value(value)) => value,
+            _ => {
+                shared = self.place(variable)?.into_shared()?;
+                guard = shared.lock("").ok()?;
+                &*guard
+            }
+        };
+        value.is_variant().then(|| Kind::with(value, body))?
+    }
+
+    #[inline(never)]
+    pub(super) fn read_number(&self, chain: &Chain) -> Option<Dynamic> {
+        let (variable, Property { name, number, .. }) = chain.as_property()?;
+        self.with_native(variable, |this| number.get(self.vm, this, name))
+    }
+
+    #[inline(never)]
+    pub(super) fn write_number(
+        &self,
+        chain: &Chain,
+        operator: Option<&Operator>,
+        value: &Dynamic,
+    ) -> Option<()> {
+        let (variable, Property { name, number, .. }) = chain.as_property()?;
+        let new = |old: &Dynamic| match operator {
+            Some(operator) => operator.updated(self, old, value),
+            None => (value.is_int() || value.is_float() || value.is_bool()).then(|| value.clone()),
+        };
+        self.with_native(variable, |this| number.set((self.vm, this, name), new))
+    }
+
+    /// A copy of the struct in a field, for a use that needs no view of it.
+    #[inline]
+    pub(super) fn copy_struct(&self, node: &Node) -> Option<CountedInline> {
+        let (variable, property) = node.as_property()?;
+        self.with_native(variable, |this| {
+            crate::rhai::fast::property::copy_struct(self.vm, this, &property.name)
+        })
+    }
+}
