@@ -34,6 +34,9 @@ pub(crate) trait Limiter {
     /// Removes the features that a sandbox does not allow. No script has run yet.
     fn confine(&self) -> Result<()>;
 
+    /// Called before each outermost call of a VM that has limits.
+    fn call_began(&self) {}
+
     /// Called after each outermost call, once the stop signal has been cleared.
     fn call_ended(&self) {}
 }

@@ -377,7 +377,9 @@ unsafe fn die(object: NonNull<Header>) {
                     && let Some(extras) = &links.extras
                 {
                     // SAFETY: it owns a value, and with no strong count nothing borrows it.
-                    Upper::before_drop(&extras.views, class, unsafe { header.value.get().as_ref() });
+                    Upper::before_drop(&extras.views, class, unsafe {
+                        header.value.get().as_ref()
+                    });
                 }
                 // SAFETY: it owned a value, and with no strong count nothing borrows it.
                 unsafe { header.value.get().drop_in_place() };

@@ -99,7 +99,8 @@ impl Raw {
     }
 
     fn share(&self) -> Option<Rc<Share>> {
-        self.header().links.borrow().extras.as_ref()?.share.clone()
+        let links = (self.state() == State::Shared).then(|| self.header().links.borrow())?;
+        links.extras.as_ref()?.share.clone()
     }
 
     /// The object's pointer. An ordinary object moves its value into a new one.

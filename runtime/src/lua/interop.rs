@@ -32,7 +32,12 @@ impl Vm {
     /// The interpreter, if this is a Lua `Vm` whose Lua is open.
     #[must_use]
     pub fn as_lua(&self) -> Option<&Lua> {
-        Attachment::lua_of(self).inspect(|_| self.backend().state().has_foreign_bindings.set(true))
+        let vm: &Interpreter = (&**self.backend() as &dyn std::any::Any).downcast_ref()?;
+        let lua = Attachment::lua_of(self)?;
+        if !vm.state().has_foreign_bindings.replace(true) {
+            vm.hook_main_and_task();
+        }
+        Some(lua)
     }
 }
 

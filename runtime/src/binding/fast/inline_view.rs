@@ -183,7 +183,8 @@ impl<'a> Inline<'a> {
     #[inline(always)]
     fn link(self) -> Option<&'a FieldLink> {
         // SAFETY: only a view's flag is absent, and a view has a link.
-        self.is_view().then(|| unsafe { self.value().cast().as_ref() })
+        self.is_view()
+            .then(|| unsafe { self.value().cast().as_ref() })
     }
 
     /// The object and the field that this is a live view of.

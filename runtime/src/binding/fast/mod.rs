@@ -16,7 +16,7 @@ pub use direct::{Const, Mut};
 pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
 pub(crate) use inline_view::{InlineField, RawAccess};
-pub(crate) use view_list::InlineViews;
 pub(crate) use loan::Loan;
 pub use read::FastRead;
 pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};
+pub(crate) use view_list::InlineViews;

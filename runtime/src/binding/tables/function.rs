@@ -182,16 +182,18 @@ impl Function {
         if let Some(vm) = vm {
             vm.note_use(&self.about);
         }
+        // It is made out here, since copying what was only just written stalls the processor.
+        let call = &Call {
+            function: self,
+            this,
+            args,
+            vm,
+        };
         catch_panic(
             #[inline(always)]
-            || {
-                let call = Call {
-                    function: self,
-                    this,
-                    args,
-                    vm,
-                };
-                let result = (self.thunk)(&call, out());
+            move || {
+                let result = (call.function.thunk)(call, out());
+                let this = call.this;
                 // A struct's method is assumed not to change other objects, so cached getter
                 // results stay valid.
                 if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
@@ -199,7 +201,7 @@ impl Function {
                 }
                 result?;
                 match this {
-                    Some(this) if self.mutates => this.commit(),
+                    Some(this) if call.function.mutates => this.commit(),
                     _ => Ok(()),
                 }
             },

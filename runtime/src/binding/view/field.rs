@@ -39,6 +39,15 @@ impl View {
         })
     }
 
+    /// Whether it shows a field that an object stores, so that reading it runs no getter.
+    #[cfg(feature = "rhai")]
+    pub fn is_stored_field(&self) -> bool {
+        matches!(
+            *self.0.source.borrow(),
+            Source::Part(Parent::Object(_), Step::Field(_))
+        )
+    }
+
     /// Whether this is the view of that field of `this`.
     pub fn is_field(&self, this: &Native<'_>, field: &'static Field) -> bool {
         let child = parent(this)

@@ -66,7 +66,9 @@ impl Stack<'_> {
                             #[inline(always)]
                             |this| field.set(this, stack.input(3), stack.state()),
                         ),
-                        (None, Some(object)) if stack.overwrite_script_field(&object).is_some() => Ok(()),
+                        (None, Some(object)) if stack.overwrite_script_field(&object).is_some() => {
+                            Ok(())
+                        }
                         _ => stack.write_member(field),
                     }
                     .map(|()| 0)
@@ -200,7 +202,9 @@ impl Stack<'_> {
             if object.is_gone() || !self.is_home(wrapper.memory().cast().read()) {
                 return None;
             }
-            [fields, key, value].into_iter().for_each(|it| self.push_value(it));
+            [fields, key, value]
+                .into_iter()
+                .for_each(|it| self.push_value(it));
             api::lua_rawset(self.raw(), -3);
         }
         Some(())

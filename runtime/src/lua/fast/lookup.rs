@@ -331,7 +331,8 @@ impl Stack<'_> {
             names.resize(slot.id + 1, None);
         }
         // SAFETY: the registry keeps the string alive.
-        names[slot.id] = unsafe { self.registry_value(Names, slot.id + FIRST_SLOT) }.and_then(Value::name);
+        names[slot.id] =
+            unsafe { self.registry_value(Names, slot.id + FIRST_SLOT) }.and_then(Value::name);
     }
 
     /// Caches what never changes, once the registry tables exist.

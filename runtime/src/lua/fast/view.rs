@@ -41,7 +41,9 @@ impl Stack<'_> {
         // SAFETY: promised by the caller. Only `push_new_view` writes this user value.
         unsafe {
             match self.listed_view(slot) {
-                Some(view) if InlineField::is_readable(&*self.instance(1)?) => self.push_value(view),
+                Some(view) if InlineField::is_readable(&*self.instance(1)?) => {
+                    self.push_value(view)
+                }
                 // Allocating may run a finalizer, which could close a VM that has not been entered.
                 None if self.state().running.get() > 0 => self.push_new_view(&all[at], slot)?,
                 _ => return None,

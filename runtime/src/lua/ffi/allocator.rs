@@ -32,6 +32,9 @@ unsafe extern "C" fn allocate(
     let counter = unsafe { &*counter.cast::<CountingAllocator>() };
     // With no block, Lua passes the type of the object instead of a size.
     let had = if block.is_null() { 0 } else { old };
+    if block.is_null() && old == api::LUA_TTHREAD as usize {
+        super::alarm::before_new_coroutine();
+    }
     if new > had && !counter.account.has_room(new - had) {
         return std::ptr::null_mut();
     }

@@ -125,7 +125,7 @@ impl Stack<'_> {
         }
         thread.reserve(count.unsigned_abs() as usize)?;
         self.move_to(thread, count);
-        thread.install_hook();
+        thread.hook_as_task();
         let outer = self.vm().lua.task.replace(thread.raw);
         // SAFETY: the thread is new or suspended, it has its arguments, and resuming never raises.
         let status = self.vm().in_script(|| unsafe {
@@ -133,6 +133,8 @@ impl Stack<'_> {
             api::lua_resume(thread.raw, self.raw, args, &raw mut results)
         });
         self.vm().lua.task.set(outer);
+        // A script can close the coroutine, which runs code on it where no alarm reaches.
+        thread.install_hook();
         let is_ours = |count: c_int| results == count && thread.userdata(-count) == marker();
         Ok(match status {
             api::LUA_YIELD if is_ours(1) => {

@@ -1,12 +1,9 @@
-//! Lua's debug interface: call frames, upvalues, hooks and warnings.
+//! Lua's debug interface: call frames, upvalues and warnings.
 
 use std::ffi::{CStr, c_char, c_void};
 
 use super::trampoline::VmGuard;
 use crate::lua::prelude::*;
-
-/// How many instructions run between two looks at the limits.
-const INSTRUCTIONS: c_int = 100;
 
 /// One level of the call stack.
 pub(crate) struct CallFrame {
@@ -75,61 +72,11 @@ impl Stack<'_> {
         unsafe { api::lua_setupvalue(self.raw, -2, 1) };
     }
 
-    /// Like `call`, with the hook off, so that a script's limits cannot stop our own code half way.
-    pub fn call_unhooked(self, handler: c_int, results: c_int) -> Result<()> {
-        let state = self.raw;
-        // SAFETY: none of these raises, and the hook that is set is the one that was there.
-        unsafe {
-            let hook = api::lua_gethook(state);
-            let (mask, count) = (api::lua_gethookmask(state), api::lua_gethookcount(state));
-            api::lua_sethook(state, None, 0, 0);
-            let result = self.call(handler, results);
-            if api::lua_gethook(state).is_none() {
-                api::lua_sethook(state, hook, mask, count);
-            }
-            result
-        }
-    }
-
-    /// Gives this thread the hook that enforces limits, if the VM has any. New coroutines inherit it.
-    pub(super) fn install_hook(self) {
-        if self.vm().limits.watched.get() {
-            // SAFETY: it never raises.
-            unsafe { api::lua_sethook(self.raw, Some(hook), api::LUA_MASKCOUNT, INSTRUCTIONS) };
-        }
-    }
-
-    /// Gives the hook to this thread and the main one.
-    pub fn hook_running_threads(self) {
-        self.install_hook();
-        // SAFETY: the main thread lasts as long as the Lua, and nothing is called on it.
-        unsafe { Stack::new(self.vm(), self.vm().lua.main) }.install_hook();
-    }
-
     /// Sends Lua's warnings to the VM's `add_warning`.
     pub fn capture_warnings(self) {
         let guard = self.vm().lua.guard.get().cast_mut().cast();
         // SAFETY: it never raises, and the guard lasts as long as the Lua.
         unsafe { api::lua_setwarnf(self.raw, Some(on_warning), guard) };
-    }
-}
-
-/// Raises Lua's own memory error, the only one that runs no message handler. Lua switches hooks
-/// off until an error from one is caught, so an `xpcall` handler could otherwise run for ever.
-unsafe extern "C-unwind" fn hook(state: RawState, _: *mut api::lua_Debug) {
-    // SAFETY: a hook has a C function's headroom. This frame owns nothing, so Lua may jump out.
-    unsafe {
-        let vm = VmGuard::find(state).and_then(|guard| guard.vm().ok());
-        let must_stop = vm.is_some_and(|vm| Stack::new(vm, state).must_stop());
-        // Whatever catches the error meets it again at its next instruction.
-        let count = if must_stop { 1 } else { INSTRUCTIONS };
-        if api::lua_gethookcount(state) != count {
-            api::lua_sethook(state, Some(hook), api::LUA_MASKCOUNT, count);
-        }
-        if must_stop {
-            api::lua_pushstring(state, c"not enough memory".as_ptr());
-            api::lua_error(state);
-        }
     }
 }
 

@@ -28,12 +28,15 @@
 //! files in `glue/` have both, from `load/helpers.rs`, and `glue/start.lua` keeps bytecode from
 //! scripts. A host that gives scripts either, or sets our user values through mlua, is trusted.
 
+#[cfg_attr(any(not(unix), target_family = "wasm"), path = "no_alarm.rs")]
+mod alarm;
 mod allocator;
 pub(super) mod api;
 mod attachment;
 mod coroutine;
 mod debug;
 mod entry;
+mod hook;
 mod input;
 mod output;
 mod protect;
@@ -43,6 +46,7 @@ mod trampoline;
 mod userdata;
 mod version;
 
+pub(super) use alarm::Alarm;
 pub(super) use attachment::Attachment;
 pub(super) use coroutine::Resumed;
 pub(super) use entry::HostLua;

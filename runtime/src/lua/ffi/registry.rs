@@ -144,7 +144,8 @@ impl Interpreter {
     pub fn can_reach(&self, wrapper: Token) -> bool {
         let caller = self.lua.current.get();
         // SAFETY: that thread is running a native function.
-        let is_receiver = || !caller.is_null() && unsafe { Stack::new(self, caller) }.token(1) == wrapper;
+        let is_receiver =
+            || !caller.is_null() && unsafe { Stack::new(self, caller) }.token(1) == wrapper;
         self.with_tables(|tables| is_receiver() || tables.is_cached(wrapper)) == Some(true)
     }
 

@@ -5,8 +5,10 @@ pub(super) mod pattern;
 pub(super) mod pressure;
 pub(super) mod sandbox;
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
+use super::ffi::Alarm;
 use super::limits::gc::Pace;
 use crate::GcStep;
 use crate::backend::Limiter;
@@ -19,6 +21,11 @@ pub(crate) struct LimitState {
     survived: Cell<usize>,
     /// Whether threads get the hook.
     pub watched: Cell<bool>,
+    /// Whether our own code is running, which no hook may stop.
+    pub is_unhooked: Cell<bool>,
+    pub alarm: OnceCell<Alarm>,
+    /// Whether the alarm can reach the running call.
+    pub is_on_alarm_list: Cell<bool>,
     pub pace: Cell<Pace>,
     pub pressure: super::limits::pressure::Pressure,
 }
@@ -89,15 +96,33 @@ impl Limiter for Interpreter {
             // To mlua, zero is no limit.
             lua.set_memory_limit(bytes.max(1))?;
         }
+        self.hook_main_and_task();
         Ok(())
     }
 
     fn watch(&self) -> Result<()> {
-        self.limits.watched.set(true);
+        let state = self.state();
+        // Only our allocator tells the alarm of new coroutines.
+        if !self.limits.watched.replace(true)
+            && self.counts_allocations()
+            && !state.limits.has_memory_limit()
+            && let Some(alarm) = Alarm::start(&state.limits.signal)
+        {
+            self.limits.alarm.get_or_init(|| alarm);
+        }
         self.with(|stack| {
-            stack.hook_running_threads();
+            stack.install_hook();
+            self.hook_main_and_task();
             Ok(())
         })
+    }
+
+    fn call_began(&self) {
+        self.start_alarm();
+    }
+
+    fn call_ended(&self) {
+        self.stop_alarm();
     }
 
     fn confine(&self) -> Result<()> {

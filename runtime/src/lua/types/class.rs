@@ -131,7 +131,9 @@ impl Stack<'_> {
         self.state().note_use(&class.about);
         // With no handle, the new wrapper is never rooted.
         let (constructor, object) = (class.require_constructor()?, class.blank().into_keep());
-        object.as_native(|this| self.results(|out| constructor.call(Some(this), self.args(2), out)))?;
+        object.as_native(|this| {
+            self.results(|out| constructor.call(Some(this), self.args(2), out))
+        })?;
         self.push_instance(&object, class).map(|()| 1)
     }
 

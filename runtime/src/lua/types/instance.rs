@@ -45,7 +45,12 @@ impl Stack<'_> {
     /// Pushes a wrapper that is not yet linked to `object`. `subclass` is the index of its class,
     /// if that is a script's.
     #[inline]
-    fn push_unlinked(self, object: &Keep, class: &'static Class, subclass: Option<c_int>) -> Result<Token> {
+    fn push_unlinked(
+        self,
+        object: &Keep,
+        class: &'static Class,
+        subclass: Option<c_int>,
+    ) -> Result<Token> {
         let weight = || weight::weight_of_object(object);
         self.vm().limits.pressure.weigh(weight);
         self.push_metatable_for(Type::Class(class))?;
@@ -138,7 +143,8 @@ impl Stack<'_> {
         if let Some(object) = self.vm().registry.object(token) {
             // The engine may have upgraded a weak pointer.
             object.anchor_wrappers();
-            let needs_root = || self.vm().registry.link(token, |link| link.needs_root()) == Some(true);
+            let needs_root =
+                || self.vm().registry.link(token, |link| link.needs_root()) == Some(true);
             if self.vm().has_finalizers.get() && self.is_home(token) && !needs_root() {
                 outcome = self.run_script_finalizer().map(|()| 0);
             }

@@ -23,7 +23,9 @@ pub unsafe fn read(field: &'static InlineField, wrapper: &Obj) -> Option<*mut Py
     unsafe {
         let native = &*wrapper.as_ptr().cast::<NativeObject>();
         let vm = Interp::current_uncounted()?;
-        let object = native.instance_if(|| true).filter(|it| InlineField::is_readable(it))?;
+        let object = native
+            .instance_if(|| true)
+            .filter(|it| InlineField::is_readable(it))?;
         let holder = |it: NonNull<u8>| {
             it.as_ptr()
                 .sub(size_of::<NativeObject>())

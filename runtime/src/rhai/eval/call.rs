@@ -208,7 +208,10 @@ impl Frame<'_> {
         }
         if let [list, comparer] = &mut all[..]
             && list.is_array()
-            && matches!(builtin.name.as_str(), "sort" | "sort_by" | "order" | "order_by")
+            && matches!(
+                builtin.name.as_str(),
+                "sort" | "sort_by" | "order" | "order_by"
+            )
             && !self.vm.state.has_foreign_bindings.get()
         {
             super::closure::bypass_relay(comparer);

@@ -448,7 +448,9 @@ fn from_native(
     };
     let mut args: Values = names.iter().rev().map(&mut take).collect();
     let engine = context.engine();
-    under_native(engine, context.this_ptr_mut(), |frame, this| call(frame, this, &mut args))
+    under_native(engine, context.this_ptr_mut(), |frame, this| {
+        call(frame, this, &mut args)
+    })
 }
 
 /// Runs `call` in a frame for a script function that one of Rhai's native functions calls.
@@ -480,9 +482,12 @@ pub(super) fn bypass_relay(value: &mut Dynamic) {
     };
     let closure = ThreadBound::new(closure);
     let call = move |context: NativeCallContext<'_>, args: &mut RawArgs<'_>| {
-        let closure = closure.get().ok_or("this function belongs to another thread")?;
+        let closure = closure
+            .get()
+            .ok_or("this function belongs to another thread")?;
         let mut values = Values::new();
-        args.iter_mut().for_each(|it| values.push(it.take().flatten()));
+        args.iter_mut()
+            .for_each(|it| values.push(it.take().flatten()));
         under_native(context.engine(), None, |frame, _| {
             frame.call_closure(closure, None, &mut values, Position::NONE)
         })

@@ -276,7 +276,8 @@ impl<'a> Frame<'a> {
             frame.locals.reserve(function.slots.saturating_sub(1));
             captures.for_each(|it| frame.locals.push(it.into()));
             args.for_each(|it| frame.locals.push(it.into()));
-            (frame.locals.len()..function.slots).for_each(|_| frame.locals.push(Local::Absent.into()));
+            (frame.locals.len()..function.slots)
+                .for_each(|_| frame.locals.push(Local::Absent.into()));
         }
         frame.this_depth = this.as_ref().map_or(0, |it| it.1);
         let _lent = this.map(|(this, _)| {

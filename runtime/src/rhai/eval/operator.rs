@@ -249,33 +249,32 @@ impl Frame<'_> {
         {
             return Ok(result);
         }
-        if let Some(op) = operator.symbol.arithmetic()
-            && (left.as_property().is_some() || right.as_property().is_some())
-        {
-            return self.on_properties(operator, op, left, right);
+        let Some(op) = operator.symbol.arithmetic() else {
+            return self.on_values(operator, self.value(left)?, self.value(right)?);
+        };
+        match (self.operand(left)?, self.operand(right)?) {
+            (Operand::Value(left), Operand::Value(right)) => self.on_values(operator, left, right),
+            (left, right) => self.on_structs(operator, op, left, right),
         }
-        self.on_values(operator, self.value(left)?, self.value(right)?)
     }
 
     #[inline(always)]
     fn operand(&self, node: &Node) -> Run<Operand> {
-        match self.copy_struct(node) {
+        match self.read_struct(node) {
             Some(value) => Ok(Operand::Struct(value)),
             None => self.value(node).map(Operand::Value),
         }
     }
 
     #[inline(never)]
-    fn on_properties(&self, operator: &Operator, op: Op, left: &Node, right: &Node) -> Run {
-        let (left, right) = (self.operand(left)?, self.operand(right)?);
-        let held = || match &right {
+    fn on_structs(&self, operator: &Operator, op: Op, left: Operand, right: Operand) -> Run {
+        let held = match &right {
             Operand::Value(value) => Held::new(value),
             Operand::Struct(value) => Held::of_struct(value.clone()),
         };
-        let applied = match (&left, &right) {
-            (Operand::Value(_), Operand::Value(_)) => None,
-            (Operand::Value(left), _) => self.vm.apply_to_value(op, left, held()),
-            (Operand::Struct(it), _) => self.vm.apply(op, &Native::Inline(it.get()), held()),
+        let applied = match &left {
+            Operand::Value(left) => self.vm.apply_to_value(op, left, held),
+            Operand::Struct(it) => self.vm.apply(op, &Native::Inline(it.get()), held),
         };
         match applied {
             Some(result) => Ok(located(result, operator.position)?),

@@ -7,25 +7,22 @@ use super::frame::{Frame, Local};
 use super::operator::Operator;
 use super::tree::{Chain, Link, LinkKind, Node, NodeKind, Property, Variable};
 use crate::binding::CountedInline;
+use crate::rhai::fast::property;
 use crate::rhai::value::Kind;
 
 impl Chain {
     #[inline(always)]
     fn as_property(&self) -> Option<(&Variable, &Property)> {
         match (&self.root.kind, &*self.links) {
-            (NodeKind::Variable(variable), [Link { kind: LinkKind::Property(it), .. }]) => {
-                Some((variable, it))
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Node {
-    #[inline(always)]
-    pub(super) fn as_property(&self) -> Option<(&Variable, &Property)> {
-        match &self.kind {
-            NodeKind::Chain(chain) => chain.as_property(),
+            (
+                NodeKind::Variable(variable),
+                [
+                    Link {
+                        kind: LinkKind::Property(it),
+                        ..
+                    },
+                ],
+            ) => Some((variable, it)),
             _ => None,
         }
     }
@@ -34,9 +31,15 @@ impl Node {
 impl Frame<'_> {
     /// Runs `body` on the native value in a variable.
     #[inline(always)]
-    fn with_native<R>(&self, variable: &Variable, body: impl FnOnce(&Kind) -> Option<R>) -> Option<R> {
+    fn with_native<R>(
+        &self,
+        variable: &Variable,
+        body: impl FnOnce(&Kind) -> Option<R>,
+    ) -> Option<R> {
         let (local, shared, guard);
-        local = variable.slot.and_then(|it| self.locals[it].try_borrow().ok());
+        local = variable
+            .slot
+            .and_then(|it| self.locals[it].try_borrow().ok());
         let value = match local.as_deref() {
             Some(Local::Value(value)) => value,
             _ => {
@@ -69,12 +72,16 @@ impl Frame<'_> {
         self.with_native(variable, |this| number.set((self.vm, this, name), new))
     }
 
-    /// A copy of the struct in a field, for a use that needs no view of it.
+    /// The small struct in a variable or a field, for a use that only reads it at once.
     #[inline]
-    pub(super) fn copy_struct(&self, node: &Node) -> Option<CountedInline> {
-        let (variable, property) = node.as_property()?;
-        self.with_native(variable, |this| {
-            crate::rhai::fast::property::copy_struct(self.vm, this, &property.name)
-        })
+    pub(super) fn read_struct(&self, node: &Node) -> Option<CountedInline> {
+        match &node.kind {
+            NodeKind::Variable(variable) => self.with_native(variable, property::as_struct),
+            NodeKind::Chain(chain) => {
+                let (variable, Property { name, .. }) = chain.as_property()?;
+                self.with_native(variable, |this| property::copy_field(self.vm, this, name))
+            }
+            _ => None,
+        }
     }
 }

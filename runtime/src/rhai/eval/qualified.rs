@@ -219,7 +219,8 @@ impl Frame<'_> {
     /// apart, with its position.
     #[inline(always)]
     fn values_lending(&self, args: &[Node]) -> Run<(Values, Option<(usize, RefMut<'_, Dynamic>)>)> {
-        let is_inert = |it: &&Node| matches!(it.kind, NodeKind::Constant(_) | NodeKind::Variable(_));
+        let is_inert =
+            |it: &&Node| matches!(it.kind, NodeKind::Constant(_) | NodeKind::Variable(_));
         let container = |node: &Node| {
             let NodeKind::Variable(variable) = &node.kind else {
                 return None;

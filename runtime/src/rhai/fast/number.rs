@@ -21,7 +21,10 @@ pub(crate) struct NumberCache(RefCell<(usize, Found)>);
 
 #[derive(Default)]
 enum Found {
-    Scalar { scalar: Scalar, is_writable: bool },
+    Scalar {
+        scalar: Scalar,
+        is_writable: bool,
+    },
     /// The class has no such member, so it may be a script field.
     NotNative,
     #[default]
@@ -32,8 +35,14 @@ enum Found {
 fn find(vm: &Runtime, this: &Kind, name: &Name) -> Found {
     let field = vm.field_of(this, name).map(|it| it.0);
     let field = field.filter(|it| it.about.deprecated.is_none());
-    match (field.and_then(|it| Some((it.access.scalar()?, !it.readonly))), this) {
-        (Some((scalar, is_writable)), _) => Found::Scalar { scalar, is_writable },
+    match (
+        field.and_then(|it| Some((it.access.scalar()?, !it.readonly))),
+        this,
+    ) {
+        (Some((scalar, is_writable)), _) => Found::Scalar {
+            scalar,
+            is_writable,
+        },
         (_, Kind::Instance(it)) if Member::of_object(it, name).is_none() => Found::NotNative,
         _ => Found::Other,
     }
@@ -121,12 +130,20 @@ impl NumberCache {
         new: impl FnOnce(&Dynamic) -> Option<Dynamic>,
     ) -> Option<()> {
         self.with((vm, this, name), |found| match (found, this) {
-            (Found::Scalar { scalar, is_writable: true }, _) => {
-                guarded(this, |it| scalar.write::<AnyKind>(it, &new(&read(scalar, it)?)?))
-            }
-            (Found::NotNative, Kind::Instance(object)) => with_script_field(vm, object, name, |it| {
-                new(it).filter(is_number).map(|new| *it = new)
+            (
+                Found::Scalar {
+                    scalar,
+                    is_writable: true,
+                },
+                _,
+            ) => guarded(this, |it| {
+                scalar.write::<AnyKind>(it, &new(&read(scalar, it)?)?)
             }),
+            (Found::NotNative, Kind::Instance(object)) => {
+                with_script_field(vm, object, name, |it| {
+                    new(it).filter(is_number).map(|new| *it = new)
+                })
+            }
             _ => None,
         })
     }

@@ -63,7 +63,7 @@ impl<'a> InlineField<'a> {
 }
 
 /// A copy of a small struct that an object stores in the field `name`.
-pub(crate) fn copy_struct(vm: &Runtime, this: &Kind, name: &Name) -> Option<CountedInline> {
+pub(crate) fn copy_field(vm: &Runtime, this: &Kind, name: &Name) -> Option<CountedInline> {
     let Kind::Instance(object) = this else {
         return None;
     };
@@ -75,4 +75,16 @@ pub(crate) fn copy_struct(vm: &Runtime, this: &Kind, name: &Name) -> Option<Coun
     let whole = object.keep().lock(field.owner).ok()?;
     let copy = || CountedInline::new(record, field.access.part(&*whole)?);
     catch_panic(|| Ok(copy())).ok()?
+}
+
+/// A small struct itself, or a copy of the one that a view of an object's field shows.
+pub(crate) fn as_struct(this: &Kind) -> Option<CountedInline> {
+    match this {
+        Kind::Struct(value) => Some(value.clone()),
+        Kind::View(view, _) if view.is_stored_field() => {
+            let copy = || CountedInline::new(view.record()?, &*view.lock().ok()?);
+            catch_panic(|| Ok(copy())).ok()?
+        }
+        _ => None,
+    }
 }

@@ -60,7 +60,12 @@ impl Runtime {
 
     /// The same, for a value that may not be native.
     #[inline(always)]
-    pub(crate) fn apply_to_value(&self, op: Op, this: &Dynamic, operand: Held<'_>) -> Option<Outcome> {
+    pub(crate) fn apply_to_value(
+        &self,
+        op: Op,
+        this: &Dynamic,
+        operand: Held<'_>,
+    ) -> Option<Outcome> {
         Kind::with(this, |kind| match kind {
             Kind::Enumerator(..) => None,
             _ => self.apply(op, &kind.native()?, operand),

@@ -47,6 +47,11 @@ impl Limits {
         self.active.get()
     }
 
+    #[cfg(feature = "mlua")]
+    pub fn has_memory_limit(&self) -> bool {
+        self.memory.get().is_some()
+    }
+
     /// Runs the host's own work in the VM, which no time limit applies to.
     pub fn untimed<R>(&self, body: impl FnOnce() -> R) -> R {
         let before = self.exempt.replace(true);
@@ -81,6 +86,7 @@ impl<'a> Call<'a> {
         if outermost {
             limits.grant_memory();
             limits.signal.arm(!limits.exempt.get());
+            vm.limiter().call_began();
         }
         Self {
             vm,

@@ -188,8 +188,7 @@ impl Vm {
 
     /// A handle with which another thread can stop this VM's calls.
     ///
-    /// From now on Lua and Rhai check for that as they run, which slows them. Lua does not check
-    /// in coroutines that scripts have already made, apart from tasks.
+    /// It cannot stop a Lua coroutine that a script has already made, unless that is a task.
     ///
     /// # Errors
     /// If a Rhai VM is first asked while it runs a script or has a task that waits, or Python's
