@@ -65,16 +65,22 @@
 //! |---|---|
 //! | `lua`, `lua55` | Lua 5.4 or 5.5, built from source. Choose one. |
 //! | `mlua` | Whichever Lua your own mlua dependency selects |
-//! | `python` | CPython 3.10 to 3.13, which needs its shared library |
+//! | `python` | CPython 3.10 to 3.15, which needs its shared library |
 //! | `rhai` | Rhai |
 //! | `rhai-tasks` | Rhai with tasks, each on a stack of its own |
 //! | `macros` (default) | `#[script_export]` |
+//! | `reload` (default) | `Vm::reload` |
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 // The core serves three languages, and each needs some part that the others do not.
 #![cfg_attr(
-    not(all(feature = "mlua", feature = "python", feature = "rhai")),
+    not(all(
+        feature = "mlua",
+        feature = "python",
+        feature = "rhai",
+        feature = "reload"
+    )),
     allow(dead_code, unused_imports)
 )]
 
@@ -108,10 +114,11 @@ pub use pyo3;
 pub use sys::allocator::{Metered, unmetered};
 pub use sys::{Error, ErrorKind, Result};
 pub use vm::{
-    Arguments, Collected, Function, Interrupter, Memory, Message, MessageKind, Parameters,
-    Reloaded, Results, Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo,
-    TaskOwner, Unapplied, Vm, load, save,
+    Arguments, Collected, Function, Interrupter, Memory, Message, MessageKind, Parameters, Results,
+    Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo, TaskOwner, Vm, load, save,
 };
+#[cfg(feature = "reload")]
+pub use vm::{Reloaded, Unapplied};
 /// What is `pub` is exported, and [`module!`] gathers it. The options are listed in
 /// `docs/attributes.md`, in yagagen's repository.
 ///

@@ -50,7 +50,12 @@ fn check(vm: &Vm, script: &str) {
         ("field", 7),
         ("subclass", 7),
         ("part", 7),
+        ("view", 7),
     ] {
+        // A Lua other than the bundled one has ordinary views.
+        if name == "view" && vm.language() == yaga::Language::Lua && !cfg!(feature = "lua") {
+            continue;
+        }
         assert_eq!(in_script(name, expected), 0, "{name}");
     }
 
@@ -83,6 +88,7 @@ fn lua() {
         function field(n) e.hp = n; return e.hp end
         function subclass(n) orc.hp = n; return orc.hp end
         function part(n) v.x = n; return v.x end
+        function view(n) e.pos.x = n; return e.pos.x end
         function make() return game.Entity("imp").hp end
     "#;
     check(&Vm::lua().unwrap(), script);
@@ -110,6 +116,7 @@ def method(n): e.hp = 1; e.heal(n); return e.hp
 def field(n): e.hp = n; return e.hp
 def subclass(n): orc.hp = n; return orc.hp
 def part(n): v.x = n; return v.x
+def view(n): v.x = n; old = e.pos; e.pos = v; e.pos.y = old.x; return e.pos.x
 def make(n): return game.Entity("imp").hp
 "#;
     check(&Vm::python().unwrap(), script);

@@ -5,8 +5,9 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use playground::game::{Entity, EntityExt, Full, Vec2, World};
+use playground::game::{Entity, EntityExt, Full, Listener, Vec2, World};
 use yaga::mlua::{self, Lua};
 use yaga::{ErrorKind, Handle, Interop, Object, Vm};
 
@@ -537,4 +538,117 @@ fn a_raw_access_to_a_non_table_is_an_error() {
          eq(Orc('o'):draw(), 'orc nil')",
     )
     .unwrap();
+}
+
+#[test]
+fn a_finalizer_may_swap_a_field_of_a_condemned_object() {
+    run(r#"
+        do
+          local doomed = game.Entity("doomed", 1, 2)
+          local old = doomed.pos
+          setmetatable({}, { __gc = function()
+            doomed.pos = game.Vec2(3, 4)
+            seen = old.x + doomed.pos.x * 10
+          end })
+        end
+        collectgarbage()
+        eq(seen, 31)
+    "#);
+}
+
+/// At the limit of nested C calls, Lua frees an object without running its finalizer.
+#[test]
+fn an_object_outlives_a_wrapper_whose_finalizer_could_not_run() {
+    let vm = vm();
+    let script = r#"
+        local function dive(depth)
+          if depth > 0 then pcall(dive, depth - 1) end
+          doomed = nil
+          collectgarbage("step", 1 << 20)
+        end
+        function lose(entity)
+          doomed = entity
+          doomed.pos.x = 1
+          entity = nil
+          return function() dive(250); collectgarbage() end
+        end
+        function move(entity) entity.pos = game.Vec2(entity.pos.x + 1); return entity.pos.x end
+    "#;
+    vm.run(script).unwrap();
+    let lose = vm.function::<(Handle<Entity>,), Object>("lose").unwrap();
+    let entity: Handle<Entity> = vm.get("e").unwrap();
+    let weak = Handle::downgrade(&entity);
+    vm.run("e = nil").unwrap();
+    let () = lose.call((entity,)).unwrap().call(()).unwrap();
+    let entity = weak.upgrade().expect("the finalizer did not run");
+    let moved = vm.function::<(Handle<Entity>,), f32>("move").unwrap();
+    assert_eq!(moved.call((entity,)).unwrap(), 2.0);
+}
+
+#[test]
+fn a_view_that_is_made_as_lua_closes_leaves_its_object_usable() {
+    let vm = vm();
+    let script = "last = setmetatable({}, { __gc = function() w:add(game.Entity('late')); w.entities[1].pos.x = 4 end })";
+    vm.run(script).unwrap();
+    let world: Handle<World> = vm.get("w").unwrap();
+    drop(vm);
+    let other = self::vm();
+    other.set("w", world).unwrap();
+    let script = "local late = w.entities[1]; late.pos = late.pos * 2; eq(late.pos.x, 8)";
+    other.run(script).unwrap();
+}
+
+#[test]
+fn a_time_limit_stops_every_kind_of_coroutine() {
+    let spinning = [
+        "coroutine.wrap(spin)()",
+        "coroutine.wrap(function() coroutine.wrap(spin)() end)()",
+        "yaga.start(function() coroutine.wrap(spin)() end)",
+        "yaga.start(function() yaga.start(spin); spin() end); spin()",
+        "coroutine.resume(made_earlier)",
+        "coroutine.close(waiting)",
+        "while true do coroutine.create(spin) end",
+    ];
+    for script in spinning {
+        let vm = vm();
+        vm.set_time_limit(Some(Duration::from_secs(600))).unwrap();
+        // The loops are long enough for the runtime to take its hook off.
+        let prepare = "function spin() while true do end end
+            for _ = 1, 1000 do end
+            made_earlier = coroutine.create(spin)
+            yaga.start(function()
+              local _ <close> = setmetatable({}, { __close = function() if waiting then spin() end end })
+              for _ = 1, 1000 do end
+              waiting = coroutine.running()
+              yaga.sleep(1)
+            end)
+            for _ = 1, 1000 do end";
+        vm.run(prepare).unwrap();
+        vm.set_time_limit(Some(Duration::from_millis(20))).unwrap();
+        let error = vm.run(script).expect_err(script);
+        assert_eq!(error.kind(), ErrorKind::Interrupted, "{script}");
+        vm.set_time_limit(None).unwrap();
+        vm.run("waiting = nil").unwrap();
+    }
+}
+
+#[test]
+fn a_time_limit_stops_a_vm_that_runs_inside_another() {
+    let (outer, inner) = (vm(), vm());
+    inner.run("function call_back(f, who) f(who) end").unwrap();
+    let call_back = inner
+        .function::<(Listener, Handle<Entity>), ()>("call_back")
+        .unwrap();
+    outer.run("function spin() while true do end end").unwrap();
+    let spin: Listener = outer.get("spin").unwrap();
+    let through = Listener::new(move |who| call_back.call((spin.clone(), who.clone())));
+    outer.set("through", through).unwrap();
+    inner
+        .set_time_limit(Some(Duration::from_secs(600)))
+        .unwrap();
+    outer
+        .set_time_limit(Some(Duration::from_millis(20)))
+        .unwrap();
+    let error = outer.run("for _ = 1, 1000 do end; through(e)").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Interrupted);
 }

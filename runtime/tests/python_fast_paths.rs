@@ -140,3 +140,39 @@ sys.old_uses = uses",
     );
     passes("for use in sys.__dict__.pop('old_uses'): fails(ReferenceError, use)");
 }
+
+#[test]
+fn a_class_that_changes_is_called_in_its_new_way() {
+    passes(
+        "class Imp(Entity):
+    def __init__(self, *names, hp=1): super().__init__('+'.join(names)); self.hp = hp
+def make(): return [(it.sprite, it.hp) for it in (Imp(*'abcdefghi', hp=2), Imp('a'), Imp(hp=3))]
+assert make() == make() == [('a+b+c+d+e+f+g+h+i', 2), ('a', 1), ('', 3)]
+Imp.__init__ = lambda self: 5
+for _ in range(3): fails(TypeError, Imp)
+Imp.__init__ = lambda self: None
+for _ in range(3): fails(RuntimeError, Imp)
+Imp.__init__ = staticmethod(lambda: log.append('static'))
+fails(RuntimeError, Imp); assert log == ['static']
+del Imp.__init__
+assert Imp('a').sprite == Imp(sprite='a').sprite == 'a'
+Imp.__new__ = lambda cls, name: name
+assert Imp('a') == Imp('a') == 'a'
+
+class Once(type(Entity)):
+    def __call__(cls): return a
+class Only(Entity, metaclass=Once): pass
+assert Only() is Only() is a",
+    );
+}
+
+#[test]
+fn short_texts_that_look_alike_stay_apart() {
+    passes(
+        "texts = ['', '\\0', '\\0a', 'a', 'a\\0', 'é', 'x' * 16, 'x' * 17, *map(str, range(300))]
+for text in texts * 2:
+    grown = Entity(text).sprite
+    grown += '!'
+    assert Entity(text).sprite == text",
+    );
+}

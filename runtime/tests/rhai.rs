@@ -508,3 +508,40 @@ fn a_map_with_a_fields_name_is_still_a_map() {
     "#,
     );
 }
+
+#[test]
+fn an_array_argument_is_read_as_it_was_at_its_place() {
+    passes(
+        r#"
+        fn check() {
+            let values = [1.0, 2.0];
+            eq(game::sum(values), 3.0);
+            eq(values, [1.0, 2.0]);
+            let parts = ["a", "b"];
+            eq(engine::join({ parts.push("c"); "-" }, parts[0], parts[2]), "a-c");
+            fails(|| game::subber(values, values), "expected int32_t");
+        }
+        check();
+        "#,
+    );
+}
+
+#[test]
+fn one_property_in_the_code_serves_many_types() {
+    passes(
+        r#"
+        fn bump(it) { it.x += 1; it.x }
+        let orc = sub(#{}); orc.x = 10; e.pos.x = 20;
+        for round in 1..4 {
+            let all = [game::Vec2(1), yagagraphics::Rect(2), #{ x: 3 }, orc, e.pos];
+            eq(all.map(|it| bump(it)), [2.0, 3, 4, 10 + round, 20.0 + round]);
+        }
+        fn set(it, value) { it.hp = value; it.hp }
+        eq(set(e, 5), 5);
+        fails(|| set(e, 1 << 40), "out of range");
+        fails(|| set(e, 1.5), "whole number");
+        fails(|| { e.age = 1.0; }, "read-only");
+        eq(e.hp, 5);
+        "#,
+    );
+}

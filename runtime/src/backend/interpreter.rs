@@ -55,6 +55,7 @@ pub(crate) trait Backend: Any {
 
     fn scripts(&self) -> &dyn Scripts;
 
+    #[cfg(feature = "reload")]
     fn reloads(&self) -> &dyn Reloads;
 
     /// Reads a global, or a member of a pinned value. Returns `false` if there is none.

@@ -17,11 +17,13 @@ use super::shared::Share;
 use super::{Token, VmId};
 use crate::{Error, ErrorKind, Result};
 
+/// A call of an override reads only `half`, which is last so that it is near the header's flags.
 #[derive(Default)]
+#[repr(C)]
 pub(super) struct Links {
     wrappers: SmallVec<[Wrapper; 1]>,
-    half: Half,
     pub extras: Option<Box<Extras>>,
+    half: Half,
 }
 
 /// What most objects never need.

@@ -90,7 +90,9 @@ macro_rules! parts {
 
 impl Backend for Interpreter {
     parts!(coroutines: Coroutines, globals: Globals, console: Console, limiter: Limiter);
-    parts!(reloads: Reloads, scripts: Scripts, saves: Saves);
+    #[cfg(feature = "reload")]
+    parts!(reloads: Reloads);
+    parts!(scripts: Scripts, saves: Saves);
 
     #[inline]
     fn state(&self) -> &VmState {

@@ -84,7 +84,7 @@ impl<'a> Write<'a> for Out<'a> {
     }
 
     fn text(self, value: &str) -> Result<()> {
-        self.put(self.vm.text(value))
+        self.put(self.vm.text_cache.get(self.vm.py, value))
     }
 
     fn bytes(self, value: &[u8]) -> Result<()> {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::fast::method_cache::{Method, MethodCache};
 use super::fast::results::Results;
+use super::fast::text_cache::TextCache;
 use super::fast::type_cache::TypeCache;
 use super::ffi::interpreter::{self, Lease};
 use super::ffi::payload::{PayloadCell, PayloadStore};
@@ -58,6 +59,7 @@ pub(crate) struct Interp {
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
     pub(super) type_cache: TypeCache,
+    pub(super) text_cache: Box<TextCache>,
     pub(super) method_cache: Box<MethodCache>,
     pub(super) results: Results,
     this: Weak<Self>,
@@ -98,6 +100,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
             ..Held::default()
         }),
         type_cache: TypeCache::new(),
+        text_cache: Box::new(TextCache::new()),
         method_cache: Box::default(),
         results: Results::new(),
         this: Weak::clone(this),
@@ -291,6 +294,7 @@ impl Backend for Interp {
         })
     }
 
+    #[cfg(feature = "reload")]
     fn reloads(&self) -> &dyn crate::backend::Reloads {
         self
     }
@@ -475,6 +479,7 @@ impl Backend for Interp {
             self.release_roots();
             let _this = self.close_payloads();
             self.type_cache.clear();
+            self.text_cache.clear();
             let session = self.held.take().session;
             if let Some(session) = session {
                 let _ = catch_panic(|| Ok(session.call_method0("close")?));

@@ -35,7 +35,7 @@ impl Saves for Runtime {
 
     fn revive(&self, class: &'static Class, subclass: Option<Token>) -> Result<Raw> {
         let subclass = subclass.map(|it| self.pinned(it)?.copy()).transpose()?;
-        let subclass = subclass.as_ref().and_then(super::load::reload::class_of);
+        let subclass = subclass.as_ref().and_then(super::types::class::class_of);
         let object = class.blank();
         self.add_half(&object, subclass).map(|_| object)
     }

@@ -195,6 +195,7 @@ impl Backend for Runtime {
             .map_err(|error| self.catch(&error, Some(&code.name)))
     }
 
+    #[cfg(feature = "reload")]
     fn reloads(&self) -> &dyn crate::backend::Reloads {
         self
     }

@@ -99,7 +99,8 @@ pub(crate) fn enter_fast<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> 
 #[inline(never)]
 fn within_limits<T>(vm: &dyn Backend, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let call = Call::begin(vm);
-    call.end(body())
+    let result = body();
+    call.end(result.as_ref().err()).and(result)
 }
 
 #[cold]

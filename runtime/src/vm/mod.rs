@@ -12,6 +12,7 @@ mod life;
 mod limits;
 mod load;
 mod object;
+#[cfg_attr(not(feature = "reload"), path = "no_reload.rs")]
 mod reload;
 mod report;
 mod results;

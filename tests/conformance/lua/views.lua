@@ -193,3 +193,23 @@ cure(e); eq({ e.hp, e.pos.x }, { 15, 2 })
 -- case: error_names_the_whole_place
 e.bag = { Item("a"), Item("b") }
 fails(function() e.bag[2].tags:push(3) end, "Entity.bag[2].tags[1]", "expected string")
+
+-- case: field_of_a_base_class
+local m = MovableEntity("m", Vec2(1, 2))
+local pos, vel = m.pos, m.vel
+pos.x = 5; eq(m.pos.x, 5)
+m.pos = vel + pos; eq({ pos, vel, m.pos }, { Vec2(5, 0), Vec2(1, 2), Vec2(6, 2) })
+vel.x = 7; pos.x = 8; eq({ m.vel.x, m.pos.x }, { 7, 6 })
+
+-- case: field_of_a_destroyed_object
+local pos = e.pos
+w:add(e); w:kill(e)
+fails(function() return pos.x end, "destroyed")
+fails(function() return pos + pos end, "destroyed")
+fails(function() return e.pos end, "destroyed")
+
+-- case: each_overwritten_value_stays_apart
+local old = {}
+for i = 1, 5 do old[i] = e.pos; e.pos = e.pos + Vec2(1) end
+collect(); old[2].y = 9
+eq(xs(old), { 0, 1, 2, 3, 4 }); eq(e.pos, Vec2(5, 0))

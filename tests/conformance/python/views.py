@@ -181,3 +181,23 @@ cure(e); eq([e.hp, e.pos.x], [15, 2])
 # case: error_names_the_whole_place
 e.bag = [Item("a"), Item("b")]
 with fails(TypeError, "Entity.bag[1].tags[0]", "expected string"): e.bag[1].tags.append(3)
+
+# case: field_of_a_base_class
+m = MovableEntity("m", Vec2(1, 2))
+pos, vel = m.pos, m.vel
+pos.x = 5; eq(m.pos.x, 5)
+m.pos = vel + pos; eq([pos, vel, m.pos], [Vec2(5, 0), Vec2(1, 2), Vec2(6, 2)])
+vel.x = 7; pos.x = 8; eq([m.vel.x, m.pos.x], [7, 6])
+
+# case: field_of_a_destroyed_object
+pos = e.pos
+w.add(e); w.kill(e)
+with fails("destroyed"): pos.x
+with fails("destroyed"): pos + pos
+with fails("destroyed"): e.pos
+
+# case: each_overwritten_value_stays_apart
+old = []
+for i in range(5): old.append(e.pos); e.pos = e.pos + Vec2(1)
+collect(); old[1].y = 9
+eq(xs(old), [0, 1, 2, 3, 4]); eq(e.pos, Vec2(5, 0))

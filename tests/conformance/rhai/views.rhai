@@ -175,3 +175,24 @@ cure(e); eq([e.hp, e.pos.x], [15, 2.0]);
 // case: error_names_the_whole_place
 e.bag = [game::Item("a"), game::Item("b")];
 fails(|| e.bag[1].tags.push(3), "Entity.bag[1].tags[0]", "expected string");
+
+// case: field_of_a_base_class
+let m = game::MovableEntity("m", game::Vec2(1, 2));
+let pos = m.pos; let vel = m.vel;
+pos.x = 5; eq(m.pos.x, 5.0);
+m.pos = vel + pos; eq([pos, vel, m.pos], [game::Vec2(5, 0), game::Vec2(1, 2), game::Vec2(6, 2)]);
+vel.x = 7; pos.x = 8; eq([m.vel.x, m.pos.x], [7.0, 6.0]);
+
+// case: field_of_a_destroyed_object
+let pos = e.pos;
+w.add(e); w.kill(e);
+fails(|| pos.x, "destroyed");
+fails(|| pos + pos, "destroyed");
+fails(|| e.pos + e.pos, "destroyed");
+fails(|| e.hp, "destroyed");
+
+// case: each_overwritten_value_stays_apart
+let old = [];
+for i in 0..5 { old.push(e.pos); e.pos = e.pos + game::Vec2(1); }
+old[1].y = 9;
+eq(xs(old), [0.0, 1.0, 2.0, 3.0, 4.0]); eq(e.pos, game::Vec2(5, 0));

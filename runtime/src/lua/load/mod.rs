@@ -3,6 +3,7 @@
 pub(super) mod helpers;
 pub(super) mod import;
 pub(super) mod outline;
+#[cfg(feature = "reload")]
 pub(super) mod reload;
 pub(super) mod rewrite;
 pub(super) mod tokens;

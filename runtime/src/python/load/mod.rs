@@ -1,5 +1,6 @@
 //! Script files. `glue/scopes.py` does the work.
 
+#[cfg(feature = "reload")]
 pub(super) mod reload;
 
 use std::path::PathBuf;

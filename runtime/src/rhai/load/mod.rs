@@ -2,6 +2,7 @@
 
 pub(super) mod import;
 pub(super) mod outline;
+#[cfg(feature = "reload")]
 pub(super) mod reload;
 
 use std::any::Any;

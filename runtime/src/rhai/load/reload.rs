@@ -19,6 +19,7 @@ use crate::rhai::input::Held;
 use crate::rhai::library::{Functions, Module};
 use crate::rhai::registry::{Entry, Stored, locked};
 use crate::rhai::types::class::Subclass;
+use crate::rhai::types::class::class_of;
 use crate::rhai::value::{Kind, Type};
 use crate::rhai::vm::Runtime;
 use crate::{Object, Result};
@@ -44,13 +45,6 @@ fn closure_of(value: &Dynamic) -> Option<Rc<Closure>> {
         .read_lock::<FnPtr>()
         .filter(|it| it.curry().len() == 1)?;
     Closure::of(&pointer).filter(|it| it.is_anonymous())
-}
-
-pub(crate) fn class_of(value: &Dynamic) -> Option<Rc<Subclass>> {
-    match Kind::of(value) {
-        Ok(Some(Kind::Type(Type::Subclass(class)))) => Some(class),
-        _ => None,
-    }
 }
 
 /// The address that identifies a value which is passed by reference. `None` for other values.

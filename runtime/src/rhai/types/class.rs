@@ -55,6 +55,14 @@ impl Subclass {
     }
 }
 
+/// The subclass that a script value is.
+pub(crate) fn class_of(value: &Dynamic) -> Option<Rc<Subclass>> {
+    match Kind::of(value) {
+        Ok(Some(Kind::Type(Type::Subclass(class)))) => Some(class),
+        _ => None,
+    }
+}
+
 impl Type {
     /// The native class, and the script class on top of it.
     fn class(&self) -> Option<(&'static Class, Option<&Rc<Subclass>>)> {

@@ -11,10 +11,10 @@ pub use memory::Memory;
 pub use time::Interrupter;
 pub(crate) use time::{Stop, StopSignal};
 
-use crate::Result;
 use crate::backend::Backend;
 use crate::sys::Origin;
 use crate::sys::allocator::{Account, is_metered};
+use crate::{Error, Result};
 
 pub(crate) struct Limits {
     /// Whether calls need a [`Call`] around them.
@@ -96,16 +96,16 @@ impl<'a> Call<'a> {
     }
 
     /// A call that was told to stop fails, whatever the script made of that.
-    pub fn end<T>(self, result: Result<T>) -> Result<T> {
+    pub fn end(self, failure: Option<&Error>) -> Result<()> {
         let limits = &self.vm.state().limits;
         let stop = if self.outermost {
             limits.signal.disarm()
         } else {
             limits.signal.stop()
         };
-        let Some(stop) = stop else { return result };
+        let Some(stop) = stop else { return Ok(()) };
         let noted = limits.stopped_at.borrow().clone();
-        let origin = noted.or_else(|| Some(result.as_ref().err()?.origin().clone()));
+        let origin = noted.or_else(|| Some(failure?.origin().clone()));
         Err(limits
             .signal
             .error(stop)

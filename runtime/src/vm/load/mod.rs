@@ -4,8 +4,10 @@
 //! holds the top-level variables. A file that is run or imported has one scope, and a file that is
 //! loaded has one for each [`Script`].
 
+pub(super) mod outline;
 mod parameters;
 mod precompiled;
+mod program;
 mod script;
 mod search;
 
@@ -15,11 +17,12 @@ use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
 pub use parameters::Parameters;
+pub(crate) use program::Program;
 pub use script::Script;
 pub(crate) use script::{Loaded, blame};
 pub(crate) use search::{File, Search, unreadable};
 
-use super::{Instance, Owners, Program, enter};
+use super::{Instance, enter};
 use crate::backend::{Backend, Content, Role, SourceText};
 use crate::binding::Pinned;
 use crate::handle::Token;
@@ -31,6 +34,17 @@ pub(crate) struct Author {
     /// The name by which the file would be imported.
     pub module: Rc<str>,
     pub script: Option<Weak<Loaded>>,
+}
+
+impl Author {
+    /// Runs top-level code of this author's.
+    pub fn run<T>(&self, vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let running = &vm.state().loader.author;
+        let outer = running.replace(Some(self.clone()));
+        let result = crate::sys::catch_panic(body);
+        running.replace(outer);
+        result
+    }
 }
 
 /// A script file that has been run in one role, and that a reload checks for changes.
@@ -66,7 +80,8 @@ impl Tracked {
 #[derive(Default)]
 pub(crate) struct Loader {
     pub search: Search,
-    pub owners: Owners,
+    #[cfg(feature = "reload")]
+    pub owners: super::Owners,
     pub reloading: Cell<bool>,
     /// The innermost file whose top-level code is running.
     pub author: RefCell<Option<Author>>,

@@ -4,8 +4,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::outline::{Outline, plain};
 use crate::backend::{Place, Tag};
+use crate::vm::outline::{Outline, plain};
 
 /// The methods that run when a class is called, or when Rhai's `create` is.
 const CONSTRUCTORS: [&str; 5] = ["init", "__init__", "__post_init__", "__new__", "__call"];

@@ -6,7 +6,7 @@
 //! 2. runs only the top-level statements that are new or edited, or read something that has changed;
 //! 3. merges the values that those make into the live ones, which keep their identity.
 //!
-//! `outline`, `calls` and `plan` work out from a file's text which statements belong together.
+//! `calls` and `plan` work out from a file's outline which statements belong together.
 //! `run` notes what they made when they first ran, and `rerun` and `merge` use those notes. A
 //! language supplies the outline, runs single statements, and implements
 //! [`Reloads`](crate::backend::Reloads).
@@ -16,7 +16,6 @@ mod heap;
 mod log;
 mod merge;
 mod notes;
-mod outline;
 mod pairing;
 mod plan;
 mod rerun;
@@ -29,9 +28,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub(crate) use run::{Instance, Owners, Program};
+pub(crate) use plan::Plan;
+pub(crate) use run::{Instance, Owners};
 
-use super::{File, Tracked, blame, compile, unreadable};
+use super::{File, Program, Tracked, blame, compile, unreadable};
 use crate::backend::{Backend, Role};
 use crate::{Error, Result, Vm};
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::outline::{Body, Outline};
 use super::plan::Plan;
+use crate::vm::outline::{Body, Outline};
 
 pub(super) struct Pairing {
     /// For each new item, its old one.

@@ -13,11 +13,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::calls::{CallGraph, Reach};
-use super::outline::{Outline, label};
 use crate::backend::{Place, RESULT, Tag};
+use crate::vm::outline::{Outline, label};
 
 #[derive(Default)]
-pub(super) struct Step {
+pub(crate) struct Step {
     /// In order.
     pub statements: Vec<usize>,
     /// The places that it gives their values. None is inside another.
@@ -44,7 +44,7 @@ pub(super) struct Step {
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(crate) struct Plan {
     /// In the order in which a reload runs them.
     pub steps: Vec<Step>,
     pub step_of_statement: Vec<usize>,

@@ -9,14 +9,15 @@ use super::heap::{Heap, Held, Seen, Trail};
 use super::log::{Changes, Log, Undo};
 use super::merge::{CHANGED, Merge, OBJECT, Outcome, Version, is_code};
 use super::notes::{Note, NotedValue, Notes};
-use super::outline::label;
 use super::pairing::Pairing;
 use super::plan::{Step, prefixes};
-use super::run::{Program, StepRecord};
+use super::run::StepRecord;
 use crate::Result;
 use crate::backend::{Place, Sort};
 use crate::binding::Pinned;
 use crate::handle::Raw;
+use crate::vm::Program;
+use crate::vm::outline::label;
 
 const REPEATED: &str = "this ran again, and what it did the first time was not undone";
 const WITHDRAWN: &str = "this was edited or removed, and what it had done was not undone";

@@ -8,39 +8,12 @@ use std::rc::{Rc, Weak};
 
 use super::heap::{Heap, Held};
 use super::notes::Notes;
-use super::outline::Outline;
-use super::plan::{Plan, Step};
-use crate::backend::{Backend, Event, Sort};
+use super::plan::Step;
+use crate::Result;
+use crate::backend::{Backend, Sort};
 use crate::binding::Pinned;
 use crate::handle::{Raw, Token};
-use crate::vm::Author;
-use crate::{Object, Result};
-
-/// One version of a file.
-pub(crate) struct Program {
-    pub code: Object,
-    pub(super) outline: Outline,
-    pub(super) plan: Plan,
-}
-
-impl Program {
-    pub fn new(code: Object, events: Vec<Event>) -> Rc<Self> {
-        let outline = Outline::new(events);
-        let plan = Plan::new(&outline);
-        Rc::new(Self {
-            code,
-            outline,
-            plan,
-        })
-    }
-
-    /// The name of the function that starts on this line, if it has one.
-    pub fn function_at(&self, line: u32) -> Option<String> {
-        let function = self.outline.functions.iter().find(|it| it.line == line)?;
-        let name = super::outline::label(&function.name);
-        (!name.is_empty() && !name.ends_with(['(', ')', ']'])).then_some(name)
-    }
-}
+use crate::vm::{Author, Program};
 
 /// What one step did when it last ran.
 #[derive(Clone, Default)]
@@ -119,7 +92,7 @@ impl StepRecord {
 /// instance, and one that is loaded has one for each `Script`.
 pub(crate) struct Instance {
     pub(super) scope: Weak<Pinned>,
-    author: Author,
+    pub(super) author: Author,
     pub(super) program: RefCell<Rc<Program>>,
     /// One for each step.
     pub(super) records: RefCell<Vec<StepRecord>>,
@@ -137,19 +110,6 @@ impl Instance {
 
     pub fn is_alive(&self) -> bool {
         self.scope.strong_count() > 0
-    }
-
-    /// Runs top-level code of this instance.
-    pub(super) fn as_author<T>(
-        &self,
-        vm: &Rc<dyn Backend>,
-        body: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let author = &vm.state().loader.author;
-        let outer = author.replace(Some(self.author.clone()));
-        let result = crate::sys::catch_panic(body);
-        author.replace(outer);
-        result
     }
 
     /// Runs the file. `statement` runs one statement, and says whether that ended the file.
@@ -185,7 +145,7 @@ impl Instance {
                 };
                 (record, Raw::next_serial())
             });
-            outcome = record.run(owners, || self.as_author(vm, || statement(number)));
+            outcome = record.run(owners, || self.author.run(vm, || statement(number)));
             let stops = outcome.is_err() || record.has_returned;
             record.has_finished = outcome.is_ok() && step.statements.last() == Some(&number);
             match record.has_finished {

@@ -6,14 +6,15 @@ use std::rc::{Rc, Weak};
 use super::calls::called_name;
 use super::heap::Heap;
 use super::log::{Changes, Log};
-use super::outline::label;
 use super::pairing;
 use super::rerun::{Rerun, Turn};
-use super::run::{Instance, Program};
+use super::run::Instance;
 use crate::Result;
 use crate::backend::{Backend, Patched, Role, Tag};
 use crate::binding::Pinned;
 use crate::sys::catch_panic;
+use crate::vm::Program;
+use crate::vm::outline::label;
 use crate::vm::{Tracked, enter};
 
 const UNPATCHED: &str =
@@ -171,7 +172,7 @@ fn rerun(
             vm.scripts()
                 .begin_run(scope.token, code.token, Some(reload.token))?;
         }
-        instance.as_author(vm, || {
+        instance.author.run(vm, || {
             vm.scripts().run_statement(scope.token, code.token, index)
         })
     };

@@ -205,3 +205,54 @@ fn rust_implements_interfaces_and_callbacks() {
     let strict = Judge::new(|name, data| Ok((data[0], name.to_lowercase())));
     assert_eq!(judge(&strict, &cat).unwrap(), "1, tom: TOM greets all");
 }
+
+#[script_export(module = "ranks")]
+#[derive(PartialEq)]
+pub struct Rank {
+    pub level: i32,
+}
+
+#[script_export]
+impl Rank {
+    pub fn new(level: i32) -> Self {
+        Self { level }
+    }
+}
+
+#[script_export]
+impl PartialOrd for Rank {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        self.level.partial_cmp(&other.level)
+    }
+}
+
+#[test]
+fn objects_are_ordered_by_their_operator() {
+    each(&yaga::module!("ranks"), |vm| {
+        vm.does("let low = ranks::Rank(1); let high = ranks::Rank(2);");
+        vm.gives(&[
+            (
+                "[low < high, high < low, low < low]",
+                "[true, false, false]",
+            ),
+            (
+                "[low > high, high > low, low > low]",
+                "[false, true, false]",
+            ),
+            (
+                "[low <= high, high <= low, low >= low]",
+                "[true, false, true]",
+            ),
+        ]);
+        vm.fails("let result = low < 5", "Rank");
+        vm.raw(
+            "local all = { high, ranks.Rank(0), low }; table.sort(all); assert(all[2] == low)",
+            "class Upside(ranks.Rank):
+    def __lt__(self, other): return self.level > other.level
+assert sorted([high, ranks.Rank(0), low])[1] is low
+assert Upside(2) < Upside(1) and not Upside(1) < Upside(2)",
+            "let all = [high, ranks::Rank(0), low]; all.sort(|a, b| a < b);
+             if all.map(|it| it.level) != [0, 1, 2] { throw all; }",
+        );
+    });
+}

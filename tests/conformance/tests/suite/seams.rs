@@ -24,6 +24,7 @@ macro_rules! cases {
 }
 
 cases! {
+    an_assignment_detaches_the_view_in_another_vm: Lua | Python | Rhai,
     a_clone_may_change_the_list_that_it_is_in: Lua | Python | Rhai,
     saves_after_a_failed_reload: Lua | Python | Rhai,
     a_reload_is_not_cut_short_by_the_memory_limit: Lua,
@@ -308,6 +309,24 @@ def probe():
         rhai.advance(0.1)?;
         assert_eq!(answers.try_recv(), Ok(true));
         python.run("eq(probe(), True)")?;
+    }
+    Ok(())
+}
+
+fn an_assignment_detaches_the_view_in_another_vm(vm: Stage) -> Result<()> {
+    let others = Language::enabled().filter(|it| *it != Language::Python);
+    for (round, language) in (1..).zip(others) {
+        let other = Stage::new(language, "seams::other")?;
+        other.set("e", vm.entity()?)?;
+        let start = 10.0 * round as f32;
+        vm.entity()?.borrow_mut()?.pos.x = start;
+        for (reader, writer) in [(&vm, &other), (&other, &vm)] {
+            reader.run(reader.pick("old = e.pos", "old = e.pos", "let old = e.pos;"))?;
+            writer.run("e.pos = e.pos * 2")?;
+        }
+        assert_eq!(vm.eval::<f32>("old.x")?, start);
+        assert_eq!(other.eval::<f32>("old.x")?, 2.0 * start);
+        assert_eq!(vm.eval::<f32>("e.pos.x")?, 4.0 * start);
     }
     Ok(())
 }

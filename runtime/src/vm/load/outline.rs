@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use crate::backend::{Event, Place, RESULT, Tag, hash_of};
 
 /// A place as a script's author knows it.
-pub(super) fn label(place: &[String]) -> String {
+pub(crate) fn label(place: &[String]) -> String {
     let root = place.first().map_or("", |it| match it.as_str() {
         RESULT => "the file's result",
         name => plain(name),
@@ -22,13 +22,13 @@ pub(super) fn label(place: &[String]) -> String {
 }
 
 /// A variable's name without its `#` part.
-pub(super) fn plain(name: &str) -> &str {
+pub(crate) fn plain(name: &str) -> &str {
     name.split('#').next().unwrap_or(name)
 }
 
 /// One statement or function.
 #[derive(Default)]
-pub(super) struct Body {
+pub(crate) struct Body {
     pub line: u32,
     pub name: Place,
     /// A hash of its code, without the bodies of the functions in it.
@@ -43,7 +43,7 @@ pub(super) struct Body {
 }
 
 #[derive(Default)]
-pub(super) struct Outline {
+pub(crate) struct Outline {
     pub statements: Vec<Body>,
     /// In the order in which they start, which is how a language numbers them.
     pub functions: Vec<Body>,

@@ -1,0 +1,34 @@
+//! A compiled file.
+
+use std::rc::Rc;
+
+use super::outline::{Outline, label};
+use crate::Object;
+use crate::backend::Event;
+
+/// One version of a file.
+pub(crate) struct Program {
+    pub code: Object,
+    pub outline: Outline,
+    #[cfg(feature = "reload")]
+    pub plan: crate::vm::Plan,
+}
+
+impl Program {
+    pub fn new(code: Object, events: Vec<Event>) -> Rc<Self> {
+        let outline = Outline::new(events);
+        Rc::new(Self {
+            code,
+            #[cfg(feature = "reload")]
+            plan: crate::vm::Plan::new(&outline),
+            outline,
+        })
+    }
+
+    /// The name of the function that starts on this line, if it has one.
+    pub fn function_at(&self, line: u32) -> Option<String> {
+        let function = self.outline.functions.iter().find(|it| it.line == line)?;
+        let name = label(&function.name);
+        (!name.is_empty() && !name.ends_with(['(', ')', ']'])).then_some(name)
+    }
+}
