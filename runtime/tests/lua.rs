@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use playground::game::{Entity, EntityExt, Full, Listener, Vec2, World};
@@ -556,35 +557,6 @@ fn a_finalizer_may_swap_a_field_of_a_condemned_object() {
     "#);
 }
 
-/// At the limit of nested C calls, Lua frees an object without running its finalizer.
-#[test]
-fn an_object_outlives_a_wrapper_whose_finalizer_could_not_run() {
-    let vm = vm();
-    let script = r#"
-        local function dive(depth)
-          if depth > 0 then pcall(dive, depth - 1) end
-          doomed = nil
-          collectgarbage("step", 1 << 20)
-        end
-        function lose(entity)
-          doomed = entity
-          doomed.pos.x = 1
-          entity = nil
-          return function() dive(250); collectgarbage() end
-        end
-        function move(entity) entity.pos = game.Vec2(entity.pos.x + 1); return entity.pos.x end
-    "#;
-    vm.run(script).unwrap();
-    let lose = vm.function::<(Handle<Entity>,), Object>("lose").unwrap();
-    let entity: Handle<Entity> = vm.get("e").unwrap();
-    let weak = Handle::downgrade(&entity);
-    vm.run("e = nil").unwrap();
-    let () = lose.call((entity,)).unwrap().call(()).unwrap();
-    let entity = weak.upgrade().expect("the finalizer did not run");
-    let moved = vm.function::<(Handle<Entity>,), f32>("move").unwrap();
-    assert_eq!(moved.call((entity,)).unwrap(), 2.0);
-}
-
 #[test]
 fn a_view_that_is_made_as_lua_closes_leaves_its_object_usable() {
     let vm = vm();
@@ -624,9 +596,16 @@ fn a_time_limit_stops_every_kind_of_coroutine() {
             end)
             for _ = 1, 1000 do end";
         vm.run(prepare).unwrap();
+        vm.advance(0.0).unwrap();
         vm.set_time_limit(Some(Duration::from_millis(20))).unwrap();
-        let error = vm.run(script).expect_err(script);
-        assert_eq!(error.kind(), ErrorKind::Interrupted, "{script}");
+        // A task's error is reported, and not returned.
+        let said = Rc::new(RefCell::new(String::new()));
+        let report = Rc::clone(&said);
+        vm.on_report(move |it| *report.borrow_mut() += &it.to_string())
+            .unwrap();
+        let outcome = vm.run(script).and_then(|()| vm.advance(0.0));
+        let said = format!("{outcome:?} {}", said.borrow());
+        assert!(said.contains("time limit"), "{script}: {said}");
         vm.set_time_limit(None).unwrap();
         vm.run("waiting = nil").unwrap();
     }

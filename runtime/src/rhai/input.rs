@@ -242,7 +242,12 @@ impl<'a> Read<'a> for In<'a> {
     }
 
     fn pin(self) -> Result<Object> {
-        Ok(current()?.pin(self.0.value))
+        Ok(match self.0.kept.get() {
+            Some(Kept::Struct(it)) if self.0.value.is_unit() => {
+                current()?.pin(&Kind::Struct(it.clone()).wrap())
+            }
+            _ => current()?.pin(self.0.value),
+        })
     }
 }
 

@@ -213,3 +213,8 @@ local old = {}
 for i = 1, 5 do old[i] = e.pos; e.pos = e.pos + Vec2(1) end
 collect(); old[2].y = 9
 eq(xs(old), { 0, 1, 2, 3, 4 }); eq(e.pos, Vec2(5, 0))
+
+-- case: operand_shows_what_the_next_operand_changes
+local function step(it) it.pos.x = it.pos.x + 1; return Vec2() end
+local pos = e.pos
+eq((e.pos + step(e)).x, 1); eq((pos + step(e)).x, 2)

@@ -201,3 +201,8 @@ old = []
 for i in range(5): old.append(e.pos); e.pos = e.pos + Vec2(1)
 collect(); old[1].y = 9
 eq(xs(old), [0, 1, 2, 3, 4]); eq(e.pos, Vec2(5, 0))
+
+# case: operand_shows_what_the_next_operand_changes
+def step(it): it.pos.x += 1; return Vec2()
+pos = e.pos
+eq((e.pos + step(e)).x, 1); eq((pos + step(e)).x, 2)

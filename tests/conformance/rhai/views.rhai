@@ -196,3 +196,8 @@ let old = [];
 for i in 0..5 { old.push(e.pos); e.pos = e.pos + game::Vec2(1); }
 old[1].y = 9;
 eq(xs(old), [0.0, 1.0, 2.0, 3.0, 4.0]); eq(e.pos, game::Vec2(5, 0));
+
+// case: operand_shows_what_the_next_operand_changes
+fn step(it) { it.pos.x += 1; game::Vec2() }
+let pos = e.pos;
+eq((e.pos + step(e)).x, 1.0); eq((pos + step(e)).x, 2.0);

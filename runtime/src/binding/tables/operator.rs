@@ -62,6 +62,8 @@ pub struct Operator {
     pub(crate) op: Op,
     pub(crate) function: Function,
     accepts: fn(In<'_>) -> bool,
+    /// Whether it gets a copy of its operand, and not a reference that it could keep.
+    is_copying: bool,
 }
 
 impl Operator {
@@ -70,6 +72,7 @@ impl Operator {
             op,
             function,
             accepts: |_| false,
+            is_copying: true,
         }
     }
 
@@ -79,6 +82,7 @@ impl Operator {
             op,
             function,
             accepts: |operand| T::read_fast(operand).is_some() || T::read(operand).is_ok(),
+            is_copying: T::PLAIN,
         }
     }
 }
@@ -97,6 +101,13 @@ impl Native<'_> {
     /// Whether the value's type declares `op`.
     pub(crate) fn declares(&self, op: Op) -> bool {
         self.operators(op).iter().any(|it| it.op == op)
+    }
+
+    /// Whether every overload of `op` gets a copy of its operand.
+    #[inline]
+    pub(crate) fn copies_operand(&self, op: Op) -> bool {
+        let mut overloads = self.operators(op).iter();
+        overloads.all(|it| it.op != op || it.is_copying)
     }
 
     /// Whether some overload of `op` takes `operand`.

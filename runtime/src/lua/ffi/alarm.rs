@@ -7,7 +7,7 @@
 use std::ffi::c_int;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst, fence};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::thread::Thread;
 use std::time::Duration;
 
@@ -22,6 +22,13 @@ const SHORTEST_SLEEP: Duration = Duration::from_micros(500);
 thread_local! {
     /// The innermost VM with an alarm that is running a call.
     static RUNNING: AtomicPtr<Interpreter> = const { AtomicPtr::new(ptr::null_mut()) };
+}
+
+/// Whether this process is the child of a `fork`, which has no watchdog, and may never get its lock.
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+extern "C" fn after_fork() {
+    IS_FORKED.store(true, SeqCst);
 }
 
 struct Watched {
@@ -86,8 +93,9 @@ fn each_running(visit: impl Fn(&Interpreter)) {
 
 extern "C" fn on_signal(_: c_int) {
     each_running(|vm| {
-        if vm.state().limits.signal.stop().is_some() {
-            vm.hook_main_and_task();
+        // Any other VM has its hook already, and another thread may be using its Lua.
+        if vm.relies_on_alarm() && vm.state().limits.signal.stop().is_some() {
+            vm.hook_unlocked();
         }
     });
 }
@@ -96,7 +104,11 @@ extern "C" fn on_signal(_: c_int) {
 /// later, since we are not told when it runs.
 #[cold]
 pub(super) fn before_new_coroutine() {
-    each_running(Interpreter::hook_main_and_task);
+    each_running(|vm| {
+        if vm.relies_on_alarm() {
+            vm.hook_unlocked();
+        }
+    });
 }
 
 /// Installs the handler. Returns `false` if the host uses the signal, or blocks it on this thread.
@@ -127,7 +139,11 @@ pub(crate) struct Alarm {
 impl Alarm {
     /// `None` if this thread cannot be signalled.
     pub fn start(signal: &Arc<StopSignal>) -> Option<Self> {
-        let mut watchdog = watchdog();
+        static WATCHES_FORKS: Once = Once::new();
+        // SAFETY: the handler only sets a flag.
+        WATCHES_FORKS
+            .call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(after_fork)) });
+        let mut watchdog = Self::works().then(watchdog)?;
         claim_signal().then_some(())?;
         if watchdog.thread.is_none() {
             let builder = std::thread::Builder::new().name("yaga watchdog".into());
@@ -145,6 +161,11 @@ impl Alarm {
         Some(Self { watched, outer })
     }
 
+    #[inline]
+    pub(super) fn works() -> bool {
+        !IS_FORKED.load(SeqCst)
+    }
+
     /// Notes that the outermost call into `vm`, whose alarm this is, has begun.
     pub(super) fn enter(&self, vm: &Interpreter) {
         RUNNING.with(|running| {
@@ -156,7 +177,7 @@ impl Alarm {
     /// Notes that it has ended, and that its stop signal has been cleared.
     pub(super) fn leave(&self) {
         RUNNING.with(|it| it.store(self.outer.load(SeqCst), SeqCst));
-        if self.watched.is_ringing.load(SeqCst) {
+        if self.watched.is_ringing.load(SeqCst) && Self::works() {
             let _watchdog = watchdog();
             self.watched.is_ringing.store(false, SeqCst);
         }
@@ -165,7 +186,9 @@ impl Alarm {
 
 impl Drop for Alarm {
     fn drop(&mut self) {
-        watchdog().all.retain(|it| !Arc::ptr_eq(it, &self.watched));
-        self.watched.signal.wake_watchdog();
+        if Self::works() {
+            watchdog().all.retain(|it| !Arc::ptr_eq(it, &self.watched));
+            self.watched.signal.wake_watchdog();
+        }
     }
 }

@@ -4,6 +4,7 @@
 //! until the call must stop. Every other thread keeps one, as do all threads of any other VM that
 //! has limits.
 
+use super::Alarm;
 use super::trampoline::VmGuard;
 use crate::lua::prelude::*;
 
@@ -19,7 +20,7 @@ unsafe fn set_hook(state: RawState, count: c_int) {
 
 impl Interpreter {
     /// Memory has no alarm, and a host that has the `Lua` can make coroutines outside our calls.
-    fn relies_on_alarm(&self) -> bool {
+    pub(super) fn relies_on_alarm(&self) -> bool {
         self.limits.is_on_alarm_list.get()
             && !self.state().limits.has_memory_limit()
             && !self.state().has_foreign_bindings.get()
@@ -27,9 +28,13 @@ impl Interpreter {
 
     /// Called as the outermost call begins.
     pub fn start_alarm(&self) {
-        if let Some(alarm) = self.limits.alarm.get() {
-            self.limits.is_on_alarm_list.set(true);
-            alarm.enter(self);
+        match self.limits.alarm.get() {
+            Some(alarm) if Alarm::works() => {
+                self.limits.is_on_alarm_list.set(true);
+                alarm.enter(self);
+            }
+            Some(_) => self.hook_main_and_task(),
+            None => {}
         }
     }
 
@@ -41,9 +46,13 @@ impl Interpreter {
         }
     }
 
-    /// Gives the hook to the main thread and the running task, if the VM has limits. A signal
-    /// handler may call this.
+    /// Gives the hook to the main thread and the running task, if the VM has limits.
     pub fn hook_main_and_task(&self) {
+        self.locked(|| self.hook_unlocked());
+    }
+
+    /// The same, for a Lua that no other thread can be using. A signal handler may call this.
+    pub(super) fn hook_unlocked(&self) {
         if !self.limits.watched.get() || self.limits.is_unhooked.get() || !self.lua.is_open() {
             return;
         }
@@ -51,11 +60,14 @@ impl Interpreter {
         let is_ours = |it: api::lua_Hook| std::ptr::fn_addr_eq(it, hook as api::lua_Hook);
         for thread in [self.lua.main, self.lua.task.get()] {
             // SAFETY: the main thread lasts as long as the Lua, and a running task is on a stack.
-            // Setting the same hook again would restart its count.
             unsafe {
-                if !thread.is_null()
-                    && (must_stop || !api::lua_gethook(thread).is_some_and(is_ours))
-                {
+                // A signal in the middle of `lua_sethook` can leave our hook with no mask.
+                let is_hooked = || {
+                    api::lua_gethookmask(thread) != 0
+                        && api::lua_gethook(thread).is_some_and(is_ours)
+                };
+                // Setting the same hook again would restart its count.
+                if !thread.is_null() && (must_stop || !is_hooked()) {
                     set_hook(thread, if must_stop { 1 } else { INSTRUCTIONS });
                 }
             }

@@ -14,6 +14,10 @@ impl Alarm {
         None
     }
 
+    pub(super) fn works() -> bool {
+        false
+    }
+
     pub(super) fn enter(&self, _: &Interpreter) {}
 
     pub(super) fn leave(&self) {}

@@ -3,6 +3,8 @@
 //! Arithmetic on numbers has a fast path here. Operators on native values go to the API's
 //! overloads. Rhai handles the rest, including overflow errors.
 
+use std::cell::OnceCell;
+
 use rhai::{Dynamic, FLOAT, INT, ImmutableString, Position};
 
 use super::builtin::Builtin;
@@ -55,6 +57,15 @@ enum Operand {
 }
 
 impl Operand {
+    fn copies_operand(&self, op: Op) -> bool {
+        match self {
+            Self::Struct(it) => Native::Inline(it.get()).copies_operand(op),
+            Self::Value(it) => {
+                Kind::with(it, |it| Some(it.native()?.copies_operand(op))) == Some(true)
+            }
+        }
+    }
+
     fn into_value(self) -> Dynamic {
         match self {
             Self::Value(value) => value,
@@ -70,6 +81,8 @@ pub(crate) struct Operator {
     in_place: Option<Builtin>,
     /// Whether it is written `x = x + y`, which must not change what `x` is a view of.
     is_rebinding: bool,
+    /// Whether its right operand has no call and no assignment in it.
+    right_only_reads: OnceCell<bool>,
     pub position: Position,
 }
 
@@ -127,6 +140,7 @@ impl Operator {
             builtin: Builtin::named(name),
             in_place: None,
             is_rebinding: false,
+            right_only_reads: OnceCell::new(),
             position,
         }
     }
@@ -145,6 +159,26 @@ impl Operator {
             is_rebinding: true,
             ..Self::assigning(name, position)
         }
+    }
+
+    /// `right` must be its own right operand.
+    #[inline]
+    fn only_reads(&self, right: &Node) -> bool {
+        *self.right_only_reads.get_or_init(|| {
+            let mut nodes = vec![right];
+            while let Some(node) = nodes.pop() {
+                match &node.kind {
+                    NodeKind::Constant(_) | NodeKind::Variable(_) => {}
+                    NodeKind::Chain(chain) if chain.as_property().is_some() => {}
+                    NodeKind::Unary(parts) => nodes.push(&parts.1),
+                    NodeKind::Binary(parts) if parts.0.symbol != Symbol::Other => {
+                        nodes.extend([&parts.1, &parts.2]);
+                    }
+                    _ => return false,
+                }
+            }
+            true
+        })
     }
 
     /// The fast path for two numbers. Returns `None` to fall back to Rhai, which reports any error.
@@ -252,15 +286,19 @@ impl Frame<'_> {
         let Some(op) = operator.symbol.arithmetic() else {
             return self.on_values(operator, self.value(left)?, self.value(right)?);
         };
-        match (self.operand(left)?, self.operand(right)?) {
+        // A view would show what the right operand changes.
+        let left = self.operand(left, || operator.only_reads(right))?;
+        let right = self.operand(right, || left.copies_operand(op))?;
+        match (left, right) {
             (Operand::Value(left), Operand::Value(right)) => self.on_values(operator, left, right),
             (left, right) => self.on_structs(operator, op, left, right),
         }
     }
 
+    /// `may_copy` says whether a copy of a struct can stand for a view of it.
     #[inline(always)]
-    fn operand(&self, node: &Node) -> Run<Operand> {
-        match self.read_struct(node) {
+    fn operand(&self, node: &Node, may_copy: impl FnOnce() -> bool) -> Run<Operand> {
+        match self.read_struct(node, may_copy) {
             Some(value) => Ok(Operand::Struct(value)),
             None => self.value(node).map(Operand::Value),
         }

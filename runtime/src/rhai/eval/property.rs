@@ -12,7 +12,7 @@ use crate::rhai::value::Kind;
 
 impl Chain {
     #[inline(always)]
-    fn as_property(&self) -> Option<(&Variable, &Property)> {
+    pub(super) fn as_property(&self) -> Option<(&Variable, &Property)> {
         match (&self.root.kind, &*self.links) {
             (
                 NodeKind::Variable(variable),
@@ -72,14 +72,25 @@ impl Frame<'_> {
         self.with_native(variable, |this| number.set((self.vm, this, name), new))
     }
 
-    /// The small struct in a variable or a field, for a use that only reads it at once.
-    #[inline]
-    pub(super) fn read_struct(&self, node: &Node) -> Option<CountedInline> {
+    /// The small struct in a variable or a field. It is a copy unless a script owns it, so
+    /// `may_copy` is asked first.
+    #[inline(always)]
+    pub(super) fn read_struct(
+        &self,
+        node: &Node,
+        may_copy: impl FnOnce() -> bool,
+    ) -> Option<CountedInline> {
         match &node.kind {
-            NodeKind::Variable(variable) => self.with_native(variable, property::as_struct),
+            NodeKind::Variable(variable) => self.with_native(variable, |this| match this {
+                Kind::Struct(value) => Some(value.clone()),
+                Kind::View(view, _) if may_copy() => property::copy_view(view),
+                _ => None,
+            }),
             NodeKind::Chain(chain) => {
                 let (variable, Property { name, .. }) = chain.as_property()?;
-                self.with_native(variable, |this| property::copy_field(self.vm, this, name))
+                self.with_native(variable, |this| {
+                    property::copy_field(self.vm, this, name, may_copy)
+                })
             }
             _ => None,
         }

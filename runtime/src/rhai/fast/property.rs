@@ -3,7 +3,7 @@
 
 use rhai::Dynamic;
 
-use crate::binding::{CountedInline, Field, RecordKind};
+use crate::binding::{CountedInline, Field, RecordKind, View};
 use crate::handle::Raw;
 use crate::rhai::input::Held;
 use crate::rhai::types::instance::Member;
@@ -63,7 +63,12 @@ impl<'a> InlineField<'a> {
 }
 
 /// A copy of a small struct that an object stores in the field `name`.
-pub(crate) fn copy_field(vm: &Runtime, this: &Kind, name: &Name) -> Option<CountedInline> {
+pub(crate) fn copy_field(
+    vm: &Runtime,
+    this: &Kind,
+    name: &Name,
+    may_copy: impl FnOnce() -> bool,
+) -> Option<CountedInline> {
     let Kind::Instance(object) = this else {
         return None;
     };
@@ -72,19 +77,14 @@ pub(crate) fn copy_field(vm: &Runtime, this: &Kind, name: &Name) -> Option<Count
     };
     let mut inline = object.class()?.inline_fields().iter();
     let record = inline.find(|it| std::ptr::eq(it.field, field))?.record;
-    let whole = object.keep().lock(field.owner).ok()?;
+    let whole = may_copy().then(|| object.keep().lock(field.owner).ok())??;
     let copy = || CountedInline::new(record, field.access.part(&*whole)?);
     catch_panic(|| Ok(copy())).ok()?
 }
 
-/// A small struct itself, or a copy of the one that a view of an object's field shows.
-pub(crate) fn as_struct(this: &Kind) -> Option<CountedInline> {
-    match this {
-        Kind::Struct(value) => Some(value.clone()),
-        Kind::View(view, _) if view.is_stored_field() => {
-            let copy = || CountedInline::new(view.record()?, &*view.lock().ok()?);
-            catch_panic(|| Ok(copy())).ok()?
-        }
-        _ => None,
-    }
+/// The same, from a view of such a field.
+pub(crate) fn copy_view(view: &View) -> Option<CountedInline> {
+    let record = view.record().filter(|_| view.is_stored_field())?;
+    let copy = || CountedInline::new(record, &*view.lock().ok()?);
+    catch_panic(|| Ok(copy())).ok()?
 }

@@ -77,6 +77,8 @@ impl StopSignal {
         let state = self.state.swap(IDLE, SeqCst);
         let result = body();
         self.state.store(state, SeqCst);
+        // It may have found no call running, and gone to sleep for longer than this one has.
+        self.wake_watchdog();
         result
     }
 

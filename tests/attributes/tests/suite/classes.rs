@@ -256,3 +256,41 @@ assert Upside(2) < Upside(1) and not Upside(1) < Upside(2)",
         );
     });
 }
+
+#[script_export(module = "ranks", value)]
+#[derive(Clone, Copy, Default)]
+pub struct Spot {
+    pub x: f32,
+}
+
+#[script_export(module = "ranks")]
+pub struct Post {
+    pub spot: Spot,
+}
+
+#[script_export]
+impl Post {
+    pub fn new() -> Self {
+        let spot = Spot::default();
+        Self { spot }
+    }
+}
+
+#[script_export]
+impl std::ops::Add<yaga::Object> for Spot {
+    type Output = yaga::Object;
+
+    fn add(self, other: yaga::Object) -> yaga::Object {
+        other
+    }
+}
+
+#[test]
+fn an_operator_may_keep_its_operand() {
+    each(&yaga::module!("ranks"), |vm| {
+        vm.does("let own = ranks::Spot(1); let post = ranks::Post();");
+        vm.does("let first = own + own; let second = own + post.spot;");
+        vm.does("own.x = 2; post.spot.x = 3;");
+        vm.gives(&[("[first.x, second.x]", "[2.0, 3.0]")]);
+    });
+}
