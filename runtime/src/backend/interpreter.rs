@@ -116,17 +116,6 @@ pub(crate) trait Backend: Any {
         false
     }
 
-    /// A fast path that enters the VM and calls a pinned function. `None` falls back to
-    /// [`call`](Self::call).
-    fn call_fast(
-        self: Rc<Self>,
-        _function: Token,
-        _args: &[&dyn Argument],
-        _results: &mut [&mut dyn Sink],
-    ) -> Option<Result<()>> {
-        None
-    }
-
     /// Whether it is certain that a wrapper's memory has not been freed. It runs no script.
     fn is_in_memory(&self, _wrapper: Token) -> bool {
         true

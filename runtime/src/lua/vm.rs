@@ -150,21 +150,6 @@ impl Backend for Interpreter {
         })
     }
 
-    fn call_fast(
-        self: Rc<Self>,
-        function: Token,
-        args: &[&dyn Argument],
-        results: &mut [&mut dyn Sink],
-    ) -> Option<Result<()>> {
-        crate::vm::enter_fast(&self, || {
-            self.with(|stack| {
-                let handler = stack.push_handler();
-                stack.push_root(function);
-                stack.call_with(handler, args, results)
-            })
-        })
-    }
-
     fn run_override(
         self: Rc<Self>,
         half: Token,

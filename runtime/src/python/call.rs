@@ -173,7 +173,7 @@ impl Interp {
     }
 
     #[inline]
-    pub(super) fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
+    fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
         match *args {
             [] => object::call(function, &[]),
             [a] => object::call(function, &[self.argument(a)?]),

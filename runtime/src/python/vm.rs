@@ -343,20 +343,6 @@ impl Backend for Interp {
         })
     }
 
-    fn call_fast(
-        self: Rc<Self>,
-        function: Token,
-        args: &[&dyn Argument],
-        results: &mut [&mut dyn Sink],
-    ) -> Option<Result<()>> {
-        let function = self.is_ready().then(|| self.pinned(function).ok())??;
-        enter_fast(
-            &self,
-            #[inline(always)]
-            || self.deliver(&self.call_function(&{ function }, args)?, results),
-        )
-    }
-
     fn run_override(
         self: Rc<Self>,
         half: Token,

@@ -201,10 +201,8 @@ impl<'a> Read<'a> for In<'a> {
         crate::sys::allocator::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
         let mut elements = Vec::new();
         elements.try_reserve_exact(len).ok()?;
-        for item in items.iter() {
-            elements.push(T::read_fast(item)?);
-        }
-        Some(elements)
+        elements.extend(items.iter().map_while(T::read_fast));
+        (elements.len() == len).then_some(elements)
     }
 
     fn items(self, mut each: impl FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {

@@ -1,7 +1,5 @@
 //! What the host can do with an [`Object`].
 
-use std::rc::Rc;
-
 use super::{Arguments, Function, enter};
 use crate::backend::Callee;
 use crate::binding::registry::codec;
@@ -69,17 +67,15 @@ impl Object {
     }
 
     /// Calls the value with arguments and results that are already typed.
-    #[inline]
     pub(crate) fn call_with(
         &self,
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<()> {
         let it = self.require()?;
-        let fast = Rc::clone(&it.vm).call_fast(it.token, args, results);
-        fast.unwrap_or_else(|| {
-            let call = || it.vm.call(Callee::Pinned(it.token), args, results);
-            enter(&it.vm, call).map(drop)
+        enter(&it.vm, || {
+            it.vm.call(Callee::Pinned(it.token), args, results)
         })
+        .map(drop)
     }
 }

@@ -252,6 +252,10 @@ macro_rules! floats {
             #[inline(always)]
             fn read_fast(value: impl FastRead) -> Option<Self> {
                 let number = value.as_float()?;
+                if number.abs() <= Self::MAX.into() {
+                    return Some(number as Self);
+                }
+                std::hint::cold_path();
                 Some(number as Self).filter(|it| it.is_finite() == number.is_finite())
             }
 

@@ -13,6 +13,9 @@ use crate::rhai::global_scope::GlobalScope;
 use crate::rhai::library::Module;
 use crate::rhai::types::module::Path;
 
+/// A variable that is passed with no copy, and its position among the arguments.
+type LentArgument<'a> = (usize, RefMut<'a, Dynamic>);
+
 pub(crate) struct Qualified {
     pub modules: Vec<ImmutableString>,
     pub name: ImmutableString,
@@ -216,9 +219,9 @@ impl Frame<'_> {
 
     /// Evaluates the arguments of a native function, which only reads them. So one local array or
     /// map is lent in place of a copy, if no later argument can change it. That one is returned
-    /// apart, with its position.
+    /// apart.
     #[inline(always)]
-    fn values_lending(&self, args: &[Node]) -> Run<(Values, Option<(usize, RefMut<'_, Dynamic>)>)> {
+    fn values_lending(&self, args: &[Node]) -> Run<(Values, Option<LentArgument<'_>>)> {
         let is_inert =
             |it: &&Node| matches!(it.kind, NodeKind::Constant(_) | NodeKind::Variable(_));
         let container = |node: &Node| {
