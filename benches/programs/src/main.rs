@@ -101,17 +101,21 @@ fn measure(language: Language, program: &'static str, turns: u32) -> Result<Row>
         .join(language.to_string().to_lowercase())
         .join(program.replace("limited", "plain"));
     let script = std::fs::read_to_string(file.with_extension(language.extension()))?;
-    let times = if program == "limited" {
-        // The peer is our own VM with no limit. Only one Python VM can be alive at a time.
-        let alone = |has_limit| race(&[ours(language, &script, has_limit)?], turns);
+    let own = |has_limit| ours(language, &script, has_limit);
+    // The peer of `limited` is our own VM with no limit.
+    let times = if program == "limited" && language == Language::Python {
+        // Only one Python VM can be alive at a time.
+        let alone = |has_limit| race(&[own(has_limit)?], turns);
         [alone(true)?, alone(false)?].concat()
+    } else if program == "limited" {
+        race(&[own(true)?, own(false)?], turns)?
     } else {
         let by_hand = match language {
             Language::Lua => lua::by_hand,
             Language::Python => python::by_hand,
             _ => rhai::by_hand,
         };
-        race(&[ours(language, &script, false)?, by_hand(&script)?], turns)?
+        race(&[own(false)?, by_hand(&script)?], turns)?
     };
     let (ours, peer) = (times[0], times[1]);
     Ok(Row {
