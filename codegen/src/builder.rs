@@ -62,7 +62,7 @@ impl Builder {
 
     /// Also writes stubs for script authors' editors, as `yagagen stubs` does. This needs the
     /// feature `stubs`. Give the directory to one builder only, since stubs of other modules are
-    /// removed from it.
+    /// removed from it. The text of a file such as `game.lua.extra` there is added to `game.lua`.
     ///
     /// ```no_run
     /// yagagen::Builder::new()
@@ -122,10 +122,14 @@ impl Builder {
                 println!("cargo:rustc-link-arg=-Wl,-rpath,{}", dir.display());
             }
         }
-        // Cargo is not told about these files, or writing them would start the next build.
         #[cfg(feature = "stubs")]
         if let Some(dir) = &self.stubs_dir {
-            crate::editor::stubs(&model, &self.stub_languages).write(dir)?;
+            let mut stubs = crate::editor::stubs(&model, &self.stub_languages);
+            for path in crate::editor::merge_additions(&mut stubs, dir)? {
+                println!("cargo:rerun-if-changed={}", path.display());
+            }
+            // Cargo is not told about the stubs, or writing them would start the next build.
+            stubs.write(dir)?;
         }
         let out_dir = self
             .out_dir

@@ -103,7 +103,9 @@ pub enum DeclKind {
     Operation(Operation),
     /// `@annotation Name { .. }`.
     Annotation,
-    /// Something that is not supported, for which an error has been reported.
+    /// Something that has no meaning for scripts, and what it is. Using it is an error.
+    Unsupported(String),
+    /// Something in error, which has been reported.
     Refused,
 }
 
@@ -126,6 +128,8 @@ pub enum Keyword {
     Interface,
     /// `class`
     Class,
+    /// `valuetype` or `eventtype`. Only the parser sees this: its result has a struct or an interface.
+    ValueType,
 }
 
 /// A type with a body.
@@ -142,6 +146,8 @@ pub struct TypeDecl {
     pub body: Vec<Decl>,
     /// Whether a syntax error cost the body a member.
     pub damaged: bool,
+    /// Whether it was a `valuetype`, to which a field may refer without holding one.
+    pub nullable: bool,
 }
 
 /// A word that qualifies a member.
@@ -157,6 +163,10 @@ pub enum Modifier {
     Readonly,
     /// `const`, after the parameters
     Const,
+    /// `public`, on a `valuetype`'s state
+    Public,
+    /// `private`, on a `valuetype`'s state
+    Private,
 }
 
 /// A field, attribute or union member.
@@ -264,12 +274,20 @@ pub enum TypeKind {
     Array(TypeExpr, Expr),
     /// The key, the value and the bound.
     Map(TypeExpr, TypeExpr, Option<Expr>),
+    /// The element and the bound of a `set`.
+    Set(TypeExpr, Option<Expr>),
+    /// The element and the bound of a `buffer`.
+    Buffer(TypeExpr, Option<Expr>),
+    /// `tuple<A, B>`
+    Tuple(Vec<TypeExpr>),
+    /// `range<T>`
+    Range(TypeExpr),
     /// `optional<T>`
     Optional(TypeExpr),
     /// `iterator<T>`
     Iterator(TypeExpr),
-    /// `fixed<digits, scale>`
-    Fixed,
+    /// `fixed<digits, scale>`, with those two.
+    Fixed(Vec<Expr>),
     /// An element or discriminator with annotations of its own.
     Annotated(Rc<[Annotation]>, TypeExpr),
 }

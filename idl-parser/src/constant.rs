@@ -10,7 +10,7 @@ pub enum Constant {
     Bool(bool),
     /// An integer. Arithmetic is exact, and the caller checks the range of the result.
     Int(i128),
-    /// A finite number.
+    /// A floating-point number. Arithmetic never makes one that is not finite.
     Float(f64),
     /// A character.
     Char(char),

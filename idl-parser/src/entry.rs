@@ -47,9 +47,10 @@ pub struct Unit {
 /// Reads the entry files. Each starts with only the macros in `options`.
 pub fn parse(entries: &[Input], options: &Options) -> Parsed {
     let mut parsed = Parsed::default();
-    let mut seen = HashSet::new();
+    let (mut seen, mut corba_names) = (HashSet::new(), Vec::new());
     for entry in entries {
         if let Some(output) = preprocess::run(entry, options, &mut parsed) {
+            corba_names.extend(crate::corba::names_in(&output.tokens));
             let decls = parser::run(&output, &mut seen, &mut parsed);
             parsed.units.push(Unit {
                 file: output.file,
@@ -57,5 +58,7 @@ pub fn parse(entries: &[Input], options: &Options) -> Parsed {
             });
         }
     }
+    crate::corba::supply(corba_names, &mut parsed);
+    crate::valuetype::lower(&mut parsed.units);
     parsed
 }

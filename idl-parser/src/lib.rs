@@ -30,6 +30,8 @@ pub mod ast;
 #[doc(hidden)]
 pub mod constant;
 #[cfg(feature = "parser")]
+mod corba;
+#[cfg(feature = "parser")]
 mod diagnostic;
 #[cfg(feature = "parser")]
 mod entry;
@@ -46,6 +48,8 @@ mod parser;
 mod preprocess;
 #[cfg(feature = "parser")]
 mod source;
+#[cfg(feature = "parser")]
+mod valuetype;
 
 #[cfg(feature = "parser")]
 #[doc(hidden)]

@@ -197,7 +197,6 @@ pub mod __private {
 
     pub use {bitflags, inventory};
 
-    pub use crate::__resolve as resolve;
     pub use crate::binding::registry::Registration;
     pub use crate::binding::*;
     #[cfg(feature = "mlua")]
@@ -205,4 +204,5 @@ pub mod __private {
     #[cfg(feature = "python")]
     pub use crate::python::PythonEntry;
     pub use crate::vm::{CompareNone, CompareOwn, SaveNone, SaveOwn};
+    pub use crate::{__failure as failure, __limit as limit, __resolve as resolve};
 }

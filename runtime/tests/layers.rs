@@ -138,7 +138,11 @@ fn an_upward_import_is_found() {
 
 #[test]
 fn the_core_asks_conventions_and_names_no_language() {
-    let allowed = ["binding/conventions.rs", "vm/save/format.rs"];
+    let allowed = [
+        "binding/conventions.rs",
+        "binding/dispatch.rs",
+        "vm/save/format.rs",
+    ];
     for (path, code) in source() {
         let is_core = rank(folder_of(&path)).is_some_and(|it| Some(it) < rank("lua"));
         let names_one = ["Lua", "Python", "Rhai"]

@@ -135,7 +135,7 @@ fn metatables_are_hidden_and_types_are_fixed() {
         fails(function() e.heal(io.stdout) end, "got userdata")
         fails(function() e.path.push(e.stats, 1) end, "colon")
         fails(function() e.absorb(game.Entity("x")) end, "colon")
-        fails(function() return 2 * game.Vec2() end, "on the left")
+        fails(function() return 2 / game.Vec2() end, "on the left")
         fails(function() for _ = 1, 1000 do Orc = Orc:extend("Deep") end end, "subclasses deep")
         local teams = 0
         for name, team in pairs(game.Team) do eq(team.name, name); teams = teams + 1 end

@@ -127,15 +127,16 @@ fn structs_that_reuse_memory_start_afresh() {
 }
 
 #[test]
-fn a_scalar_field_is_refused_on_another_thread_and_after_its_vm() {
+fn a_scalar_field_checks_its_thread_and_its_vm() {
     passes(
         "v, refused = Vec2(1, 2), []
 uses = [lambda a=a: a.hp, lambda v=v: v.x, lambda a=a, set=setattr: set(a, 'hp', 1),
         lambda v=v, set=setattr: set(v, 'x', 1), lambda make=Vec2: make(1.0, 2.0), lambda v=v: v + v]
 def elsewhere():
-    for use in uses: fails(RuntimeError, use); refused.append(use)
+    for use in uses[0], uses[2]: fails(RuntimeError, use); refused.append(use)
+    assert [use() for use in uses[1::2] + [uses[4]]] == [1, None, Vec2(2, 4), Vec2(1, 2)]; refused.append(None)
 thread = threading.Thread(target=elsewhere); thread.start(); thread.join()
-assert refused == uses
+assert len(refused) == 3
 sys.old_uses = uses",
     );
     passes("for use in sys.__dict__.pop('old_uses'): fails(ReferenceError, use)");

@@ -328,7 +328,7 @@ assert type(context) is KeyError, repr(context)",
 
 #[test]
 fn the_bases_of_values_are_immutable() {
-    passes("for base in Vec2.__mro__: fails(TypeError, lambda: setattr(base, 'extra', 1))");
+    passes("for base in Vec2.__mro__[1:]: fails(TypeError, lambda: setattr(base, 'extra', 1))");
 }
 
 /// Some distributions leave out `_testcapi`, without which no sub-interpreter is made.

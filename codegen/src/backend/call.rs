@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 
 use super::scope::Scope;
 use super::text::{about, ident, number, origin};
-use crate::model::{Callable, Decl, Direction, Param, Type};
+use crate::model::{Callable, Collect, Decl, Direction, Param, Type};
 
 /// The local variable for the parameter at `index`. The IDL's name could hide one of ours.
 pub(super) fn argument(index: usize) -> Ident {
@@ -77,10 +77,13 @@ impl Scope<'_> {
                 quote!(.typed::<#tag, #owned>())
             });
             let rest = param.rest.then(|| quote!(.rest()));
-            quote!(p::param(#about) #typed #rest #(.default(|| #default))*)
+            let keyword = param.keyword.then(|| quote!(.keyword()));
+            quote!(p::param(#about) #typed #rest #keyword #(.default(|| #default))*)
         });
         let (kind, about) = (ident(kind), about(decl));
-        quote!(p::Function::#kind(#about, #signature, &[#(#params),*], #thunk))
+        let role = callable.role.iter().map(|it| ident(&format!("{it:?}")));
+        let chains = callable.chains.then(|| quote!(.chains()));
+        quote!(p::Function::#kind(#about, #signature, &[#(#params),*], #thunk) #(.role(p::Role::#role))* #chains)
     }
 
     /// The statements that convert every argument, and the expressions that then pass them.
@@ -95,7 +98,11 @@ impl Scope<'_> {
             let (tag, index) = (self.tag(&param.ty), number(index));
             let load = ident(if param.rest { "rest" } else { method });
             let held = quote!(call.#load::<#tag, _>(#index)?);
-            if param.direction == Direction::InOut {
+            if let Some(closure) = &param.closure {
+                let ty = match closure.is_optional { true => quote!(::core::option::Option<p::ScriptFunction>), false => quote!(p::ScriptFunction) };
+loads.extend(quote!(let #local: #ty = #held.into_value()?; let #local = p::ClosureArgument::new(#local);));
+                self.closure(&local, closure)
+            } else if param.direction == Direction::InOut {
                 loads.extend(quote!(let mut #local = #held.into_value()?;));
                 quote!(&mut #local)
             } else {
@@ -106,6 +113,29 @@ impl Scope<'_> {
         let mut passes = passes.collect();
         loads.extend(self.supply(&quote!(call.this()), &callable.contexts, &mut passes));
         (loads, passes)
+    }
+
+    /// The expression that calls the user's function.
+    pub fn invoke(
+        self,
+        callable: &Callable,
+        path: &TokenStream,
+        arguments: &[TokenStream],
+    ) -> TokenStream {
+        let mut call = quote!(#path(#(#arguments),*));
+        if callable.releases_gil {
+            let locals = Vec::from_iter((0..arguments.len()).map(|it| format_ident!("p{it}")));
+            call = quote!({
+                #(let #locals = #arguments;)*
+                // This call settles the types, so that they are known when the closure is checked.
+                if false { #path(#(#locals),*) } else { call.without_gil(move || #path(#(#locals),*)) }
+            });
+        }
+        let unfinished = inputs(callable).filter(|it| it.1.in_place || it.1.closure.is_some());
+        match &Vec::from_iter(unfinished.map(|it| it.0))[..] {
+            [] => call,
+            locals => quote!({ let result = #call; #(#locals.finish()?;)* result }),
+        }
     }
 
     /// The body of a thunk.
@@ -120,7 +150,7 @@ impl Scope<'_> {
         let is_light = callee.receiver.is_none() && inputs(callable).all(|it| is_number(&it.1.ty));
         let (loads, passes) = self.load_by(if is_light { "arg_inline" } else { "arg" }, callable);
         let (borrow, receiver) = callee.receiver.unzip();
-        let arguments = receiver.into_iter().chain(passes);
+        let arguments = Vec::from_iter(receiver.into_iter().chain(passes));
         let (path, origin) = (callee.path, self.declared(decl, signature, callable));
         let is_plain = |it: &crate::model::Param| it.direction == Direction::In;
         let reply = match &callable.result {
@@ -130,11 +160,25 @@ impl Scope<'_> {
             }
             _ => self.reply(callable),
         };
+        let call = self.invoke(callable, &path, &arguments);
+        if callable.chains {
+            return quote! {
+                            #origin
+                            #loads
+                            #borrow
+                            let receiver = this.address();
+                            let result = p::Chained::address(#call)?;
+                            std::mem::drop(this);
+            call.this().give_back(result == receiver, out)
+                        };
+        }
+        let collect = callable.collect.as_ref().map(collect);
         quote! {
             #origin
             #loads
             #borrow
-            let result = #path(#(#arguments),*);
+            let result = #call;
+            #collect
             #reply
         }
     }
@@ -182,5 +226,24 @@ impl Scope<'_> {
         } else {
             quote!(#unpack p::several(&[#(&p::returned::<#tags, _>(#locals)),*], out))
         }
+    }
+}
+
+/// Wraps a `result` that is an iterator which may borrow, so that its items are read at once.
+fn collect(how: &Collect) -> TokenStream {
+    let wrapped = match how.is_in_result {
+        true => quote!(result.map(p::Collected)),
+        false => quote!(p::Collected(result)),
+    };
+    let Some(expr) = &how.edition else {
+        return quote!(let result = #wrapped;);
+    };
+    // Only from edition 2024 does `_` count as an `expr`.
+    quote! {
+        macro_rules! by_edition {
+            ($it:#expr) => { #wrapped };
+            ($it:tt) => { result };
+        }
+        let result = by_edition!(_);
     }
 }

@@ -1,14 +1,47 @@
 //! Callbacks: typed handles to a script function or a Rust closure.
 
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Code;
 use super::call::Callee;
 use super::dispatch::{ScriptCall, Signature};
 use super::scope::Scope;
-use crate::model::{Callable, ItemId};
+use crate::model::{Callable, Closure, ItemId};
 
 impl Scope<'_> {
+    /// The closure that the user's function gets for the `ClosureArgument` in `local`.
+    pub fn closure(self, local: &Ident, closure: &Closure) -> TokenStream {
+        let Signature {
+            locals,
+            types,
+            result,
+            ..
+        } = self.signature(&closure.callable);
+        let ScriptCall {
+            prepare,
+            lists,
+            finish,
+        } = self.script_call(&closure.callable);
+        let (wrapper, run) = (
+            &closure.wrapper,
+            if closure.is_fallible {
+                quote!(run_fallible)
+            } else {
+                quote!(run)
+            },
+        );
+        let body =
+            quote!(function.#run(|| -> #result { #prepare function.call(#lists)?; #finish }));
+        let wrapped = |function| quote!(#wrapper({ let function = #function; move |#(#locals: #types),*| #body }));
+        if closure.is_optional {
+            let wrapped = wrapped(quote!(function));
+            quote!(match #local.optional() { Some(function) => Some(#wrapped), None => None })
+        } else {
+            wrapped(quote!(#local.required()))
+        }
+    }
+
     pub fn callback(self, id: ItemId, callable: &Callable) -> Code {
         let decl = &self.model[id].decl;
         let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));

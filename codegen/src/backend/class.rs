@@ -110,14 +110,15 @@ impl Scope<'_> {
         );
         let (loads, passes) = self.load(callable);
         let origin = origin(decl, &callable.signature);
+        let new = self.invoke(callable, &new, &passes);
         let owner = self.owner_tag();
         let construct = match self.export {
             Some(_) => quote! {
-                let new = || p::made::<#class, _>(#new(#(#passes),*));
+                let new = || p::made::<#class, _>(#new);
                 <#owner as p::Owner>::make(call, out, new)
             },
             None => quote! {
-                let new = || p::made::<#class, _>(#new(#(#passes),*));
+                let new = || p::made::<#class, _>(#new);
                 call.construct::<#tag>(out, new)
             },
         };

@@ -66,10 +66,20 @@ fn is_direct(method: &Method) -> bool {
     method.slot.is_none()
         && !method.reentrant
         && !method.callable.is_extern
+        && method.callable.role.is_none()
+        && !method.callable.chains
+        && !method.callable.releases_gil
+        && method.callable.collect.is_none()
         && method.receiver != Receiver::Static
         && method.callable.contexts.is_empty()
         && params.len() <= MOST_PARAMS
-        && (params.iter()).all(|it| it.direction == Direction::In && !it.rest)
+        && (params.iter()).all(|it| {
+            it.direction == Direction::In
+                && !it.rest
+                && !it.keyword
+                && !it.in_place
+                && it.closure.is_none()
+        })
 }
 
 impl Scope<'_> {

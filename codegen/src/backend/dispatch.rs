@@ -55,13 +55,7 @@ fn accessors(field: &Field) -> Vec<Virtual<'_>> {
         first: slot.owner,
         method: None,
     };
-    let mut value = Param {
-        decl: Decl::default(),
-        ty: field.ty.clone(),
-        direction: Direction::In,
-        default: None,
-        rest: false,
-    };
+    let mut value = Param::plain(Decl::default(), field.ty.clone(), Direction::In);
     value.decl.name.rust = "value".into();
     let getter = &field.decl.name.rust;
     let getter = accessor("getter", getter, Vec::new(), Some(field.ty.clone()));

@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 
 use super::Code;
 use super::scope::Scope;
-use super::text::{about, docs, ident, origin};
+use super::text::{about, docs, ident, listed, origin};
 use super::types::integer;
 use crate::model::{Bitmask, Decl, Enum, ItemId};
 
@@ -54,6 +54,7 @@ impl Scope<'_> {
             .zip(&numbers)
             .map(|(it, number)| enumerator(&it.decl, number));
         let operators = self.operators(id, it.display);
+        let methods = listed("methods", &self.methods(id, &it.members.methods));
         let strings = it.strings.then(|| quote!(.strings()));
         let public = is_generated.then(|| {
             let attributes = values().enumerate().map(|(index, value)| {
@@ -73,7 +74,7 @@ impl Scope<'_> {
                 #glue
                 pub(crate) static #table: p::Enumeration =
                     p::Enumeration::new::<#tag>(#about, #scope, #default, &[#(#enumerators),*])
-                    #strings #operators;
+                    #strings #methods #operators;
             },
         }
     }

@@ -52,12 +52,15 @@ impl Scope<'_> {
         match ty {
             Type::Sequence { element: inner, .. }
             | Type::Array { element: inner, .. }
+            | Type::Set { element: inner, .. }
             | Type::Optional(inner) => self.is_ordered(inner),
+            Type::Tuple(parts) => parts.iter().all(|it| self.is_ordered(it)),
+            Type::Named(id) if self.model[*id].derives.order => true,
             Type::Named(id) => matches!(
                 self.model[*id].kind,
                 ItemKind::Enum(_) | ItemKind::Bitmask(_)
             ),
-            ty => !matches!(ty, Type::Boxed(_)),
+            ty => !matches!(ty, Type::Boxed(_) | Type::Range(_)),
         }
     }
 }

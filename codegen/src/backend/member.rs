@@ -41,7 +41,8 @@ impl Scope<'_> {
             let access =
                 quote!(p::Stored::<#owner, #tag, _>::new(|it| &it.#name, |it| &mut it.#name));
             let readonly = field.readonly.then(|| quote!(.readonly()));
-            return quote!(#origin p::Field::stored(#about, &#access) #readonly);
+            let defaulted = field.default.as_ref().map(|_| quote!(.defaulted()));
+            return quote!(#origin p::Field::stored(#about, &#access) #readonly #defaulted);
         };
         let (get, set) = match accessors.slot {
             Some(slot) => self.virtual_accessors(owner, field, accessors, slot),

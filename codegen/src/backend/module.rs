@@ -159,6 +159,8 @@ impl Scope<'_> {
                 ty @ (Type::Sequence { .. }
                 | Type::Array { .. }
                 | Type::Map { .. }
+                | Type::Set { .. }
+                | Type::Tuple(_)
                 | Type::Optional(_)),
             ) => unbounded(ty),
             _ => return None,

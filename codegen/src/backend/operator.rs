@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::scope::Scope;
 use super::text::{ident, listed, origin};
-use crate::model::{Int, ItemId, ItemKind, Operator, OperatorKind, Type};
+use crate::model::{Int, ItemId, ItemKind, Operator, OperatorForm, OperatorKind, Type};
 
 impl Scope<'_> {
     /// The builder call that lists a type's operators.
@@ -20,18 +20,26 @@ impl Scope<'_> {
     fn operator(self, owner: ItemId, operator: &Operator) -> TokenStream {
         let Operator { decl, callable, .. } = operator;
         let (path, method) = (self.path(owner), ident(&decl.name.rust));
-        let op = ident(&format!("{:?}", operator.kind));
+        let (kind, form) = (operator.kind, operator.form);
+        let op = ident(&match form {
+            OperatorForm::Plain => format!("{kind:?}"),
+            OperatorForm::Reflected => format!("{kind:?}Reflected"),
+            OperatorForm::Assigning => format!("{kind:?}Assign"),
+        });
         let operand = callable.params.first().map(|it| &it.ty);
         let (mut loads, passes) = self.load_by("arg_inline", callable);
-        if let (OperatorKind::Index, Some(Type::Int(int))) = (operator.kind, operand)
+        if let (OperatorKind::Index, Some(Type::Int(int))) = (kind, operand.map(Type::unlimited))
             && int.bits() < Int::I32.bits()
         {
-            loads = index_from_narrow(&self.rust(&Type::Int(*int)));
+            loads = index_from_narrow(
+                &self.tag(&callable.params[0].ty),
+                &self.rust(&Type::Int(*int)),
+            );
         }
         let callee = if self.export.is_some() {
             self.associated(owner, &decl.name.rust)
         } else {
-            let standard = self.standard_trait(owner, operator.kind, operand);
+            let standard = self.standard_trait(owner, (kind, form), operand.map(Type::unlimited));
             quote!(<#standard>::#method)
         };
         let signature = self.label(owner, &callable.signature);
@@ -47,14 +55,27 @@ impl Scope<'_> {
             OperatorKind::Index if !is_text => quote!(p::snapshot::<#tag, _>(result, out)),
             _ => quote!(out.result_inline::<#tag, _>(result)),
         };
+        let mut arguments = [vec![quote!(this.pass()?)], passes].concat();
+        // A trait takes the operands in their order, and a method takes its receiver first.
+        if form == OperatorForm::Reflected && self.export.is_none_or(|it| it.is_trait_impl) {
+            arguments.reverse();
+        }
+        let (constructor, access, reply) = match form {
+            OperatorForm::Assigning => (
+                "mutator",
+                quote!(exclusive),
+                quote!(out.result::<(), _>(result)),
+            ),
+            _ => ("method", quote!(shared_inline), reply),
+        };
         let body = quote! {
             #origin
             #loads
-            let mut this = call.this().shared_inline::<#path>()?;
-            let result = #callee(this.pass()? #(, #passes)*);
+            let mut this = call.this().#access::<#path>()?;
+            let result = #callee(#(#arguments),*);
             #reply
         };
-        let function = self.function("method", decl, &signature, callable, &body);
+        let function = self.function(constructor, decl, &signature, callable, &body);
         match operand.map(|it| (self.tag(it), self.owner_of(it))) {
             Some((tag, rust)) => quote!(p::Operator::binary::<#tag, #rust>(p::Op::#op, #function)),
             None => quote!(p::Operator::unary(p::Op::#op, #function)),
@@ -65,7 +86,7 @@ impl Scope<'_> {
     fn standard_trait(
         self,
         owner: ItemId,
-        kind: OperatorKind,
+        (kind, form): (OperatorKind, OperatorForm),
         operand: Option<&Type>,
     ) -> TokenStream {
         let path = self.path(owner);
@@ -81,16 +102,25 @@ impl Scope<'_> {
             }
             _ => self.rust(ty),
         });
+        let name = ident(&format!(
+            "{kind:?}{}",
+            if form == OperatorForm::Assigning {
+                "Assign"
+            } else {
+                ""
+            }
+        ));
+        let reference = reference.filter(|_| self.is_handle(owner));
+        if form == OperatorForm::Reflected {
+            return quote!(#operand as std::ops::#name<#reference #path>);
+        }
         let operand = operand.map(|it| quote!(<#it>));
         match kind {
             OperatorKind::Eq => quote!(#path as PartialEq #operand),
             OperatorKind::Lt | OperatorKind::Le => quote!(#path as PartialOrd #operand),
             OperatorKind::Index => quote!(#path as std::ops::Index #operand),
-            _ => {
-                let name = ident(&format!("{kind:?}"));
-                let reference = reference.filter(|_| self.is_handle(owner));
-                quote!(#reference #path as std::ops::#name #operand)
-            }
+            _ if form == OperatorForm::Assigning => quote!(#path as std::ops::#name #operand),
+            _ => quote!(#reference #path as std::ops::#name #operand),
         }
     }
 
@@ -119,9 +149,9 @@ impl Scope<'_> {
 }
 
 /// `usize` is a form of the wide integers only, so a narrow index is checked as both.
-fn index_from_narrow(declared: &TokenStream) -> TokenStream {
+fn index_from_narrow(tag: &TokenStream, declared: &TokenStream) -> TokenStream {
     quote! {
-        let _: #declared = call.arg::<#declared, _>(0)?.into_value()?;
+        let _: #declared = call.arg::<#tag, _>(0)?.into_value()?;
         let mut a0 = call.arg::<i64, _>(0)?;
     }
 }

@@ -56,7 +56,7 @@ impl Scope<'_> {
                 return quote!(p::Hole::Computed(|| #value));
             }
             Hole::Failure(ty) => {
-                return quote!(p::Hole::Error({ use p::Infallible as _; p::Raised::<#ty>::ERROR }));
+                return quote!(p::Hole::Error(p::failure!(#ty)));
             }
             Hole::Exception(ty) => return quote!(p::Hole::exception::<#ty>()),
             Hole::Entries => return quote!(p::Hole::Entries(|| __MERGED.get())),

@@ -18,8 +18,9 @@ pub(super) fn find(model: &Model) -> Vec<bool> {
                 continue;
             }
         };
-        for field in fields.iter().filter(|it| it.computed.is_none()) {
-            match innermost(&field.ty) {
+        let stored = fields.iter().filter(|it| it.computed.is_none());
+        for ty in stored.flat_map(|it| it.ty.layers()) {
+            match ty {
                 Type::Named(ItemId(held)) => holders[*held].push(index),
                 Type::Any | Type::Object | Type::Rust(_) => {}
                 _ => continue,
@@ -37,16 +38,4 @@ pub(super) fn find(model: &Model) -> Vec<bool> {
         }
     }
     waiting.into_iter().map(|it| it == 0).collect()
-}
-
-/// A map's key is always plain, so only its value counts.
-fn innermost(ty: &Type) -> &Type {
-    match ty {
-        Type::Sequence { element: inner, .. }
-        | Type::Array { element: inner, .. }
-        | Type::Map { value: inner, .. }
-        | Type::Optional(inner)
-        | Type::Boxed(inner) => innermost(inner),
-        _ => ty,
-    }
 }

@@ -56,9 +56,15 @@ impl Scope<'_> {
         let methods = listed("methods", &self.methods(id, &it.members.methods));
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
         let hiding = self.hiding(id);
+        // Scripts could not tell apart two values that differ only in a field that they do not see.
+        let frozen = it.frozen.then(|| match hiding {
+            Some(_) => quote!(.frozen_by_traits::<#tag>()),
+            None => quote!(.frozen::<#tag>()),
+        });
+        let built_in_base = it.built_in_base.iter();
         code.glue.extend(quote! {
             pub(crate) static #table: p::Record = p::Record::#kind::<#tag>(#about, #scope, &#only)
-                #(.base(&#base))* #methods #operators #nested #hiding;
+                #(.base(&#base))* #(.built_in_base(#built_in_base))* #frozen #methods #operators #nested #hiding;
         });
         code
     }
@@ -146,7 +152,8 @@ impl Scope<'_> {
     pub fn record(self, id: ItemId) -> Code {
         let (tag, table, path) = (self.tag_of(id), self.whole_table(id), self.path(id));
         let declare_tag = self.declare_tag(id);
-        let is_struct = matches!(self.model[id].kind, ItemKind::Struct(_)) && !self.is_opaque(id);
+        let is_struct =
+            matches!(&self.model[id].kind, ItemKind::Struct(it) if !it.opaque && !it.frozen);
         let is_plain = self.plain[id.0];
         let trace = (!is_plain && !self.is_bound(id)).then(|| {
             quote!(impl ::yaga::Trace for #path {
@@ -170,17 +177,18 @@ impl Scope<'_> {
         Code {
             public: Vec::new(),
             glue: quote! {
-                #declare_tag
-                impl p::RecordTag for #tag {
-                    type Rust = #path;
-                    const RECORD: fn() -> &'static p::Record = #table;
-                    const PLAIN: bool = #is_plain;
-                    const STRUCT: bool = #is_struct;
-                    #untagged
-                    #preset
-                }
-                #trace
-            },
+                            #declare_tag
+                            impl p::RecordTag for #tag {
+                                type Rust = #path;
+                                const RECORD: fn() -> &'static p::Record = #table;
+                                const PLAIN: bool = #is_plain;
+                                const STRUCT: bool = #is_struct;
+            const SEND: bool = { use p::NotSend as _; p::Sendable::<#path>::SEND };
+                                #untagged
+                                #preset
+                            }
+                            #trace
+                        },
         }
     }
 
@@ -240,6 +248,8 @@ impl Scope<'_> {
             ("Default", derives_default),
             ("PartialEq", !item.declares_equality(id)),
             ("Eq", item.derives.hash),
+            ("PartialOrd", item.derives.order),
+            ("Ord", item.derives.order),
             ("Hash", item.derives.hash),
         ];
         let traits = traits.iter().filter(|it| it.1).map(|it| ident(it.0));

@@ -5,7 +5,7 @@ use quote::{ToTokens, format_ident, quote};
 
 use super::scope::Scope;
 use super::text::number;
-use crate::model::{Int, ItemId, ItemKind, Place, RustType, Type};
+use crate::model::{Int, ItemId, ItemKind, Limit, Place, RustType, Type};
 
 pub(super) fn integer(int: Int) -> TokenStream {
     let name = format_ident!("{}{}", if int.is_signed() { "i" } else { "u" }, int.bits());
@@ -45,7 +45,9 @@ impl Scope<'_> {
             Type::Char => quote!(char),
             Type::String { .. } => self.library(quote!(std::string), quote!(String)),
             Type::Bytes { .. } => self.library(quote!(std::vec), quote!(Vec<u8>)),
-            Type::Sequence { element, .. } | Type::Iterator(element) => {
+            Type::Sequence { element, .. }
+            | Type::Buffer { element, .. }
+            | Type::Iterator(element) => {
                 let element = self.rust(element);
                 self.library(quote!(std::vec), quote!(Vec<#element>))
             }
@@ -57,12 +59,26 @@ impl Scope<'_> {
                 let (key, value) = (self.rust(key), self.rust(value));
                 quote!(::std::collections::BTreeMap<#key, #value>)
             }
+            Type::Set { element, .. } => {
+                let element = self.rust(element);
+                quote!(::std::collections::BTreeSet<#element>)
+            }
+            Type::Tuple(parts) => {
+                let parts = parts.iter().map(|it| self.rust(it));
+                quote!((#(#parts),*))
+            }
+            Type::Range(number) => {
+                let number = self.rust(number);
+                quote!(::std::ops::Range<#number>)
+            }
+            Type::Limited { number, .. } => self.rust(number),
             Type::Optional(inner) => self.option(&self.rust(inner)),
             Type::Boxed(inner) => {
                 let inner = self.rust(inner);
                 self.library(quote!(std::boxed), quote!(Box<#inner>))
             }
             Type::Rust(it) => it.tokens.to_token_stream(),
+            Type::Path => quote!(::std::path::PathBuf),
             Type::Any => self.library(quote!(yaga), quote!(Value)),
             Type::Object => self.library(quote!(yaga), quote!(Object)),
             Type::Named(item) if self.is_handle(*item) => self.handle(*item),
@@ -131,6 +147,31 @@ impl Scope<'_> {
             Type::Map { key, value, bound } => {
                 let (key, value, bound) = (self.tag(key), self.tag(value), bounded(bound));
                 (quote!(Map), quote!(<#key, #value #bound>))
+            }
+            Type::Set { element, bound } => {
+                let (element, bound) = (self.tag(element), bounded(bound));
+                (quote!(Set), quote!(<#element #bound>))
+            }
+            Type::Buffer { element, bound } => {
+                let (element, bound) = (self.tag(element), bounded(bound));
+                (quote!(Buffer), quote!(<#element #bound>))
+            }
+            Type::Tuple(parts) => {
+                let parts = parts.iter().map(|it| self.tag(it));
+                (quote!(Tuple), quote!(<(#(#parts),*)>))
+            }
+            Type::Path => (quote!(Mapped), quote!(<tag::Path>)),
+            Type::Range(number) => (quote!(Range), angled(&self.tag(number))),
+            Type::Limited { number, min, max } => {
+                let [min, max] = [min, max].map(|it| match it.map(Limit::value) {
+                    None => quote!({ p::NO_LIMIT }),
+                    Some(value) => {
+                        let (value, number) = (self.literal(number, &value), self.rust(number));
+                        quote!({ p::limit!(#value as #number) })
+                    }
+                });
+                let number = self.tag(number);
+                (quote!(Limited), quote!(<#number, #min, #max>))
             }
             Type::Optional(inner) => (quote!(Optional), angled(&self.tag(inner))),
             Type::Iterator(inner) => (quote!(Iterator), angled(&self.tag(inner))),
@@ -226,6 +267,12 @@ pub(super) fn unbounded(ty: &Type) -> Type {
             bound: None,
         },
         Type::Optional(inner) => Type::Optional(inside(inner)),
+        Type::Set { element, .. } => Type::Set {
+            element: inside(element),
+            bound: None,
+        },
+        Type::Tuple(parts) => Type::Tuple(parts.iter().map(unbounded).collect()),
+        Type::Limited { number, .. } => (**number).clone(),
         _ => ty.clone(),
     }
 }

@@ -17,6 +17,10 @@ impl Scope<'_> {
         match value {
             Value::Bool(it) => quote!(#it),
             Value::Int(it) => Literal::i128_unsuffixed(*it).into_token_stream(),
+            Value::Float(it) if !it.is_finite() => {
+                let number = float(*it);
+                quote!((#number as _))
+            }
             Value::Float(it) => float(*it),
             Value::Char(it) => quote!(#it),
             Value::String(it) => quote!(#it),
@@ -26,12 +30,14 @@ impl Scope<'_> {
                 quote!(#path::from_bits_retain(#bits))
             }
             Value::List(values) => {
-                let element = match ty {
-                    Type::Sequence { element, .. } | Type::Array { element, .. } => element,
-                    _ => ty,
-                };
-                let values = values.iter().map(|it| self.owned_value(element, it));
-                quote!([#(#values),*])
+                // Bytes have no part, and a tuple has one for each value.
+                let parts = ty.parts().into_iter().cycle().chain(std::iter::repeat(ty));
+                let values = parts.zip(values).map(|(ty, it)| self.owned_value(ty, it));
+                match ty {
+                    Type::Tuple(_) => quote!((#(#values),*)),
+                    Type::Range(_) => quote!((#(#values)..*)),
+                    _ => quote!([#(#values),*]),
+                }
             }
             Value::Rust { expression, .. } => quote!(#expression),
             Value::Native { source, .. } => self.native_value(ty, source),
@@ -124,7 +130,7 @@ impl Scope<'_> {
                 let inner = self.owned_value(inner, value);
                 quote!(Box::new(#inner))
             }
-            (Type::Array { .. }, _) => self.literal(ty, value),
+            (Type::Array { .. } | Type::Tuple(_) | Type::Range(_), _) => self.literal(ty, value),
             (_, Value::String(_) | Value::List(_)) => {
                 let literal = self.literal(ty, value);
                 quote!(#literal.into())
@@ -153,6 +159,15 @@ impl Scope<'_> {
             Type::Rust(RustType { tokens, .. }) if self.export.is_some() => {
                 Some(quote!(<#tokens as Default>::default()))
             }
+            Type::Tuple(parts) => {
+                let parts = Vec::from_iter(parts.iter().map(|it| self.type_default(it)));
+                parts.iter().flatten().next()?;
+                let parts = parts
+                    .into_iter()
+                    .map(|it| it.unwrap_or(quote!(Default::default())));
+                Some(quote!((#(#parts),*)))
+            }
+            Type::Limited { .. } => Some(self.literal(ty, &ty.nearest_to_zero()?)),
             Type::Boxed(inner) => self.type_default(inner).map(|it| quote!(Box::new(#it))),
             Type::Named(item) if self.bound_type(*item).is_some() && !self.is_opaque(*item) => {
                 let tag = self.tag_of(*item);
@@ -214,6 +229,12 @@ impl Scope<'_> {
 
 /// `Debug` gives an exponent, where `Literal` would write hundreds of digits.
 fn float(value: f64) -> TokenStream {
-    let text = format!("{value:?}");
-    text.parse().expect("a finite float prints as a literal")
+    match value {
+        f64::INFINITY => quote!(::std::primitive::f64::INFINITY),
+        f64::NEG_INFINITY => quote!(::std::primitive::f64::NEG_INFINITY),
+        _ if value.is_nan() => quote!(::std::primitive::f64::NAN),
+        _ => format!("{value:?}")
+            .parse()
+            .expect("a finite float prints as a literal"),
+    }
 }

@@ -4,8 +4,8 @@ use yaga_idl::outline::{Kind, Node};
 
 use super::{Hole, Outliner, declared};
 use crate::model::{
-    Callable, Direction, Field, ItemId, ItemKind, Members, Method, Param, Raises, Receiver, Role,
-    Slot,
+    Callable, Direction, Field, ItemId, ItemKind, Members, Method, OperatorForm, Param, Raises,
+    Receiver, Role, Slot,
 };
 
 impl<'m> Outliner<'m> {
@@ -34,7 +34,17 @@ impl<'m> Outliner<'m> {
             nodes.extend(self.method(id, method, is_override));
         }
         for operator in &members.operators {
-            let node = declared(Kind::Operator, &operator.decl);
+            let node = declared(Kind::Operator, &operator.decl)
+                .with_if(
+                    operator.form == OperatorForm::Reflected,
+                    Kind::Note,
+                    "reflected",
+                )
+                .with_if(
+                    operator.form == OperatorForm::Assigning,
+                    Kind::Word,
+                    "assigns",
+                );
             nodes.push(self.callable(node, &operator.callable));
         }
         nodes
@@ -122,23 +132,44 @@ impl<'m> Outliner<'m> {
                 .iter()
                 .map(|it| self.hole(format!("raises {}", it.0), Hole::Exception(it.clone()))),
         );
-        node.with(result.map(|it| it.inside(Kind::Type)))
-            .with(params.into_iter().map(|it| self.param(it)))
-            .with(
-                stated
-                    .results
-                    .iter()
-                    .map(|it| Node::new(Kind::ResultName, it)),
-            )
-            .with(self.raises("raises", &callable.raises))
-            .with((!raised.children.is_empty()).then_some(raised))
+        node.with(
+            callable
+                .role
+                .map(|it| Node::new(Kind::Note, format!("role({})", it.name()))),
+        )
+        .with_if(callable.chains, Kind::Note, "chain")
+        .with_if(callable.releases_gil, Kind::Note, "release_gil")
+        .with(result.map(|it| it.inside(Kind::Type)))
+        .with(params.into_iter().map(|it| self.param(it)))
+        .with(
+            stated
+                .results
+                .iter()
+                .map(|it| Node::new(Kind::ResultName, it)),
+        )
+        .with(self.raises("raises", &callable.raises))
+        .with((!raised.children.is_empty()).then_some(raised))
     }
 
     fn param(&mut self, param: &Param) -> Node {
         let node = declared(Kind::Param, &param.decl)
             .with_if(param.direction == Direction::Out, Kind::Word, "out")
             .with_if(param.direction == Direction::InOut, Kind::Word, "inout")
-            .with_if(param.rest, Kind::Note, "rest");
-        self.typed(node, &param.ty, param.default.as_ref())
+            .with_if(param.rest, Kind::Note, "rest")
+            .with_if(param.keyword, Kind::Note, "keyword");
+        let Some(closure) = &param.closure else {
+            return self.typed(node, &param.ty, param.default.as_ref());
+        };
+        let callback = self.callable(Node::new(Kind::Callback, &closure.name), &closure.callable);
+        self.closures.push(callback);
+        let mut ty = Node::new(Kind::BuiltIn, &closure.name);
+        if closure.is_optional {
+            ty = Node::new(Kind::BuiltIn, "optional").with([ty]);
+        }
+        let default = param
+            .default
+            .as_ref()
+            .map(|_| Node::new(Kind::Literal, "null").inside(Kind::Value));
+        node.with([ty.inside(Kind::Type)]).with(default)
     }
 }

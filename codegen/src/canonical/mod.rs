@@ -51,6 +51,8 @@ pub(crate) struct Outliner<'m> {
     pub holes: Vec<Hole>,
     /// Each hole costs rustc a search, so equal ones are one.
     known: HashMap<String, usize>,
+    /// A callback for each parameter that is a Rust closure, to be declared beside its function.
+    closures: Vec<Node>,
 }
 
 fn declared(kind: Kind, decl: &Decl) -> Node {
@@ -66,6 +68,7 @@ impl<'m> Outliner<'m> {
             is_final: false,
             holes: Vec::new(),
             known: HashMap::new(),
+            closures: Vec::new(),
         }
     }
 
@@ -105,6 +108,7 @@ impl<'m> Outliner<'m> {
             }
             Role::Members { .. } => {
                 let mut members = self.item(id)?.children;
+                members.append(&mut self.closures);
                 members.extend(export.display.then(|| Node::new(Kind::Note, "display")));
                 return Some(within(self.hole("Self".into(), Hole::Owner)).with(members));
             }
@@ -119,8 +123,12 @@ impl<'m> Outliner<'m> {
             let outer = self.hole("within".into(), Hole::Outer(outer.clone()));
             return Some(within(outer).with([node]));
         }
-        let around = |node, decl: &Decl| Node::new(Kind::Module, &decl.name.script).with([node]);
-        Some(modules.fold(node, around))
+        let around =
+            |nodes, decl: &Decl| vec![Node::new(Kind::Module, &decl.name.script).with(nodes)];
+        self.closures.push(node);
+        modules
+            .fold(std::mem::take(&mut self.closures), around)
+            .pop()
     }
 
     fn item(&mut self, id: ItemId) -> Option<Node> {
@@ -138,10 +146,16 @@ impl<'m> Outliner<'m> {
             ItemKind::Variable(it) => self.field(it, true),
             ItemKind::Function(it) => self.callable(start(Kind::Function), &it.callable),
             ItemKind::Callback(it) => self.callable(start(Kind::Callback), it),
-            ItemKind::Exception(it) => start(Kind::Exception).with(self.members(id, &it.members)),
+            ItemKind::Exception(it) => start(Kind::Exception)
+                .with(
+                    it.built_in_base
+                        .map(|it| Node::new(Kind::BuiltIn, it).inside(Kind::Base)),
+                )
+                .with(self.members(id, &it.members)),
             ItemKind::Struct(it) => start(Kind::Struct)
                 .with_if(it.display, Kind::Note, "display")
                 .with_if(it.opaque, Kind::Note, "opaque")
+                .with_if(it.frozen, Kind::Note, "frozen")
                 .with(it.base.map(|it| self.named(it).inside(Kind::Base)))
                 .with(self.members(id, &it.members)),
             ItemKind::Class(it) => {
@@ -165,7 +179,8 @@ impl<'m> Outliner<'m> {
                 });
                 let node = start(Kind::Enum)
                     .with_if(it.display && !it.strings, Kind::Note, "display")
-                    .with_if(it.strings, Kind::Note, "strings");
+                    .with_if(it.strings, Kind::Note, "strings")
+                    .with(self.members(id, &it.members));
                 match self.export {
                     Some(_) if !it.strings => node.with([self.hole("enum".into(), Hole::Entries)]),
                     _ => node.with(entries),

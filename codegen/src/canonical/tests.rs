@@ -72,7 +72,7 @@ fn the_corpus_reads_back() {
         (paths.next().unwrap(), paths.next().unwrap())
     }));
     let total = files.len();
-    assert!(check_files(files) * 30 >= total * 29);
+    assert_eq!(check_files(files), total);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Types and values.
 
 use quote::quote;
-use yaga_idl::outline::{Kind, Node};
+use yaga_idl::outline::{Kind, Node, limits};
 
 use super::{Hole, Outliner};
 use crate::model::{ItemId, ItemKind, Place, RustType, Tokens, Type, Value};
@@ -51,6 +51,15 @@ impl Outliner<'_> {
             Type::Array { element, len } => Node::new(Kind::Array, len).with([self.ty(element)]),
             Type::Map { key, value, bound } => {
                 bounded(word("map").with([self.ty(key), self.ty(value)]), bound)
+            }
+            Type::Set { element, bound } => bounded(word("set").with([self.ty(element)]), bound),
+            Type::Buffer { element, bound } => {
+                bounded(word("buffer").with([self.ty(element)]), bound)
+            }
+            Type::Tuple(parts) => word("tuple").with(parts.iter().map(|it| self.ty(it))),
+            Type::Range(number) => word("range").with([self.ty(number)]),
+            Type::Limited { number, min, max } => {
+                Node::new(Kind::Limited, limits(*min, *max)).with([self.ty(number)])
             }
             Type::Optional(inner) => word("optional").with([self.ty(inner)]),
             Type::Iterator(inner) => word("iterator").with([self.ty(inner)]),

@@ -16,7 +16,11 @@ const STANDARD: &[&str] = &[
     "bit_bound",
     "external",
     "optional",
+    "range",
+    "min",
+    "max",
 ];
+
 const OURS: &[&str] = &[
     "name",
     "deprecated",
@@ -32,11 +36,21 @@ const OURS: &[&str] = &[
     "context",
     "opaque",
     "global",
+    "role",
+    "reflected",
+    "frozen",
+    "keyword",
+    "chain",
+    "release_gil",
 ];
 /// Other tools' annotations that only look like a misspelling of ours.
 const FOREIGN: &[&str] = &[
-    "same", "safe", "string", "test", "reset", "content", "values", "must",
+    "same", "safe", "string", "test", "reset", "content", "values", "must", "rule", "roles",
+    "keywords", "mix", "main", "map",
 ];
+
+/// The annotations that limit a number. They belong wherever a type is written.
+pub(super) const LIMITS: [&str; 3] = ["range", "min", "max"];
 
 impl Checker<'_> {
     fn is_honoured(&self, name: &str) -> bool {
@@ -49,7 +63,8 @@ impl Checker<'_> {
         for annotation in all {
             let (name, span) = (annotation.name.text.as_str(), annotation.name.span);
             let known = || [STANDARD, OURS].into_iter().flatten().copied();
-            if allowed.contains(&name) || matches!(name, "name" | "deprecated") {
+            let is_limit = LIMITS.contains(&name) && allowed.contains(&"range");
+            if allowed.contains(&name) || is_limit || matches!(name, "name" | "deprecated") {
                 continue;
             }
             if !self.is_honoured(name) || FOREIGN.contains(&name) {

@@ -51,6 +51,10 @@ impl<'a> Checker<'a> {
 
     fn add_base(&mut self, id: ItemId, path: &Path) -> Option<()> {
         let Entry { scope, sort, .. } = self.entries[id.0];
+        if sort == Sort::Exception {
+            // It is one of Python's, which is checked with the exception.
+            return Some(());
+        }
         let outer = self.scopes[scope.0].parent.unwrap_or(GLOBAL);
         let base = match self.named_type(path, outer)? {
             // Every CORBA interface is an `Object`, and some say so.

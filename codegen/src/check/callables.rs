@@ -10,7 +10,7 @@ use crate::language::Position;
 use crate::language::rust::{Case, Identifiers};
 use crate::model::{
     Callable, Decl, Derives, Direction, ErrorVariant, Function, Item, ItemId, ItemKind, Name,
-    Param, Raises, Stated, Type,
+    Param, Raises, Type,
 };
 
 impl Checker<'_> {
@@ -20,9 +20,15 @@ impl Checker<'_> {
             decl, scope, sort, ..
         } = self.entries[id.0];
         self.expect_modifiers(&operation.modifiers, &[], sort.describe());
-        let mut callable = self.callable(id, &self.model[id].decl.name.script.clone(), operation);
+        let mut callable = self.callable(
+            id,
+            &self.model[id].decl.name.script.clone(),
+            decl,
+            operation,
+        );
         if operation.kind != OperationKind::Callback {
             callable.contexts.clone_from(&self.entries[id.0].contexts);
+            callable.releases_gil = self.releases_gil(decl, &callable, id);
             let rust_path = self.rust_path(&decl.annotations, scope);
             return ItemKind::Function(Function {
                 callable,
@@ -31,6 +37,7 @@ impl Checker<'_> {
         }
         self.refuse_iterator(operation);
         self.refuse_rest(operation, scope);
+        self.refuse_native_params(&callable, operation.params.iter().map(|it| it.name.span));
         for (param, written) in callable.params.iter().zip(&operation.params) {
             if param.default.is_some() {
                 self.error(
@@ -72,6 +79,7 @@ impl Checker<'_> {
         &mut self,
         user: ItemId,
         name: &str,
+        decl: &ast::Decl,
         operation: &ast::Operation,
     ) -> Callable {
         let scope = self.entries[user.0].scope;
@@ -79,19 +87,16 @@ impl Checker<'_> {
             .result
             .as_ref()
             .map(|written| match &*written.kind {
-                TypeKind::Iterator(item) => {
-                    self.ty(item, scope).map(|it| Type::Iterator(Box::new(it)))
-                }
-                _ => self.ty(written, scope),
+                TypeKind::Iterator(item) => self
+                    .limited_type(item, &decl.annotations, scope)
+                    .map(|it| Type::Iterator(Box::new(it))),
+                _ => self.limited_type(written, &decl.annotations, scope),
             });
         let mut callable = Callable {
             params: self.params(&operation.params, scope),
             result: result.map(|it| it.unwrap_or(UNKNOWN)),
             raises: self.raises(user, &operation.raises),
-            signature: String::new(),
-            stated: Stated::default(),
-            contexts: Vec::new(),
-            is_extern: false,
+            ..Callable::default()
         };
         callable.signature = self.model.spell_signature(name, &callable);
         callable
@@ -99,7 +104,7 @@ impl Checker<'_> {
 
     fn params(&mut self, written: &[ast::Param], scope: ScopeId) -> Vec<Param> {
         let (mut names, mut params) = (Namespace::default(), Vec::new());
-        let mut first_default = None;
+        let (mut first_default, mut keyword) = (None, false);
         for ast::Param {
             name,
             annotations,
@@ -110,7 +115,10 @@ impl Checker<'_> {
             ..
         } in written
         {
-            self.expect_annotations(annotations, &["optional", "default", "rest", "bits"]);
+            self.expect_annotations(
+                annotations,
+                &["optional", "default", "rest", "bits", "range", "keyword"],
+            );
             let mut decl = self.describe(name, doc, annotations, Position::Other, scope);
             self.claim(&mut names, &mut decl, name, Case::Snake);
             let direction = match direction {
@@ -121,6 +129,10 @@ impl Checker<'_> {
             let has_default =
                 default.is_some() || self.annotation(annotations, "default").is_some();
             let rest = self.flag(annotations, "rest", scope);
+            keyword |= self.flag(annotations, "keyword", scope);
+            if rest && keyword {
+                self.error(name.span, "a `@rest` parameter is passed by position, so it cannot be `@keyword` or follow one");
+            }
             match (direction, has_default, first_default) {
                 _ if rest => {}
                 (Direction::Out, true, _) => {
@@ -140,12 +152,13 @@ impl Checker<'_> {
             }
             let ty = self.member_type(ty, annotations, scope);
             let default = self.default_value(default.as_ref(), annotations, &ty, scope);
+            let in_place = matches!(ty, Type::Buffer { .. }) && direction == Direction::In;
             params.push(Param {
-                decl,
-                ty,
-                direction,
                 default,
                 rest,
+                keyword: keyword && direction != Direction::Out,
+                in_place,
+                ..Param::plain(decl, ty, direction)
             });
         }
         self.check_rest(written, &params);

@@ -228,7 +228,7 @@ impl Checker<'_> {
             rust: "new".into(),
             ..self.model[owner].decl.name.clone()
         };
-        let mut callable = self.callable(owner, &decl.name.script, written);
+        let mut callable = self.callable(owner, &decl.name.script, member, written);
         callable.contexts = self.member_contexts(&member.annotations, owner);
         let rust_path = self.rust_path(&member.annotations, scope);
         if let Some((_, first)) = table.constructor.replace((
@@ -351,6 +351,13 @@ impl Checker<'_> {
         }
         new.decl.name = first.decl.name.clone();
         new.callable.raises = first.callable.raises.clone();
+        new.callable.role = first.callable.role;
+        if let Some(role) = new.callable.role {
+            table
+                .roles
+                .entry(role)
+                .or_insert_with(|| new.decl.name.script.clone());
+        }
         table.members.methods.push(Method {
             slot: first.slot,
             ..new
@@ -389,6 +396,13 @@ impl Checker<'_> {
             .any(|(new, old)| new.rest && !old.rest)
         {
             Some("only one of them has `@rest`".into())
+        } else if callable.role.is_some_and(|it| old.role != Some(it)) {
+            Some("an override cannot have a `@role` of its own".into())
+        } else if callable.releases_gil
+            || callable.chains
+            || callable.params.iter().any(|it| it.keyword)
+        {
+            Some("an override cannot have `@release_gil`, `@chain` or `@keyword`".into())
         } else if old.result != callable.result {
             let result = old
                 .result

@@ -91,6 +91,13 @@ impl<'a> Checker<'a> {
                     .entry(name)
                     .or_insert((Symbol::Refused, span));
             }
+            DeclKind::Unsupported(what) => {
+                let names = &mut self.scopes[scope.0].names;
+                names
+                    .entry(name)
+                    .or_insert((Symbol::Unsupported(self.unsupported.len()), span));
+                self.unsupported.push((what, span));
+            }
             // Members are checked with their type.
             _ if in_type => {}
             DeclKind::Operation(it) if it.kind == OperationKind::Operator => {
@@ -293,10 +300,18 @@ impl<'a> Checker<'a> {
                 }
             }
         }
-        if let (Sort::Enum | Sort::Bitmask, Some(first)) = (sort, members.first()) {
-            let message = "a bitmask or an enum without data has only its entries";
+        let is_method = |it: &&ast::Decl| matches!(&it.kind, DeclKind::Operation(it) if it.kind == OperationKind::Function);
+        let refused = match sort {
+            Sort::Bitmask => members
+                .first()
+                .map(|it| (it, "a bitmask has only its entries")),
+            Sort::Enum => (members.iter().find(|it| !is_method(it)))
+                .map(|it| (it, "an enum without data has only its entries and methods")),
+            _ => None,
+        };
+        if let Some((member, message)) = refused {
             return self
-                .report(Diagnostic::error(first.name.span, message).help("declare this outside"));
+                .report(Diagnostic::error(member.name.span, message).help("declare this outside"));
         }
         let around = std::mem::replace(&mut state.contexts, contexts);
         self.collect_all(members, scope, state);
@@ -342,7 +357,7 @@ impl<'a> Checker<'a> {
                 ..
             } = self.entries[first.0];
             if let DeclKind::Typedef(ty) = &decl.kind
-                && let Some(ty) = self.ty(ty, scope)
+                && let Some(ty) = self.limited_type(ty, &decl.annotations, scope)
                 && matches!(&self.model[first].kind, ItemKind::Typedef(it) if ![&ty, &UNKNOWN].contains(&it))
             {
                 let message = format!("`{}` is declared twice, as different types", decl.name.text);
@@ -357,7 +372,7 @@ fn sort_of(keyword: Keyword, body: &[ast::Decl]) -> Sort {
     let has_data =
         |it: &ast::Decl| matches!(&it.kind, DeclKind::Enumerator(fields, _) if !fields.is_empty());
     match keyword {
-        Keyword::Struct => Sort::Struct,
+        Keyword::Struct | Keyword::ValueType => Sort::Struct,
         Keyword::Exception => Sort::Exception,
         Keyword::Union => Sort::Union,
         Keyword::Enum if body.iter().any(has_data) => Sort::DataEnum,

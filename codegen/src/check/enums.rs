@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use yaga_idl::Diagnostic;
 use yaga_idl::ast::{self, DeclKind, Expr};
 
+use super::members::Table;
 use super::names::Namespace;
 use super::{Checker, Entry};
 use crate::language::Position;
 use crate::language::rust::Case;
-use crate::model::{Bitmask, Enum, EnumValue, Flag, Int, ItemId};
+use crate::model::{Bitmask, Enum, EnumValue, Flag, Int, ItemId, ItemKind, Members};
 
 /// The narrowest unsigned type with this many bits.
 pub(super) fn unsigned(bits: u32) -> Int {
@@ -138,12 +139,40 @@ impl<'a> Checker<'a> {
             });
         }
         self.expect_entries(id, values.len());
+        self.entry_names.insert(id, names.scripts);
         Enum {
+            members: Members::default(),
             values,
             default: self.default_entry(&Vec::from_iter(body)).unwrap_or(0),
             strings,
             display: self.flag(&decl.annotations, "display", scope),
             rust_path: self.rust_path(&decl.annotations, scope),
+        }
+    }
+
+    /// Completes `id` if it is an enum without data. This is no part of its definition, since a
+    /// method's default may be a constant that needs the enum's values.
+    pub(super) fn add_enum_methods(&mut self, id: ItemId) {
+        let Some(names) = self.entry_names.remove(&id) else {
+            return;
+        };
+        let mut table = Table::new(id);
+        table.scripts = names;
+        let is_method = |it: &ast::Decl| matches!(&it.kind, DeclKind::Operation(it) if it.kind == ast::OperationKind::Function);
+        // Any other member has been reported.
+        if self.entries[id.0].split_body().1.iter().all(is_method) {
+            self.fill(&mut table);
+        }
+        for name in ["name", "value"] {
+            if let Some(&span) = self.entries[id.0].member_spans.get(name) {
+                let error =
+                    Diagnostic::error(span, format!("every enum value has a `{name}` already"));
+                self.report(error.help("give the method another name with `@name(\"...\")`"));
+            }
+        }
+        let members = self.finish(table);
+        if let ItemKind::Enum(it) = &mut self.model[id].kind {
+            it.members = members;
         }
     }
 

@@ -4,7 +4,6 @@ use yaga_idl::{Diagnostic, Span, ast, closest};
 
 use super::graph::components;
 use super::lookup::ScopeId;
-use super::types::layers;
 use super::{Checker, Entry, Sort, UNKNOWN};
 use crate::model::{Direction, ItemId, ItemKind, Param, Type, Value};
 
@@ -123,7 +122,7 @@ impl Checker<'_> {
         };
         let is_unseen = |it: &&Type| matches!(it, Type::Optional(_) | Type::Boxed(_));
         let fields = variants.iter().flat_map(|it| &it.fields);
-        let named = fields.filter_map(|it| match layers(&it.ty).find(|it| !is_unseen(it)) {
+        let named = fields.filter_map(|it| match it.ty.layers().find(|it| !is_unseen(it)) {
             Some(Type::Named(id)) => Some(id.0),
             _ => None,
         });
@@ -146,7 +145,7 @@ impl Checker<'_> {
             .split_body()
             .1
             .first()
-            .filter(|_| entry.sort == Sort::DataEnum);
+            .filter(|_| matches!(entry.sort, Sort::Enum | Sort::DataEnum));
         if let Some(ast::Decl { name, .. }) = member.or(nested) {
             let message = format!(
                 "scripts could not reach `{}` in an `@{form}` type",

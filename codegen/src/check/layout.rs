@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use yaga_idl::Diagnostic;
+use yaga_idl::ast::DeclKind;
 
 use super::forms::is_reference;
 use super::graph::components;
 use super::structs::boxed;
-use super::types::{layers, optional};
+use super::types::optional;
 use super::{Checker, Sort, VALUE_BYTES};
 use crate::model::{Field, ItemId, ItemKind, Type};
 
@@ -57,24 +58,27 @@ fn is_generated(kind: &ItemKind) -> bool {
     }
 }
 
-/// The item at the bottom of a type, if every layer above it is one that `through` accepts.
-fn reach(ty: &Type, through: fn(&Type) -> bool) -> Option<usize> {
-    match layers(ty).find(|it| matches!(it, Type::Named(_)) || !through(it))? {
+/// The items inside a type, looking only through the layers that `through` accepts.
+fn reach(ty: &Type, through: fn(&Type) -> bool) -> Vec<usize> {
+    let named = ty.walk(through).filter_map(|it| match it {
         Type::Named(id) => Some(id.0),
         _ => None,
-    }
+    });
+    named.collect()
 }
 
-/// The item that a field holds in place.
-fn embedded(ty: &Type) -> Option<usize> {
+/// The items that a field holds in place.
+fn embedded(ty: &Type) -> Vec<usize> {
     reach(ty, |it| {
-        matches!(it, Type::Array { .. } | Type::Optional(_))
+        matches!(it, Type::Array { .. } | Type::Tuple(_) | Type::Optional(_))
     })
 }
 
-/// The item whose default is part of a field's default.
-fn needed(ty: &Type) -> Option<usize> {
-    reach(ty, |it| matches!(it, Type::Array { .. } | Type::Boxed(_)))
+/// The items whose defaults are part of a field's default.
+fn needed(ty: &Type) -> Vec<usize> {
+    reach(ty, |it| {
+        matches!(it, Type::Array { .. } | Type::Tuple(_) | Type::Boxed(_))
+    })
 }
 
 fn unboxed(ty: Type) -> Type {
@@ -95,6 +99,12 @@ fn nullable(ty: Type, lacks_default: &[bool]) -> Type {
             len,
         },
         Type::Boxed(inner) => boxed(nullable(*inner, lacks_default)),
+        Type::Tuple(parts) => Type::Tuple(
+            parts
+                .into_iter()
+                .map(|it| nullable(it, lacks_default))
+                .collect(),
+        ),
         ty => ty,
     }
 }
@@ -106,6 +116,7 @@ impl Checker<'_> {
                 self.sort(id),
                 Sort::Class | Sort::Interface | Sort::Callback
             ) || self.is_opaque(id)
+                || matches!(&self.entries[id.0].decl.kind, DeclKind::Type(it) if it.nullable)
         }));
         self.add_bare_references(&mut lacks_default);
         for item in &mut self.model.items {
@@ -136,12 +147,12 @@ impl Checker<'_> {
         self.derive_copy();
     }
 
-    fn edges(&self, target: fn(&Type) -> Option<usize>) -> Vec<Vec<usize>> {
+    fn edges(&self, target: fn(&Type) -> Vec<usize>) -> Vec<Vec<usize>> {
         let targets = |kind| {
             variants(kind)
                 .concat()
                 .iter()
-                .filter_map(|it| target(&it.ty))
+                .flat_map(|it| target(&it.ty))
                 .collect()
         };
         self.model
@@ -163,8 +174,9 @@ impl Checker<'_> {
         {
             let is_variant = matches!(item.kind, ItemKind::DataEnum(_));
             rewrite(&mut item.kind, |ty| {
-                let cycles = embedded(&ty).is_some_and(|it| group_of[it] == group_of[id]);
-                if cycles && (is_variant || needed(&ty).is_none()) {
+                let cycles =
+                    |items: Vec<usize>| items.iter().any(|&it| group_of[it] == group_of[id]);
+                if cycles(embedded(&ty)) && (is_variant || !cycles(needed(&ty))) {
                     boxed(ty)
                 } else {
                     ty
@@ -194,7 +206,7 @@ impl Checker<'_> {
         // An `@external` field is a pointer to other tools, so an endless one starts out null.
         for &id in group {
             let endless = |ty: &Type| {
-                matches!(ty, Type::Boxed(_)) && needed(ty).is_some_and(|it| !finite[it])
+                matches!(ty, Type::Boxed(_)) && needed(ty).iter().any(|&it| !finite[it])
             };
             if !matches!(self.model.items[id].kind, ItemKind::DataEnum(_)) {
                 rewrite(&mut self.model.items[id].kind, |ty| {
@@ -228,7 +240,7 @@ impl Checker<'_> {
                 !fields.iter().any(is_bare)
                     && fields
                         .iter()
-                        .filter_map(|it| needed(&it.ty))
+                        .flat_map(|it| needed(&it.ty))
                         .all(|it| finite[it])
             };
             let ending = Vec::from_iter(variants(kind).iter().map(ends));
@@ -251,7 +263,7 @@ impl Checker<'_> {
             let fields = variants(&self.model.items[id].kind).concat();
             let step = |field: &&Field| {
                 Some((
-                    needed(&field.ty).filter(|it| !finite[*it])?,
+                    needed(&field.ty).into_iter().find(|it| !finite[*it])?,
                     field.decl.name.script.clone(),
                 ))
             };
@@ -301,7 +313,7 @@ impl Checker<'_> {
                     && variants(&item.kind)
                         .concat()
                         .iter()
-                        .all(|it| layers(&it.ty).all(hashes))
+                        .all(|it| it.ty.layers().all(hashes))
             });
             group
                 .iter()
@@ -322,14 +334,17 @@ impl Checker<'_> {
                 | Type::F64
                 | Type::Char
                 | Type::Bits { .. } => true,
-                ty => matches!(ty, Type::Array { .. } | Type::Optional(_)),
+                ty => matches!(
+                    ty,
+                    Type::Array { .. } | Type::Optional(_) | Type::Tuple(_) | Type::Limited { .. }
+                ),
             };
             let variants = variants(&items[id].kind);
             let copy = is_generated(&items[id].kind)
                 && variants
                     .concat()
                     .iter()
-                    .all(|it| layers(&it.ty).all(copies));
+                    .all(|it| it.ty.layers().all(copies));
             let total = |fields: &Vec<&Field>| {
                 fields
                     .iter()
@@ -365,6 +380,11 @@ fn size(ty: &Type, items: &[usize]) -> usize {
         Type::F64 | Type::Bits { .. } | Type::Boxed(_) => 8,
         Type::Array { element, len } => size(element, items).saturating_mul(*len),
         Type::Optional(inner) => size(inner, items).saturating_add(1),
+        Type::Tuple(parts) => parts
+            .iter()
+            .map(|it| size(it, items))
+            .fold(0, usize::saturating_add),
+        Type::Limited { number, .. } => size(number, items),
         Type::Named(id) => items[id.0],
         _ => 24,
     }

@@ -35,6 +35,8 @@ pub(super) enum Symbol {
     Ambiguous(ItemId, ItemId),
     /// Declared forward here, and never defined.
     Undefined(Span),
+    /// It has no meaning for scripts. This is an index into [`Checker::unsupported`].
+    Unsupported(usize),
     /// Its declaration is in error, so its uses are not.
     Refused,
 }
@@ -51,7 +53,7 @@ pub(super) enum Want {
 impl Checker<'_> {
     fn fits(&self, symbol: Symbol, want: Want) -> bool {
         match (symbol, want) {
-            (Symbol::Refused, _) | (_, Want::Anything) => true,
+            (Symbol::Refused | Symbol::Unsupported(_), _) | (_, Want::Anything) => true,
             (Symbol::Item(id), Want::Type) => {
                 !matches!(self.sort(id), Sort::Const | Sort::Function | Sort::Variable)
             }
@@ -67,7 +69,7 @@ impl Checker<'_> {
             Symbol::Module(_) => "a module",
             Symbol::Item(id) => self.sort(id).describe(),
             Symbol::Enumerator(..) | Symbol::Ambiguous(..) => "an enum value",
-            Symbol::Undefined(_) | Symbol::Refused => "a type",
+            Symbol::Undefined(_) | Symbol::Unsupported(_) | Symbol::Refused => "a type",
         }
     }
 
@@ -138,7 +140,7 @@ impl Checker<'_> {
         let last = path.segments.len() - 1;
         for (at, segment) in path.segments[..last].iter().enumerate() {
             scope = match self.find_in(scope, &segment.text, Want::Anything) {
-                Some(Symbol::Refused) => return Ok(Symbol::Refused),
+                Some(it @ (Symbol::Refused | Symbol::Unsupported(_))) => return Ok(it),
                 found => found
                     .and_then(|it| self.enter(it, segment.span))
                     .ok_or((at, scope))?,
@@ -171,6 +173,14 @@ impl Checker<'_> {
     /// Reports nothing when there is no such name, since it may be a built-in one.
     pub(super) fn find(&mut self, path: &Path, scope: ScopeId, want: Want) -> Option<Symbol> {
         self.search(path, scope, want).ok()
+    }
+
+    /// Reports the use of a [`Symbol::Unsupported`].
+    pub(super) fn refuse_use<T>(&mut self, path: &Path, index: usize) -> Option<T> {
+        let (what, declared) = self.unsupported[index];
+        let message = format!("`{path}` needs {what}, which has no meaning for scripts");
+        self.report(Diagnostic::error(path.span, message).note(declared, "declared here"));
+        None
     }
 
     /// Explains why [`Self::find`] found nothing.

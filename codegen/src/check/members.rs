@@ -11,8 +11,8 @@ use super::structs::Stored;
 use super::{Checker, Entry, Sort, UNKNOWN};
 use crate::language::rust::{Case, Identifiers};
 use crate::model::{
-    Accessors, Constructor, Decl, Direction, Field, ItemId, Members, Method, Name, Operator,
-    OperatorKind, Receiver, Slot, Type,
+    Accessors, Constructor, Decl, Direction, Field, ItemId, Members, Method, MethodRole, Name,
+    Operator, OperatorForm, OperatorKind, Receiver, Slot, Type,
 };
 
 /// The members of one type, as they are gathered.
@@ -27,7 +27,9 @@ pub(super) struct Table {
     pub functions: Identifiers,
     /// By script name.
     pub inherited: HashMap<String, Inherited>,
-    overloads: HashMap<(OperatorKind, Option<Type>), Span>,
+    /// The name of the method that has each role.
+    pub roles: HashMap<MethodRole, String>,
+    overloads: HashMap<(OperatorKind, OperatorForm, Option<Type>), Span>,
 }
 
 impl Table {
@@ -40,6 +42,7 @@ impl Table {
             stored: Identifiers::default(),
             functions: Identifiers::default(),
             inherited: HashMap::new(),
+            roles: HashMap::new(),
             overloads: HashMap::new(),
         }
     }
@@ -144,7 +147,7 @@ impl Checker<'_> {
         }
         let computed = written.attribute || self.flag(annotations, "computed", scope);
         let allowed = [
-            "computed", "optional", "default", "external", "bits", "context",
+            "computed", "optional", "default", "external", "bits", "range", "context",
         ];
         self.expect_annotations(
             annotations,
@@ -175,7 +178,7 @@ impl Checker<'_> {
             decl: self.describe_decl(member, self.member_position(owner), scope),
             ty,
             default,
-            readonly: has(&written.modifiers, Modifier::Readonly),
+            readonly: has(&written.modifiers, Modifier::Readonly) || self.is_frozen(owner),
             computed: computed.then(|| Accessors {
                 setter: None,
                 get_raises: self.raises(owner, &written.get_raises),
@@ -211,28 +214,39 @@ impl Checker<'_> {
         let is = |modifier| has(&written.modifiers, modifier);
         let is_static = is(Modifier::Static) && sort != Sort::Interface;
         let (what, modifiers, allowed): (_, &[_], &[_]) = match sort {
-            _ if is_static => ("a static method", &[Modifier::Static], &["rust", "context"]),
+            _ if is_static => (
+                "a static method",
+                &[Modifier::Static],
+                &["rust", "release_gil"],
+            ),
             Sort::Interface => (
                 "an interface's method",
                 &[Modifier::Const, Modifier::Virtual],
-                &["context"],
+                &["role"],
             ),
             Sort::Struct => (
                 "a struct's method",
                 &[Modifier::Const],
-                &["rust", "context"],
+                &["rust", "release_gil", "role", "chain"],
             ),
-            Sort::DataEnum | Sort::Exception => {
-                ("a value's method", &[Modifier::Const], &["rust", "context"])
-            }
-            _ => (
+            Sort::Enum | Sort::DataEnum | Sort::Exception => (
+                "a value's method",
+                &[Modifier::Const],
+                &["rust", "release_gil"],
+            ),
+            _ if is(Modifier::Virtual) => (
                 "a method",
                 &[Modifier::Const, Modifier::Virtual, Modifier::Override],
-                &["rust", "reentrant", "context"],
+                &["rust", "reentrant", "role", "chain"],
+            ),
+            _ => (
+                "a method",
+                &[Modifier::Const, Modifier::Override],
+                &["rust", "reentrant", "release_gil", "role", "chain"],
             ),
         };
         self.expect_modifiers(&written.modifiers, modifiers, what);
-        self.expect_annotations(annotations, allowed);
+        self.expect_annotations(annotations, &[allowed, &["context", "range"]].concat());
         let decl = self.describe_decl(member, self.member_position(owner), scope);
         let overridable = sort == Sort::Interface || (sort == Sort::Class && is(Modifier::Virtual));
         if overridable {
@@ -240,7 +254,7 @@ impl Checker<'_> {
             self.refuse_rest(written, scope);
         }
         let mut method = Method {
-            callable: self.callable(owner, &decl.name.script, written),
+            callable: self.callable(owner, &decl.name.script, member, written),
             decl,
             receiver: match (is_static, is(Modifier::Const)) {
                 (true, _) => Receiver::Static,
@@ -259,10 +273,21 @@ impl Checker<'_> {
         };
         method.callable.contexts = self.member_contexts(annotations, owner);
         // No script can change one of these, so each of its methods is `const`.
-        if !is_static && (self.is_opaque(owner) || matches!(sort, Sort::DataEnum | Sort::Exception))
-        {
+        if !is_static && self.is_immutable(owner) {
             method.receiver = Receiver::Shared;
         }
+        if overridable {
+            self.refuse_native_params(
+                &method.callable,
+                written.params.iter().map(|it| it.name.span),
+            );
+        }
+        if allowed.contains(&"role") {
+            method.callable.role = self.role(annotations, &method, table);
+        }
+        method.callable.chains = self.chains(member, &method, owner);
+        method.callable.releases_gil =
+            allowed.contains(&"release_gil") && self.releases_gil(member, &method.callable, owner);
         if table.inherited.contains_key(&method.decl.name.script) {
             return self.redeclare_method(method, span, table);
         }
@@ -275,6 +300,13 @@ impl Checker<'_> {
         }
     }
 
+    /// Whether scripts can change no value of this type.
+    fn is_immutable(&self, id: ItemId) -> bool {
+        self.is_opaque(id)
+            || self.is_frozen(id)
+            || matches!(self.sort(id), Sort::Enum | Sort::DataEnum | Sort::Exception)
+    }
+
     fn operator(&mut self, member: &ast::Decl, written: &ast::Operation, table: &mut Table) {
         let (owner, span, symbol) = (table.owner, member.name.span, member.name.text.as_str());
         if self.sort(owner) == Sort::Interface {
@@ -282,15 +314,34 @@ impl Checker<'_> {
         }
         let name = format!("operator{symbol}");
         self.expect_modifiers(&written.modifiers, &[Modifier::Const], "an operator");
-        self.expect_annotations(&member.annotations, &[]);
-        let callable = self.callable(owner, &name, written);
-        let Some((kind, rust)) = operator_kind(symbol, callable.params.len()) else {
+        self.expect_annotations(&member.annotations, &["reflected", "range"]);
+        let callable = self.callable(owner, &name, member, written);
+        let is_reflected = self.flag(
+            &member.annotations,
+            "reflected",
+            self.entries[owner.0].scope,
+        );
+        let assigned = symbol
+            .strip_suffix('=')
+            .filter(|it| ["+", "-", "*", "/", "%"].contains(it));
+        let Some((kind, rust)) = operator_kind(
+            assigned.unwrap_or(symbol),
+            callable.params.len() + usize::from(assigned.is_some()),
+        ) else {
             let help = match symbol {
                 "!=" | ">" | ">=" => "scripts derive it from `==`, `<` or `<=`; declare that",
-                _ => "the operators are `+`, `-`, `*`, `/`, `%`, `==`, `<`, `<=` and `[]`",
+                "()" => "give a method `@role(call)`",
+                _ => {
+                    "the operators are `+`, `-`, `*`, `/`, `%`, `+=` and its like, `==`, `<`, `<=` and `[]`"
+                }
             };
             return self
                 .report(Diagnostic::error(span, format!("`{name}` is not supported")).help(help));
+        };
+        let (form, rust) = match assigned {
+            Some(_) => (OperatorForm::Assigning, format!("{rust}_assign")),
+            None if is_reflected => (OperatorForm::Reflected, rust.to_owned()),
+            None => (OperatorForm::Plain, rust.to_owned()),
         };
         let compares = matches!(kind, OperatorKind::Eq | OperatorKind::Lt | OperatorKind::Le);
         let problem = match (&callable.params[..], &callable.result) {
@@ -300,10 +351,25 @@ impl Checker<'_> {
                 Some("takes an `in` parameter without a default")
             }
             ([it], _) if it.rest => Some("takes one operand, so it cannot have `@rest`"),
+            ([it], _) if it.in_place || it.keyword => {
+                Some("takes a plain operand, so not a `buffer` or a `@keyword`")
+            }
+            _ if is_reflected && (assigned.is_some() || !kind.is_arithmetic()) => {
+                Some("cannot be `@reflected`: only arithmetic on two operands can")
+            }
+            _ if assigned.is_some() && self.is_immutable(owner) => {
+                Some("would change a value that scripts cannot change")
+            }
+            _ if assigned.is_some() && has(&written.modifiers, Modifier::Const) => {
+                Some("changes its value, so it cannot be `const`")
+            }
+            (_, Some(_)) if assigned.is_some() => Some("must return `void`"),
             (_, Some(ty)) if compares && ![&Type::Bool, &UNKNOWN].contains(&ty) => {
                 Some("must return `bool`")
             }
-            (_, None | Some(Type::Iterator(_))) => Some("must return a value"),
+            (_, None | Some(Type::Iterator(_))) if assigned.is_none() => {
+                Some("must return a value")
+            }
             _ if !written.raises.is_empty() => Some("cannot have `raises`"),
             _ => None,
         };
@@ -312,7 +378,7 @@ impl Checker<'_> {
         }
         let operand = callable.params.first().map(|it| it.ty.clone());
         if operand != Some(UNKNOWN)
-            && let Some(first) = table.overloads.insert((kind, operand), span)
+            && let Some(first) = table.overloads.insert((kind, form, operand), span)
         {
             let error =
                 Diagnostic::error(span, format!("`{}` is declared twice", callable.signature));
@@ -330,10 +396,11 @@ impl Checker<'_> {
             lua,
             python,
             rhai,
-            rust: rust.into(),
+            rust,
         };
         table.members.operators.push(Operator {
             kind,
+            form,
             decl,
             callable,
         });

@@ -11,12 +11,15 @@ mod collect;
 mod engines;
 mod enums;
 mod forms;
+mod frozen;
 mod graph;
 mod layout;
+mod limits;
 mod lookup;
 mod members;
 mod names;
 mod native;
+mod roles;
 mod structs;
 mod tuple_text;
 mod types;
@@ -144,6 +147,12 @@ struct Checker<'a> {
     /// The names that the input declares with `@annotation`.
     own_annotations: HashSet<&'a str>,
     error_sets: HashMap<Vec<ItemId>, ItemId>,
+    /// The names of the entries of each enum whose methods are still to be checked.
+    entry_names: HashMap<ItemId, names::ScriptNames>,
+    /// Each frozen struct that is used as a key, and where.
+    keys: Vec<(ItemId, Span)>,
+    /// What each declaration with no meaning for scripts is, and where.
+    unsupported: Vec<(&'a str, Span)>,
     /// Counts towards [`FORWARD_CHAIN`].
     depth: usize,
     chain_reported: bool,
@@ -163,6 +172,9 @@ pub(crate) fn check(parsed: &mut Parsed) -> Option<Model> {
         scopes: vec![Scope::default()],
         own_annotations: HashSet::new(),
         error_sets: HashMap::new(),
+        entry_names: HashMap::new(),
+        keys: Vec::new(),
+        unsupported: Vec::new(),
         depth: 0,
         chain_reported: false,
     };
@@ -170,10 +182,12 @@ pub(crate) fn check(parsed: &mut Parsed) -> Option<Model> {
     checker.describe_items();
     for id in checker.resolve_bases() {
         checker.define(id, checker.entries[id.0].decl.name.span);
+        checker.add_enum_methods(id);
     }
     checker.compare_repeats(&repeats);
     checker.check_forms();
     checker.lay_out();
+    checker.order_keys();
     checker.hide_fields();
     checker.name_items();
     let Checker {
@@ -241,26 +255,42 @@ impl Checker<'_> {
         Some(())
     }
 
+    /// Runs a step that counts towards [`FORWARD_CHAIN`], which keeps the stack from overflowing.
+    fn deeper<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        let result = step(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// A chain of early definitions recurses through here, so this keeps a small stack frame.
     fn definition(&mut self, id: ItemId) -> Option<ItemKind> {
         let Entry {
             decl, scope, sort, ..
         } = self.entries[id.0];
-        Some(match (&decl.kind, sort) {
-            (ast::DeclKind::Const(ty, value), _) => self.constant_item(id, ty, value)?,
-            (ast::DeclKind::Typedef(_), _) if types::is_native(decl) => {
-                ItemKind::Typedef(self.native(id))
-            }
-            (ast::DeclKind::Typedef(ty), _) => ItemKind::Typedef(self.ty(ty, scope)?),
+        match (&decl.kind, sort) {
+            (ast::DeclKind::Const(ty, value), _) => self.constant_item(id, ty, value),
+            (ast::DeclKind::Typedef(ty), _) if !types::is_native(decl) => self
+                .limited_type(ty, &decl.annotations, scope)
+                .map(ItemKind::Typedef),
+            (_, Sort::Enum) => Some(ItemKind::Enum(self.plain_enum(id))),
+            (_, Sort::Bitmask) => Some(ItemKind::Bitmask(self.bitmask(id))),
+            _ => Some(self.other_definition(id)),
+        }
+    }
+
+    #[inline(never)]
+    fn other_definition(&mut self, id: ItemId) -> ItemKind {
+        match (&self.entries[id.0].decl.kind, self.sort(id)) {
+            (ast::DeclKind::Typedef(_), _) => ItemKind::Typedef(self.native(id)),
             (ast::DeclKind::Operation(it), _) => self.operation_item(id, it),
             (ast::DeclKind::Field(it), _) => ItemKind::Variable(self.variable(id, it)),
-            (_, Sort::Enum) => ItemKind::Enum(self.plain_enum(id)),
-            (_, Sort::Bitmask) => ItemKind::Bitmask(self.bitmask(id)),
             (_, Sort::DataEnum) => ItemKind::DataEnum(self.data_enum(id)),
             (_, Sort::Union) => ItemKind::DataEnum(self.union(id)),
             (_, Sort::Class) => ItemKind::Class(self.class(id)),
             (_, Sort::Interface) => ItemKind::Interface(self.interface(id)),
             (_, Sort::Exception) => ItemKind::Exception(self.structure(id)),
             _ => ItemKind::Struct(self.structure(id)),
-        })
+        }
     }
 }

@@ -194,8 +194,7 @@ impl Checker<'_> {
             } = self.entries[id.0];
             let allowed: &[&str] = match sort {
                 Sort::Class => &["rust", "display", "save", "context"],
-                Sort::Enum => &["rust", "display", "bit_bound", "strings", "untagged"],
-                Sort::DataEnum => &[
+                Sort::Enum | Sort::DataEnum => &[
                     "rust",
                     "display",
                     "bit_bound",
@@ -204,15 +203,16 @@ impl Checker<'_> {
                     "context",
                 ],
                 Sort::Union => &["rust", "display", "strings", "untagged"],
-                Sort::Struct => &["rust", "display", "context", "opaque"],
+                Sort::Struct => &["rust", "display", "context", "opaque", "frozen"],
                 Sort::Bitmask | Sort::Bitset => &["bit_bound"],
                 Sort::Typedef if super::types::is_native(decl) => &["rust"],
-                Sort::Typedef => &["default", "external"],
-                Sort::Function => &["rust", "context"],
-                Sort::Variable => &["optional", "context"],
+                Sort::Typedef => &["default", "external", "range"],
+                Sort::Function => &["rust", "context", "range", "release_gil"],
+                Sort::Variable => &["optional", "context", "range"],
                 Sort::Interface | Sort::Exception => &["context"],
                 Sort::Const if super::native::is_declared(decl) => &["rust"],
-                Sort::Const | Sort::Callback => &[],
+                Sort::Callback => &["range"],
+                Sort::Const => &[],
             };
             self.expect_annotations(&decl.annotations, allowed);
             let position = self.model[id]

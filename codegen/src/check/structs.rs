@@ -9,7 +9,7 @@ use super::types::optional;
 use super::{Checker, Entry, Sort, UNKNOWN};
 use crate::language::Position;
 use crate::language::rust::Case;
-use crate::model::{Field, ItemId, Struct, Type, Value};
+use crate::model::{Field, ItemId, Struct, Type, Value, built_in_error};
 
 /// The type and default of a stored field.
 pub(super) struct Stored {
@@ -40,6 +40,8 @@ impl Checker<'_> {
         let mut it = Struct {
             base,
             opaque: false,
+            frozen: false,
+            built_in_base: self.built_in_base(id),
             hidden: Vec::new(),
             members: self.finish(table),
             display: plain && self.flag(&decl.annotations, "display", scope),
@@ -48,7 +50,22 @@ impl Checker<'_> {
                 .flatten(),
         };
         self.make_opaque(id, &mut it);
+        self.freeze(id, &mut it);
         it
+    }
+
+    fn built_in_base(&mut self, id: ItemId) -> Option<&'static str> {
+        let (DeclKind::Type(it), Sort::Exception) = (&self.entries[id.0].decl.kind, self.sort(id))
+        else {
+            return None;
+        };
+        if let Some(second) = it.bases.get(1) {
+            return self.fail(second.span, "an exception has only one base");
+        }
+        let base = it.bases.first()?;
+        built_in_error(&base.to_string())
+            .map_err(|it| self.error(base.span, it))
+            .ok()
     }
 
     fn copy_fields(&mut self, base: ItemId, table: &mut Table) {
@@ -77,7 +94,7 @@ impl Checker<'_> {
         annotations: &[Annotation],
         scope: ScopeId,
     ) -> Type {
-        let ty = self.ty(written, scope);
+        let ty = self.limited_type(written, annotations, scope);
         match ty.and_then(|it| self.narrowed(it, annotations, scope)) {
             Some(ty) if self.flag(annotations, "optional", scope) => optional(ty),
             ty => ty.unwrap_or(UNKNOWN),
@@ -89,6 +106,9 @@ impl Checker<'_> {
         let Some(width) = self.argument(annotations, "bits") else {
             return Some(ty);
         };
+        if matches!(ty, Type::Limited { .. }) {
+            return self.fail(width.span, "a number with limits cannot have `@bits` too");
+        }
         let Type::Int(storage) = ty else {
             return self.fail(width.span, "only an integer can have `@bits`");
         };
@@ -107,6 +127,7 @@ impl Checker<'_> {
         let ty = self.member_type(written, annotations, scope);
         let default = self.default_value(assigned, annotations, &ty, scope);
         let default = default.or_else(|| self.typedef_default(written, &ty, scope));
+        let default = default.or_else(|| ty.nearest_to_zero());
         // Anything else is small or on the heap already.
         let worth_boxing = match if let Type::Optional(inner) = &ty {
             inner
@@ -179,7 +200,9 @@ impl Checker<'_> {
         written: Option<&TypeExpr>,
         scope: ScopeId,
     ) -> Option<Type> {
-        let (storage, most) = match written.map(|it| (self.ty(it, scope), it.span)) {
+        let (storage, most) = match written
+            .map(|it| (self.ty(it, scope).map(|it| it.unlimited().clone()), it.span))
+        {
             None => (None, 64),
             Some((Some(Type::Bool), _)) => (None, 1),
             Some((Some(Type::Int(int)), _)) => (Some(int), int.bits()),

@@ -42,7 +42,10 @@ fn scalar(text: &str) -> Option<(Constant, &str)> {
         "False" | "FALSE" | "false" => Constant::Bool(false),
         word => match word.parse() {
             Ok(integer) => Constant::Int(integer),
-            Err(_) => Constant::Float(word.parse().ok().filter(|it: &f64| it.is_finite())?),
+            // A number that overflows is not a way to write infinity.
+            Err(_) => Constant::Float(word.parse().ok().filter(|it: &f64| {
+                it.is_finite() || !word.contains(|it: char| it.is_ascii_digit())
+            })?),
         },
     };
     Some((value, rest))

@@ -1,18 +1,25 @@
 //! Types as written to types of the model.
 
 use yaga_idl::ast::{Decl, DeclKind, Expr, Path, TypeExpr, TypeKind};
-use yaga_idl::{Diagnostic, Span, limits};
+use yaga_idl::{Diagnostic, limits};
 
 use super::lookup::{ScopeId, Symbol, Want};
 use super::{ARRAY_ELEMENTS, Checker, Entry, Sort};
 use crate::model::{Int, ItemId, ItemKind, Place, RustType, Tokens, Type};
+
+/// How many types one type may be made of. Typedefs of tuples could otherwise double it at each step.
+const TYPE_PARTS: usize = 128;
+/// The runtime converts no longer tuple.
+const TUPLE_PARTS: usize = 8;
+/// The decimal digits that a `double` keeps.
+const DOUBLE_DIGITS: i128 = 15;
 
 /// What a misspelled type may have meant.
 pub(super) const BUILT_IN: &[&str] = &[
     "int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t",
     "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool", "boolean",
     "octet", "short", "long", "float", "double", "char", "wchar", "string", "wstring", "any",
-    "object", "void",
+    "object", "void", "path",
 ];
 
 /// Our name for a type that C or Rust spells another way.
@@ -48,6 +55,7 @@ fn built_in(name: &str) -> Option<Type> {
         "double" | "long double" => Type::F64,
         "char" | "wchar" => Type::Char,
         "string" => Type::String { bound: None },
+        "path" => Type::Path,
         "any" => Type::Any,
         "object" | "Object" | "ValueBase" => Type::Object,
         _ => return None,
@@ -60,11 +68,17 @@ fn corba(name: &str) -> Option<Type> {
         return corba(element).map(|element| sequence(element, None));
     }
     built_in(match name {
-        "Object" | "TypeCode" | "ValueBase" | "AbstractBase" | "Principal" | "InterfaceDef"
-        | "NamedValue" | "Request" | "Context" => "object",
-        "String" | "WString" | "Identifier" | "RepositoryId" | "ScopedName" | "ObjectId" => {
-            "string"
-        }
+        "Object" | "TypeCode" | "ValueBase" | "AbstractBase" | "LocalObject" | "Principal"
+        | "ORB" | "NamedValue" | "NVList" | "Request" | "ServerRequest" | "Context"
+        | "ContextList" | "Environment" | "ExceptionList" | "ValueFactory" | "PollableSet"
+        | "Repository" | "Exception" | "SystemException" | "UserException" | "OpaqueValue"
+        | "ValueMember" | "Initializer" => "object",
+        // The interface repository's entries, and what they say of themselves.
+        _ if name.ends_with("Def") || name.ends_with("Description") => "object",
+        "String" | "WString" | "Identifier" | "RepositoryId" | "ScopedName" | "ObjectId"
+        | "ORBid" | "VersionSpec" | "ContextIdentifier" | "ContextId" | "EnumMember" => "string",
+        "ObjectIdList" => return corba("ObjectIdSeq"),
+        "PolicyErrorCode" | "Visibility" | "ValueModifier" => "int16",
         "Any" => "any",
         "Boolean" => "bool",
         "Char" | "WChar" => "char",
@@ -72,7 +86,9 @@ fn corba(name: &str) -> Option<Type> {
         "Short" => "int16",
         "UShort" | "ServiceType" => "uint16",
         "Long" => "int32",
-        "ULong" | "Flags" | "PolicyType" | "ServiceOption" | "ServiceDetailType" => "uint32",
+        "ULong" | "Flags" | "Status" | "PolicyType" | "ServiceOption" | "ServiceDetailType" => {
+            "uint32"
+        }
         "LongLong" => "int64",
         "ULongLong" => "uint64",
         "Float" => "float",
@@ -100,17 +116,9 @@ pub(super) fn optional(ty: Type) -> Type {
     }
 }
 
-/// A type, then the one that it holds, and so on. A map's key holds nothing further.
-pub(super) fn layers(ty: &Type) -> impl Iterator<Item = &Type> {
-    std::iter::successors(Some(ty), |ty| match ty {
-        Type::Sequence { element: inner, .. }
-        | Type::Array { element: inner, .. }
-        | Type::Map { value: inner, .. }
-        | Type::Optional(inner)
-        | Type::Iterator(inner)
-        | Type::Boxed(inner) => Some(inner),
-        _ => None,
-    })
+/// How many types lie one inside another.
+fn depth(ty: &Type) -> usize {
+    1 + ty.parts().into_iter().map(depth).max().unwrap_or(0)
 }
 
 pub(super) fn is_native(decl: &Decl) -> bool {
@@ -134,7 +142,16 @@ impl Checker<'_> {
         })
     }
 
+    /// A chain of typedefs recurses through here, so this keeps a small stack frame.
     pub(super) fn ty(&mut self, written: &TypeExpr, scope: ScopeId) -> Option<Type> {
+        match &*written.kind {
+            TypeKind::Named(path) => self.named_type(path, scope),
+            _ => self.deeper(|it| it.spelled_type(written, scope)),
+        }
+    }
+
+    #[inline(never)]
+    fn spelled_type(&mut self, written: &TypeExpr, scope: ScopeId) -> Option<Type> {
         let span = written.span;
         let ty = match &*written.kind {
             TypeKind::Primitive(name) => {
@@ -146,15 +163,12 @@ impl Checker<'_> {
                 bound: self.bound(bound.as_ref(), scope)?,
             },
             TypeKind::Sequence(element, bound) => {
-                let (element, bound) = (
-                    self.inner(element, scope),
-                    self.bound(bound.as_ref(), scope),
-                );
+                let (element, bound) = (self.ty(element, scope), self.bound(bound.as_ref(), scope));
                 sequence(element?, bound?)
             }
             TypeKind::Array(element, len) => self.array(element, len, scope)?,
             TypeKind::Map(key, value, bound) => {
-                let (key, value) = (self.key(key, scope), self.inner(value, scope));
+                let (key, value) = (self.key(key, "a map's key", scope), self.ty(value, scope));
                 let bound = self.bound(bound.as_ref(), scope)?;
                 Type::Map {
                     key: Box::new(key?),
@@ -162,17 +176,45 @@ impl Checker<'_> {
                     bound,
                 }
             }
-            TypeKind::Optional(inner) => optional(self.inner(inner, scope)?),
+            TypeKind::Optional(inner) => optional(self.ty(inner, scope)?),
             TypeKind::Iterator(_) => {
                 return self.fail(
                     span,
                     "`iterator` can only be the whole result of a function or method",
                 );
             }
-            TypeKind::Fixed => return self.refuse_fixed(span),
+            TypeKind::Set(element, bound) => {
+                let (element, bound) = (
+                    self.key(element, "a set's element", scope),
+                    self.bound(bound.as_ref(), scope),
+                );
+                Type::Set {
+                    element: Box::new(element?),
+                    bound: bound?,
+                }
+            }
+            TypeKind::Buffer(element, bound) => {
+                let (element, bound) = (
+                    self.plain_number(element, "buffer", scope),
+                    self.bound(bound.as_ref(), scope),
+                );
+                Type::Buffer {
+                    element: element?,
+                    bound: bound?,
+                }
+            }
+            TypeKind::Range(inner) => Type::Range(self.plain_number(inner, "range", scope)?),
+            TypeKind::Tuple(parts) if !(2..=TUPLE_PARTS).contains(&parts.len()) => {
+                return self.fail(span, format!("a tuple has from 2 to {TUPLE_PARTS} parts"));
+            }
+            TypeKind::Tuple(parts) => {
+                let parts = Vec::from_iter(parts.iter().map(|it| self.ty(it, scope)));
+                Type::Tuple(parts.into_iter().collect::<Option<_>>()?)
+            }
+            TypeKind::Fixed(sizes) => self.fixed(sizes.first()?, sizes.get(1)?, scope)?,
             TypeKind::Annotated(annotations, inner) => {
-                self.expect_annotations(annotations, &["optional", "external", "default"]);
-                let inner = self.ty(inner, scope)?;
+                self.expect_annotations(annotations, &["optional", "external", "default", "range"]);
+                let inner = self.limited_type(inner, annotations, scope)?;
                 if self.flag(annotations, "optional", scope) {
                     optional(inner)
                 } else {
@@ -180,7 +222,13 @@ impl Checker<'_> {
                 }
             }
         };
-        if layers(&ty).count() > limits::NESTING + 1 {
+        if ty.layers().nth(TYPE_PARTS).is_some() {
+            return self.fail(
+                span,
+                format!("this type has more parts than the limit of {TYPE_PARTS}"),
+            );
+        }
+        if depth(&ty) > limits::NESTING + 1 {
             let limit = limits::NESTING;
             return self.fail(
                 span,
@@ -190,17 +238,34 @@ impl Checker<'_> {
         Some(ty)
     }
 
-    fn inner(&mut self, written: &TypeExpr, scope: ScopeId) -> Option<Type> {
-        self.depth += 1;
-        let ty = self.ty(written, scope);
-        self.depth -= 1;
-        ty
+    fn plain_number(
+        &mut self,
+        written: &TypeExpr,
+        holder: &str,
+        scope: ScopeId,
+    ) -> Option<Box<Type>> {
+        let ty = self.ty(written, scope)?;
+        if ty.is_number() {
+            return Some(Box::new(ty));
+        }
+        let ty = self.model.spell_type(&ty);
+        self.fail(
+            written.span,
+            format!("a `{holder}` holds plain numbers, not `{ty}`"),
+        )
     }
 
-    fn refuse_fixed(&mut self, span: Span) -> Option<Type> {
-        let error = Diagnostic::error(span, "`fixed` is not supported");
-        self.report(error.help("use `double`, or an integer count of the smallest unit"));
-        None
+    fn fixed(&mut self, digits: &Expr, scale: &Expr, scope: ScopeId) -> Option<Type> {
+        let count = self.integer(digits, "the number of digits", 1..=31, scope)?;
+        // Before CORBA 2.3, a scale could be negative or above the number of digits.
+        self.integer(scale, "the scale", -31..=31, scope)?;
+        if count > DOUBLE_DIGITS {
+            let message =
+                format!("this is bound as a `double`, which keeps only {DOUBLE_DIGITS} digits");
+            let help = "for exact values, use an integer count of the smallest unit";
+            self.report(Diagnostic::warning(digits.span, message).help(help));
+        }
+        Some(Type::F64)
     }
 
     pub(super) fn named_type(&mut self, path: &Path, scope: ScopeId) -> Option<Type> {
@@ -221,9 +286,10 @@ impl Checker<'_> {
                 }
                 None
             }
+            Some(Symbol::Unsupported(index)) => self.refuse_use(path, index),
             Some(_) => None,
             None => match (&path.segments[..], path.single()) {
-                (_, Some("fixed")) => self.refuse_fixed(path.span),
+                (_, Some("fixed")) => Some(Type::F64),
                 (_, Some("TypeCode")) => Some(Type::Object),
                 (_, Some(name)) => built_in(name).or_else(|| self.unknown(path, scope, Want::Type)),
                 ([module, name], _) if module.text == "CORBA" => {
@@ -236,10 +302,7 @@ impl Checker<'_> {
 
     fn unknown_corba(&mut self, path: &Path) -> Option<Type> {
         if !self.parsed.incomplete {
-            let help = match path.last().text.as_str() {
-                "Current" | "Policy" | "PolicyList" => "add `#include <orb.idl>`",
-                _ => "include your ORB's `orb.idl`, naming its directory with `-I`",
-            };
+            let help = "include your ORB's `orb.idl`, naming its directory with `-I`";
             self.report(
                 Diagnostic::error(path.span, format!("`{path}` is not built in")).help(help),
             );
@@ -262,10 +325,10 @@ impl Checker<'_> {
     }
 
     fn array(&mut self, element: &TypeExpr, written: &Expr, scope: ScopeId) -> Option<Type> {
-        let element = self.inner(element, scope);
+        let element = self.ty(element, scope);
         let len = self.integer(written, "an array's length", 1..=u32::MAX.into(), scope)?;
         let (element, len) = (element?, usize::try_from(len).ok()?);
-        let lengths = layers(&element).map_while(|it| match it {
+        let lengths = element.layers().map_while(|it| match it {
             Type::Array { len, .. } => Some(*len),
             Type::Optional(_) => Some(1),
             _ => None,
@@ -287,10 +350,20 @@ impl Checker<'_> {
         Some(ty)
     }
 
-    fn key(&mut self, written: &TypeExpr, scope: ScopeId) -> Option<Type> {
-        let key = self.inner(written, scope)?;
-        let allowed = match key {
-            Type::Bool | Type::Int(_) | Type::Char | Type::String { .. } => true,
+    /// A type that Rust can order and every language can compare, to be `what`.
+    fn key(&mut self, written: &TypeExpr, what: &str, scope: ScopeId) -> Option<Type> {
+        let key = self.ty(written, scope)?;
+        let allowed = key.layers().all(|part| match *part {
+            Type::Bool
+            | Type::Int(_)
+            | Type::Char
+            | Type::String { .. }
+            | Type::Tuple(_)
+            | Type::Limited { .. } => true,
+            Type::Named(id) if self.is_frozen(id) => {
+                self.keys.push((id, written.span));
+                true
+            }
             Type::Named(id) => {
                 let foreign = self
                     .annotation(&self.entries[id.0].decl.annotations, "rust")
@@ -299,10 +372,11 @@ impl Checker<'_> {
                     || self.is_opaque(id)
             }
             _ => false,
-        };
+        });
         if !allowed {
-            let message = format!("`{}` cannot be a map's key", self.model.spell_type(&key));
-            let help = "a key is an integer, bool, char, string, bitmask, `@opaque` struct, or enum without data or `@rust`";
+            let message = format!("`{}` cannot be {what}", self.model.spell_type(&key));
+            let help = "use an integer, bool, char, string, bitmask, `@frozen` or `@opaque` struct, \
+                        enum without data or `@rust`, or a tuple of those";
             self.report(Diagnostic::error(written.span, message).help(help));
         }
         allowed.then_some(key)

@@ -97,7 +97,10 @@ impl Checker<'_> {
         if param.direction != ast::Direction::In {
             self.error(name.span, "a variant's field cannot be `out` or `inout`");
         }
-        self.expect_annotations(annotations, &["optional", "default", "external", "bits"]);
+        self.expect_annotations(
+            annotations,
+            &["optional", "default", "external", "bits", "range"],
+        );
         let mut decl = self.describe(name, doc, annotations, Position::VariantField, scope);
         self.claim(names, &mut decl, name, Case::Snake);
         self.entries[id.0]
@@ -148,7 +151,14 @@ impl Checker<'_> {
             );
             self.expect_annotations(
                 annotations,
-                &["optional", "default", "external", "default_literal", "bits"],
+                &[
+                    "optional",
+                    "default",
+                    "external",
+                    "default_literal",
+                    "bits",
+                    "range",
+                ],
             );
             let mut decl = self.describe_decl(member, Position::Other, scope);
             self.claim(&mut names, &mut decl, name, Case::Camel);
@@ -192,7 +202,10 @@ impl Checker<'_> {
     }
 
     fn discriminator(&mut self, id: ItemId, written: &ast::TypeExpr) -> Option<Type> {
-        let ty = self.ty(written, self.entries[id.0].scope)?;
+        let ty = self
+            .ty(written, self.entries[id.0].scope)?
+            .unlimited()
+            .clone();
         if self.is_discrete(&ty) {
             return Some(ty);
         }

@@ -30,6 +30,8 @@ impl constant::Scope for Evaluation<'_, '_> {
                 Some("TRUE" | "True" | "true") => Some(Constant::Bool(true)),
                 Some("FALSE" | "False" | "false") => Some(Constant::Bool(false)),
                 Some("null") => Some(Constant::Null),
+                Some("nan" | "NaN") => Some(Constant::Float(f64::NAN)),
+                Some("inf" | "Infinity") => Some(Constant::Float(f64::INFINITY)),
                 _ => checker.unknown(path, self.scope, Want::Value),
             },
         }
@@ -41,7 +43,7 @@ impl constant::Scope for Evaluation<'_, '_> {
 }
 
 /// The values of an integer type.
-fn range(ty: &Type) -> Option<RangeInclusive<i128>> {
+pub(super) fn range(ty: &Type) -> Option<RangeInclusive<i128>> {
     let (bits, signed) = match ty {
         Type::Int(int) => (int.bits(), int.is_signed()),
         Type::Bits { width, storage } => (*width, storage.is_signed()),
@@ -62,7 +64,8 @@ impl Checker<'_> {
         value: &Expr,
     ) -> Option<ItemKind> {
         let scope = self.entries[id.0].scope;
-        let ty = self.ty(written, scope)?;
+        let limited = self.ty(written, scope)?;
+        let ty = limited.unlimited().clone();
         if self.is_native_value(value, &ty, scope) {
             return self.native_constant(id, ty, value);
         }
@@ -76,7 +79,7 @@ impl Checker<'_> {
             return None;
         }
         Some(ItemKind::Const {
-            value: self.value(value, &ty, scope)?,
+            value: self.value(value, &limited, scope)?,
             ty,
         })
     }
@@ -148,6 +151,7 @@ impl Checker<'_> {
                 }),
                 None => self.fail(path.span, format!("`{path}` is used before it has a value")),
             },
+            Symbol::Unsupported(index) => self.refuse_use(path, index),
             Symbol::Ambiguous(first, second) => {
                 let [first, second] = [first, second].map(|it| &self.entries[it.0].decl.name.text);
                 let name = &path.last().text;
@@ -174,7 +178,7 @@ impl Checker<'_> {
         let mask = match target {
             Some(id) if self.sort(id) == Sort::Bitmask => Some(self.all_flags(id, expr.span)?),
             _ => ty
-                .and_then(range)
+                .and_then(|it| range(it.unlimited()))
                 .filter(|it| *it.start() == 0)
                 .map(|it| *it.end()),
         };
@@ -253,17 +257,18 @@ impl Checker<'_> {
             return None;
         }
         if let ExprKind::List(items) = &expr.kind {
-            let element = self.element_type(plain, items.len(), expr.span)?;
+            let elements = self.element_types(plain, items.len(), expr.span)?;
             let values: Vec<_> = items
                 .iter()
-                .map(|it| self.value(it, &element, scope))
+                .zip(elements.iter().cycle())
+                .map(|(it, ty)| self.value(it, ty, scope))
                 .collect();
             return values.into_iter().collect::<Option<_>>().map(Value::List);
         }
         let found = self.evaluate(expr, Some(plain), scope)?;
         if let Constant::String(text) = &found
             && quoted
-            && !matches!(plain, Type::String { .. })
+            && !matches!(plain, Type::String { .. } | Type::Path)
             && let Some(spelled) = tuple_text::parse(text)
         {
             return self.fit_spelled(spelled, plain, expr.span);
@@ -280,22 +285,28 @@ impl Checker<'_> {
         match spelled {
             tuple_text::Spelled::One(value) => self.fit(value, ty, span),
             tuple_text::Spelled::Many(values) => {
-                let element = self.element_type(ty, values.len(), span)?;
-                let values = values.into_iter().map(|it| self.fit(it, &element, span));
+                let elements = self.element_types(ty, values.len(), span)?;
+                let values = values.into_iter().zip(elements.iter().cycle());
+                let values = values.map(|(it, ty)| self.fit(it, ty, span));
                 values.collect::<Option<_>>().map(Value::List)
             }
         }
     }
 
-    /// The type of the elements, if a list of `count` fits `ty`.
-    fn element_type(&mut self, ty: &Type, count: usize, span: Span) -> Option<Type> {
+    /// The type of each element, or the one type of all, if a list of `count` fits `ty`.
+    fn element_types(&mut self, ty: &Type, count: usize, span: Span) -> Option<Vec<Type>> {
         let spelled = self.model.spell_type(ty);
         let (element, fits) = match ty {
-            Type::Array { element, len } => ((**element).clone(), count == *len),
-            Type::Sequence { element, bound } => {
-                ((**element).clone(), bound.is_none_or(|it| count <= it))
-            }
-            Type::Bytes { bound } => (Type::Int(Int::U8), bound.is_none_or(|it| count <= it)),
+            Type::Array { element, len } => (vec![(**element).clone()], count == *len),
+            Type::Sequence { element, bound }
+            | Type::Set { element, bound }
+            | Type::Buffer { element, bound } => (
+                vec![(**element).clone()],
+                bound.is_none_or(|it| count <= it),
+            ),
+            Type::Bytes { bound } => (vec![Type::Int(Int::U8)], bound.is_none_or(|it| count <= it)),
+            Type::Tuple(parts) => (parts.clone(), count == parts.len()),
+            Type::Range(number) => (vec![(**number).clone()], count == 2),
             _ => return self.fail(span, format!("expected `{spelled}`, found a list")),
         };
         if fits {
@@ -305,7 +316,7 @@ impl Checker<'_> {
         }
     }
 
-    fn fit(&mut self, found: Constant, ty: &Type, span: Span) -> Option<Value> {
+    pub(super) fn fit(&mut self, found: Constant, ty: &Type, span: Span) -> Option<Value> {
         let spelled = self.model.spell_type(ty);
         if let Some(range) = range(ty)
             && let Some(value) = found.as_int()
@@ -322,17 +333,26 @@ impl Checker<'_> {
         match (ty, found) {
             (Type::Optional(_), Constant::Null) => Some(Value::Null),
             (Type::Optional(inner), found) => self.fit(found, inner, span),
+            (Type::Limited { number, min, max }, found) => {
+                let value = self.fit(found, number, span)?;
+                if !value.is_within(*min, *max) {
+                    let value = self.model.spell_value(&value);
+                    return self.fail(span, format!("{value} is out of range for `{spelled}`"));
+                }
+                Some(value)
+            }
             (Type::Bool, Constant::Bool(it)) => Some(Value::Bool(it)),
             (Type::Char, Constant::Char(it)) => Some(Value::Char(it)),
             (Type::Char, Constant::String(it)) if it.chars().count() == 1 => {
                 it.chars().next().map(Value::Char)
             }
-            (Type::F32, Constant::Float(it)) if (it as f32).is_infinite() => {
+            (Type::F32, Constant::Float(it)) if it.is_finite() && (it as f32).is_infinite() => {
                 self.fail(span, format!("{it:e} is out of range for `float`"))
             }
             (Type::F32 | Type::F64, found @ (Constant::Float(_) | Constant::Int(_))) => {
                 found.as_float().map(Value::Float)
             }
+            (Type::Path, Constant::String(it)) => Some(Value::String(it)),
             (Type::String { bound }, Constant::String(it)) => match it.chars().count() {
                 len if bound.is_some_and(|it| len > it) => self.fail(
                     span,

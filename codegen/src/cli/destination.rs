@@ -23,13 +23,20 @@ pub(super) struct Destination {
     check: bool,
 }
 
+fn failed(error: Error) -> u8 {
+    print(&format!("{error}\n"));
+    WRONG_CALL
+}
+
 impl Destination {
+    /// Delivers stubs with the hand-written additions that lie beside them.
+    pub fn deliver_stubs(&self, mut stubs: Output) -> Result<(), u8> {
+        crate::editor::merge_additions(&mut stubs, &self.out).map_err(failed)?;
+        self.deliver(&stubs)
+    }
+
     /// The error is the exit status.
     pub fn deliver(&self, output: &Output) -> Result<(), u8> {
-        let failed = |error: Error| {
-            print(&format!("{error}\n"));
-            WRONG_CALL
-        };
         if !self.check {
             return output.write(&self.out).map_err(failed);
         }

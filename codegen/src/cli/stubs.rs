@@ -46,12 +46,13 @@ impl Choice {
 
 impl Stubs {
     pub fn run(self) -> Result<(), u8> {
-        if self.wheel {
-            let stubs = editor::package_stubs(&self.idl.load()?);
-            return self.destination.deliver(&stubs);
-        }
-        let languages = Vec::from_iter(self.languages.iter().map(|it| it.language()));
-        self.destination
-            .deliver(&editor::stubs(&self.idl.load()?, &languages))
+        let model = self.idl.load()?;
+        let stubs = if self.wheel {
+            editor::package_stubs(&model)
+        } else {
+            let languages = Vec::from_iter(self.languages.iter().map(|it| it.language()));
+            editor::stubs(&model, &languages)
+        };
+        self.destination.deliver_stubs(stubs)
     }
 }

@@ -1,7 +1,8 @@
 //! Signatures.
 
 use super::Comparison;
-use super::types::{Flow, shown};
+use super::types::Flow;
+use super::values::shown;
 use crate::model::{Callable, Direction, Param, Raises, Type};
 
 /// What scripts do with a signature.
@@ -97,6 +98,23 @@ impl Comparison<'_> {
             self.note(breaks, path, message);
         }
         self.raises(path, &old.raises, &new.raises, used);
+        // Another thread may need to run before the call can end.
+        self.ability(
+            path,
+            "release_gil",
+            old.releases_gil,
+            new.releases_gil,
+            true,
+        );
+        if new.chains && !old.chains && !was.is_empty() {
+            self.note(
+                true,
+                path,
+                "`@chain` added, so the result is now the receiver itself",
+            );
+        } else {
+            self.ability(path, "chain", old.chains, new.chains, true);
+        }
     }
 
     fn parameter(&mut self, path: &str, old: &Param, new: &Param, used: Use) {
@@ -106,6 +124,14 @@ impl Comparison<'_> {
         if old.rest != new.rest {
             let now = if new.rest { "now" } else { "no longer" };
             return self.note(true, path, format!("{what} is {now} `@rest`"));
+        }
+        if old.keyword != new.keyword {
+            let now = if new.keyword { "now" } else { "no longer" };
+            self.note(new.keyword, path, format!("{what} is {now} `@keyword`"));
+        }
+        if old.in_place != new.in_place {
+            let now = if new.in_place { "now" } else { "no longer" };
+            self.note(true, path, format!("{what} is {now} changed in place"));
         }
         self.retyped(path, &what, (&old.ty, &new.ty), used.flows().0);
         match (&old.default, &new.default) {

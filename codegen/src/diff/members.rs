@@ -1,12 +1,13 @@
-//! The fields, methods and operators of every type.
+//! The fields and methods of every type.
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::Comparison;
 use super::calls::Use;
-use super::types::{Flow, ancestors, shown, zero};
+use super::types::{Flow, ancestors, stored_fields};
+use super::values::{shown, zero};
 use crate::model::{
-    Class, Field, ItemId, ItemKind, Method, Model, Operator, Receiver, Source, Type, Value,
+    Class, Field, ItemId, ItemKind, Method, MethodRole, Model, Receiver, Source, Type, Value,
 };
 
 #[derive(Clone, Copy)]
@@ -23,10 +24,41 @@ impl Member<'_> {
             Self::Method(_) => "method",
         }
     }
+
+    /// Whether it has a say in what `x, y = value` gives for a struct.
+    fn decides_unpacking(self) -> bool {
+        match self {
+            Self::Field(it) => it.computed.is_none(),
+            Self::Method(it) => it.callable.role == Some(MethodRole::Iterate),
+        }
+    }
+}
+
+/// Whether `x, y = value` gives the type's stored fields. One without any has nothing to give.
+fn unpacks(model: &Model, id: ItemId) -> bool {
+    let mut methods = model[id]
+        .kind
+        .members()
+        .into_iter()
+        .flat_map(|it| &it.methods);
+    stored_fields(model, id).is_some_and(|it| !it.is_empty())
+        && !methods.any(|it| Member::Method(it).decides_unpacking())
+}
+
+/// Python's own base of one of the classes that an exception may derive from.
+fn python_base(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "OverflowError" | "ZeroDivisionError" => "ArithmeticError",
+        "IndexError" | "KeyError" => "LookupError",
+        "NotImplementedError" => "RuntimeError",
+        "ConnectionError" | "FileExistsError" | "FileNotFoundError" | "PermissionError"
+        | "TimeoutError" => "OSError",
+        _ => return None,
+    })
 }
 
 /// The types whose members scripts find on `id`, which comes last.
-fn lineage(model: &Model, id: ItemId) -> Vec<ItemId> {
+pub(super) fn lineage(model: &Model, id: ItemId) -> Vec<ItemId> {
     match model[id].kind {
         // It has copies of its base's fields, and nothing else of it.
         ItemKind::Struct(_) => vec![id],
@@ -49,15 +81,6 @@ fn members(model: &Model, id: ItemId) -> BTreeMap<&str, (ItemId, Member<'_>)> {
         }
     }
     all
-}
-
-/// In the order in which they are tried.
-fn operators(model: &Model, id: ItemId) -> Vec<(ItemId, &Operator)> {
-    let of = |owner: ItemId| {
-        let members = model[owner].kind.members().into_iter();
-        members.flat_map(move |it| it.operators.iter().map(move |it| (owner, it)))
-    };
-    lineage(model, id).into_iter().rev().flat_map(of).collect()
 }
 
 impl Comparison<'_> {
@@ -88,6 +111,8 @@ impl Comparison<'_> {
             (ItemKind::Struct(was), ItemKind::Struct(is))
             | (ItemKind::Exception(was), ItemKind::Exception(is)) => {
                 self.ability(path, "display", was.display, is.display, false);
+                self.ability(path, "frozen", was.frozen, is.frozen, true);
+                self.built_in_base(path, was.built_in_base, is.built_in_base);
                 self.positions(path, &was.members.fields, &is.members.fields);
             }
             (ItemKind::Class(was), ItemKind::Class(is)) => {
@@ -97,7 +122,11 @@ impl Comparison<'_> {
             _ => is_value = false,
         }
         let is_interface = matches!(new[b].kind, ItemKind::Interface(_));
+        let (unpacks, is_listed) = (unpacks(old, a), stored_fields(old, a).is_some());
         let (before, mut after) = (members(old, a), members(new, b));
+        let had_length = before.values().any(
+            |it| matches!(it.1, Member::Method(it) if it.callable.role == Some(MethodRole::Length)),
+        );
         for (name, (owner, was)) in before {
             let path = format!("{path}.{name}");
             match after.remove(name) {
@@ -106,6 +135,20 @@ impl Comparison<'_> {
                 Some((now, _)) if kept.get(&owner) == Some(&now) => {}
                 Some((_, is)) => {
                     self.member(&path, was, is, is_value);
+                    if unpacks && is.decides_unpacking() && !was.decides_unpacking() {
+                        self.note(true, &path, "changes what the struct unpacks into");
+                    }
+                    if let (ItemKind::Struct(_), Member::Field(was), Member::Field(is)) =
+                        (&old[a].kind, was, is)
+                        && was.default.is_some()
+                        && is.default.is_none()
+                    {
+                        self.note(
+                            true,
+                            &path,
+                            "lost its default, so a list cannot leave it out",
+                        );
+                    }
                     if let (ItemKind::Class(class), Member::Field(was), Member::Field(is)) =
                         (&old[a].kind, was, is)
                         && class.save
@@ -119,17 +162,39 @@ impl Comparison<'_> {
             if owner == b || gained.contains(&owner) {
                 let why = if is_interface {
                     ", which existing implementations lack"
+                } else if unpacks && is.decides_unpacking() {
+                    ", which changes what the struct unpacks into"
+                } else if is_listed
+                    && matches!(is, Member::Field(it) if it.computed.is_none() && it.default.is_none())
+                {
+                    ", which a list must now give"
                 } else {
                     ""
                 };
-                self.note(
-                    is_interface,
-                    &format!("{path}.{name}"),
-                    format!("{} added{why}", is.noun()),
-                );
+                let message = format!("{} added{why}", is.noun());
+                if let Member::Method(it) = is
+                    && it.callable.role == Some(MethodRole::Length)
+                    && !had_length
+                {
+                    self.role(&format!("{path}.{name}"), None, it.callable.role);
+                }
+                self.note(!why.is_empty(), &format!("{path}.{name}"), message);
             }
         }
         self.operators(path, (a, b), &kept);
+    }
+
+    /// Scripts may catch an exception by its base.
+    fn built_in_base(&mut self, path: &str, old: Option<&str>, new: Option<&str>) {
+        if old == new {
+            return;
+        }
+        if let Some(was) = old.filter(|_| new.and_then(python_base) != old) {
+            self.note(true, path, format!("no longer derives from `{was}`"));
+        }
+        if let Some(is) = new {
+            self.note(false, path, format!("now derives from `{is}`"));
+        }
     }
 
     /// A load gives a field its old values, even if scripts cannot.
@@ -181,6 +246,7 @@ impl Comparison<'_> {
                     };
                     self.note(breaks, path, message);
                 }
+                self.role(path, was.callable.role, is.callable.role);
                 let used = was.slot.map_or(Use::Called, |_| Use::Both);
                 self.call(path, &was.callable, &is.callable, used);
             }
@@ -189,6 +255,21 @@ impl Comparison<'_> {
                 path,
                 format!("changed from {} to {}", old.noun(), new.noun()),
             ),
+        }
+    }
+
+    fn role(&mut self, path: &str, old: Option<MethodRole>, new: Option<MethodRole>) {
+        for role in old.into_iter().chain(new) {
+            let name = format!("role({})", role.name());
+            if role == MethodRole::Length && old != Some(role) {
+                self.note(
+                    true,
+                    path,
+                    format!("`@{name}` added, so an empty value is now false in Python"),
+                );
+                continue;
+            }
+            self.ability(path, &name, old == Some(role), new == Some(role), true);
         }
     }
 
@@ -261,58 +342,6 @@ impl Comparison<'_> {
             if let Some(is) = now.get(name).filter(|it| **it != was) {
                 let message = format!("moved from position {was} to {is} of the constructor");
                 self.note(true, &format!("{path}.{name}"), message);
-            }
-        }
-    }
-
-    fn operators(&mut self, path: &str, (a, b): (ItemId, ItemId), kept: &HashMap<ItemId, ItemId>) {
-        let after = operators(self.new, b);
-        let mut is_matched = vec![false; after.len()];
-        for (_, was) in operators(self.old, a)
-            .into_iter()
-            .filter(|it| !kept.contains_key(&it.0))
-        {
-            let path = format!("{path}.{}", was.decl.name.script);
-            let operands = |is: &Operator| {
-                let params = was.callable.params.iter().zip(&is.callable.params);
-                (is.kind == was.kind)
-                    .then(|| Vec::from_iter(params.map(|(a, b)| (a.ty.clone(), b.ty.clone()))))
-            };
-            let candidates = Vec::from_iter(after.iter().map(|it| operands(it.1)));
-            let is_same = |it: &Vec<_>| it.iter().all(|(a, b)| self.is_same(a, b));
-            let same = candidates
-                .iter()
-                .position(|it| it.as_ref().is_some_and(is_same));
-            let found = same.or_else(|| {
-                let mut serves =
-                    |it: &Vec<_>| it.iter().all(|(a, b)| self.serves(a, b, Flow::ToRust));
-                candidates
-                    .iter()
-                    .position(|it| it.as_ref().is_some_and(&mut serves))
-            });
-            let Some(at) = found else {
-                self.note(true, &path, format!("`{}` removed", was.callable.signature));
-                continue;
-            };
-            let is = after[at].1;
-            is_matched[at] = true;
-            self.described(&path, &was.decl, &is.decl);
-            for (a, b) in candidates[at].iter().flatten() {
-                self.retyped(&path, "operand", (a, b), &[Flow::ToRust]);
-            }
-            if let Some(results) = was
-                .callable
-                .result
-                .as_ref()
-                .zip(is.callable.result.as_ref())
-            {
-                self.retyped(&path, "result", results, &[Flow::FromRust]);
-            }
-        }
-        for ((owner, is), is_matched) in after.into_iter().zip(is_matched) {
-            if !is_matched && kept.values().all(|it| *it != owner) {
-                let path = format!("{path}.{}", is.decl.name.script);
-                self.note(false, &path, format!("`{}` added", is.callable.signature));
             }
         }
     }

@@ -5,10 +5,13 @@
 mod calls;
 mod enums;
 mod members;
+mod numbers;
+mod operators;
 mod review;
 #[cfg(test)]
 mod tests;
 mod types;
+mod values;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -16,7 +19,8 @@ use std::fmt;
 pub use review::assert_compatible;
 
 use crate::model::{Decl, ItemId, ItemKind, Model, ModuleId, Type, Value};
-use types::{Flow, shown};
+use types::Flow;
+use values::shown;
 
 /// One difference. Breaking ones sort first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -261,7 +265,10 @@ impl<'m> Comparison<'m> {
             (Function(was), Function(is)) => {
                 self.call(path, &was.callable, &is.callable, calls::Use::Called);
             }
-            (Enum(was), Enum(is)) => self.plain_enum(path, was, is, true),
+            (Enum(was), Enum(is)) => {
+                self.plain_enum(path, was, is, true);
+                self.with_members(path, a, b);
+            }
             (Bitmask(was), Bitmask(is)) => self.bitmask(path, was, is),
             (DataEnum(was), DataEnum(is)) => {
                 self.data_enum(path, was, is);

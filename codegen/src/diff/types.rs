@@ -1,7 +1,10 @@
 //! Whether a new type serves where an old one did.
 
-use super::{Comparison, Named, is_unnamed, noun};
-use crate::model::{ItemId, ItemKind, Model, Type, Value};
+use std::iter::repeat;
+use std::mem::discriminant;
+
+use super::{Comparison, Named, is_unnamed, noun, numbers};
+use crate::model::{Field, ItemId, ItemKind, Model, Type};
 
 /// How many `@untagged` enums may be open at once. Past it, a change counts as breaking.
 const DEEPEST: usize = 64;
@@ -16,7 +19,7 @@ pub(super) enum Flow {
 }
 
 /// `ty` without what scripts cannot see.
-fn seen(ty: &Type) -> &Type {
+pub(super) fn seen(ty: &Type) -> &Type {
     match ty {
         Type::Boxed(inner) => seen(inner),
         Type::Rust(_) => &Type::Any,
@@ -24,16 +27,15 @@ fn seen(ty: &Type) -> &Type {
     }
 }
 
-fn range(ty: &Type) -> Option<(i128, i128)> {
-    let (bits, is_signed) = match ty {
-        Type::Int(it) => (it.bits(), it.is_signed()),
-        Type::Bits { width, storage } => (*width, storage.is_signed()),
-        _ => return None,
-    };
-    Some(match is_signed {
-        true => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
-        false => (0, (1 << bits) - 1),
-    })
+/// The most elements that a container of varying length may have.
+fn bound(ty: &Type) -> Option<usize> {
+    match *ty {
+        Type::Sequence { bound, .. }
+        | Type::Set { bound, .. }
+        | Type::Buffer { bound, .. }
+        | Type::Map { bound, .. } => bound,
+        _ => None,
+    }
 }
 
 fn within(length: Option<usize>, bound: Option<usize>) -> bool {
@@ -51,15 +53,26 @@ fn choices<'m>(model: &'m Model, ty: &Type) -> Option<Vec<&'m Type>> {
 }
 
 /// Whether every value of `ty` is an `any`, which holds no function.
-fn is_data(model: &Model, ty: &Type) -> bool {
-    match seen(ty) {
+fn is_data(model: &Model, ty: &Type, flow: Flow) -> bool {
+    ty.layers().all(|part| match part {
         Type::Object | Type::Iterator(_) => false,
+        // Some language has a type of its own for each of these, which an `any` does not keep.
+        Type::Set { .. } | Type::Buffer { .. } | Type::Range(_) => false,
+        Type::Tuple(_) => flow == Flow::ToRust,
+        Type::Path => flow == Flow::FromRust,
         Type::Named(id) => !matches!(model[*id].kind, ItemKind::Callback(_)),
-        Type::Sequence { element: inner, .. }
-        | Type::Array { element: inner, .. }
-        | Type::Map { value: inner, .. }
-        | Type::Optional(inner) => is_data(model, inner),
         _ => true,
+    })
+}
+
+/// The fields that a struct is built from and unpacks into, in order.
+pub(super) fn stored_fields(model: &Model, id: ItemId) -> Option<Vec<&Field>> {
+    match &model[id].kind {
+        ItemKind::Struct(it) if !it.opaque => {
+            let fields = it.members.fields.iter();
+            Some(fields.filter(|it| it.computed.is_none()).collect())
+        }
+        _ => None,
     }
 }
 
@@ -105,47 +118,16 @@ impl<'m> Comparison<'m> {
         use Type::*;
         match (seen(old), seen(new)) {
             (Named(a), Named(b)) => self.counterparts.get(a) == Some(b),
-            (Optional(a), Optional(b)) | (Iterator(a), Iterator(b)) => self.is_same(a, b),
-            (
-                Sequence {
-                    element: a,
-                    bound: m,
-                },
-                Sequence {
-                    element: b,
-                    bound: n,
-                },
-            ) => m == n && self.is_same(a, b),
-            (Array { element: a, len: m }, Array { element: b, len: n }) => {
-                m == n && self.is_same(a, b)
+            (Array { len: m, .. }, Array { len: n, .. }) if m != n => false,
+            (a @ Limited { .. }, b) => a == b,
+            (a, b) if a.parts().is_empty() => a == b,
+            (a, b) => {
+                let (was, is) = (a.parts(), b.parts());
+                discriminant(a) == discriminant(b)
+                    && (bound(a), was.len()) == (bound(b), is.len())
+                    && was.iter().zip(is).all(|(a, b)| self.is_same(a, b))
             }
-            (
-                Map {
-                    key: j,
-                    value: a,
-                    bound: m,
-                },
-                Map {
-                    key: k,
-                    value: b,
-                    bound: n,
-                },
-            ) => m == n && self.is_same(j, k) && self.is_same(a, b),
-            (a, b) => a == b,
         }
-    }
-
-    pub(super) fn same_value(&self, old: (&Type, &Value), new: (&Type, &Value)) -> bool {
-        if let (Value::Native { remark: was, .. }, Value::Native { remark: is, .. }) =
-            (old.1, new.1)
-        {
-            // Attributes show a value, and an IDL file only where it is from.
-            let is_value = |it: &str| !it.is_empty() && !it.starts_with("from ");
-            return was == is || is_value(was) != is_value(is);
-        }
-        let is_single = |ty: &Type| self.old.spell_type(ty).contains("float");
-        let is_single = is_single(old.0) || self.new.spell_type(new.0).contains("float");
-        plain(self.old, old.1, is_single) == plain(self.new, new.1, is_single)
     }
 
     pub(super) fn serves(&mut self, old: &Type, new: &Type, flow: Flow) -> bool {
@@ -183,36 +165,38 @@ impl<'m> Comparison<'m> {
             self.flows_as(if flow == Flow::ToRust { (a, b) } else { (b, a) }, flow);
             return true;
         }
-        if let (Some(a), Some(b)) = (range(from), range(to)) {
-            return b.0 <= a.0 && a.1 <= b.1;
+        if let Some(fits) = numbers::fits(from, to, flow) {
+            return fits;
         }
+        let is_given = flow == Flow::ToRust;
         match (from, to) {
             (Optional(a), Optional(b)) | (Iterator(a), Iterator(b)) => self.fits(a, b, flow),
             (Any, Optional(b)) => matches!(**b, Any | Object),
             (_, Optional(b)) => self.fits(from, b, flow),
-            (_, Any) => is_data(source, from),
+            (_, Any) => is_data(source, from, flow),
             (_, Object) => !matches!(from, Optional(_) | Any),
             _ if choices(source, from).or(choices(sink, to)).is_some() => {
                 self.chosen(from, to, flow)
             }
             (Named(a), Named(b)) => self.derives(*a, *b, flow),
-            // An integer converts to a float on its way in, but scripts tell the two apart.
-            (Int(_) | Bits { .. }, F32 | F64) => flow == Flow::ToRust,
-            (F32, F64) | (Char, String { .. }) => true,
+            (Path, Path) | (Char, String { .. }) => true,
+            // A path is a string, except that Python may also give a path object.
+            (_, Path) => self.fits(from, &String { bound: None }, flow),
+            (Path, String { bound }) => !is_given && bound.is_none(),
             (String { bound: a }, String { bound: b })
             | (Bytes { bound: a }, Bytes { bound: b }) => within(*a, *b),
             (Named(id), String { bound }) => matches!(&source[*id].kind, ItemKind::Enum(it)
                 if it.strings && it.values.iter().all(|it| within(Some(it.decl.name.script.len()), *bound))),
-            (
-                Sequence {
-                    element: a,
-                    bound: m,
-                },
-                Sequence {
-                    element: b,
-                    bound: n,
-                },
-            ) => self.fits(a, b, flow) && within(*m, *n),
+            (Sequence { element: a, .. }, Sequence { element: b, .. })
+            | (Set { element: a, .. }, Set { element: b, .. }) => {
+                self.fits(a, b, flow) && within(bound(from), bound(to))
+            }
+            // Scripts share a buffer's memory, so they rely on the exact type of its numbers.
+            (Buffer { element: a, .. }, Buffer { element: b, .. }) => {
+                a == b && within(bound(from), bound(to))
+            }
+            (Range(a), Range(b)) => self.fits(a, b, flow),
+            (Tuple(a), Tuple(b)) => a.len() == b.len() && self.each_fits(a.iter().zip(b), flow),
             (Array { element: a, len }, Sequence { element: b, bound }) => {
                 self.fits(a, b, flow) && within(Some(*len), *bound)
             }
@@ -231,7 +215,57 @@ impl<'m> Comparison<'m> {
                     bound: n,
                 },
             ) => self.fits(j, k, flow) & self.fits(a, b, flow) && within(*m, *n),
-            _ => from == to,
+            _ => from == to || (is_given && self.list_fits(from, to)),
+        }
+    }
+
+    fn each_fits<'t>(
+        &mut self,
+        mut pairs: impl Iterator<Item = (&'t Type, &'t Type)>,
+        flow: Flow,
+    ) -> bool {
+        pairs.all(|(from, to)| self.fits(from, to, flow))
+    }
+
+    /// Whether each list that scripts gave for `from` is also a way to write a `to`.
+    fn list_fits(&mut self, from: &Type, to: &Type) -> bool {
+        use Type::*;
+        let flow = Flow::ToRust;
+        match (from, to) {
+            (
+                Sequence {
+                    element: a,
+                    bound: m,
+                },
+                Set {
+                    element: b,
+                    bound: n,
+                },
+            ) => within(*m, *n) && self.fits(a, b, flow),
+            (Sequence { element, bound: m }, Bytes { bound: n }) => {
+                within(*m, *n) && self.fits(element, &Int(crate::model::Int::U8), flow)
+            }
+            (Array { element, len }, Tuple(parts)) => {
+                *len == parts.len() && self.each_fits(repeat(&**element).zip(parts), flow)
+            }
+            (Tuple(parts), _) => {
+                let (count, parts) = (parts.len(), parts.iter());
+                let (element, has_room) = match to {
+                    Sequence { element, bound } => (element, within(Some(count), *bound)),
+                    Array { element, len } => (element, count == *len),
+                    Range(number) => (number, count == 2),
+                    &Named(id) => {
+                        return stored_fields(self.new, id).is_some_and(|fields| {
+                            let rest = fields.get(count..);
+                            rest.is_some_and(|it| it.iter().all(|it| it.default.is_some()))
+                                && self.each_fits(parts.zip(fields.iter().map(|it| &it.ty)), flow)
+                        });
+                    }
+                    _ => return false,
+                };
+                has_room && self.each_fits(parts.zip(repeat(&**element)), flow)
+            }
+            _ => false,
         }
     }
 
@@ -266,10 +300,13 @@ impl<'m> Comparison<'m> {
             return false;
         };
         let is_substitute = match &self.new[base].kind {
-            // The base refuses a table with an heir's fields, and the heir gets only stored fields.
+            // The base refuses a table with an heir's fields. The heir gets only stored fields,
+            // and unpacks into more values if it adds any.
             ItemKind::Struct(it) => {
                 let members = &it.members;
+                let count = |id| stored_fields(self.new, id).map(|it| it.len());
                 flow == Flow::FromRust
+                    && count(heir) == count(base)
                     && members.methods.len() + members.operators.len() == 0
                     && members.fields.iter().all(|it| it.computed.is_none())
             }
@@ -283,61 +320,16 @@ impl<'m> Comparison<'m> {
 fn in_full(model: &Model, ty: &Type) -> String {
     match seen(ty) {
         Type::Named(id) => format!("{} {}", noun(model, Named::Item(*id)), model.dotted(*id)),
-        Type::Sequence { element: inner, .. }
-        | Type::Array { element: inner, .. }
-        | Type::Map { value: inner, .. }
-        | Type::Optional(inner)
-        | Type::Iterator(inner) => {
-            let outer = model.spell_type(ty);
-            outer.replacen(&model.spell_type(inner), &in_full(model, inner), 1)
+        ty => {
+            let (spelled, mut full) = (model.spell_type(ty), String::new());
+            let mut rest = &*spelled;
+            for part in ty.parts() {
+                if let Some((before, after)) = rest.split_once(&model.spell_type(part)) {
+                    full.extend([before, &in_full(model, part)]);
+                    rest = after;
+                }
+            }
+            full + rest
         }
-        _ => model.spell_type(ty),
     }
-}
-
-/// A value for a message.
-pub(super) fn shown(model: &Model, value: &Value) -> String {
-    match value {
-        Value::Native { remark, .. } if !remark.is_empty() => format!("native ({remark})"),
-        _ => model.spell_value(value),
-    }
-}
-
-/// A text that is equal for values that scripts cannot tell apart.
-fn plain(model: &Model, value: &Value, is_single: bool) -> String {
-    match value {
-        Value::Float(it) if is_single => (*it as f32).to_string(),
-        Value::Float(it) => it.to_string(),
-        Value::Char(it) => format!("{:?}", it.to_string()),
-        Value::Enum { .. } => format!("{:?}", model.spell_value(value)),
-        Value::Flags { bits, .. } => bits.to_string(),
-        Value::List(all) => {
-            let all = Vec::from_iter(all.iter().map(|it| plain(model, it, is_single)));
-            format!("{{{}}}", all.join(", "))
-        }
-        _ => model.spell_value(value),
-    }
-}
-
-/// What a stored field of this type starts as, where the IDL can write that.
-pub(super) fn zero(model: &Model, ty: &Type) -> Option<Value> {
-    Some(match seen(ty) {
-        Type::Bool => Value::Bool(false),
-        Type::Int(_) | Type::Bits { .. } => Value::Int(0),
-        Type::F32 | Type::F64 => Value::Float(0.0),
-        Type::Char => Value::Char('\0'),
-        Type::String { .. } => Value::String(String::new()),
-        Type::Bytes { .. } | Type::Sequence { .. } => Value::List(Vec::new()),
-        Type::Array { element, len } => Value::List(vec![zero(model, element)?; *len]),
-        Type::Optional(_) => Value::Null,
-        &Type::Named(item) => match &model[item].kind {
-            ItemKind::Enum(it) => Value::Enum {
-                item,
-                index: it.default,
-            },
-            ItemKind::Bitmask(_) => Value::Flags { item, bits: 0 },
-            _ => return None,
-        },
-        _ => return None,
-    })
 }

@@ -3,7 +3,9 @@
 //! These use only what scripts see, in a sorted order, so an IDL and its canonical form give the
 //! same files. Rust decides names and types, and a template lays them out.
 
+mod additions;
 mod lua;
+mod notes;
 mod outline;
 mod python;
 #[cfg(feature = "cli")]
@@ -16,6 +18,7 @@ mod tests;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Value, context};
 
+pub(crate) use additions::merge_additions;
 #[cfg(feature = "cli")]
 pub(crate) use reference::reference;
 pub use refresh::write_stubs;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::iter::successors;
 
 use crate::model::{
-    Callable, Decl, Direction, Field, Int, ItemId, ItemKind, Members, Method, Model, ModuleId,
-    Name, Operator, OperatorKind, Param, Type, Value, Variant,
+    Callable, Decl, Direction, Field, Int, ItemId, ItemKind, Members, Method, MethodRole, Model,
+    ModuleId, Name, Operator, OperatorKind, Param, Type, Value, Variant,
 };
 
 /// Picks one language's spelling of a name.
@@ -24,6 +24,10 @@ pub(super) struct Argument<'a> {
     pub default: Option<Value>,
     pub is_optional: bool,
     pub is_rest: bool,
+    /// Python passes it only by name.
+    pub is_keyword: bool,
+    /// The function changes the script's own buffer.
+    pub is_in_place: bool,
 }
 
 pub(super) fn arguments(callable: &Callable) -> Vec<Argument<'_>> {
@@ -39,6 +43,8 @@ pub(super) fn arguments(callable: &Callable) -> Vec<Argument<'_>> {
         default: it.default.as_ref().map(|value| rounded(&it.ty, value)),
         is_optional: it.default.is_some(),
         is_rest: it.rest,
+        is_keyword: it.keyword,
+        is_in_place: it.in_place,
     });
     arguments.collect()
 }
@@ -52,6 +58,8 @@ pub(super) fn stored(fields: &[Field]) -> Vec<Argument<'_>> {
         default: it.default.as_ref().map(|value| rounded(&it.ty, value)),
         is_optional: true,
         is_rest: false,
+        is_keyword: false,
+        is_in_place: false,
     });
     arguments.collect()
 }
@@ -62,12 +70,36 @@ pub(super) fn rounded(ty: &Type, value: &Value) -> Value {
         (Type::F32, &Value::Float(it)) => {
             Value::Float((it as f32).to_string().parse().unwrap_or(it))
         }
-        (Type::Optional(ty) | Type::Boxed(ty), _) => rounded(ty, value),
-        (Type::Sequence { element, .. } | Type::Array { element, .. }, Value::List(all)) => {
-            Value::List(all.iter().map(|it| rounded(element, it)).collect())
+        (Type::Optional(ty) | Type::Boxed(ty) | Type::Limited { number: ty, .. }, _) => {
+            rounded(ty, value)
+        }
+        (_, Value::List(all)) => {
+            let all = all.iter().zip(element_types(ty));
+            Value::List(all.map(|(it, ty)| rounded(ty, it)).collect())
         }
         _ => value.clone(),
     }
+}
+
+/// The type of each element of a [`Value::List`] of this type, without end.
+pub(super) fn element_types(ty: &Type) -> impl Iterator<Item = &Type> {
+    let mut parts = ty.parts();
+    if parts.is_empty() {
+        parts.push(if let Type::Bytes { .. } = ty {
+            &Type::Int(Int::U8)
+        } else {
+            ty
+        });
+    }
+    parts.into_iter().cycle()
+}
+
+/// What a loop over the result of a method with the role `iterate` gives.
+pub(super) fn iterated(callable: &Callable) -> &Type {
+    let result = callable.result.as_ref();
+    result
+        .and_then(|it| element_types(it).next())
+        .unwrap_or(&Type::Any)
 }
 
 /// The result, then each `out` and `inout` parameter.
@@ -92,7 +124,7 @@ pub(super) fn methods(members: &Members) -> Vec<&Method> {
 /// Overloads keep their order, since the first that fits is chosen.
 pub(super) fn operators(members: &Members) -> Vec<&Operator> {
     let mut all: Vec<_> = members.operators.iter().collect();
-    all.sort_by_key(|it| it.kind as u8);
+    all.sort_by_key(|it| (it.kind as u8, it.form as u8));
     all
 }
 
@@ -173,15 +205,6 @@ pub(super) fn lines(paragraphs: &[String]) -> Vec<String> {
     let paragraphs: Vec<_> = paragraphs.filter(|it| !it.trim().is_empty()).collect();
     let text = paragraphs.join("\n\n");
     text.lines().map(|it| it.trim_end().to_owned()).collect()
-}
-
-/// The doc comment, and the advice if it is deprecated.
-pub(super) fn notes(decl: &Decl) -> Vec<String> {
-    let advice = decl.deprecated.iter().map(|advice| match advice.as_str() {
-        "" => "Deprecated.".to_owned(),
-        advice => format!("Deprecated: {advice}"),
-    });
-    [decl.doc.clone()].into_iter().chain(advice).collect()
 }
 
 impl Model {
@@ -289,33 +312,18 @@ impl Model {
         all
     }
 
+    /// The method with this role, which a class or an interface may inherit.
+    pub(super) fn with_role(&self, item: ItemId, role: MethodRole) -> Option<&Method> {
+        let types = [item].into_iter().chain(self.lineage(item));
+        let members = types.filter_map(|it| self[it].kind.members());
+        let mut methods = members.flat_map(|it| &it.methods);
+        methods.find(|it| it.callable.role == Some(role))
+    }
+
     /// The exceptions that it declares, by name.
     pub(super) fn raised(&self, callable: &Callable) -> Vec<ItemId> {
         let mut all = callable.raises.exceptions.clone();
         all.sort_by_cached_key(|&it| self.full_names(it, WRITTEN));
-        all
-    }
-
-    /// [`notes`], and what a signature does not show.
-    pub(super) fn call_notes(&self, decl: &Decl, call: &Callable, name: Spelling) -> Vec<String> {
-        let mut all = notes(decl);
-        let documented = call.params.iter().filter(|it| !it.decl.doc.is_empty());
-        all.extend(documented.map(|it| format!("`{}`: {}", name(&it.decl.name), it.decl.doc)));
-        let results = results(call);
-        if results.iter().any(|it| it.0.is_some()) {
-            let named = |it: &Decl| format!("`{}`", name(&it.name));
-            let names = results
-                .iter()
-                .map(|it| it.0.map_or("its result".into(), named));
-            all.push(format!("Returns {}.", names.collect::<Vec<_>>().join(", ")));
-        }
-        let raised = self.raised(call).into_iter();
-        let raised: Vec<_> = raised
-            .map(|it| self.local_names(it, name).join("."))
-            .collect();
-        if !raised.is_empty() {
-            all.push(format!("Raises `{}`.", raised.join("`, `")));
-        }
         all
     }
 }

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use yaga_idl::{Input, Options};
 
-use super::{Language, stubs};
+use super::{Language, merge_additions, stubs};
 use crate::builder::{Error, load};
 
 /// Brings the stubs in `dir` up to date with the IDL text `api`, as `yagagen stubs` does, and
 /// returns the files that it wrote or removed. No `languages` means all of them.
+///
+/// The text of a file such as `game.lua.extra` in `dir` is added to the stub `game.lua`.
 ///
 /// Usually `api` is `module.api()`, which has what attributes export too. A test that asserts an
 /// empty result refreshes the stubs on your machine, and fails in CI if they were not committed.
@@ -25,7 +27,8 @@ use crate::builder::{Error, load};
 ///
 /// # Errors
 ///
-/// When `api` is not valid IDL, a file cannot be written, or one that is not a stub is in the way.
+/// When `api` is not valid IDL, a file cannot be written, one that is not a stub is in the way,
+/// or an `.extra` file does not fit the stubs.
 pub fn write_stubs(
     api: &str,
     dir: impl AsRef<Path>,
@@ -40,7 +43,8 @@ pub fn write_stubs(
             diagnostics.trim_end()
         ))
     })?;
-    let output = stubs(&model, languages);
+    let mut output = stubs(&model, languages);
+    merge_additions(&mut output, dir)?;
     let drift = output.drift(dir)?;
     output.write(dir)?;
     Ok(drift.iter().map(|(name, _)| dir.join(name)).collect())

@@ -7,11 +7,13 @@ use std::collections::HashSet;
 
 use minijinja::{Value, context};
 
-use super::outline::{self, Argument, RHAI, notes, sorted};
+use super::notes::{argument_notes, field_notes, notes};
+use super::outline::{self, Argument, RHAI, sorted};
 use super::{Template, fixed};
 use crate::backend::File;
 use crate::model::{
-    Callable, Decl, ItemId, ItemKind, Model, ModuleId, OperatorKind, Receiver, Type,
+    Callable, Decl, ItemId, ItemKind, MethodRole, Model, ModuleId, Operator, OperatorForm,
+    OperatorKind, Receiver, Type,
 };
 
 /// How many `@rest` arguments are listed. Rhai matches no more than this in all.
@@ -39,12 +41,18 @@ pub(super) fn spell(model: &Model, ty: &Type) -> String {
         Type::Bool => "bool".into(),
         Type::Int(_) | Type::Bits { .. } => "int".into(),
         Type::F32 | Type::F64 => "float".into(),
-        Type::Char | Type::String { .. } => "string".into(),
+        Type::Char | Type::String { .. } | Type::Path => "string".into(),
         Type::Bytes { .. } => "blob".into(),
-        Type::Sequence { .. } | Type::Array { .. } => "array".into(),
+        Type::Range(end) if matches!(end.unlimited(), Type::Int(_)) => "Range<int>".into(),
+        Type::Sequence { .. }
+        | Type::Array { .. }
+        | Type::Set { .. }
+        | Type::Buffer { .. }
+        | Type::Tuple(_)
+        | Type::Range(_) => "array".into(),
         Type::Map { .. } => "map".into(),
         Type::Iterator(ty) => format!("Iterator<{}>", spell(model, ty)),
-        Type::Boxed(ty) => spell(model, ty),
+        Type::Boxed(ty) | Type::Limited { number: ty, .. } => spell(model, ty),
         Type::Optional(_) | Type::Any | Type::Object | Type::Rust(_) => "?".into(),
         Type::Named(id) => match &model[*id].kind {
             ItemKind::Callback(_) => "Fn".into(),
@@ -145,9 +153,16 @@ impl<'a> Namespace<'a> {
     }
 
     fn function(&mut self, decl: &Decl, this: Option<&str>, callable: &Callable) {
-        let notes = self.model.call_notes(decl, callable, RHAI);
+        self.function_named(&decl.name.rhai, decl, this, callable);
+    }
+
+    fn function_named(&mut self, name: &str, decl: &Decl, this: Option<&str>, callable: &Callable) {
+        let mut notes = self.model.call_notes(decl, callable, RHAI);
+        if callable.params.iter().any(|it| it.in_place) {
+            notes.push("To be changed, an array must be a field or a `buffer`.".into());
+        }
         let (arguments, result) = (outline::arguments(callable), result(self.model, callable));
-        self.overloads(&decl.name.rhai, this, &arguments, &result, &notes);
+        self.overloads(name, this, &arguments, &result, &notes);
     }
 
     fn item(&mut self, id: ItemId) {
@@ -157,7 +172,7 @@ impl<'a> Namespace<'a> {
             ItemKind::Const { ty, .. } => self.constants.push((decl, spell(model, ty))),
             ItemKind::Function(it) => self.function(decl, None, &it.callable),
             ItemKind::Variable(it) => {
-                let (ty, notes) = (spell(model, &it.ty), notes(decl));
+                let (ty, notes) = (spell(model, &it.ty), field_notes(it));
                 self.add(&decl.name.rhai, &[], &ty, &notes);
                 if !it.readonly {
                     let setter = format!("set_{}", decl.name.script);
@@ -199,7 +214,8 @@ impl<'a> Namespace<'a> {
             ItemKind::DataEnum(it) => {
                 for variant in sorted(&it.variants, |it| &it.decl) {
                     let (decl, stored) = (&variant.decl, outline::stored(&variant.fields));
-                    inner.overloads(&decl.name.rhai, None, &stored, &own, &notes(decl));
+                    let notes = [notes(decl), argument_notes(&stored, RHAI)].concat();
+                    inner.overloads(&decl.name.rhai, None, &stored, &own, &notes);
                     inner
                         .constants
                         .extend(stored.is_empty().then(|| (decl, own.clone())));
@@ -253,7 +269,7 @@ impl<'a> Namespace<'a> {
                 .iter()
                 .filter(|it| seen.insert(&it.decl.name.rhai))
             {
-                let (name, ty, notes) = (&it.decl.name.rhai, spell(model, &it.ty), notes(&it.decl));
+                let (name, ty, notes) = (&it.decl.name.rhai, spell(model, &it.ty), field_notes(it));
                 self.add(&format!("get${name}"), &this, &ty, &notes);
                 if !it.readonly {
                     let params = [this[0].clone(), format!("value: {ty}")];
@@ -272,25 +288,13 @@ impl<'a> Namespace<'a> {
             for it in members
                 .operators
                 .iter()
-                .filter(|it| !kinds.contains(&it.kind))
+                .filter(|it| !kinds.contains(&(it.kind, it.form)))
             {
-                let names: &[&str] = match it.kind {
-                    OperatorKind::Index => &["index$get$"],
-                    OperatorKind::Eq => &["==", "!="],
-                    OperatorKind::Lt => &["<", ">", "<=", ">="],
-                    OperatorKind::Le => &["<=", ">="],
-                    other => &[outline::symbol(other)],
-                };
-                let (arguments, result) = (
-                    outline::arguments(&it.callable),
-                    result(model, &it.callable),
-                );
-                for name in names {
-                    self.overloads(name, Some(&own), &arguments, &result, &notes(&it.decl));
-                }
+                self.operator(it, &own);
             }
-            kinds.extend(members.operators.iter().map(|it| it.kind));
+            kinds.extend(members.operators.iter().map(|it| (it.kind, it.form)));
         }
+        self.roles(id, &own);
         let pair = [this[0].clone(), format!("other: {own}")];
         if let ItemKind::Struct(_)
         | ItemKind::DataEnum(_)
@@ -324,6 +328,53 @@ impl<'a> Namespace<'a> {
         }
     }
 
+    fn operator(&mut self, operator: &Operator, own: &str) {
+        let (call, symbol) = (&operator.callable, outline::symbol(operator.kind));
+        let (arguments, result) = (outline::arguments(call), result(self.model, call));
+        let (notes, assignment) = (notes(&operator.decl), format!("{symbol}="));
+        let names: &[&str] = match (operator.form, operator.kind) {
+            (OperatorForm::Reflected, _) => {
+                let params = [spell(self.model, arguments[0].ty), own.to_owned()];
+                return self.add(
+                    symbol,
+                    &params.map(|it| format!("_: {it}")),
+                    &result,
+                    &notes,
+                );
+            }
+            (OperatorForm::Assigning, _) => &[&assignment],
+            (_, OperatorKind::Index) => &["index$get$"],
+            (_, OperatorKind::Eq) => &["==", "!="],
+            (_, OperatorKind::Lt) => &["<", ">", "<=", ">="],
+            (_, OperatorKind::Le) => &["<=", ">="],
+            _ => &[symbol],
+        };
+        for name in names {
+            self.overloads(name, Some(own), &arguments, &result, &notes);
+        }
+    }
+
+    /// Methods with roles also have the names that Rhai's own types use.
+    fn roles(&mut self, id: ItemId, own: &str) {
+        let model = self.model;
+        for (role, name) in [
+            (MethodRole::Length, "len"),
+            (MethodRole::Length, "get$len"),
+            (MethodRole::Contains, "contains"),
+            (MethodRole::Assign, "index$set$"),
+            (MethodRole::Call, "call"),
+        ] {
+            if let Some(it) = model.with_role(id, role) {
+                self.function_named(name, &it.decl, Some(own), &it.callable);
+            }
+        }
+        if model.with_role(id, MethodRole::Length).is_some() {
+            for name in ["is_empty", "get$is_empty"] {
+                self.add(name, &[format!("_: {own}")], "bool", &[]);
+            }
+        }
+    }
+
     /// Namespaces, then constants, then functions.
     fn flatten(mut self, depth: usize, nodes: &mut Vec<Value>) {
         let indent = "    ".repeat(depth);
@@ -339,7 +390,8 @@ impl<'a> Namespace<'a> {
             let (name, doc) = (&decl.name.rhai, outline::lines(&notes(decl)));
             nodes.push(context! { kind => "const", indent => &indent, name, ty, doc });
         }
-        let is_operator = |name: &str| !name.contains(char::is_alphabetic);
+        // Rhai writes `op` for whatever cannot name a function, and `call` is a keyword.
+        let is_operator = |name: &str| name == "call" || !name.contains(char::is_alphabetic);
         let types = |it: &Function| -> Vec<String> {
             let types = it.params.iter().filter_map(|it| it.rsplit(' ').next());
             types.map(str::to_owned).collect()

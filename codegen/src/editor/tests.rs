@@ -57,6 +57,7 @@ fn an_idl_and_its_canonical_form_give_the_same_files() {
         |model: &Model| joined(stubs(model, &[]).files) + &joined(reference(model, "").files);
     for path in [
         "codegen/src/editor/sample.idl",
+        "tests/conformance/cards.idl",
         "tests/conformance/extras.idl",
         "tests/corpus/awkward/casing.idl",
         "tests/corpus/awkward/keywords.idl",
@@ -64,6 +65,7 @@ fn an_idl_and_its_canonical_form_give_the_same_files() {
         "tests/corpus/awkward/shapes.idl",
         "examples/playground/engine.idl",
         "tests/stubs/hiding.idl",
+        "tests/stubs/mixed.idl",
         "tests/stubs/text.idl",
     ] {
         let written = model(repository(path));

@@ -1,38 +1,21 @@
 //! `impl` blocks.
 
-use proc_macro2::Ident;
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::{Attribute, ImplItem, ImplItemFn, ItemImpl};
 
 use super::interface::Gathered;
 use super::options::{Options, named};
 use super::signature::Written;
 use super::stated::STATED;
-use super::types::{bare, concrete, head, referent};
-use super::{Reader, each, fail};
+use super::types::{concrete, head, referent};
+use super::{Reader, each, fail, operator};
 use crate::language::Position;
 use crate::model::{
-    Callable, Class, Constructor, Decl, Direction, ItemId, ItemKind, Operator, OperatorKind, Place,
-    Receiver, Role, Tokens, Type,
+    Callable, Class, Constructor, Direction, ItemId, ItemKind, Place, Receiver, Role, Tokens,
 };
-
-/// Each operator: its name in `operator = ..`, its trait, that trait's method, and its symbol.
-const OPERATORS: [(OperatorKind, &str, &str, &str); 10] = [
-    (OperatorKind::Add, "Add", "add", "+"),
-    (OperatorKind::Sub, "Sub", "sub", "-"),
-    (OperatorKind::Mul, "Mul", "mul", "*"),
-    (OperatorKind::Div, "Div", "div", "/"),
-    (OperatorKind::Rem, "Rem", "rem", "%"),
-    (OperatorKind::Neg, "Neg", "neg", "-"),
-    (OperatorKind::Eq, "PartialEq", "eq", "=="),
-    (OperatorKind::Lt, "PartialOrd", "lt", "<"),
-    (OperatorKind::Le, "PartialOrd", "le", "<="),
-    (OperatorKind::Index, "Index", "index", "[]"),
-];
 
 /// Standard traits that someone might expect to mean something to scripts.
 const MEANINGLESS: &[&str] = &[
-    "AddAssign",
     "AsMut",
     "AsRef",
     "BitAnd",
@@ -43,7 +26,6 @@ const MEANINGLESS: &[&str] = &[
     "Default",
     "Deref",
     "DerefMut",
-    "DivAssign",
     "Drop",
     "Eq",
     "From",
@@ -53,13 +35,10 @@ const MEANINGLESS: &[&str] = &[
     "Into",
     "IntoIterator",
     "Iterator",
-    "MulAssign",
     "Not",
     "Ord",
-    "RemAssign",
     "Shl",
     "Shr",
-    "SubAssign",
     "TryFrom",
 ];
 
@@ -91,10 +70,9 @@ impl Reader {
         options.expect("an `impl` block", &[])?;
         concrete(&item.generics, item.trait_.is_some())?;
         let this = self.detach(&item.self_ty);
-        let local = self.detach(referent(&item.self_ty));
-        let name = head(referent(&item.self_ty))
-            .map(|it| it.0)
-            .unwrap_or_default();
+        let owner = referent(operator::reflected_owner(item).unwrap_or(&item.self_ty));
+        let local = self.detach(owner);
+        let name = head(owner).map(|it| it.0).unwrap_or_default();
         let kind = ItemKind::Class(Class::default());
         let path = quote!(<#local as ::yaga::__private::Bound>::Rust);
         let id = self.add(named(&name, Position::Other), kind, path);
@@ -140,7 +118,12 @@ impl Reader {
     }
 
     fn member(&self, item: &ImplItemFn, class: &mut Class, all: &mut Gathered) -> syn::Result<()> {
-        let allowed = [&ROLES[..], &STATED, &["name", "skip"]].concat();
+        let allowed = [
+            &ROLES[..],
+            &STATED,
+            &["name", "skip", "reflected", "release_gil", "role"],
+        ]
+        .concat();
         let (options, ident) = (
             Options::bounded(&item.attrs, "a method", &allowed)?,
             &item.sig.ident,
@@ -157,7 +140,17 @@ impl Reader {
         let is_new = ident == "new"
             && written.receiver == Receiver::Static
             && !is_wrapped
-            && !options.has("name");
+            && !options.has("name")
+            && !options.has("role");
+        if let Some(key) = options
+            .key("reflected")
+            .filter(|_| !options.has("operator"))
+        {
+            return fail(key, "`reflected` goes with `operator`");
+        }
+        for option in ["release_gil", "role"] {
+            options.one_of(&["operator", option])?;
+        }
         match options.one_of(&ROLES)?.or(is_new.then_some("constructor")) {
             Some("constructor") => {
                 options.refuse_bounds()?;
@@ -171,21 +164,9 @@ impl Reader {
                 }
             }
             Some("operator") => {
-                let given = options.value("operator");
-                let name = given.map(ToString::to_string);
-                let Some(row) = OPERATORS
-                    .iter()
-                    .find(|it| Some(format!("{:?}", it.0)) == name)
-                else {
-                    let known = OPERATORS.map(|it| format!("`{:?}`", it.0)).join(", ");
-                    return fail(
-                        given,
-                        format!("there is no such operator: write one of {known}"),
-                    );
-                };
-                let mut operator = self.operator((row.0, row.3), ident, &item.attrs, &written)?;
-                self.limit_result(&mut operator.callable, &options)?;
-                all.members.operators.push(operator);
+                all.members
+                    .operators
+                    .push(self.marked_operator(&options, item, &written)?);
                 Ok(())
             }
             role => self.gather(role, &options, (ident, &item.attrs), &written, all),
@@ -231,7 +212,7 @@ impl Reader {
             .last()
             .map(|it| it.ident.to_string())
             .unwrap_or_default();
-        let rows: Vec<_> = OPERATORS.iter().filter(|it| it.1 == name).collect();
+        let rows = operator::of_trait(&name);
         let mut functions = item.items.iter().filter_map(|it| match it {
             ImplItem::Fn(it) => Some(it),
             _ => None,
@@ -244,8 +225,9 @@ impl Reader {
         } else if name == "ScriptValue" {
             self.export.role = Role::Mapped(self.rust_type(&item.self_ty, Place::Stored));
         } else if MEANINGLESS.contains(&name.as_str()) {
-            let message = "scripts have no use for this trait: export a method. They know `Add`, `Sub`, \
-                           `Mul`, `Div`, `Rem`, `Neg`, `PartialEq`, `PartialOrd`, `Index` and `Display`";
+            let message = "scripts have no use for this trait: export a method, perhaps with a `role`. They know \
+                `Add`, `Sub`, `Mul`, `Div`, `Rem`, `AddAssign` and its like, `Neg`, `PartialEq`, `PartialOrd`, \
+                `Index` and `Display`";
             return fail(path, message);
         } else if rows.is_empty() {
             self.export.role = Role::Implements(Tokens::of(path));
@@ -255,75 +237,8 @@ impl Reader {
         }) {
             return fail(call, UNEXPANDED);
         } else if let Some(function) = functions.next() {
-            let (this, path) = (&self.this, self.detach(path));
-            self.export.functions = Tokens(quote!(<#this as #path>));
-            let output = item.items.iter().find_map(|it| match it {
-                ImplItem::Type(it) => Some(&it.ty),
-                _ => None,
-            });
-            // The signature may say `Self::Output`, which means nothing outside the block.
-            let mut written = Written::read(&function.sig, true)?;
-            for input in &mut written.inputs {
-                let is_output = matches!(bare(input.ty), syn::Type::Path(it)
-                    if it.path.segments.iter().map(|it| &it.ident).eq(["Self", "Output"]));
-                input.ty = output.filter(|_| is_output).unwrap_or(input.ty);
-            }
-            let output = match output {
-                Some(ty) if name == "Index" => syn::parse_quote!(-> &#ty),
-                Some(ty) => syn::parse_quote!(-> #ty),
-                None => syn::parse_quote!(-> bool),
-            };
-            let written = Written {
-                output: &output,
-                ..written
-            };
-            for &(kind, _, method, symbol) in rows {
-                let ident = Ident::new(method, function.sig.ident.span());
-                let operator = self.operator((kind, symbol), &ident, &function.attrs, &written)?;
-                class.members.operators.push(operator);
-            }
+            class.members.operators = self.trait_operators(rows, (item, path), function)?;
         }
         Ok(class)
-    }
-
-    fn operator(
-        &self,
-        (kind, symbol): (OperatorKind, &str),
-        ident: &Ident,
-        attributes: &[Attribute],
-        written: &Written<'_>,
-    ) -> syn::Result<Operator> {
-        let name = format!("operator{symbol}");
-        let mut callable = self.callable(&name, written, false)?;
-        let operands = usize::from(kind != OperatorKind::Neg);
-        let is_plain = callable
-            .params
-            .iter()
-            .all(|it| it.direction == Direction::In && it.default.is_none() && !it.rest);
-        let is_fit =
-            written.receiver == Receiver::Shared && callable.params.len() == operands && is_plain;
-        let Some(result) = written.success().filter(|_| is_fit) else {
-            let operand = ["", " and one plain operand"][operands];
-            return fail(
-                ident,
-                format!("`{name}` takes `self` or `&self`{operand}, and returns a value"),
-            );
-        };
-        callable.result = Some(match kind {
-            OperatorKind::Eq | OperatorKind::Lt | OperatorKind::Le => Type::Bool,
-            OperatorKind::Index => self.owned(result),
-            _ => self.ty(result, Place::Result),
-        });
-        let described = Options::default().describe(ident, attributes, Position::Other)?;
-        let mut decl = Decl {
-            name: named(&name, Position::Other).name,
-            ..described
-        };
-        decl.name.rust = ident.to_token_stream().to_string();
-        Ok(Operator {
-            kind,
-            decl,
-            callable,
-        })
     }
 }

@@ -11,7 +11,7 @@ use super::{Reader, each, fail};
 use crate::language::Position;
 use crate::model::{
     Bitmask, Class, DataEnum, Decl, Enum, EnumValue, Field, Flag, Int, ItemKind, Members, Place,
-    Role, Struct, Tokens, Type, Variant,
+    Role, Struct, Tokens, Type, Variant, built_in_error,
 };
 
 /// The reserved words that a constant might be named.
@@ -41,6 +41,11 @@ impl Reader {
         options.one_of(&["error", "remote"])?;
         options.one_of(&["save", "remote"])?;
         options.one_of(&["error", "display"])?;
+        for (option, needed) in [("frozen", "value"), ("extends", "error")] {
+            if let Some(key) = options.key(option).filter(|_| !options.has(needed)) {
+                return fail(key, format!("`{option}` goes with `{needed}`"));
+            }
+        }
         let mut path: syn::Path = syn::parse2(remote.cloned().unwrap_or(ident.to_token_stream()))?;
         for segment in &mut path.segments {
             // The path also starts expressions and patterns.
@@ -54,7 +59,7 @@ impl Reader {
     pub(super) fn structure(&mut self, options: &Options, item: &ItemStruct) -> syn::Result<()> {
         let allowed = [
             "value", "opaque", "error", "flags", "module", "name", "remote", "display", "save",
-            "within",
+            "within", "frozen", "extends",
         ];
         options.expect("a struct", &allowed)?;
         concrete(&item.generics, false)?;
@@ -71,7 +76,23 @@ impl Reader {
                     flags: RESERVED_FLAGS.map(flag).into(),
                 })
             }
-            Some("value") => ItemKind::Struct(record(self.fields(&item.fields, Holder::Value)?)),
+            Some("value") => {
+                let (mut fields, frozen) = (
+                    self.fields(&item.fields, Holder::Value)?,
+                    options.has("frozen"),
+                );
+                if frozen && matches!(self.export.role, Role::Heir { .. }) {
+                    return fail(
+                        options.key("frozen"),
+                        "a frozen struct cannot have a base: make it an ordinary field",
+                    );
+                }
+                fields.iter_mut().for_each(|it| it.readonly |= frozen);
+                ItemKind::Struct(Struct {
+                    frozen,
+                    ..record(fields)
+                })
+            }
             Some("opaque") => {
                 for field in &item.fields {
                     Options::of(&field.attrs, "an opaque struct's field", &[])?;
@@ -85,10 +106,9 @@ impl Reader {
                 let fields = self.fields(&item.fields, Holder::Error)?;
                 if fields.len() < item.fields.len() {
                     let kind = decl.name.script.clone();
-                    self.failure(decl, vec![(Tokens(quote!(_)), kind)]);
-                    return Ok(());
+                    return self.failure(decl, vec![(Tokens(quote!(_)), kind)], options);
                 }
-                ItemKind::Exception(record(fields))
+                exception(fields, options)?
             }
             _ => ItemKind::Class(Class {
                 members: Members {
@@ -108,6 +128,7 @@ impl Reader {
             "an enum",
             &[
                 "error", "module", "name", "remote", "display", "within", "strings", "untagged",
+                "extends",
             ],
         )?;
         concrete(&item.generics, false)?;
@@ -163,8 +184,7 @@ impl Reader {
             self.tolerate(outcome);
         }
         if is_error {
-            self.failure(decl, kinds);
-            return Ok(());
+            return self.failure(decl, kinds, options);
         }
         if variants.is_empty() {
             return fail(
@@ -182,6 +202,7 @@ impl Reader {
             });
             ItemKind::Enum(Enum {
                 values: values.collect(),
+                members: Members::default(),
                 default,
                 strings: options.has("strings"),
                 display: false,
@@ -203,7 +224,12 @@ impl Reader {
     }
 
     /// An error whose fields scripts do not see, so that they may be of any type.
-    fn failure(&mut self, decl: Decl, kinds: Vec<(Tokens, String)>) {
+    fn failure(
+        &mut self,
+        decl: Decl,
+        kinds: Vec<(Tokens, String)>,
+        options: &Options,
+    ) -> syn::Result<()> {
         let field = |name| Field {
             decl: named(name, Position::Other),
             ty: Type::String { bound: None },
@@ -213,7 +239,8 @@ impl Reader {
         };
         let fields = ["kind", "message"].map(field).into();
         (self.export.role, self.export.visibility) = (Role::Failure(kinds), Tokens::default());
-        self.add(decl, ItemKind::Exception(record(fields)), quote!(__Raised));
+        self.add(decl, exception(fields, options)?, quote!(__Raised));
+        Ok(())
     }
 
     fn fields(&mut self, written: &Fields, holder: Holder) -> syn::Result<Vec<Field>> {
@@ -333,4 +360,14 @@ fn record(fields: Vec<Field>) -> Struct {
         },
         ..Struct::default()
     }
+}
+
+fn exception(fields: Vec<Field>, options: &Options) -> syn::Result<ItemKind> {
+    let base = options
+        .value("extends")
+        .map(|it| built_in_error(&it.to_string()).or_else(|why| fail(it, why)));
+    Ok(ItemKind::Exception(Struct {
+        built_in_base: base.transpose()?,
+        ..record(fields)
+    }))
 }

@@ -99,7 +99,9 @@ impl Reader {
             let options = Options::bounded(
                 &it.attrs,
                 "a trait's method",
-                &["getter", "setter", "name", "skip", "raises", "results"],
+                &[
+                    "getter", "setter", "name", "skip", "raises", "results", "role",
+                ],
             )?;
             if options.has("skip") {
                 return Ok(());
@@ -164,7 +166,17 @@ impl Reader {
         all: &mut Gathered,
     ) -> syn::Result<()> {
         let decl = options.describe(ident, attributes, Position::ClassMember)?;
-        for option in STATED {
+        options.one_of(&["virtual", "override", "release_gil"])?;
+        if let Some(key) = options
+            .key("role")
+            .filter(|_| written.receiver == Receiver::Static)
+        {
+            return fail(
+                key,
+                "only a method can have a role: give it `&self` or `&mut self`",
+            );
+        }
+        for option in STATED.into_iter().chain(["role", "release_gil"]) {
             options.one_of(&["getter", "setter", option])?;
         }
         if role == Some("setter") {

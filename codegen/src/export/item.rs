@@ -28,7 +28,11 @@ impl Reader {
         let mut callable = self.callable(&decl.name.script, &written, false)?;
         self.limit_result(
             &mut callable,
-            &Options::bounded(&item.attrs, "a function's result", &STATED)?,
+            &Options::bounded(
+                &item.attrs,
+                "a function",
+                &[&STATED[..], &["release_gil"]].concat(),
+            )?,
         )?;
         let function = Function {
             callable,
@@ -83,14 +87,7 @@ impl Reader {
             name: it.name.as_ref().map(|it| &it.0).filter(|it| *it != "_"),
             ty: &it.ty,
         });
-        let written = Written {
-            receiver: Receiver::Static,
-            is_reentrant: false,
-            is_extern: false,
-            inputs: inputs.collect(),
-            contexts: Vec::new(),
-            output: &function.output,
-        };
+        let written = Written::of_inputs(inputs.collect(), &function.output);
         for input in &written.inputs {
             Options::bounded(
                 input.attributes,

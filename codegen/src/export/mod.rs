@@ -5,11 +5,13 @@
 
 mod block;
 mod cfg;
+mod closure;
 mod data;
 mod docs;
 mod flags;
 mod interface;
 mod item;
+mod operator;
 mod options;
 mod signature;
 mod stated;
@@ -90,6 +92,7 @@ impl Default for Reader {
             modules: Vec::new(),
             within: None,
             is_remote: false,
+            is_trait_impl: false,
             hides_fields: false,
             display: false,
             uses_deprecated: false,

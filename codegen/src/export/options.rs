@@ -20,12 +20,19 @@ const VALUED: &[(&str, &str)] = &[
     ("default", "0"),
     ("bits", "3"),
     ("bound", "16"),
+    ("min", "0"),
+    ("max", "10"),
+    ("role", "length"),
+    ("extends", "ValueError"),
     ("remote", "glam::Vec2"),
     ("within", "Outer"),
     ("operator", "Add"),
     ("raises", "Full"),
     ("results", "(quotient, remainder)"),
 ];
+
+/// The options that change what a type is to scripts.
+const NARROWING: [&str; 4] = ["bound", "buffer", "min", "max"];
 
 #[derive(Default)]
 pub(super) struct Options(Vec<(Ident, Option<TokenStream>)>);
@@ -53,9 +60,9 @@ impl Options {
         Ok(options)
     }
 
-    /// The same, for a member with a type or a result, which may have a bound too.
+    /// The same, for a member with a type or a result, which may be narrowed too.
     pub fn bounded(attributes: &[Attribute], what: &str, allowed: &[&str]) -> syn::Result<Self> {
-        Self::of(attributes, what, &[allowed, &["bound"]].concat())
+        Self::of(attributes, what, &[allowed, &NARROWING].concat())
     }
 
     fn extend(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
@@ -102,10 +109,10 @@ impl Options {
 
     /// For a function without one result that a bound could apply to.
     pub fn refuse_bounds(&self) -> syn::Result<()> {
-        match self.key("bound") {
+        match NARROWING.iter().find_map(|it| self.key(it)) {
             Some(key) => fail(
                 key,
-                "`bound` here needs a single string or container as the result: remove it",
+                format!("`{key}` here needs a single result to apply to: remove it"),
             ),
             None => Ok(()),
         }

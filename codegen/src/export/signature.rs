@@ -1,13 +1,17 @@
 //! Parameters and results.
 
-use quote::{ToTokens, format_ident};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Attribute, FnArg, Ident, Pat, ReceiverKind, ReturnType, Signature};
+use syn::spanned::Spanned;
+use syn::{Attribute, FnArg, Generics, Ident, Pat, ReceiverKind, ReturnType, Signature};
 
 use super::options::{Names, Options, named};
-use super::types::{bare, concrete, head, name_iterator, opaque, referent, success};
+use super::types::{
+    bare, collect, concrete, has_lifetime, head, name_iterator, opaque, referent, success,
+};
 use super::{Reader, each, fail};
 use crate::language::Position;
+use crate::language::rust::Case;
 use crate::model::{Callable, Context, Direction, Param, Place, Receiver, Tokens, Type};
 
 /// A parameter as written.
@@ -26,9 +30,26 @@ pub(super) struct Written<'a> {
     /// The type of each context, and its place among the parameters after the receiver.
     pub contexts: Vec<(&'a syn::Type, usize)>,
     pub output: &'a ReturnType,
+    pub generics: Option<&'a Generics>,
+    /// Whether the receiver or any parameter borrows.
+    pub has_references: bool,
 }
 
 impl<'a> Written<'a> {
+    /// The signature of a callback or a closure.
+    pub fn of_inputs(inputs: Vec<Input<'a>>, output: &'a ReturnType) -> Self {
+        Self {
+            receiver: Receiver::Static,
+            is_reentrant: false,
+            is_extern: false,
+            inputs,
+            contexts: Vec::new(),
+            output,
+            generics: None,
+            has_references: false,
+        }
+    }
+
     /// In a type's `impl`, a first parameter named `this` is a receiver too.
     pub fn read(signature: &'a Signature, is_member: bool) -> syn::Result<Self> {
         concrete(&signature.generics, true)?;
@@ -89,6 +110,8 @@ impl<'a> Written<'a> {
             inputs,
             contexts,
             output: &signature.output,
+            generics: Some(&signature.generics),
+            has_references: has_lifetime(signature.inputs.to_token_stream()),
         })
     }
 
@@ -170,7 +193,14 @@ impl Reader {
         callable.stated.fallible = self.fallible(written.output);
         let mut names = Names::default();
         each(written.inputs.iter().enumerate(), |(index, input)| {
-            let param = self.parameter(index, input, is_open)?;
+            let mut param = self.parameter((name, index), input, is_open, written.generics)?;
+            param.keyword |= callable.params.iter().any(|it| it.keyword);
+            if param.keyword && param.rest {
+                return fail(
+                    input.ty,
+                    "a `rest` parameter is passed by position, so it cannot be `keyword` or follow one",
+                );
+            }
             names.claim(&param.decl, input.name)?;
             if let Some(rest) = callable.params.iter().find(|it| it.rest) {
                 let name = &rest.decl.name.script;
@@ -197,13 +227,30 @@ impl Reader {
             .iter()
             .any(|it| it.direction == Direction::InOut);
         match (written.output, written.success()) {
+            (_, Some(ty)) if !is_open && !has_inout && self.is_receiver(ty, written) => {
+                callable.result = Some(self.ty(referent(ty), Place::Result));
+                callable.chains = true;
+            }
             (ReturnType::Type(_, ty), _) if !is_open && !has_inout => {
+                callable.collect = collect(ty, written.has_references);
                 callable.result = Some(self.ty(name_iterator(ty)?, Place::Result));
             }
             (_, Some(ty)) => self.list_results(ty, is_open, &mut callable)?,
             (_, None) => {}
         }
         Ok(callable)
+    }
+
+    /// Whether the result `ty` is `&mut Self`, from a method that takes `&mut self`.
+    fn is_receiver(&self, ty: &syn::Type, written: &Written<'_>) -> bool {
+        let is_own = |it: &syn::Type| {
+            self.this
+                .as_ref()
+                .is_some_and(|this| this.to_string() == self.detach(it).to_string())
+        };
+        written.receiver == Receiver::Exclusive
+            && !written.is_reentrant
+            && mutable(ty).is_some_and(is_own)
     }
 
     /// Gives the result of `callable` the bounds, names and exceptions among `options`.
@@ -253,22 +300,26 @@ impl Reader {
             );
         }
         callable.result = Some(self.owned(parts[0]));
-        let rest = parts.iter().enumerate().skip(1).map(|(index, ty)| Param {
-            decl: named(&format!("result{}", index + 1), Position::Other),
-            ty: self.owned(ty),
-            direction: Direction::Out,
-            default: None,
-            rest: false,
+        let rest = parts.iter().enumerate().skip(1).map(|(index, ty)| {
+            let decl = named(&format!("result{}", index + 1), Position::Other);
+            Param::plain(decl, self.owned(ty), Direction::Out)
         });
         callable.params.splice(..0, rest);
         Ok(())
     }
 
-    fn parameter(&self, index: usize, input: &Input<'_>, is_open: bool) -> syn::Result<Param> {
+    /// The parameter at `index` of `function`.
+    fn parameter(
+        &self,
+        (function, index): (&str, usize),
+        input: &Input<'_>,
+        is_open: bool,
+        generics: Option<&Generics>,
+    ) -> syn::Result<Param> {
         let options = Options::bounded(
             input.attributes,
             "a parameter",
-            &["context", "default", "inout", "name", "rest"],
+            &["context", "default", "inout", "keyword", "name", "rest"],
         )?;
         options.one_of(&["rest", "default"])?;
         options.one_of(&["rest", "inout"])?;
@@ -277,10 +328,9 @@ impl Reader {
                            since a Rhai function takes a fixed number: pass the sequence";
             return fail(key, message);
         }
-        if let Some(keyword) = opaque(input.ty) {
-            let message =
-                "scripts cannot choose the type of an `impl` parameter: take a concrete type";
-            return fail(keyword, message);
+        if let Some(key) = options.key("keyword").filter(|_| is_open) {
+            let message = "what a script can implement cannot have a `keyword` parameter, since Rust passes all by position";
+            return fail(key, message);
         }
         if let Some(lifetime) = lasting(input.ty) {
             let message = "a script's argument lasts only for the call: \
@@ -299,7 +349,46 @@ impl Reader {
             // The glue would take `Value` or `Object` for the runtime's type.
             decl.name.rust.insert(0, '_');
         }
+        let callback = Case::Camel.apply(&format!("{function}_{}", decl.name.script));
+        let closure = generics
+            .filter(|_| !is_open)
+            .map(|it| self.closure(callback, input.ty, it));
+        let closure = closure.transpose()?.flatten().map(Box::new);
+        if let Some(keyword) = opaque(input.ty).filter(|_| closure.is_none()) {
+            let message =
+                "scripts cannot choose the type of an `impl` parameter: take a concrete type";
+            return fail(keyword, message);
+        }
+        let slice = mutable(input.ty)
+            .filter(|_| !is_open && !options.has("inout"))
+            .and_then(|it| match bare(it) {
+                syn::Type::Slice(it) => Some(&it.elem),
+                _ => None,
+            });
+        if let Some(key) = options.key("buffer") {
+            return fail(
+                key,
+                "any slice parameter takes a buffer: to change it in place, write `&mut [T]`",
+            );
+        }
         let (direction, mut ty) = match (options.key("inout"), mutable(input.ty)) {
+            _ if let Some(closure) = &closure => {
+                options.expect("a closure", &["default", "keyword", "name"])?;
+                let function = quote!(::yaga::__private::ScriptFunction);
+                let ty = if closure.is_optional {
+                    quote!(::std::option::Option<#function>)
+                } else {
+                    function
+                };
+                (Direction::In, self.ty(ty, Place::Stored))
+            }
+            _ if let Some(element) = slice => (
+                Direction::In,
+                self.ty(
+                    quote_spanned!(input.ty.span()=> ::std::vec::Vec<#element>),
+                    Place::Stored,
+                ),
+            ),
             (Some(_), Some(ty)) => (Direction::InOut, self.ty(ty, Place::Stored)),
             (Some(key), None) => return fail(key, "an `inout` parameter is a `&mut T`"),
             (None, Some(_)) if is_open => {
@@ -316,12 +405,18 @@ impl Reader {
             _ => self.default_value(expression, self.rust_type(input.ty, Place::Sent)),
         });
         self.limit(&mut ty, &options);
+        if let (Type::Rust(ty), Some(_)) = (&mut ty, slice) {
+            ty.limits.push(("Buffered", Tokens(quote!(true))));
+        }
         Ok(Param {
             decl,
             ty,
             direction,
             default,
             rest: options.has("rest"),
+            keyword: options.has("keyword"),
+            in_place: slice.is_some(),
+            closure,
         })
     }
 }

@@ -7,7 +7,7 @@ use super::options::{Names, Options, named};
 use super::types::{bare, ungrouped};
 use super::{Reader, fail};
 use crate::language::{self, Position};
-use crate::model::{Callable, Tokens};
+use crate::model::{Callable, MethodRole, Tokens};
 
 /// The options of a function, method or callback that [`Reader::state`] reads.
 pub(super) const STATED: [&str; 2] = ["raises", "results"];
@@ -38,6 +38,22 @@ fn paths(options: &Options, option: &str) -> syn::Result<Vec<syn::Path>> {
 
 impl Reader {
     pub(super) fn state(&self, callable: &mut Callable, options: &Options) -> syn::Result<()> {
+        callable.releases_gil = options.has("release_gil");
+        let holds_a_script =
+            !callable.contexts.is_empty() || callable.params.iter().any(|it| it.closure.is_some());
+        if let Some(key) = options.key("release_gil").filter(|_| holds_a_script) {
+            return fail(
+                key,
+                "a function with a context or a closure cannot release the GIL",
+            );
+        }
+        if let Some(name) = options.value("role") {
+            let role = MethodRole::named(&name.to_string()).or_else(|it| fail(name, it))?;
+            if !role.suits(callable) {
+                return fail(name, role.misfit());
+            }
+            callable.role = Some(role);
+        }
         let raises = paths(options, "raises")?.into_iter();
         callable.stated.raises = raises.map(|it| Tokens(self.detach(it))).collect();
         let mut names = Names::default();

@@ -128,7 +128,7 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
         (
             "",
             "#[script(bound = 1)] fn S() {}",
-            "a single string or container",
+            "needs a single result",
         ),
         ("", "mod S { fn f() {} }", "leave it empty"),
         ("", "enum S {}", "at least one variant"),
@@ -185,6 +185,97 @@ fn a_misuse_keeps_the_item_and_gives_the_fix() {
             "",
             "impl S { #[script(operator = Add)] pub fn f(self) {} }",
             "one plain operand",
+        ),
+        (
+            "",
+            "impl S { #[script(role = size)] pub fn f(&self) -> u8 {} }",
+            "no such role",
+        ),
+        (
+            "",
+            "impl S { #[script(role)] pub fn f(&self) -> u8 {} }",
+            "`role = length`",
+        ),
+        (
+            "",
+            "impl S { #[script(role = length)] pub fn f(&self, a: u8) -> u8 {} }",
+            "takes no parameters",
+        ),
+        (
+            "",
+            "impl S { #[script(role = call)] pub fn f() {} }",
+            "only a method can have a role",
+        ),
+        (
+            "",
+            "impl S { #[script(getter, role = length)] pub fn f(&self) -> u8 {} }",
+            "do not go together",
+        ),
+        (
+            "",
+            "impl S { #[script(operator = Neg, role = call)] pub fn f(self) -> S {} }",
+            "do not go together",
+        ),
+        ("", "#[script(role = call)] fn S() {}", "no option `role`"),
+        (
+            "",
+            "impl S { #[script(reflected)] pub fn f(&self, a: u8) -> S {} }",
+            "goes with `operator`",
+        ),
+        (
+            "",
+            "impl S { #[script(operator = Neg, reflected)] pub fn f(self) -> S {} }",
+            "only arithmetic on two operands",
+        ),
+        (
+            "",
+            "fn S(#[script(keyword)] a: u8, #[script(rest)] b: Vec<u8>) {}",
+            "passed by position",
+        ),
+        (
+            "",
+            "trait S { fn f(&self, #[script(keyword)] a: u8); }",
+            "cannot have a `keyword`",
+        ),
+        ("", "fn S(#[script(min)] a: u8) {}", "`min = 0`"),
+        ("", "#[script(min = 0)] fn S() {}", "needs a single result"),
+        ("", "#[script(max = 9)] fn S() {}", "needs a single result"),
+        ("", "#[script(buffer)] fn S() {}", "needs a single result"),
+        (
+            "",
+            "fn S(#[script(buffer)] a: Vec<f32>) {}",
+            "write `&mut [T]`",
+        ),
+        ("frozen", "struct S;", "goes with `value`"),
+        (
+            "value, frozen",
+            "struct S(#[script(base)] A);",
+            "cannot have a base",
+        ),
+        (
+            "value, extends = KeyError",
+            "struct S;",
+            "goes with `error`",
+        ),
+        (
+            "error, extends = KeyErorr",
+            "struct S;",
+            "such as `KeyError`",
+        ),
+        (
+            "",
+            "#[script(release_gil)] fn S(f: impl Fn()) {}",
+            "cannot release the GIL",
+        ),
+        (
+            "",
+            "#[script(release_gil)] fn S(#[script(context)] a: &Scene) {}",
+            "cannot release the GIL",
+        ),
+        (
+            "",
+            "impl S { #[script(virtual, release_gil)] pub fn f(&self) {} }",
+            "do not go together",
         ),
     ];
     for (options, item, fix) in cases {

@@ -7,10 +7,16 @@ use syn::{Expr, ExprLit, GenericArgument, Generics, Lit, PathArguments, TypePara
 
 use super::options::Options;
 use super::{Reader, fail};
-use crate::model::{Place, RustType, Tokens, Type, Value};
+use crate::model::{Collect, Place, RustType, Tokens, Type, Value};
 
-/// The options that narrow a type, each with the runtime's trait for it.
-const LIMITS: &[(&str, &str)] = &[("bits", "Narrowed"), ("bound", "Bounded")];
+/// The options that narrow a type, each with the runtime's trait for it, in the order that they apply.
+const LIMITS: &[(&str, &str)] = &[
+    ("bits", "Narrowed"),
+    ("bound", "Bounded"),
+    ("min", "AtLeast"),
+    ("max", "AtMost"),
+    ("buffer", "Buffered"),
+];
 
 /// `ty` without the parentheses or the macro's invisible group around it.
 pub(super) fn bare(ty: &syn::Type) -> &syn::Type {
@@ -49,7 +55,7 @@ pub(super) fn head(ty: &syn::Type) -> Option<(String, Option<&syn::Type>)> {
     Some((last.ident.to_string(), first))
 }
 
-fn arguments(segment: &syn::PathSegment) -> impl Iterator<Item = &GenericArgument> {
+pub(super) fn arguments(segment: &syn::PathSegment) -> impl Iterator<Item = &GenericArgument> {
     let list = match &segment.arguments {
         PathArguments::AngleBracketed(it) => Some(&it.args),
         _ => None,
@@ -90,10 +96,11 @@ pub(super) fn word(tokens: impl ToTokens, name: &str) -> Option<Ident> {
 /// Refuses generics. Lifetimes are harmless on a function.
 pub(super) fn concrete(generics: &Generics, is_function: bool) -> syn::Result<()> {
     let is_lifetime = |it: &&syn::GenericParam| matches!(it, syn::GenericParam::Lifetime(_));
+    let is_closure = |it: &&syn::GenericParam| matches!(it, syn::GenericParam::Type(it) if super::closure::bound_of(generics, &it.ident).is_some());
     match generics
         .params
         .iter()
-        .find(|it| !(is_function && is_lifetime(it)))
+        .find(|it| !(is_function && (is_lifetime(it) || is_closure(it))))
     {
         None => Ok(()),
         Some(it) if is_lifetime(&it) => fail(
@@ -105,6 +112,49 @@ pub(super) fn concrete(generics: &Generics, is_function: bool) -> syn::Result<()
             "scripts cannot choose a generic parameter: export a wrapper with concrete types",
         ),
     }
+}
+
+/// Whether, and when, a result is an iterator that may borrow from the function's arguments.
+pub(super) fn collect(ty: &syn::Type, has_references: bool) -> Option<Collect> {
+    let iterator = success(ty).filter(|_| has_references)?;
+    let (bounds, captures) = match (iterator, head(iterator)) {
+        (syn::Type::ImplTrait(it), _) => (&it.bounds, true),
+        (_, Some((name, Some(inner))))
+            if name == "Box"
+                && let syn::Type::TraitObject(it) = bare(inner) =>
+        {
+            (&it.bounds, false)
+        }
+        _ => return None,
+    };
+    let mut edition = captures.then(|| Tokens::of(Ident::new("expr", iterator.span())));
+    let mut borrows = captures;
+    for bound in bounds {
+        match bound {
+            TypeParamBound::Lifetime(it) if it.ident == "static" => return None,
+            TypeParamBound::PreciseCapture(it) if it.params.is_empty() => return None,
+            TypeParamBound::Lifetime(_) | TypeParamBound::PreciseCapture(_) => {
+                (borrows, edition) = (true, None)
+            }
+            // In any edition, it captures a lifetime that its items have.
+            _ if has_lifetime(bound.to_token_stream()) => (borrows, edition) = (true, None),
+            _ => {}
+        }
+    }
+    borrows.then(|| Collect {
+        is_in_result: !std::ptr::eq(iterator, bare(ty)),
+        edition,
+    })
+}
+
+/// Whether a type has a reference or a lifetime in it that is not `'static`.
+pub(super) fn has_lifetime(tokens: TokenStream) -> bool {
+    let text = tokens
+        .to_string()
+        .replace("& 'static", "")
+        .replace("&'static", "")
+        .replace("'static", "");
+    text.contains(['&', '\''])
 }
 
 /// A nameable type for one that holds `impl Iterator<Item = T>`.
@@ -185,7 +235,17 @@ impl Reader {
             Type::Rust(it) => it
                 .limits
                 .extend(LIMITS.iter().filter_map(|&(option, name)| {
-                    Some((name, Tokens(self.detach(options.value(option)?))))
+                    let value = options
+                        .key(option)
+                        .map(|_| self.detach(options.value(option)))?;
+                    Some((
+                        name,
+                        Tokens(match option {
+                            "buffer" => quote!(true),
+                            "min" | "max" => quote!(::yaga::__private::limit!(#value)),
+                            _ => value,
+                        }),
+                    ))
                 })),
             _ => {}
         }

@@ -18,6 +18,98 @@ pub(crate) struct Callable {
     pub stated: Stated,
     /// Whether the Rust function is `extern`, and so is no ordinary function pointer.
     pub is_extern: bool,
+    /// Only on a method that is not static, of a class, an interface or a struct.
+    pub role: Option<MethodRole>,
+    /// `@chain`: the result is the receiver itself. Only on a class's or a struct's method that is
+    /// not `const`, virtual or reentrant, and whose only result is of its owner's type.
+    pub chains: bool,
+    /// `@release_gil`. Never with a context, or on what a script can implement.
+    pub releases_gil: bool,
+    /// Set when the Rust function's iterator may borrow, so that its items are read at once.
+    pub collect: Option<Collect>,
+}
+
+/// How an iterator that may borrow is returned.
+#[derive(Clone, Debug)]
+pub(crate) struct Collect {
+    pub is_in_result: bool,
+    /// Set if it borrows only in edition 2024: the word `expr`, in the user's edition.
+    pub edition: Option<Tokens>,
+}
+
+/// What a method also does in each language's own syntax. A type has at most one for each role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum MethodRole {
+    /// No parameters, and an integer result.
+    Length,
+    /// No parameters, and an iterator or a sequence as its result.
+    Iterate,
+    /// One parameter, and a `bool` result.
+    Contains,
+    /// Two parameters: the index, then the value.
+    Assign,
+    Call,
+    /// No parameters.
+    Close,
+    /// No parameters, and a result of its owner's type.
+    Clone,
+}
+
+impl MethodRole {
+    pub const ALL: [Self; 7] = [
+        Self::Length,
+        Self::Iterate,
+        Self::Contains,
+        Self::Assign,
+        Self::Call,
+        Self::Close,
+        Self::Clone,
+    ];
+
+    /// As the IDL and attributes write it.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// The role of this name, or else the message that there is none.
+    pub fn named(name: &str) -> Result<Self, String> {
+        Self::ALL
+            .into_iter()
+            .find(|it| it.name() == name)
+            .ok_or_else(|| {
+                let known = Self::ALL.map(Self::name).join("`, `");
+                format!("there is no such role: write one of `{known}`")
+            })
+    }
+
+    /// Whether a method's parameters suit it, and whether it has a result if it needs one.
+    pub fn suits(self, callable: &Callable) -> bool {
+        let (count, has_result) = match self {
+            Self::Call => return true,
+            Self::Length | Self::Iterate | Self::Clone => (0, true),
+            Self::Contains => (1, true),
+            Self::Assign => (2, false),
+            Self::Close => (0, false),
+        };
+        let is_plain = |it: &Param| it.direction == Direction::In && !it.rest && !it.keyword;
+        callable.params.len() == count
+            && callable.params.iter().all(is_plain)
+            && (callable.result.is_some() || !has_result)
+    }
+
+    /// The message for a method that does not suit it.
+    pub fn misfit(self) -> String {
+        let needs = match self {
+            Self::Length => "takes no parameters and returns an integer",
+            Self::Iterate => "takes no parameters and returns an iterator or a sequence",
+            Self::Contains => "takes one parameter and returns `bool`",
+            Self::Assign => "takes an index and a value",
+            Self::Call => "is not static",
+            Self::Close => "takes no parameters",
+            Self::Clone => "takes no parameters and returns its own type",
+        };
+        format!("a method with the role `{}` {needs}", self.name())
+    }
 }
 
 /// What `#[script]` says of a function that its Rust signature cannot. Only reviews read it.
@@ -51,6 +143,41 @@ pub(crate) struct Param {
     /// last parameter that they pass, is `in`, has no default, and is a `Sequence` or `Bytes`
     /// (whose elements are then numbers), or a `Rust` type that rustc checks to be one.
     pub rest: bool,
+    /// `@keyword`: Python passes it only by name. So it does every later one, and none is `rest`.
+    pub keyword: bool,
+    /// Whether the function changes the script's own buffer.
+    pub in_place: bool,
+    /// Set when the Rust function takes a closure, which is made from a script's function.
+    pub closure: Option<Box<Closure>>,
+}
+
+impl Param {
+    /// A parameter with no default and no annotation.
+    pub fn plain(decl: Decl, ty: Type, direction: Direction) -> Self {
+        Self {
+            decl,
+            ty,
+            direction,
+            default: None,
+            rest: false,
+            keyword: false,
+            in_place: false,
+            closure: None,
+        }
+    }
+}
+
+/// A parameter of `#[script_export]` that is a Rust closure.
+#[derive(Clone, Debug)]
+pub(crate) struct Closure {
+    /// The name of the callback that stands for it in the canonical IDL.
+    pub name: String,
+    pub callable: Callable,
+    /// What goes before the closure in parentheses, such as `Box::new` or `&`.
+    pub wrapper: Tokens,
+    pub is_optional: bool,
+    /// Whether it returns a `Result`, and so can report a script's error itself.
+    pub is_fallible: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,16 +250,38 @@ pub(crate) struct Slot {
     pub index: usize,
 }
 
-/// One overload of an operator. Overloads of one kind differ in their operand's type.
+/// One overload of an operator. Overloads of one kind and form differ in their operand's type.
 #[derive(Clone, Debug)]
 pub(crate) struct Operator {
     pub kind: OperatorKind,
+    pub form: OperatorForm,
     /// Every name but Rust's is the operator as written, such as `operator+`. Rust's is the
     /// method of the standard trait, such as `add`.
     pub decl: Decl,
-    /// No parameter for `Neg`, else one `in` parameter without a default. There is always a
-    /// result, which is `Bool` for a comparison, and there are no exceptions.
+    /// No parameter for `Neg`, else one `in` parameter without a default. Only
+    /// an assignment has no result. A comparison's is `Bool`, and there are no exceptions.
     pub callable: Callable,
+}
+
+/// Where an operator has its owner. Only arithmetic on two operands has more than one form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum OperatorForm {
+    /// On the left.
+    Plain,
+    /// On the right, as in `2 * v`.
+    Reflected,
+    /// On the left of a compound assignment such as `+=`, which changes it. Only on a class, or a
+    /// struct that is not frozen or opaque.
+    Assigning,
+}
+
+impl OperatorKind {
+    pub fn is_arithmetic(self) -> bool {
+        matches!(
+            self,
+            Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem
+        )
+    }
 }
 
 /// Scripts derive `!=`, `>` and `>=` from these, so they cannot be declared.

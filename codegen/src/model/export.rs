@@ -84,6 +84,8 @@ pub(crate) struct Export {
     /// The type that it is declared inside, which then decides its module.
     pub within: Option<Tokens>,
     pub is_remote: bool,
+    /// Whether it is the `impl` of an operator's trait.
+    pub is_trait_impl: bool,
     /// Whether it is a struct with fields that scripts do not see.
     pub hides_fields: bool,
     /// Whether it gives its type `Display`.

@@ -27,6 +27,8 @@ pub(crate) struct Derives {
     /// `Eq` and `Hash`: nothing inside is a float, map, `any`, reference or `@rust` type, or has
     /// an `==` of its own.
     pub hash: bool,
+    /// `Ord`, which only a frozen struct derives, to be a key.
+    pub order: bool,
 }
 
 #[derive(Debug)]
@@ -75,8 +77,8 @@ pub(crate) struct Field {
     /// The Rust name is the field's, or the getter's when it is computed.
     pub decl: Decl,
     /// In a stored field of a generated struct, exception or variant, a class, interface,
-    /// callback, id or `object` is always inside an `Optional`, a sequence or a map (an array of them
-    /// is an array of optionals). So the type has a default, and that default is finite.
+    /// callback, id or `object` is always inside an `Optional`, a sequence or a map (an array or a
+    /// tuple holds optionals). So the type has a default, and that default is finite.
     /// The one field of an untagged variant is exempt.
     pub ty: Type,
     /// `None` means the type's own default. Only on stored fields, and never in a class.
@@ -111,6 +113,11 @@ pub(crate) struct Struct {
     /// `@opaque`: an id, which scripts cannot make or change. It has no base, no heir and no
     /// `operator==`, and all of `members.fields` are computed.
     pub opaque: bool,
+    /// `@frozen`: scripts cannot change it, and it is a key by value. It has no base, no heir and no
+    /// `operator==`. Its fields are read-only, and its methods `const`.
+    pub frozen: bool,
+    /// For an exception, the class of [`BUILT_IN_ERRORS`] that it also derives from in Python.
+    pub built_in_base: Option<&'static str>,
     /// The stored fields of an opaque struct, which only Rust sees.
     pub hidden: Vec<Field>,
     /// `@display`: the user implements `Display`.
@@ -119,10 +126,47 @@ pub(crate) struct Struct {
     pub rust_path: Option<String>,
 }
 
+/// Python's exception classes that an exception can name as its base.
+pub(crate) const BUILT_IN_ERRORS: [&str; 20] = [
+    "ArithmeticError",
+    "AssertionError",
+    "AttributeError",
+    "BufferError",
+    "ConnectionError",
+    "EOFError",
+    "FileExistsError",
+    "FileNotFoundError",
+    "IndexError",
+    "KeyError",
+    "LookupError",
+    "NotImplementedError",
+    "OSError",
+    "OverflowError",
+    "PermissionError",
+    "RuntimeError",
+    "TimeoutError",
+    "TypeError",
+    "ValueError",
+    "ZeroDivisionError",
+];
+
+/// The entry of [`BUILT_IN_ERRORS`] with this name, or else the message that there is none.
+pub(crate) fn built_in_error(name: &str) -> Result<&'static str, String> {
+    BUILT_IN_ERRORS
+        .into_iter()
+        .find(|it| *it == name)
+        .ok_or_else(|| {
+            let meant = yaga_idl::closest(name, BUILT_IN_ERRORS).unwrap_or("ValueError");
+            format!("an exception's base is one of Python's built-in ones, such as `{meant}`")
+        })
+}
+
 /// An enum without data. It has at least one value, and no two are equal.
 #[derive(Debug, Default)]
 pub(crate) struct Enum {
     pub values: Vec<EnumValue>,
+    /// Only methods, which are static or `const`.
+    pub members: Members,
     /// An index into `values`.
     pub default: usize,
     /// `@strings`: to scripts a value is the string `decl.name.script`, in every language, and
@@ -227,11 +271,12 @@ impl Item {
 }
 
 impl ItemKind {
-    /// The members of a struct, exception, enum with data, class or interface.
+    /// The members of a struct, exception, enum, class or interface.
     pub fn members(&self) -> Option<&Members> {
         match self {
             Self::Struct(it) | Self::Exception(it) => Some(&it.members),
             Self::DataEnum(it) => Some(&it.members),
+            Self::Enum(it) => Some(&it.members),
             Self::Class(it) => Some(&it.members),
             Self::Interface(it) => Some(&it.members),
             _ => None,

@@ -48,9 +48,28 @@ impl Model {
                 let (key, value) = (self.spell_type(key), self.spell_type(value));
                 format!("map<{key}, {value}{}>", tail(bound))
             }
+            Type::Set { element, bound } => {
+                format!("set<{}{}>", self.spell_type(element), tail(bound))
+            }
+            Type::Buffer { element, bound } => {
+                format!("buffer<{}{}>", self.spell_type(element), tail(bound))
+            }
+            Type::Tuple(parts) => {
+                let parts = Vec::from_iter(parts.iter().map(|it| self.spell_type(it)));
+                format!("tuple<{}>", parts.join(", "))
+            }
+            Type::Range(inner) => format!("range<{}>", self.spell_type(inner)),
+            Type::Limited { number, min, max } => {
+                format!(
+                    "@{} {}",
+                    yaga_idl::outline::limits(*min, *max),
+                    self.spell_type(number)
+                )
+            }
             Type::Optional(inner) => format!("optional<{}>", self.spell_type(inner)),
             Type::Iterator(inner) => format!("iterator<{}>", self.spell_type(inner)),
             Type::Rust(it) => it.name.clone(),
+            Type::Path => "path".into(),
             Type::Any => "any".into(),
             Type::Object => "object".into(),
             Type::Named(id) => self.spell_item(*id),
@@ -63,6 +82,7 @@ impl Model {
         match value {
             Value::Bool(it) => it.to_string(),
             Value::Int(it) => it.to_string(),
+            Value::Float(it) if it.is_nan() => "nan".into(),
             Value::Float(it) => format!("{it:?}").trim_end_matches(".0").to_owned(),
             Value::Char(it) => format!("{it:?}"),
             Value::String(it) => format!("{it:?}"),
@@ -102,7 +122,12 @@ impl Model {
             .filter(|it| it.direction != Direction::Out);
         let params: Vec<_> = passed
             .map(|param| {
-                let head = format!("{} {}", self.spell_type(&param.ty), param.decl.name.script);
+                let note = if param.keyword { "@keyword " } else { "" };
+                let head = format!(
+                    "{note}{} {}",
+                    self.spell_type(&param.ty),
+                    param.decl.name.script
+                );
                 match &param.default {
                     Some(value) => format!("{head} = {}", self.spell_value(value)),
                     None if param.rest => format!("@rest {head}"),

@@ -22,6 +22,8 @@ pub(crate) enum Type {
     String {
         bound: Option<usize>,
     },
+    /// A file's path: a string, for which Python may also pass an `os.PathLike`.
+    Path,
     /// A sequence of `octet` or `uint8`. An array of them is an [`Type::Array`].
     Bytes {
         bound: Option<usize>,
@@ -36,11 +38,33 @@ pub(crate) enum Type {
         element: Box<Type>,
         len: usize,
     },
-    /// The key is `Bool`, `Int`, `Char`, `String`, an id, or a generated plain enum or bitmask.
+    /// The key is `Bool`, `Int`, `Char`, `String`, an id, a frozen struct, a generated
+    /// plain enum or bitmask, or a tuple of those.
     Map {
         key: Box<Type>,
         value: Box<Type>,
         bound: Option<usize>,
+    },
+    /// The element is a type that a map's key could be.
+    Set {
+        element: Box<Type>,
+        bound: Option<usize>,
+    },
+    /// Numbers that scripts use in place. The element is an `Int`, `F32` or `F64`. As the whole type
+    /// of an `in` parameter, it is one that the function may change.
+    Buffer {
+        element: Box<Type>,
+        bound: Option<usize>,
+    },
+    /// It has from 2 to 8 parts.
+    Tuple(Vec<Type>),
+    /// From a start up to an end, which is left out. It holds an `Int`, `F32` or `F64`.
+    Range(Box<Type>),
+    /// An `Int`, `F32` or `F64` under `@range`, `@min` or `@max`. It has at least one limit.
+    Limited {
+        number: Box<Type>,
+        min: Option<Limit>,
+        max: Option<Limit>,
     },
     /// Never directly holds another `Optional`.
     Optional(Box<Type>),
@@ -52,10 +76,111 @@ pub(crate) enum Type {
     Named(ItemId),
     /// Rust's `Box`, invisible to scripts. Only in a stored field of a generated struct,
     /// exception or variant: as its whole type, or as `Optional(Boxed(_))`. It holds a `Named`
-    /// value type or an `Array`.
+    /// value type, an `Array` or a `Tuple`.
     Boxed(Box<Type>),
     /// From `#[script_export]`, or a `native` type with `@rust`.
     Rust(RustType),
+}
+
+impl Type {
+    /// The types that it directly holds.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Sequence { element: inner, .. }
+            | Self::Array { element: inner, .. }
+            | Self::Set { element: inner, .. }
+            | Self::Buffer { element: inner, .. }
+            | Self::Limited { number: inner, .. }
+            | Self::Range(inner)
+            | Self::Optional(inner)
+            | Self::Iterator(inner)
+            | Self::Boxed(inner) => vec![inner],
+            Self::Map { key, value, .. } => vec![key, value],
+            Self::Tuple(parts) => parts.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Itself and the types inside it, looking only into those that `through` accepts.
+    pub fn walk(&self, through: impl Fn(&Self) -> bool) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            if through(next) {
+                pending.extend(next.parts().into_iter().rev());
+            }
+            Some(next)
+        })
+    }
+
+    /// Itself and all the types inside it.
+    pub fn layers(&self) -> impl Iterator<Item = &Self> {
+        self.walk(|_| true)
+    }
+
+    /// The same type with no `@range`.
+    pub fn unlimited(&self) -> &Self {
+        match self {
+            Self::Limited { number, .. } => number,
+            _ => self,
+        }
+    }
+
+    /// What a number must start as if its limits leave out zero: the limit that is nearest to it.
+    pub fn nearest_to_zero(&self) -> Option<Value> {
+        let Self::Limited { number, min, max } = self else {
+            return None;
+        };
+        let zero = match **number {
+            Self::Int(_) => Value::Int(0),
+            _ => Value::Float(0.0),
+        };
+        let above = min.filter(|_| !zero.is_within(*min, None));
+        above
+            .or(max.filter(|_| !zero.is_within(None, *max)))
+            .map(Limit::value)
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Int(_) | Self::F32 | Self::F64)
+    }
+}
+
+/// The least or the greatest value of a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Limit {
+    Int(i128),
+    /// The bits of an `f64` that is not NaN. Only a float has such a limit.
+    Float(u64),
+}
+
+impl Limit {
+    pub fn value(self) -> Value {
+        match self {
+            Self::Int(it) => Value::Int(it),
+            Self::Float(bits) => Value::Float(f64::from_bits(bits)),
+        }
+    }
+
+    /// How it compares with a number of its type. `None` for NaN.
+    fn compare(self, value: &Value) -> Option<std::cmp::Ordering> {
+        match (self, value) {
+            (Self::Int(it), Value::Int(value)) => it.partial_cmp(value),
+            (Self::Float(bits), Value::Float(value)) => f64::from_bits(bits).partial_cmp(value),
+            _ => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Limit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Int(it) => it.fmt(f),
+            Self::Float(bits) => {
+                f.write_str(format!("{:?}", f64::from_bits(bits)).trim_end_matches(".0"))
+            }
+        }
+    }
 }
 
 /// An integer type.
@@ -95,7 +220,8 @@ pub(crate) enum Value {
     Bool(bool),
     /// For `Int` and `Bits`.
     Int(i128),
-    /// For `F32` and `F64`, even when written as an integer. Finite, in an `F32` too.
+    /// For `F32` and `F64`, even when written as an integer. One that is finite is so in an
+    /// `F32` too.
     Float(f64),
     Char(char),
     String(String),
@@ -109,7 +235,8 @@ pub(crate) enum Value {
         item: ItemId,
         bits: u64,
     },
-    /// For `Sequence`, `Bytes` (as `Int`s) and `Array` (exactly its length).
+    /// For `Sequence`, `Set`, `Buffer` and `Bytes` (as `Int`s), and with exactly their length for
+    /// `Array`, `Tuple` and `Range`.
     List(Vec<Value>),
     /// From `#[script_export]`.
     Rust {
@@ -125,6 +252,14 @@ pub(crate) enum Value {
     },
     /// An empty `Optional`.
     Null,
+}
+
+impl Value {
+    /// Whether this number is within the limits, which NaN never is.
+    pub fn is_within(&self, min: Option<Limit>, max: Option<Limit>) -> bool {
+        min.is_none_or(|it| it.compare(self).is_some_and(|it| it.is_le()))
+            && max.is_none_or(|it| it.compare(self).is_some_and(|it| it.is_ge()))
+    }
 }
 
 /// Where Rust has a [`Value::Native`].

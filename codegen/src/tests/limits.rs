@@ -95,6 +95,21 @@ fn chains_of_declarations() {
         assert_eq!(messages(chain(127)), "");
         refused(chain(1000), "limit of 128");
     }
+    // Each of these takes more stack for a link than the chains above.
+    let links: [fn(usize) -> String; 5] = [
+        |n| format!("typedef tuple<@min(0) T{}, long> T{n};", n + 1),
+        |n| format!("typedef set<T{}> T{n};", n + 1),
+        |n| format!("@max(C{}) typedef long T{n}; const T{n} C{n} = 0;", n + 1),
+        |n| format!("const fixed<C{}, 0> C{n} = 1;", n + 1),
+        |n| format!("bitmask B{n} {{ @position(F{}) F{n} }};", n + 1),
+    ];
+    for link in links {
+        assert!(messages(lines(1000, link)).contains("limit of 128"));
+    }
+    let methods = lines(1000, |n| {
+        format!("enum E{n} {{ V{n}; void f(E{0} e = V{0}); }};", n + 1)
+    });
+    assert_eq!(messages(methods + "enum E1000 { V1000 };"), "");
     let backward = lines(1000, |n| format!("typedef T{n} T{};", n + 1));
     assert_eq!(messages(format!("typedef long T0; {backward}")), "");
     let structs = lines(3000, |n| format!("struct S{n} {{ S{} next; }};", n + 1));
@@ -103,6 +118,14 @@ fn chains_of_declarations() {
         format!("{structs} struct S3000 {{ S0 first; }};"),
         "contains itself",
     );
+}
+
+#[test]
+fn tuples_of_tuples() {
+    let doubling =
+        |n| lines(n, |n| format!("typedef tuple<T{n}, T{n}> T{};", n + 1)) + "typedef long T0;";
+    assert_eq!(messages(doubling(6)), "");
+    refused(doubling(30), "limit of 128");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Tests of the front end as a whole: text in, a model or diagnostics out.
 
 mod diagnostics;
+#[cfg(feature = "cli")]
+mod dialects;
 mod limits;
 mod model;
 mod robustness;

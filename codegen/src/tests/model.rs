@@ -432,3 +432,10 @@ fn overrides_point_at_the_first_declaration() {
     );
     assert_eq!(leaf.ext_trait, None);
 }
+
+#[test]
+fn an_enums_method_may_use_a_constant_that_needs_the_enum() {
+    let model = valid("const E FIRST = A; enum E { A, B; E or(E other = FIRST); };");
+    let methods = &item(&model, "E").kind.members().unwrap().methods;
+    assert_eq!(methods[0].callable.signature, "or(E other = A)");
+}

@@ -8,7 +8,8 @@ use super::{SAMPLE, check, valid};
 
 const WORDS: &str = "module struct union switch case default enum bitmask bitset bitfield class \
     interface exception typedef const callback operator attribute readonly virtual override static \
-    raises in out long string sequence map optional iterator void valuetype A B A B x 0 1 -1 1.5 \
+    raises in out long string sequence map optional iterator void valuetype public supports component tuple set buffer range \
+    path nan @min(1) @frozen @role(call) @keyword += CORBA::Policy A B A B x 0 1 -1 1.5 \
     'c' \"s\" \" ' { } { } ( ) < > [ ] ; ; ; , : :: = + / << ~ @default @name @external @ # ## \
     \n \n#define \n#if \n#else \n#endif \n#include /* */ /// \\ é";
 

@@ -181,3 +181,36 @@ fn the_builder_writes_stubs_only_when_they_change() {
         std::time::UNIX_EPOCH
     );
 }
+
+#[test]
+fn the_command_and_the_builder_merge_the_same_additions() {
+    let dir = project(&[
+        ("a.idl", TWO_MODULES),
+        ("out/b.pyi.extra", "x: int"),
+        ("wheel/b/__init__.pyi.extra", "y: int"),
+    ]);
+    let path = |name: &str| dir.path().join(name);
+    let ends_with = |name: &str, end: &str| fs::read_to_string(path(name)).unwrap().ends_with(end);
+    let builder = yagagen::Builder::new().file(path("a.idl"));
+    let builder = builder.out_dir(path("rust")).stubs(path("out"));
+    builder.try_build().unwrap();
+    assert!(ends_with("out/b.pyi", "\nx: int\n"));
+    assert_eq!(run(&dir, "stubs a.idl --out out --check").0, 0);
+
+    fs::write(path("out/b.pyi.extra"), "x: str").unwrap();
+    let (status, stderr) = run(&dir, "stubs a.idl --out out --check");
+    assert!(
+        status == 1 && stderr.contains("b.pyi` is stale"),
+        "{stderr}"
+    );
+
+    assert_eq!(run(&dir, "stubs a.idl --out wheel --wheel").0, 0);
+    assert!(ends_with("wheel/b/__init__.pyi", "\ny: int\n"));
+
+    fs::write(path("out/a.pyi.extra"), "").unwrap();
+    let (status, stderr) = run(&dir, "stubs a.idl --out out");
+    assert!(
+        status == 2 && stderr.contains("the API has no `a.pyi`"),
+        "{stderr}"
+    );
+}

@@ -261,9 +261,38 @@ class Python(Case):
                         time.sleep(0)
             threading.Thread(target=spin, daemon=True).start()
             """,
-            "only on the thread that first imported their module",
+            "only on the thread that made their Vm or first imported their module",
             "in use on the thread that first imported it",
             "dropped passed",
+        )
+
+    def test_plain_data_crosses_a_process_pool(self) -> None:
+        self.check(
+            """
+            import copy, multiprocessing, probe
+            with multiprocessing.get_context("fork").Pool(2) as pool:
+                print(pool.map(copy.copy, [probe.Note("a")]), pool.map(probe.Note, "b"))
+            """,
+            '[Note(text="a")] [Note(text="b")]',
+        )
+
+    def test_exit_while_a_daemon_thread_converts_an_argument(self) -> None:
+        self.check(
+            """
+            import physics, sys, threading, time
+            inside = threading.Event()
+            class Endless:
+                def __float__(self):
+                    inside.set()
+                    while True:
+                        time.sleep(0.001)
+            class Slow:
+                def __del__(self, sleep=time.sleep):
+                    sleep(0.1)
+            sys.slow = Slow()
+            threading.Thread(target=physics.Vec2, args=[Endless()], daemon=True).start()
+            inside.wait()
+            """
         )
 
     def test_a_thread_that_imported_it_ends(self) -> None:

@@ -212,7 +212,7 @@ impl<'a> Printer<'a> {
             }
         };
         // Only a value's method shows scripts whether it changes its receiver.
-        let is_const = node.kind == Kind::Operator
+        let is_const = (node.kind == Kind::Operator && !node.has(Kind::Word, "assigns"))
             || (node.has(Kind::Word, "const")
                 && !matches!(owner.kind, Kind::Class | Kind::Interface));
         let qualifier = if is_const { " const" } else { "" };
@@ -254,8 +254,12 @@ fn results(node: &Node) -> (Option<&Node>, Vec<Node>) {
 /// False for what attributes can be put on, but installing then refuses.
 fn can_hold(owner: &Node, member: &Node) -> bool {
     let has_data = |it: &Node| it.all(Kind::Field).next().is_some();
-    !matches!(owner.kind, Kind::Enum | Kind::Bitmask)
-        || (member.kind != Kind::Field
-            && owner.all(Kind::Entry).any(has_data)
-            && !owner.has(Kind::Note, "untagged"))
+    match owner.kind {
+        Kind::Enum if owner.has(Kind::Note, "untagged") || owner.has(Kind::Note, "strings") => {
+            false
+        }
+        Kind::Enum if owner.all(Kind::Entry).any(has_data) => member.kind != Kind::Field,
+        Kind::Enum => matches!(member.kind, Kind::Method | Kind::Constructor),
+        kind => kind != Kind::Bitmask,
+    }
 }

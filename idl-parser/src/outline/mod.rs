@@ -8,6 +8,8 @@ mod layout;
 mod names;
 mod types;
 
+use std::fmt::Display;
+
 pub use layout::print;
 
 macro_rules! kinds {
@@ -57,7 +59,6 @@ kinds! {
     Array
     /// The text is the width.
     Bits
-    Tuple
     /// A function's several results.
     Several
 
@@ -81,6 +82,8 @@ kinds! {
 
     /// A value that only Rust knows. The text is what a review can say of it.
     Native
+    /// A number with limits. The text is their annotation, without its `@`.
+    Limited
 }
 
 impl Kind {
@@ -91,6 +94,15 @@ impl Kind {
             self,
             Module | Struct | Exception | Enum | Bitmask | Class | Interface | Callback | Typedef
         )
+    }
+}
+
+/// The annotation, without its `@`, that gives a number these limits.
+pub fn limits(min: Option<impl Display>, max: Option<impl Display>) -> String {
+    match (min, max) {
+        (Some(min), Some(max)) => format!("range(min = {min}, max = {max})"),
+        (Some(min), None) => format!("min({min})"),
+        (None, max) => max.map(|it| format!("max({it})")).unwrap_or_default(),
     }
 }
 

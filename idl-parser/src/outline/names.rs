@@ -11,13 +11,13 @@ const RESERVED: &str = "attribute boolean case char const default double enum ex
 
 /// Words that need it where they could start a statement.
 const LEADING: &str = "abstract alias bitfield bitmask bitset callback class component connector \
-    custom eventtype fixed home import local native oneway override porttype static typeid \
-    typeprefix valuetype virtual";
+    custom eventtype fixed home import local native oneway override porttype private public static \
+    typeid typeprefix valuetype virtual";
 
 /// Built-in names that a type would hide, and those that a value would.
 const TYPES: &str =
-    "any bool int16_t int32_t int64_t int8_t object uint16_t uint32_t uint64_t uint8_t";
-const VALUES: &str = "false native null true";
+    "any bool int16_t int32_t int64_t int8_t object path uint16_t uint32_t uint64_t uint8_t";
+const VALUES: &str = "false inf nan native null true";
 
 /// How a name is used.
 #[derive(Clone, Copy, PartialEq)]

@@ -35,10 +35,10 @@ fn is(ty: &Node, word: &str) -> bool {
     ty.kind == Kind::BuiltIn && ty.text == word
 }
 
-/// `ty` without its `optional`s.
+/// `ty` without its `optional`s and its limits.
 fn content(ty: &Node) -> &Node {
     match &ty.children[..] {
-        [inner] if is(ty, "optional") => content(inner),
+        [inner] if is(ty, "optional") || ty.kind == Kind::Limited => content(inner),
         _ => ty,
     }
 }
@@ -54,20 +54,15 @@ impl Scopes<'_> {
                 let (element, lengths) = self.declared_type(&ty.children[0]);
                 (element, format!("[{}]{lengths}", ty.text))
             }
-            // To scripts a tuple is a list of a fixed length.
-            Kind::Tuple | Kind::Several => {
-                let (parts, length) = (parts(), format!("[{}]", ty.children.len()));
-                if parts.iter().any(|it| *it != parts[0]) {
-                    return (format!("any {}", remark(&parts.join(", "))), length);
-                }
-                let (element, lengths) = self.declared_type(&ty.children[0]);
-                (element, length + &lengths)
+            Kind::Limited => (format!("@{} {}", ty.text, parts().concat()), String::new()),
+            Kind::Several => (format!("tuple<{}>", parts().join(", ")), String::new()),
+            _ if is(ty, "optional") && is(&ty.children[0], "optional") => {
+                self.declared_type(&ty.children[0])
             }
-            _ if is(ty, "optional") => (format!("optional<{}>", self.ty(content(ty))), "".into()),
             _ if ty.children.is_empty() => (ty.text.clone(), String::new()),
             _ => {
                 let mut parts = parts();
-                if is(ty, "sequence") && parts[0] == "uint8_t" {
+                if (is(ty, "sequence") || is(ty, "buffer")) && parts[0] == "uint8_t" {
                     parts[0] = "octet".into();
                 }
                 (format!("{}<{}>", ty.text, parts.join(", ")), String::new())
@@ -81,6 +76,9 @@ impl Scopes<'_> {
     }
 }
 
+/// The types whose values are written as a list.
+const LISTED: [&str; 5] = ["sequence", "set", "buffer", "tuple", "range"];
+
 /// A value of the type `ty`, unless the IDL cannot write it.
 pub(super) fn value(it: &Node, ty: &Node) -> Option<String> {
     if (it.kind, &*it.text) == (Kind::Literal, "null") {
@@ -90,7 +88,10 @@ pub(super) fn value(it: &Node, ty: &Node) -> Option<String> {
     match it.kind {
         _ if is(ty, "any") || is(ty, "object") => None,
         Kind::Literal if is(ty, "float") || is(ty, "double") => {
-            let number: f64 = it.text.parse().ok().filter(|it: &f64| it.is_finite())?;
+            let number: f64 = it.text.parse().ok()?;
+            if number.is_nan() {
+                return Some("nan".into());
+            }
             let text = match is(ty, "float") {
                 true => format!("{:?}", number as f32),
                 false => format!("{number:?}"),
@@ -101,7 +102,7 @@ pub(super) fn value(it: &Node, ty: &Node) -> Option<String> {
         }
         Kind::Literal if ty.kind != Kind::Named => Some(it.text.clone()),
         Kind::Text if is(ty, "char") => Some(quoted(&it.text, '\'')),
-        Kind::Text if is(ty, "string") => Some(quoted(&it.text, '"')),
+        Kind::Text if is(ty, "string") || is(ty, "path") => Some(quoted(&it.text, '"')),
         Kind::Text if ty.has(Kind::Word, "enum") => Some(identifier(&it.text, Role::Value)),
         Kind::Entries if it.children.is_empty() => Some("0".into()),
         Kind::Entries => {
@@ -109,8 +110,10 @@ pub(super) fn value(it: &Node, ty: &Node) -> Option<String> {
             let names = Vec::from_iter(names.map(|it| identifier(&it.text, Role::Value)));
             Some(names.join(" | "))
         }
-        Kind::List if ty.kind == Kind::Array || is(ty, "sequence") => {
-            let items = it.children.iter().map(|it| value(it, &ty.children[0]));
+        Kind::List if ty.kind == Kind::Array || LISTED.iter().any(|it| is(ty, it)) => {
+            let part = |at| ty.children.get(if is(ty, "tuple") { at } else { 0 });
+            let items = it.children.iter().enumerate();
+            let items = items.map(|(at, it)| value(it, part(at)?));
             let items = items.collect::<Option<Vec<_>>>()?;
             Some(format!("{{{}}}", items.join(", ")))
         }

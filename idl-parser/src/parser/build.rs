@@ -157,6 +157,14 @@ impl Builder<'_> {
                     return Statement::Open(Box::new(Head {
                         decl,
                         typedef,
+                        box_name: find(found, Rule::box_name)
+                            .map(|it| self.ident(part(it, Rule::name))),
+                        access: find(found, Rule::access).map(|it| {
+                            match self.token(it).is("public") {
+                                true => (Modifier::Public, self.span(it)),
+                                false => (Modifier::Private, self.span(it)),
+                            }
+                        }),
                         labels,
                     }));
                 }
@@ -179,6 +187,8 @@ impl Builder<'_> {
             Rule::annotation_head => DeclKind::Annotation,
             Rule::type_head => DeclKind::Type(self.type_head(found)),
             Rule::forward => DeclKind::Forward(keyword(found)),
+            Rule::value_head => DeclKind::Type(self.value_head(found)),
+            Rule::value_forward => DeclKind::Forward(Keyword::ValueType),
             Rule::native => typedef(TypeKind::Native, decl.name.span),
             Rule::value_box => typedef(TypeKind::Optional(self.type_in(found)), decl.name.span),
             Rule::constant => match self.value_in(found) {
@@ -186,22 +196,15 @@ impl Builder<'_> {
                 None => DeclKind::Refused,
             },
             Rule::enumerator => DeclKind::Enumerator(self.params(found), self.value_in(found)),
-            Rule::refused => {
-                self.refuse(found, &mut decl);
-                DeclKind::Refused
-            }
+            Rule::unsupported => self.unsupported(found, &mut decl),
             _ => DeclKind::Operation(self.operation(found, &mut decl)),
         };
         decl
     }
 
-    fn refuse(&mut self, found: &Match, decl: &mut Decl) {
-        let (what, help) = match find(found, Rule::refused_word) {
-            Some(word) if word.text.contains("type ") && !word.text.contains("port") => (
-                format!("`{}`", word.text.trim()),
-                "use a struct for data, or an interface",
-            ),
-            Some(word) => (format!("`{}`", word.text.trim()), "use an interface"),
+    fn unsupported(&mut self, found: &Match, decl: &mut Decl) -> DeclKind {
+        let what = match find(found, Rule::unsupported_word) {
+            Some(word) => format!("a `{}`", word.text.trim()),
             None => {
                 // An instance, `module A<long> B;`, declares its last word.
                 let last = &self.tokens[found.tokens.end - 2];
@@ -209,14 +212,26 @@ impl Builder<'_> {
                     text: last.text.to_string(),
                     span: last.span,
                 };
-                (
-                    "a template module".into(),
-                    "write the module out, or use a macro",
-                )
+                "a template module".into()
             }
         };
-        let error = Diagnostic::error(self.token(found).span, format!("{what} is not supported"));
-        self.diagnostics.push(error.help(help));
+        let message = format!("{what} has no meaning for scripts, so it is left out");
+        self.diagnostics
+            .push(Diagnostic::warning(self.token(found).span, message));
+        DeclKind::Unsupported(what)
+    }
+
+    fn value_head(&mut self, found: &Match) -> TypeDecl {
+        let is_abstract = part(found, Rule::value_word).text.starts_with("abstract");
+        let mut decl = empty(match is_abstract || find(found, Rule::supports).is_some() {
+            true => Keyword::Interface,
+            false => Keyword::ValueType,
+        });
+        decl.bases = [Rule::value_bases, Rule::supports]
+            .map(|it| self.paths(found, it))
+            .concat();
+        decl.nullable = true;
+        decl
     }
 
     fn type_head(&mut self, found: &Match) -> TypeDecl {
@@ -313,6 +328,8 @@ impl Builder<'_> {
                 "override" => Modifier::Override,
                 "readonly" => Modifier::Readonly,
                 "const" => Modifier::Const,
+                "public" => Modifier::Public,
+                "private" => Modifier::Private,
                 // `oneway` is about delivery over a network.
                 _ => return None,
             };
@@ -390,5 +407,6 @@ fn empty(keyword: Keyword) -> TypeDecl {
         switch: None,
         body: Vec::new(),
         damaged: false,
+        nullable: false,
     }
 }

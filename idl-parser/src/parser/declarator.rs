@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::ast::{Annotation, Decl, DeclKind, Expr, Field, Ident, Path, TypeExpr, TypeKind};
+use crate::ast::{
+    Annotation, Decl, DeclKind, Expr, Field, Ident, Modifier, Path, TypeExpr, TypeKind,
+};
 use crate::{Diagnostic, Span};
 
 pub(super) type Labels = Rc<[(Option<Expr>, Span)]>;
@@ -11,6 +13,10 @@ pub(super) type Labels = Rc<[(Option<Expr>, Span)]>;
 pub(super) struct Head {
     pub decl: Decl,
     pub typedef: bool,
+    /// The `A` of `valuetype A struct B { .. };`.
+    pub box_name: Option<Ident>,
+    /// The `public` or `private` of the fields that follow its `}`.
+    pub access: Option<(Modifier, Span)>,
     pub labels: Labels,
 }
 
@@ -78,6 +84,8 @@ impl Head {
         let Self {
             mut decl,
             typedef,
+            box_name,
+            access,
             labels,
         } = self;
         if decl.name.text.is_empty() && matches!(decl.kind, DeclKind::Type(_)) {
@@ -102,11 +110,25 @@ impl Head {
             common.annotations = std::mem::take(&mut decl.annotations);
             common.doc = decl.doc.clone();
         }
-        let field = plain_field(named(&decl.name), labels);
+        if let Some((_, span)) = access.filter(|_| names.is_empty()) {
+            errors.push(Diagnostic::error(
+                span,
+                "only a field can be `public` or `private`",
+            ));
+        }
+        let mut field = plain_field(named(&decl.name), labels);
+        field.modifiers.extend(access);
+        let value_box = box_name.map(|name| {
+            let (kind, span) = (Rc::new(TypeKind::Optional(field.ty.clone())), name.span);
+            bare(name, DeclKind::Typedef(TypeExpr { kind, span }))
+        });
         let names = names
             .into_iter()
             .map(|it| it.declare(&common, &field, typedef, errors));
-        std::iter::once(decl).chain(names).collect()
+        std::iter::once(decl)
+            .chain(names)
+            .chain(value_box)
+            .collect()
     }
 }
 

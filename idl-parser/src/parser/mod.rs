@@ -267,6 +267,7 @@ impl Parser<'_> {
                 it.damaged = self.skipped > skipped;
             }
             DeclKind::Annotation => drop(self.body(Rule::in_type, &name)),
+            DeclKind::Unsupported(_) => self.skip_body(),
             _ => {
                 self.skip_body();
                 self.forget(start);

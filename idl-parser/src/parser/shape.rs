@@ -86,7 +86,10 @@ fn parse(rule: Rule, text: &str, starts: &[usize]) -> Result<Match, Failure> {
 fn matched(pair: pest::iterators::Pair<'_, Rule>, starts: &[usize]) -> Match {
     let span = pair.as_span();
     Match {
-        rule: pair.as_rule(),
+        rule: match pair.as_rule() {
+            Rule::keyword_name => Rule::name,
+            rule => rule,
+        },
         tokens: token_at(starts, span.start())..token_at(starts, span.end()),
         text: span.as_str().to_owned(),
         parts: pair.into_inner().map(|it| matched(it, starts)).collect(),

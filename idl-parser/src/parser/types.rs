@@ -26,7 +26,13 @@ impl Builder<'_> {
             Rule::map => TypeKind::Map(element(), element(), bound),
             Rule::optional => TypeKind::Optional(element()),
             Rule::iterator => TypeKind::Iterator(element()),
-            Rule::fixed => TypeKind::Fixed,
+            Rule::set => TypeKind::Set(element(), bound),
+            Rule::buffer => TypeKind::Buffer(element(), bound),
+            Rule::range => TypeKind::Range(element()),
+            Rule::tuple => TypeKind::Tuple(all(found, Rule::element).map(|_| element()).collect()),
+            Rule::fixed => {
+                TypeKind::Fixed(all(found, Rule::bound).map(|it| self.expr(it)).collect())
+            }
             _ => TypeKind::Named(self.path(found)),
         };
         let span = self.span(whole);

@@ -42,11 +42,17 @@ impl<'a> Read<'a> for &'a Value {
     }
 
     fn int(self) -> Option<i64> {
-        None
+        match *self {
+            Value::Int(it) => Some(it),
+            _ => None,
+        }
     }
 
     fn float(self) -> Option<f64> {
-        None
+        match *self {
+            Value::Float(it) => Some(it),
+            _ => None,
+        }
     }
 
     fn items(self, mut each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
@@ -101,10 +107,29 @@ impl<'a> Read<'a> for &'a Value {
 impl HostOut<'_> {
     fn put(self, value: impl Into<Value>) -> Result<()> {
         match self {
-            Self::Value(place) => *place = value.into(),
+            Self::Value(place) | Self::Exact(place) => *place = value.into(),
             Self::Stream(stream) => stream.value(value.into())?,
         }
         Ok(())
+    }
+
+    fn part(&self, fill: Fill<'_>) -> Result<Value> {
+        match self {
+            Self::Exact(_) => Out::capture_exact(fill),
+            _ => Out::capture(fill),
+        }
+    }
+
+    fn parts(&self, len: usize, fill: Fill<'_>) -> Result<Vec<Value>> {
+        (0..len).map(|_| self.part(fill)).collect()
+    }
+
+    fn group(self, group: fn(Vec<Value>) -> Group, len: usize, fill: Fill<'_>) -> Result<()> {
+        if !matches!(self, Self::Exact(_)) {
+            return self.list(len, fill);
+        }
+        let parts = self.parts(len, fill)?;
+        self.put_native(ExportedKind::Group(Box::new(group(parts))))
     }
 
     fn put_native(self, content: ExportedKind) -> Result<()> {
@@ -153,19 +178,39 @@ impl<'a> Write<'a> for HostOut<'a> {
         if let Self::Stream(stream) = self {
             return stream.list(len, fill);
         }
-        self.put(
-            (0..len)
-                .map(|_| Out::capture(&mut *fill))
-                .collect::<Result<Vec<_>>>()?,
-        )
+        let parts = self.parts(len, fill)?;
+        self.put(parts)
+    }
+
+    fn tuple(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        if let Self::Stream(stream) = self {
+            return stream.group("tuple", len, fill);
+        }
+        self.group(Group::Tuple, len, fill)
+    }
+
+    fn set(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        if let Self::Stream(stream) = self {
+            return stream.group("set", len, fill);
+        }
+        self.group(Group::Set, len, fill)
+    }
+
+    fn range(self, start: i64, end: i64) -> Result<()> {
+        if matches!(self, Self::Exact(_)) {
+            return self.put_native(ExportedKind::Group(Box::new(Group::Range(start, end))));
+        }
+        let mut ends = [start, end].into_iter();
+        self.list(2, &mut |out| out.int(ends.next().unwrap_or(end)))
     }
 
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
         if let Self::Stream(stream) = self {
             return stream.map(len, fill);
         }
-        let entries = (0..len).map(|_| Ok((Out::capture(&mut *fill)?, Out::capture(&mut *fill)?)));
-        self.put(Value::Map(entries.collect::<Result<_>>()?))
+        let entries = (0..len).map(|_| Ok((self.part(fill)?, self.part(fill)?)));
+        let entries = entries.collect::<Result<_>>()?;
+        self.put(Value::Map(entries))
     }
 
     fn several(self, len: usize, fill: Fill<'_>) -> Result<()> {
@@ -183,7 +228,7 @@ impl<'a> Write<'a> for HostOut<'a> {
     fn inline(self, record: &'static Record, value: &dyn Any) -> Result<()> {
         match self {
             Self::Stream(stream) => stream.record(record, value),
-            Self::Value(_) => {
+            Self::Value(_) | Self::Exact(_) => {
                 self.put_native(ExportedKind::Record(record, record.ty().copy(value)))
             }
         }

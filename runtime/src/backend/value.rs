@@ -5,8 +5,8 @@ use std::any::Any;
 use std::borrow::Cow;
 
 use crate::binding::{
-    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, In, Inline, Peek, Record,
-    View,
+    Argument, BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, In, Inline,
+    Memory, Peek, Record, View, Wanted,
 };
 use crate::handle::{Keep, Raw};
 use crate::{Language, Object, Result};
@@ -72,6 +72,40 @@ pub(crate) trait Read<'a>: Copy {
         self.entries(each)
     }
 
+    /// Whether a table has a first element, and so is meant as a list.
+    fn is_list(self) -> bool {
+        false
+    }
+
+    /// Asks a value of some other type to stand for a `wanted` one, as Python's `__index__` does, and
+    /// gives `read` the answer. Returns `false` if it has none. It may run a script.
+    fn coerce(self, _wanted: Wanted, _read: &mut dyn FnMut(In<'_>) -> Result<()>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Whether reading its items uses them up, as it does those of a generator.
+    fn is_read_once(self) -> bool {
+        false
+    }
+
+    /// The numbers of a value that shares its memory, such as a numpy array.
+    fn memory(self) -> Option<Memory> {
+        None
+    }
+
+    /// Fails, saying why, unless [`set_item`](Self::set_item) would reach the script's own value.
+    fn check_mutable(self) -> Result<()> {
+        Err(crate::Error::of(
+            crate::ErrorKind::Type,
+            "it is passed as a copy",
+        ))
+    }
+
+    /// Changes one element of a list, counted from 0.
+    fn set_item(self, _index: usize, _value: &dyn Argument) -> Result<()> {
+        self.check_mutable()
+    }
+
     /// The language's own word for the type of a value that is not native.
     fn type_name(self) -> String;
 
@@ -117,6 +151,22 @@ pub(crate) trait Write<'a>: Sized {
     fn list(self, len: usize, fill: Fill<'_>) -> Result<()>;
     /// A plain table, dict or object map. Calls `fill` twice for each of `len` entries.
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()>;
+    /// A tuple, in a language that has them.
+    fn tuple(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        self.list(len, fill)
+    }
+
+    /// A set, in a language that has them or has a usual way to write one.
+    fn set(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        self.list(len, fill)
+    }
+
+    /// A range of integers, in a language that has them.
+    fn range(self, start: i64, end: i64) -> Result<()> {
+        let mut ends = [start, end].into_iter();
+        self.tuple(2, &mut |out| out.int(ends.next().unwrap_or(end)))
+    }
+
     /// Two or more results of one call.
     fn several(self, len: usize, fill: Fill<'_>) -> Result<()>;
     /// The result of a function that has none.

@@ -22,6 +22,9 @@ pub(crate) struct Conventions {
     pub integers_are_signed: bool,
     /// Whether the keys of its maps are always text.
     pub keys_are_text: bool,
+    /// Whether it has tuples, and ranges of integers. Scripts can change neither.
+    pub has_tuples: bool,
+    pub has_ranges: bool,
     /// Whether its lists and maps are references, which two places can share.
     pub shares_containers: bool,
     /// Whether every use of a constant gets the same value. A constant struct is then read-only.
@@ -49,6 +52,8 @@ const HOST: Conventions = Conventions {
     strings_are_bytes: false,
     integers_are_signed: false,
     keys_are_text: false,
+    has_tuples: false,
+    has_ranges: false,
     shares_containers: false,
     shares_constants: false,
     has_live_globals: true,
@@ -81,6 +86,8 @@ const PYTHON: Conventions = Conventions {
     shares_containers: true,
     shares_constants: true,
     has_live_globals: false,
+    has_tuples: true,
+    has_ranges: true,
     subclasses_builtins: true,
     base_init: "`super().__init__(...)` in the subclass's `__init__`",
     // 1,000 frames, each under a C function as large as `list.sort`.
@@ -97,6 +104,7 @@ const RHAI: Conventions = Conventions {
     has_dotted_modules: false,
     integers_are_signed: true,
     keys_are_text: true,
+    has_ranges: true,
     base_init: "`this.base.init(...)` in the subclass's `init`",
     ..HOST
 };

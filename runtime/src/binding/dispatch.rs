@@ -1,18 +1,20 @@
-//! The enums that pass each read and write on to the right language.
+//! The enums that pass each read and write on to the right language, and the few other things that
+//! only a language can do.
 //!
 //! This is the only file in the lower layers that names the languages. With enums in place of
 //! generics, a thunk is compiled once. With enums in place of trait objects, each call can be
 //! inlined.
 
 use std::any::Any;
+use std::error::Error as StdError;
 
 use super::{
-    BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline, Peek,
-    Record, View,
+    Argument, BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline,
+    Memory, Peek, Record, View, Wanted,
 };
 use crate::backend::{Arguments, Read, Write};
 use crate::handle::{Keep, Raw};
-use crate::{Language, Object, Result, Value};
+use crate::{Error, Language, Object, Result, Value};
 
 /// Evaluates `$body` with `$it` bound to whichever language's value `$value` holds.
 macro_rules! each_language {
@@ -133,6 +135,35 @@ impl<'a> In<'a> {
         each_language!(self.0, Input, it => it.fields(&mut names, each))
     }
 
+    pub(crate) fn is_list(self) -> bool {
+        each_language!(self.0, Input, it => Read::is_list(it))
+    }
+
+    pub(super) fn coerce(
+        self,
+        wanted: Wanted,
+        read: &mut dyn FnMut(In<'_>) -> Result<()>,
+    ) -> Result<bool> {
+        each_language!(self.0, Input, it => it.coerce(wanted, read))
+    }
+
+    pub(crate) fn is_read_once(self) -> bool {
+        each_language!(self.0, Input, it => it.is_read_once())
+    }
+
+    #[inline]
+    pub(crate) fn memory(self) -> Option<Memory> {
+        each_language!(self.0, Input, it => it.memory())
+    }
+
+    pub(crate) fn check_mutable(self) -> Result<()> {
+        each_language!(self.0, Input, it => it.check_mutable())
+    }
+
+    pub(crate) fn set_item(self, index: usize, value: &dyn Argument) -> Result<()> {
+        each_language!(self.0, Input, it => it.set_item(index, value))
+    }
+
     pub(crate) fn is_callable(self) -> bool {
         each_language!(self.0, Input, it => it.is_callable())
     }
@@ -246,6 +277,9 @@ impl<'a> Out<'a> {
         fn list(len: usize, fill: Fill<'_>);
         fn map(len: usize, fill: Fill<'_>);
         fn several(len: usize, fill: Fill<'_>);
+        fn tuple(len: usize, fill: Fill<'_>);
+        fn set(len: usize, fill: Fill<'_>);
+        fn range(start: i64, end: i64);
         fn instance(object: &Raw, class: &'static Class);
         fn enumerator(enumeration: &'static Enumeration, number: i64);
         fn inline(record: &'static Record, value: &dyn Any);
@@ -254,4 +288,46 @@ impl<'a> Out<'a> {
         fn callable(callable: Callable);
         fn pinned(object: &Object);
     }
+}
+
+/// Runs `body` while other threads may use the interpreter, if `language` has a lock to release.
+pub(crate) fn without_lock(language: Option<Language>, body: &mut (dyn FnMut() + Send)) {
+    match language {
+        #[cfg(feature = "python")]
+        Some(Language::Python) => crate::python::without_gil(body),
+        _ => body(),
+    }
+}
+
+/// Issues a deprecation through the language's own warnings. `None` if it has none.
+pub(crate) fn deprecate(language: Language, _text: &dyn Fn() -> String) -> Option<Result<()>> {
+    match language {
+        #[cfg(feature = "python")]
+        Language::Python => Some(crate::python::deprecate(&_text())),
+        _ => None,
+    }
+}
+
+/// `error`, if it is of the type that a language's own crate returns.
+pub(crate) fn as_language_error(_error: &dyn Any) -> Option<&(dyn StdError + 'static)> {
+    let found = None;
+    #[cfg(feature = "mlua")]
+    let found = found.or_else(|| super::as_std::<mlua::Error>(_error));
+    #[cfg(feature = "python")]
+    let found = found.or_else(|| super::as_std::<pyo3::PyErr>(_error));
+    #[cfg(feature = "rhai")]
+    let found = found.or_else(|| Some(&**_error.downcast_ref::<Box<rhai::EvalAltResult>>()? as _));
+    found
+}
+
+/// Converts such an error, keeping what the script raised.
+pub(crate) fn from_language(_error: &(dyn StdError + 'static)) -> Option<Error> {
+    let made = None;
+    #[cfg(feature = "mlua")]
+    let made = made.or_else(|| Some(_error.downcast_ref::<mlua::Error>()?.clone().into()));
+    #[cfg(feature = "python")]
+    let made = made.or_else(|| Some(crate::python::copy_error(_error.downcast_ref()?)));
+    #[cfg(feature = "rhai")]
+    let made = made.or_else(|| Some(crate::rhai::copy_error(_error.downcast_ref()?)));
+    made
 }

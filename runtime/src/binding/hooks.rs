@@ -18,6 +18,9 @@ pub(crate) trait Hooks {
     /// Reports a warning about the script line that is calling Rust.
     fn warn(vm: VmId, text: String);
 
+    /// Reports the error of a script's function that has no caller to return it to.
+    fn report(function: &Object, error: crate::Error);
+
     /// Whether two pinned values are the same one.
     fn same(vm: &Rc<Vm>, a: Token, b: Token) -> bool;
     fn is_callable(object: &Object) -> bool;

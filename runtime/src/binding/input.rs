@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use super::{Codec, Conventions, In, Native};
+use super::{Codec, Conventions, In, LOCAL, Native};
 use crate::{Error, ErrorKind, Result};
 
 /// What a script value is. Looking runs no script code.
@@ -27,6 +27,35 @@ pub(crate) enum Peek<'a> {
     Table,
     Native(Native<'a>),
     Other,
+}
+
+/// What a value of another type may be able to stand for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    Bool,
+    Int,
+    Float,
+    /// The text of a file's path.
+    Path,
+    /// Any items.
+    List,
+    /// Items that have positions, as those of a tuple or a struct do.
+    Tuple,
+    /// The two ends of a range.
+    Range,
+    Map,
+}
+
+/// Runs a conversion whose failure leads to another of the same value.
+pub(crate) fn trying<T>(attempt: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            LOCAL.with(|it| it.is_trying.set(self.0));
+        }
+    }
+    let _outer = Restore(LOCAL.with(|it| it.is_trying.replace(true)));
+    attempt()
 }
 
 impl<'a> Peek<'a> {
@@ -65,9 +94,41 @@ impl In<'_> {
     /// The error for a value that is not the `expected` type.
     #[cold]
     pub(crate) fn mismatch(self, expected: impl Display) -> Error {
-        let got = self.type_name();
-        let message = format_args!("expected {expected}, got {got}");
-        Error::of(ErrorKind::Type, message)
+        let (expected, mut got) = (expected.to_string(), self.type_name());
+        if let (true, Ok(Peek::Native(native))) = (got == expected, self.peek()) {
+            got = format!("{}.{got}", native.scope());
+        }
+        Error::of(
+            ErrorKind::Type,
+            format_args!("expected {expected}, got {got}"),
+        )
+    }
+
+    /// Reads what this value gives when it is asked to stand for a `wanted` one. `None` if it cannot.
+    pub(crate) fn coerced<T>(
+        self,
+        wanted: Wanted,
+        read: impl FnOnce(In<'_>) -> Result<T>,
+    ) -> Option<Result<T>> {
+        let (mut read, mut made) = (Some(read), None);
+        let outcome = self.coerce_with(wanted, &mut |value| {
+            made = read.take().map(|read| read(value)).transpose()?;
+            Ok(())
+        });
+        outcome.map(|_| made).transpose()
+    }
+
+    fn coerce_with(
+        self,
+        wanted: Wanted,
+        read: &mut dyn FnMut(In<'_>) -> Result<()>,
+    ) -> Result<bool> {
+        if wanted == Wanted::List && LOCAL.with(|it| it.is_trying.get()) && self.is_read_once() {
+            let message =
+                "an iterator can be read only once, and here several types are tried: pass a list";
+            return Err(Error::of(ErrorKind::Type, message));
+        }
+        self.coerce(wanted, read)
     }
 }
 

@@ -29,6 +29,9 @@ mod trace;
 #[warn(missing_docs)]
 mod value;
 mod view;
+
+#[cfg(feature = "python")]
+pub(crate) use view::HAS_OTHER_THREADS;
 pub(crate) mod weight;
 
 use std::cell::Cell;
@@ -48,7 +51,7 @@ pub use output::*;
 pub(crate) use raised::Thrown;
 pub use review::*;
 pub use saving::*;
-pub(crate) use state::BindingState;
+pub(crate) use state::{BindingState, wrong_thread};
 pub use tables::*;
 pub use trace::*;
 pub use value::*;
@@ -65,6 +68,8 @@ struct Local {
     containers: Cell<usize>,
     /// How many untagged enums are being tried, one inside the other.
     untagged_depth: Cell<usize>,
+    /// Whether a conversion is one of several that are tried. See [`trying`].
+    is_trying: Cell<bool>,
     /// Where the last search in a `Value::Map` ended.
     last_entry: Cell<usize>,
     results: view::GetterResults,
@@ -78,7 +83,8 @@ thread_local! {
             deepest: Cell::new(MAX_VALUE_DEPTH),
             containers: Cell::new(0),
             untagged_depth: Cell::new(0),
-            last_entry: Cell::new(0),
+            is_trying: Cell::new(false),
+last_entry: Cell::new(0),
             results: view::GetterResults::new(),
         }
     };

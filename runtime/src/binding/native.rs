@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Args, Enumeration, Function, In, Inline, Out, Peek, Record, View};
+use super::{Args, Enumeration, Function, In, Inline, Out, Peek, Record, Role, View};
 use crate::handle::{Keep, Ref, RefMut};
 use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Result};
@@ -39,6 +39,23 @@ impl Native<'_> {
             Self::View(view) => view.ty().name(),
             Self::Enumerator(enumeration, _) => enumeration.about.name.text.to_owned(),
             Self::Callable(callable) => callable.function.label().to_owned(),
+        }
+    }
+
+    /// The module and the types around its type, joined by dots.
+    pub(crate) fn scope(&self) -> &'static str {
+        match self {
+            Self::Instance(object) => object.class().map_or("", |it| it.scope),
+            Self::Enumerator(enumeration, _) => enumeration.scope,
+            _ => self.record().map_or("", |it| it.scope),
+        }
+    }
+
+    /// What its methods are called on. That is itself, unless it is the value of an enum.
+    pub(crate) fn into_receiver(self) -> Self {
+        match self {
+            Self::Enumerator(of, number) => (of.receiver)(number).map_or(self, Self::View),
+            _ => self,
         }
     }
 
@@ -112,6 +129,16 @@ impl Native<'_> {
     /// Enum values and callbacks never change, so they stand for themselves.
     pub(crate) fn copy(&self, out: Out<'_>) -> Result<()> {
         match self {
+            _ if let Some(clone) = self.role(Role::Clone) => match self {
+                Self::Instance(object) if object.has_script_half() => {
+                    let (name, method) = (object.class_name(), clone.about.name.text);
+                    let message = format!(
+                        "cannot copy this {name}: `{method}` would leave out its subclass and its script fields"
+                    );
+                    Err(Error::of(ErrorKind::Type, message))
+                }
+                _ => clone.call(Some(self), Args::Host(&[]), out),
+            },
             Self::Instance(object) => {
                 let message = format!(
                     "cannot copy {}: a class is a reference",
@@ -132,7 +159,11 @@ impl Native<'_> {
         if let Self::View(view) = self
             && view.record().is_none()
         {
-            let Ok(other) = view.ty().read(other) else {
+            // A list does not equal a range or a generator that has its elements.
+            if !view.is_set() && matches!(other.peek()?, Peek::Other) {
+                return Ok(false);
+            }
+            let Ok(other) = super::trying(|| view.ty().read(other)) else {
                 return Ok(false);
             };
             return Ok(view.ty().same(&*view.lock()?, &*other));
@@ -144,7 +175,8 @@ impl Native<'_> {
             (Self::Instance(a), Native::Instance(b)) => a.address() == b.address(),
             (Self::Enumerator(a, x), Native::Enumerator(b, y)) => std::ptr::eq(*a, *b) && x == y,
             (Self::Callable(a), Native::Callable(b)) => {
-                a.value.ty().same(&*a.value.lock()?, &*b.value.lock()?)
+                std::ptr::eq(a.function, b.function)
+                    && a.value.ty().same(&*a.value.lock()?, &*b.value.lock()?)
             }
             _ => match (self.record(), other.record()) {
                 (Some(a), Some(b)) if std::ptr::eq(a, b) => a.same(&*self.lock()?, &*other.lock()?),
@@ -171,7 +203,7 @@ impl Native<'_> {
     }
 }
 
-/// A callback that wraps a Rust closure, or a function of another VM.
+/// A callback that wraps a Rust closure or a function of another VM, or a function as a value.
 #[derive(Clone)]
 pub(crate) struct Callable {
     pub(crate) function: &'static Function,
@@ -179,6 +211,12 @@ pub(crate) struct Callable {
 }
 
 impl Callable {
+    #[cfg(feature = "rhai")]
+    pub(crate) fn of_function(function: &'static Function) -> Self {
+        let value = View::snapshot(super::type_of::<(), ()>(), &());
+        Self { function, value }
+    }
+
     pub(crate) fn call(
         &self,
         args: Args<'_>,

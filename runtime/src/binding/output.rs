@@ -17,6 +17,8 @@ pub(crate) type Fill<'f> = &'f mut dyn FnMut(Out<'_>) -> Result<()>;
 /// The place for a value that stays in Rust.
 pub(crate) enum HostOut<'a> {
     Value(&'a mut Value),
+    /// A value that goes on to a script, and so keeps its tuples, sets and ranges.
+    Exact(&'a mut Value),
     /// The double reference is a thin pointer, which keeps this enum small.
     Stream(&'a &'a dyn Stream),
 }
@@ -26,6 +28,8 @@ pub(crate) trait Stream {
     /// Takes a value that is no list, map or record.
     fn value(&self, value: Value) -> Result<()>;
     fn list(&self, len: usize, fill: Fill<'_>) -> Result<()>;
+    /// A list that is a `"tuple"` or a `"set"`.
+    fn group(&self, kind: &str, len: usize, fill: Fill<'_>) -> Result<()>;
     fn map(&self, len: usize, fill: Fill<'_>) -> Result<()>;
     fn record(&self, record: &'static Record, value: &dyn Any) -> Result<()>;
 }
@@ -47,6 +51,13 @@ impl<'a> Out<'a> {
     pub(crate) fn capture(write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<Value> {
         let mut value = Value::Nil;
         write(Out(Output::Host(HostOut::Value(&mut value))))?;
+        Ok(value)
+    }
+
+    /// The same, for a value that is only ever written to a script.
+    pub(crate) fn capture_exact(write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<Value> {
+        let mut value = Value::Nil;
+        write(Out(Output::Host(HostOut::Exact(&mut value))))?;
         Ok(value)
     }
 }

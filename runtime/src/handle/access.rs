@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::borrow::{Claim, Flag, Ref, RefMut};
 use super::hooks::{Class, Hooks, Upper};
@@ -331,7 +332,14 @@ impl Raw {
         match self.state() {
             State::Owned | State::Lent | State::Shared => Error::of(
                 ErrorKind::Borrow,
-                format_args!("this {name} is already borrowed by a call that is still running"),
+                format_args!(
+                    "this {name} is already borrowed by a call that is still running{}",
+                    match BUFFERS.load(Ordering::Relaxed) {
+                        0 => "",
+                        _ =>
+                            ", or by a buffer of its numbers, such as a numpy array, that is still alive",
+                    }
+                ),
             ),
             State::Unbuilt => {
                 let how = self.home().map_or_else(
@@ -421,3 +429,6 @@ impl Keep {
         }
     }
 }
+
+/// How many of scripts' buffers hold a borrow, and can write to what they have borrowed.
+pub(crate) static BUFFERS: AtomicUsize = AtomicUsize::new(0);

@@ -200,7 +200,7 @@ impl Stack<'_> {
             return Ok(true);
         }
         let here = self.sites(1).next().unwrap_or_default().prefix;
-        self.push_text_or_failure(&format!("{here}{error}"));
+        self.push_text_or_failure(&format!("{here}{}", error.with_causes()));
         Ok(false)
     }
 }

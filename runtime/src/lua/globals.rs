@@ -45,7 +45,7 @@ impl Globals for Interpreter {
 impl Stack<'_> {
     /// The item that the value at `key` names, if it is a global that is looked up at each use.
     fn lazy_item(self, key: c_int) -> Option<&'static Item> {
-        let installed = self.state().installed.borrow();
+        let installed = self.state().installed();
         let global = installed.iter().filter(|it| it.is_global);
         self.with_bytes([key], |[name]| {
             let name = std::str::from_utf8(name?).ok()?;
@@ -127,7 +127,7 @@ fn read(stack: Stack<'_>) -> Result<c_int> {
     };
     stack.push_declared(Declared::Item(item))?;
     if !matches!(item, Item::Variable(_)) {
-        stack.state().note_use(item.about());
+        stack.state().note_use(item.about())?;
         stack.push_copy(-1);
         stack.replace_global(&stack.text(2).unwrap_or_default())?;
     }

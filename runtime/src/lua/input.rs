@@ -3,7 +3,7 @@
 use super::prelude::*;
 use super::table::{EachEntry, Keys, not_a_sequence};
 use crate::backend::Read;
-use crate::binding::{Convert, In, Inline, Peek};
+use crate::binding::{Convert, In, Inline, Peek, Role};
 
 #[cold]
 pub(super) fn finalized() -> Error {
@@ -149,6 +149,31 @@ impl<'a> Read<'a> for LuaIn<'a> {
         }
     }
 
+    fn is_list(self) -> bool {
+        let Self { stack, index } = self;
+        stack.is_table(index) && (stack.raw_len(index) > 0 || stack.has_metafield(index, "__len"))
+    }
+
+    fn check_mutable(self) -> Result<()> {
+        match self.stack.is_table(self.index) {
+            true => Ok(()),
+            false => Err(error!(Type, "it cannot be changed")),
+        }
+    }
+
+    fn set_item(self, index: usize, value: &dyn Argument) -> Result<()> {
+        let (stack, top) = (self.stack, self.stack.top());
+        let _restore = Restore(stack, top);
+        stack.reserve(3)?;
+        value.emit(stack.out())?;
+        if !stack.has_metatable(self.index) {
+            return stack.raw_set_at(self.index, position(index + 1));
+        }
+        stack.push_int(position(index + 1));
+        stack.push_accessor();
+        stack.call_at(top + 3, &[self.index, top + 2, top + 1], 0)
+    }
+
     fn type_name(self) -> String {
         match self.stack.kind(self.index) {
             Some(Kind::Type) => format!("the type {}", self.stack.name_of_type(self.index)),
@@ -160,7 +185,9 @@ impl<'a> Read<'a> for LuaIn<'a> {
     fn is_callable(self) -> bool {
         let Self { stack, index } = self;
         match self.peek() {
-            Ok(Peek::Native(native)) => matches!(native, Native::Callable(_)),
+            Ok(Peek::Native(native)) => {
+                matches!(native, Native::Callable(_)) || native.role(Role::Call).is_some()
+            }
             _ => stack.type_at(index) == api::LUA_TFUNCTION || stack.has_metafield(index, "__call"),
         }
     }

@@ -66,6 +66,14 @@ impl<'a> Write<'a> for LuaOut<'a> {
         })
     }
 
+    fn set(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        let mut is_member = false;
+        self.map(len, &mut |out| {
+            is_member = !is_member;
+            if is_member { fill(out) } else { out.bool(true) }
+        })
+    }
+
     fn several(self, len: usize, fill: Fill<'_>) -> Result<()> {
         if self.is_single() {
             return self.list(len, fill);
@@ -102,7 +110,7 @@ impl<'a> Write<'a> for LuaOut<'a> {
             return Ok(());
         }
         match view.record() {
-            Some(record) if record.is_opaque() => return stack.push_id(record, view),
+            Some(record) if record.identity.is_some() => return stack.push_id(record, view),
             Some(record) => stack.push_metatable_for(Type::Record(record))?,
             None if view.is_sequence() => stack.push_builtin(Builtin::Sequence),
             None if view.is_map() => stack.push_builtin(Builtin::Map),

@@ -8,21 +8,22 @@ use pyo3::exceptions::{
 };
 
 use super::ffi::exception::with_headroom;
-use super::ffi::{LOCALS, exception, interpreter, layout};
+use super::ffi::thread::Entered;
+use super::ffi::{LOCALS, exception};
 use super::prelude::*;
 use super::types::shared;
 use crate::binding::View;
 use crate::sys::{Origin, catch_panic};
 
-/// Runs the body of a slot, on the VM's thread only. `None` means that an exception is set.
+/// Runs the body of a slot. `None` means that an exception is set.
 #[inline(always)]
 pub fn trampoline<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
-    let Some(vm) = Interp::current() else {
-        raise(no_vm());
+    let Some(vm) = Entered::new() else {
+        raise(outlived());
         return None;
     };
     // Python counts only its own frames, and recursion through native code may have none.
-    if vm.state.stack_guard.is_nearly_gone() {
+    if !vm.is_visit() && vm.state.stack_guard.is_nearly_gone() {
         raise(crate::sys::stack::too_deep());
         return None;
     }
@@ -39,17 +40,18 @@ pub fn trampoline_status(body: impl FnOnce(&Interp) -> Result<()>) -> c_int {
     trampoline(body).map_or(-1, |()| 0)
 }
 
-#[cold]
-pub fn no_vm() -> Error {
-    if !interpreter::is_taken_elsewhere() {
-        layout::outlived()
-    } else if super::guest::is_extension() {
-        Error::new(
-            "native objects and functions work only on the thread that first imported their module",
-        )
-    } else {
-        Error::new("native objects and functions work only on the thread that made their Vm")
-    }
+/// Warns of a deprecation, at the line of the script that is running.
+pub(crate) fn deprecate(text: &str) -> Result<()> {
+    Python::attach(|_| {
+        glue::KINDS
+            .call("deprecated", &[object::text(py(), text)?])
+            .map(drop)
+    })
+}
+
+pub(crate) fn copy_error(error: &PyErr) -> Error {
+    let copy = Python::try_attach(|py| error.clone_ref(py).into());
+    copy.unwrap_or_else(|| Error::new("a Python error arose while Python was not running"))
 }
 
 #[cold]
@@ -67,13 +69,35 @@ pub fn raise(error: Error) {
 
 /// The exception that scripts see for `error`.
 pub fn to_exception(error: &Error) -> Result<Obj> {
-    if let Some(vm) = Interp::current() {
-        if let Some(token) = error.value().and_then(|value| value.token_in(&vm.state)) {
-            return vm.pinned(token);
+    let vm = Entered::new();
+    if let Some(vm) = &vm
+        && let Some(token) = error.value().and_then(|value| value.token_in(&vm.state))
+    {
+        return vm.pinned(token);
+    }
+    if let Some(exception) = error.attached::<Py<PyAny>>() {
+        return Ok(exception.bind(py()).clone());
+    }
+    let exception = match vm.zip(error.thrown()) {
+        Some((vm, thrown)) => {
+            vm.make(|out| out.view(View::copy_of(thrown.record.ty(), &*thrown.value)))?
         }
-        if let Some(thrown) = error.thrown() {
-            return vm.make(|out| out.view(View::copy_of(thrown.record.ty(), &*thrown.value)));
-        }
+        None => built_in(error)?,
+    };
+    if let Some(cause) = error.cause() {
+        object::set_attribute(
+            &exception,
+            &object::name("__cause__")?,
+            &to_exception(cause)?,
+        )?;
+    }
+    Ok(exception)
+}
+
+/// The exception of one of Python's own classes for `error`.
+fn built_in(error: &Error) -> Result<Obj> {
+    if let Some((kind, number)) = error.io() {
+        return glue::KINDS.call_with("os_error", (format!("{kind:?}"), number, error.to_string()));
     }
     let py = py();
     let class = match error.kind() {
@@ -86,6 +110,7 @@ pub fn to_exception(error: &Error) -> Result<Obj> {
         ErrorKind::Gone => py.get_type::<PyReferenceError>(),
         ErrorKind::Recursion => py.get_type::<PyRecursionError>(),
         ErrorKind::Memory => py.get_type::<PyMemoryError>(),
+        ErrorKind::Io => py.get_type::<pyo3::exceptions::PyOSError>(),
         _ => py.get_type::<PyRuntimeError>(),
     };
     // If the error came from another VM, its text includes the file and line.
@@ -124,7 +149,10 @@ pub fn from_exception(exception: &Obj) -> Error {
     };
     let plain = Error::of(kind, text);
     let Some(vm) = vm else {
-        return plain.with_origin(origin);
+        // Another thread cannot pin it.
+        return plain
+            .with_origin(origin)
+            .raised_as(exception.clone().unbind());
     };
     let native = vm.native(exception).ok().flatten();
     let declared = native.and_then(|it| it.as_exception());

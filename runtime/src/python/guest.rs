@@ -3,7 +3,6 @@
 //! `Guest` in `glue/host.py` places the modules, and decides when the VM closes.
 
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::exceptions::PyImportError;
 
@@ -61,13 +60,6 @@ macro_rules! python_module {
     };
 }
 
-static WAS_IMPORTED: AtomicBool = AtomicBool::new(false);
-
-/// Whether this copy of the runtime is an extension module.
-pub(super) fn is_extension() -> bool {
-    WAS_IMPORTED.load(Ordering::Relaxed)
-}
-
 /// What [`python_module!`] was given.
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
@@ -95,7 +87,6 @@ impl PythonEntry {
         interp.state.guest.get_or_init(|| name);
         interp.state.has_foreign_bindings.set(true);
         shutdown::guard_this_thread();
-        WAS_IMPORTED.store(true, Ordering::Relaxed);
         LOCALS.with(|it| it.extension_vm.set(Some(Rc::clone(&vm))));
         let finish = || {
             let session = interp.session()?;

@@ -6,7 +6,7 @@ use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyInt, PyList, PyString,
 use smallvec::SmallVec;
 
 use super::fast::read::{self, FastValue};
-use super::ffi::spec;
+use super::ffi::{buffer, protocol, spec};
 use super::prelude::*;
 use crate::backend::{Arguments, Read};
 use crate::binding::{self, Convert, FastRead, Inline, Input, Native, Peek};
@@ -229,6 +229,48 @@ impl<'a> Read<'a> for In<'a> {
         Ok(())
     }
 
+    fn coerce(
+        self,
+        wanted: binding::Wanted,
+        read: &mut dyn FnMut(binding::In<'_>) -> Result<()>,
+    ) -> Result<bool> {
+        match super::coerce::coerce(self.object, wanted)? {
+            Some(value) => read(self.vm.input(&value)).map(|()| true),
+            None => Ok(false),
+        }
+    }
+
+    fn is_read_once(self) -> bool {
+        protocol::has(self.object, protocol::Protocol::Iterator)
+    }
+
+    fn memory(self) -> Option<binding::Memory> {
+        // Both have faster ways to be read.
+        let is_known =
+            self.object.is_instance_of::<PyBytes>() || NativeObject::of(self.object).is_some();
+        (!is_known).then(|| buffer::memory(self.object))?
+    }
+
+    fn check_mutable(self) -> Result<()> {
+        let can_assign = object::class_member(self.object, &object::name("__setitem__")?).is_some();
+        match can_assign
+            && !buffer::is_read_only(self.object)
+            && !self.object.is_instance_of::<PyDict>()
+        {
+            true => Ok(()),
+            false => Err(Error::new("it cannot be changed")),
+        }
+    }
+
+    fn set_item(self, index: usize, value: &dyn binding::Argument) -> Result<()> {
+        // numpy's arrays may have several dimensions.
+        let flat = object::attribute(self.object, pyo3::intern!(self.vm.py, "flat"))?;
+        Ok(flat
+            .as_ref()
+            .unwrap_or(self.object)
+            .set_item(index, self.vm.make(|out| value.emit(out))?)?)
+    }
+
     fn type_name(self) -> String {
         if self.object.is_none() {
             return "None".to_owned();
@@ -238,8 +280,17 @@ impl<'a> Read<'a> for In<'a> {
         {
             return format!("the type {name}");
         }
-        let name = self.object.get_type().name();
-        name.map_or_else(|_| "object".to_owned(), |name| name.to_string())
+        let class = self.object.get_type();
+        let name = class
+            .name()
+            .map_or_else(|_| "object".to_owned(), |name| name.to_string());
+        match class.module().map(|it| it.to_string()) {
+            // A file that is run or loaded has no module of its own.
+            Ok(module) if module != "builtins" && !module.starts_with("__") => {
+                format!("{module}.{name}")
+            }
+            _ => name,
+        }
     }
 
     fn is_callable(self) -> bool {

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::convert::identity;
 
-use super::error::{from_exception, no_vm, to_exception};
+use super::error::{from_exception, to_exception};
+use super::ffi::layout::outlived;
 use super::prelude::*;
 use crate::binding::registry::codec;
 use crate::binding::{Argument, receive};
@@ -56,7 +57,7 @@ impl Vm {
     /// just runs `body`.
     pub fn allow_threads<R: Send>(&self, body: impl FnOnce() -> R + Send) -> R {
         if self.language() == crate::Language::Python {
-            Python::attach(|py| py.detach(body))
+            without_gil(body)
         } else {
             body()
         }
@@ -64,7 +65,7 @@ impl Vm {
 }
 
 fn read<T: 'static>(object: Borrowed<'_, '_, PyAny>) -> Result<T> {
-    let vm = Interp::current().ok_or_else(no_vm)?;
+    let vm = Interp::current().ok_or_else(outlived)?;
     let object = object.as_unbound().bind(vm.py);
     catch_panic(|| {
         receive(codec::<T>(Some(&vm.state))?, |sink| {
@@ -74,7 +75,7 @@ fn read<T: 'static>(object: Borrowed<'_, '_, PyAny>) -> Result<T> {
 }
 
 fn write<'py, T: 'static>(value: &T, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-    let vm = Interp::current().ok_or_else(no_vm)?;
+    let vm = Interp::current().ok_or_else(outlived)?;
     let value = codec::<T>(Some(&vm.state))?.encode(value);
     Ok(catch_panic(|| vm.make(|out| value.emit(out)))?
         .unbind()
@@ -137,4 +138,8 @@ impl From<PyErr> for Error {
         let error = Python::try_attach(|_| from_exception(error.into_value(py()).bind(py())));
         error.unwrap_or_else(|| Self::new("a Python error arose while Python was not running"))
     }
+}
+
+pub(crate) fn without_gil<R: Send>(body: impl FnOnce() -> R + Send) -> R {
+    Python::attach(|py| py.detach(body))
 }

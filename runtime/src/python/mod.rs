@@ -16,6 +16,7 @@
 #![allow(improper_ctypes_definitions)]
 
 mod call;
+mod coerce;
 mod collect;
 mod error;
 #[allow(unsafe_code)]
@@ -38,7 +39,9 @@ mod task;
 mod types;
 mod vm;
 
+pub(crate) use error::{copy_error, deprecate};
 pub use guest::PythonEntry;
 pub(crate) use input::{Args, In};
+pub(crate) use interop::without_gil;
 pub(crate) use output::Out;
 pub(crate) use vm::start;

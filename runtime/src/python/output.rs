@@ -108,6 +108,28 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(Ok(dict))
     }
 
+    fn tuple(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        self.several(len, fill)
+    }
+
+    fn set(self, len: usize, fill: Fill<'_>) -> Result<()> {
+        let vm = self.vm;
+        let set = object::to_set(&object::array::<true>(vm.py, len, || vm.make(&mut *fill))?)?;
+        if set.len()? != len {
+            return Err(crate::backend::merged_keys(crate::Language::Python));
+        }
+        self.put(Ok(set))
+    }
+
+    fn range(self, start: i64, end: i64) -> Result<()> {
+        let py = self.vm.py;
+        let ends = [object::int(py, start)?, object::int(py, end)?];
+        self.put(object::call(
+            py.get_type::<pyo3::types::PyRange>().as_any(),
+            &ends,
+        ))
+    }
+
     fn several(self, len: usize, fill: Fill<'_>) -> Result<()> {
         let vm = self.vm;
         self.put(object::array::<true>(vm.py, len, || vm.make(&mut *fill)))

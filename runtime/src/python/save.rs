@@ -109,7 +109,10 @@ fn make(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     let bytes: Vec<u8> = Convert::<tag::Bytes>::read(vm.input(&args[0]))?;
     let references: Vec<Object> = Convert::<tag::Sequence<Object>>::read(vm.input(&args[1]))?;
     let blank = (!args[2].is_none()).then(|| instance_of(vm, &args[2]));
-    let (blank, backend) = (blank.transpose()?, vm.backend()?);
+    let (blank, backend) = (
+        blank.transpose()?,
+        vm.is_here().then(|| vm.backend()).transpose()?,
+    );
     vm.make(|out| shallow::make(backend, &bytes, references, blank.as_ref(), out))
 }
 
@@ -205,7 +208,13 @@ impl Saves for Interp {
                     }
                     object::call(&method(dict, "__setitem__")?, &[key, make(value)?])
                 }
-                Target::Element(list, _) => object::call(&method(list, "append")?, &[make(value)?]),
+                Target::Element(list, _) => {
+                    let is_set = self.pinned(list)?.is_instance_of::<pyo3::types::PySet>();
+                    object::call(
+                        &method(list, if is_set { "add" } else { "append" })?,
+                        &[make(value)?],
+                    )
+                }
             }
             .map(drop)
         })

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::error::{no_vm, to_exception};
+use super::error::to_exception;
+use super::ffi::layout::outlived;
 use super::prelude::*;
 use super::report::origin;
 use crate::Object;
@@ -14,7 +15,7 @@ use crate::sys::Origin;
 impl Coroutines for Interp {
     fn create(&self, start: Start, args: Vec<TaskValue>) -> Result<Box<dyn Coroutine>> {
         Ok(Box::new(Runner {
-            vm: Self::current().ok_or_else(no_vm)?,
+            vm: Self::current().ok_or_else(outlived)?,
             call: Some((start, args)),
             coroutine: Object::default(),
         }))

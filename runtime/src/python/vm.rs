@@ -62,6 +62,8 @@ pub(crate) struct Interp {
     pub(super) text_cache: Box<TextCache>,
     pub(super) method_cache: Box<MethodCache>,
     pub(super) results: Results,
+    /// Whether a script has replaced a virtual method of a native class.
+    pub(super) has_patches: Cell<bool>,
     this: Weak<Self>,
     lease: Cell<Option<Lease>>,
     /// The state of its thread, which the lease keeps alive. Null once it has closed.
@@ -71,6 +73,7 @@ pub(crate) struct Interp {
 pub(crate) fn start() -> Result<Vm> {
     let (started, vm) = start_with(|watcher| glue::HOST.call("Session", &[watcher]))?;
     catch_panic(|| super::load::add_importer(&vm.session()?))?;
+    catch_panic(|| glue::KINDS.call("show_deprecations", &[]))?;
     Ok(started)
 }
 
@@ -103,6 +106,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         text_cache: Box::new(TextCache::new()),
         method_cache: Box::default(),
         results: Results::new(),
+        has_patches: Cell::new(false),
         this: Weak::clone(this),
         thread: Cell::new(lease.thread),
         lease: Cell::new(Some(lease)),
@@ -135,6 +139,7 @@ impl Interp {
     }
 
     pub(super) fn backend(&self) -> Result<Rc<dyn Backend>> {
+        self.state.check_thread()?;
         Ok(self.this.upgrade().ok_or_else(outlived)?)
     }
 

@@ -27,7 +27,7 @@ impl Runtime {
         };
         let value = own
             .or_else(thrown)
-            .unwrap_or_else(|| error.to_string().into());
+            .unwrap_or_else(|| error.with_causes().into());
         let Origin {
             file: Some(file),
             line,
@@ -150,9 +150,13 @@ impl From<Error> for Box<EvalAltResult> {
 impl From<Box<EvalAltResult>> for Error {
     #[cold]
     fn from(error: Box<EvalAltResult>) -> Self {
-        match current() {
-            Ok(vm) => vm.catch(&error, None),
-            Err(_) => Self::of(ErrorKind::Script, error),
-        }
+        copy_error(&error)
+    }
+}
+
+pub(crate) fn copy_error(error: &EvalAltResult) -> Error {
+    match current() {
+        Ok(vm) => vm.catch(error, None),
+        Err(_) => Error::of(ErrorKind::Script, error),
     }
 }

@@ -231,6 +231,35 @@ impl<'a> Read<'a> for In<'a> {
         }
     }
 
+    fn coerce(
+        self,
+        wanted: binding::Wanted,
+        read: &mut dyn FnMut(binding::In<'_>) -> Result<()>,
+    ) -> Result<bool> {
+        let value = self.0.value;
+        let inclusive = || {
+            let range = value.read_lock::<std::ops::RangeInclusive<i64>>()?;
+            Some(*range.start()..range.end().checked_add(1)?)
+        };
+        let range = || {
+            value
+                .read_lock::<std::ops::Range<i64>>()
+                .map(|it| it.clone())
+                .or_else(inclusive)
+        };
+        let Some(range) = (wanted == binding::Wanted::Range).then(range).flatten() else {
+            return Ok(false);
+        };
+        let ends = crate::Value::List(vec![range.start.into(), range.end.into()]);
+        read(binding::In::host(&ends)).map(|()| true)
+    }
+
+    fn check_mutable(self) -> Result<()> {
+        Err(crate::Error::new(
+            "Rhai passes a copy of it: pass a field or a `buffer`",
+        ))
+    }
+
     fn is_char(self) -> bool {
         self.0.value.is_char()
     }

@@ -39,3 +39,5 @@ type Outcome<T = Dynamic> = Result<T, Box<EvalAltResult>>;
 
 /// The arguments that Rhai passes to a native function.
 type RawArgs<'a> = [&'a mut Dynamic];
+
+pub(crate) use error::copy_error;

@@ -191,6 +191,10 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(Kind::Cursor(cursor).wrap())
     }
 
+    fn range(self, start: i64, end: i64) -> Result<()> {
+        self.put(start..end)
+    }
+
     fn callable(self, callable: Callable) -> Result<()> {
         #[expect(deprecated, reason = "Rhai marks its volatile API so")]
         let mut function = FnPtr::from_fn(CALLBACK, call_native).map_err(Error::from)?;

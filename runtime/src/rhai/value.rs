@@ -76,7 +76,7 @@ impl Runtime {
             && let Some(native) = kind.native()
             && let Some(record) = native.record()
             && record.kind == RecordKind::Struct
-            && !record.is_opaque()
+            && record.identity.is_none()
         {
             let kind = Kind::view(View::snapshot(record.ty(), &*native.lock()?));
             *value = Dynamic::from(NativeValue {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::{self, Display};
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -44,6 +45,8 @@ pub enum ErrorKind {
     Interrupted,
     /// A Rust panic.
     Panic,
+    /// A failure of a file, a socket or the like: a [`std::io::Error`].
+    Io,
     /// Anything else, such as an error returned by the engine's own code.
     Other,
 }
@@ -66,6 +69,9 @@ struct Inner {
     origin: Origin,
     value: Attachment,
     exception: Attachment,
+    /// For [`ErrorKind::Io`], which failure, and the system's number for it.
+    io: Option<(io::ErrorKind, Option<i32>)>,
+    cause: Option<Error>,
 }
 
 /// A value of a higher layer's type, which is reachable only on its own thread.
@@ -109,8 +115,14 @@ impl Error {
         self.0.origin.traceback.as_deref()
     }
 
+    /// An error of this kind, which chooses the class that Python raises.
+    ///
+    /// ```
+    /// let error = yaga::Error::of(yaga::ErrorKind::Key, "no such slot");
+    /// assert_eq!((error.kind(), &*error.message()), (yaga::ErrorKind::Key, "no such slot"));
+    /// ```
     #[cold]
-    pub(crate) fn of(kind: ErrorKind, message: impl Display) -> Self {
+    pub fn of(kind: ErrorKind, message: impl Display) -> Self {
         Self(Box::new(Inner {
             kind,
             member: String::new(),
@@ -119,6 +131,8 @@ impl Error {
             origin: Origin::default(),
             value: None,
             exception: None,
+            io: None,
+            cause: None,
         }))
     }
 
@@ -151,8 +165,40 @@ impl Error {
             .find_map(|it| it.downcast_ref())
     }
 
-    /// The text without the script's file and line.
-    pub(crate) fn message(&self) -> String {
+    pub(crate) fn io(&self) -> Option<(io::ErrorKind, Option<i32>)> {
+        self.0.io
+    }
+
+    pub(crate) fn of_io(error: &io::Error) -> Self {
+        let mut made = Self::of(ErrorKind::Io, error);
+        made.0.io = Some((error.kind(), error.raw_os_error()));
+        made
+    }
+
+    pub(crate) fn cause(&self) -> Option<&Self> {
+        self.0.cause.as_ref()
+    }
+
+    pub(crate) fn with_cause(mut self, cause: Option<Self>) -> Self {
+        self.0.cause = cause.or(self.0.cause);
+        self
+    }
+
+    /// Its text and that of each cause, for a language whose errors are strings.
+    pub(crate) fn with_causes(&self) -> String {
+        let mut text = self.to_string();
+        for cause in std::iter::successors(self.cause(), |it| it.cause()).map(Self::to_string) {
+            // Many errors repeat their source's text.
+            if !text.contains(&cause) {
+                text.extend([": ", &cause]);
+            }
+        }
+        text
+    }
+
+    /// The text without the script's file and line, its traceback or its causes.
+    #[must_use]
+    pub fn message(&self) -> String {
         let parts = [&self.0.member, &self.0.place, &self.0.message];
         let parts = parts.iter().filter(|part| !part.is_empty());
         parts
@@ -250,11 +296,9 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
-
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::new(error)
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause()?)
     }
 }
 
@@ -266,6 +310,10 @@ pub(crate) fn catch_panic<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
 
 #[cold]
 fn panicked(payload: &(dyn Any + Send)) -> Error {
+    // A closure that stands for a script's function unwinds with that function's error.
+    if let Some(error) = payload.downcast_ref::<Error>() {
+        return error.clone();
+    }
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
     let text = text.unwrap_or("no message");

@@ -60,7 +60,7 @@ macro_rules! record {
         impl RecordTag for $tag {
             type Rust = $rust;
             const RECORD: fn() -> &'static Record = || &$table;
-            const PLAIN: bool = true;
+            const PLAIN: bool = true; const SEND: bool = false;
             const STRUCT: bool = true;
         }
 

@@ -60,6 +60,8 @@ impl binding::Hooks for Upper {
             (open_vms().iter().find(|vm| vm.state().id == id)).map_or((), |vm| vm.state().report_warning(text));
         fn same(vm: &Rc<dyn Backend>, a: Token, b: Token) -> bool = vm.same(a, b);
         fn is_callable(object: &Object) -> bool = object.is_callable();
+    fn report(function: &Object, error: crate::Error) =
+        function.require().map_or((), |it| it.vm.state().report(&crate::Message::of_error(error)));
         fn call(function: &Object, args: &[&dyn Argument], results: &mut [&mut dyn Sink]) -> Result<()> =
             function.call_with(args, results);
         fn run_override(vm: Rc<dyn Backend>, half: Token, slot: usize, call: &mut Override<'_, '_>) -> Result<bool> =

@@ -22,11 +22,11 @@ impl Vm {
             let (name, flaws) = (module.name(), module.0.flaws.join("\n"));
             return Err(Error::new(format_args!("cannot install `{name}`: {flaws}")));
         }
-        let installed = &self.0.state().installed;
+        let installed = || self.0.state().installed();
         let language = Some(self.language());
         let name = module.0.about.name.spelled(language);
         let is_namesake = |it: &&&ModuleDef| it.about.name.is(&name, language);
-        match installed.borrow().iter().find(is_namesake) {
+        match installed().iter().find(is_namesake) {
             Some(&same) if std::ptr::eq(same, module.0) => return Ok(()),
             Some(_) => {
                 let message = format!("another module `{}` is installed", module.name());
@@ -43,7 +43,7 @@ impl Vm {
             }
         };
         (self.0.state().limits).untimed(|| enter(&self.0, install))?;
-        installed.borrow_mut().push(module.0);
+        installed().push(module.0);
         Ok(())
     }
 }
@@ -61,7 +61,7 @@ impl ModuleDef {
                 "a name is made of ASCII letters, digits and `_`, and starts with a letter",
             );
         }
-        let installed = vm.state().installed.borrow().clone();
+        let installed = vm.state().installed().clone();
         let holders: BTreeMap<_, _> = (installed.iter())
             .flat_map(|module| {
                 module

@@ -148,7 +148,7 @@ fails(function() return a * b end, "Vec2")
 
 -- case: native_value_on_the_right
 local v = Vec2(3, 4)
-fails(function() return 2 * v end, "Vec2", "on the left")
+fails(function() return 2 / v end, "Vec2", "on the left")
 fails(function() return 1 < v end, "Vec2")
 eq(1 ~= v, true)
 

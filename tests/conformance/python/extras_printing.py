@@ -55,6 +55,6 @@ helps(game, "FUNCTIONS", "countdown(from_)\n", "Counts down to 1.", "class Entit
 helps(game.divide, "in module game", "divide(a, b)", "Truncating division.")
 helps(Entity, "Entity(sprite, x=0.0, y=0.0)", "heal(self, /, amount=1)", "Static methods", "live_count()")
 helps(e.heal, "heal(amount=1)", "up to `MAX_HP`"); helps(Entity.alive, "Whether `hp` is above zero.")
-helps(Vec2, "Vec2(x=0.0, y=0.0)", "scale(self, /, factor)"); helps(Shape, "Circle(radius=0.0)")
+helps(Vec2, "Vec2(x=0.0, y=0.0)", "scale(self, /, factor)"); helps(Shape.Circle, "Circle(radius=0.0)")
 helps(Team, "Red"); helps(game.Full, "no room"); helps(e.path, "append"); helps(yaga, "collect()"); helps(x, "geometry")
 helps(engine, "add_node(name)", "class Node", "node_count")

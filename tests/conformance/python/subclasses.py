@@ -155,7 +155,7 @@ eq(w.draw_all(), ["orc!", "elf"])
 # case: native_class_takes_new_methods_only
 Entity.shout = lambda self: self.sprite + "!"
 eq(e.shout(), "orc!"); eq(Orc(1).shout(), "orc!")
-with fails("heal"): Entity.heal = lambda self: None
+with fails("hp"): Entity.hp = 5
 
 # case: mixin
 class Loud:

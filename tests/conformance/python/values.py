@@ -157,7 +157,7 @@ with fails(TypeError, "Vec2"): a * b
 
 # case: native_value_on_the_right
 v = Vec2(3, 4)
-with fails(TypeError, "Vec2"): 2 * v
+with fails(TypeError, "Vec2"): 2 / v
 with fails(TypeError, "Vec2"): 1 < v
 eq(1 != v, True)
 

@@ -131,7 +131,7 @@ fails(|| a * b, "Vec2");
 
 // case: native_value_on_the_right
 let v = game::Vec2(3, 4);
-fails(|| 2 * v, "Vec2", "on the left", "i64"); fails(|| 2.0 / v, "Vec2", "on the left");
+fails(|| 2 / v, "Vec2", "on the left", "i64"); fails(|| 2.0 / v, "Vec2", "on the left");
 fails(|| { let k = 2; k -= v; k }, "Vec2", "on the left");
 fails(|| 1 | game::Layers::Air, "Layers", "on the left");
 fails(|| 1 < v, "Vec2"); fails(|| 1 >= v, "Vec2");

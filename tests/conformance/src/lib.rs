@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 
 pub mod audio;
+pub mod card_rules;
+pub mod cards;
 mod cash;
 pub mod ecs;
 pub mod extras;

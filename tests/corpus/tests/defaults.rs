@@ -35,7 +35,9 @@ fn check(cases: &[Case]) {
     for language in Language::enabled() {
         let mut total = 0;
         for case in cases {
-            let Ok(modules) = case.modules else { continue };
+            let modules = case
+                .modules
+                .unwrap_or_else(|why| panic!("{} was refused:\n{why}", case.file));
             match build_defaults(language, modules()) {
                 Ok(count) => total += count,
                 Err(error) => failures.push(format!("{} in {language}: {error}", case.file)),
@@ -51,32 +53,15 @@ fn check(cases: &[Case]) {
 
 #[test]
 fn awkward_files_all_work() {
-    for case in awkward::CASES {
-        if let Err(diagnostics) = case.modules {
-            panic!("{} was refused:\n{diagnostics}", case.file);
-        }
-    }
     check(awkward::CASES);
 }
 
 #[test]
 #[cfg_attr(not(has_corpus), ignore = "YAGA_CORPUS names no corpus")]
-fn at_least_58_in_60_corpus_files_work() {
-    let total = corpus::CASES.len();
-    assert!(total > 0, "YAGA_CORPUS must list some files");
-    let refusals = corpus::CASES.iter().filter_map(|it| it.modules.err());
-    let refusals: Vec<_> = refusals.collect();
-    println!("{} of {total} files generate", total - refusals.len());
-    assert!(refusals.len() * 30 <= total, "{}", refusals.join("\n"));
-    for diagnostics in refusals {
-        let mut lines = diagnostics
-            .lines()
-            .skip_while(|it| !it.starts_with("error"));
-        let (message, place) = (lines.next().unwrap(), lines.next().unwrap());
-        let line = place.rsplit(':').nth(1).unwrap_or_default();
-        let names_the_construct = message.contains('`') && message.contains("not supported");
-        assert!(names_the_construct, "{diagnostics}");
-        assert!(line.parse::<u32>().is_ok(), "{diagnostics}");
-    }
+fn corpus_files_all_work() {
+    assert!(
+        !corpus::CASES.is_empty(),
+        "YAGA_CORPUS must list some files"
+    );
     check(corpus::CASES);
 }

@@ -1,5 +1,6 @@
 -- What the stubs must reject. Each line names the diagnostic that it must get.
 
+local cards = require "cards"
 local engine = require "engine"
 local extras = require "extras"
 local forms = require "forms"
@@ -34,3 +35,30 @@ end
 function Troll:on_hurt(amount)
   game.Entity.on_hurt(self, amount, true) --> redundant-parameter
 end
+
+local deck, spot = cards.Deck(3), cards.Spot()
+
+-- Roles and operators.
+cards.Deck() --> missing-parameter
+cards.beside(deck()) --> param-type-mismatch
+cards.beside(deck[0]) --> param-type-mismatch
+cards.beside(10 - spot) --> param-type-mismatch
+cards.bet(spot .. "!") --> param-type-mismatch
+deck:add(1):add("x") --> param-type-mismatch
+cards.bet(cards.Suit.Clubs:is_red()) --> param-type-mismatch
+
+-- Tuples, sets, ranges, paths, limits and buffers.
+deck.best = { 3, 4 } --> assign-type-mismatch
+cards.bet(cards.Deck(1).best[1]) --> param-type-mismatch
+deck.tags = "text" --> assign-type-mismatch
+cards.union_of(1, {}) --> param-type-mismatch
+cards.beside(cards.union_of({}, {})[1]) --> param-type-mismatch
+cards.widen(4) --> param-type-mismatch
+cards.beside(1) --> param-type-mismatch
+deck.players = "two" --> assign-type-mismatch
+cards.double_all("ab") --> param-type-mismatch
+cards.ramp(1):push("x") --> param-type-mismatch
+
+-- Hand-written additions.
+spot:zoom("in") --> param-type-mismatch
+cards.winner() --> missing-parameter

@@ -18,6 +18,7 @@ fn main() -> ExitCode {
 fn run(file: OsString) -> yaga::Result<()> {
     let vm = yaga::Vm::for_path(&file)?;
     playground::install(&vm)?;
+    vm.install(conformance::cards::module())?;
     vm.install(conformance::extras::module())?;
     vm.install(conformance::forms::module())?;
     vm.install(conformance::members::module())?;

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::types::{Form, string};
+use super::special;
+use super::types::Form;
 use super::{Def, Stub};
-use crate::editor::outline::{self, notes, sorted};
-use crate::model::{
-    DataEnum, Decl, Field, ItemId, ItemKind, Members, Method, Model, OperatorKind, Receiver,
-};
+use crate::editor::notes::{field_notes, notes};
+use crate::editor::outline;
+use crate::model::{Decl, Field, ItemId, ItemKind, Members, Method, Model, Receiver};
 
 /// What mypy says about a member that hides an unlike one of a base.
 const HIDING: [&str; 3] = ["assignment", "misc", "override"];
@@ -57,12 +57,13 @@ impl Stub<'_> {
             bases.retain(|it| !is_interface(it));
             bases.extend(model.lineage(id).into_iter().filter(is_interface));
         }
-        let root = match model[id].kind {
+        let root = match &model[id].kind {
             ItemKind::Struct(_) if !bases.is_empty() => {
                 // The base is final to scripts, though not to the API.
                 self.unchecked.insert("misc");
                 ""
             }
+            ItemKind::Struct(it) if it.frozen || it.opaque => "Key",
             ItemKind::Struct(_) | ItemKind::DataEnum(_) => "Value",
             ItemKind::Exception(_) => "Declared",
             ItemKind::Enum(_) => {
@@ -79,12 +80,15 @@ impl Stub<'_> {
             }
             _ => "Object",
         };
-        if bases.is_empty() {
-            return vec![self.names.yaga(root)];
+        let mut names: Vec<_> = bases.iter().map(|&it| self.names.item(it)).collect();
+        names.extend(bases.is_empty().then(|| self.names.yaga(root)));
+        if let ItemKind::Exception(it) = &model[id].kind {
+            names.extend(it.built_in_base.map(|it| self.names.builtin(it)));
         }
-        let mut names: Vec<_> = bases.into_iter().map(|it| self.names.item(it)).collect();
         // With no abstract method of its own, mypy would take it for an unfinished class.
-        if matches!(&model[id].kind, ItemKind::Interface(it) if it.members.methods.is_empty()) {
+        if !bases.is_empty()
+            && matches!(&model[id].kind, ItemKind::Interface(it) if it.members.methods.is_empty())
+        {
             names.push(format!(
                 "metaclass={}",
                 self.names.library("abc", "ABCMeta")
@@ -103,7 +107,8 @@ impl Stub<'_> {
                 }
                 return;
             }
-            ItemKind::Struct(it) if !it.opaque => {
+            ItemKind::Struct(it) if it.opaque => return self.match_args(&[]),
+            ItemKind::Struct(it) => {
                 let result = self.own_type(id);
                 ("__new__", "cls", result, &it.members.fields)
             }
@@ -111,14 +116,15 @@ impl Stub<'_> {
             _ => return,
         };
         let stored = outline::stored(fields);
+        self.match_args(&stored);
         let mut overloads = vec![self.params(Some(this), &stored, Form::Accepted)];
         if let Some(dict) = (!stored.is_empty()).then(|| self.names.dict(id)).flatten() {
             overloads.push(vec![this.into(), format!("fields: {dict}"), "/".into()]);
-            if overloads[0]
-                .iter()
-                .take(3)
-                .any(|it| it.contains("Any") || it.contains("Dict"))
-            {
+            if overloads[0].iter().take(3).any(|it| {
+                ["Any", "Like", "Items["]
+                    .iter()
+                    .any(|wide| it.contains(wide))
+            }) {
                 self.unchecked.insert("overload-cannot-match");
             }
         }
@@ -142,57 +148,14 @@ impl Stub<'_> {
         for method in outline::methods(members) {
             self.method(method, is_abstract);
         }
-        let operators = outline::operators(members);
-        let declares = |kind| operators.iter().any(|it| it.kind == kind);
-        for overloads in operators.chunk_by(|a, b| a.kind == b.kind) {
-            let names: &[&str] = match overloads[0].kind {
-                OperatorKind::Add => &["__add__"],
-                OperatorKind::Sub => &["__sub__"],
-                OperatorKind::Mul => &["__mul__"],
-                OperatorKind::Div => &["__truediv__"],
-                OperatorKind::Rem => &["__mod__"],
-                OperatorKind::Neg => &["__neg__"],
-                OperatorKind::Lt if !declares(OperatorKind::Le) => &["__lt__", "__le__"],
-                OperatorKind::Lt => &["__lt__"],
-                OperatorKind::Le => &["__le__"],
-                OperatorKind::Index => &["__getitem__"],
-                OperatorKind::Eq => {
-                    let other = format!("other: {}", self.names.builtin("object"));
-                    let result = self.names.builtin("bool");
-                    self.def(Def {
-                        name: "__eq__".into(),
-                        params: vec!["self".into(), other, "/".into()],
-                        notes: notes(&overloads[0].decl),
-                        result,
-                        ..Def::default()
-                    });
-                    continue;
-                }
-            };
-            for (name, it) in names
-                .iter()
-                .flat_map(|name| overloads.iter().map(move |it| (name, it)))
-            {
-                let mut def = self.function(&it.decl, &it.callable, Some("self"), Form::Accepted);
-                def.name = (*name).into();
-                def.params.retain(|it| it != "/");
-                def.params.push("/".into());
-                if overloads.len() > 1 {
-                    def.decorators.insert(0, self.names.typing("overload"));
-                    self.unchecked
-                        .extend(["overload-cannot-match", "overload-overlap"]);
-                }
-                self.def(def);
-            }
-        }
+        self.operators(members);
+        self.protocols(id, members);
     }
 
     fn method(&mut self, method: &Method, is_abstract: bool) {
         let is_static = method.receiver == Receiver::Static;
-        // An override must take all that its base does, and Rust gives it only the plain type.
-        let form = method.slot.map_or(Form::Accepted, |_| Form::Plain);
         let this = (!is_static).then_some("self");
-        let mut def = self.function(&method.decl, &method.callable, this, form);
+        let mut def = self.function(&method.decl, &method.callable, this, form_of(method));
         if is_static {
             def.decorators.insert(0, self.names.builtin("staticmethod"));
         } else if is_abstract {
@@ -220,10 +183,10 @@ impl Stub<'_> {
         let name = &decl.name.python;
         match written.filter(|_| !field.readonly) {
             Some(written) if written == read && decl.deprecated.is_none() => {
-                self.variable(format!("{name}: {read}"), &notes(decl));
+                self.variable(format!("{name}: {read}"), &field_notes(field));
             }
             written => {
-                self.property(decl, read);
+                self.property(field, read);
                 if let Some(written) = written {
                     self.def(Def {
                         decorators: vec![format!("{name}.setter")],
@@ -237,7 +200,8 @@ impl Stub<'_> {
         }
     }
 
-    fn property(&mut self, decl: &Decl, result: String) {
+    fn property(&mut self, field: &Field, result: String) {
+        let decl = &field.decl;
         let mut decorators = vec![self.names.builtin("property")];
         decorators.extend(self.deprecation(decl));
         self.def(Def {
@@ -245,77 +209,15 @@ impl Stub<'_> {
             name: decl.name.python.clone(),
             params: vec!["self".into()],
             result,
-            notes: notes(decl),
+            notes: field_notes(field),
         });
     }
+}
 
-    fn variants(&mut self, id: ItemId, choice: &DataEnum) {
-        let (own, variants) = (self.own_type(id), sorted(&choice.variants, |it| &it.decl));
-        let mut fields = outline::variant_fields(&choice.variants);
-        let read = |stub: &mut Self, fields: &[&Field]| {
-            let types = fields.iter().map(|it| (&it.ty, Form::ReadOnlyView));
-            stub.names.union(types)
-        };
-        for variant in &variants {
-            let (decl, name) = (&variant.decl, &variant.decl.name.python);
-            let stored = outline::stored(&variant.fields);
-            let twin =
-                fields.binary_search_by_key(&&decl.name.script, |it| &it[0].decl.name.script);
-            if let Ok(twin) = twin {
-                // As in a union: the type has a constructor of this name, and a value a field.
-                let make = if stored.is_empty() {
-                    own.clone()
-                } else {
-                    let types = stored.iter().map(|it| self.names.ty(it.ty, Form::Accepted));
-                    let types = types.collect::<Vec<_>>().join(", ");
-                    let callable = self.names.library("collections.abc", "Callable");
-                    format!("{callable}[[{types}], {own}]")
-                };
-                let (member, read) = (self.names.yaga("Member"), read(self, &fields.remove(twin)));
-                self.variable(format!("{name}: {member}[{make}, {read}]"), &notes(decl));
-            } else if stored.is_empty() {
-                let shared = self.names.typing("ClassVar");
-                self.variable(format!("{name}: {shared}[{own}]"), &notes(decl));
-            } else {
-                let mut decorators = vec![self.names.builtin("staticmethod")];
-                decorators.extend(self.deprecation(decl));
-                let params = self.params(None, &stored, Form::Accepted);
-                self.def(Def {
-                    decorators,
-                    name: name.clone(),
-                    params,
-                    result: own.clone(),
-                    notes: notes(decl),
-                });
-            }
-        }
-        // The fields depend on the variant, so they are no properties of the class.
-        let fixed = self.names.typing("Final");
-        if variants.iter().all(|it| it.decl.name.python != "kind") {
-            let kinds: Vec<_> = variants
-                .iter()
-                .map(|it| string(&it.decl.name.script))
-                .collect();
-            let kinds = format!("{}[{}]", self.names.typing("Literal"), kinds.join(", "));
-            self.variable(format!("kind: {fixed}[{kinds}]"), &[]);
-        }
-        for group in fields {
-            let (decl, ty) = (&group[0].decl, read(self, &group));
-            self.variable(format!("{}: {fixed}[{ty}]", decl.name.python), &notes(decl));
-        }
-        let never = self.names.qualified("typing_extensions", "Never");
-        self.def(Def {
-            name: "__call__".into(),
-            params: vec![
-                "self".into(),
-                format!("*args: {never}"),
-                format!("**fields: {never}"),
-            ],
-            result: own,
-            notes: vec!["A variant with no fields may be called, and gives itself.".into()],
-            ..Def::default()
-        });
-    }
+/// The form of a method's parameters. An override must take all that its base does, and Rust gives
+/// it only the plain type.
+pub(super) fn form_of(method: &Method) -> Form {
+    method.slot.map_or(Form::Accepted, |_| Form::Plain)
 }
 
 /// What a type declares, without the overrides and the fields that repeat its base's.
@@ -363,6 +265,18 @@ fn member_names(model: &Model, id: ItemId) -> HashSet<String> {
     decls.into_iter().map(|it| it.name.python.clone()).collect()
 }
 
+/// What one of Python's exception classes adds to `Exception`.
+fn built_in_members(class: &str) -> &'static [&'static str] {
+    match class {
+        "AttributeError" => &["name", "obj"],
+        "ConnectionError" | "FileExistsError" | "FileNotFoundError" | "OSError"
+        | "PermissionError" | "TimeoutError" => {
+            &["errno", "filename", "filename2", "strerror", "winerror"]
+        }
+        _ => &[],
+    }
+}
+
 /// Whether two of the type, its ancestors and Python's own base have a member of one name.
 fn hides(model: &Model, id: ItemId) -> bool {
     let mut seen: HashSet<&str> = match model[id].kind {
@@ -370,10 +284,14 @@ fn hides(model: &Model, id: ItemId) -> bool {
         ItemKind::Exception(_) => ["add_note", "args", "with_traceback"].into(),
         _ => HashSet::new(),
     };
+    if let ItemKind::Exception(it) = &model[id].kind {
+        seen.extend(it.built_in_base.map_or(&[][..], built_in_members));
+    }
     model.lineage(id).into_iter().chain([id]).any(|it| {
         let names: Vec<_> = introduced(model, it)
             .into_iter()
             .map(|it| &*it.name.python)
+            .chain(special::protocol_names(model, it))
             .collect();
         let clashes = names.iter().any(|it| seen.contains(it));
         seen.extend(names);

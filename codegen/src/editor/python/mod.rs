@@ -1,16 +1,22 @@
 //! `.pyi` files.
 
 mod class;
+mod names;
+mod special;
+mod stand_ins;
 mod types;
+mod variants;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use minijinja::{Value, context};
 
+use self::names::Names;
+use self::types::Form;
 #[cfg(feature = "cli")]
 pub(super) use self::types::string;
-use self::types::{Form, Names};
-use super::outline::{self, Argument, PYTHON, free_name, notes};
+use super::notes::{field_notes, notes};
+use super::outline::{self, Argument, PYTHON, free_name};
 use super::{Template, fixed};
 use crate::backend::File;
 use crate::model::{Callable, Decl, ItemId, ItemKind, Model, ModuleId, Type};
@@ -20,7 +26,7 @@ const WIDTH: usize = 88;
 /// With `as_packages`, each top-level module is a package that needs no other stubs.
 pub(super) fn files(model: &Model, as_packages: bool) -> Vec<File> {
     let template = Template::new(include_str!("../templates/python.jinja"));
-    let dicts = dict_names(model);
+    let stand_ins = stand_ins::names(model);
     let roots = model.roots.iter().map(|&it| PYTHON(&model[it].decl.name));
     let roots: HashSet<_> = roots.collect();
     let yaga = |name: &str| fixed(name, include_str!("../builtin/python.jinja"));
@@ -29,7 +35,7 @@ pub(super) fn files(model: &Model, as_packages: bool) -> Vec<File> {
     for module in model.sorted_modules() {
         let mut stub = Stub {
             model,
-            names: Names::new(model, module, &dicts, &roots),
+            names: Names::new(model, module, &stand_ins, &roots),
             nodes: Vec::new(),
             depth: 0,
             unchecked: BTreeSet::new(),
@@ -65,27 +71,6 @@ pub(super) fn files(model: &Model, as_packages: bool) -> Vec<File> {
     files
 }
 
-/// Names the `TypedDict` that stands for each struct: `Vec2Dict`.
-fn dict_names(model: &Model) -> HashMap<ItemId, String> {
-    let mut names = HashMap::new();
-    for module in model.sorted_modules() {
-        let mut taken = types::declared(model, module);
-        let mut items = model[module].items.clone();
-        items.sort_by_cached_key(|&it| model.local_names(it, PYTHON));
-        for id in items {
-            if let ItemKind::Struct(it) | ItemKind::Exception(it) = &model[id].kind
-                && !it.opaque
-            {
-                let wanted = model.local_names(id, PYTHON).concat() + "Dict";
-                let name = free_name(&wanted, |it| taken.contains(it) || it == "TypedDict");
-                taken.insert(name.clone());
-                names.insert(id, name);
-            }
-        }
-    }
-    names
-}
-
 /// One file in the making.
 struct Stub<'a> {
     model: &'a Model,
@@ -115,11 +100,12 @@ impl Stub<'_> {
         }
         let items = model[module].items.iter().copied();
         let mut structs: Vec<_> = items
-            .filter(|it| self.names.dicts.contains_key(it))
+            .filter(|it| self.names.stand_ins.contains_key(it))
             .collect();
-        structs.sort_by_key(|it| &self.names.dicts[it]);
-        for id in structs {
+        structs.sort_by_key(|it| &self.names.stand_ins[it].dict);
+        for &id in &structs {
             self.dict(id);
+            self.any_form(id);
         }
         for (name, path) in std::mem::take(&mut self.names.aliases) {
             let alias = self.names.typing("TypeAlias");
@@ -130,11 +116,12 @@ impl Stub<'_> {
         let children = children.map(|it| &model[it].decl.name.python);
         imports.extend(children.map(|it| format!("from . import {it} as {it}")));
         let is_wheel = self.names.package.is_some() && model.roots.contains(&module);
-        if is_wheel && !types::declared(model, module).contains("yaga") {
+        if is_wheel && !names::declared(model, module).contains("yaga") {
             imports.push("from . import yaga as yaga".into());
         }
         context! {
             doc => docstring(&notes(&model[module].decl)),
+            has_unused_alias => structs.iter().any(|it| !self.names.used.contains(it)),
             imports,
             nodes => self.nodes,
             unchecked => Value::from_iter(self.unchecked),
@@ -156,12 +143,12 @@ impl Stub<'_> {
             ItemKind::Variable(field) if field.readonly => {
                 let ty = self.names.ty(&field.ty, Form::ReadOnlyView);
                 let last = self.names.typing("Final");
-                self.variable(format!("{name}: {last}[{ty}]"), &notes(decl));
+                self.variable(format!("{name}: {last}[{ty}]"), &field_notes(field));
             }
             ItemKind::Variable(field) => {
                 let forms = [(&field.ty, Form::View), (&field.ty, Form::Plain)];
                 let ty = self.names.union(forms);
-                self.variable(format!("{name}: {ty}"), &notes(decl));
+                self.variable(format!("{name}: {ty}"), &field_notes(field));
             }
             ItemKind::Typedef(ty) => {
                 let (alias, ty) = (
@@ -185,7 +172,11 @@ impl Stub<'_> {
             decorators: self.deprecation(decl),
             name: decl.name.python.clone(),
             params: self.params(this, &outline::arguments(call), form),
-            result: self.result(call, Form::Plain),
+            result: if call.chains {
+                self.names.qualified("typing_extensions", "Self")
+            } else {
+                self.result(call, Form::Plain)
+            },
             notes: self.model.call_notes(decl, call, PYTHON),
         }
     }
@@ -202,29 +193,42 @@ impl Stub<'_> {
             params.push(free_name(this, is_taken));
             params.extend(is_taken(this).then(|| "/".to_owned()));
         }
-        params.extend(arguments.iter().map(|it| {
+        let mut has_star = false;
+        for it in arguments {
+            params.extend((it.is_keyword && !has_star).then(|| "*".to_owned()));
+            has_star |= it.is_keyword || it.is_rest;
             let star = if it.is_rest { "*" } else { "" };
-            let head = format!(
-                "{star}{}: {}",
-                it.decl.name.python,
+            let ty = if it.is_in_place && form == Form::Accepted {
+                self.names.in_place(it.ty)
+            } else {
                 self.names.ty(it.ty, form)
+            };
+            let head = format!("{star}{}: {ty}", it.decl.name.python);
+            params.push(
+                match it
+                    .default
+                    .as_ref()
+                    .and_then(|it| types::literal(self.model, it))
+                {
+                    Some(value) => format!("{head} = {value}"),
+                    None if it.is_optional => format!("{head} = ..."),
+                    None => head,
+                },
             );
-            match it
-                .default
-                .as_ref()
-                .and_then(|it| types::literal(self.model, it))
-            {
-                Some(value) => format!("{head} = {value}"),
-                None if it.is_optional => format!("{head} = ..."),
-                None => head,
-            }
-        }));
+        }
         params
     }
 
     fn result(&mut self, callable: &Callable, form: Form) -> String {
         let results = outline::results(callable).into_iter();
-        let types: Vec<_> = results.map(|it| self.names.ty(it.1, form)).collect();
+        let types = results.map(|(_, ty)| {
+            // A script also calls callbacks, and could not compute with a `SupportsIndex`.
+            let mut layers = ty.walk(|it| matches!(it, Type::Optional(_) | Type::Limited { .. }));
+            let is_number = layers.any(Type::is_number);
+            self.names
+                .ty(ty, if is_number { Form::Plain } else { form })
+        });
+        let types: Vec<_> = types.collect();
         match &types[..] {
             [] => "None".into(),
             [only] => only.clone(),
@@ -250,9 +254,8 @@ impl Stub<'_> {
         self.body(decorators, name, bases, &notes, HashSet::new(), |stub| {
             let arguments = outline::arguments(callable);
             let mut params = stub.params(Some("self"), &arguments, Form::Plain);
-            params.retain(|it| it != "/");
             // A script's function may name its parameters as it likes.
-            params.push("/".into());
+            make_positional(&mut params);
             let result = if outline::results(callable).is_empty() {
                 stub.names.builtin("object")
             } else {
@@ -264,27 +267,6 @@ impl Stub<'_> {
                 result,
                 ..Def::default()
             });
-        });
-    }
-
-    fn dict(&mut self, id: ItemId) {
-        let model = self.model;
-        let mut fields = model.fields(id);
-        fields.retain(|it| it.computed.is_none());
-        let members = fields
-            .iter()
-            .map(|it| it.decl.name.python.clone())
-            .collect();
-        let decorators = vec![self.names.typing("type_check_only")];
-        let bases = vec![self.names.typing("TypedDict"), "total=False".into()];
-        let owner = model.local_names(id, PYTHON).join(".");
-        let doc = [format!("A dict that converts to `{owner}`.")];
-        let name = self.names.dicts[&id].clone();
-        self.body(decorators, &name, bases, &doc, members, |stub| {
-            for field in fields {
-                let ty = stub.names.ty(&field.ty, Form::Accepted);
-                stub.variable(format!("{}: {ty}", field.decl.name.python), &[]);
-            }
         });
     }
 
@@ -342,6 +324,13 @@ impl Stub<'_> {
     fn own_type(&mut self, id: ItemId) -> String {
         self.names.ty(&Type::Named(id), Form::Plain)
     }
+}
+
+/// Makes every parameter positional-only.
+fn make_positional(params: &mut Vec<String>) {
+    params.retain(|it| it != "/" && it != "*");
+    let rest = params.iter().position(|it| it.starts_with('*'));
+    params.insert(rest.unwrap_or(params.len()), "/".into());
 }
 
 /// The lines of a docstring, with its quotes.

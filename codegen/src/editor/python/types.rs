@@ -1,9 +1,8 @@
-//! Names and types in a `.pyi` file, where the API's own names can hide any other.
+//! Types and values in a `.pyi` file.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-
-use crate::editor::outline::{self, PYTHON, distinct, free_name};
-use crate::model::{ItemId, ItemKind, Model, ModuleId, Type, Value};
+use super::names::Names;
+use crate::editor::outline::{self, distinct};
+use crate::model::{Int, ItemKind, Model, Type, Value};
 
 /// Where a type stands, which decides the Python types that it has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,143 +18,7 @@ pub(super) enum Form {
 /// An untagged enum is written out where it is used. Inside this many others, it is `Any`.
 const DEEPEST_UNION: usize = 2;
 
-/// What one file can name, and what it must import for that.
-pub(super) struct Names<'a> {
-    model: &'a Model,
-    module: ModuleId,
-    /// The name of each struct's `TypedDict`.
-    pub dicts: &'a HashMap<ItemId, String>,
-    roots: &'a HashSet<&'a str>,
-    /// The top package, if that has a `yaga` of its own.
-    pub package: Option<String>,
-    globals: HashSet<String>,
-    /// The members of the class that is being written.
-    pub members: HashSet<String>,
-    imports: BTreeSet<String>,
-    from_imports: BTreeMap<&'static str, BTreeSet<&'static str>>,
-    /// Private names for what is hidden, by what they stand for.
-    private: HashMap<String, String>,
-    pub aliases: BTreeMap<String, String>,
-    unions: usize,
-}
-
-impl<'a> Names<'a> {
-    pub fn new(
-        model: &'a Model,
-        module: ModuleId,
-        dicts: &'a HashMap<ItemId, String>,
-        roots: &'a HashSet<&'a str>,
-    ) -> Self {
-        let mut globals = declared(model, module);
-        let items = model[module].items.iter();
-        globals.extend(items.filter_map(|it| dicts.get(it)).cloned());
-        Self {
-            model,
-            module,
-            dicts,
-            roots,
-            package: None,
-            globals,
-            members: HashSet::new(),
-            imports: BTreeSet::new(),
-            from_imports: BTreeMap::new(),
-            private: HashMap::new(),
-            aliases: BTreeMap::new(),
-            unions: 0,
-        }
-    }
-
-    pub fn imports(&self) -> Vec<String> {
-        let from = self.from_imports.iter().map(|(module, names)| {
-            let names: Vec<_> = names.iter().copied().collect();
-            format!("from {module} import {}", names.join(", "))
-        });
-        let plain = self.imports.iter().map(|it| format!("import {it}"));
-        from.chain(plain).collect()
-    }
-
-    fn is_hidden(&self, name: &str) -> bool {
-        self.globals.contains(name) || self.members.contains(name)
-    }
-
-    fn private(&mut self, key: String, path: &str) -> String {
-        let known = self.private.get(&key);
-        if let Some(name) = known.filter(|it| !self.members.contains(*it)) {
-            return name.clone();
-        }
-        let wanted = format!("_{}", path.trim_start_matches('_').replace('.', "_"));
-        let name = free_name(&wanted, |it| self.is_hidden(it));
-        self.globals.insert(name.clone());
-        self.private.insert(key, name.clone());
-        name
-    }
-
-    fn import(&mut self, path: &str, is_hidden: bool) -> String {
-        if !is_hidden {
-            self.imports.insert(path.to_owned());
-            return path.to_owned();
-        }
-        let name = self.private(format!("import {path}"), path);
-        self.imports.insert(format!("{path} as {name}"));
-        name
-    }
-
-    /// A name of Python's library.
-    pub fn library(&mut self, module: &'static str, name: &'static str) -> String {
-        if self.is_hidden(name) || self.roots.contains(name) {
-            return format!("{}.{name}", self.import(module, true));
-        }
-        if module != "builtins" {
-            self.from_imports.entry(module).or_default().insert(name);
-        }
-        name.to_owned()
-    }
-
-    pub fn builtin(&mut self, name: &'static str) -> String {
-        self.library("builtins", name)
-    }
-
-    pub fn typing(&mut self, name: &'static str) -> String {
-        self.library("typing", name)
-    }
-
-    pub fn yaga(&mut self, name: &str) -> String {
-        let Some(package) = self.package.clone() else {
-            return self.qualified("yaga", name);
-        };
-        let module = self.import(&format!("{package}.yaga"), self.is_hidden(&package));
-        format!("{module}.{name}")
-    }
-
-    pub fn qualified(&mut self, module: &str, name: &str) -> String {
-        format!("{}.{name}", self.import(module, self.is_hidden(module)))
-    }
-
-    pub fn item(&mut self, id: ItemId) -> String {
-        let path = self.model.local_names(id, PYTHON).join(".");
-        self.within(self.model[id].module, path)
-    }
-
-    pub fn dict(&mut self, id: ItemId) -> Option<String> {
-        let name = self.dicts.get(&id)?.clone();
-        Some(self.within(self.model[id].module, name))
-    }
-
-    fn within(&mut self, module: ModuleId, path: String) -> String {
-        if module != self.module {
-            let names = self.model.module_names(module, PYTHON);
-            let module = self.import(&names.join("."), self.is_hidden(names[0]));
-            return format!("{module}.{path}");
-        }
-        let first = path.split('.').next().unwrap_or_default();
-        if !self.members.contains(first) {
-            return path;
-        }
-        let name = self.private(path.clone(), &format!("Type.{path}"));
-        self.aliases.insert(name.clone(), path);
-        name
-    }
-
+impl Names<'_> {
     pub fn ty(&mut self, ty: &Type, form: Form) -> String {
         self.union([(ty, form)])
     }
@@ -178,26 +41,65 @@ impl<'a> Names<'a> {
     }
 
     fn add(&mut self, ty: &Type, form: Form, all: &mut Vec<String>, literals: &mut Vec<String>) {
-        let model = self.model;
+        let (model, is_accepted) = (self.model, form == Form::Accepted);
         let text = match ty {
             Type::Bool => self.builtin("bool"),
+            Type::Int(_) | Type::Bits { .. } if is_accepted => self.typing("SupportsIndex"),
             Type::Int(_) | Type::Bits { .. } => self.builtin("int"),
-            Type::F32 | Type::F64 => self.builtin("float"),
-            Type::Char | Type::String { .. } => self.builtin("str"),
-            Type::Bytes { .. } if form == Form::Accepted => {
-                all.extend([self.builtin("bytes"), self.builtin("bytearray")]);
-                format!("{}[{}]", self.yaga("Items"), self.builtin("int"))
+            Type::F32 | Type::F64 if is_accepted => {
+                all.push(self.typing("SupportsFloat"));
+                self.typing("SupportsIndex")
             }
+            Type::F32 | Type::F64 => self.builtin("float"),
+            Type::Path if is_accepted => {
+                all.push(self.builtin("str"));
+                format!(
+                    "{}[{}]",
+                    self.qualified("os", "PathLike"),
+                    self.typing("Any")
+                )
+            }
+            Type::Char | Type::String { .. } | Type::Path => self.builtin("str"),
+            Type::Bytes { .. } if is_accepted => return self.items(&Type::Int(Int::U8), true, all),
             Type::Bytes { .. } => self.builtin("bytes"),
-            Type::Sequence { element, .. } | Type::Array { element, .. } => {
-                self.sequence(element, form)
+            Type::Sequence { element, .. }
+            | Type::Array { element, .. }
+            | Type::Set { element, .. }
+            | Type::Buffer { element, .. }
+                if is_accepted =>
+            {
+                let takes_buffer = element.is_number() && !matches!(ty, Type::Set { .. });
+                return self.items(element, takes_buffer, all);
+            }
+            Type::Sequence { element, .. } | Type::Array { element, .. } => match form {
+                Form::Plain => format!("{}[{}]", self.builtin("list"), self.ty(element, form)),
+                _ if element.is_number() => self.view("BufferView", element, form),
+                _ => self.view("SequenceView", element, form),
+            },
+            Type::Set { element, .. } if form == Form::Plain => {
+                format!("{}[{}]", self.builtin("set"), self.ty(element, form))
+            }
+            Type::Set { element, .. } => self.view("SetView", element, form),
+            Type::Buffer { element, .. } => self.view("BufferView", element, form),
+            Type::Tuple(parts) => return self.tuple(&Vec::from_iter(parts), form, all),
+            Type::Range(end) => {
+                let is_range = matches!(end.unlimited(), Type::Int(_));
+                if is_range || is_accepted {
+                    all.push(self.builtin("range"));
+                }
+                if !is_range || is_accepted {
+                    self.tuple(&[end, end], form, all);
+                }
+                return;
             }
             Type::Map { key, value, .. } => self.map(key, value, form),
             Type::Optional(inner) => {
                 self.add(inner, form, all, literals);
                 "None".into()
             }
-            Type::Boxed(inner) => return self.add(inner, form, all, literals),
+            Type::Boxed(inner) | Type::Limited { number: inner, .. } => {
+                return self.add(inner, form, all, literals);
+            }
             Type::Iterator(inner) => {
                 let iterator = self.library("collections.abc", "Iterator");
                 format!("{iterator}[{}]", self.ty(inner, Form::Plain))
@@ -209,11 +111,7 @@ impl<'a> Names<'a> {
                     return literals.extend(values.map(|it| string(&it.0.name.script)));
                 }
                 ItemKind::DataEnum(it) if it.untagged && self.unions < DEEPEST_UNION => {
-                    let form = if form == Form::Accepted {
-                        form
-                    } else {
-                        Form::Plain
-                    };
+                    let form = if is_accepted { form } else { Form::Plain };
                     self.unions += 1;
                     for field in it.variants.iter().flat_map(|it| &it.fields) {
                         self.add(&field.ty, form, all, literals);
@@ -222,48 +120,109 @@ impl<'a> Names<'a> {
                     return;
                 }
                 ItemKind::DataEnum(it) if it.untagged => self.typing("Any"),
-                _ => {
-                    all.push(self.item(*id));
-                    return all.extend((form == Form::Accepted).then(|| self.dict(*id)).flatten());
-                }
+                _ if is_accepted => self.accepted(*id),
+                _ => self.item(*id),
             },
         };
         all.push(text);
     }
 
-    fn sequence(&mut self, element: &Type, form: Form) -> String {
-        let each = self.ty(element, form);
-        match form {
-            Form::Accepted => format!("{}[{each}]", self.yaga("Items")),
-            Form::Plain => format!("{}[{each}]", self.builtin("list")),
-            Form::ReadOnlyView => format!("{}[{each}]", self.yaga("ReadOnlySequenceView")),
-            Form::View => {
-                let accepted = self.ty(element, Form::Accepted);
-                format!("{}[{each}, {accepted}]", self.yaga("SequenceView"))
+    /// What converts to a sequence or a set: any iterable but a `str`.
+    fn items(&mut self, element: &Type, takes_buffer: bool, all: &mut Vec<String>) {
+        let each = self.ty(element, Form::Accepted);
+        // An untagged enum may read a value several times, so it refuses an iterator.
+        let is_read_once = self.unions == 0;
+        if is_read_once && !takes_text(self.model, element) {
+            all.push(format!(
+                "{}[{each}]",
+                self.library("collections.abc", "Iterable")
+            ));
+        } else {
+            all.push(format!("{}[{each}]", self.yaga("Items")));
+            if is_read_once {
+                all.push(format!(
+                    "{}[{each}]",
+                    self.library("collections.abc", "Iterator")
+                ));
             }
         }
+        if takes_buffer {
+            all.push(self.qualified("typing_extensions", "Buffer"));
+        }
+    }
+
+    /// What a function can change in place.
+    pub fn in_place(&mut self, buffer: &Type) -> String {
+        let each = self.union(buffer.parts().into_iter().map(|it| (it, Form::Plain)));
+        // To a checker, a `memoryview` has integers until it is cast.
+        let (view, any) = (self.builtin("memoryview"), self.typing("Any"));
+        format!("{}[{each}] | {view}[{any}]", self.yaga("InPlace"))
+    }
+
+    fn view(&mut self, class: &str, element: &Type, form: Form) -> String {
+        let each = self.ty(element, form);
+        if form == Form::ReadOnlyView {
+            return format!("{}[{each}]", self.yaga(&format!("ReadOnly{class}")));
+        }
+        let accepted = self.ty(element, Form::Accepted);
+        format!("{}[{each}, {accepted}]", self.yaga(class))
+    }
+
+    fn tuple(&mut self, parts: &[&Type], form: Form, all: &mut Vec<String>) {
+        // A tuple in a field is a copy, so its parts are read-only.
+        let form = if form == Form::View {
+            Form::ReadOnlyView
+        } else {
+            form
+        };
+        all.push(self.tuple_of(parts, form));
+        if form == Form::Accepted {
+            all.push(self.row(parts));
+        }
+    }
+
+    pub fn tuple_of(&mut self, parts: &[&Type], form: Form) -> String {
+        let parts = Vec::from_iter(parts.iter().map(|it| self.ty(it, form)));
+        let parts = if parts.is_empty() {
+            "()".into()
+        } else {
+            parts.join(", ")
+        };
+        format!("{}[{parts}]", self.builtin("tuple"))
+    }
+
+    /// A list of these parts. A checker knows neither its length nor its order.
+    pub fn row(&mut self, parts: &[&Type]) -> String {
+        let each = self.union(parts.iter().map(|it| (*it, Form::Accepted)));
+        format!("{}[{each}]", self.yaga("Row"))
     }
 
     fn map(&mut self, key: &Type, value: &Type, form: Form) -> String {
         let pair = format!("{}, {}", self.ty(key, Form::Plain), self.ty(value, form));
-        match form {
-            Form::Accepted => format!("{}[{pair}]", self.library("collections.abc", "Mapping")),
-            Form::Plain => format!("{}[{pair}]", self.builtin("dict")),
-            Form::ReadOnlyView => format!("{}[{pair}]", self.yaga("ReadOnlyMapView")),
-            Form::View => {
-                let accepted = self.ty(value, Form::Accepted);
-                format!("{}[{pair}, {accepted}]", self.yaga("MapView"))
+        let (class, mut accepted) = match form {
+            Form::Accepted => {
+                return format!("{}[{pair}]", self.library("collections.abc", "Mapping"));
             }
-        }
+            Form::Plain => return format!("{}[{pair}]", self.builtin("dict")),
+            Form::ReadOnlyView => (self.yaga("ReadOnlyMapView"), Vec::new()),
+            Form::View => (self.yaga("MapView"), vec![self.ty(value, Form::Accepted)]),
+        };
+        let (plain, wide) = (self.ty(key, Form::Plain), self.ty(key, Form::Accepted));
+        accepted.extend((wide != plain).then_some(wide));
+        let accepted = String::from_iter(accepted.iter().map(|it| format!(", {it}")));
+        format!("{class}[{pair}{accepted}]")
     }
 }
 
-/// The names that a module's own declarations take.
-pub(super) fn declared(model: &Model, module: ModuleId) -> HashSet<String> {
-    let items = model.contents(module).into_iter().map(|it| &model[it].decl);
-    let modules = model[module].children.iter().map(|&it| &model[it].decl);
-    let decls = items.chain(modules);
-    decls.map(|it| it.name.python.clone()).collect()
+/// Whether a checker may let any `str` stand for this type.
+fn takes_text(model: &Model, ty: &Type) -> bool {
+    match ty {
+        Type::Char | Type::String { .. } | Type::Path => true,
+        Type::Any | Type::Object | Type::Rust(_) => true,
+        Type::Optional(inner) | Type::Boxed(inner) => takes_text(model, inner),
+        Type::Named(id) => matches!(&model[*id].kind, ItemKind::DataEnum(it) if it.untagged),
+        _ => false,
+    }
 }
 
 pub(super) fn escape(it: char) -> String {
@@ -283,7 +242,7 @@ pub(super) fn literal(model: &Model, value: &Value) -> Option<String> {
         Value::Bool(true) => "True".into(),
         Value::Bool(false) => "False".into(),
         Value::Int(it) => it.to_string(),
-        Value::Float(it) => format!("{it:?}"),
+        Value::Float(it) if it.is_finite() => format!("{it:?}"),
         Value::Char(it) => string(&it.to_string()),
         Value::String(it) => string(it),
         Value::Null => "None".into(),

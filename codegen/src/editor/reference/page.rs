@@ -10,7 +10,7 @@ use crate::editor::Language;
 use crate::editor::outline::{self, Argument, WRITTEN, free_name, sorted};
 use crate::language::{Position, script_names};
 use crate::model::{
-    Callable, Decl, Field, ItemId, ItemKind, Members, Model, ModuleId, OperatorKind, Receiver, Type,
+    Callable, Decl, Field, ItemId, ItemKind, Members, Model, ModuleId, OperatorForm, Receiver, Type,
 };
 
 pub(super) struct Page<'a> {
@@ -59,25 +59,11 @@ impl<'a> Page<'a> {
 
     /// A type as the IDL writes it, which shows ranges and bounds, and the pages that it names.
     fn described(&self, ty: &Type) -> String {
-        let mut inner = ty;
-        let mut named = Vec::new();
-        loop {
-            inner = match inner {
-                Type::Sequence { element, .. } | Type::Array { element, .. } => element,
-                Type::Optional(it) | Type::Iterator(it) | Type::Boxed(it) => it,
-                Type::Map { key, value, .. } => {
-                    named.extend(if let Type::Named(id) = **key {
-                        Some(id)
-                    } else {
-                        None
-                    });
-                    value
-                }
-                Type::Named(id) => break named.push(*id),
-                _ => break,
-            };
-        }
-        let links: Vec<_> = named.into_iter().map(|it| self.link(it)).collect();
+        let links = ty.layers().filter_map(|it| match it {
+            Type::Named(id) => Some(self.link(*id)),
+            _ => None,
+        });
+        let links = outline::distinct(links.collect());
         let spelled = code(&self.model.spell_type(ty));
         match (ty, &links[..]) {
             (_, []) => spelled,
@@ -87,10 +73,14 @@ impl<'a> Page<'a> {
         }
     }
 
+    /// How each language writes something. `write` gives no text for a language that cannot.
     fn signatures(&self, write: impl Fn(Voice<'_>) -> String) -> Value {
         let model = self.model;
         let [lua, python, rhai] =
-            Language::ALL.map(|language| cell(&write(Voice { model, language })));
+            Language::ALL.map(|language| match &*write(Voice { model, language }) {
+                "" => "Not available".to_owned(),
+                text => cell(text),
+            });
         context! { lua, python, rhai }
     }
 
@@ -112,9 +102,14 @@ impl<'a> Page<'a> {
     fn argument_facts(&self, arguments: &[Argument<'_>]) -> Vec<String> {
         let facts = arguments.iter().map(|it| {
             let count = if it.is_rest { "any number of " } else { "" };
+            let change = if it.is_in_place {
+                ", changed in place"
+            } else {
+                ""
+            };
             self.fact(
                 &code(&it.decl.name.script),
-                &format!("{count}{}", self.described(it.ty)),
+                &format!("{count}{}{change}", self.described(it.ty)),
                 Some(it.decl),
             )
         });
@@ -140,7 +135,15 @@ impl<'a> Page<'a> {
                 decl,
             )
         }));
+        facts.extend(
+            call.chains
+                .then(|| "The result is the receiver itself, so calls can be chained.".into()),
+        );
         facts.extend(self.links("Raises", self.model.raised(call)));
+        facts.extend(
+            call.releases_gil
+                .then(|| "Other Python threads run while it does.".into()),
+        );
         (
             self.signatures(|it| it.call(&callee(it), &arguments, &types)),
             facts,
@@ -164,7 +167,7 @@ impl<'a> Page<'a> {
                         crate::model::Value::Native { .. } => {
                             format!("{}: {}", it.path(id), it.ty(ty))
                         }
-                        _ => format!("{} = {}", it.path(id), it.value(value)),
+                        _ => format!("{} = {}", it.path(id), it.value(ty, value)),
                     };
                     (
                         "Constants",
@@ -282,6 +285,15 @@ impl<'a> Page<'a> {
             "Base of",
             self.book.heirs.get(&id).into_iter().flatten().copied(),
         ));
+        if let ItemKind::Struct(it) | ItemKind::Exception(it) = &item.kind {
+            facts.extend(
+                it.built_in_base
+                    .map(|it| format!("In Python, it also derives from {}.", code(it))),
+            );
+            facts.extend(it.frozen.then(|| {
+                "It cannot be changed, so it can be a key of a map or a member of a set.".into()
+            }));
+        }
         let mut signatures = Value::UNDEFINED;
         match &item.kind {
             ItemKind::Callback(call) => {
@@ -330,13 +342,16 @@ impl<'a> Page<'a> {
             ItemKind::Struct(it) | ItemKind::Exception(it) if !it.opaque => {
                 let stored = outline::stored(&it.members.fields);
                 let written = self.signatures(|it| it.call(&it.path(id), &stored, &[]));
-                let note = "It also takes one table, dict or object map of fields.".to_owned();
+                let notes = [
+                    "It also takes one table, dict or object map of fields.",
+                    "A list of the fields, in this order, converts to this type.",
+                ];
                 self.add(
                     "Constructor",
                     &item.decl.name.script,
                     &Decl::default(),
                     written,
-                    vec![note],
+                    notes.map(str::to_owned).into(),
                 );
             }
             ItemKind::Class(class) if let Some(it) = &class.constructor => {
@@ -387,6 +402,17 @@ impl<'a> Page<'a> {
         )
     }
 
+    /// The other ways to call a method that has a role.
+    fn role_fact(&self, call: &Callable, this: &str) -> Option<String> {
+        let model = self.model;
+        let ways = Language::ALL.into_iter().filter_map(|language| {
+            let written = Voice { model, language }.role(call, this)?;
+            Some(format!("{} in {language:?}", code(&written)))
+        });
+        let ways = Vec::from_iter(ways);
+        (!ways.is_empty()).then(|| format!("Also called by {}.", ways.join(", ")))
+    }
+
     fn members(&mut self, id: ItemId, members: &Members) {
         let item = &self.model[id];
         // A variable named after the type stands for the receiver.
@@ -425,24 +451,19 @@ impl<'a> Page<'a> {
                     [slot.owner],
                 ),
             }));
+            facts.extend(self.role_fact(&method.callable, &this));
             self.add("Methods", &name.script, &method.decl, written, facts);
         }
         for operator in outline::operators(members) {
-            let (call, symbol) = (&operator.callable, outline::symbol(operator.kind));
-            let results: Vec<_> = call.result.iter().collect();
-            let written = self.signatures(|it| {
-                let operand = call.params.first();
-                let operand = operand
-                    .map(|param| format!("{}: {}", it.name(&param.decl.name), it.ty(&param.ty)));
-                let head = match (operator.kind, operand) {
-                    (OperatorKind::Index, Some(operand)) => format!("{this}[{operand}]"),
-                    (_, Some(operand)) => format!("{this} {symbol} ({operand})"),
-                    (_, None) => format!("{symbol}{this}"),
-                };
-                head + &it.results(&results)
-            });
-            let facts = self.call(call, |_| String::new()).1;
-            self.add("Operators", symbol, &operator.decl, written, facts);
+            let written = self.signatures(|it| it.operator(operator, &this).unwrap_or_default());
+            let facts = self.call(&operator.callable, |_| String::new()).1;
+            let sign = if operator.form == OperatorForm::Assigning {
+                "="
+            } else {
+                ""
+            };
+            let name = format!("{}{sign}", outline::symbol(operator.kind));
+            self.add("Operators", &name, &operator.decl, written, facts);
         }
     }
 }

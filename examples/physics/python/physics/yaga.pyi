@@ -6,13 +6,14 @@
 import abc
 import inspect
 import typing_extensions
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, MutableMapping, MutableSequence, Sequence
-from typing import Any, ClassVar, Generic, Protocol, TypeVar, final, overload, type_check_only
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, MutableMapping, MutableSequence, MutableSet, Sequence, Set as AbstractSet
+from typing import Any, ClassVar, Generic, Protocol, SupportsFloat, SupportsIndex, TypeVar, final, overload, type_check_only
 
 _T = TypeVar("_T")
 _T_co = TypeVar("_T_co", covariant=True)
 _Key = TypeVar("_Key")
 _Accepted = TypeVar("_Accepted")
+_AcceptedKey = typing_extensions.TypeVar("_AcceptedKey", default=_Key)
 _Maker = TypeVar("_Maker")
 
 def collect() -> Collected:
@@ -23,6 +24,8 @@ class Collected(Value):
     """What `collect` freed, and what is still alive."""
     freed: SequenceView[Tally, Tally]
     alive: SequenceView[Tally, Tally]
+    __match_args__ = ("freed", "alive")
+    def __iter__(self) -> Iterator[SequenceView[Tally, Tally]]: ...
 
 @final
 class Tally(Value):
@@ -30,11 +33,13 @@ class Tally(Value):
     name: str
     count: int
     held_by: SequenceView[str, str]
+    __match_args__ = ("name", "count", "held_by")
+    def __iter__(self) -> Iterator[Any]: ...
 
 def save(value: object) -> bytes:
     """Writes a value, and all that it leads to, as bytes for `load`."""
 
-def load(bytes: bytes | bytearray) -> Any:
+def load(bytes: typing_extensions.Buffer) -> Any:
     """Makes again the value that `save` wrote. It runs no script's constructor."""
 
 def start(function: Callable[..., object], *args: object) -> Task:
@@ -45,16 +50,16 @@ def start_for(
 ) -> Task:
     """Makes a task that ends with its owner, of a function or of a method's name."""
 
-def after(seconds: float, owner: Object, method: str, *args: object) -> Task:
+def after(seconds: SupportsFloat | SupportsIndex, owner: Object, method: str, *args: object) -> Task:
     """Calls a method by its name, after this much game time. It is saved with its owner."""
 
-def every(seconds: float, owner: Object, method: str, *args: object) -> Task:
+def every(seconds: SupportsFloat | SupportsIndex, owner: Object, method: str, *args: object) -> Task:
     """Calls a method by its name, each time that this much game time has passed. It is saved with its owner."""
 
 def script() -> Script:
     """In the top-level code of a loaded file, gives its instance, as an owner of tasks."""
 
-def sleep(seconds: float) -> Wait[None]:
+def sleep(seconds: SupportsFloat | SupportsIndex) -> Wait[None]:
     """In a task, waits for this much game time."""
 
 def next_frame() -> Wait[float]:
@@ -97,14 +102,33 @@ class Wait(Generic[_T_co]):
 class Object(metaclass=abc.ABCMeta):
     """The base of classes and interfaces."""
     __native__: ClassVar[frozenset[str]]
+    __methods__: ClassVar[frozenset[str]]
+    __virtual__: ClassVar[frozenset[str]]
     __stored__: ClassVar[tuple[str, ...]]
 
 @type_check_only
-class Value:
+class ValueType(type):
+    """The metaclass of structs and of enums with data."""
+
+@type_check_only
+class Value(metaclass=ValueType):
     """The base of structs and of enums with data."""
     __signature__: ClassVar[inspect.Signature]
     def __eq__(self, other: object, /) -> bool: ...
     def __copy__(self) -> typing_extensions.Self: ...
+    __hash__: ClassVar[None]  # type: ignore[assignment]
+
+@type_check_only
+class Key(Value):
+    """The base of frozen and opaque structs, which can be keys of dicts and members of sets."""
+    def __hash__(self) -> int: ...  # type: ignore[override]
+
+@type_check_only
+class Variant:
+    """A base of the variants that have fields."""
+    __enum__: ClassVar[type]
+    __kind__: ClassVar[str]
+    __make__: ClassVar[Any]
 
 @type_check_only
 class Declared(Exception):
@@ -136,10 +160,22 @@ class Member(Generic[_Maker, _T]):
 
 @type_check_only
 class Items(Protocol[_T_co]):
-    """What converts to a sequence: a list, a tuple or a view, but not a `str`."""
+    """What converts to a sequence: any collection but a `str`."""
     def __iter__(self) -> Iterator[_T_co]: ...
     def __contains__(self, value: object, /) -> bool: ...
-    def __add__(self, other: Any, /) -> Any: ...
+
+@type_check_only
+class Row(Protocol[_T_co]):
+    """A list or a view that stands for a tuple or a struct. Its length is checked at run time."""
+    def __iter__(self) -> Iterator[_T_co]: ...
+    def reverse(self) -> None: ...
+
+@type_check_only
+class InPlace(Protocol[_T]):
+    """Numbers that a function can change: a list, an array or a view, but not a tuple or `bytes`."""
+    def __iter__(self) -> Iterator[_T]: ...
+    def __getitem__(self, index: slice, /) -> object: ...
+    def __setitem__(self, index: int, value: _T, /) -> None: ...
 
 @type_check_only
 class ReadOnlySequenceView(Sequence[_T_co]):
@@ -150,7 +186,7 @@ class ReadOnlySequenceView(Sequence[_T_co]):
     @overload
     def __getitem__(self, index: slice, /) -> list[_T_co]: ...
     def __eq__(self, other: object, /) -> bool: ...
-    def __add__(self, other: Items[_T], /) -> list[_T_co | _T]: ...
+    def __add__(self, other: list[_T] | ReadOnlySequenceView[_T] | SequenceView[_T, Any], /) -> list[_T_co | _T]: ...
     def __radd__(self, other: list[_T], /) -> list[_T_co | _T]: ...
     def copy(self) -> list[Any]:
         """A list that shares nothing with the view."""
@@ -180,21 +216,61 @@ class SequenceView(MutableSequence[_T], Generic[_T, _Accepted]):
         """A list that shares nothing with the view."""
 
 @type_check_only
-class ReadOnlyMapView(Mapping[_Key, _T_co]):
+class ReadOnlyBufferView(ReadOnlySequenceView[_T_co]):
+    """A live view of numbers in a read-only field, which `memoryview` and numpy can read."""
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+@type_check_only
+class BufferView(SequenceView[_T, _Accepted]):
+    """A live view of numbers, which `memoryview` and numpy can use in place."""
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+@type_check_only
+class ReadOnlySetView(AbstractSet[_T_co]):
+    """A live view of a set in a read-only field."""
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[_T_co]: ...
+    def __contains__(self, value: object, /) -> bool: ...
+    def __and__(self, other: Iterable[object], /) -> set[_T_co]: ...
+    def __or__(self, other: Iterable[_T], /) -> set[_T_co | _T]: ...
+    def __sub__(self, other: Iterable[object], /) -> set[_T_co]: ...
+    def __xor__(self, other: Iterable[_T], /) -> set[_T_co | _T]: ...
+    def intersection(self, *others: Iterable[object]) -> set[_T_co]: ...
+    def union(self, *others: Iterable[_T]) -> set[_T_co | _T]: ...
+    def difference(self, *others: Iterable[object]) -> set[_T_co]: ...
+    def symmetric_difference(self, other: Iterable[_T], /) -> set[_T_co | _T]: ...
+    def issubset(self, other: Iterable[object], /) -> bool: ...
+    def issuperset(self, other: Iterable[object], /) -> bool: ...
+    def copy(self) -> set[_T_co]:
+        """A set that shares nothing with the view."""
+
+@type_check_only
+class SetView(ReadOnlySetView[_T], MutableSet[_T], Generic[_T, _Accepted]):
+    """A live view of a set in a field. Writes reach the field."""
+    def add(self, value: _T | _Accepted, /) -> None: ...
+    def discard(self, value: _T | _Accepted, /) -> None: ...
+    def remove(self, value: _T | _Accepted, /) -> None: ...
+    def update(self, *others: Iterable[_T | _Accepted]) -> None: ...
+    def difference_update(self, *others: Iterable[_T | _Accepted]) -> None: ...
+    def intersection_update(self, *others: Iterable[object]) -> None: ...
+    def symmetric_difference_update(self, other: Iterable[_T | _Accepted], /) -> None: ...
+
+@type_check_only
+class ReadOnlyMapView(Mapping[_Key, _T_co], Generic[_Key, _T_co, _AcceptedKey]):
     """A live view of a map in a read-only field."""
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[_Key]: ...
-    def __getitem__(self, key: _Key, /) -> _T_co: ...
+    def __getitem__(self, key: _Key | _AcceptedKey, /) -> _T_co: ...
     def copy(self) -> dict[_Key, Any]:
         """A dict that shares nothing with the view."""
 
 @type_check_only
-class MapView(MutableMapping[_Key, _T], Generic[_Key, _T, _Accepted]):
+class MapView(MutableMapping[_Key, _T], Generic[_Key, _T, _Accepted, _AcceptedKey]):
     """A live view of a map in a field. Writes reach the field."""
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[_Key]: ...
-    def __getitem__(self, key: _Key, /) -> _T: ...
-    def __setitem__(self, key: _Key, value: _T | _Accepted, /) -> None: ...
-    def __delitem__(self, key: _Key, /) -> None: ...
+    def __getitem__(self, key: _Key | _AcceptedKey, /) -> _T: ...
+    def __setitem__(self, key: _Key | _AcceptedKey, value: _T | _Accepted, /) -> None: ...
+    def __delitem__(self, key: _Key | _AcceptedKey, /) -> None: ...
     def copy(self) -> dict[_Key, Any]:
         """A dict that shares nothing with the view."""

@@ -60,6 +60,15 @@ impl Mul<f32> for Vec2 {
 }
 
 #[script_export]
+impl Mul<Vec2> for f32 {
+    type Output = Vec2;
+
+    fn mul(self, vector: Vec2) -> Vec2 {
+        vector * self
+    }
+}
+
+#[script_export]
 impl Div<f32> for Vec2 {
     type Output = Self;
 

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use super::exported::{read_instance, read_instance_fast};
 use super::shared::{PointerSlot, Reentrant};
-use super::text::{read_bytes, read_text};
+use super::text::read_text;
 use super::{Convert, tag};
-use crate::binding::fast::Loan;
+use crate::binding::fast::{Loan, Texts};
 use crate::binding::{Call, ClassTag, In};
 use crate::handle::{Handle, Keep, Ref, RefMut};
 use crate::{Error, Result, Value};
@@ -54,7 +54,7 @@ pub trait Pass<'h, K, H>: Sized {
 }
 
 /// A converted argument.
-pub struct Held<K, H>(H, PhantomData<fn() -> K>);
+pub struct Held<K, H>(pub(super) H, PhantomData<fn() -> K>);
 
 impl<K, H> Held<K, H> {
     #[inline]
@@ -66,6 +66,13 @@ impl<K, H> Held<K, H> {
     #[inline]
     pub fn pass<'h, P: Pass<'h, K, H>>(&'h mut self) -> Result<P> {
         P::pass(&mut self.0)
+    }
+}
+
+impl<T: 'static> Held<Subject, RefMut<'_, T>> {
+    /// Where the receiver is, to compare with a result that should be the receiver itself.
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref::<T>(&self.0).addr()
     }
 }
 
@@ -155,12 +162,25 @@ impl<'h, K, T: Convert<K>> Pass<'h, K, Own<T>> for &'h T {
     }
 }
 
-impl<'h, K: 'static, T: Convert<K>, const N: usize> Pass<'h, tag::Sequence<K, N>, Own<Vec<T>>>
-    for &'h [T]
-{
-    fn pass(holder: &'h mut Own<Vec<T>>) -> Result<Self> {
-        Convert::<tag::Sequence<K, N>>::check_unlocked(holder.get()?)?;
-        holder.get().map(Vec::as_slice)
+impl<'h, const N: usize> Pass<'h, tag::Sequence<tag::Text, N>, Own<Vec<String>>> for Vec<&'h str> {
+    fn pass(holder: &'h mut Own<Vec<String>>) -> Result<Self> {
+        Ok(holder.get()?.iter().map(String::as_str).collect())
+    }
+}
+
+impl<const N: usize> Load<'_, tag::Sequence<tag::Text, N>> for Texts {
+    fn load(value: In<'_>) -> Result<Self> {
+        Convert::<tag::Sequence<tag::Text, N>>::read(value).map(Self::new)
+    }
+
+    fn load_default(value: &Value) -> Result<Self> {
+        Load::<tag::Sequence<tag::Text, N>>::load(In::host(value))
+    }
+}
+
+impl<'h, const N: usize> Pass<'h, tag::Sequence<tag::Text, N>, Texts> for &'h [&'h str] {
+    fn pass(holder: &'h mut Texts) -> Result<Self> {
+        Ok(holder.as_slice())
     }
 }
 
@@ -170,7 +190,7 @@ impl<'h, K, T: Convert<K>, const N: usize> Pass<'h, tag::Array<K, N>, Own<[T; N]
     }
 }
 
-impl<'h> Pass<'h, tag::Mapped<tag::Text>, Own<PathBuf>> for &'h Path {
+impl<'h> Pass<'h, tag::Mapped<tag::Path>, Own<PathBuf>> for &'h Path {
     fn pass(holder: &'h mut Own<PathBuf>) -> Result<Self> {
         holder.get().map(PathBuf::as_path)
     }
@@ -195,23 +215,6 @@ impl<'a, const N: usize> Load<'a, tag::Text<N>> for Cow<'a, str> {
 impl<'h, const N: usize> Pass<'h, tag::Text<N>, Cow<'_, str>> for &'h str {
     #[inline]
     fn pass(holder: &'h mut Cow<'_, str>) -> Result<Self> {
-        Ok(holder)
-    }
-}
-
-impl<'a, const N: usize> Load<'a, tag::Bytes<N>> for Cow<'a, [u8]> {
-    fn load(value: In<'a>) -> Result<Self> {
-        read_bytes(value, N)
-    }
-
-    fn load_default(value: &Value) -> Result<Self> {
-        read_bytes(In::host(value), N).map(|bytes| bytes.into_owned().into())
-    }
-}
-
-impl<'h, const N: usize> Pass<'h, tag::Bytes<N>, Cow<'_, [u8]>> for &'h [u8] {
-    #[inline]
-    fn pass(holder: &'h mut Cow<'_, [u8]>) -> Result<Self> {
         Ok(holder)
     }
 }

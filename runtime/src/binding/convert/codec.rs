@@ -124,7 +124,38 @@ pub(crate) fn builtin_codecs() -> impl Iterator<Item = &'static [Codec]> {
         i8 => i8, i16 => i16, i32 => i32, i64 => i64, f32 => f32, f64 => f64,
         u8 => u8, u16 => u16, u32 => u32, u64 => u64, u64 => usize,
         tag::Mapped<f64> => Duration, tag::Mapped<i64> => isize,
-        tag::Mapped<Text> => PathBuf, tag::Mapped<Text> => Box<str>
+        tag::Mapped<tag::Path> => PathBuf, tag::Mapped<Text> => Box<str>
     );
     [&SPECIAL[..], MAPS].into_iter().chain(families)
+}
+
+/// Lets [`Vm::get`](crate::Vm::get), [`Vm::function`](crate::Vm::function) and their like convert
+/// these containers, which can hold any type that an exported field can have.
+///
+/// Write it once, anywhere in the program. Those methods take any `T: 'static`, so that they work
+/// for other crates' types, and from that alone Rust cannot tell what a container holds.
+///
+/// ```
+/// use std::collections::{BTreeSet, HashMap};
+///
+/// yaga::convertible!(HashMap<String, Vec<(i32, i32)>>, BTreeSet<u8>);
+///
+/// let paths = HashMap::from([("home".to_owned(), vec![(0, 0), (1, 2)])]);
+/// for language in yaga::Language::enabled() {
+///     let vm = yaga::Vm::new(language)?;
+///     vm.set("paths", paths.clone())?;
+///     assert_eq!(vm.get::<HashMap<String, Vec<(i32, i32)>>>("paths")?, paths);
+/// }
+/// # Ok::<(), yaga::Error>(())
+/// ```
+#[macro_export]
+macro_rules! convertible {
+    ($($container:ty),+ $(,)?) => {
+        const _: () = {
+            use $crate::__private as __p;
+            static __CODECS: &[__p::Codec] =
+                &[$(__p::Codec::of::<__p::resolve!(AsStored::Kind, $container), $container>()),+];
+            __p::inventory::submit!(__p::Registration::Codecs(__CODECS));
+        };
+    };
 }

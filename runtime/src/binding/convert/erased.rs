@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::{Convert, Fingerprint};
-use crate::binding::{In, Out, Record};
+use crate::binding::{In, NumberKind, Numbers, Out, Record};
 use crate::{Result, Tracer};
 
 /// What a view of a type can do.
@@ -29,6 +29,7 @@ pub trait Type: Sync {
     fn name(&self) -> String;
     fn shape(&self) -> Shape;
     fn is_viewed(&self) -> bool;
+    fn is_exactly(&self, value: In<'_>) -> bool;
     fn read(&self, value: In<'_>) -> Result<Box<dyn Any>>;
     fn read_into(&self, value: In<'_>, place: &mut dyn Any) -> Result<()>;
     fn emit(&self, value: &dyn Any, out: Out<'_>) -> Result<()>;
@@ -53,6 +54,10 @@ pub(crate) trait SequenceOps: Sync {
     fn get<'a>(&self, sequence: &'a dyn Any, index: usize) -> Option<&'a dyn Any>;
     fn get_mut<'a>(&self, sequence: &'a mut dyn Any, index: usize) -> Option<&'a mut dyn Any>;
     fn swap(&self, sequence: &mut dyn Any, a: usize, b: usize);
+    /// The kind of its elements, if they are plain numbers.
+    fn number_kind(&self) -> Option<NumberKind>;
+    /// Where those numbers are, if they are all in one place.
+    fn numbers(&self, sequence: &dyn Any) -> Option<Numbers>;
     /// Replaces `range` by `new`, and returns what was there. An array's must be equally long.
     fn splice(
         &self,
@@ -62,7 +67,12 @@ pub(crate) trait SequenceOps: Sync {
     ) -> Vec<Box<dyn Any>>;
 }
 
+/// The operations of a map. A set is a map whose values are all `true`.
 pub(crate) trait MapOps: Sync {
+    fn is_set(&self) -> bool {
+        false
+    }
+
     fn key(&self) -> &'static dyn Type;
     fn read_key(&self, key: In<'_>) -> Result<Box<dyn Any>>;
     fn value(&self) -> &'static dyn Type;
@@ -113,6 +123,10 @@ impl<K: 'static, T: Convert<K>> Type for Erased<K, T> {
 
     fn is_viewed(&self) -> bool {
         T::VIEWED
+    }
+
+    fn is_exactly(&self, value: In<'_>) -> bool {
+        T::is_exactly(value)
     }
 
     fn read(&self, value: In<'_>) -> Result<Box<dyn Any>> {

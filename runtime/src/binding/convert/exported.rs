@@ -36,6 +36,10 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Convert<tag::Record<E>> for T {
         E::RECORD().about.name.text.to_owned()
     }
 
+    fn is_exactly(value: In<'_>) -> bool {
+        E::RECORD().is_exactly(value)
+    }
+
     fn read(value: In<'_>) -> Result<Self> {
         let record = E::RECORD();
         // Only a save gives an untagged enum with its tag.

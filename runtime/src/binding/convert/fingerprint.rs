@@ -55,6 +55,22 @@ impl Fingerprint {
         }
     }
 
+    /// The same, for parts whose order means nothing, as in a hash map.
+    pub(crate) fn add_unordered<T>(
+        &mut self,
+        parts: impl Iterator<Item = T>,
+        add: impl Fn(T, &mut Self),
+    ) {
+        if self.is_complete() {
+            return;
+        }
+        self.add(parts.fold(0_u64, |sum, part| {
+            let mut own = Self::new(false);
+            add(part, &mut own);
+            sum.wrapping_add(own.finish())
+        }));
+    }
+
     pub(crate) fn finish(&self) -> u64 {
         (self.address).map_or_else(|| self.content.finish(), |it| it as u64)
     }

@@ -4,13 +4,18 @@
 //! It keeps the implementations apart, and lets a crate bind a type of another.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::marker::PhantomData;
+use std::num::NonZero;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::argument::Pass;
+use super::mapped::PathText;
 use super::result::{Borrowed, Itself};
-use super::{CallbackTag, Convert, Returned, ScriptValue, tag};
+use super::{CallbackTag, Convert, Returned, ScriptFunction, ScriptValue, tag};
 use crate::binding::{ClassTag, EnumTag, RecordTag, ValueKind};
 use crate::{Handle, Object, Value};
 
@@ -91,7 +96,8 @@ idl_types!(
     f32,
     f64,
     Value,
-    Object
+    Object,
+    ScriptFunction
 );
 
 idl_types! {
@@ -100,7 +106,14 @@ idl_types! {
     [] BuiltIn: str => tag::Text, String;
     [] BuiltIn: String => tag::Text, String;
     [] BuiltIn: Cow<'_, str> => tag::Text, String;
-    [] BuiltIn: Path => tag::Mapped<tag::Text>, PathBuf;
+    [] BuiltIn: Rc<str> => tag::Text, Self;
+    [] BuiltIn: Arc<str> => tag::Text, Self;
+    [] BuiltIn: PathText => tag::Path, Self;
+    [] BuiltIn: Path => tag::Mapped<tag::Path>, PathBuf;
+    [] BuiltIn: NonZero<usize> => i64, Self;
+    [M, T: IdlTypeOf<M>] Inside<M>: Range<T> => tag::Range<T::Kind>, Range<T::Owned>;
+    [M, T: IdlTypeOf<M>] Inside<M>: BTreeSet<T> => tag::Set<T::Kind>, BTreeSet<T::Owned>;
+    [M, T: IdlTypeOf<M>, S] Inside<M>: HashSet<T, S> => tag::Set<T::Kind>, HashSet<T::Owned, S>;
     [E, T: Binding<E> + ?Sized] ByBinding<E>: T => T::Kind, <T::Kind as Declared>::Owned;
     [M, T: ScriptValue<Repr: IdlTypeOf<M>>]
         ByMapping<M>: T => tag::Mapped<<T::Repr as IdlTypeOf<M>>::Kind>, T;
@@ -119,6 +132,12 @@ idl_types! {
     [M, N, K: IdlTypeOf<M>, V: IdlTypeOf<N>, S] Inside<(M, N)>:
         HashMap<K, V, S> => tag::Map<K::Kind, V::Kind>, HashMap<K::Owned, V::Owned, S>;
 }
+
+macro_rules! non_zero {
+    ($($int:ty),*) => { idl_types!($([] BuiltIn: NonZero<$int> => $int, Self;)*); };
+}
+
+non_zero!(i8, i16, i32, i64, u8, u16, u32, u64);
 
 #[diagnostic::do_not_recommend]
 impl IdlTypeOf<BuiltIn> for u8 {
@@ -183,14 +202,17 @@ places! {
         message = "scripts cannot pass `{Self}`",
         label = "no script value converts to this",
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
-        note = "take a class as `&T`, `&mut T` or `Handle<T>`, or hide the method with `#[script(skip)]`"
+        note = "take a class as `&T`, `&mut T` or `Handle<T>`, or hide the method with `#[script(skip)]`",
+        note = "for the engine's own state, mark a `&T` parameter `#[script(context)]`",
+        note = "in place of `rhai::Dynamic`, `mlua::Table` or the like, take `yaga::Value` or `yaga::Object`"
     )]
     AsParameter<H> = Kind where [T: Pass<'static, <T as IdlTypeOf<M>>::Kind, H>];
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` would change a copy of the script's value",
         label = "only an exported class can be taken by `&mut`",
-        note = "return the new value, or mark the parameter `#[script(inout)]`"
+        note = "return the new value, or mark the parameter `#[script(inout)]`",
+        note = "for the engine's own state, mark the parameter `#[script(context)]`"
     )]
     AsMutable<H> = Kind where [T: Pass<'static, <T as IdlTypeOf<M>>::Kind, H> + MutableReference];
 
@@ -198,7 +220,8 @@ places! {
         message = "scripts cannot hold `{Self}`",
         label = "this type has no script form",
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
-        note = "hold a class as a `Handle<T>`, or hide the member with `#[script(skip)]`"
+        note = "hold a class as a `Handle<T>`, or hide the member with `#[script(skip)]`",
+        note = "in place of `rhai::Dynamic`, `mlua::Table` or the like, hold `yaga::Value` or `yaga::Object`"
     )]
     AsStored<> = Kind where [T: Convert<<T as IdlTypeOf<M>>::Kind>];
 
@@ -206,7 +229,8 @@ places! {
         message = "scripts cannot receive `{Self}`",
         label = "this converts to no script value",
         note = "export it with `#[script_export]`, or implement `yaga::ScriptValue` for it",
-        note = "return a class as a new value or a `Handle<T>`; an error needs `Display`"
+        note = "return a class as a new value or a `Handle<T>`; an error needs `Display`",
+        note = "in place of `rhai::Dynamic`, `mlua::Table` or the like, return `yaga::Value` or `yaga::Object`"
     )]
     AsResult<N> = Results where [T: Returned<<T as IdlTypeOf<M>>::Results, N>];
 

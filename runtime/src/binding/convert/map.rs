@@ -9,7 +9,7 @@ use super::erased::{Erased, cast, cast_mut, unbox};
 use super::{
     Convert, Emit, Fingerprint, MapOps, Shape, Type, bound_suffix, check_bound, tag, type_of,
 };
-use crate::binding::{In, Native, Out, Peek};
+use crate::binding::{In, Native, Out, Peek, Wanted};
 use crate::{Result, Tracer, Value};
 
 /// Visits the entries of a table, dict, object map or view of a map.
@@ -26,16 +26,17 @@ pub(crate) fn read_entries(
                 Err(_) => error,
             })
         }),
-        Peek::Native(Native::View(view)) if view.is_map() => {
+        Peek::Native(Native::View(view)) if view.is_map() && !view.is_set() => {
             read_entries(In::host(&view.to_value()?), name, each)
         }
-        _ => Err(value.mismatch(name())),
+        _ => (value.coerced(Wanted::Map, |map| read_entries(map, name, each)))
+            .unwrap_or_else(|| Err(value.mismatch(name()))),
     }
 }
 
 /// Reads a key. Those of Rhai's object maps are always text, so there a key may also be the
 /// text that [`Value`] shows for it: `"3"`, `"true"` or `"Team.Red"`.
-fn read_key<K, T: Convert<K>>(key: In<'_>) -> Result<T> {
+pub(super) fn read_key<K, T: Convert<K>>(key: In<'_>) -> Result<T> {
     T::read(key).or_else(|error| match key.peek()? {
         Peek::Text(text) if key.conventions().keys_are_text => T::parse(text).ok_or(error),
         _ => Err(error),
@@ -91,16 +92,10 @@ macro_rules! map {
 
             fn fingerprint(&self, print: &mut Fingerprint) {
                 self.keys().take(1).for_each(|first| print.add_owned(first));
-                if print.is_complete() {
-                    return;
-                }
-                // A sum, since equal hash maps may differ in their order.
-                print.add(self.iter().fold(0_u64, |sum, (key, value)| {
-                    let mut entry = Fingerprint::new(false);
-                    key.fingerprint(&mut entry);
-                    value.fingerprint(&mut entry);
-                    sum.wrapping_add(entry.finish())
-                }));
+                print.add_unordered(self.iter(), |(key, value), entry| {
+                    key.fingerprint(entry);
+                    value.fingerprint(entry);
+                });
             }
 
             fn shape() -> Shape {

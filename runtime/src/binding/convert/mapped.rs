@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Convert, Emit, snapshot, tag};
-use crate::binding::{In, Out};
+use crate::binding::{In, Out, Wanted};
 use crate::{Error, ErrorKind, Result};
 
 /// Maps a type of yours onto one that scripts already know, for use with `#[script_export]`.
@@ -59,6 +59,10 @@ impl<K: 'static, T: ScriptValue<Repr: Convert<K>>> Convert<tag::Mapped<K>> for T
         T::Repr::name()
     }
 
+    fn is_exactly(value: In<'_>) -> bool {
+        T::Repr::is_exactly(value)
+    }
+
     fn read(value: In<'_>) -> Result<Self> {
         T::from_script(Convert::read(value)?)
     }
@@ -99,19 +103,48 @@ fn path_text(path: &Path) -> Result<&str> {
     })
 }
 
-impl ScriptValue for PathBuf {
-    type Repr = String;
+/// A path as scripts see it: a string, for which Python may also pass an `os.PathLike`.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct PathText(String);
 
-    fn to_script(&self) -> Result<String> {
-        path_text(self).map(str::to_owned)
-    }
-
-    fn from_script(text: String) -> Result<Self> {
-        Ok(text.into())
+impl Emit<tag::Path> for PathText {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        out.text(&self.0)
     }
 }
 
-impl Emit<tag::Mapped<tag::Text>> for Path {
+impl Convert<tag::Path> for PathText {
+    fn name() -> String {
+        "path".into()
+    }
+
+    fn read(value: In<'_>) -> Result<Self> {
+        let read = <String as Convert<tag::Text>>::read;
+        value
+            .coerced(Wanted::Path, read)
+            .unwrap_or_else(|| read(value))
+            .map(Self)
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl ScriptValue for PathBuf {
+    type Repr = PathText;
+
+    fn to_script(&self) -> Result<PathText> {
+        path_text(self).map(|it| PathText(it.to_owned()))
+    }
+
+    fn from_script(text: PathText) -> Result<Self> {
+        Ok(text.0.into())
+    }
+}
+
+impl Emit<tag::Mapped<tag::Path>> for Path {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         out.text(path_text(self)?)
     }

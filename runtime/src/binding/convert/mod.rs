@@ -5,7 +5,9 @@
 //! fields.
 
 mod argument;
+mod buffer;
 mod callback;
+mod closure;
 mod codec;
 mod erased;
 mod exported;
@@ -13,13 +15,17 @@ mod fingerprint;
 mod idl_type;
 mod kept;
 mod limit;
+mod limited;
 mod map;
 #[warn(missing_docs)]
 mod mapped;
+mod mismatch;
 mod number;
 mod optional;
+mod range;
 mod result;
 mod sequence;
+mod set;
 mod shared;
 mod strings;
 mod text;
@@ -30,7 +36,9 @@ use std::any::Any;
 pub use argument::{Held, Own, Subject, lent};
 // The shared thunks are sound only while no other crate can add a holder.
 pub(crate) use argument::{Load, Pass};
+pub use buffer::Slice;
 pub use callback::{Callback, CallbackTag};
+pub use closure::{ClosureArgument, ScriptFunction};
 pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{Erased, MapOps, SequenceOps, cast, cast_mut, type_of, unbox};
@@ -39,13 +47,19 @@ pub use fingerprint::Fingerprint;
 pub use idl_type::{
     AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, IdlTypeOf,
 };
-pub use limit::{Bounded, Limit, Narrowed};
+pub use limit::{AtLeast, AtMost, Bounded, Buffered, Limit, Narrowed};
+pub(crate) use limited::spell_limits;
+pub use limited::{NO_LIMIT, encode_limit};
 pub(crate) use map::read_entries;
 pub use mapped::ScriptValue;
-pub use result::{Owned, Receive, Returned, captured, owned, returned, send, several, snapshot};
+pub use result::{
+    Chained, Collected, Owned, Receive, Returned, captured, owned, returned, send, several,
+    snapshot,
+};
+pub(crate) use sequence::is_list;
 pub use shared::{Made, Reentrant, made};
 
-use super::{FastRead, In, LOCAL, Out};
+use super::{FastRead, In, LOCAL, NumberKind, Out};
 use crate::{Error, ErrorKind, Result, Tracer};
 
 /// The IDL types that are not simply their Rust type. A bound of 0 means none.
@@ -58,6 +72,12 @@ pub mod tag {
     pub struct Sequence<K, const BOUND: usize = 0>(PhantomData<K>);
     pub struct Array<K, const LEN: usize>(PhantomData<K>);
     pub struct Map<K, V, const BOUND: usize = 0>(PhantomData<(K, V)>);
+    pub struct Set<K, const BOUND: usize = 0>(PhantomData<K>);
+    pub struct Buffer<K, const BOUND: usize = 0>(PhantomData<K>);
+    pub struct Range<K>(PhantomData<K>);
+    /// A number whose limits are as [`encode_limit`](super::encode_limit) gives them.
+    pub struct Limited<K, const MIN: i128, const MAX: i128>(PhantomData<K>);
+    pub struct Path;
     pub struct Optional<K>(PhantomData<K>);
     pub struct Boxed<K>(PhantomData<K>);
     pub struct Iterator<K>(PhantomData<K>);
@@ -79,8 +99,20 @@ pub mod tag {
     note = "the IDL type is `{K}`"
 )]
 pub trait Emit<K> {
+    /// Whether [`emit_owned`](Self::emit_owned) saves a copy.
+    const GIVES_ITSELF: bool = false;
+
     /// Writes a copy.
     fn emit(&self, out: Out<'_>) -> Result<()>;
+
+    /// Like [`emit`](Self::emit), for a value that the script may take over.
+    #[inline(always)]
+    fn emit_owned(self, out: Out<'_>) -> Result<()>
+    where
+        Self: Sized,
+    {
+        self.emit(out)
+    }
 
     /// Like [`emit`](Self::emit), but inlined for numbers. It is for callers that are compiled only
     /// once.
@@ -105,8 +137,17 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
     /// Whether [`read_fast`](Self::read_fast) can ever succeed.
     const HAS_FAST_PATH: bool = false;
 
+    /// Set if it is a plain number, so that a buffer of its kind can be used in place.
+    const NUMBER: Option<NumberKind> = None;
+
     /// The type's IDL spelling.
     fn name() -> String;
+
+    /// Whether `value` is this type's own form, and not another that [`read`](Self::read) would
+    /// convert. Where several types would do, such a one comes first.
+    fn is_exactly(_value: In<'_>) -> bool {
+        true
+    }
 
     fn read(value: In<'_>) -> Result<Self>;
 
@@ -196,6 +237,11 @@ pub(crate) fn deepest() -> usize {
     LOCAL.with(|it| it.deepest.get())
 }
 
+/// Whether a save or a load is running.
+pub(crate) fn is_saving() -> bool {
+    deepest() != MAX_VALUE_DEPTH
+}
+
 /// Runs a save or a load. Through views, a script can build a larger and deeper value than it can
 /// pass in one piece, so these have no limit on the number of containers, and a higher one on depth.
 pub(crate) fn with_save_limits<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -222,7 +268,7 @@ pub(crate) fn nested<T>(level: impl FnOnce() -> Result<T>) -> Result<T> {
             .update(|count| if outer.0 == 0 { 1 } else { count + 1 });
         it.containers.get()
     });
-    if containers > MAX_CONTAINERS && deepest() == MAX_VALUE_DEPTH {
+    if containers > MAX_CONTAINERS && !is_saving() {
         let message = format!("the value holds over {MAX_CONTAINERS} lists and maps");
         return Err(Error::of(ErrorKind::Recursion, message));
     }

@@ -1,9 +1,10 @@
 //! Booleans, integers and floats.
 
 use std::fmt::Display;
+use std::num::NonZero;
 
 use super::{Convert, Emit, FastRead, tag};
-use crate::binding::{In, Out, Peek};
+use crate::binding::{In, NumberKind, Out, Peek, Wanted};
 use crate::{Error, ErrorKind, Result};
 
 impl Emit<()> for () {
@@ -58,13 +59,18 @@ impl Convert<bool> for bool {
     fn read(value: In<'_>) -> Result<Self> {
         match value.peek()? {
             Peek::Bool(it) => Ok(it),
-            _ => Err(value.mismatch("bool")),
+            _ => (value.coerced(Wanted::Bool, Convert::<bool>::read))
+                .unwrap_or_else(|| Err(value.mismatch("bool"))),
         }
     }
 
     fn same(&self, other: &Self) -> bool {
         self == other
     }
+}
+
+fn is_integer(value: In<'_>) -> bool {
+    matches!(value.peek(), Ok(Peek::Int(_) | Peek::Big(..)))
 }
 
 /// Reads any integer from `min` to `max`.
@@ -86,7 +92,10 @@ fn integer(value: In<'_>, name: &str, min: i128, max: i128) -> Result<i128> {
             let message = format!("expected {name}, got {it}, which is not a whole number");
             return Err(Error::of(ErrorKind::Type, message));
         }
-        _ => return Err(value.mismatch(name)),
+        _ => {
+            let other = value.coerced(Wanted::Int, |it| integer(it, name, min, max));
+            return other.unwrap_or_else(|| Err(value.mismatch(name)));
+        }
     };
     if (min..=max).contains(&number) {
         Ok(number)
@@ -104,7 +113,7 @@ fn emit_integer(number: i128, out: Out<'_>) -> Result<()> {
 }
 
 macro_rules! integers {
-    ($($int:ty = $name:literal),*) => {$(
+    ($($int:ty = $name:literal $kind:ident),*) => {$(
         impl Emit<$int> for $int {
             fn emit(&self, out: Out<'_>) -> Result<()> {
                 Emit::<$int>::emit_inline(self, out)
@@ -118,6 +127,11 @@ macro_rules! integers {
 
         impl Convert<$int> for $int {
             const HAS_FAST_PATH: bool = true;
+            const NUMBER: Option<NumberKind> = Some(NumberKind::$kind);
+
+            fn is_exactly(value: In<'_>) -> bool {
+                is_integer(value)
+            }
 
             #[inline(always)]
             fn read_fast(value: impl FastRead) -> Option<Self> {
@@ -148,6 +162,10 @@ macro_rules! integers {
         }
 
         impl<const WIDTH: u32> Convert<tag::Bits<$int, WIDTH>> for $int {
+            fn is_exactly(value: In<'_>) -> bool {
+                is_integer(value)
+            }
+
             fn name() -> String {
                 format!("bitfield<{WIDTH}, {}>", $name)
             }
@@ -167,14 +185,8 @@ macro_rules! integers {
 }
 
 integers!(
-    i8 = "int8_t",
-    i16 = "int16_t",
-    i32 = "int32_t",
-    i64 = "int64_t",
-    u8 = "uint8_t",
-    u16 = "uint16_t",
-    u32 = "uint32_t",
-    u64 = "uint64_t"
+    i8 = "int8_t" I8, i16 = "int16_t" I16, i32 = "int32_t" I32, i64 = "int64_t" I64,
+    u8 = "uint8_t" U8, u16 = "uint16_t" U16, u32 = "uint32_t" U32, u64 = "uint64_t" U64
 );
 
 /// Rust's lengths and indexes stand for any of the wider integers, checked against both ranges.
@@ -192,6 +204,10 @@ macro_rules! sizes {
 
         impl Convert<$int> for usize {
             const HAS_FAST_PATH: bool = true;
+
+            fn is_exactly(value: In<'_>) -> bool {
+                is_integer(value)
+            }
 
             #[inline(always)]
             fn read_fast(value: impl FastRead) -> Option<Self> {
@@ -234,7 +250,7 @@ fn too_large(number: f64, name: &str, most: f64) -> Error {
 }
 
 macro_rules! floats {
-    ($($float:ty = $name:literal),*) => {$(
+    ($($float:ty = $name:literal $kind:ident),*) => {$(
         impl Emit<$float> for $float {
             fn emit(&self, out: Out<'_>) -> Result<()> {
                 Emit::<$float>::emit_inline(self, out)
@@ -248,6 +264,11 @@ macro_rules! floats {
 
         impl Convert<$float> for $float {
             const HAS_FAST_PATH: bool = true;
+            const NUMBER: Option<NumberKind> = Some(NumberKind::$kind);
+
+            fn is_exactly(value: In<'_>) -> bool {
+                matches!(value.peek(), Ok(Peek::Float(_)))
+            }
 
             #[inline(always)]
             fn read_fast(value: impl FastRead) -> Option<Self> {
@@ -274,7 +295,8 @@ macro_rules! floats {
                         Peek::Float(it) | Peek::Big(None, it) => Some(it as $float)
                             .filter(|it| it.is_finite())
                             .ok_or_else(|| too_large(it, $name, <$float>::MAX.into())),
-                        _ => Err(value.mismatch($name)),
+                        _ => (value.coerced(Wanted::Float, Convert::<$float>::read))
+                            .unwrap_or_else(|| Err(value.mismatch($name))),
                     }
                 }
                 <Self as Convert<$float>>::read_fast(value).map_or_else(|| other(value), Ok)
@@ -287,4 +309,44 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f32 = "float", f64 = "double");
+floats!(f32 = "float" F32, f64 = "double" F64);
+
+/// A `NonZero` stands for the same IDL type as its integer.
+macro_rules! non_zero {
+    ($($int:ty: $tag:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Emit<$tag> for NonZero<$int> {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                Emit::<$tag>::emit(&self.get(), out)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Convert<$tag> for NonZero<$int> {
+            fn name() -> String {
+                <$int as Convert<$tag>>::name()
+            }
+
+            fn is_exactly(value: In<'_>) -> bool {
+                is_integer(value)
+            }
+
+            #[inline]
+            fn read(value: In<'_>) -> Result<Self> {
+                Self::new(Convert::<$tag>::read(value)?).ok_or_else(zero)
+            }
+
+            fn same(&self, other: &Self) -> bool {
+                self == other
+            }
+        }
+    )*};
+}
+
+#[cold]
+fn zero() -> Error {
+    Error::of(ErrorKind::Value, "it cannot be 0")
+}
+
+non_zero!(i8: i8, i16: i16, i32: i32, i64: i64, u8: u8, u16: u16, u32: u32, u64: u64);
+non_zero!(usize: i32, usize: i64, usize: u32, usize: u64);

@@ -23,6 +23,10 @@ impl<K: 'static, T: Convert<K>> Convert<tag::Optional<K>> for Option<T> {
         format!("optional<{}>", T::name())
     }
 
+    fn is_exactly(value: In<'_>) -> bool {
+        value.is_nil() || T::is_exactly(value)
+    }
+
     fn read(value: In<'_>) -> Result<Self> {
         if value.is_nil() {
             Ok(None)
@@ -89,6 +93,10 @@ impl<K: 'static, T: Convert<K>> Convert<tag::Boxed<K>> for Box<T> {
 
     fn name() -> String {
         T::name()
+    }
+
+    fn is_exactly(value: In<'_>) -> bool {
+        T::is_exactly(value)
     }
 
     fn read(value: In<'_>) -> Result<Self> {

@@ -45,12 +45,16 @@ pub trait Returned<K, M>: Sized {
 impl<K, T: Emit<K>> Returned<K, Itself> for T {
     #[inline]
     fn deliver(self, out: Out<'_>) -> Result<()> {
-        self.emit(out)
+        self.emit_owned(out)
     }
 
     #[inline(always)]
     fn deliver_inline(self, out: Out<'_>) -> Result<()> {
-        self.emit_inline(out)
+        if T::GIVES_ITSELF {
+            self.emit_owned(out)
+        } else {
+            self.emit_inline(out)
+        }
     }
 }
 
@@ -73,6 +77,15 @@ impl<K, T: Emit<K> + ?Sized> Returned<tag::Optional<K>, Borrowed> for Option<&T>
 impl<K, T: Emit<K> + ?Sized, const N: usize> Returned<tag::Sequence<K, N>, Borrowed> for Vec<&T> {
     fn deliver(self, out: Out<'_>) -> Result<()> {
         emit_elements(self.into_iter(), N, out)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, T: Emit<K> + ?Sized, const N: usize> Returned<tag::Sequence<K, N>, Inside<Borrowed>>
+    for &[&T]
+{
+    fn deliver(self, out: Out<'_>) -> Result<()> {
+        emit_elements(self.iter().copied(), N, out)
     }
 }
 
@@ -108,6 +121,91 @@ impl<K, M, I: Iterator<Item: Returned<K, M>> + 'static> Returned<tag::Iterator<K
             Some(item) => item.deliver(out).map(|()| true),
             None => Ok(false),
         })))
+    }
+}
+
+/// How many items of an iterator may be read at once.
+const MAX_COLLECTED: usize = 1 << 22;
+
+fn read_all<I: Iterator>(items: I) -> Result<Vec<I::Item>> {
+    let is_endless = items.size_hint().0 > MAX_COLLECTED;
+    let all = Vec::from_iter(items.take(if is_endless { 0 } else { MAX_COLLECTED + 1 }));
+    if is_endless || all.len() > MAX_COLLECTED {
+        let message = format_args!(
+            "an iterator that may borrow is read at once, and this one has over {MAX_COLLECTED} items: \
+             return one that owns its data, as `use<>` declares"
+        );
+        return Err(Error::of(crate::ErrorKind::Memory, message));
+    }
+    Ok(all)
+}
+
+/// An iterator that may borrow from the call, which a script cannot keep. Its items are read at once.
+pub struct Collected<I>(pub I);
+
+impl<K, M, I: Iterator<Item: Returned<K, M>>> Returned<tag::Iterator<K>, Collected<M>>
+    for Collected<I>
+{
+    fn deliver(self, out: Out<'_>) -> Result<()> {
+        let items = read_all(self.0)?
+            .into_iter()
+            .map(|it| Out::capture_exact(|out| it.deliver(out)));
+        let items = items.collect::<Result<Vec<_>>>()?;
+        out.result::<tag::Iterator<crate::Value>, _>(items.into_iter())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, M, I: Iterator<Item: Returned<K, M>>, const N: usize>
+    Returned<tag::Sequence<K, N>, Collected<M>> for I
+{
+    fn deliver(self, out: Out<'_>) -> Result<()> {
+        let mut items = read_all(self)?.into_iter();
+        check_bound(items.len(), N, "elements")?;
+        out.list(items.len(), &mut |out| match items.next() {
+            Some(item) => item.deliver(out),
+            None => out.nil(),
+        })
+    }
+}
+
+/// What a method that returns its own receiver may return.
+#[diagnostic::on_unimplemented(message = "a `@chain` method returns `&mut Self`, not `{Self}`")]
+pub trait Chained {
+    fn address(self) -> Result<usize>;
+}
+
+impl<T> Chained for &mut T {
+    fn address(self) -> Result<usize> {
+        Ok(std::ptr::from_mut(self).addr())
+    }
+}
+
+impl<T, E: Display + 'static> Chained for Result<&mut T, E> {
+    fn address(self) -> Result<usize> {
+        self.map_err(raise)?.address()
+    }
+}
+
+/// The marker of a `Result<T, ()>`.
+pub struct Unexplained<M>(PhantomData<M>);
+
+#[cold]
+pub(super) fn unexplained((): ()) -> Error {
+    Error::new("it failed")
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, M, T: Returned<K, M>> Returned<K, Unexplained<M>> for Result<T, ()> {
+    fn deliver(self, out: Out<'_>) -> Result<()> {
+        self.map_err(unexplained)?.deliver(out)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, M, R: Owned<T, M>> Owned<T, Unexplained<M>> for Result<R, ()> {
+    fn owned(self) -> Result<T> {
+        self.map_err(unexplained)?.owned()
     }
 }
 

@@ -5,11 +5,12 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::buffer::{copy_numbers, read_buffer};
 use super::erased::{Erased, cast, cast_mut, unbox};
 use super::{
     Convert, Emit, Fingerprint, SequenceOps, Shape, Type, bound_suffix, check_bound, tag, type_of,
 };
-use crate::binding::{In, Native, Out, Peek};
+use crate::binding::{In, Native, NumberKind, Numbers, Out, Peek, Wanted};
 use crate::sys::allocator::note_pressure;
 use crate::{Error, ErrorKind, Result, Tracer};
 
@@ -19,6 +20,11 @@ pub(super) fn read_elements<K, T: Convert<K>>(
     bound: usize,
     name: fn() -> String,
 ) -> Result<Vec<T>> {
+    if const { T::NUMBER.is_some() }
+        && let Some(numbers) = copy_numbers(value, bound)?
+    {
+        return Ok(numbers);
+    }
     if T::HAS_FAST_PATH
         && matches!(value.peek()?, Peek::List | Peek::Table)
         && let Some(elements) = value.items_fast::<K, T>(bound)
@@ -28,8 +34,8 @@ pub(super) fn read_elements<K, T: Convert<K>>(
     }
     let mut elements = Vec::new();
     each_element(value, bound, size_of::<T>(), &name, &mut |len, item| {
-        if elements.is_empty() && elements.try_reserve_exact(len).is_err() {
-            return Err(no_memory(len));
+        if elements.is_empty() {
+            elements = with_room(len)?;
         }
         elements.push(T::read(item)?);
         Ok(())
@@ -61,11 +67,44 @@ pub(super) fn each_element(
             })
         }
         // The view's own Rust type may differ from `Vec<T>`, so it goes through a host value.
-        Peek::Native(Native::View(view)) if view.is_sequence() => {
-            each_element(In::host(&view.to_value()?), bound, size, name, each)
+        Peek::Native(Native::View(view)) if view.is_sequence() || view.is_set() => {
+            each_element(In::host(&view.to_list()?), bound, size, name, each)
         }
-        _ => Err(value.mismatch(name())),
+        _ => (value.coerced(Wanted::List, |list| {
+            each_element(list, bound, size, name, each)
+        }))
+        .unwrap_or_else(|| Err(value.mismatch(name()))),
     }
+}
+
+/// Whether `value` is a list by nature, and not a table of named fields.
+pub(crate) fn is_list(value: In<'_>) -> bool {
+    match value.peek() {
+        Ok(Peek::List) => true,
+        Ok(Peek::Table) => value.is_list(),
+        Ok(Peek::Native(Native::View(view))) => view.is_sequence(),
+        _ => false,
+    }
+}
+
+/// Whether `value` is a list whose elements all pass `is_exactly`, which also gets their index.
+pub(super) fn is_list_of(value: In<'_>, is_exactly: &dyn Fn(usize, In<'_>) -> bool) -> bool {
+    if !is_list(value) && !matches!(value.peek(), Ok(Peek::Table)) {
+        return false;
+    }
+    let mut count = 0..;
+    let mut check = |_, it: In<'_>| match is_exactly(count.next().unwrap_or(0), it) {
+        true => Ok(()),
+        false => Err(Error::new("")),
+    };
+    each_element(value, 0, 0, &String::new, &mut check).is_ok()
+}
+
+#[inline]
+pub(super) fn with_room<T>(len: usize) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(len).map_err(|_| no_memory(len))?;
+    Ok(all)
 }
 
 #[cold]
@@ -86,15 +125,10 @@ pub(super) fn emit_elements<'e, K, T: Emit<K> + ?Sized + 'e>(
     })
 }
 
-/// The rules that `Vec`, `VecDeque` and arrays share.
+/// The rules that `Vec`, `VecDeque`, arrays and buffers share.
 macro_rules! sequence {
-    ($tag:ident, $rust:ty, bound: $bound:expr, name: $name:expr, finish: $finish:expr, splice: $splice:expr) => {
-        impl<K, T: Emit<K>, const N: usize> Emit<tag::$tag<K, N>> for $rust {
-            fn emit(&self, out: Out<'_>) -> Result<()> {
-                emit_elements(self.iter(), N, out)
-            }
-        }
-
+    ($tag:ident, $rust:ty, bound: $bound:expr, name: $name:expr, read: $read:ident, finish: $finish:expr,
+     splice: $splice:expr, start: $start:expr) => {
         impl<K: 'static, T: Convert<K>, const N: usize> Convert<tag::$tag<K, N>> for $rust {
             const PLAIN: bool = T::PLAIN;
             const VIEWED: bool = true;
@@ -106,7 +140,11 @@ macro_rules! sequence {
             fn read(value: In<'_>) -> Result<Self> {
                 let bound: Option<usize> = $bound;
                 let name = <Self as Convert<tag::$tag<K, N>>>::name;
-                $finish(read_elements::<K, T>(value, bound.unwrap_or(0), name)?)
+                $finish($read::<K, T>(value, bound.unwrap_or(0), name)?)
+            }
+
+            fn is_exactly(value: In<'_>) -> bool {
+                is_list_of(value, &|_, it| T::is_exactly(it))
             }
 
             fn same(&self, other: &Self) -> bool {
@@ -173,6 +211,19 @@ macro_rules! sequence {
                 cast_mut::<$rust>(sequence).swap(a, b);
             }
 
+            fn number_kind(&self) -> Option<NumberKind> {
+                T::NUMBER
+            }
+
+            fn numbers(&self, sequence: &dyn Any) -> Option<Numbers> {
+                if const { T::NUMBER.is_none() } {
+                    return None;
+                }
+                let (sequence, start): (_, fn(&$rust) -> Option<*const T>) =
+                    (cast::<$rust>(sequence), $start);
+                Numbers::at(start(sequence)?, sequence.len(), T::NUMBER)
+            }
+
             fn splice(
                 &self,
                 sequence: &mut dyn Any,
@@ -185,14 +236,29 @@ macro_rules! sequence {
     };
 }
 
-sequence!(Sequence, Vec<T>, bound: Some(N), name: sequence_name, finish: into_vec, splice: splice_vec);
-sequence!(Sequence, VecDeque<T>, bound: Some(N), name: sequence_name, finish: into_deque, splice: splice_deque);
-sequence!(Array, [T; N], bound: None, name: array_name, finish: into_array, splice: splice_array);
+sequence!(Sequence, Vec<T>, bound: Some(N), name: sequence_name, read: read_elements, finish: into_vec,
+    splice: splice_vec, start: |it| Some(it.as_ptr()));
+sequence!(Buffer, Vec<T>, bound: Some(N), name: buffer_name, read: read_buffer, finish: into_vec,
+    splice: splice_vec, start: |it| Some(it.as_ptr()));
+sequence!(Sequence, VecDeque<T>, bound: Some(N), name: sequence_name, read: read_elements, finish: into_deque,
+    splice: splice_deque, start: |it| it.as_slices().1.is_empty().then_some(it.as_slices().0.as_ptr()));
+sequence!(Array, [T; N], bound: None, name: array_name, read: read_elements, finish: into_array,
+    splice: splice_array, start: |it| Some(it.as_ptr()));
 
-impl<K, T: Emit<K>, const N: usize> Emit<tag::Sequence<K, N>> for [T] {
-    fn emit(&self, out: Out<'_>) -> Result<()> {
-        emit_elements(self.iter(), N, out)
-    }
+macro_rules! emit_as_list {
+    ($($tag:ident: $rust:ty),*) => {$(
+        impl<K, T: Emit<K>, const N: usize> Emit<tag::$tag<K, N>> for $rust {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                emit_elements(self.iter(), N, out)
+            }
+        }
+    )*};
+}
+
+emit_as_list!(Sequence: Vec<T>, Sequence: VecDeque<T>, Sequence: [T], Array: [T; N]);
+
+fn buffer_name(element: String, bound: usize) -> String {
+    format!("buffer<{element}{}>", bound_suffix(bound))
 }
 
 pub(super) fn sequence_name(element: String, bound: usize) -> String {

@@ -9,7 +9,7 @@ use super::argument::{Given, Lent, Pass};
 use super::erased::cast;
 use super::exported::{emit_instance, read_instance};
 use super::idl_type::{IdlTypeOf, Inside};
-use super::result::{Fallible, raise};
+use super::result::{Fallible, Unexplained, raise, unexplained};
 use super::{Convert, Emit, Owned, Subject, tag};
 use crate::binding::{ClassTag, In, Out};
 use crate::handle::pointer::{AnyPointer, Pointer};
@@ -144,6 +144,13 @@ impl<T, M, R: Makes<T, M>, E: std::fmt::Display + 'static> Makes<T, Fallible<M>>
     #[inline]
     fn made(self) -> Result<Made<T>> {
         self.map_err(raise)?.made()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, M, R: Makes<T, M>> Makes<T, Unexplained<M>> for Result<R, ()> {
+    fn made(self) -> Result<Made<T>> {
+        self.map_err(unexplained)?.made()
     }
 }
 

@@ -1,6 +1,8 @@
 //! Strings, characters and bytes.
 
 use std::borrow::Cow;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Convert, Emit, Fingerprint, bound_suffix, check_bound, tag};
 use crate::binding::{In, Out, Peek};
@@ -28,17 +30,16 @@ pub(super) fn read_text(value: In<'_>, bound: usize) -> Result<&str> {
     }
 }
 
-/// Reads bytes, if possible without copying them. A list of small integers will do too.
+/// Reads bytes, if possible without copying them. A list or a buffer of small integers will do too.
 pub(super) fn read_bytes(value: In<'_>, bound: usize) -> Result<Cow<'_, [u8]>> {
     let takes_strings = value.conventions().strings_are_bytes;
     let bytes = match value.peek()? {
         Peek::Bytes(bytes) => bytes,
         Peek::Garbled(bytes) if takes_strings => bytes,
         Peek::Text(text) if takes_strings => text.as_bytes().into(),
-        Peek::List | Peek::Table | Peek::Native(_) => {
+        _ => {
             super::sequence::read_elements::<u8, u8>(value, 0, || "sequence<octet>".into())?.into()
         }
-        _ => return Err(value.mismatch("sequence<octet>")),
     };
     check_bound(bytes.len(), bound, "bytes").map(|()| bytes)
 }
@@ -50,17 +51,17 @@ impl<const BOUND: usize> Emit<tag::Text<BOUND>> for str {
     }
 }
 
-impl<const BOUND: usize> Emit<tag::Text<BOUND>> for String {
-    fn emit(&self, out: Out<'_>) -> Result<()> {
-        Emit::<tag::Text<BOUND>>::emit(self.as_str(), out)
-    }
+macro_rules! emit_as_str {
+    ($($rust:ty),*) => {$(
+        impl<const BOUND: usize> Emit<tag::Text<BOUND>> for $rust {
+            fn emit(&self, out: Out<'_>) -> Result<()> {
+                Emit::<tag::Text<BOUND>>::emit(&**self, out)
+            }
+        }
+    )*};
 }
 
-impl<const BOUND: usize> Emit<tag::Text<BOUND>> for Cow<'_, str> {
-    fn emit(&self, out: Out<'_>) -> Result<()> {
-        Emit::<tag::Text<BOUND>>::emit(&**self, out)
-    }
-}
+emit_as_str!(String, Cow<'_, str>, Rc<str>, Arc<str>);
 
 impl<const BOUND: usize> Convert<tag::Text<BOUND>> for String {
     fn name() -> String {
@@ -86,6 +87,26 @@ impl<const BOUND: usize> Convert<tag::Text<BOUND>> for String {
         self == other
     }
 }
+
+macro_rules! other_strings {
+    ($($rust:ty),*) => {$(
+        impl<const BOUND: usize> Convert<tag::Text<BOUND>> for $rust {
+            fn name() -> String {
+                <String as Convert<tag::Text<BOUND>>>::name()
+            }
+
+            fn read(value: In<'_>) -> Result<Self> {
+                <String as Convert<tag::Text<BOUND>>>::read(value).map(Self::from)
+            }
+
+            fn same(&self, other: &Self) -> bool {
+                self == other
+            }
+        }
+    )*};
+}
+
+other_strings!(Cow<'static, str>, Rc<str>, Arc<str>);
 
 impl Emit<char> for char {
     fn emit(&self, out: Out<'_>) -> Result<()> {
@@ -128,6 +149,10 @@ impl<const BOUND: usize> Emit<tag::Bytes<BOUND>> for Vec<u8> {
 impl<const BOUND: usize> Convert<tag::Bytes<BOUND>> for Vec<u8> {
     fn name() -> String {
         format!("sequence<octet{}>", bound_suffix(BOUND))
+    }
+
+    fn is_exactly(value: In<'_>) -> bool {
+        matches!(value.peek(), Ok(Peek::Bytes(_) | Peek::Garbled(_)))
     }
 
     fn read(value: In<'_>) -> Result<Self> {

@@ -1,8 +1,12 @@
 //! Tuples: lists of a fixed length, or several results.
 
+use std::any::Any;
+use std::marker::PhantomData;
+
 use super::idl_type::{IdlTypeOf, Inside};
-use super::{Convert, Emit, Returned, returned, send, several, snapshot, tag};
-use crate::binding::{Argument, In, Native, Out, Peek};
+use super::sequence::is_list_of;
+use super::{Convert, Emit, Returned, Type, returned, send, several, snapshot, tag, type_of};
+use crate::binding::{Argument, In, Native, Out, Peek, View, Wanted};
 use crate::{Error, ErrorKind, Result, Tracer, Value};
 
 /// Gives `each` the elements of a list that must have `len` of them.
@@ -34,15 +38,82 @@ fn read_parts(
             }
         }
         Peek::Native(Native::View(view)) if view.is_sequence() => {
-            read_parts(In::host(&view.to_value()?), len, name, each)
+            read_parts(In::host(&view.to_list()?), len, name, each)
         }
-        _ => Err(value.mismatch(name())),
+        _ => (value.coerced(Wanted::Tuple, |parts| read_parts(parts, len, name, each)))
+            .unwrap_or_else(|| Err(value.mismatch(name()))),
+    }
+}
+
+/// A part of a tuple that is itself a part of something, and so must be read-only.
+struct Snapshot<'a, K, T>(&'a T, PhantomData<K>);
+
+impl<K: 'static, T: Convert<K>> Argument for Snapshot<'_, K, T> {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        snapshot(self.0, out)
+    }
+}
+
+/// One part of a tuple, of any type, for a language that sees a stored tuple as a read-only list.
+/// It is its own tag.
+struct Part(&'static dyn Type, Box<dyn Any>);
+
+impl Clone for Part {
+    fn clone(&self) -> Self {
+        Self(self.0, self.0.copy(&*self.1))
+    }
+}
+
+impl Emit<Self> for Part {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        self.0.emit(&*self.1, out)
+    }
+}
+
+impl Convert<Self> for Part {
+    const PLAIN: bool = false;
+
+    fn name() -> String {
+        "any".into()
+    }
+
+    fn read(value: In<'_>) -> Result<Self> {
+        let ty = type_of::<Value, Value>();
+        Ok(Self(ty, ty.read(value)?))
+    }
+
+    /// A script compares it with what it has read, so the types may differ.
+    fn same(&self, other: &Self) -> bool {
+        let matches = |typed: &Self, read: &Self| {
+            let value = read
+                .1
+                .downcast_ref::<Value>()
+                .map(|it| typed.0.read(In::host(it)));
+            value.is_some_and(|it| it.is_ok_and(|it| typed.0.same(&*typed.1, &*it)))
+        };
+        match (*self.1).type_id() == (*other.1).type_id() {
+            true => self.0.same(&*self.1, &*other.1),
+            false => matches(self, other) || matches(other, self),
+        }
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(&*self.1, tracer);
+    }
+
+    fn emit_part(&self, out: Out<'_>) -> Result<()> {
+        match self.0.content(&*self.1) {
+            Some(content) if self.0.is_viewed() => {
+                out.view(View::snapshot(self.0.content_type(&*self.1), content))
+            }
+            _ => self.0.emit_part(&*self.1, out),
+        }
     }
 }
 
 fn emit_parts(parts: &[&dyn Argument], out: Out<'_>) -> Result<()> {
     let mut rest = parts.iter();
-    out.list(parts.len(), &mut |out| match rest.next() {
+    out.tuple(parts.len(), &mut |out| match rest.next() {
         Some(part) => Argument::emit(*part, out),
         None => out.nil(),
     })
@@ -80,6 +151,10 @@ macro_rules! tuples {
                 Ok(($(parts.$at.ok_or_else(|| value.mismatch(name()))?,)*))
             }
 
+            fn is_exactly(value: In<'_>) -> bool {
+                is_list_of(value, &|index, it| $((index == $at && $T::is_exactly(it)))||*)
+            }
+
             fn same(&self, other: &Self) -> bool {
                 $(self.$at.same(&other.$at))&&*
             }
@@ -89,8 +164,11 @@ macro_rules! tuples {
             }
 
             fn emit_part(&self, out: Out<'_>) -> Result<()> {
-                let parts = vec![$(Out::capture(|out| self.$at.emit(out))?),*];
-                snapshot::<tag::Sequence<Value>, _>(&parts, out)
+                if out.conventions().has_tuples {
+                    return emit_parts(&[$(&Snapshot::<$K, $T>(&self.$at, PhantomData)),*], out);
+                }
+                let parts = vec![$(Part(type_of::<$K, $T>(), Box::new(self.$at.clone()))),*];
+                snapshot::<tag::Sequence<Part>, _>(&parts, out)
             }
         }
 

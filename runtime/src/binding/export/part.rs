@@ -220,6 +220,16 @@ impl Members {
                 Err(flaw) => flaws.push(flaw),
             }
         }
+        let mut roles = all.methods.iter().filter(|it| it.role.is_some());
+        while let Some(first) = roles.next() {
+            if let Some(second) = roles.clone().find(|it| it.role == first.role) {
+                flaws.push(format!(
+                    "`{}` and `{}` have the same role: remove one",
+                    first.label(),
+                    second.label()
+                ));
+            }
+        }
         for operator in parts.iter().flat_map(|it| it.operators) {
             let is_unary = matches!(operator.op, Op::Neg | Op::Display);
             if is_unary && all.operators.iter().any(|it| it.op == operator.op) {

@@ -22,10 +22,10 @@ impl Table for Record {
                 "`{name}` has the base `{base}`, which is no struct: remove `base`"
             ));
         }
-        if let Some((record, _)) = base.take_if(|it| it.0.is_opaque()) {
-            let base = record.about.name.text;
+        if let Some((record, _)) = base.take_if(|it| it.0.identity.is_some()) {
+            let (base, form) = (record.about.name.text, record.identity_form());
             flaws.push(format!(
-                "`{name}` has the base `{base}`, which is opaque: make it an ordinary field"
+                "`{name}` has the base `{base}`, which is {form}: make it an ordinary field"
             ));
         }
         let mut own = Vec::new();
@@ -47,25 +47,33 @@ impl Table for Record {
             }
         }
         let fields = members.fields.iter_mut().map(|it| &mut it.about);
-        for about in fields.chain(members.methods.iter_mut().map(|it| &mut it.about)) {
-            // An `impl` block escapes these in case its type is a class.
-            if matches!(about.name.text, "init" | "extend" | "base" | "create") {
-                about.name.reserved = 0;
-            }
+        fields
+            .chain(members.methods.iter_mut().map(|it| &mut it.about))
+            .for_each(unescape);
+        if self.kind != RecordKind::Struct || self.identity.is_some() {
+            flaws.extend(members.mutators(name));
         }
-        if self.kind != RecordKind::Struct || self.is_opaque() {
-            let mutators = members.methods.iter().filter(|it| it.mutates);
-            flaws.extend(mutators.map(|it| {
-                let label = it.label();
-                format!("`{label}` takes `&mut self`, but scripts cannot change a {name}: return the new value")
+        if self.identity.is_some() && !self.is_opaque() {
+            let setters = members
+                .fields
+                .iter()
+                .filter(|it| !it.readonly)
+                .map(|it| it.about.name.text);
+            flaws.extend(setters.map(|it| {
+                format!("`{name}.{it}` has a setter, but `{name}` is frozen: remove it")
             }));
         }
-        if self.is_opaque() && members.operators.iter().any(|it| it.op == Op::Eq) {
+        if self.kind != RecordKind::Struct {
+            flaws.extend(members.roles());
+        }
+        if self.identity.is_some() && members.operators.iter().any(|it| it.op == Op::Eq) {
+            let form = self.identity_form();
             flaws.push(format!(
-                "`{name}` is opaque, so its `Eq` is its `==` already: do not export the operator"
+                "`{name}` is {form}, so its `Eq` is its `==` already: do not export the operator"
             ));
         }
-        let is_flat = members.fields.iter().all(|it| !it.viewed);
+        let is_flat = members.fields.iter().all(|it| !it.viewed)
+            && members.methods.iter().all(|it| !it.chains);
         if self.is_untagged {
             let methods = members.methods.iter().map(|it| &it.about);
             let operators = members.operators.iter().map(|it| &it.function.about);
@@ -110,6 +118,38 @@ impl Table for Record {
     }
 }
 
+impl Record {
+    fn identity_form(&self) -> &'static str {
+        if self.is_opaque() { "opaque" } else { "frozen" }
+    }
+}
+
+impl Members {
+    /// The errors for the members that would change a value of `owner`, which scripts cannot.
+    fn mutators(&self, owner: &str) -> impl Iterator<Item = String> {
+        let all = self
+            .methods
+            .iter()
+            .chain(self.operators.iter().map(|it| &it.function));
+        all.filter(|it| it.mutates).map(move |it| {
+            let label = it.label();
+            format!("`{label}` takes `&mut self`, but scripts cannot change a {owner}: return the new value")
+        })
+    }
+
+    /// The errors for the roles of a type that can have none.
+    fn roles(&self) -> impl Iterator<Item = String> {
+        let labels = self
+            .methods
+            .iter()
+            .filter(|it| it.role.is_some())
+            .map(|it| it.label());
+        labels.map(|it| {
+            format!("`{it}` has a role, which only a class, an interface or a struct can have")
+        })
+    }
+}
+
 impl Table for Enumeration {
     fn set_scope(&mut self, scope: &'static str) {
         self.scope = scope;
@@ -117,26 +157,62 @@ impl Table for Enumeration {
 
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
         let name = self.about.name.text;
-        let members = Members::gather(name, (&[], &[]), parts, flaws);
+        let mut members = Members::gather(name, (&[], &[]), parts, flaws);
+        for new in parts.iter().filter_map(|it| it.constructor) {
+            let mut new = member_of(name, new);
+            new.is_method = false;
+            members.methods.push(new);
+        }
+        let has_methods = !self.is_flags && !self.is_strings;
         let operators = members.operators.iter().filter(|it| it.op != Op::Display);
-        let functions = (members.methods.iter())
-            .chain(parts.iter().filter_map(|it| it.constructor))
+        let functions = (members.methods.iter().filter(|_| !has_methods))
             .chain(operators.map(|it| &it.function));
         let others = (functions.map(|it| &it.about))
             .chain(members.fields.iter().map(|it| &it.about))
             .chain(members.nested.iter().map(|it| it.about()));
+        let rule = match has_methods {
+            true => "an enum without data has only methods and `Display`",
+            false => "flags and enums of strings have no members",
+        };
         flaws.extend(others.map(|it| {
             format!(
-                "`{name}.{}` cannot be exported: flags and enums without data have only \
-                 `Display`, so export a function",
+                "`{name}.{}` cannot be exported: {rule}, so export a function",
                 it.name.text
             )
         }));
+        flaws.extend(
+            members
+                .mutators(name)
+                .chain(members.roles())
+                .filter(|_| has_methods),
+        );
+        let taken = Vec::from_iter(
+            self.values
+                .iter()
+                .map(|it| it.0.name.text)
+                .chain(["name", "value"]),
+        );
+        let methods = members.methods.iter().map(|it| it.about.name.text);
+        flaws.extend(methods.filter(|it| has_methods && taken.contains(it)).map(|it| {
+            format!("`{name}.{it}` is a method, and also a value, its `name` or its `value`: give the method another `name`")
+        }));
+        members
+            .methods
+            .iter_mut()
+            .for_each(|it| unescape(&mut it.about));
         Self {
+            methods: members.methods.leak(),
             operators: members.operators.leak(),
             values: self.listed.map_or(self.values, |list| list().leak()),
             ..*self
         }
+    }
+}
+
+/// An `impl` block escapes these names in case its type is a class.
+fn unescape(member: &mut About) {
+    if matches!(member.name.text, "init" | "extend" | "base" | "create") {
+        member.name.reserved = 0;
     }
 }
 

@@ -7,8 +7,10 @@ mod inline;
 mod inline_view;
 pub(crate) mod kept;
 mod loan;
+mod memory;
 mod read;
 mod scalar;
+mod texts;
 mod view_list;
 
 pub use direct::{Const, Mut};
@@ -17,6 +19,11 @@ pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
 pub(crate) use inline_view::{InlineField, RawAccess};
 pub(crate) use loan::Loan;
+#[cfg(feature = "python")]
+pub(crate) use memory::Claim;
+pub use memory::NumberKind;
+pub(crate) use memory::{Memory, Numbers};
 pub use read::FastRead;
 pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};
+pub(crate) use texts::Texts;
 pub(crate) use view_list::InlineViews;

@@ -2,12 +2,11 @@
 //! time.
 
 use std::any::TypeId;
-use std::marker::PhantomData;
 
 use yaga_idl::outline::{Kind, Node};
 
-use super::Outline;
 use super::spelled::{Spelling, named};
+use super::{Failure, Outline};
 use crate::binding::{Enumeration, Enumerator, registry};
 use crate::{Error, Value};
 
@@ -16,33 +15,23 @@ pub enum Hole {
     /// A constant or a default.
     Computed(fn() -> Value),
     /// The Rust type of an error, which may be an exception.
-    Error(Option<TypeId>),
+    Error(Failure),
     Entries(fn() -> &'static Enumeration),
 }
 
-/// Finds the error type behind any alias of `Result`. For other types, [`Infallible`] answers.
-pub struct Raised<T: ?Sized>(PhantomData<T>);
-
-impl<T, E: 'static> Raised<Result<T, E>> {
-    pub const ERROR: Option<TypeId> = Some(TypeId::of::<E>());
-}
-
-pub trait Infallible {
-    const ERROR: Option<TypeId> = None;
-}
-
-impl<T: ?Sized> Infallible for Raised<T> {}
-
 impl Hole {
     pub const fn exception<E: Into<Error> + 'static>() -> Self {
-        Self::Error(Some(TypeId::of::<E>()))
+        Self::Error(Failure {
+            id: Some(TypeId::of::<E>()),
+            as_std: [None; 2],
+        })
     }
 
     pub(super) fn nodes(&self) -> Vec<Node> {
         match *self {
             Self::Type(it) => vec![it.node()],
             Self::Computed(it) => vec![value(&it())],
-            Self::Error(id) => id.and_then(exception).into_iter().collect(),
+            Self::Error(it) => it.id.and_then(exception).into_iter().collect(),
             Self::Entries(it) => it().values.iter().map(|value| entry(it(), value)).collect(),
         }
     }

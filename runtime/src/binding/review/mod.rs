@@ -4,6 +4,8 @@
 //! are filled and they are joined into one tree, which prints as it does for `yagagen api`.
 
 #[allow(missing_docs)]
+mod failure;
+#[allow(missing_docs)]
 mod hole;
 #[allow(missing_docs)]
 mod spelled;
@@ -13,7 +15,9 @@ use std::collections::{HashMap, HashSet};
 
 use yaga_idl::outline::{self, Kind, Node};
 
-pub use hole::{Hole, Infallible, Raised};
+pub use failure::{AsStd, Fails, FailsWithError, FailsWithWrapper, Failure, Infallible};
+pub(crate) use failure::{as_std, error_types};
+pub use hole::Hole;
 pub use spelled::Spelled;
 use spelled::Spelling;
 

@@ -12,6 +12,8 @@ pub enum Spelling {
     BuiltIn(&'static str, &'static [&'static Spelling], usize),
     /// A kind of node, its number and its children.
     Other(Kind, usize, &'static [&'static Spelling]),
+    /// A number and its limits, as its tag has them.
+    Limited(&'static Spelling, [i128; 2]),
     Record(fn() -> &'static Record),
     Enumeration(fn() -> &'static Enumeration),
     Class(fn() -> &'static Class),
@@ -35,6 +37,11 @@ impl Spelling {
                 .with((bound > 0).then(|| Node::new(Kind::BuiltIn, bound))),
             Self::Other(kind, number, inside) => {
                 Node::new(kind, number).with(inside.iter().map(|it| it.node()))
+            }
+            Self::Limited(number, limits) => {
+                let number = number.node();
+                let text = crate::binding::spell_limits(limits, number.text == "float");
+                Node::new(Kind::Limited, text).with([number])
             }
             Self::Record(it) => named(it().scope, &it().about),
             Self::Enumeration(it) => {
@@ -61,7 +68,7 @@ spelled!(
     () => "void", bool => "bool", char => "char", f32 => "float", f64 => "double",
     i8 => "int8_t", i16 => "int16_t", i32 => "int32_t", i64 => "int64_t",
     u8 => "uint8_t", u16 => "uint16_t", u32 => "uint32_t", u64 => "uint64_t",
-    Value => "any", Object => "object"
+    Value => "any", Object => "object", tag::Path => "path"
 );
 
 spelled! {
@@ -74,6 +81,11 @@ spelled! {
     [K: Spelled] tag::Iterator<K> => &Spelling::BuiltIn("iterator", &[K::TYPE], 0);
     [K: Spelled, const N: usize] tag::Array<K, N> => &Spelling::Other(Kind::Array, N, &[K::TYPE]);
     [K: Spelled, const N: u32] tag::Bits<K, N> => &Spelling::Other(Kind::Bits, N as usize, &[K::TYPE]);
+    [K: Spelled, const N: usize] tag::Set<K, N> => &Spelling::BuiltIn("set", &[K::TYPE], N);
+    [K: Spelled, const N: usize] tag::Buffer<K, N> => &Spelling::BuiltIn("buffer", &[K::TYPE], N);
+    [K: Spelled] tag::Range<K> => &Spelling::BuiltIn("range", &[K::TYPE], 0);
+    [K: Spelled, const MIN: i128, const MAX: i128]
+        tag::Limited<K, MIN, MAX> => &Spelling::Limited(K::TYPE, [MIN, MAX]);
     [K: Spelled] tag::Boxed<K> => K::TYPE;
     [K: Spelled] tag::Mapped<K> => K::TYPE;
     [E: RecordTag] tag::Record<E> => &Spelling::Record(E::RECORD);
@@ -87,7 +99,7 @@ macro_rules! tuples {
     ($first:ident $($K:ident)+) => {
         spelled! {
             [$first: Spelled, $($K: Spelled),+] tag::Tuple<($first, $($K),+)> =>
-                &Spelling::Other(Kind::Tuple, 0, &[$first::TYPE, $($K::TYPE),+]);
+                &Spelling::BuiltIn("tuple", &[$first::TYPE, $($K::TYPE),+], 0);
             [$first: Spelled, $($K: Spelled),+] tag::Several<($first, $($K),+)> =>
                 &Spelling::Other(Kind::Several, 0, &[$first::TYPE, $($K::TYPE),+]);
         }

@@ -96,6 +96,15 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Runs the user's function while other threads may use the interpreter.
+    pub fn without_gil<R: Send>(&self, function: impl FnOnce() -> R + Send) -> R {
+        let (mut function, mut result) = (Some(function), None);
+        crate::binding::without_lock(self.vm.map(|it| it.language), &mut || {
+            result = function.take().map(|it| it())
+        });
+        result.expect("it has run once")
+    }
+
     /// Runs a class's constructor, and puts its value into the blank receiver.
     pub fn construct<E: ClassTag<Rust: Sized>>(
         &self,
@@ -175,7 +184,21 @@ impl<'a> This<'a> {
 
     /// The caller's context of type `T`.
     pub fn context<T: 'static>(self) -> Result<Context<T>> {
+        self.vm.map_or(Ok(()), BindingState::check_thread)?;
         Context::find(self.vm, None)
+    }
+
+    /// Writes the receiver itself, as the result of a method that `is_same` says has returned it.
+    pub fn give_back(self, is_same: bool, out: Out<'_>) -> Result<()> {
+        match self.native()? {
+            Native::Instance(object) if is_same && let Some(class) = object.class() => {
+                out.instance(object, class)
+            }
+            Native::View(view) if is_same => out.view(view.clone()),
+            _ => Err(Error::new(
+                "it returned a `&mut` to something other than its receiver, which a script cannot hold",
+            )),
+        }
     }
 
     /// The value of an enum, which has no place to borrow from.

@@ -1,7 +1,8 @@
 //! Plain enums and bitmasks.
 
-use super::{About, Operator};
-use crate::binding::{Codec, tag};
+use super::{About, Function, Operator};
+use crate::Language;
+use crate::binding::{Codec, View, tag, type_of};
 
 /// Stands for one plain enum or bitmask in generated code.
 pub trait EnumTag: 'static {
@@ -29,6 +30,10 @@ pub struct Enumeration {
     pub(crate) is_strings: bool,
     /// What calling the type with no argument gives.
     pub(crate) default: i64,
+    /// Flags have none.
+    pub(crate) methods: &'static [Function],
+    /// A value as the receiver of a method, which must have a place to be borrowed from.
+    pub(crate) receiver: fn(i64) -> Option<View>,
     /// At most a `Display`.
     pub(crate) operators: &'static [Operator],
     pub(crate) codecs: [Codec; 3],
@@ -50,6 +55,13 @@ impl Enumeration {
             is_flags: false,
             is_strings: false,
             default,
+            methods: &[],
+            receiver: |number| {
+                Some(View::snapshot(
+                    type_of::<tag::Enum<E>, E::Rust>(),
+                    &E::value(number)?,
+                ))
+            },
             operators: &[],
             codecs,
         }
@@ -69,6 +81,17 @@ impl Enumeration {
     pub const fn operators(mut self, operators: &'static [Operator]) -> Self {
         self.operators = operators;
         self
+    }
+
+    pub const fn methods(mut self, methods: &'static [Function]) -> Self {
+        self.methods = methods;
+        self
+    }
+
+    pub(crate) fn method(&self, name: &str, language: Language) -> Option<&'static Function> {
+        self.methods
+            .iter()
+            .find(|it| it.about.name.is(name, Some(language)))
     }
 
     /// The bits of all its flags.

@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 
 use super::{About, BasePart, This};
-use crate::binding::{Convert, In, Native, Out, Peek, RawAccess, Type, View, type_of};
+use crate::binding::{Convert, In, Native, Out, Peek, RawAccess, Type, View, Wanted, type_of};
 use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Result, Tracer};
 
@@ -242,6 +242,8 @@ pub struct Field {
     pub(crate) readonly: bool,
     /// Whether reading it gives a view.
     pub(crate) viewed: bool,
+    /// Whether it declares a default, so that a list of its struct's fields may end before it.
+    pub(crate) has_default: bool,
 }
 
 impl Field {
@@ -258,6 +260,7 @@ impl Field {
             owner,
             readonly,
             viewed: F::VIEWED,
+            has_default: false,
         }
     }
 
@@ -291,6 +294,11 @@ impl Field {
         }
     }
 
+    pub const fn defaulted(mut self) -> Self {
+        self.has_default = true;
+        self
+    }
+
     pub const fn readonly(mut self) -> Self {
         self.readonly = true;
         self
@@ -301,7 +309,7 @@ impl Field {
     pub(crate) fn get(&'static self, this: &Native<'_>, out: Out<'_>) -> Result<()> {
         let vm = out.vm();
         if let Some(vm) = vm {
-            vm.note_use(&self.about);
+            vm.note_use(&self.about)?;
         }
         catch_panic(
             #[inline(always)]
@@ -325,7 +333,7 @@ impl Field {
         value: In<'_>,
         vm: &crate::binding::BindingState,
     ) -> Result<()> {
-        vm.note_use(&self.about);
+        vm.note_use(&self.about)?;
         catch_panic(
             #[inline(always)]
             || {
@@ -359,6 +367,15 @@ impl Field {
             Ok(())
         } else if self.readonly {
             Err(Error::of(ErrorKind::Member, "it is read-only"))
+        } else if inline.is_none() && matches!(value.peek()?, Peek::Other) {
+            // Views in an iterable follow their values as those in a list do.
+            let is_list =
+                self.viewed && (self.ty)().shape().sequence.is_some() && value.memory().is_none();
+            let listed = is_list
+                .then(|| value.coerced(Wanted::List, |it| View::write_field(this, self, it)));
+            listed
+                .flatten()
+                .unwrap_or_else(|| View::write_field(this, self, value))
         } else {
             View::write_field(this, self, value)
         }

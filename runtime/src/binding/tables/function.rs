@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{About, Call, Record};
+use super::{About, Call, Record, Role};
 use crate::binding::{Args, Convert, In, Native, Out};
 use crate::sys::{catch_panic, suggestion};
 use crate::{Error, ErrorKind, Result, Value};
@@ -19,6 +19,8 @@ pub struct Param {
     ty: Option<fn() -> String>,
     /// Whether it gathers the remaining arguments.
     pub(crate) is_rest: bool,
+    /// Whether a language with keyword arguments passes it only by name.
+    pub(crate) is_keyword: bool,
 }
 
 /// A required parameter.
@@ -28,6 +30,7 @@ pub const fn param(about: About) -> Param {
         default: None,
         ty: None,
         is_rest: false,
+        is_keyword: false,
     }
 }
 
@@ -38,7 +41,8 @@ impl Param {
     }
 
     fn spelled(&self) -> String {
-        let ty = self.ty.map(|it| it()).unwrap_or_default();
+        let note = if self.is_keyword { "@keyword " } else { "" };
+        let ty = format!("{note}{}", self.ty.map(|it| it()).unwrap_or_default());
         let name = self.about.name.text;
         match self.default.map(|it| it()) {
             None if self.is_rest => format!("@rest {ty} {name}"),
@@ -48,6 +52,11 @@ impl Param {
             Some(Value::String(text)) => format!("{ty} {name} = {text:?}"),
             Some(value) => format!("{ty} {name} = {value}"),
         }
+    }
+
+    pub const fn keyword(mut self) -> Self {
+        self.is_keyword = true;
+        self
     }
 
     pub const fn default(mut self, default: fn() -> Value) -> Self {
@@ -74,6 +83,9 @@ pub struct Function {
     /// Whether it needs a receiver. A constructor's receiver is the blank instance.
     pub(crate) is_method: bool,
     pub(crate) mutates: bool,
+    pub(crate) role: Option<Role>,
+    /// Whether its result is its receiver.
+    pub(crate) chains: bool,
     thunk: Thunk,
 }
 
@@ -103,6 +115,8 @@ impl Function {
             },
             is_method: false,
             mutates: false,
+            role: None,
+            chains: false,
             thunk,
         }
     }
@@ -130,6 +144,28 @@ impl Function {
         Self {
             mutates: true,
             ..Self::method(about, signature, params, thunk)
+        }
+    }
+
+    pub const fn role(mut self, role: Role) -> Self {
+        self.role = Some(role);
+        self
+    }
+
+    pub const fn chains(mut self) -> Self {
+        self.chains = true;
+        self
+    }
+
+    /// Fails if `given` positional arguments reach a parameter that is passed only by name.
+    #[cfg(feature = "python")]
+    pub(crate) fn check_positional(&self, given: usize) -> Result<()> {
+        match self.params.iter().take(given).find(|it| it.is_keyword) {
+            Some(it) => Err(self.misuse(&format!(
+                "`{}` can only be given by name",
+                it.about.name.text
+            ))),
+            None => Ok(()),
         }
     }
 
@@ -180,7 +216,7 @@ impl Function {
             return Err(self.miscounted(args.count()));
         }
         if let Some(vm) = vm {
-            vm.note_use(&self.about);
+            vm.note_use(&self.about)?;
         }
         // It is made out here, since copying what was only just written stalls the processor.
         let call = &Call {

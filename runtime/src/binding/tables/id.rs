@@ -1,4 +1,5 @@
-//! Opaque structs: ids, which scripts can hold and compare, and cannot make or change.
+//! Structs that are keys by value: frozen ones, which scripts cannot change, and opaque ones or ids,
+//! which they cannot make or look into either.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -9,12 +10,12 @@ use smallvec::SmallVec;
 
 use super::variant::{Finish, Make};
 use super::{About, Field, Record, RecordKind, RecordTag, Variant};
-use crate::binding::{Native, Out, View, WeakView};
+use crate::binding::{Fingerprint, Native, Out, View, WeakView};
 use crate::{Error, ErrorKind, Result};
 
 /// A Rust type that an opaque struct can stand for.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be an opaque struct",
+    message = "`{Self}` cannot be an opaque struct, or a frozen one that may have hidden fields",
     note = "give it `#[derive(Clone, PartialEq, Eq, Hash)]`"
 )]
 pub trait Id: Eq + Hash + 'static {}
@@ -26,7 +27,7 @@ impl<T: Eq + Hash + 'static> Id for T {}
 #[derive(Clone, Copy)]
 pub(crate) struct Identity {
     pub same: fn(&dyn Any, &dyn Any) -> bool,
-    /// The same in every run, since printing an id shows it.
+    /// An id's is the same in every run, since printing the id shows it.
     pub hash: fn(&dyn Any) -> u64,
 }
 
@@ -62,19 +63,40 @@ impl Record {
     ) -> Self {
         Self {
             kind: RecordKind::Struct,
-            identity: Some(Identity {
-                same: |a, b| a.downcast_ref::<E::Rust>() == b.downcast_ref(),
-                hash: |it| {
-                    BuildHasherDefault::<DefaultHasher>::new()
-                        .hash_one(it.downcast_ref::<E::Rust>())
-                },
-            }),
-            ..Self::exception::<E>(about, scope, only)
+            is_opaque: true,
+            ..Self::exception::<E>(about, scope, only).frozen_by_traits::<E>()
         }
     }
 
+    /// Makes it a key by its own `Eq` and `Hash`.
+    pub const fn frozen_by_traits<E: RecordTag<Rust: Id>>(self) -> Self {
+        self.identified_by(Identity {
+            same: |a, b| a.downcast_ref::<E::Rust>() == b.downcast_ref(),
+            hash: |it| {
+                BuildHasherDefault::<DefaultHasher>::new().hash_one(it.downcast_ref::<E::Rust>())
+            },
+        })
+    }
+
+    /// Makes it a key by its fields, all of which are exported.
+    pub const fn frozen<E: RecordTag>(self) -> Self {
+        self.identified_by(Identity {
+            same: |a, b| E::RECORD().same_fields(a, b),
+            hash: |it| {
+                let mut print = Fingerprint::new(false);
+                E::RECORD().fingerprint_fields(it, &mut print);
+                print.finish()
+            },
+        })
+    }
+
+    const fn identified_by(mut self, identity: Identity) -> Self {
+        (self.identity, self.inline) = (Some(identity), None);
+        self
+    }
+
     pub(crate) fn is_opaque(&self) -> bool {
-        self.identity.is_some()
+        self.is_opaque
     }
 
     pub(super) fn emit_id(&self, identity: Identity, id: &dyn Any, out: Out<'_>) -> Result<()> {

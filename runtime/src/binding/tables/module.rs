@@ -126,7 +126,7 @@ impl Constant {
     /// Writes the value. A language defers this until first use when the constant is deprecated.
     pub(crate) fn get(&'static self, out: Out<'_>) -> Result<()> {
         if let Some(vm) = out.vm() {
-            vm.note_use(&self.about);
+            vm.note_use(&self.about)?;
         }
         self.get_without_warning(out)
     }
@@ -135,7 +135,7 @@ impl Constant {
         if !out.conventions().shares_constants {
             return (self.value)(out);
         }
-        let value = Out::capture(self.value)?;
+        let value = Out::capture_exact(self.value)?;
         match In::host(&value).peek()? {
             Peek::Native(Native::View(view)) if view.ty().is_viewed() => {
                 out.view(View::snapshot(view.ty(), &*view.lock()?))

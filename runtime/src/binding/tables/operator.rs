@@ -1,7 +1,7 @@
 //! Operators, and the choice between their overloads.
 
 use super::{Class, Function};
-use crate::binding::{Args, Convert, In, Native, Out};
+use crate::binding::{Args, Convert, In, Native, Out, Peek, trying};
 use crate::{Error, ErrorKind, Result, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -17,13 +17,68 @@ pub enum Op {
     Le,
     Index,
     Display,
+    /// With the value on the right, as in `2 * v`.
+    AddReflected,
+    SubReflected,
+    MulReflected,
+    DivReflected,
+    RemReflected,
+    /// In place, as in `v += w`.
+    AddAssign,
+    SubAssign,
+    MulAssign,
+    DivAssign,
+    RemAssign,
 }
 
 impl Op {
-    pub(super) const ALL: [Self; 11] = {
-        use Op::{Add, Display, Div, Eq, Index, Le, Lt, Mul, Neg, Rem, Sub};
-        [Add, Sub, Mul, Div, Rem, Neg, Eq, Lt, Le, Index, Display]
+    pub(super) const ALL: [Self; 21] = {
+        use Op::*;
+        [
+            Add,
+            Sub,
+            Mul,
+            Div,
+            Rem,
+            Neg,
+            Eq,
+            Lt,
+            Le,
+            Index,
+            Display,
+            AddReflected,
+            SubReflected,
+            MulReflected,
+            DivReflected,
+            RemReflected,
+            AddAssign,
+            SubAssign,
+            MulAssign,
+            DivAssign,
+            RemAssign,
+        ]
     };
+
+    /// Its form with the value on the right, if it is arithmetic.
+    pub(crate) fn reflected(self) -> Option<Self> {
+        self.like(Self::AddReflected)
+    }
+
+    /// Its form that works in place, if it is arithmetic.
+    #[cfg(feature = "rhai")]
+    pub(crate) fn assigning(self) -> Option<Self> {
+        self.like(Self::AddAssign)
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn is_assigning(self) -> bool {
+        self as usize >= Self::AddAssign as usize
+    }
+
+    /// Itself in the form that `add` has.
+    fn like(self, add: Self) -> Option<Self> {
+        (self as usize <= Self::Rem as usize).then(|| Self::ALL[add as usize + self as usize])
+    }
 
     /// Its overload in `table`, if that has exactly one.
     #[inline(always)]
@@ -52,6 +107,16 @@ impl Op {
             Self::Le => "<=",
             Self::Index => "[]",
             Self::Display => "@display",
+            Self::AddReflected
+            | Self::SubReflected
+            | Self::MulReflected
+            | Self::DivReflected
+            | Self::RemReflected => Self::ALL[self as usize - Self::AddReflected as usize].symbol(),
+            Self::AddAssign => "+=",
+            Self::SubAssign => "-=",
+            Self::MulAssign => "*=",
+            Self::DivAssign => "/=",
+            Self::RemAssign => "%=",
         }
     }
 }
@@ -62,6 +127,7 @@ pub struct Operator {
     pub(crate) op: Op,
     pub(crate) function: Function,
     accepts: fn(In<'_>) -> bool,
+    is_exactly: fn(In<'_>) -> bool,
     /// Whether it gets a copy of its operand, and not a reference that it could keep.
     is_copying: bool,
 }
@@ -72,6 +138,7 @@ impl Operator {
             op,
             function,
             accepts: |_| false,
+            is_exactly: |_| false,
             is_copying: true,
         }
     }
@@ -81,7 +148,10 @@ impl Operator {
         Self {
             op,
             function,
-            accepts: |operand| T::read_fast(operand).is_some() || T::read(operand).is_ok(),
+            accepts: |operand| {
+                T::read_fast(operand).is_some() || trying(|| T::read(operand).is_ok())
+            },
+            is_exactly: T::is_exactly,
             is_copying: T::PLAIN,
         }
     }
@@ -127,7 +197,7 @@ impl Native<'_> {
     }
 
     /// The overload of a declared operator to apply, with this as its left or only operand: the
-    /// only one, or else the first that takes `operand`.
+    /// only one, or else the first that takes `operand` as it is, or else the first that converts it.
     #[inline(always)]
     pub(crate) fn overload(&self, op: Op, operand: Option<In<'_>>) -> Result<&'static Function> {
         self.only_overload(op)
@@ -137,7 +207,10 @@ impl Native<'_> {
     #[inline(never)]
     fn choose_overload(&self, op: Op, operand: Option<In<'_>>) -> Result<&'static Function> {
         let takes = |it: &Operator| it.op == op && operand.is_none_or(it.accepts);
-        let chosen = self.operators(op).iter().find(|it| takes(it));
+        let all = || self.operators(op).iter();
+        let is_exact =
+            |it: &&Operator| it.op == op && operand.is_none_or(it.is_exactly) && takes(it);
+        let chosen = all().find(is_exact).or_else(|| all().find(|it| takes(it)));
         chosen
             .map(|it| &it.function)
             .ok_or_else(|| self.no_operator(op, operand))
@@ -150,6 +223,33 @@ impl Native<'_> {
         let args = [operand];
         let args = Args::Host(&args[..usize::from(operand.is_some())]);
         chosen.call(Some(self), args, out)
+    }
+
+    /// Applies `op` for a `left` operand that has no overload for `right`, if `right` has one for it.
+    #[cold]
+    pub(crate) fn reflect<'o>(
+        op: Op,
+        [left, right]: [In<'_>; 2],
+        out: impl FnOnce() -> Out<'o>,
+    ) -> Option<Result<()>> {
+        let (reflected, Ok(Peek::Native(this))) = (op.reflected()?, right.peek()) else {
+            return None;
+        };
+        let is_known = match left.peek() {
+            Ok(Peek::Native(first)) => !first.takes(op, right) && this.takes(reflected, left),
+            _ => this.declares(reflected),
+        };
+        is_known.then(|| this.operate(reflected, Some(left), out()))
+    }
+
+    /// Whether a compound assignment with `operand` can change this value in place.
+    #[cfg(any(feature = "python", feature = "rhai"))]
+    pub(crate) fn assigns(&self, op: Op, operand: In<'_>) -> bool {
+        let is_constant = matches!(self, Self::View(view) if view.is_snapshot());
+        !is_constant
+            && (self.takes(op, operand)
+                || (self.declares(op)
+                    && !self.declares(Op::ALL[op as usize - Op::AddAssign as usize])))
     }
 
     /// `==`, `<` or `<=`. Any two values can be compared with `==`, and `<=` follows from `<`.

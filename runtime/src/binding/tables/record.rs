@@ -6,7 +6,7 @@ use super::variant::Finish;
 use super::{About, BasePart, Field, Function, Identity, Item, Operator, Variant};
 use crate::binding::{
     Args, Codec, Fingerprint, Hidden, In, InlineOps, Native, Nested, Out, Peek, Thrown, Type, View,
-    deepest, tag, too_deep, type_of,
+    Wanted, deepest, is_list, tag, too_deep, type_of,
 };
 use crate::sys::{catch_panic, suggestion};
 use crate::{Error, ErrorKind, Language, Result, Tracer};
@@ -20,10 +20,25 @@ pub trait RecordTag: 'static {
     /// Whether it is a struct. The other kinds are immutable, so a copy serves for a view.
     const STRUCT: bool;
     const UNTAGGED: bool = false;
+    /// Whether its Rust type is `Send`, so that any thread may use it.
+    const SEND: bool;
 
     /// Applies the defaults that `Default` does not know.
     fn preset(_value: &mut Self::Rust) {}
 }
+
+/// Tells whether `T` is `Send`. The inherent constant hides that of [`NotSend`] where it applies.
+pub struct Sendable<T>(std::marker::PhantomData<T>);
+
+impl<T: Send> Sendable<T> {
+    pub const SEND: bool = true;
+}
+
+pub trait NotSend {
+    const SEND: bool = false;
+}
+
+impl<T> NotSend for Sendable<T> {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RecordKind {
@@ -53,8 +68,14 @@ pub struct Record {
     /// Set where the user's own type may have more than the exported fields.
     pub(crate) hidden: Option<fn() -> Hidden>,
     pub(crate) inline: Option<InlineOps>,
-    /// Set for an opaque struct.
+    /// Set for an opaque or a frozen struct, whose equal values are one script value.
     pub(crate) identity: Option<Identity>,
+    pub(crate) is_opaque: bool,
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
+    pub(crate) is_send: bool,
+    /// The exception class of Python's that an exception also derives from.
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
+    pub(crate) built_in_base: Option<&'static str>,
     pub(crate) ty: fn() -> &'static dyn Type,
     pub(crate) codecs: [Codec; 3],
 }
@@ -73,7 +94,7 @@ impl Record {
         }
         Self {
             kind: RecordKind::Struct,
-            inline: if flat {
+            inline: if flat && E::SEND {
                 InlineOps::of::<E::Rust>()
             } else {
                 None
@@ -115,6 +136,9 @@ impl Record {
             hidden: None,
             inline: None,
             identity: None,
+            is_opaque: false,
+            is_send: E::SEND,
+            built_in_base: None,
             ty: type_of::<tag::Record<E>, E::Rust>,
             codecs: Codec::family::<tag::Record<E>, E::Rust>(),
         }
@@ -122,10 +146,23 @@ impl Record {
 
     setters! {
         fn base(base: &'static Record) = Some(base);
-        fn methods(methods: &'static [Function]);
+        fn built_in_base(built_in_base: &'static str) = Some(built_in_base);
         fn operators(operators: &'static [Operator]);
         fn nested(nested: &'static [Item]) = Nested::new(nested);
         fn hiding(hidden: fn() -> Hidden) = Some(hidden);
+    }
+
+    pub const fn methods(mut self, methods: &'static [Function]) -> Self {
+        self.methods = methods;
+        let mut index = 0;
+        while index < methods.len() {
+            // Only a view leads back to the script's value, which such a method returns.
+            if methods[index].chains {
+                self.inline = None;
+            }
+            index += 1;
+        }
+        self
     }
 
     /// The error that raises the exception `value` in a script.
@@ -196,8 +233,8 @@ impl Record {
         out: Out<'_>,
     ) -> Result<()> {
         if let Some(vm) = out.vm() {
-            vm.note_use(&self.about);
-            vm.note_use(&variant.about);
+            vm.note_use(&self.about)?;
+            vm.note_use(&variant.about)?;
         }
         let mut out = Some(out);
         catch_panic(|| {
@@ -211,16 +248,38 @@ impl Record {
         .map_err(|error| error.in_member(self.label(variant)))
     }
 
-    /// Converts what is not a value of this record itself: a table of fields, or a derived struct.
+    /// Whether `value` is a record, or a table that names its fields.
+    pub(crate) fn is_exactly(&self, value: In<'_>) -> bool {
+        if self.is_untagged {
+            return self.has_exact_variant(value);
+        }
+        value.inline().is_some()
+            || match value.peek() {
+                Ok(Peek::Native(native)) => native.record().is_some(),
+                Ok(Peek::Map | Peek::Table) => !value.is_list(),
+                _ => false,
+            }
+    }
+
+    /// Converts what is not a value of this record itself: a table or a list of its fields, or a
+    /// derived struct.
     pub(crate) fn convert(&self, from: In<'_>, finish: Finish<'_>) -> Result<()> {
         let only = self.default_variant();
+        let has_fields = self.kind != RecordKind::Enum && !self.is_opaque();
         match from.peek()? {
-            Peek::Map | Peek::Table if self.kind != RecordKind::Enum && !self.is_opaque() => {
-                only.maker.with_default(&mut |value| {
-                    crate::binding::nested(|| only.fill(value, from))?;
-                    finish(value)
-                })
+            _ if has_fields && is_list(from) => only.maker.with_default(&mut |value| {
+                crate::binding::nested(|| only.fill_in_order(value, from))?;
+                finish(value)
+            }),
+            Peek::Other if has_fields => {
+                let mut forms = [Wanted::Map, Wanted::Tuple].into_iter();
+                let made = forms.find_map(|it| from.coerced(it, |it| self.convert(it, finish)));
+                made.unwrap_or_else(|| Err(from.mismatch(self.about.name.text)))
             }
+            Peek::Map | Peek::Table if has_fields => only.maker.with_default(&mut |value| {
+                crate::binding::nested(|| only.fill(value, from))?;
+                finish(value)
+            }),
             Peek::Native(native) if native.record().is_some_and(|it| it.derives_from(self)) => {
                 // A base that is held whole keeps the fields that scripts do not see.
                 if let Some(mut base) = self.copy_from_derived(&native)? {
@@ -268,6 +327,10 @@ impl Record {
         if let Some(identity) = self.identity {
             return (identity.same)(a, b);
         }
+        self.same_fields(a, b)
+    }
+
+    pub(super) fn same_fields(&self, a: &dyn Any, b: &dyn Any) -> bool {
         let Ok(variant) = self.variant_of(a) else {
             return false;
         };
@@ -284,6 +347,10 @@ impl Record {
         if let Some(identity) = self.identity {
             return print.add((identity.hash)(value));
         }
+        self.fingerprint_fields(value, print);
+    }
+
+    pub(super) fn fingerprint_fields(&self, value: &dyn Any, print: &mut Fingerprint) {
         let Ok(variant) = self.variant_of(value) else {
             return;
         };
@@ -305,6 +372,20 @@ impl Record {
         }
     }
 
+    /// Whether `name` is one of its own, which a script cannot give another meaning.
+    #[cfg(any(feature = "mlua", feature = "python"))]
+    pub(crate) fn has_member(&self, name: &str, language: Language) -> bool {
+        let is = |about: &About| about.name.is(name, Some(language));
+        let is_enum = self.kind == RecordKind::Enum;
+        (is_enum && name == "kind")
+            || self
+                .variants
+                .iter()
+                .any(|it| (is_enum && is(&it.about)) || it.fields.iter().any(|it| is(&it.about)))
+            || self.methods.iter().any(|it| is(&it.about))
+            || self.nested.items().iter().any(|it| is(it.about()))
+    }
+
     fn label(&self, variant: &Variant) -> String {
         match self.kind {
             RecordKind::Enum => format!("{}.{}", self.about.name.text, variant.about.name.text),
@@ -314,7 +395,7 @@ impl Record {
 
     /// `Vec2(x=1.0, y=2.0)`, `Shape.Circle(radius=2.0)` or `Shape.Point`.
     pub(crate) fn show(&self, value: &dyn Any) -> Result<String> {
-        if let Some(identity) = self.identity {
+        if let Some(identity) = self.identity.filter(|_| self.is_opaque) {
             let (name, hash) = (self.about.name.text, (identity.hash)(value));
             return Ok(format!("<{name} {hash:#018x}>"));
         }
@@ -342,6 +423,15 @@ impl Native<'_> {
         }
     }
 
+    /// The fields that a record unpacks into. Anything else has none.
+    pub(crate) fn stored_fields(&self) -> Result<Vec<&'static Field>> {
+        Ok(self
+            .variant()?
+            .into_iter()
+            .flat_map(Variant::stored)
+            .collect())
+    }
+
     /// The error that this is, if it is a declared exception that a script raised.
     pub(crate) fn as_exception(&self) -> Option<Error> {
         let record = self
@@ -360,6 +450,8 @@ impl Native<'_> {
                 known.extend(class.fields.iter().map(|it| &it.about));
                 known.extend(class.methods.iter().map(|it| &it.about));
             }
+        } else if let Self::Enumerator(enumeration, _) = self {
+            known.extend(enumeration.methods.iter().map(|it| &it.about));
         } else if let (Some(record), Ok(Some(variant))) = (self.record(), self.variant()) {
             owner = record.label(variant);
             known.extend(variant.fields.iter().map(|it| &it.about));

@@ -5,10 +5,11 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
+use std::error::Error as StdError;
 use std::sync::LazyLock;
 
 use super::{About, Class, Item, ModuleDef, Record, RecordKind};
-use crate::binding::{BindingState, Codec, Export, Part, Site, builtin_codecs};
+use crate::binding::{AsStd, BindingState, Codec, Export, Part, Site, as_std, builtin_codecs};
 use crate::{Error, ErrorKind, Result};
 
 /// What generated code submits to `inventory`.
@@ -46,11 +47,14 @@ struct Registry {
     codecs: HashMap<TypeId, Vec<(&'static Codec, Option<&'static ModuleDef>)>>,
     classes: HashMap<TypeId, Vec<&'static Class>>,
     exceptions: HashMap<TypeId, &'static Record>,
+    /// How to see the error types of exported functions as `dyn Error`.
+    errors: HashMap<TypeId, AsStd>,
 }
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let mut registry = Registry::default();
     builtin_codecs().for_each(|codecs| registry.add_codecs(codecs, None));
+    registry.errors.extend(crate::binding::error_types());
     for registration in inventory::iter::<Registration> {
         match *registration {
             Registration::Module(module, _) => registry.add(&Item::Module(module), Some(module)),
@@ -120,16 +124,16 @@ pub(crate) fn find_codec(
         let fix = if class(id).is_some() {
             "a class crosses as a `Handle`"
         } else if name.starts_with('(') {
-            "use a struct or a `Vec`, or for several results, `Function::returning`"
+            "name it once in `yaga::convertible!`, or for several results use `Function::returning`"
         } else {
-            "export it, or for a container give it a typedef in the IDL"
+            "export it, or for a container name it once in `yaga::convertible!`"
         };
         let message = format_args!("`{name}` has no script binding: {fix}");
         return Err(Error::of(ErrorKind::Type, message));
     };
     let installed = |root: &ModuleDef| {
         let is_root = |it: &&'static ModuleDef| std::ptr::eq(it.original(), root);
-        vm.is_some_and(|vm| vm.installed.borrow().iter().any(is_root))
+        vm.is_some_and(|vm| vm.installed().iter().any(is_root))
     };
     let preferred = found.iter().find(|it| it.1.is_none_or(installed));
     Ok(preferred.unwrap_or(&found[0]).0)
@@ -137,24 +141,27 @@ pub(crate) fn find_codec(
 
 /// What scripts get when Rust returns `error`, whose text is `message`.
 pub(crate) fn raise(error: Box<dyn Any>, message: String) -> Error {
-    type Boxed = Box<dyn std::error::Error>;
-    type SendBoxed = Box<dyn std::error::Error + Send + Sync>;
     let id = (*error).type_id();
-    let ours = (error.downcast_ref::<Error>())
-        .or_else(|| error.downcast_ref::<Boxed>()?.downcast_ref())
-        .or_else(|| error.downcast_ref::<SendBoxed>()?.downcast_ref());
-    if let Some(ours) = ours {
-        return ours.clone();
-    }
-    if let Some(record) = REGISTRY.exceptions.get(&id) {
-        return record.throw(error);
-    }
-    let set = inventory::iter::<Registration>
-        .into_iter()
-        .find_map(|it| match it {
-            Registration::Errors(set, convert) if *set == id => Some(convert),
-            _ => None,
-        });
-    set.and_then(|convert| convert(error))
-        .unwrap_or_else(|| Error::new(message))
+    let standard = (as_std::<Error>(&*error))
+        .or_else(|| as_std::<std::io::Error>(&*error))
+        .or_else(|| Some(&**error.downcast_ref::<Box<dyn StdError>>()?))
+        .or_else(|| Some(&**error.downcast_ref::<Box<dyn StdError + Send + Sync>>()?))
+        .or_else(|| crate::binding::as_language_error(&*error))
+        .or_else(|| REGISTRY.errors.get(&id)?(&*error));
+    let plain = standard.map_or_else(|| Error::new(message), Error::from_std);
+    let convert = || {
+        inventory::iter::<Registration>
+            .into_iter()
+            .find_map(|it| match it {
+                Registration::Errors(set, convert) if *set == id => Some(convert),
+                _ => None,
+            })
+    };
+    let declared = match REGISTRY.exceptions.get(&id) {
+        Some(record) => Some(record.throw(error)),
+        None => convert().and_then(|convert| convert(error)),
+    };
+    declared
+        .map(|it| it.with_cause(plain.cause().cloned()))
+        .unwrap_or(plain)
 }

@@ -1,10 +1,8 @@
 //! A last parameter that takes any number of arguments.
 
-use std::borrow::Cow;
-
 use super::{Call, Function, Param};
 use crate::Result;
-use crate::binding::{Args, Convert, Held, Own, check_bound, tag};
+use crate::binding::{Args, Convert, Held, Own, Slice, Texts, check_bound, tag};
 
 impl Param {
     pub const fn rest(mut self) -> Self {
@@ -59,9 +57,23 @@ impl<const N: usize> Gather<tag::Bytes<N>> for Own<Vec<u8>> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<const N: usize> Gather<tag::Bytes<N>> for Cow<'_, [u8]> {
+impl<const N: usize> Gather<tag::Bytes<N>> for Slice<'_, u8> {
     fn gather(remaining: Remaining<'_>) -> Result<Self> {
-        remaining.read::<u8, u8>(N).map(Cow::Owned)
+        remaining.read::<u8, u8>(N).map(Self::of)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, T: Convert<K>, const N: usize> Gather<tag::Sequence<K, N>> for Slice<'_, T> {
+    fn gather(remaining: Remaining<'_>) -> Result<Self> {
+        remaining.read::<K, T>(N).map(Self::of)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> Gather<tag::Sequence<tag::Text, N>> for Texts {
+    fn gather(remaining: Remaining<'_>) -> Result<Self> {
+        remaining.read::<tag::Text, String>(N).map(Self::new)
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::any::Any;
 
+use smallvec::SmallVec;
+
 use super::variant::{Finish, Make};
 use super::{About, Field, Record, Variant};
-use crate::binding::{In, LOCAL, Out, Peek, View, deepest, nested, too_deep};
+use crate::binding::{In, LOCAL, Out, Peek, View, Wanted, deepest, nested, too_deep, trying};
 use crate::sys::listed;
 use crate::{Error, ErrorKind, Result};
 
@@ -47,6 +49,10 @@ impl Variant {
         }
     }
 
+    fn is_exactly(&self, value: In<'_>) -> bool {
+        (self.fields[0].ty)().is_exactly(value)
+    }
+
     fn type_name(&self) -> String {
         (self.fields[0].ty)().name()
     }
@@ -74,9 +80,26 @@ impl Record {
         self
     }
 
-    /// Fills `place`, an `Option` of the enum, with the first variant that `value` converts to.
+    pub(super) fn has_exact_variant(&self, value: In<'_>) -> bool {
+        let mut has = false;
+        // This bounds the depth, as reading does.
+        let _ = nested(|| {
+            has = self.variants.iter().any(|it| it.is_exactly(value));
+            Ok(())
+        });
+        has
+    }
+
+    /// Fills `place`, an `Option` of the enum, with the first variant that takes `value` as it is, or
+    /// else with the first that converts it.
     pub(crate) fn read_bare(&self, value: In<'_>, place: &mut dyn Any) -> Result<()> {
         match value.peek()? {
+            _ if value.is_read_once()
+                && let Some(outcome) =
+                    value.coerced(Wanted::List, |it| self.read_bare(it, place)) =>
+            {
+                outcome
+            }
             // Counting the containers also bounds the work of trying each variant at each depth.
             Peek::List | Peek::Map | Peek::Table => nested(|| self.try_variants(value, place)),
             _ => deeper(|| self.try_variants(value, place)),
@@ -85,8 +108,12 @@ impl Record {
 
     fn try_variants(&self, value: In<'_>, place: &mut dyn Any) -> Result<()> {
         let mut nearest = None;
-        for variant in self.variants {
-            let Err(error) = variant.maker.read(value, place) else {
+        let mut variants = SmallVec::<[_; 8]>::from_iter(
+            self.variants.iter().map(|it| (!it.is_exactly(value), it)),
+        );
+        variants.sort_by_key(|it| it.0);
+        for (_, variant) in variants {
+            let Err(error) = trying(|| variant.maker.read(value, place)) else {
                 return Ok(());
             };
             match error.kind() {

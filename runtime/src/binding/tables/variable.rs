@@ -92,10 +92,12 @@ impl Variable {
     }
 
     pub(crate) fn get(&'static self, vm: &BindingState, out: Out<'_>) -> Result<()> {
+        vm.check_thread()?;
         self.field.get(&self.owner(vm), out)
     }
 
     pub(crate) fn set(&'static self, vm: &BindingState, value: In<'_>) -> Result<()> {
+        vm.check_thread()?;
         self.field.set(&self.owner(vm), value, vm)
     }
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::{About, Field};
-use crate::binding::{Args, In, Peek};
+use crate::binding::{Args, In, Native, Peek, is_list, trying};
 use crate::sys::suggestion;
 use crate::{Error, ErrorKind, Language, Result};
 
@@ -107,6 +107,30 @@ impl Variant {
         })
     }
 
+    /// Sets the fields of `owner` from a list. That may leave out the last ones, if they have defaults.
+    pub(super) fn fill_in_order(&self, owner: &mut dyn Any, list: In<'_>) -> Result<()> {
+        if let Peek::Native(Native::View(view)) = list.peek()? {
+            return self.fill_in_order(owner, In::host(&view.to_list()?));
+        }
+        let (mut fields, mut given) = (self.stored(), 0);
+        list.items(|len, item| {
+            given = len;
+            fields
+                .next()
+                .map_or(Ok(()), |field| Self::assign(field, owner, item))
+        })?;
+        let most = self.stored().count();
+        if given <= most && fields.all(|it| it.has_default) {
+            return Ok(());
+        }
+        let names = Vec::from_iter(self.stored().map(|it| it.about.name.text)).join(", ");
+        let message = format_args!(
+            "expected {}({names}), got a list of {given}",
+            self.about.name.text
+        );
+        Err(Error::of(ErrorKind::Type, message))
+    }
+
     /// Whether a lone argument names fields, rather than being the first field's value.
     fn is_table_of_fields(&self, argument: In<'_>) -> Result<bool> {
         if !matches!(argument.peek()?, Peek::Map | Peek::Table) {
@@ -150,9 +174,20 @@ impl Variant {
     ) -> Result<()> {
         if let (1, Some(table)) = (args.count(), args.at(0))
             && keywords.is_empty()
-            && self.is_table_of_fields(table)?
         {
-            return self.fill(value, table);
+            if !is_list(table) && self.is_table_of_fields(table)? {
+                return self.fill(value, table);
+            }
+            let refuses = |first: &Field| trying(|| (first.ty)().read(table)).is_err();
+            if is_list(table)
+                && self.stored().nth(1).is_some()
+                && self
+                    .stored()
+                    .next()
+                    .is_some_and(|it| !it.viewed && refuses(it))
+            {
+                return self.fill_in_order(value, table);
+            }
         }
         let mut fields = self.stored();
         for argument in (0..args.count()).filter_map(|index| args.at(index)) {

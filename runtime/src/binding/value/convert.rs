@@ -6,7 +6,7 @@ use super::entries::{AnyMap, Entries};
 use super::exported::ExportedKind;
 use super::{Exported, Value};
 use crate::binding::{
-    Convert, Emit, Fingerprint, In, Native, Out, Peek, Record, Type, nested, tag, type_of,
+    Convert, Emit, Fingerprint, In, Native, Out, Peek, Record, Type, Wanted, nested, tag, type_of,
 };
 use crate::handle::Raw;
 use crate::{Result, Tracer};
@@ -103,7 +103,12 @@ impl Convert<Self> for Value {
                 Self::Exported(Exported(ExportedKind::Object(value.pin()?)))
             }
             Peek::Other => {
-                return Err(value.mismatch("a value that can be copied (`object` takes any other)"));
+                let mut scalars = [Wanted::Bool, Wanted::Int, Wanted::Float].into_iter();
+                // An array has `__index__` too, which fails unless it has one element.
+                let scalar = scalars.find_map(|it| value.coerced(it, read)?.ok());
+                scalar.ok_or_else(|| {
+                    value.mismatch("a value that can be copied (`object` takes any other)")
+                })?
             }
         })
     }
@@ -180,7 +185,7 @@ impl Convert<Self> for Value {
 }
 
 fn is_struct(record: &Record) -> bool {
-    record.kind == crate::binding::RecordKind::Struct && !record.is_opaque()
+    record.kind == crate::binding::RecordKind::Struct && record.identity.is_none()
 }
 
 impl Value {
@@ -191,7 +196,8 @@ impl Value {
             Self::Bool(it) => print.add(it),
             Self::Int(it) => print.add(it),
             Self::UInt(it) => print.add(it),
-            Self::Float(it) => print.add(it.to_bits()),
+            // Adding zero makes -0.0, which equals 0.0, into that.
+            Self::Float(it) => print.add((it + 0.0).to_bits()),
             Self::String(it) => print.add(it),
             Self::Bytes(it) => print.add(it),
             Self::List(items) => print.add_each(items.iter(), Self::add_content),
@@ -204,7 +210,7 @@ impl Value {
                 ExportedKind::Record(record, value) => Record::fingerprint(record, &**value, print),
                 ExportedKind::Enumerator(_, number) => print.add(number),
                 ExportedKind::Object(object) => print.add(object.0.as_ref().map(|it| it.token)),
-                ExportedKind::Callable(_) | ExportedKind::Lazy(_) => {}
+                ExportedKind::Callable(_) | ExportedKind::Lazy(_) | ExportedKind::Group(_) => {}
             },
         }
     }

@@ -4,7 +4,9 @@ use std::any::Any;
 use std::fmt;
 use std::rc::Rc;
 
-use crate::binding::{Callable, Class, Emit, Enumeration, In, Native, Out, Peek, Record, View};
+use crate::binding::{
+    Callable, Class, Emit, Enumeration, Fill, In, Native, Out, Peek, Record, View,
+};
 use crate::handle::Raw;
 use crate::{Object, Result, Trace, Tracer};
 
@@ -21,6 +23,30 @@ pub(crate) enum ExportedKind {
     Object(Object),
     /// Only during a load, on its way to a conversion.
     Lazy(Rc<dyn Lazy>),
+    /// Only from [`Out::capture_exact`], on its way to a script.
+    Group(Box<Group>),
+}
+
+/// What an ordinary [`Value`](super::Value) has as a list.
+#[derive(Clone)]
+pub(crate) enum Group {
+    Tuple(Vec<super::Value>),
+    Set(Vec<super::Value>),
+    Range(i64, i64),
+}
+
+impl Group {
+    fn emit(&self, out: Out<'_>) -> Result<()> {
+        let (parts, write): (_, fn(Out<'_>, usize, Fill<'_>) -> _) = match self {
+            Self::Tuple(parts) => (parts, |out, len, fill| out.tuple(len, fill)),
+            Self::Set(parts) => (parts, |out, len, fill| out.set(len, fill)),
+            Self::Range(start, end) => return out.range(*start, *end),
+        };
+        let mut rest = parts.iter();
+        write(out, parts.len(), &mut |out| {
+            Emit::<super::Value>::emit(rest.next().unwrap_or(&super::Value::Nil), out)
+        })
+    }
 }
 
 /// A value whose parts are made as they are read.
@@ -58,6 +84,7 @@ impl Clone for ExportedKind {
             Self::Callable(callable) => Self::Callable(callable.clone()),
             Self::Object(object) => Self::Object(object.clone()),
             Self::Lazy(lazy) => Self::Lazy(Rc::clone(lazy)),
+            Self::Group(group) => Self::Group(group.clone()),
         }
     }
 }
@@ -87,7 +114,9 @@ impl Exported {
                 Native::Enumerator(enumeration, *number)
             }
             ExportedKind::Callable(callable) => Native::Callable(callable.clone()),
-            ExportedKind::Object(_) | ExportedKind::Lazy(_) => return None,
+            ExportedKind::Object(_) | ExportedKind::Lazy(_) | ExportedKind::Group(_) => {
+                return None;
+            }
         })
     }
 
@@ -98,6 +127,7 @@ impl Exported {
             ExportedKind::Enumerator(enumeration, number) => out.enumerator(enumeration, *number),
             ExportedKind::Callable(callable) => out.callable(callable.clone()),
             ExportedKind::Object(object) => Emit::<Object>::emit(object, out),
+            ExportedKind::Group(group) => Group::emit(group, out),
             ExportedKind::Lazy(_) => Err(crate::Error::new("this value is still being loaded")),
         }
     }
@@ -108,7 +138,7 @@ impl Exported {
             ExportedKind::Record(record, value) => record.ty().trace(&**value, tracer),
             ExportedKind::Callable(callable) => callable.value.trace(tracer),
             ExportedKind::Object(object) => object.trace(tracer),
-            ExportedKind::Enumerator(..) | ExportedKind::Lazy(_) => {}
+            ExportedKind::Enumerator(..) | ExportedKind::Lazy(_) | ExportedKind::Group(_) => {}
         }
     }
 }

@@ -7,7 +7,7 @@ mod exported;
 use std::fmt;
 
 pub use exported::Exported;
-pub(crate) use exported::{ExportedKind, Lazy};
+pub(crate) use exported::{ExportedKind, Group, Lazy};
 
 use super::{Argument, In, Out, Sink, registry};
 use crate::Result;

@@ -8,17 +8,21 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::View;
 use super::node::Parent;
 use crate::binding::{BindingState, Field, In, LOCAL, Local, This};
-use crate::handle::{HEAP, Raw, State, note_change};
+use crate::handle::{BUFFERS, HEAP, Raw, State, note_change};
 use crate::{Result, Value};
 
 /// How many times one result may be reused, so that a loop which waits for another thread does end.
 const MAX_REUSES: u32 = 1 << 16;
 /// How many views are kept for the next expression, after scripts have dropped them.
 const RECENT_VIEWS: usize = 8;
+
+/// Whether a thread other than a VM's own has used plain data.
+pub(crate) static HAS_OTHER_THREADS: AtomicBool = AtomicBool::new(false);
 
 /// What a thread keeps in order to reuse getters' results.
 pub(crate) struct GetterResults {
@@ -62,6 +66,7 @@ pub(super) struct Cache {
     pub storage: Raw,
     /// Whether the result may be large, and depends only on what we can see change.
     is_reusable: bool,
+    is_in_object: bool,
     /// The unchanged period in which it was fetched, and how often it has been reused.
     fetched: Cell<(u64, u32)>,
 }
@@ -99,6 +104,7 @@ impl Cache {
             field,
             storage: Raw::storage(value),
             is_reusable: is_watched && !is_small,
+            is_in_object: matches!(parent.ancestors().last(), Some(Parent::Object(_))),
             fetched: Cell::new((period, 0)),
         }))
     }
@@ -114,14 +120,22 @@ impl Cache {
             field,
             storage: Raw::storage(Self::blank_value(field)?),
             is_reusable: false,
+            is_in_object: false,
             fetched: Cell::default(),
         }))
+    }
+
+    /// A write through a buffer is never seen, and nor is one that another thread makes to plain data.
+    fn may_reuse(&self) -> bool {
+        self.is_reusable
+            && BUFFERS.load(Ordering::Relaxed) == 0
+            && (self.is_in_object || !HAS_OTHER_THREADS.load(Ordering::Relaxed))
     }
 
     /// Brings the value up to date, unless it is in use.
     pub fn refresh(&self, parent: &Parent) -> Result<()> {
         let (period, reuses) = self.fetched.get();
-        if self.is_reusable
+        if self.may_reuse()
             && reuses < MAX_REUSES
             && period == HEAP.with(|it| it.unchanged_period.get())
         {
@@ -146,7 +160,7 @@ impl Cache {
 
     /// Keeps `view`, which is of this field, so that the next expression finds its value.
     pub fn keep_for_reuse(&self, view: &View) {
-        if !self.is_reusable {
+        if !self.may_reuse() {
             return;
         }
         let _oldest = LOCAL.with(|Local { results, .. }| {

@@ -24,7 +24,7 @@ impl View {
     pub(super) fn key_text(&self, key: &dyn Any) -> Result<std::rc::Rc<str>> {
         let ty = self.map()?.key();
         let text = Out::capture(|out| ty.emit(key, out))?.to_string();
-        // Of the keys, only an id is a record.
+        // Of the keys, only an id or a frozen struct is a record.
         Ok(match ty.shape().record {
             Some(_) => self.id_text(ty, key, text),
             None => text.into(),

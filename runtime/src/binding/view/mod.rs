@@ -10,6 +10,8 @@ mod children;
 mod computed;
 mod departed;
 mod elements;
+#[cfg(feature = "python")]
+mod export;
 mod field;
 mod map;
 mod marks;
@@ -17,13 +19,20 @@ mod moves;
 mod node;
 mod path;
 mod sequence;
+#[cfg(feature = "python")]
+mod threads;
 mod walk;
+
+#[cfg(feature = "python")]
+pub(crate) use computed::HAS_OTHER_THREADS;
 
 use std::any::Any;
 use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
 pub(crate) use computed::{GetterResults, drop_results};
+#[cfg(feature = "python")]
+pub(crate) use export::ExportedNumbers;
 pub(crate) use marks::Views;
 pub(crate) use moves::orphan;
 pub(crate) use node::gone_with_its_object;
@@ -87,6 +96,16 @@ impl View {
         self.0.shape.map.is_some()
     }
 
+    /// Whether it is a set, which is also a map whose values are all `true`.
+    pub fn is_set(&self) -> bool {
+        self.0.shape.map.is_some_and(|it| it.is_set())
+    }
+
+    /// The kind of its elements, if it is a sequence of plain numbers.
+    pub fn number_kind(&self) -> Option<super::NumberKind> {
+        self.0.shape.sequence?.number_kind()
+    }
+
     /// Identifies the view. Two reads of one place give the same one while either is held.
     pub fn address(&self) -> usize {
         Rc::as_ptr(&self.current().0).addr()
@@ -132,6 +151,14 @@ impl View {
 
     pub fn to_value(&self) -> Result<Value> {
         Out::capture(|out| self.ty().emit(&*self.lock()?, out))
+    }
+
+    /// The same for a sequence or a set, where a buffer of bytes is a list too.
+    pub fn to_list(&self) -> Result<Value> {
+        Ok(match self.to_value()? {
+            Value::Bytes(bytes) => Value::List(bytes.into_iter().map(Value::from).collect()),
+            list => list,
+        })
     }
 
     /// The length of a sequence or map.

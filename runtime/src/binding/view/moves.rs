@@ -176,10 +176,8 @@ impl View {
     /// free to take one under `target`.
     fn is_loose(&self, target: &Parent) -> bool {
         Parent::View(self.clone()).top().is_some_and(|top| {
-            let is_displaced = matches!(
-                *top.0.source.borrow(),
-                Source::Owned(_, Origin::Field | Origin::Element)
-            );
+            // One that is borrowed, as by a script's buffer, must keep its memory.
+let is_displaced = matches!(&*top.0.source.borrow(), Source::Owned(storage, Origin::Field | Origin::Element) if !storage.is_borrowed());
             is_displaced && target.top().is_none_or(|it| it.address() != top.address())
         })
     }
@@ -192,6 +190,11 @@ impl View {
         // Links lead only to a view that is new, so they form no cycle.
         if !copy.is_unique() {
             return;
+        }
+        #[cfg(feature = "python")]
+        if self.is_sendable() != copy.is_sendable() {
+            self.bind_to_thread();
+            copy.bind_to_thread();
         }
         let mut copies = self.0.copies.take();
         if copies.len() == copies.capacity() {
@@ -221,6 +224,10 @@ impl View {
             other.merge_into(self);
         }
         self.join(parent, step, index);
+        #[cfg(feature = "python")]
+        if self.0.is_bound_to_thread.get() {
+            self.bind_to_thread();
+        }
         if let Some(root) = self.root() {
             root.note_guest_view();
         }

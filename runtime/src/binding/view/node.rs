@@ -29,6 +29,8 @@ pub(crate) struct ViewNode {
     pub(super) mark: Cell<Mark>,
     /// For an element, the views of the copies that scripts have stored of it. See `moves`.
     pub(super) copies: RefCell<Vec<View>>,
+    #[cfg(feature = "python")]
+    pub(super) is_bound_to_thread: Cell<bool>,
     pub(super) departed: RefCell<Option<Box<Departed>>>,
     /// A sequence's length when a script last saw it, which the children's indexes assume.
     pub(super) len: Cell<usize>,
@@ -209,6 +211,8 @@ impl View {
             index: Index::default(),
             mark: Cell::default(),
             copies: RefCell::default(),
+            #[cfg(feature = "python")]
+            is_bound_to_thread: Cell::new(false),
             departed: RefCell::default(),
             len: Cell::new(0),
             from_one: Cell::new(false),

@@ -97,7 +97,8 @@ impl View {
         match list.peek()? {
             Peek::List | Peek::Table => {}
             Peek::Native(Native::View(view)) if view.is_sequence() => {
-                return self.replace(range, In::host(&view.to_value()?));
+                let list = view.to_list()?;
+                return self.replace(range, In::host(&list));
             }
             _ => return Err(list.mismatch("a sequence")),
         }

@@ -205,8 +205,8 @@ impl View {
 
     #[cold]
     fn read_only(&self) -> Error {
-        let message = if self.record().is_some_and(|it| it.is_opaque()) {
-            "an opaque struct never changes, so its Rust function must take `&self`"
+        let message = if self.record().is_some_and(|it| it.identity.is_some()) {
+            "an opaque or frozen struct never changes, so its Rust function must take `&self`"
         } else {
             "it is a read-only copy, as a constant or a result of operator[] is: write to a copy of it"
         };

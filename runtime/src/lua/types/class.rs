@@ -45,6 +45,7 @@ impl Stack<'_> {
         self.define_instance_access(class, values)?;
         let operators: Vec<_> = class.lineage().iter().map(|it| it.operators).collect();
         self.define_operators(values, &operators)?;
+        self.define_roles(values, |role| class.role(role))?;
         self.define(members, "init", move |stack| stack.init(class))?;
         self.define(members, "extend", |stack| stack.extend())?;
         self.define(meta, "__call", move |stack| stack.construct(class))?;
@@ -128,7 +129,7 @@ impl Stack<'_> {
 
     /// `Class(...)`
     fn construct(self, class: &'static Class) -> Result<c_int> {
-        self.state().note_use(&class.about);
+        self.state().note_use(&class.about)?;
         // With no handle, the new wrapper is never rooted.
         let (constructor, object) = (class.require_constructor()?, class.blank().into_keep());
         object.as_native(|this| {
@@ -211,7 +212,7 @@ impl Stack<'_> {
         };
         let name = self.text(2);
         let name = &*name.ok_or_else(|| self.bad_parameter(2, "string", "name", "extend"))?;
-        self.state().note_use(&class.about);
+        self.state().note_use(&class.about)?;
         self.push_copy(1);
         if (0..MAX_DEPTH).all(|_| self.step_to_parent()) {
             let message = format!("{name} would be over {MAX_DEPTH} subclasses deep");

@@ -24,7 +24,7 @@ impl Stack<'_> {
         self.push_weak_table("v")?;
         self.raw_set_at(meta, Meta::Extra as i64)?;
         self.define(tables.meta, "__call", move |stack| {
-            stack.state().note_use(&of.about);
+            stack.state().note_use(&of.about)?;
             let number = stack.requested_number(of);
             let number = number.map_err(|error| error.in_member(of.about.name.text))?;
             stack.push_enumerator(of, number).map(|()| 1)
@@ -57,6 +57,11 @@ impl Stack<'_> {
                 true => stack.push_int(number),
                 _ if stack.is_text(2, "name") => stack.push_name(of, number)?,
                 _ if of.is_flags && stack.is_text(2, "contains") => stack.push_copy(upvalue(1)),
+                _ if let Some(method) =
+                    stack.text(2).and_then(|it| of.method(&it, Language::Lua)) =>
+                {
+                    stack.push_method(Type::Enumeration(of), method)?;
+                }
                 _ => return Err(stack.no_member(&stack.receiver()?)),
             }
             Ok(1)

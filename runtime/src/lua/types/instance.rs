@@ -178,7 +178,9 @@ impl Stack<'_> {
     }
 
     fn set_script_field(self, this: &Native<'_>) -> Result<()> {
-        self.refuse_subscript(this)?;
+        if self.assign_subscript(this)? {
+            return Ok(());
+        }
         if let Native::Instance(object) = this
             && object.is_gone()
         {

@@ -111,6 +111,9 @@ impl<'a> Stack<'a> {
     #[inline(never)]
     fn call_on_any(self, owner: Type, method: &'static Function, out: Out<'_>) -> Result<()> {
         match &self.native(1)? {
+            Some(this @ Native::Enumerator(..)) if owner.accepts(this) => {
+                self.call_on(&this.clone().into_receiver(), method, || out)
+            }
             Some(this) if owner.accepts(this) => self.call_on(this, method, || out),
             _ => {
                 let method = method.about.name.spelled(LUA);
@@ -139,24 +142,39 @@ impl<'a> Stack<'a> {
         let applies = this.declares(Op::Index)
             && (self.type_at(2) != api::LUA_TSTRING || this.takes(Op::Index, key));
         if applies {
+            self.refuse_ipairs(this)?;
             this.operate(Op::Index, Some(key), self.out())?;
         }
         Ok(applies)
     }
 
-    /// Fails for a write to what `operator[]` gives, which would be lost.
-    pub fn refuse_subscript(self, this: &Native<'_>) -> Result<()> {
-        if self.type_at(2) == api::LUA_TSTRING || !this.declares(Op::Index) {
-            return Ok(());
+    /// The `__concat` of a value, which joins its text to a string, a number or another value.
+    fn concatenate(self) -> Result<c_int> {
+        self.set_top(2);
+        let mut joined = Vec::new();
+        for index in [1, 2] {
+            if self.kind(index).is_some() || self.type_at(index) == api::LUA_TNUMBER {
+                joined.extend(self.stringify(index)?.bytes());
+            } else if let Some(text) = self.bytes(index) {
+                joined.extend_from_slice(&text);
+            } else if self.push_metafield(index, "__concat")? != api::LUA_TNIL {
+                return self.call_at(self.top(), &[1, 2], 1).map(|()| 1);
+            } else {
+                return Err(error!(
+                    Type,
+                    "attempt to concatenate a {} value",
+                    self.type_name(index)
+                ));
+            }
         }
-        let owner = this.type_name();
-        Err(error!(Member, "{owner}'s operator[] is read-only"))
+        self.push_bytes(&joined).map(|()| 1)
     }
 
-    /// Gives a metatable `==`, `tostring`, and the operators that `tables` declare.
+    /// Gives a metatable `==`, `tostring`, `..`, and the operators that `tables` declare.
     pub fn define_operators(self, meta: c_int, tables: &[&[Operator]]) -> Result<()> {
         let declares = |op| tables.iter().copied().flatten().any(|it| it.op == op);
         self.define(meta, "__tostring", |stack| stack.print_value())?;
+        self.define(meta, "__concat", |stack| stack.concatenate())?;
         self.define(meta, "__eq", |stack| {
             // Lua asks about any two userdata, and one that has been finalized equals nothing.
             let equal = match (stack.native(1), stack.native(2)) {
@@ -180,11 +198,21 @@ impl<'a> Stack<'a> {
             (Op::Rem, "__mod"),
             (Op::Neg, "__unm"),
         ];
-        for (op, name) in direct.into_iter().filter(|it| declares(it.0)) {
+        let has = |op: Op| declares(op) || op.reflected().is_some_and(declares);
+        for (op, name) in direct.into_iter().filter(|it| has(it.0)) {
             let meta = self.absolute(meta);
             self.push_thunk(
                 #[inline(always)]
-                move |stack, deferred| stack.apply_operator(op, || stack.out_through(deferred)),
+                move |stack, deferred| {
+                    let out = || stack.out_through(deferred);
+                    stack.apply_operator(op, out).or_else(
+                        #[cold]
+                        |error| {
+                            Native::reflect(op, [stack.input(1), stack.input(2)], out)
+                                .unwrap_or(Err(error))
+                        },
+                    )
+                },
             )?;
             self.set_field(meta, name)?;
         }
@@ -221,8 +249,7 @@ impl<'a> Stack<'a> {
             #[cold]
             || {
                 let (left, right) = (self.input(1).type_name(), self.input(2).type_name());
-                let message =
-                    format!("{right}'s operators need it on the left, and there is a {left} there");
+                let message = format!("{right} has no such operator for a {left} on the left");
                 Error::of(ErrorKind::Type, message)
             },
         )

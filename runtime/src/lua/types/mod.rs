@@ -8,5 +8,6 @@ pub(super) mod metamethod;
 pub(super) mod metatable;
 pub(super) mod module;
 pub(super) mod record;
+pub(super) mod role;
 pub(super) mod unshift;
 pub(super) mod view;

@@ -154,7 +154,7 @@ impl Stack<'_> {
     pub fn uninstall(self) -> Result<()> {
         self.restore_globals()?;
         self.push_loaded()?;
-        let (loaded, mut installed) = (self.top(), self.state().installed.borrow().clone());
+        let (loaded, mut installed) = (self.top(), self.state().installed().clone());
         if self.uninstall_yaga(loaded)? {
             installed.retain(|it| !std::ptr::eq(*it, &raw const crate::vm::YAGA));
         }
@@ -252,9 +252,14 @@ impl Stack<'_> {
             match (found, scope) {
                 (Some(&it @ Declared::Item(Item::Variable(_))), _) => stack.push_declared(it)?,
                 (Some(&found), _) => {
-                    stack.state().note_use(found.about());
+                    stack.state().note_use(found.about())?;
                     stack.push_declared(found)?;
                     stack.copy_to_field(upvalue(1), name, -1)?;
+                }
+                (None, Scope::Type(ty @ Type::Enumeration(of)))
+                    if let Some(method) = of.method(name, Language::Lua) =>
+                {
+                    stack.push_method(ty, method)?;
                 }
                 (None, Scope::Type(Type::Enumeration(of))) => {
                     let hint =

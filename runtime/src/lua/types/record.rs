@@ -1,7 +1,11 @@
 //! Structs, exceptions and enums with data.
 
+use super::metamethod::is_metamethod;
 use crate::binding::{Args, RecordKind, Variant};
 use crate::lua::prelude::*;
+
+/// The key, in the metatable of a record's values, of what scripts have added to its type.
+const ADDITIONS: &str = "additions";
 
 impl Stack<'_> {
     pub fn set_up_record(self, record: &'static Record, tables: Tables) -> Result<()> {
@@ -14,7 +18,7 @@ impl Stack<'_> {
             self.set_field(tables.members, &name)?;
         }
         self.define_record_access(record, tables.values, own)?;
-        if record.is_opaque() {
+        if record.identity.is_some() {
             self.push_weak_table("v")?;
             self.raw_set_at(tables.values, Meta::Extra as i64)?;
         }
@@ -30,7 +34,47 @@ impl Stack<'_> {
                 record.construct(record.default_variant(), stack.args(2), &[], out)
             },
         )?;
-        self.set_field(tables.meta, "__call")
+        self.set_field(tables.meta, "__call")?;
+        self.push_table()?;
+        self.set_field(tables.values, ADDITIONS)?;
+        self.define(tables.meta, "__newindex", move |stack| {
+            stack.add_to_record(record)
+        })
+    }
+
+    /// `Vec2.name = value`
+    fn add_to_record(self, record: &'static Record) -> Result<c_int> {
+        self.set_top(3);
+        let owner = record.about.name.text;
+        let name = self.text(2);
+        let name = &*name.ok_or_else(|| self.bad_argument(2, "a member's name", owner))?;
+        if is_metamethod(name) || record.has_member(name, Language::Lua) {
+            return Err(error!(
+                Member,
+                "{owner}.{name} is native and cannot be replaced"
+            ));
+        }
+        self.push_metatable_for(Type::Record(record))?;
+        self.raw_get_at(4, Meta::Members as i64);
+        self.get_field(4, ADDITIONS)?;
+        self.copy_to_field(5, name, 3)?;
+        self.copy_to_field(6, name, 3).map(|()| 0)
+    }
+
+    /// Pushes what a script has added to the record or its bases under the second argument.
+    fn push_addition(self, this: &Native<'_>) -> Result<bool> {
+        let top = self.top();
+        for record in std::iter::successors(this.record(), |it| it.base) {
+            self.push_metatable_for(Type::Record(record))?;
+            self.get_field(top + 1, ADDITIONS)?;
+            self.push_copy(2);
+            if self.raw_get(top + 2) != api::LUA_TNIL {
+                self.keep_above(top);
+                return Ok(true);
+            }
+            self.set_top(top);
+        }
+        Ok(false)
     }
 
     /// Pushes an id. Lua compares keys by address, so equal ids must be one userdata. That holds
@@ -69,6 +113,10 @@ impl Stack<'_> {
                 Ok(1)
             })?;
         }
+        if !record.is_opaque() {
+            self.define(meta, "__pairs", |stack| stack.pairs_of_record())?;
+        }
+        self.define_roles(meta, |role| role.among(record.methods))?;
         self.define_operators(meta, &[record.operators])
     }
 
@@ -92,7 +140,7 @@ impl Stack<'_> {
             self.push_text(variant.about.name.text)
         } else if let Some(field) = self.variant_field(this)? {
             field.get(this, self.out())
-        } else if self.subscript(this)? {
+        } else if self.push_addition(this)? || self.subscript(this)? {
             Ok(())
         } else {
             Err(self.no_member(this))
@@ -104,8 +152,11 @@ impl Stack<'_> {
         if let Some(field) = self.variant_field(this)? {
             return field.set(this, self.input(3), self.state());
         }
-        self.refuse_subscript(this)?;
-        if self.is_nil(-1) && !self.names_kind(this) {
+        let is_member = !self.is_nil(-1);
+        if self.assign_subscript(this)? {
+            return Ok(());
+        }
+        if !is_member && !self.names_kind(this) {
             return Err(self.no_member(this));
         }
         let (owner, name) = (this.type_name(), self.text(2).unwrap_or_default());

@@ -40,7 +40,7 @@ impl Stack<'_> {
     }
 
     /// Pushes the C function that called this one and all that it has on its stack, and counts those.
-    fn push_callers_frame(self) -> Option<c_int> {
+    pub fn push_callers_frame(self) -> Option<c_int> {
         self.reserve(MAX_VALUES as usize).ok()?;
         let is_native = self.push_function_at(1) && self.is_c_function(-1);
         is_native.then(|| (0..MAX_VALUES).find(|count| self.push_local(1, count + 1).is_none()))?

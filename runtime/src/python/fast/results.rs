@@ -46,15 +46,40 @@ impl Interp {
         this: Option<&Native<'_>>,
         args: &[Obj],
     ) -> Result<Obj> {
+        if self.is_on_other_thread() {
+            return self.call_thunk_elsewhere(function, this, args);
+        }
         self.take_result(
             #[inline(always)]
             || function.call_in(Some(&self.state), this, self.args(args), || self.out()),
         )
     }
 
+    #[cold]
+    #[inline(never)]
+    fn call_thunk_elsewhere(
+        &self,
+        function: &'static Function,
+        this: Option<&Native<'_>>,
+        args: &[Obj],
+    ) -> Result<Obj> {
+        self.make(|out| function.call_in(Some(&self.state), this, self.args(args), || out))
+    }
+
+    /// Calls on different threads do not nest, so only the VM's own may use the one place.
+    #[inline(always)]
+    fn is_on_other_thread(&self) -> bool {
+        crate::binding::HAS_OTHER_THREADS.load(std::sync::atomic::Ordering::Relaxed)
+            && !self.is_here()
+    }
+
     /// The same as [`make`](Self::make), for a `write` that only passes its `Out` on.
     #[inline(always)]
     pub(crate) fn make_fast(&self, write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<Obj> {
+        if self.is_on_other_thread() {
+            std::hint::cold_path();
+            return self.make(write);
+        }
         self.take_result(
             #[inline(always)]
             || write(self.out()),

@@ -63,6 +63,7 @@ impl<'a> CallArgs<'a> {
         this: Option<&Native<'_>>,
     ) -> Result<Obj> {
         let args = vm.args(&self.positional[usize::from(this.is_some())..]);
+        function.check_positional(args.count())?;
         if self.names.is_empty() {
             return vm.make(|out| function.call(this, args, out));
         }

@@ -20,6 +20,8 @@ type Vectorcall = unsafe extern "C" fn(&NativeFunction, Argv, usize, Names<'_>) 
 pub struct NativeFunction {
     base: UnsafeCell<PyObject>,
     vectorcall: Vectorcall,
+    /// The list of its weak references, which CPython keeps.
+    weak_references: UnsafeCell<*mut PyObject>,
     /// The stamp of its VM, or 0 if all VMs share it.
     pub stamp: u64,
     pub kind: CallKind,
@@ -45,11 +47,20 @@ impl NativeFunction {
     }
 
     pub fn create(stamp: u64, kind: CallKind) -> Result<Obj> {
+        let has_keywords = |it: &Function| it.params.iter().any(|it| it.is_keyword);
         let (vectorcall, target): (Vectorcall, _) = match kind {
+            CallKind::Function(it) | CallKind::Method(it, _) if has_keywords(it) => {
+                (vectorcall::any, None)
+            }
+            CallKind::Constructor(it, _) if has_keywords(it) => {
+                (vectorcall::constructor::<true>, None)
+            }
             CallKind::Function(it) => (vectorcall::function, Some((it, None))),
             CallKind::Method(it, None) => (vectorcall::method::<false>, Some((it, None))),
             CallKind::Method(it, class) => (vectorcall::method::<true>, Some((it, class))),
-            CallKind::Constructor(it, class) => (vectorcall::constructor, Some((it, Some(class)))),
+            CallKind::Constructor(it, class) => {
+                (vectorcall::constructor::<false>, Some((it, Some(class))))
+            }
             _ => (vectorcall::any, None),
         };
         if TYPES.get().is_none() {
@@ -86,6 +97,31 @@ fn make_type(name: &str, flags: std::ffi::c_ulong, get: DescriptorGet) -> Result
             compute(&object, &*this.cast()).map_or(std::ptr::null_mut(), Obj::into_ptr)
         }
     }
+    unsafe extern "C" fn dealloc(this: *mut PyObject) {
+        // SAFETY: it is one of ours, which has nothing else to drop, and holds a reference to its type.
+        unsafe {
+            let ty = ffi::Py_TYPE(this);
+            ffi::PyObject_ClearWeakRefs(this);
+            ffi::PyObject_Free(this.cast());
+            ffi::Py_DECREF(ty.cast());
+        }
+    }
+
+    unsafe extern "C" fn reduce(this: *mut PyObject, _: *mut PyObject) -> *mut PyObject {
+        // SAFETY: CPython passes a live object, and holds the GIL.
+        let function = unsafe { ObjRef::from_ptr(Python::assume_attached(), this) };
+        help::reduce(&function).map_or(std::ptr::null_mut(), Obj::into_ptr)
+    }
+
+    let reduce = ffi::PyMethodDef {
+        ml_name: c"__reduce__".as_ptr(),
+        ml_meth: ffi::PyMethodDefPointer {
+            PyCFunction: reduce,
+        },
+        ml_flags: ffi::METH_NOARGS,
+        ml_doc: std::ptr::null(),
+    };
+    let methods = vec![reduce, ffi::PyMethodDef::zeroed()];
     let attributes = help::ATTRIBUTES.iter().map(|&(name, compute)| PyGetSetDef {
         name: name.as_ptr(),
         get: Some(attribute),
@@ -99,11 +135,15 @@ fn make_type(name: &str, flags: std::ffi::c_ulong, get: DescriptorGet) -> Result
             .raw_slot(ffi::Py_tp_call, ffi::PyVectorcall_Call as _)
             .raw_slot(ffi::Py_tp_getset, attributes.leak().as_ptr().cast())
             .raw_slot(ffi::Py_tp_descr_get, get as _)
+            .raw_slot(ffi::Py_tp_dealloc, dealloc as _)
+            .raw_slot(ffi::Py_tp_methods, methods.leak().as_ptr().cast())
             .tp_repr(help::repr)
             .build(None)?;
         let raw = checked_type(&ty)?;
         (*raw).tp_vectorcall_offset =
             std::mem::offset_of!(NativeFunction, vectorcall).cast_signed();
+        (*raw).tp_weaklistoffset =
+            std::mem::offset_of!(NativeFunction, weak_references).cast_signed();
         (*raw).tp_flags |= ffi::Py_TPFLAGS_HAVE_VECTORCALL;
         freeze(&ty).map(|()| ty)
     }

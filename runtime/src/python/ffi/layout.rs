@@ -63,7 +63,9 @@ impl NativeObject {
         // SAFETY: with this stamp, `inline` wrote a value there, which lives as long as the object.
         unsafe {
             let stamp = (*object.as_ptr().cast::<Self>()).inline.get();
-            (stamp == vm.stamp).then(|| Inline::at(Self::tail(object)))
+            let inline = (stamp == vm.stamp).then(|| Inline::at(Self::tail(object)));
+            // A view leads into an object, which only the VM's thread may use.
+            inline.filter(|it| !it.is_view() || vm.is_here())
         }
     }
 
@@ -71,7 +73,7 @@ impl NativeObject {
     #[inline(always)]
     pub fn instance(&self, vm: &Interp) -> Option<Keep> {
         // SAFETY: an open VM is used only on its own thread.
-        unsafe { self.instance_if(|| vm.payloads.is_open.get()) }
+        unsafe { self.instance_if(|| vm.is_here()) }
     }
 
     /// The object that `wrapper` wraps, if this is the open VM's thread.
@@ -111,7 +113,8 @@ impl NativeObject {
     #[inline]
     pub fn cell<'a>(&self, vm: &'a Interp) -> Option<&'a PayloadCell> {
         // SAFETY: a VM clears this pointer as it closes, so any that is left is the open VM's.
-        (vm.payloads.is_open.get()).then(|| unsafe { self.cell.get().as_ref() })?
+        let cell = (vm.payloads.is_open.get()).then(|| unsafe { self.cell.get().as_ref() })?;
+        cell.filter(|it| vm.is_here() || it.is_sendable())
     }
 
     /// The same, for an object that may not be native.
@@ -205,6 +208,10 @@ impl NativeObject {
     #[inline]
     pub fn holding(vm: &Interp, ty: &Obj, payload: Payload, owner: Option<Obj>) -> Result<Obj> {
         let raw = checked_type(ty)?;
+        if !vm.is_here() && !payload.is_sendable() {
+            return Err(outlived());
+        }
+
         // SAFETY: the type is checked. The new object is complete, and not yet tracked.
         unsafe {
             let is_bare = || {
@@ -282,6 +289,9 @@ unsafe fn is_native_type(mut ty: *mut ffi::PyTypeObject) -> bool {
 
 #[cold]
 pub fn outlived() -> Error {
+    if super::interpreter::is_taken_elsewhere() {
+        return crate::binding::wrong_thread();
+    }
     let message = "this belongs to a Python Vm that has closed";
     Error::of(ErrorKind::Gone, message)
 }

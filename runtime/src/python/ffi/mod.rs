@@ -15,10 +15,16 @@
 //! 3. Bytecode comes from Python's own compiler, since Python does not verify it. `load/mod.rs`
 //!    loads only files that the host has vouched for with `Vm::allow_precompiled`.
 //!
-//! A script is trusted not to use `ctypes`, or to make code objects by hand.
+//! 4. Another thread may use the VM while it holds the GIL, but only for plain data: see
+//!    [`thread::Entered`]. The VM's own thread must touch nothing that they share without the GIL,
+//!    which is why `Vm::allow_threads` takes only a closure that is `Send`.
+//!
+//! A script is trusted not to use `ctypes`, to make code objects by hand, or to write to a buffer
+//! while Rust has a reference to it.
 
 pub(super) mod arena;
 pub(super) mod arguments;
+pub(super) mod buffer;
 pub(super) mod class;
 pub(super) mod descriptor;
 pub(super) mod exception;
@@ -27,9 +33,11 @@ pub(super) mod interpreter;
 pub(super) mod layout;
 pub(super) mod object;
 pub(super) mod payload;
+pub(super) mod protocol;
 pub(super) mod shutdown;
 pub(super) mod spec;
 pub(super) mod thread;
+pub(super) mod value_type;
 pub(super) mod vectorcall;
 pub(super) mod version;
 

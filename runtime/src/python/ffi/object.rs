@@ -86,6 +86,10 @@ wrap! {
         ffi::PyBytes_FromStringAndSize(value.as_ptr().cast(), value.len().cast_signed());
     fn new_dict(_py: Python<'_>) = ffi::PyDict_New();
     fn to_tuple(iterable: &Obj) = ffi::PySequence_Tuple(iterable.as_ptr());
+    fn to_int(number: &Obj) = ffi::PyNumber_Index(number.as_ptr());
+    fn to_float(number: &Obj) = ffi::PyNumber_Float(number.as_ptr());
+    fn to_set(iterable: &Obj) = ffi::PySet_New(iterable.as_ptr());
+    fn iterate(iterable: &Obj) = ffi::PyObject_GetIter(iterable.as_ptr());
     fn read_only(dict: &Obj) = ffi::PyDictProxy_New(dict.as_ptr());
     fn iterate_by_index(sequence: &Obj) = ffi::PySeqIter_New(sequence.as_ptr());
     fn get_attribute(object: &Obj, name: &Obj) = ffi::PyObject_GetAttr(object.as_ptr(), name.as_ptr());

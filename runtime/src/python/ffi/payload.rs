@@ -24,6 +24,19 @@ pub enum Payload {
     View(View),
     Cursor(Cursor),
     Callable(Callable),
+    /// The numbers of a view, which a script has as a buffer.
+    Buffer(Rc<super::buffer::Export>),
+}
+
+impl Payload {
+    /// Whether any thread may use it and drop it.
+    pub fn is_sendable(&self) -> bool {
+        match self {
+            Self::View(view) => view.is_sendable(),
+            Self::Buffer(export) => export.is_sendable,
+            _ => false,
+        }
+    }
 }
 
 /// Holds the payload of one Python object. The core knows a wrapper by its cell's token.
@@ -56,6 +69,11 @@ impl PayloadCell {
     #[inline(always)]
     pub fn try_payload(&self) -> Option<Ref<'_, Payload>> {
         self.payload.try_borrow().ok()
+    }
+
+    #[cold]
+    pub fn is_sendable(&self) -> bool {
+        self.try_payload().is_some_and(|it| it.is_sendable())
     }
 
     /// Makes the wrapper its object's script half.
@@ -196,8 +214,13 @@ impl PayloadStore {
         #[cold]
         #[inline(never)]
         fn adopt(payloads: &PayloadStore) {
+            let vm = Interp::current();
+            // Another thread leaves them for the VM's own.
+            if vm.is_none() && payloads.is_open.get() {
+                return;
+            }
             HAS_PENDING.store(false, Ordering::Relaxed);
-            if let Some(vm) = Interp::current() {
+            if let Some(vm) = vm {
                 std::iter::from_fn(next_wrapper).for_each(|it| untracked::rescue(&vm, &it));
             }
             crate::python::fast::view::free_pending(py());
@@ -220,6 +243,10 @@ impl PayloadStore {
             // SAFETY: a cell's object is null, or a native object whose memory is still there.
             if let Some(native) = unsafe { cell.object.take().cast::<NativeObject>().as_ref() } {
                 native.cell.set(ptr::null());
+                // A script still has pointers into it.
+                if let Some(Payload::Buffer(export)) = cell.try_payload().as_deref() {
+                    std::mem::forget(Rc::clone(export));
+                }
                 // SAFETY: as in `attach`.
                 unsafe { *native.instance.get() = None };
             }
@@ -253,7 +280,11 @@ pub fn watch_collector(phase: &str, _details: &pyo3::Bound<'_, pyo3::PyAny>) {
 /// No object may still point to the cell.
 #[inline]
 pub(super) unsafe fn release(py: Python<'_>, token: Token) {
-    if let Some(vm) = Interp::current().filter(|vm| !vm.payloads.collecting.get()) {
+    let may_drop = |vm: &super::thread::Entered| match vm.is_visit() {
+        true => vm.payloads.get(token).is_sendable(),
+        false => !vm.payloads.collecting.get(),
+    };
+    if let Some(vm) = super::thread::Entered::new().filter(may_drop) {
         exception::preserve(py, || vm.payloads.recycle(token));
     } else {
         lock(&PENDING_CELLS).push(token);

@@ -71,8 +71,7 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
             // SAFETY: as above.
             let (function, class) = unsafe { callee.target.unwrap_unchecked() };
             let this = if OF_CLASS {
-                // SAFETY: `trampoline` admits only the open VM's thread.
-                unsafe { instance_of(receiver, class) }
+                instance_of(vm, receiver, class)
             } else {
                 NativeObject::native_fast(receiver, vm)
             };
@@ -87,24 +86,26 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
     )
 }
 
-/// # Safety
-/// This must be the open VM's thread.
 #[inline(always)]
-unsafe fn instance_of<'a>(receiver: &Obj, class: Option<&'static Class>) -> Option<Native<'a>> {
-    // SAFETY: promised by the caller.
-    let object = unsafe { NativeObject::of(receiver)?.instance_if(|| true) }?;
+fn instance_of<'a>(
+    vm: &Interp,
+    receiver: &Obj,
+    class: Option<&'static Class>,
+) -> Option<Native<'a>> {
+    let object = NativeObject::of(receiver)?.instance(vm)?;
     object.is_a(class?).then(|| Native::Instance(object))
 }
 
 /// The entry point of a class's `__init__`. It goes on to call a mixin's, as Python's classes do.
-pub unsafe extern "C" fn constructor(
+pub unsafe extern "C" fn constructor<const HAS_KEYWORDS: bool>(
     callee: &NativeFunction,
     args: Argv,
     count: usize,
     names: Names<'_>,
 ) -> Option<Obj> {
+    let entry = if HAS_KEYWORDS { any } else { method::<true> };
     // SAFETY: promised by the caller.
-    let result = unsafe { method::<true>(callee, args, count, names) }?;
+    let result = unsafe { entry(callee, args, count, names) }?;
     // SAFETY: as above.
     let this = unsafe { CallArgs::vector(args, count, None) }
         .positional
@@ -139,7 +140,7 @@ fn call_by_kind(vm: &Interp, kind: CallKind, args: &CallArgs<'_>) -> Result<Obj>
         let this = args.positional.first();
         match this.map_or(Ok(None), |this| vm.native(this))? {
             Some(this) if class.is_none_or(|class| class.accepts(&this)) => {
-                args.call(vm, function, Some(&this))
+                args.call(vm, function, Some(&this.into_receiver()))
             }
             _ => Err(wrong_receiver(vm, function, class, this)),
         }
@@ -151,7 +152,7 @@ fn call_by_kind(vm: &Interp, kind: CallKind, args: &CallArgs<'_>) -> Result<Obj>
         (CallKind::Constructor(function, class), _) => as_method(function, Some(class)),
         (CallKind::Variant(record, variant), _) => args.construct(vm, record, variant),
         (CallKind::Item(item), _) => {
-            vm.state.note_use(item.about());
+            vm.state.note_use(item.about())?;
             match item {
                 Item::Module(_) => Ok(vm.none()),
                 _ => vm.item(item),

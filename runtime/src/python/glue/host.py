@@ -13,7 +13,7 @@ import traceback
 import weakref
 from collections.abc import Callable
 from functools import partial
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
@@ -71,6 +71,11 @@ class ExitHandlers:
 exit_handlers = ExitHandlers()
 
 
+def is_extension(module: object) -> bool:
+    loader = vars(module).get("__loader__") if isinstance(module, ModuleType) else None
+    return isinstance(loader, ExtensionFileLoader)
+
+
 class Session:
     """What one Vm adds to the interpreter."""
 
@@ -121,6 +126,8 @@ class Session:
         modules = dict(sys.modules)
         added = modules.keys() - self.modules.keys()
         scripts = {it for it in added if "." not in it and self.is_script(modules[it])}
+        # An extension module, such as numpy's, may refuse to be loaded twice.
+        scripts -= {it.partition(".")[0] for it in added if is_extension(modules[it])}
         for name in added:
             if name.partition(".")[0] in scripts:
                 sys.modules.pop(name, None)

@@ -1,19 +1,28 @@
 """The parts of classes, enums and exceptions that are ordinary Python."""
 
-import abc
+import builtins
 import enum
+import os
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from operator import attrgetter
 from types import FunctionType, MemberDescriptorType, ModuleType
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from weakref import getweakrefcount  # noqa: F401  (Rust calls it)
 
 # Rust sets it, to hear of each class that a script defines.
 defined: Callable[[type, str, str | None], None] | None = None
 
 
-class Rules(abc.ABCMeta):
-    """The metaclass of native classes. As an ABCMeta, it lets scripts mix in ABCs."""
+if TYPE_CHECKING:
+    from abc import ABCMeta as ProtocolMeta
+else:
+    ProtocolMeta = type(Protocol)
+
+
+class Rules(ProtocolMeta):
+    """The metaclass of native classes. Its base lets scripts mix in ABCs and protocols."""
 
     # An object is a native class only by deriving from it.
     __instancecheck__ = type.__instancecheck__
@@ -35,9 +44,17 @@ class Rules(abc.ABCMeta):
         if name in getattr(cls, "__stored__", ()):
             refuse_hiding(cls, name, value)
         super().__setattr__(name, value)
+        if name in vars(cls).get("__virtual__", ()):
+            type.__setattr__(cls, "__is_patched__", True)
+            native: Any = cls
+            native.__patched__(cls)
 
     def __delattr__(cls, name: str) -> None:
         refuse_native(cls, name)
+        if name in vars(cls).get("__methods__", ()):
+            raise AttributeError(
+                f"{cls.__name__}.{name} is a native method, so it cannot be deleted"
+            )
         super().__delattr__(name)
 
 
@@ -64,7 +81,16 @@ def later_mixin(cls: type) -> type | None:
     makers = [it for it in cls.__mro__[:-1] if "__init__" in vars(it)]
     natives = [at for at, it in enumerate(makers) if "__native__" in vars(it)]
     later = makers[natives[0] :] if natives else []
-    return next((it for it in later if "__native__" not in vars(it)), None)
+    mixins = (it for it in later if "__native__" not in vars(it))
+    # `typing` gives a protocol an `__init__` that only refuses to make the protocol itself.
+    return next(
+        (
+            it
+            for it in mixins
+            if getattr(vars(it)["__init__"], "__module__", "") != "typing"
+        ),
+        None,
+    )
 
 
 def init_mixin(instance: object, mixin: type) -> None:
@@ -84,15 +110,101 @@ def object_base(instance: Any, maker: type) -> Any:
     return type.__new__(meta, "Object", (instance,), members)
 
 
-def seal(cls: type, stored: list[str]) -> None:
-    """Note which members a finished native class has, and which fields are not virtual."""
+def seal(cls: type, stored: list[str], methods: list[tuple[str, bool]]) -> None:
+    """Note which members a finished native class has, and which of them are virtual.
+
+    A script can replace its methods, as `mock.patch` does, and nothing else.
+    """
     if stored:
         type.__setattr__(cls, "__stored__", tuple(stored))
     names = {"__native__", "__bases__", "__new__", "__init__", "__setattr__"}
     names.update(vars(cls))
     for base in cls.__bases__:
         names.update(vars(base).get("__native__", ()))
-    type.__setattr__(cls, "__native__", frozenset(names - {"__doc__", "__module__"}))
+    own = {name for name, _ in methods}
+    virtual = {name for name, is_virtual in methods if is_virtual}
+    virtual.update(*(vars(base).get("__virtual__", ()) for base in cls.__bases__))
+    type.__setattr__(cls, "__methods__", frozenset(own))
+    type.__setattr__(cls, "__virtual__", frozenset(virtual))
+    type.__setattr__(
+        cls, "__native__", frozenset(names - own - {"__doc__", "__module__"})
+    )
+
+
+def deprecated(text: str) -> None:
+    """Warn at the nearest line that is a script's."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith("<yaga "):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, DeprecationWarning, stacklevel=level)
+
+
+def show_deprecations() -> None:
+    """By default, Python shows only those of `__main__`, and a game's scripts are elsewhere."""
+    if not sys.warnoptions:
+        warnings.filterwarnings("once", r"`\w+` is deprecated", DeprecationWarning)
+
+
+def path_text(path: "os.PathLike[str]") -> str:
+    return os.fsdecode(path)
+
+
+def ends_of(numbers: range) -> tuple[int, int]:
+    if numbers.step != 1:
+        raise ValueError(f"expected a range with a step of 1, got {numbers!r}")
+    return numbers.start, numbers.stop
+
+
+def to_dict(mapping: Mapping[object, object]) -> dict[object, object]:
+    return dict(mapping)
+
+
+# By the name of Rust's `io::ErrorKind`.
+OS_ERRORS = {
+    "NotFound": FileNotFoundError,
+    "PermissionDenied": PermissionError,
+    "AlreadyExists": FileExistsError,
+    "ConnectionRefused": ConnectionRefusedError,
+    "ConnectionReset": ConnectionResetError,
+    "ConnectionAborted": ConnectionAbortedError,
+    "BrokenPipe": BrokenPipeError,
+    "WouldBlock": BlockingIOError,
+    "TimedOut": TimeoutError,
+    "Interrupted": InterruptedError,
+    "NotADirectory": NotADirectoryError,
+    "IsADirectory": IsADirectoryError,
+}
+
+
+def os_error(kind: str, number: int | None, text: str) -> OSError:
+    cls = OS_ERRORS.get(kind, OSError)
+    if number is None:
+        return cls(text)
+    # Windows has numbers of its own, from which Python works out `errno`.
+    return cls(0, text, None, number) if os.name == "nt" else cls(number, text)
+
+
+class VariantType(type):
+    """The metaclass of variants with fields, which are classes so that `match` takes them."""
+
+    __call__: Any = property(attrgetter("__make__"))
+
+    def __instancecheck__(cls: Any, value: Any) -> bool:
+        return type(value) is cls.__enum__ and value.kind == cls.__kind__
+
+
+def variant(owner: type, kind: str, make: Any, fields: tuple[str, ...]) -> type:
+    members = {
+        "__module__": owner.__module__,
+        "__qualname__": f"{owner.__qualname__}.{make.__name__}",
+        "__doc__": make.__doc__,
+        "__signature__": LazySignature(make),
+        "__match_args__": fields,
+        "__enum__": owner,
+        "__kind__": kind,
+        "__make__": make,
+    }
+    return VariantType(make.__name__, (), members)
 
 
 class Deferred:
@@ -160,7 +272,7 @@ def signature(positional: int, params: list[tuple[str, list[object]]]) -> object
     # Importing it takes longer than starting the interpreter.
     from inspect import Parameter, Signature
 
-    names = [name.lstrip("*") for name, _ in params]
+    names = [name.lstrip("*=") for name, _ in params]
     made = []
     for name in ("self", "other", "value")[:positional]:
         while name in names:
@@ -171,7 +283,12 @@ def signature(positional: int, params: list[tuple[str, list[object]]]) -> object
             made.append(Parameter(name[1:], Parameter.VAR_POSITIONAL))
         else:
             value = default[0] if default else Parameter.empty
-            made.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=value))
+            kind = (
+                Parameter.KEYWORD_ONLY
+                if name.startswith("=")
+                else Parameter.POSITIONAL_OR_KEYWORD
+            )
+            made.append(Parameter(name.lstrip("="), kind, default=value))
     return Signature(made)
 
 
@@ -187,15 +304,31 @@ class LazySignature:
         return self.make.__signature__ if is_own else None
 
 
-def module_of(function: Any) -> str | None:
-    """The name of the installed module that holds a native function."""
+def places(function: Any) -> Iterator[tuple[str, str]]:
+    """Each installed module that leads to a native function, and the path from there."""
+    pending: list[tuple[str, str, Any]] = []
     for name, module in list(sys.modules.items()):
         members = vars(module) if issubclass(type(module), ModuleType) else {}
         is_native = getattr(members.get("__spec__"), "origin", None) == "native"
-        is_native |= "__extension__" in members
-        if is_native and members.get(function.__name__) is function:
-            return name
-    return None
+        if is_native or "__extension__" in members:
+            pending.append((name, "", members))
+    seen = set()
+    for name, path, members in pending:
+        member = members.get(function.__name__)
+        if (member.__func__ if type(member) is staticmethod else member) is function:
+            yield name, path + function.__name__
+        for key, inner in members.items():
+            if isinstance(inner, type) and inner not in seen:
+                seen.add(inner)
+                pending.append((name, f"{path}{key}.", vars(inner)))
+
+
+def module_of(function: Any) -> str | None:
+    return next((module for module, _ in places(function)), None)
+
+
+def pickled_name(function: Any) -> str:
+    return next((path for _, path in places(function)), str(function.__qualname__))
 
 
 class Declared(Exception):
@@ -212,8 +345,8 @@ class Declared(Exception):
         return str(self)
 
 
-def exception(name: str, base: type) -> type:
-    return type(name, (base,), {})
+def exception(name: str, base: type, built_in: str | None) -> type:
+    return type(name, (base, getattr(builtins, built_in)) if built_in else (base,), {})
 
 
 class EnumType(enum.EnumMeta):

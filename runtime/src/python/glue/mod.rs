@@ -18,6 +18,7 @@ macro_rules! modules {
 
 modules! {
     KINDS = "kinds";
+    ROLES = "roles";
     VIEWS = "views";
     HOST = "host";
     TASKS = "tasks";

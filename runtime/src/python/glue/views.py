@@ -9,7 +9,9 @@ from collections.abc import (
     Mapping,
     MutableMapping,
     MutableSequence,
+    MutableSet,
 )
+from collections.abc import Set as AbstractSet
 from copy import copy
 from typing import Any
 
@@ -55,7 +57,7 @@ class SequenceMethods(MutableSequence[Any]):
         return self
 
     def __add__(self, other: object) -> Any:
-        is_list = isinstance(other, list) or type(other) is type(self)
+        is_list = isinstance(other, list | SequenceMethods)
         values: Any = other
         return [*self, *values] if is_list else NotImplemented
 
@@ -100,6 +102,59 @@ class MapMethods(MutableMapping[Any, Any]):
         return self
 
 
+class SetMethods(MutableSet[Any]):
+    __slots__ = ()
+
+    @abstractmethod
+    def _keys(self) -> list[Any]:
+        """The members as they are now."""
+
+    @classmethod
+    def _from_iterable(cls, members: Iterable[Any]) -> set[Any]:
+        return set(members)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._keys())
+
+    def copy(self) -> set[Any]:
+        return set(self)
+
+    def update(self, *others: Iterable[Any]) -> None:
+        for member in set().union(*others):
+            self.add(member)
+
+    def difference_update(self, *others: Iterable[Any]) -> None:
+        for member in set().union(*others):
+            self.discard(member)
+
+    def intersection_update(self, *others: Iterable[Any]) -> None:
+        self.difference_update(set(self) - set(self).intersection(*others))
+
+    def symmetric_difference_update(self, other: Iterable[Any]) -> None:
+        self.__ixor__(set(other))
+
+
+def set_view(native: type) -> type:
+    def of_copy(name: str) -> Callable[..., Any]:
+        return lambda self, *args: getattr(set(self), name)(*args)
+
+    view = combine("SetView", native, SetMethods)
+    for name in (
+        "union",
+        "intersection",
+        "difference",
+        "symmetric_difference",
+        "issubset",
+        "issuperset",
+        "__repr__",
+    ):
+        setattr(view, name, of_copy(name))
+    for name in ("__eq__", "__lt__", "__le__", "__gt__", "__ge__"):
+        setattr(view, name, getattr(AbstractSet, name))
+    view.__ne__ = object.__ne__  # type: ignore[method-assign, assignment]
+    return view
+
+
 def sequence_view(native: type) -> type:
     view = combine("SequenceView", native, SequenceMethods)
     for name in ("__lt__", "__le__", "__gt__", "__ge__"):
@@ -109,7 +164,7 @@ def sequence_view(native: type) -> type:
 
 def ordering(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
-        is_list = isinstance(other, list) or type(other) is type(self)
+        is_list = isinstance(other, list | SequenceMethods)
         return compare(list(self), list(other)) if is_list else NotImplemented
 
     return method

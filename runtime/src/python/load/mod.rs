@@ -48,7 +48,7 @@ fn find(name: &str, within: Option<Vec<PathBuf>>) -> PyResult<Option<(String, Op
 
 #[pyfunction]
 fn run(path: PathBuf, bytes: &[u8], scope: Py<PyAny>) -> PyResult<()> {
-    let vm = Interp::current().ok_or_else(super::error::no_vm)?;
+    let vm = Interp::current().ok_or_else(super::ffi::layout::outlived)?;
     let (scope, bytes) = (vm.pin(&scope.into_bound(py()))?, bytes.to_vec());
     run_module(&vm.backend()?, File { path, bytes }, |_| Ok(scope), None)?;
     Ok(())

@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use pyo3::types::{PyDict, PyTuple, PyType};
 
 use super::member::CallKind;
-use super::{builtin, instance, operator};
-use crate::binding::{Class, Operator};
+use super::{builtin, instance, operator, role};
+use crate::binding::{Class, Op, Operator, Role};
 use crate::python::ffi::{BASE, class, descriptor, spec};
 use crate::python::prelude::*;
 use crate::python::vm::Table;
@@ -67,11 +67,29 @@ impl Interp {
         self.add_operators(&ty, class.operators)?;
         descriptor::add(&ty, class.fields, class.is_interface())?;
         self.add_nested(&ty, class.nested.items())?;
-        let is_virtual = |name| class.all_slots().any(|it| it.slot.about.name.text == name);
+        let is_virtual = |name: &str| class.all_slots().any(|it| it.slot.about.name.text == name);
+        role::add(&ty, class.methods, is_virtual)?;
+        // A class that can be saved is copied with its script half.
+        if Role::Clone.among(class.methods).is_some() && class.saving.is_none() {
+            role::add_clone(&ty)?;
+        }
         let fields = class.lineage().iter().flat_map(|it| it.fields);
         let stored = fields.filter(|it| !class.is_interface() && !is_virtual(it.about.name.text));
         let stored: Vec<_> = stored.map(|it| it.about.name.spelled(PYTHON)).collect();
-        glue::KINDS.call_with("seal", (&ty, stored))?;
+        let methods = class.methods.iter().map(|it| {
+            (
+                it.about.name.spelled(PYTHON),
+                is_virtual(it.about.name.text),
+            )
+        });
+        glue::KINDS.call_with("seal", (&ty, stored, Vec::from_iter(methods)))?;
+        // Python would otherwise count upwards until `operator[]` failed.
+        if class.operators.iter().any(|it| it.op == Op::Index) {
+            define(&ty, "__reversed__", &self.none())?;
+            if class.role(Role::Iterate).is_none() {
+                define(&ty, "__iter__", &self.none())?;
+            }
+        }
         class::set_wrapper_slots(&ty, class.operators).map(|()| ty)
     }
 

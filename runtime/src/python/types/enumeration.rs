@@ -20,7 +20,7 @@ pub fn prepare() -> Result<()> {
 fn note_use(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     if let Native::Enumerator(enumeration, number) = vm.this(&args[0])? {
         let values = enumeration.values.iter().filter(|it| it.1 == number);
-        values.for_each(|it| vm.state.note_use(&it.0));
+        { values }.try_for_each(|it| vm.state.note_use(&it.0))?;
     }
     Ok(vm.none())
 }
@@ -53,7 +53,8 @@ impl Interp {
         let ty = glue::KINDS.call_with("enumeration", args)?;
         let ty = spec::derived(ty, py().get_type::<PyAny>().as_any())?;
         spec::describe(&ty, &enumeration.about, enumeration.scope)?;
-        self.add_type(Table::Enumeration(enumeration), &ty)
+        self.add_type(Table::Enumeration(enumeration), &ty)?;
+        self.add_functions(&ty, enumeration.methods, None)
             .map(|()| ty)
     }
 

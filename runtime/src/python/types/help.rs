@@ -10,7 +10,7 @@ use crate::python::ffi::function::Attribute;
 use crate::python::ffi::{NativeFunction, spec};
 use crate::python::prelude::*;
 
-/// A name, with a `*` if it gathers arguments, and a list that holds its default if it has one.
+/// A name, with a `*` if it gathers arguments or a `=` if it is passed only by name, and a list that holds its default if it has one.
 type Parameter = (String, Vec<Obj>);
 
 /// The attributes of native functions. All but `__signature__` work on any thread.
@@ -28,6 +28,14 @@ pub static ATTRIBUTES: [(&CStr, Attribute); 5] = [
         Some(name.unwrap_or_else(|_| object::none(py())))
     }),
 ];
+
+/// A function is pickled as its name, and copied as itself.
+pub fn reduce(function: &Obj) -> Option<Obj> {
+    glue::KINDS
+        .call("pickled_name", std::slice::from_ref(function))
+        .map_err(raise)
+        .ok()
+}
 
 fn text(text: &str) -> Option<Obj> {
     object::text(py(), text).map_err(raise).ok()
@@ -66,15 +74,17 @@ pub fn as_static(function: Obj) -> Result<Obj> {
 impl Interp {
     /// Gives a record's type the signature of its constructor.
     pub(crate) fn sign(&self, ty: &Obj, record: &'static Record) -> Result<()> {
-        // CPython lists these for any arithmetic slot, but our operand must be on the left.
-        let reflected = [
-            "__radd__",
-            "__rsub__",
-            "__rmul__",
-            "__rtruediv__",
-            "__rmod__",
-        ];
-        spec::unlist(ty, &reflected)?;
+        // CPython lists both directions for any arithmetic slot.
+        let undeclared = [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem]
+            .into_iter()
+            .flat_map(|it| [Some(it), it.reflected()]);
+        let undeclared = undeclared
+            .flatten()
+            .filter(|&op| record.operators.iter().all(|it| it.op != op));
+        let names = undeclared
+            .flat_map(super::operator::method_names)
+            .map(|it| it.1);
+        spec::unlist(ty, &Vec::from_iter(names))?;
         let make = self.callable(CallKind::Variant(record, record.default_variant()))?;
         let signature = glue::KINDS.call_with("LazySignature", (make,))?;
         define(ty, "__signature__", &signature)
@@ -82,7 +92,13 @@ impl Interp {
 
     fn parameters(&self, function: &Function) -> Result<Vec<Parameter>> {
         let params = function.params.iter().map(|param| {
-            let star = if param.is_rest { "*" } else { "" };
+            let star = if param.is_rest {
+                "*"
+            } else if param.is_keyword {
+                "="
+            } else {
+                ""
+            };
             let default = param.default.iter();
             let default = default.map(|it| self.make(|out| Emit::<Value>::emit(&it(), out)));
             let name = format!("{star}{}", param.about.name.spelled(PYTHON));

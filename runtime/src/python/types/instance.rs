@@ -16,7 +16,8 @@ use crate::python::ffi::{class, descriptor};
 use crate::python::prelude::*;
 use crate::python::vm::Table;
 
-pub static BUILTINS: [Builtin; 3] = [
+pub static BUILTINS: [Builtin; 4] = [
+    Builtin::new("__patched__", 1, patched),
     Builtin::new("__setattr__", 3, assign),
     Builtin::new("__delattr__", 2, assign),
     Builtin::new("__fields__", 1, fields),
@@ -36,6 +37,20 @@ fn fields(vm: &Interp, args: &[Obj]) -> Result<Obj> {
     }
 }
 
+/// A script has replaced a virtual method of this native class. Rust asks only a script half for
+/// overrides, so each instance that Python has, now or later, becomes one.
+fn patched(vm: &Interp, _class: &[Obj]) -> Result<Obj> {
+    vm.state.check_thread()?;
+    vm.has_patches.set(true);
+    let wrappers = vm
+        .payloads
+        .snapshot()
+        .into_iter()
+        .filter_map(|it| it.object(vm.py));
+    wrappers.for_each(|it| vm.follow_patches(&it));
+    Ok(vm.none())
+}
+
 pub fn class_name(wrapper: &Obj) -> String {
     let name = wrapper.get_type().name();
     name.map(|it| it.to_string()).unwrap_or_default()
@@ -45,6 +60,9 @@ impl Interp {
     /// The object's wrapper, which is made if it has none.
     #[inline]
     pub(crate) fn wrapper(&self, object: &Raw, class: &'static Class) -> Result<Obj> {
+        if !self.is_here() {
+            return Err(outlived());
+        }
         let existing = || self.object(object.wrapper(self.state.id)?);
         if let Some(wrapper) = existing() {
             return Ok(wrapper);
@@ -58,7 +76,18 @@ impl Interp {
     fn link(&self, wrapper: &Obj, object: Keep) -> Result<()> {
         self.link_with(wrapper, &object, Link::new)?;
         object.settle_roots();
+        if self.has_patches.get() {
+            self.follow_patches(wrapper);
+        }
         Ok(())
+    }
+
+    #[cold]
+    fn follow_patches(&self, wrapper: &Obj) {
+        if object::class_member(wrapper, pyo3::intern!(self.py, "__is_patched__")).is_some() {
+            // An object whose script half is in another VM has that VM's overrides.
+            let _ = self.make_home(wrapper);
+        }
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ pub(super) mod member;
 pub(super) mod module;
 pub(super) mod operator;
 pub(super) mod record;
+pub(super) mod role;
 pub(super) mod shared;
 pub(super) mod untracked;
 pub(super) mod view;

@@ -25,10 +25,20 @@ pub fn method_names(op: Op) -> &'static [(Op, &'static str)] {
         Op::Le => &[(Op::Le, "__le__")],
         Op::Index => &[(Op::Index, "__getitem__")],
         Op::Display => &[],
+        Op::AddReflected => &[(Op::AddReflected, "__radd__")],
+        Op::SubReflected => &[(Op::SubReflected, "__rsub__")],
+        Op::MulReflected => &[(Op::MulReflected, "__rmul__")],
+        Op::DivReflected => &[(Op::DivReflected, "__rtruediv__")],
+        Op::RemReflected => &[(Op::RemReflected, "__rmod__")],
+        Op::AddAssign => &[(Op::AddAssign, "__iadd__")],
+        Op::SubAssign => &[(Op::SubAssign, "__isub__")],
+        Op::MulAssign => &[(Op::MulAssign, "__imul__")],
+        Op::DivAssign => &[(Op::DivAssign, "__itruediv__")],
+        Op::RemAssign => &[(Op::RemAssign, "__imod__")],
     }
 }
 
-/// Adds the slot for `op`, unless every record has it.
+/// Adds the slot for `op`, unless every record has it or it is a compound assignment.
 pub fn add_slot(spec: Spec, op: Op) -> Spec {
     macro_rules! binary {
         ($op:ident) => {{
@@ -42,14 +52,14 @@ pub fn add_slot(spec: Spec, op: Op) -> Spec {
         trampoline(|vm| apply(vm, Op::Neg, &this, None))
     }
     match op {
-        Op::Add => spec.nb_add(binary!(Add)),
-        Op::Sub => spec.nb_subtract(binary!(Sub)),
-        Op::Mul => spec.nb_multiply(binary!(Mul)),
-        Op::Div => spec.nb_true_divide(binary!(Div)),
-        Op::Rem => spec.nb_remainder(binary!(Rem)),
+        Op::Add | Op::AddReflected => spec.nb_add(binary!(Add)),
+        Op::Sub | Op::SubReflected => spec.nb_subtract(binary!(Sub)),
+        Op::Mul | Op::MulReflected => spec.nb_multiply(binary!(Mul)),
+        Op::Div | Op::DivReflected => spec.nb_true_divide(binary!(Div)),
+        Op::Rem | Op::RemReflected => spec.nb_remainder(binary!(Rem)),
         Op::Index => spec.mp_subscript(binary!(Index)),
         Op::Neg => spec.nb_negative(negate),
-        Op::Eq | Op::Lt | Op::Le | Op::Display => spec,
+        _ => spec,
     }
 }
 
@@ -64,32 +74,80 @@ fn binary(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
             };
             let this = ManuallyDrop::new(Native::Inline(value));
             let function = match info.only_overload(op) {
-                Some(function) => function,
-                None => this.overload(op, Some(vm.input(&right)))?,
+                Some(function) => Ok(function),
+                None => this.overload(op, Some(vm.input(&right))),
             };
-            vm.call_thunk(function, Some(&this), std::slice::from_ref(&right))
+            let result = function.and_then(
+                #[inline(always)]
+                |it| vm.call_thunk(it, Some(&this), std::slice::from_ref(&right)),
+            );
+            result.or_else(|error| leave_to_right(vm, op, [&left, &right], error))
         },
     )
+}
+
+/// After `left op right` has failed with `error`, lets the right operand try, if it might know how.
+#[cold]
+#[inline(never)]
+fn leave_to_right(vm: &Interp, op: Op, [left, right]: [&Obj; 2], error: Error) -> Result<Obj> {
+    let operands = [left, right].map(|it| vm.input(it));
+    if let Some(result) = vm.make_some(|out| Native::reflect(op, operands, || out).transpose())? {
+        return Ok(result);
+    }
+    let name = op.reflected().and_then(|it| method_names(it).first());
+    let is_foreign = matches!(
+        operands[1].peek()?,
+        Peek::Other | Peek::Native(Native::Instance(_))
+    );
+    match (name, vm.native(left)?) {
+        (_, None) => Ok(not_implemented(vm)),
+        (Some(name), Some(this))
+            if is_foreign
+                && !this.takes(op, operands[1])
+                && object::class_member(right, &object::name(name.1)?).is_some() =>
+        {
+            Ok(not_implemented(vm))
+        }
+        _ => Err(error),
+    }
+}
+
+fn not_implemented(vm: &Interp) -> Obj {
+    vm.py.NotImplemented().into_bound(vm.py)
 }
 
 /// The slow path. `left` may not be native, since Python also tries the right operand's slot.
 #[inline(never)]
 pub fn apply(vm: &Interp, op: Op, left: &Obj, right: Option<&Obj>) -> Result<Obj> {
     let Some(this) = vm.native(left)? else {
-        return Ok(vm.py.NotImplemented().into_bound(vm.py));
+        return match right {
+            Some(right) => leave_to_right(vm, op, [left, right], outlived()),
+            None => Ok(not_implemented(vm)),
+        };
     };
-    let right = right.map(|right| vm.input(right));
+    let (operand, right) = (right, right.map(|right| vm.input(right)));
     match (op, right) {
+        (_, Some(right)) if op.is_assigning() => match this.assigns(op, right) {
+            true => vm
+                .make(|out| this.operate(op, Some(right), out))
+                .map(|_| left.clone()),
+            false => Ok(not_implemented(vm)),
+        },
         (Op::Eq | Op::Lt | Op::Le, Some(right)) => {
             let known =
                 op == Op::Eq || this.declares(op) || (op == Op::Le && this.declares(Op::Lt));
             // An object of a script's own class may know how to compare itself with ours.
             if !known || (matches!(right.peek()?, Peek::Other) && !this.takes(op, right)) {
-                return Ok(vm.py.NotImplemented().into_bound(vm.py));
+                return Ok(not_implemented(vm));
             }
             this.compare(op, right).map(|it| vm.boolean(it))
         }
-        _ => vm.make(|out| this.operate(op, right, out)),
+        _ => vm
+            .make(|out| this.operate(op, right, out))
+            .or_else(|error| match operand {
+                Some(right) => leave_to_right(vm, op, [left, right], error),
+                None => Err(error),
+            }),
     }
 }
 
@@ -104,7 +162,7 @@ pub extern "C" fn compare(left: ObjRef<'_>, right: ObjRef<'_>, how: c_int) -> Op
         }
         ffi::Py_LT => apply(vm, Op::Lt, &left, Some(&right)),
         ffi::Py_LE => apply(vm, Op::Le, &left, Some(&right)),
-        _ => Ok(vm.py.NotImplemented().into_bound(vm.py)),
+        _ => Ok(not_implemented(vm)),
     })
 }
 

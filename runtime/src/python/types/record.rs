@@ -74,7 +74,11 @@ impl Interp {
         };
         let base = base.as_ref().unwrap_or(root.bind(self.py));
         let ty = if is_exception {
-            let args = (record.about.name.spelled(PYTHON), base);
+            let args = (
+                record.about.name.spelled(PYTHON),
+                base,
+                record.built_in_base,
+            );
             spec::derived(glue::KINDS.call_with("exception", args)?, base)?
         } else {
             value_type(record, base)?
@@ -88,6 +92,11 @@ impl Interp {
             }
         } else {
             descriptor::add(&ty, record.default_variant().fields, false)?;
+            define(
+                &ty,
+                "__match_args__",
+                &field_names(record.default_variant())?,
+            )?;
         }
         self.add_nested(&ty, record.nested.items())?;
         self.sign(&ty, record)?;
@@ -96,8 +105,15 @@ impl Interp {
             define(&ty, "__make__", &make)?;
             self.add_operators(&ty, record.operators)?;
         } else {
+            if record.kind == RecordKind::Struct && !record.is_opaque() {
+                builtin::add(&ty, &UNPACKING)?;
+            }
+            for it in record.operators.iter().filter(|it| it.op.is_assigning()) {
+                self.add_operators(&ty, std::slice::from_ref(it))?;
+            }
+            super::role::add(&ty, record.methods, |_| false)?;
             RecordInfo::add_constructor(&ty);
-            spec::freeze(&ty)?;
+            crate::python::ffi::value_type::finish(&ty)?;
         }
         Ok(ty)
     }
@@ -111,7 +127,10 @@ impl Interp {
         let make = self.callable(CallKind::Variant(record, variant))?;
         let deprecated = variant.about.deprecated.or(record.about.deprecated);
         let value = match (variant.stored().next(), deprecated) {
-            (Some(_), _) => super::help::as_static(make)?,
+            (Some(_), _) => glue::KINDS.call_with(
+                "variant",
+                (ty, variant.about.name.text, make, field_names(variant)?),
+            )?,
             (None, None) => object::call(&make, &[])?,
             (None, Some(_)) => glue::KINDS.call_with("Deferred", (make,))?,
         };
@@ -129,6 +148,21 @@ impl Interp {
     }
 }
 
+static UNPACKING: [builtin::Builtin; 1] = [builtin::Builtin::new("__iter__", 1, unpack)];
+
+fn unpack(vm: &Interp, args: &[Obj]) -> Result<Obj> {
+    let fields = vm.this(&args[0])?.stored_fields()?;
+    let mut names = fields.iter().map(|it| it.about.name.spelled(PYTHON));
+    let mut next = || object::member(&args[0], &names.next().unwrap_or_default());
+    object::iterate(&object::array::<true>(vm.py, fields.len(), &mut next)?)
+}
+
+/// The `__match_args__` of a variant.
+fn field_names(variant: &Variant) -> Result<Obj> {
+    let names = Vec::from_iter(variant.stored().map(|it| it.about.name.spelled(PYTHON)));
+    Ok(pyo3::types::PyTuple::new(py(), names)?.into_any())
+}
+
 fn value_type(record: &'static Record, base: &Obj) -> Result<Obj> {
     let name = format!("{}.{}", record.scope, record.about.name.spelled(PYTHON));
     let mut spec = RecordInfo::spec(&name, record)
@@ -137,7 +171,7 @@ fn value_type(record: &'static Record, base: &Obj) -> Result<Obj> {
     for it in record.operators {
         spec = operator::add_slot(spec, it.op);
     }
-    if record.is_opaque() {
+    if record.identity.is_some() {
         // CPython inherits the comparison only together with the hash.
         spec = spec.tp_richcompare(operator::compare).tp_hash(hash_id);
     }

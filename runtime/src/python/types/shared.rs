@@ -11,7 +11,12 @@ pub struct SharedTypes {
     /// The base of records and views, and itself the holder of an exception's fields.
     pub value: Py<PyAny>,
     pub sequence: Py<PyAny>,
+    /// A sequence of numbers, which is also a buffer.
+    pub numbers: Py<PyAny>,
     pub map: Py<PyAny>,
+    pub set: Py<PyAny>,
+    /// The metaclass of structs and of enums with data.
+    pub value_type: Py<PyAny>,
     pub iterator: Py<PyAny>,
     pub callback: Py<PyAny>,
     /// The base of all classes and interfaces.
@@ -53,8 +58,12 @@ pub fn prepare() -> Result<()> {
     spec::freeze(&native)?;
     let value = record::base_type(&native)?;
     enumeration::prepare()?;
+    let [sequence, numbers] = view::sequence_types(&value)?.map(Obj::unbind);
     let types = SharedTypes {
-        sequence: view::sequence_type(&value)?.unbind(),
+        sequence,
+        numbers,
+        set: view::set_type(&value)?.unbind(),
+        value_type: crate::python::ffi::value_type::metaclass()?.unbind(),
         map: view::map_type(&value)?.unbind(),
         iterator: view::iterator_type(&native)?.unbind(),
         callback: member::callback_type(&value)?.unbind(),

@@ -23,7 +23,8 @@ static MAP: [Builtin; 2] = [
     Builtin::new("clear", 1, clear),
 ];
 
-pub fn sequence_type(value: &Obj) -> Result<Obj> {
+/// The type of views of sequences, and that of views of numbers.
+pub fn sequence_types(value: &Obj) -> Result<[Obj; 2]> {
     extern "C" fn iterate(this: ObjRef<'_>) -> Option<Obj> {
         object::iterate_by_index(&this).map_err(raise).ok()
     }
@@ -35,7 +36,37 @@ pub fn sequence_type(value: &Obj) -> Result<Obj> {
         .tp_iter(iterate)
         .build(Some(value))?;
     builtin::add(&base, &SEQUENCE)?;
-    glue::VIEWS.call_with("sequence_view", (base,))
+    let buffer = NativeObject::spec("yaga.NativeBuffer", 0, BASE | INTERNAL)
+        .with_buffer()
+        .build(Some(&base))?;
+    let sequence = glue::VIEWS.call_with("sequence_view", (base,))?;
+    let numbers = glue::VIEWS.call_with("combine", ("BufferView", buffer, &sequence))?;
+    Ok([sequence, numbers])
+}
+
+pub fn set_type(value: &Obj) -> Result<Obj> {
+    static SET: [Builtin; 2] = [
+        Builtin::new("add", 2, add),
+        Builtin::new("discard", 2, discard),
+    ];
+
+    fn add(vm: &Interp, args: &[Obj]) -> Result<Obj> {
+        let (view, flag) = (vm.view(&args[0])?, vm.boolean(true));
+        view.store(vm.input(&args[1]), vm.input(&flag))
+            .map(|()| vm.none())
+    }
+
+    fn discard(vm: &Interp, args: &[Obj]) -> Result<Obj> {
+        found(vm.view(&args[0])?.delete(vm.input(&args[1]), None)).map(|_| vm.none())
+    }
+
+    let base = NativeObject::spec("yaga.NativeSet", 0, BASE | INTERNAL)
+        .mp_length(len)
+        .sq_contains(has_key)
+        .build(Some(value))?;
+    builtin::add(&base, &MAP)?;
+    builtin::add(&base, &SET)?;
+    glue::VIEWS.call_with("set_view", (base,))
 }
 
 pub fn map_type(value: &Obj) -> Result<Obj> {
@@ -85,6 +116,8 @@ impl Interp {
                 return self.exception_value(record, view);
             }
             Some(record) => self.record_type(record)?,
+            None if view.is_set() => shared_types().set.bind(self.py).clone(),
+            None if view.number_kind().is_some() => shared_types().numbers.bind(self.py).clone(),
             None if view.is_map() => shared_types().map.bind(self.py).clone(),
             None => shared_types().sequence.bind(self.py).clone(),
         };
@@ -95,7 +128,7 @@ impl Interp {
         NativeObject::holding(self, &ty, Payload::View(view), owner)
     }
 
-    fn view(&self, object: &Obj) -> Result<View> {
+    pub(crate) fn view(&self, object: &Obj) -> Result<View> {
         match self.this(object)? {
             Native::View(view) if view.record().is_none() => Ok(view),
             _ => Err(self.input(object).mismatch("a view of a sequence or map")),

@@ -127,6 +127,15 @@ impl Frame<'_> {
         position: Position,
     ) -> Outcome<Called> {
         if let Some(keyword) = method.keyword {
+            if matches!(keyword, super::tree::Keyword::Call) {
+                let raw = Vec::from_iter(args.iter_mut());
+                let result = self
+                    .vm
+                    .guarded(|vm| vm.call_role(kind, crate::binding::Role::Call, &raw));
+                if let Some(result) = located(result, position)? {
+                    return Ok((result, None));
+                }
+            }
             let mut this = kind.clone().wrap();
             let result = self.keyword_method(keyword, (&mut this, 0), args, position)?;
             return Ok((result, replaced(kind, this)));

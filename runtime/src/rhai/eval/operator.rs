@@ -390,6 +390,18 @@ impl Frame<'_> {
             {
                 return located(self.vm.guarded(|vm| Ok(vm.append(view, &value)?)), position);
             }
+            if let Some(op) = operator
+                .symbol
+                .arithmetic()
+                .filter(|_| !operator.is_rebinding)
+            {
+                let assign = |vm: &crate::rhai::vm::Runtime| {
+                    Ok(vm.assign_in_place(op, &kind, &value).transpose()?)
+                };
+                if located(self.vm.guarded(assign), position)?.is_some() {
+                    return Ok(());
+                }
+            }
         } else if let Some(in_place) = &operator.in_place {
             if operator.symbol == Symbol::Add && (target.is_array() || target.is_map()) {
                 self.vm.expand_view(&mut value)?;

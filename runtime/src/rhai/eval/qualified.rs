@@ -121,7 +121,7 @@ impl Frame<'_> {
         let path = self.vm.library.borrow().paths.get(&path).cloned();
         let is_usable = |it: &Rc<Path>| match name.args {
             Some(_) => it.target.is_some(),
-            None => it.value.is_some() || it.constant.is_some(),
+            None => it.value.is_some() || it.constant.is_some() || it.function().is_some(),
         };
         let Some(path) = path.filter(is_usable) else {
             let is_installed = self.vm.library.borrow().prefixes.contains(prefix.as_str());

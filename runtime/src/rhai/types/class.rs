@@ -121,7 +121,7 @@ impl Runtime {
         crate::vm::when_due(self);
         match ty {
             Type::Class(class) => {
-                self.state.note_use(&class.about);
+                self.state.note_use(&class.about)?;
                 class.require_constructor()?;
                 let object = class.blank();
                 let _nothing = self.init_native(&object, args)?;
@@ -205,7 +205,7 @@ impl Runtime {
             Type::Enumeration(enumeration) => {
                 let mut values = enumeration.values.iter();
                 let value = values.find(|it| it.0.name.is(name, RHAI));
-                let value = value.inspect(|it| self.state.note_use(&it.0));
+                value.map_or(Ok(()), |it| self.state.note_use(&it.0))?;
                 return Ok(value.map(|it| Kind::Enumerator(enumeration, it.1).wrap()));
             }
         };
@@ -220,9 +220,9 @@ impl Runtime {
             let message = format_args!("{}.{name}: {why}", ty.name());
             Error::of(ErrorKind::Member, message)
         };
-        let (native, class) = ty
-            .class()
-            .ok_or_else(|| refuse("only a class takes new members"))?;
+        let (native, class) = ty.class().ok_or_else(|| {
+            refuse("only a class takes new members; give a value methods with `fn Type.name()`")
+        })?;
         let member = Member::of_class(native, name);
         let (key, value) = (name.into(), Stored::new(value));
         let _old = match (class, member) {
@@ -272,6 +272,9 @@ impl Runtime {
                 Some(variant) => return Ok(Some(self.construct(record, variant, args)?)),
                 None => Member::of_record(record, record.default_variant(), name),
             },
+            (_, Type::Enumeration(of)) => {
+                of.method(name, crate::Language::Rhai).map(Member::Method)
+            }
             _ => ty
                 .class()
                 .and_then(|(class, _)| Member::of_class(class, name)),

@@ -16,7 +16,7 @@ impl Runtime {
         enumeration: &'static Enumeration,
         args: &RawArgs<'_>,
     ) -> Result<Dynamic> {
-        self.state.note_use(&enumeration.about);
+        self.state.note_use(&enumeration.about)?;
         let name = enumeration.about.name.text;
         let number = match args {
             [] => Ok(enumeration.default),

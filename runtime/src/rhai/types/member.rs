@@ -11,7 +11,7 @@ use rhai::{
 
 use super::enumeration;
 use super::instance::Member;
-use crate::binding::{Field, Native, Op, RecordKind};
+use crate::binding::{Field, Native, Op, RecordKind, Role};
 use crate::rhai::current::native;
 use crate::rhai::global_scope::SharedVariable;
 use crate::rhai::input::Held;
@@ -208,8 +208,13 @@ impl Runtime {
             (None, Kind::View(view, _)) if view.is_map() => {
                 self.lend_item(view, &name.text.clone().into())
             }
-            (None, _) => (self.find_member(this, name)?.map(Lent::Value))
+            (None, _) => match self.find_member(this, name)? {
+                Some(value) => Ok(Lent::Value(value)),
+                None => (self
+                    .call_by_usual_name(this, &name.text, &[])?
+                    .map(Lent::Value))
                 .ok_or_else(|| this.no_member(&name.text)),
+            },
         }
     }
 
@@ -316,12 +321,17 @@ impl Runtime {
     }
 
     fn set_index(&self, this: &Kind, key: &Dynamic, value: &Dynamic) -> Result<()> {
+        let assign = this.native().and_then(|it| it.role(Role::Assign));
         let indexes = || {
             this.native()
                 .is_some_and(|it| it.takes(Op::Index, Held::new(key).input()))
         };
         match (this, key.as_immutable_string_ref()) {
             (Kind::View(view, _), _) if view.record().is_none() => Self::set_item(view, key, value),
+            (_, name) if assign.is_some_and(|it| name.is_err() || it.takes_text()) => {
+                let args = [&mut key.clone(), &mut value.clone()];
+                Ok(self.call_role(this, Role::Assign, &args).map(drop)?)
+            }
             (_, Ok(name)) if !indexes() => self.set_member(this, &Name::new(name.clone()), value),
             _ => Err(Error::of(
                 ErrorKind::Type,
@@ -330,9 +340,23 @@ impl Runtime {
         }
     }
 
-    /// Calls the receiver's own method of this name, if it has one.
+    /// Calls the receiver's method of this name, or the one whose role that name stands for.
     #[inline]
     pub(crate) fn call_member(
+        &self,
+        this: &Kind,
+        name: &Name,
+        args: &RawArgs<'_>,
+    ) -> Outcome<Option<Dynamic>> {
+        match self.call_own(this, name, args)? {
+            None => self.call_by_usual_name(this, &name.text, args),
+            result => Ok(result),
+        }
+    }
+
+    /// Calls the receiver's own method of this name, if it has one.
+    #[inline]
+    pub(super) fn call_own(
         &self,
         this: &Kind,
         name: &Name,
@@ -346,6 +370,12 @@ impl Runtime {
             }
             Kind::Struct(value) => self.call_on_record(&Native::Inline(value.get()), name, args),
             Kind::View(view, _) => self.call_on_record(&Native::View(view.clone()), name, args),
+            Kind::Enumerator(ty, number)
+                if let Some(method) = ty.method(&name.text, crate::Language::Rhai) =>
+            {
+                let this = Native::Enumerator(ty, *number).into_receiver();
+                Ok(Some(self.call_native(method, Some(&this), args)?))
+            }
             Kind::Enumerator(ty, number) => Ok(enumeration::call(ty, *number, &name.text, args)?),
             Kind::Type(ty) => self.call_on_type(ty, &name.text, args),
             Kind::Callable(_) | Kind::Cursor(_) | Kind::Closure(_) => Ok(None),

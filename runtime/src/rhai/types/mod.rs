@@ -8,5 +8,6 @@ pub(super) mod module;
 pub(super) mod operator;
 pub(super) mod printing;
 pub(super) mod record;
+pub(super) mod role;
 pub(super) mod view;
 pub(super) mod view_functions;

@@ -11,8 +11,8 @@ use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc, Share
 use super::member::MemberUse;
 use crate::Result;
 use crate::binding::{
-    About, Args, Class, Constant, Enumeration, Field, Function, Item, ModuleDef, Record, Variable,
-    Variant,
+    About, Args, Callable, Class, Constant, Enumeration, Field, Function, Item, ModuleDef, Record,
+    Variable, Variant,
 };
 use crate::rhai::current::native;
 use crate::rhai::input::Held;
@@ -57,22 +57,35 @@ impl Path {
         matches!(self.target, Some(Action::Wait(_) | Action::Start(_)))
     }
 
-    fn note_use(&self, vm: &Runtime) {
-        self.deprecated.iter().for_each(|it| vm.state.note_use(it));
+    fn note_use(&self, vm: &Runtime) -> Result<()> {
+        self.deprecated
+            .iter()
+            .try_for_each(|it| vm.state.note_use(it))
+    }
+
+    /// The function that it is, if that can be a value.
+    pub fn function(&self) -> Option<&'static Function> {
+        match self.target? {
+            Action::Function(it) | Action::Start(it) => Some(it),
+            _ => None,
+        }
     }
 
     pub fn read(&self, vm: &Runtime) -> Result<Dynamic> {
-        self.note_use(vm);
+        self.note_use(vm)?;
         match (self.constant, &self.value) {
             (Some(constant), _) => vm.make(|out| constant.get(out)),
             (_, Some(value)) => Ok(value.clone()),
+            _ if let Some(function) = self.function() => {
+                vm.make(|out| out.callable(Callable::of_function(function)))
+            }
             _ => Err(crate::Error::new("it is a function, so call it")),
         }
     }
 
     #[inline]
     pub fn call(&self, vm: &Runtime, args: &RawArgs<'_>) -> Outcome {
-        self.note_use(vm);
+        self.note_use(vm)?;
         self.target.ok_or("it is no function")?.call(vm, args)
     }
 }
@@ -312,6 +325,7 @@ impl Namespace<'_> {
                         let constant = Kind::Enumerator(enumeration, value.1).wrap();
                         inner.define(&value.0, None, Some(constant));
                     }
+                    inner.members(&[], enumeration.methods);
                     Ok(())
                 }
                 _ => Ok(()),

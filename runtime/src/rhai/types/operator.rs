@@ -7,12 +7,12 @@ use rhai::{Dynamic, Module};
 
 use super::enumeration;
 use super::member::register;
-use crate::binding::{Native, Op, Out};
+use crate::binding::{Native, Op, Out, RecordKind, Role};
 use crate::rhai::Outcome;
 use crate::rhai::current::native;
 use crate::rhai::input::Held;
 use crate::rhai::registry::same;
-use crate::rhai::value::{Kind, NativeValue};
+use crate::rhai::value::{Kind, NativeValue, Type};
 use crate::rhai::vm::Runtime;
 use crate::{Error, ErrorKind, Result};
 
@@ -55,7 +55,9 @@ impl Runtime {
         // Adding a string may mean joining text.
         let function = this.only_overload(op).filter(|_| !operand.is_string())?;
         let call = |out: Out<'_>| function.call(Some(this), operand.as_args(), out);
-        Some(self.guarded(|vm| Ok(vm.make(call)?)))
+        let result = self.guarded(|vm| Ok(vm.make(call)?));
+        // The operand may have a reflected operator.
+        (result.is_ok() || this.takes(op, operand.input())).then_some(result)
     }
 
     /// The same, for a value that may not be native.
@@ -75,11 +77,7 @@ impl Runtime {
     pub(crate) fn binary(&self, symbol: &str, left: &Dynamic, right: &Dynamic) -> Result<Dynamic> {
         let this = Kind::receiver(left)?;
         let op = match symbol {
-            "+" => Op::Add,
-            "-" => Op::Sub,
-            "*" => Op::Mul,
-            "/" => Op::Div,
-            "%" => Op::Rem,
+            _ if let Some(op) = arithmetic_op(symbol) => op,
             "==" => return equal(&this, left, right).map(Dynamic::from),
             "!=" => return equal(&this, left, right).map(|it| (!it).into()),
             "<" => return less(Op::Lt, left, right).map(Dynamic::from),
@@ -99,8 +97,35 @@ impl Runtime {
             Kind::View(view, _) if op == Op::Add && view.record().is_none() => {
                 self.joined(view, right)
             }
-            _ => self.arithmetic(op, &this, Some(right)),
+            _ => self
+                .reflected(op, left, right)
+                .unwrap_or_else(|| self.arithmetic(op, &this, Some(right))),
         }
+    }
+
+    /// Applies the operator that `right` has for being on the right, if that is the one to use.
+    fn reflected(&self, op: Op, left: &Dynamic, right: &Dynamic) -> Option<Result<Dynamic>> {
+        let operands = [left, right].map(Held::new);
+        let made = self.make_with(|out| {
+            Native::reflect(op, operands.each_ref().map(Held::input), || out).transpose()
+        });
+        made.map(|(result, found)| found.map(|()| result))
+            .transpose()
+    }
+
+    /// `target op= value`, if the target's type can do that in place.
+    pub(crate) fn assign_in_place(
+        &self,
+        op: Op,
+        target: &Kind,
+        value: &Dynamic,
+    ) -> Option<Result<()>> {
+        let (op, this, value) = (op.assigning()?, target.native()?, Held::new(value));
+        let assign = || {
+            self.make(|out| this.operate(op, Some(value.input()), out))
+                .map(drop)
+        };
+        this.assigns(op, value.input()).then(assign)
     }
 
     fn arithmetic(&self, op: Op, this: &Kind, operand: Option<&Dynamic>) -> Result<Dynamic> {
@@ -110,7 +135,40 @@ impl Runtime {
     }
 
     pub(crate) fn steps(&self, items: &Kind) -> Result<Steps> {
+        let listed = |all: Vec<Dynamic>| {
+            let mut rest = all.into_iter();
+            Ok(Box::new(move |_: &Runtime| Ok(rest.next())) as Steps)
+        };
+        if let Some(items) = self.call_role(items, Role::Iterate, &[])? {
+            return match Kind::of(&items)? {
+                Some(kind @ (Kind::Cursor(_) | Kind::View(..)))
+                    if kind.native().is_none_or(|it| it.record().is_none()) =>
+                {
+                    self.steps(&kind)
+                }
+                _ => listed(items.into_array().map_err(|it| {
+                    Error::of(ErrorKind::Type, format_args!("cannot loop over {it}"))
+                })?),
+            };
+        }
+        if let Some(this) = items.native().filter(|it| {
+            it.record()
+                .is_some_and(|it| it.kind == RecordKind::Struct && !it.is_opaque())
+        }) {
+            let fields = this.stored_fields()?.into_iter();
+            return listed(
+                fields
+                    .map(|it| self.make(|out| it.get(&this, out)))
+                    .collect::<Result<_>>()?,
+            );
+        }
         match items.clone() {
+            Kind::Type(Type::Enumeration(of)) => listed(
+                of.values
+                    .iter()
+                    .map(|it| Kind::Enumerator(of, it.1).wrap())
+                    .collect(),
+            ),
             Kind::Cursor(cursor) => Ok(Box::new(move |vm| {
                 vm.make_with(|out| cursor.next(out))
                     .map(|(item, more)| more.then_some(item))
@@ -123,10 +181,7 @@ impl Runtime {
                     Ok(elements.next())
                 }))
             }
-            Kind::View(view, _) if view.is_map() => {
-                let mut keys = self.keys(&view)?.into_iter();
-                Ok(Box::new(move |_| Ok(keys.next())))
-            }
+            Kind::View(view, _) if view.is_map() => listed(self.keys(&view)?),
             other => Err(Error::of(
                 ErrorKind::Type,
                 format_args!("cannot loop over {}", other.type_name()),
@@ -144,14 +199,29 @@ pub(crate) fn reversed(symbol: &str, left: &Dynamic, right: &Dynamic) -> Outcome
             "<=" => ">=",
             ">" => "<",
             ">=" => "<=",
+            _ if let Some(result) =
+                arithmetic_op(symbol).and_then(|op| vm.reflected(op, left, right)) =>
+            {
+                return Ok(result?);
+            }
             _ => {
                 let (left, right) = (vm.type_of(left), vm.type_of(right));
-                let message =
-                    format!("{right}'s operators need it on the left, but got {left} there");
+                let message = format!("{right} has no operator{symbol} for {left} on the left");
                 return Err(Error::of(ErrorKind::Type, message).into());
             }
         };
         Ok(vm.binary(mirrored, right, left)?)
+    })
+}
+
+fn arithmetic_op(symbol: &str) -> Option<Op> {
+    Some(match symbol {
+        "+" => Op::Add,
+        "-" => Op::Sub,
+        "*" => Op::Mul,
+        "/" => Op::Div,
+        "%" => Op::Rem,
+        _ => return None,
     })
 }
 

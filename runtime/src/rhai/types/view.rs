@@ -47,6 +47,18 @@ impl Runtime {
     pub(crate) fn append(&self, view: &View, value: &Dynamic) -> Result<()> {
         let mut value = value.clone();
         self.expand_view(&mut value)?;
+        if view.is_set() {
+            let members = if value.is_array() {
+                value.cast()
+            } else {
+                vec![value]
+            };
+            view.ty()
+                .read(Held::new(&Dynamic::from_array(members.clone())).input())?;
+            return members
+                .iter()
+                .try_for_each(|it| Self::set_item(view, it, &Dynamic::TRUE));
+        }
         if view.is_map() {
             let held = Held::new(&value);
             return match value.is_map() {
@@ -65,7 +77,7 @@ impl Runtime {
     pub(crate) fn joined(&self, view: &View, value: &Dynamic) -> Result<Dynamic> {
         let (mut all, mut more) = (self.contents(view)?, value.clone());
         self.expand_view(&mut more)?;
-        let wanted = if view.is_map() { "a map" } else { "an array" };
+        let wanted = if all.is_map() { "a map" } else { "an array" };
         let mismatch = || Held::new(value).input().mismatch(wanted);
         if let Some(mut items) = all.write_lock::<Array>() {
             items.extend(more.try_cast::<Array>().ok_or_else(mismatch)?);
@@ -78,6 +90,9 @@ impl Runtime {
     /// Copies a view into a Rhai array or map. Elements that are structs or containers are still
     /// views.
     pub(crate) fn contents(&self, view: &View) -> Result<Dynamic> {
+        if view.is_set() {
+            return self.keys(view).map(Dynamic::from_array);
+        }
         if view.is_sequence() {
             return self.elements(view, 0..view.len()?).map(Dynamic::from_array);
         }
@@ -158,6 +173,12 @@ impl Runtime {
         Ok(Some(match (name, args, view.is_map()) {
             ("len" | "is_empty", [], _) => return Self::get_on_sequence(view, name),
             ("clear", [], _) => view.clear()?.into(),
+            ("insert" | "push", [member], true) if view.is_set() => {
+                Self::set_item(view, member, &Dynamic::TRUE)?.into()
+            }
+            ("remove", [member], true) if view.is_set() => {
+                view.delete(Held::new(member).input(), None)?.into()
+            }
             ("set", [key, value], true) => Self::set_item(view, key, value)?.into(),
             ("push", [value], false) => view.push(Held::new(value).input())?.into(),
             ("append", [values], false) | ("mixin", [values], true) => {

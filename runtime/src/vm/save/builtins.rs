@@ -1,11 +1,9 @@
 //! `yaga.save` and `yaga.load`.
 
-use std::borrow::Cow;
-
 use super::read::Reader;
 use super::{revive, write};
 use crate::Object;
-use crate::binding::{Emit, Function, Out, about, param, tag};
+use crate::binding::{Emit, Function, Out, Slice, about, param, tag};
 
 pub(crate) static SAVE: Function = Function::new(
     about("save").doc("Writes a value, and all that it leads to, as bytes for `load`."),
@@ -24,7 +22,7 @@ pub(crate) static LOAD: Function = Function::new(
     "load(sequence<octet> bytes)",
     &[param(about("bytes"))],
     |call, out| {
-        let mut bytes = call.arg::<tag::Bytes, Cow<'_, [u8]>>(0)?;
+        let mut bytes = call.arg::<tag::Bytes, Slice<'_, u8>>(0)?;
         let mut reader = Reader::new(bytes.pass()?, vec![crate::vm::caller(&out)?])?;
         reader.for_script = true;
         Emit::<Object>::emit(

@@ -43,6 +43,7 @@ pub(super) enum Item<'d> {
     Char(&'d str),
     List(usize, At),
     Tuple(usize, At),
+    Set(usize, At),
     Map(usize, At),
     Node(usize),
     /// The item at this offset, which is written here.
@@ -352,6 +353,7 @@ impl Document {
         }
         Ok(match (parts, cursor.read()?) {
             (2, "tuple") => Item::Tuple(cursor.length(false)?, cursor.0.position()),
+            (2, "set") => Item::Set(cursor.length(false)?, cursor.0.position()),
             (2, "char") => Item::Char(cursor.read()?),
             (2, "view") => Item::Shared(entry(&self.views, cursor.read()?, "view")?),
             (3, "object") => Item::Object(cursor.language()?, cursor.0.position()),

@@ -1,12 +1,11 @@
 //! The names by which a save knows native types.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+
 use std::sync::LazyLock;
 
-use crate::backend::Backend;
 use crate::binding::registry::Registration;
-use crate::binding::{About, Field, Item, Variable};
+use crate::binding::{About, Field, Item, ModuleDef, Variable};
 use crate::sys::suggestion;
 use crate::vm::VmState;
 use crate::{Error, ErrorKind, Result};
@@ -53,20 +52,22 @@ static TYPES: LazyLock<HashMap<String, Vec<(Item, usize)>>> = LazyLock::new(|| {
     types
 });
 
-fn is_installed(table: usize, vms: &[Rc<dyn Backend>]) -> bool {
+fn is_installed(table: usize, modules: &[&'static ModuleDef]) -> bool {
     let mut found = false;
-    for vm in vms {
-        for &module in vm.state().installed.borrow().iter() {
-            each_type(Item::Module(module), &mut |_, it, _, _| {
-                found |= it == table
-            });
-        }
+    for &module in modules {
+        each_type(Item::Module(module), &mut |_, it, _, _| {
+            found |= it == table
+        });
     }
     found
 }
 
-/// The type of this name. With `installed_only`, one of `vms` must have its module.
-pub(super) fn find(name: &str, vms: &[Rc<dyn Backend>], installed_only: bool) -> Result<Item> {
+/// The type of this name. With `installed_only`, it must be in one of `modules`.
+pub(super) fn find(
+    name: &str,
+    modules: &[&'static ModuleDef],
+    installed_only: bool,
+) -> Result<Item> {
     let refuse = |message: String| Error::of(ErrorKind::Type, message);
     let all = TYPES.get(name).ok_or_else(|| {
         let hint = suggestion(name, TYPES.keys());
@@ -76,7 +77,11 @@ pub(super) fn find(name: &str, vms: &[Rc<dyn Backend>], installed_only: bool) ->
     })?;
     match all[..] {
         [(only, _)] if !installed_only => Ok(only),
-        _ => (all.iter().find(|it| is_installed(it.1, vms)).map(|it| it.0)).ok_or_else(|| {
+        _ => (all
+            .iter()
+            .find(|it| is_installed(it.1, modules))
+            .map(|it| it.0))
+        .ok_or_else(|| {
             refuse(format!(
                 "the save has a `{name}`, so it needs a VM in which that module is installed"
             ))
@@ -89,7 +94,7 @@ fn find_variable(
     vm: &VmState,
     fits: &dyn Fn(&str, &Variable) -> bool,
 ) -> Option<(String, &'static Variable)> {
-    let top = vm.installed.borrow().clone().into_iter();
+    let top = vm.installed().clone().into_iter();
     let mut pending: Vec<_> = top.map(|it| (it.about.name.text.to_owned(), it)).collect();
     while let Some((name, module)) = pending.pop() {
         for item in module.items {

@@ -24,6 +24,8 @@ const MIN_ALLOWANCE: usize = 1 << 20;
 pub(super) struct Reader {
     pub document: Document,
     pub vms: Vec<Rc<dyn Backend>>,
+    /// The installed modules, whose types come before others of the same name.
+    pub modules: Vec<&'static binding::ModuleDef>,
     /// Whether a script asked, which gets only the classes that it could make itself.
     pub for_script: bool,
     /// By node. Each is blank until its turn.
@@ -99,6 +101,10 @@ impl Reader {
         Ok(Self {
             allowance: Cell::new(allowance.max(MIN_ALLOWANCE)),
             document,
+            modules: vms
+                .iter()
+                .flat_map(|vm| vm.state().installed().clone())
+                .collect(),
             vms,
             for_script: false,
             objects: RefCell::default(),
@@ -134,7 +140,7 @@ impl Reader {
         }
         // A value brings its type's methods, which the host may have kept from a mod.
         let is_confined = self.for_script && self.limits().any(|it| it.sandboxed.get());
-        let found = names::find(name, &self.vms, installed_only || is_confined)?;
+        let found = names::find(name, &self.modules, installed_only || is_confined)?;
         self.types.borrow_mut().insert(name.clone(), found);
         Ok(found)
     }
@@ -200,7 +206,9 @@ impl Reader {
             Item::Scalar(value) => value,
             Item::Text(text) | Item::Char(text) => text.into(),
             Item::Bytes(bytes) => Value::Bytes(bytes.to_vec()),
-            Item::List(len, first) | Item::Tuple(len, first) => container(len, first, false),
+            Item::List(len, first) | Item::Tuple(len, first) | Item::Set(len, first) => {
+                container(len, first, false)
+            }
             Item::Map(len, first) => container(len, first, true),
             // Whatever is not native is a function, on its way to a callback.
             Item::Node(node) if let Some(object) = self.outside.get(node) => {
@@ -277,7 +285,8 @@ impl Reader {
             ),
             Item::Bytes(bytes) => out.bytes(bytes),
             Item::List(len, first) => (start(first), out.list(len, &mut part)).1,
-            Item::Tuple(len, first) => (start(first), out.several(len, &mut part)).1,
+            Item::Tuple(len, first) => (start(first), out.tuple(len, &mut part)).1,
+            Item::Set(len, first) => (start(first), out.set(len, &mut part)).1,
             Item::Map(len, first) => (start(first), out.map(len, &mut part)).1,
             Item::Shareable(inner) if !self.document.shared.contains(&inner) => {
                 (start(inner), part(out)).1
@@ -325,6 +334,7 @@ impl Reader {
         let empty = match self.document.item(at)? {
             Item::List(..) => Value::List(Vec::new()),
             Item::Map(..) => Value::Map(Vec::new()),
+            Item::Set(..) => Out::capture_exact(|out| out.set(0, &mut |out| out.nil()))?,
             _ => return Err(damaged("a node is neither an object, a list nor a map")),
         };
         if !vm.state().language.conventions().shares_containers {
@@ -348,6 +358,15 @@ impl Reader {
                     .try_for_each(|(index, item)| {
                         saves.put(Target::Element(token, index), &ItemArgument(self, item?))
                     }),
+                Item::Set(len, first) => self.document.each(len, first).try_for_each(|item| {
+                    let member = &ItemArgument(self, item?);
+                    match pinned.vm.state().language.conventions().has_tuples {
+                        true => saves.put(Target::Element(token, 0), member),
+                        false => {
+                            saves.put(Target::Entry(token, member), &send::<bool, _>(Some(&true)))
+                        }
+                    }
+                }),
                 _ => self.document.entries(at)?.try_for_each(|entry| {
                     let (key, value) = entry?;
                     let target = Target::Entry(token, &ItemArgument(self, key));

@@ -27,22 +27,28 @@ pub(crate) fn take(native: &Native<'_>) -> Result<(Vec<u8>, Vec<Value>)> {
 
 /// Writes a blank object of the class of this name.
 pub(crate) fn blank(vm: Rc<dyn Backend>, name: &str, out: Out<'_>) -> Result<()> {
-    let binding::Item::Class(class) = names::find(name, &[vm], false)? else {
+    let binding::Item::Class(class) = names::find(name, &vm.state().installed().clone(), false)?
+    else {
         return Err(super::revive::changed(name, "a class"));
     };
     class.layers()?;
     out.instance(&class.blank(), class)
 }
 
-/// Writes the value, or with `blank` puts an instance's native half into that.
+/// Writes the value, or with `blank` puts an instance's native half into that. Without `vm`, it
+/// makes only plain data.
 pub(crate) fn make(
-    vm: Rc<dyn Backend>,
+    vm: Option<Rc<dyn Backend>>,
     bytes: &[u8],
     references: Vec<Object>,
     blank: Option<&Raw>,
     out: Out<'_>,
 ) -> Result<()> {
-    let mut reader = Reader::new(bytes, vec![vm])?;
+    let mut reader = Reader::new(bytes, Vec::from_iter(vm))?;
+    reader.modules = out
+        .vm()
+        .map(|it| it.installed().clone())
+        .unwrap_or_default();
     reader.outside = references;
     reader.run(
         |reader| match (reader.document.item(reader.document.root)?, blank) {

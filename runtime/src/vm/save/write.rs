@@ -11,7 +11,7 @@ use super::format::{MAX_ITEM_DEPTH, NODE, ROOM, SHAREABLE, SHARED, name_of, too_
 use super::{SaveFields, names};
 use crate::binding::{
     Argument, Class, Convert, Enumeration, Fill, In, Native, Out, PathRoot, PathStep, Peek, Record,
-    RecordKind, Stream, View,
+    RecordKind, Stream, View, Wanted,
 };
 use crate::handle::{Raw, State, VmId};
 use crate::sys::stack;
@@ -260,8 +260,12 @@ impl Writer {
             }
             (_, Peek::Native(native)) => self.native(&native, language.is_some()),
             (_, Peek::Other) if language.is_none() => self.object(&value.pin()?),
-            (_, Peek::Other) => Err(unfit()),
-            (_, Peek::List | Peek::Map | Peek::Table) if value.conventions().shares_containers => {
+            (_, Peek::Other) if !value.conventions().has_tuples || value.type_name() != "set" => {
+                Err(unfit())
+            }
+            (_, Peek::List | Peek::Map | Peek::Table | Peek::Other)
+                if value.conventions().shares_containers =>
+            {
                 let object = value.pin()?;
                 self.refer(identity(&object)?, || Pending::Container(object))
             }
@@ -287,6 +291,11 @@ impl Writer {
     fn container(self: &Rc<Self>, value: In<'_>) -> Result<()> {
         match value.peek()? {
             Peek::List => self.items(value),
+            Peek::Other => {
+                self.output.typed("set", 1)?;
+                let written = value.coerced(Wanted::List, |members| self.items(members));
+                written.unwrap_or_else(|| Err(value.mismatch("a set")))
+            }
             Peek::Table if value.items(|_, _| Ok(())).is_ok() => self.items(value),
             _ => self.entries(value),
         }
@@ -518,6 +527,11 @@ impl Stream for Rc<Writer> {
             fill(Out::stream(&(self as _))).map_err(|error| error.at_key(index + self.first))
         };
         self.nested(|| (0..len).try_for_each(&mut element))
+    }
+
+    fn group(&self, kind: &str, len: usize, fill: Fill<'_>) -> Result<()> {
+        self.output.typed(kind, 1)?;
+        self.list(len, fill)
     }
 
     fn map(&self, len: usize, fill: Fill<'_>) -> Result<()> {

@@ -96,14 +96,14 @@ pub enum Light {
 
 #[script_export]
 impl Light {
-    pub fn toggle(&self) {}
+    pub fn toggle(&mut self) {}
 }
 
 #[test]
-fn a_method_on_an_enum_without_data() {
+fn a_method_that_changes_an_enum_without_data() {
     refused(
         &yaga::module!("enums"),
-        &["`Light.toggle` cannot be exported"],
+        &["`Light.toggle` takes `&mut self`"],
     );
 }
 

@@ -15,6 +15,7 @@ mod limits;
 mod mixing;
 mod modules;
 mod nesting;
+mod ordinary;
 mod review;
 mod saves;
 mod shared;

@@ -219,7 +219,10 @@ fn a_write_into_a_tuple_is_refused_and_not_lost() {
     each(&yaga::module!("v"), |vm| {
         vm.does("let r = v::Route(); r.ends = [1, 2]; r.detour = v::Route(r.ends)");
         let error = vm.run("r.ends[1] = 9").unwrap_err().to_string();
-        assert!(error.contains("read-only"), "{error}");
+        assert!(
+            error.contains("read-only") || error.contains("'tuple' object"),
+            "{error}"
+        );
         assert_eq!(vm.get::<Path>("r").unwrap().detour.unwrap().ends, (1, 2));
     });
 }

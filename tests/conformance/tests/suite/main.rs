@@ -6,6 +6,7 @@
     reason = "the cases are compiled once for each playground"
 )]
 
+mod cards_macros;
 mod cases;
 mod ecs_macros;
 
@@ -79,7 +80,7 @@ macro_rules! api {
 #[path = "."]
 mod idl {
     use ::playground;
-    use conformance::ecs as ecs_api;
+    use conformance::{cards as cards_api, ecs as ecs_api};
 
     mod dialect;
     mod files;
@@ -89,7 +90,7 @@ mod idl {
 
 #[path = "."]
 mod macros {
-    use crate::ecs_macros as ecs_api;
+    use crate::{cards_macros as cards_api, ecs_macros as ecs_api};
     use playground_macros as playground;
 
     api!("macros::", "ecs_host": ecs, "engine_host": engine, "handles": handles, "host": host, "model": model, "saves": saves, "scale": scale, "vm": vm);
@@ -117,8 +118,10 @@ fn run() -> ExitCode {
                 // `extras` is an IDL of its own, which has nothing to do with either playground.
                 if api.prefix.is_empty() || !name.starts_with("extras") {
                     let title = api.title(language, &name);
-                    let is_ignored =
-                        cfg!(target_family = "wasm") && cases::needs_more_than_wasm(&name);
+                    let is_ignored = (cfg!(target_family = "wasm")
+                        && cases::needs_more_than_wasm(&name))
+                        || (name.ends_with("numpy")
+                            && std::env::var_os("CONFORMANCE_NUMPY").is_none());
                     let trial = Trial::test(title, move || api.isolated(language, name));
                     trials.push(trial.with_ignored_flag(is_ignored));
                 }

@@ -35,7 +35,9 @@ fn listen(vm: &Vm) -> Result<Log> {
 #[track_caller]
 fn check(log: &Log, want: &[(MessageKind, u32, &str)]) {
     let got = log.take();
-    let got: Vec<_> = got.iter().map(|it| (it.0, it.1, it.2.as_str())).collect();
+    // Python puts the class of a warning before its text.
+    let got = got.iter().map(|it| (it.0, it.1, it.2.trim_start_matches("DeprecationWarning: ")));
+    let got: Vec<_> = got.collect();
     assert_eq!(got, want);
 }
 

@@ -1,0 +1,3 @@
+fn main() {
+    yagagen::Builder::new().file("bulk.idl").build();
+}
