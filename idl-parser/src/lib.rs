@@ -22,6 +22,7 @@
 
 #[doc(hidden)]
 pub mod outline;
+pub mod overload;
 
 #[cfg(feature = "parser")]
 #[doc(hidden)]

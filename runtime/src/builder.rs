@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::sys::allocator::is_metered;
-use crate::{Error, Language, Result, Vm};
+use crate::{Conversions, Error, Language, Result, Vm};
 
 const SANDBOX_MEMORY: usize = 64 << 20;
 const SANDBOX_TIME: Duration = Duration::from_secs(1);
@@ -15,6 +15,7 @@ const SANDBOX_TIME: Duration = Duration::from_secs(1);
 pub struct VmBuilder {
     language: Language,
     sandbox: bool,
+    conversions: Conversions,
     memory_limit: Option<usize>,
     time_limit: Option<Duration>,
 }
@@ -101,6 +102,7 @@ impl Vm {
         VmBuilder {
             language,
             sandbox: false,
+            conversions: Conversions::Strict,
             memory_limit: None,
             time_limit: None,
         }
@@ -112,6 +114,12 @@ impl VmBuilder {
     /// or native code. Unless other limits are given, the VM has 64 MiB, and each call a second.
     pub fn sandbox(mut self) -> Self {
         self.sandbox = true;
+        self
+    }
+
+    /// Chooses whether it also accepts what hand-written bindings usually do.
+    pub fn conversions(mut self, conversions: Conversions) -> Self {
+        self.conversions = conversions;
         self
     }
 
@@ -138,6 +146,11 @@ impl VmBuilder {
         } else {
             Vm::new(self.language)?
         };
+        vm.backend()
+            .state()
+            .leniency
+            .conversions
+            .set(self.conversions);
         if let Some(bytes) = self.memory_limit.or(self.sandbox.then_some(SANDBOX_MEMORY)) {
             vm.set_memory_limit(bytes)?;
         }

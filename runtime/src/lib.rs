@@ -50,7 +50,7 @@
 //! | Hold any script value, or convert a type of your own | [`Value`], [`Object`], [`ScriptValue`] |
 //! | Handle errors and printed text | [`Error`], [`Vm::on_report`] |
 //! | Let scripts wait in game time | [`Task`], [`Signal`] |
-//! | Reload scripts, and save games | [`Vm::reload`], [`save()`], [`load()`] |
+//! | Reload scripts, and save games | `Vm::reload`, [`save()`], [`load()`] |
 //! | Limit what a mod can do | [`VmBuilder`] |
 //! | Build a module that Lua or Python loads | `lua_module!`, `python_module!` |
 //! | Review the API as text | [`Module::api`] |
@@ -103,7 +103,9 @@ mod sys;
 mod vm;
 
 pub use backend::GcStep;
-pub use binding::{Exported, Language, Module, Object, ScriptValue, Trace, Tracer, Value, api};
+pub use binding::{
+    Conversions, Exported, Language, Module, Object, ScriptValue, Trace, Tracer, Value, api,
+};
 pub use builder::VmBuilder;
 pub use handle::{Handle, Ref, RefMut, Weak};
 #[cfg(feature = "mlua")]
@@ -203,6 +205,6 @@ pub mod __private {
     pub use crate::lua::LuaEntry;
     #[cfg(feature = "python")]
     pub use crate::python::PythonEntry;
-    pub use crate::vm::{CompareNone, CompareOwn, SaveNone, SaveOwn};
+    pub use crate::vm::{CompareNone, CompareOwn, Hook, Hooked, SaveNone, SaveOwn, spawn};
     pub use crate::{__failure as failure, __limit as limit, __resolve as resolve};
 }

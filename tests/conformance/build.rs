@@ -4,5 +4,6 @@ fn main() {
         .file("ecs.idl")
         .file("extras.idl")
         .file("globals.idl")
+        .file("port.idl")
         .build();
 }

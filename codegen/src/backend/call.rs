@@ -71,11 +71,12 @@ impl Scope<'_> {
         let params = inputs(callable).map(|(_, param)| {
             let about = about(&param.decl);
             let default = param.default.iter().map(|it| self.script_value(it));
-            // An IDL's types are in the signature's text.
-            let typed = self.export.map(|_| {
-                let (tag, owned) = (self.tag(&param.ty), self.owner_of(&param.ty));
-                quote!(.typed::<#tag, #owned>())
-            });
+            // An IDL's types are in the signature's text, but overloads, and Rhai's globals, are chosen by them.
+            let typed =
+                (self.export.is_some() || callable.is_overload || kind == "new").then(|| {
+                    let (tag, owned) = (self.tag(&param.ty), self.owner_of(&param.ty));
+                    quote!(.typed::<#tag, #owned>())
+                });
             let rest = param.rest.then(|| quote!(.rest()));
             let keyword = param.keyword.then(|| quote!(.keyword()));
             quote!(p::param(#about) #typed #rest #keyword #(.default(|| #default))*)
@@ -154,6 +155,10 @@ loads.extend(quote!(let #local: #ty = #held.into_value()?; let #local = p::Closu
         let (path, origin) = (callee.path, self.declared(decl, signature, callable));
         let is_plain = |it: &crate::model::Param| it.direction == Direction::In;
         let reply = match &callable.result {
+            result if callable.is_async => {
+                let tag = result.as_ref().map_or(quote!(()), |it| self.tag(it));
+                quote!(p::spawn::<#tag, _, _>(call, result, out))
+            }
             Some(ty) if is_light && is_number(ty) && callable.params.iter().all(is_plain) => {
                 let tag = self.tag(ty);
                 quote!(out.result_inline::<#tag, _>(result))
@@ -246,4 +251,27 @@ fn collect(how: &Collect) -> TokenStream {
         }
         let result = by_edition!(_);
     }
+}
+
+/// The `Function` that chooses among those that `functions` refer to, or the only one.
+pub(super) fn overloaded(functions: &[TokenStream]) -> TokenStream {
+    match functions {
+        [only] => only.clone(),
+        _ => {
+            quote!({ static OVERLOADED: p::Function = p::Function::overloaded(&[#(#functions),*]); &OVERLOADED })
+        }
+    }
+}
+
+/// Groups `all` by name, in the order of each name's first use.
+pub(super) fn by_name<'a, T>(all: impl Iterator<Item = (&'a Decl, T)>) -> Vec<Vec<T>> {
+    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), std::collections::HashMap::new());
+    for (decl, it) in all {
+        let at = *places.entry(&decl.name.script).or_insert(groups.len());
+        match groups.get_mut(at) {
+            Some(group) => group.push(it),
+            None => groups.push(vec![it]),
+        }
+    }
+    groups
 }

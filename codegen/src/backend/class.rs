@@ -22,7 +22,7 @@ impl Scope<'_> {
             let (table, base) = (self.table(base), self.path(base));
             quote!(.base(&#table, #origin &p::Upcast::<#path, #base>(AsRef::as_ref, AsMut::as_mut)))
         });
-        let constructor = class.constructor.iter().map(|it| self.constructor(id, it));
+        let constructor = self.constructors(id, class);
         let members = self.class_members(id, &class.interfaces, &class.members);
         let operators = self.operators(id, class.display);
         let slots = virtuals.iter().map(|it| self.class_slot(id, it));
@@ -38,7 +38,7 @@ impl Scope<'_> {
             glue: quote! {
                 #glue
                 pub(crate) static #table: p::Class = p::Class::new::<#tag>(#about, #scope)
-                    #base #(.constructor(&#constructor))* #members #operators #slots #saved
+                    #base #constructor #members #operators #slots #saved
                     .trace(|value, tracer| {
                         use p::{TraceNone as _, TraceOwn as _};
                         (&p::Probe::<#path>::new()).trace_private(value, tracer)
@@ -100,7 +100,17 @@ impl Scope<'_> {
         quote!(#(#calls)*)
     }
 
-    pub fn constructor(self, id: ItemId, constructor: &Constructor) -> TokenStream {
+    /// The builder call that gives a class its constructors, if it has any.
+    pub fn constructors(self, id: ItemId, class: &Class) -> Option<TokenStream> {
+        let all = Vec::from_iter(class.constructors.iter().map(|it| self.constructor(id, it)));
+        match &all[..] {
+            [] => None,
+            [only] => Some(quote!(.constructor(&#only))),
+            _ => Some(quote!(.constructor(&p::Function::overloaded(&[#(&#all),*])))),
+        }
+    }
+
+    fn constructor(self, id: ItemId, constructor: &Constructor) -> TokenStream {
         let Constructor { decl, callable, .. } = constructor;
         let (tag, class) = (self.tag_of(id), self.path(id));
         let bound = constructor.rust_path.as_ref();

@@ -47,7 +47,7 @@ fn users<'m>(decl: &'m Decl, kind: &'m ItemKind) -> Vec<(&'m Decl, &'m [Context]
         ItemKind::Function(it) => all.push((decl, &it.callable.contexts[..])),
         ItemKind::Variable(it) => all.extend(of_field(it)),
         ItemKind::Class(it) => {
-            all.extend((it.constructor.iter()).map(|it| (&it.decl, &it.callable.contexts[..])));
+            all.extend((it.constructors.iter()).map(|it| (&it.decl, &it.callable.contexts[..])));
         }
         _ => {}
     }

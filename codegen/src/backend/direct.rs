@@ -68,6 +68,7 @@ fn is_direct(method: &Method) -> bool {
         && !method.callable.is_extern
         && method.callable.role.is_none()
         && !method.callable.chains
+        && !method.callable.is_async
         && !method.callable.releases_gil
         && method.callable.collect.is_none()
         && method.receiver != Receiver::Static
@@ -85,8 +86,17 @@ fn is_direct(method: &Method) -> bool {
 impl Scope<'_> {
     /// The elements of the array of a type's `Function`s.
     pub fn methods(self, owner: ItemId, methods: &[Method]) -> Vec<TokenStream> {
-        let mut elements = Vec::new();
-        for run in methods.chunk_by(|a, b| is_direct(a) == is_direct(b)) {
+        let overloads = methods
+            .iter()
+            .filter(|it| it.callable.is_overload)
+            .map(|it| (&it.decl, self.method(owner, it)));
+        let joined = super::call::by_name(overloads).into_iter();
+        let mut elements =
+            Vec::from_iter(joined.map(|it| quote!(p::Function::overloaded(&[#(&#it),*]))));
+        for run in methods
+            .split(|it| it.callable.is_overload)
+            .flat_map(|it| it.chunk_by(|a, b| is_direct(a) == is_direct(b)))
+        {
             let Some(written) = self.written.filter(|_| is_direct(&run[0])) else {
                 let is_shared = self.export.is_some() && is_direct(&run[0]);
                 let write = if is_shared {

@@ -130,7 +130,7 @@ impl<'m> Scope<'m> {
         }
     }
 
-    fn send(self, local: &Ident, param: &Param) -> TokenStream {
+    pub fn send(self, local: &Ident, param: &Param) -> TokenStream {
         let (ty, value) = match &param.ty {
             ty if param.direction == Direction::InOut => (ty, quote!(Some(&*#local))),
             Type::Optional(inner) if self.reference(inner).is_some() => (&**inner, quote!(#local)),

@@ -91,6 +91,7 @@ impl Writer<'_> {
             }
             (Role::Alias, _) => glue(self.alias()),
             (_, ItemKind::Interface(it)) => self.interface(it),
+            (_, ItemKind::Script(it)) => scope.script_kind(ID, it),
             (_, ItemKind::Callback(it)) => {
                 let mut code = scope.callback(ID, it);
                 let (tag, path) = (scope.tag(&Type::Named(ID)), scope.path(ID));
@@ -283,10 +284,10 @@ impl Writer<'_> {
         let (tag, path, owner) = (scope.tag_of(ID), scope.path(ID), scope.owner_tag());
         let constants = scope.model[ID].nested.iter();
         let mut code = glue(constants.map(|&it| scope.item(it).glue).collect());
-        let constructor = class.constructor.iter().map(|it| scope.constructor(ID, it));
+        let constructor = scope.constructors(ID, class);
         let members = scope.class_members(ID, &[], &class.members);
         let operators = scope.operators(ID, self.export.display);
-        let mut calls = quote!(#(.constructor(&#constructor))* #members #operators);
+        let mut calls = quote!(#constructor #members #operators);
         let virtuals = scope.virtuals(ID);
         if let Some(dispatchers) = scope.dispatchers(ID, &virtuals) {
             let slots = virtuals.iter().map(|it| scope.class_slot(ID, it));

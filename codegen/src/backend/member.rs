@@ -44,12 +44,67 @@ impl Scope<'_> {
             let defaulted = field.default.as_ref().map(|_| quote!(.defaulted()));
             return quote!(#origin p::Field::stored(#about, &#access) #readonly #defaulted);
         };
+        let copied = accessors.copies.then(|| quote!(.copied()));
+        if accessors.lends {
+            let functions = [Some(&field.decl.name.rust), accessors.setter.as_ref()]
+                .map(|it| Some(self.associated(owner, it?)));
+            let access = self.lending(field, accessors, functions, Some(&self.path(owner)));
+            return quote!(#origin p::Field::lent(#about, &#access) #copied);
+        }
         let (get, set) = match accessors.slot {
             Some(slot) => self.virtual_accessors(owner, field, accessors, slot),
             None => self.plain_accessors(owner, field, accessors),
         };
         let access = self.computed(&field.ty, &get, set);
-        quote!(#origin p::Field::computed(#about, &#access))
+        quote!(#origin p::Field::computed(#about, &#access) #copied)
+    }
+
+    /// A `Lending` around the user's two `functions`, which are methods if there is an `owner`.
+    pub fn lending(
+        self,
+        field: &Field,
+        accessors: &Accessors,
+        functions: [Option<TokenStream>; 2],
+        owner: Option<&TokenStream>,
+    ) -> TokenStream {
+        let thunk =
+            |function: TokenStream, contexts: &[Context], is_exclusive: bool, lend: TokenStream| {
+                let access = ident(if is_exclusive { "exclusive" } else { "shared" });
+                let mut arguments = Vec::from_iter(
+                    contexts
+                        .iter()
+                        .map(|it| self.context_type(it))
+                        .map(|ty| quote!(loans.keep(this.context::<#ty>()?).pass()?)),
+                );
+                arguments.splice(
+                    ..0,
+                    owner.map(|it| quote!(loans.keep(this.#access::<#it>()?).pass()?)),
+                );
+                quote!(|this, loans| loans.#lend(#function(#(#arguments),*)))
+            };
+        let [get, get_mut] = functions;
+        let get = get.map(|it| {
+            thunk(
+                it,
+                &accessors.contexts,
+                accessors.getter_is_exclusive,
+                quote!(lend),
+            )
+        });
+        let get_mut = get_mut.map(|it| {
+            thunk(
+                it,
+                &accessors.setter_contexts,
+                !accessors.setter_is_const,
+                quote!(lend_mut),
+            )
+        });
+        let (tag, rust, get_mut) = (
+            self.tag(&field.ty),
+            self.rust(&field.ty),
+            get_mut.map_or(quote!(None), |it| quote!(Some(#it))),
+        );
+        quote!(p::Lending::<#tag, #rust>::new(#get, #get_mut))
     }
 
     /// A `Computed` with these bodies.

@@ -23,6 +23,7 @@ mod outline;
 mod plain;
 mod record;
 mod scope;
+mod script;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -68,7 +68,19 @@ impl Scope<'_> {
         }
         let items = module.items.iter().copied();
         let unowned = items.clone().filter(|&it| self.model[it].owner.is_none());
-        let mut entries: Vec<_> = unowned.filter_map(|it| self.entry(it)).collect();
+        let groups = super::call::by_name(unowned.map(|it| (&self.model[it].decl, it)));
+        let mut entries: Vec<_> = groups
+            .iter()
+            .filter_map(|group| match group[..] {
+                [only] => self.entry(only),
+                _ => {
+                    let tables = group.iter().map(|&it| self.table(it));
+                    let function =
+                        super::call::overloaded(&Vec::from_iter(tables.map(|it| quote!(&#it))));
+                    Some(quote!(p::Item::Function(#function)))
+                }
+            })
+            .collect();
         for &child in &module.children {
             let modules = &[self.modules, &[child]].concat();
             let contents = Scope { modules, ..self }.contents(child, holes);
@@ -119,6 +131,7 @@ impl Scope<'_> {
             ItemKind::Class(it) => self.class(id, it),
             ItemKind::Interface(it) => self.interface(id, it),
             ItemKind::Callback(it) => self.callback(id, it),
+            ItemKind::Script(it) => self.script_kind(id, it),
             ItemKind::Function(it) => self.free_function(id, it),
             ItemKind::Variable(it) => self.variable(id, it),
             ItemKind::ErrorSet(it) => self.error_set(id, it),
@@ -138,7 +151,10 @@ impl Scope<'_> {
                 let (about, target) = (about(&self.model[id].decl), self.entry(*target)?);
                 return Some(quote!(p::Item::Alias(&#about, &#target)));
             }
-            ItemKind::Typedef(_) | ItemKind::Callback(_) | ItemKind::ErrorSet(_) => return None,
+            ItemKind::Typedef(_)
+            | ItemKind::Callback(_)
+            | ItemKind::Script(_)
+            | ItemKind::ErrorSet(_) => return None,
         };
         let table = self.table(id);
         Some(quote!(p::Item::#kind(&#table)))

@@ -59,6 +59,10 @@ impl Scope<'_> {
                 return quote!(p::Hole::Error(p::failure!(#ty)));
             }
             Hole::Exception(ty) => return quote!(p::Hole::exception::<#ty>()),
+            Hole::Required => {
+                let initial = self.probe_default(ItemId(0));
+                return quote!(p::Hole::Required(#initial.is_none()));
+            }
             Hole::Entries => return quote!(p::Hole::Entries(|| __MERGED.get())),
         };
         quote!(p::Hole::Type(<#tag as p::Spelled>::TYPE))

@@ -18,10 +18,14 @@ impl Scope<'_> {
         let (item, fields) = (&self.model[id], &it.members.fields);
         let (tag, table, path) = (self.tag_of(id), self.table(id), self.path(id));
         let mut code = self.record(id);
+        let is_probed = matches!(item.kind, ItemKind::Struct(_))
+            && self.export.is_some_and(|it| it.can_assemble());
         let make = if self.export.is_some() && matches!(item.kind, ItemKind::Exception(_)) {
             // Few errors have `Default`, and all the fields of this one are known.
             let defaults = self.defaults(fields);
             quote!(|| #path #defaults)
+        } else if is_probed || (it.required && self.is_bound(id)) {
+            TokenStream::new()
         } else if self.is_bound(id) {
             let preset = self
                 .preset(id)
@@ -49,9 +53,20 @@ impl Scope<'_> {
             about(&item.decl),
             self.script_scope(id),
         );
-        let fields = fields.iter().map(|it| self.field(id, it));
-        let maker = quote!(p::Maker::<#path>(#make, |_| true));
-        let only = quote!(p::Variant::new(about(#name), &#maker, &[#(#fields),*]));
+        let (kind_of_variant, maker) = match (is_probed, it.required) {
+            (false, false) => (quote!(new), quote!(p::Maker::<#path>(#make, |_| true))),
+            (true, _) => (
+                quote!(assembled),
+                self.assembled(id, fields, &self.probe_default(id)),
+            ),
+            (false, true) => (quote!(assembled), self.assembled(id, fields, &quote!(None))),
+        };
+        let (fields, plain) = (
+            fields.iter().map(|it| self.field(id, it)),
+            it.plain.then(|| quote!(.plain())),
+        );
+        let only =
+            quote!(p::Variant::#kind_of_variant(about(#name), &#maker, &[#(#fields),*]) #plain);
         let base = it.base.iter().map(|&it| self.table(it));
         let methods = listed("methods", &self.methods(id, &it.members.methods));
         let (operators, nested) = (self.operators(id, it.display), self.nested(id));
@@ -67,6 +82,31 @@ impl Scope<'_> {
                 #(.base(&#base))* #(.built_in_base(#built_in_base))* #frozen #methods #operators #nested #hiding;
         });
         code
+    }
+
+    /// The function that gives the default of the user's struct, if it has one.
+    pub fn probe_default(self, id: ItemId) -> TokenStream {
+        let path = self.path(id);
+        quote!(({ use p::NoDefault as _; p::Initial::<#path>::MAKE }))
+    }
+
+    /// What makes a struct from `initial`, or without that from its fields.
+    fn assembled(self, id: ItemId, fields: &[Field], initial: &TokenStream) -> TokenStream {
+        let values = stored(fields).map(|field| {
+            let (member, name, tag) = (
+                member(&field.decl.name.rust),
+                &field.decl.name.script,
+                self.tag(&field.ty),
+            );
+            let default = field
+                .default
+                .as_ref()
+                .and_then(|_| self.custom_default(field))
+                .map_or(quote!(None), |it| quote!(Some(|| #it)));
+            quote!(#member: parts.take::<#tag, _>(#name, #default)?)
+        });
+        let (path, tag) = (self.path(id), self.tag_of(id));
+        quote!(p::Assembled::<#path> { initial: #initial, preset: <#tag as p::RecordTag>::preset, assemble: |parts| Ok(#path { #(#values),* }) })
     }
 
     /// What a save must know of a struct that may have more than its exported fields.
@@ -152,8 +192,7 @@ impl Scope<'_> {
     pub fn record(self, id: ItemId) -> Code {
         let (tag, table, path) = (self.tag_of(id), self.whole_table(id), self.path(id));
         let declare_tag = self.declare_tag(id);
-        let is_struct =
-            matches!(&self.model[id].kind, ItemKind::Struct(it) if !it.opaque && !it.frozen);
+        let is_struct = matches!(&self.model[id].kind, ItemKind::Struct(it) if !it.opaque && !it.frozen && !it.plain);
         let is_plain = self.plain[id.0];
         let trace = (!is_plain && !self.is_bound(id)).then(|| {
             quote!(impl ::yaga::Trace for #path {

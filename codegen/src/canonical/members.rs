@@ -66,7 +66,8 @@ impl<'m> Outliner<'m> {
             let raises = it.get_raises.error.or(it.set_raises.error).is_some();
             node = node
                 .with_if(is_attribute || raises, Kind::Word, "attribute")
-                .with_if(!is_attribute && !raises, Kind::Word, "computed");
+                .with_if(!is_attribute && !raises, Kind::Word, "computed")
+                .with_if(it.copies, Kind::Note, "copied");
         }
         let node = node.with_if(field.readonly, Kind::Word, "readonly");
         self.typed(node, &field.ty, field.default.as_ref())
@@ -138,6 +139,8 @@ impl<'m> Outliner<'m> {
                 .map(|it| Node::new(Kind::Note, format!("role({})", it.name()))),
         )
         .with_if(callable.chains, Kind::Note, "chain")
+        .with_if(callable.is_async, Kind::Note, "async")
+        .with_if(callable.is_optional, Kind::Note, "optional")
         .with_if(callable.releases_gil, Kind::Note, "release_gil")
         .with(result.map(|it| it.inside(Kind::Type)))
         .with(params.into_iter().map(|it| self.param(it)))
@@ -158,7 +161,11 @@ impl<'m> Outliner<'m> {
             .with_if(param.rest, Kind::Note, "rest")
             .with_if(param.keyword, Kind::Note, "keyword");
         let Some(closure) = &param.closure else {
-            return self.typed(node, &param.ty, param.default.as_ref());
+            return self.typed(
+                node,
+                &param.ty,
+                param.default.as_ref().filter(|_| !param.is_default_implied),
+            );
         };
         let callback = self.callable(Node::new(Kind::Callback, &closure.name), &closure.callable);
         self.closures.push(callback);

@@ -40,6 +40,8 @@ pub(crate) enum Hole {
     Exception(Tokens),
     /// The values or flags of the exported enum.
     Entries,
+    /// The note that the exported struct's fields are required, if it has no `Default`.
+    Required,
 }
 
 /// Turns a model into trees.
@@ -156,6 +158,12 @@ impl<'m> Outliner<'m> {
                 .with_if(it.display, Kind::Note, "display")
                 .with_if(it.opaque, Kind::Note, "opaque")
                 .with_if(it.frozen, Kind::Note, "frozen")
+                .with_if(it.plain, Kind::Note, "plain")
+                .with_if(it.required, Kind::Note, "required_fields")
+                .with(
+                    (!it.opaque && self.export.is_some_and(Export::can_assemble))
+                        .then(|| self.hole("required".into(), Hole::Required)),
+                )
                 .with(it.base.map(|it| self.named(it).inside(Kind::Base)))
                 .with(self.members(id, &it.members)),
             ItemKind::Class(it) => {
@@ -164,7 +172,7 @@ impl<'m> Outliner<'m> {
                     .with_if(it.save, Kind::Note, "save")
                     .with(it.base.map(|it| self.named(it).inside(Kind::Base)))
                     .with(self.interfaces(&it.interfaces))
-                    .with(it.constructor.as_ref().map(|it| {
+                    .with(it.constructors.iter().map(|it| {
                         self.callable(declared(Kind::Constructor, &it.decl), &it.callable)
                     }))
                     .with(self.members(id, &it.members))
@@ -172,6 +180,9 @@ impl<'m> Outliner<'m> {
             ItemKind::Interface(it) => start(Kind::Interface)
                 .with(self.interfaces(self.export.map_or(&it.bases, |_| &it.ancestors)))
                 .with(self.members(id, &it.members)),
+            ItemKind::Script(it) => start(Kind::Interface)
+                .with([Node::new(Kind::Note, "script")])
+                .with(self.members(id, it)),
             ItemKind::Enum(it) => {
                 let entries = it.values.iter().enumerate().map(|(index, value)| {
                     let number = Node::new(Kind::Literal, value.value).inside(Kind::Value);

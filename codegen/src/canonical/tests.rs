@@ -104,7 +104,7 @@ fn what_scripts_cannot_see_leaves_no_trace() {
             @reentrant @context(Scene) void g();
             @rust("h") Count f(in int32_t x) const;
             @computed Count b;
-            Count a;
+            @lent Count a;
         };
     };"#;
     assert_eq!(text(&read(dressed)), text(&read(plain)));
@@ -132,6 +132,28 @@ proptest::proptest! {
         let again = read(&text(&model));
         assert!(matches!(&again.items[0].kind, ItemKind::Const { value: Value::String(it), .. } if *it == given));
     }
+}
+
+#[test]
+fn each_porting_form_is_printed() {
+    let printed = text(&read(include_str!("../../../tests/conformance/port.idl")));
+    for line in [
+        "@script interface Pilot {",
+        "@optional void on_hit();",
+        "@plain struct Options {",
+        "@required_fields struct Point {",
+        "@copied sequence<int32_t> cargo;",
+        "@async int32_t tide(int32_t height);",
+        "Ship();",
+        "Ship(string name);",
+        "string dock(string bay, optional<int32_t> berth);",
+    ] {
+        assert!(
+            printed.lines().any(|it| it.trim() == line),
+            "{line}\n{printed}"
+        );
+    }
+    assert_eq!(printed.matches("string kind(").count(), 6);
 }
 
 #[test]

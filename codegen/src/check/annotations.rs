@@ -42,6 +42,13 @@ const OURS: &[&str] = &[
     "keyword",
     "chain",
     "release_gil",
+    "plain",
+    "required_fields",
+    "async",
+    "script",
+    "lent",
+    "lent_mut",
+    "copied",
 ];
 /// Other tools' annotations that only look like a misspelling of ours.
 const FOREIGN: &[&str] = &[

@@ -29,6 +29,7 @@ impl Checker<'_> {
         if operation.kind != OperationKind::Callback {
             callable.contexts.clone_from(&self.entries[id.0].contexts);
             callable.releases_gil = self.releases_gil(decl, &callable, id);
+            callable.is_async = self.is_async(decl, &callable, false, id);
             let rust_path = self.rust_path(&decl.annotations, scope);
             return ItemKind::Function(Function {
                 callable,
@@ -133,8 +134,10 @@ impl Checker<'_> {
             if rest && keyword {
                 self.error(name.span, "a `@rest` parameter is passed by position, so it cannot be `@keyword` or follow one");
             }
+            let ty = self.member_type(ty, annotations, scope);
             match (direction, has_default, first_default) {
                 _ if rest => {}
+                (_, false, _) if matches!(ty, Type::Optional(_)) => {}
                 (Direction::Out, true, _) => {
                     self.error(name.span, "an `out` parameter cannot have a default")
                 }
@@ -150,7 +153,6 @@ impl Checker<'_> {
                 }
                 _ => {}
             }
-            let ty = self.member_type(ty, annotations, scope);
             let default = self.default_value(default.as_ref(), annotations, &ty, scope);
             let in_place = matches!(ty, Type::Buffer { .. }) && direction == Direction::In;
             params.push(Param {

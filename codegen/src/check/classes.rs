@@ -48,6 +48,9 @@ impl Member {
 impl Checker<'_> {
     pub(super) fn interface(&mut self, id: ItemId) -> Interface {
         let mut table = self.inherit(id);
+        if self.is_script(id) {
+            table.functions.reserve("load");
+        }
         self.fill(&mut table);
         let Entry {
             bases, ancestors, ..
@@ -77,7 +80,7 @@ impl Checker<'_> {
             base,
             interfaces,
             ancestors: self.entries[id.0].ancestors.clone(),
-            constructor: table.constructor.take().map(|it| it.0),
+            constructors: table.constructors.drain(..).map(|it| it.0).collect(),
             members: self.finish(table),
             ext_trait: None,
             save: self.flag(&decl.annotations, "save", scope),
@@ -122,6 +125,15 @@ impl Checker<'_> {
             .flat_map(|it| self.introduced(*it))
         {
             let name = new.member.name();
+            if table
+                .inherited
+                .get(&name.script)
+                .is_some_and(|it| it.from == new.from)
+            {
+                // It is an overload of the one before.
+                table.functions.reserve(&name.rust);
+                continue;
+            }
             let mut clash = table
                 .scripts
                 .claim(name, new.span)
@@ -130,7 +142,7 @@ impl Checker<'_> {
             for function in new.member.functions() {
                 table.functions.reserve(function);
                 let first = functions.insert(function.clone(), new.span);
-                clash = clash.or(first.map(|it| (it, "in Rust")));
+                clash = clash.or(first.filter(|it| *it != new.span).map(|it| (it, "in Rust")));
             }
             match clash {
                 Some((first, place)) => clashes.push((name.script.clone(), place, first, new.span)),
@@ -231,18 +243,24 @@ impl Checker<'_> {
         let mut callable = self.callable(owner, &decl.name.script, member, written);
         callable.contexts = self.member_contexts(&member.annotations, owner);
         let rust_path = self.rust_path(&member.annotations, scope);
-        if let Some((_, first)) = table.constructor.replace((
+        if self.has_room(table.constructors.len(), name.span) {
+            for (earlier, first) in &mut table.constructors {
+                if !self.overload([&mut earlier.callable, &mut callable], [*first, name.span]) {
+                    break;
+                }
+            }
+        }
+        if !table.constructors.is_empty() {
+            decl.name.rust = table.functions.claim("new_");
+        }
+        table.constructors.push((
             Constructor {
                 decl,
                 callable,
                 rust_path,
             },
             name.span,
-        )) {
-            let error = Diagnostic::error(name.span, "a class has only one constructor")
-                .note(first, "first declared here");
-            self.report(error.help("use defaults, or a static method"));
-        }
+        ));
     }
 
     pub(super) fn overrides_nothing(&mut self, name: &str, span: Span, table: &Table) {
@@ -316,6 +334,14 @@ impl Checker<'_> {
             );
         } else if new.readonly != first.readonly {
             self.mismatch(&old, span, "only one of them is `readonly`");
+        } else if let Some((own, declared)) = new.computed.as_ref().zip(first.computed.as_ref())
+            && (own.lends || (own.copies && !declared.copies))
+        {
+            self.mismatch(
+                &old,
+                span,
+                "it cannot have a `@lent`, `@lent_mut` or `@copied` of its own",
+            );
         }
         new.decl.name = first.decl.name.clone();
         let contexts = new.computed.take().unwrap_or_default().contexts;

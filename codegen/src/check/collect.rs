@@ -246,7 +246,10 @@ impl<'a> Checker<'a> {
         let loose = state.loose.clone();
         let module =
             module.unwrap_or_else(|| self.root(loose.as_ref().unwrap_or(&decl.name), state));
-        let duplicate = !self.declare(&decl.name, Symbol::Item(id), outer);
+        let earlier = self.scopes[outer.0].names.get(&*decl.name.text);
+        let is_overload = sort == Sort::Function
+            && matches!(earlier, Some(&(Symbol::Item(it), _)) if self.sort(it) == sort);
+        let duplicate = !is_overload && !self.declare(&decl.name, Symbol::Item(id), outer);
         let has_body = matches!(decl.kind, DeclKind::Type(_) | DeclKind::Forward(_));
         let scope = if has_body {
             self.new_scope(outer, module, Some(id))

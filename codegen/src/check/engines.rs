@@ -136,19 +136,20 @@ impl Checker<'_> {
             let message = "a `readonly` attribute has no setter to raise this";
             self.error(path.span, message);
         }
+        let access = self.lending(&decl.annotations, &decl.name, id);
         Field {
             decl: self.model[id].decl.clone(),
             ty: self.member_type(&written.ty, &decl.annotations, scope),
             default: None,
             readonly,
             computed: Some(Accessors {
-                setter: None,
                 get_raises: self.raises(id, &written.get_raises),
                 set_raises: self.raises(id, &written.set_raises),
                 slot: None,
                 contexts: self.entries[id.0].contexts.clone(),
                 setter_contexts: self.entries[id.0].contexts.clone(),
                 setter_is_const: false,
+                ..access
             }),
         }
     }

@@ -19,7 +19,9 @@ use crate::model::{
 pub(super) struct Table {
     pub owner: ItemId,
     pub members: Members,
-    pub constructor: Option<(Constructor, Span)>,
+    pub constructors: Vec<(Constructor, Span)>,
+    /// The place and the span of each method, by script name.
+    pub namesakes: HashMap<String, Vec<(usize, Span)>>,
     pub scripts: ScriptNames,
     /// The Rust names of stored fields.
     pub stored: Identifiers,
@@ -37,7 +39,8 @@ impl Table {
         Self {
             owner,
             members: Members::default(),
-            constructor: None,
+            constructors: Vec::new(),
+            namesakes: HashMap::new(),
             scripts: ScriptNames::default(),
             stored: Identifiers::default(),
             functions: Identifiers::default(),
@@ -53,6 +56,16 @@ pub(super) fn is_member(decl: &ast::Decl) -> bool {
     match &decl.kind {
         DeclKind::Operation(it) => it.kind != OperationKind::Callback,
         kind => matches!(kind, DeclKind::Field(_) | DeclKind::Bitfield(..)),
+    }
+}
+
+/// The Rust function through which a computed field is written.
+pub(super) fn setter_name(getter: &str, accessors: &Accessors, names: &mut Identifiers) -> String {
+    let stem = getter.trim_start_matches("r#").trim_end_matches('_');
+    match (accessors.getter_writes, accessors.lends) {
+        (true, _) => getter.to_owned(),
+        (false, true) => names.claim(&format!("{stem}_mut")),
+        (false, false) => names.claim(&format!("set_{stem}")),
     }
 }
 
@@ -107,13 +120,11 @@ impl Checker<'_> {
     pub(super) fn finish(&mut self, mut table: Table) -> Members {
         for field in table.members.fields.iter_mut().filter(|it| !it.readonly) {
             if let Some(accessors) = field.computed.as_mut().filter(|it| it.setter.is_none()) {
-                let getter = field
-                    .decl
-                    .name
-                    .rust
-                    .trim_start_matches("r#")
-                    .trim_end_matches('_');
-                accessors.setter = Some(table.functions.claim(&format!("set_{getter}")));
+                accessors.setter = Some(setter_name(
+                    &field.decl.name.rust,
+                    accessors,
+                    &mut table.functions,
+                ));
             }
         }
         table.members
@@ -145,13 +156,18 @@ impl Checker<'_> {
             let error = Diagnostic::error(span, "an interface cannot have a plain field");
             self.report(error.help("declare it as an `attribute`"));
         }
-        let computed = written.attribute || self.flag(annotations, "computed", scope);
+        let access = self.lending(annotations, &member.name, owner);
+        let computed = written.attribute
+            || access.lends
+            || access.copies
+            || self.flag(annotations, "computed", scope);
         let allowed = [
-            "computed", "optional", "default", "external", "bits", "range", "context",
+            "computed", "optional", "default", "external", "bits", "range", "context", "lent",
+            "lent_mut", "copied",
         ];
         self.expect_annotations(
             annotations,
-            &allowed[..allowed.len() - usize::from(!computed)],
+            &allowed[..allowed.len() - 4 * usize::from(!computed)],
         );
         let contexts = self.member_contexts(annotations, owner);
         let Stored { ty, default } = if computed || sort == Sort::Class {
@@ -180,13 +196,13 @@ impl Checker<'_> {
             default,
             readonly: has(&written.modifiers, Modifier::Readonly) || self.is_frozen(owner),
             computed: computed.then(|| Accessors {
-                setter: None,
                 get_raises: self.raises(owner, &written.get_raises),
                 set_raises: self.raises(owner, &written.set_raises),
                 slot: (sort == Sort::Interface).then_some(Slot { owner, index }),
                 setter_contexts: contexts.clone(),
                 contexts,
                 setter_is_const: self.is_opaque(owner),
+                ..access
             }),
         };
         if let Some(path) = written.set_raises.first().filter(|_| field.readonly) {
@@ -246,7 +262,15 @@ impl Checker<'_> {
             ),
         };
         self.expect_modifiers(&written.modifiers, modifiers, what);
-        self.expect_annotations(annotations, &[allowed, &["context", "range"]].concat());
+        self.expect_annotations(
+            annotations,
+            &[
+                allowed,
+                &["context", "range", "async"],
+                &["optional"][..usize::from(self.is_script(owner))],
+            ]
+            .concat(),
+        );
         let decl = self.describe_decl(member, self.member_position(owner), scope);
         let overridable = sort == Sort::Interface || (sort == Sort::Class && is(Modifier::Virtual));
         if overridable {
@@ -286,6 +310,14 @@ impl Checker<'_> {
             method.callable.role = self.role(annotations, &method, table);
         }
         method.callable.chains = self.chains(member, &method, owner);
+        method.callable.is_async = self.is_async(
+            member,
+            &method.callable,
+            overridable || is(Modifier::Override),
+            owner,
+        );
+        method.callable.is_optional =
+            self.is_script(owner) && self.flag(annotations, "optional", scope);
         method.callable.releases_gil =
             allowed.contains(&"release_gil") && self.releases_gil(member, &method.callable, owner);
         if table.inherited.contains_key(&method.decl.name.script) {
@@ -294,7 +326,14 @@ impl Checker<'_> {
         if is(Modifier::Override) && modifiers.contains(&Modifier::Override) {
             self.overrides_nothing(&method.decl.name.script, span, table);
         }
-        if self.enter_member(table, &method.decl, span) {
+        if self.overload_method(&mut method, span, table)
+            || self.enter_member(table, &method.decl, span)
+        {
+            table
+                .namesakes
+                .entry(method.decl.name.script.clone())
+                .or_default()
+                .push((table.members.methods.len(), span));
             method.decl.name.rust = table.functions.claim(&Case::Snake.apply(&member.name.text));
             table.members.methods.push(method);
         }

@@ -19,6 +19,8 @@ mod lookup;
 mod members;
 mod names;
 mod native;
+mod overloads;
+mod porting;
 mod roles;
 mod structs;
 mod tuple_text;
@@ -189,7 +191,10 @@ pub(crate) fn check(parsed: &mut Parsed) -> Option<Model> {
     checker.lay_out();
     checker.order_keys();
     checker.hide_fields();
+    checker.check_plain_structs();
+    checker.imply_defaults();
     checker.name_items();
+    checker.make_scripts();
     let Checker {
         diagnostics, model, ..
     } = checker;

@@ -203,13 +203,22 @@ impl Checker<'_> {
                     "context",
                 ],
                 Sort::Union => &["rust", "display", "strings", "untagged"],
-                Sort::Struct => &["rust", "display", "context", "opaque", "frozen"],
+                Sort::Struct => &[
+                    "rust",
+                    "display",
+                    "context",
+                    "opaque",
+                    "frozen",
+                    "plain",
+                    "required_fields",
+                ],
                 Sort::Bitmask | Sort::Bitset => &["bit_bound"],
                 Sort::Typedef if super::types::is_native(decl) => &["rust"],
                 Sort::Typedef => &["default", "external", "range"],
-                Sort::Function => &["rust", "context", "range", "release_gil"],
-                Sort::Variable => &["optional", "context", "range"],
-                Sort::Interface | Sort::Exception => &["context"],
+                Sort::Function => &["rust", "context", "range", "release_gil", "async"],
+                Sort::Variable => &["optional", "context", "range", "lent", "lent_mut", "copied"],
+                Sort::Interface => &["context", "script"],
+                Sort::Exception => &["context"],
                 Sort::Const if super::native::is_declared(decl) => &["rust"],
                 Sort::Callback => &["range"],
                 Sort::Const => &[],
@@ -224,7 +233,7 @@ impl Checker<'_> {
 
     pub(super) fn member_position(&self, owner: ItemId) -> Position {
         match self.sort(owner) {
-            Sort::Class | Sort::Interface => Position::ClassMember,
+            Sort::Class | Sort::Interface if !self.is_script(owner) => Position::ClassMember,
             _ => Position::Other,
         }
     }
@@ -269,7 +278,7 @@ impl Checker<'_> {
     }
 
     fn name_declared(&mut self, items: &[ItemId], space: &mut Namespace) {
-        let mut wanted = Vec::new();
+        let (mut wanted, overloads) = (Vec::new(), self.overload_functions(items));
         for &id in items {
             let Entry {
                 decl,
@@ -280,6 +289,7 @@ impl Checker<'_> {
             let is_nested = self.model[id].owner.is_some();
             if !is_nested
                 && !duplicate
+                && !overloads.contains(&id)
                 && let Err(error) = space
                     .scripts
                     .claim(&self.model[id].decl.name, decl.name.span)
@@ -330,10 +340,13 @@ impl Checker<'_> {
             }
             ItemKind::Variable(it) => {
                 it.decl.name = item.decl.name.clone();
-                let getter = it.decl.name.rust.trim_start_matches("r#");
+
                 if let Some(accessors) = it.computed.as_mut().filter(|_| !it.readonly) {
-                    let setter = format!("set_{}", getter.trim_end_matches('_'));
-                    accessors.setter = Some(rust.claim(&setter));
+                    accessors.setter = Some(super::members::setter_name(
+                        &it.decl.name.rust,
+                        accessors,
+                        rust,
+                    ));
                 }
             }
             ItemKind::ErrorSet(_) => item.decl.name.rust = rust.claim(&item.decl.name.script),

@@ -41,6 +41,8 @@ impl Checker<'_> {
             base,
             opaque: false,
             frozen: false,
+            plain: plain && self.flag(&decl.annotations, "plain", scope),
+            required: plain && self.flag(&decl.annotations, "required_fields", scope),
             built_in_base: self.built_in_base(id),
             hidden: Vec::new(),
             members: self.finish(table),

@@ -277,6 +277,10 @@ impl Checker<'_> {
                 };
                 Some(ty.clone())
             }
+            Some(Symbol::Item(id)) if self.is_script(id) => self.fail(
+                path.span,
+                format!("`{path}` is a kind of script, which is not a type"),
+            ),
             Some(Symbol::Item(id)) => Some(Type::Named(id)),
             Some(Symbol::Undefined(forward)) => {
                 if !self.parsed.incomplete && !self.parsed.skipped_names.contains(&path.last().text)

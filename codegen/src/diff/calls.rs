@@ -26,7 +26,7 @@ impl Use {
     }
 }
 
-fn passed(callable: &Callable) -> Vec<&Param> {
+pub(super) fn passed(callable: &Callable) -> Vec<&Param> {
     let params = callable.params.iter();
     params.filter(|it| it.direction != Direction::Out).collect()
 }
@@ -98,6 +98,14 @@ impl Comparison<'_> {
             self.note(breaks, path, message);
         }
         self.raises(path, &old.raises, &new.raises, used);
+        if old.is_async != new.is_async {
+            let now = if new.is_async { "now" } else { "no longer" };
+            self.note(
+                true,
+                path,
+                format!("{now} `@async`, so a call {now} gives a task"),
+            );
+        }
         // Another thread may need to run before the call can end.
         self.ability(
             path,

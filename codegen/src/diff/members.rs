@@ -1,13 +1,14 @@
 //! The fields and methods of every type.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Comparison;
 use super::calls::Use;
-use super::types::{Flow, ancestors, stored_fields};
+use super::types::{Flow, ancestors, seen, stored_fields};
 use super::values::{shown, zero};
 use crate::model::{
-    Class, Field, ItemId, ItemKind, Method, MethodRole, Model, Receiver, Source, Type, Value,
+    Class, Field, ItemId, ItemKind, Method, MethodRole, Model, Receiver, Source, Struct, Type,
+    Value,
 };
 
 #[derive(Clone, Copy)]
@@ -34,6 +35,21 @@ impl Member<'_> {
     }
 }
 
+fn is_plain(model: &Model, id: ItemId) -> bool {
+    matches!(&model[id].kind, ItemKind::Struct(it) if it.plain)
+}
+
+/// The fields that scripts must give when they make the struct.
+fn required_fields(owner: &Struct) -> impl Iterator<Item = &str> {
+    let fields = owner.members.fields.iter().filter(|it| {
+        owner.required
+            && it.computed.is_none()
+            && it.default.is_none()
+            && !matches!(seen(&it.ty), Type::Optional(_))
+    });
+    fields.map(|it| &*it.decl.name.script)
+}
+
 /// Whether `x, y = value` gives the type's stored fields. One without any has nothing to give.
 fn unpacks(model: &Model, id: ItemId) -> bool {
     let mut methods = model[id]
@@ -41,8 +57,20 @@ fn unpacks(model: &Model, id: ItemId) -> bool {
         .members()
         .into_iter()
         .flat_map(|it| &it.methods);
-    stored_fields(model, id).is_some_and(|it| !it.is_empty())
+    !is_plain(model, id)
+        && stored_fields(model, id).is_some_and(|it| !it.is_empty())
         && !methods.any(|it| Member::Method(it).decides_unpacking())
+}
+
+/// Whether scripts get the same from a view of such a value as from a copy.
+fn is_scalar(model: &Model, ty: &Type) -> bool {
+    match seen(ty) {
+        Type::Optional(inner) | Type::Limited { number: inner, .. } => is_scalar(model, inner),
+        Type::Named(id) => {
+            stored_fields(model, *id).is_none() && !matches!(model[*id].kind, ItemKind::DataEnum(_))
+        }
+        ty => ty.parts().is_empty(),
+    }
 }
 
 /// Python's own base of one of the classes that an exception may derive from.
@@ -72,12 +100,33 @@ fn members(model: &Model, id: ItemId) -> BTreeMap<&str, (ItemId, Member<'_>)> {
     for owner in lineage(model, id) {
         for it in model[owner].kind.members().into_iter() {
             let fields = it.fields.iter().map(|it| (&it.decl, Member::Field(it)));
-            let methods = it.methods.iter().map(|it| (&it.decl, Member::Method(it)));
+            // The last of its overloads stands for a name, so that must be the one with a role.
+            let mut methods = Vec::from_iter(&it.methods);
+            methods.sort_by_key(|it| it.callable.role.is_some());
+            let methods = methods.into_iter().map(|it| (&it.decl, Member::Method(it)));
             all.extend(
                 fields
                     .chain(methods)
                     .map(|(decl, it)| (&*decl.name.script, (owner, it))),
             );
+        }
+    }
+    all
+}
+
+/// The methods of a type and its ancestors, by the type that declares them and their name.
+fn namesakes(model: &Model, id: ItemId) -> HashMap<(ItemId, &str), Vec<&Method>> {
+    let mut all = HashMap::<_, Vec<_>>::new();
+    for owner in lineage(model, id) {
+        for it in model[owner]
+            .kind
+            .members()
+            .into_iter()
+            .flat_map(|it| &it.methods)
+        {
+            all.entry((owner, &*it.decl.name.script))
+                .or_default()
+                .push(it);
         }
     }
     all
@@ -112,6 +161,7 @@ impl Comparison<'_> {
             | (ItemKind::Exception(was), ItemKind::Exception(is)) => {
                 self.ability(path, "display", was.display, is.display, false);
                 self.ability(path, "frozen", was.frozen, is.frozen, true);
+                self.required_fields(path, was, is);
                 self.built_in_base(path, was.built_in_base, is.built_in_base);
                 self.positions(path, &was.members.fields, &is.members.fields);
             }
@@ -124,6 +174,7 @@ impl Comparison<'_> {
         let is_interface = matches!(new[b].kind, ItemKind::Interface(_));
         let (unpacks, is_listed) = (unpacks(old, a), stored_fields(old, a).is_some());
         let (before, mut after) = (members(old, a), members(new, b));
+        let (old_methods, new_methods) = (namesakes(old, a), namesakes(new, b));
         let had_length = before.values().any(
             |it| matches!(it.1, Member::Method(it) if it.callable.role == Some(MethodRole::Length)),
         );
@@ -133,8 +184,16 @@ impl Comparison<'_> {
                 None if kept.contains_key(&owner) => {}
                 None => self.note(true, &path, format!("{} removed", was.noun())),
                 Some((now, _)) if kept.get(&owner) == Some(&now) => {}
-                Some((_, is)) => {
-                    self.member(&path, was, is, is_value);
+                Some((now, is)) => {
+                    match (
+                        old_methods.get(&(owner, name)),
+                        new_methods.get(&(now, name)),
+                    ) {
+                        (Some(before), Some(after)) if was.noun() == is.noun() => {
+                            self.methods(&path, before, after, is_value)
+                        }
+                        _ => self.member(&path, was, is, is_value),
+                    }
                     if unpacks && is.decides_unpacking() && !was.decides_unpacking() {
                         self.note(true, &path, "changes what the struct unpacks into");
                     }
@@ -184,6 +243,17 @@ impl Comparison<'_> {
         self.operators(path, (a, b), &kept);
     }
 
+    fn required_fields(&mut self, path: &str, old: &Struct, new: &Struct) {
+        if old.required != new.required {
+            let what = if new.required { "added" } else { "removed" };
+            self.note(false, path, format!("`@required_fields` {what}"));
+        }
+        let before: HashSet<_> = required_fields(old).collect();
+        for name in required_fields(new).filter(|it| !before.contains(it)) {
+            self.note(true, &format!("{path}.{name}"), "scripts must now give it");
+        }
+    }
+
     /// Scripts may catch an exception by its base.
     fn built_in_base(&mut self, path: &str, old: Option<&str>, new: Option<&str>) {
         if old == new {
@@ -212,14 +282,30 @@ impl Comparison<'_> {
     fn class(&mut self, path: &str, old: &Class, new: &Class) {
         self.ability(path, "display", old.display, new.display, false);
         self.ability(path, "save", old.save, new.save, true);
-        match (&old.constructor, &new.constructor) {
-            (Some(was), Some(is)) => {
-                self.described(path, &was.decl, &is.decl);
-                self.call(path, &was.callable, &is.callable, Use::Called);
-            }
-            (Some(_), None) => self.note(true, path, "constructor removed"),
-            (None, Some(_)) => self.note(false, path, "constructor added"),
-            (None, None) => {}
+        let [was, is] = [old, new].map(|class| {
+            Vec::from_iter(class.constructors.iter().map(|it| (&it.decl, &it.callable)))
+        });
+        self.overloads(path, "constructor", &was, &is);
+    }
+
+    /// Compares the overloads of one method.
+    fn methods(&mut self, path: &str, old: &[&Method], new: &[&Method], is_value: bool) {
+        let [was, is] = [old, new].map(|all| Vec::from_iter(all.iter().map(|it| &it.callable)));
+        let pairs = self.match_overloads(path, "method", &was, &is);
+        for &(a, b) in &pairs {
+            self.member(
+                path,
+                Member::Method(old[a]),
+                Member::Method(new[b]),
+                is_value,
+            );
+        }
+        for (_, added) in is
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| pairs.iter().all(|it| it.1 != *at))
+        {
+            self.role(path, None, added.role);
         }
     }
 
@@ -289,6 +375,15 @@ impl Comparison<'_> {
         self.retyped(path, "type", (&old.ty, &new.ty), flows);
         let (was, is) = (old.computed.clone(), new.computed.clone());
         let (was, is) = (was.unwrap_or_default(), is.unwrap_or_default());
+        // Either way, a script's write to what it has read would have another effect.
+        if was.copies != is.copies && !is_scalar(self.old, &old.ty) {
+            let now = if is.copies { "now" } else { "no longer" };
+            self.note(
+                true,
+                path,
+                format!("{now} `@copied`, so reading it {now} gives a copy"),
+            );
+        }
         let used = if is_implemented {
             Use::Both
         } else {

@@ -4,9 +4,11 @@
 
 mod calls;
 mod enums;
+mod hooks;
 mod members;
 mod numbers;
 mod operators;
+mod overloads;
 mod review;
 #[cfg(test)]
 mod tests;
@@ -52,6 +54,7 @@ pub(crate) fn compare(old: &Model, new: &Model) -> Vec<Change> {
     let mut comparison = Comparison {
         old,
         new,
+        functions: [old, new].map(overloads::functions),
         counterparts: HashMap::new(),
         pairs: Vec::new(),
         flows: BTreeMap::new(),
@@ -74,6 +77,8 @@ pub(crate) fn compare(old: &Model, new: &Model) -> Vec<Change> {
 struct Comparison<'m> {
     old: &'m Model,
     new: &'m Model,
+    /// The old functions, and the new.
+    functions: [overloads::Functions<'m>; 2],
     /// For each old item, what its name now leads to.
     counterparts: HashMap<ItemId, ItemId>,
     pairs: Vec<(String, ItemId, ItemId)>,
@@ -147,7 +152,9 @@ fn noun(model: &Model, named: Named) -> &'static str {
     match &model[target(model, id)].kind {
         ItemKind::Const { .. } => "constant",
         ItemKind::Variable(_) => "attribute",
+        ItemKind::Script(_) => "kind of script",
         ItemKind::Struct(it) if it.opaque => "`@opaque` struct",
+        ItemKind::Struct(it) if it.plain => "`@plain` struct",
         ItemKind::Struct(_) => "struct",
         ItemKind::Exception(_) => "exception",
         ItemKind::Enum(it) if it.strings => "`@strings` enum",
@@ -211,7 +218,10 @@ impl<'m> Comparison<'m> {
                     self.pair_up(&format!("{path}."), contents(old, a), contents(new, b));
                 }
                 (Named::Item(a), Some(is @ Named::Item(b))) if old_noun == noun(new, is) => {
-                    self.described(&path, &old[a].decl, &new[b].decl);
+                    // Each overload of a function has its own description.
+                    if !matches!(old[a].kind, ItemKind::Function(_)) {
+                        self.described(&path, &old[a].decl, &new[b].decl);
+                    }
                     let b = target(new, b);
                     if target(old, a) == a {
                         self.counterparts.insert(a, b);
@@ -262,9 +272,12 @@ impl<'m> Comparison<'m> {
                 }
             }
             (Variable(was), Variable(is)) => self.field(path, was, is, false),
-            (Function(was), Function(is)) => {
-                self.call(path, &was.callable, &is.callable, calls::Use::Called);
+            (Function(_), Function(_)) => {
+                let was = self.functions[0][&(old[a].module, &*old[a].decl.name.script)].clone();
+                let is = self.functions[1][&(new[b].module, &*new[b].decl.name.script)].clone();
+                self.overloads(path, "function", &was, &is);
             }
+            (Script(was), Script(is)) => self.script_kind(path, was, is),
             (Enum(was), Enum(is)) => {
                 self.plain_enum(path, was, is, true);
                 self.with_members(path, a, b);

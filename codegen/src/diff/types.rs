@@ -306,6 +306,7 @@ impl<'m> Comparison<'m> {
                 let members = &it.members;
                 let count = |id| stored_fields(self.new, id).map(|it| it.len());
                 flow == Flow::FromRust
+                    && it.plain == matches!(&self.new[heir].kind, ItemKind::Struct(it) if it.plain)
                     && count(heir) == count(base)
                     && members.methods.len() + members.operators.len() == 0
                     && members.fields.iter().all(|it| it.computed.is_none())

@@ -1,7 +1,15 @@
 //! The doc text of stubs: the API's own, and what a language's types cannot show.
 
-use super::outline::{Argument, Spelling, arguments, results};
+use super::outline::{Argument, Spelling, arguments, is_copied, results};
 use crate::model::{Callable, Decl, Field, Model, Type};
+
+pub(super) const COPIED: &str = "Reading it gives a copy.";
+
+/// Whether a script must define the hook.
+pub(super) fn hook_note(hook: &Callable) -> String {
+    let verb = if hook.is_optional { "may" } else { "must" };
+    format!("A script {verb} define this function, which the host calls.")
+}
 
 /// The doc comment, and the advice if it is deprecated.
 pub(super) fn notes(decl: &Decl) -> Vec<String> {
@@ -16,6 +24,7 @@ pub(super) fn notes(decl: &Decl) -> Vec<String> {
 pub(super) fn field_notes(field: &Field) -> Vec<String> {
     let mut all = notes(&field.decl);
     all.extend(limits(&field.ty, None));
+    all.extend(is_copied(field).then(|| COPIED.to_owned()));
     all
 }
 
@@ -67,6 +76,12 @@ impl Model {
                 .iter()
                 .map(|it| it.0.map_or("its result".into(), named));
             all.push(format!("Returns {}.", names.collect::<Vec<_>>().join(", ")));
+        }
+        if call.is_async {
+            all.push(match &call.result {
+                Some(ty) => format!("Waiting for the task gives `{}`.", self.spell_type(ty)),
+                None => "Waiting for the task gives nothing.".into(),
+            });
         }
         let raised = self.raised(call).into_iter();
         let raised: Vec<_> = raised

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::iter::successors;
 
 use crate::model::{
-    Callable, Decl, Direction, Field, Int, ItemId, ItemKind, Members, Method, MethodRole, Model,
-    ModuleId, Name, Operator, OperatorKind, Param, Type, Value, Variant,
+    Callable, Class, Constructor, Decl, Direction, Field, Int, ItemId, ItemKind, Members, Method,
+    MethodRole, Model, ModuleId, Name, Operator, OperatorKind, Param, Struct, Type, Value, Variant,
 };
 
 /// Picks one language's spelling of a name.
@@ -64,6 +64,30 @@ pub(super) fn stored(fields: &[Field]) -> Vec<Argument<'_>> {
     arguments.collect()
 }
 
+/// Whether scripts must give this field when they make the struct.
+pub(super) fn is_required(owner: &Struct, field: &Field) -> bool {
+    let mut outer = field.ty.walk(|it| matches!(it, Type::Boxed(_)));
+    let is_optional = outer.any(|it| matches!(it, Type::Optional(_)));
+    owner.required && field.computed.is_none() && field.default.is_none() && !is_optional
+}
+
+/// What a struct's constructor takes by position: a call cannot end before a required field.
+pub(super) fn positional(owner: &Struct) -> Vec<Argument<'_>> {
+    let fields = owner.members.fields.iter();
+    let fields = Vec::from_iter(fields.filter(|it| it.computed.is_none()));
+    let last = fields.iter().rposition(|it| is_required(owner, it));
+    let mut all = stored(&owner.members.fields);
+    for it in &mut all[..last.map_or(0, |it| it + 1)] {
+        (it.is_optional, it.default) = (false, None);
+    }
+    all
+}
+
+/// Whether reading the field gives a copy, and no view.
+pub(super) fn is_copied(field: &Field) -> bool {
+    field.computed.as_ref().is_some_and(|it| it.copies)
+}
+
 /// A value with no more digits than its type holds.
 pub(super) fn rounded(ty: &Type, value: &Value) -> Value {
     match (ty, value) {
@@ -117,8 +141,17 @@ pub(super) fn sorted<T>(all: &[T], decl: fn(&T) -> &Decl) -> Vec<&T> {
     all
 }
 
+/// Overloads are in the order of the canonical IDL, here and in [`constructors`].
 pub(super) fn methods(members: &Members) -> Vec<&Method> {
-    sorted(&members.methods, |it| &it.decl)
+    let mut all = Vec::from_iter(&members.methods);
+    all.sort_by_key(|it| (&it.decl.name.script, it.callable.params.len()));
+    all
+}
+
+pub(super) fn constructors(class: &Class) -> Vec<&Constructor> {
+    let mut all = Vec::from_iter(&class.constructors);
+    all.sort_by_key(|it| it.callable.params.len());
+    all
 }
 
 /// Overloads keep their order, since the first that fits is chosen.
@@ -258,18 +291,29 @@ impl Model {
             _ => true,
         };
         let mut all: Vec<_> = items.filter(is_listed).collect();
-        all.sort_by_key(|&it| &self[it].decl.name.script);
+        all.sort_by_key(|&it| {
+            let count = match &self[it].kind {
+                ItemKind::Function(it) => it.callable.params.len(),
+                _ => 0,
+            };
+            (&self[it].decl.name.script, count)
+        });
         all
     }
 
     /// False for a type that only describes other values, and is no member of its module.
     pub(super) fn has_value(&self, item: ItemId) -> bool {
         match &self[item].kind {
-            ItemKind::Callback(_) => false,
+            ItemKind::Callback(_) | ItemKind::Script(_) => false,
             ItemKind::Enum(it) => !it.strings,
             ItemKind::DataEnum(it) => !it.untagged,
             _ => true,
         }
+    }
+
+    /// Whether scripts have this struct as their own table, dict or object map.
+    pub(super) fn is_plain_struct(&self, item: ItemId) -> bool {
+        matches!(&self[item].kind, ItemKind::Struct(it) if it.plain)
     }
 
     /// The base class or struct, then the interfaces that it lists.

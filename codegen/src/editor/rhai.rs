@@ -7,13 +7,13 @@ use std::collections::HashSet;
 
 use minijinja::{Value, context};
 
-use super::notes::{argument_notes, field_notes, notes};
+use super::notes::{argument_notes, field_notes, hook_note, notes};
 use super::outline::{self, Argument, RHAI, sorted};
 use super::{Template, fixed};
 use crate::backend::File;
 use crate::model::{
-    Callable, Decl, ItemId, ItemKind, MethodRole, Model, ModuleId, Operator, OperatorForm,
-    OperatorKind, Receiver, Type,
+    Callable, Decl, ItemId, ItemKind, Members, Method, MethodRole, Model, ModuleId, Operator,
+    OperatorForm, OperatorKind, Receiver, Type,
 };
 
 /// How many `@rest` arguments are listed. Rhai matches no more than this in all.
@@ -30,6 +30,16 @@ pub(super) fn files(model: &Model) -> Vec<File> {
         files.push(template.render(format!("{name}.d.rhai"), values(name)));
         if model[root].is_global {
             files.push(template.render(format!("{name}.static.d.rhai"), values("static")));
+        }
+    }
+    // A kind of script has a file of its own, since its names are globals only in such a script.
+    for (index, item) in model.items.iter().enumerate() {
+        if let ItemKind::Script(members) = &item.kind {
+            let (name, mut nodes) = (model.full_names(ItemId(index), RHAI).join("."), Vec::new());
+            Namespace::of_script(model, members).flatten(0, &mut nodes);
+            let values =
+                context! { module => "static", nodes, doc => outline::lines(&notes(&item.decl)) };
+            files.push(template.render(format!("{name}.static.d.rhai"), values));
         }
     }
     files.sort_by(|a, b| a.name.cmp(&b.name));
@@ -56,6 +66,7 @@ pub(super) fn spell(model: &Model, ty: &Type) -> String {
         Type::Optional(_) | Type::Any | Type::Object | Type::Rust(_) => "?".into(),
         Type::Named(id) => match &model[*id].kind {
             ItemKind::Callback(_) => "Fn".into(),
+            ItemKind::Struct(it) if it.plain => "map".into(),
             ItemKind::Enum(it) if it.strings => "string".into(),
             ItemKind::DataEnum(it) if it.untagged => "?".into(),
             _ => model[*id].decl.name.rhai.clone(),
@@ -66,10 +77,19 @@ pub(super) fn spell(model: &Model, ty: &Type) -> String {
 /// Several results are one array.
 pub(super) fn result(model: &Model, callable: &Callable) -> String {
     match outline::results(callable)[..] {
+        _ if callable.is_async => "Task".into(),
         [] => "()".into(),
         [(_, ty)] => spell(model, ty),
         _ => "array".into(),
     }
+}
+
+/// The methods whose names no subclass has taken. Their names are then added to `taken`.
+fn unhidden<'m>(members: &'m Members, taken: &mut HashSet<&'m String>) -> Vec<&'m Method> {
+    let mut all = outline::methods(members);
+    all.retain(|it| !taken.contains(&it.decl.name.rhai));
+    taken.extend(all.iter().map(|it| &it.decl.name.rhai));
+    all
 }
 
 #[derive(Clone)]
@@ -110,8 +130,32 @@ impl<'a> Namespace<'a> {
         }
         let mut types = model[module].items.clone();
         types.sort_by_cached_key(|&it| model.local_names(it, RHAI));
-        for id in types.into_iter().filter(|&it| model.has_value(it)) {
+        for id in types
+            .into_iter()
+            .filter(|&it| model.has_value(it) && !model.is_plain_struct(it))
+        {
             this.members(id);
+        }
+        this
+    }
+
+    fn of_script(model: &'a Model, members: &'a Members) -> Self {
+        let mut this = Self::new(model);
+        let variables = members
+            .fields
+            .iter()
+            .map(|it| (&it.decl, spell(model, &it.ty)));
+        this.constants.extend(variables);
+        for it in &members.methods {
+            let (call, mut notes) = (&it.callable, model.call_notes(&it.decl, &it.callable, RHAI));
+            notes.push(hook_note(call));
+            this.overloads(
+                &it.decl.name.rhai,
+                None,
+                &outline::arguments(call),
+                &result(model, call),
+                &notes,
+            );
         }
         this
     }
@@ -194,12 +238,13 @@ impl<'a> Namespace<'a> {
         self.constants.push((decl, "?".into()));
         match kind {
             ItemKind::Struct(it) | ItemKind::Exception(it) if !it.opaque => {
-                self.overloads(name, None, &outline::stored(&it.members.fields), &own, &doc);
+                self.overloads(name, None, &outline::positional(it), &own, &doc);
                 self.add(name, &["fields: map".into()], &own, &doc);
             }
             ItemKind::Class(class) => {
-                if let Some(it) = &class.constructor {
-                    let notes = [doc, model.call_notes(&it.decl, &it.callable, RHAI)].concat();
+                for it in outline::constructors(class) {
+                    let notes =
+                        [doc.clone(), model.call_notes(&it.decl, &it.callable, RHAI)].concat();
                     let arguments = outline::arguments(&it.callable);
                     self.overloads(name, None, &arguments, &own, &notes);
                     inner.overloads("create", None, &arguments, &own, &notes);
@@ -232,8 +277,8 @@ impl<'a> Namespace<'a> {
             .sources(id)
             .into_iter()
             .filter_map(|it| model[it].kind.members());
-        for it in members.flat_map(|it| &it.methods) {
-            if seen.insert(&it.decl.name.rhai) && it.receiver == Receiver::Static {
+        for it in members.flat_map(|it| unhidden(it, &mut seen)) {
+            if it.receiver == Receiver::Static {
                 inner.function(&it.decl, None, &it.callable);
             }
         }
@@ -276,11 +321,7 @@ impl<'a> Namespace<'a> {
                     self.add(&format!("set${name}"), &params, "()", &notes);
                 }
             }
-            for it in members
-                .methods
-                .iter()
-                .filter(|it| seen.insert(&it.decl.name.rhai))
-            {
+            for it in unhidden(members, &mut seen) {
                 if it.receiver != Receiver::Static {
                     self.function(&it.decl, Some(&own), &it.callable);
                 }

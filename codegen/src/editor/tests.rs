@@ -40,6 +40,7 @@ fn the_files_match_their_snapshots() {
     for (name, path) in [
         ("sample", "codegen/src/editor/sample.idl"),
         ("text", "tests/stubs/text.idl"),
+        ("port", "tests/conformance/port.idl"),
     ] {
         let model = model(repository(path));
         for language in Language::ALL {
@@ -66,6 +67,8 @@ fn an_idl_and_its_canonical_form_give_the_same_files() {
         "examples/playground/engine.idl",
         "tests/stubs/hiding.idl",
         "tests/stubs/mixed.idl",
+        "tests/stubs/porting.idl",
+        "tests/conformance/port.idl",
         "tests/stubs/text.idl",
     ] {
         let written = model(repository(path));

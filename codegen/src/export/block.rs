@@ -121,7 +121,7 @@ impl Reader {
         let allowed = [
             &ROLES[..],
             &STATED,
-            &["name", "skip", "reflected", "release_gil", "role"],
+            &["name", "skip", "reflected", "release_gil", "role", "copy"],
         ]
         .concat();
         let (options, ident) = (
@@ -140,6 +140,7 @@ impl Reader {
         let is_new = ident == "new"
             && written.receiver == Receiver::Static
             && !is_wrapped
+            && written.asyncness.is_none()
             && !options.has("name")
             && !options.has("role");
         if let Some(key) = options
@@ -154,16 +155,14 @@ impl Reader {
         match options.one_of(&ROLES)?.or(is_new.then_some("constructor")) {
             Some("constructor") => {
                 options.refuse_bounds()?;
-                let constructor = self.constructor(&options, item, &written)?;
-                match class.constructor.replace(constructor) {
-                    Some(_) => fail(
-                        ident,
-                        "a type has one constructor: give `new` another `name`, or `skip` it",
-                    ),
-                    None => Ok(()),
-                }
+                written.refuse_async()?;
+                class
+                    .constructors
+                    .push(self.constructor(&options, item, &written)?);
+                Ok(())
             }
             Some("operator") => {
+                written.refuse_async()?;
                 all.members
                     .operators
                     .push(self.marked_operator(&options, item, &written)?);

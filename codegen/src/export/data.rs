@@ -41,6 +41,7 @@ impl Reader {
         options.one_of(&["error", "remote"])?;
         options.one_of(&["save", "remote"])?;
         options.one_of(&["error", "display"])?;
+        options.one_of(&["plain", "frozen"])?;
         for (option, needed) in [("frozen", "value"), ("extends", "error")] {
             if let Some(key) = options.key(option).filter(|_| !options.has(needed)) {
                 return fail(key, format!("`{option}` goes with `{needed}`"));
@@ -59,13 +60,19 @@ impl Reader {
     pub(super) fn structure(&mut self, options: &Options, item: &ItemStruct) -> syn::Result<()> {
         let allowed = [
             "value", "opaque", "error", "flags", "module", "name", "remote", "display", "save",
-            "within", "frozen", "extends",
+            "within", "frozen", "extends", "plain",
         ];
         options.expect("a struct", &allowed)?;
         concrete(&item.generics, false)?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         let path = self.begin_type(options, &item.ident, &item.vis)?;
-        let kind = match options.one_of(&["value", "opaque", "error", "flags", "save"])? {
+        for other in ["opaque", "error", "flags", "save", "display"] {
+            options.one_of(&["plain", other])?;
+        }
+        let kind = match options
+            .one_of(&["value", "opaque", "error", "flags", "save"])?
+            .or(options.has("plain").then_some("value"))
+        {
             Some("flags") => {
                 let flag = |name| Flag {
                     decl: named(name, Position::Flag),
@@ -90,6 +97,7 @@ impl Reader {
                 fields.iter_mut().for_each(|it| it.readonly |= frozen);
                 ItemKind::Struct(Struct {
                     frozen,
+                    plain: options.has("plain"),
                     ..record(fields)
                 })
             }

@@ -7,12 +7,12 @@ use syn::{Attribute, ItemTrait, TraitItem, TypeParamBound};
 use super::options::{Names, Options};
 use super::signature::Written;
 use super::stated::STATED;
-use super::types::{concrete, opaque, word};
+use super::types::{concrete, lent, opaque, word};
 use super::{Reader, each, fail};
-use crate::language::Position;
+use crate::language::{self, Position};
 use crate::model::{
-    Accessors, Context, Decl, Field, Interface, ItemId, ItemKind, Members, Method, Receiver, Slot,
-    Tokens,
+    Accessors, Context, Decl, Field, Interface, ItemId, ItemKind, Members, Method, Name, Receiver,
+    Slot, Tokens,
 };
 
 /// Supertraits that are no interfaces.
@@ -32,6 +32,8 @@ struct Setter {
     ident: Ident,
     contexts: Vec<Context>,
     is_const: bool,
+    /// Whether it is a getter that lends for writing.
+    lends: bool,
 }
 
 impl Gathered {
@@ -44,6 +46,7 @@ impl Gathered {
                     ident: setter,
                     contexts,
                     is_const,
+                    lends,
                 },
             )| {
                 let mut fields = self.members.fields.iter_mut();
@@ -59,6 +62,10 @@ impl Gathered {
                 field.readonly = false;
                 let accessors = field.computed.get_or_insert_default();
                 (accessors.setter_contexts, accessors.setter_is_const) = (contexts, is_const);
+                if lends && !accessors.lends {
+                    return fail(setter, format!("`{name}` must return a reference too"));
+                }
+                accessors.lends = lends;
                 match accessors.setter.replace(setter.to_string()) {
                     Some(first) => fail(
                         setter,
@@ -83,7 +90,9 @@ fn slot(index: usize) -> Slot {
 
 impl Reader {
     pub(super) fn interface(&mut self, options: &Options, item: &ItemTrait) -> syn::Result<()> {
-        options.expect("a trait", &["module", "name", "within"])?;
+        options.expect("a trait", &["module", "name", "script", "within"])?;
+        options.one_of(&["script", "within"])?;
+        let is_script = options.has("script");
         concrete(&item.generics, false)?;
         let decl = options.describe(&item.ident, &item.attrs, Position::Other)?;
         let id = self.add(decl, ItemKind::Interface(Interface::default()), &item.ident);
@@ -99,9 +108,12 @@ impl Reader {
             let options = Options::bounded(
                 &it.attrs,
                 "a trait's method",
-                &[
-                    "getter", "setter", "name", "skip", "raises", "results", "role",
-                ],
+                match is_script {
+                    true => &["getter", "name", "optional", "raises", "results"],
+                    false => &[
+                        "getter", "setter", "name", "skip", "raises", "results", "role",
+                    ],
+                },
             )?;
             if options.has("skip") {
                 return Ok(());
@@ -133,6 +145,22 @@ impl Reader {
         let mut members = all.finish()?;
         for (index, field) in members.fields.iter_mut().enumerate() {
             field.computed.get_or_insert_default().slot = Some(slot(index));
+        }
+        if is_script {
+            // They are top-level names, so those that a class reserves are free.
+            for decl in members
+                .fields
+                .iter_mut()
+                .map(|it| &mut it.decl)
+                .chain(members.methods.iter_mut().map(|it| &mut it.decl))
+            {
+                decl.name = Name {
+                    rust: std::mem::take(&mut decl.name.rust),
+                    ..language::script_names(&decl.name.script, Position::Other)
+                };
+            }
+            self.export.model[id].kind = ItemKind::script(members);
+            return Ok(());
         }
         let mut ancestors = Vec::new();
         for bound in &item.supertraits {
@@ -179,6 +207,27 @@ impl Reader {
         for option in STATED.into_iter().chain(["role", "release_gil"]) {
             options.one_of(&["getter", "setter", option])?;
         }
+        if role.is_some() {
+            written.refuse_async()?;
+        }
+        if let Some(key) = options.key("copy").filter(|_| role != Some("getter")) {
+            return fail(key, "`copy` goes with `getter`");
+        }
+        // A script can implement a trait's getter, so only that of an `impl` block lends.
+        let loan = written
+            .success()
+            .and_then(lent)
+            .filter(|_| role == Some("getter") && self.this.is_some());
+        let lender = |ident: &Ident| Setter {
+            ident: ident.clone(),
+            contexts: self.contexts(written),
+            is_const: written.receiver == Receiver::Shared,
+            lends: true,
+        };
+        if let (Some(name), Some((_, true))) = (decl.name.script.strip_suffix("_mut"), loan) {
+            all.setters.push((name.to_owned(), lender(ident)));
+            return Ok(());
+        }
         if role == Some("setter") {
             options.refuse_bounds()?;
             let name = &decl.name.script;
@@ -199,21 +248,32 @@ impl Reader {
                 ident: ident.clone(),
                 contexts: self.contexts(written),
                 is_const: written.receiver == Receiver::Shared,
+                lends: false,
             };
             all.setters.push((name.to_owned(), setter));
             return Ok(());
         }
-        all.names.claim(&decl, ident)?;
+        let is_namesake =
+            |it: &Method| it.decl.name.script == decl.name.script && it.slot.is_none();
+        if role.is_some() || !all.members.methods.iter().any(is_namesake) {
+            all.names.claim(&decl, ident)?;
+        }
         if role == Some("getter") {
-            let is_fit = written.receiver == Receiver::Shared && written.inputs.is_empty();
+            let is_exclusive =
+                written.receiver == Receiver::Exclusive && loan.is_some() && !written.is_reentrant;
+            let is_fit =
+                (written.receiver == Receiver::Shared || is_exclusive) && written.inputs.is_empty();
             let Some(ty) = written
                 .success()
                 .filter(|it| is_fit && opaque(it).is_none())
             else {
                 return fail(ident, "write a getter as `fn name(&self) -> T`");
             };
-            let mut ty = self.owned(ty);
+            let mut ty = self.owned(loan.map_or(ty, |it| it.0));
             self.limit(&mut ty, options);
+            if let Some((_, true)) = loan {
+                all.setters.push((decl.name.script.clone(), lender(ident)));
+            }
             all.members.fields.push(Field {
                 decl,
                 ty,
@@ -221,6 +281,9 @@ impl Reader {
                 readonly: true,
                 computed: Some(Accessors {
                     contexts: self.contexts(written),
+                    lends: loan.is_some(),
+                    getter_is_exclusive: is_exclusive,
+                    copies: options.has("copy"),
                     ..Accessors::default()
                 }),
             });
@@ -234,6 +297,7 @@ impl Reader {
         }
         let mut callable = self.callable(&decl.name.script, written, role.is_some())?;
         self.limit_result(&mut callable, options)?;
+        callable.is_optional = options.has("optional");
         let method = Method {
             callable,
             decl,

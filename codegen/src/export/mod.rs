@@ -9,6 +9,7 @@ mod closure;
 mod data;
 mod docs;
 mod flags;
+mod forward;
 mod interface;
 mod item;
 mod operator;
@@ -19,6 +20,7 @@ mod stated;
 mod tests;
 mod types;
 mod variable;
+mod whole_mod;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -40,6 +42,17 @@ pub fn script_export(options: TokenStream, item: TokenStream, krate: Option<&str
             return quote!(#item #error);
         }
     };
+    if let Item::Mod(module) = &item
+        && module.content.as_ref().is_some_and(|it| !it.1.is_empty())
+    {
+        return whole_mod::expand(options, module.clone()).unwrap_or_else(|error| {
+            let error = error.into_compile_error();
+            quote!(#item #error)
+        });
+    }
+    if let Item::Impl(block) = &mut item {
+        forward::add_bodies(block);
+    }
     if let Some(branches) = cfg::branch(&options, &item) {
         return branches;
     }
@@ -57,7 +70,7 @@ pub fn script_export(options: TokenStream, item: TokenStream, krate: Option<&str
         Ok(export) => {
             let glue = crate::backend::export(&export);
             match export.model.items.first().map(|it| &it.kind) {
-                Some(ItemKind::Callback(_)) => glue,
+                Some(ItemKind::Callback(_) | ItemKind::Script(_)) => glue,
                 _ if export.is_remote => quote!(#[allow(dead_code)] #item #glue),
                 _ => quote!(#item #glue),
             }
@@ -126,7 +139,7 @@ impl Reader {
             Item::Mod(it) => self.module(options, it, krate)?,
             _ => {
                 let message = "`#[script_export]` goes on a struct, enum, `impl` block, trait, \
-                               function, constant, type alias or empty `mod`";
+                               function, constant, type alias or `mod`";
                 return Err(syn::Error::new(Span::call_site(), message));
             }
         }
@@ -147,10 +160,11 @@ impl Reader {
         krate: Option<&str>,
     ) -> syn::Result<()> {
         options.expect("a `mod`", &["module", "name", "global"])?;
-        if item.content.as_ref().is_none_or(|it| !it.1.is_empty()) {
-            let message = "on a `mod`, `#[script_export]` only documents a script module: \
-                           leave it empty, and put the attribute on each item";
-            return fail(&item.ident, message);
+        if item.content.is_none() {
+            return fail(
+                &item.ident,
+                "`#[script_export]` cannot see into another file: write the `mod` with its items in braces",
+            );
         }
         self.export.role = Role::Module;
         self.export.modules = modules(options, krate)?;

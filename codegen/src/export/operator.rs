@@ -66,6 +66,11 @@ fn rows() -> impl Iterator<Item = Row> {
     })
 }
 
+/// How Rust writes the operator that `operator = name` means.
+pub(super) fn symbol(name: &str) -> Option<String> {
+    rows().find(|it| it.name == name).map(|it| it.symbol)
+}
+
 /// The operators that the trait of this name stands for.
 pub(super) fn of_trait(name: &str) -> Vec<Row> {
     rows().filter(|it| it.rust_trait == name).collect()

@@ -7,7 +7,8 @@ use syn::{Attribute, FnArg, Generics, Ident, Pat, ReceiverKind, ReturnType, Sign
 
 use super::options::{Names, Options, named};
 use super::types::{
-    bare, collect, concrete, has_lifetime, head, name_iterator, opaque, referent, success,
+    bare, collect, concrete, future_output, has_lifetime, head, name_iterator, opaque, referent,
+    success,
 };
 use super::{Reader, each, fail};
 use crate::language::Position;
@@ -33,6 +34,7 @@ pub(super) struct Written<'a> {
     pub generics: Option<&'a Generics>,
     /// Whether the receiver or any parameter borrows.
     pub has_references: bool,
+    pub asyncness: Option<syn::Token![async]>,
 }
 
 impl<'a> Written<'a> {
@@ -47,15 +49,17 @@ impl<'a> Written<'a> {
             output,
             generics: None,
             has_references: false,
+            asyncness: None,
         }
     }
 
     /// In a type's `impl`, a first parameter named `this` is a receiver too.
     pub fn read(signature: &'a Signature, is_member: bool) -> syn::Result<Self> {
         concrete(&signature.generics, true)?;
-        if let Some(keyword) = signature.asyncness {
-            let message = "scripts cannot await: export a function that starts the work, \
-                           and takes a callback for its result";
+        let has_references = has_lifetime(signature.inputs.to_token_stream());
+        if let Some(keyword) = signature.asyncness.filter(|_| has_references) {
+            let message = "an `async fn` would hold its borrows while it waits: take owned values and `this: Handle<Self>`, \
+or write a plain `fn` that returns `impl Future<Output = T> + use<>`";
             return fail(keyword, message);
         }
         if let syn::Safety::Unsafe(keyword) = signature.safety {
@@ -111,8 +115,15 @@ impl<'a> Written<'a> {
             contexts,
             output: &signature.output,
             generics: Some(&signature.generics),
-            has_references: has_lifetime(signature.inputs.to_token_stream()),
+            has_references,
+            asyncness: signature.asyncness,
         })
+    }
+
+    /// For what must have its result at once.
+    pub fn refuse_async(&self) -> syn::Result<()> {
+        let message = "only a function or a method that scripts cannot override can be `async`";
+        self.asyncness.map_or(Ok(()), |it| fail(it, message))
     }
 
     /// What it returns when it succeeds, unless that is nothing.
@@ -131,10 +142,13 @@ fn context(parameter: &syn::PatType) -> syn::Result<Option<&syn::Type>> {
         return Ok(None);
     }
     options.expect("a context", &["context"])?;
-    let syn::Type::Reference(reference) = bare(&parameter.ty) else {
+    let content = head(&parameter.ty)
+        .filter(|it| it.0 == "Option")
+        .and_then(|it| it.1);
+    let syn::Type::Reference(reference) = bare(content.unwrap_or(&parameter.ty)) else {
         return fail(
             &parameter.ty,
-            "take a context as `&T`, `&mut T` or `&Handle<T>`",
+            "take a context as `&T`, `&mut T` or `&Handle<T>`, or as an `Option` of one",
         );
     };
     // An engine may have a `Handle` of its own, but such an id is no context.
@@ -210,6 +224,7 @@ impl Reader {
             }
             if !param.rest
                 && param.default.is_none()
+                && head(input.ty).is_none_or(|it| it.0 != "Option")
                 && callable.params.iter().any(|it| it.default.is_some())
             {
                 let place = input
@@ -226,7 +241,19 @@ impl Reader {
             .params
             .iter()
             .any(|it| it.direction == Direction::InOut);
+        let output = match written.output {
+            ReturnType::Type(_, ty) => Some(&**ty),
+            ReturnType::Default => None,
+        };
+        let promised = output.and_then(future_output);
+        callable.is_async = written.asyncness.is_some() || promised.is_some();
+        if is_open || has_inout {
+            written.refuse_async()?;
+        }
         match (written.output, written.success()) {
+            _ if callable.is_async && !is_open && !has_inout => {
+                callable.result = promised.or(output).map(|it| self.ty(it, Place::Result));
+            }
             (_, Some(ty)) if !is_open && !has_inout && self.is_receiver(ty, written) => {
                 callable.result = Some(self.ty(referent(ty), Place::Result));
                 callable.chains = true;
@@ -413,6 +440,7 @@ impl Reader {
             ty,
             direction,
             default,
+            is_default_implied: false,
             rest: options.has("rest"),
             keyword: options.has("keyword"),
             in_place: slice.is_some(),

@@ -147,6 +147,41 @@ pub(super) fn collect(ty: &syn::Type, has_references: bool) -> Option<Collect> {
     })
 }
 
+/// The `T` of `impl Future<Output = T>`.
+pub(super) fn future_output(ty: &syn::Type) -> Option<&syn::Type> {
+    let syn::Type::ImplTrait(it) = bare(ty) else {
+        return None;
+    };
+    let traits = it.bounds.iter().filter_map(|it| match it {
+        TypeParamBound::Trait(it) => it.path.segments.last(),
+        _ => None,
+    });
+    traits
+        .filter(|it| it.ident == "Future")
+        .flat_map(arguments)
+        .find_map(|it| match it {
+            GenericArgument::AssocType(it) => Some(&it.ty),
+            _ => None,
+        })
+}
+
+/// What a getter's result lends, and whether for writing. It is a reference, or a guard with one
+/// of the usual names.
+pub(super) fn lent(ty: &syn::Type) -> Option<(&syn::Type, bool)> {
+    let (target, is_mutable) = match (bare(ty), head(ty)) {
+        (syn::Type::Reference(it), _) => (bare(&it.elem), it.mutability.is_some()),
+        (_, Some((name, Some(inner))))
+            if matches!(&*name, "Ref" | "RefMut" | "Mut") && has_lifetime(ty.to_token_stream()) =>
+        {
+            (inner, name != "Ref")
+        }
+        _ => return None,
+    };
+    let is_unsized = matches!(target, syn::Type::Slice(_))
+        || head(target).is_some_and(|it| it.0 == "str" || it.0 == "Path");
+    (!is_unsized).then_some((target, is_mutable))
+}
+
 /// Whether a type has a reference or a lifetime in it that is not `'static`.
 pub(super) fn has_lifetime(tokens: TokenStream) -> bool {
     let text = tokens

@@ -5,7 +5,7 @@ use syn::ext::IdentExt;
 
 use super::options::Options;
 use super::signature::Written;
-use super::types::opaque;
+use super::types::{lent, opaque};
 use super::{Reader, fail};
 use crate::language::Position;
 use crate::model::{Accessors, Field, ItemKind, Role};
@@ -18,6 +18,7 @@ impl Reader {
         written: &Written<'_>,
     ) -> syn::Result<()> {
         let ident = &item.sig.ident;
+        written.refuse_async()?;
         let (mut name, mut accessors) = (ident.unraw().to_string(), Accessors::default());
         let ty = if options.has("setter") {
             let stem = name.strip_prefix("set_");
@@ -36,11 +37,18 @@ impl Reader {
                 return fail(ident, "write a getter as `fn name() -> T`");
             };
             accessors.contexts = self.contexts(written);
-            ty
+            accessors.lends = lent(ty).is_some();
+            if let Some((_, true)) = lent(ty) {
+                (accessors.setter, accessors.setter_contexts) =
+                    (Some(ident.to_string()), self.contexts(written));
+            }
+            lent(ty).map_or(ty, |it| it.0)
         };
         let decl = options.describe_as((ident, &name), &item.attrs, Position::Other)?;
         let mut ty = self.owned(ty);
-        self.limit(&mut ty, &Options::bounded(&item.attrs, "a variable", &[])?);
+        let own = Options::bounded(&item.attrs, "a variable", &["copy"])?;
+        self.limit(&mut ty, &own);
+        accessors.copies = own.has("copy");
         let field = Field {
             decl: decl.clone(),
             ty,

@@ -27,6 +27,13 @@ pub(crate) struct Callable {
     pub releases_gil: bool,
     /// Set when the Rust function's iterator may borrow, so that its items are read at once.
     pub collect: Option<Collect>,
+    /// `@async`: Rust returns a future of `result`, and scripts get a task. It has no `out` or `inout`
+    /// parameter, and scripts cannot implement it.
+    pub is_async: bool,
+    /// Whether another function, method or constructor of an IDL has its name. No virtual one does.
+    pub is_overload: bool,
+    /// `@optional`, on a hook that a script need not define.
+    pub is_optional: bool,
 }
 
 /// How an iterator that may borrow is returned.
@@ -139,6 +146,8 @@ pub(crate) struct Param {
     pub direction: Direction,
     /// Never on an `out` parameter.
     pub default: Option<Value>,
+    /// Whether the default was not written: it is the `null` of an optional that comes last.
+    pub is_default_implied: bool,
     /// `@rest`: scripts pass its elements as separate arguments, any number of them. It is the
     /// last parameter that they pass, is `in`, has no default, and is a `Sequence` or `Bytes`
     /// (whose elements are then numbers), or a `Rust` type that rustc checks to be one.
@@ -159,6 +168,7 @@ impl Param {
             ty,
             direction,
             default: None,
+            is_default_implied: false,
             rest: false,
             keyword: false,
             in_place: false,
@@ -205,7 +215,7 @@ pub(crate) struct Function {
     pub rust_path: Option<String>,
 }
 
-/// A class's constructor. Its Rust name is `new`, which no other member of a class or interface
+/// A class's constructor. The Rust name of the first is `new`, which no other member of a class or interface
 /// takes; its script names are the class's.
 #[derive(Clone, Debug)]
 pub(crate) struct Constructor {

@@ -95,6 +95,13 @@ pub(crate) struct Export {
     pub role: Role,
 }
 
+impl Export {
+    /// Whether its struct can be made from the exported fields alone, and so needs no `Default`.
+    pub fn can_assemble(&self) -> bool {
+        !self.hides_fields && !self.is_remote && matches!(self.role, Role::Item)
+    }
+}
+
 /// What an [`Export`] says beyond its model.
 #[derive(Debug)]
 pub(crate) enum Role {

@@ -32,6 +32,10 @@ pub(crate) struct Derives {
 }
 
 #[derive(Debug)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "items are few, and sit in one arena"
+)]
 pub(crate) enum ItemKind {
     /// The type is `Bool`, `Int`, `F32`, `F64`, `Char`, `String`, a plain enum or a bitmask,
     /// unless the value comes from Rust.
@@ -51,6 +55,9 @@ pub(crate) enum ItemKind {
     DataEnum(DataEnum),
     Class(Class),
     Interface(Interface),
+    /// `@script`: a kind of script. Its fields are the variables that the host gives it, and its
+    /// methods are its hooks. No [`Type`] refers to it.
+    Script(Members),
     /// Its parameters have no defaults.
     Callback(Callable),
     Function(Function),
@@ -102,6 +109,14 @@ pub(crate) struct Accessors {
     pub setter_contexts: Vec<Context>,
     /// Whether the setter takes `&self`, as that of an id does.
     pub setter_is_const: bool,
+    /// `@lent`: the getter returns a reference, and so does `setter`, which takes no value.
+    pub lends: bool,
+    /// Whether the getter takes `&mut self`, which only one that lends may.
+    pub getter_is_exclusive: bool,
+    /// `@lent_mut`: the getter lends for writing too, so `setter` is its name.
+    pub getter_writes: bool,
+    /// `@copied`: scripts get a copy of their own, and no view.
+    pub copies: bool,
 }
 
 #[derive(Debug, Default)]
@@ -116,6 +131,10 @@ pub(crate) struct Struct {
     /// `@frozen`: scripts cannot change it, and it is a key by value. It has no base, no heir and no
     /// `operator==`. Its fields are read-only, and its methods `const`.
     pub frozen: bool,
+    /// `@plain`: scripts have it as their own table. It has only stored fields and static methods.
+    pub plain: bool,
+    /// `@required_fields`: scripts must give each field that has no default and is not optional.
+    pub required: bool,
     /// For an exception, the class of [`BUILT_IN_ERRORS`] that it also derives from in Python.
     pub built_in_base: Option<&'static str>,
     /// The stored fields of an opaque struct, which only Rust sees.
@@ -230,7 +249,7 @@ pub(crate) struct Class {
     /// Every class and interface above it, once each, each after its own ancestors.
     pub ancestors: Vec<ItemId>,
     /// Not inherited: without one, scripts cannot make the class.
-    pub constructor: Option<Constructor>,
+    pub constructors: Vec<Constructor>,
     /// What it declares, then an override or a computed field for each member that it does not
     /// redeclare of the interfaces that its base class does not already implement.
     pub members: Members,
@@ -271,6 +290,19 @@ impl Item {
 }
 
 impl ItemKind {
+    /// A kind of script with the members of an interface.
+    pub fn script(mut members: Members) -> Self {
+        members.fields.iter_mut().for_each(|it| it.readonly = true);
+        for hook in &mut members.methods {
+            (hook.receiver, hook.slot) = (super::Receiver::Exclusive, None);
+            hook.callable
+                .params
+                .iter_mut()
+                .for_each(|it| it.default = None);
+        }
+        Self::Script(members)
+    }
+
     /// The members of a struct, exception, enum, class or interface.
     pub fn members(&self) -> Option<&Members> {
         match self {

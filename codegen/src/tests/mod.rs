@@ -5,6 +5,7 @@ mod diagnostics;
 mod dialects;
 mod limits;
 mod model;
+mod porting;
 mod robustness;
 
 use yaga_idl::{Input, Options};

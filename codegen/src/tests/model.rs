@@ -164,7 +164,7 @@ fn sample() {
         ["bitfield<3, uint8_t> day", "bitfield<4, int8_t> offset"]
     );
     let shop = class(&model, "Shop");
-    let constructor = &shop.constructor.as_ref().unwrap().callable;
+    let constructor = &shop.constructors[0].callable;
     assert_eq!(
         constructor.signature,
         "Shop(string name, Extras usual = Milk | Sugar)"

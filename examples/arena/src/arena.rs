@@ -1,7 +1,7 @@
 //! The Rust side of `arena.idl`: ids and functions over the world.
 
 use glam::Vec2;
-use yaga::{Result, Save, SaveFields};
+use yaga::{Error, Result, Save, SaveFields};
 
 pub use crate::enemy::Enemy;
 use crate::saved::{Body, Health, Kind, entity};
@@ -14,43 +14,35 @@ yaga::include_bindings!("arena");
 pub struct Actor(pub hecs::Entity);
 
 impl Actor {
-    pub fn position(self, world: &World) -> Result<Vec2> {
-        Ok(world.get::<&Body>(self)?.position)
+    fn body(self, world: &mut World) -> Result<&mut Body> {
+        world
+            .ecs
+            .query_one_mut::<&mut Body>(self.0)
+            .map_err(Error::new)
     }
 
-    pub fn set_position(self, world: &mut World, position: Vec2) -> Result<()> {
-        world.get::<&mut Body>(self)?.position = position;
-        Ok(())
+    pub fn position(self, world: &mut World) -> Result<&mut Vec2> {
+        Ok(&mut self.body(world)?.position)
     }
 
-    pub fn velocity(self, world: &World) -> Result<Vec2> {
-        Ok(world.get::<&Body>(self)?.velocity)
+    pub fn velocity(self, world: &mut World) -> Result<&mut Vec2> {
+        Ok(&mut self.body(world)?.velocity)
     }
 
-    pub fn set_velocity(self, world: &mut World, velocity: Vec2) -> Result<()> {
-        world.get::<&mut Body>(self)?.velocity = velocity;
-        Ok(())
-    }
-
-    pub fn radius(self, world: &World) -> Result<f32> {
-        Ok(world.get::<&Body>(self)?.radius)
-    }
-
-    pub fn set_radius(self, world: &mut World, radius: f32) -> Result<()> {
-        world.get::<&mut Body>(self)?.radius = radius;
-        Ok(())
+    pub fn radius(self, world: &mut World) -> Result<&mut f32> {
+        Ok(&mut self.body(world)?.radius)
     }
 
     pub fn health(self, world: &World) -> Result<i32> {
         Ok(world.get::<&Health>(self)?.points)
     }
 
-    pub fn toward(self, world: &World, other: Self) -> Result<Vec2> {
-        Ok((other.position(world)? - self.position(world)?).normalize_or_zero())
+    pub fn toward(self, world: &mut World, other: Self) -> Result<Vec2> {
+        Ok((*other.position(world)? - *self.position(world)?).normalize_or_zero())
     }
 
     pub fn shoot(self, world: &mut World, velocity: Vec2) -> Result<()> {
-        let position = self.position(world)?;
+        let position = *self.position(world)?;
         world.add_shot(Kind::Arrow, position, velocity);
         Ok(())
     }
@@ -87,12 +79,8 @@ impl Save for Doorman {
     }
 }
 
-fn door(world: &World) -> Door {
-    world.door
-}
-
-fn set_door(world: &mut World, door: Door) {
-    world.door = door;
+fn door(world: &mut World) -> &mut Door {
+    &mut world.door
 }
 
 fn player(world: &World) -> Actor {

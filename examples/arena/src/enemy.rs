@@ -40,8 +40,8 @@ impl Enemy {
 
     pub fn wounded(&mut self, world: &mut World) -> Result<()> {
         let away = world.player.toward(world, self.actor)?;
-        let position = self.actor.position(world)?;
-        self.actor.set_position(world, position + away * 12.0)
+        *self.actor.position(world)? += away * 12.0;
+        Ok(())
     }
 }
 

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use yaga::{Error, Function, GcStep, Handle, Parameters, Result, Vm};
+use yaga::{GcStep, Handle, Parameters, Result, Vm};
 
-use crate::arena::{self, Actor, Doorman, DoormanExt, Enemy, EnemyExt, Tuning};
+use crate::arena::{self, DoorScript, Doorman, DoormanExt, Enemy, EnemyExt, EnemyScript, Tuning};
 use crate::saved::{Body, Kind, SavedGame};
 use crate::systems::{self, Input};
 use crate::world::{STEP, World};
@@ -17,7 +17,7 @@ const GC_BUDGET: Duration = Duration::from_micros(300);
 /// One kind of enemy, and the VM of its language.
 struct Side {
     kind: Kind,
-    create: Function<(Actor,), Handle<Enemy>>,
+    script: EnemyScript,
     vm: Vm,
 }
 
@@ -28,14 +28,9 @@ impl Side {
         vm.install(arena::module())?;
         vm.set_search_path([folder]);
         vm.set_auto_gc(false)?;
-        let create = load_create(&vm, file)?;
-        Ok(Self { kind, create, vm })
+        let script = EnemyScript::load(&vm, file)?;
+        Ok(Self { kind, script, vm })
     }
-}
-
-fn load_create<A: yaga::Arguments, R: 'static>(vm: &Vm, file: &str) -> Result<Function<A, R>> {
-    let create = vm.load(file)?.function("create")?;
-    create.ok_or_else(|| Error::new(format!("{file} has no `create`")))
 }
 
 pub struct Game {
@@ -46,7 +41,7 @@ pub struct Game {
     /// Not components, since hecs wants those to be `Send`.
     enemies: Vec<Handle<Enemy>>,
     doorman: Option<Handle<Doorman>>,
-    create_doorman: Function<(), Handle<Doorman>>,
+    door: DoorScript,
     tuning: Parameters<Tuning>,
     sides: [Side; 3],
 }
@@ -67,7 +62,7 @@ impl Game {
             log,
             enemies: Vec::new(),
             doorman: None,
-            create_doorman: load_create(lua, "door.lua")?,
+            door: DoorScript::load(lua, "door.lua")?,
             tuning,
             sides,
         };
@@ -114,7 +109,7 @@ impl Game {
 
             // Scripts have the world until this closure returns.
             side.vm.with(world, || {
-                let create = |actor| side.create.call((actor,));
+                let create = |actor| side.script.create(actor);
                 self.enemies
                     .extend(newcomer.and_then(|it| logged(&self.log, create(it))));
                 for (enemy, is_wounded) in own {
@@ -170,7 +165,7 @@ impl Game {
     ) -> Result<()> {
         let old = std::mem::replace(&mut self.enemies, enemies);
         old.iter().try_for_each(Handle::destroy)?;
-        let doorman = doorman.map_or_else(|| self.create_doorman.call(()), Ok)?;
+        let doorman = doorman.map_or_else(|| self.door.create(), Ok)?;
         (self.doorman.replace(doorman).iter()).try_for_each(Handle::destroy)?;
         // In no time, this brings the door's task to the wait that it was saved in.
         let lua = &self.sides[0].vm;

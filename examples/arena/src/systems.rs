@@ -27,12 +27,9 @@ impl Input {
 
 pub fn control(world: &mut World, input: Input) -> Result<()> {
     let (player, tuning) = (world.player, world.tuning);
-    player.set_velocity(
-        world,
-        input.walk.clamp_length_max(1.0) * tuning.player_speed,
-    )?;
+    *player.velocity(world)? = input.walk.clamp_length_max(1.0) * tuning.player_speed;
 
-    let from = player.position(world)?;
+    let from = *player.position(world)?;
     let nearest = (world.bodies().into_iter())
         .filter(|(_, body)| body.kind.is_enemy())
         .map(|(_, body)| body.position - from)

@@ -46,7 +46,11 @@ fn idle(_: &World) -> Input {
 }
 
 fn stand_in_doorway(world: &World) -> Input {
-    let walk = DOORWAY - world.player.position(world).unwrap();
+    let walk = DOORWAY
+        - world
+            .get::<&arena::saved::Body>(world.player)
+            .unwrap()
+            .position;
     Input { walk, fire: true }
 }
 

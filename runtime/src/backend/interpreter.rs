@@ -2,13 +2,14 @@
 //! beside it.
 
 use std::any::Any;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::{Coroutines, Limiter, Reloads, Saves, Scripts};
 use crate::binding::{Argument, Container, Hooks, Item, ModuleDef, Override, Sink, SlotRef, View};
 use crate::handle::{Token, Upper};
 use crate::sys::Origin;
-use crate::{Result, Tracer};
+use crate::{Object, Result, Tracer};
 
 /// What a call from Rust runs.
 #[derive(Clone, Copy)]
@@ -51,7 +52,9 @@ pub(crate) trait Backend: Any {
 
     fn coroutines(&self) -> &dyn Coroutines;
 
-    fn run(&self, source: &Source<'_>) -> Result<()>;
+    /// Runs text in the VM's globals. With a `result`, the text may be a lone expression, and its
+    /// value goes there.
+    fn run(&self, source: &Source<'_>, result: Option<&mut dyn Sink>) -> Result<()>;
 
     fn scripts(&self) -> &dyn Scripts;
 
@@ -97,6 +100,9 @@ pub(crate) trait Backend: Any {
 
     /// Reads a pinned value.
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()>;
+
+    /// How many positional arguments a pinned value declares, if it is a script's function.
+    fn arity(&self, pinned: Token) -> Result<Option<RangeInclusive<usize>>>;
 
     /// Whether two pinned values are the same one.
     fn same(&self, a: Token, b: Token) -> bool;
@@ -151,13 +157,36 @@ pub(crate) trait Backend: Any {
     fn close(&self);
 }
 
-/// A language's ways to print and to warn.
+/// A language's ways to print, to warn and to describe its values.
 pub(crate) trait Console {
     /// Sends all printed text and warnings to the VM's listener from now on.
     fn capture(&self) -> Result<()>;
 
     /// The line of the script that is calling Rust.
     fn caller(&self) -> Origin;
+
+    /// The calls that led to the running native function, in the form of an error's traceback.
+    fn traceback(&self) -> Result<String>;
+
+    /// How scripts write nil, false and true.
+    fn keywords(&self) -> [&'static str; 3];
+
+    /// Describes a pinned value that is not a number, a string or a native value.
+    fn appearance(&self, pinned: Token) -> Result<Appearance>;
+
+    /// The name of a script half's subclass, if it has one.
+    fn subclass_name(&self, half: Token) -> Result<Option<String>>;
+}
+
+/// How `yaga.inspect` shows one of a language's own values.
+#[derive(Default)]
+pub(crate) struct Appearance {
+    /// The text before its contents, or all of its text if it has none.
+    pub label: String,
+    /// A list or a map that can be read without running a script, or nil.
+    pub contents: Object,
+    /// Its address, if it could be inside itself.
+    pub address: Option<usize>,
 }
 
 /// A language's global names.

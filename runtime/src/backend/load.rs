@@ -59,6 +59,9 @@ pub(crate) trait Scripts {
     /// Reads one of the scope's own variables or functions. Returns `false` if there is none.
     fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool>;
 
+    /// The names of the scope's functions whose code is in its own file.
+    fn function_names(&self, scope: Token) -> Result<Vec<String>>;
+
     fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()>;
 
     fn result(&self, scope: Token, result: &mut dyn Sink) -> Result<()>;

@@ -25,6 +25,12 @@ pub(crate) struct Conventions {
     /// Whether it has tuples, and ranges of integers. Scripts can change neither.
     pub has_tuples: bool,
     pub has_ranges: bool,
+    /// Whether arguments can be passed by name.
+    pub has_keywords: bool,
+    /// Whether hand-written bindings take any value as a boolean, and print a float with 14 digits.
+    pub has_loose_values: bool,
+    /// Whether its booleans are integers too.
+    pub booleans_are_numbers: bool,
     /// Whether its lists and maps are references, which two places can share.
     pub shares_containers: bool,
     /// Whether every use of a constant gets the same value. A constant struct is then read-only.
@@ -54,6 +60,9 @@ const HOST: Conventions = Conventions {
     keys_are_text: false,
     has_tuples: false,
     has_ranges: false,
+    has_keywords: false,
+    has_loose_values: false,
+    booleans_are_numbers: false,
     shares_containers: false,
     shares_constants: false,
     has_live_globals: true,
@@ -64,6 +73,7 @@ const HOST: Conventions = Conventions {
 };
 
 const LUA: Conventions = Conventions {
+    has_loose_values: true,
     name: "Lua",
     extension: "lua",
     module_endings: &[".lua", "/init.lua"],
@@ -80,6 +90,8 @@ const LUA: Conventions = Conventions {
 };
 
 const PYTHON: Conventions = Conventions {
+    has_keywords: true,
+    booleans_are_numbers: true,
     name: "Python",
     extension: "py",
     module_endings: &["/__init__.py", ".py"],

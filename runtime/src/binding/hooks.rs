@@ -17,6 +17,8 @@ pub(crate) trait Hooks {
     fn each_open(visit: impl FnMut(&BindingState));
     /// Reports a warning about the script line that is calling Rust.
     fn warn(vm: VmId, text: String);
+    /// Warns that `what` was accepted, unless that has been said of the running line.
+    fn report_leniency(vm: VmId, what: &'static str);
 
     /// Reports the error of a script's function that has no caller to return it to.
     fn report(function: &Object, error: crate::Error);

@@ -13,6 +13,7 @@ mod hooks;
 mod input;
 #[warn(missing_docs)]
 mod language;
+mod lenient;
 mod native;
 #[warn(missing_docs)]
 mod object;
@@ -41,10 +42,12 @@ pub(crate) use conventions::Conventions;
 pub use convert::*;
 pub use dispatch::*;
 pub use export::*;
+pub use fast::Loans;
 pub use fast::*;
 pub(crate) use hooks::{Hooks, Vm as AnyVm};
 pub use input::*;
 pub use language::Language;
+pub use lenient::Conversions;
 pub(crate) use native::*;
 pub use object::*;
 pub use output::*;

@@ -179,10 +179,27 @@ impl Native<'_> {
                     && a.value.ty().same(&*a.value.lock()?, &*b.value.lock()?)
             }
             _ => match (self.record(), other.record()) {
-                (Some(a), Some(b)) if std::ptr::eq(a, b) => a.same(&*self.lock()?, &*other.lock()?),
+                (Some(a), Some(b)) if std::ptr::eq(a, b) => {
+                    let own = self.lock()?;
+                    if let Ok(other) = other.lock() {
+                        return Ok(a.same(&*own, &*other));
+                    }
+                    // Getters that lend both may need one context exclusively.
+                    let copy = a.ty().copy(&*own);
+                    drop(own);
+                    a.same(&*copy, &*other.lock()?)
+                }
                 _ => false,
             },
         })
+    }
+
+    /// Follows an exclusive borrow that is not committed.
+    #[cold]
+    pub(crate) fn abandon_change(&self) {
+        if let Self::View(view) = self {
+            view.abandon_change();
+        }
     }
 
     /// The text for a value whose type declares no `@display`, such as `Vec2(x=1.0, y=2.0)`.

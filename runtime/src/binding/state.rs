@@ -20,6 +20,7 @@ pub(crate) struct BindingState {
     installed: Mutex<Vec<&'static ModuleDef>>,
     pub contexts: Contexts,
     pub ids: Ids,
+    pub leniency: super::lenient::Leniency,
     pub variable_owners: VariableOwners,
     /// The addresses of the deprecated items that have been reported.
     warned: RefCell<BTreeSet<usize>>,
@@ -36,6 +37,7 @@ impl BindingState {
             installed: Mutex::default(),
             contexts: Contexts::default(),
             ids: Ids::default(),
+            leniency: Default::default(),
             variable_owners: VariableOwners::default(),
             warned: RefCell::default(),
             thread: ThreadBound::new(()),

@@ -80,14 +80,14 @@ impl Raw {
 
     /// Exposes `value` as an object until `body` returns.
     pub(super) fn lend<T: 'static, R>(value: &mut T, body: impl FnOnce(Self) -> R) -> R {
-        Self::lend_in(None, value, body)
+        Self::lend_in(None, Lent::Exclusive(value), body)
     }
 
     /// Like [`lend`](Self::lend), but reuses the object of an earlier loan if nothing else refers
     /// to it.
     pub(crate) fn lend_in<T: 'static, R>(
         reusable: Option<Self>,
-        value: &mut T,
+        value: Lent<'_, T>,
         body: impl FnOnce(Self) -> R,
     ) -> R {
         struct Loan(Raw);
@@ -109,9 +109,15 @@ impl Raw {
         let reusable = reusable.filter(|it| it.holds::<T>() && it.is_gone() && it.is_only_count());
         let loan = Loan(reusable.unwrap_or_else(|| Self::allocate::<T>(true)));
         let header = loan.0.header();
-        header.value.set(NonNull::from(value));
+        let (value, is_shared) = match value {
+            Lent::Exclusive(it) => (NonNull::from(it), false),
+            Lent::Shared(it) => (NonNull::from(it), true),
+        };
+        header.value.set(value);
         header.state.set(State::Lent);
         header.flag.set_present(true);
+        // This claim refuses every exclusive borrow, and ends before the loan does.
+        let _reading = is_shared.then(|| header.flag.share());
         body(loan.0.clone())
     }
 
@@ -432,3 +438,9 @@ impl Keep {
 
 /// How many of scripts' buffers hold a borrow, and can write to what they have borrowed.
 pub(crate) static BUFFERS: AtomicUsize = AtomicUsize::new(0);
+
+/// A value that the host lends.
+pub(crate) enum Lent<'a, T> {
+    Exclusive(&'a mut T),
+    Shared(&'a T),
+}

@@ -14,7 +14,7 @@ mod raw;
 mod shared;
 mod typed;
 
-pub(crate) use access::BUFFERS;
+pub(crate) use access::{BUFFERS, Lent};
 pub(crate) use borrow::{Claim, Flag};
 pub use borrow::{Ref, RefMut};
 pub(crate) use hooks::{Hooks, Token, Upper, VmId};

@@ -4,20 +4,22 @@ use std::sync::LazyLock;
 
 use super::guest::registry_key;
 use super::prelude::*;
-use super::types::module::Declared;
+use super::types::module::{Declared, Scope};
 use crate::backend::{Globals, TAKEN};
 use crate::binding::{Item, ModuleDef};
 
-/// The key, in Lua's registry, of the globals that the VM has set, with their old values.
+/// The key, in Lua's registry, of the globals that the VM has replaced, with their old values.
 static REPLACED: LazyLock<String> = LazyLock::new(|| registry_key("globals"));
 /// Its key for the function that takes our metatable off the globals.
 static FALLBACK: LazyLock<String> = LazyLock::new(|| registry_key("fallback"));
 
+/// The globals that a module's function may replace. An engine's own `print` is meant to.
+const REPLACEABLE: [&str; 2] = ["print", "warn"];
+
 impl Globals for Interpreter {
     fn objection(&self, name: &str, item: &Item) -> Result<Option<&'static str>> {
         self.with(|stack| {
-            // An engine's own `print` or `warn` is meant to replace Lua's.
-            let replaces = matches!((name, item), ("print" | "warn", Item::Function(_)));
+            let replaces = REPLACEABLE.contains(&name) && matches!(item, Item::Function(_));
             stack.push_globals();
             let is_taken = stack.get_field(-1, name)? != api::LUA_TNIL && !replaces;
             Ok(is_taken.then_some(TAKEN))
@@ -29,15 +31,16 @@ impl Globals for Interpreter {
             stack.push_loaded()?;
             stack.get_field(-1, &module.about.name.spelled(LUA))?;
             let table = stack.top();
-            for (name, _) in module.globals(Language::Lua) {
-                if stack.get_field(table, &name)? == api::LUA_TNIL {
-                    stack.pop(1);
-                    stack.hook_globals()?;
-                } else {
-                    stack.replace_global(&name)?;
+            for name in REPLACEABLE {
+                if stack.get_field(table, name)? != api::LUA_TNIL {
+                    stack.replace_global(name)?;
                 }
             }
-            Ok(())
+            if Scope::Module(module).has_lazy_items() {
+                stack.hook_globals()?;
+            }
+            stack.push_globals();
+            stack.copy_entries(table, -1)
         })
     }
 }
@@ -98,7 +101,7 @@ impl Stack<'_> {
         Ok(())
     }
 
-    /// Puts back the globals that the VM replaced, for a Lua that outlives it.
+    /// Removes the modules' globals and puts back those that the VM replaced, for a Lua that outlives it.
     pub(super) fn restore_globals(self) -> Result<()> {
         if self.get_field(api::LUA_REGISTRYINDEX, &FALLBACK)? != api::LUA_TNIL {
             self.call_at(self.top(), &[], 0)?;
@@ -106,6 +109,10 @@ impl Stack<'_> {
         }
         self.push_globals();
         let (globals, replaced) = (self.top(), self.top() + 1);
+        let installed = self.state().installed().clone();
+        for (name, _) in installed.iter().flat_map(|it| it.globals(Language::Lua)) {
+            self.clear_field(globals, &name)?;
+        }
         if self.get_field(api::LUA_REGISTRYINDEX, &REPLACED)? == api::LUA_TNIL {
             return Ok(());
         }

@@ -43,11 +43,13 @@ const LUA: Option<Language> = Some(Language::Lua);
 
 pub(crate) fn start() -> Result<Vm> {
     let lua = mlua::Lua::new_with(mlua::StdLib::ALL_SAFE, mlua::LuaOptions::default())?;
-    lua.load(include_str!("glue/start.lua"))
-        .set_name("=[yaga]")
-        .exec()?;
     let vm = vm::Interpreter::new(ffi::Attachment::new(lua)?, None)?;
     vm.count_allocations()?;
-    vm.with(|stack| stack.extend_collectgarbage())?;
+    vm.with(|stack| {
+        let handler = stack.push_handler();
+        stack.push_glue(include_str!("glue/start.lua"), false)?;
+        stack.call(handler, 0)?;
+        stack.extend_collectgarbage()
+    })?;
     Vm::from_backend(vm)
 }

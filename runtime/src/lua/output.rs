@@ -112,8 +112,8 @@ impl<'a> Write<'a> for LuaOut<'a> {
         match view.record() {
             Some(record) if record.identity.is_some() => return stack.push_id(record, view),
             Some(record) => stack.push_metatable_for(Type::Record(record))?,
-            None if view.is_sequence() => stack.push_builtin(Builtin::Sequence),
-            None if view.is_map() => stack.push_builtin(Builtin::Map),
+            None if view.is_sequence() => stack.push_builtin(Builtin::Sequence)?,
+            None if view.is_map() => stack.push_builtin(Builtin::Map)?,
             None => return view.ty().emit(&*view.lock()?, stack.out()),
         }
         let owner = view.owner();
@@ -135,13 +135,13 @@ impl<'a> Write<'a> for LuaOut<'a> {
     }
 
     fn iterator(self, cursor: Cursor) -> Result<()> {
-        self.stack.push_builtin(Builtin::Iterator);
+        self.stack.push_builtin(Builtin::Iterator)?;
         self.stack.push_entry(0, |_| Entry::Cursor(cursor))?;
         Ok(())
     }
 
     fn callable(self, callable: Callable) -> Result<()> {
-        self.stack.push_builtin(Builtin::Callable);
+        self.stack.push_builtin(Builtin::Callable)?;
         self.stack
             .push_findable_entry(0, |_| Entry::Callable(callable))
     }

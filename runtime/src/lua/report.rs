@@ -1,8 +1,8 @@
-//! `print`, `warn`, and the errors of finalizers.
+//! `print`, `warn`, the errors of finalizers, and how values are shown.
 
 use super::error::origin_at;
 use super::prelude::*;
-use crate::backend::Console;
+use crate::backend::{Appearance, Console};
 use crate::{Message, MessageKind};
 
 impl Console for Interpreter {
@@ -21,6 +21,41 @@ impl Console for Interpreter {
 
     fn caller(&self) -> Origin {
         self.with(|stack| Ok(stack.caller())).unwrap_or_default()
+    }
+
+    fn traceback(&self) -> Result<String> {
+        self.with(|stack| stack.traceback(1))
+    }
+
+    fn keywords(&self) -> [&'static str; 3] {
+        ["nil", "false", "true"]
+    }
+
+    fn appearance(&self, pinned: Token) -> Result<Appearance> {
+        self.with(|stack| {
+            let (value, mut appearance) = (stack.push_root(pinned), Appearance::default());
+            if stack.kind(value).is_some() {
+                appearance.label = stack.stringify(value)?;
+            } else if !stack.is_table(value) {
+                appearance.label = format!("<{}>", stack.type_name(value));
+            } else {
+                // Only its own entries are shown, since a metatable may be hiding the others.
+                if stack.has_metatable(value) {
+                    stack.push_table()?;
+                    stack.each_key(value, |_| stack.set_under_key(value + 1))?;
+                }
+                appearance.contents = stack.pin_top()?;
+                appearance.address = Some(stack.address(value));
+            }
+            Ok(appearance)
+        })
+    }
+
+    fn subclass_name(&self, half: Token) -> Result<Option<String>> {
+        self.with(|stack| {
+            stack.push_meta(stack.push_script_half(half)?, Meta::Parent);
+            Ok(stack.is_subclass(-1).then(|| stack.name_of_type(-1)))
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::CString;
+use std::ops::RangeInclusive;
 use std::rc::Weak;
 
 use super::error::{ErrorSite, Rethrown};
@@ -64,7 +65,6 @@ impl Interpreter {
             guest_vm: Cell::new(None),
         });
         vm.attach(|stack| {
-            stack.define_builtins()?;
             let Some(name) = guest else {
                 return stack.add_searcher();
             };
@@ -103,13 +103,17 @@ impl Backend for Interpreter {
         self.with(|stack| stack.install(module))
     }
 
-    fn run(&self, source: &Source<'_>) -> Result<()> {
-        let name = CString::new(format!("={}", source.name)).map_err(Error::new)?;
+    fn run(&self, source: &Source<'_>, result: Option<&mut dyn Sink>) -> Result<()> {
+        let name = CString::new(format!("@{}", source.name)).map_err(Error::new)?;
         let text = super::load::without_shebang(source.text.as_bytes());
         self.with(|stack| {
             let handler = stack.push_handler();
-            stack.push_chunk(&name, source.name, text)?;
-            stack.call(handler, 0)
+            let push = |text: &[u8]| stack.push_chunk(&name, source.name, text);
+            if result.is_none() || push(&[b"return ", text].concat()).is_err() {
+                push(text)?;
+            }
+            stack.call(handler, result.is_some().into())?;
+            result.map_or(Ok(()), |it| it.accept(stack.input(handler + 1)))
         })
     }
 
@@ -170,6 +174,17 @@ impl Backend for Interpreter {
 
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
         self.with(|stack| result.accept(stack.input(stack.push_root(pinned))))
+    }
+
+    fn arity(&self, pinned: Token) -> Result<Option<RangeInclusive<usize>>> {
+        let declaration = self.with(|stack| Ok(stack.declaration(stack.push_root(pinned))))?;
+        Ok(declaration.map(|it| {
+            it.params..=if it.is_variadic {
+                usize::MAX
+            } else {
+                it.params
+            }
+        }))
     }
 
     fn same(&self, a: Token, b: Token) -> bool {

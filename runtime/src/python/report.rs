@@ -1,10 +1,13 @@
-//! `sys.stdout`, `sys.stderr`, `warnings`, and the errors of finalizers.
+//! `sys.stdout`, `sys.stderr`, `warnings`, the errors of finalizers, and how values are shown.
 
 use super::error::from_exception;
 use super::prelude::*;
-use crate::backend::Console;
+use super::types::instance::class_name;
+use crate::backend::{Appearance, Console};
+use crate::binding::Convert;
+use crate::handle::Token;
 use crate::sys::Origin;
-use crate::{Message, MessageKind};
+use crate::{Message, MessageKind, Object};
 
 impl Console for Interp {
     fn capture(&self) -> Result<()> {
@@ -20,6 +23,32 @@ impl Console for Interp {
     fn caller(&self) -> Origin {
         let place = self.with_gil(|| Ok(glue::HOST.call("caller", &[])?.extract()?));
         place.map(origin).unwrap_or_default()
+    }
+
+    fn traceback(&self) -> Result<String> {
+        self.with_gil(|| Ok(glue::CONSOLE.call("calls", &[])?.extract()?))
+    }
+
+    fn keywords(&self) -> [&'static str; 3] {
+        ["None", "False", "True"]
+    }
+
+    fn appearance(&self, pinned: Token) -> Result<Appearance> {
+        self.with_gil(|| {
+            let value = self.pinned(pinned)?;
+            let address = Some(value.as_ptr().addr());
+            let found = glue::CONSOLE.call("appearance", &[value])?;
+            let contents = found.get_item(1)?;
+            Ok(Appearance {
+                label: found.get_item(0)?.extract()?,
+                contents: Convert::<Object>::read(self.input(&contents))?,
+                address,
+            })
+        })
+    }
+
+    fn subclass_name(&self, half: Token) -> Result<Option<String>> {
+        self.hold(|| Ok(self.object(half).map(|it| class_name(&it))))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A Python VM: the state of one `Vm` while it has the use of the process's interpreter.
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::ptr;
 use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -292,10 +293,15 @@ impl Backend for Interp {
         self.with_gil(|| self.install_module(module, "").map(drop))
     }
 
-    fn run(&self, source: &Source<'_>) -> Result<()> {
+    fn run(&self, source: &Source<'_>, result: Option<&mut dyn Sink>) -> Result<()> {
         self.hold(|| {
-            let args = [self.text(source.text)?, self.text(source.name)?];
-            self.call_session("run", &args).map(drop)
+            let (text, name) = (self.text(source.text)?, self.text(source.name)?);
+            let Some(result) = result else {
+                return self.call_session("run", &[text, name]).map(drop);
+            };
+            let value =
+                catch_panic(|| glue::CONSOLE.call("evaluate", &[text, name, self.main()?]))?;
+            result.accept(self.input(&value))
         })
     }
 
@@ -380,6 +386,14 @@ impl Backend for Interp {
 
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
         self.hold(|| result.accept(self.input(&self.pinned(pinned)?)))
+    }
+
+    fn arity(&self, pinned: Token) -> Result<Option<RangeInclusive<usize>>> {
+        self.with_gil(|| {
+            let found = glue::CONSOLE.call("arity", &[self.pinned(pinned)?])?;
+            let found: Option<(usize, Option<usize>)> = found.extract()?;
+            Ok(found.map(|(least, most)| least..=most.unwrap_or(usize::MAX)))
+        })
     }
 
     fn same(&self, a: Token, b: Token) -> bool {

@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind};
 const THROUGH_RUST: &str = "native code, after\n";
 
 /// How many lines a traceback keeps, from the innermost call on.
-const MAX_TRACEBACK: usize = 40;
+pub(super) const MAX_TRACEBACK: usize = 40;
 
 impl Runtime {
     /// The Rhai error that raises `error` in a script.
@@ -97,6 +97,15 @@ fn as_caught(message: &str, origin: &Origin) -> Dynamic {
     map.into()
 }
 
+/// One call in a traceback. `function` is empty for a file's top level.
+pub(super) fn traceback_line(file: &str, line: usize, function: &str) -> String {
+    match function {
+        "" => format!("  {file}:{line}"),
+        name if name.starts_with("anon$") => format!("  {file}:{line}: in a closure"),
+        name => format!("  {file}:{line}: in {name}"),
+    }
+}
+
 fn origin<'a>(mut error: &'a EvalAltResult, mut file: Option<&'a str>) -> Origin {
     let mut origin = Origin::default();
     let (mut lines, mut function, mut earlier) = (Vec::new(), "", None);
@@ -104,11 +113,11 @@ fn origin<'a>(mut error: &'a EvalAltResult, mut file: Option<&'a str>) -> Origin
         if let (Some(file), Some(line)) = (file, error.position().line()) {
             origin.file = Some(file.to_owned());
             origin.line = u32::try_from(line).ok();
-            lines.extend(earlier.is_none().then(|| match function {
-                "" => format!("  {file}:{line}"),
-                name if name.starts_with("anon$") => format!("  {file}:{line}: in a closure"),
-                name => format!("  {file}:{line}: in {name}"),
-            }));
+            lines.extend(
+                earlier
+                    .is_none()
+                    .then(|| traceback_line(file, line, function)),
+            );
         }
         (function, file, error) = match error {
             // The call that Rhai made to reach one of our functions.

@@ -42,7 +42,7 @@ impl Vm {
         })?;
         let _entered = vm.enter();
         let mut engine = vm.engine_mut()?;
-        vm.state.has_foreign_bindings.set(true);
+        vm.open_to_host(&mut engine)?;
         let result = body(&mut engine);
         super::engine::stop_optimizing(&mut engine);
         vm.read_limits(&engine);

@@ -174,6 +174,8 @@ pub(super) struct Library {
     pub prefixes: HashSet<String>,
     /// The items of modules that are installed as globals, by name.
     pub global_names: HashMap<ImmutableString, Rc<Path>>,
+    /// The names of the API's methods, with repeats.
+    pub method_names: Vec<&'static str>,
     /// The names of the API's fields and methods.
     pub member_uses: BTreeSet<MemberUse>,
     /// A Rhai function for each of `member_uses`, for scripts that the host runs with Rhai's own

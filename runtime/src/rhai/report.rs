@@ -1,8 +1,11 @@
-//! Sends `print` and `debug` to the host, with the file and line that they came from.
+//! Sends `print` and `debug` to the host, with the file and line that they came from, and
+//! describes values and calls.
 
 use super::current::current;
+use super::value::Kind;
 use super::vm::Runtime;
-use crate::backend::Console;
+use crate::backend::{Appearance, Console};
+use crate::handle::Token;
 use crate::sys::Origin;
 use crate::{Message, MessageKind, Result};
 
@@ -16,6 +19,31 @@ impl Console for Runtime {
 
     fn caller(&self) -> Origin {
         origin_of(self.location.borrow().as_ref())
+    }
+
+    fn traceback(&self) -> Result<String> {
+        Ok(format!("stack traceback:\n{}", self.traceback.take()))
+    }
+
+    fn keywords(&self) -> [&'static str; 3] {
+        ["()", "false", "true"]
+    }
+
+    fn appearance(&self, pinned: Token) -> Result<Appearance> {
+        let (value, mut appearance) = (self.pinned(pinned)?.copy()?, Appearance::default());
+        match Kind::of(&value)? {
+            Some(kind) => appearance.label = self.display(&kind)?,
+            None if value.is_array() || value.is_map() => appearance.contents = self.pin(&value),
+            None if value.is_fnptr() => appearance.label = "<function>".to_owned(),
+            None => appearance.label = format!("<{}>", self.type_of(&value)),
+        }
+        Ok(appearance)
+    }
+
+    fn subclass_name(&self, half: Token) -> Result<Option<String>> {
+        Ok(self
+            .half(half)
+            .and_then(|it| Some(it.class.as_ref()?.name.to_string())))
     }
 }
 

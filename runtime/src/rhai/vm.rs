@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::rc::{Rc, Weak};
 
 use rhai::{Dynamic, Engine, Identifier, ImmutableString};
@@ -9,7 +10,7 @@ use rhai::{Dynamic, Engine, Identifier, ImmutableString};
 use super::RHAI;
 use super::current::Entered;
 use super::engine::prepare;
-use super::eval::{Relays, Stubs};
+use super::eval::{Closure, Relays, Stubs};
 use super::global_scope::{Candidates, GlobalScope, SharedVariable};
 use super::input::Held;
 use super::library::{File, Library};
@@ -48,8 +49,8 @@ pub(super) struct Runtime {
     pub has_block_imports: Cell<bool>,
     /// Whether a script has imported a module that the host made with Rhai's own API.
     pub has_host_modules: Cell<bool>,
-    /// Whether any installed name is deprecated.
-    pub has_deprecated: Cell<bool>,
+    /// Whether a native call may warn: some installed name is deprecated, or conversions are reported.
+    pub may_warn: Cell<bool>,
 
     pub registry: RefCell<Registry>,
     pub candidates: Candidates,
@@ -67,6 +68,8 @@ pub(super) struct Runtime {
     pub wake: super::task::Wake,
     /// The file and line to report if a message is printed now.
     pub location: RefCell<Option<(ImmutableString, rhai::Position)>>,
+    /// The calls that have led to `yaga::traceback`, while that runs.
+    pub traceback: Cell<String>,
 }
 
 impl Runtime {
@@ -86,7 +89,7 @@ impl Runtime {
             block_aliases: RefCell::default(),
             has_block_imports: Cell::new(false),
             has_host_modules: Cell::new(false),
-            has_deprecated: Cell::new(false),
+            may_warn: Cell::new(false),
             registry: RefCell::default(),
             candidates: Candidates::default(),
             additions: RefCell::default(),
@@ -97,6 +100,7 @@ impl Runtime {
             #[cfg(feature = "rhai-tasks")]
             wake: Default::default(),
             location: RefCell::default(),
+            traceback: Cell::default(),
         });
         vm.state.has_foreign_bindings.set(is_host_engine);
         vm.read_limits(&vm.engine.borrow());
@@ -131,6 +135,33 @@ impl Runtime {
         let engine = self.engine.try_borrow_mut().map_err(busy)?;
         self.invalidate_caches();
         Ok(engine)
+    }
+
+    /// Gives Rhai itself an installed module, for scripts that the host runs with Rhai's own
+    /// evaluator, and for Rhai's strict variables mode.
+    fn tell_engine(&self, engine: &mut Engine, installation: &mut Installation) {
+        let Some(module) = installation.module.take() else {
+            return;
+        };
+        let name = module.id().unwrap_or_default().to_owned();
+        engine.register_static_module(name, module.into());
+        let mut library = self.library.borrow_mut();
+        library
+            .member_uses
+            .extend(installation.member_uses.drain(..));
+        library.members = None;
+    }
+
+    /// Prepares the engine for the host's use. Until then, Rhai itself knows nothing of the API.
+    pub fn open_to_host(&self, engine: &mut Engine) -> Result<()> {
+        if !self.state.has_foreign_bindings.get() {
+            let installed = self.state.installed().clone();
+            for table in installed {
+                self.tell_engine(engine, &mut Installation::build(self, table, true)?);
+            }
+            self.state.has_foreign_bindings.set(true);
+        }
+        Ok(())
     }
 
     /// What `type_of` gives.
@@ -171,28 +202,28 @@ impl Backend for Runtime {
     fn install(&self, table: &'static ModuleDef) -> Result<()> {
         let _entered = self.enter();
         let mut engine = self.engine_mut()?;
-        let (module, all) = Installation::build(self, table)?;
+        let mut all = Installation::build(self, table, self.state.has_foreign_bindings.get())?;
+        self.tell_engine(&mut engine, &mut all);
         let name = table.about.name.spelled(RHAI);
-        // For scripts that the host runs with Rhai's own evaluator, and for Rhai's strict variables
-        // mode.
-        engine.register_static_module(&name, module.into());
         let mut library = self.library.borrow_mut();
         library.prefixes.insert(name.into_owned());
         library.namespaces.extend(all.namespaces);
         library.paths.extend(all.paths);
-        library.member_uses.extend(all.member_uses);
-        library.members = None;
-        self.has_deprecated
-            .set(self.has_deprecated.get() || all.has_deprecated);
+        library.method_names.extend(all.method_names);
+        let is_reported = self.state.leniency.conversions.get() == crate::Conversions::Reported;
+        self.may_warn
+            .update(|it| it || all.has_deprecated || is_reported);
         Ok(())
     }
 
-    fn run(&self, source: &Source<'_>) -> Result<()> {
+    fn run(&self, source: &Source<'_>, result: Option<&mut dyn Sink>) -> Result<()> {
         let _entered = self.enter();
         let code = Rc::new(self.parse(source.name, source.text, Role::Run)?);
         self.reset_counts();
-        self.run_whole(&self.scope_for(&code), &code)
-            .map_err(|error| self.catch(&error, Some(&code.name)))
+        self.activate(&code);
+        let outcome = self.evaluate(&self.scope_for(&code), &code, None);
+        let (value, _) = outcome.map_err(|error| self.catch(&error, Some(&code.name)))?;
+        result.map_or(Ok(()), |it| it.accept(Held::new(&value.flatten()).input()))
     }
 
     #[cfg(feature = "reload")]
@@ -279,6 +310,23 @@ impl Backend for Runtime {
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
         let _entered = self.enter();
         result.accept(Held::new(&self.pinned(pinned)?.copy()?).input())
+    }
+
+    fn arity(&self, pinned: Token) -> Result<Option<RangeInclusive<usize>>> {
+        let Stored::Function(pointer) = self.pinned(pinned)? else {
+            return Ok(None);
+        };
+        let all = Closure::of(&pointer)
+            .into_iter()
+            .flat_map(|it| it.parameter_counts());
+        // The first curried argument is the closure itself.
+        let counts: Vec<_> = all
+            .filter_map(|it| (it + 1).checked_sub(pointer.curry().len()))
+            .collect();
+        let ends = counts.iter().min().zip(counts.iter().max());
+        Ok(ends
+            .map(|(&least, &most)| least..=most)
+            .filter(|it| it.clone().count() == counts.len()))
     }
 
     fn same(&self, a: Token, b: Token) -> bool {

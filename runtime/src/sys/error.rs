@@ -207,6 +207,12 @@ impl Error {
             .join(": ")
     }
 
+    /// Says which instance of a script it arose in.
+    pub(crate) fn noted(mut self, instance: &str) -> Self {
+        self.0.message = format!("{} (in {instance})", self.0.message);
+        self
+    }
+
     /// Whether it is about some part of a value.
     pub(crate) fn has_place(&self) -> bool {
         !self.0.place.is_empty()

@@ -5,14 +5,17 @@ use std::rc::Rc;
 use super::open_vms;
 use crate::backend::Backend;
 use crate::binding::{
-    Field, Function, Item, Maker, ModuleDef, Out, Record, RecordTag, Stored, Variant, about, tag,
+    Field, Function, In, Item, Maker, ModuleDef, Out, Record, RecordTag, Stored, Variant, about,
+    param, tag,
 };
-use crate::{Collected, Error, Result, Tally};
+use crate::{Collected, Error, Result, Tally, Value};
 
 pub(crate) static YAGA: ModuleDef = ModuleDef::new(
     about("yaga").doc("What the bindings' runtime offers to scripts."),
     &[
         Item::Function(&COLLECT),
+        Item::Function(&INSPECT),
+        Item::Function(&TRACEBACK),
         Item::Function(&super::SAVE),
         Item::Function(&super::LOAD),
         Item::Record(&COLLECTED),
@@ -50,6 +53,27 @@ static COLLECT: Function = Function::new(
     |_, out| {
         let vm = caller(&out)?;
         out.result::<tag::Record<CollectedTag>, _>(super::collect(&vm))
+    },
+);
+
+static INSPECT: Function = Function::new(
+    about("inspect").doc("Readable text for any value, with its contents and its native fields."),
+    "inspect(object value)",
+    &[param(about("value"))],
+    |call, out| {
+        let value = call.given(0).unwrap_or(In::host(&Value::Nil));
+        let text = super::inspect::inspect(&*caller(&out)?, value)?;
+        out.text(&text)
+    },
+);
+
+pub(crate) static TRACEBACK: Function = Function::new(
+    about("traceback").doc("The file and line of each call that led here, as text."),
+    "traceback()",
+    &[],
+    |_, out| {
+        let text = caller(&out)?.console().traceback()?;
+        out.text(text.trim_end())
     },
 );
 

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 
 use crate::binding::Innermost;
+use crate::handle::Lent;
 use crate::{Handle, Vm};
 
 impl Vm {
@@ -49,6 +50,16 @@ impl Vm {
     /// [`provide`](Self::provide) has an example. As with [`Handle::lend`], the process aborts if
     /// Rust code still holds a borrow when the loan ends.
     pub fn with<T: 'static, R>(&self, context: &mut T, body: impl FnOnce() -> R) -> R {
+        self.lend(Lent::Exclusive(context), body)
+    }
+
+    /// The same as [`with`](Self::with), for a context that may only be read. A function that takes it
+    /// as `&mut T` fails.
+    pub fn with_ref<T: 'static, R>(&self, context: &T, body: impl FnOnce() -> R) -> R {
+        self.lend(Lent::Shared(context), body)
+    }
+
+    fn lend<T: 'static, R>(&self, context: Lent<'_, T>, body: impl FnOnce() -> R) -> R {
         let vm = self.backend().state();
         let _innermost = Innermost::new(vm);
         vm.contexts.lend(context, body)

@@ -58,6 +58,8 @@ impl binding::Hooks for Upper {
         fn each_open(visit: impl FnMut(&BindingState)) = each_open(visit);
         fn warn(id: VmId, text: String) =
             (open_vms().iter().find(|vm| vm.state().id == id)).map_or((), |vm| vm.state().report_warning(text));
+        fn report_leniency(id: VmId, what: &'static str) =
+            (open_vms().iter().find(|vm| vm.state().id == id)).map_or((), |vm| super::report::leniency(&**vm, what));
         fn same(vm: &Rc<dyn Backend>, a: Token, b: Token) -> bool = vm.same(a, b);
         fn is_callable(object: &Object) -> bool = object.is_callable();
     fn report(function: &Object, error: crate::Error) =

@@ -7,10 +7,12 @@ mod context;
 mod function;
 mod guest;
 mod hooks;
+mod inspect;
 mod install;
 mod life;
 mod limits;
 mod load;
+mod near_miss;
 mod object;
 #[cfg_attr(not(feature = "reload"), path = "no_reload.rs")]
 mod reload;
@@ -24,6 +26,8 @@ use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
 
+#[cfg(feature = "rhai")]
+pub(crate) use builtins::TRACEBACK;
 pub(crate) use builtins::{YAGA, caller};
 pub use collect::*;
 pub use function::{Arguments, Function};
@@ -39,9 +43,12 @@ pub use task::*;
 
 use crate::backend::{Backend, Source, source};
 use crate::binding::registry::codec;
-use crate::binding::{In, receive};
+use crate::binding::{In, Sink, receive};
 use crate::handle::Token;
 use crate::{Error, ErrorKind, Language, Object, Result, Value};
+
+/// What errors call a script that came from text and was given no name.
+const UNNAMED: &str = "<string>";
 
 /// A Lua, Python or Rhai interpreter that generated APIs can be installed in.
 ///
@@ -85,12 +92,51 @@ impl Vm {
     /// # Errors
     /// If it does not compile, or raises an error.
     pub fn run(&self, script: &str) -> Result<()> {
-        let text = source::normalise(script);
+        self.run_named(UNNAMED, script)
+    }
+
+    /// Like [`run`](Self::run), with a name that errors and reports give as the script's file.
+    ///
+    /// # Errors
+    /// If it does not compile, or raises an error.
+    pub fn run_named(&self, name: &str, script: &str) -> Result<()> {
+        self.run_text(name, script, None)
+    }
+
+    /// Gives the value of an expression. It also runs statements, and then gives what Lua's
+    /// `return` gives. In Python and Rhai it gives the last one's value if that is an expression.
+    /// Without such a value it is nil.
+    ///
+    /// ```
+    /// for language in yaga::Language::enabled() {
+    ///     let vm = yaga::Vm::new(language)?;
+    ///     assert_eq!(vm.eval::<i32>("6 * 7")?, 42);
+    /// }
+    /// # Ok::<(), yaga::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If it does not compile or raises an error, or its value does not fit `T`.
+    pub fn eval<T: 'static>(&self, script: &str) -> Result<T> {
+        self.eval_named(UNNAMED, script)
+    }
+
+    /// Like [`eval`](Self::eval), with a name that errors and reports give as the script's file.
+    ///
+    /// # Errors
+    /// If it does not compile or raises an error, or its value does not fit `T`.
+    pub fn eval_named<T: 'static>(&self, name: &str, script: &str) -> Result<T> {
+        receive(codec::<T>(Some(self.0.state()))?, |sink| {
+            self.run_text(name, script, Some(sink))
+        })
+    }
+
+    fn run_text(&self, name: &str, script: &str, result: Option<&mut dyn Sink>) -> Result<()> {
+        let text = &source::normalise(script);
         enter(&self.0, || {
-            self.0.run(&Source {
-                name: "<string>",
-                text: &text,
-            })
+            let outcome = self.0.run(&Source { name, text }, result);
+            self.0.state().report_near_misses();
+            outcome
         })
     }
 

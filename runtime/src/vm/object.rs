@@ -1,5 +1,7 @@
 //! What the host can do with an [`Object`].
 
+use std::ops::RangeInclusive;
+
 use super::{Arguments, Function, enter};
 use crate::backend::Callee;
 use crate::binding::registry::codec;
@@ -54,6 +56,26 @@ impl Object {
         let it = self.require()?;
         let callee = Callee::Method(it.token, name);
         Function::<A, R>::new(it, name)?.call_as(callee, args)
+    }
+
+    /// Readable text for the value, as a script gets from `yaga.inspect`.
+    ///
+    /// # Errors
+    /// If its VM is gone, or reaches a limit.
+    pub fn inspect(&self) -> Result<String> {
+        let Some(it) = &self.0 else {
+            return Ok("nil".to_owned());
+        };
+        let mut text = String::new();
+        let mut show = |value: In<'_>| super::inspect::inspect(&*it.vm, value).map(|it| text = it);
+        enter(&it.vm, || it.vm.read(it.token, &mut show))?;
+        Ok(text)
+    }
+
+    /// How many positional arguments a script's function declares. It is `None` for any other
+    /// value, and for Rhai's overloads if there is a gap between their numbers.
+    pub(crate) fn arity(&self) -> Result<Option<RangeInclusive<usize>>> {
+        (self.0.as_ref()).map_or(Ok(None), |it| enter(&it.vm, || it.vm.arity(it.token)))
     }
 
     pub(crate) fn is_callable(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
 
+use super::near_miss::NearMisses;
 use super::{Limits, Listener, Loader, Pace, Scheduler, Subclasses};
 use crate::binding::{BindingState, Class};
 use crate::sys::stack::StackGuard;
@@ -23,6 +24,7 @@ pub(crate) struct VmState {
     pub tasks: Scheduler,
     pub loader: Loader,
     pub subclasses: Subclasses,
+    pub(super) near_misses: NearMisses,
 }
 
 impl Deref for VmState {
@@ -48,6 +50,7 @@ impl VmState {
             tasks: Scheduler::default(),
             loader: Loader::default(),
             subclasses: Subclasses::default(),
+            near_misses: NearMisses::default(),
         }
     }
 

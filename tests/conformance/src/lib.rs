@@ -11,5 +11,7 @@ pub mod extras;
 pub mod forms;
 pub mod kit;
 pub mod members;
+pub mod port;
+pub mod sea;
 
 pub use cash::Cash;

@@ -6,6 +6,7 @@ local extras = require "extras"
 local forms = require "forms"
 local game = require "game"
 local members = require "members"
+local port = require "port"
 
 local e = game.Entity("orc")
 
@@ -62,3 +63,10 @@ cards.ramp(1):push("x") --> param-type-mismatch
 -- Hand-written additions.
 spot:zoom("in") --> param-type-mismatch
 cards.winner() --> missing-parameter
+
+-- Overloads, required fields, tasks and a script's variables.
+port.kind(print) --> param-type-mismatch
+port.Ship():hail("twice") --> param-type-mismatch
+port.Ship().route = { { x = 1 } } --> missing-fields
+port.buoy(port.tide(1)) --> param-type-mismatch
+port.buoy(me) --> param-type-mismatch

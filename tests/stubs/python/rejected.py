@@ -9,6 +9,8 @@ import extras
 import forms
 import game
 import members
+import pilot
+import port
 
 e = game.Entity("orc")
 
@@ -113,3 +115,15 @@ memoryview(e.path)  # type: ignore[arg-type]
 # Hand-written additions.
 spot.zoom("in")  # type: ignore[arg-type]
 cards.winner(1)  # type: ignore[call-arg]
+
+# Overloads, plain structs, required fields, tasks and hooks.
+ship = port.Ship(1)  # type: ignore[call-overload]
+port.kind(None)  # type: ignore[call-overload]
+port.Ship().hail("twice")  # type: ignore[call-overload]
+port.grow({})["colour"]  # type: ignore[typeddict-item]
+port.Ship().options["size"] = 9  # type: ignore[index]
+port.Point(1)  # type: ignore[call-overload]
+port.Point({"x": 1})  # type: ignore[call-overload]
+height: int = port.tide(1)  # type: ignore[assignment]
+no_hooks: port.Pilot = cards  # type: ignore[assignment]
+never_hit: port.Pilot_on_hit = pilot  # type: ignore[assignment]

@@ -23,5 +23,7 @@ fn run(file: OsString) -> yaga::Result<()> {
     vm.install(conformance::forms::module())?;
     vm.install(conformance::members::module())?;
     vm.install(conformance::audio::module())?;
+    vm.install(conformance::port::module())?;
+    vm.provide(yaga::Handle::new(conformance::port::Sea::default()));
     vm.run_file(&file)
 }

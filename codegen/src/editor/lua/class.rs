@@ -2,7 +2,7 @@
 
 use minijinja::{Value, context};
 
-use super::{Form, Stub, comment, spell, string};
+use super::{Form, Stub, TASK, comment, field_type, spell, string};
 use crate::editor::notes::{argument_notes, field_notes, notes};
 use crate::editor::outline::{self, LUA, distinct, sorted};
 use crate::model::{
@@ -23,25 +23,30 @@ impl Stub<'_> {
         let plain = |name: &str, ty: &str| context! { name, ty };
         let fields = model.fields(id).into_iter();
         let mut fields: Vec<_> = fields
-            .map(|it| self.field(it, spell(model, &it.ty, Form::Field)))
+            .map(|it| self.field(it, field_type(model, it)))
             .collect();
         let (mut calls, mut operators) = (Vec::new(), Vec::new());
-        // A table may leave out any field of a struct, which only `@field` would require.
+        // The fields of a struct that a table may leave out, which `@field` would require.
         let mut entries = Vec::new();
         match &item.kind {
             ItemKind::Struct(it) | ItemKind::Exception(it) if !it.opaque => {
-                calls.push(self.signature(
-                    &outline::stored(&it.members.fields),
-                    Form::Accepted,
-                    &own,
-                ));
+                calls.push(self.signature(&outline::positional(it), Form::Accepted, &own));
                 calls.push(format!("fun(fields: {own}): {own}"));
-                entries = std::mem::take(&mut fields);
+                for (field, written) in model
+                    .fields(id)
+                    .into_iter()
+                    .zip(std::mem::take(&mut fields))
+                {
+                    if outline::is_required(it, field) {
+                        fields.push(written);
+                    } else {
+                        entries.push(written);
+                    }
+                }
             }
             ItemKind::Class(it) => {
-                let arguments = it
-                    .constructor
-                    .iter()
+                let arguments = outline::constructors(it)
+                    .into_iter()
                     .map(|it| outline::arguments(&it.callable));
                 calls.extend(arguments.map(|it| self.signature(&it, Form::Accepted, &own)));
             }
@@ -148,6 +153,9 @@ impl Stub<'_> {
     }
 
     fn results(&self, callable: &Callable) -> String {
+        if callable.is_async {
+            return TASK.into();
+        }
         let results = outline::results(callable).into_iter();
         Vec::from_iter(results.map(|it| self.ty(it.1))).join(", ")
     }
@@ -205,15 +213,15 @@ impl Stub<'_> {
             self.nodes
                 .push(context! { kind => "extend", path => holder, name => own });
         }
-        if let ItemKind::Class(class) = kind
-            && let Some(it) = &class.constructor
-        {
-            self.function(
-                &it.decl,
-                &format!("{holder}:init"),
-                &it.callable,
-                Form::Accepted,
-            );
+        if let ItemKind::Class(class) = kind {
+            for it in outline::constructors(class) {
+                self.function(
+                    &it.decl,
+                    &format!("{holder}:init"),
+                    &it.callable,
+                    Form::Accepted,
+                );
+            }
         }
         for it in kind.members().into_iter().flat_map(outline::methods) {
             let name = &it.decl.name.lua;

@@ -3,11 +3,13 @@
 //! It has one class for a type's table and its values, and one type for reading and writing a field.
 
 mod class;
+mod hooks;
 mod types;
 
 use minijinja::{Value, context};
 
 pub(super) use self::types::{Form, spell, string};
+use self::types::{TASK, field_type};
 use super::notes::{field_notes, notes};
 use super::outline::{self, Argument, LUA, distinct, free_name};
 use super::{Template, fixed};
@@ -69,7 +71,7 @@ fn globals(model: &Model, module: ModuleId) -> Vec<String> {
         .into_iter()
         .map(|it| &model[it].decl);
     let decls = items.chain(modules).filter(|_| model[module].is_global);
-    decls.map(|it| it.name.lua.clone()).collect()
+    distinct(decls.map(|it| it.name.lua.clone()).collect())
 }
 
 /// Lines that the server reads as text: `@` would start an annotation, and `|` continue one.
@@ -105,27 +107,13 @@ impl Stub<'_> {
         match &item.kind {
             ItemKind::Const { ty, .. } => self.value(decl, &path, &self.ty(ty)),
             ItemKind::Variable(it) => {
-                let ty = spell(model, &it.ty, Form::Field);
+                let ty = field_type(model, it);
                 self.noted_value(decl, &field_notes(it), &path, &ty);
             }
             ItemKind::Typedef(ty) => self.value(decl, &path, &self.ty(ty)),
             ItemKind::Function(it) => self.function(decl, &path, &it.callable, Form::Accepted),
-            ItemKind::Callback(it) => {
-                let results = outline::results(it).into_iter();
-                let results: Vec<_> = results
-                    .map(|it| spell(model, it.1, Form::Accepted))
-                    .collect();
-                // The result of a `void` one is ignored, so it may be anything.
-                let result = if results.is_empty() {
-                    "any".into()
-                } else {
-                    results.join(", ")
-                };
-                self.alias(
-                    id,
-                    self.signature(&outline::arguments(it), Form::Plain, &result),
-                );
-            }
+            ItemKind::Callback(it) => self.alias(id, self.implemented(it)),
+            ItemKind::Script(it) => self.script_kind(id, it),
             ItemKind::Enum(it) if it.strings => {
                 let values = outline::values(&item.kind).into_iter();
                 let values: Vec<_> = values.map(|it| string(&it.0.name.script)).collect();
@@ -145,6 +133,21 @@ impl Stub<'_> {
             }
             _ => self.class(id, &path),
         }
+    }
+
+    /// The type of a script's own function.
+    fn implemented(&self, callable: &Callable) -> String {
+        let results = outline::results(callable).into_iter();
+        let results: Vec<_> = results
+            .map(|it| spell(self.model, it.1, Form::Accepted))
+            .collect();
+        // The result of a `void` one is ignored, so it may be anything.
+        let result = if results.is_empty() {
+            "any".into()
+        } else {
+            results.join(", ")
+        };
+        self.signature(&outline::arguments(callable), Form::Plain, &result)
     }
 
     fn alias(&mut self, id: ItemId, ty: String) {
@@ -189,6 +192,7 @@ impl Stub<'_> {
         format!("fun({}){colon}{result}", params.join(", "))
     }
 
+    /// The server takes several definitions of one name as overloads, each with its own doc.
     fn function(&mut self, decl: &Decl, path: &str, callable: &Callable, form: Form) {
         let mut notes = self.model.call_notes(decl, callable, LUA);
         let arguments = outline::arguments(callable);
@@ -204,7 +208,12 @@ impl Stub<'_> {
             let name = decl.map(|it| format!(" {}", it.name.lua));
             self.ty(ty) + &name.unwrap_or_default()
         });
-        let (params, results) = (self.params(&arguments, form), results.collect());
+        let results = if callable.is_async {
+            vec![TASK.into()]
+        } else {
+            results.collect()
+        };
+        let params = self.params(&arguments, form);
         self.define(decl, path, &notes, params, results);
     }
 

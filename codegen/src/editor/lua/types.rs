@@ -1,7 +1,9 @@
 //! Types as lua-language-server writes them.
 
 use crate::editor::outline::{self, LUA};
-use crate::model::{Int, Model, Type};
+use crate::model::{Field, Int, Model, Type};
+
+pub(super) const TASK: &str = "yaga.Task";
 
 /// Where a type stands, which decides the Lua types that it has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,6 +18,16 @@ pub(in crate::editor) enum Form {
 
 pub(in crate::editor) fn string(text: &str) -> String {
     outline::quoted(text, |it| it.escape_unicode().to_string())
+}
+
+pub(super) fn field_type(model: &Model, field: &Field) -> String {
+    // A copy is no view, but a set still takes a list.
+    let is_plain = outline::is_copied(field) && !matches!(field.ty, Type::Set { .. });
+    spell(
+        model,
+        &field.ty,
+        if is_plain { Form::Plain } else { Form::Field },
+    )
 }
 
 pub(in crate::editor) fn spell(model: &Model, ty: &Type, form: Form) -> String {

@@ -31,9 +31,7 @@ impl Stub<'_> {
             &notes(&item.decl),
             members,
             |stub| {
-                for inner in model.inside(id) {
-                    stub.item(inner);
-                }
+                stub.items(&model.inside(id));
                 for (decl, number) in outline::values(&item.kind) {
                     stub.variable(format!("{} = {number}", decl.name.python), &notes(decl));
                 }
@@ -98,26 +96,48 @@ impl Stub<'_> {
     }
 
     fn constructor(&mut self, id: ItemId) {
-        let (name, this, result, fields) = match &self.model[id].kind {
+        let (name, this, result, owner) = match &self.model[id].kind {
             ItemKind::Class(class) => {
-                if let Some(it) = &class.constructor {
+                let all = outline::constructors(class).into_iter().map(|it| {
                     let def = self.function(&it.decl, &it.callable, Some("self"), Form::Accepted);
                     let name = "__init__".into();
-                    self.def(Def { name, ..def });
-                }
-                return;
+                    (&it.callable, Def { name, ..def })
+                });
+                let all = all.collect();
+                return self.overloaded(all);
             }
             ItemKind::Struct(it) if it.opaque => return self.match_args(&[]),
             ItemKind::Struct(it) => {
                 let result = self.own_type(id);
-                ("__new__", "cls", result, &it.members.fields)
+                if it.plain {
+                    // Calling the class gives a dict, and mypy expects an instance.
+                    self.unchecked.insert("misc");
+                }
+                ("__new__", "cls", result, it)
             }
-            ItemKind::Exception(it) => ("__init__", "self", "None".into(), &it.members.fields),
+            ItemKind::Exception(it) => ("__init__", "self", "None".into(), it),
             _ => return,
         };
-        let stored = outline::stored(fields);
-        self.match_args(&stored);
+        let stored = outline::positional(owner);
+        if !owner.plain {
+            self.match_args(&stored);
+        }
         let mut overloads = vec![self.params(Some(this), &stored, Form::Accepted)];
+        // By name, a call can also leave out a field that comes before a required one.
+        let mut named = outline::stored(&owner.members.fields);
+        let fields = owner
+            .members
+            .fields
+            .iter()
+            .filter(|it| it.computed.is_none());
+        let (mut is_keyword, mut skips) = (false, false);
+        for (it, field) in named.iter_mut().zip(fields) {
+            it.is_optional = !outline::is_required(owner, field);
+            is_keyword |= it.is_optional;
+            skips |= is_keyword && !it.is_optional;
+            it.is_keyword = is_keyword;
+        }
+        overloads.extend(skips.then(|| self.params(Some(this), &named, Form::Accepted)));
         if let Some(dict) = (!stored.is_empty()).then(|| self.names.dict(id)).flatten() {
             overloads.push(vec![this.into(), format!("fields: {dict}"), "/".into()]);
             if overloads[0].iter().take(3).any(|it| {
@@ -142,17 +162,27 @@ impl Stub<'_> {
 
     fn members(&mut self, id: ItemId, members: &Members) {
         let is_abstract = matches!(self.model[id].kind, ItemKind::Interface(_));
-        for field in self.model.fields(id) {
+        // A plain struct has no instances, so its class has only the static methods.
+        let has_instances = !self.model.is_plain_struct(id);
+        for field in self.model.fields(id).into_iter().filter(|_| has_instances) {
             self.field(field);
         }
-        for method in outline::methods(members) {
-            self.method(method, is_abstract);
+        for namesakes in
+            outline::methods(members).chunk_by(|a, b| a.decl.name.script == b.decl.name.script)
+        {
+            let all = namesakes
+                .iter()
+                .map(|it| (&it.callable, self.method(it, is_abstract)))
+                .collect();
+            self.overloaded(all);
         }
-        self.operators(members);
-        self.protocols(id, members);
+        if has_instances {
+            self.operators(members);
+            self.protocols(id, members);
+        }
     }
 
-    fn method(&mut self, method: &Method, is_abstract: bool) {
+    fn method(&mut self, method: &Method, is_abstract: bool) -> Def {
         let is_static = method.receiver == Receiver::Static;
         let this = (!is_static).then_some("self");
         let mut def = self.function(&method.decl, &method.callable, this, form_of(method));
@@ -162,16 +192,12 @@ impl Stub<'_> {
             def.decorators
                 .insert(0, self.names.library("abc", "abstractmethod"));
         }
-        self.def(def);
+        def
     }
 
     fn field(&mut self, field: &Field) {
         let (decl, ty) = (&field.decl, &field.ty);
-        let view = if field.readonly {
-            Form::ReadOnlyView
-        } else {
-            Form::View
-        };
+        let view = Form::of_field(field);
         let (read, written) = if field.computed.as_ref().is_some_and(|it| it.slot.is_some()) {
             // A script that implements the interface keeps a plain value there.
             let either = self.names.union([(ty, Form::Plain), (ty, view)]);
@@ -200,7 +226,7 @@ impl Stub<'_> {
         }
     }
 
-    fn property(&mut self, field: &Field, result: String) {
+    pub(super) fn property(&mut self, field: &Field, result: String) {
         let decl = &field.decl;
         let mut decorators = vec![self.names.builtin("property")];
         decorators.extend(self.deprecation(decl));

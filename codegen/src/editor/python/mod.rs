@@ -1,7 +1,9 @@
 //! `.pyi` files.
 
 mod class;
+mod hooks;
 mod names;
+mod overloads;
 mod special;
 mod stand_ins;
 mod types;
@@ -61,7 +63,8 @@ pub(super) fn files(model: &Model, as_packages: bool) -> Vec<File> {
             let decls = items.map(|it| &model[it].decl);
             let names = decls.chain(modules.map(|it| &model[it].decl));
             let names = names.map(|it| &it.name.python);
-            globals.extend(names.map(|it| format!("from {path} import {it} as {it}")));
+            let imports = names.map(|it| format!("from {path} import {it} as {it}"));
+            globals.extend(outline::distinct(imports.collect()));
         }
     }
     if !globals.is_empty() && !as_packages {
@@ -95,15 +98,14 @@ struct Def {
 impl Stub<'_> {
     fn module(mut self, module: ModuleId) -> Value {
         let model = self.model;
-        for id in model.contents(module) {
-            self.item(id);
-        }
+        self.items(&model.contents(module));
         let items = model[module].items.iter().copied();
         let mut structs: Vec<_> = items
             .filter(|it| self.names.stand_ins.contains_key(it))
             .collect();
         structs.sort_by_key(|it| &self.names.stand_ins[it].dict);
         for &id in &structs {
+            self.data(id);
             self.dict(id);
             self.any_form(id);
         }
@@ -128,6 +130,25 @@ impl Stub<'_> {
         }
     }
 
+    fn items(&mut self, items: &[ItemId]) {
+        let model = self.model;
+        for namesakes in
+            items.chunk_by(|&a, &b| model[a].decl.name.script == model[b].decl.name.script)
+        {
+            let mut functions = Vec::new();
+            for &id in namesakes {
+                if let ItemKind::Function(it) = &model[id].kind {
+                    let def = self.function(&model[id].decl, &it.callable, None, Form::Accepted);
+                    functions.push((&it.callable, def));
+                } else {
+                    self.item(id);
+                }
+            }
+            self.overloaded(functions);
+        }
+    }
+
+    /// Anything but a function.
     fn item(&mut self, id: ItemId) {
         let model = self.model;
         let (decl, name) = (&model[id].decl, &model[id].decl.name.python);
@@ -141,12 +162,12 @@ impl Stub<'_> {
                 self.variable(format!("{name}: {last}[{ty}]{value}"), &notes(decl));
             }
             ItemKind::Variable(field) if field.readonly => {
-                let ty = self.names.ty(&field.ty, Form::ReadOnlyView);
+                let ty = self.names.ty(&field.ty, Form::of_field(field));
                 let last = self.names.typing("Final");
                 self.variable(format!("{name}: {last}[{ty}]"), &field_notes(field));
             }
             ItemKind::Variable(field) => {
-                let forms = [(&field.ty, Form::View), (&field.ty, Form::Plain)];
+                let forms = [(&field.ty, Form::of_field(field)), (&field.ty, Form::Plain)];
                 let ty = self.names.union(forms);
                 self.variable(format!("{name}: {ty}"), &field_notes(field));
             }
@@ -157,10 +178,8 @@ impl Stub<'_> {
                 );
                 self.variable(format!("{name}: {alias} = {ty}"), &notes(decl));
             }
-            ItemKind::Function(it) => {
-                let def = self.function(decl, &it.callable, None, Form::Accepted);
-                self.def(def);
-            }
+            ItemKind::Function(_) => {}
+            ItemKind::Script(it) => self.script_kind(id, it),
             ItemKind::Callback(it) => self.callback(id, it),
             _ if model.has_value(id) => self.class(id),
             _ => {}
@@ -174,6 +193,8 @@ impl Stub<'_> {
             params: self.params(this, &outline::arguments(call), form),
             result: if call.chains {
                 self.names.qualified("typing_extensions", "Self")
+            } else if call.is_async {
+                self.names.yaga("Task")
             } else {
                 self.result(call, Form::Plain)
             },
@@ -252,22 +273,28 @@ impl Stub<'_> {
         let notes = self.model.call_notes(decl, callable, PYTHON);
         let name = &decl.name.python;
         self.body(decorators, name, bases, &notes, HashSet::new(), |stub| {
-            let arguments = outline::arguments(callable);
-            let mut params = stub.params(Some("self"), &arguments, Form::Plain);
-            // A script's function may name its parameters as it likes.
-            make_positional(&mut params);
-            let result = if outline::results(callable).is_empty() {
-                stub.names.builtin("object")
-            } else {
-                stub.result(callable, Form::Accepted)
-            };
-            stub.def(Def {
-                name: "__call__".into(),
-                params,
-                result,
-                ..Def::default()
-            });
+            let def = stub.implemented("__call__", callable);
+            stub.def(def);
         });
+    }
+
+    /// The method of a protocol that stands for a script's own function.
+    fn implemented(&mut self, name: &str, callable: &Callable) -> Def {
+        let arguments = outline::arguments(callable);
+        let mut params = self.params(Some("self"), &arguments, Form::Plain);
+        // A script's function may name its parameters as it likes.
+        make_positional(&mut params);
+        let result = if outline::results(callable).is_empty() {
+            self.names.builtin("object")
+        } else {
+            self.result(callable, Form::Accepted)
+        };
+        Def {
+            name: name.into(),
+            params,
+            result,
+            ..Def::default()
+        }
     }
 
     /// Writes a class, whose `members` hide other names while `fill` writes them.

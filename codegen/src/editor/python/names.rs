@@ -12,6 +12,8 @@ pub(super) struct StandIns {
     /// The alias for all that converts to it: `_Vec2Like`. It is private, since stubtest would
     /// look for a public alias in the running module.
     pub any: String,
+    /// For a plain struct, the `TypedDict` that scripts get, with every field: `OptionsData`.
+    pub data: Option<String>,
 }
 
 /// What one file can name, and what it must import for that.
@@ -46,7 +48,10 @@ impl<'a> Names<'a> {
         let mut globals = declared(model, module);
         let items = model[module].items.iter();
         let own = items.filter_map(|it| stand_ins.get(it));
-        globals.extend(own.flat_map(|it| [it.dict.clone(), it.any.clone()]));
+        globals.extend(
+            own.flat_map(|it| [&it.dict, &it.any].into_iter().chain(&it.data))
+                .cloned(),
+        );
         Self {
             model,
             module,
@@ -75,6 +80,13 @@ impl<'a> Names<'a> {
 
     fn is_hidden(&self, name: &str) -> bool {
         self.globals.contains(name) || self.members.contains(name)
+    }
+
+    /// A new name for the file's top level.
+    pub fn claim(&mut self, wanted: &str) -> String {
+        let name = free_name(wanted, |it| self.is_hidden(it) || self.roots.contains(it));
+        self.globals.insert(name.clone());
+        name
     }
 
     fn private(&mut self, key: String, path: &str) -> String {
@@ -138,6 +150,14 @@ impl<'a> Names<'a> {
     pub fn dict(&mut self, id: ItemId) -> Option<String> {
         let name = self.stand_ins.get(&id)?.dict.clone();
         Some(self.within(self.model[id].module, name))
+    }
+
+    /// The type of the values that scripts get.
+    pub fn data(&mut self, id: ItemId) -> String {
+        match self.stand_ins.get(&id).and_then(|it| it.data.clone()) {
+            Some(name) => self.within(self.model[id].module, name),
+            None => self.item(id),
+        }
     }
 
     /// All that converts to a type.

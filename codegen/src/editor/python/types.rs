@@ -2,7 +2,7 @@
 
 use super::names::Names;
 use crate::editor::outline::{self, distinct};
-use crate::model::{Int, ItemKind, Model, Type, Value};
+use crate::model::{Field, Int, ItemKind, Model, Type, Value};
 
 /// Where a type stands, which decides the Python types that it has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,6 +13,17 @@ pub(super) enum Form {
     Plain,
     View,
     ReadOnlyView,
+}
+
+impl Form {
+    /// What reading the field gives.
+    pub fn of_field(field: &Field) -> Self {
+        match (outline::is_copied(field), field.readonly) {
+            (true, _) => Self::Plain,
+            (false, true) => Self::ReadOnlyView,
+            (false, false) => Self::View,
+        }
+    }
 }
 
 /// An untagged enum is written out where it is used. Inside this many others, it is `Any`.
@@ -121,6 +132,8 @@ impl Names<'_> {
                 }
                 ItemKind::DataEnum(it) if it.untagged => self.typing("Any"),
                 _ if is_accepted => self.accepted(*id),
+                ItemKind::Struct(it) if it.plain && form != Form::Plain => self.plain_view(),
+                ItemKind::Struct(it) if it.plain => self.data(*id),
                 _ => self.item(*id),
             },
         };
@@ -149,6 +162,12 @@ impl Names<'_> {
         if takes_buffer {
             all.push(self.qualified("typing_extensions", "Buffer"));
         }
+    }
+
+    /// What a plain struct is when it is read from a field.
+    pub fn plain_view(&mut self) -> String {
+        let (key, value) = (self.builtin("str"), self.typing("Any"));
+        format!("{}[{key}, {value}]", self.yaga("ReadOnlyMapView"))
     }
 
     /// What a function can change in place.

@@ -110,7 +110,9 @@ impl<'a> Book<'a> {
 fn kind_of(kind: &ItemKind) -> Option<&'static str> {
     Some(match kind {
         ItemKind::Struct(it) if it.opaque => "Id",
+        ItemKind::Struct(it) if it.plain => "Plain struct",
         ItemKind::Struct(_) => "Struct",
+        ItemKind::Script(_) => "Kind of script",
         ItemKind::Exception(_) => "Exception",
         ItemKind::Enum(it) if it.strings => "String enum",
         ItemKind::DataEnum(it) if it.untagged => "Choice of types",

@@ -7,6 +7,7 @@ use super::markdown::{cell, code, inline, prose, summary, text};
 use super::signature::Voice;
 use super::{Book, kind_of};
 use crate::editor::Language;
+use crate::editor::notes::{COPIED, hook_note};
 use crate::editor::outline::{self, Argument, WRITTEN, free_name, sorted};
 use crate::language::{Position, script_names};
 use crate::model::{
@@ -127,10 +128,15 @@ impl<'a> Page<'a> {
         let (arguments, results) = (outline::arguments(call), outline::results(call));
         let types: Vec<_> = results.iter().map(|it| it.1).collect();
         let mut facts = self.argument_facts(&arguments);
+        let verb = if call.is_async {
+            "Waiting for the task gives"
+        } else {
+            "Returns"
+        };
         facts.extend(results.iter().map(|&(decl, ty)| {
             let name = decl.map(|it| format!(" {}", code(&it.name.script)));
             self.fact(
-                &format!("Returns{}", name.unwrap_or_default()),
+                &format!("{verb}{}", name.unwrap_or_default()),
                 &self.described(ty),
                 decl,
             )
@@ -145,14 +151,22 @@ impl<'a> Page<'a> {
                 .then(|| "Other Python threads run while it does.".into()),
         );
         (
-            self.signatures(|it| it.call(&callee(it), &arguments, &types)),
+            self.signatures(|it| {
+                if call.is_async {
+                    it.call(&callee(it), &arguments, &[]) + &it.task()
+                } else {
+                    it.call(&callee(it), &arguments, &types)
+                }
+            }),
             facts,
         )
     }
 
     fn field_facts(&self, field: &Field) -> Vec<String> {
         let access = if field.readonly { ", read-only" } else { "" };
-        vec![format!("Type: {}{access}.", self.described(&field.ty))]
+        let mut facts = vec![format!("Type: {}{access}.", self.described(&field.ty))];
+        facts.extend(outline::is_copied(field).then(|| COPIED.to_owned()));
+        facts
     }
 
     /// The items that have no page of their own.
@@ -290,6 +304,17 @@ impl<'a> Page<'a> {
                 it.built_in_base
                     .map(|it| format!("In Python, it also derives from {}.", code(it))),
             );
+            facts.extend(it.plain.then(|| "It is an ordinary table, dict or object map, in which other keys are ignored. Read from a field, it is a read-only map.".into()));
+            let required = it
+                .members
+                .fields
+                .iter()
+                .filter(|field| outline::is_required(it, field));
+            let required = Vec::from_iter(required.map(|it| code(&it.decl.name.script)));
+            facts.extend(
+                (!required.is_empty())
+                    .then(|| format!("Scripts must give {}.", required.join(", "))),
+            );
             facts.extend(it.frozen.then(|| {
                 "It cannot be changed, so it can be a key of a map or a member of a set.".into()
             }));
@@ -340,7 +365,7 @@ impl<'a> Page<'a> {
                 }
             }
             ItemKind::Struct(it) | ItemKind::Exception(it) if !it.opaque => {
-                let stored = outline::stored(&it.members.fields);
+                let stored = outline::positional(it);
                 let written = self.signatures(|it| it.call(&it.path(id), &stored, &[]));
                 let notes = [
                     "It also takes one table, dict or object map of fields.",
@@ -354,15 +379,18 @@ impl<'a> Page<'a> {
                     notes.map(str::to_owned).into(),
                 );
             }
-            ItemKind::Class(class) if let Some(it) = &class.constructor => {
-                let (written, facts) = self.call(&it.callable, |it| it.path(id));
-                self.add(
-                    "Constructor",
-                    &item.decl.name.script,
-                    &it.decl,
-                    written,
-                    facts,
-                );
+            ItemKind::Script(members) => self.script_kind(members),
+            ItemKind::Class(class) if !class.constructors.is_empty() => {
+                for it in outline::constructors(class) {
+                    let (written, facts) = self.call(&it.callable, |it| it.path(id));
+                    self.add(
+                        "Constructor",
+                        &item.decl.name.script,
+                        &it.decl,
+                        written,
+                        facts,
+                    );
+                }
             }
             ItemKind::Class(_) | ItemKind::Struct(_) => {
                 facts.push("Scripts cannot make one.".into())
@@ -402,6 +430,24 @@ impl<'a> Page<'a> {
         )
     }
 
+    fn script_kind(&mut self, members: &Members) {
+        for field in sorted(&members.fields, |it| &it.decl) {
+            let name = &field.decl.name;
+            let written = self.signatures(|it| format!("{}: {}", it.name(name), it.ty(&field.ty)));
+            let facts = vec![
+                self.fact("Type", &self.described(&field.ty), None),
+                "The host sets it before the file runs.".into(),
+            ];
+            self.add("Variables", &name.script, &field.decl, written, facts);
+        }
+        for hook in outline::methods(members) {
+            let name = &hook.decl.name;
+            let (written, mut facts) = self.call(&hook.callable, |it| it.definition(name));
+            facts.push(hook_note(&hook.callable));
+            self.add("Hooks", &name.script, &hook.decl, written, facts);
+        }
+    }
+
     /// The other ways to call a method that has a role.
     fn role_fact(&self, call: &Callable, this: &str) -> Option<String> {
         let model = self.model;
@@ -424,8 +470,14 @@ impl<'a> Page<'a> {
         });
         for field in self.model.fields(id) {
             let name = &field.decl.name;
-            let written =
-                self.signatures(|it| format!("{this}.{}: {}", it.name(name), it.ty(&field.ty)));
+            let written = self.signatures(|it| {
+                let (name, ty) = (it.name(name), it.ty(&field.ty));
+                if it.language == Language::Python && self.model.is_plain_struct(id) {
+                    format!("{this}[{}]: {ty}", it.string(name))
+                } else {
+                    format!("{this}.{name}: {ty}")
+                }
+            });
             self.add(
                 "Fields",
                 &name.script,

@@ -248,6 +248,21 @@ impl Voice<'_> {
         })
     }
 
+    /// What follows the call of an `@async` function.
+    pub fn task(self) -> String {
+        format!(" -> yaga{}Task", self.separator())
+    }
+
+    /// The start of a script's own definition of a function.
+    pub fn definition(self, name: &Name) -> String {
+        let keyword = match self.language {
+            Language::Lua => "function",
+            Language::Python => "def",
+            Language::Rhai => "fn",
+        };
+        format!("{keyword} {}", self.name(name))
+    }
+
     pub fn results(self, results: &[&Type]) -> String {
         let types: Vec<_> = results.iter().map(|it| self.ty(it)).collect();
         match (types.len(), self.language) {

@@ -4,7 +4,7 @@
 """What the bindings' runtime offers to scripts."""
 
 import abc
-import inspect
+import inspect as _inspect
 import typing_extensions
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, MutableMapping, MutableSequence, MutableSet, Sequence, Set as AbstractSet
 from typing import Any, ClassVar, Generic, Protocol, SupportsFloat, SupportsIndex, TypeVar, final, overload, type_check_only
@@ -35,6 +35,12 @@ class Tally(Value):
     held_by: SequenceView[str, str]
     __match_args__ = ("name", "count", "held_by")
     def __iter__(self) -> Iterator[Any]: ...
+
+def inspect(value: object) -> str:
+    """Readable text for any value, with its contents and its native fields."""
+
+def traceback() -> str:
+    """The file and line of each call that led here, as text."""
 
 def save(value: object) -> bytes:
     """Writes a value, and all that it leads to, as bytes for `load`."""
@@ -113,7 +119,7 @@ class ValueType(type):
 @type_check_only
 class Value(metaclass=ValueType):
     """The base of structs and of enums with data."""
-    __signature__: ClassVar[inspect.Signature]
+    __signature__: ClassVar[_inspect.Signature]
     def __eq__(self, other: object, /) -> bool: ...
     def __copy__(self) -> typing_extensions.Self: ...
     __hash__: ClassVar[None]  # type: ignore[assignment]
@@ -133,7 +139,7 @@ class Variant:
 @type_check_only
 class Declared(Exception):
     """The base of the API's exceptions."""
-    __signature__: ClassVar[inspect.Signature]
+    __signature__: ClassVar[_inspect.Signature]
     __make__: ClassVar[Any]
 
 @type_check_only

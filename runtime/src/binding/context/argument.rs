@@ -8,7 +8,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// Holds a context, and then the borrow of it or its handle.
 pub struct Context<T> {
-    object: Keep,
+    /// `None` if the host has not provided it.
+    object: Option<Keep>,
     shared: Option<Ref<'static, T>>,
     exclusive: Option<RefMut<'static, T>>,
     handle: Option<Handle<T>>,
@@ -17,7 +18,7 @@ pub struct Context<T> {
 /// A type that a Rust function may take for the context `T`.
 #[diagnostic::on_unimplemented(
     message = "the Rust function takes `{Self}` where it is given the context `{T}`",
-    label = "a context is taken as `&T`, `&mut T` or `&Handle<T>`",
+    label = "a context is taken as `&T`, `&mut T` or `&Handle<T>`, or as an `Option` of one",
     note = "in an IDL, contexts come after `self` and before the other parameters",
     note = "`@context()` frees a declaration from the context of its type or module"
 )]
@@ -35,6 +36,12 @@ impl<T: 'static> Context<T> {
         })
     }
 
+    fn object(&self) -> Result<Keep> {
+        self.object
+            .clone()
+            .ok_or_else(|| super::missing(type_name::<T>()))
+    }
+
     /// Hands the context over. It is called once.
     #[inline]
     pub fn pass<'h, P: Supplied<'h, T>>(&'h mut self) -> Result<P> {
@@ -46,7 +53,10 @@ impl<T: 'static> Context<T> {
 #[cold]
 fn refusal<T>(error: Error) -> Error {
     let state = match error.kind() {
-        ErrorKind::Borrow => "is already borrowed by Rust code that is still running".to_owned(),
+        ErrorKind::Borrow => {
+            "is already borrowed by Rust code that is still running, or was lent only for reading"
+                .to_owned()
+        }
         ErrorKind::Gone => "was destroyed, or its loan has ended".to_owned(),
         _ => format!("cannot be used: {error}"),
     };
@@ -61,7 +71,7 @@ fn unrelated<T>() -> Error {
 impl<'h, T: 'static> Supplied<'h, T> for &'h T {
     fn supply(context: &'h mut Context<T>) -> Result<Self> {
         let whole = context
-            .object
+            .object()?
             .lock(Some(TypeId::of::<T>()))
             .map_err(refusal::<T>)?;
         let value = Ref::narrow(whole, <dyn Any>::downcast_ref);
@@ -73,7 +83,7 @@ impl<'h, T: 'static> Supplied<'h, T> for &'h T {
 impl<'h, T: 'static> Supplied<'h, T> for &'h mut T {
     fn supply(context: &'h mut Context<T>) -> Result<Self> {
         let whole = context
-            .object
+            .object()?
             .lock_mut(Some(TypeId::of::<T>()))
             .map_err(refusal::<T>)?;
         let value = RefMut::narrow(whole, <dyn Any>::downcast_mut);
@@ -84,7 +94,15 @@ impl<'h, T: 'static> Supplied<'h, T> for &'h mut T {
 
 impl<'h, T: 'static> Supplied<'h, T> for &'h Handle<T> {
     fn supply(context: &'h mut Context<T>) -> Result<Self> {
-        let handle = Handle::from_raw(Raw::clone(&context.object));
+        let handle = Handle::from_raw(Raw::clone(&*context.object()?));
         Ok(context.handle.insert(handle))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'h, T: 'static, P: Supplied<'h, T>> Supplied<'h, T> for Option<P> {
+    fn supply(context: &'h mut Context<T>) -> Result<Self> {
+        let is_there = context.object.as_ref().is_some_and(|it| !it.is_gone());
+        is_there.then(|| P::supply(context)).transpose()
     }
 }

@@ -10,7 +10,7 @@ pub use argument::{Context, Supplied};
 
 use super::{Hooks, LOCAL};
 use crate::binding::BindingState;
-use crate::handle::{Handle, Keep, Raw, Upper, VmId};
+use crate::handle::{Handle, Keep, Lent, Raw, Upper, VmId};
 use crate::{Error, Result};
 
 /// Makes a VM the default source of contexts until it is dropped. The default is needed where there
@@ -65,7 +65,7 @@ impl Contexts {
     }
 
     /// Makes `context` the one of its type until `body` returns.
-    pub fn lend<T: 'static, R>(&self, context: &mut T, body: impl FnOnce() -> R) -> R {
+    pub fn lend<T: 'static, R>(&self, context: Lent<'_, T>, body: impl FnOnce() -> R) -> R {
         struct Frame<'a>(&'a Contexts);
         impl Drop for Frame<'_> {
             fn drop(&mut self) {
@@ -93,8 +93,8 @@ fn find_context(
     name: &str,
     vm: Option<&BindingState>,
     object: Option<&Raw>,
-) -> Result<Keep> {
-    let found = match vm {
+) -> Result<Option<Keep>> {
+    Ok(match vm {
         Some(vm) => vm.contexts.find(id),
         None => {
             let home = || Some(Upper::bindings(&object?.home()?.0).id);
@@ -114,12 +114,14 @@ fn find_context(
             }
             found
         }
-    };
-    found.ok_or_else(|| {
-        Error::new(format_args!(
-            "the context `{name}` is not provided here: the host gives it with `vm.provide` or `vm.with`"
-        ))
     })
+}
+
+#[cold]
+fn missing(name: &str) -> Error {
+    Error::new(format_args!(
+        "the context `{name}` is not provided here: the host gives it with `vm.provide` or `vm.with`"
+    ))
 }
 
 /// The VM that is the default source of contexts now. See [`Innermost`].
@@ -132,7 +134,10 @@ pub(crate) fn for_save<T: 'static>(vms: impl IntoIterator<Item = VmId>) -> Resul
     let (id, name) = (TypeId::of::<T>(), std::any::type_name::<T>());
     let mut found = vms.into_iter().map(Some).chain([None]).map(|vm| {
         let _meant = Innermost(LOCAL.with(|it| it.innermost.replace(vm)));
-        (vm, find_context(id, name, None, None))
+        (
+            vm,
+            find_context(id, name, None, None).and_then(|it| it.ok_or_else(|| missing(name))),
+        )
     });
     let found = found.find(|(vm, context)| context.is_ok() || vm.is_none());
     let context = found.expect("the last is always taken").1?;

@@ -198,7 +198,7 @@ impl<'h> Pass<'h, tag::Mapped<tag::Path>, Own<PathBuf>> for &'h Path {
 
 impl<'a, const N: usize> Load<'a, tag::Text<N>> for Cow<'a, str> {
     fn load(value: In<'a>) -> Result<Self> {
-        read_text(value, N).map(Cow::Borrowed)
+        read_text(value, N)
     }
 
     #[inline(always)]
@@ -208,7 +208,7 @@ impl<'a, const N: usize> Load<'a, tag::Text<N>> for Cow<'a, str> {
     }
 
     fn load_default(value: &Value) -> Result<Self> {
-        read_text(In::host(value), N).map(|text| text.to_owned().into())
+        read_text(In::host(value), N).map(|text| text.into_owned().into())
     }
 }
 

@@ -77,6 +77,9 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Convert<tag::Record<E>> for T {
         if E::UNTAGGED {
             return E::RECORD().emit_bare(self, true, out);
         }
+        if !E::STRUCT && E::RECORD().is_plain_data() {
+            return E::RECORD().emit_plain_part(self, out);
+        }
         Emit::<tag::Record<E>>::emit(self, out)
     }
 

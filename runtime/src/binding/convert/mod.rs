@@ -22,6 +22,7 @@ mod mapped;
 mod mismatch;
 mod number;
 mod optional;
+mod piece;
 mod range;
 mod result;
 mod sequence;
@@ -52,6 +53,8 @@ pub(crate) use limited::spell_limits;
 pub use limited::{NO_LIMIT, encode_limit};
 pub(crate) use map::read_entries;
 pub use mapped::ScriptValue;
+pub(crate) use piece::Piece;
+pub(crate) use result::raise;
 pub use result::{
     Chained, Collected, Owned, Receive, Returned, captured, owned, returned, send, several,
     snapshot,
@@ -139,6 +142,9 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
     /// Set if it is a plain number, so that a buffer of its kind can be used in place.
     const NUMBER: Option<NumberKind> = None;
+
+    /// Whether it is an `optional`, which a call may leave out if it comes last.
+    const IS_OPTIONAL: bool = false;
 
     /// The type's IDL spelling.
     fn name() -> String;

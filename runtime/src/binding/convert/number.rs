@@ -60,7 +60,7 @@ impl Convert<bool> for bool {
         match value.peek()? {
             Peek::Bool(it) => Ok(it),
             _ => (value.coerced(Wanted::Bool, Convert::<bool>::read))
-                .unwrap_or_else(|| Err(value.mismatch("bool"))),
+                .unwrap_or_else(|| value.loose_bool().ok_or_else(|| value.mismatch("bool"))),
         }
     }
 
@@ -88,13 +88,22 @@ fn integer(value: In<'_>, name: &str, min: i128, max: i128) -> Result<i128> {
         Peek::Big(None, nearest) => return Err(out_of_range(&format_args!("{nearest:e}"))),
         Peek::Float(it) if it.abs() >= 1e20 => return Err(out_of_range(&format_args!("{it:e}"))),
         Peek::Float(it) if it.fract() == 0.0 => it as i128,
+        Peek::Float(it) if !it.is_nan() && value.is_tolerated("a fraction for an integer") => {
+            it as i128
+        }
         Peek::Float(it) => {
             let message = format!("expected {name}, got {it}, which is not a whole number");
             return Err(Error::of(ErrorKind::Type, message));
         }
         _ => {
             let other = value.coerced(Wanted::Int, |it| integer(it, name, min, max));
-            return other.unwrap_or_else(|| Err(value.mismatch(name)));
+            return other.unwrap_or_else(|| match value.loose_number() {
+                Some(crate::Value::Float(it)) => {
+                    integer(In::host(&it.trunc().into()), name, min, max)
+                }
+                Some(it) => integer(In::host(&it), name, min, max),
+                None => Err(value.mismatch(name)),
+            });
         }
     };
     if (min..=max).contains(&number) {
@@ -296,6 +305,7 @@ macro_rules! floats {
                             .filter(|it| it.is_finite())
                             .ok_or_else(|| too_large(it, $name, <$float>::MAX.into())),
                         _ => (value.coerced(Wanted::Float, Convert::<$float>::read))
+                            .or_else(|| Some(other(In::host(&value.loose_number()?))))
                             .unwrap_or_else(|| Err(value.mismatch($name))),
                     }
                 }

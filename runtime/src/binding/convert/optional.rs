@@ -16,6 +16,7 @@ impl<K, T: Emit<K>> Emit<tag::Optional<K>> for Option<T> {
 }
 
 impl<K: 'static, T: Convert<K>> Convert<tag::Optional<K>> for Option<T> {
+    const IS_OPTIONAL: bool = true;
     const PLAIN: bool = T::PLAIN;
     const VIEWED: bool = T::VIEWED;
 

@@ -21,7 +21,7 @@ pub struct Fresh;
 pub struct Fallible<M>(PhantomData<M>);
 
 #[cold]
-pub(super) fn raise<E: Display + 'static>(error: E) -> Error {
+pub(crate) fn raise<E: Display + 'static>(error: E) -> Error {
     let message = error.to_string();
     registry::raise(Box::new(error) as Box<dyn Any>, message)
 }

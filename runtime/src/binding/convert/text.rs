@@ -19,9 +19,10 @@ fn check_text(text: &str, bound: usize) -> Result<()> {
 }
 
 /// Reads a string without copying it.
-pub(super) fn read_text(value: In<'_>, bound: usize) -> Result<&str> {
+pub(super) fn read_text(value: In<'_>, bound: usize) -> Result<Cow<'_, str>> {
     match value.peek()? {
-        Peek::Text(text) => check_text(text, bound).map(|()| text),
+        Peek::Text(text) => check_text(text, bound).map(|()| text.into()),
+        _ if let Some(text) = value.loose_text() => check_text(&text, bound).map(|()| text.into()),
         Peek::Garbled(_) => Err(Error::of(
             ErrorKind::Value,
             "expected string, got one that is not UTF-8",
@@ -75,7 +76,7 @@ impl<const BOUND: usize> Convert<tag::Text<BOUND>> for String {
     fn read(value: In<'_>) -> Result<Self> {
         let text = read_text(value, BOUND)?;
         note_pressure(text.len());
-        ensure_room(text.len()).map(|()| text.to_owned())
+        ensure_room(text.len()).map(|()| text.into_owned())
     }
 
     fn fingerprint(&self, print: &mut Fingerprint) {

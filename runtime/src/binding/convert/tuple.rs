@@ -1,13 +1,12 @@
 //! Tuples: lists of a fixed length, or several results.
 
-use std::any::Any;
 use std::marker::PhantomData;
 
 use super::idl_type::{IdlTypeOf, Inside};
 use super::sequence::is_list_of;
-use super::{Convert, Emit, Returned, Type, returned, send, several, snapshot, tag, type_of};
-use crate::binding::{Argument, In, Native, Out, Peek, View, Wanted};
-use crate::{Error, ErrorKind, Result, Tracer, Value};
+use super::{Convert, Emit, Piece, Returned, returned, send, several, snapshot, tag, type_of};
+use crate::binding::{Argument, In, Native, Out, Peek, Wanted};
+use crate::{Error, ErrorKind, Result, Tracer};
 
 /// Gives `each` the elements of a list that must have `len` of them.
 fn read_parts(
@@ -51,63 +50,6 @@ struct Snapshot<'a, K, T>(&'a T, PhantomData<K>);
 impl<K: 'static, T: Convert<K>> Argument for Snapshot<'_, K, T> {
     fn emit(&self, out: Out<'_>) -> Result<()> {
         snapshot(self.0, out)
-    }
-}
-
-/// One part of a tuple, of any type, for a language that sees a stored tuple as a read-only list.
-/// It is its own tag.
-struct Part(&'static dyn Type, Box<dyn Any>);
-
-impl Clone for Part {
-    fn clone(&self) -> Self {
-        Self(self.0, self.0.copy(&*self.1))
-    }
-}
-
-impl Emit<Self> for Part {
-    fn emit(&self, out: Out<'_>) -> Result<()> {
-        self.0.emit(&*self.1, out)
-    }
-}
-
-impl Convert<Self> for Part {
-    const PLAIN: bool = false;
-
-    fn name() -> String {
-        "any".into()
-    }
-
-    fn read(value: In<'_>) -> Result<Self> {
-        let ty = type_of::<Value, Value>();
-        Ok(Self(ty, ty.read(value)?))
-    }
-
-    /// A script compares it with what it has read, so the types may differ.
-    fn same(&self, other: &Self) -> bool {
-        let matches = |typed: &Self, read: &Self| {
-            let value = read
-                .1
-                .downcast_ref::<Value>()
-                .map(|it| typed.0.read(In::host(it)));
-            value.is_some_and(|it| it.is_ok_and(|it| typed.0.same(&*typed.1, &*it)))
-        };
-        match (*self.1).type_id() == (*other.1).type_id() {
-            true => self.0.same(&*self.1, &*other.1),
-            false => matches(self, other) || matches(other, self),
-        }
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(&*self.1, tracer);
-    }
-
-    fn emit_part(&self, out: Out<'_>) -> Result<()> {
-        match self.0.content(&*self.1) {
-            Some(content) if self.0.is_viewed() => {
-                out.view(View::snapshot(self.0.content_type(&*self.1), content))
-            }
-            _ => self.0.emit_part(&*self.1, out),
-        }
     }
 }
 
@@ -167,8 +109,8 @@ macro_rules! tuples {
                 if out.conventions().has_tuples {
                     return emit_parts(&[$(&Snapshot::<$K, $T>(&self.$at, PhantomData)),*], out);
                 }
-                let parts = vec![$(Part(type_of::<$K, $T>(), Box::new(self.$at.clone()))),*];
-                snapshot::<tag::Sequence<Part>, _>(&parts, out)
+                let parts = vec![$(Piece::copy_of(type_of::<$K, $T>(), &self.$at)),*];
+                snapshot::<tag::Sequence<Piece>, _>(&parts, out)
             }
         }
 

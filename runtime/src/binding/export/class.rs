@@ -9,6 +9,10 @@ use crate::binding::{Class, Function, Slot};
 use crate::sys::suggestion;
 
 impl Table for Class {
+    fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.methods.iter().chain(self.constructor)
+    }
+
     fn set_scope(&mut self, scope: &'static str) {
         self.scope = scope;
     }
@@ -47,6 +51,13 @@ impl Table for Class {
                 keep_defaults(method, &above);
             }
         }
+        members.methods = Function::join_overloads(&members.methods);
+        for method in members.methods.iter().filter(|it| !it.overloads.is_empty()) {
+            let method = method.about.name.text;
+            if slots.iter().any(|it| it.about.name.text == method) {
+                flaws.push(format!("`{name}.{method}` is virtual, and a script's override is one function, so it cannot have overloads: rename one"));
+            }
+        }
         let fields = members.fields.iter().map(|it| it.about.name.text);
         let own = fields.chain(members.methods.iter().map(|it| it.about.name.text));
         let own = own.filter(|it| !overrides.contains(it));
@@ -67,7 +78,7 @@ impl Table for Class {
             base,
             interfaces: interfaces.leak(),
             traits: casts.leak(),
-            constructor: constructor(self, parts, flaws),
+            constructor: constructor(self, parts),
             fields: members.fields.leak(),
             methods: members.methods.leak(),
             operators: members.operators.leak(),
@@ -97,23 +108,19 @@ fn has(list: &[&Class], class: &Class) -> bool {
     list.iter().any(|it| std::ptr::eq(*it, class))
 }
 
-fn constructor(
-    class: &Class,
-    parts: &[&Part],
-    flaws: &mut Vec<String>,
-) -> Option<&'static Function> {
-    let mut all = parts
+fn constructor(class: &Class, parts: &[&Part]) -> Option<&'static Function> {
+    let name = class.about.name;
+    let all = parts
         .iter()
-        .filter_map(|it| Some((it.constructor?, it.site)));
-    let ((&(mut constructor), first), name) = (all.next()?, class.about.name);
-    if let Some((_, second)) = all.next() {
-        flaws.push(format!(
-            "`{}` has two constructors, at {first} and {second}: rename or skip one",
-            name.text
-        ));
-    }
-    (constructor.about.name, constructor.signature) = (name, name.text);
-    Some(leak(constructor))
+        .filter_map(|it| it.constructor)
+        .flat_map(Function::forms)
+        .map(|&(mut it)| {
+            (it.about.name, it.signature) = (name, name.text);
+            it
+        });
+    Function::join_overloads(&Vec::from_iter(all))
+        .pop()
+        .map(leak)
 }
 
 fn check_override(owner: &str, slot: &Slot, above: &[&Class]) -> Result<(), String> {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::{Names, Site, leak};
 use crate::binding::registry::Registration;
-use crate::binding::{About, Item, Module, ModuleDef, about};
+use crate::binding::{About, Function, Item, Module, ModuleDef, about};
 use crate::sys::suggestion;
 
 /// One item of a module.
@@ -91,12 +91,36 @@ impl Draft {
             self.items.push((child, "a module".into()));
         }
         super::variable::pair(path, &mut self.items, flaws);
+        join_overloads(&mut self.items, flaws);
         let mut names = Names::default();
         for (item, from) in &self.items {
             flaws.extend(names.claim(path, item.about(), from).err());
         }
         let items: Vec<_> = self.items.into_iter().map(|it| it.0).collect();
         ModuleDef::new(self.about, items.leak())
+    }
+}
+
+/// Makes one function of those that share a name.
+fn join_overloads(items: &mut Vec<(Item, String)>, flaws: &mut Vec<String>) {
+    let mut first = BTreeMap::new();
+    for (item, from) in std::mem::take(items) {
+        let Item::Function(function) = item else {
+            items.push((item, from));
+            continue;
+        };
+        let at = *first.entry(function.about.name.text).or_insert(items.len());
+        match items.get_mut(at) {
+            Some((Item::Function(earlier), _)) => {
+                *earlier = leak(Function::join_overloads(&[**earlier, *function])[0])
+            }
+            _ => items.push((item, from)),
+        }
+    }
+    for (item, _) in items {
+        if let Item::Function(it) = item {
+            flaws.extend(it.overload_flaws());
+        }
     }
 }
 

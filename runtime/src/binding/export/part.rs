@@ -122,6 +122,8 @@ pub trait Table: Sized + 'static {
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self;
 
     fn set_scope(&mut self, scope: &'static str);
+    /// Its methods and its constructor.
+    fn functions(&self) -> impl Iterator<Item = &Function>;
 }
 
 /// The table of a type with all its parts.
@@ -172,7 +174,12 @@ impl<T: Table> Merged<T> {
     /// The errors in this type's exports, and in those of the types within it.
     pub fn flaws(&self) -> Vec<String> {
         let inner = self.parts().iter().filter_map(|it| it.inner);
-        let own = self.whole().1.iter().cloned();
+        let own = self
+            .whole()
+            .1
+            .iter()
+            .cloned()
+            .chain(self.get().functions().flat_map(Function::overload_flaws));
         own.chain(inner.flat_map(|it| (it.flaws)())).collect()
     }
 }
@@ -207,7 +214,15 @@ impl Members {
             let fields = fields.iter().filter(|it| claim(&it.about));
             all.fields.extend(fields);
             let methods = methods.iter().map(|it| member_of(owner, it));
-            all.methods.extend(methods.filter(|it| claim(&it.about)));
+            for method in methods {
+                let is_overload = all
+                    .methods
+                    .iter()
+                    .any(|it: &Function| it.about.name.text == method.about.name.text);
+                if is_overload || claim(&method.about) {
+                    all.methods.push(method);
+                }
+            }
         };
         add("its declaration", fields, methods, &[]);
         for part in parts {
@@ -222,7 +237,10 @@ impl Members {
         }
         let mut roles = all.methods.iter().filter(|it| it.role.is_some());
         while let Some(first) = roles.next() {
-            if let Some(second) = roles.clone().find(|it| it.role == first.role) {
+            if let Some(second) = roles
+                .clone()
+                .find(|it| it.role == first.role && it.about.name.text != first.about.name.text)
+            {
                 flaws.push(format!(
                     "`{}` and `{}` have the same role: remove one",
                     first.label(),

@@ -2,9 +2,15 @@
 
 use super::Nested;
 use super::part::{Members, Part, Table, member_of};
-use crate::binding::{About, EnumTag, Enumeration, Enumerator, Op, Record, RecordKind, about};
+use crate::binding::{
+    About, EnumTag, Enumeration, Enumerator, Function, Op, Record, RecordKind, about,
+};
 
 impl Table for Record {
+    fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.methods.iter()
+    }
+
     fn set_scope(&mut self, scope: &'static str) {
         self.scope = scope;
     }
@@ -38,11 +44,17 @@ impl Table for Record {
         }
         let mut members = Members::gather(name, (&own, &[]), parts, flaws);
         for part in parts {
-            if let Some(new) = part.constructor {
+            for new in part.constructor.into_iter().flat_map(Function::forms) {
                 let mut new = member_of(name, new);
                 new.is_method = false;
                 let from = part.site.to_string();
-                flaws.extend(members.names.claim(name, &new.about, &from).err());
+                if members
+                    .methods
+                    .iter()
+                    .all(|it| it.about.name.text != new.about.name.text)
+                {
+                    flaws.extend(members.names.claim(name, &new.about, &from).err());
+                }
                 members.methods.push(new);
             }
         }
@@ -65,6 +77,19 @@ impl Table for Record {
         }
         if self.kind != RecordKind::Struct {
             flaws.extend(members.roles());
+        }
+        if self.is_plain_data() {
+            let computed = members
+                .fields
+                .iter()
+                .filter(|it| it.owner.is_none())
+                .map(|it| &it.about);
+            let functions = members
+                .methods
+                .iter()
+                .filter(|it| it.is_method)
+                .chain(members.operators.iter().map(|it| &it.function));
+            flaws.extend(computed.chain(functions.map(|it| &it.about)).map(|it| format!("`{name}.{}` cannot be exported: scripts get a plain struct as their own table, so export a function", it.name.text)));
         }
         if self.identity.is_some() && members.operators.iter().any(|it| it.op == Op::Eq) {
             let form = self.identity_form();
@@ -109,7 +134,7 @@ impl Table for Record {
             variants: variants.leak(),
             base: base.map(|it| it.0),
             upcast: base.map(|it| it.1),
-            methods: members.methods.leak(),
+            methods: Function::join_overloads(&members.methods).leak(),
             operators: members.operators.leak(),
             nested: Nested::with(members.nested, members.inner),
             inline: self.inline.filter(|_| is_flat),
@@ -151,6 +176,10 @@ impl Members {
 }
 
 impl Table for Enumeration {
+    fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.methods.iter()
+    }
+
     fn set_scope(&mut self, scope: &'static str) {
         self.scope = scope;
     }
@@ -158,7 +187,11 @@ impl Table for Enumeration {
     fn merge(&self, parts: &[&'static Part], flaws: &mut Vec<String>) -> Self {
         let name = self.about.name.text;
         let mut members = Members::gather(name, (&[], &[]), parts, flaws);
-        for new in parts.iter().filter_map(|it| it.constructor) {
+        for new in parts
+            .iter()
+            .filter_map(|it| it.constructor)
+            .flat_map(Function::forms)
+        {
             let mut new = member_of(name, new);
             new.is_method = false;
             members.methods.push(new);
@@ -201,7 +234,7 @@ impl Table for Enumeration {
             .iter_mut()
             .for_each(|it| unescape(&mut it.about));
         Self {
-            methods: members.methods.leak(),
+            methods: Function::join_overloads(&members.methods).leak(),
             operators: members.operators.leak(),
             values: self.listed.map_or(self.values, |list| list().leak()),
             ..*self

@@ -6,6 +6,7 @@ mod direct;
 mod inline;
 mod inline_view;
 pub(crate) mod kept;
+mod lent;
 mod loan;
 mod memory;
 mod read;
@@ -18,6 +19,8 @@ pub use direct::{Const, Mut};
 pub(crate) use inline::counted::CountedInline;
 pub(crate) use inline::{Inline, InlineOps};
 pub(crate) use inline_view::{InlineField, RawAccess};
+pub use lent::Loans;
+pub(crate) use lent::{Lend, LendMut, Loaned};
 pub(crate) use loan::Loan;
 #[cfg(feature = "python")]
 pub(crate) use memory::Claim;

@@ -17,6 +17,8 @@ pub enum Hole {
     /// The Rust type of an error, which may be an exception.
     Error(Failure),
     Entries(fn() -> &'static Enumeration),
+    /// Whether a struct has no default, so that its fields are required.
+    Required(bool),
 }
 
 impl Hole {
@@ -30,6 +32,9 @@ impl Hole {
     pub(super) fn nodes(&self) -> Vec<Node> {
         match *self {
             Self::Type(it) => vec![it.node()],
+            Self::Required(it) => {
+                Vec::from_iter(it.then(|| Node::new(Kind::Note, "required_fields")))
+            }
             Self::Computed(it) => vec![value(&it())],
             Self::Error(it) => it.id.and_then(exception).into_iter().collect(),
             Self::Entries(it) => it().values.iter().map(|value| entry(it(), value)).collect(),

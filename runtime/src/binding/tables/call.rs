@@ -58,14 +58,22 @@ impl<'a> Call<'a> {
         if let Some(holder) = given.and_then(H::read_fast) {
             return Ok(holder);
         }
-        let error = match given.map(H::load) {
+        let param = &self.function.params[index];
+        let load = |it: crate::binding::In<'a>| match it.is_omitted() && param.default.is_some() {
+            // A lenient VM must not take it for `false`.
+            true => crate::binding::trying(|| H::load(it)),
+            false => H::load(it),
+        };
+        let error = match given.map(load) {
             Some(Ok(holder)) => return Ok(holder),
             Some(Err(error)) => Some(error),
             None => None,
         };
-        let param = &self.function.params[index];
         match param.default {
             Some(default) if given.is_none_or(|it| it.is_omitted()) => H::load_default(&default()),
+            None if given.is_none() && param.ty.is_some_and(|it| it.is_optional) => {
+                H::load_default(&crate::Value::Nil)
+            }
             _ => Err(self.rejected(index, error)),
         }
     }
@@ -80,6 +88,10 @@ impl<'a> Call<'a> {
             Some(error) => error.at_name(name),
             None => self.function.misuse(&format!("`{name}` is missing")),
         }
+    }
+
+    pub(crate) fn label(&self) -> &'static str {
+        self.function.label()
     }
 
     /// An argument as the script gave it.

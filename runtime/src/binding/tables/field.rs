@@ -96,6 +96,19 @@ pub(crate) trait Access: Sync {
         Err(misapplied())
     }
 
+    /// Whether a computed field's getter lends its value.
+    fn lends(&self) -> bool {
+        false
+    }
+
+    fn lend(
+        &self,
+        _owner: Native<'static>,
+        _is_exclusive: bool,
+    ) -> Result<crate::binding::fast::Loaned<'static>> {
+        Err(misapplied())
+    }
+
     /// Runs a computed field's setter.
     fn store(&self, _this: This<'_>, _value: Box<dyn Any>) -> Result<()> {
         Err(misapplied())
@@ -103,7 +116,7 @@ pub(crate) trait Access: Sync {
 }
 
 #[cold]
-fn misapplied() -> Error {
+pub(super) fn misapplied() -> Error {
     Error::of(ErrorKind::Type, "the field does not belong to this value")
 }
 
@@ -244,10 +257,12 @@ pub struct Field {
     pub(crate) viewed: bool,
     /// Whether it declares a default, so that a list of its struct's fields may end before it.
     pub(crate) has_default: bool,
+    /// Whether reading it gives the script a copy of its own.
+    is_copied: bool,
 }
 
 impl Field {
-    const fn new<K: 'static, F: Convert<K>>(
+    pub(super) const fn new<K: 'static, F: Convert<K>>(
         about: About,
         access: &'static dyn Access,
         owner: Option<TypeId>,
@@ -261,6 +276,7 @@ impl Field {
             readonly,
             viewed: F::VIEWED,
             has_default: false,
+            is_copied: false,
         }
     }
 
@@ -299,6 +315,11 @@ impl Field {
         self
     }
 
+    pub const fn copied(mut self) -> Self {
+        (self.is_copied, self.viewed) = (true, false);
+        self
+    }
+
     pub const fn readonly(mut self) -> Self {
         self.readonly = true;
         self
@@ -316,6 +337,14 @@ impl Field {
             || {
                 if self.viewed {
                     View::read_field(this, self, out)
+                } else if self.is_copied {
+                    (self.ty)().emit(
+                        &*self.access.fetch(This {
+                            native: Some(this),
+                            vm,
+                        })?,
+                        out,
+                    )
                 } else {
                     let native = Some(this);
                     self.access.get(This { native, vm }, out)

@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::overload::ParamType;
 use super::{About, Call, Record, Role};
 use crate::binding::{Args, Convert, In, Native, Out};
 use crate::sys::{catch_panic, suggestion};
@@ -15,8 +16,8 @@ pub type Thunk = fn(&Call<'_>, Out<'_>) -> Result<()>;
 pub struct Param {
     pub(crate) about: About,
     pub(crate) default: Option<fn() -> Value>,
-    /// Its type's IDL spelling, where the signature does not show it.
-    ty: Option<fn() -> String>,
+    /// Its type. An IDL's method has none, unless it has overloads.
+    pub(super) ty: Option<&'static ParamType>,
     /// Whether it gathers the remaining arguments.
     pub(crate) is_rest: bool,
     /// Whether a language with keyword arguments passes it only by name.
@@ -29,6 +30,7 @@ pub const fn param(about: About) -> Param {
         about,
         default: None,
         ty: None,
+
         is_rest: false,
         is_keyword: false,
     }
@@ -36,13 +38,21 @@ pub const fn param(about: About) -> Param {
 
 impl Param {
     pub const fn typed<K, T: Convert<K>>(mut self) -> Self {
-        self.ty = Some(T::name);
+        self.ty = Some(const { &ParamType::of::<K, T>() });
         self
+    }
+
+    /// Whether a call may end before it, if it may before each later one too.
+    const fn may_be_left_out(&self) -> bool {
+        self.default.is_some() || self.is_rest || matches!(self.ty, Some(it) if it.is_optional)
     }
 
     fn spelled(&self) -> String {
         let note = if self.is_keyword { "@keyword " } else { "" };
-        let ty = format!("{note}{}", self.ty.map(|it| it()).unwrap_or_default());
+        let ty = format!(
+            "{note}{}",
+            self.ty.map(|it| (it.name)()).unwrap_or_default()
+        );
         let name = self.about.name.text;
         match self.default.map(|it| it()) {
             None if self.is_rest => format!("@rest {ty} {name}"),
@@ -79,13 +89,15 @@ pub struct Function {
     /// How many arguments it requires. rustc allows no more parameters than a `u16` holds.
     pub(crate) required: u16,
     /// The most arguments that it takes, or [`ANY_NUMBER`].
-    most: u32,
+    pub(super) most: u32,
     /// Whether it needs a receiver. A constructor's receiver is the blank instance.
     pub(crate) is_method: bool,
     pub(crate) mutates: bool,
     pub(crate) role: Option<Role>,
     /// Whether its result is its receiver.
     pub(crate) chains: bool,
+    /// The functions that share its name, if it only chooses among them.
+    pub(crate) overloads: &'static [&'static Function],
     thunk: Thunk,
 }
 
@@ -97,12 +109,9 @@ impl Function {
         params: &'static [Param],
         thunk: Thunk,
     ) -> Self {
-        let mut required = 0;
-        while required < params.len()
-            && params[required].default.is_none()
-            && !params[required].is_rest
-        {
-            required += 1;
+        let mut required = params.len();
+        while required > 0 && params[required - 1].may_be_left_out() {
+            required -= 1;
         }
         Self {
             about,
@@ -117,6 +126,7 @@ impl Function {
             mutates: false,
             role: None,
             chains: false,
+            overloads: &[],
             thunk,
         }
     }
@@ -158,7 +168,6 @@ impl Function {
     }
 
     /// Fails if `given` positional arguments reach a parameter that is passed only by name.
-    #[cfg(feature = "python")]
     pub(crate) fn check_positional(&self, given: usize) -> Result<()> {
         match self.params.iter().take(given).find(|it| it.is_keyword) {
             Some(it) => Err(self.misuse(&format!(
@@ -177,6 +186,9 @@ impl Function {
 
     /// The label and the parameters.
     pub(crate) fn signature(&self) -> String {
+        if !self.overloads.is_empty() {
+            return Vec::from_iter(self.overloads.iter().map(|it| it.signature())).join(" or ");
+        }
         if self.signature.contains('(') {
             return self.signature.to_owned();
         }
@@ -213,7 +225,7 @@ impl Function {
         out: impl FnOnce() -> Out<'o>,
     ) -> Result<()> {
         if !(self.required.into()..=self.most()).contains(&args.count()) {
-            return Err(self.miscounted(args.count()));
+            return self.call_miscounted(vm, this, args, out());
         }
         if let Some(vm) = vm {
             vm.note_use(&self.about)?;
@@ -235,7 +247,7 @@ impl Function {
                 if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
                     crate::binding::drop_results();
                 }
-                result?;
+                result.inspect_err(|_| this.into_iter().for_each(Native::abandon_change))?;
                 match this {
                     Some(this) if call.function.mutates => this.commit(),
                     _ => Ok(()),
@@ -243,6 +255,32 @@ impl Function {
             },
         )
         .map_err(|error| self.named(error))
+    }
+
+    /// Fails, unless the VM is lenient. Extra arguments are then dropped, and in Lua missing ones are nil.
+    #[cold]
+    #[inline(never)]
+    fn call_miscounted(
+        &'static self,
+        vm: Option<&crate::binding::BindingState>,
+        this: Option<&Native<'_>>,
+        args: Args<'_>,
+        out: Out<'_>,
+    ) -> Result<()> {
+        let has_extra = args.count() > self.most();
+        let what = if has_extra {
+            "extra arguments"
+        } else {
+            "a missing argument as nil"
+        };
+        if !vm.is_some_and(|vm| {
+            (has_extra || vm.language.conventions().nil_is_omitted) && vm.tolerates(what)
+        }) {
+            return Err(self.miscounted(args.count()));
+        }
+        let count = args.count().clamp(self.required.into(), self.most());
+        let placed = (0..count).map(|index| args.at(index).or(Some(In::host(&Value::Nil))));
+        self.call_in(vm, this, Args::Host(&Vec::from_iter(placed)), || out)
     }
 
     #[cold]
@@ -262,6 +300,19 @@ impl Function {
         if keywords.is_empty() {
             return self.call(this, args, out);
         }
+        let function = match self.overloads {
+            [] => self,
+            _ => self.choose(out.vm(), args, keywords)?,
+        };
+        function.call(this, Args::Host(&function.place(args, keywords)?), out)
+    }
+
+    /// Puts each argument at its parameter's position.
+    pub(super) fn place<'a>(
+        &self,
+        args: Args<'a>,
+        keywords: &[(&str, In<'a>)],
+    ) -> Result<SmallVec<[Option<In<'a>>; 8]>> {
         if args.count() > self.most() {
             return Err(self.miscounted(args.count() + keywords.len()));
         }
@@ -286,7 +337,7 @@ impl Function {
                 return Err(self.misuse(&format!("`{keyword}` is given twice")));
             }
         }
-        self.call(this, Args::Host(&placed), out)
+        Ok(placed)
     }
 
     #[cold]

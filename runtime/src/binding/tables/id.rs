@@ -50,6 +50,7 @@ impl Variant {
         Self {
             about,
             fields,
+            is_plain_data: false,
             maker: &Unmade,
         }
     }

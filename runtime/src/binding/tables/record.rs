@@ -94,7 +94,7 @@ impl Record {
         }
         Self {
             kind: RecordKind::Struct,
-            inline: if flat && E::SEND {
+            inline: if flat && E::SEND && !only.is_plain_data {
                 InlineOps::of::<E::Rust>()
             } else {
                 None
@@ -216,6 +216,8 @@ impl Record {
     pub(crate) fn emit(&'static self, value: &dyn Any, out: Out<'_>) -> Result<()> {
         if self.inline.is_some() || out.is_stream() {
             out.inline(self, value)
+        } else if self.is_plain_data() {
+            self.emit_plain(value, out)
         } else if let Some(identity) = self.identity {
             self.emit_id(identity, value, out)
         } else {
@@ -238,12 +240,13 @@ impl Record {
         }
         let mut out = Some(out);
         catch_panic(|| {
-            variant.maker.with_default(&mut |value| {
-                if !(keywords.is_empty() && variant.initialise_fast(value, &args)) {
-                    variant.initialise(value, args, keywords)?;
-                }
-                out.take().map_or(Ok(()), |out| self.emit(value, out))
-            })
+            variant.make(
+                |value| match keywords.is_empty() && variant.initialise_fast(value, &args) {
+                    true => Ok(()),
+                    false => variant.initialise(value, args, keywords),
+                },
+                &mut |value| out.take().map_or(Ok(()), |out| self.emit(value, out)),
+            )
         })
         .map_err(|error| error.in_member(self.label(variant)))
     }
@@ -267,34 +270,41 @@ impl Record {
         let only = self.default_variant();
         let has_fields = self.kind != RecordKind::Enum && !self.is_opaque();
         match from.peek()? {
-            _ if has_fields && is_list(from) => only.maker.with_default(&mut |value| {
-                crate::binding::nested(|| only.fill_in_order(value, from))?;
-                finish(value)
-            }),
+            _ if has_fields && is_list(from) => only.make(
+                |value| crate::binding::nested(|| only.fill_in_order(value, from)),
+                finish,
+            ),
             Peek::Other if has_fields => {
                 let mut forms = [Wanted::Map, Wanted::Tuple].into_iter();
                 let made = forms.find_map(|it| from.coerced(it, |it| self.convert(it, finish)));
                 made.unwrap_or_else(|| Err(from.mismatch(self.about.name.text)))
             }
-            Peek::Map | Peek::Table if has_fields => only.maker.with_default(&mut |value| {
-                crate::binding::nested(|| only.fill(value, from))?;
-                finish(value)
-            }),
+            Peek::Map | Peek::Table if has_fields => only.make(
+                |value| crate::binding::nested(|| only.fill(value, from)),
+                finish,
+            ),
+            Peek::Native(Native::View(view)) if self.is_plain_data() && view.is_map() => {
+                self.convert(In::host(&view.to_value()?), finish)
+            }
             Peek::Native(native) if native.record().is_some_and(|it| it.derives_from(self)) => {
                 // A base that is held whole keeps the fields that scripts do not see.
                 if let Some(mut base) = self.copy_from_derived(&native)? {
                     return finish(&mut *base);
                 }
                 let derived = native.record().map_or(only, Record::default_variant);
-                only.maker.with_default(&mut |value| {
-                    // A derived struct starts with its base's fields.
-                    for (own, inherited) in only.stored().zip(derived.stored()) {
-                        let part =
-                            Out::capture(|out| Self::emit_field(inherited, &*native.lock()?, out))?;
-                        Variant::assign(own, value, In::host(&part))?;
-                    }
-                    finish(value)
-                })
+                only.make(
+                    |value| {
+                        // A derived struct starts with its base's fields.
+                        for (own, inherited) in only.stored().zip(derived.stored()) {
+                            let part = Out::capture(|out| {
+                                Self::emit_field(inherited, &*native.lock()?, out)
+                            })?;
+                            Variant::assign(own, value, In::host(&part))?;
+                        }
+                        Ok(())
+                    },
+                    finish,
+                )
             }
             _ => Err(from.mismatch(self.about.name.text)),
         }

@@ -46,6 +46,7 @@ impl Variant {
             about,
             fields,
             maker,
+            is_plain_data: false,
         }
     }
 
@@ -124,6 +125,14 @@ impl Record {
                 // The value is unusable, whichever variant is tried.
                 _ => return Err(error),
             }
+        }
+        if value.is_lenient()
+            && self
+                .variants
+                .iter()
+                .any(|it| it.maker.read(value, place).is_ok())
+        {
+            return Ok(());
         }
         Err(self.fits_no_variant(value, nearest))
     }

@@ -16,6 +16,15 @@ pub(crate) trait Make: Sync {
     fn with_default(&self, finish: Finish<'_>) -> Result<()>;
     fn matches(&self, value: &dyn Any) -> bool;
 
+    /// Whether it has no default, so that only [`assemble`](Self::assemble) makes one.
+    fn needs_parts(&self) -> bool {
+        false
+    }
+
+    fn assemble(&self, _parts: &mut super::Parts, finish: Finish<'_>) -> Result<()> {
+        self.with_default(finish)
+    }
+
     /// Makes a variant of an untagged enum from its field. `None` for any other.
     fn around(&self, _field: In<'_>) -> Option<Result<Box<dyn Any>>> {
         None
@@ -43,6 +52,8 @@ pub struct Variant {
     pub(crate) about: About,
     pub(crate) fields: &'static [Field],
     pub(crate) maker: &'static dyn Make,
+    /// Whether it is a plain struct, which scripts have as their own table, with any other keys.
+    pub(super) is_plain_data: bool,
 }
 
 impl Variant {
@@ -55,6 +66,7 @@ impl Variant {
             about,
             fields,
             maker,
+            is_plain_data: false,
         }
     }
 
@@ -85,10 +97,12 @@ impl Variant {
     }
 
     pub(super) fn assign(field: &Field, owner: &mut dyn Any, value: In<'_>) -> Result<()> {
-        let Some(place) = field.access.part_mut(owner) else {
-            return Ok(());
+        // A lenient VM must not take what was left out for `false`.
+        let filled = match value.is_omitted() {
+            true => trying(|| field.fill(owner, value)),
+            false => field.fill(owner, value),
         };
-        match (field.ty)().read_into(value, place) {
+        match filled {
             Err(error) if !value.is_omitted() => Err(error.at_name(field.about.name.text)),
             _ => Ok(()),
         }
@@ -96,14 +110,18 @@ impl Variant {
 
     /// Sets the fields of `owner` that a table, dict or object map names.
     pub(crate) fn fill(&self, owner: &mut dyn Any, table: In<'_>) -> Result<()> {
-        table.fields(self, &mut |key, value| match key.peek()? {
-            Peek::Text(name) => {
-                Self::assign(self.stored_named(name, key.language())?, owner, value)
+        table.fields(self, &mut |key, value| {
+            let field = match key.peek()? {
+                Peek::Text(name) => self.stored_named(name, key.language()),
+                _ => Err(key.mismatch(format_args!(
+                    "the name of a field of {}",
+                    self.about.name.text
+                ))),
+            };
+            match field {
+                Err(_) if self.is_plain_data || table.is_tolerated("an unknown key") => Ok(()),
+                field => Self::assign(field?, owner, value),
             }
-            _ => Err(key.mismatch(format_args!(
-                "the name of a field of {}",
-                self.about.name.text
-            ))),
         })
     }
 
@@ -191,8 +209,11 @@ impl Variant {
         }
         let mut fields = self.stored();
         for argument in (0..args.count()).filter_map(|index| args.at(index)) {
-            let field = fields.next().ok_or_else(|| self.too_many(args.count()))?;
-            Self::assign(field, value, argument)?;
+            match fields.next() {
+                Some(field) => Self::assign(field, value, argument)?,
+                None if argument.is_tolerated("extra arguments") => break,
+                None => return Err(self.too_many(args.count())),
+            }
         }
         for &(name, argument) in keywords {
             let field = self.stored_named(name, argument.language())?;

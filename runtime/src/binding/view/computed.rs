@@ -11,9 +11,11 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::View;
-use super::node::Parent;
+use super::node::{Parent, VANISHED, stale};
+use super::walk::{Reading, stored, stored_mut};
+use crate::binding::fast::Loaned;
 use crate::binding::{BindingState, Field, In, LOCAL, Local, This};
-use crate::handle::{BUFFERS, HEAP, Raw, State, note_change};
+use crate::handle::{BUFFERS, HEAP, Keep, Raw, Ref, RefMut, State, WeakRaw, note_change};
 use crate::{Result, Value};
 
 /// How many times one result may be reused, so that a loop which waits for another thread does end.
@@ -60,10 +62,16 @@ pub(crate) fn drop_results() {
     }
 }
 
+/// Stands for a value that a getter lends, which Rust can change without our knowledge.
+pub(super) struct Elsewhere;
+
 /// The latest result of one getter, on which changes are made.
 pub(super) struct Cache {
     pub field: &'static Field,
+    /// Holds the result. If the getter lends, it holds only the views.
     pub storage: Raw,
+    /// The loan that readers have now, which they share.
+    loan: RefCell<Option<WeakRaw>>,
     /// Whether the result may be large, and depends only on what we can see change.
     is_reusable: bool,
     is_in_object: bool,
@@ -91,6 +99,9 @@ impl Cache {
         parent: &Parent,
         vm: Option<&BindingState>,
     ) -> Result<Rc<Self>> {
+        if field.access.lends() {
+            return Self::blank(field);
+        }
         let (value, period) = fetch(field, parent, vm)?;
         let ty = (field.ty)();
         let record = ty.content_type(&*value).shape().record;
@@ -103,6 +114,7 @@ impl Cache {
         Ok(Rc::new(Self {
             field,
             storage: Raw::storage(value),
+            loan: RefCell::default(),
             is_reusable: is_watched && !is_small,
             is_in_object: matches!(parent.ancestors().last(), Some(Parent::Object(_))),
             fetched: Cell::new((period, 0)),
@@ -118,7 +130,11 @@ impl Cache {
     pub fn blank(field: &'static Field) -> Result<Rc<Self>> {
         Ok(Rc::new(Self {
             field,
-            storage: Raw::storage(Self::blank_value(field)?),
+            storage: match field.access.lends() {
+                true => Raw::new(Elsewhere, None),
+                false => Raw::storage(Self::blank_value(field)?),
+            },
+            loan: RefCell::default(),
             is_reusable: false,
             is_in_object: false,
             fetched: Cell::default(),
@@ -132,8 +148,48 @@ impl Cache {
             && (self.is_in_object || !HAS_OTHER_THREADS.load(Ordering::Relaxed))
     }
 
+    /// Borrows the field's value.
+    pub fn lock(&self, parent: &Parent, how: Reading) -> Result<Ref<'static, dyn Any>> {
+        let value = if self.field.access.lends() {
+            let current = self.loan.borrow().as_ref().and_then(WeakRaw::keep);
+            let loan = current.map_or_else(|| self.new_loan(parent, false), Ok)?;
+            Ref::narrow(loan.lock(None)?, |it| {
+                Some(it.downcast_ref::<Loaned<'_>>()?.get())
+            })
+        } else {
+            if how == Reading::Checked {
+                self.refresh(parent)?;
+            }
+            Ref::narrow(self.storage.keep().lock(None)?, stored)
+        };
+        value.ok_or_else(|| stale(VANISHED))
+    }
+
+    /// Borrows it exclusively. Follow that with [`store`](Self::store).
+    pub fn edit(&self, parent: &Parent) -> Result<RefMut<'static, dyn Any>> {
+        let value = if self.field.access.lends() {
+            RefMut::narrow(self.new_loan(parent, true)?.edit(None)?, |it| {
+                it.downcast_mut::<Loaned<'_>>()?.get_mut()
+            })
+        } else {
+            self.refresh(parent)?;
+            RefMut::narrow(self.storage.keep().edit(None)?, stored_mut)
+        };
+        value.ok_or_else(|| stale(VANISHED))
+    }
+
+    /// The loan ends when the last borrow of the result does.
+    fn new_loan(&self, parent: &Parent, is_exclusive: bool) -> Result<Keep> {
+        let loan = Raw::new(
+            self.field.access.lend(parent.native()?, is_exclusive)?,
+            None,
+        );
+        self.loan.replace(Some(loan.downgrade()));
+        Ok(loan.keep())
+    }
+
     /// Brings the value up to date, unless it is in use.
-    pub fn refresh(&self, parent: &Parent) -> Result<()> {
+    fn refresh(&self, parent: &Parent) -> Result<()> {
         let (period, reuses) = self.fetched.get();
         if self.may_reuse()
             && reuses < MAX_REUSES
@@ -153,6 +209,11 @@ impl Cache {
 
     /// Gives the setter the changed value.
     pub fn store(&self, parent: &Parent) -> Result<()> {
+        if self.field.access.lends() {
+            note_change();
+            self.storage.mark_elements_if_shared();
+            return parent.native()?.commit();
+        }
         let value = (self.field.ty)().copy(&**self.storage.borrow::<Box<dyn Any>>()?);
         let native = Some(&parent.native()?);
         self.field.access.store(This { native, vm: None }, value)

@@ -5,7 +5,7 @@ use super::children::Place;
 use super::computed::Cache;
 use super::moves::Moves;
 use super::node::{Origin, Parent, Source, Step, VANISHED};
-use super::walk::{Reading, stored};
+use super::walk::Reading;
 use crate::binding::{Field, In, Native, Out, Record, This};
 use crate::handle::{Raw, Ref};
 use crate::{Error, ErrorKind, Result};
@@ -63,15 +63,11 @@ impl View {
             let slot = Ref::narrow(whole, |it| field.access.part(it)).ok_or_else(no_such_field)?;
             return parent.emit_part((Step::Field(field), 0), ty, slot, out);
         }
-        let cache = match parent.child(&Place::Field(field)).map(|it| it.source()) {
-            Some(Source::Part(_, Step::Computed(cache))) => {
-                cache.refresh(&parent)?;
-                cache
-            }
-            _ => Cache::new(field, &parent, out.vm())?,
+        let (cache, how) = match parent.child(&Place::Field(field)).map(|it| it.source()) {
+            Some(Source::Part(_, Step::Computed(cache))) => (cache, Reading::Checked),
+            _ => (Cache::new(field, &parent, out.vm())?, Reading::AsItIs),
         };
-        let slot = Ref::narrow(cache.storage.keep().lock(None)?, stored);
-        let slot = slot.ok_or_else(no_such_field)?;
+        let slot = cache.lock(&parent, how)?;
         let Some(view) = parent.part((Step::Computed(cache.clone()), 0), ty, &*slot)? else {
             return ty.emit_part(&*slot, out);
         };

@@ -111,11 +111,13 @@ impl Raw {
         });
     }
 
-    /// Marks the views into a value behind one of the engine's own pointers. The engine can borrow
-    /// such a value without our knowledge, so this runs each time that a script has finished with
-    /// it.
+    /// Marks the views into a value behind one of the engine's own pointers, or that a getter lends.
+    /// The engine can borrow such a value without our knowledge, so this runs each time that a
+    /// script has finished with it.
     pub(super) fn mark_elements_if_shared(&self) {
-        if self.state() == State::Shared && self.is_watched() {
+        if self.is_watched()
+            && (self.state() == State::Shared || self.holds::<super::computed::Elsewhere>())
+        {
             self.mark_elements();
         }
     }
@@ -131,6 +133,11 @@ impl View {
             Source::Part(Parent::View(next), _) | Source::Merged(next) => next.root(),
             Source::Stale(_) => None,
         }
+    }
+
+    /// Ends an exclusive borrow that is not [committed](Self::commit).
+    pub fn abandon_change(&self) {
+        self.root().inspect(|it| it.mark_elements_if_shared());
     }
 
     fn is_computed(&self) -> bool {

@@ -140,9 +140,7 @@ impl Parent {
     pub fn view_of(&self, step: Step, index: usize) -> Option<View> {
         let whole = match &step {
             Step::Field(field) => self.lock(field.owner, Reading::Checked),
-            Step::Computed(cache) => {
-                (cache.refresh(self)).and_then(|()| cache.storage.keep().lock(None))
-            }
+            Step::Computed(cache) => cache.lock(self, Reading::Checked),
             Step::Element | Step::Key(..) => self.lock(None, Reading::Checked),
         };
         let (whole, ty) = (whole.ok()?, self.slot_type(&step)?);

@@ -3,9 +3,9 @@
 use super::View;
 use super::computed::Cache;
 use super::node::{Parent, Source, Step};
-use super::walk::{Reading, stored};
+use super::walk::Reading;
 use crate::binding::{Field, In, Native, Out};
-use crate::handle::{Keep, Ref};
+use crate::handle::Keep;
 use crate::{Error, ErrorKind, Result, Value};
 
 pub(crate) enum PathRoot {
@@ -122,16 +122,13 @@ fn field_named(parent: &Parent, name: &Value) -> Option<&'static Field> {
 }
 
 fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
-    let (step, slot) = if field.owner.is_some() {
-        let whole = parent.lock(field.owner, Reading::AsItIs)?;
-        let slot = Ref::narrow(whole, |it| field.access.part(it));
-        (Step::Field(field), slot)
-    } else {
-        let cache = Cache::blank(field)?;
-        let slot = Ref::narrow(cache.storage.keep().lock(None)?, stored);
-        (Step::Computed(cache), slot)
-    };
+    if field.owner.is_none() {
+        let step = Step::Computed(Cache::blank(field)?);
+        return parent.part((step, 0), (field.ty)(), &*Cache::blank_value(field)?);
+    }
+    let whole = parent.lock(field.owner, Reading::AsItIs)?;
+    let slot = field.access.part(&*whole);
     slot.map_or(Ok(None), |slot| {
-        parent.part((step, 0), (field.ty)(), &*slot)
+        parent.part((Step::Field(field), 0), (field.ty)(), slot)
     })
 }

@@ -22,7 +22,7 @@ pub(super) fn stored(storage: &dyn Any) -> Option<&dyn Any> {
     Some(&**storage.downcast_ref::<Box<dyn Any>>()?)
 }
 
-fn stored_mut(storage: &mut dyn Any) -> Option<&mut dyn Any> {
+pub(super) fn stored_mut(storage: &mut dyn Any) -> Option<&mut dyn Any> {
     Some(&mut **storage.downcast_mut::<Box<dyn Any>>()?)
 }
 
@@ -57,7 +57,7 @@ impl Parent {
     pub fn slot<'a>(&self, step: &Step, index: usize, whole: &'a dyn Any) -> Option<&'a dyn Any> {
         match (self, step) {
             (_, Step::Field(field)) => field.access.part(whole),
-            (_, Step::Computed(_)) => stored(whole),
+            (_, Step::Computed(_)) => Some(whole),
             (Self::View(view), Step::Element) => view.0.shape.sequence?.get(whole, index),
             (Self::View(view), Step::Key(key, _)) => view.0.shape.map?.get(whole, &**key),
             (Self::Object(_), _) => None,
@@ -72,7 +72,7 @@ impl Parent {
     ) -> Option<&'a mut dyn Any> {
         match (self, step) {
             (_, Step::Field(field)) => field.access.part_mut(whole),
-            (_, Step::Computed(_)) => stored_mut(whole),
+            (_, Step::Computed(_)) => Some(whole),
             (Self::View(view), Step::Element) => view.0.shape.sequence?.get_mut(whole, index),
             (Self::View(view), Step::Key(key, _)) => view.0.shape.map?.get_mut(whole, &**key),
             (Self::Object(_), _) => None,
@@ -130,12 +130,7 @@ impl View {
         };
         let whole = match &step {
             Step::Field(field) => parent.lock(field.owner, how)?,
-            Step::Computed(cache) => {
-                if how == Reading::Checked {
-                    cache.refresh(&parent)?;
-                }
-                cache.storage.keep().lock(None)?
-            }
+            Step::Computed(cache) => cache.lock(&parent, how)?,
             Step::Element | Step::Key(..) => parent.lock(None, how)?,
         };
         if matches!(step, Step::Element) && how == Reading::Checked {
@@ -189,8 +184,7 @@ impl View {
             }
             Step::Computed(cache) => {
                 parent.check_writable(cache.field)?;
-                cache.refresh(&parent)?;
-                cache.storage.keep().edit(None)?
+                cache.edit(&parent)?
             }
             Step::Element | Step::Key(..) => parent.edit(None)?,
         };

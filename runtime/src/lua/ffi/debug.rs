@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 
 use super::trampoline::VmGuard;
+use crate::lua::error::origin_at;
 use crate::lua::prelude::*;
 
 /// One level of the call stack.
@@ -14,6 +15,15 @@ pub(crate) struct CallFrame {
     /// Negative for a C function.
     pub line: c_int,
     pub line_defined: c_int,
+}
+
+/// How a Lua function was declared.
+pub(crate) struct Declaration {
+    pub origin: Origin,
+    /// How many named parameters it has.
+    pub params: usize,
+    /// Whether it has `...` too.
+    pub is_variadic: bool,
 }
 
 impl Stack<'_> {
@@ -39,6 +49,29 @@ impl Stack<'_> {
             short_source: short.into_owned(),
             line: info.currentline,
             line_defined: info.linedefined,
+        })
+    }
+
+    /// Describes the value at `index`, if it is a Lua function.
+    pub fn declaration(self, index: c_int) -> Option<Declaration> {
+        if !self.is_lua_function(index) {
+            return None;
+        }
+        self.push_copy(index);
+        // SAFETY: zeroes are valid for every field. `>` pops the function, and the other options
+        // allocate nothing. `S` gives two C strings, and the function that owns one is still at `index`.
+        let (info, [source, short]) = unsafe {
+            let mut info: api::lua_Debug = std::mem::zeroed();
+            api::lua_getinfo(self.raw, c">Su".as_ptr(), &raw mut info);
+            let texts = [info.source, info.short_src.as_ptr()]
+                .map(|it| CStr::from_ptr(it).to_string_lossy().into_owned());
+            (info, texts)
+        };
+        let file = source.strip_prefix('@').unwrap_or(&short);
+        Some(Declaration {
+            origin: origin_at(file, info.linedefined.try_into().ok()),
+            params: info.nparams.into(),
+            is_variadic: info.isvararg != 0,
         })
     }
 

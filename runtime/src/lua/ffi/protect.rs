@@ -3,11 +3,14 @@
 //! Lua raises by `longjmp`, which would skip Rust's destructors. Here it crosses only closures
 //! that own nothing. Any of these calls may run finalizers, and so any script code.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_void};
 use std::slice::from_raw_parts;
+use std::sync::{Mutex, PoisonError};
 
 use super::userdata::{PADDING, payload_in};
 use crate::lua::prelude::*;
+use crate::sys::allocator::unmetered;
 
 /// The parts of Lua's standard library that the runtime's own Lua code uses.
 #[derive(Clone, Copy)]
@@ -209,6 +212,35 @@ impl Stack<'_> {
         })
     }
 
+    /// Copies every entry of one table into another, without metamethods.
+    pub fn copy_entries(self, from: c_int, to: c_int) -> Result<()> {
+        let to = self.absolute(to);
+        self.push_checked_table(from);
+        self.push_checked_table(to);
+        protect!(self, 2 => 0, |state| {
+            api::lua_pushnil(state);
+            while api::lua_next(state, 1) != 0 {
+                api::lua_pushvalue(state, 3);
+                api::lua_insert(state, 4);
+                api::lua_rawset(state, 2);
+            }
+        })
+    }
+
+    /// Gives a metatable its name: at `position`, as `__name`, and as what `getmetatable` returns.
+    pub fn name_metatable(self, table: c_int, position: i64, name: &str) -> Result<()> {
+        self.push_checked_table(table);
+        protect!(self, 1 => 0, |state| {
+            api::lua_pushlstring(state, name.as_ptr().cast(), name.len());
+            for key in [c"__name", c"__metatable"] {
+                api::lua_pushstring(state, key.as_ptr());
+                api::lua_pushvalue(state, 2);
+                api::lua_rawset(state, 1);
+            }
+            api::lua_rawseti(state, 1, position);
+        })
+    }
+
     /// Pushes a field of a table, without metamethods, and returns its type.
     pub fn get_field(self, table: c_int, name: &str) -> Result<c_int> {
         let table = self.absolute(table);
@@ -320,10 +352,23 @@ impl Stack<'_> {
         self.load(chunk, file, text, c"t")
     }
 
-    /// Compiles text of the runtime's own, and leaves out its debug information.
-    pub fn push_stripped_chunk(self, text: &str) -> Result<()> {
-        self.push_chunk(c"=[yaga]", "[yaga]", text.as_bytes())?;
-        self.load(c"=[yaga]", "[yaga]", &self.pop_bytecode(true)?, c"b")
+    /// Pushes a chunk of the runtime's own, which is compiled once for all VMs. With `strips` it has
+    /// no debug information.
+    pub fn push_glue(self, text: &'static str, strips: bool) -> Result<()> {
+        type Compiled = BTreeMap<(usize, bool), &'static [u8]>;
+        static COMPILED: Mutex<Compiled> = Mutex::new(BTreeMap::new());
+        let compiled = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (text.as_ptr().addr(), strips);
+        let known = compiled().get(&key).copied();
+        let code = match known {
+            Some(code) => code,
+            None => {
+                self.push_chunk(c"=[yaga]", "[yaga]", text.as_bytes())?;
+                let code = self.pop_bytecode(strips)?;
+                unmetered(|| *compiled().entry(key).or_insert_with(|| code.clone().leak()))
+            }
+        };
+        self.load(c"=[yaga]", "[yaga]", code, c"b")
     }
 
     /// Loads a chunk of a precompiled file, under rule 5 in this folder's docs.

@@ -60,6 +60,10 @@ function end_run(scope)
   for key in next, file do file[key] = nil end
 end
 
+function chunk_of(scope)
+  return origins[scope.file].code.chunk
+end
+
 -- For a closure of a file's function, gives the file table and the function's index.
 function origin_of(closure)
   local info = getinfo(closure, "uS")

@@ -17,7 +17,8 @@ function _G.dofile(path)
   return chunk()
 end
 
-package.searchers[2] = function(name)
+-- Lua's own search for files comes after `package.preload` and the host's loader.
+package.searchers[3] = function(name)
   local path, tried = searchpath(name, package.path)
   if not path then return tried end
   local chunk, problem = loadfile(path, "t")

@@ -50,9 +50,9 @@ impl Stack<'_> {
         self.define(table, "assign", crate::lua::globals::write)
     }
 
-    fn run_helpers(self, globals: c_int, text: &str) -> Result<()> {
+    fn run_helpers(self, globals: c_int, text: &'static str) -> Result<()> {
         let handler = self.push_handler();
-        self.push_chunk(c"=[yaga]", "[yaga]", text.as_bytes())?;
+        self.push_glue(text, false)?;
         self.push_copy(globals);
         self.set_environment();
         self.push_loaded()?;

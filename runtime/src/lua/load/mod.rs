@@ -31,9 +31,9 @@ pub(super) fn without_shebang(text: &[u8]) -> &[u8] {
 impl Stack<'_> {
     /// Starts a call of a chunk of the runtime's own, and returns the message handler's index. The
     /// chunk has no line numbers, so errors blame its caller.
-    pub fn start_glue(self, source: &str) -> Result<c_int> {
+    pub fn start_glue(self, source: &'static str) -> Result<c_int> {
         let handler = self.push_handler();
-        self.push_stripped_chunk(source)?;
+        self.push_glue(source, true)?;
         Ok(handler)
     }
 
@@ -183,6 +183,7 @@ impl Scripts for Interpreter {
     }
 
     fn end_run(&self, scope: Token) -> Result<()> {
+        self.state().report_near_misses();
         self.with(|stack| stack.call_helper_on("end_run", &[scope]))
     }
 
@@ -192,6 +193,19 @@ impl Scripts for Interpreter {
                 return Ok(false);
             }
             result.accept(stack.input(stack.top())).map(|()| true)
+        })
+    }
+
+    fn function_names(&self, scope: Token) -> Result<Vec<String>> {
+        self.with(|stack| {
+            let file_of = |index| stack.declaration(index).map(|it| it.origin.file);
+            stack.call_helper_on("chunk_of", &[scope])?;
+            let (own, mut names) = (file_of(-1), Vec::new());
+            stack.each_key(stack.push_part(scope, "env")?, |key| {
+                names.extend(stack.text(key).filter(|_| file_of(key + 1) == own));
+                Ok(())
+            })?;
+            Ok(names)
         })
     }
 

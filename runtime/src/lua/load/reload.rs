@@ -153,7 +153,10 @@ impl Reloads for Interpreter {
         self.with(|stack| {
             let owner = stack.push_root(container);
             match stack.kind(owner) {
-                Some(Kind::Type) => _ = stack.push_meta(owner, Meta::Members),
+                Some(Kind::Type) => {
+                    stack.require_type(owner)?;
+                    stack.push_meta(owner, Meta::Members);
+                }
                 _ if stack.is_home(stack.token(owner)) => _ = stack.push_user_value(owner, MEMBERS),
                 _ => {}
             }

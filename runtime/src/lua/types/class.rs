@@ -206,7 +206,7 @@ impl Stack<'_> {
     }
 
     fn push_subclass(self) -> Result<()> {
-        let Some(Type::Class(class)) = self.type_at_index(1) else {
+        let Some(Type::Class(class)) = self.require_type(1)? else {
             let expected = "a class first; call it with a colon, as in `Class:extend(\"Name\")`";
             return Err(self.bad_argument(1, expected, "extend"));
         };
@@ -235,6 +235,7 @@ impl Stack<'_> {
                 stack.allow_metamethod(class, &name)?;
                 stack.set_top(3);
             }
+            stack.note_method(class, &name);
             stack.raw_set(1).map(|()| 0)
         })?;
         let pin = || Ok((self.input(subclass).pin()?, self.address(subclass)));
@@ -243,8 +244,23 @@ impl Stack<'_> {
         Ok(())
     }
 
+    /// Tells the VM of `Subclass.name = value`, if the value is a script's function.
+    fn note_method(self, class: &'static Class, name: &str) {
+        let Some(declaration) = self.declaration(3) else {
+            return;
+        };
+        let defines = |name: &str| {
+            let _restore = Restore(self, self.top());
+            !matches!(self.get_field(1, name), Ok(api::LUA_TNIL))
+        };
+        let subclass = (&*self.name_of_type(1), self.address(1));
+        self.state()
+            .note_method(class, subclass, name, defines, || declaration.origin);
+    }
+
     /// `Subclass(...)`
     fn construct_subclass(self, class: &'static Class) -> Result<c_int> {
+        self.state().report_near_misses();
         let last_arg = self.top();
         self.reserve(last_arg as usize)?;
         if class.is_interface() {

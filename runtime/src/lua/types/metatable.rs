@@ -20,6 +20,8 @@ pub(crate) enum Builtin {
     Map,
     Iterator,
     Callable,
+    /// Not a metatable: the metamethods of a type that is not set up yet.
+    Deferred,
 }
 
 /// What our metatables hold after their tag.
@@ -82,10 +84,7 @@ impl Stack<'_> {
     pub fn push_new_metatable(self, kind: Kind, name: &str) -> Result<c_int> {
         self.push_tagged_table(kind, Meta::Name as usize - 1)?;
         let meta = self.top();
-        self.push_text(name)?;
-        self.set_meta(meta, Meta::Name, -1)?;
-        self.copy_to_field(meta, "__metatable", -1)?;
-        self.set_field(meta, "__name")?;
+        self.name_metatable(meta, Meta::Name as i64, name)?;
         if kind == Kind::Entry {
             self.define_finalizer(meta, |stack| stack.finalize())?;
         }
@@ -114,8 +113,12 @@ impl Stack<'_> {
     }
 
     #[inline]
-    pub fn push_builtin(self, builtin: Builtin) {
-        self.fetch(Types, builtin as usize);
+    pub fn push_builtin(self, builtin: Builtin) -> Result<()> {
+        if self.fetch(Types, builtin as usize) {
+            return Ok(());
+        }
+        self.pop(1);
+        self.set_up_builtin(builtin)
     }
 
     /// Pushes the metatable of a type's values, setting the type up if this is its first use.
@@ -152,14 +155,6 @@ impl Stack<'_> {
         Ok(())
     }
 
-    /// Pushes the table that stands for a type.
-    pub fn push_type(self, ty: Type) -> Result<()> {
-        self.push_metatable_for(ty)?;
-        self.raw_get_at(-1, Meta::Parent as i64);
-        self.replace(-2);
-        Ok(())
-    }
-
     /// The native type that a script's value stands for, or is a subclass of.
     pub fn type_at_index(self, index: c_int) -> Option<Type> {
         if self.kind(index)? != Kind::Type {
@@ -176,13 +171,19 @@ impl Stack<'_> {
         self.pop_lossy()
     }
 
-    /// Pushes a table for a type or a subclass, and above it its metatable.
-    pub fn push_new_type(self, ty: Type, name: &str) -> Result<(c_int, c_int)> {
-        self.push_table()?;
+    /// Pushes a new metatable for a type or a subclass, and returns its index.
+    pub fn push_metatable_of_type(self, ty: Type, name: &str) -> Result<c_int> {
         let meta = self.push_new_metatable(Kind::Type, name)?;
         self.vm().types.borrow_mut().insert(ty.key(), ty);
         self.push_int(position(ty.key()));
         self.raw_set_at(meta, Meta::Type as i64)?;
+        Ok(meta)
+    }
+
+    /// Pushes a table for a subclass, and above it its metatable.
+    pub fn push_new_type(self, ty: Type, name: &str) -> Result<(c_int, c_int)> {
+        self.push_table()?;
+        let meta = self.push_metatable_of_type(ty, name)?;
         self.define(meta, "__tostring", |stack| stack.print_type())?;
         self.push_copy(meta);
         self.set_metatable(meta - 1);
@@ -198,8 +199,16 @@ impl Stack<'_> {
             _ => Kind::Entry,
         };
         let values = self.push_new_metatable(kind, &name)?;
-        self.push_table()?;
-        let (members, (object, meta)) = (self.top(), self.push_new_type(ty, &name)?);
+        // A class also has `init` and `extend`.
+        let methods = match ty {
+            Type::Class(class) => class.methods.len() + 2,
+            _ => 0,
+        };
+        self.push_sized_table(0, methods)?;
+        let (members, object) = (self.top(), self.top() + 1);
+        self.push_type(ty)?;
+        let meta = self.push_metatable_of_type(ty, &name)?;
+        self.define(meta, "__tostring", |stack| stack.print_type())?;
         let tables = Tables {
             values,
             members,
@@ -222,7 +231,13 @@ impl Stack<'_> {
         }
         // What is declared inside a type may be a value of that type, so it is known first.
         self.store(Types, ty.key(), values)?;
+        self.push_metatable(object);
+        self.push_copy(meta);
+        self.set_metatable(object);
         if let Err(error) = self.fill(tables.members, Scope::Type(ty)) {
+            // The deferred metatable goes back, so that the next use tries again.
+            self.set_top(meta + 1);
+            self.set_metatable(object);
             self.push_nil();
             self.store(Types, ty.key(), -1)?;
             return Err(error);
@@ -271,16 +286,30 @@ impl Stack<'_> {
         cursor.next(self.out())
     }
 
-    pub fn define_builtins(self) -> Result<()> {
-        let base = self.top();
-        let start = |builtin: Builtin, name| {
-            self.set_top(base);
-            let meta = self.push_new_metatable(Kind::Entry, name)?;
-            self.store(Types, builtin as usize, meta).map(|()| meta)
-        };
-        self.define_sequence(start(Builtin::Sequence, "sequence")?)?;
-        self.define_map(start(Builtin::Map, "map")?)?;
-        let iterator = start(Builtin::Iterator, "iterator")?;
+    #[cold]
+    fn set_up_builtin(self, builtin: Builtin) -> Result<()> {
+        self.reserve(8)?;
+        let (table, start) = (self.top() + 1, |name| {
+            self.push_new_metatable(Kind::Entry, name)
+        });
+        match builtin {
+            Builtin::Sequence => self.define_sequence(start("sequence")?),
+            Builtin::Map => self.define_map(start("map")?),
+            Builtin::Iterator => self.define_iterator(start("iterator")?),
+            Builtin::Callable => self.define_callable(start("callback")?),
+            Builtin::Deferred => self.push_deferred_metamethods(),
+        }?;
+        self.set_top(table);
+        // A finalizer may have needed it meanwhile.
+        if self.fetch(Types, builtin as usize) {
+            self.keep_above(table - 1);
+            return Ok(());
+        }
+        self.pop(1);
+        self.store(Types, builtin as usize, table)
+    }
+
+    fn define_iterator(self, iterator: c_int) -> Result<()> {
         self.define(iterator, "__tostring", |stack| {
             stack.push_text("<iterator>").map(|()| 1)
         })?;
@@ -301,9 +330,10 @@ impl Stack<'_> {
                 Ok(2 * c_int::from(stack.push_next_item(upvalue(1))?))
             })?;
             Ok(1)
-        })?;
+        })
+    }
 
-        let callable = start(Builtin::Callable, "callback")?;
+    fn define_callable(self, callable: c_int) -> Result<()> {
         self.define_operators(callable, &[])?;
         self.define(callable, "__call", |stack| match stack.receiver()? {
             Native::Callable(callable) => {

@@ -1,6 +1,7 @@
 //! How the API's classes, structs, enums, modules and views appear to scripts.
 
 pub(super) mod class;
+pub(super) mod deferred;
 pub(super) mod enumeration;
 pub(super) mod instance;
 pub(super) mod member;

@@ -167,7 +167,7 @@ impl Stack<'_> {
 
     fn push_module(self, module: &'static ModuleDef) -> Result<()> {
         self.reserve(4)?;
-        self.push_table()?;
+        self.push_sized_table(0, module.items.len())?;
         let (table, scope) = (self.top(), Scope::Module(module));
         self.fill(table, scope)?;
         self.push_table()?;
@@ -209,13 +209,15 @@ impl Stack<'_> {
 
     /// Puts what a scope declares into a table, except where the table has that name.
     pub fn fill(self, table: c_int, scope: Scope) -> Result<()> {
+        self.reserve(4)?;
         for declared in scope.declared().into_iter().filter(|it| !it.is_lazy()) {
-            let name = declared.about().name.spelled(LUA);
-            let taken = self.get_field(table, &name)? != api::LUA_TNIL;
-            self.pop(1);
-            if !taken {
+            self.push_text(&declared.about().name.spelled(LUA))?;
+            self.push_copy(-1);
+            let is_taken = self.raw_get(table) != api::LUA_TNIL;
+            self.pop(1 + c_int::from(is_taken));
+            if !is_taken {
                 self.push_declared(declared)?;
-                self.set_field(table, &name)?;
+                self.raw_set(table)?;
             }
         }
         Ok(())

@@ -134,18 +134,16 @@ impl Stack<'_> {
         let view = self.view(1)?;
         let len = view.len()?;
         // An `any` stores an empty table as a list. It becomes a map if its first key is not 1.
-        if len == 0
-            && view.is_list_of_any()
-            && self.int(2) != Some(1)
-            && !self.is_nil(3)
-            && let Some(map) = view.replace_by_map(self.state())?
-        {
-            let token = self.token(1);
-            map.carrier().set(token);
-            self.push_builtin(Builtin::Map);
-            self.set_metatable(1);
-            self.vm().registry.swap(token, Entry::View(map.clone()));
-            return map.store(self.input(2), self.input(3));
+        if len == 0 && view.is_list_of_any() && self.int(2) != Some(1) && !self.is_nil(3) {
+            self.push_builtin(Builtin::Map)?;
+            if let Some(map) = view.replace_by_map(self.state())? {
+                let token = self.token(1);
+                map.carrier().set(token);
+                self.set_metatable(1);
+                self.vm().registry.swap(token, Entry::View(map.clone()));
+                return map.store(self.input(2), self.input(3));
+            }
+            self.pop(1);
         }
         if !self.is_nil(3) {
             let index = self.index_within(len, 1)?;

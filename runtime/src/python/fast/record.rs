@@ -142,6 +142,9 @@ impl RecordInfo {
         if !pairs().all(|(field, it)| field.accepts::<K>(FastValue::scalar(it))) {
             return None;
         }
+        if info.record.default_variant().maker.needs_parts() {
+            return None;
+        }
         let mut made = None;
         let outcome = catch_panic(
             #[inline(always)]

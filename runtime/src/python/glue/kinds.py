@@ -13,6 +13,8 @@ from weakref import getweakrefcount  # noqa: F401  (Rust calls it)
 
 # Rust sets it, to hear of each class that a script defines.
 defined: Callable[[type, str, str | None], None] | None = None
+# And of each method of one, with its file and line.
+added: Callable[[type, str, tuple[str, int], bool], None] | None = None
 
 
 if TYPE_CHECKING:
@@ -38,12 +40,16 @@ class Rules(ProtocolMeta):
             module = str(cls.__module__)
             # A file that is run or loaded has no module of its own.
             defined(cls, cls.__name__, None if module.startswith("__") else module)
+        for name, value in list(vars(cls).items()):
+            note_method(cls, name, value, is_complete=True)
 
     def __setattr__(cls, name: str, value: object) -> None:
         refuse_native(cls, name)
         if name in getattr(cls, "__stored__", ()):
             refuse_hiding(cls, name, value)
         super().__setattr__(name, value)
+        if "__native__" not in vars(cls):
+            note_method(cls, name, value, is_complete=False)
         if name in vars(cls).get("__virtual__", ()):
             type.__setattr__(cls, "__is_patched__", True)
             native: Any = cls
@@ -56,6 +62,13 @@ class Rules(ProtocolMeta):
                 f"{cls.__name__}.{name} is a native method, so it cannot be deleted"
             )
         super().__delattr__(name)
+
+
+def note_method(cls: type, name: object, value: object, is_complete: bool) -> None:
+    """`is_complete` says that the class has all the methods of its body."""
+    if added and type(value) is FunctionType and type(name) is str and name.isascii():
+        file = value.__code__.co_filename.encode(errors="backslashreplace").decode()
+        added(cls, name, (file, value.__code__.co_firstlineno), is_complete)
 
 
 def refuse_native(cls: type, name: str) -> None:

@@ -28,6 +28,7 @@ modules! {
     OUTLINE = "outline";
     RELOAD = "reload";
     REPORT = "report";
+    CONSOLE = "console";
 }
 
 /// One of the files in this folder. It runs once for the process, and stays out of `sys.modules`.

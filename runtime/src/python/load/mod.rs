@@ -142,6 +142,7 @@ impl Scripts for Interp {
     }
 
     fn end_run(&self, _: Token) -> Result<()> {
+        self.state.report_near_misses();
         Ok(())
     }
 
@@ -151,6 +152,14 @@ impl Scripts for Interp {
             value.map_or(Ok(false), |value| {
                 result.accept(self.input(&value)).map(|()| true)
             })
+        })
+    }
+
+    fn function_names(&self, scope: Token) -> Result<Vec<String>> {
+        self.with_gil(|| {
+            Ok(glue::CONSOLE
+                .call("function_names", &[self.namespace(scope)?])?
+                .extract()?)
         })
     }
 

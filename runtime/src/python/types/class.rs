@@ -21,9 +21,41 @@ pub fn base_type(native: &Obj) -> Result<Obj> {
         .tp_new(instance::new)
         .tp_repr(builtin::repr)
         .build(Some(native))?;
+    glue::KINDS
+        .load()?
+        .setattr("added", wrap_pyfunction!(added, py())?)?;
     builtin::add(&instance, &instance::BUILTINS)?;
     let base = glue::KINDS.call_with("object_base", (instance, class::metaclass()?))?;
     crate::python::fast::construct::allow(&base.get_type()).map(|()| base)
+}
+
+/// Tells the VM about a method that a script has given its class.
+#[pyfunction]
+fn added(
+    ty: &Bound<'_, PyType>,
+    name: &str,
+    place: (Option<String>, Option<u32>),
+    is_complete: bool,
+) -> PyResult<()> {
+    let Some(vm) = Interp::current() else {
+        return Ok(());
+    };
+    let (members, subclass) = (ty.getattr("__dict__")?, ty.name()?.to_string());
+    for class in vm.native_bases(ty) {
+        let defines = |name: &str| members.contains(name).unwrap_or(true);
+        let origin = || crate::python::report::origin(place.clone());
+        vm.state.note_method(
+            class,
+            (&subclass, ty.as_ptr().addr()),
+            name,
+            defines,
+            origin,
+        );
+    }
+    if is_complete {
+        vm.state.report_near_misses();
+    }
+    Ok(())
 }
 
 impl Interp {

@@ -91,7 +91,7 @@ impl Interp {
     }
 
     fn parameters(&self, function: &Function) -> Result<Vec<Parameter>> {
-        let params = function.params.iter().map(|param| {
+        let params = function.params.iter().enumerate().map(|(index, param)| {
             let star = if param.is_rest {
                 "*"
             } else if param.is_keyword {
@@ -99,7 +99,11 @@ impl Interp {
             } else {
                 ""
             };
-            let default = param.default.iter();
+            let is_optional = index >= function.required.into() && !param.is_rest;
+            let default = param
+                .default
+                .or(is_optional.then_some(Value::default as fn() -> Value))
+                .into_iter();
             let default = default.map(|it| self.make(|out| Emit::<Value>::emit(&it(), out)));
             let name = format!("{star}{}", param.about.name.spelled(PYTHON));
             Ok((name, default.collect::<Result<_>>()?))
@@ -108,6 +112,12 @@ impl Interp {
     }
 
     fn stored_fields(&self, variant: &Variant) -> Result<Vec<Parameter>> {
+        if variant.maker.needs_parts() {
+            return Ok(variant
+                .stored()
+                .map(|it| (it.about.name.spelled(PYTHON).into(), Vec::new()))
+                .collect());
+        }
         let mut params = Vec::new();
         variant.with_default(&mut |value| {
             for field in variant.stored() {

@@ -110,6 +110,11 @@ impl Builtin {
         found.map(|it| it.1.clone())
     }
 
+    /// Whether an earlier call has shown that the engine has no function for these types.
+    pub fn is_known_missing(&self, frame: &Frame<'_>, args: &RawArgs<'_>) -> bool {
+        matches!(self.known(frame, args), Some(None))
+    }
+
     /// Calls the function. Returns its result, and whether it may have changed its first argument.
     ///
     /// With `is_place`, the first argument is a script's variable or a part of one, and must not be

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::builtin::Builtin;
 use super::closure::Callee;
-use super::frame::{Frame, Invocation, Run, This, located};
-use super::tree::{Function, Keyword, Method, Node, NodeKind, Visibility};
+use super::frame::{Exit, Frame, Invocation, Run, This, Values, located};
+use super::tree::{Function, Keyword, Method, Node, NodeKind, Variable, Visibility};
 use crate::rhai::global_scope::GlobalScope;
 use crate::rhai::library::Module;
 use crate::rhai::types::member::Name;
@@ -28,7 +28,10 @@ pub(crate) enum Found {
     Main(Weak<Function>),
     /// Some overloads are for one type of `this` (`fn Type.name()`), so each call has to choose.
     Typed,
+    /// A global, which nothing else can stand for here.
     Installed(Rc<Path>),
+    /// A global, unless the arguments choose a function of the engine or a native method.
+    Global(Rc<Path>),
 }
 
 pub(crate) struct Call {
@@ -92,13 +95,14 @@ impl Frame<'_> {
                 Found::Own(Rc::downgrade(&it))
             }
             Some((it, _)) => Found::Main(Rc::downgrade(&it)),
-            None if is_method || self.globals_defining(name).is_some() => Found::Nothing,
-            None => {
-                // The name is reserved, so an API's own `print` has an underscore.
-                let name = if name == "print" { "print_" } else { name };
-                let path = self.vm.library.borrow().global_names.get(name).cloned();
-                (path.filter(|it| it.target.is_some())).map_or(Found::Nothing, Found::Installed)
+            // The name is reserved, so an API's own `print` has an underscore.
+            None if name == "print" && !is_method => {
+                (self.global_function("print_")).map_or(Found::Nothing, Found::Installed)
             }
+            None => match self.global_function(name) {
+                Some(path) if is_method || self.has_rivals(name, &path) => Found::Global(path),
+                path => path.map_or(Found::Nothing, Found::Installed),
+            },
         }
     }
 
@@ -136,19 +140,71 @@ impl Frame<'_> {
         }
         match found {
             Found::Installed(path) => self.call_installed(&path, &call.args, position),
-            _ => self.call_engine(call, position),
+            Found::Global(path) => self.call_global_or_engine(&path, call, position),
+            _ => self.evaluate_and_call_engine(call, position),
         }
+    }
+
+    #[inline(never)]
+    fn evaluate_and_call_engine(&self, call: &Call, position: Position) -> Run {
+        let (variable, mut args) = self.arguments(call)?;
+        self.call_engine(call, variable, &mut args, position)
+    }
+
+    /// Evaluates the arguments, except a first one that is a variable. That is returned apart.
+    #[inline]
+    fn arguments<'c>(&self, call: &'c Call) -> Run<(Option<&'c Variable>, Values)> {
+        let variable = match call.args.first().map(|it| &it.kind) {
+            Some(NodeKind::Variable(variable)) => Some(&**variable),
+            _ => None,
+        };
+        let rest = &call.args[usize::from(variable.is_some())..];
+        Ok((variable, self.values(rest)?))
+    }
+
+    #[inline(never)]
+    fn call_global_or_engine(&self, global: &Path, call: &Call, position: Position) -> Run {
+        let ((variable, mut args), rivals) = (self.arguments(call)?, (global, &call.builtin));
+        let place = variable.and_then(|it| Some((self.place(it)?, it)));
+        let (variable, is_preferred) = match place {
+            Some((place, variable)) => {
+                let ask = |it: &mut Dynamic| Ok(self.prefers_global(rivals, Some(it), &mut args));
+                let answer = located(place.with(&variable.name, ask), position)?;
+                (Some(variable), answer)
+            }
+            None => {
+                self.complete(call, &mut args)?;
+                (None, self.prefers_global(rivals, None, &mut args))
+            }
+        };
+        if !is_preferred {
+            match self.call_engine(call, variable, &mut args, position) {
+                Err(Exit::Error(error)) if call.builtin.is_missing(&error) => {}
+                result => return result,
+            }
+        }
+        self.complete(call, &mut args)?;
+        Ok(self.call_global(global, None, &mut args, position)?)
+    }
+
+    /// Adds the value of the variable that [`arguments`](Self::arguments) left out, if it is missing.
+    fn complete(&self, call: &Call, args: &mut Values) -> Run<()> {
+        if args.len() < call.args.len() {
+            args.insert(0, self.value(&call.args[0])?);
+        }
+        Ok(())
     }
 
     /// Calls a function of the engine. Rhai treats `f(x, y)` as `x.f(y)`, so this may change the
     /// variable `x`.
-    #[inline(never)]
-    fn call_engine(&self, call: &Call, position: Position) -> Run {
-        let variable = match call.args.first().map(|it| &it.kind) {
-            Some(NodeKind::Variable(variable)) => Some(variable),
-            _ => None,
-        };
-        let mut args = self.values(&call.args[usize::from(variable.is_some())..])?;
+    #[inline(always)]
+    fn call_engine(
+        &self,
+        call: &Call,
+        variable: Option<&Variable>,
+        args: &mut Values,
+        position: Position,
+    ) -> Run {
         if let Some(variable) = variable {
             // Rhai passes a copy of a captured variable or a constant, so a callback can use it.
             let place = self.place(variable).filter(|it| !it.is_captured());
@@ -158,7 +214,7 @@ impl Frame<'_> {
                     false => {
                         let first = (first, self.depth_of(variable));
                         self.note_location(&call.builtin.name, position);
-                        self.call_builtin(&call.builtin, Some(first), &mut args, position)
+                        self.call_builtin(&call.builtin, Some(first), args, position)
                             .map(Some)
                     }
                 };
@@ -168,7 +224,7 @@ impl Frame<'_> {
             if let Some((result, _)) = located(result, position)?.flatten() {
                 return Ok(result);
             }
-            args.insert(0, self.value(&call.args[0])?);
+            self.complete(call, args)?;
         }
         self.note_location(&call.builtin.name, position);
         let (name, builtin) = (&call.name, &call.builtin);
@@ -178,7 +234,7 @@ impl Frame<'_> {
         };
         let Some((result, replaced)) = called else {
             // For a native value there is no such function, and Rhai words the error.
-            return Ok(self.call_builtin(builtin, None, &mut args, position)?.0);
+            return Ok(self.call_builtin(builtin, None, args, position)?.0);
         };
         if let Some((variable, value)) = variable.zip(replaced) {
             self.overwrite(variable, value)?;
@@ -281,6 +337,17 @@ impl Frame<'_> {
         }
     }
 
+    /// The global that `this.method(..)` may call. It follows a call of
+    /// [`script_method`](Self::script_method) that found nothing.
+    #[inline]
+    pub(crate) fn global_method(&self, method: &Method) -> Option<Rc<Path>> {
+        match &method.found.borrow().1 {
+            Found::Global(path) => Some(Rc::clone(path)),
+            Found::Typed => self.global_function(&method.name.text),
+            _ => None,
+        }
+    }
+
     /// Calls `this.method(args)` on one of Rhai's own values. Also returns whether `this` may have
     /// changed.
     pub(crate) fn call_method(
@@ -306,7 +373,20 @@ impl Frame<'_> {
             return Ok((self.invoke(invocation, Some((this, depth)), args)?, true));
         }
         self.note_location(&method.builtin.name, position);
-        self.call_builtin(&method.builtin, Some((this, depth)), args, position)
+        let builtin = &method.builtin;
+        let Some(global) = self.global_method(method) else {
+            return self.call_builtin(builtin, Some((this, depth)), args, position);
+        };
+        if !self.prefers_global((&global, builtin), Some(this), args) {
+            match self.call_builtin(builtin, Some((this, depth)), args, position) {
+                Err(error) if builtin.is_missing(&error) => {}
+                result => return result,
+            }
+        }
+        Ok((
+            self.call_global(&global, Some(this), args, position)?,
+            false,
+        ))
     }
 
     pub(crate) fn keyword_method(
@@ -333,7 +413,7 @@ impl Frame<'_> {
     /// Records the script's file and line, if the call of `name` may print or warn.
     #[inline]
     pub(crate) fn note_location(&self, name: &str, position: Position) {
-        if self.vm.has_deprecated.get() || matches!(name, "print" | "debug") {
+        if self.vm.may_warn.get() || matches!(name, "print" | "debug") {
             self.set_location(position);
         }
     }

@@ -137,22 +137,45 @@ impl Closure {
         }
     }
 
+    /// Its code. A `fn` may have several overloads, of which this is the last.
+    fn function(&self) -> Option<Rc<Function>> {
+        match &self.body {
+            Body::Anonymous(it) => Some(Rc::clone(&it.function)),
+            Body::Named(name) => {
+                let count = self.globals.file.parameter_counts(name).pop()?;
+                self.globals.file.function(name, count, None)
+            }
+        }
+    }
+
+    /// Where its body starts.
+    pub fn origin(&self) -> crate::sys::Origin {
+        let start = |it: Rc<Function>| crate::rhai::report::origin(&it.source, it.position);
+        self.function().map(start).unwrap_or_default()
+    }
+
     /// Its name if it is a `fn`, and where its code starts.
     #[cfg(feature = "rhai-tasks")]
     pub fn describe(&self) -> (Option<String>, crate::sys::Origin) {
-        let (name, function) = match &self.body {
-            Body::Anonymous(it) => (None, Some(Rc::clone(&it.function))),
-            Body::Named(name) => {
-                let count = self.globals.file.parameter_counts(name).pop();
-                let function = count.and_then(|it| self.globals.file.function(name, it, None));
-                (Some(name.to_string()), function)
-            }
-        };
+        let name = (!self.is_anonymous()).then(|| self.name().to_string());
         let start = |it: Rc<Function>| {
             let position = it.body.statements.first()?.position;
             Some(crate::rhai::report::origin(&it.source, position))
         };
-        (name, function.and_then(start).unwrap_or_default())
+        (name, self.function().and_then(start).unwrap_or_default())
+    }
+
+    /// How many arguments each of its overloads takes.
+    pub fn parameter_counts(&self) -> Vec<usize> {
+        let successor = self.successor();
+        match &successor.as_deref().unwrap_or(self).body {
+            Body::Anonymous(it) => vec![it.function.params.len() - it.captures.len()],
+            Body::Named(name) => self.globals.file.parameter_counts(name),
+        }
+    }
+
+    pub fn is_defined_in(&self, globals: &Rc<GlobalScope>) -> bool {
+        Rc::ptr_eq(&self.globals, globals)
     }
 
     pub fn is_anonymous(&self) -> bool {
@@ -277,15 +300,7 @@ impl Runtime {
 #[cold]
 fn miscounted(closure: &Closure, curried: usize, given: usize, label: Option<String>) -> String {
     let name = closure.name();
-    let count = match &closure.body {
-        Body::Anonymous(it) => Some(it.function.params.len() - it.captures.len()),
-        Body::Named(name) => closure
-            .globals
-            .file
-            .parameter_counts(name)
-            .into_iter()
-            .min(),
-    };
+    let count = closure.parameter_counts().into_iter().min();
     let Some(count) = count.map(|it| it.saturating_sub(curried)) else {
         return format!("its file no longer has a function `{name}`");
     };
@@ -339,9 +354,12 @@ impl Frame<'_> {
         Ok(self.vm.pointer(closure, &[count])?.into())
     }
 
-    /// A pointer to the `fn` that code here would call by this name, if there is one.
+    /// A pointer to the `fn` or the global that code here would call by this name, if there is one.
     pub(crate) fn pointer_to(&self, name: &str) -> Outcome<Option<FnPtr>> {
-        (self.globals_defining(name)).map_or(Ok(None), |globals| self.vm.pointer_to(globals, name))
+        match self.globals_defining(name) {
+            Some(globals) => self.vm.pointer_to(globals, name),
+            None => self.pointer_to_global(name),
+        }
     }
 
     #[inline]
@@ -389,6 +407,11 @@ impl Frame<'_> {
             {
                 let invocation = Invocation::new(&function, &closure.globals, position);
                 self.invoke(invocation, this, args)
+            }
+            Body::Named(name) if self.global_function(name).is_some() => {
+                let this = this.map(|it| it.0.clone());
+                let all = this.into_iter().chain(args.iter_mut().map(Dynamic::take));
+                self.call_by_name(name, &mut all.collect::<Values>(), position)
             }
             _ => {
                 let types: Vec<_> = args.iter().map(|it| self.vm.type_of(it)).collect();
@@ -455,7 +478,7 @@ fn from_native(
 
 /// Runs `call` in a frame for a script function that one of Rhai's native functions calls.
 #[inline(always)]
-fn under_native(
+pub(super) fn under_native(
     engine: &rhai::Engine,
     this: Option<&mut Dynamic>,
     call: impl FnOnce(&Frame<'_>, This<'_>) -> Outcome,

@@ -110,7 +110,7 @@ impl Frame<'_> {
             return Err(EvalAltResult::ErrorUnboundThis(*position).into());
         }
         let global = self.vm.library.borrow().global_names.get(name).cloned();
-        if let Some(path) = global {
+        if let Some(path) = global.filter(|it| it.function().is_none()) {
             return self.read_installed(&path, *position);
         }
         if let Some(pointer) = self.pointer_to(name)? {

@@ -10,6 +10,7 @@ use super::lower::THIS;
 use super::tree::{Function, Storage, Variable, Visibility};
 use crate::rhai::Outcome;
 use crate::rhai::current::COUNTERS;
+use crate::rhai::error::{MAX_TRACEBACK, traceback_line};
 use crate::rhai::global_scope::{GlobalScope, SharedVariable, in_use};
 use crate::rhai::library::Module;
 use crate::rhai::vm::Runtime;
@@ -147,6 +148,8 @@ pub(crate) struct Frame<'a> {
     pub source: &'a ImmutableString,
     pub(crate) function: Option<&'a Function>,
     pub(crate) caller: Option<&'a Frame<'a>>,
+    /// Where its caller called it.
+    pub(crate) called_at: Position,
     pub(crate) locals: SmallVec<[RefCell<Local>; 6]>,
     /// The local variables, if the function [keeps them by name](Function::uses_names). The newest
     /// is last.
@@ -214,6 +217,7 @@ impl<'a> Frame<'a> {
             source,
             function: None,
             caller: None,
+            called_at: Position::NONE,
             locals: SmallVec::new(),
             named: RefCell::default(),
             imports: RefCell::default(),
@@ -265,6 +269,7 @@ impl<'a> Frame<'a> {
 
         let mut frame = Frame::new(self.vm, self.engine, globals, &function.source);
         (frame.caller, frame.function) = (Some(self), Some(function));
+        frame.called_at = invocation.position;
         frame.named = invocation.inherited.into();
         frame.locals.push(Local::Absent.into());
         let captures = invocation.captures.iter();
@@ -317,6 +322,19 @@ impl<'a> Frame<'a> {
             };
             self.named.get_mut().push((name.clone(), variable));
         }
+    }
+
+    /// A line for `position` and for each call that led there, as far back as a call from Rust.
+    #[cold]
+    pub(crate) fn traceback(&self, mut position: Position) -> String {
+        let frames = std::iter::successors(Some(self), |it| it.caller);
+        let mut lines = frames.filter_map(|frame| {
+            let line = std::mem::replace(&mut position, frame.called_at).line()?;
+            Some(traceback_line(frame.source, line, &frame.function?.name) + "\n")
+        });
+        let mut text: String = lines.by_ref().take(MAX_TRACEBACK).collect();
+        text.extend(lines.next().map(|_| "  ...\n"));
+        text
     }
 
     /// Checks the limits on time, memory and operations, if the VM has any.

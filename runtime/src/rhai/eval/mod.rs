@@ -19,6 +19,7 @@ mod control;
 mod custom;
 mod expression;
 mod frame;
+mod global;
 mod hand_off;
 pub(super) mod lower;
 mod native_chain;

@@ -10,6 +10,7 @@ use crate::rhai::Outcome;
 use crate::rhai::fast::property::InlineField;
 use crate::rhai::registry::same;
 use crate::rhai::types::member::{Key, Lent, Name};
+use crate::rhai::types::module::Path;
 use crate::rhai::value::{Kind, TYPE_NAME};
 
 /// A call's result, and the new `this` if the function assigned to it.
@@ -142,6 +143,9 @@ impl Frame<'_> {
         }
         let types = || [self.vm.type_of(&kind.clone().wrap()), TYPE_NAME.to_owned()];
         let Some((function, globals)) = self.script_method(method, args.len(), types) else {
+            if let Some(global) = self.global_method(method) {
+                return self.global_on_native(&global, kind, method, args, position);
+            }
             let called =
                 self.call_on_native(kind, &method.name, &method.builtin, args, position)?;
             let missing = || kind.no_member(&method.name.text).into();
@@ -157,6 +161,33 @@ impl Frame<'_> {
         let invocation = Invocation::new(&function, &globals, position);
         let result = self.invoke(invocation, Some((&mut this, 0)), args)?;
         Ok((result, replaced(kind, this)))
+    }
+
+    /// Calls the value's own method, or else a global or a function of the engine.
+    #[inline(never)]
+    fn global_on_native(
+        &self,
+        global: &Path,
+        kind: &Kind,
+        method: &Method,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome<Called> {
+        let (Method { name, builtin, .. }, mut this) = (method, kind.clone().wrap());
+        if !self.vm.is_field(kind, name)
+            && let Some(result) = self.own_method(kind, name, args, position)?
+        {
+            return Ok((result, None));
+        }
+        if !self.prefers_global((global, builtin), Some(&mut this), args)
+            && let Some(called) = self.engine_on_native(kind, name, builtin, args, position)?
+        {
+            return Ok(called);
+        }
+        Ok((
+            self.call_global(global, Some(&mut this), args, position)?,
+            None,
+        ))
     }
 
     #[inline]
@@ -185,6 +216,18 @@ impl Frame<'_> {
         if let Some(result) = self.own_method(kind, name, args, position)? {
             return Ok(Some((result, None)));
         }
+        self.engine_on_native(kind, name, builtin, args, position)
+    }
+
+    /// Calls a function of the engine on a native value, if there is one.
+    fn engine_on_native(
+        &self,
+        kind: &Kind,
+        name: &Name,
+        builtin: &Builtin,
+        args: &mut [Dynamic],
+        position: Position,
+    ) -> Outcome<Option<Called>> {
         self.note_location(&builtin.name, position);
         let call = |this: &mut Dynamic, args: &mut [Dynamic]| {
             let result = self.call_builtin(builtin, Some((this, 0)), args, position);

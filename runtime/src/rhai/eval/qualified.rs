@@ -11,7 +11,7 @@ use super::tree::{Node, NodeKind, Variable};
 use crate::rhai::Outcome;
 use crate::rhai::global_scope::GlobalScope;
 use crate::rhai::library::Module;
-use crate::rhai::types::module::Path;
+use crate::rhai::types::module::{Action, Path};
 
 /// A variable that is passed with no copy, and its position among the arguments.
 type LentArgument<'a> = (usize, RefMut<'a, Dynamic>);
@@ -210,10 +210,15 @@ impl Frame<'_> {
             args.insert(*at, value);
         }
         let call = || located(self.vm.guarded(|vm| path.call(vm, &args)), position);
-        Ok(if path.is_about_tasks() {
-            self.waiting(position, call)
-        } else {
-            call()
+        Ok(match path.target {
+            // These may suspend a task, or ask which line has called them.
+            Some(Action::Wait(_) | Action::Start(_)) => self.waiting(position, call),
+            target => {
+                if let Some(Action::Traceback) = target {
+                    self.vm.traceback.set(self.traceback(position));
+                }
+                call()
+            }
         }?)
     }
 

@@ -19,6 +19,8 @@ pub(crate) struct Function {
     pub name: ImmutableString,
     /// The file that it is in.
     pub source: ImmutableString,
+    /// Where its body starts.
+    pub position: Position,
     /// For a closure, the captured variables come first.
     pub params: Vec<ImmutableString>,
     /// For `fn Type.name()`.

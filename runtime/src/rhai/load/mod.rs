@@ -10,11 +10,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use rhai::{AST, Dynamic, EvalAltResult, ImmutableString, Map};
+use rhai::{AST, Dynamic, EvalAltResult, FnPtr, ImmutableString, Map};
 
 use super::Outcome;
 use super::engine::with_parser_room;
-use super::eval::{Frame, Function, Program, lower};
+use super::eval::{Closure, Frame, Function, Program, lower};
 use super::global_scope::{GlobalScope, SharedVariable};
 use super::input::Held;
 use super::library::File;
@@ -144,14 +144,14 @@ impl Runtime {
         })
     }
 
-    /// Runs the top-level statement `only`, or with `None` all of them. Returns whether the file
-    /// has returned.
-    pub(super) fn execute(
+    /// Runs the top-level statement `only`, or with `None` all of them. Returns the last value, and
+    /// whether the file has returned.
+    pub(super) fn evaluate(
         &self,
         scope: &Rc<Scope>,
         code: &Code,
         only: Option<usize>,
-    ) -> Outcome<bool> {
+    ) -> Outcome<(Dynamic, bool)> {
         let engine = self.engine()?;
         let is_last_declaration = only.is_some_and(|it| code.last_declarations.contains(&it));
         let is_reloading = scope.is_reloading.get();
@@ -160,10 +160,20 @@ impl Runtime {
         let frame = Frame::new(self, &engine, &scope.globals, &code.name);
         let result = self.guarded(|_| frame.run_file(&code.program.statements, only));
         self.rerunning.replace(outer);
-        let (value, has_returned) = result.or_else(|error| match *error {
+        result.or_else(|error| match *error {
             EvalAltResult::Exit(value, _) => Ok((value, true)),
             _ => Err(error),
-        })?;
+        })
+    }
+
+    /// Like [`evaluate`](Self::evaluate), but keeps the value as the file's result.
+    pub(super) fn execute(
+        &self,
+        scope: &Rc<Scope>,
+        code: &Code,
+        only: Option<usize>,
+    ) -> Outcome<bool> {
+        let (value, has_returned) = self.evaluate(scope, code, only)?;
         let is_last = only.is_none_or(|it| it + 1 == code.program.len());
         if matches!(code.file.role, Role::Script | Role::Parameters) && (has_returned || is_last) {
             scope.globals.set(RESULT, value)?;
@@ -256,6 +266,7 @@ impl Scripts for Runtime {
     }
 
     fn end_run(&self, _: Token) -> Result<()> {
+        self.state.report_near_misses();
         Ok(())
     }
 
@@ -269,6 +280,23 @@ impl Scripts for Runtime {
         value.map_or(Ok(false), |value| {
             result.accept(Held::new(&value).input()).map(|()| true)
         })
+    }
+
+    fn function_names(&self, scope: Token) -> Result<Vec<String>> {
+        let globals = &self.kept::<Scope>(scope)?.globals;
+        let is_own = |value: &Dynamic| {
+            let closure = value.read_lock::<FnPtr>().and_then(|it| Closure::of(&it));
+            closure.is_some_and(|it| it.is_defined_in(globals))
+        };
+        let variables = globals.variables().into_iter();
+        let closures = variables.filter(|it| it.0 != RESULT && it.1.inspect(is_own) == Some(true));
+        let functions = globals.file.functions().into_keys();
+        let named =
+            functions.filter(|it| globals.file.has_function(it) && rhai::is_valid_identifier(it));
+        Ok(named
+            .chain(closures.map(|it| it.0))
+            .map(String::from)
+            .collect())
     }
 
     fn set_variable(&self, scope: Token, name: &str, value: &dyn Argument) -> Result<()> {

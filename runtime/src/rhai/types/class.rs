@@ -7,6 +7,7 @@ use rhai::{Dynamic, ImmutableString};
 use super::instance::{Member, check_script_member};
 use crate::binding::{Class, Container, Item, Native, SlotRef};
 use crate::handle::{Population, Raw};
+use crate::rhai::eval::Closure;
 use crate::rhai::input::with_args;
 use crate::rhai::registry::{Fields, Stored};
 use crate::rhai::value::{Kind, Type};
@@ -134,6 +135,7 @@ impl Runtime {
     }
 
     fn create_subclassed(&self, class: &Rc<Subclass>, args: &RawArgs<'_>) -> Outcome {
+        self.state.report_near_misses();
         let defines = |slot: SlotRef| {
             let found = Subclass::find(Some(class), &slot.slot.about.name.spelled(RHAI));
             matches!(found, Some((Stored::Function(_), _)))
@@ -237,6 +239,21 @@ impl Runtime {
             }
             _ => {
                 check_script_member(ty.name(), name, member, &value)?;
+                if let (Some(class), Stored::Function(function)) = (class, &value) {
+                    let defines = |name: &str| class.members.borrow().contains_key(name);
+                    let origin = || {
+                        Closure::of(function)
+                            .map(|it| it.origin())
+                            .unwrap_or_default()
+                    };
+                    self.state.note_method(
+                        native,
+                        (&class.name, ty.address()),
+                        name,
+                        defines,
+                        origin,
+                    );
+                }
                 match class {
                     Some(class) => class.members.borrow_mut().insert(key, value),
                     None => self

@@ -4,6 +4,7 @@
 //! that constructs it, and a namespace for its members.
 
 use std::any::TypeId;
+use std::cell::Cell;
 use std::rc::Rc;
 
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, RhaiFunc, Shared};
@@ -15,10 +16,11 @@ use crate::binding::{
     Variable, Variant,
 };
 use crate::rhai::current::native;
-use crate::rhai::input::Held;
-use crate::rhai::value::{Kind, Type};
+use crate::rhai::input::{Held, with_args};
+use crate::rhai::value::{Kind, NativeValue, Type};
 use crate::rhai::vm::Runtime;
 use crate::rhai::{Outcome, RHAI, RawArgs};
+use crate::vm::TRACEBACK;
 
 /// Rhai matches no more `Dynamic` parameters than this.
 pub(crate) const MAX_ARGUMENTS: usize = 16;
@@ -37,6 +39,8 @@ pub(crate) enum Action {
     Wait(&'static Function),
     /// A function that starts a task, and records the line that called it.
     Start(&'static Function),
+    /// `yaga::traceback`, for which the evaluator first lists its frames.
+    Traceback,
     IsA,
     Copy,
 }
@@ -49,14 +53,12 @@ pub(crate) struct Path {
     pub constant: Option<&'static Constant>,
     /// The names along the path that are deprecated.
     pub deprecated: Vec<&'static About>,
+    /// For a global, whether other functions may have its name, and the generation that this is
+    /// valid for.
+    pub has_rivals: Cell<(u64, bool)>,
 }
 
 impl Path {
-    /// Whether it may suspend a task, or ask which line has called it.
-    pub fn is_about_tasks(&self) -> bool {
-        matches!(self.target, Some(Action::Wait(_) | Action::Start(_)))
-    }
-
     fn note_use(&self, vm: &Runtime) -> Result<()> {
         self.deprecated
             .iter()
@@ -68,6 +70,31 @@ impl Path {
         match self.target? {
             Action::Function(it) | Action::Start(it) => Some(it),
             _ => None,
+        }
+    }
+
+    /// Whether it can be called with this many arguments.
+    pub fn takes(&self, count: usize) -> bool {
+        let least = self.function().map_or(0, |it| it.required.into());
+        (self.target).is_some_and(|it| (least..=it.most_arguments()).contains(&count))
+    }
+
+    /// Whether these arguments choose it over any other function of its name.
+    pub fn is_meant_for(&self, args: &RawArgs<'_>) -> bool {
+        match (self.target, args) {
+            _ if !self.takes(args.len()) => false,
+            // Only a method of the value could compete, and a script can call that as a method.
+            (Some(Action::Function(function)), [first, ..])
+                if NativeValue::is_in(first)
+                    && (function.params.first())
+                        .is_some_and(|it| it.is_exact_for(Held::new(first).input())) =>
+            {
+                true
+            }
+            (Some(Action::Function(function)), _) => {
+                with_args(args, |it| function.is_exact_for(it))
+            }
+            _ => true,
         }
     }
 
@@ -113,6 +140,7 @@ impl Action {
                 let _nothing = vm.call_native(function, None, args)?;
                 crate::rhai::task::suspend(vm)?
             }
+            (Self::Traceback, _) => vm.call_native(&TRACEBACK, None, args)?,
             (Self::Class(class), _) => vm.create(&Type::Class(class), args)?,
             (Self::Variant(record, variant), _) => vm.construct(record, variant, args)?,
             (Self::Enumeration(enumeration), _) => vm.enumerator(enumeration, args)?,
@@ -147,7 +175,7 @@ impl Action {
             }
             Self::Class(class) => class.constructor.map_or(0, |it| it.most()),
             Self::Variant(_, variant) => variant.fields.len().max(1),
-            Self::Read(_) => 0,
+            Self::Read(_) | Self::Traceback => 0,
             Self::Enumeration(_) | Self::Assign(_) | Self::Copy => 1,
             Self::Extend(_) | Self::IsA => 2,
         }
@@ -157,9 +185,11 @@ impl Action {
 /// Everything that installing one module adds to a VM.
 #[derive(Default)]
 pub(crate) struct Installation {
+    pub module: Option<Module>,
     pub paths: Vec<(String, Rc<Path>)>,
     pub namespaces: Vec<String>,
     pub member_uses: Vec<MemberUse>,
+    pub method_names: Vec<&'static str>,
     pub has_deprecated: bool,
 }
 
@@ -167,7 +197,8 @@ pub(crate) struct Installation {
 struct Namespace<'a> {
     vm: &'a Runtime,
     all: &'a mut Installation,
-    module: Module,
+    /// The same names for Rhai itself, if they are wanted.
+    module: Option<Module>,
     path: String,
     deprecated: Vec<&'static About>,
     /// The types whose namespaces are around this one. An alias can lead back to one of them.
@@ -175,14 +206,16 @@ struct Namespace<'a> {
 }
 
 impl Installation {
-    pub fn build(vm: &Runtime, table: &'static ModuleDef) -> Result<(Module, Self)> {
+    /// Lists a module's names for our evaluator. With `is_for_rhai` it also makes what Rhai's own
+    /// needs: a module of Rhai's, and `member_uses`.
+    pub fn build(vm: &Runtime, table: &'static ModuleDef, is_for_rhai: bool) -> Result<Self> {
         let mut all = Self::default();
         let path = table.about.name.spelled(RHAI).into_owned();
         let deprecated = with_deprecated(&[], &table.about);
         let mut root = Namespace {
             vm,
             all: &mut all,
-            module: Module::new(),
+            module: is_for_rhai.then(Module::new),
             path,
             deprecated,
             outer: Vec::new(),
@@ -190,12 +223,16 @@ impl Installation {
         root.all.namespaces.push(root.path.clone());
         root.items(table.items)?;
         if std::ptr::eq(table, &raw const crate::vm::YAGA) {
-            root.name("is_a", None, Some(Action::IsA), None);
-            root.name("copy", None, Some(Action::Copy), None);
+            root.name("is_a", None, Some(Action::IsA), None, None);
+            root.name("copy", None, Some(Action::Copy), None, None);
         }
-        let mut module = root.module;
-        module.set_id(root.path).build_index();
-        Ok((module, all))
+        let Namespace {
+            mut module, path, ..
+        } = root;
+        if let Some(module) = &mut module {
+            module.set_id(path).build_index();
+        }
+        Ok(Self { module, ..all })
     }
 }
 
@@ -211,8 +248,12 @@ impl Namespace<'_> {
         about: Option<&'static About>,
         target: Option<Action>,
         constant: Option<&'static Constant>,
+        value: Option<Dynamic>,
     ) {
-        if let Some(target) = target {
+        if let (Some(module), Some(value)) = (&mut self.module, &value) {
+            module.set_var(name, value.clone());
+        }
+        if let (Some(module), Some(target)) = (&mut self.module, target) {
             let call = move |_: Option<NativeCallContext<'_>>, args: &mut RawArgs<'_>| {
                 native(|vm| target.call(vm, args))
             };
@@ -225,7 +266,7 @@ impl Namespace<'_> {
             for count in 0..=MAX_ARGUMENTS.min(target.most_arguments().saturating_add(1)) {
                 let types = vec![TypeId::of::<Dynamic>(); count];
                 let function = FuncRegistration::new(name);
-                function.set_into_module_raw(&mut self.module, types, call.clone());
+                function.set_into_module_raw(module, types, call.clone());
             }
         }
         let deprecated = about.map_or_else(
@@ -235,19 +276,16 @@ impl Namespace<'_> {
         self.all.has_deprecated |= !deprecated.is_empty();
         let path = Path {
             target,
-            value: self.module.get_var(name),
+            value,
             constant,
             deprecated,
+            has_rivals: Cell::default(),
         };
         (self.all.paths).push((format!("{}::{name}", self.path), Rc::new(path)));
     }
 
     fn define(&mut self, about: &'static About, target: Option<Action>, value: Option<Dynamic>) {
-        let name = about.name.spelled(RHAI);
-        if let Some(value) = value {
-            self.module.set_var(&*name, value);
-        }
-        self.name(&name, Some(about), target, None);
+        self.name(&about.name.spelled(RHAI), Some(about), target, None, value);
     }
 
     fn nest(
@@ -259,14 +297,16 @@ impl Namespace<'_> {
         let mut inner = Namespace {
             vm: self.vm,
             all: self.all,
-            module: Module::new(),
+            module: self.module.is_some().then(Module::new),
             path: format!("{}::{name}", self.path),
             deprecated: with_deprecated(&self.deprecated, about),
             outer: self.outer.clone(),
         };
         inner.all.namespaces.push(inner.path.clone());
         fill(&mut inner)?;
-        self.module.set_sub_module(&*name, inner.module);
+        if let (Some(module), Some(inner)) = (&mut self.module, inner.module) {
+            module.set_sub_module(&*name, inner);
+        }
         Ok(())
     }
 
@@ -282,6 +322,9 @@ impl Namespace<'_> {
                 (Item::Function(function), _) if crate::vm::notes_caller(function) => {
                     self.define(about, Some(Action::Start(function)), None);
                 }
+                (Item::Function(function), _) if std::ptr::eq(*function, &raw const TRACEBACK) => {
+                    self.define(about, Some(Action::Traceback), None);
+                }
                 (Item::Function(function), _) => {
                     self.define(about, Some(Action::Function(function)), None)
                 }
@@ -289,14 +332,25 @@ impl Namespace<'_> {
                     self.define(about, Some(Action::Read(variable)), None);
                     if !variable.field.readonly {
                         let setter = format!("set_{}", about.name.text);
-                        self.name(&setter, Some(about), Some(Action::Assign(variable)), None);
+                        self.name(
+                            &setter,
+                            Some(about),
+                            Some(Action::Assign(variable)),
+                            None,
+                            None,
+                        );
                     }
                 }
                 (Item::Constant(constant), _) => {
-                    let name = about.name.spelled(RHAI);
-                    self.module
-                        .set_var(&*name, self.vm.make_quietly(|out| constant.get(out))?);
-                    self.name(&name, Some(about), None, Some(constant));
+                    let make = || self.vm.make_quietly(|out| constant.get(out));
+                    let value = self.module.is_some().then(make).transpose()?;
+                    self.name(
+                        &about.name.spelled(RHAI),
+                        Some(about),
+                        None,
+                        Some(constant),
+                        value,
+                    );
                 }
                 _ => {}
             }
@@ -334,8 +388,8 @@ impl Namespace<'_> {
     }
 
     fn class(&mut self, class: &'static Class) -> Result<()> {
-        self.name("extend", None, Some(Action::Extend(class)), None);
-        self.name("create", None, Some(Action::Class(class)), None);
+        self.name("extend", None, Some(Action::Extend(class)), None, None);
+        self.name("create", None, Some(Action::Class(class)), None, None);
         // Bases come first, so that a class's own member replaces one of the same name.
         for class in class.lineage().iter().rev() {
             self.members(class.fields, class.methods);
@@ -363,6 +417,15 @@ impl Namespace<'_> {
     fn members(&mut self, fields: &'static [Field], methods: &'static [Function]) {
         let mut all = (fields.iter().map(|it| &it.about)).chain(methods.iter().map(|it| &it.about));
         self.all.has_deprecated |= all.any(|it| it.deprecated.is_some());
+        for method in methods {
+            self.all.method_names.push(method.about.name.text);
+            if !method.is_method {
+                self.define(&method.about, Some(Action::Function(method)), None);
+            }
+        }
+        if self.module.is_none() {
+            return;
+        }
         let usage =
             |about: &About, count| MemberUse(about.name.spelled(RHAI).as_ref().into(), count);
         let member_uses = fields.iter().map(|it| usage(&it.about, None));
@@ -371,9 +434,6 @@ impl Namespace<'_> {
             let counts = 0..=method.most().min(MAX_ARGUMENTS);
             let member_uses = counts.map(|count| usage(&method.about, Some(count)));
             self.all.member_uses.extend(member_uses);
-            if !method.is_method {
-                self.define(&method.about, Some(Action::Function(method)), None);
-            }
         }
     }
 }

@@ -4,6 +4,8 @@
 //! holds the top-level variables. A file that is run or imported has one scope, and a file that is
 //! loaded has one for each [`Script`].
 
+#[allow(missing_docs)]
+mod hooked;
 pub(super) mod outline;
 mod parameters;
 mod precompiled;
@@ -16,6 +18,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
+pub use hooked::{Hook, Hooked};
 pub use parameters::Parameters;
 pub(crate) use program::Program;
 pub use script::Script;

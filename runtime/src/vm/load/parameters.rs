@@ -14,7 +14,7 @@ use crate::handle::Token;
 use crate::vm::{Program, enter};
 use crate::{Result, Value, Vm};
 
-/// The values of a parameter file, which follow each [reload](Vm::reload). From
+/// The values of a parameter file, which follow each reload. From
 /// [`Vm::watch_parameters`].
 pub struct Parameters<T>(Rc<RefCell<Rc<T>>>);
 
@@ -104,7 +104,7 @@ impl Vm {
     /// The fields are the file's top-level variables, without functions, imports and names that
     /// start with `_`. A file that has a [result](crate::Script::result) gives that instead.
     ///
-    /// From then on, a [reload](Self::reload) checks the file's edits, and lists it if they fit.
+    /// From then on, a reload checks the file's edits, and lists it if they fit.
     ///
     /// # Errors
     /// As [`load`](Self::load), and if a name is no field or a value does not fit. The error names

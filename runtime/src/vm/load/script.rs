@@ -138,20 +138,40 @@ impl Script {
     /// # Errors
     /// If `T` has no script binding, the variable is a Rhai constant, or the VM is gone.
     pub fn set<T: 'static>(&self, name: &str, value: T) -> Result<()> {
+        self.set_to(name, &codec::<T>(Some(self.vm().state()))?.encode(&value))
+    }
+
+    pub(super) fn vm(&self) -> &Rc<dyn crate::backend::Backend> {
+        &self.0.scope.vm
+    }
+
+    pub(super) fn hook(&self, name: &str) -> Result<Option<Rc<Pinned>>> {
+        self.0.function(name)
+    }
+
+    pub(super) fn set_to(&self, name: &str, value: &dyn crate::binding::Argument) -> Result<()> {
         let Pinned { vm, token, .. } = &*self.0.scope;
-        let value = codec::<T>(Some(vm.state()))?.encode(&value);
-        enter(vm, || vm.scripts().set_variable(*token, name, &value))
+        enter(vm, || vm.scripts().set_variable(*token, name, value))
             .map_err(|error| self.blame(error.in_member(name)))
     }
 
     /// Looks up a hook. It is `None` if the file has none, whatever the VM's globals hold. The
-    /// handle follows a [reload](Vm::reload) even after this `Script` is dropped.
+    /// handle follows a reload even after this `Script` is dropped.
     ///
     /// # Errors
     /// If the name holds something else, a type has no script binding, or the VM is gone.
     pub fn function<A: Arguments, R: 'static>(&self, name: &str) -> Result<Option<Function<A, R>>> {
         let hook = self.0.function(name)?.map(|it| Function::new(it, name));
         Ok(hook.transpose()?.map(|it| it.in_script(&self.0)))
+    }
+
+    /// The names of the functions that its own top level defines, in alphabetical order.
+    pub(crate) fn function_names(&self) -> Result<Vec<String>> {
+        let Pinned { vm, token, .. } = &*self.0.scope;
+        let mut names = enter(vm, || vm.scripts().function_names(*token))?;
+        names.sort();
+        names.dedup();
+        Ok(names)
     }
 
     /// Makes a task of one of its functions. The task ends when this instance is unloaded.
@@ -204,12 +224,21 @@ impl Trace for Script {
 
 impl Vm {
     /// Runs a file as a new [`Script`]. The file is read and compiled the first time only;
-    /// [`reload`](Self::reload) picks up changes to it.
+    /// `reload` picks up changes to it.
     ///
     /// # Errors
     /// If it cannot be read, does not compile, or raises an error.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Script> {
-        let tracked = self.compiled_once(path.as_ref())?;
+        self.load_with(path.as_ref(), |_| Ok(()))
+    }
+
+    /// `prepare` sees the script before its top level runs.
+    pub(super) fn load_with(
+        &self,
+        path: &Path,
+        prepare: impl FnOnce(&Script) -> Result<()>,
+    ) -> Result<Script> {
+        let tracked = self.compiled_once(path)?;
         let (vm, program) = (self.backend(), tracked.program.borrow().clone());
         self.loader().search.look_beside(&tracked.path);
         let loaded = Rc::new(Loaded {
@@ -219,6 +248,7 @@ impl Vm {
             owner: OnceCell::new(),
             classes: RefCell::default(),
         });
+        prepare(&Script(Rc::clone(&loaded)))?;
         let author = Author {
             module: Rc::clone(&tracked.module),
             script: Some(Rc::downgrade(&loaded)),
@@ -245,5 +275,53 @@ impl Vm {
         let mut loaded = loader.loaded.borrow_mut();
         loaded.insert(path.to_owned(), Rc::clone(&tracked));
         Ok(tracked)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Language, Object, Result, Vm};
+
+    #[test]
+    fn functions_and_their_arities() -> Result<()> {
+        for language in Language::enabled() {
+            let (global, file, varied) = [
+                (
+                    "function common() end",
+                    "local function private() end n = 1 native = print alias = common
+                     function two(a, b) end function varied(a, ...) end closure = function() end",
+                    1..=usize::MAX,
+                ),
+                (
+                    "def common(): pass",
+                    "n = 1; native = print; alias = common\nclass C: pass\ndef two(a, b): pass\n\
+                     def varied(a, b=1, *, c=2): pass\nclosure = lambda: 0",
+                    1..=2,
+                ),
+                (
+                    "fn common() {}",
+                    "let n = 1; let native = Fn(\"abs\"); let alias = common; let closure = || n;
+                     fn two(a, b) {} fn varied(a) {} fn varied(a, b) {}",
+                    1..=2,
+                ),
+            ][language as usize]
+                .clone();
+            let vm = Vm::new(language)?;
+            vm.run(global)?;
+            vm.set_file_source(move |_| Ok(file.into()));
+            let script = vm.load("file")?;
+            assert_eq!(script.function_names()?, ["closure", "two", "varied"]);
+            let arity = |name| script.get::<Object>(name)?.arity();
+            assert_eq!(
+                (arity("closure")?, arity("two")?),
+                (Some(0..=0), Some(2..=2))
+            );
+            assert_eq!(arity("varied")?, Some(varied));
+            assert_eq!(
+                [arity("n")?, arity("native")?, arity("missing")?],
+                [None, None, None]
+            );
+        }
+        Ok(())
     }
 }

@@ -82,6 +82,22 @@ impl VmState {
     }
 }
 
+/// Warns that a lenient VM has accepted `what`, once for each line.
+pub(super) fn leniency(vm: &dyn crate::backend::Backend, what: &'static str) {
+    let origin = vm.console().caller();
+    let is_new =
+        vm.state()
+            .leniency
+            .reported
+            .borrow_mut()
+            .insert((origin.file.clone(), origin.line, what));
+    if is_new {
+        let text = format!("accepted {what}, which a strict VM refuses");
+        vm.state()
+            .report(&Message::new(MessageKind::Warning, text, origin));
+    }
+}
+
 impl Vm {
     /// Sends what scripts print, warnings, and the errors that have no caller to `callback`,
     /// in place of stdout and stderr. It replaces any earlier callback.

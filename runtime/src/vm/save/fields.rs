@@ -191,12 +191,11 @@ impl SaveFields {
     pub(super) fn assign(&self, field: &Field, owner: &mut dyn Any) -> Result<()> {
         let name = field.about.name.text;
         let entry = self.find(name).filter(|it| !it.1.is_claimed.get());
-        let (Some((reader, entry)), Some(place)) = (entry, field.access.part_mut(owner)) else {
+        let Some((reader, entry)) = entry.filter(|_| field.owner.is_some()) else {
             return Ok(());
         };
         entry.is_used.set(true);
-        let assigned =
-            (reader.value(entry.item)).and_then(|it| (field.ty)().read_into(In::host(&it), place));
+        let assigned = (reader.value(entry.item)).and_then(|it| field.fill(owner, In::host(&it)));
         assigned.map_err(|error| error.at_name(name))
     }
 

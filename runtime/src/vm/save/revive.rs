@@ -300,15 +300,20 @@ impl Reader {
             return Ok((record, value?));
         }
         let (fields, mut value) = (SaveFields::reading(self, &saved.fields), None);
+        let fill = |value: &mut dyn Any| {
+            variant
+                .fields
+                .iter()
+                .try_for_each(|field| fields.assign(field, value))
+        };
         match record.saving() {
-            Some(saving) => value = Some(fields.load(&saving)?),
-            None => variant.maker.with_default(&mut |it| {
+            Some(saving) => fill(&mut **value.insert(fields.load(&saving)?))?,
+            None => variant.make(fill, &mut |it| {
                 value = Some(record.ty().copy(it));
                 Ok(())
             })?,
         }
-        let mut value = value.ok_or_else(|| changed(&saved.ty, "a struct"))?;
-        (variant.fields.iter()).try_for_each(|field| fields.assign(field, &mut *value))?;
+        let value = value.ok_or_else(|| changed(&saved.ty, "a struct"))?;
         fields.note_unused(record.about.name.text);
         Ok((record, value))
     }

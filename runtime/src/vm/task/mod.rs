@@ -4,6 +4,7 @@
 //! [`Coroutine`](crate::backend::Coroutine), and a way to suspend it when a script asks to wait.
 
 mod clock;
+mod future;
 mod handles;
 mod list;
 mod owner;
@@ -12,6 +13,7 @@ mod script;
 mod state;
 mod stored;
 
+pub use future::spawn;
 pub use handles::{Signal, Task};
 pub use list::{TaskCounts, TaskInfo, TaskOwner};
 pub(crate) use owner::{ScriptOwner, end_tasks_of, is_task_or_owner, tasks_of};

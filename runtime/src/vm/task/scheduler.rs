@@ -6,8 +6,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::clock::Time;
+use super::future::Woken;
 use super::owner::{InSaves, Timer};
 use super::state::{Id, Place, State, TaskCall, WaitResult, Waiters};
 use super::{TaskCounts, clock};
@@ -44,6 +46,7 @@ pub(crate) struct Scheduler {
     turn: RefCell<Option<ActiveTask>>,
     /// The tasks that have ended with their owners, and whose cleanup has not run.
     orphans: RefCell<Vec<Orphan>>,
+    woken: std::cell::OnceCell<Arc<Woken>>,
     failed: Cell<u64>,
     is_advancing: Cell<bool>,
     is_shut: Cell<bool>,
@@ -103,6 +106,27 @@ impl Scheduler {
             .for_each(|it| it.add_dependent(Rc::downgrade(task) as _));
         task.call.replace(Some(Rc::new(call)));
         self.unfinished.borrow_mut().insert(task.id, task.clone());
+        Ok(())
+    }
+
+    pub(super) fn woken(&self) -> Arc<Woken> {
+        Arc::clone(self.woken.get_or_init(Arc::default))
+    }
+
+    pub(super) fn schedule_future(
+        &self,
+        task: &Rc<State>,
+        call: TaskCall,
+        future: Box<dyn Coroutine>,
+    ) -> Result<()> {
+        if self.is_shut.get() {
+            return Err(Error::of(ErrorKind::Gone, "its VM has closed"));
+        }
+        task.waiters.1.replace(Rc::downgrade(task));
+        task.coroutine.set(Some(future));
+        task.call.replace(Some(Rc::new(call)));
+        self.unfinished.borrow_mut().insert(task.id, task.clone());
+        self.wake(task);
         Ok(())
     }
 
@@ -203,6 +227,12 @@ impl Scheduler {
         if self.is_advancing.replace(true) {
             return Err(Error::new("the VM is already advancing its tasks"));
         }
+        for id in self.woken.get().map(|it| it.take()).unwrap_or_default() {
+            self.unfinished
+                .borrow()
+                .get(&id)
+                .inspect(|it| self.wake(it));
+        }
         self.now.set(now);
         let result = catch_panic(|| {
             // Otherwise a mod could multiply its time limit by starting tasks.
@@ -270,7 +300,9 @@ impl Scheduler {
             (Ok(Step::Returned(value)), None) => Ok(value),
             (Err(error), _) => Err(error),
         };
-        let failure = result.as_ref().err().cloned();
+        // A future's error is its caller's to handle, as that of any native function is.
+        let is_handed_on = task.is_future() && !task.waiters.0.borrow().is_empty();
+        let failure = result.as_ref().err().filter(|_| !is_handed_on).cloned();
         self.finish(vm, task, result, failure);
         Ok(())
     }
@@ -295,6 +327,7 @@ impl Scheduler {
     fn park(&self, task: &Rc<State>, wait: Option<Wait>) {
         let waiters = match wait {
             _ if !task.interrupts.borrow().is_empty() => return self.wake(task),
+            None if task.is_future() => return,
             None => return self.give(task, WaitResult::Given(Err(unexpected_yield()))),
             Some(Wait::Frame) => return self.give(task, WaitResult::FrameTime),
             Some(Wait::Time(seconds)) => {
@@ -343,6 +376,22 @@ impl Scheduler {
         None
     }
 
+    /// Unlists a task that is ending. Returns the future that only it waited for, which must end too.
+    fn stop_waiting(&self, task: &State) -> Option<Rc<State>> {
+        let place = task.place.take();
+        let awaited = match &place {
+            Place::Among(it) => Some(Rc::clone(it)),
+            _ => None,
+        };
+        task.place.set(place);
+        self.unlist(task);
+        awaited
+            .filter(|it| it.0.borrow().is_empty())?
+            .1
+            .borrow()
+            .upgrade()
+    }
+
     fn clean_up(
         &self,
         vm: &Rc<dyn Backend>,
@@ -353,7 +402,7 @@ impl Scheduler {
     }
 
     pub(super) fn close(&self, vm: &Rc<dyn Backend>, task: &State, it: Option<Box<dyn Coroutine>>) {
-        self.unlist(task);
+        self.stop_waiting(task).inspect(|it| _ = it.cancel());
         let failure = it.and_then(|it| self.clean_up(vm, task, it));
         self.finish(vm, task, Err(Error::new("the task was cancelled")), failure);
     }
@@ -362,7 +411,7 @@ impl Scheduler {
     pub(super) fn close_later(&self, vm: &Rc<dyn Backend>, task: &Rc<State>) {
         let coroutine = task.coroutine.take();
         if coroutine.is_some() || task.timer_call().is_some() {
-            self.unlist(task);
+            self.stop_waiting(task).inspect(|it| it.orphan());
             self.orphans
                 .borrow_mut()
                 .extend(coroutine.map(|it| (Rc::clone(task), it)));

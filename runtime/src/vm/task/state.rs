@@ -74,9 +74,12 @@ struct Ending {
     error: Option<Error>,
 }
 
-/// The tasks that wait for one signal or task.
+/// The tasks that wait for one signal or task, and that task if it runs a future.
 #[derive(Default)]
-pub(super) struct Waiters(pub RefCell<BTreeMap<Id, Rc<State>>>);
+pub(super) struct Waiters(
+    pub RefCell<BTreeMap<Id, Rc<State>>>,
+    pub RefCell<Weak<State>>,
+);
 
 impl Waiters {
     /// Wakes them all with this result. Returns how many there were.
@@ -107,6 +110,10 @@ impl State {
             waiters: Rc::default(),
             outcome: RefCell::default(),
         })
+    }
+
+    pub(super) fn is_future(&self) -> bool {
+        self.waiters.1.borrow().strong_count() > 0
     }
 
     pub fn is_done(&self) -> bool {

@@ -16,6 +16,7 @@ mod mixing;
 mod modules;
 mod nesting;
 mod ordinary;
+mod porting;
 mod review;
 mod saves;
 mod shared;

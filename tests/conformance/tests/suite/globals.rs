@@ -19,6 +19,9 @@ drivers![
     clashes_change_nothing,
     an_engines_print_replaces_the_languages,
     the_api_follows,
+    functions_are_values,
+    a_type_is_the_same_whatever_uses_it_first,
+    resolved_as_if_registered,
 ];
 
 thread_local!(static PRINTED: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
@@ -221,4 +224,107 @@ for folder in {sys.prefix, *site.getsitepackages()}:
     except TypeError: pass
     assert out.getvalue() == ('1\\n' if folder.endswith('-packages') else '')",
     )
+}
+
+fn functions_are_values(stage: Stage) -> Result<()> {
+    let language = stage.language();
+    let script = stage.pick(
+        "local f = twice; got = f(4) + half(4) + min(101, 102)",
+        "f = twice; got = f(4) + half(4) + min(101, 102)",
+        "let f = twice; let got = f.call(4) + 4.half() + min(101.0, 102.0);",
+    );
+    drop(stage);
+    let vm = Vm::new(language)?;
+    vm.install(conformance::kit::rivals::module())?;
+    vm.run(script)?;
+    assert_eq!(vm.get::<f64>("got")?, 11.0);
+    fails(vm.run("twice(\"x\")"), &["twice", "number", "expected int64_t"]);
+    Ok(())
+}
+
+#[cfg(not(feature = "rhai"))]
+fn resolved_as_if_registered(_: Stage) -> Result<()> {
+    unreachable!("only Rhai has this case")
+}
+
+/// Each script gives what it gives on a plain engine that has the same functions.
+#[cfg(feature = "rhai")]
+fn resolved_as_if_registered(_: Stage) -> Result<()> {
+    use conformance::kit::rivals;
+    use yaga::rhai::Engine;
+
+    let hosts = || {
+        let mut engine = Engine::new();
+        engine.register_fn("twice", |text: &str| text.repeat(2));
+        engine
+    };
+    let mut plain = hosts();
+    plain.register_fn("tag_of", |it: i64| rivals::tag_of(it as u32));
+    plain.register_fn("name_of", rivals::name_of).register_fn("min", rivals::min);
+    plain.register_fn("log", rivals::log).register_fn("twice", rivals::twice);
+    plain.register_fn("length", rivals::length).register_fn("push", rivals::push);
+    plain.register_fn("Span", |it: f64| (it,)).register_fn("length", |it: (f64,)| it.0);
+    let ours = || -> Result<Vm> {
+        let vm = Vm::from_rhai(hosts())?;
+        vm.install(rivals::module()).map(|()| vm)
+    };
+    for script in [
+        "(min(7, 9) / 2)",
+        "[min(7.0, 9.0), min(7, 9.0), min('a', 'b'), 7.0.min(9.0), 7.min(9)]",
+        "let all = []; for x in [1, 1.0, 2, 2.0] { all.push(min(x, x)); all.push(x.min(x)); } all",
+        r#"[log(100.0), log("x"), log(8.0, 2.0), "x".log(), 100.0.log()]"#,
+        r#"[twice(2), twice("a"), 2.twice(), "a".twice()]"#,
+        r#"let a = [1]; push(a, 2); a.push(3); let s = "ab"; [a, push(s, 1), s.push(2)]"#,
+        "let id = tag_of(3); [id.name_of(), name_of(id), 4.tag_of().name_of()]",
+        r#"let s = Span(2.0); [length(s), s.length(), length("abc"), "ab".length()]"#,
+        r#"let f = Fn("min"); [f.call(7, 9), f.call(7.0, 9.0), f.curry(1.0).call(2.0), f.name]"#,
+        r#"[[1, "a"].map(Fn("twice")), [100.0, "x"].map(Fn("log")), ["a", "b"].map(Fn("push"))]"#,
+        r#"let n = 4; n.call(Fn("twice"))"#,
+        r#"fn twice(a, b) { a + b } [twice(1, 2), twice(4), Fn("twice").call(5), Fn("twice").call(5, 1)]"#,
+        "fn twice(a) { 0 } [twice(4), 4.twice()]",
+        "fn min(a) { a } [min(1), min(7, 9), min(7.0, 9.0)]",
+    ] {
+        let (script, vm) = (format!("{script}.to_string()"), ours()?);
+        assert_eq!(vm.eval::<String>(&script)?, plain.eval::<String>(&script)?, "{script}");
+    }
+    // Where a plain engine finds nothing, ours converts the arguments.
+    let vm = ours()?;
+    vm.run("let got = [half(3), 5.half(), twice(2.0), [3].map(half)[0]].to_string();")?;
+    assert_eq!(vm.get::<String>("got")?, "[1.5, 2.5, 4, 1.5]");
+    fails(vm.run("log(true)"), &["log", "expected string"]);
+    Ok(())
+}
+
+/// Each script is the first use of its types, which a VM may only then set up.
+fn a_type_is_the_same_whatever_uses_it_first(stage: Stage) -> Result<()> {
+    let language = stage.language();
+    let checks: &[&str] = stage.pick(
+        &[
+            "rawequal(rawget(_G, 'Entity'), rawget(require 'game', 'Entity')) and getmetatable(Entity) == 'Entity'",
+            "tostring(Vec2) == '<type Vec2>' and next(Vec2) == nil",
+            "for name in pairs(Team) do if name == 'Red' then return true end end",
+            "local key = { [Entity] = true }; Entity('orc'); return key[Entity]",
+            "function Entity:shout() return 7 end; return MovableEntity('orc', Vec2()):shout() == 7",
+            "World.extend(Entity, 'Orc')('orc').hp == 10",
+            "not require('yaga').is_a(Vec2(1, 2), Entity) and require('yaga').is_a(Entity('orc').pos, Vec2)",
+            "select(2, pcall(function() return Team.Rde end)):find('^<string>:1: Team has no value `Rde`') ~= nil",
+        ],
+        &["'Entity' in vars(__import__('game')) and isinstance(Entity('orc').pos, Vec2)"],
+        &[r#"yaga::is_a(Entity("orc").pos, game::Vec2)"#],
+    );
+    drop(stage);
+    for check in checks {
+        let vm = Vm::new(language)?;
+        vm.install(game::module().global())?;
+        assert!(vm.eval::<bool>(check)?, "{check}");
+    }
+    #[cfg(feature = "rhai")]
+    if language == Language::Rhai {
+        // Rhai's own evaluator knows a module that was installed before the host had the engine.
+        let vm = Vm::rhai()?;
+        vm.install(game::module())?;
+        let script = vm.with_rhai(|engine| engine.set_strict_variables(true).compile("game::Team::Red"))?;
+        assert!(script.is_ok(), "{script:?}");
+    }
+    Ok(())
 }

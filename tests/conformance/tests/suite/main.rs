@@ -9,6 +9,7 @@
 mod cards_macros;
 mod cases;
 mod ecs_macros;
+mod port_macros;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -80,20 +81,20 @@ macro_rules! api {
 #[path = "."]
 mod idl {
     use ::playground;
-    use conformance::{cards as cards_api, ecs as ecs_api};
+    use conformance::{cards as cards_api, ecs as ecs_api, port as port_api};
 
     mod dialect;
     mod files;
 
-    api!("", "differential": differential, "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "owners": owners, "reload": reload, "reload_model": reload_model, "reload_state": reload_state, "reports": reports, "saves": saves, "saves::scale": saves_scale, "saves_state": saves_state, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
+    api!("", "differential": differential, "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "port_host": port, "owners": owners, "reload": reload, "reload_model": reload_model, "reload_state": reload_state, "reports": reports, "saves": saves, "saves::scale": saves_scale, "saves_state": saves_state, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
 }
 
 #[path = "."]
 mod macros {
-    use crate::{cards_macros as cards_api, ecs_macros as ecs_api};
+    use crate::{cards_macros as cards_api, ecs_macros as ecs_api, port_macros as port_api};
     use playground_macros as playground;
 
-    api!("macros::", "ecs_host": ecs, "engine_host": engine, "handles": handles, "host": host, "model": model, "saves": saves, "scale": scale, "vm": vm);
+    api!("macros::", "ecs_host": ecs, "engine_host": engine, "handles": handles, "host": host, "model": model, "port_host": port, "saves": saves, "scale": scale, "vm": vm);
 }
 
 fn main() -> ExitCode {

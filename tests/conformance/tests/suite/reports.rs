@@ -1,12 +1,12 @@
-//! `Vm::on_report`.
+//! `Vm::on_report`, and the rest of what a console needs.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use yaga::MessageKind::{Debug, Error, Print, Warning};
-use yaga::{Language, MessageKind, Result, Vm};
+use yaga::{Handle, Language, MessageKind, Object, Result, Vm};
 
-use super::stage::{Stage, drivers};
+use super::stage::{Stage, drivers, fails};
 
 drivers![
     printed_text,
@@ -17,6 +17,12 @@ drivers![
     the_callback_uses_the_vm,
     the_callback_panics,
     the_callback_goes_with_the_vm,
+    eval_gives_a_value,
+    named_text,
+    misspelled_overrides,
+    helpers_are_not_misspellings,
+    inspecting_unusable_objects,
+    a_console_in_a_sandbox,
 ];
 
 type Log = Rc<RefCell<Vec<(MessageKind, u32, String)>>>;
@@ -155,5 +161,80 @@ fn the_callback_goes_with_the_vm(vm: Stage) -> Result<()> {
     Vm::new(language)?.run("print(\"\")")?;
     check(&first, &[]);
     check(&second, &[(Print, 1, "1")]);
+    Ok(())
+}
+
+fn eval_gives_a_value(stage: Stage) -> Result<()> {
+    let vm: &Vm = &stage;
+    assert_eq!(vm.eval::<i32>("e.hp * 2")?, 20);
+    assert_eq!(vm.eval::<Option<i32>>(stage.pick("n = 4", "n = 4", "let n = 4;"))?, None);
+    assert_eq!(vm.eval::<i32>(stage.pick("n = n + 1; return n", "n += 1; n", "n += 1; n"))?, 5);
+    assert_eq!(vm.eval::<Option<i32>>("")?, None);
+    assert_eq!(vm.eval::<Object>("e.pos")?.inspect()?, "Vec2(x=0.0, y=0.0)");
+    fails(vm.eval::<i32>("e.sprite"), &["expected int32_t"]);
+    assert_eq!(fails(vm.eval::<i32>("1 +"), &[]).kind(), yaga::ErrorKind::Syntax);
+    Ok(())
+}
+
+fn named_text(vm: Stage) -> Result<()> {
+    let name = "a console whose name is longer than the sixty bytes that Lua keeps of one";
+    for script in ["\ne.heal(e, e, e)", "\n)"] {
+        for result in [vm.run_named(name, script), vm.eval_named::<Object>(name, script).map(drop)] {
+            let error = fails(result, &[]);
+            assert_eq!((error.file(), error.line()), (Some(name), Some(2)));
+        }
+    }
+    Ok(())
+}
+
+fn inspecting_unusable_objects(vm: Stage) -> Result<()> {
+    let (entity, value) = (vm.entity()?, vm.get::<Object>("e")?);
+    let borrowed = entity.borrow_mut()?;
+    let text = value.inspect()?;
+    assert!(text.starts_with("Entity(") && text.contains("hp=<"), "{text}");
+    drop(borrowed);
+    Handle::destroy(&entity)?;
+    assert_eq!(value.inspect()?, "<Entity (destroyed)>");
+    Ok(())
+}
+
+fn a_console_in_a_sandbox(stage: Stage) -> Result<()> {
+    let vm = Vm::builder(stage.language()).sandbox().start()?;
+    super::playground::install(&vm)?;
+    let yaga = stage.pick("require('yaga').", "", "yaga::");
+    let traceback: String = vm.eval_named("console", &format!("({yaga}traceback())"))?;
+    assert!(traceback.contains("console:1") && !traceback.contains("prelude"), "{traceback}");
+
+    // The script fields and the subclass belong to the other VM.
+    vm.set("orc", stage.orc(7)?)?;
+    let text: String = vm.eval(&format!("{yaga}inspect(orc)"))?;
+    assert!(text.starts_with("Entity(") && text.contains("hp=10") && !text.contains("rage"), "{text}");
+    Ok(())
+}
+
+fn misspelled_overrides(vm: Stage) -> Result<()> {
+    let log = listen(&vm)?;
+    let script = vm.pick(
+        "local Imp = Orc:extend('Imp')\nfunction Imp:updte(dt)\nend\nImp.Armor = function() end",
+        "class Imp(Orc):\n  def updte(self, dt):\n    pass\nImp.Armor = lambda self: 0",
+        "let Imp = Orc.extend(\"Imp\", #{\n updte: |dt| {\n} });\nImp.Armor = || 0;",
+    );
+    vm.run(script)?;
+    vm.run(script)?;
+    check(&log, &[
+        (Warning, 2, "`Imp.updte` overrides nothing; did you mean `update`?"),
+        (Warning, 4, "`Imp.Armor` overrides nothing; did you mean `armor`?"),
+    ]);
+    Ok(())
+}
+
+fn helpers_are_not_misspellings(vm: Stage) -> Result<()> {
+    let log = listen(&vm)?;
+    // `Armor` is a helper too, since `armor` follows it.
+    let names = ["_update", "updated", "update_ai", "armory", "Armor", "armor"];
+    let method = |name| vm.pick("Imp.# = function() end\n", "Imp.# = lambda self: 0\n", "Imp.# = || 0;").replace('#', name);
+    let class = vm.pick("Imp = Entity:extend('Imp')", "class Imp(Entity): pass", "let Imp = game::Entity::extend(\"Imp\");");
+    vm.run(&format!("{class}\nImp.updte = 1;\n{}", names.map(method).concat()))?;
+    check(&log, &[]);
     Ok(())
 }

@@ -37,6 +37,7 @@ impl Stage {
             vm.install(conformance::audio::module())?;
         }
         if name.starts_with("cards") { vm.install(super::cards_api::module())?; }
+if name.starts_with("port") { vm.install(super::port_api::module())?; vm.provide(Handle::new(super::port_api::Sea::default())); }
 if name.starts_with("ecs") {
             vm.install(super::ecs_api::module())?;
             vm.provide(Handle::new(hecs::World::new()));

@@ -119,6 +119,7 @@ impl<'a> FileContext<'a> {
             return Ok(Rc::new(Function {
                 name: definition.map(|it| it.name.clone()).unwrap_or_default(),
                 source: self.source.clone(),
+                position: definition.map_or(Position::NONE, |it| it.body.start_position()),
                 params,
                 this_type: definition.and_then(|it| it.this_type.clone()),
                 is_private: definition.is_some_and(|it| it.access == FnAccess::Private),
