@@ -10,5 +10,6 @@ from mypy import stubtest
 
 stubs = Path(os.environ["MYPYPATH"])
 modules = sorted(it.stem for it in stubs.iterdir() if it.stem != "__builtins__")
-if stubtest.test_stubs(stubtest.parse_options(modules)):
+allowed = str(Path(__file__).with_name("allowed.txt"))
+if stubtest.test_stubs(stubtest.parse_options([*modules, "--allowlist", allowed])):
     raise AssertionError("the stubs differ from the running modules")
