@@ -226,21 +226,18 @@ impl Function {
 
     /// Joins the functions of each name into one.
     pub(crate) fn join_overloads(functions: &[Self]) -> Vec<Self> {
-        let mut groups: Vec<Vec<&'static Self>> = Vec::new();
+        let mut groups: Vec<Vec<Self>> = Vec::new();
         let mut places = std::collections::HashMap::new();
         for function in functions.iter().flat_map(Self::forms) {
             let at = *places
                 .entry(function.about.name.text)
                 .or_insert(groups.len());
             groups.resize_with(groups.len().max(at + 1), Vec::new);
-            groups[at].push(Box::leak(Box::new(*function)));
+            groups[at].push(*function);
         }
-        let join = |group: Vec<&'static Self>| {
-            if group.len() == 1 {
-                *group[0]
-            } else {
-                Self::overloaded(group.leak())
-            }
+        let join = |group: Vec<Self>| match group[..] {
+            [only] => only,
+            _ => Self::overloaded(Vec::from_iter(&*group.leak()).leak()),
         };
         groups.into_iter().map(join).collect()
     }
