@@ -388,15 +388,20 @@ impl Field {
                 return self.access.replace(This { native, vm }, value, self);
             }
         }
+        self.set_general(this, value, inline.is_some())
+    }
+
+    #[inline(never)]
+    fn set_general(&'static self, this: &Native<'_>, value: In<'_>, is_inline: bool) -> Result<()> {
         if self.viewed
-            && inline.is_none()
+            && !is_inline
             && let Peek::Native(Native::View(view)) = value.peek()?
             && view.is_field(this, self)
         {
             Ok(())
         } else if self.readonly {
             Err(Error::of(ErrorKind::Member, "it is read-only"))
-        } else if inline.is_none() && matches!(value.peek()?, Peek::Other) {
+        } else if !is_inline && matches!(value.peek()?, Peek::Other) {
             // Views in an iterable follow their values as those in a list do.
             let is_list =
                 self.viewed && (self.ty)().shape().sequence.is_some() && value.memory().is_none();

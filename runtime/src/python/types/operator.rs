@@ -73,17 +73,27 @@ fn binary(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
                 return apply(vm, op, &left, Some(&right));
             };
             let this = ManuallyDrop::new(Native::Inline(value));
-            let function = match info.only_overload(op) {
-                Some(function) => Ok(function),
-                None => this.overload(op, Some(vm.input(&right))),
+            let Some(function) = info.only_overload(op) else {
+                return apply_overloaded(vm, op, &this, [&left, &right]);
             };
-            let result = function.and_then(
-                #[inline(always)]
-                |it| vm.call_thunk(it, Some(&this), std::slice::from_ref(&right)),
-            );
-            result.or_else(|error| leave_to_right(vm, op, [&left, &right], error))
+            match vm.call_thunk(function, Some(&this), std::slice::from_ref(&right)) {
+                Ok(result) => Ok(result),
+                Err(error) => leave_to_right(vm, op, [&left, &right], error),
+            }
         },
     )
+}
+
+#[inline(never)]
+fn apply_overloaded(
+    vm: &Interp,
+    op: Op,
+    this: &Native<'_>,
+    [left, right]: [&Obj; 2],
+) -> Result<Obj> {
+    let function = this.overload(op, Some(vm.input(right)));
+    let result = function.and_then(|it| vm.call_thunk(it, Some(this), std::slice::from_ref(right)));
+    result.or_else(|error| leave_to_right(vm, op, [left, right], error))
 }
 
 /// After `left op right` has failed with `error`, lets the right operand try, if it might know how.
