@@ -5,6 +5,16 @@ fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     version_check();
     own_stacks();
+    // What the debugger and the profiler share.
+    println!("cargo::rustc-check-cfg=cfg(observable)");
+    if cfg!(any(feature = "debugger", feature = "profiler")) {
+        println!("cargo::rustc-cfg=observable");
+        if target("FAMILY").contains("wasm") {
+            println!(
+                "cargo::error=the features `debugger` and `profiler` need threads, which WebAssembly lacks"
+            );
+        }
+    }
     #[cfg(feature = "python")]
     if target("FAMILY").contains("wasm") {
         println!("cargo::error=Python does not run in WebAssembly: use the feature `rhai`");

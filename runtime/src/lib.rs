@@ -51,6 +51,7 @@
 //! | Handle errors and printed text | [`Error`], [`Vm::on_report`] |
 //! | Let scripts wait in game time | [`Task`], [`Signal`] |
 //! | Reload scripts, and save games | `Vm::reload`, [`save()`], [`load()`] |
+//! | Debug and profile scripts | `Debugger`, `Profiler` |
 //! | Limit what a mod can do | [`VmBuilder`] |
 //! | Build a module that Lua or Python loads | `lua_module!`, `python_module!` |
 //! | Review the API as text | [`Module::api`] |
@@ -68,6 +69,8 @@
 //! | `python` | CPython 3.10 to 3.15, which needs its shared library |
 //! | `rhai` | Rhai |
 //! | `rhai-tasks` | Rhai with tasks, each on a stack of its own |
+//! | `debugger` | `Debugger`, a server for editors |
+//! | `profiler` | `Profiler`, which samples scripts |
 //! | `macros` (default) | `#[script_export]` |
 //! | `reload` (default) | `Vm::reload` |
 
@@ -81,6 +84,10 @@
         feature = "rhai",
         feature = "reload"
     )),
+    allow(dead_code, unused_imports)
+)]
+#![cfg_attr(
+    all(observable, not(all(feature = "debugger", feature = "profiler"))),
     allow(dead_code, unused_imports)
 )]
 
@@ -115,10 +122,14 @@ pub use mlua;
 pub use pyo3;
 pub use sys::allocator::{Metered, unmetered};
 pub use sys::{Error, ErrorKind, Result};
+#[cfg(feature = "debugger")]
+pub use vm::Debugger;
 pub use vm::{
     Arguments, Collected, Function, Interrupter, Memory, Message, MessageKind, Parameters, Results,
     Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo, TaskOwner, Vm, load, save,
 };
+#[cfg(feature = "profiler")]
+pub use vm::{Profile, ProfileEntry, Profiler};
 #[cfg(feature = "reload")]
 pub use vm::{Reloaded, Unapplied};
 /// What is `pub` is exported, and [`module!`] gathers it. The options are listed in

@@ -631,3 +631,38 @@ fn a_time_limit_stops_a_vm_that_runs_inside_another() {
     let error = outer.run("for _ = 1, 1000 do end; through(e)").unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Interrupted);
 }
+
+/// The debugger and the profiler replace two functions of the library.
+#[test]
+fn coroutines_are_as_luas_own() -> yaga::Result<()> {
+    let uses = r#"
+        local log, resume, wrap, create = {}, coroutine.resume, coroutine.wrap, coroutine.create
+        local function note(...)
+          local all = table.pack(...)
+          for at = 1, all.n do log[#log + 1] = type(all[at]) == "table" and "table" or tostring(all[at]) end
+          log[#log + 1] = "\n"
+        end
+        local function body(...)
+          local guard <close> = setmetatable({}, { __close = function(_, why) note("closed", why) end })
+          error((coroutine.yield(...)))
+        end
+        for _, raised in ipairs { "text", {}, 7 } do
+          local thread, wrapped = create(body), wrap(body)
+          note(resume(thread, 1, nil, 3, nil)) note(resume(thread, raised)) note(resume(thread)) note(coroutine.close(thread))
+          note(wrapped(1, nil)) note(pcall(function() wrapped(raised) end)) note(pcall(function() wrapped() end))
+        end
+        note(pcall(function() coroutine.resume(1) end)) note(pcall(function() coroutine.wrap() end))
+        note(resume(coroutine.running())) note(resume(create(function() return resume(coroutine.running()) end)))
+        local itself itself = wrap(function() return pcall(itself) end) note(itself())
+        note(pcall(wrap(function() local _ <close> = setmetatable({}, { __close = function() error "second" end }) error "first" end)))
+        note(select('#', wrap(table.unpack)({}, 1, 5000)))
+        local function deep() return wrap(deep)() end note((select(2, pcall(deep)):match "C stack overflow"))
+        return table.concat(log, " ")
+    "#;
+    let expected: String = yaga::mlua::Lua::new().load(uses).set_name("@uses").eval()?;
+    assert_eq!(
+        yaga::Vm::lua()?.eval_named::<String>("uses", uses)?,
+        expected
+    );
+    Ok(())
+}

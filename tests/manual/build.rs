@@ -74,6 +74,7 @@ fn module(Program { name, rust, .. }: &Program) -> String {
     let rust = rust
         .replace("#[test]\nfn ", "fn ")
         .replace("#[global_allocator]", "")
+        .replace("cfg(feature = \"debugger\")", "cfg(false)")
         .replace("env!(\"CARGO_MANIFEST_DIR\")", "\".\"");
     format!(
         "{rust}

@@ -6,6 +6,8 @@ mod python;
 mod report;
 mod rhai;
 mod rules;
+#[cfg(feature = "tools")]
+mod tools;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -52,6 +54,14 @@ struct Options {
     /// Only check that both sides agree. The figures mean nothing
     #[arg(long)]
     brief: bool,
+    /// Time our side under the debugger and the profiler, in place of the peers
+    #[cfg(feature = "tools")]
+    #[arg(long)]
+    tools: bool,
+    /// Time Python under debugpy, which must be on its path
+    #[cfg(feature = "tools")]
+    #[arg(long)]
+    debugpy: bool,
 }
 
 struct Row {
@@ -61,15 +71,35 @@ struct Row {
     peer: Duration,
 }
 
-fn ours(language: Language, script: &str, has_limit: bool) -> Result<Turn> {
+fn start(language: Language) -> Result<Vm> {
     let vm = Vm::new(language)?;
     vm.install(game::module())?;
     vm.install(yaga::module!("rules"))?;
-    vm.set_time_limit(has_limit.then_some(Duration::from_secs(3600)))?;
-    vm.run(&match language {
+    Ok(vm)
+}
+
+fn read_script(language: Language, program: &str) -> Result<String> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts");
+    let file = folder
+        .join(language.to_string().to_lowercase())
+        .join(program);
+    Ok(std::fs::read_to_string(
+        file.with_extension(language.extension()),
+    )?)
+}
+
+/// Rhai has no classes of its own, so each side adds its way to make a subclass.
+fn our_text(language: Language, script: &str) -> String {
+    match language {
         Language::Rhai => [script, rhai::OUR_SUBCLASSES].concat(),
         _ => script.to_owned(),
-    })?;
+    }
+}
+
+fn ours(language: Language, script: &str, has_limit: bool) -> Result<Turn> {
+    let vm = start(language)?;
+    vm.set_time_limit(has_limit.then_some(Duration::from_secs(3600)))?;
+    vm.run(&our_text(language, script))?;
     let turn = vm.function::<(), f64>("turn")?;
     Ok(Box::new(move || {
         let _open = &vm;
@@ -96,11 +126,7 @@ fn race(sides: &[Turn], turns: u32) -> Result<Vec<Duration>> {
 }
 
 fn measure(language: Language, program: &'static str, turns: u32) -> Result<Row> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts");
-    let file = folder
-        .join(language.to_string().to_lowercase())
-        .join(program.replace("limited", "plain"));
-    let script = std::fs::read_to_string(file.with_extension(language.extension()))?;
+    let script = read_script(language, &program.replace("limited", "plain"))?;
     let own = |has_limit| ours(language, &script, has_limit);
     // The peer of `limited` is our own VM with no limit.
     let times = if program == "limited" && language == Language::Python {
@@ -132,12 +158,28 @@ fn main() -> Result<()> {
         filter.is_empty() || filter.iter().any(|it| it.eq_ignore_ascii_case(name))
     };
     let turns = if options.brief { 1 } else { options.turns };
-    let mut rows = Vec::new();
-    for language in Language::enabled().filter(|it| passes(&options.language, &it.to_string())) {
-        for program in PROGRAMS
+    let languages =
+        Vec::from_iter(Language::enabled().filter(|it| passes(&options.language, &it.to_string())));
+    let programs = Vec::from_iter(
+        PROGRAMS
             .into_iter()
-            .filter(|it| passes(&options.program, it))
-        {
+            .filter(|it| passes(&options.program, it)),
+    );
+    #[cfg(feature = "tools")]
+    if options.tools || options.debugpy {
+        let programs = Vec::from_iter(
+            programs
+                .into_iter()
+                .filter(|it| PROGRAMS[..IN_MEAN].contains(it)),
+        );
+        return match options.debugpy {
+            true => tools::compare_debugpy(&programs, turns),
+            false => tools::compare(&languages, &programs, turns),
+        };
+    }
+    let mut rows = Vec::new();
+    for language in languages {
+        for &program in &programs {
             let row = measure(language, program, turns);
             rows.push(row.map_err(|error| format!("{language}, {program}: {error}"))?);
         }

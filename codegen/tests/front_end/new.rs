@@ -87,17 +87,17 @@ fn a_project_has_only_the_files_of_its_path_and_languages() {
     assert_eq!(runtime(&a)["source"], format!("git+{URL}"));
     assert_eq!(
         files(&a),
-        ".gitignore .luarc.json Cargo.toml README.md build.rs game.idl scripts/orc.lua \
+        ".gitignore .luarc.json .vscode/launch.json Cargo.toml README.md build.rs game.idl scripts/orc.lua \
         scripts/orc.rhai scripts/stubs/game.d.rhai scripts/stubs/game.lua \
-        scripts/stubs/yaga.d.rhai scripts/stubs/yaga.lua src/game.rs src/main.rs src/review.rs \
+        scripts/stubs/yaga.d.rhai scripts/stubs/yaga.lua src/debug.rs src/game.rs src/main.rs src/review.rs \
         src/snapshots/a__review__script_api.snap"
     );
     let args = ["b", "--git", URL, "--attributes", "-l", "rhai"];
     assert_eq!(new(&dir, &args).0, 0);
     assert_eq!(
         files(&b),
-        ".gitignore Cargo.toml README.md scripts/orc.rhai scripts/stubs/game.d.rhai \
-        scripts/stubs/yaga.d.rhai src/game.rs src/main.rs src/review.rs \
+        ".gitignore .vscode/launch.json Cargo.toml README.md scripts/orc.rhai scripts/stubs/game.d.rhai \
+        scripts/stubs/yaga.d.rhai src/debug.rs src/game.rs src/main.rs src/review.rs \
         src/snapshots/b__review__script_api.snap"
     );
 }

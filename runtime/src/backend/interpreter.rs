@@ -61,6 +61,12 @@ pub(crate) trait Backend: Any {
     #[cfg(feature = "reload")]
     fn reloads(&self) -> &dyn Reloads;
 
+    #[cfg(observable)]
+    fn call_stack(&self) -> &dyn super::observe::CallStack;
+
+    #[cfg(feature = "debugger")]
+    fn debuggee(&self) -> &dyn super::observe::Debuggee;
+
     /// Reads a global, or a member of a pinned value. Returns `false` if there is none.
     fn get(&self, owner: Option<Token>, name: &str, result: &mut dyn Sink) -> Result<bool>;
 

@@ -7,6 +7,8 @@ mod host;
 mod interpreter;
 mod limits;
 mod load;
+#[cfg(observable)]
+pub(crate) mod observe;
 mod outline;
 mod reload;
 mod save;

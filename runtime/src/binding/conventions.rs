@@ -10,6 +10,12 @@ pub(crate) struct Conventions {
     pub extension: &'static str,
     /// What follows a module's path in the names of the files that may hold it, in search order.
     pub module_endings: &'static [&'static str],
+    /// What starts a comment that lasts to the end of its line.
+    #[cfg(feature = "debugger")]
+    pub comment: &'static str,
+    /// What starts a line that declares a function and runs nothing, if there is such a line.
+    #[cfg(feature = "debugger")]
+    pub declarations: &'static [&'static str],
     /// Whether a module is named as `a.b`. If not, it is named as `a/b`, with or without its extension.
     pub has_dotted_modules: bool,
     /// The index of a sequence's first element.
@@ -52,6 +58,10 @@ const HOST: Conventions = Conventions {
     name: "Rust",
     extension: "",
     module_endings: &[],
+    #[cfg(feature = "debugger")]
+    comment: "//",
+    #[cfg(feature = "debugger")]
+    declarations: &[],
     has_dotted_modules: true,
     first_index: 0,
     nil_is_omitted: false,
@@ -76,6 +86,8 @@ const LUA: Conventions = Conventions {
     has_loose_values: true,
     name: "Lua",
     extension: "lua",
+    #[cfg(feature = "debugger")]
+    comment: "--",
     module_endings: &[".lua", "/init.lua"],
     first_index: 1,
     nil_is_omitted: true,
@@ -94,6 +106,8 @@ const PYTHON: Conventions = Conventions {
     booleans_are_numbers: true,
     name: "Python",
     extension: "py",
+    #[cfg(feature = "debugger")]
+    comment: "#",
     module_endings: &["/__init__.py", ".py"],
     shares_containers: true,
     shares_constants: true,
@@ -112,6 +126,8 @@ const PYTHON: Conventions = Conventions {
 const RHAI: Conventions = Conventions {
     name: "Rhai",
     extension: "rhai",
+    #[cfg(feature = "debugger")]
+    declarations: &["fn ", "private fn "],
     module_endings: &[".rhai"],
     has_dotted_modules: false,
     integers_are_signed: true,

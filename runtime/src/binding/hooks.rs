@@ -23,6 +23,10 @@ pub(crate) trait Hooks {
     /// Reports the error of a script's function that has no caller to return it to.
     fn report(function: &Object, error: crate::Error);
 
+    /// Gives the profiler's new time to the side that this thread is about to leave.
+    #[cfg(observable)]
+    fn settle_time();
+
     /// Whether two pinned values are the same one.
     fn same(vm: &Rc<Vm>, a: Token, b: Token) -> bool;
     fn is_callable(object: &Object) -> bool;

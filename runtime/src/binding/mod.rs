@@ -3,6 +3,8 @@
 //! All of it is compiled once, for all languages. It reaches a language only through the enums in
 //! `dispatch`, and a VM only through [`Hooks`].
 
+#[cfg(observable)]
+pub(crate) mod attention;
 mod context;
 mod conventions;
 mod convert;
@@ -76,6 +78,10 @@ struct Local {
     /// Where the last search in a `Value::Map` ended.
     last_entry: Cell<usize>,
     results: view::GetterResults,
+    #[cfg(observable)]
+    native: Cell<Option<&'static Function>>,
+    #[cfg(observable)]
+    has_called_back: Cell<bool>,
 }
 
 thread_local! {
@@ -89,6 +95,10 @@ thread_local! {
             is_trying: Cell::new(false),
 last_entry: Cell::new(0),
             results: view::GetterResults::new(),
+#[cfg(observable)]
+native: Cell::new(None),
+#[cfg(observable)]
+has_called_back: Cell::new(false),
         }
     };
 }

@@ -25,6 +25,8 @@ pub(crate) struct BindingState {
     /// The addresses of the deprecated items that have been reported.
     warned: RefCell<BTreeSet<usize>>,
     thread: ThreadBound<()>,
+    #[cfg(observable)]
+    pub attention: std::sync::Arc<super::attention::Attention>,
 }
 
 impl BindingState {
@@ -41,6 +43,8 @@ impl BindingState {
             variable_owners: VariableOwners::default(),
             warned: RefCell::default(),
             thread: ThreadBound::new(()),
+            #[cfg(observable)]
+            attention: super::attention::Attention::of_this_thread(),
         }
     }
 

@@ -14,6 +14,12 @@ pub(crate) type Token = usize;
 pub(crate) struct VmId(NonZeroU64);
 
 impl VmId {
+    /// It is never 0.
+    #[cfg(observable)]
+    pub fn number(self) -> u64 {
+        self.0.get()
+    }
+
     pub fn next() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self(NonZeroU64::MIN.saturating_add(NEXT.fetch_add(1, Ordering::Relaxed)))

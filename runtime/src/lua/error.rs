@@ -79,6 +79,8 @@ impl Stack<'_> {
                     let blamed = stack.sites(1).find(is_blamed);
                     let mut site = blamed.or_else(|| stack.sites(1).next()).unwrap_or_default();
                     site.origin.traceback = stack.traceback(1).ok();
+                    #[cfg(feature = "debugger")]
+                    stack.on_error(&site.prefix);
                     site
                 }
             };

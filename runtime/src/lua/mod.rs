@@ -14,6 +14,8 @@ macro_rules! error {
 
 mod call;
 mod collect;
+#[cfg(feature = "debugger")]
+mod debugger;
 mod error;
 #[allow(unsafe_code)]
 mod fast;
@@ -25,6 +27,8 @@ mod input;
 mod interop;
 mod limits;
 mod load;
+#[cfg(observable)]
+mod observe;
 mod output;
 mod prelude;
 mod report;

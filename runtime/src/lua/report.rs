@@ -67,6 +67,36 @@ impl Stack<'_> {
         Ok(self.is_c_function(-1) && !self.push_first_upvalue())
     }
 
+    /// Lets a debugger hear `print`. Until the host listens, Lua's own still writes the text.
+    #[cfg(feature = "debugger")]
+    pub fn overhear_print(self) -> Result<()> {
+        if !self.is_standard("print")? {
+            return Ok(());
+        }
+        self.push_function(1, |stack| {
+            let agent = stack.state().observed.agent.get();
+            let Some(agent) = agent.filter(|_| !stack.state().listener.is_set()) else {
+                return print(stack);
+            };
+            let (count, mut parts) = (stack.top(), Vec::new());
+            for index in 1..=count {
+                let text = stack.vm().in_script(|| stack.stringify(index))?;
+                // So that `__tostring` runs once.
+                if stack.bytes(index).is_none() {
+                    stack.push_text(&text)?;
+                    stack.replace(index);
+                }
+                parts.push(text);
+            }
+            agent.hear("stdout", &(parts.join("\t") + "\n"));
+            stack.reserve(parts.len())?;
+            stack
+                .call_at(upvalue(1), &Vec::from_iter(1..=count), 0)
+                .map(|()| 0)
+        })?;
+        self.replace_global("print")
+    }
+
     fn report_arguments(self, kind: MessageKind, separator: &str) -> Result<c_int> {
         let text = |index| self.vm().in_script(|| self.stringify(index));
         let parts = (1..=self.top()).map(text).collect::<Result<Vec<_>>>()?;

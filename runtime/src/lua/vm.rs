@@ -65,7 +65,10 @@ impl Interpreter {
             guest_vm: Cell::new(None),
         });
         vm.attach(|stack| {
+            stack.scoped(|_| stack.keep_resume_errors())?;
             let Some(name) = guest else {
+                #[cfg(observable)]
+                stack.scoped(|_| stack.follow_coroutines())?;
                 return stack.add_searcher();
             };
             vm.state.has_foreign_bindings.set(true);
@@ -93,6 +96,16 @@ impl Backend for Interpreter {
     #[cfg(feature = "reload")]
     parts!(reloads: Reloads);
     parts!(scripts: Scripts, saves: Saves);
+
+    #[cfg(observable)]
+    fn call_stack(&self) -> &dyn crate::backend::observe::CallStack {
+        self
+    }
+
+    #[cfg(feature = "debugger")]
+    fn debuggee(&self) -> &dyn crate::backend::observe::Debuggee {
+        self
+    }
 
     #[inline]
     fn state(&self) -> &VmState {

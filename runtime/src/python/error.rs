@@ -129,6 +129,8 @@ pub fn fetch() -> Error {
 
 pub fn from_exception(exception: &Obj) -> Error {
     let vm = Interp::current();
+    #[cfg(feature = "debugger")]
+    vm.as_ref().inspect(|vm| vm.report_error(exception));
     // Runaway recursion would format a growing traceback at every level on its way out.
     let brief = vm.as_ref().is_some_and(|vm| vm.state.running.get() > 8);
     let describe = || describe_once(exception, brief);

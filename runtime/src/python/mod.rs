@@ -18,6 +18,8 @@
 mod call;
 mod coerce;
 mod collect;
+#[cfg(feature = "debugger")]
+mod debugger;
 mod error;
 #[allow(unsafe_code)]
 mod fast;
@@ -31,6 +33,8 @@ mod input;
 mod interop;
 mod limits;
 mod load;
+#[cfg(observable)]
+mod observe;
 mod output;
 mod prelude;
 mod report;

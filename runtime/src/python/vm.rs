@@ -57,6 +57,8 @@ pub(crate) struct Interp {
     pub(super) stamp: u64,
     pub(super) payloads: PayloadStore,
     pub(super) limit_state: super::limits::LimitState,
+    #[cfg(observable)]
+    pub(super) observed: super::observe::Observed,
     /// No Python code runs while this is borrowed.
     pub(super) held: RefCell<Held>,
     pub(super) type_cache: TypeCache,
@@ -68,7 +70,7 @@ pub(crate) struct Interp {
     this: Weak<Self>,
     lease: Cell<Option<Lease>>,
     /// The state of its thread, which the lease keeps alive. Null once it has closed.
-    thread: Cell<*mut pyo3::ffi::PyThreadState>,
+    pub(super) thread: Cell<*mut pyo3::ffi::PyThreadState>,
 }
 
 pub(crate) fn start() -> Result<Vm> {
@@ -99,6 +101,8 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
         payloads: PayloadStore::default(),
         limit_state: Default::default(),
+        #[cfg(observable)]
+        observed: Default::default(),
         held: RefCell::new(Held {
             session: Some(session),
             ..Held::default()
@@ -285,6 +289,16 @@ impl Backend for Interp {
         self
     }
 
+    #[cfg(observable)]
+    fn call_stack(&self) -> &dyn crate::backend::observe::CallStack {
+        self
+    }
+
+    #[cfg(feature = "debugger")]
+    fn debuggee(&self) -> &dyn crate::backend::observe::Debuggee {
+        self
+    }
+
     fn limiter(&self) -> &dyn crate::backend::Limiter {
         self
     }
@@ -299,8 +313,12 @@ impl Backend for Interp {
             let Some(result) = result else {
                 return self.call_session("run", &[text, name]).map(drop);
             };
-            let value =
-                catch_panic(|| glue::CONSOLE.call("evaluate", &[text, name, self.main()?]))?;
+            let value = catch_panic(|| {
+                glue::CONSOLE.call(
+                    "evaluate",
+                    &[text, name, object::member(&self.main()?, "__dict__")?],
+                )
+            })?;
             result.accept(self.input(&value))
         })
     }
@@ -476,6 +494,8 @@ impl Backend for Interp {
         };
         lease.give_back(|| {
             self.lift_limits();
+            #[cfg(observable)]
+            self.end_observation();
             // In this order, as many finalizers as possible still find their globals and the engine.
             self.finish("withdraw");
             self.release_roots();

@@ -16,6 +16,8 @@ mod interop;
 mod library;
 mod limits;
 mod load;
+#[cfg(observable)]
+mod observe;
 mod output;
 mod registry;
 mod report;

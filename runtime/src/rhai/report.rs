@@ -47,6 +47,18 @@ impl Console for Runtime {
     }
 }
 
+#[cfg(feature = "debugger")]
+impl Runtime {
+    /// Lets a debugger hear `print`, unless the host may have its own handler or a script is running.
+    pub(super) fn overhear_print(&self) {
+        if !self.state.has_foreign_bindings.get()
+            && let Ok(mut engine) = self.engine_mut()
+        {
+            engine.on_print(|text| say(MessageKind::Print, text));
+        }
+    }
+}
+
 pub(super) fn origin_of(location: Option<&(rhai::ImmutableString, rhai::Position)>) -> Origin {
     location.map(|it| origin(&it.0, it.1)).unwrap_or_default()
 }

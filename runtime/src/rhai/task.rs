@@ -43,6 +43,8 @@ impl Coroutines for Runtime {
             fiber: None,
             charge: None,
             calls: TaskCalls::default(),
+            #[cfg(observable)]
+            frames: super::ffi::frames::TaskFrames::new(),
             result: Rc::default(),
         }))
     }
@@ -93,6 +95,8 @@ struct Task {
     fiber: Option<Fiber>,
     charge: Option<Charge>,
     calls: TaskCalls,
+    #[cfg(observable)]
+    frames: super::ffi::frames::TaskFrames,
     result: Rc<Cell<Option<Result<Object>>>>,
 }
 
@@ -104,6 +108,9 @@ impl Task {
         let _entered = self.vm.enter();
         self.vm.wake.set(wake);
         self.calls.swap(&self.vm);
+        #[cfg(observable)]
+        self.frames.resume(fiber);
+        #[cfg(not(observable))]
         fiber.resume();
         self.calls.swap(&self.vm);
     }

@@ -70,6 +70,9 @@ pub(super) struct Runtime {
     pub location: RefCell<Option<(ImmutableString, rhai::Position)>>,
     /// The calls that have led to `yaga::traceback`, while that runs.
     pub traceback: Cell<String>,
+    /// Whether the debugger wants to hear of any line.
+    #[cfg(feature = "debugger")]
+    pub is_watched: Cell<bool>,
 }
 
 impl Runtime {
@@ -101,6 +104,8 @@ impl Runtime {
             wake: Default::default(),
             location: RefCell::default(),
             traceback: Cell::default(),
+            #[cfg(feature = "debugger")]
+            is_watched: Cell::new(false),
         });
         vm.state.has_foreign_bindings.set(is_host_engine);
         vm.read_limits(&vm.engine.borrow());
@@ -192,6 +197,16 @@ impl Backend for Runtime {
     }
 
     fn console(&self) -> &dyn crate::backend::Console {
+        self
+    }
+
+    #[cfg(observable)]
+    fn call_stack(&self) -> &dyn crate::backend::observe::CallStack {
+        self
+    }
+
+    #[cfg(feature = "debugger")]
+    fn debuggee(&self) -> &dyn crate::backend::observe::Debuggee {
         self
     }
 

@@ -53,6 +53,11 @@ impl handle::Hooks for Upper {
 impl binding::Hooks for Upper {
     type State = VmState;
 
+    #[cfg(observable)]
+    fn settle_time() {
+        super::observe::settle_time();
+    }
+
     forward! {
         fn bindings(vm: &Rc<dyn Backend>) -> &BindingState = vm.state();
         fn each_open(visit: impl FnMut(&BindingState)) = each_open(visit);

@@ -4,10 +4,12 @@
 //! its error, so only a limit of the VM makes the whole fail.
 
 use crate::backend::Backend;
-use crate::binding::{Field, In, Native, Out, Peek, RecordKind, This};
-use crate::handle::Keep;
+use crate::binding::{
+    BindingState, Field, In, Native, Out, Peek, Record, RecordKind, This, Variant,
+};
+use crate::handle::{Keep, Token};
 use crate::sys::catch_panic;
-use crate::{Error, Result};
+use crate::{Error, Result, Value};
 
 /// How many containers deep it looks.
 const MAX_DEPTH: usize = 8;
@@ -20,13 +22,19 @@ const MAX_TEXT: usize = 500;
 const MAX_LINE: usize = 100;
 
 pub(super) fn inspect(vm: &dyn Backend, value: In<'_>) -> Result<String> {
-    let mut inspector = Inspector {
-        vm,
-        outer: Vec::new(),
-        parts_left: MAX_TOTAL_PARTS,
-    };
-    let text = inspector.show(value);
+    let text = show_parts(vm, value, MAX_TOTAL_PARTS);
     vm.state().limits.signal.check().map(|()| text)
+}
+
+/// The text of a value, with at most this many of its parts.
+pub(super) fn show_parts(vm: &dyn Backend, value: In<'_>, parts_left: usize) -> String {
+    let outer = Vec::new();
+    Inspector {
+        vm,
+        outer,
+        parts_left,
+    }
+    .show(value)
 }
 
 struct Inspector<'a> {
@@ -65,7 +73,7 @@ fn shortened(text: &str) -> (&str, &'static str) {
     }
 }
 
-fn failure(error: &Error) -> String {
+pub(super) fn failure(error: &Error) -> String {
     format!("<{}>", shortened(&error.message()).0)
 }
 
@@ -198,12 +206,11 @@ impl Inspector<'_> {
             RecordKind::Enum => format!("{}.{}", record.about.name.text, variant.about.name.text),
             _ => record.about.name.text.to_owned(),
         };
-        let is_shown = |it: &&Field| !record.is_opaque() || it.owner.is_none();
-        if !variant.fields.iter().any(|it| is_shown(&it)) {
+        if record_fields(record, variant).next().is_none() {
             return Ok(label);
         }
         self.inside(None, &label, |this| {
-            let parts = this.fields(native, variant.fields.iter().filter(is_shown));
+            let parts = this.fields(native, record_fields(record, variant));
             Ok(parts.between(&format!("{label}("), ")"))
         })
     }
@@ -213,23 +220,14 @@ impl Inspector<'_> {
         if object.is_gone() {
             return Ok(format!("<{} (destroyed)>", object.class_name()));
         }
-        vm.saves().find_script_half(object)?;
-        // What another VM's scripts have added is theirs alone.
-        let home = object.home().filter(|it| it.0.state().id == vm.state().id);
-        let half = home.map(|it| it.1);
+        let half = own_half(vm, object)?;
         let subclass = half
             .map(|it| vm.console().subclass_name(it))
             .transpose()?
             .flatten();
         let label = shortened(subclass.as_deref().unwrap_or(object.class_name())).0;
         self.inside(Some(object.address()), label, |this| {
-            let lineage = object.class().map_or(&[][..], |it| it.lineage());
-            // A script that implements an interface has its attributes as script fields.
-            let classes = lineage
-                .iter()
-                .rev()
-                .filter(|it| !(it.is_interface() && half.is_some()));
-            let mut parts = this.fields(native, classes.flat_map(|it| it.fields));
+            let mut parts = this.fields(native, class_fields(object, half));
             let native_count = parts.shown.len();
             let mut add_field = |key: In<'_>, value: In<'_>| {
                 this.add(&mut parts, |this| match key.peek() {
@@ -253,17 +251,60 @@ impl Inspector<'_> {
         fields: impl Iterator<Item = &'static Field>,
     ) -> Parts {
         let (mut parts, state) = (Parts::default(), self.vm.state());
-        let receiver = This {
-            native: Some(owner),
-            vm: Some(state),
-        };
-        for field in fields.filter(|it| it.about.deprecated.is_none()) {
+        for field in fields {
             self.add(&mut parts, |this| {
-                let value = catch_panic(|| Out::capture(|out| field.access.get(receiver, out)));
+                let value = read_field(state, owner, field);
                 let text = value.map_or_else(|it| failure(&it), |it| this.show(In::host(&it)));
                 format!("{}={text}", field.about.name.spelled(Some(state.language)))
             });
         }
         parts
     }
+}
+
+/// An object's script half. What another VM's scripts have added is theirs alone.
+pub(super) fn own_half(vm: &dyn Backend, object: &Keep) -> Result<Option<Token>> {
+    vm.saves().find_script_half(object)?;
+    let home = object.home().filter(|it| it.0.state().id == vm.state().id);
+    Ok(home.map(|it| it.1))
+}
+
+/// The fields of a record that are shown.
+pub(super) fn record_fields(
+    record: &'static Record,
+    variant: &'static Variant,
+) -> impl Iterator<Item = &'static Field> {
+    let is_shown = |it: &&Field| !record.is_opaque() || it.owner.is_none();
+    variant
+        .fields
+        .iter()
+        .filter(is_shown)
+        .filter(|it| it.about.deprecated.is_none())
+}
+
+/// Those of an object. A script that implements an interface has its attributes as script fields.
+pub(super) fn class_fields(
+    object: &Keep,
+    half: Option<Token>,
+) -> impl Iterator<Item = &'static Field> + use<> {
+    let lineage = object.class().map_or(&[][..], |it| it.lineage());
+    let classes = lineage
+        .iter()
+        .rev()
+        .filter(move |it| !(it.is_interface() && half.is_some()));
+    classes
+        .flat_map(|it| it.fields)
+        .filter(|it| it.about.deprecated.is_none())
+}
+
+pub(super) fn read_field(
+    vm: &BindingState,
+    owner: &Native<'_>,
+    field: &'static Field,
+) -> Result<Value> {
+    let receiver = This {
+        native: Some(owner),
+        vm: Some(vm),
+    };
+    catch_panic(|| Out::capture(|out| field.access.get(receiver, out)))
 }

@@ -20,6 +20,9 @@ pub(super) struct Local {
     /// How many calls from Rust into scripts are running.
     depth: Cell<u32>,
     pub is_collecting: Cell<bool>,
+    /// Whether a debugger or a profiler is interested in this thread.
+    #[cfg(observable)]
+    pub is_observed: Cell<bool>,
     /// Its memory is freed when the last VM closes.
     open: ManuallyDrop<RefCell<Vec<Weak<dyn Backend>>>>,
 }
@@ -29,6 +32,8 @@ thread_local! {
         Local {
             depth: Cell::new(0),
             is_collecting: Cell::new(false),
+#[cfg(observable)]
+is_observed: Cell::new(false),
             open: ManuallyDrop::new(RefCell::new(Vec::new())),
         }
     };
@@ -71,6 +76,8 @@ pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -
     }
     let _running = Running::start(state, || abandon(vm));
     let _innermost = Innermost::new(state);
+    #[cfg(observable)]
+    let _entry = super::observe::Entry::start(true, || Rc::clone(vm));
     state.stack_guard.run(|| match state.limits.are_active() {
         true => within_limits(&**vm, body),
         false => body(),
@@ -87,12 +94,16 @@ pub(crate) fn enter_fast<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> 
         depth => depth >= MAX_CALL_DEPTH,
     };
     let is_plain = state.open.get() && state.stack_guard.is_here();
+    #[cfg(observable)]
+    let must_prepare = must_prepare || state.attention.has(crate::binding::attention::Flag::Editor);
     if must_prepare || !is_plain || state.limits.are_active() {
         std::hint::cold_path();
         return None;
     }
     let _running = Running::start(state, || abandon(&(Rc::clone(vm) as _)));
     let _innermost = Innermost::new(state);
+    #[cfg(observable)]
+    let _entry = super::observe::Entry::start(false, || Rc::clone(vm) as _);
     Some(body())
 }
 
@@ -180,6 +191,8 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     }
     drop(innermost);
     state.open.set(false);
+    #[cfg(observable)]
+    super::observe::leave(state);
     state.contexts.clear();
     state.listener.clear();
     state.loader.clear();

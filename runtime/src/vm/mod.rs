@@ -4,6 +4,8 @@
 mod builtins;
 mod collect;
 mod context;
+#[cfg(feature = "debugger")]
+pub(crate) mod debugger;
 mod function;
 mod guest;
 mod hooks;
@@ -14,6 +16,10 @@ mod limits;
 mod load;
 mod near_miss;
 mod object;
+#[cfg(observable)]
+pub(crate) mod observe;
+#[cfg(feature = "profiler")]
+mod profiler;
 #[cfg_attr(not(feature = "reload"), path = "no_reload.rs")]
 mod reload;
 mod report;
@@ -30,10 +36,14 @@ use std::rc::Rc;
 pub(crate) use builtins::TRACEBACK;
 pub(crate) use builtins::{YAGA, caller};
 pub use collect::*;
+#[cfg(feature = "debugger")]
+pub use debugger::Debugger;
 pub use function::{Arguments, Function};
 pub(crate) use life::{each_open, enter, enter_fast, open_vms};
 pub use limits::*;
 pub use load::*;
+#[cfg(feature = "profiler")]
+pub use profiler::{Profile, ProfileEntry, Profiler};
 pub use reload::*;
 pub use report::*;
 pub use results::Results;
@@ -133,6 +143,8 @@ impl Vm {
 
     fn run_text(&self, name: &str, script: &str, result: Option<&mut dyn Sink>) -> Result<()> {
         let text = &source::normalise(script);
+        #[cfg(feature = "debugger")]
+        debugger::note_source(self.0.state(), name, text.as_bytes());
         enter(&self.0, || {
             let outcome = self.0.run(&Source { name, text }, result);
             self.0.state().report_near_misses();

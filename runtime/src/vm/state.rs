@@ -25,6 +25,8 @@ pub(crate) struct VmState {
     pub loader: Loader,
     pub subclasses: Subclasses,
     pub(super) near_misses: NearMisses,
+    #[cfg(observable)]
+    pub observed: super::observe::Observed,
 }
 
 impl Deref for VmState {
@@ -51,6 +53,8 @@ impl VmState {
             loader: Loader::default(),
             subclasses: Subclasses::default(),
             near_misses: NearMisses::default(),
+            #[cfg(observable)]
+            observed: Default::default(),
         }
     }
 

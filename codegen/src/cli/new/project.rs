@@ -54,6 +54,7 @@ impl Project {
             (true, "Cargo.toml", template!("manifest")),
             (true, "README.md", template!("readme")),
             (true, ".gitignore", template!("gitignore")),
+            (true, ".vscode/launch.json", template!("launch")),
             (
                 !self.attributes || python,
                 "build.rs",
@@ -63,6 +64,7 @@ impl Project {
             (true, "src/main.rs", template!("main.rs")),
             (!self.attributes, "src/game.rs", template!("game.rs")),
             (self.attributes, "src/game.rs", template!("exported.rs")),
+            (true, "src/debug.rs", template!("debug.rs")),
             (true, "src/review.rs", template!("review.rs")),
             (true, &snapshot, template!("snapshot")),
             (lua, "scripts/orc.lua", template!("orc.lua")),

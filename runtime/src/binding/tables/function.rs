@@ -240,6 +240,8 @@ impl Function {
         catch_panic(
             #[inline(always)]
             move || {
+                #[cfg(observable)]
+                let _running = crate::binding::attention::NativeCall::start(call.vm, call.function);
                 let result = (call.function.thunk)(call, out());
                 let this = call.this;
                 // A struct's method is assumed not to change other objects, so cached getter

@@ -92,6 +92,8 @@ fn each_running(visit: impl Fn(&Interpreter)) {
 }
 
 extern "C" fn on_signal(_: c_int) {
+    #[cfg(observable)]
+    super::wake::on_signal();
     each_running(|vm| {
         // Any other VM has its hook already, and another thread may be using its Lua.
         if vm.relies_on_alarm() && vm.state().limits.signal.stop().is_some() {
@@ -112,7 +114,7 @@ pub(super) fn before_new_coroutine() {
 }
 
 /// Installs the handler. Returns `false` if the host uses the signal, or blocks it on this thread.
-fn claim_signal() -> bool {
+pub(super) fn claim_signal() -> bool {
     let handler = on_signal as extern "C" fn(c_int) as libc::sighandler_t;
     // SAFETY: zeroes are valid for both records, and the handler only does what a signal may.
     unsafe {

@@ -25,6 +25,9 @@ pub(crate) struct Attachment {
     pub(super) current: Cell<RawState>,
     /// The thread of the running task, or null.
     pub(super) task: Cell<RawState>,
+    /// The threads that have been resumed and have not yet yielded, from the outermost on.
+    #[cfg(observable)]
+    pub(super) resumed: RefCell<Vec<RawState>>,
     /// Set in a Lua that we started. The Lua owns it.
     pub(super) allocator: Cell<Option<*const CountingAllocator>>,
     pub(super) out_cache: OutCache,

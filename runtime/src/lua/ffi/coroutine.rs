@@ -78,6 +78,20 @@ unsafe extern "C-unwind" fn wake(state: RawState, _: c_int, _: api::lua_KContext
 }
 
 impl Stack<'_> {
+    /// `lua_resume` makes these strings with no protection, so it would raise if memory ran out. While
+    /// they exist, it allocates nothing.
+    pub fn keep_resume_errors(self) -> Result<()> {
+        for text in [
+            "cannot resume dead coroutine",
+            "cannot resume non-suspended coroutine",
+            "C stack overflow",
+        ] {
+            self.push_text(text)?;
+            self.set_field(api::LUA_REGISTRYINDEX, &format!("yaga {text}"))?;
+        }
+        Ok(())
+    }
+
     /// Pushes a function that calls `function`, and then yields until the task is woken.
     pub fn push_wait(self, function: &'static Function) -> Result<()> {
         self.push_native_function(function)?;
@@ -130,6 +144,8 @@ impl Stack<'_> {
         // SAFETY: the thread is new or suspended, it has its arguments, and resuming never raises.
         let status = self.vm().in_script(|| unsafe {
             let args = count - c_int::from(is_new);
+            #[cfg(observable)]
+            let _noted = super::resume::Noted::new(thread);
             api::lua_resume(thread.raw, self.raw, args, &raw mut results)
         });
         self.vm().lua.task.set(outer);

@@ -36,15 +36,21 @@ mod attachment;
 mod coroutine;
 mod debug;
 mod entry;
+#[cfg(observable)]
+mod frames;
 mod hook;
 mod input;
 mod output;
 mod protect;
 mod registry;
+#[cfg(observable)]
+mod resume;
 mod stack;
 mod trampoline;
 mod userdata;
 mod version;
+#[cfg(observable)]
+mod wake;
 
 pub(super) use alarm::Alarm;
 pub(super) use attachment::Attachment;
@@ -59,3 +65,8 @@ pub(super) use stack::{Gc, RawState, Restore, Stack};
 pub(super) use trampoline::{Lookup, upvalue};
 pub(super) use userdata::Kind;
 pub(super) use version::{IS_5_5, SEND, VERSION_NAME, api as plain_api};
+#[cfg(observable)]
+pub(super) use {
+    frames::{Level, Running},
+    wake::waker,
+};

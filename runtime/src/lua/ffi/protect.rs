@@ -411,6 +411,8 @@ impl Stack<'_> {
     #[inline(always)]
     pub unsafe fn call_unchecked(self, handler: c_int, args: c_int, results: c_int) -> Result<()> {
         debug_assert_eq!(args, self.top() - handler - 1);
+        #[cfg(observable)]
+        let _wakeable = super::wake::Wakeable::new(self.raw);
         let status = self.vm().in_script(
             #[inline(always)]
             // SAFETY: promised by the caller, and the call is protected.

@@ -1,4 +1,4 @@
-//! Runs `scopes.lua` and `reload.lua`, with a debug library that scripts do not have.
+//! Runs `scopes.lua`, `reload.lua` and `debugger.lua`, with a debug library that scripts do not have.
 
 use std::sync::LazyLock;
 
@@ -32,6 +32,12 @@ impl Stack<'_> {
         self.set_field(table, "table")?;
         self.define(table, "is_private", |stack| {
             stack.return_bool(stack.bytes(1).is_some_and(|it| it.starts_with(b"_")))
+        })?;
+        #[cfg(feature = "debugger")]
+        self.define(table, "is_reserved", |stack| {
+            // Lua's own temporary values have names in brackets.
+            let name = stack.bytes(1).unwrap_or_default();
+            stack.return_bool(name.starts_with(b"__yaga_") || name.starts_with(b"("))
         })?;
         self.define(table, "is_type", |stack| {
             stack.return_bool(stack.kind(1) == Some(Kind::Type))
@@ -92,7 +98,12 @@ impl Stack<'_> {
         }
         if self.get_field(globals, name)? == api::LUA_TNIL {
             self.pop(1);
-            self.run_helpers(globals, include_str!("../glue/reload.lua"))?;
+            let text = match name {
+                #[cfg(feature = "debugger")]
+                _ if name.starts_with("debugger_") => include_str!("../glue/debugger.lua"),
+                _ => include_str!("../glue/reload.lua"),
+            };
+            self.run_helpers(globals, text)?;
             self.get_field(globals, name)?;
         }
         self.replace(globals);

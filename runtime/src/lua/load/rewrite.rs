@@ -6,8 +6,8 @@
 //!
 //! ```lua
 //! -- local speed = 3
-//! __yaga_file[1] = function(__yaga_statement) local speed = 3; __yaga_file[-1](speed) return __yaga_statement end
-//! local speed; __yaga_file[-1] = function(...) speed = ... end __yaga_file["speed#1"] = function() return speed end
+//! __yaga_file[1] = function(__yaga_statement) local speed = 3; __yaga_file[-1](nil, speed) return __yaga_statement end
+//! local speed; __yaga_file[-1] = function(__yaga_setter, ...) speed = ... end __yaga_file["speed#1"] = function() return speed end
 //! ```
 //!
 //! Every function of the file ends in a statement that never runs. It makes the closure hold
@@ -19,6 +19,8 @@ use super::outline::Outline;
 
 /// The name of the first parameter of a top-level statement's function.
 pub(crate) const STATEMENT: &str = "__yaga_statement";
+/// The same for the function that stores a statement's new locals, which a debugger passes over.
+pub(crate) const SETTER: &str = "__yaga_setter";
 /// What the name of the local that numbers a function starts with.
 pub(crate) const MARKER: &str = "__yaga_function_";
 
@@ -94,8 +96,9 @@ impl<'a> Rewriter<'a> {
             } else if statement.locals.is_empty() {
                 (start + "do ", format!(" end{end}"))
             } else {
-                let setter = format!("__yaga_file[-{number}] = function(...) {names} = ... end ");
-                let after = format!("; __yaga_file[-{number}]({names}){end}{cells}{setter}");
+                let setter =
+                    format!("__yaga_file[-{number}] = function({SETTER}, ...) {names} = ... end ");
+                let after = format!("; __yaga_file[-{number}](nil, {names}){end}{cells}{setter}");
                 (start, after)
             };
             out.extend(before.as_bytes());

@@ -92,11 +92,10 @@ pub fn with_headroom<T>(_py: Python<'_>, body: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Raises `class` in the thread with this `threading.get_ident()`. `None` cancels a pending one.
-pub fn raise_in_thread(_py: Python<'_>, thread: u64, class: Option<&Py<PyAny>>) {
-    let class = class.map_or(ptr::null_mut(), Py::as_ptr);
+/// Raises `class` in the thread with this `threading.get_ident()`.
+pub fn raise_in_thread(_py: Python<'_>, thread: u64, class: &Py<PyAny>) {
     // SAFETY: the GIL is held, and CPython checks the class. The id came from a C `unsigned long`.
-    unsafe { ffi::PyThreadState_SetAsyncExc(thread as c_long, class) };
+    unsafe { ffi::PyThreadState_SetAsyncExc(thread as c_long, class.as_ptr()) };
 }
 
 /// Makes each line on this thread raise `class` while its VM is told to stop. `None` ends that.

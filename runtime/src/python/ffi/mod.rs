@@ -28,6 +28,8 @@ pub(super) mod buffer;
 pub(super) mod class;
 pub(super) mod descriptor;
 pub(super) mod exception;
+#[cfg(observable)]
+pub(super) mod frames;
 pub(super) mod function;
 pub(super) mod interpreter;
 pub(super) mod layout;

@@ -19,6 +19,13 @@ macro_rules! link_to {
         )*
         unsafe extern "C" {
             static mut PyMethod_Type: PyTypeObject;
+            #[cfg(all(feature = "debugger", not(Py_3_12)))]
+            #[cfg_attr(all(pyo3_use_raw_dylib, target_arch = "x86"), link_name = "__PyEval_SetTrace")]
+            pub fn _PyEval_SetTrace(
+                thread: *mut pyo3::ffi::PyThreadState,
+                function: Option<pyo3::ffi::Py_tracefunc>,
+                argument: *mut PyObject,
+            ) -> std::ffi::c_int;
             pub fn PyMethod_New(function: *mut PyObject, this: *mut PyObject) -> *mut PyObject;
             fn PyMethod_Function(method: *mut PyObject) -> *mut PyObject;
             fn PyMethod_Self(method: *mut PyObject) -> *mut PyObject;

@@ -3,22 +3,22 @@
 import ast
 import sys
 import traceback
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 # `inspect.CO_VARARGS`. That module is slow to import.
 HAS_VARARGS = 4
 
 
-def evaluate(text: str, name: str, main: ModuleType) -> object:
+def evaluate(text: str, name: str, namespace: dict[str, Any]) -> object:
     """Run the text, and return its last statement's value if that is an expression."""
     tree: Any = compile(text, name, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
     last = None
     if tree.body and isinstance(tree.body[-1], ast.Expr):
         expression = ast.Expression(tree.body.pop().value)
         last = compile(expression, name, "eval", dont_inherit=True)
-    exec(compile(tree, name, "exec", dont_inherit=True), vars(main))  # noqa: S102
-    return last and eval(last, vars(main))
+    exec(compile(tree, name, "exec", dont_inherit=True), namespace)  # noqa: S102
+    return last and eval(last, namespace)
 
 
 def calls() -> str:

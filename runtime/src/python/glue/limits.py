@@ -29,6 +29,12 @@ class ForcedInterrupt(Interrupted):
         ForcedInterrupt.fail_every_line(Interrupted)
 
 
+def idle() -> None:
+    """A place where an exception from another thread can arrive."""
+    for _ in (0, 1):
+        pass
+
+
 def is_tracing() -> bool:
     import tracemalloc
 

@@ -7,7 +7,8 @@ use pyo3::call::PyCallArgs;
 use super::prelude::*;
 
 macro_rules! modules {
-    ($($constant:ident = $name:literal;)*) => {$(
+    ($($(#[$condition:meta])* $constant:ident = $name:literal;)*) => {$(
+        $(#[$condition])*
         pub static $constant: Glue = Glue {
             file: concat!("<yaga ", $name, ">"),
             source: include_str!(concat!($name, ".py")),
@@ -29,6 +30,8 @@ modules! {
     RELOAD = "reload";
     REPORT = "report";
     CONSOLE = "console";
+    #[cfg(feature = "debugger")]
+    DEBUGGER = "debugger";
 }
 
 /// One of the files in this folder. It runs once for the process, and stays out of `sys.modules`.

@@ -53,9 +53,9 @@ impl Watchdog {
                 // The call may have ended during the wait for the GIL.
                 if self.signal.stop().is_some() {
                     match self.retries.fetch_add(1, SeqCst) {
-                        0 => exception::raise_in_thread(py(), self.thread, Some(&exceptions[0])),
+                        0 => exception::raise_in_thread(py(), self.thread, &exceptions[0]),
                         GRACE_RETRIES.. => {
-                            exception::raise_in_thread(py(), self.thread, Some(&exceptions[1]))
+                            exception::raise_in_thread(py(), self.thread, &exceptions[1])
                         }
                         _ => {}
                     }
@@ -182,10 +182,20 @@ impl Limiter for Interp {
         };
         interpreter::with_gil(null_mut(), || {
             if watchdog.retries.swap(0, SeqCst) > 0 {
-                exception::raise_in_thread(self.py, watchdog.thread, None);
+                // Cancelling an exception that is still on its way would leave CPython checking for
+                // it for ever. So this lets it arrive.
+                let receive = || object::try_call(&glue::LIMITS.get("idle").ok()?, &[]);
+                self.state
+                    .limits
+                    .lifted(|| exception::with_headroom(self.py, receive));
             }
             if self.limit_state.tracing.take() {
                 exception::raise_on_each_line(self.py, None);
+                // That has replaced the debugger's trace function.
+                #[cfg(feature = "debugger")]
+                self.state
+                    .attention
+                    .raise(crate::binding::attention::Flag::Editor);
             }
         });
     }

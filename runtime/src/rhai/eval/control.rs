@@ -27,11 +27,18 @@ impl Frame<'_> {
             return Ok(Dynamic::UNIT);
         };
         for statement in earlier {
-            self.tick(statement.position)?;
-            let _ = self.evaluate(statement)?;
+            let _ = self.statement(statement)?;
         }
-        self.tick(last.position)?;
-        self.evaluate(last)
+        self.statement(last)
+    }
+
+    #[inline(always)]
+    fn statement(&self, statement: &Node) -> Run {
+        self.tick(statement.position)?;
+        #[cfg(observable)]
+        return self.probed(statement);
+        #[cfg(not(observable))]
+        self.evaluate(statement)
     }
 
     #[inline]
@@ -79,6 +86,8 @@ impl Frame<'_> {
     fn turn(&self, body: &Block, position: Position) -> Run<Option<Dynamic>> {
         if body.statements.is_empty() {
             self.tick(position)?;
+            #[cfg(observable)]
+            self.probe_empty_turn(position);
         }
         match self.block(body) {
             Ok(_) | Err(Exit::Continue) => Ok(None),
@@ -96,6 +105,10 @@ impl Frame<'_> {
         if !repetition.tests_first {
             loop {
                 self.tick(position)?;
+                #[cfg(observable)]
+                if repetition.body.statements.is_empty() {
+                    self.probe_empty_turn(position);
+                }
                 // In Rhai, `continue` skips the test of a `do` loop.
                 match self.block(&repetition.body) {
                     Err(Exit::Continue) => {}
@@ -193,7 +206,12 @@ impl Frame<'_> {
 
     #[inline(never)]
     pub(crate) fn attempt(&self, attempt: &Try) -> Run {
-        let mut error = match self.block(&attempt.body) {
+        #[cfg(feature = "debugger")]
+        self.probe.attempts.update(|it| it + 1);
+        let outcome = self.block(&attempt.body);
+        #[cfg(feature = "debugger")]
+        self.probe.attempts.update(|it| it - 1);
+        let mut error = match outcome {
             Err(Exit::Error(error)) if error.is_catchable() => error,
             other => return other,
         };

@@ -277,6 +277,8 @@ impl Frame<'_> {
                 lower_inline(&ast, self.source, files, visibility)
             })??;
             let run = || self.statements(&function.body.statements);
+            #[cfg(observable)]
+            let run = || self.probe.muted(run);
             match crate::sys::stack::with_room(CALL_STACK, run)? {
                 Err(Exit::Error(error)) => Err(error),
                 result => Ok(result.unwrap_or_else(|_| self.exit_value.take())),

@@ -160,6 +160,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) this_depth: usize,
     /// The value of a `break` or a `return`.
     pub(crate) exit_value: Cell<Dynamic>,
+    #[cfg(observable)]
+    pub(crate) probe: super::probe::Probe,
 }
 
 /// The `this` of a call, and how many arrays and maps it is inside.
@@ -223,6 +225,8 @@ impl<'a> Frame<'a> {
             imports: RefCell::default(),
             this_depth: 0,
             exit_value: Cell::default(),
+            #[cfg(observable)]
+            probe: Default::default(),
         }
     }
 
@@ -252,7 +256,7 @@ impl<'a> Frame<'a> {
             .map_err(|error| in_call(error, function, position))
     }
 
-    fn enter(
+    pub(super) fn enter(
         &self,
         invocation: Invocation<'_>,
         this: This<'_>,
@@ -270,6 +274,8 @@ impl<'a> Frame<'a> {
         let mut frame = Frame::new(self.vm, self.engine, globals, &function.source);
         (frame.caller, frame.function) = (Some(self), Some(function));
         frame.called_at = invocation.position;
+        #[cfg(feature = "debugger")]
+        frame.probe.captures.set(invocation.captures.len());
         frame.named = invocation.inherited.into();
         frame.locals.push(Local::Absent.into());
         let captures = invocation.captures.iter();
@@ -289,7 +295,10 @@ impl<'a> Frame<'a> {
             frame.locals[THIS].replace(Local::Value(this.take()));
             LentThis(this, &frame.locals[THIS])
         });
-        match crate::sys::stack::with_room(CALL_STACK, || run(&frame))? {
+        let run = || run(&frame);
+        #[cfg(observable)]
+        let run = || crate::rhai::ffi::frames::listed(&frame, run);
+        match crate::sys::stack::with_room(CALL_STACK, run)? {
             Ok(value) => Ok(value),
             Err(Exit::Error(error)) => Err(error),
             Err(Exit::Return | Exit::Break | Exit::Continue) => Ok(frame.exit_value.take()),

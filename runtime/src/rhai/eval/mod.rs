@@ -24,8 +24,12 @@ mod hand_off;
 pub(super) mod lower;
 mod native_chain;
 pub(super) mod operator;
+#[cfg(observable)]
+mod probe;
 mod property;
 mod qualified;
+#[cfg(feature = "debugger")]
+mod stopped;
 mod switch;
 pub(super) mod tree;
 

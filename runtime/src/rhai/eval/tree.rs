@@ -31,6 +31,9 @@ pub(crate) struct Function {
     /// Whether locals are kept by name and not in slots, as `eval` and custom syntax need.
     pub(crate) uses_names: bool,
     pub(crate) body: Block,
+    /// The name, the slot and the place of each declaration of a local, in order.
+    #[cfg(feature = "debugger")]
+    pub(crate) declarations: Vec<(ImmutableString, usize, Position)>,
     /// For each variable that a file's closure captures, whether it is a top-level one.
     pub(crate) top_level_captures: OnceCell<Vec<bool>>,
     /// The function that replaced this one in a reload. Existing closures switch to it.

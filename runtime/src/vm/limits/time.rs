@@ -30,6 +30,9 @@ pub(crate) struct StopSignal {
     /// In nanoseconds.
     limit: AtomicU64,
     epoch: Instant,
+    /// The nanoseconds that its clock has stood still.
+    #[cfg(feature = "debugger")]
+    paused: AtomicU64,
     /// For a language that cannot poll, the thread that does.
     pub watchdog: OnceLock<Thread>,
 }
@@ -40,6 +43,8 @@ impl Default for StopSignal {
             state: AtomicU64::new(IDLE),
             limit: AtomicU64::new(NEVER),
             epoch: Instant::now(),
+            #[cfg(feature = "debugger")]
+            paused: AtomicU64::new(0),
             watchdog: OnceLock::new(),
         }
     }
@@ -58,7 +63,35 @@ fn stop_in(state: u64) -> Option<Stop> {
 
 impl StopSignal {
     fn now(&self) -> u64 {
-        nanoseconds(self.epoch.elapsed()).saturating_add(EARLIEST)
+        let now = nanoseconds(self.epoch.elapsed());
+        #[cfg(feature = "debugger")]
+        let now = now.saturating_sub(self.paused.load(SeqCst));
+        now.saturating_add(EARLIEST)
+    }
+
+    /// Stops its clock while `body` runs. An interrupt that comes meanwhile stays.
+    #[cfg(feature = "debugger")]
+    pub fn paused(&self, body: impl FnOnce()) {
+        let (before, start) = (self.state.swap(NEVER, SeqCst), Instant::now());
+        body();
+        self.paused.fetch_add(nanoseconds(start.elapsed()), SeqCst);
+        let _ = self.state.compare_exchange(NEVER, before, SeqCst, SeqCst);
+        self.wake_watchdog();
+    }
+
+    /// Inside [`paused`](Self::paused), gives `body` a time limit of its own. Only an interrupt
+    /// stops the paused call too.
+    #[cfg(feature = "debugger")]
+    pub fn timed_apart<R>(&self, body: impl FnOnce() -> R) -> R {
+        let before = self.state.load(SeqCst);
+        self.arm(true);
+        self.wake_watchdog();
+        let result = body();
+        let interrupted = Stop::Interrupted as u64;
+        let _ = self
+            .state
+            .fetch_update(SeqCst, SeqCst, |it| (it != interrupted).then_some(before));
+        result
     }
 
     pub(super) fn arm(&self, timed: bool) {
@@ -138,11 +171,12 @@ impl StopSignal {
 }
 
 impl super::Limits {
-    /// In a sandbox, when a call that started now would have to end.
-    pub fn sandbox_deadline(&self) -> Option<Instant> {
+    /// In a sandbox, gives a test for whether a call that started now would have run out of time.
+    pub fn sandbox_deadline(&self) -> impl Fn() -> bool {
         let limit = self.signal.limit.load(Relaxed);
         let applies = self.sandboxed.get() && limit != NEVER;
-        applies.then(|| Instant::now().checked_add(Duration::from_nanos(limit)))?
+        let deadline = applies.then(|| self.signal.now().saturating_add(limit));
+        move || deadline.is_some_and(|it| self.signal.now() >= it)
     }
 }
 

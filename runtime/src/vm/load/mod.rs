@@ -112,9 +112,16 @@ impl Loader {
 
     /// The name of the function that starts on a line of a file.
     pub fn function_at(&self, file: &str, line: u32) -> Option<String> {
-        let mut files = self.files().into_iter();
-        let file = files.find(|it| it.path == Path::new(file))?;
+        let tracked = self.tracked.borrow();
+        let file = tracked.values().find(|it| it.path.as_os_str() == file)?;
         file.program.borrow().function_at(line)
+    }
+
+    /// Whether a file has been loaded as a [`Script`].
+    #[cfg(feature = "profiler")]
+    pub fn is_script(&self, file: &str) -> bool {
+        let is_it = |it: &Rc<Tracked>| it.role == Role::Script && it.path.as_os_str() == file;
+        self.tracked.borrow().values().any(is_it)
     }
 
     fn author_for(&self, path: &Path) -> Author {
@@ -166,7 +173,12 @@ pub(crate) fn compile(
     enter(vm, || {
         let (code, outline) = match precompiled::open(&**vm, file)? {
             Some(bytes) => compile(Content::Bytecode(bytes))?,
-            None => compile(Content::Source(&SourceText::new(&name, &file.bytes)?))?,
+            None => {
+                let source = SourceText::new(&name, &file.bytes)?;
+                #[cfg(feature = "debugger")]
+                super::debugger::note_source(vm.state(), &name, source.bytes());
+                compile(Content::Source(&source))?
+            }
         };
         Ok(Program::new(code, outline))
     })
@@ -192,6 +204,8 @@ fn run(
         let code = program.code.require()?.token;
         scripts.begin_run(scope.token, code, None)?;
         let ran = instance.run(vm, scope.token, &mut |index| {
+            #[cfg(feature = "debugger")]
+            super::debugger::before_statement();
             statement(scope.token, code, index)
         });
         ran.and(scripts.end_run(scope.token))

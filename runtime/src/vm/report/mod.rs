@@ -47,6 +47,8 @@ impl Listener {
 impl VmState {
     /// Gives `message` to the host's callback, which may run scripts, or else prints it.
     pub fn report(&self, message: &Message) {
+        #[cfg(feature = "debugger")]
+        super::debugger::note_message(self, message);
         if !self.listener.hear(message) {
             // A closed stream is no reason to fail the script.
             let _ = match message.kind {

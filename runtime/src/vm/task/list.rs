@@ -77,15 +77,18 @@ impl Vm {
     /// Counts its tasks. [`TaskCounts::list`] describes each.
     #[must_use]
     pub fn tasks(&self) -> TaskCounts {
-        let state = self.backend().state();
-        TaskCounts {
-            vm: Some(state.id),
-            ..state.tasks.counts()
-        }
+        TaskCounts::of(self.backend().state())
     }
 }
 
 impl TaskCounts {
+    pub(crate) fn of(state: &crate::vm::VmState) -> Self {
+        Self {
+            vm: Some(state.id),
+            ..state.tasks.counts()
+        }
+    }
+
     /// The VM's tasks that are not done now, in the order in which they were started.
     ///
     /// ```

@@ -62,6 +62,17 @@ impl Scheduler {
         }
     }
 
+    /// The task that is running, and how many of the VM's calls from Rust were running as it resumed.
+    #[cfg(observable)]
+    pub fn running(&self) -> Option<(Id, u32)> {
+        self.turn.borrow().as_ref().map(|it| (it.task, it.depth))
+    }
+
+    #[cfg(feature = "debugger")]
+    pub fn is_unfinished(&self, task: Id) -> bool {
+        self.unfinished.borrow().contains_key(&task)
+    }
+
     pub(super) fn now(&self) -> Time {
         self.now.get()
     }
@@ -236,7 +247,7 @@ impl Scheduler {
         self.now.set(now);
         let result = catch_panic(|| {
             // Otherwise a mod could multiply its time limit by starting tasks.
-            let deadline = vm.state().limits.sandbox_deadline();
+            let is_late = vm.state().limits.sandbox_deadline();
             self.close_orphans(vm);
             while let Some(task) = self.first_due() {
                 match task.timer_call() {
@@ -245,7 +256,7 @@ impl Scheduler {
                     }
                     _ => self.run(vm, &task, seconds)?,
                 }
-                if deadline.is_some_and(|it| crate::sys::Instant::now() >= it) {
+                if is_late() {
                     break;
                 }
             }

@@ -42,7 +42,10 @@ impl Grammar {
         let mut parts = choices[(self.random >> 33) as usize % choices.len()].split('<');
         let mut text = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            match part.split_once('>').filter(|it| self.rules.contains_key(it.0)) {
+            match part
+                .split_once('>')
+                .filter(|it| self.rules.contains_key(it.0))
+            {
                 Some((rule, rest)) => text += &(self.expand(rule, depth + 1) + rest),
                 None => text += &format!("<{part}"),
             }
@@ -58,7 +61,9 @@ impl Grammar {
     fn program(&self, api: &str, steps: &[String]) -> String {
         let api = self.rules.get(api).map_or("", |it| it[0]);
         let program = self.rules["program"].join("\n");
-        program.replace("<api>", api).replace("<steps>", &steps.join("\n"))
+        program
+            .replace("<api>", api)
+            .replace("<steps>", &steps.join("\n"))
     }
 }
 
@@ -68,7 +73,8 @@ fn seeds() -> std::ops::Range<u64> {
 
 /// The entries of each step. The first is `|`, or else a mark and an error.
 fn by_step(log: &[String]) -> Vec<&[String]> {
-    log.chunk_by(|_, next| !next.starts_with(['|', '!', '?'])).collect()
+    log.chunk_by(|_, next| !next.starts_with(['|', '!', '?']))
+        .collect()
 }
 
 enum Verdict {
@@ -85,10 +91,18 @@ fn compare(steps: usize, ours: &[String], theirs: &[String]) -> Verdict {
     for (ours, theirs) in ours.into_iter().zip(theirs) {
         match (error(ours), error(theirs)) {
             (Some(why), None) => return Verdict::Refused(why),
-            (None, Some(why)) => return Verdict::Refused(format!("only the original fails: {why}")),
+            (None, Some(why)) => {
+                return Verdict::Refused(format!("only the original fails: {why}"));
+            }
             _ if ours[1..] == theirs[1..] => {}
             (Some(why), Some(_)) => return Verdict::Refused(format!("both fail: {why}")),
-            _ => return Verdict::Different(format!("got  {}\nwant {}", ours.join(" "), theirs.join(" "))),
+            _ => {
+                return Verdict::Different(format!(
+                    "got  {}\nwant {}",
+                    ours.join(" "),
+                    theirs.join(" ")
+                ));
+            }
         }
     }
     Verdict::Same
@@ -102,11 +116,16 @@ fn check(
 ) -> Result<()> {
     let (mut grammar, mut refusals) = (Grammar::new(text), BTreeMap::<_, u32>::new());
     let judge = |grammar: &Grammar, steps: &[String]| {
-        let logs = [("bound", true), ("plain", false)].map(|it| run(&grammar.program(it.0, steps), it.1));
+        let logs =
+            [("bound", true), ("plain", false)].map(|it| run(&grammar.program(it.0, steps), it.1));
         match logs {
             [Ok(ours), Ok(theirs)] => match compare(steps.len(), &ours, &theirs) {
                 Verdict::Same => Ok(None),
-                Verdict::Refused(why) => excuses.iter().find(|it| why.contains(**it)).map(Some).ok_or(why),
+                Verdict::Refused(why) => excuses
+                    .iter()
+                    .find(|it| why.contains(**it))
+                    .map(Some)
+                    .ok_or(why),
                 Verdict::Different(how) => Err(how),
             },
             [Err(error), _] | [_, Err(error)] => Err(format!("{error:#}")),
@@ -116,7 +135,9 @@ fn check(
     for seed in seeds() {
         let mut steps = grammar.steps(seed);
         match judge(&grammar, &steps) {
-            Ok(excuse) => excuse.into_iter().for_each(|it| *refusals.entry(it).or_default() += 1),
+            Ok(excuse) => excuse
+                .into_iter()
+                .for_each(|it| *refusals.entry(it).or_default() += 1),
             Err(mut how) => {
                 // Each step that the failure does not need is left out of the report.
                 for at in (0..steps.len()).rev() {
@@ -133,14 +154,24 @@ fn check(
         }
     }
     if seeds().end > 1000 {
-        eprintln!("of {} programs, these ended early: {refusals:#?}", seeds().end);
+        eprintln!(
+            "of {} programs, these ended early: {refusals:#?}",
+            seeds().end
+        );
     }
-    failures.is_empty().then_some(()).ok_or_else(|| Error::new(failures.join("\n\n")))
+    failures
+        .is_empty()
+        .then_some(())
+        .ok_or_else(|| Error::new(failures.join("\n\n")))
 }
 
 /// Runs a program as a file, so that its variables and functions are its own.
 fn log_of(vm: &Stage, program: &str) -> Result<Vec<String>> {
-    let (start, end) = vm.pick(("local log = {}", "return log"), ("log = []", "log"), ("let log = [];", "log"));
+    let (start, end) = vm.pick(
+        ("local log = {}", "return log"),
+        ("log = []", "log"),
+        ("let log = [];", "log"),
+    );
     let text = format!("{start}\n{program}\n{end}");
     vm.set_file_source(move |_| Ok(text.clone().into()));
     vm.read_parameters("program")
@@ -163,13 +194,17 @@ fn rhai_without_the_api(vm: Stage) -> Result<()> {
     // Its optimizer changes results, as by dropping a call that would fail.
     engine.set_optimization_level(yaga::rhai::OptimizationLevel::None);
     let excuses = [];
-    check(include_str!("../../idioms/rhai_without_api.txt"), &excuses, |program, is_ours| {
-        if is_ours {
-            return log_of(&vm, program);
-        }
-        let log: yaga::rhai::Array = engine.eval(&format!("let log = [];\n{program}\nlog"))?;
-        Ok(log.iter().map(ToString::to_string).collect())
-    })
+    check(
+        include_str!("../../idioms/rhai_without_api.txt"),
+        &excuses,
+        |program, is_ours| {
+            if is_ours {
+                return log_of(&vm, program);
+            }
+            let log: yaga::rhai::Array = engine.eval(&format!("let log = [];\n{program}\nlog"))?;
+            Ok(log.iter().map(ToString::to_string).collect())
+        },
+    )
 }
 
 #[cfg(not(feature = "rhai"))]

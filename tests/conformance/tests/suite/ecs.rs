@@ -15,7 +15,10 @@ drivers![
     a_kept_handle_ends_with_its_loan,
 ];
 
-#[allow(clippy::useless_conversion, reason = "only the attributes' id is a wrapper")]
+#[allow(
+    clippy::useless_conversion,
+    reason = "only the attributes' id is a wrapper"
+)]
 fn x_of(world: &World, mover: &Handle<Mover>) -> Result<f32> {
     let entity = hecs::Entity::from(mover.borrow()?.entity);
     Ok(world.get::<&Point>(entity).unwrap().x)
@@ -49,7 +52,10 @@ fn a_virtual_call_finds_its_vm(vm: Stage) -> Result<()> {
         assert_eq!(vm.eval::<f32>("plain.entity.place.x")?, 4.0);
     }
     drop(vm);
-    fails(plain.update(1.0), &["Mover.update", "World", "not provided"]);
+    fails(
+        plain.update(1.0),
+        &["Mover.update", "World", "not provided"],
+    );
     Ok(())
 }
 
@@ -68,7 +74,8 @@ fn a_task_sees_each_frame(vm: Stage) -> Result<()> {
     for frame in [0, 1, 0] {
         vm.with(&mut worlds[frame], || vm.advance(0.1))?;
     }
-    let xs = worlds.map(|mut it| Vec::from_iter(it.query_mut::<&Point>().into_iter().map(|it| it.x)));
+    let xs =
+        worlds.map(|mut it| Vec::from_iter(it.query_mut::<&Point>().into_iter().map(|it| it.x)));
     assert_eq!(xs, [vec![5.0], vec![0.0, 0.0]]);
     Ok(())
 }

@@ -95,18 +95,25 @@ fn two_vms_have_their_own(vm: Stage) -> Result<()> {
     // Python has one VM at a time.
     for language in Language::enabled().filter(|it| *it != Language::Python) {
         let other = bare(language)?;
-        fails(vm.with(&mut scene_of(5), || count(&other)), &["not provided"]);
+        fails(
+            vm.with(&mut scene_of(5), || count(&other)),
+            &["not provided"],
+        );
         other.provide(Handle::new(scene_of(2)));
         assert_eq!((count(&vm)?, count(&other)?), (1, 2));
         // A view names no VM of its own, so it must use that of the script that is running.
-        let x = other.with(&mut scene_of(0), || vm.function::<(), f32>("moved")?.call(()))?;
+        let x = other.with(&mut scene_of(0), || {
+            vm.function::<(), f32>("moved")?.call(())
+        })?;
         assert_eq!(x, 3.0);
     }
     Ok(())
 }
 
 fn one_loan_serves_several_vms(vm: Stage) -> Result<()> {
-    let others = Language::enabled().filter(|it| *it != Language::Python).map(bare);
+    let others = Language::enabled()
+        .filter(|it| *it != Language::Python)
+        .map(bare);
     let others = others.collect::<Result<Vec<_>>>()?;
     let all = || others.iter().chain([&*vm]);
     Handle::lend(&mut scene_of(2), |scene| {
@@ -139,7 +146,8 @@ fn a_view_outlives_its_loan(vm: Stage) -> Result<()> {
 
 fn a_panic_ends_the_loan(vm: Stage) -> Result<()> {
     let frame = || vm.with(&mut scene_of(4), || std::panic::resume_unwind(Box::new(())));
-    let outcome: std::thread::Result<()> = std::panic::catch_unwind(std::panic::AssertUnwindSafe(frame));
+    let outcome: std::thread::Result<()> =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(frame));
     assert!(outcome.is_err());
     assert_eq!(count(&vm)?, 0);
     Ok(())

@@ -7,8 +7,8 @@ use conformance::extras::{
 };
 use yaga::{Handle, Object, Result, Value};
 
-use crate::cases;
 use super::stage::{Stage, drivers, fails};
+use crate::cases;
 
 drivers![
     methods_named_like_handle_operations,

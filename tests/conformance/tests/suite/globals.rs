@@ -89,17 +89,24 @@ fn imported_files_see_them(stage: Stage) -> Result<()> {
     let extension = vm.language().extension();
     let folder = crate::scratch()?.join(format!("globals-{extension}"));
     std::fs::create_dir_all(&folder)?;
-    let write = |name: &str, text| std::fs::write(folder.join(name).with_extension(extension), text);
-    write("helper", pick([
-        "return { sum = function() return LIMIT + log(Side.Right == Side.Left and 0 or 2) end }",
-        "def sum(): return LIMIT + log(0 if Side.Right == Side.Left else 2)",
-        "fn sum() { LIMIT + log(if Side::Right == Side::Left { 0 } else { 2 }) }",
-    ]))?;
-    write("main", pick([
-        "sum = require('helper').sum()",
-        "import helper\nsum = helper.sum()",
-        r#"import "helper" as helper; let sum = helper::sum();"#,
-    ]))?;
+    let write =
+        |name: &str, text| std::fs::write(folder.join(name).with_extension(extension), text);
+    write(
+        "helper",
+        pick([
+            "return { sum = function() return LIMIT + log(Side.Right == Side.Left and 0 or 2) end }",
+            "def sum(): return LIMIT + log(0 if Side.Right == Side.Left else 2)",
+            "fn sum() { LIMIT + log(if Side::Right == Side::Left { 0 } else { 2 }) }",
+        ]),
+    )?;
+    write(
+        "main",
+        pick([
+            "sum = require('helper').sum()",
+            "import helper\nsum = helper.sum()",
+            r#"import "helper" as helper; let sum = helper::sum();"#,
+        ]),
+    )?;
     vm.run_file(folder.join("main").with_extension(extension))?;
     assert_eq!(vm.get::<i32>("sum")?, 5);
     Ok(())
@@ -157,7 +164,10 @@ fn another_name(vm: Stage) -> Result<()> {
         "ok(yaga::is_a(e, g::Entity)); e.team = g::Team::Blue;",
     ))?;
     assert_eq!(vm.entity()?.borrow()?.team, game::Team::Blue);
-    fails(vm.install(game::module().named("yaga")), &["another module `yaga`"]);
+    fails(
+        vm.install(game::module().named("yaga")),
+        &["another module `yaga`"],
+    );
     for name in ["", "a.b", "1st", "__main__", "é"] {
         fails(vm.install(game::module().named(name)), &["ASCII letters"]);
     }
@@ -167,15 +177,30 @@ fn another_name(vm: Stage) -> Result<()> {
 fn clashes_change_nothing(stage: Stage) -> Result<()> {
     let (vm, pick) = fresh(stage)?;
     let again = conformance::kit::module().named("again");
-    fails(vm.install(again), &["cannot install `again`", "already a global", "`tools`"]);
-    fails(vm.install(game::module().named("Side")), &["`tools` has a global of that name"]);
+    fails(
+        vm.install(again),
+        &["cannot install `again`", "already a global", "`tools`"],
+    );
+    fails(
+        vm.install(game::module().named("Side")),
+        &["`tools` has a global of that name"],
+    );
     vm.set("World", 1)?;
-    fails(vm.install(game::module().global()), &["`World` is already a global"]);
+    fails(
+        vm.install(game::module().global()),
+        &["`World` is already a global"],
+    );
     assert_eq!(vm.get::<i32>("World")?, 1);
     fails(vm.run("Vec2(1, 2)"), &["Vec2"]);
-    fails(vm.run(pick(["require 'game'", "import game", "game::Vec2(1, 2)"])), &["game"]);
+    fails(
+        vm.run(pick(["require 'game'", "import game", "game::Vec2(1, 2)"])),
+        &["game"],
+    );
     vm.install(game::module().named("Cell"))?;
-    fails(vm.install(yaga::module!("console")), &["`Cell` is the name of a module"]);
+    fails(
+        vm.install(yaga::module!("console")),
+        &["`Cell` is the name of a module"],
+    );
     Ok(())
 }
 
@@ -195,8 +220,17 @@ fn the_api_follows(_: Stage) -> Result<()> {
     let plain = game::module().api();
     let placed = game::module().named("g").global().api();
     assert_eq!(placed.replace("@global module g {", "module game {"), plain);
-    assert!(conformance::kit::module().global().api().contains("\n@global module tools {"));
-    assert!(yaga::module!("console").api().starts_with("@global module terminal {"));
+    assert!(
+        conformance::kit::module()
+            .global()
+            .api()
+            .contains("\n@global module tools {")
+    );
+    assert!(
+        yaga::module!("console")
+            .api()
+            .starts_with("@global module terminal {")
+    );
     Ok(())
 }
 
@@ -204,10 +238,15 @@ fn variables_under_strict_globals(stage: Stage) -> Result<()> {
     let (vm, _) = fresh(stage)?;
     let strict = "{ __newindex = function(_, name) error('undeclared ' .. name) end }";
     for (volume, install) in [
-        (3, format!("getmetatable(_G).__newindex = ({strict}).__newindex")),
+        (
+            3,
+            format!("getmetatable(_G).__newindex = ({strict}).__newindex"),
+        ),
         (4, format!("setmetatable(_G, {strict})")),
     ] {
-        vm.run(&format!("{install}; volume = {volume}; assert(require('tools').volume == {volume})"))?;
+        vm.run(&format!(
+            "{install}; volume = {volume}; assert(require('tools').volume == {volume})"
+        ))?;
         fails(vm.run("other = 1"), &["undeclared other"]);
     }
     vm.run("setmetatable(_G, nil); other = 1; assert(volume == 4)")
@@ -238,7 +277,10 @@ fn functions_are_values(stage: Stage) -> Result<()> {
     vm.install(conformance::kit::rivals::module())?;
     vm.run(script)?;
     assert_eq!(vm.get::<f64>("got")?, 11.0);
-    fails(vm.run("twice(\"x\")"), &["twice", "number", "expected int64_t"]);
+    fails(
+        vm.run("twice(\"x\")"),
+        &["twice", "number", "expected int64_t"],
+    );
     Ok(())
 }
 
@@ -260,10 +302,18 @@ fn resolved_as_if_registered(_: Stage) -> Result<()> {
     };
     let mut plain = hosts();
     plain.register_fn("tag_of", |it: i64| rivals::tag_of(it as u32));
-    plain.register_fn("name_of", rivals::name_of).register_fn("min", rivals::min);
-    plain.register_fn("log", rivals::log).register_fn("twice", rivals::twice);
-    plain.register_fn("length", rivals::length).register_fn("push", rivals::push);
-    plain.register_fn("Span", |it: f64| (it,)).register_fn("length", |it: (f64,)| it.0);
+    plain
+        .register_fn("name_of", rivals::name_of)
+        .register_fn("min", rivals::min);
+    plain
+        .register_fn("log", rivals::log)
+        .register_fn("twice", rivals::twice);
+    plain
+        .register_fn("length", rivals::length)
+        .register_fn("push", rivals::push);
+    plain
+        .register_fn("Span", |it: f64| (it,))
+        .register_fn("length", |it: (f64,)| it.0);
     let ours = || -> Result<Vm> {
         let vm = Vm::from_rhai(hosts())?;
         vm.install(rivals::module()).map(|()| vm)
@@ -285,7 +335,11 @@ fn resolved_as_if_registered(_: Stage) -> Result<()> {
         "fn min(a) { a } [min(1), min(7, 9), min(7.0, 9.0)]",
     ] {
         let (script, vm) = (format!("{script}.to_string()"), ours()?);
-        assert_eq!(vm.eval::<String>(&script)?, plain.eval::<String>(&script)?, "{script}");
+        assert_eq!(
+            vm.eval::<String>(&script)?,
+            plain.eval::<String>(&script)?,
+            "{script}"
+        );
     }
     // Where a plain engine finds nothing, ours converts the arguments.
     let vm = ours()?;
@@ -323,7 +377,8 @@ fn a_type_is_the_same_whatever_uses_it_first(stage: Stage) -> Result<()> {
         // Rhai's own evaluator knows a module that was installed before the host had the engine.
         let vm = Vm::rhai()?;
         vm.install(game::module())?;
-        let script = vm.with_rhai(|engine| engine.set_strict_variables(true).compile("game::Team::Red"))?;
+        let script =
+            vm.with_rhai(|engine| engine.set_strict_variables(true).compile("game::Team::Red"))?;
         assert!(script.is_ok(), "{script:?}");
     }
     Ok(())

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
-use super::playground::game::{Entity, EntityExt, Listener, MovableEntity, State, StateExt, Vec2, World};
+use super::playground::game::{
+    Entity, EntityExt, Listener, MovableEntity, State, StateExt, Vec2, World,
+};
 use yaga::{Handle, Language, Result};
 
 use super::stage::{Stage, drivers, fails};

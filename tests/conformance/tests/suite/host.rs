@@ -3,11 +3,13 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::playground::game::{Entity, EntityExt, Full, Layers, Listener, Shape, Team, Vec2, World};
+use super::playground::game::{
+    Entity, EntityExt, Full, Layers, Listener, Shape, Team, Vec2, World,
+};
 use yaga::{ErrorKind, Handle, Language, Result};
 
-use crate::cases::Case;
 use super::stage::{Stage, drivers, fails};
+use crate::cases::Case;
 
 drivers![
     writes_reach_rust,

@@ -44,7 +44,11 @@ fn used(vm: &Vm) -> usize {
 
 pub fn still_works(vm: &Stage) -> Result<()> {
     vm.set_time_limit(None)?;
-    let make = vm.pick("game.Entity('x').hp", "game.Entity('x').hp", "game::Entity(\"x\").hp");
+    let make = vm.pick(
+        "game.Entity('x').hp",
+        "game.Entity('x').hp",
+        "game::Entity(\"x\").hp",
+    );
     assert_eq!(vm.eval::<i32>(make)?, 10);
     Ok(())
 }
@@ -142,7 +146,11 @@ fn running_out_is_an_error(vm: Stage) -> Result<()> {
         vm.run(vm.pick("all = nil", "all = None", "all = ();"))?;
         still_works(&vm)?;
     }
-    let huge = vm.pick("s = ('x'):rep(1 << 30)", "s = bytes(1 << 30)", "blob(1 << 30)");
+    let huge = vm.pick(
+        "s = ('x'):rep(1 << 30)",
+        "s = bytes(1 << 30)",
+        "blob(1 << 30)",
+    );
     assert_eq!(vm.run(huge).unwrap_err().kind(), ErrorKind::Memory);
     Ok(())
 }
@@ -170,9 +178,16 @@ fn native_growth_is_limited(vm: Stage) -> Result<()> {
     for script in scripts {
         let error = vm.run(script).unwrap_err();
         let is_memory = error.kind() == ErrorKind::Memory;
-        assert!(is_memory || error.to_string().contains("not enough memory"), "{error}");
+        assert!(
+            is_memory || error.to_string().contains("not enough memory"),
+            "{error}"
+        );
         assert!(vm.memory().is_some_and(|it| it.peak < 4 * MIB));
-        vm.run(vm.pick("e.bag = {}; e.stats = {}", "e.bag = []; e.stats = {}", "e.bag = []; e.stats = #{};"))?;
+        vm.run(vm.pick(
+            "e.bag = {}; e.stats = {}",
+            "e.bag = []; e.stats = {}",
+            "e.bag = []; e.stats = #{};",
+        ))?;
         vm.collect()?;
     }
     still_works(&vm)
@@ -191,11 +206,23 @@ fn garbage_does_not_count_against_the_limit(vm: Stage) -> Result<()> {
 /// Python's arena outlives each of these.
 fn each_vm_has_its_own_limit(vm: Stage) -> Result<()> {
     let language = vm.language();
-    let big = vm.pick("s = ('x'):rep(1000000)", "s = bytes(3000000)", "blob(100000)");
+    let big = vm.pick(
+        "s = ('x'):rep(1000000)",
+        "s = bytes(3000000)",
+        "blob(100000)",
+    );
     drop(vm);
-    for (limit, fits) in [(Some(8 * MIB), true), (Some(MIB), false), (None, true), (Some(16 * MIB), true)] {
+    for (limit, fits) in [
+        (Some(8 * MIB), true),
+        (Some(MIB), false),
+        (None, true),
+        (Some(16 * MIB), true),
+    ] {
         let builder = Vm::builder(language);
-        let vm = limit.into_iter().fold(builder, yaga::VmBuilder::memory_limit).start()?;
+        let vm = limit
+            .into_iter()
+            .fold(builder, yaga::VmBuilder::memory_limit)
+            .start()?;
         assert_eq!(vm.run(big).is_ok(), fits, "{limit:?}");
     }
     Ok(())
@@ -257,7 +284,10 @@ fn each_turn_of_a_task_has_the_time_limit(vm: Stage) -> Result<()> {
     vm.advance(1.0)?;
     vm.set_time_limit(Some(BRIEF))?;
     vm.advance(1.0)?;
-    assert_eq!(errors.try_iter().collect::<Vec<_>>(), [Some(ErrorKind::Interrupted); 2]);
+    assert_eq!(
+        errors.try_iter().collect::<Vec<_>>(),
+        [Some(ErrorKind::Interrupted); 2]
+    );
     assert_eq!(vm.tasks().left, 0);
     still_works(&vm)
 }
@@ -308,7 +338,10 @@ fn endless_nesting_is_an_error(vm: Stage) -> Result<()> {
         "let b = [#{}]; b[0].hp = a; a = b",
         "a = Fn(\"f\").curry(a)",
     ] {
-        fails(vm.run(&format!("let a = (); loop {{ {step}; }}")), &["Depth of nested"]);
+        fails(
+            vm.run(&format!("let a = (); loop {{ {step}; }}")),
+            &["Depth of nested"],
+        );
         vm.run("let text = `${a}` + a.to_debug(); a = ();")?;
     }
     // What a closure has captured is not a part of its value, so these have no limit.
@@ -317,5 +350,9 @@ fn endless_nesting_is_an_error(vm: Stage) -> Result<()> {
     // The deepest value can be copied, compared and printed with any amount of stack left.
     vm.run("m.f = (); a = []; for n in 0..97 { a = [a.take()]; }")?;
     vm.run("fn down(n, a) { if n % 5 == 0 { a.to_debug(); a == a; #{ a: a }.to_json(); } if n > 0 { down(n - 1, a) } }")?;
-    vm.run(if cfg!(target_family = "wasm") { "down(40, a);" } else { "down(200, a);" })
+    vm.run(if cfg!(target_family = "wasm") {
+        "down(40, a);"
+    } else {
+        "down(200, a);"
+    })
 }

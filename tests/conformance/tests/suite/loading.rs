@@ -64,7 +64,10 @@ fn a_module_runs_once(vm: Stage) -> Result<()> {
     folder.write("once", text)?;
     let user = importing(&vm, "once") + vm.pick("return kept", "lib.kept", "lib::kept");
     let file = folder.write("user", user)?;
-    let kept = || vm.load(&file)?.result::<yaga::Handle<super::playground::game::Entity>>();
+    let kept = || {
+        vm.load(&file)?
+            .result::<yaga::Handle<super::playground::game::Entity>>()
+    };
     assert_eq!(kept()?, kept()?);
     Ok(())
 }
@@ -81,7 +84,9 @@ fn file_source(vm: Stage) -> Result<()> {
     ];
     let pak = HashMap::from(files.map(|(stem, text)| (folder.name(stem), text)));
     vm.set_search_path(["./scripts/"]);
-    vm.set_file_source(move |path| Ok(pak.get(path).ok_or(io::ErrorKind::NotFound)?.clone().into()));
+    vm.set_file_source(move |path| {
+        Ok(pak.get(path).ok_or(io::ErrorKind::NotFound)?.clone().into())
+    });
     vm.run_file(folder.name("main"))?;
     assert_eq!(answer_of(&vm, "util")?, "util");
     let door = vm.load(folder.name("doors/door"))?;
@@ -123,7 +128,14 @@ fn names_stay_inside(vm: Stage) -> Result<()> {
     folder.write("inside/sub/other", "")?;
     vm.set_search_path([folder.path.join("inside")]);
     let absolute = secret.with_extension("").display().to_string();
-    let names = ["../secret", "sub/../../secret", "..\\secret", "..", "", &absolute];
+    let names = [
+        "../secret",
+        "sub/../../secret",
+        "..\\secret",
+        "..",
+        "",
+        &absolute,
+    ];
     let import = vm.pick("require(name)", "__import__(name)", "import name as it;");
     let refuses_all = || {
         names.iter().try_for_each(|&name| {
@@ -165,7 +177,11 @@ fn native_module_comes_first(vm: Stage) -> Result<()> {
         "fn subber(a, b) { 0 }",
     );
     folder.write("game", text)?;
-    let subber = vm.pick("return lib.subber(5, 3)", "lib.subber(5, 3)", "lib::subber(5, 3)");
+    let subber = vm.pick(
+        "return lib.subber(5, 3)",
+        "lib.subber(5, 3)",
+        "lib::subber(5, 3)",
+    );
     let caller = folder.write("caller", importing(&vm, "game") + subber)?;
     assert_eq!(vm.load(&caller)?.result::<i32>()?, 2);
     drop(vm);
@@ -220,7 +236,10 @@ fn precompiled_and_unfit(vm: Stage) -> Result<()> {
     let rest = b"Lua 4.0 (format 1)\nbytecode";
     let other = [b"\x1bYaga", &crc32fast::hash(rest).to_le_bytes()[..], rest].concat();
     let own = vm.language().to_string();
-    fails(run(&other), &["unfit", "for Lua 4.0", &format!("this is {own}")]);
+    fails(
+        run(&other),
+        &["unfit", "for Lua 4.0", &format!("this is {own}")],
+    );
     for foreign in [&b"\x1bLuaT\0"[..], b"\xa7\r\r\n\0\0\0\0"] {
         fails(run(foreign), &["unfit", "Vm::precompile"]);
     }
@@ -249,7 +268,10 @@ fn parameters(vm: Stage) -> Result<()> {
     let item: Item = vm.read_parameters(folder.write("item", text)?)?;
     assert_eq!((&*item.name, item.count, item.tags.len()), ("key", 4, 0));
     assert_eq!(vm.get::<Option<i32>>("count")?, None);
-    assert_eq!(vm.read_parameters::<Item>(folder.write("item", "")?)?.count, 1);
+    assert_eq!(
+        vm.read_parameters::<Item>(folder.write("item", "")?)?.count,
+        1
+    );
     let text = vm.pick("return { y = 2 }", "{'y': 2}", "#{ y: 2 }");
     let read: Vec2 = vm.read_parameters(folder.write("vector", text)?)?;
     assert_eq!(read, Vec2 { x: 0.0, y: 2.0 });

@@ -56,12 +56,12 @@ struct Api {
 
 /// Declares `API` for the crate that is in scope as `playground`.
 macro_rules! api {
-    ($prefix:literal, $($group:literal: $module:ident),*) => {
+    ($prefix:literal, $($(#[$condition:meta])? $group:literal: $module:ident),*) => {
         mod stage;
-        $(mod $module;)*
+        $($(#[$condition])? mod $module;)*
 
         fn drivers() -> impl Iterator<Item = (String, stage::Driver)> {
-            [$(($group, $module::DRIVERS)),*].into_iter().flat_map(|(group, drivers)| {
+            [$($(#[$condition])? ($group, $module::DRIVERS)),*].into_iter().flat_map(|(group, drivers)| {
                 drivers.iter().map(move |(name, driver)| (format!("{group}::{name}"), *driver))
             })
         }
@@ -86,7 +86,7 @@ mod idl {
     mod dialect;
     mod files;
 
-    api!("", "differential": differential, "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "port_host": port, "owners": owners, "reload": reload, "reload_model": reload_model, "reload_state": reload_state, "reports": reports, "saves": saves, "saves::scale": saves_scale, "saves_state": saves_state, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, "vm": vm);
+    api!("", "differential": differential, "ecs_host": ecs, "engine_host": engine, "extras_host": extras, "extras_shared": shared, "globals": globals, "handles": handles, "host": host, "loading": loading, "limits": limits, "limits::scale": sweep, "sandbox": sandbox, "model": model, "port_host": port, "owners": owners, "reload": reload, "reload_model": reload_model, "reload_state": reload_state, "reports": reports, "saves": saves, "saves::scale": saves_scale, "saves_state": saves_state, "scale": scale, "scripts": scripts, "seams": seams, "tasks": tasks, #[cfg(feature = "tools")] "tools": tools, "vm": vm);
 }
 
 #[path = "."]

@@ -285,7 +285,9 @@ impl<'a> Model<'a> {
             }
             4 if len > 0 => {
                 bag.swap(i, j);
-                format!("held = e{e}.bag[{at}]; e{e}.bag[{at}] = e{e}.bag[{other}]; e{e}.bag[{other}] = held")
+                format!(
+                    "held = e{e}.bag[{at}]; e{e}.bag[{at}] = e{e}.bag[{other}]; e{e}.bag[{other}] = held"
+                )
             }
             _ => {
                 bag.insert(i, slot(0));

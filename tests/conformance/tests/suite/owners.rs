@@ -117,7 +117,11 @@ fn a_task_ends_with_its_script(vm: Stage) -> Result<()> {
         yaga::every(0.75, yaga::script(), "creak")"#;
     let file = folder.write("door", translate(language, door))?;
     let game = Game::new(vm, "")?;
-    let doors = [game.vm.load(&file)?, game.vm.load(&file)?, game.vm.load(&file)?];
+    let doors = [
+        game.vm.load(&file)?,
+        game.vm.load(&file)?,
+        game.vm.load(&file)?,
+    ];
     for (door, name) in doors.iter().zip(["kept", "unloaded", "dropped"]) {
         door.start("swing", (name.to_owned(),))?;
     }
@@ -143,7 +147,10 @@ fn tasks_are_listed(vm: Stage) -> Result<()> {
     game.play(1)?;
     let all = game.vm.tasks().list();
     let places: Vec<_> = all.iter().map(|it| (&*it.name, it.line)).collect();
-    assert_eq!(places, [("idle", Some(8)), ("patrol", Some(3)), ("fire", Some(11))]);
+    assert_eq!(
+        places,
+        [("idle", Some(8)), ("patrol", Some(3)), ("fire", Some(11))]
+    );
     let (None, Some(TaskOwner::Object(owner))) = (&all[0].owner, &all[1].owner) else {
         panic!("the owners are wrong: {all:?}");
     };
@@ -170,11 +177,23 @@ fn timers_call_methods(vm: Stage) -> Result<()> {
 
 fn bad_owners_and_methods(vm: Stage) -> Result<()> {
     let game = Game::new(vm, "")?;
-    fails(game.run(r#"yaga::after(1, 5, "fire")"#), &["owner", "native class"]);
-    fails(game.run(r#"yaga::after(1, guard.pos, "fire")"#), &["owner", "native class"]);
-    fails(game.run("yaga::after(1, guard, (| 1 |))"), &["method's name"]);
+    fails(
+        game.run(r#"yaga::after(1, 5, "fire")"#),
+        &["owner", "native class"],
+    );
+    fails(
+        game.run(r#"yaga::after(1, guard.pos, "fire")"#),
+        &["owner", "native class"],
+    );
+    fails(
+        game.run("yaga::after(1, guard, (| 1 |))"),
+        &["method's name"],
+    );
     fails(game.run(r#"yaga::every(-1, guard, "fire")"#), &["seconds"]);
-    fails(game.run("yaga::start_for(guard, (| 1 |))->restart_after_load()"), &["method's name"]);
+    fails(
+        game.run("yaga::start_for(guard, (| 1 |))->restart_after_load()"),
+        &["method's name"],
+    );
     game.run(r#"yaga::every(0, guard, "fyre")"#)?;
     let lines = game.play(3)?;
     assert!(lines.len() == 1 && lines[0].contains("fyre"), "{lines:?}");
@@ -193,14 +212,24 @@ fn timers_are_saved(vm: Stage) -> Result<()> {
     let mut lines = Vec::new();
     for frame in 1..=20 {
         game.save_and_load()?;
-        lines.extend(game.play(1)?.iter().map(|it| format!("{frame}{}", &it[1..])));
+        lines.extend(
+            game.play(1)?
+                .iter()
+                .map(|it| format!("{frame}{}", &it[1..])),
+        );
     }
-    assert_eq!(lines, ["3 again", "4 Vec2(x=1.0, y=2.0)", "5 again", "8 again"]);
+    assert_eq!(
+        lines,
+        ["3 again", "4 Vec2(x=1.0, y=2.0)", "5 again", "8 again"]
+    );
     Ok(())
 }
 
 fn a_task_starts_again_after_a_load(vm: Stage) -> Result<()> {
-    let game = Game::new(vm, r#"yaga::start_for(guard, "patrol", "out")->restart_after_load()"#)?;
+    let game = Game::new(
+        vm,
+        r#"yaga::start_for(guard, "patrol", "out")->restart_after_load()"#,
+    )?;
     assert_eq!(game.play(2)?, ["1 out"]);
     game.save_and_load()?;
     game.save_and_load()?;
@@ -213,7 +242,13 @@ fn a_task_starts_again_after_a_load(vm: Stage) -> Result<()> {
 fn a_task_that_would_be_lost_fails_the_save(vm: Stage) -> Result<()> {
     let game = Game::new(vm, r#"let task = yaga::start_for(guard, "patrol", "out")"#)?;
     game.play(1)?;
-    let remedies = ["`patrol`", ":3", "yaga.after", "restart_after_load", "leave_unsaved"];
+    let remedies = [
+        "`patrol`",
+        ":3",
+        "yaga.after",
+        "restart_after_load",
+        "leave_unsaved",
+    ];
     fails(yaga::save(&game.guard()?), &remedies);
     game.run("task->leave_unsaved()")?;
     game.save_and_load()?;

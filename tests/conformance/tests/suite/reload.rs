@@ -33,10 +33,14 @@ drivers![
 ];
 
 pub fn version(text: &str, number: u32) -> String {
-    let lines = text.lines().filter_map(|line| match line.rsplit_once(" @") {
-        Some((code, only)) if only.parse::<u32>().is_ok() => only.contains(&number.to_string()).then_some(code),
-        _ => Some(line),
-    });
+    let lines = text
+        .lines()
+        .filter_map(|line| match line.rsplit_once(" @") {
+            Some((code, only)) if only.parse::<u32>().is_ok() => {
+                only.contains(&number.to_string()).then_some(code)
+            }
+            _ => Some(line),
+        });
     let text: Vec<_> = lines.collect();
     text.join("\n").replace("$V", &number.to_string())
 }
@@ -70,7 +74,8 @@ impl<'a> Edited<'a> {
     /// The one error of a reload, which must also have been reported.
     fn refuse(&self, number: u32) -> Result<yaga::Error> {
         let (sender, heard) = std::sync::mpsc::channel();
-        self.vm.on_report(move |it| _ = sender.send((it.kind, it.line)))?;
+        self.vm
+            .on_report(move |it| _ = sender.send((it.kind, it.line)))?;
         let (file, mut done) = (self.save(number)?, self.vm.reload()?);
         assert_eq!((done.files.len(), done.errors.len()), (0, 1));
         assert!(self.vm.reload()?.errors.is_empty());
@@ -90,7 +95,10 @@ fn only_changed_content(vm: Stage) -> Result<()> {
     assert!(vm.reload()?.files.is_empty());
     // The same length and the same time.
     edited.save(2)?;
-    std::fs::File::options().write(true).open(&file)?.set_modified(time)?;
+    std::fs::File::options()
+        .write(true)
+        .open(&file)?
+        .set_modified(time)?;
     assert_eq!(vm.reload()?.files, [file]);
     assert!(vm.reload()?.files.is_empty());
     assert_eq!(vm.entity()?.borrow()?.hp, 13);
@@ -98,7 +106,11 @@ fn only_changed_content(vm: Stage) -> Result<()> {
 }
 
 fn a_hook_outlives_its_script(vm: Stage) -> Result<()> {
-    let text = vm.pick("function hook() return $V end", "def hook(): return $V", "fn hook() { $V }");
+    let text = vm.pick(
+        "function hook() return $V end",
+        "def hook(): return $V",
+        "fn hook() { $V }",
+    );
     let (edited, file) = Edited::new(&vm, text)?;
     let hook = vm.load(file)?.function::<(), i32>("hook")?.unwrap().clone();
     vm.collect()?;
@@ -109,7 +121,10 @@ fn a_hook_outlives_its_script(vm: Stage) -> Result<()> {
 
 fn through_a_file_source(vm: Stage) -> Result<()> {
     let text = Rc::new(RefCell::new(answering(&vm, "\"old\"")));
-    let (pak, name) = (Rc::clone(&text), format!("util.{}", vm.language().extension()));
+    let (pak, name) = (
+        Rc::clone(&text),
+        format!("util.{}", vm.language().extension()),
+    );
     vm.set_file_source(move |path| match path == name {
         true => Ok(pak.borrow().clone().into()),
         false => Err(std::io::ErrorKind::NotFound.into()),
@@ -160,7 +175,11 @@ let late = Elf.create(\"y\"); late.mood = \"\"; @23",
         assert_eq!(elf.draw()?, format!("{}glad{number}", native(&elf)?));
         assert_eq!(lord.draw()?, format!("{}proud{number}", native(&lord)?));
         assert_eq!(lord.armor()?, vm.entity()?.armor()?);
-        let sum = vm.pick("late:sing() + lord:bow()", "late.sing() + lord.bow()", "late.sing() + lord.bow()");
+        let sum = vm.pick(
+            "late:sing() + lord:bow()",
+            "late.sing() + lord.bow()",
+            "late.sing() + lord.bow()",
+        );
         assert_eq!(vm.eval::<u32>(sum)?, number + 1);
         assert!(vm.eval::<bool>(vm.pick(
             "Old == Elf and yaga.is_a(late, Old) and yaga.is_a(lord, Elf)",
@@ -245,9 +264,14 @@ let late = Bag; @23",
     ))?;
     for number in [2, 3] {
         edited.reload(number)?;
-        let sum = "bag:weigh() + w.kept:weigh() + late:weigh()".replace(':', vm.pick(":", ".", "."));
+        let sum =
+            "bag:weigh() + w.kept:weigh() + late:weigh()".replace(':', vm.pick(":", ".", "."));
         assert_eq!(vm.eval::<u32>(&sum)?, 13 * number);
-        let is_gone = vm.pick("bag.old == nil", "not hasattr(bag, 'old')", "\"old\" !in bag");
+        let is_gone = vm.pick(
+            "bag.old == nil",
+            "not hasattr(bag, 'old')",
+            "\"old\" !in bag",
+        );
         assert!(vm.eval::<bool>(is_gone)?);
     }
     Ok(())
@@ -261,12 +285,17 @@ fn a_new_base_makes_a_new_class(vm: Stage) -> Result<()> {
     );
     let (edited, file) = Edited::new(&vm, text)?;
     vm.run_file(file)?;
-    let make = |arg| vm.eval::<Handle<Entity>>(&format!("Elf{}({arg})", vm.pick("", "", ".create")));
+    let make =
+        |arg| vm.eval::<Handle<Entity>>(&format!("Elf{}({arg})", vm.pick("", "", ".create")));
     let old = make("\"x\"")?;
     edited.reload(2)?;
     assert_eq!([old.draw()?, make("3")?.draw()?], ["2", "2"]);
     vm.set("old", old)?;
-    assert!(!vm.eval::<bool>(vm.pick("yaga.is_a(old, Elf)", "isinstance(old, Elf)", "yaga::is_a(old, Elf)"))?);
+    assert!(!vm.eval::<bool>(vm.pick(
+        "yaga.is_a(old, Elf)",
+        "isinstance(old, Elf)",
+        "yaga::is_a(old, Elf)"
+    ))?);
     Ok(())
 }
 
@@ -327,7 +356,11 @@ fn untouched_settings_follow_the_file(vm: Stage) -> Result<()> {
     );
     let (edited, file) = Edited::new(&vm, text)?;
     vm.run_file(file)?;
-    vm.run(vm.pick("score = 50; bag[1] = nil", "score = 50; bag.pop()", "score = 50; bag.pop();"))?;
+    vm.run(vm.pick(
+        "score = 50; bag[1] = nil",
+        "score = 50; bag.pop()",
+        "score = 50; bag.pop();",
+    ))?;
     for number in [2, 3] {
         edited.reload(number)?;
         assert_eq!((vm.get("speed")?, vm.eval("hit()")?), (number, number));
@@ -357,7 +390,10 @@ fn handles_follow(vm: Stage) -> Result<()> {
         }
         assert_eq!((global.call(())?, hook.call(())?), (number, number));
         World::add(&world, &entity)?;
-        assert_eq!(std::mem::take(&mut entity.borrow_mut()?.hp), number * number);
+        assert_eq!(
+            std::mem::take(&mut entity.borrow_mut()?.hp),
+            number * number
+        );
         listener.call(&entity)?;
         assert_eq!(entity.borrow()?.hp, number * number);
     }
@@ -417,7 +453,11 @@ export let Elf = game::Entity::extend(\"Elf\", #{ draw: || \"$V\" });",
         "from edited import next\ndef sum(): return next() + lib.speed\ndef old(): lib.old()\nlib.Elf('x')",
         "let next = lib::next;\nfn sum() { next.call() + lib::speed } fn old() { lib::old() }\nlib::Elf.create(\"x\")",
     );
-    let user = vm.load(edited.folder.write("user", importing(&vm, "edited") + user)?)?;
+    let user = vm.load(
+        edited
+            .folder
+            .write("user", importing(&vm, "edited") + user)?,
+    )?;
     let elf: Handle<Entity> = user.result()?;
     assert_eq!(call::<u32>(&user, "sum")?, 2);
     call::<()>(&user, "old")?;
@@ -474,8 +514,14 @@ let elf = Elf.create(\"x\");",
     let elf: Handle<Entity> = vm.get("elf")?;
     let answer = vm.function::<(), u32>("answer")?;
     let runs = |number: u32| {
-        assert_eq!([vm.get("speed")?, vm.eval("answer()")?, answer.call(())?], [number; 3]);
-        assert_eq!((elf.draw()?, elf.armor()?), (number.to_string(), vm.entity()?.armor()?));
+        assert_eq!(
+            [vm.get("speed")?, vm.eval("answer()")?, answer.call(())?],
+            [number; 3]
+        );
+        assert_eq!(
+            (elf.draw()?, elf.armor()?),
+            (number.to_string(), vm.entity()?.armor()?)
+        );
         assert_eq!(vm.get::<Option<i32>>("extra")?, None);
         fails(vm.function::<(), ()>("added"), &["added"]);
         Ok(())
@@ -503,7 +549,11 @@ fn one_instance_fails(vm: Stage) -> Result<()> {
 
 /// A file that failed for want of another's new version is tried again once that is saved.
 fn a_file_waits_for_another(vm: Stage) -> Result<()> {
-    let use_it = vm.pick("e.hp = lib.answer() @2", "e.hp = lib.answer() @2", "e.hp = lib::answer(); @2");
+    let use_it = vm.pick(
+        "e.hp = lib.answer() @2",
+        "e.hp = lib.answer() @2",
+        "e.hp = lib::answer(); @2",
+    );
     let text = importing(&vm, "util") + use_it;
     let (edited, file) = Edited::new(&vm, &text)?;
     let util = edited.folder.write("util", answering(&vm, "\"x\""))?;
@@ -536,7 +586,10 @@ fn from_a_hook(vm: Stage) -> Result<()> {
     );
     let vm = Rc::new(vm);
     let weak = Rc::downgrade(&vm);
-    vm.set("engine", Listener::new(move |_| weak.upgrade().unwrap().reload().map(drop)))?;
+    vm.set(
+        "engine",
+        Listener::new(move |_| weak.upgrade().unwrap().reload().map(drop)),
+    )?;
     let (edited, file) = Edited::new(&vm, text)?;
     let script = vm.load(file)?;
     edited.save(2)?;

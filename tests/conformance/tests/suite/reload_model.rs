@@ -59,26 +59,40 @@ struct File {
 
 impl File {
     fn new(random: &mut Random) -> Self {
-        let mut file = Self { lines: Vec::new(), factor: 2 };
+        let mut file = Self {
+            lines: Vec::new(),
+            factor: 2,
+        };
         (0..12).for_each(|at| file.insert(at, random));
         file
     }
 
     fn variables(&self, before: usize, kind: char) -> Vec<String> {
         let made = self.lines[..before].iter().filter_map(|it| it.1.clone());
-        made.filter(|it| it.starts_with(kind)).chain([format!("{kind}0")]).collect()
+        made.filter(|it| it.starts_with(kind))
+            .chain([format!("{kind}0")])
+            .collect()
     }
 
     fn insert(&mut self, at: usize, random: &mut Random) {
         let (template, mut made) = (STATEMENTS[random.below(STATEMENTS.len())], None);
-        let is_letter = |at: usize| template.as_bytes().get(at).is_some_and(u8::is_ascii_alphabetic);
+        let is_letter = |at: usize| {
+            template
+                .as_bytes()
+                .get(at)
+                .is_some_and(u8::is_ascii_alphabetic)
+        };
         let mut line = String::new();
         for (index, letter) in template.char_indices() {
-            let is_variable = KINDS.contains(letter) && !is_letter(index + 1) && !is_letter(index.wrapping_sub(1));
+            let is_variable = KINDS.contains(letter)
+                && !is_letter(index + 1)
+                && !is_letter(index.wrapping_sub(1));
             line += &*match letter {
                 '%' => (1 + random.below(4)).to_string(),
                 _ if !is_variable => letter.to_string(),
-                _ if line == "let " => made.insert(format!("{letter}{}", 1 + random.below(1_000_000))).clone(),
+                _ if line == "let " => made
+                    .insert(format!("{letter}{}", 1 + random.below(1_000_000)))
+                    .clone(),
                 _ => {
                     let mut all = self.variables(at, letter);
                     all.swap_remove(random.below(all.len()))
@@ -86,18 +100,33 @@ impl File {
             };
         }
         let is_local = made.is_some() && random.below(3) == 0;
-        self.lines.insert(at, (if is_local { line.replacen("let", "local", 1) } else { line }, made));
+        self.lines.insert(
+            at,
+            (
+                if is_local {
+                    line.replacen("let", "local", 1)
+                } else {
+                    line
+                },
+                made,
+            ),
+        );
     }
 
     fn edit(&mut self, random: &mut Random) {
         let at = random.below(self.lines.len());
         let (line, made) = &mut self.lines[at];
         let is_number = |&(at, it): &(usize, &str)| line[..at].ends_with([' ', '(']) && it != "0";
-        let number = line.match_indices(|it: char| it.is_ascii_digit()).find(is_number).map(|it| it.0);
+        let number = line
+            .match_indices(|it: char| it.is_ascii_digit())
+            .find(is_number)
+            .map(|it| it.0);
         match (random.below(6), number) {
             (0, _) => self.factor += 1,
             (1, _) if made.is_none() => drop(self.lines.remove(at)),
-            (2.., Some(number)) => line.replace_range(number..=number, &(5 + random.below(4)).to_string()),
+            (2.., Some(number)) => {
+                line.replace_range(number..=number, &(5 + random.below(4)).to_string())
+            }
             _ => self.insert(at, random),
         }
     }
@@ -106,22 +135,58 @@ impl File {
     fn text(&self, vm: &Stage, comment: &str) -> String {
         let each = |texts: [&str; 6], separator| {
             let all = KINDS.chars().zip(texts).filter(|it| !it.1.is_empty());
-            let all = all.flat_map(|(kind, text)| self.variables(self.lines.len(), kind).into_iter().map(move |it| text.replace('$', &it)));
+            let all = all.flat_map(|(kind, text)| {
+                self.variables(self.lines.len(), kind)
+                    .into_iter()
+                    .map(move |it| text.replace('$', &it))
+            });
             all.collect::<Vec<_>>().join(separator)
         };
-        let seen = each(["$", "$", "$[\"a\"], $[\"list\"], $[\"at\"]", "$", "$.call()", "$.hp, $.pos.x"], ", ");
-        let played = each(["SET $ = $ + 10", "PUSH($, 9)", "$[\"a\"] = $[\"a\"] + 10", "$.y = $.y + 10", "", "$.hp = $.hp + 10"], "; ");
-        let lines: Vec<_> = self.lines.iter().map(|it| format!("{}{comment}", it.0)).collect();
+        let seen = each(
+            [
+                "$",
+                "$",
+                "$[\"a\"], $[\"list\"], $[\"at\"]",
+                "$",
+                "$.call()",
+                "$.hp, $.pos.x",
+            ],
+            ", ",
+        );
+        let played = each(
+            [
+                "SET $ = $ + 10",
+                "PUSH($, 9)",
+                "$[\"a\"] = $[\"a\"] + 10",
+                "$.y = $.y + 10",
+                "",
+                "$.hp = $.hp + 10",
+            ],
+            "; ",
+        );
+        let lines: Vec<_> = self
+            .lines
+            .iter()
+            .map(|it| format!("{}{comment}", it.0))
+            .collect();
         let (factor, lines) = (self.factor, lines.join("\n"));
-        let hooks = format!("def see(): [| {seen}, LEN(world.entities) |]\ndef play(): {played}; 0");
-        translate(vm.language(), &format!("{START}{comment}\ndef twice(x): x * {factor}\n{lines}\n{hooks}"))
+        let hooks =
+            format!("def see(): [| {seen}, LEN(world.entities) |]\ndef play(): {played}; 0");
+        translate(
+            vm.language(),
+            &format!("{START}{comment}\ndef twice(x): x * {factor}\n{lines}\n{hooks}"),
+        )
     }
 }
 
 #[track_caller]
 fn assert_alike(got: &Script, want: &Script, story: &str) -> Result<()> {
     for _ in 0..2 {
-        assert_eq!(call::<Value>(got, "see")?.to_string(), call::<Value>(want, "see")?.to_string(), "{story}");
+        assert_eq!(
+            call::<Value>(got, "see")?.to_string(),
+            call::<Value>(want, "see")?.to_string(),
+            "{story}"
+        );
         call::<()>(got, "play").and(call::<()>(want, "play"))?;
     }
     Ok(())
@@ -132,11 +197,18 @@ fn a_comment_changes_nothing(vm: Stage) -> Result<()> {
     for seed in seeds(3) {
         let (file, name) = (File::new(&mut Random(seed)), format!("edited{seed}"));
         let text = file.text(&vm, "");
-        let (edited, plain) = (vm.load(folder.write(&name, &text)?)?, vm.load(folder.write(&format!("plain{seed}"), &text)?)?);
+        let (edited, plain) = (
+            vm.load(folder.write(&name, &text)?)?,
+            vm.load(folder.write(&format!("plain{seed}"), &text)?)?,
+        );
         assert_alike(&edited, &plain, &text)?;
         folder.write(&name, file.text(&vm, "\n// A comment."))?;
         let done = vm.reload()?;
-        assert_eq!((done.files.len(), done.errors.len(), done.unapplied), (1, 0, vec![]), "{text}");
+        assert_eq!(
+            (done.files.len(), done.errors.len(), done.unapplied),
+            (1, 0, vec![]),
+            "{text}"
+        );
         assert_alike(&edited, &plain, &text)?;
     }
     Ok(())
@@ -159,10 +231,17 @@ fn an_edit_applies_or_is_listed(vm: Stage) -> Result<()> {
             is_listed |= !done.unapplied.is_empty();
         }
         if !is_listed {
-            assert_alike(&edited, &vm.load(folder.write(&format!("fresh{seed}"), file.text(&vm, ""))?)?, &story)?;
+            assert_alike(
+                &edited,
+                &vm.load(folder.write(&format!("fresh{seed}"), file.text(&vm, ""))?)?,
+                &story,
+            )?;
             compared += 1;
         }
     }
-    assert!(2 * compared >= seeds(10).end, "only {compared} edits applied in full");
+    assert!(
+        2 * compared >= seeds(10).end,
+        "only {compared} edits applied in full"
+    );
     Ok(())
 }

@@ -59,7 +59,12 @@ impl<'a> Game<'a> {
         vm.on_report(|_| ())?;
         let (folder, text) = (Folder::searched(vm)?, text.to_owned());
         let script = vm.load(folder.write("edited", version(&text, 1))?)?;
-        Ok(Self { vm, folder, text, script })
+        Ok(Self {
+            vm,
+            folder,
+            text,
+            script,
+        })
     }
 
     fn try_version(&self, number: u32) -> Result<Reloaded> {
@@ -72,10 +77,22 @@ impl<'a> Game<'a> {
     fn reload(&self, number: u32, listed: &[(&str, &str)]) -> Result<()> {
         let done = self.try_version(number)?;
         assert!(done.errors.is_empty(), "{:?}", done.errors);
-        let got: Vec<_> = done.unapplied.iter().map(|it| (&*it.name, &*it.reason)).collect();
-        let fits = got.len() == listed.len() && got.iter().zip(listed).all(|(a, b)| a.0 == b.0 && a.1.contains(b.1));
+        let got: Vec<_> = done
+            .unapplied
+            .iter()
+            .map(|it| (&*it.name, &*it.reason))
+            .collect();
+        let fits = got.len() == listed.len()
+            && got
+                .iter()
+                .zip(listed)
+                .all(|(a, b)| a.0 == b.0 && a.1.contains(b.1));
         assert!(fits, "{got:?}");
-        assert!(done.unapplied.iter().all(|it| it.file == self.script.path()));
+        assert!(
+            done.unapplied
+                .iter()
+                .all(|it| it.file == self.script.path())
+        );
         Ok(())
     }
 
@@ -122,7 +139,10 @@ fn an_edited_call_runs_and_is_listed(vm: Stage) -> Result<()> {
     let game = Game::new(&vm, text)?;
     game.reload(2, &[("w.add", "not undone")])?;
     game.reload(3, &[("w.add", "did not run again")])?;
-    assert_eq!(vm.eval::<u32>(vm.pick("#w.entities", "len(w.entities)", "w.entities.len()"))?, 2);
+    assert_eq!(
+        vm.eval::<u32>(vm.pick("#w.entities", "len(w.entities)", "w.entities.len()"))?,
+        2
+    );
     Ok(())
 }
 
@@ -186,15 +206,32 @@ fn structs_and_enums_are_data(vm: Stage) -> Result<()> {
     )?;
     game.play()?;
     game.reload(2, &[])?;
-    assert_eq!((game.script.get("SPAWN")?, game.script.get("TEAM")?), (Vec2 { x: 2.0, y: 7.0 }, Team::Blue));
+    assert_eq!(
+        (game.script.get("SPAWN")?, game.script.get("TEAM")?),
+        (Vec2 { x: 2.0, y: 7.0 }, Team::Blue)
+    );
     game.sees("[2.0, 2.0, 2, Vec2(x=2.0, y=7.0)]")
 }
 
 fn a_large_map_takes_an_edit(vm: Stage) -> Result<()> {
     let cell = |at| if at == 40 * 20 + 9 { "$V" } else { "0" };
-    let rows = (0..40).map(|y| format!("[| {} |]", (0..40).map(|x| cell(40 * y + x)).collect::<Vec<_>>().join(", ")));
+    let rows = (0..40).map(|y| {
+        format!(
+            "[| {} |]",
+            (0..40)
+                .map(|x| cell(40 * y + x))
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
+    });
     let hooks = "def play(): map[#20][#8] = 7; map[#3][#3] = 5; 0\ndef see(): [| map[#20][#9], map[#20][#8], map[#3][#3] |]";
-    let game = Game::new(&vm, &format!("let map = [| {} |]\n{hooks}", rows.collect::<Vec<_>>().join(", ")))?;
+    let game = Game::new(
+        &vm,
+        &format!(
+            "let map = [| {} |]\n{hooks}",
+            rows.collect::<Vec<_>>().join(", ")
+        ),
+    )?;
     game.play()?;
     game.reload(2, &[])?;
     game.sees("[2, 7, 5]")
@@ -213,8 +250,22 @@ fn a_conflict_is_listed(vm: Stage) -> Result<()> {
     )?;
     game.play()?;
     let changed = "the game has changed it";
-    game.reload(2, &[("used", changed), ("score", changed), ("cfg.audio.volume", changed), ("boss", "keeps its object")])?;
-    assert_eq!((game.script.get::<Option<i32>>("gone")?, Entity::live_count()), (None, 2));
+    game.reload(
+        2,
+        &[
+            ("used", changed),
+            ("score", changed),
+            ("cfg.audio.volume", changed),
+            ("boss", "keeps its object"),
+        ],
+    )?;
+    assert_eq!(
+        (
+            game.script.get::<Option<i32>>("gone")?,
+            Entity::live_count()
+        ),
+        (None, 2)
+    );
     game.sees("[50, 9, 2, 1.0, 2]")
 }
 
@@ -292,7 +343,11 @@ fn counters(vm: &Stage, step: &str) -> String {
         "fn counter(step, unused) {\n let n = 0;\n || { n += step; @1\n || { n += STEP; @23\n n } }\n",
     );
     let hooks = "def play(): e.count = counter(5, 1); 0\ndef see(): e.count.call()";
-    format!("{}{}", text.replace("STEP", step), translate(vm.language(), hooks))
+    format!(
+        "{}{}",
+        text.replace("STEP", step),
+        translate(vm.language(), hooks)
+    )
 }
 
 fn a_closure_keeps_its_count(vm: Stage) -> Result<()> {
@@ -308,7 +363,13 @@ fn a_closure_keeps_its_count(vm: Stage) -> Result<()> {
 fn a_closure_that_needs_more_is_listed(vm: Stage) -> Result<()> {
     let game = Game::native(&vm, &counters(&vm, "step + unused"))?;
     game.play()?;
-    game.reload(2, &[(vm.pick("counter(...)", "next", "counter(...)"), "keep their old code")])?;
+    game.reload(
+        2,
+        &[(
+            vm.pick("counter(...)", "next", "counter(...)"),
+            "keep their old code",
+        )],
+    )?;
     game.sees("5")?;
     game.play()?;
     game.sees("6")
@@ -332,7 +393,10 @@ fn a_waiting_call_is_listed(vm: Stage) -> Result<()> {
 }
 
 fn lines_follow_the_file(vm: Stage) -> Result<()> {
-    let game = Game::new(&vm, "// A comment. @2\n// Another. @2\ndef play(): e.hp = \"x\"; 0")?;
+    let game = Game::new(
+        &vm,
+        "// A comment. @2\n// Another. @2\ndef play(): e.hp = \"x\"; 0",
+    )?;
     let hook = game.script.function::<(), ()>("play")?.unwrap();
     assert_eq!(hook.call(()).unwrap_err().line(), Some(1));
     game.reload(2, &[])?;
@@ -372,19 +436,41 @@ fn importers_follow(vm: Stage) -> Result<()> {
         "import tuning\nfrom tuning import speed, lives\nfar = tuning.home.x + speed\nbonus = tuning.bonus()",
         "import \"tuning\" as tuning;\nlet speed = tuning::speed; let lives = tuning::lives;\nlet far = tuning::home.x + speed;\nlet bonus = tuning::bonus();",
     );
-    let idle = vm.pick("lives = require('tuning').lives", "from tuning import lives", "import \"tuning\" as t; let lives = t::lives;");
+    let idle = vm.pick(
+        "lives = require('tuning').lives",
+        "from tuning import lives",
+        "import \"tuning\" as t; let lives = t::lives;",
+    );
     let changed = folder.write("tuning", version(module, 1))?;
-    let (user, _idle) = (import(folder.write("user", user)?)?, import(folder.write("idle", idle)?)?);
+    let (user, _idle) = (
+        import(folder.write("user", user)?)?,
+        import(folder.write("idle", idle)?)?,
+    );
     user.set("lives", 1)?;
     folder.write("tuning", version(module, 2))?;
     let done = vm.reload()?;
-    assert_eq!((done.files, done.unapplied), (vec![changed, user.path().to_owned()], vec![]));
-    assert_eq!((user.get("speed")?, user.get("far")?, user.get("bonus")?, user.get("lives")?), (2, 4.0, 20, 1));
+    assert_eq!(
+        (done.files, done.unapplied),
+        (vec![changed, user.path().to_owned()], vec![])
+    );
+    assert_eq!(
+        (
+            user.get("speed")?,
+            user.get("far")?,
+            user.get("bonus")?,
+            user.get("lives")?
+        ),
+        (2, 4.0, 20, 1)
+    );
     if vm.language() == Language::Python {
-        let all = import(folder.write("all", "from tuning import *\nlives = 9\ndouble = speed * 2")?)?;
+        let all =
+            import(folder.write("all", "from tuning import *\nlives = 9\ndouble = speed * 2")?)?;
         folder.write("tuning", version(module, 3))?;
         vm.reload()?;
-        assert_eq!((all.get("speed")?, all.get("double")?, all.get("lives")?), (3, 6, 9));
+        assert_eq!(
+            (all.get("speed")?, all.get("double")?, all.get("lives")?),
+            (3, 6, 9)
+        );
     }
     Ok(())
 }
@@ -397,7 +483,10 @@ fn a_twin_leaves_no_trace(vm: Stage) -> Result<()> {
         let party = {| size: $V, hero: hire(\"hero\") |}
         def see(): [| party[\"size\"], LEN(everyone), everyone[#0] == party[\"hero\"], e.last == party[\"hero\"] |]",
     )?;
-    game.reload(2, &[("e.last", "keeps its object"), ("party", "not undone")])?;
+    game.reload(
+        2,
+        &[("e.last", "keeps its object"), ("party", "not undone")],
+    )?;
     vm.collect()?;
     assert_eq!(Entity::live_count(), 2);
     game.sees("[2, 1, true, true]")

@@ -33,7 +33,8 @@ fn listen(vm: &Vm) -> Result<Log> {
     vm.on_report(move |it| {
         assert_eq!(it.error.is_some(), it.kind == Error);
         let line = it.line.filter(|_| it.file.as_deref() == Some("<string>"));
-        sink.borrow_mut().push((it.kind, line.unwrap_or(0), it.text.clone()));
+        sink.borrow_mut()
+            .push((it.kind, line.unwrap_or(0), it.text.clone()));
     })?;
     Ok(log)
 }
@@ -42,7 +43,9 @@ fn listen(vm: &Vm) -> Result<Log> {
 fn check(log: &Log, want: &[(MessageKind, u32, &str)]) {
     let got = log.take();
     // Python puts the class of a warning before its text.
-    let got = got.iter().map(|it| (it.0, it.1, it.2.trim_start_matches("DeprecationWarning: ")));
+    let got = got
+        .iter()
+        .map(|it| (it.0, it.1, it.2.trim_start_matches("DeprecationWarning: ")));
     let got: Vec<_> = got.collect();
     assert_eq!(got, want);
 }
@@ -54,7 +57,10 @@ fn printed_text(vm: Stage) -> Result<()> {
         "print('é\\nb')\ndef f():\n print(1, end=''); print(0)\nf()\nprint()",
         "print(\"é\\nb\");\nfn f(e) {\n print(e.hp); }\nf(e);\nprint(\"\");",
     ))?;
-    check(&log, &[(Print, 1, "é\nb"), (Print, 3, "10"), (Print, 5, "")]);
+    check(
+        &log,
+        &[(Print, 1, "é\nb"), (Print, 3, "10"), (Print, 5, "")],
+    );
     Ok(())
 }
 
@@ -89,7 +95,15 @@ fn deprecated_names(vm: Stage) -> Result<()> {
     vm.run(script)?;
     vm.run(script)?;
     let reading = "`reading` is deprecated: use level";
-    check(&log, &[(Warning, 1, CENTRE), (Warning, 2, OLD_LIMIT), (Warning, 3, OLD), (Warning, 4, reading)]);
+    check(
+        &log,
+        &[
+            (Warning, 1, CENTRE),
+            (Warning, 2, OLD_LIMIT),
+            (Warning, 3, OLD),
+            (Warning, 4, reading),
+        ],
+    );
     Ok(())
 }
 
@@ -97,8 +111,16 @@ fn deprecated_globals(vm: Stage) -> Result<()> {
     let log = listen(&vm)?;
     vm.install(conformance::kit::module())?;
     let script = "centre()\nn = old.ONE\nn = OLD_LIMIT";
-    vm.run(vm.pick(script, script, "centre();\nlet n = old::ONE;\nn = OLD_LIMIT;"))?;
-    let want = [(Warning, 1, CENTRE), (Warning, 2, OLD), (Warning, 3, OLD_LIMIT)];
+    vm.run(vm.pick(
+        script,
+        script,
+        "centre();\nlet n = old::ONE;\nn = OLD_LIMIT;",
+    ))?;
+    let want = [
+        (Warning, 1, CENTRE),
+        (Warning, 2, OLD),
+        (Warning, 3, OLD_LIMIT),
+    ];
     // Python does not show when a global is read.
     check(&log, &want[..vm.pick(3, 2, 3)]);
     assert_eq!(vm.get::<i32>("n")?, 6);
@@ -113,7 +135,11 @@ fn errors_of_finalizers(vm: Stage) -> Result<()> {
         "",
     ))?;
     // Rhai has no finalizers.
-    let want: &[_] = vm.pick(&[(Error, 2, "boom")], &[(Error, 2, "ValueError: boom")], &[]);
+    let want: &[_] = vm.pick(
+        &[(Error, 2, "boom")],
+        &[(Error, 2, "ValueError: boom")],
+        &[],
+    );
     check(&log, want);
     drop(vm);
     check(&log, want);
@@ -126,7 +152,10 @@ fn the_callback_uses_the_vm(vm: Stage) -> Result<()> {
         "def echo(text): print(); collect(); return len(text)",
         "fn echo(text) { print(\"\"); text.len() }",
     ))?;
-    let (echo, total) = (vm.function::<(String,), i32>("echo")?, Rc::new(RefCell::new(0)));
+    let (echo, total) = (
+        vm.function::<(String,), i32>("echo")?,
+        Rc::new(RefCell::new(0)),
+    );
     let sink = total.clone();
     vm.on_report(move |it| *sink.borrow_mut() += echo.call((it.text.clone(),)).unwrap())?;
     vm.run("print(\"one\"); print(\"three\")")?;
@@ -157,7 +186,10 @@ fn the_callback_goes_with_the_vm(vm: Stage) -> Result<()> {
     let second = listen(&vm)?;
     vm.run("print(1)")?;
     drop(vm);
-    assert_eq!((Rc::strong_count(&first), Rc::strong_count(&second)), (1, 1));
+    assert_eq!(
+        (Rc::strong_count(&first), Rc::strong_count(&second)),
+        (1, 1)
+    );
     Vm::new(language)?.run("print(\"\")")?;
     check(&first, &[]);
     check(&second, &[(Print, 1, "1")]);
@@ -167,19 +199,31 @@ fn the_callback_goes_with_the_vm(vm: Stage) -> Result<()> {
 fn eval_gives_a_value(stage: Stage) -> Result<()> {
     let vm: &Vm = &stage;
     assert_eq!(vm.eval::<i32>("e.hp * 2")?, 20);
-    assert_eq!(vm.eval::<Option<i32>>(stage.pick("n = 4", "n = 4", "let n = 4;"))?, None);
-    assert_eq!(vm.eval::<i32>(stage.pick("n = n + 1; return n", "n += 1; n", "n += 1; n"))?, 5);
+    assert_eq!(
+        vm.eval::<Option<i32>>(stage.pick("n = 4", "n = 4", "let n = 4;"))?,
+        None
+    );
+    assert_eq!(
+        vm.eval::<i32>(stage.pick("n = n + 1; return n", "n += 1; n", "n += 1; n"))?,
+        5
+    );
     assert_eq!(vm.eval::<Option<i32>>("")?, None);
     assert_eq!(vm.eval::<Object>("e.pos")?.inspect()?, "Vec2(x=0.0, y=0.0)");
     fails(vm.eval::<i32>("e.sprite"), &["expected int32_t"]);
-    assert_eq!(fails(vm.eval::<i32>("1 +"), &[]).kind(), yaga::ErrorKind::Syntax);
+    assert_eq!(
+        fails(vm.eval::<i32>("1 +"), &[]).kind(),
+        yaga::ErrorKind::Syntax
+    );
     Ok(())
 }
 
 fn named_text(vm: Stage) -> Result<()> {
     let name = "a console whose name is longer than the sixty bytes that Lua keeps of one";
     for script in ["\ne.heal(e, e, e)", "\n)"] {
-        for result in [vm.run_named(name, script), vm.eval_named::<Object>(name, script).map(drop)] {
+        for result in [
+            vm.run_named(name, script),
+            vm.eval_named::<Object>(name, script).map(drop),
+        ] {
             let error = fails(result, &[]);
             assert_eq!((error.file(), error.line()), (Some(name), Some(2)));
         }
@@ -191,7 +235,10 @@ fn inspecting_unusable_objects(vm: Stage) -> Result<()> {
     let (entity, value) = (vm.entity()?, vm.get::<Object>("e")?);
     let borrowed = entity.borrow_mut()?;
     let text = value.inspect()?;
-    assert!(text.starts_with("Entity(") && text.contains("hp=<"), "{text}");
+    assert!(
+        text.starts_with("Entity(") && text.contains("hp=<"),
+        "{text}"
+    );
     drop(borrowed);
     Handle::destroy(&entity)?;
     assert_eq!(value.inspect()?, "<Entity (destroyed)>");
@@ -203,12 +250,18 @@ fn a_console_in_a_sandbox(stage: Stage) -> Result<()> {
     super::playground::install(&vm)?;
     let yaga = stage.pick("require('yaga').", "", "yaga::");
     let traceback: String = vm.eval_named("console", &format!("({yaga}traceback())"))?;
-    assert!(traceback.contains("console:1") && !traceback.contains("prelude"), "{traceback}");
+    assert!(
+        traceback.contains("console:1") && !traceback.contains("prelude"),
+        "{traceback}"
+    );
 
     // The script fields and the subclass belong to the other VM.
     vm.set("orc", stage.orc(7)?)?;
     let text: String = vm.eval(&format!("{yaga}inspect(orc)"))?;
-    assert!(text.starts_with("Entity(") && text.contains("hp=10") && !text.contains("rage"), "{text}");
+    assert!(
+        text.starts_with("Entity(") && text.contains("hp=10") && !text.contains("rage"),
+        "{text}"
+    );
     Ok(())
 }
 
@@ -221,20 +274,52 @@ fn misspelled_overrides(vm: Stage) -> Result<()> {
     );
     vm.run(script)?;
     vm.run(script)?;
-    check(&log, &[
-        (Warning, 2, "`Imp.updte` overrides nothing; did you mean `update`?"),
-        (Warning, 4, "`Imp.Armor` overrides nothing; did you mean `armor`?"),
-    ]);
+    check(
+        &log,
+        &[
+            (
+                Warning,
+                2,
+                "`Imp.updte` overrides nothing; did you mean `update`?",
+            ),
+            (
+                Warning,
+                4,
+                "`Imp.Armor` overrides nothing; did you mean `armor`?",
+            ),
+        ],
+    );
     Ok(())
 }
 
 fn helpers_are_not_misspellings(vm: Stage) -> Result<()> {
     let log = listen(&vm)?;
     // `Armor` is a helper too, since `armor` follows it.
-    let names = ["_update", "updated", "update_ai", "armory", "Armor", "armor"];
-    let method = |name| vm.pick("Imp.# = function() end\n", "Imp.# = lambda self: 0\n", "Imp.# = || 0;").replace('#', name);
-    let class = vm.pick("Imp = Entity:extend('Imp')", "class Imp(Entity): pass", "let Imp = game::Entity::extend(\"Imp\");");
-    vm.run(&format!("{class}\nImp.updte = 1;\n{}", names.map(method).concat()))?;
+    let names = [
+        "_update",
+        "updated",
+        "update_ai",
+        "armory",
+        "Armor",
+        "armor",
+    ];
+    let method = |name| {
+        vm.pick(
+            "Imp.# = function() end\n",
+            "Imp.# = lambda self: 0\n",
+            "Imp.# = || 0;",
+        )
+        .replace('#', name)
+    };
+    let class = vm.pick(
+        "Imp = Entity:extend('Imp')",
+        "class Imp(Entity): pass",
+        "let Imp = game::Entity::extend(\"Imp\");",
+    );
+    vm.run(&format!(
+        "{class}\nImp.updte = 1;\n{}",
+        names.map(method).concat()
+    ))?;
     check(&log, &[]);
     Ok(())
 }

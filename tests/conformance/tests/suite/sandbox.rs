@@ -27,7 +27,12 @@ pub fn sandbox(language: Language, name: &str) -> Result<Option<Stage>> {
 }
 
 /// Checks each script in one sandbox, which must go on working.
-fn each(vm: Stage, lua: &[&str], rhai: &[&str], check: fn(&Stage, &str) -> Result<()>) -> Result<()> {
+fn each(
+    vm: Stage,
+    lua: &[&str],
+    rhai: &[&str],
+    check: fn(&Stage, &str) -> Result<()>,
+) -> Result<()> {
     let Some(vm) = sandbox(vm.language(), "")? else {
         return Ok(());
     };
@@ -42,7 +47,10 @@ fn each(vm: Stage, lua: &[&str], rhai: &[&str], check: fn(&Stage, &str) -> Resul
 fn ends_in(vm: &Stage, script: &str, kinds: &[ErrorKind]) {
     let outcome = vm.run(script);
     let kind = outcome.as_ref().err().map(yaga::Error::kind);
-    assert!(kind.is_some_and(|it| kinds.contains(&it)), "{script}: {outcome:?}");
+    assert!(
+        kind.is_some_and(|it| kinds.contains(&it)),
+        "{script}: {outcome:?}"
+    );
 }
 
 fn runs_out_of_time(vm: &Stage, script: &str) -> Result<()> {
@@ -66,7 +74,14 @@ fn nothing_outside_is_in_reach(vm: Stage) -> Result<()> {
         "setmetatable({}, { __gc = function() while true do end end })",
         "getmetatable(e).__gc = function() while true do end end",
     ];
-    let rhai = ["import \"../rhai/helpers\" as h;", "import \"rhai/helpers\" as h;", "sleep(100)", "sleep(100.0)", "eval(\"1\")", "Fn(\"eval\").call(\"1\")"];
+    let rhai = [
+        "import \"../rhai/helpers\" as h;",
+        "import \"rhai/helpers\" as h;",
+        "sleep(100)",
+        "sleep(100.0)",
+        "eval(\"1\")",
+        "Fn(\"eval\").call(\"1\")",
+    ];
     each(vm, &lua, &rhai, |vm, script| {
         ends_in(vm, script, &[ErrorKind::Script, ErrorKind::Syntax]);
         Ok(())
@@ -128,9 +143,17 @@ fn endless_recursion_ends(vm: Stage) -> Result<()> {
         "assert(load(('('):rep(100000)))",
         "text = ('a'):rep(300); text:find(('a?'):rep(300))",
     ];
-    let rhai = ["fn f() { 1 + f() } f()", "fn g(who) { game::with_guest(g) } g(0)", "fn h(x) { [x].map(h) } h(0)"];
+    let rhai = [
+        "fn f() { 1 + f() } f()",
+        "fn g(who) { game::with_guest(g) } g(0)",
+        "fn h(x) { [x].map(h) } h(0)",
+    ];
     each(vm, &lua, &rhai, |vm, script| {
-        ends_in(vm, script, &[ErrorKind::Script, ErrorKind::Recursion, ErrorKind::Memory]);
+        ends_in(
+            vm,
+            script,
+            &[ErrorKind::Script, ErrorKind::Recursion, ErrorKind::Memory],
+        );
         Ok(())
     })
 }
@@ -159,7 +182,10 @@ fn endless_growth_ends(vm: Stage) -> Result<()> {
         vm.set_memory_limit(MEMORY)?;
         let error = vm.run(script).unwrap_err();
         let is_memory = error.kind() == ErrorKind::Memory;
-        assert!(is_memory || error.to_string().contains("not enough memory"), "{script}: {error}");
+        assert!(
+            is_memory || error.to_string().contains("not enough memory"),
+            "{script}: {error}"
+        );
         let peak = vm.memory().map_or(usize::MAX, |it| it.peak);
         assert!(peak < 3 * MEMORY, "{script}: {peak}");
         vm.collect().map(drop)
@@ -201,7 +227,8 @@ fn tasks_do_not_multiply_the_time_limit(vm: Stage) -> Result<()> {
 }
 
 fn tasks_count_as_memory(vm: Stage) -> Result<()> {
-    let lua = ["local function f() for i = 1, 4 do yaga.start(f) end; yaga.sleep(99) end; yaga.start(f)"];
+    let lua =
+        ["local function f() for i = 1, 4 do yaga.start(f) end; yaga.sleep(99) end; yaga.start(f)"];
     let rhai = ["fn f() { for i in 0..4 { yaga::start(f); } yaga::sleep(99); } yaga::start(f);"];
     each(vm, &lua, &rhai, |vm, script| {
         vm.on_report(|_| {})?;
@@ -230,7 +257,11 @@ fn code_comes_only_through_the_loader(vm: Stage) -> Result<()> {
         Some("compiled") => Ok(bytecode.clone()),
         _ => Err(std::io::ErrorKind::NotFound.into()),
     });
-    vm.run(vm.pick("eq(require('answer').n, 42)", "", "import \"answer\" as a; eq(a::n, 42);"))?;
+    vm.run(vm.pick(
+        "eq(require('answer').n, 42)",
+        "",
+        "import \"answer\" as a; eq(a::n, 42);",
+    ))?;
     if vm.language() == Language::Lua {
         vm.allow_precompiled();
         fails(vm.run("require 'compiled'"), &["only source text"]);
@@ -241,7 +272,10 @@ fn code_comes_only_through_the_loader(vm: Stage) -> Result<()> {
         vm.run("setmetatable(package.loaded, nil)")?;
     }
     runs_out_of_time(&vm, vm.pick("require 'spin'", "", "import \"spin\" as s;"))?;
-    fails(vm.load(vm.pick("spin.lua", "", "spin.rhai")), &["time limit"]);
+    fails(
+        vm.load(vm.pick("spin.lua", "", "spin.rhai")),
+        &["time limit"],
+    );
     still_works(&vm)
 }
 
@@ -256,6 +290,9 @@ fn the_library_behaves_as_usual(vm: Stage) -> Result<()> {
     });
     let (usual, confined) = (usual?, confined?);
     assert!(usual.len() == confined.len() && !usual.is_empty());
-    usual.iter().zip(&confined).for_each(|(a, b)| assert_eq!(a, b));
+    usual
+        .iter()
+        .zip(&confined)
+        .for_each(|(a, b)| assert_eq!(a, b));
     Ok(())
 }

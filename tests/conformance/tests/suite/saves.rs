@@ -86,7 +86,14 @@ fn format_version_1(stage: Stage) -> Result<()> {
     assert_eq!(orc.layers.bits(), 0b101);
     assert_eq!(orc.shape, Shape::Circle { radius: 2.0 });
     let (name, tags) = ("axe".to_owned(), vec!["sharp".to_owned()]);
-    assert_eq!(orc.bag, [Item { name, count: 2, tags }]);
+    assert_eq!(
+        orc.bag,
+        [Item {
+            name,
+            count: 2,
+            tags
+        }]
+    );
     assert_eq!((orc.stats["str"], &*bat.sprite), (9, "bat"));
     assert!(orc.target.as_ref() == Some(&all[1]) && bat.target.as_ref() == Some(&all[0]));
     drop((orc, bat));
@@ -97,7 +104,10 @@ fn format_version_1(stage: Stage) -> Result<()> {
 
     let mut newer = VERSION_1.to_vec();
     newer[14] = 3;
-    fails(yaga::load::<Value>(&newer, &[&stage]), &["format version 3"]);
+    fails(
+        yaga::load::<Value>(&newer, &[&stage]),
+        &["format version 3"],
+    );
     Ok(())
 }
 
@@ -132,10 +142,20 @@ fn forged(stage: Stage) -> Result<()> {
         }
     }
     let refer = |node: u8| [&b"\xd8\x1b\x82\x63ref\x18"[..], &[node]].concat();
-    fails(load(&[&[0x82][..], &refer(0), &[0x80]].concat()), &["no node 0"]);
+    fails(
+        load(&[&[0x82][..], &refer(0), &[0x80]].concat()),
+        &["no node 0"],
+    );
     fails(load(&[0x82, 0x9b, 0x7f, 0, 0, 0, 0, 0, 0, 0]), &["damaged"]);
-    let too_deep = if cfg!(target_family = "wasm") { "recursion" } else { "nested over" };
-    fails(load(&[&[0x82][..], &[0x81; 100_000], &[0, 0x80]].concat()), &[too_deep]);
+    let too_deep = if cfg!(target_family = "wasm") {
+        "recursion"
+    } else {
+        "nested over"
+    };
+    fails(
+        load(&[&[0x82][..], &[0x81; 100_000], &[0, 0x80]].concat()),
+        &[too_deep],
+    );
 
     // Each of 40 lists has the next twice, so a copy would have 2^40 leaves.
     let mut bomb = [&[0x82][..], &refer(0), &[0x98, 41]].concat();

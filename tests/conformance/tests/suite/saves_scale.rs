@@ -20,8 +20,14 @@ fn a_sandbox_loads_what_it_saved(vm: Stage) -> Result<()> {
     populate(&old, 20_000)?;
     old.run(&translate(vm.language(), "let bytes = yaga::save(all)"))?;
     new.set("bytes", old.get::<yaga::Value>("bytes")?)?;
-    new.run(&translate(vm.language(), "let all = yaga::load(bytes)\nlet last = all[19999].rage"))?;
-    assert_eq!(new.get::<i32>("last")?, 20_000 - i32::from(vm.language() == Language::Lua));
+    new.run(&translate(
+        vm.language(),
+        "let all = yaga::load(bytes)\nlet last = all[19999].rage",
+    ))?;
+    assert_eq!(
+        new.get::<i32>("last")?,
+        20_000 - i32::from(vm.language() == Language::Lua)
+    );
     Ok(())
 }
 
@@ -37,7 +43,10 @@ fn memory_beside_the_live_data(vm: Stage) -> Result<()> {
     let language = vm.language();
     drop(vm);
     let start = || Stage::on(Vm::builder(language).memory_limit(1 << 30).start()?, "");
-    let (vm, count) = (start()?, std::env::var("CONFORMANCE_OBJECTS").map_or(20_000, |it| it.parse().unwrap()));
+    let (vm, count) = (
+        start()?,
+        std::env::var("CONFORMANCE_OBJECTS").map_or(20_000, |it| it.parse().unwrap()),
+    );
     let empty = vm.memory().unwrap().used;
     populate(&vm, count)?;
     vm.collect()?;

@@ -58,15 +58,24 @@ fn a_view_follows_its_owner(vm: Stage) -> Result<()> {
         twin.route[#0].x = 7
         twin.outside.y = 9";
     run(&vm, text)?;
-    assert_eq!(see(&vm, "twin.pos.x, twin.path[#1].x, twin.path[#0].x")?, "[5.0, 6.0, 7.0]");
+    assert_eq!(
+        see(&vm, "twin.pos.x, twin.path[#1].x, twin.path[#0].x")?,
+        "[5.0, 6.0, 7.0]"
+    );
     // Its owner is not in the save, so it has come back as a copy.
-    assert_eq!(see(&vm, "twin.outside.x, other.pos.y, e.pos.x")?, "[3.0, 0.0, 0.0]");
+    assert_eq!(
+        see(&vm, "twin.outside.x, other.pos.y, e.pos.x")?,
+        "[3.0, 0.0, 0.0]"
+    );
     Ok(())
 }
 
 fn a_char(vm: Stage) -> Result<()> {
     vm.run("let key = yaga::load(yaga::save(['w', \"w\"]));")?;
-    assert_eq!(see(&vm, "type_of(key[0]), type_of(key[1])")?, r#"["char", "string"]"#);
+    assert_eq!(
+        see(&vm, "type_of(key[0]), type_of(key[1])")?,
+        r#"["char", "string"]"#
+    );
     Ok(())
 }
 
@@ -118,7 +127,10 @@ fn a_class_of_a_script(vm: Stage) -> Result<()> {
     let bytes = yaga::save(&call::<Handle<Entity>>(&first, "make")?)?;
     let draw = || yaga::load::<Handle<Entity>>(&bytes, &[&vm])?.draw();
     let second = vm.load(&file)?;
-    second.function::<(&str,), ()>("rename")?.unwrap().call(("second",))?;
+    second
+        .function::<(&str,), ()>("rename")?
+        .unwrap()
+        .call(("second",))?;
     assert_eq!(draw()?, "first");
     // As in a later run of the game, the only instance of the file stands for the one that is gone.
     drop(first);
@@ -129,11 +141,17 @@ fn a_class_of_a_script(vm: Stage) -> Result<()> {
 }
 
 fn keys_that_another_language_merges(vm: Stage) -> Result<()> {
-    let other = if vm.language() == Language::Python { Value::from(false) } else { Value::from("0") };
+    let other = if vm.language() == Language::Python {
+        Value::from(false)
+    } else {
+        Value::from("0")
+    };
     let map = Value::Map(vec![(0.into(), "zero".into()), (other, "other".into())]);
     let loaded = yaga::load::<Object>(&yaga::save(&map)?, &[&vm]);
     match vm.language() {
-        Language::Lua => vm.set("map", loaded?).and_then(|()| vm.run("eq(map, { [0] = 'zero', ['0'] = 'other' })")),
+        Language::Lua => vm
+            .set("map", loaded?)
+            .and_then(|()| vm.run("eq(map, { [0] = 'zero', ['0'] = 'other' })")),
         _ => {
             fails(loaded, &["two keys"]);
             Ok(())
@@ -155,7 +173,14 @@ fn a_deep_struct(vm: Stage) -> Result<()> {
 /// Provides a world with two entities, after `skipped` others.
 fn level(vm: &Stage, skipped: usize) -> Result<Vec<hecs::Entity>> {
     let mut world = hecs::World::new();
-    let all: Vec<_> = (0..skipped + 2).map(|x| world.spawn((ecs::Point { x: x as f32, y: 0.0 },))).collect();
+    let all: Vec<_> = (0..skipped + 2)
+        .map(|x| {
+            world.spawn((ecs::Point {
+                x: x as f32,
+                y: 0.0,
+            },))
+        })
+        .collect();
     vm.provide(Handle::new(world));
     vm.provide(Handle::new(Weather::default()));
     vm.provide(Handle::new(Roster(all[skipped..].to_vec())));
@@ -190,7 +215,10 @@ fn a_view_of_a_context(vm: Stage) -> Result<()> {
     vm.set("prey", level(&vm, 5)?[1])?;
     vm.set("twin", yaga::load::<Handle<Entity>>(&bytes, &[&vm])?)?;
     run(&vm, "twin.aim.y = 2\ntwin.breeze.x = 3")?;
-    assert_eq!(see(&vm, &format!("twin.aim.x, prey.place.y, {wind}.x"))?, "[6.0, 2.0, 3.0]");
+    assert_eq!(
+        see(&vm, &format!("twin.aim.x, prey.place.y, {wind}.x"))?,
+        "[6.0, 2.0, 3.0]"
+    );
     Ok(())
 }
 
@@ -215,14 +243,26 @@ fn any_graph(vm: Stage) -> Result<()> {
         for node in 0..10 {
             let kind = random.below(if node == 0 { 2 } else { NODES.len() });
             let entities: Vec<_> = (0..node).filter(|&it| kinds[it] < 2).collect();
-            let owner = entities.get(random.below(entities.len().max(1))).unwrap_or(&0);
-            lines.push(format!("let n{node} = {}", NODES[kind].0.replace('$', &format!("n{owner}"))));
+            let owner = entities
+                .get(random.below(entities.len().max(1)))
+                .unwrap_or(&0);
+            lines.push(format!(
+                "let n{node} = {}",
+                NODES[kind].0.replace('$', &format!("n{owner}"))
+            ));
             lines.extend((kind < 2).then(|| format!("n{node}.path = [| game::Vec2(3, 4) |]")));
             kinds.push(kind);
         }
-        let mut numbers: Vec<_> = (0..10).map(|it| format!("[#{it}]{}", NODES[kinds[it]].2)).collect();
+        let mut numbers: Vec<_> = (0..10)
+            .map(|it| format!("[#{it}]{}", NODES[kinds[it]].2))
+            .collect();
         for (node, &kind) in kinds.iter().enumerate() {
-            numbers.extend((kind < 2).then(|| [".pos.x", ".path[#0].y"].map(|it| format!("[#{node}]{it}"))).into_iter().flatten());
+            numbers.extend(
+                (kind < 2)
+                    .then(|| [".pos.x", ".path[#0].y"].map(|it| format!("[#{node}]{it}")))
+                    .into_iter()
+                    .flatten(),
+            );
             for edge in NODES[kind].1 {
                 let to = random.below(10);
                 lines.push(format!("n{node}{edge} = n{to}"));
@@ -233,12 +273,24 @@ fn any_graph(vm: Stage) -> Result<()> {
         lines.push("let twin = yaga::load(yaga::save(graph))".to_owned());
         let story = lines.join("\n");
         run(&vm, &story)?;
-        let all = |root: &str| numbers.iter().map(|it| format!("{root}{it}")).collect::<Vec<_>>();
+        let all = |root: &str| {
+            numbers
+                .iter()
+                .map(|it| format!("{root}{it}"))
+                .collect::<Vec<_>>()
+        };
         let want = see(&vm, &all("graph").join(", "))?;
         let mut seen = Vec::new();
         for root in ["twin", "graph"] {
-            assert_eq!(see(&vm, &all(root).join(", "))?, want, "{root} of seed {seed}:\n{story}");
-            let writes = all(root).into_iter().zip(10..).map(|(it, value)| format!("{it} = {value}\n"));
+            assert_eq!(
+                see(&vm, &all(root).join(", "))?,
+                want,
+                "{root} of seed {seed}:\n{story}"
+            );
+            let writes = all(root)
+                .into_iter()
+                .zip(10..)
+                .map(|(it, value)| format!("{it} = {value}\n"));
             run(&vm, &writes.collect::<String>())?;
             seen.push(see(&vm, &all(root).join(", "))?);
         }
@@ -257,7 +309,10 @@ fn format_version_2(vm: Stage) -> Result<()> {
         orc.a.x = 8";
     run(&vm, text)?;
     let seen = "orc.rage, orc.hp, orc.pos.x, orc.b.x, orc.target == all[#1], orc.bag[#0].name, orc.team, orc.shape";
-    assert_eq!(see(&vm, seen)?, r#"[4, 7, 5.0, 8.0, true, "axe", Team.Red, Shape.Circle(radius=2.0)]"#);
+    assert_eq!(
+        see(&vm, seen)?,
+        r#"[4, 7, 5.0, 8.0, true, "axe", Team.Red, Shape.Circle(radius=2.0)]"#
+    );
     assert_eq!(see(&vm, "all[#2] == all[#3], LEN(all[#2])")?, "[true, 20]");
     for hp in [7, 8, 8, 9] {
         vm.advance(0.5)?;

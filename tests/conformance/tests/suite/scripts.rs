@@ -263,7 +263,10 @@ fn dropping_frees_the_state(vm: Stage) -> Result<()> {
 fn with_engine(vm: Stage, body: impl Fn(&Stage) -> Result<()> + 'static) -> Result<Rc<Stage>> {
     let vm = Rc::new(vm);
     let weak = Rc::downgrade(&vm);
-    vm.set("engine", Listener::new(move |_| body(&weak.upgrade().unwrap())))?;
+    vm.set(
+        "engine",
+        Listener::new(move |_| body(&weak.upgrade().unwrap())),
+    )?;
     Ok(vm)
 }
 
@@ -332,7 +335,10 @@ fn errors_name_the_file(vm: Stage) -> Result<()> {
         (error.kind(), error.file(), error.line()),
         (ErrorKind::Syntax, file.to_str(), Some(2))
     );
-    fails(vm.load(folder.write("fails", "\ne.hp = 0.5;")?), &[":2", "hp"]);
+    fails(
+        vm.load(folder.write("fails", "\ne.hp = 0.5;")?),
+        &[":2", "hp"],
+    );
     fails(vm.load("absent door"), &["absent door", "no such file"]);
     Ok(())
 }

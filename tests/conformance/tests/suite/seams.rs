@@ -64,7 +64,11 @@ fn saves_after_a_failed_reload(vm: Stage) -> Result<()> {
         text.replace("BASE", base)
     };
     let good = text(vm.pick("Entity", "Entity", "game::Entity"))
-        + vm.pick("elf = Elf('x')", "elf = Elf('x')", "let elf = Elf.create(\"x\");");
+        + vm.pick(
+            "elf = Elf('x')",
+            "elf = Elf('x')",
+            "let elf = Elf.create(\"x\");",
+        );
     let (folder, _heard) = (Folder::searched(&vm)?, listen(&vm)?);
     vm.set_auto_gc(false)?;
     let script = vm.load(folder.write("elf", &good)?)?;
@@ -72,7 +76,10 @@ fn saves_after_a_failed_reload(vm: Stage) -> Result<()> {
     for (text, errors) in [(text("Orc") + "missing();", 1), (good + "\n", 0)] {
         folder.write("elf", text)?;
         assert_eq!(vm.reload()?.errors.len(), errors);
-        assert_eq!(yaga::load::<Handle<Entity>>(&yaga::save(&elf)?, &[&vm])?.draw()?, "elf");
+        assert_eq!(
+            yaga::load::<Handle<Entity>>(&yaga::save(&elf)?, &[&vm])?.draw()?,
+            "elf"
+        );
     }
     Ok(())
 }
@@ -125,8 +132,15 @@ fn a_loaded_script_sets_a_global_module_variable(vm: Stage) -> Result<()> {
     );
     let script = vm.load(Folder::new(&vm)?.write("knob", text)?)?;
     call::<()>(&script, "louder")?;
-    let volume = vm.pick("require('tools').volume", "__import__('tools').volume", "tools::volume()");
-    assert_eq!((vm.eval::<i32>(volume)?, script.get::<i32>("own")?), (10, 1));
+    let volume = vm.pick(
+        "require('tools').volume",
+        "__import__('tools').volume",
+        "tools::volume()",
+    );
+    assert_eq!(
+        (vm.eval::<i32>(volume)?, script.get::<i32>("own")?),
+        (10, 1)
+    );
     fails(vm.get::<i32>("own"), &["own"]);
     Ok(())
 }
@@ -179,7 +193,9 @@ fn later_runs_reach_a_task_that_waited_in_a_method(vm: Stage) -> Result<()> {
     let heard = listen(&vm)?;
     vm.run("let next = (); let later = (); let it = entity_with(#{ rest: || yaga::sleep(0) }); yaga::start(|| { it.rest(); next.call(); [1].for_each(later); });")?;
     frames(&vm, 1)?;
-    vm.run("next = || { it.novel = 3; yaga::sleep(0); print(it.novel); }; later = || print(this);")?;
+    vm.run(
+        "next = || { it.novel = 3; yaga::sleep(0); print(it.novel); }; later = || print(this);",
+    )?;
     frames(&vm, 2)?;
     assert_eq!(heard.try_iter().collect::<Vec<_>>(), ["3", "1"]);
     Ok(())
@@ -201,7 +217,10 @@ fn runs_out_of_memory(vm: &Stage, script: &str) {
 fn a_sandbox_limits_saving(stage: Stage) -> Result<()> {
     let vm = small_sandbox(&stage)?;
     vm.run("t = {}; for i = 1, 8 do t[i] = ('x'):rep(100000) .. i end")?;
-    runs_out_of_memory(&vm, "local saves = {}; for i = 1, 100 do saves[i] = yaga.save(t) end");
+    runs_out_of_memory(
+        &vm,
+        "local saves = {}; for i = 1, 100 do saves[i] = yaga.save(t) end",
+    );
     Ok(())
 }
 
@@ -227,7 +246,10 @@ fn the_memory_limit_covers_a_list_of_one_list(vm: Stage) -> Result<()> {
 }
 
 fn a_sandbox_loads_only_installed_types(stage: Stage) -> Result<()> {
-    let vm = Vm::builder(stage.language()).sandbox().time_limit(Duration::from_secs(600)).start()?;
+    let vm = Vm::builder(stage.language())
+        .sandbox()
+        .time_limit(Duration::from_secs(600))
+        .start()?;
     let bytes = yaga::save(&super::globals::HOME)?;
     vm.set("bytes", yaga::Value::Bytes(bytes.clone()))?;
     let load = stage.pick("require('yaga').load(bytes)", "", "yaga::load(bytes)");
@@ -300,11 +322,16 @@ def probe():
     try: repr(nested(400_000))
     except RecursionError: return True",
     )?;
-    let (rhai, probe) = (Stage::new(Language::Rhai, "seams::none")?, python.function::<(), bool>("probe")?);
+    let (rhai, probe) = (
+        Stage::new(Language::Rhai, "seams::none")?,
+        python.function::<(), bool>("probe")?,
+    );
     let (sender, answers) = channel();
     let listener = game::Listener::new(move |_| probe.call(()).map(|it| sender.send(it).unwrap()));
     rhai.world()?.borrow_mut()?.on_added = Some(listener);
-    rhai.run("yaga::start(|| for i in 0..2 { w.add(game::Entity(\"elf\")); yaga::next_frame(); });")?;
+    rhai.run(
+        "yaga::start(|| for i in 0..2 { w.add(game::Entity(\"elf\")); yaga::next_frame(); });",
+    )?;
     for _ in 0..2 {
         rhai.advance(0.1)?;
         assert_eq!(answers.try_recv(), Ok(true));

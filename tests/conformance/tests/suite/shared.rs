@@ -39,12 +39,19 @@ fn the_host_passes_pointers(vm: Stage) -> Result<()> {
     assert!(Rc::ptr_eq(&vm.get("sound")?, &sound));
     assert!(vm.get::<Handle<Sound>>("sound")? == Handle::from_rc(&sound));
     let same = vm.function::<(VoiceRef,), Option<VoiceRef>>("same")?;
-    assert!(Arc::ptr_eq(&same.call((Arc::clone(&voice),))?.unwrap(), &voice));
+    assert!(Arc::ptr_eq(
+        &same.call((Arc::clone(&voice),))?.unwrap(),
+        &voice
+    ));
     Ok(())
 }
 
 fn every_keeper_crosses_alone_or_in_a_container(vm: Stage) -> Result<()> {
-    fn cross<P: Clone + 'static>(vm: &Stage, make: fn() -> P, is: fn(&P, &P) -> bool) -> Result<()> {
+    fn cross<P: Clone + 'static>(
+        vm: &Stage,
+        make: fn() -> P,
+        is: fn(&P, &P) -> bool,
+    ) -> Result<()> {
         let (a, b) = (make(), make());
         vm.set("one", a.clone())?;
         assert!(is(&vm.get("one")?, &a));
@@ -100,7 +107,10 @@ fn a_mutex_is_poisoned_by_a_panic(vm: Stage) -> Result<()> {
         std::panic::resume_unwind(Box::new(()));
     });
     assert!(outcome.is_err());
-    fails(vm.eval::<f32>("voice.volume"), &["Voice.volume", "poisoned"]);
+    fails(
+        vm.eval::<f32>("voice.volume"),
+        &["Voice.volume", "poisoned"],
+    );
     voice.clear_poison();
     assert_eq!(vm.eval::<f32>("voice.volume")?, 0.0);
     Ok(())

@@ -36,9 +36,14 @@ impl Stage {
             vm.install(conformance::members::module())?;
             vm.install(conformance::audio::module())?;
         }
-        if name.starts_with("cards") { vm.install(super::cards_api::module())?; }
-if name.starts_with("port") { vm.install(super::port_api::module())?; vm.provide(Handle::new(super::port_api::Sea::default())); }
-if name.starts_with("ecs") {
+        if name.starts_with("cards") {
+            vm.install(super::cards_api::module())?;
+        }
+        if name.starts_with("port") {
+            vm.install(super::port_api::module())?;
+            vm.provide(Handle::new(super::port_api::Sea::default()));
+        }
+        if name.starts_with("ecs") {
             vm.install(super::ecs_api::module())?;
             vm.provide(Handle::new(hecs::World::new()));
             vm.provide(Handle::new(super::ecs_api::Weather::default()));

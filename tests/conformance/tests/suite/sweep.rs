@@ -11,7 +11,13 @@ use crate::cases::{self, Case};
 drivers!(cases_fail_cleanly_without_memory, cases_pass_in_a_sandbox);
 
 /// The groups whose scripts need no Rust of their own.
-const GROUPS: [&str; 5] = ["lifetimes::", "reentry::", "subclasses::", "values::", "views::"];
+const GROUPS: [&str; 5] = [
+    "lifetimes::",
+    "reentry::",
+    "subclasses::",
+    "values::",
+    "views::",
+];
 
 /// How many limits each case gets. Zero, the default, is a quick sample of the cases.
 fn sizes() -> usize {
@@ -42,7 +48,8 @@ fn cases_fail_cleanly_without_memory(vm: Stage) -> Result<()> {
             match vm.run(&case.source) {
                 Ok(()) => passed += 1,
                 Err(error) => {
-                    let is_panic = error.kind() == ErrorKind::Panic || error.to_string().contains("panicked");
+                    let is_panic =
+                        error.kind() == ErrorKind::Panic || error.to_string().contains("panicked");
                     assert!(!is_panic, "{} with {room} bytes: {error}", case.name);
                     failed += 1;
                 }

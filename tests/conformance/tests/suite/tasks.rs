@@ -81,12 +81,18 @@ fn play(vm: &Stage, want: &[&str]) -> Result<()> {
     for frame in 1..200 {
         vm.advance(FRAME)?;
         for message in log.take() {
-            let mark = if message.kind == MessageKind::Error { "! " } else { "" };
+            let mark = if message.kind == MessageKind::Error {
+                "! "
+            } else {
+                ""
+            };
             got.push((format!("{frame} {mark}"), message.text));
         }
     }
     let fits = |((head, text), want): (&(String, String), &&str)| {
-        let rest = format!("{want} ").strip_prefix(head).map(|it| it.trim().to_owned());
+        let rest = format!("{want} ")
+            .strip_prefix(head)
+            .map(|it| it.trim().to_owned());
         rest.is_some_and(|it| text.contains(&it))
     };
     assert!(
@@ -163,7 +169,10 @@ fn errors_have_their_place(vm: Stage) -> Result<()> {
 
 fn dropping_the_vm_ends_its_tasks(vm: Stage) -> Result<()> {
     let (log, task) = (listen(&vm)?, vm.get::<Handle<Task>>("task")?);
-    let (signal, guard) = (vm.get::<Handle<Signal>>("signal")?, vm.function::<(), ()>("guard")?);
+    let (signal, guard) = (
+        vm.get::<Handle<Signal>>("signal")?,
+        vm.function::<(), ()>("guard")?,
+    );
     vm.advance(FRAME)?;
     let unstarted = guard.start(())?;
     let cleanup: &[&str] = vm.pick(&["cleanup"], &["cleanup"], &[]);
@@ -200,7 +209,10 @@ fn later_runs_reach_a_waiting_task(vm: Stage) -> Result<()> {
 fn advancing_from_a_report_is_an_error(vm: Stage) -> Result<()> {
     let (vm, refusals) = (Rc::new(vm), Rc::new(RefCell::new(Vec::new())));
     let (weak, sink) = (Rc::downgrade(&vm), refusals.clone());
-    vm.on_report(move |_| sink.borrow_mut().extend(weak.upgrade().map(|it| it.advance(1.0))))?;
+    vm.on_report(move |_| {
+        sink.borrow_mut()
+            .extend(weak.upgrade().map(|it| it.advance(1.0)))
+    })?;
     vm.advance(FRAME)?;
     fails(refusals.take().remove(0), &["already advancing"]);
     Ok(())
@@ -223,7 +235,10 @@ fn loaded_scripts_keep_their_variables(vm: Stage) -> Result<()> {
     for want in [[1, 10], [2, 20]] {
         vm.advance(FRAME)?;
         assert_eq!(texts(&log), [""; 0]);
-        assert_eq!([doors[0].get::<i32>("angle")?, doors[1].get("angle")?], want);
+        assert_eq!(
+            [doors[0].get::<i32>("angle")?, doors[1].get("angle")?],
+            want
+        );
     }
     Ok(())
 }

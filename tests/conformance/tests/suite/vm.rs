@@ -107,11 +107,23 @@ fn several_results(vm: Stage) -> Result<()> {
     let typed = split.clone().returning::<(u8, String, Handle<Entity>)>()?;
     assert_eq!(typed.clone().call((7,))?, (7, "left".into(), vm.entity()?));
     fails(typed.call((300,)), &["split", "result 1", "300"]);
-    fails(split.clone().returning::<(u8, u8, Object)>()?.call((7,)), &["result 2", "uint8_t"]);
-    fails(split.returning::<(u8, fs::File)>(), &["File", "no script binding"]);
+    fails(
+        split.clone().returning::<(u8, u8, Object)>()?.call((7,)),
+        &["result 2", "uint8_t"],
+    );
+    fails(
+        split.returning::<(u8, fs::File)>(),
+        &["File", "no script binding"],
+    );
     let lone = vm.function("lone")?.returning::<(u8, u8)>()?;
-    fails(lone.call(()), &["lone", vm.pick("result 2", "2 results", "2 results")]);
-    fails(vm.function::<(), (u8, u8)>("lone"), &["`Function::returning`"]);
+    fails(
+        lone.call(()),
+        &["lone", vm.pick("result 2", "2 results", "2 results")],
+    );
+    fails(
+        vm.function::<(), (u8, u8)>("lone"),
+        &["`Function::returning`"],
+    );
     Ok(())
 }
 
@@ -197,17 +209,32 @@ fn encodings_are_never_guessed(vm: Stage) -> Result<()> {
     let legacy = [before.as_bytes(), b"\xee\xf0\xea", after.as_bytes()].concat();
     let unmarked = vm.run_file(write(&vm, "legacy", &legacy)?);
     match vm.language() {
-        yaga::Language::Lua => assert_eq!(unmarked.and_then(|()| vm.eval::<u8>("word:byte()"))?, 0xee),
-        _ => assert_eq!(fails(unmarked, &["legacy", "UTF-8"]).line(), Some(vm.pick(0, 3, 2))),
+        yaga::Language::Lua => {
+            assert_eq!(unmarked.and_then(|()| vm.eval::<u8>("word:byte()"))?, 0xee)
+        }
+        _ => assert_eq!(
+            fails(unmarked, &["legacy", "UTF-8"]).line(),
+            Some(vm.pick(0, 3, 2))
+        ),
     }
     if vm.language() == yaga::Language::Python {
-        vm.run_file(write(&vm, "declared", [b"# coding: cp1251", &*legacy].concat())?)?;
+        vm.run_file(write(
+            &vm,
+            "declared",
+            [b"# coding: cp1251", &*legacy].concat(),
+        )?)?;
         assert_eq!(vm.get::<String>("word")?, "\u{43e}\u{440}\u{43a}");
     }
     let marked = vm.run_file(write(&vm, "damaged", [b"\xef\xbb\xbf", &*legacy].concat())?);
-    assert_eq!(fails(marked, &["damaged", "not UTF-8"]).line(), Some(vm.pick(2, 3, 2)));
+    assert_eq!(
+        fails(marked, &["damaged", "not UTF-8"]).line(),
+        Some(vm.pick(2, 3, 2))
+    );
     let wide: Vec<_> = "x = 1;".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    fails(vm.run_file(write(&vm, "wide", wide)?), &["wide", "UTF-16", "byte order mark"]);
+    fails(
+        vm.run_file(write(&vm, "wide", wide)?),
+        &["wide", "UTF-16", "byte order mark"],
+    );
     Ok(())
 }
 
@@ -248,7 +275,10 @@ fn sibling_file(vm: Stage) -> Result<()> {
     );
     write(&vm, "elves", library)?;
     vm.run_file(write(&vm, "uses_elves", user)?)?;
-    assert_eq!(super::playground::game::World::draw_all(&vm.world()?)?, ["elf"]);
+    assert_eq!(
+        super::playground::game::World::draw_all(&vm.world()?)?,
+        ["elf"]
+    );
     Ok(())
 }
 
@@ -333,8 +363,14 @@ for _ in range(5): yaga.start(watch)",
 fn recursion_through_the_library_is_an_error(stage: Stage) -> Result<()> {
     let language = stage.language();
     let (script, error) = stage.pick(
-        ("local function down() return (('x'):gsub('.', down)) end down()", "overflow"),
-        ("def down(_): return sorted([0], key=down)\ndown(0)", "RecursionError"),
+        (
+            "local function down() return (('x'):gsub('.', down)) end down()",
+            "overflow",
+        ),
+        (
+            "def down(_): return sorted([0], key=down)\ndown(0)",
+            "RecursionError",
+        ),
         ("fn down(it) { [0].map(down) } down(0)", "recursion"),
     );
     drop(stage);
@@ -349,9 +385,16 @@ fn recursion_through_the_library_is_an_error(stage: Stage) -> Result<()> {
 }
 
 fn a_native_call_sets_a_variable(vm: Stage) -> Result<()> {
-    let (vm, other) = (std::rc::Rc::new(vm), super::playground::game::Entity::new("elf", 0.0, 0.0));
+    let (vm, other) = (
+        std::rc::Rc::new(vm),
+        super::playground::game::Entity::new("elf", 0.0, 0.0),
+    );
     let (inner, other) = (std::rc::Rc::downgrade(&vm), yaga::Handle::new(other));
     let swap = move |_: &_| inner.upgrade().unwrap().set("e", other.clone());
     vm.world()?.borrow_mut()?.on_added = Some(super::playground::game::Listener::new(swap));
-    vm.run(vm.pick("w:add(e); eq(e.sprite, 'elf')", "w.add(e); eq(e.sprite, 'elf')", "w.add(e); eq(e.sprite, \"elf\");"))
+    vm.run(vm.pick(
+        "w:add(e); eq(e.sprite, 'elf')",
+        "w.add(e); eq(e.sprite, 'elf')",
+        "w.add(e); eq(e.sprite, \"elf\");",
+    ))
 }

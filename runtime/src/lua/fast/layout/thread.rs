@@ -56,6 +56,13 @@ impl Thread<'_> {
         ((top.addr() - function.addr()) / size_of::<Value>()) as c_int - 1
     }
 
+    #[cfg(feature = "debugger")]
+    #[inline(always)]
+    pub fn runs_lua_function(self) -> bool {
+        // SAFETY: every frame's first slot holds a value, of which only the tag is used.
+        unsafe { self.ends().0.read() }.is_lua_function()
+    }
+
     /// How many values may be pushed.
     #[inline(always)]
     pub fn room(self) -> isize {

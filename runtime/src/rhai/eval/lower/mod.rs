@@ -68,6 +68,11 @@ struct Lowering<'a, 'u> {
     /// Whether the last statement was Rhai's `Share`, which precedes a closure that captures
     /// variables.
     is_capturing: bool,
+    /// Where the innermost statement so far starts.
+    #[cfg(feature = "debugger")]
+    position: Position,
+    #[cfg(feature = "debugger")]
+    declarations: Vec<(ImmutableString, usize, Position)>,
 }
 
 impl<'a> FileContext<'a> {
@@ -106,12 +111,18 @@ impl<'a> FileContext<'a> {
                 wants_names: false,
                 has_imports: false,
                 is_capturing: false,
+                #[cfg(feature = "debugger")]
+                position: Position::NONE,
+                #[cfg(feature = "debugger")]
+                declarations: Vec::new(),
             };
             for name in params.iter().filter(|_| !uses_names) {
                 lowering.declare(name);
             }
             let statements = lowering.statements(statements)?;
             let slots = lowering.slots;
+            #[cfg(feature = "debugger")]
+            let declarations = lowering.declarations;
             if lowering.wants_names && !uses_names {
                 uses_names = true;
                 continue;
@@ -129,6 +140,8 @@ impl<'a> FileContext<'a> {
                     statements,
                     ..Block::default()
                 },
+                #[cfg(feature = "debugger")]
+                declarations,
                 top_level_captures: Default::default(),
                 successor: Default::default(),
                 waiting_calls: Default::default(),
@@ -174,6 +187,25 @@ pub(crate) fn lower_inline(
     )
 }
 
+/// Like [`lower_inline`], for the body of the one `fn` that is all of `ast`.
+#[cfg(feature = "debugger")]
+pub(crate) fn lower_only_body(
+    ast: &AST,
+    source: &str,
+    (file, main): (&File, &File),
+    visibility: Visibility,
+) -> Outcome<Rc<Function>> {
+    let named = Vec::from_iter(
+        ast.iter_fn_def()
+            .filter(|it| rhai::is_valid_identifier(&it.name)),
+    );
+    let ([only], []) = (&named[..], ast.statements()) else {
+        return Err("the braces do not match".into());
+    };
+    let mut context = FileContext::new(ast, source.into(), file, main);
+    context.function(None, &body_of(only), (visibility, true))
+}
+
 /// Copies a function's statements by walking it, since the type of its body is private to Rhai.
 fn body_of(function: &Shared<ScriptFuncDef>) -> Vec<Stmt> {
     let mut module = Module::new();
@@ -203,6 +235,9 @@ impl Lowering<'_, '_> {
         if self.uses_names {
             return Storage::Named(name.clone());
         }
+        #[cfg(feature = "debugger")]
+        self.declarations
+            .push((name.clone(), self.locals.len(), self.position));
         self.locals.push(name.clone());
         self.slots = self.slots.max(self.locals.len());
         Storage::Slot(self.locals.len() - 1)
@@ -264,6 +299,8 @@ impl Lowering<'_, '_> {
 
     fn statement(&mut self, statement: &Stmt) -> Outcome<Node> {
         let position = statement.position();
+        #[cfg(feature = "debugger")]
+        self.position.clone_from(&position);
         let kind = match statement {
             Stmt::Noop(_) => constant(()),
             Stmt::Expr(expr) => return self.expr(expr),
