@@ -21,7 +21,8 @@ impl Level<'_> {
         let name = match defined {
             0 => Some(TOP_LEVEL.to_owned()),
             _ => (vm.state().loader.function_at(&file, defined))
-                .or_else(|| self.called_as().filter(|it| it != "?")),
+                .or_else(|| self.called_as().filter(|it| it != "?"))
+                .or_else(|| self.global_name()),
         };
         let name = name.unwrap_or_else(|| ANONYMOUS.to_owned());
         Some(ScriptFrame {

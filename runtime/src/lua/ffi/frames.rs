@@ -68,6 +68,30 @@ impl Level<'_> {
         unsafe { text((*info).name) }
     }
 
+    /// The name of a global that holds the function. Lua knows no other for one that Rust has called.
+    pub fn global_name(&mut self) -> Option<String> {
+        let raw = self.thread.raw;
+        // SAFETY: there is room for the function, the globals, a key and a value. Nothing here
+        // allocates or raises, and the table does not change during the walk.
+        unsafe {
+            (api::lua_checkstack(raw, 4) != 0).then_some(())?;
+            let (top, mut name) = (api::lua_gettop(raw), None);
+            api::lua_getinfo(raw, c"f".as_ptr(), self.info.as_mut_ptr());
+            let globals = api::lua_rawgeti(raw, api::LUA_REGISTRYINDEX, api::LUA_RIDX_GLOBALS);
+            api::lua_pushnil(raw);
+            while globals == api::LUA_TTABLE && name.is_none() && api::lua_next(raw, -2) != 0 {
+                if api::lua_rawequal(raw, -1, top + 1) != 0
+                    && api::lua_type(raw, -2) == api::LUA_TSTRING
+                {
+                    name = text(api::lua_tolstring(raw, -2, std::ptr::null_mut()));
+                }
+                api::lua_pop(raw, 1);
+            }
+            api::lua_settop(raw, top);
+            name
+        }
+    }
+
     pub fn first_parameter(&self) -> Option<String> {
         let raw = self.thread.raw;
         // SAFETY: the call is running, there is room for the value, and a name is a C string.

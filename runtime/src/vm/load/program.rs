@@ -25,10 +25,10 @@ impl Program {
         })
     }
 
-    /// The name of the function that starts on this line, if it has one.
+    /// The name of the function that starts on this line, if it is the only one and has a name.
     pub fn function_at(&self, line: u32) -> Option<String> {
-        let function = self.outline.functions.iter().find(|it| it.line == line)?;
-        let name = label(&function.name);
+        let mut found = self.outline.functions.iter().filter(|it| it.line == line);
+        let name = label(&found.next().filter(|_| found.next().is_none())?.name);
         (!name.is_empty() && !name.ends_with(['(', ')', ']'])).then_some(name)
     }
 }

@@ -18,8 +18,11 @@ fn a_loop_is_sampled(vm: Stage) -> Result<()> {
         "fn spin() { for i in 0..3000 {} } fn play() { spin(); }",
     ))?;
     let (play, profiler) = (vm.function::<(), ()>("play")?, Profiler::start()?);
-    while profiler.frame().functions().len() < 2 {
+    for _ in 0..10_000 {
         play.call(())?;
+        if profiler.frame().functions().len() == 2 {
+            break;
+        }
     }
     let profile = profiler.stop();
     assert!(
