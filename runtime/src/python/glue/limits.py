@@ -26,6 +26,10 @@ class ForcedInterrupt(Interrupted):
     fail_every_line: ClassVar[Callable[[type[BaseException]], None]]
 
     def __init__(self) -> None:
+        # A debugger switches line events off in the frames that it does not watch.
+        frame = sys._getframe().f_back
+        while frame:
+            frame.f_trace_lines, frame = True, frame.f_back
         ForcedInterrupt.fail_every_line(Interrupted)
 
 
