@@ -230,7 +230,7 @@ fn short_lived_objects_leave_memory_flat() {
 #[test]
 fn running_out_of_memory_is_an_error_at_every_step() {
     let mut failures = 0;
-    for allowance in (0..12_000).step_by(61) {
+    for allowance in (0..16_000).step_by(61) {
         let lua = Lua::new();
         let vm = around(&lua);
         vm.run(
@@ -254,7 +254,8 @@ fn running_out_of_memory_is_an_error_at_every_step() {
         vm.run("w:clear(); w.on_added = nil; yaga.collect(); eq(game.Entity.live_count(), 1)")
             .unwrap();
     }
-    assert!((10..190).contains(&failures), "{failures}");
+    // The 263 allowances go from too little to more than enough.
+    assert!((10..250).contains(&failures), "{failures}");
 }
 
 #[test]
