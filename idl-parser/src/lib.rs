@@ -23,6 +23,8 @@
 #[doc(hidden)]
 pub mod outline;
 pub mod overload;
+#[doc(hidden)]
+pub mod script_names;
 
 #[cfg(feature = "parser")]
 #[doc(hidden)]

@@ -15,6 +15,7 @@ const SANDBOX_TIME: Duration = Duration::from_secs(1);
 pub struct VmBuilder {
     language: Language,
     sandbox: bool,
+    scripts_own_tasks: bool,
     conversions: Conversions,
     memory_limit: Option<usize>,
     time_limit: Option<Duration>,
@@ -102,6 +103,7 @@ impl Vm {
         VmBuilder {
             language,
             sandbox: false,
+            scripts_own_tasks: false,
             conversions: Conversions::Strict,
             memory_limit: None,
             time_limit: None,
@@ -120,6 +122,13 @@ impl VmBuilder {
     /// Chooses whether it also accepts what hand-written bindings usually do.
     pub fn conversions(mut self, conversions: Conversions) -> Self {
         self.conversions = conversions;
+        self
+    }
+
+    /// Gives each task that `yaga.start` makes to the [`Script`](crate::Script) whose top level, function or
+    /// task is running, so that it ends with that instance. `yaga.script()` then works in those too.
+    pub fn scripts_own_tasks(mut self) -> Self {
+        self.scripts_own_tasks = true;
         self
     }
 
@@ -151,6 +160,11 @@ impl VmBuilder {
             .leniency
             .conversions
             .set(self.conversions);
+        vm.backend()
+            .state()
+            .loader
+            .scripts_own_tasks
+            .set(self.scripts_own_tasks);
         if let Some(bytes) = self.memory_limit.or(self.sandbox.then_some(SANDBOX_MEMORY)) {
             vm.set_memory_limit(bytes)?;
         }

@@ -54,6 +54,7 @@
 //! | Debug and profile scripts | `Debugger`, `Profiler` |
 //! | Limit what a mod can do | [`VmBuilder`] |
 //! | Build a module that Lua or Python loads | `lua_module!`, `python_module!` |
+//! | Bind types that are known only at run time | [`dynamic`] |
 //! | Review the API as text | [`Module::api`] |
 //!
 //! The manual is the `docs` directory of yagagen's repository.
@@ -71,6 +72,7 @@
 //! | `rhai-tasks` | Rhai with tasks, each on a stack of its own |
 //! | `debugger` | `Debugger`, a server for editors |
 //! | `profiler` | `Profiler`, which samples scripts |
+//! | `glam` | `glam::module`, with glam 0.33's vectors, quaternions and matrices |
 //! | `macros` (default) | `#[script_export]` |
 //! | `reload` (default) | `Vm::reload` |
 
@@ -91,6 +93,10 @@
     allow(dead_code, unused_imports)
 )]
 
+// The attributes in `glam` name this crate as any other user's do.
+#[cfg(feature = "glam")]
+extern crate self as yaga;
+
 // The layers, of which each imports only from those before it: `sys`, `handle`, `binding`,
 // `backend`, `vm`, the languages, and `builder`. `tests/layers.rs` keeps it so.
 mod backend;
@@ -99,6 +105,8 @@ mod backend;
 #[allow(missing_docs)]
 mod binding;
 mod builder;
+#[cfg(feature = "glam")]
+pub mod glam;
 mod handle;
 #[cfg(feature = "mlua")]
 mod lua;
@@ -110,6 +118,7 @@ mod sys;
 mod vm;
 
 pub use backend::GcStep;
+pub use binding::dynamic;
 pub use binding::{
     Conversions, Exported, Language, Module, Object, ScriptValue, Trace, Tracer, Value, api,
 };

@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 7] = [
     &["backend"],
     &["vm"],
     &["lua", "python", "rhai"],
-    &["builder"],
+    &["builder", "glam"],
 ];
 
 /// It passes reads and writes to each language, so it names them and their traits.

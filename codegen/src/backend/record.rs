@@ -34,8 +34,9 @@ impl Scope<'_> {
             code.glue.extend(self.initial(id, &body));
             quote!(#tag::initial)
         } else {
-            let is_derived = stored(fields).all(|it| self.custom_default(it).is_none());
-            if !is_derived {
+            let is_derived =
+                !it.lacks_default && stored(fields).all(|it| self.custom_default(it).is_none());
+            if !is_derived && !it.lacks_default {
                 let defaults = self.defaults(fields);
                 code.glue.extend(self.initial(id, &quote!(Self #defaults)));
             }

@@ -119,7 +119,23 @@ impl Checker<'_> {
                 || matches!(&self.entries[id.0].decl.kind, DeclKind::Type(it) if it.nullable)
         }));
         self.add_bare_references(&mut lacks_default);
+        while self.add_required_references(&mut lacks_default) {
+            self.add_bare_references(&mut lacks_default);
+        }
         for item in &mut self.model.items {
+            if let ItemKind::Struct(it) = &mut item.kind
+                && it.lacks_default
+            {
+                for field in it
+                    .members
+                    .fields
+                    .iter_mut()
+                    .filter(|it| it.computed.is_none() && it.default.is_some())
+                {
+                    field.ty = nullable(field.ty.clone(), &lacks_default);
+                }
+                continue;
+            }
             if matches!(&item.kind, ItemKind::Struct(it) if it.opaque) {
                 // It has no default, so its fields need none.
                 continue;
@@ -145,6 +161,29 @@ impl Checker<'_> {
         }
         self.derive_hash();
         self.derive_copy();
+    }
+
+    /// Scripts must give the fields of a `@required_fields` struct, so those need no default, and stay as they
+    /// are written. Marks each such struct that then has no default itself, and returns whether it found any.
+    fn add_required_references(&mut self, lacks_default: &mut [bool]) -> bool {
+        let mut has_found = false;
+        for id in components(&self.edges(needed)).groups.concat() {
+            if let ItemKind::Struct(it) = &mut self.model.items[id].kind
+                && it.required
+                && it.rust_path.is_none()
+                && !it.lacks_default
+            {
+                let mut fields = it
+                    .members
+                    .fields
+                    .iter()
+                    .filter(|it| it.computed.is_none() && it.default.is_none());
+                it.lacks_default = fields.any(|it| nullable(it.ty.clone(), lacks_default) != it.ty);
+                lacks_default[id] |= it.lacks_default;
+                has_found |= it.lacks_default;
+            }
+        }
+        has_found
     }
 
     fn edges(&self, target: fn(&Type) -> Vec<usize>) -> Vec<Vec<usize>> {

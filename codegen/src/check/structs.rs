@@ -43,6 +43,7 @@ impl Checker<'_> {
             frozen: false,
             plain: plain && self.flag(&decl.annotations, "plain", scope),
             required: plain && self.flag(&decl.annotations, "required_fields", scope),
+            lacks_default: false,
             built_in_base: self.built_in_base(id),
             hidden: Vec::new(),
             members: self.finish(table),

@@ -135,6 +135,8 @@ pub(crate) struct Struct {
     pub plain: bool,
     /// `@required_fields`: scripts must give each field that has no default and is not optional.
     pub required: bool,
+    /// It is generated and `required`, and a field has no default, so it has none either.
+    pub lacks_default: bool,
     /// For an exception, the class of [`BUILT_IN_ERRORS`] that it also derives from in Python.
     pub built_in_base: Option<&'static str>,
     /// The stored fields of an opaque struct, which only Rust sees.

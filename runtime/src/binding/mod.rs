@@ -9,6 +9,8 @@ mod context;
 mod conventions;
 mod convert;
 mod dispatch;
+#[warn(missing_docs)]
+pub mod dynamic;
 mod export;
 mod fast;
 mod hooks;

@@ -54,7 +54,7 @@ impl Native<'_> {
     /// What its methods are called on. That is itself, unless it is the value of an enum.
     pub(crate) fn into_receiver(self) -> Self {
         match self {
-            Self::Enumerator(of, number) => (of.receiver)(number).map_or(self, Self::View),
+            Self::Enumerator(of, number) => of.receiver(number).map_or(self, Self::View),
             _ => self,
         }
     }

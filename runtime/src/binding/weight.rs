@@ -32,7 +32,7 @@ pub(crate) fn weight_of_object(object: &Keep) -> usize {
 }
 
 fn weigh_fields(fields: &[Field], owner: &dyn Any, depth: usize) -> usize {
-    let part = |it: &Field| Some(weigh((it.ty)(), it.access.part(owner)?, depth));
+    let part = |it: &Field| Some(weigh(it.ty, it.access.part(owner)?, depth));
     fields
         .iter()
         .filter_map(part)

@@ -146,7 +146,11 @@ impl<A: Arguments, R: 'static> Function<A, R> {
     /// # Errors
     /// If the script fails, its result does not fit `R`, or its VM is gone.
     pub fn call(&self, args: A) -> Result<R> {
-        self.call_as(Callee::Pinned(self.function.token), args)
+        let call = || self.call_as(Callee::Pinned(self.function.token), args);
+        match &self.script {
+            None => call(),
+            Some(script) => script.acting(call),
+        }
     }
 
     /// The parts of a call that a task makes later.

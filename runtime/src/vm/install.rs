@@ -44,6 +44,13 @@ impl Vm {
         };
         (self.0.state().limits).untimed(|| enter(&self.0, install))?;
         installed().push(module.0);
+        for item in module.0.described {
+            if let Item::Record(record) = item
+                && record.is_opaque()
+            {
+                self.0.state().ids.extend(record);
+            }
+        }
         Ok(())
     }
 }

@@ -297,7 +297,7 @@ fn never_built(line: usize) -> Problem {
 }
 
 fn excerpt(path: &str, text: &str) -> Result<(), String> {
-    if !path.starts_with("examples/") {
+    if !path.split('/').any(|it| it == "examples") {
         return Err("an excerpt must come from `examples`, which other tests build".into());
     }
     let file = fs::read_to_string(super::root().join(path));

@@ -42,6 +42,18 @@ impl<T: 'static> Context<T> {
             .ok_or_else(|| super::missing(type_name::<T>()))
     }
 
+    pub(crate) fn lock(&self) -> Result<Ref<'static, dyn Any>> {
+        self.object()?
+            .lock(Some(TypeId::of::<T>()))
+            .map_err(refusal::<T>)
+    }
+
+    pub(crate) fn lock_mut(&self) -> Result<RefMut<'static, dyn Any>> {
+        self.object()?
+            .lock_mut(Some(TypeId::of::<T>()))
+            .map_err(refusal::<T>)
+    }
+
     /// Hands the context over. It is called once.
     #[inline]
     pub fn pass<'h, P: Supplied<'h, T>>(&'h mut self) -> Result<P> {
@@ -70,11 +82,7 @@ fn unrelated<T>() -> Error {
 
 impl<'h, T: 'static> Supplied<'h, T> for &'h T {
     fn supply(context: &'h mut Context<T>) -> Result<Self> {
-        let whole = context
-            .object()?
-            .lock(Some(TypeId::of::<T>()))
-            .map_err(refusal::<T>)?;
-        let value = Ref::narrow(whole, <dyn Any>::downcast_ref);
+        let value = Ref::narrow(context.lock()?, <dyn Any>::downcast_ref);
         let value = value.ok_or_else(unrelated::<T>)?;
         Ok(context.shared.insert(value))
     }
@@ -82,11 +90,7 @@ impl<'h, T: 'static> Supplied<'h, T> for &'h T {
 
 impl<'h, T: 'static> Supplied<'h, T> for &'h mut T {
     fn supply(context: &'h mut Context<T>) -> Result<Self> {
-        let whole = context
-            .object()?
-            .lock_mut(Some(TypeId::of::<T>()))
-            .map_err(refusal::<T>)?;
-        let value = RefMut::narrow(whole, <dyn Any>::downcast_mut);
+        let value = RefMut::narrow(context.lock_mut()?, <dyn Any>::downcast_mut);
         let value = value.ok_or_else(unrelated::<T>)?;
         Ok(context.exclusive.insert(value))
     }

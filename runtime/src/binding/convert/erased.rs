@@ -5,13 +5,14 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::{Convert, Fingerprint};
-use crate::binding::{In, NumberKind, Numbers, Out, Record};
+use crate::binding::{Enumeration, In, NumberKind, Numbers, Out, Record};
 use crate::{Result, Tracer};
 
 /// What a view of a type can do.
 #[derive(Clone, Copy, Default)]
 pub struct Shape {
     pub(crate) record: Option<&'static Record>,
+    pub(crate) enumeration: Option<&'static Enumeration>,
     pub(crate) sequence: Option<&'static dyn SequenceOps>,
     pub(crate) map: Option<&'static dyn MapOps>,
 }
@@ -19,6 +20,7 @@ pub struct Shape {
 impl Shape {
     pub(crate) const OTHER: Self = Self {
         record: None,
+        enumeration: None,
         sequence: None,
         map: None,
     };
@@ -55,9 +57,13 @@ pub(crate) trait SequenceOps: Sync {
     fn get_mut<'a>(&self, sequence: &'a mut dyn Any, index: usize) -> Option<&'a mut dyn Any>;
     fn swap(&self, sequence: &mut dyn Any, a: usize, b: usize);
     /// The kind of its elements, if they are plain numbers.
-    fn number_kind(&self) -> Option<NumberKind>;
+    fn number_kind(&self) -> Option<NumberKind> {
+        None
+    }
     /// Where those numbers are, if they are all in one place.
-    fn numbers(&self, sequence: &dyn Any) -> Option<Numbers>;
+    fn numbers(&self, _sequence: &dyn Any) -> Option<Numbers> {
+        None
+    }
     /// Replaces `range` by `new`, and returns what was there. An array's must be equally long.
     fn splice(
         &self,
@@ -108,7 +114,7 @@ pub(crate) fn unbox<T: 'static>(value: Box<dyn Any>) -> T {
 /// Carries the operations of the Rust type `T` as the IDL type `K`.
 pub(crate) struct Erased<K, T>(pub PhantomData<fn() -> (K, T)>);
 
-pub(crate) fn type_of<K: 'static, T: Convert<K>>() -> &'static dyn Type {
+pub(crate) const fn type_of<K: 'static, T: Convert<K>>() -> &'static dyn Type {
     &Erased::<K, T>(PhantomData)
 }
 

@@ -50,9 +50,7 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Convert<tag::Record<E>> for T {
             return made.ok_or_else(|| value.mismatch(record.about.name.text));
         }
         if let Peek::Native(native) = value.peek()?
-            && native
-                .record()
-                .is_some_and(|it| it.codecs[0].id == record.codecs[0].id)
+            && native.record().is_some_and(|it| it.id == record.id)
         {
             let value = native.borrow::<T>()?;
             if !E::PLAIN && Tracer::depth_of(|tracer| record.trace(&*value, tracer)) > deepest() {
@@ -122,7 +120,7 @@ impl<E: EnumTag<Rust = T>, T> Emit<tag::Enum<E>> for T {
     }
 }
 
-fn read_number(value: In<'_>, enumeration: &'static Enumeration) -> Result<i64> {
+pub(crate) fn read_number(value: In<'_>, enumeration: &'static Enumeration) -> Result<i64> {
     match value.peek()? {
         Peek::Native(Native::Enumerator(of, number)) if std::ptr::eq(of, enumeration) => Ok(number),
         _ if enumeration.is_strings => enumeration.read_string(value),
@@ -151,6 +149,13 @@ impl<E: EnumTag<Rust = T>, T: Clone + 'static> Convert<tag::Enum<E>> for T {
 
     fn same(&self, other: &Self) -> bool {
         E::number(self) == E::number(other)
+    }
+
+    fn shape() -> Shape {
+        Shape {
+            enumeration: Some(E::ENUMERATION()),
+            ..Shape::OTHER
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{Result, Tracer, Value};
 /// Visits the entries of a table, dict, object map or view of a map.
 pub(crate) fn read_entries(
     value: In<'_>,
-    name: fn() -> String,
+    name: &dyn Fn() -> String,
     each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>,
 ) -> Result<()> {
     match value.peek()? {
@@ -75,7 +75,7 @@ macro_rules! map {
 
             fn read(value: In<'_>) -> Result<Self> {
                 let mut map = Self::default();
-                read_entries(value, <Self as Convert<tag::Map<KK, KV, N>>>::name, &mut |key, value| {
+                read_entries(value, &<Self as Convert<tag::Map<KK, KV, N>>>::name, &mut |key, value| {
                     map.insert(read_key::<KK, K>(key)?, V::read(value)?);
                     Ok(())
                 })?;

@@ -44,6 +44,7 @@ pub use codec::Codec;
 pub(crate) use codec::builtin_codecs;
 pub(crate) use erased::{Erased, MapOps, SequenceOps, cast, cast_mut, type_of, unbox};
 pub use erased::{Shape, Type};
+pub(crate) use exported::read_number;
 pub use fingerprint::Fingerprint;
 pub use idl_type::{
     AsBase, AsMutable, AsParameter, AsResult, AsSent, AsStored, Binding, IdlTypeOf,
@@ -59,8 +60,10 @@ pub use result::{
     Chained, Collected, Owned, Receive, Returned, captured, owned, returned, send, several,
     snapshot,
 };
-pub(crate) use sequence::is_list;
+pub(crate) use sequence::{array_name, each_element, is_list};
+pub(crate) use set::each_member;
 pub use shared::{Made, Reentrant, made};
+pub(crate) use tuple::read_parts;
 
 use super::{FastRead, In, LOCAL, NumberKind, Out};
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -165,10 +168,7 @@ pub trait Convert<K>: Emit<K> + Clone + 'static {
 
     /// Reads a map key from the text that a [`Value`](crate::Value) shows for it.
     fn parse(text: &str) -> Option<Self> {
-        let value = (text.parse().map(crate::Value::Int).ok())
-            .or_else(|| text.parse().map(crate::Value::UInt).ok())
-            .or_else(|| text.parse().map(crate::Value::Bool).ok())?;
-        Self::read(In::host(&value)).ok()
+        Self::read(In::host(&crate::Value::parse_key(text)?)).ok()
     }
 
     fn same(&self, other: &Self) -> bool;

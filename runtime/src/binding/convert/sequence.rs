@@ -46,7 +46,7 @@ pub(super) fn read_elements<K, T: Convert<K>>(
 
 /// The non-generic part of [`read_elements`]. `each` also gets the length, and `size` is the size
 /// of one element.
-pub(super) fn each_element(
+pub(crate) fn each_element(
     value: In<'_>,
     bound: usize,
     size: usize,
@@ -266,7 +266,7 @@ pub(super) fn sequence_name(element: String, bound: usize) -> String {
 }
 
 /// The outermost length comes first, as in `float[2][3]`.
-fn array_name(mut element: String, len: usize) -> String {
+pub(crate) fn array_name(mut element: String, len: usize) -> String {
     let base = element.rfind('>').unwrap_or(0);
     let lengths = element[base..]
         .find('[')

@@ -16,7 +16,7 @@ use crate::binding::{In, Out, Peek};
 use crate::{Error, Result, Tracer};
 
 /// Whether `value` is written as Lua writes a set, with its members as the keys of booleans.
-fn has_flags(value: In<'_>, is_member: fn(In<'_>) -> bool) -> bool {
+fn has_flags(value: In<'_>, is_member: &dyn Fn(In<'_>) -> bool) -> bool {
     let mut answer = false;
     if matches!(value.peek(), Ok(Peek::Table | Peek::Map)) {
         // The first entry settles it, and the error ends the visit.
@@ -28,14 +28,14 @@ fn has_flags(value: In<'_>, is_member: fn(In<'_>) -> bool) -> bool {
     answer
 }
 
-fn each_member(
+pub(crate) fn each_member(
     value: In<'_>,
-    name: fn() -> String,
-    is_member: fn(In<'_>) -> bool,
+    name: &dyn Fn() -> String,
+    is_member: &dyn Fn(In<'_>) -> bool,
     each: &mut dyn FnMut(In<'_>) -> Result<()>,
 ) -> Result<()> {
     if !has_flags(value, is_member) {
-        return each_element(value, 0, 0, &name, &mut |_, it| each(it));
+        return each_element(value, 0, 0, name, &mut |_, it| each(it));
     }
     read_entries(
         value,
@@ -75,7 +75,7 @@ macro_rules! set {
 
             fn read(value: In<'_>) -> Result<Self> {
                 let (mut set, name) = (Self::default(), <Self as Convert<tag::Set<K, N>>>::name);
-                each_member(value, name, |it| read_key::<K, T>(it).is_ok(), &mut |member| {
+                each_member(value, &name, &|it| read_key::<K, T>(it).is_ok(), &mut |member| {
                     set.insert(read_key::<K, T>(member)?);
                     crate::sys::allocator::ensure_room(0)
                 })?;

@@ -9,10 +9,10 @@ use crate::binding::{Argument, In, Native, Out, Peek, Wanted};
 use crate::{Error, ErrorKind, Result, Tracer};
 
 /// Gives `each` the elements of a list that must have `len` of them.
-fn read_parts(
+pub(crate) fn read_parts(
     value: In<'_>,
     len: usize,
-    name: fn() -> String,
+    name: &dyn Fn() -> String,
     each: &mut dyn FnMut(usize, In<'_>) -> Result<()>,
 ) -> Result<()> {
     let miscounted = |got| {
@@ -84,7 +84,7 @@ macro_rules! tuples {
             fn read(value: In<'_>) -> Result<Self> {
                 let name = <Self as Convert<tag::Tuple<($($K,)*)>>>::name;
                 let mut parts = ($(None::<$T>,)*);
-                read_parts(value, [$($at),*].len(), name, &mut |index, item| {
+                read_parts(value, [$($at),*].len(), &name, &mut |index, item| {
                     $(if index == $at {
                         parts.$at = Some($T::read(item)?);
                     })*

@@ -37,7 +37,7 @@ impl Table for Record {
         let mut own = Vec::new();
         if let Some((record, part)) = base {
             let fields = record.default_variant().stored();
-            own.extend(fields.map(|it| it.inherited(self.codecs[0].id, part)));
+            own.extend(fields.map(|it| it.inherited(self.id, part)));
         }
         if !is_enum {
             own.extend(variants[0].fields);

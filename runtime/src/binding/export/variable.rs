@@ -15,7 +15,7 @@ pub(super) fn pair(path: &str, items: &mut Vec<(Item, String)>, flaws: &mut Vec<
             Item::Variable(it) if it.field.about.name.text == name => Some(it),
             _ => None,
         });
-        let given = (setter.field.ty)().name();
+        let given = setter.field.ty.name();
         flaws.push(match getter {
             None => format!(
                 "`{path}.{name}` has a setter, at {from}, and no getter: put \
@@ -24,9 +24,9 @@ pub(super) fn pair(path: &str, items: &mut Vec<(Item, String)>, flaws: &mut Vec<
             Some(it) if !it.field.readonly => {
                 format!("`{path}.{name}` has a second setter, at {from}: remove one")
             }
-            Some(it) if (it.field.ty)().name() != given => format!(
+            Some(it) if it.field.ty.name() != given => format!(
                 "`{path}.{name}` is of type {}, and its setter at {from} takes {given}",
-                (it.field.ty)().name()
+                it.field.ty.name()
             ),
             Some(it) => {
                 *it = leak(it.with_setter(setter));

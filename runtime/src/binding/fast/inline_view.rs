@@ -60,7 +60,7 @@ impl InlineField {
     pub fn of(field: &'static Field) -> Option<Self> {
         let is_plain = field.viewed && !field.readonly && field.about.deprecated.is_none();
         let access = field.access.raw().filter(|_| is_plain)?;
-        let record = (field.ty)().shape().record?;
+        let record = field.ty.shape().record?;
         (record.inline.as_ref()?.id == access.part).then_some(Self {
             field,
             record,

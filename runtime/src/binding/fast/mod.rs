@@ -11,6 +11,7 @@ mod loan;
 mod memory;
 mod read;
 mod scalar;
+mod swap;
 mod texts;
 mod view_list;
 
@@ -28,5 +29,6 @@ pub use memory::NumberKind;
 pub(crate) use memory::{Memory, Numbers};
 pub use read::FastRead;
 pub(crate) use scalar::{AnyKind, Guarded, Kinds, Number, Scalar, Specialised};
+pub(crate) use swap::swap_any;
 pub(crate) use texts::Texts;
 pub(crate) use view_list::InlineViews;

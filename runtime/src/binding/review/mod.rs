@@ -20,6 +20,7 @@ pub(crate) use failure::{as_std, error_types};
 pub use hole::Hole;
 pub use spelled::Spelled;
 use spelled::Spelling;
+pub(crate) use spelled::named;
 
 use super::{ModuleDef, Site};
 use crate::Module;
@@ -54,6 +55,11 @@ impl Outline {
     pub const fn error<E: 'static, K: Spelled>(mut self) -> Self {
         self.error = Some((TypeId::of::<E>(), K::TYPE));
         self
+    }
+
+    /// That of a module or type that is described at run time.
+    pub(crate) fn of(tree: &Node) -> &'static Self {
+        Box::leak(Box::new(Self::new(tree.encode().leak(), &[])))
     }
 
     fn decoded(&self) -> Node {

@@ -25,12 +25,12 @@ pub trait Spelled {
     const TYPE: &'static Spelling;
 }
 
-pub(super) fn named(scope: &str, about: &About) -> Node {
+pub(crate) fn named(scope: &str, about: &About) -> Node {
     Node::new(Kind::Named, format!("{scope}.{}", about.name.text))
 }
 
 impl Spelling {
-    pub(super) fn node(&self) -> Node {
+    pub(crate) fn node(&self) -> Node {
         match *self {
             Self::BuiltIn(word, inside, bound) => Node::new(Kind::BuiltIn, word)
                 .with(inside.iter().map(|it| it.node()))

@@ -1,8 +1,10 @@
 //! Plain enums and bitmasks.
 
+use std::any::TypeId;
+
 use super::{About, Function, Operator};
 use crate::Language;
-use crate::binding::{Codec, View, tag, type_of};
+use crate::binding::{Codec, In, Type, View, tag, type_of};
 
 /// Stands for one plain enum or bitmask in generated code.
 pub trait EnumTag: 'static {
@@ -32,11 +34,12 @@ pub struct Enumeration {
     pub(crate) default: i64,
     /// Flags have none.
     pub(crate) methods: &'static [Function],
-    /// A value as the receiver of a method, which must have a place to be borrowed from.
-    pub(crate) receiver: fn(i64) -> Option<View>,
+    /// That of its Rust type.
+    pub(crate) id: TypeId,
+    pub(crate) ty: &'static dyn Type,
     /// At most a `Display`.
     pub(crate) operators: &'static [Operator],
-    pub(crate) codecs: [Codec; 3],
+    pub(crate) codecs: &'static [Codec],
 }
 
 impl Enumeration {
@@ -46,7 +49,27 @@ impl Enumeration {
         default: i64,
         values: &'static [Enumerator],
     ) -> Self {
-        let codecs = Codec::family::<tag::Enum<E>, E::Rust>();
+        Self {
+            default,
+            codecs: const { &Codec::family::<tag::Enum<E>, E::Rust>() },
+            ..Self::bare(
+                about,
+                scope,
+                values,
+                TypeId::of::<E::Rust>(),
+                type_of::<tag::Enum<E>, E::Rust>(),
+            )
+        }
+    }
+
+    /// An enum that has only its values.
+    pub(crate) const fn bare(
+        about: About,
+        scope: &'static str,
+        values: &'static [Enumerator],
+        id: TypeId,
+        ty: &'static dyn Type,
+    ) -> Self {
         Self {
             about,
             scope,
@@ -54,16 +77,12 @@ impl Enumeration {
             listed: None,
             is_flags: false,
             is_strings: false,
-            default,
+            default: 0,
             methods: &[],
-            receiver: |number| {
-                Some(View::snapshot(
-                    type_of::<tag::Enum<E>, E::Rust>(),
-                    &E::value(number)?,
-                ))
-            },
+            id,
+            ty,
             operators: &[],
-            codecs,
+            codecs: &[],
         }
     }
 
@@ -92,6 +111,12 @@ impl Enumeration {
         self.methods
             .iter()
             .find(|it| it.about.name.is(name, Some(language)))
+    }
+
+    /// A value as the receiver of a method, which must have a place to be borrowed from.
+    pub(crate) fn receiver(&'static self, number: i64) -> Option<View> {
+        let value = self.ty.read(In::host(&self.value(number))).ok()?;
+        Some(View::snapshot(self.ty, &*value))
     }
 
     /// The bits of all its flags.

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use super::{About, BasePart, This};
 use crate::binding::{Convert, In, Native, Out, Peek, RawAccess, Type, View, Wanted, type_of};
+use crate::handle::{Ref, RefMut};
 use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Result, Tracer};
 
@@ -109,14 +110,25 @@ pub(crate) trait Access: Sync {
         Err(misapplied())
     }
 
+    /// Set for a field whose value is in a context, which lends it with no getter to run.
+    fn in_context(&self) -> Option<&dyn InContext> {
+        None
+    }
+
     /// Runs a computed field's setter.
     fn store(&self, _this: This<'_>, _value: Box<dyn Any>) -> Result<()> {
         Err(misapplied())
     }
 }
 
+/// Borrows a field's value, and with it the whole context that it is in.
+pub(crate) trait InContext {
+    fn lock(&self, owner: &Native<'_>) -> Result<Ref<'static, dyn Any>>;
+    fn edit(&self, owner: &Native<'_>) -> Result<RefMut<'static, dyn Any>>;
+}
+
 #[cold]
-pub(super) fn misapplied() -> Error {
+pub(crate) fn misapplied() -> Error {
     Error::of(ErrorKind::Type, "the field does not belong to this value")
 }
 
@@ -221,11 +233,13 @@ struct Inherited(&'static dyn BasePart, &'static Field);
 impl Access for Inherited {
     fn get(&self, this: This<'_>, out: Out<'_>) -> Result<()> {
         let owner = this.native.ok_or_else(misapplied)?.lock()?;
-        (self.1.ty)().emit_part(self.part(&*owner).ok_or_else(misapplied)?, out)
+        self.1
+            .ty
+            .emit_part(self.part(&*owner).ok_or_else(misapplied)?, out)
     }
 
     fn set(&self, this: This<'_>, value: In<'_>) -> Result<()> {
-        let ty = (self.1.ty)();
+        let ty = self.1.ty;
         let mut value = ty.read(value)?;
         let this = this.native.ok_or_else(misapplied)?;
         // Dropping the old value can run a script, so the borrow ends first.
@@ -248,7 +262,7 @@ impl Access for Inherited {
 #[derive(Clone, Copy)]
 pub struct Field {
     pub(crate) about: About,
-    pub(crate) ty: fn() -> &'static dyn Type,
+    pub(crate) ty: &'static dyn Type,
     pub(crate) access: &'static dyn Access,
     /// The Rust type that stores it. `None` for a computed field.
     pub(crate) owner: Option<TypeId>,
@@ -270,11 +284,30 @@ impl Field {
     ) -> Self {
         Self {
             about,
-            ty: type_of::<K, F>,
+            ty: type_of::<K, F>(),
             access,
             owner,
             readonly,
             viewed: F::VIEWED,
+            has_default: false,
+            is_copied: false,
+        }
+    }
+
+    /// A field whose type is known only at run time. `owner` is `None` unless the field is stored.
+    pub(crate) fn described(
+        about: About,
+        ty: &'static dyn Type,
+        access: &'static dyn Access,
+        owner: Option<TypeId>,
+    ) -> Self {
+        Self {
+            about,
+            ty,
+            access,
+            owner,
+            readonly: false,
+            viewed: ty.is_viewed(),
             has_default: false,
             is_copied: false,
         }
@@ -338,7 +371,7 @@ impl Field {
                 if self.viewed {
                     View::read_field(this, self, out)
                 } else if self.is_copied {
-                    (self.ty)().emit(
+                    self.ty.emit(
                         &*self.access.fetch(This {
                             native: Some(this),
                             vm,
@@ -404,7 +437,7 @@ impl Field {
         } else if !is_inline && matches!(value.peek()?, Peek::Other) {
             // Views in an iterable follow their values as those in a list do.
             let is_list =
-                self.viewed && (self.ty)().shape().sequence.is_some() && value.memory().is_none();
+                self.viewed && self.ty.shape().sequence.is_some() && value.memory().is_none();
             let listed = is_list
                 .then(|| value.coerced(Wanted::List, |it| View::write_field(this, self, it)));
             listed
@@ -424,7 +457,7 @@ impl Field {
     /// Reports the references in a stored field of `owner` to the cycle collector.
     pub(crate) fn trace(&self, owner: &dyn Any, tracer: &mut Tracer) {
         if let Some(value) = self.access.part(owner) {
-            (self.ty)().trace(value, tracer);
+            self.ty.trace(value, tracer);
         }
     }
 }

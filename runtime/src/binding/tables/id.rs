@@ -102,7 +102,7 @@ impl Record {
 
     pub(super) fn emit_id(&self, identity: Identity, id: &dyn Any, out: Out<'_>) -> Result<()> {
         let view = match out.vm() {
-            Some(vm) => vm.ids.intern(self, identity, id),
+            Some(vm) => vm.ids.intern(vm.ids.extension_of(self), identity, id),
             None => View::snapshot(self.ty(), id),
         };
         out.view(view)
@@ -128,10 +128,25 @@ pub(crate) struct Ids {
     held: RefCell<HashMap<(usize, u64), Alike>>,
     /// How many more may be added before those that scripts have dropped are swept out.
     allowance: Cell<usize>,
+    /// The types of id to which an installed module has added fields.
+    extended: RefCell<Vec<&'static Record>>,
 }
 
 impl Ids {
     const MIN_ALLOWANCE: usize = 64;
+
+    /// From now on, scripts get each id of that Rust type as one of `record`.
+    pub fn extend(&self, record: &'static Record) {
+        self.extended.borrow_mut().push(record);
+    }
+
+    fn extension_of<'r>(&self, record: &'r Record) -> &'r Record {
+        let all = self.extended.borrow();
+        all.iter()
+            .copied()
+            .find(|it| it.id == record.id)
+            .unwrap_or(record)
+    }
 
     fn intern(&self, record: &Record, identity: Identity, id: &dyn Any) -> View {
         let key = (std::ptr::from_ref(record).addr(), (identity.hash)(id));

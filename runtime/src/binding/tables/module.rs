@@ -43,6 +43,8 @@ pub struct ModuleDef {
     pub(crate) outlines: &'static [&'static Outline],
     /// Whether it also holds what attributes export to its name.
     pub(crate) is_gathered: bool,
+    /// Those of its items that were described at run time, and so are in no registry.
+    pub(crate) described: &'static [Item],
 }
 
 impl ModuleDef {
@@ -56,6 +58,7 @@ impl ModuleDef {
             copy_of: None,
             outlines: &[],
             is_gathered: false,
+            described: &[],
         }
     }
 

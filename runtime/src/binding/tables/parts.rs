@@ -27,20 +27,24 @@ pub struct Parts(Vec<(&'static str, Box<dyn Any>)>);
 
 impl Parts {
     pub fn take<K, F: Convert<K>>(&mut self, name: &str, default: Option<fn() -> F>) -> Result<F> {
-        let given = self
-            .0
-            .iter()
-            .rposition(|it| it.0 == name)
-            .and_then(|at| self.0.remove(at).1.downcast().ok());
-        match (given, default) {
+        match (self.remove(name).and_then(|it| it.downcast().ok()), default) {
             (Some(value), _) => Ok(*value),
             (None, Some(default)) => Ok(default()),
             (None, None) if F::IS_OPTIONAL => F::read(In::host(&Value::Nil)),
-            (None, None) => Err(Error::of(
-                ErrorKind::Type,
-                format_args!("the field `{name}` is missing, and has no default"),
-            )),
+            (None, None) => Err(Self::lacks(name)),
         }
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) -> Option<Box<dyn Any>> {
+        let at = self.0.iter().rposition(|it| it.0 == name)?;
+        Some(self.0.remove(at).1)
+    }
+
+    pub(crate) fn lacks(name: &str) -> Error {
+        Error::of(
+            ErrorKind::Type,
+            format_args!("the field `{name}` is missing, and has no default"),
+        )
     }
 }
 
@@ -110,11 +114,11 @@ impl Field {
     /// Sets this stored field of a value that is being made.
     pub(crate) fn fill(&self, owner: &mut dyn Any, value: In<'_>) -> Result<()> {
         if let Some(Parts(parts)) = owner.downcast_mut() {
-            parts.push((self.about.name.text, (self.ty)().read(value)?));
+            parts.push((self.about.name.text, self.ty.read(value)?));
             return Ok(());
         }
         self.access
             .part_mut(owner)
-            .map_or(Ok(()), |place| (self.ty)().read_into(value, place))
+            .map_or(Ok(()), |place| self.ty.read_into(value, place))
     }
 }

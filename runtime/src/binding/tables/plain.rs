@@ -36,7 +36,7 @@ impl Record {
     pub(crate) fn emit_plain_part(&self, value: &dyn Any, out: Out<'_>) -> Result<()> {
         let language = out.vm().map(|it| it.language);
         let entries = self.default_variant().stored().filter_map(|field| {
-            let part = Piece::copy_of((field.ty)(), field.access.part(value)?);
+            let part = Piece::copy_of(field.ty, field.access.part(value)?);
             Some((field.about.name.spelled(language).into_owned(), part))
         });
         snapshot::<tag::Map<tag::Text, Piece>, _>(&BTreeMap::from_iter(entries), out)

@@ -1,6 +1,6 @@
 //! Structs, exceptions and enums with data: values made of named fields.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
 use super::variant::Finish;
 use super::{About, BasePart, Field, Function, Identity, Item, Operator, Variant};
@@ -76,8 +76,10 @@ pub struct Record {
     /// The exception class of Python's that an exception also derives from.
     #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) built_in_base: Option<&'static str>,
-    pub(crate) ty: fn() -> &'static dyn Type,
-    pub(crate) codecs: [Codec; 3],
+    /// That of its Rust type.
+    pub(crate) id: TypeId,
+    pub(crate) ty: &'static dyn Type,
+    pub(crate) codecs: &'static [Codec],
 }
 
 impl Record {
@@ -121,13 +123,30 @@ impl Record {
         default: usize,
         variants: &'static [Variant],
     ) -> Self {
+        let ty = type_of::<tag::Record<E>, E::Rust>();
+        Self {
+            default,
+            is_send: E::SEND,
+            codecs: const { &Codec::family::<tag::Record<E>, E::Rust>() },
+            ..Self::bare(about, scope, variants, TypeId::of::<E::Rust>(), ty)
+        }
+    }
+
+    /// An enum with data and nothing else, from which the other kinds are made.
+    pub(crate) const fn bare(
+        about: About,
+        scope: &'static str,
+        variants: &'static [Variant],
+        id: TypeId,
+        ty: &'static dyn Type,
+    ) -> Self {
         Self {
             about,
             scope,
             kind: RecordKind::Enum,
             is_untagged: false,
             variants,
-            default,
+            default: 0,
             base: None,
             upcast: None,
             methods: &[],
@@ -137,10 +156,11 @@ impl Record {
             inline: None,
             identity: None,
             is_opaque: false,
-            is_send: E::SEND,
+            is_send: false,
             built_in_base: None,
-            ty: type_of::<tag::Record<E>, E::Rust>,
-            codecs: Codec::family::<tag::Record<E>, E::Rust>(),
+            id,
+            ty,
+            codecs: &[],
         }
     }
 
@@ -188,7 +208,7 @@ impl Record {
     }
 
     pub(crate) fn ty(&self) -> &'static dyn Type {
-        (self.ty)()
+        self.ty
     }
 
     /// Whether it is `other`, or a struct derived from it.
@@ -328,7 +348,7 @@ impl Record {
 
     pub(crate) fn emit_field(field: &Field, owner: &dyn Any, out: Out<'_>) -> Result<()> {
         match field.access.part(owner) {
-            Some(part) => (field.ty)().emit(part, out),
+            Some(part) => field.ty.emit(part, out),
             None => out.nil(),
         }
     }
@@ -348,7 +368,7 @@ impl Record {
             && variant
                 .stored()
                 .all(|field| match (field.access.part(a), field.access.part(b)) {
-                    (Some(a), Some(b)) => (field.ty)().same(a, b),
+                    (Some(a), Some(b)) => field.ty.same(a, b),
                     _ => false,
                 })
     }
@@ -367,7 +387,7 @@ impl Record {
         print.add(std::ptr::from_ref(variant));
         for field in variant.stored() {
             if let Some(part) = field.access.part(value).filter(|_| !print.is_complete()) {
-                (field.ty)().fingerprint(part, print);
+                field.ty.fingerprint(part, print);
             }
         }
     }

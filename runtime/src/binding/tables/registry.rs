@@ -47,6 +47,8 @@ struct Registry {
     codecs: HashMap<TypeId, Vec<(&'static Codec, Option<&'static ModuleDef>)>>,
     classes: HashMap<TypeId, Vec<&'static Class>>,
     exceptions: HashMap<TypeId, &'static Record>,
+    /// The records and enumerations.
+    values: HashMap<TypeId, Item>,
     /// How to see the error types of exported functions as `dyn Error`.
     errors: HashMap<TypeId, AsStd>,
 }
@@ -79,12 +81,16 @@ impl Registry {
     fn add(&mut self, item: &Item, root: Option<&'static ModuleDef>) {
         let (codecs, nested): (&[Codec], &[Item]) = match *item {
             Item::Module(module) => (module.codecs, module.items),
-            Item::Enumeration(enumeration) => (&enumeration.codecs, &[]),
+            Item::Enumeration(enumeration) => {
+                self.values.entry(enumeration.id).or_insert(*item);
+                (enumeration.codecs, &[])
+            }
             Item::Record(record) => {
                 if record.kind == RecordKind::Exception {
-                    self.exceptions.insert(record.codecs[0].id, record);
+                    self.exceptions.insert(record.id, record);
                 }
-                (&record.codecs, record.nested.items())
+                self.values.entry(record.id).or_insert(*item);
+                (record.codecs, record.nested.items())
             }
             Item::Class(class) => {
                 self.classes.entry(class.id).or_default().push(class);
@@ -104,6 +110,11 @@ pub(crate) fn classes(id: TypeId) -> impl Iterator<Item = &'static Class> {
 
 pub(crate) fn class(id: TypeId) -> Option<&'static Class> {
     classes(id).next()
+}
+
+/// The record or enumeration that binds a Rust type.
+pub(crate) fn value_type(id: TypeId) -> Option<Item> {
+    REGISTRY.values.get(&id).copied()
 }
 
 pub(crate) fn exception(id: TypeId) -> Option<&'static Record> {

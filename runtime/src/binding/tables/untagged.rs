@@ -51,11 +51,11 @@ impl Variant {
     }
 
     fn is_exactly(&self, value: In<'_>) -> bool {
-        (self.fields[0].ty)().is_exactly(value)
+        self.fields[0].ty.is_exactly(value)
     }
 
     fn type_name(&self) -> String {
-        (self.fields[0].ty)().name()
+        self.fields[0].ty.name()
     }
 }
 
@@ -168,7 +168,7 @@ impl Record {
             return self.emit(value, out);
         }
         let field = &self.variant_of(value)?.fields[0];
-        let (ty, Some(part)) = ((field.ty)(), field.access.part(value)) else {
+        let (ty, Some(part)) = (field.ty, field.access.part(value)) else {
             return out.nil();
         };
         deeper(|| match ty.content(part) {

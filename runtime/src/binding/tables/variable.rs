@@ -18,8 +18,9 @@ pub trait ModuleTag: 'static {
     const NAME: &'static str;
 }
 
+/// The value that stands for a module.
 #[derive(Clone)]
-struct StandIn;
+pub(crate) struct StandIn;
 
 struct Of<E>(PhantomData<E>);
 
@@ -50,7 +51,7 @@ pub(crate) struct VariableOwners(RefCell<BTreeMap<usize, View>>);
 #[derive(Clone, Copy)]
 pub struct Variable {
     pub(crate) field: Field,
-    module: fn() -> &'static dyn Type,
+    module: &'static dyn Type,
     /// Whether it is only the setter that `#[script_export]` saw, which waits for its getter.
     pub(crate) is_setter: bool,
 }
@@ -59,7 +60,16 @@ impl Variable {
     pub const fn new<E: ModuleTag>(field: Field) -> Self {
         Self {
             field,
-            module: type_of::<Of<E>, StandIn>,
+            module: type_of::<Of<E>, StandIn>(),
+            is_setter: false,
+        }
+    }
+
+    /// `module` is a type of [`StandIn`] that has the module's name.
+    pub(crate) fn described(field: Field, module: &'static dyn Type) -> Self {
+        Self {
+            field,
+            module,
             is_setter: false,
         }
     }
@@ -87,7 +97,7 @@ impl Variable {
     pub(crate) fn owner(&'static self, vm: &BindingState) -> Native<'static> {
         let mut all = vm.variable_owners.0.borrow_mut();
         let entry = all.entry(std::ptr::from_ref(self).addr());
-        let view = entry.or_insert_with(|| View::snapshot((self.module)(), &StandIn));
+        let view = entry.or_insert_with(|| View::snapshot(self.module, &StandIn));
         Native::View(view.clone())
     }
 

@@ -70,6 +70,19 @@ impl Variant {
         }
     }
 
+    pub(crate) fn described(
+        about: About,
+        maker: &'static dyn Make,
+        fields: &'static [Field],
+    ) -> Self {
+        Self {
+            about,
+            fields,
+            maker,
+            is_plain_data: false,
+        }
+    }
+
     /// The fields that make up a value, in the order of positional arguments.
     pub(crate) fn stored(&self) -> impl Iterator<Item = &'static Field> + use<> {
         self.fields.iter().filter(|field| field.owner.is_some())
@@ -158,10 +171,9 @@ impl Variant {
             Peek::Text(name) => self.stored_named(name, key.language()).map(drop),
             _ => Err(key.mismatch("a name")),
         });
-        let first_takes_it = |first: &Field| first.viewed && (first.ty)().read(argument).is_ok();
+        let first_takes_it = |first: &Field| first.viewed && first.ty.read(argument).is_ok();
         let first = self.stored().next();
-        let open =
-            first.is_some_and(|first| matches!((first.ty)().name().as_str(), "any" | "object"));
+        let open = first.is_some_and(|first| matches!(first.ty.name().as_str(), "any" | "object"));
         Ok(names_fields.is_ok() || !(open || first.is_some_and(first_takes_it)))
     }
 
@@ -196,7 +208,7 @@ impl Variant {
             if !is_list(table) && self.is_table_of_fields(table)? {
                 return self.fill(value, table);
             }
-            let refuses = |first: &Field| trying(|| (first.ty)().read(table)).is_err();
+            let refuses = |first: &Field| trying(|| first.ty.read(table)).is_err();
             if is_list(table)
                 && self.stored().nth(1).is_some()
                 && self
@@ -231,7 +243,7 @@ impl Variant {
     fn too_many(&self, given: usize) -> Error {
         let fields: Vec<_> = self
             .stored()
-            .map(|it| format!("{} {}", (it.ty)().name(), it.about.name.text))
+            .map(|it| format!("{} {}", it.ty.name(), it.about.name.text))
             .collect();
         let (name, most, fields) = (self.about.name.text, fields.len(), fields.join(", "));
         Error::of(

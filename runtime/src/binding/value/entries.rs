@@ -47,10 +47,14 @@ impl Convert<AnyMap> for Entries {
 
     fn read(value: In<'_>) -> Result<Self> {
         let mut entries = Self::new();
-        read_entries(value, <Self as Convert<AnyMap>>::name, &mut |key, value| {
-            entries.push((Convert::<Value>::read(key)?, Convert::<Value>::read(value)?));
-            Ok(())
-        })?;
+        read_entries(
+            value,
+            &<Self as Convert<AnyMap>>::name,
+            &mut |key, value| {
+                entries.push((Convert::<Value>::read(key)?, Convert::<Value>::read(value)?));
+                Ok(())
+            },
+        )?;
         Ok(entries)
     }
 

@@ -69,6 +69,15 @@ impl Value {
     }
 }
 
+impl Value {
+    /// The integer or boolean that is shown as `text`.
+    pub(crate) fn parse_key(text: &str) -> Option<Self> {
+        (text.parse().map(Self::Int).ok())
+            .or_else(|| text.parse().map(Self::UInt).ok())
+            .or_else(|| text.parse().map(Self::Bool).ok())
+    }
+}
+
 macro_rules! from {
     ($($rust:ty => $variant:ident),*) => {$(
         impl From<$rust> for Value {

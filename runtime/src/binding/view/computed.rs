@@ -103,7 +103,7 @@ impl Cache {
             return Self::blank(field);
         }
         let (value, period) = fetch(field, parent, vm)?;
-        let ty = (field.ty)();
+        let ty = field.ty;
         let record = ty.content_type(&*value).shape().record;
         let is_small = record.is_some_and(|it| it.inline.is_some());
         // The engine and hand-written bindings can change a shared object without our knowledge.
@@ -123,7 +123,7 @@ impl Cache {
 
     /// An empty value of the field's type.
     pub fn blank_value(field: &Field) -> Result<Box<dyn Any>> {
-        (field.ty)().read(In::host(&Value::List(Vec::new())))
+        field.ty.read(In::host(&Value::List(Vec::new())))
     }
 
     /// Makes a cache that runs the getter at each use, and not before the first.
@@ -150,6 +150,9 @@ impl Cache {
 
     /// Borrows the field's value.
     pub fn lock(&self, parent: &Parent, how: Reading) -> Result<Ref<'static, dyn Any>> {
+        if let Some(place) = self.field.access.in_context() {
+            return place.lock(&parent.native()?);
+        }
         let value = if self.field.access.lends() {
             let current = self.loan.borrow().as_ref().and_then(WeakRaw::keep);
             let loan = current.map_or_else(|| self.new_loan(parent, false), Ok)?;
@@ -167,6 +170,9 @@ impl Cache {
 
     /// Borrows it exclusively. Follow that with [`store`](Self::store).
     pub fn edit(&self, parent: &Parent) -> Result<RefMut<'static, dyn Any>> {
+        if let Some(place) = self.field.access.in_context() {
+            return place.edit(&parent.native()?);
+        }
         let value = if self.field.access.lends() {
             RefMut::narrow(self.new_loan(parent, true)?.edit(None)?, |it| {
                 it.downcast_mut::<Loaned<'_>>()?.get_mut()
@@ -214,7 +220,10 @@ impl Cache {
             self.storage.mark_elements_if_shared();
             return parent.native()?.commit();
         }
-        let value = (self.field.ty)().copy(&**self.storage.borrow::<Box<dyn Any>>()?);
+        let value = self
+            .field
+            .ty
+            .copy(&**self.storage.borrow::<Box<dyn Any>>()?);
         let native = Some(&parent.native()?);
         self.field.access.store(This { native, vm: None }, value)
     }

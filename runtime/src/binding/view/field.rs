@@ -33,7 +33,7 @@ impl View {
     pub fn of_field(object: &Raw, field: &'static Field, record: &'static Record) -> Self {
         let parent = Parent::Object(object.downgrade());
         parent.child(&Place::Field(field)).unwrap_or_else(|| {
-            let view = Self::new((field.ty)(), record.codecs[0].id, Source::Stale(VANISHED));
+            let view = Self::new(field.ty, record.id, Source::Stale(VANISHED));
             view.join(&parent, Step::Field(field), 0);
             view
         })
@@ -57,7 +57,7 @@ impl View {
     }
 
     pub fn read_field(this: &Native<'_>, field: &'static Field, out: Out<'_>) -> Result<()> {
-        let (parent, ty) = (parent(this)?, (field.ty)());
+        let (parent, ty) = (parent(this)?, field.ty);
         if field.owner.is_some() {
             let whole = parent.lock(field.owner, Reading::Checked)?;
             let slot = Ref::narrow(whole, |it| field.access.part(it)).ok_or_else(no_such_field)?;
@@ -77,7 +77,7 @@ impl View {
     }
 
     pub fn write_field(this: &Native<'_>, field: &'static Field, value: In<'_>) -> Result<()> {
-        let (parent, place, ty) = (parent(this)?, Place::Field(field), (field.ty)());
+        let (parent, place, ty) = (parent(this)?, Place::Field(field), field.ty);
         let receiver = This {
             native: Some(this),
             vm: None,
@@ -95,7 +95,11 @@ impl View {
         } else {
             let child = parent.child(&place);
             child.iter().for_each(View::check_elements);
-            let old = child.map(|_| field.access.fetch(receiver)).transpose()?;
+            let old = match child.map(|_| field.access.fetch(receiver)) {
+                // The assignment may be what gives the place a value again.
+                Some(Err(_)) if field.access.in_context().is_some() => None,
+                old => old.transpose()?,
+            };
             field.access.store(receiver, new)?;
             old
         };

@@ -86,7 +86,7 @@ impl Moves {
                     && let Ok(field) = record.default_variant().stored_named(name, key.language())
                     && let Some(part) = field.access.part(whole)
                 {
-                    add(Moved::Field(field), Self::find(item, (field.ty)(), part));
+                    add(Moved::Field(field), Self::find(item, field.ty, part));
                 }
                 Ok(())
             })
@@ -307,7 +307,7 @@ pub(crate) fn orphan(views: &super::Views, class: &'static crate::binding::Class
             && let Some(owner) = field.owner
             && let Some(part) = (field.access).part(class.base_part(value, owner).unwrap_or(value))
         {
-            let ty = (field.ty)();
+            let ty = field.ty;
             view.clear_marks();
             view.become_copy(ty, ty.copy(part), Origin::Field);
         }

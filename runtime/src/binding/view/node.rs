@@ -339,7 +339,7 @@ impl Container for ViewNode {
                     && Rc::strong_count(cache) == 1
                     && let Ok(value) = cache.storage.borrow::<Box<dyn Any>>()
                 {
-                    (cache.field.ty)().trace(&**value, tracer);
+                    cache.field.ty.trace(&**value, tracer);
                 }
                 return;
             }

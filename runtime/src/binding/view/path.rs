@@ -34,7 +34,7 @@ impl View {
                 Step::Field(field) => PathStep::Field(field),
                 // Only a getter knows what elements there are, and a load runs none.
                 Step::Computed(cache) => {
-                    let (ty, blank) = ((cache.field.ty)(), Cache::blank_value(cache.field).ok()?);
+                    let (ty, blank) = (cache.field.ty, Cache::blank_value(cache.field).ok()?);
                     let has_fields_only = steps.iter().all(|it| matches!(it, PathStep::Field(_)));
                     is_computed = has_fields_only && ty.content(&*blank)?.type_id() == view.0.id;
                     is_computed.then_some(PathStep::Field(cache.field))?
@@ -124,11 +124,11 @@ fn field_named(parent: &Parent, name: &Value) -> Option<&'static Field> {
 fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
     if field.owner.is_none() {
         let step = Step::Computed(Cache::blank(field)?);
-        return parent.part((step, 0), (field.ty)(), &*Cache::blank_value(field)?);
+        return parent.part((step, 0), field.ty, &*Cache::blank_value(field)?);
     }
     let whole = parent.lock(field.owner, Reading::AsItIs)?;
     let slot = field.access.part(&*whole);
     slot.map_or(Ok(None), |slot| {
-        parent.part((Step::Field(field), 0), (field.ty)(), slot)
+        parent.part((Step::Field(field), 0), field.ty, slot)
     })
 }

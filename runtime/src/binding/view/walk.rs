@@ -46,8 +46,8 @@ impl Parent {
     /// The type of the slot at `step`.
     pub fn slot_type(&self, step: &Step) -> Option<&'static dyn Type> {
         match (self, step) {
-            (_, Step::Field(field)) => Some((field.ty)()),
-            (_, Step::Computed(cache)) => Some((cache.field.ty)()),
+            (_, Step::Field(field)) => Some(field.ty),
+            (_, Step::Computed(cache)) => Some(cache.field.ty),
             (Self::View(view), Step::Element) => Some(view.0.shape.sequence?.element()),
             (Self::View(view), Step::Key(..)) => Some(view.0.shape.map?.value()),
             (Self::Object(_), _) => None,
@@ -110,7 +110,7 @@ impl View {
     pub(super) fn read(&self, how: Reading) -> Result<Ref<'static, dyn Any>> {
         let value = match self.as_field() {
             Some((object, field)) => Ref::narrow(object.lock(field.owner)?, |it| {
-                (field.ty)().content(field.access.part(it)?)
+                field.ty.content(field.access.part(it)?)
             }),
             None => self.read_through_parent(how)?,
         };
@@ -158,7 +158,7 @@ impl View {
     pub(super) fn edit(&self) -> Result<RefMut<'static, dyn Any>> {
         let value = match self.as_field().filter(|it| !it.1.readonly) {
             Some((object, field)) => RefMut::narrow(object.edit(field.owner)?, |it| {
-                (field.ty)().content_mut(field.access.part_mut(it)?)
+                field.ty.content_mut(field.access.part_mut(it)?)
             }),
             None => self.edit_through_parent()?,
         };

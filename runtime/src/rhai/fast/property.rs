@@ -31,7 +31,7 @@ impl<'a> InlineField<'a> {
         };
         let outer = plain(vm.native_member(object, outer)?).filter(|it| it.viewed)?;
         let inner = inner.member(std::ptr::from_ref(outer).addr(), || {
-            let record = (outer.ty)().shape().record;
+            let record = outer.ty.shape().record;
             let record =
                 record.filter(|it| it.kind == RecordKind::Struct && it.inline.is_some())?;
             Member::of_record(record, record.default_variant(), &inner.text)
@@ -46,9 +46,9 @@ impl<'a> InlineField<'a> {
 
     pub fn get(&self, vm: &Runtime) -> Option<Dynamic> {
         let whole = self.object.keep().lock(self.outer.owner).ok()?;
-        let parent = (self.outer.ty)().content(self.outer.access.part(&*whole)?)?;
+        let parent = self.outer.ty.content(self.outer.access.part(&*whole)?)?;
         let value = self.inner.access.part(parent)?;
-        catch_panic(|| vm.make(|out| (self.inner.ty)().emit_part(value, out))).ok()
+        catch_panic(|| vm.make(|out| self.inner.ty.emit_part(value, out))).ok()
     }
 
     pub fn set(&self, value: &Dynamic) -> Option<()> {
@@ -56,7 +56,10 @@ impl<'a> InlineField<'a> {
             return None;
         }
         let mut whole = self.object.keep().edit(self.outer.owner).ok()?;
-        let parent = (self.outer.ty)().content_mut(self.outer.access.part_mut(&mut *whole)?)?;
+        let parent = self
+            .outer
+            .ty
+            .content_mut(self.outer.access.part_mut(&mut *whole)?)?;
         let is_set = self.inner.access.assign(parent, Held::new(value).input());
         is_set.then_some(())
     }

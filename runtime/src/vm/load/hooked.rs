@@ -9,7 +9,7 @@ use crate::backend::Callee;
 use crate::binding::{About, Argument, Out, Pinned, Sink};
 use crate::sys::Origin;
 use crate::vm::enter;
-use crate::{Error, ErrorKind, Message, MessageKind, Object, Result, Trace, Tracer, Vm};
+use crate::{Error, ErrorKind, Message, MessageKind, Object, Result, Trace, Tracer, Value, Vm};
 
 /// A function that the host calls by its name.
 pub struct Hook {
@@ -39,10 +39,15 @@ impl Hooked {
         values: &[&dyn Argument],
     ) -> Result<Self> {
         let show = |(name, value): (&About, &&dyn Argument)| {
+            let value = Out::capture(|out| value.emit(out)).unwrap_or_default();
+            let displayed = match &value {
+                Value::Exported(it) => it.native().and_then(|it| it.display_as(None).ok()),
+                _ => None,
+            };
             format!(
                 "{}={}",
                 name.name.text,
-                Out::capture(|out| value.emit(out)).unwrap_or_default()
+                displayed.unwrap_or_else(|| value.to_string())
             )
         };
         let label = format!(
@@ -166,9 +171,10 @@ impl Hooked {
         results: &mut [&mut dyn Sink],
     ) -> Result<()> {
         let called = self.find(index).and_then(|hook| match hook.as_deref() {
-            Some(Pinned { vm, token, .. }) => {
-                enter(vm, || vm.call(Callee::Pinned(*token), args, results)).map(drop)
-            }
+            Some(Pinned { vm, token, .. }) => self
+                .script
+                .acting(|| enter(vm, || vm.call(Callee::Pinned(*token), args, results)))
+                .map(drop),
             None => Ok(()),
         });
         called.map_err(|error| self.blame(error.in_member(self.name(index))))

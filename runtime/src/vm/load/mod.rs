@@ -44,7 +44,10 @@ impl Author {
     pub fn run<T>(&self, vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let running = &vm.state().loader.author;
         let outer = running.replace(Some(self.clone()));
-        let result = crate::sys::catch_panic(body);
+        let result = vm
+            .state()
+            .loader
+            .on_behalf_of(self.script.clone(), || crate::sys::catch_panic(body));
         running.replace(outer);
         result
     }
@@ -88,6 +91,10 @@ pub(crate) struct Loader {
     pub reloading: Cell<bool>,
     /// The innermost file whose top-level code is running.
     pub author: RefCell<Option<Author>>,
+    /// See [`VmBuilder::scripts_own_tasks`](crate::VmBuilder::scripts_own_tasks).
+    pub scripts_own_tasks: Cell<bool>,
+    /// With that setting, the `Script` whose top level, function or task is running.
+    acting: RefCell<Option<Weak<Loaded>>>,
     tracked: RefCell<HashMap<(PathBuf, Role), Rc<Tracked>>>,
     /// By the path that `Vm::load` was given, so that one more instance costs no search.
     loaded: RefCell<HashMap<PathBuf, Rc<Tracked>>>,
@@ -108,6 +115,21 @@ impl Loader {
 
     pub fn running_script(&self) -> Option<Rc<Loaded>> {
         self.author.borrow().as_ref()?.script.as_ref()?.upgrade()
+    }
+
+    /// The `Script` that owns the tasks that are started now, unless they are given another owner.
+    pub fn acting_script(&self) -> Option<Rc<Loaded>> {
+        self.acting.borrow().as_ref()?.upgrade()
+    }
+
+    pub fn on_behalf_of<T>(&self, script: Option<Weak<Loaded>>, body: impl FnOnce() -> T) -> T {
+        if !self.scripts_own_tasks.get() {
+            return body();
+        }
+        let outer = self.acting.replace(script);
+        let result = body();
+        self.acting.replace(outer);
+        result
     }
 
     /// The name of the function that starts on a line of a file.

@@ -56,6 +56,15 @@ impl Loaded {
         self.owner.get_or_init(new).clone()
     }
 
+    /// Runs `body`, which calls one of the file's functions.
+    pub fn acting<T>(self: &Rc<Self>, body: impl FnOnce() -> T) -> T {
+        self.scope
+            .vm
+            .state()
+            .loader
+            .on_behalf_of(Some(Rc::downgrade(self)), body)
+    }
+
     /// One of the file's own functions.
     pub fn function(&self, name: &str) -> Result<Option<Rc<Pinned>>> {
         let (Pinned { vm, token, .. }, mut hook) = (&*self.scope, Object::default());
@@ -97,6 +106,21 @@ impl Script {
     #[must_use]
     pub fn path(&self) -> &Path {
         &self.0.path
+    }
+
+    /// A number that tells it from every other instance, as in [`Message::script`](crate::Message::script).
+    #[must_use]
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// The number of its tasks and timers that have not ended.
+    #[must_use]
+    pub fn task_count(&self) -> usize {
+        self.0
+            .owner
+            .get()
+            .map_or(0, |it| crate::vm::tasks_of(&it.raw).len())
     }
 
     /// What the file returned: in Python and Rhai, the value of its last statement if that is an
@@ -145,6 +169,25 @@ impl Script {
         &self.0.scope.vm
     }
 
+    pub(super) fn acting<T>(&self, body: impl FnOnce() -> T) -> T {
+        self.0.acting(body)
+    }
+
+    /// Calls one of the file's functions, which is looked up now, and ignores its result. Returns `false` if
+    /// the file has none of that name.
+    ///
+    /// # Errors
+    /// As [`function`](Self::function) and [`Function::call`].
+    pub fn call<A: Arguments>(&self, name: &str, args: A) -> Result<bool> {
+        let Some(function) = self.function::<A, ()>(name)? else {
+            return Ok(false);
+        };
+        function
+            .call(args)
+            .map(|()| true)
+            .map_err(|error| self.blame(error))
+    }
+
     pub(super) fn hook(&self, name: &str) -> Result<Option<Rc<Pinned>>> {
         self.0.function(name)
     }
@@ -191,6 +234,13 @@ impl Script {
 
     /// Ends its tasks and timers now. Dropping it does that once its hooks are dropped too.
     pub fn unload(self) {
+        self.end_tasks();
+    }
+
+    /// The same as [`unload`](Self::unload), for an instance that is shared. It can own no task afterwards.
+    pub fn end_tasks(&self) {
+        // With no owner yet, a later task would get a live one.
+        drop(self.0.owner());
         self.0.end_tasks();
     }
 

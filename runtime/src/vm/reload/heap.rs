@@ -211,7 +211,7 @@ impl<'a> Heap<'a> {
     /// A hash of each stored field of a struct, or of each small one of an object.
     pub fn fields(self, value: &Object) -> Result<Vec<(&'static Field, u64)>> {
         self.native(value, |native| {
-            let is_small = |it: &Field| (it.ty)().shape().record.and_then(|it| it.inline).is_some();
+            let is_small = |it: &Field| it.ty.shape().record.and_then(|it| it.inline).is_some();
             let mut all = stored_fields(native);
             all.retain(|it| native.record().is_some() || !it.viewed || is_small(it));
             let hashed = |it| Ok((it, self.hash_of_field(native, it)?));

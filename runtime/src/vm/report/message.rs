@@ -33,6 +33,9 @@ pub struct Message {
     pub line: Option<u32>,
     /// For [`MessageKind::Error`], the error, with its traceback and its script value.
     pub error: Option<Error>,
+    /// The [`id`](crate::Script::id) of the `Script` that was running, in a VM whose
+    /// [scripts own their tasks](crate::VmBuilder::scripts_own_tasks).
+    pub script: Option<u64>,
 }
 
 impl Message {
@@ -43,6 +46,7 @@ impl Message {
             file: origin.file,
             line: origin.line,
             error: None,
+            script: None,
         }
     }
 

@@ -47,6 +47,11 @@ impl Listener {
 impl VmState {
     /// Gives `message` to the host's callback, which may run scripts, or else prints it.
     pub fn report(&self, message: &Message) {
+        let acting = self.loader.acting_script().map(|it| Message {
+            script: Some(it.id),
+            ..message.clone()
+        });
+        let message = acting.as_ref().unwrap_or(message);
         #[cfg(feature = "debugger")]
         super::debugger::note_message(self, message);
         if !self.listener.hear(message) {

@@ -159,11 +159,7 @@ impl SaveFields {
     /// Adds those of `fields` that are stored in `owner`.
     pub(super) fn add_exported(&mut self, fields: &'static [Field], owner: &dyn Any) -> Result<()> {
         fields.iter().try_for_each(|field| {
-            let add = |part| {
-                self.add(field.about.name.text.into(), |out| {
-                    (field.ty)().emit(part, out)
-                })
-            };
+            let add = |part| self.add(field.about.name.text.into(), |out| field.ty.emit(part, out));
             field.access.part(owner).map_or(Ok(()), add)
         })
     }

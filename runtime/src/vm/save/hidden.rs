@@ -54,7 +54,7 @@ impl Record {
         let (only, mut same) = (self.default_variant(), false);
         let compared = only.maker.with_default(&mut |copy| {
             for field in only.stored() {
-                let (ty, access) = ((field.ty)(), field.access);
+                let (ty, access) = (field.ty, field.access);
                 if let (Some(from), Some(to)) = (access.part(value), access.part_mut(copy)) {
                     ty.swap(to, &mut *ty.copy(from));
                 }

@@ -69,6 +69,14 @@ pub(super) fn find(
     installed_only: bool,
 ) -> Result<Item> {
     let refuse = |message: String| Error::of(ErrorKind::Type, message);
+    let mut described = modules.iter().flat_map(|it| it.described);
+    if let Some(&found) = described.find(|it| match it {
+        Item::Record(it) => full_name(it.scope, &it.about) == name,
+        Item::Enumeration(it) => full_name(it.scope, &it.about) == name,
+        _ => false,
+    }) {
+        return Ok(found);
+    }
     let all = TYPES.get(name).ok_or_else(|| {
         let hint = suggestion(name, TYPES.keys());
         refuse(format!(

@@ -243,7 +243,7 @@ impl Reader {
     pub fn finish(self: &Rc<Self>, waiting: Vec<Waiting>) -> Result<()> {
         for it in waiting {
             let set = || -> Result<()> {
-                let ty = (it.field.ty)();
+                let ty = it.field.ty;
                 let mut value = ty.read(In::host(&self.value(it.item)?))?;
                 let mut owner = it.object.keep().lock_mut(it.field.owner)?;
                 if let Some(place) = it.field.access.part_mut(&mut *owner) {

@@ -42,6 +42,18 @@ impl Dependent for State {
     }
 }
 
+impl State {
+    pub(super) fn owning_script(&self) -> Option<std::rc::Weak<Loaded>> {
+        let call = self.call.borrow();
+        let owner = call
+            .as_ref()?
+            .owner
+            .as_ref()
+            .filter(|it| it.holds::<ScriptOwner>())?;
+        Some(owner.borrow::<ScriptOwner>().ok()?.0.clone())
+    }
+}
+
 /// The tasks and timers of an object that are not done.
 pub(crate) fn tasks_of(owner: &Raw) -> Vec<Rc<State>> {
     let all = owner.dependents().into_iter();

@@ -250,12 +250,18 @@ impl Scheduler {
             let is_late = vm.state().limits.sandbox_deadline();
             self.close_orphans(vm);
             while let Some(task) = self.first_due() {
-                match task.timer_call() {
+                let loader = &vm.state().loader;
+                let script = loader
+                    .scripts_own_tasks
+                    .get()
+                    .then(|| task.owning_script())
+                    .flatten();
+                loader.on_behalf_of(script, || match task.timer_call() {
                     Some(ref call) if let Some(timer) = &call.timer => {
-                        self.fire_timer(vm, &task, call, timer)?
+                        self.fire_timer(vm, &task, call, timer)
                     }
-                    _ => self.run(vm, &task, seconds)?,
-                }
+                    _ => self.run(vm, &task, seconds),
+                })?;
                 if is_late() {
                     break;
                 }

@@ -85,7 +85,9 @@ pub(crate) static SCRIPT: Function = Function::new(
     "script()",
     &[],
     |_, out| {
-        let script = caller(&out)?.state().loader.running_script();
+        let vm = caller(&out)?;
+        let loader = &vm.state().loader;
+        let script = loader.running_script().or_else(|| loader.acting_script());
         let why = "only the top-level code of a file that the host has loaded as a `Script` can ask: keep the result in a variable";
         out.result::<tag::Class<ScriptTag>, _>(script.ok_or_else(|| Error::new(why))?.owner())
     },
@@ -293,6 +295,7 @@ fn begin(
     timer: Option<Timer>,
 ) -> Result<()> {
     let (vm, is_timer) = (caller(&out)?, timer.is_some());
+    let owner = owner.or_else(|| Some(vm.state().loader.acting_script()?.owner().raw));
     let origin = owner
         .as_ref()
         .map(|_| vm.console().caller())

@@ -6,6 +6,7 @@ mod bases;
 mod classes;
 mod conditions;
 mod crates;
+mod described;
 mod engines;
 mod flaws;
 mod foreign;
