@@ -1,0 +1,3 @@
+fn on_update(seconds) {
+    me.transform.translation.x += me.speed.value * seconds;
+}

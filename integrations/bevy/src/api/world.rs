@@ -1,0 +1,125 @@
+//! Spawning, queries, messages and events.
+
+use bevy_ecs::archetype::Archetype;
+use bevy_ecs::entity_disabling::DefaultQueryFilters;
+use bevy_ecs::prelude::*;
+use bevy_ecs::resource::IS_RESOURCE;
+use yaga::dynamic::Type;
+use yaga::{Result, Value, script_export};
+
+use super::custom::{Custom, Named};
+use super::entity::insertions;
+use crate::catalog::{Sent, Types};
+use crate::components::{check_insert, insert};
+use crate::mods::Caller;
+use crate::settings::Sender;
+use crate::{Saved, error};
+
+/// Spawns an entity with these components.
+#[script_export(module = "bevy")]
+pub fn spawn(
+    #[script(context)] world: &mut World,
+    #[script(rest)] components: &[Value],
+) -> Result<Entity> {
+    let types = Types::of(world);
+    let mut components = insertions(&types, components)?;
+    check_insert(world, None, &mut components)?;
+    Caller::check(world, |it| it.check_spawn())?;
+    let entity = yaga::unmetered(|| match Caller::owner(world).map(|it| it.mark()) {
+        Some(mark) => world.spawn((Saved, mark)).id(),
+        None => world.spawn(Saved).id(),
+    });
+    // An observer of `Saved` may have despawned it.
+    if let Ok(mut entity) = world.get_entity_mut(entity) {
+        insert(&mut entity, components);
+    }
+    Ok(entity)
+}
+
+/// The entities that have all these components, and none of those after a `!`: `query("Health", "!Frozen")`.
+#[script_export(module = "bevy")]
+pub fn query(
+    #[script(context)] world: &World,
+    #[script(context)] custom: &Custom,
+    #[script(rest)] components: &[String],
+) -> Result<Vec<Entity>> {
+    if components.iter().all(|it| it.starts_with('!')) {
+        return Err(error!(
+            Value,
+            "name at least one component that the entities must have"
+        ));
+    }
+    let (mut ids, mut names) = (vec![(IS_RESOURCE, false)], Vec::new());
+    for term in components {
+        let is_wanted = !term.starts_with('!');
+        match custom.readable(world, term.strip_prefix('!').unwrap_or(term))? {
+            Named::Rust(it) => ids.push((it.id, is_wanted)),
+            Named::Custom(name) => names.push((name, is_wanted)),
+        }
+    }
+    let disabling = world
+        .get_resource::<DefaultQueryFilters>()
+        .into_iter()
+        .flat_map(|it| it.disabling_ids());
+    let unnamed = Vec::from_iter(disabling.filter(|id| ids.iter().all(|it| it.0 != *id)));
+    ids.extend(unnamed.into_iter().map(|it| (it, false)));
+
+    let fits = |archetype: &Archetype| {
+        ids.iter()
+            .all(|&(id, is_wanted)| archetype.contains(id) == is_wanted)
+    };
+    let mut found = match names.iter().any(|it| it.1) {
+        true => Vec::from_iter(
+            custom
+                .entities
+                .keys()
+                .copied()
+                .filter(|&it| world.get_entity(it).is_ok_and(|it| fits(it.archetype()))),
+        ),
+        false => world
+            .archetypes()
+            .iter()
+            .filter(|it| fits(it))
+            .flat_map(|it| it.entities())
+            .map(|it| it.id())
+            .collect(),
+    };
+    found.retain(|&entity| {
+        names
+            .iter()
+            .all(|&(name, is_wanted)| custom.has(entity, name) == is_wanted)
+    });
+    Ok(found)
+}
+
+fn deliver(
+    world: &mut World,
+    value: &Value,
+    kind: &str,
+    way: fn(&Sent) -> Option<Sender>,
+) -> Result<()> {
+    let types = Types::of(world);
+    let found = Type::id_in(value)
+        .and_then(|it| types.sent.get(&it))
+        .and_then(|it| Some((it, way(it)?)));
+    let (sent, deliver) = found.ok_or_else(|| error!(Type, "expected {kind}, got {value}"))?;
+    Caller::check(world, |it| it.check_send(sent.ty.id(), &sent.name))?;
+    let value = sent.ty.read(value)?;
+    yaga::unmetered(|| {
+        deliver(world, value);
+        world.flush();
+    });
+    Ok(())
+}
+
+/// Writes a message, for the game's systems and for scripts.
+#[script_export(module = "bevy")]
+pub fn send(#[script(context)] world: &mut World, message: Value) -> Result<()> {
+    deliver(world, &message, "a message", |it| it.write)
+}
+
+/// Runs an event's observers now. Scripts get it with their next messages.
+#[script_export(module = "bevy")]
+pub fn trigger(#[script(context)] world: &mut World, event: Value) -> Result<()> {
+    deliver(world, &event, "an event", |it| it.trigger)
+}
