@@ -130,12 +130,19 @@ pub(crate) fn check_insert(
     Ok(())
 }
 
+/// The bundles whose insertion has begun and not ended.
+///
+/// `insert_by_ids` takes a part of a bundle's description out, and does not put it back if an observer panics. It
+/// would write nothing the next time, so such a bundle's components are from then on inserted one by one.
+#[derive(Resource, Default)]
+pub(crate) struct OpenBundles(Vec<Vec<bevy_ecs::component::ComponentId>>);
+
 /// Inserts distinct components as one bundle, so that hooks and observers find all of them.
 #[expect(
     unsafe_code,
     reason = "reflection would copy each value, and insert it by itself"
 )]
-pub(crate) fn insert(entity: &mut EntityWorldMut<'_>, components: Vec<Insertion<'_>>) {
+pub(crate) fn insert(entity: &mut EntityWorldMut<'_>, mut components: Vec<Insertion<'_>>) {
     /// The memory of a box whose value Bevy takes.
     struct Emptied(NonNull<u8>, Layout);
     impl Drop for Emptied {
@@ -146,6 +153,8 @@ pub(crate) fn insert(entity: &mut EntityWorldMut<'_>, components: Vec<Insertion<
             }
         }
     }
+    // Bevy keeps a bundle for good for each order of ids.
+    components.sort_by_key(|it| it.0.id);
     let (mut ids, mut values) = (Vec::new(), Vec::new());
     for (stored, value) in components {
         let declared = entity
@@ -161,9 +170,23 @@ pub(crate) fn insert(entity: &mut EntityWorldMut<'_>, components: Vec<Insertion<
         let layout = Layout::for_value(&*value);
         values.push(Emptied(NonNull::from(Box::leak(value)).cast(), layout));
     }
-    // SAFETY: each id is this world's for its value's type, and nothing else drops the values.
+    // SAFETY: nothing else drops the values, and the boxes outlast the calls below.
+    let pointers = values.iter().map(|it| unsafe { OwningPtr::new(it.0) });
     yaga::unmetered(|| {
-        _ = unsafe { entity.insert_by_ids(&ids, values.iter().map(|it| OwningPtr::new(it.0))) }
+        if ids.len() < 2 || entity.resource::<OpenBundles>().0.contains(&ids) {
+            // SAFETY: each id is this world's for its value's type.
+            return ids
+                .iter()
+                .zip(pointers)
+                .for_each(|(&id, value)| _ = unsafe { entity.insert_by_id(id, value) });
+        }
+        entity.resource_mut::<OpenBundles>().0.push(ids.clone());
+        // SAFETY: as above, and no insertion of this bundle is unfinished.
+        unsafe { entity.insert_by_ids(&ids, pointers) };
+        entity
+            .resource_mut::<OpenBundles>()
+            .0
+            .retain(|it| *it != ids);
     });
 }
 
@@ -173,7 +196,9 @@ pub(crate) fn checked_insert(
     mut components: Vec<Insertion<'_>>,
 ) -> Result<()> {
     check_insert(world, Some(entity), &mut components)?;
-    insert(&mut world.entity_mut(entity), components);
+    Caller::change(world, |world| {
+        insert(&mut world.entity_mut(entity), components)
+    });
     Ok(())
 }
 
@@ -215,7 +240,9 @@ impl Place for AsResource {
         // Whether a resource exists is the game's decision.
         let entity = self.0.resource_entity(world)?;
         self.0.get(world, entity)?;
-        insert(&mut world.entity_mut(entity), vec![(&self.0, value)]);
+        Caller::change(world, |world| {
+            insert(&mut world.entity_mut(entity), vec![(&self.0, value)])
+        });
         Ok(())
     }
 }

@@ -49,9 +49,17 @@ use error;
 
 /// The end of an error about `name`, if one of `known` is close to it.
 fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let name = name.chars().take(100).collect::<String>().to_lowercase();
+    // A comparison takes the product of the two lengths.
+    const LONGEST: usize = 100;
+    let name = name
+        .chars()
+        .take(LONGEST)
+        .collect::<String>()
+        .to_lowercase();
     let distances = known
         .into_iter()
+        .filter(|it| it.len() <= LONGEST)
+        .take(10_000)
         .map(|it| (strsim::osa_distance(&name, &it.to_lowercase()), it));
     let nearest = distances
         .filter(|it| it.0 <= name.len().div_ceil(4).max(3))

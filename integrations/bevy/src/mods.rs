@@ -170,18 +170,22 @@ impl Mod {
         self.sent.store(0, Ordering::Relaxed);
     }
 
-    /// Fails unless it may despawn `entity`, and so do `what` to it.
-    pub fn check_control(&self, entity: EntityRef<'_>, what: &str) -> Result<()> {
+    /// Whether it may despawn `entity`, and add and remove its components.
+    pub fn controls(&self, entity: EntityRef<'_>) -> bool {
         let is_own = entity
             .get::<SpawnedBy>()
             .is_some_and(|it| std::ptr::eq(&*it.owner, self));
-        let is_marked = self
-            .permissions
-            .markers
-            .iter()
-            .any(|&it| entity.contains_type_id(it));
+        is_own
+            || self
+                .permissions
+                .markers
+                .iter()
+                .any(|&it| entity.contains_type_id(it))
+    }
+
+    pub fn check_control(&self, entity: EntityRef<'_>, what: &str) -> Result<()> {
         self.require(
-            is_own || is_marked,
+            self.controls(entity),
             format_args!("{what} the entity {}", entity.id()),
         )
     }
@@ -243,6 +247,8 @@ pub(crate) struct Caller {
     pub owner: Option<Arc<Mod>>,
     /// The transforms that the mod has changed in place, as they were before.
     pub changed_transforms: EntityHashMap<Transform>,
+    /// Why one of those was put back.
+    pub undone: Option<yaga::Error>,
 }
 
 impl Caller {
@@ -268,14 +274,28 @@ impl Caller {
         }
     }
 
-    /// Normalizes those transforms, and puts back each that is unusable. Returns the entities of the latter.
-    pub fn repair_transforms(&mut self, world: &mut World) -> Vec<(Entity, yaga::Error)> {
-        let repair = |(entity, before): (Entity, Transform)| {
-            let mut transform = world.get_mut::<Transform>(entity)?;
+    /// Normalizes those transforms, and puts back each that is unusable. It must run before any of the game's
+    /// code does, which includes the observers of a change to the world.
+    pub fn repair_transforms(world: &mut World) {
+        if world.resource::<Self>().changed_transforms.is_empty() {
+            return;
+        }
+        for (entity, before) in std::mem::take(&mut world.resource_mut::<Self>().changed_transforms)
+        {
+            let Some(mut transform) = world.get_mut::<Transform>(entity) else {
+                continue;
+            };
             let usable = usable_transform(&transform);
             transform.set_if_neq(*usable.as_ref().unwrap_or(&before));
-            Some((entity, usable.err()?))
-        };
-        self.changed_transforms.drain().filter_map(repair).collect()
+            if let Err(error) = usable {
+                world.resource_mut::<Self>().undone = Some(error);
+            }
+        }
+    }
+
+    /// Makes a change for the running script, which may run the game's observers.
+    pub fn change<T>(world: &mut World, change: impl FnOnce(&mut World) -> T) -> T {
+        Self::repair_transforms(world);
+        yaga::unmetered(|| change(world))
     }
 }

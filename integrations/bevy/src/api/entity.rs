@@ -74,18 +74,22 @@ impl Entity {
     pub fn remove(
         this: &Id,
         #[script(context)] world: &mut World,
-        #[script(context)] custom: &mut Custom,
+        #[script(context)] custom: &yaga::Handle<Custom>,
         component: &str,
     ) -> Result<()> {
         let entity = ordinary(world, *this)?;
-        match custom.readable(world, component)? {
-            Named::Custom(name) => _ = custom.of_mut(*this).remove(name),
+        // The game's observers may use the custom components, so this borrow must end first.
+        let component = custom.borrow()?.readable(world, component)?;
+        match component {
+            Named::Custom(name) => _ = custom.borrow_mut()?.of_mut(*this).remove(name),
             Named::Rust(it) => {
                 it.check_write(world)?;
                 Caller::check(world, |it| {
                     it.check_control(entity, "remove components from")
                 })?;
-                yaga::unmetered(|| _ = world.entity_mut(*this).remove_by_id(it.id));
+                Caller::change(world, |world| {
+                    _ = world.entity_mut(*this).remove_by_id(it.id)
+                });
             }
         }
         Ok(())
@@ -96,7 +100,7 @@ impl Entity {
         if world.get_entity(*this).is_ok() {
             ordinary(world, *this)?;
             Caller::check(world, |it| it.check_despawn(world, *this))?;
-            yaga::unmetered(|| world.despawn(*this));
+            Caller::change(world, |world| world.despawn(*this));
             Host::of(world).end_tasks_of_ended();
         }
         Ok(())
@@ -112,7 +116,7 @@ impl Entity {
         host.files
             .read(&file)
             .map_err(|why| error!(Io, "cannot read {file}: {why}"))?;
-        yaga::unmetered(|| {
+        Caller::change(world, |world| {
             _ = world
                 .entity_mut(*this)
                 .insert(Script::new(host.files.handle(&file)))

@@ -12,8 +12,11 @@ use super::entity::insertions;
 use crate::catalog::{Sent, Types};
 use crate::components::{check_insert, insert};
 use crate::mods::Caller;
+use crate::save::Replaced;
 use crate::settings::Sender;
 use crate::{Saved, error};
+
+const MOST_TERMS: usize = 32;
 
 /// Spawns an entity with these components.
 #[script_export(module = "bevy")]
@@ -25,9 +28,11 @@ pub fn spawn(
     let mut components = insertions(&types, components)?;
     check_insert(world, None, &mut components)?;
     Caller::check(world, |it| it.check_spawn())?;
-    let entity = yaga::unmetered(|| match Caller::owner(world).map(|it| it.mark()) {
-        Some(mark) => world.spawn((Saved, mark)).id(),
-        None => world.spawn(Saved).id(),
+    let entity = Caller::change(world, |world| {
+        match Caller::owner(world).map(|it| it.mark()) {
+            Some(mark) => world.spawn((Saved, mark)).id(),
+            None => world.spawn(Saved).id(),
+        }
     });
     // An observer of `Saved` may have despawned it.
     if let Ok(mut entity) = world.get_entity_mut(entity) {
@@ -47,6 +52,12 @@ pub fn query(
         return Err(error!(
             Value,
             "name at least one component that the entities must have"
+        ));
+    }
+    if components.len() > MOST_TERMS {
+        return Err(error!(
+            Value,
+            "a query names at most {MOST_TERMS} components"
         ));
     }
     let (mut ids, mut names) = (vec![(IS_RESOURCE, false)], Vec::new());
@@ -89,6 +100,9 @@ pub fn query(
             .iter()
             .all(|&(name, is_wanted)| custom.has(entity, name) == is_wanted)
     });
+    if let Some(Replaced(hidden)) = world.get_resource() {
+        found.retain(|it| !hidden.contains(it));
+    }
     Ok(found)
 }
 
@@ -105,7 +119,7 @@ fn deliver(
     let (sent, deliver) = found.ok_or_else(|| error!(Type, "expected {kind}, got {value}"))?;
     Caller::check(world, |it| it.check_send(sent.ty.id(), &sent.name))?;
     let value = sent.ty.read(value)?;
-    yaga::unmetered(|| {
+    Caller::change(world, |world| {
         deliver(world, value);
         world.flush();
     });

@@ -57,7 +57,7 @@ impl Host {
                 continue;
             };
             let vm = Self::file_of(script).and_then(|file| Ok((self.vm_for(&file)?, file)));
-            if vm.as_ref().is_ok_and(|it| it.0.is_out_of_time()) {
+            if vm.as_ref().is_ok_and(|it| it.0.has_spent(1)) {
                 continue;
             }
             let home = vm.as_ref().ok().map(|it| Rc::clone(&it.0));
@@ -65,10 +65,13 @@ impl Host {
                 (Ok(instance), Some(vm)) => {
                     _ = vm.enter(world, || vm.call(&instance, "on_start", ()))
                 }
-                (result, _) => result
-                    .err()
-                    .iter()
-                    .for_each(|error| self.log.error(Some(entity), error)),
+                (result, vm) => {
+                    let owner = vm.as_ref().and_then(|it| it.owner.as_deref());
+                    result
+                        .err()
+                        .iter()
+                        .for_each(|error| self.log.script_error(owner, entity, error));
+                }
             }
         }
         self.log.flush(world);

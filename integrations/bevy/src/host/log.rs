@@ -125,6 +125,47 @@ impl Log {
         );
     }
 
+    /// An error from a call of a script, whose mod is `speaker`.
+    pub fn script_error(&self, speaker: Option<&Mod>, entity: Entity, error: &yaga::Error) {
+        if self.has_room(speaker) {
+            let count = self.waiting.borrow().len();
+            yaga::unmetered(|| self.error(Some(entity), error));
+            self.charge(speaker, count);
+        }
+    }
+
+    /// Whether a mod may log more in this frame.
+    fn has_room(&self, speaker: Option<&Mod>) -> bool {
+        let is_full = |it: &&Mod| {
+            self.lines_of_mods
+                .borrow()
+                .get(&it.folder)
+                .is_some_and(|&it| it >= MOST_LINES)
+        };
+        let Some(speaker) = speaker.filter(is_full) else {
+            return true;
+        };
+        self.failure(
+            None,
+            format!(
+                "the mod `{}` logs over {MOST_LINES} lines in a frame, so the rest are dropped",
+                speaker.folder
+            ),
+        );
+        false
+    }
+
+    /// Counts against a mod the lines that have come in since there were `count`.
+    fn charge(&self, speaker: Option<&Mod>, count: usize) {
+        if let Some(speaker) = speaker {
+            *self
+                .lines_of_mods
+                .borrow_mut()
+                .entry(speaker.folder.clone())
+                .or_default() += self.waiting.borrow().len() - count;
+        }
+    }
+
     /// An error of the plugin's own.
     pub fn failure(&self, entity: Option<Entity>, text: String) {
         self.add_once(MessageKind::Error, entity, None, &text);
@@ -137,16 +178,12 @@ impl Log {
                 .script
                 .and_then(|it| self.entities.borrow().get(&it).copied())
                 .or(self.loading.get());
-            let mut text = &*message.text;
-            if let Some(speaker) = speaker {
-                let mut lines = self.lines_of_mods.borrow_mut();
-                let count = lines.entry(speaker.folder.clone()).or_default();
-                *count += 1;
-                if *count > MOST_LINES {
-                    return self.failure(None, format!("the mod `{}` logs over {MOST_LINES} lines in a frame, so the rest are dropped", speaker.folder));
-                }
-                text = &text[..text.floor_char_boundary(LONGEST_LINE)];
+            if !self.has_room(speaker) {
+                return;
             }
+            let (text, count) = (&*message.text, self.waiting.borrow().len());
+            let text =
+                &text[..speaker.map_or(text.len(), |_| text.floor_char_boundary(LONGEST_LINE))];
             match (message.kind, &message.error) {
                 (_, Some(error)) => self.error(entity, error),
                 (MessageKind::Warning, _)
@@ -165,6 +202,7 @@ impl Log {
                 }
                 _ => self.add(message.kind, entity, text.to_owned()),
             }
+            self.charge(speaker, count);
         });
     }
 

@@ -88,6 +88,7 @@ impl Host {
         let types = Arc::new(types);
         world.insert_resource(Catalog(Arc::clone(&types)));
         world.init_resource::<Caller>();
+        world.init_resource::<crate::components::OpenBundles>();
 
         let hooks = types
             .sent
@@ -208,6 +209,8 @@ impl Host {
         script.bypass_change_detection().run = Some(Arc::clone(&run));
         let instance = vm.and_then(|(vm, file)| vm.load(world, &file, Arc::clone(&run)));
         match &instance {
+            // Its top level has removed it.
+            Ok(it) if run.is_over() => it.script.end_tasks(),
             Ok(it) => {
                 _ = self
                     .instances

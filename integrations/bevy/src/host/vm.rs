@@ -117,8 +117,8 @@ impl ScriptVm {
         );
         let result = self.vm.with(world, body);
         self.spent.set(self.spent.get() + started.elapsed());
-        let mut caller = std::mem::replace(&mut *world.resource_mut::<Caller>(), outer);
-        for (_, error) in caller.repair_transforms(world) {
+        Caller::repair_transforms(world);
+        if let Some(error) = std::mem::replace(&mut *world.resource_mut::<Caller>(), outer).undone {
             let folder = self.owner.as_ref().map_or("", |it| &it.folder);
             self.log.failure(
                 None,
@@ -140,8 +140,11 @@ impl ScriptVm {
         )
     }
 
-    pub fn is_out_of_time(&self) -> bool {
-        self.time_left().is_some_and(|it| it.is_zero())
+    /// Whether it is a mod's, and has run for this many times its limit in this frame.
+    pub fn has_spent(&self, limits: u32) -> bool {
+        self.owner
+            .as_ref()
+            .is_some_and(|it| self.spent.get() >= it.permissions.time_limit.saturating_mul(limits))
     }
 
     /// Drops the instances that have ended, which can run finalizers.
@@ -193,7 +196,8 @@ impl ScriptVm {
             instance
                 .is_suspended
                 .set(error.kind() == ErrorKind::Interrupted);
-            self.log.error(Some(instance.run.entity), &error);
+            self.log
+                .script_error(self.owner.as_deref(), instance.run.entity, &error);
             true
         })
     }
@@ -225,8 +229,8 @@ impl ScriptVm {
                     is_skipped
                 })
         });
-        if let (Some(at), Some(owner)) = (skipped, &self.owner) {
-            self.next.set(at);
+        self.next.set(skipped.unwrap_or(0));
+        if let Some(owner) = skipped.and(self.owner.as_ref()) {
             let limit = owner.permissions.time_limit;
             self.log.error(None, &error!(Other, "the mod `{}` needs over {limit:?} in a frame, so some of its scripts were not called", owner.folder));
         }

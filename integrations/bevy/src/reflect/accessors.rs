@@ -24,19 +24,20 @@ pub(super) struct Reflected {
     pub parts: Vec<Vec<Option<Reflector>>>,
 }
 
+/// Reflection's own `as_any` would not do: for a `#[reflect(remote = ..)]` field it gives another type than the
+/// field's `TypeInfo` names.
 fn any(value: &dyn PartialReflect) -> Option<&dyn Any> {
-    Some(value.try_as_reflect()?.as_any())
+    Some(value.try_as_reflect()?)
 }
 
 fn any_mut(value: &mut dyn PartialReflect) -> Option<&mut dyn Any> {
-    Some(value.try_as_reflect_mut()?.as_any_mut())
+    Some(value.try_as_reflect_mut()?)
 }
 
 fn into_any(value: Box<dyn PartialReflect>) -> Boxed {
     value
         .try_into_reflect()
         .expect("a real container holds no dynamic value")
-        .into_any()
 }
 
 impl Reflected {
@@ -49,7 +50,7 @@ impl Reflected {
 
     fn empty_container(&self) -> Boxed {
         let empty = assemble(self.info, 0, Vec::new()).and_then(|it| self.own.build(&*it));
-        empty.expect("every container can be empty").into_any()
+        empty.expect("every container can be empty")
     }
 }
 
@@ -72,7 +73,7 @@ impl Accessor for Reflected {
             )?)
         };
         let made = is_whole.then(make).flatten();
-        made.map(|it| it.into_any()).ok_or_else(|| {
+        made.map(|it| it as _).ok_or_else(|| {
             error!(
                 Type,
                 "it has fields that scripts do not see, so making one needs `#[reflect(Default)]`"
@@ -81,7 +82,7 @@ impl Accessor for Reflected {
     }
 
     fn make_default(&self) -> Option<Boxed> {
-        Some(self.default.as_ref()?.default().into_any())
+        Some(self.default.as_ref()?.default())
     }
 
     fn variant(&self, value: &dyn Any) -> usize {

@@ -204,7 +204,15 @@ impl<'a> Describer<'a> {
             ))
         };
         let variants = Vec::from_iter((0..info.variant_len()).filter_map(whole));
-        variants.first()?;
+        if variants.is_empty() {
+            // One that holds itself has been declared by now. Scripts then see only the name of its first variant.
+            let ty = self.known.get(&info.type_id())?.clone()?;
+            self.module
+                .add_variant(&ty, 0, info.variant_names()[0])
+                .and_then(|()| self.module.note_hidden_fields(&ty))
+                .ok()?;
+            return Some(ty);
+        }
         let ty = self.declare(it)?;
         for (index, fields) in variants {
             self.module

@@ -30,7 +30,7 @@ impl Reflector {
 
     /// That of the type of `sample`, in which every list and map is empty.
     pub fn like(sample: &'static dyn Reflect, registry: &TypeRegistry) -> Option<Self> {
-        Self::registered(registry, sample.as_any().type_id()).or_else(|| {
+        Self::registered(registry, <dyn Any>::type_id(sample)).or_else(|| {
             let parts = match parts_in_place(sample) {
                 Some(parts) => Some(
                     parts
@@ -92,6 +92,5 @@ impl Reflector {
         let value = self.get(value);
         let copy = value.reflect_clone().ok().or_else(|| self.build(value));
         copy.expect("`FromReflect` takes a value of its own type")
-            .into_any()
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Sample(pub &'static dyn Reflect);
 
 impl Sample {
     fn is(self, id: TypeId) -> bool {
-        self.0.as_any().type_id() == id
+        <dyn Any>::type_id(self.0) == id
     }
 
     /// `data`, as a pointer to the sample's type. It does what the unstable `with_metadata_of` would.
@@ -84,6 +84,12 @@ impl Sample {
                 from_ref(own).addr() - from_ref(self.0).addr(),
                 Layout::for_value(own),
             );
+            assert!(
+                offset
+                    .checked_add(layout.size())
+                    .is_some_and(|end| end <= size_of_val(self.0)),
+                "a part is inside its whole"
+            );
             let new = Box::into_raw(new).cast::<u8>();
             if layout.size() > 0 {
                 // SAFETY: the sample has a part of this type at this offset. The value is moved there, and its box
@@ -99,6 +105,6 @@ impl Sample {
     }
 
     fn same_type(a: &dyn Reflect, b: &dyn Reflect) -> bool {
-        a.as_any().type_id() == b.as_any().type_id()
+        <dyn Any>::type_id(a) == <dyn Any>::type_id(b)
     }
 }

@@ -11,7 +11,7 @@ mod write;
 use bevy_ecs::component::Component;
 use yaga::script_export;
 
-pub(crate) use read::load;
+pub(crate) use read::{Replaced, load};
 pub(crate) use write::save;
 
 const VERSION: u32 = 1;
@@ -46,6 +46,9 @@ pub struct SavedEntity {
     pub sandbox: Option<String>,
     pub has_started: bool,
     pub spawned_by: Option<String>,
+    pub is_disabled: bool,
+    /// Its place among its parent's children.
+    pub child_index: u32,
 }
 
 /// The `state` of the scripts in one VM, or the custom components of the game or of one mod.

@@ -1,9 +1,11 @@
-//! Loads a save. The entities that it replaces are despawned last, so that a failure leaves them.
+//! Loads a save. The entities that it replaces stay until nothing can fail any more.
 
+use std::any::Any;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use yaga::{Language, Object, Result, Value};
 
@@ -12,7 +14,7 @@ use super::{Game, STATE, Saved, SavedEntity, ScriptData, VERSION, ids};
 use crate::api::custom::Fields;
 use crate::catalog::Stored;
 use crate::components::{Insertion, insert};
-use crate::host::{Host, Instance};
+use crate::host::{Host, Instance, ScriptVm};
 use crate::mods::SpawnedBy;
 use crate::{Script, error};
 
@@ -45,6 +47,13 @@ fn insertions<'a>(types: &'a [Arc<Stored>], saved: &Value) -> Result<Vec<Inserti
     Ok(all)
 }
 
+/// For how many frames' time limits a mod's scripts may run in a load.
+const FRAMES_IN_A_LOAD: u32 = 20;
+
+/// The entities that a running load will despawn, which scripts' queries pass over.
+#[derive(Resource)]
+pub(crate) struct Replaced(pub EntityHashSet);
+
 struct Loader<'a> {
     host: &'a Host,
     game: &'a Game,
@@ -52,8 +61,34 @@ struct Loader<'a> {
     new_ids: EntityHashMap<Entity>,
     /// The new entities, in the save's order.
     entities: Vec<Entity>,
+    /// The resources that have been replaced, and what they were.
+    old_resources: Vec<(&'a Stored, Option<Box<dyn Any>>)>,
     /// The scripts that have their `state` back.
     restored: EntityHashSet,
+}
+
+fn check_time(vm: &ScriptVm) -> Result<()> {
+    match vm.has_spent(FRAMES_IN_A_LOAD) {
+        true => Err(error!(
+            Interrupted,
+            "its scripts have run for {FRAMES_IN_A_LOAD} times its time limit"
+        )),
+        false => Ok(()),
+    }
+}
+
+fn set_resource(world: &mut World, stored: &Stored, value: Box<dyn Any>) {
+    let holder = stored
+        .resource_entity(world)
+        .unwrap_or_else(|_| world.spawn_empty().id());
+    insert(&mut world.entity_mut(holder), vec![(stored, value)]);
+}
+
+fn despawn_all(host: &Host, world: &mut World, entities: impl IntoIterator<Item = Entity>) {
+    entities
+        .into_iter()
+        .for_each(|it| _ = world.try_despawn(it));
+    host.end_tasks_of_ended();
 }
 
 pub(crate) fn load(host: &Host, world: &mut World, bytes: &[u8]) -> Result<EntityHashMap<Entity>> {
@@ -79,39 +114,22 @@ pub(crate) fn load(host: &Host, world: &mut World, bytes: &[u8]) -> Result<Entit
         game: &game,
         new_ids: EntityHashMap::new(),
         entities: Vec::new(),
+        old_resources: Vec::new(),
         restored: EntityHashSet::new(),
     };
-    let loaded = loader.run(world);
-    let unwanted = match loaded {
-        Ok(_) => replaced,
-        // The scripts' top levels may have spawned some too.
-        Err(_) => {
-            let before = EntityHashSet::from_iter(before);
-            saved_entities(world)
-                .into_iter()
-                .filter(|it| !before.contains(it))
-                .collect()
-        }
-    };
-    unwanted
-        .into_iter()
-        .for_each(|it| _ = world.try_despawn(it));
-    host.end_tasks_of_ended();
-    for (stored, value) in loaded? {
-        let holder = stored
-            .resource_entity(world)
-            .unwrap_or_else(|_| world.spawn_empty().id());
-        insert(&mut world.entity_mut(holder), vec![(stored, value)]);
+    world.insert_resource(Replaced(replaced.iter().copied().collect()));
+    let loaded = loader
+        .make_entities(world)
+        .and_then(|()| loader.start_scripts(world, false));
+    world.remove_resource::<Replaced>();
+    if let Err(error) = loaded {
+        loader.undo(world, &before.into_iter().collect());
+        return Err(error);
     }
-    for instance in loader.entities.iter().filter_map(|&it| host.instance(it)) {
-        let vm = host.vm(instance.owner.as_ref(), instance.language)?;
-        let hook = if loader.restored.contains(&instance.run.entity) {
-            "on_load"
-        } else {
-            "on_start"
-        };
-        vm.enter(world, || vm.call(&instance, hook, ()));
-    }
+    despawn_all(host, world, replaced);
+    // Mods run only now, since what they do could not be undone.
+    loader.start_scripts(world, true)?;
+    loader.call_hooks(world)?;
     Ok(game
         .entities
         .iter()
@@ -121,8 +139,8 @@ pub(crate) fn load(host: &Host, world: &mut World, bytes: &[u8]) -> Result<Entit
 }
 
 impl<'a> Loader<'a> {
-    /// Makes the entities, and returns the resources.
-    fn run(&mut self, world: &mut World) -> Result<Vec<Insertion<'a>>> {
+    /// Also replaces the resources.
+    fn make_entities(&mut self, world: &mut World) -> Result<()> {
         let (host, game) = (self.host, self.game);
         for saved in &game.entities {
             let (old, new) = (ids::from_bits(saved.id)?, world.spawn(Saved).id());
@@ -148,20 +166,30 @@ impl<'a> Loader<'a> {
         else {
             return Err(damaged());
         };
-        let resources = insertions(
-            &host.types.resources,
-            &maps
-                .pop()
-                .filter(|_| maps.len() == game.entities.len())
-                .ok_or_else(damaged)?,
-        )?;
+        let resources = maps
+            .pop()
+            .filter(|_| maps.len() == game.entities.len())
+            .ok_or_else(damaged)?;
+        let resources = insertions(&host.types.resources, &resources)?;
         let components = maps
             .iter()
             .map(|it| insertions(&host.types.components, it))
             .collect::<Result<Vec<_>>>()?;
-        for ((&entity, components), saved) in
-            self.entities.iter().zip(components).zip(&game.entities)
-        {
+
+        for (stored, value) in resources {
+            let old = stored
+                .resource_entity(world)
+                .ok()
+                .and_then(|it| stored.reflect.reflect(world.entity(it)));
+            let old = old
+                .map(|it| stored.ty.read(&stored.ty.to_value(it)?))
+                .transpose()?;
+            self.old_resources.push((stored, old));
+            set_resource(world, stored, value);
+        }
+        let mut all = Vec::from_iter(self.entities.iter().zip(components).zip(&game.entities));
+        all.sort_by_key(|it| it.1.child_index);
+        for ((&entity, components), saved) in all {
             let Ok(mut entity) = world.get_entity_mut(entity) else {
                 continue;
             };
@@ -172,16 +200,67 @@ impl<'a> Loader<'a> {
             {
                 entity.insert(owner.mark());
             }
+            if saved.is_disabled {
+                entity.insert(Disabled);
+            }
             insert(&mut entity, components);
         }
-        for (&entity, saved) in self.entities.iter().zip(&game.entities) {
+        Ok(())
+    }
+
+    fn undo(self, world: &mut World, before: &EntityHashSet) {
+        // The scripts' top levels may have spawned some too.
+        let new = saved_entities(world)
+            .into_iter()
+            .filter(|it| !before.contains(it));
+        despawn_all(self.host, world, new);
+        for (stored, old) in self.old_resources {
+            match old {
+                Some(value) => set_resource(world, stored, value),
+                None => _ = world.remove_resource_by_id(stored.id),
+            }
+        }
+    }
+
+    /// Runs the top levels of the mods' scripts or of the game's own, and gives them their data.
+    fn start_scripts(&mut self, world: &mut World, of_mods: bool) -> Result<()> {
+        let game = self.game;
+        let parts = game.parts.iter().filter(|it| it.owner.is_some() == of_mods);
+        // A top level may read custom components. One that holds an object of a script's class has to wait.
+        let waiting =
+            Vec::from_iter(parts.filter(|it| !it.is_custom || self.restore(world, it).is_err()));
+        for (&entity, saved) in self
+            .entities
+            .iter()
+            .zip(&game.entities)
+            .filter(|it| it.1.sandbox.is_some() == of_mods)
+        {
             self.tolerate(saved.sandbox.as_deref(), self.start(world, entity, saved))?;
         }
-        for part in &game.parts {
+        for part in waiting {
             let restored = self.restore(world, part);
             self.tolerate(part.owner.as_deref(), restored)?;
         }
-        Ok(resources)
+        Ok(())
+    }
+
+    fn call_hooks(&self, world: &mut World) -> Result<()> {
+        for instance in self
+            .entities
+            .iter()
+            .filter_map(|&it| self.host.instance(it))
+        {
+            let vm = self.host.vm(instance.owner.as_ref(), instance.language)?;
+            let hook = if self.restored.contains(&instance.run.entity) {
+                "on_load"
+            } else {
+                "on_start"
+            };
+            let called =
+                check_time(&vm).map(|()| _ = vm.enter(world, || vm.call(&instance, hook, ())));
+            self.tolerate(vm.owner.as_ref().map(|it| &*it.folder), called)?;
+        }
+        Ok(())
     }
 
     /// A mod that has changed or gone must not stop the player from loading.
@@ -210,12 +289,12 @@ impl<'a> Loader<'a> {
             ));
         }
         holder.insert(Script::new(host.files.handle(&file)));
-        match saved.has_started {
-            true => host
-                .start(world, entity, host.vm_for(&file).map(|vm| (vm, file)))
-                .map(drop),
-            false => Ok(()),
+        if !saved.has_started {
+            return Ok(());
         }
+        let vm = host.vm_for(&file);
+        vm.as_deref().map_or(Ok(()), check_time)?;
+        host.start(world, entity, vm.map(|vm| (vm, file))).map(drop)
     }
 
     fn restore(&mut self, world: &mut World, part: &ScriptData) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::Allow;
@@ -25,22 +26,77 @@ pub(super) fn saved_entities(world: &mut World) -> Vec<Entity> {
     all
 }
 
-/// Those of `types` that an entity has, by name.
+/// Those of `types` that an entity has, by name. `keep` sees each one, and may leave it out.
 fn components<'a>(
     types: &[Arc<Stored>],
     holder: impl Fn(&Stored) -> Option<EntityRef<'a>>,
+    keep: impl Fn(&Result<Value>) -> bool,
 ) -> Result<Value> {
     let present = types
         .iter()
         .filter(|it| it.is_saved)
-        .filter_map(|it| Some((it, it.reflect.reflect(holder(it)?)?)));
-    let entry = |(it, value): (&Arc<Stored>, &dyn bevy_reflect::Reflect)| {
-        Ok((it.name.as_str().into(), it.ty.to_value(value.as_any())?))
-    };
-    present.map(entry).collect::<Result<_>>().map(Value::Map)
+        .filter_map(|it| Some((&it.name, it.ty.to_value(it.reflect.reflect(holder(it)?)?))));
+    let kept = present
+        .filter(|it| keep(&it.1))
+        .map(|(name, value)| Ok((name.as_str().into(), value?)));
+    kept.collect::<Result<_>>().map(Value::Map)
 }
 
-fn describe(host: &Host, entity: EntityRef<'_>) -> Result<SavedEntity> {
+/// With `spares_mods`, it leaves out what cannot be saved of each entity to which a mod may add components.
+fn save_components(
+    host: &Host,
+    world: &World,
+    entities: &[Entity],
+    spares_mods: bool,
+    mentioned: &mut BTreeSet<u64>,
+) -> Result<Vec<u8>> {
+    let mods = host.sandboxes.mods();
+    let each = entities.iter().map(|&id| {
+        let entity = world.entity(id);
+        let is_spared = spares_mods && mods.iter().any(|it| it.controls(entity));
+        let report = |error| {
+            host.log.failure(
+                Some(id),
+                format!("the save lacks a component of an entity that a mod controls: {error}"),
+            )
+        };
+        components(
+            &host.types.components,
+            |_| Some(entity),
+            |it| {
+                !is_spared
+                    || it
+                        .clone()
+                        .and_then(|it| yaga::save(&it))
+                        .map_err(report)
+                        .is_ok()
+            },
+        )
+    });
+    let resources = components(
+        &host.types.resources,
+        |it| world.get_entity(it.resource_entity(world).ok()?).ok(),
+        |_| true,
+    );
+    ids::save(
+        &Value::List(each.chain([resources]).collect::<Result<_>>()?),
+        mentioned,
+    )
+}
+
+/// About how many bytes a value takes.
+fn size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(it) => it.len(),
+            Value::Bytes(it) => it.len(),
+            Value::List(items) => items.iter().map(size).sum(),
+            Value::Map(entries) => entries.iter().map(|it| size(&it.0) + size(&it.1)).sum(),
+            _ => 0,
+        }
+}
+
+fn describe(host: &Host, entity: EntityRef<'_>, child_index: u32) -> Result<SavedEntity> {
     let file = entity.get::<Script>().map(Host::file_of).transpose()?;
     let sandbox = file
         .as_ref()
@@ -51,6 +107,8 @@ fn describe(host: &Host, entity: EntityRef<'_>) -> Result<SavedEntity> {
         id: entity.id().to_bits(),
         file,
         sandbox: sandbox.map(|it| it.folder.clone()),
+        is_disabled: entity.contains::<Disabled>(),
+        child_index,
         has_started: host.instance(entity.id()).is_some(),
         spawned_by: entity.get::<SpawnedBy>().map(|it| it.owner.folder.clone()),
     })
@@ -102,34 +160,37 @@ fn states(
 pub(crate) fn save(host: &Host, world: &mut World) -> Result<Vec<u8>> {
     host.start_mods(world);
     let (entities, mut mentioned) = (saved_entities(world), BTreeSet::new());
-    let each = entities
-        .iter()
-        .map(|&it| components(&host.types.components, |_| world.get_entity(it).ok()));
-    let resources = components(&host.types.resources, |it| {
-        world.get_entity(it.resource_entity(world).ok()?).ok()
-    });
-    let all = each
-        .chain([resources])
-        .collect::<Result<_>>()
-        .and_then(|it| ids::save(&Value::List(it), &mut mentioned));
-    let components = all.map_err(|error| {
-        error!(
-            Type,
-            "{error} (`script_unsaved` leaves a type out of saves)"
-        )
-    })?;
+    let components = save_components(host, world, &entities, false, &mut mentioned)
+        .or_else(|_| save_components(host, world, &entities, true, &mut mentioned))
+        .map_err(|error| {
+            error!(
+                Type,
+                "{error} (`script_unsaved` leaves a type out of saves)"
+            )
+        })?;
+    let children = entities.iter().filter_map(|&it| world.get::<Children>(it));
+    let places = EntityHashMap::from_iter(children.flat_map(|it| it.iter().zip(0..)));
     let described = entities
         .iter()
-        .map(|&it| describe(host, world.entity(it)))
+        .map(|it| {
+            describe(
+                host,
+                world.entity(*it),
+                places.get(it).copied().unwrap_or(0),
+            )
+        })
         .collect::<Result<_>>()?;
 
     let mut parts = Vec::new();
     // A mod must not be able to stop the player from saving.
     let mut add = |owner: Option<&Arc<Mod>>, part: Result<ScriptData>| match (part, owner) {
-        (Err(error), Some(it)) => Ok(host.log.failure(
-            None,
-            format!("the save lacks data of the mod `{}`: {error}", it.folder),
-        )),
+        (Err(error), Some(it)) => {
+            host.log.failure(
+                None,
+                format!("the save lacks data of the mod `{}`: {error}", it.folder),
+            );
+            Ok(())
+        }
         (part, _) => part.map(|it| parts.extend(Some(it).filter(|it| !it.entities.is_empty()))),
     };
     for vm in host.vms() {
@@ -158,10 +219,21 @@ pub(crate) fn save(host: &Host, world: &mut World) -> Result<Vec<u8>> {
                 )
             })
             .unzip();
-        let folder = owner.as_ref().map(|it| it.folder.clone());
+        let (folder, maps) = (
+            owner.as_ref().map(|it| it.folder.clone()),
+            Value::List(maps),
+        );
+        // What a load makes does not count towards a mod's memory, so each load would let it hold more.
+        let items = match &owner {
+            Some(it) if size(&maps) > it.permissions.memory_limit => Err(error!(
+                Memory,
+                "its components are larger than its memory limit"
+            )),
+            _ => ids::save(&maps, &mut mentioned),
+        };
         add(
             owner.as_ref(),
-            ids::save(&Value::List(maps), &mut mentioned).map(|items| ScriptData {
+            items.map(|items| ScriptData {
                 owner: folder,
                 is_custom: true,
                 entities,

@@ -270,12 +270,22 @@ fn a_mod_cannot_flood_the_game() {
         "fn on_start() { loop { bevy::send(bevy::Damage(me, 1)); } }",
     );
     game.write(
+        "mods/terms/main.lua",
+        "local all = {} for n = 1, 5000 do all[n] = 'Health' end bevy.query(table.unpack(all))",
+    );
+    game.write(
+        "mods/errors/main.lua",
+        "function on_damage() _G.n = (n or 0) + 1; load('error(1)', '@file' .. n)() end",
+    );
+    game.write(
         "mods/stack/main.rhai",
         "fn on_update(dt) { on_update(dt) + 1 }",
     );
     let said = Vec::from_iter(game.reports(3).into_iter().map(|it| it.text));
     for expected in [
         "more than 50 entities",
+        "at most 32 components",
+        "the mod `mods/errors` logs over",
         "logs over 100 lines",
         "not enough memory",
         "more than 10000 messages",
@@ -283,8 +293,8 @@ fn a_mod_cannot_flood_the_game() {
     ] {
         assert_has(&said, expected);
     }
-    assert!(said.len() < 110 && said.iter().all(|it| it.len() <= 4096));
-    assert_eq!(game.all::<Saved>().len(), 50 + 4);
+    assert!(said.len() < 210 && said.iter().all(|it| it.len() <= 4096));
+    assert_eq!(game.all::<Saved>().len(), 50 + 6);
 }
 
 #[test]
@@ -327,6 +337,10 @@ fn a_mod_cannot_leave_a_transform_that_bevy_panics_at() {
         all.iter()
             .for_each(|it| assert!(it.forward().is_finite() && it.is_finite()))
     });
+    game.app
+        .add_observer(|_: On<Add<Transform>>, all: Query<&Transform>| {
+            assert!(all.iter().all(Transform::is_finite))
+        });
     let text = "local a, b = table.unpack(bevy.query('Transform'))
         a.transform.rotation.x = 5; b.transform.translation.y = 0 / 0
         assert(not pcall(bevy.spawn, bevy.Transform({ 0, 0, 0 }, { 0, 0, 0, 0 })))

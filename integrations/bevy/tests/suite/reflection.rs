@@ -439,3 +439,39 @@ fn the_games_own_module_mixes_in() {
         );
     });
 }
+
+#[derive(Reflect)]
+enum Motion {
+    Clip(Arc<u32>),
+    Blend(Arc<u32>, Vec<Motion>),
+}
+
+#[bevy_reflect::reflect_remote(std::ops::Range<i32>)]
+struct Span {
+    start: i32,
+    end: i32,
+}
+
+#[derive(Component, Reflect)]
+struct Player {
+    motion: Motion,
+    #[reflect(remote = Span)]
+    frames: std::ops::Range<i32>,
+}
+
+#[test]
+fn a_remote_field_works_beside_an_enum_that_scripts_cannot_have() {
+    let mut game = Game::new();
+    game.app.script_component::<Player>();
+    let motion = Motion::Blend(Arc::new(1), vec![Motion::Clip(Arc::new(2))]);
+    let entity = game.spawn(
+        "a.lua",
+        "me.player.frames = { 1, 2 }; me.player.frames.end_ = me.player.frames.start + 4",
+        Player {
+            motion,
+            frames: 0..0,
+        },
+    );
+    game.run(1);
+    assert_eq!(game.get::<Player>(entity).frames, 1..5);
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
+use bevy_reflect::std_traits::ReflectDefault;
 use yaga_bevy::prelude::*;
 
 use crate::game::{Enemy, Game, Health, LANGUAGES, Score, Target, assert_has};
@@ -210,4 +211,93 @@ fn a_mod_that_is_newer_than_the_save_goes_on() {
     let before = game.all::<Saved>();
     game.world().load_scripted(&save).unwrap();
     assert_eq!((before.len(), game.all::<Saved>()), (2, before));
+}
+
+#[test]
+fn a_top_level_sees_the_loaded_world_and_not_the_old_one() {
+    let mut game = Game::new();
+    game.app
+        .script_component::<ChildOf>()
+        .script_component::<Children>();
+    let text = "local all, score, mark = bevy.query('Health'), bevy.score.points, me.custom.Mark
+        function on_start() bevy.define('Mark', { size = 4 }); me:insert_custom('Mark') end
+        function on_load() assert(#all == 1); print(score .. ' ' .. mark.size .. ' ' .. all[1].children.value[1].name) end";
+    let [late, early] = ["late", "early"].map(|it| game.world().spawn((Saved, Name::new(it))).id());
+    game.world()
+        .spawn((Saved, Health(1)))
+        .add_children(&[early, late]);
+    game.world()
+        .spawn((Saved, Health(2), bevy_ecs::entity_disabling::Disabled));
+    game.spawn("a.lua", text, ());
+    game.run(1);
+    let save = game.world().save_scripted().unwrap();
+    game.world().insert_resource(Score { points: 99 });
+    game.world().load_scripted(&save).unwrap();
+    assert_eq!(game.run(1), ["0 4 early"]);
+}
+
+#[derive(Component, bevy_reflect::Reflect, Default)]
+#[reflect(Default)]
+struct Tree {
+    branches: Vec<Tree>,
+}
+
+#[derive(Component, bevy_reflect::Reflect, Default)]
+#[reflect(Default)]
+struct Look(Arc<u8>);
+
+#[test]
+fn nothing_that_a_mod_stores_spoils_a_save() {
+    let mut game = Game::new();
+    let permissions = patient()
+        .write::<Tree>()
+        .write::<Look>()
+        .memory_limit(4 << 20);
+    game.app
+        .script_component::<Tree>()
+        .script_component::<Look>()
+        .add_mods("mods", permissions);
+    let text = "function on_start()
+          me:insert(bevy.Tree(), bevy.Look())
+          local tip = me.tree
+          pcall(function() while true do tip.branches:push(bevy.Tree()); tip = tip.branches[1] end end)
+        end
+        local count = 0
+        function on_update() pcall(function() for _ = 1, 20 do while me.custom[tostring(count)] do count = count + 1 end me.custom[tostring(count)] = ('x'):rep(100000) end end) end";
+    game.write("mods/evil/main.lua", text);
+    let mut errors = Vec::new();
+    for _ in 0..4 {
+        errors.extend(game.errors(1));
+        let save = game.world().save_scripted().unwrap();
+        assert!(save.len() < 5 << 20);
+        game.world().load_scripted(&save).unwrap();
+        assert_eq!(game.all::<Tree>().len(), 1);
+    }
+    assert_has(
+        &errors,
+        "the save lacks a component of an entity that a mod controls",
+    );
+    assert_has(&errors, "larger than its memory limit");
+}
+
+#[test]
+fn a_mod_has_limited_time_in_a_load() {
+    let mut game = Game::new();
+    game.app.add_mods(
+        "mods",
+        Permissions::default().time_limit(std::time::Duration::from_millis(150)),
+    );
+    game.write(
+        "mods/evil/main.lua",
+        "function on_start() for _ = 1, 60 do bevy.spawn():attach('spin.lua') end end",
+    );
+    game.write(
+        "mods/evil/spin.lua",
+        "function on_load() print('called') while true do end end",
+    );
+    game.reports(70);
+    let save = game.world().save_scripted().unwrap();
+    game.world().load_scripted(&save).unwrap();
+    let said = Vec::from_iter(game.reports(1).into_iter().map(|it| it.text));
+    assert!(said.iter().filter(|it| *it == "called").count() <= 20);
 }

@@ -121,6 +121,7 @@ fn a_script_that_despawns_another_stops_it_at_once() {
         r#"yaga::start(|| print("task")); fn on_update(dt) { print("update"); }"#,
         Health(1),
     );
+    game.spawn("c.lua", "yaga.start(print, 'task'); me:despawn()", ());
     assert!(game.run(3).is_empty());
     assert!(game.all::<Script>().is_empty());
 }

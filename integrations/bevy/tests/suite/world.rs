@@ -205,3 +205,38 @@ fn a_script_cannot_break_bevys_own_bookkeeping() {
     assert_has(&said, "Bevy keeps Children up to date itself");
     assert_has(&said, "holds a resource");
 }
+
+#[test]
+fn an_observer_that_panics_fails_one_call_and_no_later_one() {
+    let mut game = Game::new();
+    game.app
+        .add_observer(|on: On<Add<Health>>, all: Query<&Health>| {
+            assert_ne!(all.get(on.entity).unwrap().0, -1)
+        });
+    let text = "for _, more in ipairs { {}, { bevy.Enemy() } } do
+          assert(not pcall(bevy.spawn, bevy.Health(-1), table.unpack(more)))
+          print(bevy.spawn(bevy.Health(7), table.unpack(more)).health.value)
+        end";
+    game.spawn("a.lua", text, ());
+    assert_eq!(game.run(1), ["7", "7"]);
+}
+
+#[test]
+fn an_observer_may_use_custom_components() {
+    let mut game = Game::new();
+    game.app
+        .add_observer(|on: On<Remove<Health>>, mut commands: Commands| {
+            let entity = on.entity;
+            commands.queue(move |world: &mut World| {
+                world.resource_mut::<Score>().points =
+                    world.custom_component(entity, "Mark").is_some().into()
+            });
+        });
+    game.spawn(
+        "a.lua",
+        "bevy.define('Mark'); me:insert_custom('Mark'); me:remove('Health')",
+        Health(1),
+    );
+    game.run(1);
+    assert_eq!(game.score(), 1);
+}

@@ -237,7 +237,8 @@ impl Type {
     /// # Errors
     /// If it does not fit.
     pub fn read(&self, value: &Value) -> Result<Box<dyn Any>> {
-        crate::sys::catch_panic(|| self.ops.read(In::host(value)))
+        // What a script passes is checked as it becomes a `Value`, and one from a save may be deeper.
+binding::with_save_limits(|| self.ops.read(In::host(value)))
     }
 }
 
