@@ -19,17 +19,20 @@ pub enum Case {
     Spawn,
 }
 
+pub const CASES: &[Case] = &[Case::Kept, Case::Hook, Case::Query, Case::Spawn];
+
 #[derive(Component)]
 struct Original;
 
-/// Prints each case's median frame, divided by the number of entities. `--brief` only checks the results.
+/// Prints each case's median frame, divided by the number of entities. `--brief` only checks the results,
+/// and the variable `CASE` picks one case.
 ///
 /// `setup` adds the plugin, and returns the component that gives an entity the case's script.
-pub fn run<S: Component + Clone>(label: &str, setup: impl Fn(&mut App, Case) -> S) {
+pub fn run<S: Component + Clone>(label: &str, cases: &[Case], setup: impl Fn(&mut App, Case) -> S) {
     let is_brief = std::env::args().any(|it| it == "--brief");
     let (count, frames) = if is_brief { (20, 3) } else { (10_000, 101) };
     let only = std::env::var("CASE").ok();
-    for case in [Case::Hook, Case::Kept, Case::Query, Case::Spawn] {
+    for &case in cases {
         if only.as_ref().is_some_and(|it| *it != format!("{case:?}")) {
             continue;
         }

@@ -7,7 +7,7 @@ use bevy_asset::AssetServer;
 use yaga_bevy::prelude::*;
 
 fn main() {
-    measure::run("yaga-bevy", |app, case| {
+    measure::run("yaga-bevy", measure::CASES, |app, case| {
         app.add_plugins(YagaPlugin::default());
         Script::new(
             app.world()

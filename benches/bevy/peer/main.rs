@@ -8,7 +8,7 @@ use bevy_asset::AssetServer;
 use bevy_ecs::prelude::*;
 use bevy_mod_scripting::core::script::ContextPolicy;
 use bevy_mod_scripting::prelude::*;
-use measure::Case;
+use measure::{CASES, Case};
 
 callback_labels!(OnUpdate => "on_update");
 
@@ -27,41 +27,29 @@ fn attach(
         .insert(ScriptComponent::new(handle));
 }
 
-fn main() {
-    // One Lua state for all is the faster setting, but there the entities share their variables.
-    for is_shared in [false, true] {
-        measure::run(
-            if is_shared {
-                "peer, one Lua state"
-            } else {
-                "peer"
-            },
-            |app, case| {
-                let shares = is_shared && case != Case::Kept;
-                let policy = if shares {
-                    ContextPolicy::shared()
-                } else {
-                    ContextPolicy::default()
-                };
-                app.add_plugins(
-                    BMSPlugin.set(LuaScriptingPlugin::default().set_context_policy(policy)),
-                );
-                let call = |mut calls: MessageWriter<ScriptCallbackMessage>| {
-                    calls.write(ScriptCallbackMessage::new_for_all_scripts(
-                        OnUpdate,
-                        vec![ScriptValue::Float(0.0)],
-                    ));
-                };
-                app.add_systems(
-                    Update,
-                    (call, event_handler::<OnUpdate, LuaScriptingPlugin>).chain(),
-                );
-                Script(
-                    app.world()
-                        .resource::<AssetServer>()
-                        .load(format!("{case:?}.lua").to_lowercase()),
-                )
-            },
+fn run(label: &str, cases: &[Case], policy: fn() -> ContextPolicy) {
+    measure::run(label, cases, |app, case| {
+        app.add_plugins(BMSPlugin.set(LuaScriptingPlugin::default().set_context_policy(policy())));
+        let call = |mut calls: MessageWriter<ScriptCallbackMessage>| {
+            calls.write(ScriptCallbackMessage::new_for_all_scripts(
+                OnUpdate,
+                vec![ScriptValue::Float(0.0)],
+            ));
+        };
+        app.add_systems(
+            Update,
+            (call, event_handler::<OnUpdate, LuaScriptingPlugin>).chain(),
         );
-    }
+        Script(
+            app.world()
+                .resource::<AssetServer>()
+                .load(format!("{case:?}.lua").to_lowercase()),
+        )
+    });
+}
+
+fn main() {
+    run("peer", CASES, ContextPolicy::default);
+    // With one Lua state for all, the entities share their variables, so none can keep its translation.
+    run("peer, one Lua state", &[Case::Hook], ContextPolicy::shared);
 }

@@ -1,7 +1,7 @@
 //! The types that scripts see, and the script module that is made of them.
 
 use std::any::TypeId;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use bevy_ecs::component::ComponentId;
@@ -12,7 +12,9 @@ use heck::ToSnakeCase;
 use yaga::dynamic::{ModuleBuilder, Type};
 use yaga::{Module, Result, Value};
 
+use crate::bundles::Bundles;
 use crate::components::{AsResource, OnEntity};
+use crate::mods::Callers;
 use crate::reflect::Describer;
 use crate::settings::{Role, Sender, Settings};
 use crate::{error, suggestion};
@@ -28,6 +30,7 @@ pub(crate) struct Stored {
     /// Whether Bevy keeps it in step with a relationship, as it does `Children`.
     pub is_derived: bool,
     pub is_saved: bool,
+    pub callers: Callers,
 }
 
 /// A message or an event.
@@ -39,16 +42,19 @@ pub(crate) struct Sent {
     pub trigger: Option<Sender>,
 }
 
-#[derive(Default)]
 pub(crate) struct Types {
     /// Both in the order in which the game named them.
     pub components: Vec<Arc<Stored>>,
     pub resources: Vec<Arc<Stored>>,
     pub sent: HashMap<TypeId, Sent>,
     by_name: HashMap<String, Arc<Stored>>,
-    by_type: HashMap<TypeId, Arc<Stored>>,
+    by_type: BTreeMap<TypeId, Arc<Stored>>,
     /// `bevy` and `glam`, which every VM has.
     pub modules: Vec<Module>,
+    pub bundles: Bundles,
+    pub callers: Callers,
+    /// Those of `Saved` and `SpawnedBy`, which a script's new entity gets.
+    pub markers: [ComponentId; 2],
 }
 
 #[derive(Resource, Clone)]
@@ -90,7 +96,22 @@ impl Types {
         let registry = registry.read();
         let mut describer =
             Describer::new(ModuleBuilder::extending(&crate::api::module()), &registry)?;
-        let mut this = Self::default();
+        let mut this = Self {
+            components: Vec::new(),
+            resources: Vec::new(),
+            sent: HashMap::new(),
+            by_name: HashMap::new(),
+            by_type: BTreeMap::new(),
+            modules: Vec::new(),
+            bundles: Bundles::default(),
+            callers: Callers {
+                has_mods: !settings.mod_folders.is_empty(),
+            },
+            markers: [
+                world.register_component::<crate::Saved>(),
+                world.register_component::<crate::mods::SpawnedBy>(),
+            ],
+        };
         for &(info, role) in &settings.types {
             let is_saved = !settings.unsaved.contains(&info.type_id());
             if let Err(error) = this.add(world, (&mut describer, &registry), info, role, is_saved) {
@@ -133,7 +154,14 @@ impl Types {
                 let reflect = registry
                     .get_type_data::<ReflectComponent>(ty.id())
                     .ok_or_else(|| error!(Type, "it is not a component"))?;
-                let stored = Arc::new(Stored::new(world, name, ty, reflect.clone(), is_saved));
+                let stored = Arc::new(Stored::new(
+                    world,
+                    name,
+                    ty,
+                    reflect.clone(),
+                    is_saved,
+                    self.callers,
+                ));
                 match role {
                     Role::Resource => self.add_resource(&mut describer.module, stored)?,
                     _ => self.add_component(&mut describer.module, stored)?,
@@ -192,6 +220,7 @@ impl Stored {
         ty: Type,
         reflect: ReflectComponent,
         is_saved: bool,
+        callers: Callers,
     ) -> Self {
         let id = reflect.register_component(world);
         let info = world
@@ -212,6 +241,7 @@ impl Stored {
             is_relationship,
             is_derived,
             is_saved: is_saved && !is_derived,
+            callers,
         }
     }
 }

@@ -1,23 +1,25 @@
 //! Reads and changes components for the script that is running, with the checks that keep Bevy sound.
 
-use std::alloc::Layout;
 use std::any::Any;
-use std::ptr::NonNull;
+
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
-use bevy_ecs::ptr::OwningPtr;
+
 use bevy_ecs::resource::IsResource;
 use bevy_transform::components::Transform;
+
 use yaga::Result;
 use yaga::dynamic::Place;
 
-use crate::catalog::Stored;
+use crate::catalog::{Stored, Types};
 use crate::error;
-use crate::mods::{Caller, usable_transform};
+use crate::mods::{Caller, Mod, usable_transform};
 
 /// A new value for a component.
 pub(crate) type Insertion<'a> = (&'a Stored, Box<dyn Any>);
+
+pub(crate) type Insertions<'a> = smallvec::SmallVec<[Insertion<'a>; 4]>;
 
 #[cold]
 pub(crate) fn gone(entity: Entity) -> yaga::Error {
@@ -43,7 +45,9 @@ impl Stored {
     }
 
     pub fn get<'a>(&self, world: &'a World, entity: Entity) -> Result<&'a dyn Any> {
-        Caller::check(world, |it| it.check_read(self.ty.id(), &self.name))?;
+        if let Some(caller) = self.callers.owner(world) {
+            caller.check_read(self.ty.id(), &self.name)?;
+        }
         let found = self
             .reflect
             .reflect(world.get_entity(entity).map_err(|_| gone(entity))?);
@@ -52,7 +56,7 @@ impl Stored {
             .ok_or_else(|| self.missing(entity))
     }
 
-    pub fn check_write(&self, world: &World) -> Result<()> {
+    pub fn check_write(&self, caller: Option<&Arc<Mod>>) -> Result<()> {
         if self.is_derived {
             return Err(error!(
                 Member,
@@ -60,7 +64,7 @@ impl Stored {
                 self.name
             ));
         }
-        Caller::check(world, |it| match self.is_relationship {
+        caller.map_or(Ok(()), |it| match self.is_relationship {
             true => Err(it.refusal(format_args!("change the relationship {}", self.name))),
             false => it.check_write(self.ty.id(), &self.name),
         })
@@ -68,14 +72,15 @@ impl Stored {
 
     /// Marks the component as changed.
     fn get_mut<'a>(&self, world: &'a mut World, entity: Entity) -> Result<&'a mut dyn Any> {
-        self.check_write(world)?;
+        let caller = self.callers.owner(world);
+        self.check_write(caller)?;
         if !self.is_mutable {
             return Err(error!(
                 Member,
                 "{} is an immutable component: assign a whole new one", self.name
             ));
         }
-        if self.ty.id() == std::any::TypeId::of::<Transform>() {
+        if caller.is_some() && self.ty.id() == std::any::TypeId::of::<Transform>() {
             Caller::note_transform(world, entity);
         }
         let found = self
@@ -97,9 +102,13 @@ impl Stored {
 /// Fails unless the running script may give these components to an entity, which is `None` if it is new.
 pub(crate) fn check_insert(
     world: &World,
+    caller: Option<&Arc<Mod>>,
     entity: Option<Entity>,
     components: &mut [Insertion<'_>],
 ) -> Result<()> {
+    if let (None, Some(caller)) = (entity, caller) {
+        caller.check_spawn()?;
+    }
     let existing = entity.map(|it| ordinary(world, it)).transpose()?;
     for at in 0..components.len() {
         if components[..at]
@@ -109,14 +118,14 @@ pub(crate) fn check_insert(
             return Err(error!(Value, "{} is given twice", components[at].0.name));
         }
         let (stored, value) = &mut components[at];
-        stored.check_write(world)?;
-        if let Some(entity) = existing.filter(|it| !it.contains_id(stored.id)) {
-            Caller::check(world, |it| it.check_control(entity, "add components to"))?;
+        stored.check_write(caller)?;
+        if let (Some(caller), Some(entity)) = (caller, existing)
+            && !entity.contains_id(stored.id)
+        {
+            caller.check_control(entity, "add components to")?;
         }
-        if let Some(transform) = value.downcast_mut::<Transform>() {
-            Caller::check(world, |_| {
-                usable_transform(transform).map(|it| *transform = it)
-            })?;
+        if let (Some(_), Some(transform)) = (caller, value.downcast_mut::<Transform>()) {
+            *transform = usable_transform(transform)?;
         }
         if let Some(&ChildOf(parent)) = value.downcast_ref() {
             ordinary(world, parent)?;
@@ -130,72 +139,21 @@ pub(crate) fn check_insert(
     Ok(())
 }
 
-/// The bundles whose insertion has begun and not ended.
-///
-/// `insert_by_ids` takes a part of a bundle's description out, and does not put it back if an observer panics. It
-/// would write nothing the next time, so such a bundle's components are from then on inserted one by one.
-#[derive(Resource, Default)]
-pub(crate) struct OpenBundles(Vec<Vec<bevy_ecs::component::ComponentId>>);
-
-/// Inserts distinct components as one bundle, so that hooks and observers find all of them.
-#[expect(
-    unsafe_code,
-    reason = "reflection would copy each value, and insert it by itself"
-)]
-pub(crate) fn insert(entity: &mut EntityWorldMut<'_>, mut components: Vec<Insertion<'_>>) {
-    /// The memory of a box whose value Bevy takes.
-    struct Emptied(NonNull<u8>, Layout);
-    impl Drop for Emptied {
-        fn drop(&mut self) {
-            if self.1.size() > 0 {
-                // SAFETY: a box was allocated with this layout.
-                unsafe { std::alloc::dealloc(self.0.as_ptr(), self.1) };
-            }
-        }
-    }
-    // Bevy keeps a bundle for good for each order of ids.
-    components.sort_by_key(|it| it.0.id);
-    let (mut ids, mut values) = (Vec::new(), Vec::new());
-    for (stored, value) in components {
-        let declared = entity
-            .world()
-            .components()
-            .get_info(stored.id)
-            .and_then(|it| it.type_id());
-        assert!(
-            declared == Some((*value).type_id()),
-            "a component is given its own type"
-        );
-        ids.push(stored.id);
-        let layout = Layout::for_value(&*value);
-        values.push(Emptied(NonNull::from(Box::leak(value)).cast(), layout));
-    }
-    // SAFETY: nothing else drops the values, and the boxes outlast the calls below.
-    let pointers = values.iter().map(|it| unsafe { OwningPtr::new(it.0) });
-    yaga::unmetered(|| {
-        if ids.len() < 2 || entity.resource::<OpenBundles>().0.contains(&ids) {
-            // SAFETY: each id is this world's for its value's type.
-            return ids
-                .iter()
-                .zip(pointers)
-                .for_each(|(&id, value)| _ = unsafe { entity.insert_by_id(id, value) });
-        }
-        entity.resource_mut::<OpenBundles>().0.push(ids.clone());
-        // SAFETY: as above, and no insertion of this bundle is unfinished.
-        unsafe { entity.insert_by_ids(&ids, pointers) };
-        entity
-            .resource_mut::<OpenBundles>()
-            .0
-            .retain(|it| *it != ids);
-    });
+pub(crate) fn insert<'a>(
+    entity: &mut EntityWorldMut<'_>,
+    components: impl IntoIterator<Item = Insertion<'a>>,
+) {
+    Types::of(entity.world())
+        .bundles
+        .insert(entity, components.into_iter().map(|it| (it.0.id, it.1)));
 }
 
 pub(crate) fn checked_insert(
     world: &mut World,
     entity: Entity,
-    mut components: Vec<Insertion<'_>>,
+    mut components: Insertions<'_>,
 ) -> Result<()> {
-    check_insert(world, Some(entity), &mut components)?;
+    check_insert(world, Caller::owner(world), Some(entity), &mut components)?;
     Caller::change(world, |world| {
         insert(&mut world.entity_mut(entity), components)
     });
@@ -217,7 +175,7 @@ impl Place<Entity> for OnEntity {
     }
 
     fn set(&self, world: &mut World, entity: &Entity, value: Box<dyn Any>) -> Result<()> {
-        checked_insert(world, *entity, vec![(&self.0, value)])
+        checked_insert(world, *entity, smallvec::smallvec![(&*self.0, value)])
     }
 }
 
@@ -236,12 +194,12 @@ impl Place for AsResource {
     }
 
     fn set(&self, world: &mut World, (): &(), value: Box<dyn Any>) -> Result<()> {
-        self.0.check_write(world)?;
+        self.0.check_write(Caller::owner(world))?;
         // Whether a resource exists is the game's decision.
         let entity = self.0.resource_entity(world)?;
         self.0.get(world, entity)?;
         Caller::change(world, |world| {
-            insert(&mut world.entity_mut(entity), vec![(&self.0, value)])
+            insert(&mut world.entity_mut(entity), [(&*self.0, value)])
         });
         Ok(())
     }

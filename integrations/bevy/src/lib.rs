@@ -13,6 +13,7 @@
 #[doc(hidden)]
 pub mod api;
 mod asset;
+mod bundles;
 mod catalog;
 mod components;
 mod host;

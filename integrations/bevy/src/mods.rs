@@ -240,6 +240,18 @@ pub(crate) fn usable_transform(transform: &Transform) -> Result<Transform> {
     })
 }
 
+/// A fast path to [`Caller::owner`], which a game with no mods need not look up at each use of a component.
+#[derive(Clone, Copy)]
+pub(crate) struct Callers {
+    pub has_mods: bool,
+}
+
+impl Callers {
+    pub fn owner(self, world: &World) -> Option<&Arc<Mod>> {
+        self.has_mods.then(|| Caller::owner(world))?
+    }
+}
+
 /// Whose script is running.
 #[derive(Resource, Default)]
 pub(crate) struct Caller {

@@ -59,6 +59,17 @@ pub(crate) trait Scripts {
     /// Reads one of the scope's own variables or functions. Returns `false` if there is none.
     fn variable(&self, scope: Token, name: &str, result: &mut dyn Sink) -> Result<bool>;
 
+    /// A fast path that calls one of the scope's own functions, and says whether there is one. Returns `None` to
+    /// fall back to reading the variable, and pinning its value for the call.
+    fn call_variable(
+        &self,
+        _scope: Token,
+        _name: &str,
+        _args: &[&dyn Argument],
+    ) -> Result<Option<bool>> {
+        Ok(None)
+    }
+
     /// The names of the scope's functions whose code is in its own file.
     fn function_names(&self, scope: Token) -> Result<Vec<String>>;
 

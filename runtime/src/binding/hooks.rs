@@ -14,7 +14,7 @@ pub(crate) trait Hooks {
 
     fn bindings(vm: &Rc<Vm>) -> &BindingState;
     /// Visits this thread's VMs. `visit` must run no script.
-    fn each_open(visit: impl FnMut(&BindingState));
+    fn each_open(only: Option<VmId>, visit: impl FnMut(&BindingState));
     /// Reports a warning about the script line that is calling Rust.
     fn warn(vm: VmId, text: String);
     /// Warns that `what` was accepted, unless that has been said of the running line.

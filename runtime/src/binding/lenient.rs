@@ -50,8 +50,8 @@ impl BindingState {
 /// The language of the running VM, if that is lenient.
 fn lenient_vm() -> Option<(crate::handle::VmId, crate::Language, Conversions)> {
     let (running, mut found) = (super::innermost()?, None);
-    Upper::each_open(|vm| {
-        if vm.id == running && vm.is_lenient() {
+    Upper::each_open(Some(running), |vm| {
+        if vm.is_lenient() {
             found = Some((vm.id, vm.language, vm.leniency.conversions.get()));
         }
     });

@@ -10,7 +10,7 @@ use super::Raw;
 pub(crate) type Token = usize;
 
 /// Tells VMs apart. An id is never used again.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(crate) struct VmId(NonZeroU64);
 
 impl VmId {

@@ -106,11 +106,11 @@ impl<'a> Write<'a> for LuaOut<'a> {
     fn view(self, view: View) -> Result<()> {
         let stack = self.stack;
         // Views of the same data share a userdata while a script holds it, so it works as a key.
+        // Equal ids are one view in a VM, so that holds for them too.
         if !view.is_unique() && stack.push_carrier(&view) {
             return Ok(());
         }
         match view.record() {
-            Some(record) if record.identity.is_some() => return stack.push_id(record, view),
             Some(record) => stack.push_metatable_for(Type::Record(record))?,
             None if view.is_sequence() => stack.push_builtin(Builtin::Sequence)?,
             None if view.is_map() => stack.push_builtin(Builtin::Map)?,
@@ -121,10 +121,17 @@ impl<'a> Write<'a> for LuaOut<'a> {
             let weight = || view.lock().map_or(0, |it| weight::weight(view.ty(), &*it));
             stack.vm().limits.pressure.weigh(weight);
         }
+        let mut own = NO_TOKEN;
         stack.push_findable_entry(owner.is_some().into(), |token| {
-            view.carrier().set(token);
-            Entry::View(view)
+            own = token;
+            Entry::View(view.clone())
         })?;
+        // Allocating can run a finalizer, which may have asked for the same view.
+        if view.carrier().get() != own && stack.push_carrier(&view) {
+            stack.remove(-2);
+            return Ok(());
+        }
+        view.carrier().set(own);
         if let Some(owner) = owner
             && let Some(class) = owner.class()
         {

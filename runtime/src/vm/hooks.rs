@@ -60,7 +60,7 @@ impl binding::Hooks for Upper {
 
     forward! {
         fn bindings(vm: &Rc<dyn Backend>) -> &BindingState = vm.state();
-        fn each_open(visit: impl FnMut(&BindingState)) = each_open(visit);
+        fn each_open(only: Option<VmId>, visit: impl FnMut(&BindingState)) = each_open(only, visit);
         fn warn(id: VmId, text: String) =
             (open_vms().iter().find(|vm| vm.state().id == id)).map_or((), |vm| vm.state().report_warning(text));
         fn report_leniency(id: VmId, what: &'static str) =

@@ -7,13 +7,15 @@ use std::rc::{Rc, Weak};
 use super::{Call, VmState};
 use crate::backend::Backend;
 use crate::binding::Innermost;
-use crate::handle::{Keep, Raw, Token};
+use crate::handle::{Keep, Raw, Token, VmId};
 use crate::sys::stack::too_deep;
 use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
 
 /// How many calls from Rust into scripts may be running at once on a thread.
 const MAX_CALL_DEPTH: u32 = 128;
+
+type Listed = (VmId, Weak<dyn Backend>);
 
 /// This layer's state for one thread. It has no destructor, which would slow every call.
 pub(super) struct Local {
@@ -23,8 +25,8 @@ pub(super) struct Local {
     /// Whether a debugger or a profiler is interested in this thread.
     #[cfg(observable)]
     pub is_observed: Cell<bool>,
-    /// Its memory is freed when the last VM closes.
-    open: ManuallyDrop<RefCell<Vec<Weak<dyn Backend>>>>,
+    /// In the order of their ids. Its memory is freed when the last VM closes.
+    open: ManuallyDrop<RefCell<Vec<Listed>>>,
 }
 
 thread_local! {
@@ -40,22 +42,32 @@ is_observed: Cell::new(false),
 }
 
 pub(super) fn register(vm: &Rc<dyn Backend>) {
-    LOCAL.with(|it| it.open.borrow_mut().push(Rc::downgrade(vm)));
+    LOCAL.with(|Local { open, .. }| {
+        let (id, mut open) = (vm.state().id, open.borrow_mut());
+        let at = open.partition_point(|it| it.0 < id);
+        open.insert(at, (id, Rc::downgrade(vm)));
+    });
 }
 
 /// This thread's VMs.
 pub(crate) fn open_vms() -> Vec<Rc<dyn Backend>> {
     // One that its Lua has closed on another thread is still listed.
-    let find = |vm: &Weak<dyn Backend>| vm.upgrade().filter(|vm| vm.state().open.get());
+    let find = |it: &Listed| it.1.upgrade().filter(|vm| vm.state().open.get());
     LOCAL
         .try_with(|Local { open, .. }| open.borrow().iter().filter_map(find).collect())
         .unwrap_or_default()
 }
 
-/// Visits them without allocating. `visit` must run no script.
-pub(crate) fn each_open(mut visit: impl FnMut(&crate::binding::BindingState)) {
+/// Visits them without allocating, or `only` that one. `visit` must run no script.
+pub(crate) fn each_open(only: Option<VmId>, mut visit: impl FnMut(&crate::binding::BindingState)) {
     let _ = LOCAL.try_with(|Local { open, .. }| {
-        for vm in open.borrow().iter().filter_map(Weak::upgrade) {
+        let open = open.borrow();
+        let wanted = match only.map(|id| open.binary_search_by_key(&id, |it| it.0)) {
+            None => &open[..],
+            Some(Ok(at)) => &open[at..=at],
+            Some(Err(_)) => &[],
+        };
+        for vm in wanted.iter().filter_map(|it| it.1.upgrade()) {
             visit(vm.state());
         }
     });
@@ -202,7 +214,7 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
     super::sweep(&**vm);
     let _ = LOCAL.try_with(|Local { open, .. }| {
         let mut open = open.borrow_mut();
-        open.retain(|it| !std::ptr::addr_eq(it.as_ptr(), Rc::as_ptr(vm)));
+        open.retain(|it| !std::ptr::addr_eq(it.1.as_ptr(), Rc::as_ptr(vm)));
         open.shrink_to_fit();
     });
     thread::drain();

@@ -8,19 +8,19 @@ use yaga::{Result, Value, script_export};
 
 use super::custom::{Custom, Named};
 use crate::catalog::Types;
-use crate::components::{Insertion, checked_insert, gone, ordinary};
+use crate::components::{Insertions, checked_insert, gone, ordinary};
 use crate::host::Host;
 use crate::mods::Caller;
 use crate::{Script, error};
 
 /// Converts the components that a script passed.
-pub(super) fn insertions<'a>(types: &'a Types, values: &[Value]) -> Result<Vec<Insertion<'a>>> {
-    let convert = |value| {
-        types
-            .component_in(value)
-            .and_then(|it| Ok((it, it.ty.read(value)?)))
-    };
-    values.iter().map(convert).collect()
+pub(super) fn insertions(types: &Types, values: Vec<Value>) -> Result<Insertions<'_>> {
+    let mut all = Insertions::new();
+    for value in values {
+        let stored = types.component_in(&value)?;
+        all.push((stored, stored.ty.read(value)?));
+    }
+    Ok(all)
 }
 
 /// An entity. Each component is a field: assigning one inserts it, and reading a missing one is an error.
@@ -52,7 +52,7 @@ impl Entity {
     pub fn insert(
         this: &Id,
         #[script(context)] world: &mut World,
-        #[script(rest)] components: &[Value],
+        #[script(rest)] components: Vec<Value>,
     ) -> Result<()> {
         let types = Types::of(world);
         checked_insert(world, *this, insertions(&types, components)?)
@@ -83,7 +83,7 @@ impl Entity {
         match component {
             Named::Custom(name) => _ = custom.borrow_mut()?.of_mut(*this).remove(name),
             Named::Rust(it) => {
-                it.check_write(world)?;
+                it.check_write(Caller::owner(world))?;
                 Caller::check(world, |it| {
                     it.check_control(entity, "remove components from")
                 })?;

@@ -10,7 +10,7 @@ use yaga::{Result, Value, script_export};
 use super::custom::{Custom, Named};
 use super::entity::insertions;
 use crate::catalog::{Sent, Types};
-use crate::components::{check_insert, insert};
+use crate::components::check_insert;
 use crate::mods::Caller;
 use crate::save::Replaced;
 use crate::settings::Sender;
@@ -22,23 +22,28 @@ const MOST_TERMS: usize = 32;
 #[script_export(module = "bevy")]
 pub fn spawn(
     #[script(context)] world: &mut World,
-    #[script(rest)] components: &[Value],
+    #[script(rest)] components: Vec<Value>,
 ) -> Result<Entity> {
     let types = Types::of(world);
     let mut components = insertions(&types, components)?;
-    check_insert(world, None, &mut components)?;
-    Caller::check(world, |it| it.check_spawn())?;
-    let entity = Caller::change(world, |world| {
-        match Caller::owner(world).map(|it| it.mark()) {
-            Some(mark) => world.spawn((Saved, mark)).id(),
-            None => world.spawn(Saved).id(),
-        }
-    });
-    // An observer of `Saved` may have despawned it.
-    if let Ok(mut entity) = world.get_entity_mut(entity) {
-        insert(&mut entity, components);
+    let caller = types.callers.owner(world);
+    check_insert(world, caller, None, &mut components)?;
+    let ([saved, spawned_by], mark) = (types.markers, caller.map(|it| it.mark()));
+    if mark.is_some() {
+        Caller::repair_transforms(world);
     }
-    Ok(entity)
+    let markers = [(saved, Box::new(Saved) as _)]
+        .into_iter()
+        .chain(mark.map(|it| (spawned_by, Box::new(it) as _)));
+    let mut entity = yaga::unmetered(|| world.spawn_empty());
+    types.bundles.insert(
+        &mut entity,
+        components
+            .into_iter()
+            .map(|it| (it.0.id, it.1))
+            .chain(markers),
+    );
+    Ok(entity.id())
 }
 
 /// The entities that have all these components, and none of those after a `!`: `query("Health", "!Frozen")`.
@@ -108,12 +113,12 @@ pub fn query(
 
 fn deliver(
     world: &mut World,
-    value: &Value,
+    value: Value,
     kind: &str,
     way: fn(&Sent) -> Option<Sender>,
 ) -> Result<()> {
     let types = Types::of(world);
-    let found = Type::id_in(value)
+    let found = Type::id_in(&value)
         .and_then(|it| types.sent.get(&it))
         .and_then(|it| Some((it, way(it)?)));
     let (sent, deliver) = found.ok_or_else(|| error!(Type, "expected {kind}, got {value}"))?;
@@ -129,11 +134,11 @@ fn deliver(
 /// Writes a message, for the game's systems and for scripts.
 #[script_export(module = "bevy")]
 pub fn send(#[script(context)] world: &mut World, message: Value) -> Result<()> {
-    deliver(world, &message, "a message", |it| it.write)
+    deliver(world, message, "a message", |it| it.write)
 }
 
 /// Runs an event's observers now. Scripts get it with their next messages.
 #[script_export(module = "bevy")]
 pub fn trigger(#[script(context)] world: &mut World, event: Value) -> Result<()> {
-    deliver(world, &event, "an event", |it| it.trigger)
+    deliver(world, event, "an event", |it| it.trigger)
 }

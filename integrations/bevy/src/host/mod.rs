@@ -88,7 +88,6 @@ impl Host {
         let types = Arc::new(types);
         world.insert_resource(Catalog(Arc::clone(&types)));
         world.init_resource::<Caller>();
-        world.init_resource::<crate::components::OpenBundles>();
 
         let hooks = types
             .sent

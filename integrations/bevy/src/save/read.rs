@@ -22,7 +22,7 @@ fn damaged() -> yaga::Error {
     error!(Value, "the save is damaged")
 }
 
-fn insertions<'a>(types: &'a [Arc<Stored>], saved: &Value) -> Result<Vec<Insertion<'a>>> {
+fn insertions<'a>(types: &'a [Arc<Stored>], saved: Value) -> Result<Vec<Insertion<'a>>> {
     let Value::Map(entries) = saved else {
         return Err(damaged());
     };
@@ -30,7 +30,7 @@ fn insertions<'a>(types: &'a [Arc<Stored>], saved: &Value) -> Result<Vec<Inserti
     for (name, value) in entries {
         let found = types
             .iter()
-            .find(|it| matches!(name, Value::String(name) if *name == it.name));
+            .find(|it| matches!(&name, Value::String(name) if *name == it.name));
         let stored = found
             .ok_or_else(|| error!(Type, "the save has a {name}, which scripts no longer see"))?;
         if all.iter().any(|it| it.0.id == stored.id) {
@@ -81,7 +81,7 @@ fn set_resource(world: &mut World, stored: &Stored, value: Box<dyn Any>) {
     let holder = stored
         .resource_entity(world)
         .unwrap_or_else(|_| world.spawn_empty().id());
-    insert(&mut world.entity_mut(holder), vec![(stored, value)]);
+    insert(&mut world.entity_mut(holder), [(stored, value)]);
 }
 
 fn despawn_all(host: &Host, world: &mut World, entities: impl IntoIterator<Item = Entity>) {
@@ -170,9 +170,9 @@ impl<'a> Loader<'a> {
             .pop()
             .filter(|_| maps.len() == game.entities.len())
             .ok_or_else(damaged)?;
-        let resources = insertions(&host.types.resources, &resources)?;
+        let resources = insertions(&host.types.resources, resources)?;
         let components = maps
-            .iter()
+            .into_iter()
             .map(|it| insertions(&host.types.components, it))
             .collect::<Result<Vec<_>>>()?;
 
@@ -182,7 +182,7 @@ impl<'a> Loader<'a> {
                 .ok()
                 .and_then(|it| stored.reflect.reflect(world.entity(it)));
             let old = old
-                .map(|it| stored.ty.read(&stored.ty.to_value(it)?))
+                .map(|it| stored.ty.read(stored.ty.to_value(it)?))
                 .transpose()?;
             self.old_resources.push((stored, old));
             set_resource(world, stored, value);

@@ -100,10 +100,8 @@ fn find_context(
             let home = || Some(Upper::bindings(&object?.home()?.0).id);
             let meant = LOCAL.with(|it| it.innermost.get()).or_else(home);
             let (mut found, mut count) = (None, 0);
-            Upper::each_open(|vm| {
-                if meant.is_none_or(|it| it == vm.id)
-                    && let Some(context) = vm.contexts.find(id)
-                {
+            Upper::each_open(meant, |vm| {
+                if let Some(context) = vm.contexts.find(id) {
                     (found, count) = (Some(context), count + 1);
                 }
             });

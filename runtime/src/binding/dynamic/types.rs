@@ -236,9 +236,16 @@ impl Type {
     ///
     /// # Errors
     /// If it does not fit.
-    pub fn read(&self, value: &Value) -> Result<Box<dyn Any>> {
-        // What a script passes is checked as it becomes a `Value`, and one from a save may be deeper.
-binding::with_save_limits(|| self.ops.read(In::host(value)))
+    pub fn read(&self, value: Value) -> Result<Box<dyn Any>> {
+        match value {
+            Value::Exported(Exported(ExportedKind::Record(record, content)))
+                if record.id == self.id =>
+            {
+                Ok(content)
+            }
+            // What a script passes is checked as it becomes a `Value`, and one from a save may be deeper.
+            value => binding::with_save_limits(|| self.ops.read(In::host(&value))),
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 use smallvec::SmallVec;
 
@@ -120,12 +120,26 @@ impl Native<'_> {
 /// Ids of one type with one hash.
 type Alike = SmallVec<[WeakView; 1]>;
 
+/// Hashes a key of which one part is a good hash already.
+#[derive(Default)]
+struct Prehashed(u64);
+
+impl Hasher for Prehashed {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 ^= bytes.iter().fold(0, |all, &it| all << 8 | u64::from(it));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
 /// The ids that one VM's scripts hold. Equal ids share one view, so that they also share the views
 /// of their fields, and so that they are equal as keys in a language that compares keys by address.
 #[derive(Default)]
 pub(crate) struct Ids {
     /// By the address of their table, and their hash.
-    held: RefCell<HashMap<(usize, u64), Alike>>,
+    held: RefCell<HashMap<(usize, u64), Alike, BuildHasherDefault<Prehashed>>>,
     /// How many more may be added before those that scripts have dropped are swept out.
     allowance: Cell<usize>,
     /// The types of id to which an installed module has added fields.
@@ -151,17 +165,9 @@ impl Ids {
     fn intern(&self, record: &Record, identity: Identity, id: &dyn Any) -> View {
         let key = (std::ptr::from_ref(record).addr(), (identity.hash)(id));
         let mut held = self.held.borrow_mut();
-        let mut known = held
-            .get(&key)
-            .into_iter()
-            .flatten()
-            .filter_map(WeakView::upgrade);
-        if let Some(view) = known.find(|it| it.lock().is_ok_and(|it| (identity.same)(&*it, id))) {
-            return view;
-        }
         if self.allowance.get() == 0 {
             held.retain(|_, views| {
-                views.retain(|it| it.upgrade().is_some());
+                views.retain(|it| it.is_alive());
                 !views.is_empty()
             });
             // A sweep costs the table's capacity, which must not stay at its peak.
@@ -169,12 +175,14 @@ impl Ids {
             held.shrink_to(2 * allowance);
             self.allowance.set(allowance);
         }
+        let views = held.entry(key).or_default();
+        let mut known = views.iter().filter_map(WeakView::upgrade);
+        if let Some(view) = known.find(|it| it.lock().is_ok_and(|it| (identity.same)(&*it, id))) {
+            return view;
+        }
         self.allowance.set(self.allowance.get() - 1);
-        let (view, views) = (
-            View::snapshot(record.ty(), id),
-            held.entry(key).or_default(),
-        );
-        views.retain(|it| it.upgrade().is_some());
+        let view = View::snapshot(record.ty(), id);
+        views.retain(|it| it.is_alive());
         views.push(view.downgrade());
         view
     }

@@ -51,6 +51,10 @@ pub(crate) struct View(Rc<ViewNode>);
 pub(crate) struct WeakView(Weak<ViewNode>);
 
 impl WeakView {
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
     pub fn upgrade(&self) -> Option<View> {
         self.0.upgrade().map(View)
     }

@@ -196,6 +196,24 @@ impl Scripts for Interpreter {
         })
     }
 
+    // Each pin makes the collector work, which with thousands of scripts would cost more than their calls.
+    fn call_variable(
+        &self,
+        scope: Token,
+        name: &str,
+        args: &[&dyn Argument],
+    ) -> Result<Option<bool>> {
+        self.with(|stack| {
+            let env = stack.push_part(scope, "env")?;
+            let handler = stack.push_handler();
+            match stack.get_field(env, name)? {
+                api::LUA_TNIL => Ok(Some(false)),
+                api::LUA_TFUNCTION => stack.call_with(handler, args, &mut []).map(|()| Some(true)),
+                _ => Ok(None),
+            }
+        })
+    }
+
     fn function_names(&self, scope: Token) -> Result<Vec<String>> {
         self.with(|stack| {
             let file_of = |index| stack.declaration(index).map(|it| it.origin.file);

@@ -31,7 +31,7 @@ pub(crate) enum Meta {
     Parent = Kind::POSITION as isize + 1,
     /// For a value, the members of its type. For a type, where its subclasses inherit from.
     Members,
-    /// For an instance, the methods that scripts added to its class. For an enum value or an id,
+    /// For an instance, the methods that scripts added to its class. For an enum value,
     /// the interned values. For a class, the metatable of its instances' script fields.
     Extra,
     /// For a type, its [`Type::key`]. A subclass has that of its native base.

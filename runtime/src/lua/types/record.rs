@@ -18,10 +18,7 @@ impl Stack<'_> {
             self.set_field(tables.members, &name)?;
         }
         self.define_record_access(record, tables.values, own)?;
-        if record.identity.is_some() {
-            self.push_weak_table("v")?;
-            self.raw_set_at(tables.values, Meta::Extra as i64)?;
-        }
+
         if record.inline.is_some() {
             let inline = self.push_new_metatable(Kind::Inline, record.about.name.text)?;
             self.define_record_access(record, inline, own)?;
@@ -75,14 +72,6 @@ impl Stack<'_> {
             self.set_top(top);
         }
         Ok(false)
-    }
-
-    /// Pushes an id. Lua compares keys by address, so equal ids must be one userdata. That holds
-    /// `id`, the VM's one view of the value, so the view's address is not reused meanwhile.
-    pub fn push_id(self, record: &'static Record, id: View) -> Result<()> {
-        self.push_interned(Type::Record(record), position(id.address()), || {
-            self.push_findable_entry(0, |_| Entry::View(id))
-        })
     }
 
     /// Pushes a variant's constructor or, if it has no fields, its one value.

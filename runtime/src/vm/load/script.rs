@@ -6,10 +6,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::{Author, Tracked, compile, new_scope, run};
-use crate::backend::Role;
-use crate::binding::registry::codec;
-use crate::binding::{Container, In, Pinned, receive};
+use crate::backend::{Callee, Role};
+use crate::binding::registry::{codec, find_codec};
+use crate::binding::{Argument, Container, In, Pinned, receive};
 use crate::sys::Origin;
 use crate::vm::{ScriptOwner, enter};
 use crate::{
@@ -179,12 +181,27 @@ impl Script {
     /// # Errors
     /// As [`function`](Self::function) and [`Function::call`].
     pub fn call<A: Arguments>(&self, name: &str, args: A) -> Result<bool> {
-        let Some(function) = self.function::<A, ()>(name)? else {
-            return Ok(false);
+        let Pinned { vm, token, .. } = &*self.0.scope;
+        let encode = |((id, name), arg)| Ok(find_codec(id, name, Some(vm.state()))?.encode(arg));
+        let encoded: SmallVec<[_; 4]> = A::types()
+            .zip(args.values())
+            .map(encode)
+            .collect::<Result<_>>()?;
+        let args: SmallVec<[_; 4]> = encoded.iter().map(|it| it as &dyn Argument).collect();
+        let call = || match vm
+            .scripts()
+            .call_variable(*token, name, &args)
+            .map_err(|error| error.in_member(name))?
+        {
+            Some(has_it) => Ok(has_it),
+            None => match self.0.function(name)? {
+                Some(function) => vm
+                    .call(Callee::Pinned(function.token), &args, &mut [])
+                    .map_err(|error| error.in_member(name)),
+                None => Ok(false),
+            },
         };
-        function
-            .call(args)
-            .map(|()| true)
+        self.acting(|| enter(vm, call))
             .map_err(|error| self.blame(error))
     }
 
@@ -192,7 +209,7 @@ impl Script {
         self.0.function(name)
     }
 
-    pub(super) fn set_to(&self, name: &str, value: &dyn crate::binding::Argument) -> Result<()> {
+    pub(super) fn set_to(&self, name: &str, value: &dyn Argument) -> Result<()> {
         let Pinned { vm, token, .. } = &*self.0.scope;
         enter(vm, || vm.scripts().set_variable(*token, name, value))
             .map_err(|error| self.blame(error.in_member(name)))
