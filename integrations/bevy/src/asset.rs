@@ -75,13 +75,16 @@ pub(crate) fn asset_path(name: &str) -> AssetPath<'static> {
     }
 }
 
+/// A file's content, and the handle that keeps it watched.
+type Watched = (Vec<u8>, Handle<ScriptAsset>);
+
 /// The files that VMs have read.
 ///
 /// An import cannot wait for a later frame, so the first read of a file blocks. The file is also loaded as an
 /// asset, which makes the watcher report its changes.
 pub(crate) struct Files {
     server: AssetServer,
-    read: RefCell<HashMap<String, (Vec<u8>, Handle<ScriptAsset>)>>,
+    read: RefCell<HashMap<String, Watched>>,
 }
 
 impl Files {
@@ -107,7 +110,9 @@ impl Files {
             AssetServerMode::Processed => source.processed_reader().map_err(io::Error::other)?,
         };
         block_on(read(reader, path.path())).map_err(|error| match error {
-            AssetReaderError::NotFound(_) => io::ErrorKind::NotFound.into(),
+            AssetReaderError::NotFound(_) => {
+                io::Error::new(io::ErrorKind::NotFound, "there is no such file")
+            }
             AssetReaderError::Io(error) => io::Error::new(error.kind(), error),
             error => io::Error::other(error),
         })

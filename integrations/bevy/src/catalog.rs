@@ -69,9 +69,12 @@ impl Types {
         self.by_name.get(name)
     }
 
-    /// The component that `value` is one of.
+    /// The component that `value` is one of. A string is a `Name`.
     pub fn component_in(&self, value: &Value) -> Result<&Stored> {
-        let found = Type::id_in(value).and_then(|it| self.by_type.get(&it));
+        let name = matches!(value, Value::String(_)).then(TypeId::of::<Name>);
+        let found = Type::id_in(value)
+            .or(name)
+            .and_then(|it| self.by_type.get(&it));
         found
             .map(|it| &**it)
             .ok_or_else(|| error!(Type, "expected a component, got {value}"))
@@ -203,8 +206,14 @@ impl Types {
             return Err(error!(Type, "another component is named `{}`", it.name));
         }
         let name = it.name.to_snake_case();
+        // A script that despawns children in a loop would change the list under it.
+        let ty = if it.is_derived {
+            it.ty.copied()
+        } else {
+            it.ty.clone()
+        };
         let mut add =
-            |name: &str| module.add_id_field::<Entity>(name, &it.ty, OnEntity(Arc::clone(&it)));
+            |name: &str| module.add_id_field::<Entity>(name, &ty, OnEntity(Arc::clone(&it)));
         add(&name).or_else(|_| add(&format!("{name}_component")))?;
         self.by_name.insert(it.name.clone(), Arc::clone(&it));
         self.by_type.insert(it.ty.id(), Arc::clone(&it));

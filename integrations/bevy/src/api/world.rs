@@ -18,7 +18,7 @@ use crate::{Saved, error};
 
 const MOST_TERMS: usize = 32;
 
-/// Spawns an entity with these components.
+/// Spawns an entity with these components. A string is its name.
 #[script_export(module = "bevy")]
 pub fn spawn(
     #[script(context)] world: &mut World,

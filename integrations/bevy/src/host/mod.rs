@@ -32,11 +32,14 @@ use crate::script::{Ended, Run};
 use crate::settings::{Receiver, Settings};
 use crate::{Script, ScriptAsset, error};
 
+/// Components that scripts have defined, and the mod whose they are.
+type OwnedCustom = (Option<Arc<Mod>>, Handle<Custom>);
+
 pub(crate) struct Host {
     /// They are dropped before the VMs that they are in.
     instances: RefCell<EntityHashMap<Rc<Instance>>>,
     /// For the game's scripts, and for each mod.
-    custom: RefCell<Vec<(Option<Arc<Mod>>, Handle<Custom>)>>,
+    custom: RefCell<Vec<OwnedCustom>>,
     tools: Tools,
     vms: RefCell<Vec<Rc<ScriptVm>>>,
     ended: Ended,
@@ -151,7 +154,7 @@ impl Host {
         all[at].1.clone()
     }
 
-    pub fn all_custom(&self) -> Vec<(Option<Arc<Mod>>, Handle<Custom>)> {
+    pub fn all_custom(&self) -> Vec<OwnedCustom> {
         self.custom.borrow().clone()
     }
 

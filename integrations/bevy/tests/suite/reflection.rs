@@ -395,7 +395,7 @@ fn awkward_types_work_or_say_why_not() {
     );
 }
 
-#[yaga::script_export(value, module = "own")]
+#[yaga::script_export(value, module = "bevy")]
 #[derive(Component, Reflect, Clone)]
 pub struct Mana {
     pub amount: u32,
@@ -419,7 +419,7 @@ pub fn summon(#[script(context)] world: &mut World, beside: Entity, offset: Vec3
 #[test]
 fn the_games_own_module_mixes_in() {
     let scripts = [
-        "local imp = require('own').summon(me, glam.Vec3.X); imp.mana:spend(3); imp.transform.translation.y = 5",
+        "local imp = require('own').summon(me, glam.Vec3.X); imp.mana = bevy.Mana(imp.mana.amount); imp.mana:spend(3); imp.transform.translation.y = 5",
         "import own; imp = own.summon(me, glam.Vec3.X); imp.mana.spend(3); imp.transform.translation.y = 5",
         "let imp = own::summon(me, glam::Vec3::X); imp.mana.spend(3); imp.transform.translation.y = 5;",
     ];

@@ -301,3 +301,58 @@ fn a_mod_has_limited_time_in_a_load() {
     let said = Vec::from_iter(game.reports(1).into_iter().map(|it| it.text));
     assert!(said.iter().filter(|it| *it == "called").count() <= 20);
 }
+
+#[test]
+fn a_view_in_a_save_still_reaches_the_world() {
+    let scripts = [
+        "function on_start()
+           bevy.define('Mark', { size = 1 }); me:insert_custom('Mark')
+           local other = bevy.spawn(me.kit)
+           state = { me.health, bevy.score, me.kit.bag[2], me.kit.held, me.custom.Mark, other.kit.bag[1] }
+           other:despawn()
+         end
+         function on_load()
+           state[1].value = 2; state[2].points = 3; state[3].count = 4; state[4].count = 5; state[5].size = 6
+           print(me.custom.Mark.size); print(state[6].count)
+         end",
+        "def on_start():
+             global state
+             bevy.define('Mark', {'size': 1}); me.insert_custom('Mark')
+             other = bevy.spawn(me.kit)
+             state = [me.health, bevy.score, me.kit.bag[1], me.kit.held, me.custom['Mark'], other.kit.bag[0]]
+             other.despawn()
+         def on_load():
+             state[0].value = 2; state[1].points = 3; state[2].count = 4; state[3].count = 5; state[4]['size'] = 6
+             print(me.custom['Mark']['size']); print(len(state[5]))",
+        r#"let state = ();
+         fn on_start() {
+           bevy::define("Mark", #{ size: 1 }); me.insert_custom("Mark");
+           let other = bevy::spawn_(me.kit);
+           state = [me.health, bevy::score(), me.kit.bag[1], me.kit.held, me.custom.Mark, other.kit.bag[0]];
+           other.despawn();
+         }
+         fn on_load() {
+           state[0].value = 2; state[1].points = 3; state[2].count = 4; state[3].count = 5; state[4].size = 6;
+           print(me.custom.Mark.size); print(state[5].len());
+         }"#,
+    ];
+    crate::game::in_each(scripts, |game, path, text| {
+        game.app.script_component::<Kit>();
+        let old = game.spawn(path, text, (Health(1), full_kit()));
+        game.run(1);
+        let save = game.world().save_scripted().unwrap();
+        let new = game.world().load_scripted(&save).unwrap()[&old];
+        let said = Vec::from_iter(game.reports(1).into_iter().map(|it| it.text));
+        assert!(said[0] == "6" && said[1].contains("stale"), "{said:#?}");
+        let kit = game.get::<Kit>(new);
+        assert_eq!(
+            (
+                game.get::<Health>(new).0,
+                game.score(),
+                kit.bag[1].count,
+                kit.held.as_ref().unwrap().count
+            ),
+            (2, 3, 4, 5)
+        );
+    });
+}

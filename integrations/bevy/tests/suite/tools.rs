@@ -38,7 +38,7 @@ fn stubs_are_written_for_all_that_is_registered() {
     }
     let api = game.world().script_api();
     for line in [
-        "@computed own::Mana mana;",
+        "@computed Mana mana;",
         "attribute Score score;",
         "map<Slot, Item> worn;",
         "int16_t grid[2][2];",

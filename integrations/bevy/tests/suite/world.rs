@@ -197,7 +197,7 @@ fn a_script_cannot_break_bevys_own_bookkeeping() {
         local child = bevy.spawn(bevy.ChildOf(me))
         assert(me.children.value[1] == child)
         refused(function() me.child_of = bevy.ChildOf(child) end)
-        refused(function() me.children.value:clear() end)
+        refused(function() me.children = me.children end)
         refused(function() me.target.value:despawn() end)";
     game.spawn("a.lua", text, crate::game::Target(resource));
     let said = game.run(2);
@@ -239,4 +239,25 @@ fn an_observer_may_use_custom_components() {
     );
     game.run(1);
     assert_eq!(game.score(), 1);
+}
+
+#[test]
+fn a_loop_despawns_every_child() {
+    let scripts = [
+        "for _ = 1, 4 do bevy.spawn('imp', bevy.ChildOf(me)) end
+         print(me.children.value[1].child_of); for _, it in ipairs(me.children.value) do it:despawn() end",
+        "for _ in range(4): bevy.spawn('imp', bevy.ChildOf(me))
+         print(me.children.value[0].child_of)
+         for it in me.children.value: it.despawn()",
+        r#"for n in 0..4 { bevy::spawn_("imp", bevy::ChildOf(me)); }
+         print(me.children.value[0].child_of); for it in me.children.value { it.despawn(); }"#,
+    ];
+    in_each(scripts, |game, path, text| {
+        game.app
+            .script_component::<ChildOf>()
+            .script_component::<Children>();
+        let parent = game.spawn(path, text, ());
+        assert_eq!(game.run(1), [format!("ChildOf(value={parent})")]);
+        assert!(game.all::<Name>().is_empty());
+    });
 }

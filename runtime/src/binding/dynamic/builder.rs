@@ -284,7 +284,7 @@ impl ModuleBuilder {
         );
         let stand_in = Form::Converted(Conversion {
             repr: type_of::<(), ()>(),
-            copy: |_| Box::new(StandIn),
+            copy: Box::new(|_| Box::new(StandIn)),
             to_script: Box::new(|_| Box::new(())),
             from_script: Box::new(|_| Ok(Box::new(StandIn))),
         });

@@ -12,12 +12,12 @@ use crate::binding::{
 use crate::{Error, ErrorKind, Result, Tracer};
 
 type Boxed = Box<dyn Any>;
-type ToScript = Box<dyn Fn(&dyn Any) -> Boxed + Send + Sync>;
+type FromBorrowed = Box<dyn Fn(&dyn Any) -> Boxed + Send + Sync>;
 
 pub(super) struct Conversion {
     pub repr: &'static dyn Type,
-    pub copy: fn(&dyn Any) -> Boxed,
-    pub to_script: ToScript,
+    pub copy: FromBorrowed,
+    pub to_script: FromBorrowed,
     pub from_script: Box<dyn Fn(Boxed) -> Result<Boxed> + Send + Sync>,
 }
 

@@ -190,7 +190,7 @@ impl Type {
         let repr = Self::of::<R>()?;
         let form = Form::Converted(Conversion {
             repr: repr.ops,
-            copy: |it| Box::new(cast::<T>(it).clone()),
+            copy: Box::new(|it| Box::new(cast::<T>(it).clone())),
             to_script: Box::new(move |it| Box::new(to_script(cast(it)))),
             from_script: Box::new(move |it| Ok(Box::new(from_script(unbox(it))?))),
         });
@@ -200,6 +200,21 @@ impl Type {
             repr.node,
             form,
         ))
+    }
+
+    /// The same type, of which scripts read a read-only copy and not a view. So a loop over it is not upset when
+    /// the value changes.
+    #[must_use]
+    pub fn copied(&self) -> Self {
+        let repr = self.ops;
+        let copy = move |it: &dyn Any| repr.copy(it);
+        let form = Form::Converted(Conversion {
+            repr,
+            copy: Box::new(copy),
+            to_script: Box::new(copy),
+            from_script: Box::new(Ok),
+        });
+        Self::described(self.id, self.to_string(), self.node.clone(), form)
     }
 
     /// The id of the Rust type.

@@ -433,7 +433,7 @@ impl Record {
         let mut fields = Vec::new();
         for field in variant.stored() {
             let part = Out::capture(|out| Self::emit_field(field, value, out))?;
-            fields.push(format!("{}={part}", field.about.name.text));
+            fields.push(format!("{}={}", field.about.name.text, part.displayed()));
         }
         Ok(match self.label(variant) {
             label if fields.is_empty() && self.kind == RecordKind::Enum => label,

@@ -70,6 +70,18 @@ impl Value {
 }
 
 impl Value {
+    /// Its text, where an id that has a `Display` uses that.
+    pub(crate) fn displayed(&self) -> String {
+        let id = match self {
+            Self::Exported(it) => it
+                .native()
+                .filter(|it| it.record().is_some_and(super::Record::is_opaque)),
+            _ => None,
+        };
+        id.and_then(|it| it.display_as(None).ok())
+            .unwrap_or_else(|| self.to_string())
+    }
+
     /// The integer or boolean that is shown as `text`.
     pub(crate) fn parse_key(text: &str) -> Option<Self> {
         (text.parse().map(Self::Int).ok())

@@ -65,6 +65,9 @@ pub(crate) fn drop_results() {
 /// Stands for a value that a getter lends, which Rust can change without our knowledge.
 pub(super) struct Elsewhere;
 
+/// Stands for a getter's first result, where its type has no empty value.
+pub(super) struct Unfetched;
+
 /// The latest result of one getter, on which changes are made.
 pub(super) struct Cache {
     pub field: &'static Field,
@@ -100,7 +103,7 @@ impl Cache {
         vm: Option<&BindingState>,
     ) -> Result<Rc<Self>> {
         if field.access.lends() {
-            return Self::blank(field);
+            return Ok(Self::blank(field));
         }
         let (value, period) = fetch(field, parent, vm)?;
         let ty = field.ty;
@@ -127,18 +130,20 @@ impl Cache {
     }
 
     /// Makes a cache that runs the getter at each use, and not before the first.
-    pub fn blank(field: &'static Field) -> Result<Rc<Self>> {
-        Ok(Rc::new(Self {
+    pub fn blank(field: &'static Field) -> Rc<Self> {
+        Rc::new(Self {
             field,
             storage: match field.access.lends() {
                 true => Raw::new(Elsewhere, None),
-                false => Raw::storage(Self::blank_value(field)?),
+                false => {
+                    Raw::storage(Self::blank_value(field).unwrap_or_else(|_| Box::new(Unfetched)))
+                }
             },
             loan: RefCell::default(),
             is_reusable: false,
             is_in_object: false,
             fetched: Cell::default(),
-        }))
+        })
     }
 
     /// A write through a buffer is never seen, and nor is one that another thread makes to plain data.
@@ -163,7 +168,9 @@ impl Cache {
             if how == Reading::Checked {
                 self.refresh(parent)?;
             }
-            Ref::narrow(self.storage.keep().lock(None)?, stored)
+            Ref::narrow(self.storage.keep().lock(None)?, |it| {
+                stored(it).filter(|it| !it.is::<Unfetched>())
+            })
         };
         value.ok_or_else(|| stale(VANISHED))
     }

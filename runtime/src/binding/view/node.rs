@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::View;
 use super::children::{Children, Place};
-use super::computed::Cache;
+use super::computed::{Cache, Unfetched};
 use super::departed::Departed;
 use super::elements::Index;
 use super::marks::Mark;
@@ -338,6 +338,7 @@ impl Container for ViewNode {
                 if let Step::Computed(cache) = step
                     && Rc::strong_count(cache) == 1
                     && let Ok(value) = cache.storage.borrow::<Box<dyn Any>>()
+                    && !value.is::<Unfetched>()
                 {
                     cache.field.ty.trace(&**value, tracer);
                 }

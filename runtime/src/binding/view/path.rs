@@ -1,10 +1,12 @@
 //! The path from an owner to a view's value, as plain data that a save can hold.
 
+use std::any::TypeId;
+
 use super::View;
 use super::computed::Cache;
-use super::node::{Parent, Source, Step};
+use super::node::{Parent, Source, Step, VANISHED};
 use super::walk::Reading;
-use crate::binding::{Field, In, Native, Out};
+use crate::binding::{Field, In, Native, Out, type_of};
 use crate::handle::Keep;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -32,11 +34,14 @@ impl View {
             };
             steps.push(match step {
                 Step::Field(field) => PathStep::Field(field),
-                // Only a getter knows what elements there are, and a load runs none.
+                // Only a getter knows what elements there are, and a load runs none that copies.
                 Step::Computed(cache) => {
-                    let (ty, blank) = (cache.field.ty, Cache::blank_value(cache.field).ok()?);
                     let has_fields_only = steps.iter().all(|it| matches!(it, PathStep::Field(_)));
-                    is_computed = has_fields_only && ty.content(&*blank)?.type_id() == view.0.id;
+                    let is_known = || {
+                        cache.field.ty.shape().record.is_some()
+                            || blank_content(cache.field) == Some(view.0.id)
+                    };
+                    is_computed = cache.field.access.lends() || (has_fields_only && is_known());
                     is_computed.then_some(PathStep::Field(cache.field))?
                 }
                 Step::Element => PathStep::Index(view.0.index.get()),
@@ -57,14 +62,14 @@ impl View {
         (is_computed || self.lock().is_ok()).then_some((root, steps))
     }
 
-    /// The view at the end of these names, indexes and keys. It runs no getter. `first` is the field
+    /// The view at the end of these names, indexes and keys. It runs only getters that lend. `first` is the field
     /// that the first name stands for, if the owner does not know it.
     pub fn follow(
         owner: Native<'_>,
         mut first: Option<&'static Field>,
         steps: &[Value],
     ) -> Result<Self> {
-        let mut parent = super::field::parent(&owner)?;
+        let (mut parent, mut is_lent) = (super::field::parent(&owner)?, false);
         for step in steps {
             let gone = || {
                 Error::of(
@@ -72,17 +77,36 @@ impl View {
                     format_args!("the save has a view of {step}, which is no longer there"),
                 )
             };
-            let part = match (&parent, first.take().or_else(|| field_named(&parent, step))) {
-                (_, Some(field)) => field_part(&parent, field)?,
-                (Parent::View(view), None) => view.element_part(step)?,
-                _ => None,
+            let field = first.take().or_else(|| field_named(&parent, step));
+            let is_in_type =
+                field.is_some() || matches!(&parent, Parent::View(it) if it.record().is_none());
+            is_lent |= field.is_some_and(|it| it.access.lends());
+            let part = match (&parent, field) {
+                (_, Some(field)) => field_part(&parent, field),
+                (Parent::View(view), None) => view.element_part(step),
+                _ => Ok(None),
             };
-            parent = Parent::View(part.ok_or_else(gone)?);
+            parent = Parent::View(match part {
+                Ok(Some(part)) => part,
+                // The context no longer has it, as when its entity is gone. That is an error only if it is used.
+                _ if is_lent && is_in_type => return Ok(Self::lost()),
+                part => part?.ok_or_else(gone)?,
+            });
         }
         match parent {
             Parent::View(view) => Ok(view),
             Parent::Object(_) => Err(Error::new("a view has no steps")),
         }
+    }
+
+    /// A stale view of no known type. It is shown as a map, in which a read of any name fails.
+    fn lost() -> Self {
+        let ty = type_of::<Value, Value>().content_type(&Value::Map(Vec::new()));
+        Self::new(
+            ty,
+            TypeId::of::<Vec<(Value, Value)>>(),
+            Source::Stale(VANISHED),
+        )
     }
 
     fn element_part(&self, step: &Value) -> Result<Option<Self>> {
@@ -121,10 +145,36 @@ fn field_named(parent: &Parent, name: &Value) -> Option<&'static Field> {
     }
 }
 
+/// The type of what a view of the field would show, if that can be told without its value.
+fn blank_content(field: &Field) -> Option<TypeId> {
+    Some(
+        field
+            .ty
+            .content(&*Cache::blank_value(field).ok()?)?
+            .type_id(),
+    )
+}
+
 fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
-    if field.owner.is_none() {
-        let step = Step::Computed(Cache::blank(field)?);
-        return parent.part((step, 0), field.ty, &*Cache::blank_value(field)?);
+    let cache = field.owner.is_none().then(|| Cache::blank(field));
+    let step = cache.clone().map_or(Step::Field(field), Step::Computed);
+    // A struct is always there, so its view needs no look at the value.
+    if let Some(record) = field.ty.shape().record.filter(|_| field.viewed) {
+        return Ok(Some(parent.child(&step.place(0)).unwrap_or_else(|| {
+            let view = View::new(field.ty, record.id, Source::Stale(VANISHED));
+            view.join(parent, step, 0);
+            view
+        })));
+    }
+    match cache {
+        Some(cache)
+            if field.access.lends()
+                && (blank_content(field).is_none() || field.ty.name() == "any") =>
+        {
+            return parent.part((step, 0), field.ty, &*cache.lock(parent, Reading::AsItIs)?);
+        }
+        Some(_) => return parent.part((step, 0), field.ty, &*Cache::blank_value(field)?),
+        None => {}
     }
     let whole = parent.lock(field.owner, Reading::AsItIs)?;
     let slot = field.access.part(&*whole);

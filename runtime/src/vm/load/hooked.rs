@@ -9,7 +9,7 @@ use crate::backend::Callee;
 use crate::binding::{About, Argument, Out, Pinned, Sink};
 use crate::sys::Origin;
 use crate::vm::enter;
-use crate::{Error, ErrorKind, Message, MessageKind, Object, Result, Trace, Tracer, Value, Vm};
+use crate::{Error, ErrorKind, Message, MessageKind, Object, Result, Trace, Tracer, Vm};
 
 /// A function that the host calls by its name.
 pub struct Hook {
@@ -40,15 +40,7 @@ impl Hooked {
     ) -> Result<Self> {
         let show = |(name, value): (&About, &&dyn Argument)| {
             let value = Out::capture(|out| value.emit(out)).unwrap_or_default();
-            let displayed = match &value {
-                Value::Exported(it) => it.native().and_then(|it| it.display_as(None).ok()),
-                _ => None,
-            };
-            format!(
-                "{}={}",
-                name.name.text,
-                displayed.unwrap_or_else(|| value.to_string())
-            )
+            format!("{}={}", name.name.text, value.displayed())
         };
         let label = format!(
             "{kind}({})",

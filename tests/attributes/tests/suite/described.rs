@@ -131,3 +131,38 @@ fn a_description_that_cannot_work_is_refused() {
         );
     }
 }
+
+#[script_export(value, module = "house")]
+#[derive(Clone)]
+pub struct Heater {
+    pub level: u8,
+}
+
+#[script_export(getter, module = "house")]
+pub fn heater(#[script(context)] level: &u8) -> Heater {
+    Heater { level: *level }
+}
+
+#[script_export(setter, module = "house")]
+pub fn set_heater(#[script(context)] level: &mut u8, value: Heater) {
+    *level = value.level;
+}
+
+#[test]
+fn a_saved_view_of_a_struct_with_no_default_is_still_a_view() {
+    each(&house(&Type::of::<u8>().unwrap()), |vm| {
+        let (lamps, level) = (Handle::new(vec![Lamp(1)]), Handle::new(1_u8));
+        vm.provide(lamps.clone());
+        vm.provide(level.clone());
+        vm.raw(
+            "heater = house.heater",
+            "import yaga; heater = house.heater",
+            "let heater = house::heater();",
+        );
+        vm.does("let lamp = yaga::load(yaga::save(house::room(0).lamp)); let again = yaga::load(yaga::save(heater)); lamp.in_ = 2; again.level = 3");
+        assert_eq!(
+            (lamps.borrow().unwrap()[0].0, *level.borrow().unwrap()),
+            (2, 3)
+        );
+    });
+}
