@@ -43,7 +43,8 @@ fn scripting(app: &mut App, plugin: YagaPlugin) {
         .read::<Raider>()
         .read::<Killed>()
         .write::<Damage>()
-        .write::<Score>();
+        .write::<Score>()
+        .time_limit(Duration::from_secs(5));
     app.add_plugins(plugin)
         .script_component::<Health>()
         .script_component::<Raider>()

@@ -79,6 +79,8 @@ impl Game {
             .prefix("game assets ")
             .tempdir()
             .unwrap();
+        // The watcher hears of a new folder only a moment later.
+        std::fs::create_dir(assets.path().join("ai")).unwrap();
         let file_path = assets
             .path()
             .canonicalize()

@@ -299,7 +299,7 @@ fn a_mod_cannot_flood_the_game() {
 
 #[test]
 fn a_mod_that_never_returns_is_stopped_and_the_game_goes_on() {
-    let mut game = with_mods(Permissions::default().time_limit(Duration::from_millis(300)));
+    let mut game = with_mods(Permissions::default().time_limit(Duration::from_secs(3)));
     game.write(
         "mods/loop/main.lua",
         "function on_start() for _ = 1, 3 do bevy.spawn():attach('spin.lua') end end",

@@ -148,7 +148,8 @@ impl Constant {
     }
 }
 
-/// The path of each struct, exception and enum that scripts can make, as scripts in `language` spell it.
+/// The path of each struct, exception and enum that scripts can make with no arguments, as scripts in
+/// `language` spell it.
 #[must_use]
 pub fn value_types(module: &Module, language: crate::Language) -> Vec<Vec<String>> {
     let (root, mut found) = (Item::Module(module.0), Vec::new());
@@ -163,7 +164,8 @@ pub fn value_types(module: &Module, language: crate::Language) -> Vec<Vec<String
         };
         let visible = inside.iter().filter(|it| it.is_visible());
         pending.extend(visible.map(|it| (path.clone(), it)));
-        if matches!(item, Item::Record(it) | Item::Alias(_, Item::Record(it)) if it.is_opaque()) {
+        if matches!(item, Item::Record(it) | Item::Alias(_, Item::Record(it)) if it.is_opaque() || it.default_variant().maker.needs_parts())
+        {
             continue;
         }
         if let Item::Record(_)

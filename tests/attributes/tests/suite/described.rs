@@ -39,6 +39,16 @@ pub fn room(number: usize) -> Room {
     Room(number)
 }
 
+impl yaga::Save for Room {
+    fn save(&self, fields: &mut yaga::SaveFields) -> Result<()> {
+        fields.set("number", &self.0)
+    }
+
+    fn load(fields: &yaga::SaveFields) -> Result<Self> {
+        fields.get("number").map(Self)
+    }
+}
+
 struct InRoom;
 
 impl Place<Room> for InRoom {
@@ -159,7 +169,12 @@ fn a_saved_view_of_a_struct_with_no_default_is_still_a_view() {
             "import yaga; heater = house.heater",
             "let heater = house::heater();",
         );
-        vm.does("let lamp = yaga::load(yaga::save(house::room(0).lamp)); let again = yaga::load(yaga::save(heater)); lamp.in_ = 2; again.level = 3");
+        vm.does("let all = yaga::load(yaga::save([house::room(0).lamp, heater]))");
+        vm.raw(
+            "all[1].in_ = 2; all[2].level = 3",
+            "all[0].in_ = 2; all[1].level = 3",
+            "all[0].in_ = 2; all[1].level = 3;",
+        );
         assert_eq!(
             (lamps.borrow().unwrap()[0].0, *level.borrow().unwrap()),
             (2, 3)
