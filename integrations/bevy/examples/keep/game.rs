@@ -1,4 +1,4 @@
-//! The game's types and its one rule. Only the function `scripting` is there for the scripts' sake.
+//! The game's types and its one rule. Only `scripting` and `spawn_scripted` are there for the scripts' sake.
 
 use std::time::Duration;
 
@@ -11,6 +11,10 @@ use bevy_transform::components::Transform;
 use yaga_bevy::prelude::*;
 
 pub const FRAMES: u32 = 20 * 20;
+const GUARD_HEALTH: Health = Health {
+    points: 50.0,
+    most: 50.0,
+};
 
 #[derive(Component, Reflect)]
 pub struct Health {
@@ -52,23 +56,15 @@ fn scripting(app: &mut App, plugin: YagaPlugin) {
         .script_message::<Damage>()
         .script_event::<Killed>()
         .add_mods("mods", mods)
-        .add_systems(
-            Startup,
-            |mut commands: Commands, assets: Res<AssetServer>| {
-                let health = Health {
-                    points: 50.0,
-                    most: 50.0,
-                };
-                commands.spawn((
-                    Name::new("guard"),
-                    Transform::default(),
-                    health,
-                    Script::new(assets.load("guard.lua")),
-                ));
-                commands.spawn(Script::new(assets.load("healer.py")));
-                commands.spawn(Script::new(assets.load("camp.rhai")));
-            },
-        );
+        .add_systems(Startup, spawn_scripted);
+}
+
+fn spawn_scripted(mut commands: Commands, assets: Res<AssetServer>) {
+    let script = |path| Script::new(assets.load(path));
+    let guard = (Name::new("guard"), Transform::default(), GUARD_HEALTH);
+    commands.spawn((guard, script("guard.lua")));
+    commands.spawn(script("healer.py"));
+    commands.spawn(script("camp.rhai"));
 }
 
 fn apply_damage(
