@@ -51,6 +51,8 @@ pub(crate) struct Types {
     by_type: BTreeMap<TypeId, Arc<Stored>>,
     /// `bevy` and `glam`, which every VM has.
     pub modules: Vec<Module>,
+    /// The name of each component's field in `Entity`.
+    pub fields: HashMap<ComponentId, String>,
     pub bundles: Bundles,
     pub callers: Callers,
     /// Those of `Saved` and `SpawnedBy`, which a script's new entity gets.
@@ -106,6 +108,7 @@ impl Types {
             by_name: HashMap::new(),
             by_type: BTreeMap::new(),
             modules: Vec::new(),
+            fields: HashMap::new(),
             bundles: Bundles::default(),
             callers: Callers {
                 has_mods: !settings.mod_folders.is_empty(),
@@ -212,9 +215,13 @@ impl Types {
         } else {
             it.ty.clone()
         };
-        let mut add =
-            |name: &str| module.add_id_field::<Entity>(name, &ty, OnEntity(Arc::clone(&it)));
-        add(&name).or_else(|_| add(&format!("{name}_component")))?;
+        let mut add = |name: String| {
+            module
+                .add_id_field::<Entity>(&name, &ty, OnEntity(Arc::clone(&it)))
+                .map(|()| name)
+        };
+        let field = add(name.clone()).or_else(|_| add(format!("{name}_component")))?;
+        self.fields.insert(it.id, field);
         self.by_name.insert(it.name.clone(), Arc::clone(&it));
         self.by_type.insert(it.ty.id(), Arc::clone(&it));
         self.components.push(it);

@@ -148,18 +148,6 @@ pub(crate) fn insert<'a>(
         .insert(entity, components.into_iter().map(|it| (it.0.id, it.1)));
 }
 
-pub(crate) fn checked_insert(
-    world: &mut World,
-    entity: Entity,
-    mut components: Insertions<'_>,
-) -> Result<()> {
-    check_insert(world, Caller::owner(world), Some(entity), &mut components)?;
-    Caller::change(world, |world| {
-        insert(&mut world.entity_mut(entity), components)
-    });
-    Ok(())
-}
-
 /// A component, as a field of `Entity`.
 pub(crate) struct OnEntity(pub Arc<Stored>);
 
@@ -175,7 +163,10 @@ impl Place<Entity> for OnEntity {
     }
 
     fn set(&self, world: &mut World, entity: &Entity, value: Box<dyn Any>) -> Result<()> {
-        checked_insert(world, *entity, smallvec::smallvec![(&*self.0, value)])
+        let mut only = [(&*self.0, value)];
+        check_insert(world, Caller::owner(world), Some(*entity), &mut only)?;
+        Caller::change(world, |world| insert(&mut world.entity_mut(*entity), only));
+        Ok(())
     }
 }
 

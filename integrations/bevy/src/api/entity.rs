@@ -8,7 +8,7 @@ use yaga::{Result, Value, script_export};
 
 use super::custom::{Custom, Named};
 use crate::catalog::Types;
-use crate::components::{Insertions, checked_insert, gone, ordinary};
+use crate::components::{Insertions, check_insert, gone, insert, ordinary};
 use crate::host::Host;
 use crate::mods::Caller;
 use crate::{Script, error};
@@ -48,14 +48,32 @@ impl Entity {
         }))
     }
 
-    /// Adds or replaces components.
+    /// Adds or replaces components, as assigning each does.
     pub fn insert(
         this: &Id,
-        #[script(context)] world: &mut World,
+        #[script(context)] world: &yaga::Handle<World>,
         #[script(rest)] components: Vec<Value>,
     ) -> Result<()> {
-        let types = Types::of(world);
-        checked_insert(world, *this, insertions(&types, components)?)
+        let before = world.borrow()?;
+        let types = Types::of(&before);
+        let mut components = insertions(&types, components)?;
+        check_insert(
+            &before,
+            Caller::owner(&before),
+            Some(*this),
+            &mut components,
+        )?;
+        for (replaced, _) in components
+            .iter()
+            .filter(|it| before.entity(*this).contains_id(it.0.id))
+        {
+            yaga::dynamic::detach_views(this, &types.fields[&replaced.id])?;
+        }
+        drop(before);
+        Caller::change(&mut *world.borrow_mut()?, |world| {
+            insert(&mut world.entity_mut(*this), components)
+        });
+        Ok(())
     }
 
     /// Adds or replaces a component from `define`. The fields that are left out get their defaults.

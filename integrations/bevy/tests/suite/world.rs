@@ -261,3 +261,18 @@ fn a_loop_despawns_every_child() {
         assert!(game.all::<Name>().is_empty());
     });
 }
+
+#[test]
+fn two_entities_swap_a_component_through_insert() {
+    let scripts = [
+        "local other, old = bevy.query('Enemy')[1], me.health; me:insert(other.health); other:insert(old)",
+        "[other], old = bevy.query('Enemy'), me.health; me.insert(other.health); other.insert(old)",
+        r#"let other = bevy::query("Enemy")[0]; let old = me.health; me.insert(other.health); other.insert(old);"#,
+    ];
+    in_each(scripts, |game, path, text| {
+        let other = game.world().spawn((Enemy, Health(9))).id();
+        let own = game.spawn(path, text, Health(5));
+        game.run(1);
+        assert_eq!([own, other].map(|it| game.get::<Health>(it).0), [9, 5]);
+    });
+}

@@ -14,7 +14,7 @@ mod types;
 
 pub use accessors::{Accessor, ListAccessor, MapAccessor};
 pub use builder::ModuleBuilder;
-pub use place::Place;
+pub use place::{Place, detach_views};
 pub use types::Type;
 
 /// Tables last as long as the program.

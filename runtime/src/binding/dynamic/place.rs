@@ -3,10 +3,11 @@
 use std::any::Any;
 
 use crate::binding::{
-    Access, Context, In, InContext, Native, Out, This, Type, drop_results, misapplied,
+    Access, Context, Hooks, In, InContext, Native, Out, This, Type, View, drop_results, innermost,
+    misapplied,
 };
-use crate::handle::{Ref, RefMut};
-use crate::{Error, Result};
+use crate::handle::{Ref, RefMut, Upper};
+use crate::{Error, ErrorKind, Result};
 
 /// Where a [context](crate::Vm::with) has a value for each `Owner`, which is an id, or `()` for a module's
 /// variable.
@@ -34,6 +35,35 @@ pub trait Place<Owner = ()>: Send + Sync + 'static {
     /// # Errors
     /// As for [`get`](Self::get).
     fn set(&self, context: &mut Self::Context, owner: &Owner, value: Box<dyn Any>) -> Result<()>;
+}
+
+/// Call this just before a function of yours replaces the value of an [added field](super::ModuleBuilder::add_id_field).
+/// The calling script's views of it then keep the old value, as they do when the script assigns the field.
+///
+/// # Errors
+/// If `id` has no such field, or its value cannot be read, as when you have the context borrowed exclusively.
+pub fn detach_views<I: 'static>(id: &I, field: &str) -> Result<()> {
+    let (Some(running), mut owner) = (innermost(), None) else {
+        return Ok(());
+    };
+    Upper::each_open(Some(running), |vm| owner = vm.ids.extended_view(id));
+    let record = owner.as_ref().and_then(View::record);
+    let found = record.and_then(|it| {
+        it.default_variant()
+            .fields
+            .iter()
+            .find(|it| it.about.name.text == field)
+    });
+    match owner.zip(found) {
+        Some((owner, field)) => View::detach_field(&Native::View(owner), field),
+        None => Err(Error::of(
+            ErrorKind::Member,
+            format_args!(
+                "`{}` has no added field `{field}`",
+                std::any::type_name::<I>()
+            ),
+        )),
+    }
 }
 
 pub(super) struct Placed<O, P> {

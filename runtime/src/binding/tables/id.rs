@@ -154,6 +154,16 @@ impl Ids {
         self.extended.borrow_mut().push(record);
     }
 
+    /// The view of an id to which a module has added fields.
+    pub fn extended_view(&self, id: &dyn Any) -> Option<View> {
+        let record = *self
+            .extended
+            .borrow()
+            .iter()
+            .find(|it| it.id == id.type_id())?;
+        Some(self.intern(record, record.identity?, id))
+    }
+
     fn extension_of<'r>(&self, record: &'r Record) -> &'r Record {
         let all = self.extended.borrow();
         all.iter()

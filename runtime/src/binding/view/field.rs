@@ -76,6 +76,20 @@ impl View {
         out.view(view)
     }
 
+    /// Gives the view of a computed field, if there is one, its own copy of the value, as an assignment does.
+    pub fn detach_field(this: &Native<'_>, field: &'static Field) -> Result<()> {
+        if let Some(child) = parent(this)?.child(&Place::Field(field)) {
+            child.check_elements();
+            let old = field.access.fetch(This {
+                native: Some(this),
+                vm: None,
+            })?;
+            child.become_copy(field.ty, old, Origin::Field);
+            child.go_to_copies();
+        }
+        Ok(())
+    }
+
     pub fn write_field(this: &Native<'_>, field: &'static Field, value: In<'_>) -> Result<()> {
         let (parent, place, ty) = (parent(this)?, Place::Field(field), field.ty);
         let receiver = This {

@@ -34,15 +34,9 @@ impl View {
             };
             steps.push(match step {
                 Step::Field(field) => PathStep::Field(field),
-                // Only a getter knows what elements there are, and a load runs none that copies.
                 Step::Computed(cache) => {
-                    let has_fields_only = steps.iter().all(|it| matches!(it, PathStep::Field(_)));
-                    let is_known = || {
-                        cache.field.ty.shape().record.is_some()
-                            || blank_content(cache.field) == Some(view.0.id)
-                    };
-                    is_computed = cache.field.access.lends() || (has_fields_only && is_known());
-                    is_computed.then_some(PathStep::Field(cache.field))?
+                    is_computed = true;
+                    PathStep::Field(cache.field)
                 }
                 Step::Element => PathStep::Index(view.0.index.get()),
                 Step::Key(key, _) => {
@@ -62,14 +56,14 @@ impl View {
         (is_computed || self.lock().is_ok()).then_some((root, steps))
     }
 
-    /// The view at the end of these names, indexes and keys. It runs only getters that lend. `first` is the field
-    /// that the first name stands for, if the owner does not know it.
+    /// The view at the end of these names, indexes and keys. It runs a getter only to find an element or an
+    /// optional's content. `first` is the field that the first name stands for, if the owner does not know it.
     pub fn follow(
         owner: Native<'_>,
         mut first: Option<&'static Field>,
         steps: &[Value],
     ) -> Result<Self> {
-        let (mut parent, mut is_lent) = (super::field::parent(&owner)?, false);
+        let (mut parent, mut is_computed) = (super::field::parent(&owner)?, false);
         for step in steps {
             let gone = || {
                 Error::of(
@@ -80,7 +74,7 @@ impl View {
             let field = first.take().or_else(|| field_named(&parent, step));
             let is_in_type =
                 field.is_some() || matches!(&parent, Parent::View(it) if it.record().is_none());
-            is_lent |= field.is_some_and(|it| it.access.lends());
+            is_computed |= field.is_some_and(|it| it.owner.is_none());
             let part = match (&parent, field) {
                 (_, Some(field)) => field_part(&parent, field),
                 (Parent::View(view), None) => view.element_part(step),
@@ -88,8 +82,8 @@ impl View {
             };
             parent = Parent::View(match part {
                 Ok(Some(part)) => part,
-                // The context no longer has it, as when its entity is gone. That is an error only if it is used.
-                _ if is_lent && is_in_type => return Ok(Self::lost()),
+                // The getter no longer gives it, as when its entity is gone. That is an error only if it is used.
+                _ if is_computed && is_in_type => return Ok(Self::lost()),
                 part => part?.ok_or_else(gone)?,
             });
         }
@@ -110,7 +104,7 @@ impl View {
     }
 
     fn element_part(&self, step: &Value) -> Result<Option<Self>> {
-        let (parent, whole) = (Parent::View(self.current()), self.read(Reading::AsItIs)?);
+        let (parent, whole) = (Parent::View(self.current()), self.lock()?);
         let (step, index) = match (self.0.shape.map, step) {
             (Some(map), _) => {
                 let key = map.read_key(In::host(step))?;
@@ -167,16 +161,15 @@ fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
         })));
     }
     match cache {
-        Some(cache)
-            if field.access.lends()
-                && (blank_content(field).is_none() || field.ty.name() == "any") =>
-        {
-            return parent.part((step, 0), field.ty, &*cache.lock(parent, Reading::AsItIs)?);
+        Some(cache) if blank_content(field).is_none() || field.ty.name() == "any" => {
+            return parent.part((step, 0), field.ty, &*cache.lock(parent, Reading::Checked)?);
         }
         Some(_) => return parent.part((step, 0), field.ty, &*Cache::blank_value(field)?),
         None => {}
     }
-    let whole = parent.lock(field.owner, Reading::AsItIs)?;
+    let whole = parent
+        .lock(field.owner, Reading::AsItIs)
+        .or_else(|_| parent.lock(field.owner, Reading::Checked))?;
     let slot = field.access.part(&*whole);
     slot.map_or(Ok(None), |slot| {
         parent.part((Step::Field(field), 0), field.ty, slot)

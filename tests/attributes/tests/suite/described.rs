@@ -181,3 +181,27 @@ fn a_saved_view_of_a_struct_with_no_default_is_still_a_view() {
         );
     });
 }
+
+#[script_export(getter, module = "house")]
+pub fn heaters(#[script(context)] levels: &[u8; 2]) -> Vec<Heater> {
+    levels.iter().map(|&level| Heater { level }).collect()
+}
+
+#[script_export(setter, module = "house")]
+pub fn set_heaters(#[script(context)] levels: &mut [u8; 2], value: Vec<Heater>) {
+    *levels = [value[0].level, value[1].level];
+}
+
+#[test]
+fn a_saved_view_of_an_element_that_a_getter_copies_is_still_a_view() {
+    each(&yaga::module!("house"), |vm| {
+        let levels = Handle::new([1_u8, 2]);
+        vm.provide(levels.clone());
+        vm.raw(
+            "yaga.load(yaga.save({ house.heaters[2] }))[1].level = 7",
+            "import yaga; yaga.load(yaga.save([house.heaters[1]]))[0].level = 7",
+            "let all = yaga::load(yaga::save([house::heaters()[1]])); all[0].level = 7;",
+        );
+        assert_eq!(*levels.borrow().unwrap(), [1, 7]);
+    });
+}
