@@ -76,8 +76,19 @@ impl Scope<'_> {
             #reply
         };
         let function = self.function(constructor, decl, &signature, callable, &body);
+        let is_own_order = matches!(kind, OperatorKind::Lt | OperatorKind::Le)
+            && match self.export {
+                Some(export) => export.is_trait_impl && !export.has_trait_arguments,
+                None => {
+                    self.is_handle(owner)
+                        && matches!(operand, Some(Type::Named(it)) if *it == owner)
+                }
+            };
+        let comparing = is_own_order.then(|| quote!(.comparing::<#path>(#callee)));
         match operand.map(|it| (self.tag(it), self.owner_of(it))) {
-            Some((tag, rust)) => quote!(p::Operator::binary::<#tag, #rust>(p::Op::#op, #function)),
+            Some((tag, rust)) => {
+                quote!(p::Operator::binary::<#tag, #rust>(p::Op::#op, #function) #comparing)
+            }
             None => quote!(p::Operator::unary(p::Op::#op, #function)),
         }
     }

@@ -106,6 +106,7 @@ impl Default for Reader {
             within: None,
             is_remote: false,
             is_trait_impl: false,
+            has_trait_arguments: false,
             hides_fields: false,
             display: false,
             uses_deprecated: false,

@@ -126,6 +126,10 @@ impl Reader {
         (item, path): (&ItemImpl, &syn::Path),
         function: &ImplItemFn,
     ) -> syn::Result<Vec<Operator>> {
+        self.export.has_trait_arguments = path
+            .segments
+            .last()
+            .is_some_and(|it| !it.arguments.is_none());
         let (this, path) = (self.detach(&item.self_ty), self.detach(path));
         self.export.functions = Tokens(quote!(<#this as #path>));
         self.export.is_trait_impl = true;

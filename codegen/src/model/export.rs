@@ -86,6 +86,8 @@ pub(crate) struct Export {
     pub is_remote: bool,
     /// Whether it is the `impl` of an operator's trait.
     pub is_trait_impl: bool,
+    /// Whether that trait names an operand, as `PartialOrd<f32>` does.
+    pub has_trait_arguments: bool,
     /// Whether it is a struct with fields that scripts do not see.
     pub hides_fields: bool,
     /// Whether it gives its type `Display`.

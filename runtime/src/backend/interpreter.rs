@@ -6,8 +6,10 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::{Coroutines, Limiter, Reloads, Saves, Scripts};
-use crate::binding::{Argument, Container, Hooks, Item, ModuleDef, Override, Sink, SlotRef, View};
-use crate::handle::{Token, Upper};
+use crate::binding::{
+    Argument, Container, Hooks, Item, ModuleDef, Override, RootedHalf, Sink, SlotRef, View,
+};
+use crate::handle::{Token, Upper, WrapperAddress};
 use crate::sys::Origin;
 use crate::{Object, Result, Tracer};
 
@@ -82,12 +84,22 @@ pub(crate) trait Backend: Any {
         results: &mut [&mut dyn Sink],
     ) -> Result<bool>;
 
-    /// The fast path for calling an override. `half` is the object's wrapper, and `slot` is the
-    /// slot's id. An implementation falls back to [`Override::run_slow`] for any case that it does
-    /// not handle.
+    /// The fast path for calling a pinned function, outside `enter`. It returns `None`, having run no
+    /// script, to fall back to [`call`](Self::call).
+    fn call_fast(
+        self: Rc<Self>,
+        _function: Token,
+        _args: &[&dyn Argument],
+        _results: &mut [&mut dyn Sink],
+    ) -> Option<Result<()>> {
+        None
+    }
+
+    /// The fast path for calling an override. `slot` is the slot's id. An implementation falls back
+    /// to [`Override::run_slow`] for any case that it does not handle.
     fn run_override(
         self: Rc<Self>,
-        _half: Token,
+        _half: RootedHalf<'_>,
         _slot: usize,
         call: &mut Override<'_, '_>,
     ) -> Result<bool> {
@@ -96,13 +108,6 @@ pub(crate) trait Backend: Any {
 
     /// Whether `call` would find an override.
     fn overrides(&self, half: Token, slot: SlotRef) -> bool;
-
-    /// A fast check, which runs no script, that the script does not override the slot. `false`
-    /// means that it is not sure. The core calls this outside `enter`, and only if the last call
-    /// found no override.
-    fn surely_inherits(&self, _half: Token, _slot: SlotRef) -> bool {
-        false
-    }
 
     /// Reads a pinned value.
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()>;
@@ -116,9 +121,9 @@ pub(crate) trait Backend: Any {
     /// Releases a pinned value, or a script half that an object owned.
     fn release(&self, token: Token);
 
-    /// Keeps a wrapper alive until `unroot`. Runs no script. Returns `false` if the collector
+    /// Keeps a wrapper alive until `unroot`. Runs no script. Returns `None` if the collector
     /// has already condemned the wrapper.
-    fn root(&self, wrapper: Token) -> bool;
+    fn root(&self, wrapper: Token) -> Option<WrapperAddress>;
 
     fn unroot(&self, wrapper: Token);
 

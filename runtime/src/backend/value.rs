@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use crate::binding::{
     Argument, BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, In, Inline,
-    Memory, Peek, Record, View, Wanted,
+    Memory, Number, Peek, Record, View, Wanted,
 };
 use crate::handle::{Keep, Raw};
 use crate::{Language, Object, Result};
@@ -149,6 +149,16 @@ pub(crate) trait Write<'a>: Sized {
 
     /// A plain table, list or array. Calls `fill` `len` times.
     fn list(self, len: usize, fill: Fill<'_>) -> Result<()>;
+    /// Like [`list`](Self::list), with no call for each element.
+    fn numbers(self, mut all: impl ExactSizeIterator<Item = Number>) -> Result<()> {
+        self.list(all.len(), &mut |out| match all.next() {
+            Some(Number::Bool(it)) => out.bool(it),
+            Some(Number::Int(it)) => out.int(it),
+            Some(Number::Float(it)) => out.float(it),
+            None => out.nil(),
+        })
+    }
+
     /// A plain table, dict or object map. Calls `fill` twice for each of `len` entries.
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()>;
     /// A tuple, in a language that has them.

@@ -10,7 +10,7 @@ use std::error::Error as StdError;
 
 use super::{
     Argument, BindingState, Callable, Class, Convert, Cursor, Enumeration, Fill, HostOut, Inline,
-    Memory, Peek, Record, View, Wanted,
+    Memory, Number, Peek, Record, View, Wanted,
 };
 use crate::backend::{Arguments, Read, Write};
 use crate::handle::{Keep, Raw};
@@ -259,6 +259,17 @@ impl<'a> Out<'a> {
         each_language!(&self.0, Output, it => it.vm())
     }
 
+    /// Like [`inline`](Self::inline), with no jump table.
+    #[inline(always)]
+    pub(crate) fn inline_for_script(self, record: &'static Record, value: &dyn Any) -> Result<()> {
+        match self.0 {
+            #[cfg(feature = "python")]
+            Output::Python(it) => it.inline_struct(record, value),
+            #[allow(unreachable_patterns)]
+            other => record.emit(value, Self(other)),
+        }
+    }
+
     forward! {
         lua_and_python_inline:
         fn bool(value: bool);
@@ -275,6 +286,7 @@ impl<'a> Out<'a> {
         fn bytes(value: &[u8]);
         fn character(value: char);
         fn list(len: usize, fill: Fill<'_>);
+        fn numbers(all: impl ExactSizeIterator<Item = Number>);
         fn map(len: usize, fill: Fill<'_>);
         fn several(len: usize, fill: Fill<'_>);
         fn tuple(len: usize, fill: Fill<'_>);

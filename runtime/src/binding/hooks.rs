@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Argument, BindingState, Object, Override, Sink, SlotRef};
+use super::{Argument, BindingState, Object, Override, RootedHalf, Sink, SlotRef};
 use crate::Result;
 use crate::handle::{self, Token, Upper, VmId};
 
@@ -36,12 +36,10 @@ pub(crate) trait Hooks {
     /// The fast path to an override, by its slot's id. It may fall back to [`Override::run_slow`].
     fn run_override(
         vm: Rc<Vm>,
-        half: Token,
+        half: RootedHalf<'_>,
         slot: usize,
         call: &mut Override<'_, '_>,
     ) -> Result<bool>;
-    /// Whether the VM can tell, with no script run, that the script does not override `slot`.
-    fn surely_inherits(vm: &Rc<Vm>, half: Token, slot: SlotRef) -> bool;
     /// Enters the VM and runs the override. Returns `false` if there is none.
     fn call_override(
         vm: &Rc<Vm>,

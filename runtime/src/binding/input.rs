@@ -147,30 +147,33 @@ impl<F: FnMut(In<'_>) -> Result<()>> Sink for F {
 
 impl dyn Sink + '_ {
     /// Hands out what a function returned, in a language where several results are one list.
+    #[inline(always)]
     pub(crate) fn unpack(value: In<'_>, results: &mut [&mut dyn Sink]) -> Result<()> {
-        let wanted = results.len();
         match results {
             [] => Ok(()),
             [only] => only.accept(value),
-            _ if !matches!(value.peek()?, Peek::List) => {
-                Err(value.mismatch(format_args!("{wanted} results")))
-            }
-            _ => {
-                let wrong = |got| {
-                    let message = format_args!("expected {wanted} results, got {got}");
-                    Error::of(ErrorKind::Type, message)
-                };
-                let mut rest = results.iter_mut();
-                value.items(|len, item| match rest.next() {
-                    Some(result) if len == wanted => result.accept(item),
-                    _ => Err(wrong(len)),
-                })?;
-                if rest.len() == 0 {
-                    Ok(())
-                } else {
-                    Err(wrong(wanted - rest.len()))
-                }
-            }
+            _ => Self::unpack_several(value, results),
+        }
+    }
+
+    fn unpack_several(value: In<'_>, results: &mut [&mut dyn Sink]) -> Result<()> {
+        let wanted = results.len();
+        if !matches!(value.peek()?, Peek::List) {
+            return Err(value.mismatch(format_args!("{wanted} results")));
+        }
+        let wrong = |got| {
+            let message = format_args!("expected {wanted} results, got {got}");
+            Error::of(ErrorKind::Type, message)
+        };
+        let mut rest = results.iter_mut();
+        value.items(|len, item| match rest.next() {
+            Some(result) if len == wanted => result.accept(item),
+            _ => Err(wrong(len)),
+        })?;
+        if rest.len() == 0 {
+            Ok(())
+        } else {
+            Err(wrong(wanted - rest.len()))
         }
     }
 }

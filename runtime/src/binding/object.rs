@@ -50,6 +50,7 @@ impl Object {
     }
 
     /// A count of its own, since a script may overwrite the field that this one is in.
+    #[inline]
     pub(crate) fn require(&self) -> Result<Rc<Pinned>> {
         self.0
             .clone()

@@ -113,7 +113,7 @@ impl Raw {
             Lent::Exclusive(it) => (NonNull::from(it), false),
             Lent::Shared(it) => (NonNull::from(it), true),
         };
-        header.value.set(value);
+        header.value.set(value.cast());
         header.state.set(State::Lent);
         header.flag.set_present(true);
         // This claim refuses every exclusive borrow, and ends before the loan does.
@@ -139,7 +139,7 @@ impl Raw {
         let keep = self.keep();
         match keep.vacate(State::Destroyed) {
             // SAFETY: it owned a value that nothing borrows, and now counts as empty.
-            State::Owned => unsafe { keep.header().value.get().drop_in_place() },
+            State::Owned => unsafe { keep.header().any().drop_in_place() },
             State::Shared => keep.detach(),
             _ => {}
         }
@@ -256,7 +256,7 @@ impl Raw {
     #[inline(always)]
     pub(crate) fn parts(&self) -> (&TypeId, &Flag, NonNull<u8>) {
         let header = self.header();
-        (&header.meta.id, &header.flag, header.value.get().cast())
+        (&header.meta.id, &header.flag, header.value.get())
     }
 
     /// Claims the value, if it is exactly of the type `id` and is free.
@@ -382,9 +382,7 @@ impl Keep {
     pub(crate) fn lock(&self, base: Option<TypeId>) -> Result<Ref<'static, dyn Any>> {
         let (value, claim) = match self.header().flag.share() {
             // SAFETY: the claim is on this object's flag.
-            Some(claim) => (self.header().value.get(), unsafe {
-                claim.kept_by(self.clone())
-            }),
+            Some(claim) => (self.header().any(), unsafe { claim.kept_by(self.clone()) }),
             None => self.claim_shared(Intent::Read)?,
         };
         // SAFETY: a claim is granted only while there is a value.
@@ -419,9 +417,7 @@ impl Keep {
         note_change();
         let (value, claim) = match self.header().flag.exclude() {
             // SAFETY: the claim is on this object's flag.
-            Some(claim) => (self.header().value.get(), unsafe {
-                claim.kept_by(self.clone())
-            }),
+            Some(claim) => (self.header().any(), unsafe { claim.kept_by(self.clone()) }),
             None => self.claim_shared(Intent::Write)?,
         };
         // SAFETY: a claim is granted only while there is a value.

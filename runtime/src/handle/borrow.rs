@@ -12,11 +12,11 @@ use super::raw::Keep;
 
 /// Counts the shared borrows of a value, or marks it as exclusively borrowed or absent.
 #[derive(Default)]
-pub(crate) struct Flag(Cell<isize>);
+pub(crate) struct Flag(Cell<i32>);
 
 impl Flag {
-    const EXCLUSIVE: isize = -1;
-    const ABSENT: isize = isize::MIN;
+    const EXCLUSIVE: i32 = -1;
+    const ABSENT: i32 = i32::MIN;
 
     pub(crate) const fn absent() -> Self {
         Self(Cell::new(Self::ABSENT))
@@ -62,7 +62,7 @@ impl Flag {
     }
 
     #[inline]
-    fn claim(&self, state: isize) -> Claim<'_> {
+    fn claim(&self, state: i32) -> Claim<'_> {
         self.0.set(state);
         Claim {
             flag: NonNull::from(self),

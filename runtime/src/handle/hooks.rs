@@ -2,9 +2,10 @@
 
 use std::any::{Any, TypeId};
 use std::num::NonZeroU64;
+use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::Raw;
+use super::{Raw, WrapperAddress};
 
 /// A backend's own name for a wrapper, a pinned value or a script half.
 pub(crate) type Token = usize;
@@ -26,6 +27,26 @@ impl VmId {
     }
 }
 
+/// Refers to a VM in one word, without keeping it alive.
+#[derive(Clone)]
+pub(crate) struct VmRef(Rc<(VmId, Weak<Vm>)>);
+
+impl VmRef {
+    pub fn new(id: VmId, vm: Weak<Vm>) -> Self {
+        Self(Rc::new((id, vm)))
+    }
+
+    #[inline(always)]
+    pub fn id(&self) -> VmId {
+        self.0.0
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<Rc<Vm>> {
+        self.0.1.upgrade()
+    }
+}
+
 /// Stands for the higher layers. Calls through it are resolved at compile time, and cost nothing.
 pub(crate) enum Upper {}
 
@@ -41,12 +62,11 @@ pub(crate) trait Hooks {
     /// The views that last no longer than one wrapper. Dropping this must run no script.
     type WrapperViews: Default;
 
-    fn vm_id(vm: &Self::Vm) -> VmId;
     fn language_name(vm: &Self::Vm) -> &'static str;
     /// How a subclass of `class` calls the native constructor in this VM's language.
     fn base_init(vm: &Self::Vm, class: &str) -> String;
-    /// Keeps a wrapper alive until `unroot`. Returns `false` if it is already being collected.
-    fn root(vm: &Self::Vm, wrapper: Token) -> bool;
+    /// Keeps a wrapper alive until `unroot`. Returns `None` if it is already being collected.
+    fn root(vm: &Self::Vm, wrapper: Token) -> Option<WrapperAddress>;
     fn unroot(vm: &Self::Vm, wrapper: Token);
     /// Lets go of script state that an object owned.
     fn release(vm: &Self::Vm, state: Token);

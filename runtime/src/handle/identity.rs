@@ -100,7 +100,7 @@ impl Raw {
     #[inline]
     pub(crate) fn anchor_wrappers(&self) {
         if self.state() == State::Shared {
-            self.header().links.borrow_mut().extras().wants_anchor = true;
+            self.header().ties.borrow_mut().extras().wants_anchor = true;
             if self.foreign_count() > 0 {
                 self.anchor();
             }
@@ -109,7 +109,7 @@ impl Raw {
 
     /// Anchors a shared object that needs it, and releases one that has lost its script half.
     pub(crate) fn anchor(&self) {
-        let wants_anchor = self.header().links.borrow_mut().extras().wants_anchor;
+        let wants_anchor = self.header().ties.borrow_mut().extras().wants_anchor;
         if self.home().is_none() && !wants_anchor {
             release(self);
         } else if self.foreign_count() > 0 || (self.has_script_half() && self.has_weak_pointers()) {

@@ -9,111 +9,86 @@
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
-use smallvec::SmallVec;
-
 use super::hooks::{Class, Hooks, Upper, Vm};
 use super::raw::{Keep, Raw, State};
-use super::shared::Share;
-use super::{Token, VmId};
+use super::ties::{Extras, Tie, Ties, WrapperAddress, narrow};
+use super::{Token, VmId, VmRef};
 use crate::{Error, ErrorKind, Result};
-
-/// A call of an override reads only `half`, which is last so that it is near the header's flags.
-#[derive(Default)]
-#[repr(C)]
-pub(super) struct Links {
-    wrappers: SmallVec<[Wrapper; 1]>,
-    pub extras: Option<Box<Extras>>,
-    half: Half,
-}
-
-/// What most objects never need.
-#[derive(Default)]
-pub(super) struct Extras {
-    pub views: <Upper as Hooks>::Views,
-    /// Interfaces that a script class adds to its native base.
-    interfaces: Box<[&'static Class]>,
-    pub share: Option<Rc<Share>>,
-    /// Whether the engine's own pointers should root its wrappers, even with no script state.
-    pub wants_anchor: bool,
-    dependents: Vec<Weak<dyn Dependent>>,
-}
 
 /// Something that ends when an object is destroyed, such as its task.
 pub(crate) trait Dependent: std::any::Any {
     fn owner_is_gone(self: Rc<Self>);
 }
 
-struct Wrapper {
-    id: VmId,
-    vm: Rc<Vm>,
-    token: Token,
-    is_rooted: bool,
-    views: <Upper as Hooks>::WrapperViews,
-}
-
-impl Links {
-    pub fn extras(&mut self) -> &mut Extras {
-        self.extras.get_or_insert_default()
-    }
-
-    pub fn has_no_wrapper(&self) -> bool {
-        self.wrappers.is_empty()
-    }
-
-    fn is_home(&self, wrapper: &Wrapper) -> bool {
-        matches!(&self.half, Half::Wrapper { vm, .. } if Rc::ptr_eq(vm, &wrapper.vm))
-    }
-
-    fn needs_root(&self, wrapper: &Wrapper, handles: usize) -> bool {
-        handles > 0 || (self.wrappers.len() > 1 && self.is_home(wrapper))
-    }
-}
-
-#[derive(Default)]
-enum Half {
-    #[default]
+/// Where an object's script half is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Half {
     None,
-    /// The state hangs off the wrapper `token`.
-    Wrapper { vm: Rc<Vm>, token: Token },
-    /// The object owns the state, since its language has no collector.
-    Owned(OwnedState),
-    /// The VM has closed. These slots were overridden; `None` when that is not known.
-    Lost(Option<Box<[usize]>>),
+    /// It hangs off the wrapper that is the first tie.
+    Wrapper,
+    /// It is the first tie's state, which the object owns since the language has no collector.
+    Owned,
+    /// Its VM has closed, or has collected it.
+    Lost,
 }
 
-struct OwnedState {
-    id: VmId,
-    vm: Rc<Vm>,
-    token: Token,
-}
+/// A set of slots that may have more in it than was put in. A slot is known by its index in its class.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct SlotMask(u16);
 
-impl Drop for OwnedState {
-    fn drop(&mut self) {
-        Upper::release(&*self.vm, self.token);
+impl SlotMask {
+    pub const ALL: Self = Self(!0);
+
+    #[inline(always)]
+    pub fn with(self, index: usize) -> Self {
+        Self(self.0 | 1 << (index % 16))
+    }
+
+    #[inline(always)]
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline(always)]
+    pub fn has(self, index: usize) -> bool {
+        self.0 >> (index % 16) & 1 == 1
     }
 }
 
 impl Raw {
-    fn links(&self) -> &RefCell<Links> {
-        &self.header().links
+    #[inline(always)]
+    fn ties(&self) -> &RefCell<Ties> {
+        &self.header().ties
+    }
+
+    /// Runs `body` on the ties without marking them as borrowed. It must run no other code.
+    #[inline(always)]
+    fn peek<R>(&self, body: impl FnOnce(&Ties) -> Option<R>) -> Option<R> {
+        // SAFETY: each caller in this file only reads a few fields.
+        body(unsafe { self.ties().try_borrow_unguarded() }.ok()?)
     }
 
     /// The object's wrapper in this VM.
     #[inline]
     pub(crate) fn wrapper(&self, vm: VmId) -> Option<Token> {
-        let links = self.links().borrow();
-        Some(links.wrappers.iter().find(|it| it.id == vm)?.token)
+        self.peek(|ties| Some(ties.wrapper(vm)?.token()))
     }
 
-    /// Runs `body` on the views of its wrapper in this VM. It must run no other code.
+    /// Where its wrapper in this VM is, if that is rooted.
+    #[inline(always)]
+    pub(crate) fn rooted_wrapper(&self, vm: VmId) -> Option<WrapperAddress> {
+        self.peek(|ties| ties.wrapper(vm)?.root)
+    }
+
+    /// Runs `body` on the token and the views of its wrapper in this VM. It must run no other code.
     #[inline(always)]
     pub(crate) fn with_wrapper_views<R>(
         &self,
         vm: VmId,
-        body: impl FnOnce(&<Upper as Hooks>::WrapperViews) -> R,
+        body: impl FnOnce(Token, &<Upper as Hooks>::WrapperViews) -> R,
     ) -> Option<R> {
-        let links = self.links().borrow();
-        Some(body(&links.wrappers.iter().find(|it| it.id == vm)?.views))
+        let ties = self.ties().borrow();
+        ties.wrapper(vm).map(|it| body(it.token(), &it.views))
     }
 
     /// Gives `visit` the views of each wrapper in turn, and a way to ask [`Hooks::is_in_memory`],
@@ -123,77 +98,101 @@ impl Raw {
         &self,
         mut visit: impl FnMut(&<Upper as Hooks>::WrapperViews, &dyn Fn() -> bool) -> Option<R>,
     ) -> Option<R> {
-        let links = self.links().borrow();
-        let mut wrappers = links.wrappers.iter();
-        wrappers.find_map(|it| visit(&it.views, &|| Upper::is_in_memory(&*it.vm, it.token)))
+        let is_in_memory =
+            |it: &Tie| (it.vm.get()).is_some_and(|vm| Upper::is_in_memory(&*vm, it.token()));
+        let ties = self.ties().borrow();
+        let mut all = ties.iter();
+        all.find_map(|it| visit(&it.views, &|| is_in_memory(it)))
     }
 
     /// Whether its wrapper in this VM is rooted.
     pub(crate) fn is_rooted_in(&self, vm: VmId) -> bool {
-        let links = self.links().borrow();
-        links.wrappers.iter().any(|it| it.id == vm && it.is_rooted)
+        self.rooted_wrapper(vm).is_some()
     }
 
     /// Whether a script is known to hold one of its wrappers.
     pub(super) fn is_wrapper_held(&self) -> bool {
-        let links = self.links().borrow();
-        let mut wrappers = links.wrappers.iter();
-        wrappers.any(|it| Upper::is_held_by_script(&*it.vm, it.token))
+        let ties = self.ties().borrow();
+        let mut wrappers = ties.iter().filter(|it| !it.is_state);
+        wrappers
+            .any(|it| (it.vm.get()).is_some_and(|vm| Upper::is_held_by_script(&*vm, it.token())))
+    }
+
+    #[inline(always)]
+    fn half(&self) -> Half {
+        self.header().half.get()
     }
 
     /// Whether the object has, or had, a script half.
     #[inline]
     pub(crate) fn has_script_half(&self) -> bool {
-        self.header().has_script_half.get()
+        self.half() != Half::None
     }
 
     /// The VM that holds the script half, and the half's wrapper or state there.
     #[inline]
     pub(crate) fn home(&self) -> Option<(Rc<Vm>, Token)> {
-        match &self.links().borrow().half {
-            Half::Wrapper { vm, token, .. } => Some((Rc::clone(vm), *token)),
-            // Out of line, since a match of four cases would become a slower jump table.
-            other => crate::sys::out_of_line(move || match other {
-                Half::Owned(OwnedState { vm, token, .. }) => Some((Rc::clone(vm), *token)),
-                _ => None,
-            }),
-        }
+        let has_home = matches!(self.half(), Half::Wrapper | Half::Owned);
+        self.peek(|ties| {
+            let home = ties.first.as_ref().filter(|_| has_home)?;
+            Some((home.vm.get()?, home.token()))
+        })
     }
 
-    /// Like [`home`](Self::home), but only if the script half is stored on a wrapper.
+    /// The home VM and the script half's wrapper, if that is rooted.
     #[inline(always)]
-    pub(crate) fn home_wrapper(&self) -> Option<(Rc<Vm>, Token)> {
-        // SAFETY: nothing else runs while the reference exists.
-        match &unsafe { self.links().try_borrow_unguarded() }.ok()?.half {
-            Half::Wrapper { vm, token } => Some((Rc::clone(vm), *token)),
-            _ => None,
-        }
+    pub(crate) fn rooted_home(&self) -> Option<(Rc<Vm>, Token, WrapperAddress)> {
+        self.peek(|ties| {
+            let home = (ties.first.as_ref()).filter(|_| self.half() == Half::Wrapper)?;
+            let root = home.root?;
+            Some((home.vm.get()?, home.token(), root))
+        })
+    }
+
+    /// Whether this wrapper carries the script half.
+    #[inline(always)]
+    pub(crate) fn is_home_wrapper(&self, vm: VmId, token: Token) -> bool {
+        let is_first = |ties: &Ties| {
+            Some(ties.first.as_ref()?).map(|it| it.vm.id() == vm && it.token() == token)
+        };
+        self.half() == Half::Wrapper && self.peek(is_first) == Some(true)
     }
 
     /// Whether the script half's wrapper is rooted. `None` when it has no such wrapper.
     #[inline]
     pub(crate) fn is_rooted(&self) -> Option<bool> {
-        self.header().rooted.get()
+        if self.half() != Half::Wrapper {
+            return None;
+        }
+        self.peek(|ties| Some(ties.first.as_ref()?.root.is_some()))
     }
 
-    /// Whether the last call of this slot, or of one that shares its bit, found no override.
-    #[inline]
-    pub(crate) fn seemed_to_inherit(&self, slot: usize) -> bool {
-        self.header().inherited.get() >> (slot % 16) & 1 == 1
+    /// The slots that a script may have overridden. It has certainly not overridden any other.
+    #[inline(always)]
+    pub(crate) fn overridable(&self) -> SlotMask {
+        self.header().overridable.get()
     }
 
+    /// A new script half starts with all slots. A language that narrows them must see every change.
     #[inline]
-    pub(crate) fn note_inherited(&self, slot: usize, inherited: bool) {
-        let (bits, at) = (&self.header().inherited, slot % 16);
-        bits.set(bits.get() & !(1 << at) | u16::from(inherited) << at);
+    pub(crate) fn set_overridable(&self, slots: SlotMask) {
+        self.header().overridable.set(slots);
     }
 
     /// Whether a VM that has since closed overrode this slot.
     pub(crate) fn lost_override(&self, slot: usize) -> bool {
-        match &self.links().borrow().half {
-            Half::Lost(slots) => slots.as_ref().is_none_or(|slots| slots.contains(&slot)),
-            _ => false,
-        }
+        let ties = self.ties().borrow();
+        let slots = ties
+            .extras
+            .as_ref()
+            .and_then(|it| it.lost_overrides.as_ref());
+        self.half() == Half::Lost && slots.is_none_or(|slots| slots.contains(&slot))
+    }
+
+    /// Whether the wrapper at this position among `ties` should be rooted.
+    #[inline(always)]
+    fn needs_root(&self, ties: &Ties, at: usize) -> bool {
+        self.handle_count() > 0 || (at == 0 && self.half() == Half::Wrapper && ties.has_several())
     }
 
     /// Roots the wrappers that need it, and unroots the rest, which may run scripts. A language
@@ -202,128 +201,144 @@ impl Raw {
     pub(crate) fn settle_roots(&self) {
         let mut at = 0;
         loop {
-            let links = self.links().borrow();
-            let Some(wrapper) = links.wrappers.get(at) else {
+            let mut ties = self.ties().borrow_mut();
+            let needs_root = self.needs_root(&ties, at);
+            let Some(tie) = ties.get_mut(at) else {
                 return;
             };
-            let needs_root = links.needs_root(wrapper, self.handle_count());
-            if needs_root == wrapper.is_rooted {
+            if tie.is_state || needs_root == tie.root.is_some() {
                 at += 1;
             } else if needs_root {
-                let is_rooted = Upper::root(&*wrapper.vm, wrapper.token);
-                drop(links);
-                self.set_rooted(at, is_rooted);
+                tie.root = tie.vm.get().and_then(|vm| Upper::root(&*vm, tie.token()));
                 at += 1;
             } else {
-                drop(links);
+                drop(ties);
                 self.unroot(at);
                 at = 0;
             }
         }
     }
 
+    #[inline]
     fn unroot(&self, at: usize) {
-        self.set_rooted(at, false);
-        let links = self.links().borrow();
-        let (vm, token) = (Rc::clone(&links.wrappers[at].vm), links.wrappers[at].token);
-        drop(links);
-        Upper::unroot(&*vm, token);
+        let rooted = self.ties().borrow_mut().get_mut(at).and_then(|tie| {
+            tie.root.take()?;
+            Some((tie.vm.get()?, tie.token()))
+        });
+        if let Some((vm, token)) = rooted {
+            Upper::unroot(&*vm, token);
+        }
     }
 
     /// Unroots its wrapper in a VM that is closing, and whose [`Hooks::root`] now fails.
     pub(crate) fn unroot_in(&self, vm: VmId) {
-        let is_due = |it: &Wrapper| it.id == vm && it.is_rooted;
-        let at = self.links().borrow().wrappers.iter().position(is_due);
+        let at = self.ties().borrow().position_of_wrapper(vm);
         at.into_iter().for_each(|at| self.unroot(at));
     }
 
-    fn set_rooted(&self, at: usize, is_rooted: bool) {
-        let mut links = self.links().borrow_mut();
-        links.wrappers[at].is_rooted = is_rooted;
-        if links.is_home(&links.wrappers[at]) {
-            self.header().rooted.set(Some(is_rooted));
-        }
-    }
-
-    fn set_half(&self, half: Half) -> Half {
-        self.header()
-            .has_script_half
-            .set(!matches!(half, Half::None));
-        self.header().rooted.set(match &half {
-            Half::Wrapper { vm, .. } => Some(self.is_rooted_in(Upper::vm_id(&**vm))),
-            _ => None,
+    #[inline]
+    fn set_half(&self, half: Half) {
+        self.header().half.set(half);
+        self.set_overridable(match half {
+            Half::None => SlotMask::default(),
+            _ => SlotMask::ALL,
         });
-        let old = std::mem::replace(&mut self.links().borrow_mut().half, half);
         if self.state() == State::Shared {
             self.anchor();
         }
-        old
     }
 
     /// Fails if the object already has a script half.
+    #[inline]
     pub(crate) fn check_no_script_half(&self) -> Result<()> {
-        if !self.has_script_half() {
-            return Ok(());
+        match self.has_script_half() {
+            true => Err(self.lives_elsewhere()),
+            false => Ok(()),
         }
+    }
+
+    #[cold]
+    fn lives_elsewhere(&self) -> Error {
         let place = self
             .home()
             .map_or("a VM that has closed".to_owned(), |(vm, _)| {
                 format!("another VM ({})", Upper::language_name(&*vm))
             });
         let message = format!("this {}'s script fields live in {place}", self.class_name());
-        Err(Error::of(ErrorKind::Member, message))
+        Error::of(ErrorKind::Member, message)
     }
 
     /// Makes `state` the script half, in a language that has no collector. The object passes
     /// it to [`Hooks::release`] when it dies. On failure the caller still owns it.
-    pub(crate) fn own_state(&self, vm: Rc<Vm>, state: Token) -> Result<()> {
+    #[inline]
+    pub(crate) fn own_state(&self, vm: &VmRef, state: Token) -> Result<()> {
         self.check_no_script_half()?;
-        let (id, token) = (Upper::vm_id(&*vm), state);
-        self.set_half(Half::Owned(OwnedState { id, vm, token }));
+        let mut ties = self.ties().borrow_mut();
+        let at = ties.push(Tie::new(vm, state, true));
+        ties.move_to_front(at);
+        drop(ties);
+        self.set_half(Half::Owned);
         Ok(())
     }
 
     /// What [`own_state`](Self::own_state) was given, if that was in this VM.
     #[inline]
     pub(crate) fn owned_state(&self, vm: VmId) -> Option<Token> {
-        match &self.links().borrow().half {
-            Half::Owned(state) if state.id == vm => Some(state.token),
-            _ => None,
-        }
+        self.peek(|ties| {
+            let state = ties.first.as_ref();
+            Some(state.filter(|it| it.is_state && it.vm.id() == vm)?.token())
+        })
     }
 
     /// Separates the object from its script half, and remembers which slots the half had
     /// `overridden`.
     pub(crate) fn lose_half(&self, overridden: Option<Box<[usize]>>) {
         let keep = self.keep();
-        let lost = match overridden {
+        let mut ties = keep.ties().borrow_mut();
+        let state = (keep.half() == Half::Owned).then(|| ties.remove(0));
+        let half = match overridden {
             Some(slots) if slots.is_empty() => Half::None,
-            slots => Half::Lost(slots),
+            slots => {
+                ties.extras().lost_overrides = slots;
+                Half::Lost
+            }
         };
-        drop(keep.set_half(lost));
+        drop(ties);
+        keep.set_half(half);
+        drop(state);
         keep.settle_roots();
     }
 
+    /// Forgets its wrapper at this position, and with that any script half that the wrapper had.
+    fn forget_wrapper(&self, at: usize) {
+        self.ties().borrow_mut().remove(at);
+        if at == 0 && self.half() == Half::Wrapper {
+            self.set_half(Half::Lost);
+        }
+    }
+
     /// The counts held by Rust, and by Rhai values.
+    #[inline]
     pub(crate) fn handle_count(&self) -> usize {
-        self.header().handles.get()
+        self.header().handles.get() as usize
     }
 
     /// The counts held by running calls and by wrappers.
+    #[inline]
     pub(crate) fn keep_count(&self) -> usize {
-        self.header().keeps.get()
+        self.header().keeps.get() as usize
     }
 
     /// Runs `body` on the live views into the object. It must not drop one.
     pub(crate) fn views<R>(&self, body: impl FnOnce(&mut <Upper as Hooks>::Views) -> R) -> R {
-        body(&mut self.links().borrow_mut().extras().views)
+        body(&mut self.ties().borrow_mut().extras().views)
     }
 
     /// Whether `test` holds for the live views, if there have ever been any.
     #[inline(always)]
     pub(crate) fn has_views(&self, test: impl FnOnce(&<Upper as Hooks>::Views) -> bool) -> bool {
-        let links = self.links().borrow();
-        links.extras.as_ref().is_some_and(|it| test(&it.views))
+        let ties = self.ties().borrow();
+        ties.extras.as_ref().is_some_and(|it| test(&it.views))
     }
 
     pub(crate) fn is_watched(&self) -> bool {
@@ -341,8 +356,8 @@ impl Raw {
     }
 
     pub(crate) fn add_dependent(&self, dependent: Weak<dyn Dependent>) {
-        let mut links = self.links().borrow_mut();
-        let all = &mut links.extras().dependents;
+        let mut ties = self.ties().borrow_mut();
+        let all = &mut ties.extras().dependents;
         if all.len() == all.capacity() {
             all.retain(|it| it.strong_count() > 0);
             all.reserve(all.len());
@@ -351,8 +366,8 @@ impl Raw {
     }
 
     pub(crate) fn dependents(&self) -> Vec<Rc<dyn Dependent>> {
-        let links = self.links().borrow();
-        let all = links.extras.iter().flat_map(|it| &it.dependents);
+        let ties = self.ties().borrow();
+        let all = ties.extras.iter().flat_map(|it| &it.dependents);
         all.filter_map(Weak::upgrade).collect()
     }
 
@@ -364,20 +379,28 @@ impl Raw {
 
     /// Records interfaces that a script class implements beside its native base.
     pub(crate) fn add_interfaces(&self, interfaces: &[&'static Class]) {
-        self.links().borrow_mut().extras().interfaces = interfaces.into();
+        self.ties().borrow_mut().extras().interfaces = interfaces.into();
     }
 
     pub(crate) fn added_interfaces(&self) -> Box<[&'static Class]> {
-        let links = self.links().borrow();
-        let extras = links.extras.as_ref();
+        let ties = self.ties().borrow();
+        let extras = ties.extras.as_ref();
         extras.map(|it| it.interfaces.clone()).unwrap_or_default()
     }
 
     /// Whether the object is a `class`, or derives from it or implements it.
     #[inline]
     pub(crate) fn is_a(&self, class: &'static Class) -> bool {
-        let own = self.header().class.get();
-        own.is_some_and(|own| std::ptr::eq(own, class)) || self.descends_from(class)
+        self.is_exactly(class) || self.descends_from(class)
+    }
+
+    /// Whether `class` is known to be its most derived native class.
+    #[inline(always)]
+    pub(crate) fn is_exactly(&self, class: &'static Class) -> bool {
+        self.header()
+            .class
+            .get()
+            .is_some_and(|own| std::ptr::eq(own, class))
     }
 
     #[inline(never)]
@@ -385,7 +408,7 @@ impl Raw {
         let derives = |own| Upper::derives_from(own, class);
         let has_added = |it: &Extras| it.interfaces.iter().copied().any(derives);
         self.class().is_some_and(derives)
-            || (self.links().borrow().extras.as_deref()).is_some_and(has_added)
+            || (self.ties().borrow().extras.as_deref()).is_some_and(has_added)
     }
 }
 
@@ -393,31 +416,28 @@ impl Raw {
 pub(crate) struct Link {
     object: Keep,
     vm: VmId,
-    token: Token,
+    token: u32,
     is_home: bool,
 }
 
 impl Link {
     /// Registers `token` as the object's wrapper in `vm`, in place of any earlier one.
     ///
-    /// [`Raw::settle_roots`] must follow, once [`Hooks::root`] can find the wrapper.
+    /// If the object has handles or other wrappers, [`Raw::settle_roots`] must follow, once
+    /// [`Hooks::root`] can find the wrapper.
     #[inline(always)]
-    pub fn new(object: &Raw, vm: Rc<Vm>, token: Token) -> Self {
-        let (id, mut links) = (Upper::vm_id(&*vm), object.links().borrow_mut());
-        if !links.has_no_wrapper() {
-            links.wrappers.retain(|it| it.id != id);
+    pub fn new(object: &Raw, vm: &VmRef, token: Token) -> Self {
+        let keep = object.keep();
+        if object.wrapper(vm.id()).is_some() {
+            std::hint::cold_path();
+            let at = object.ties().borrow().position_of_wrapper(vm.id());
+            at.into_iter().for_each(|at| object.forget_wrapper(at));
         }
-        links.wrappers.push(Wrapper {
-            id,
-            vm,
-            token,
-            is_rooted: false,
-            views: Default::default(),
-        });
+        object.ties().borrow_mut().push(Tie::new(vm, token, false));
         Self {
-            object: object.keep(),
-            vm: id,
-            token,
+            object: keep,
+            vm: vm.id(),
+            token: narrow(token),
             is_home: false,
         }
     }
@@ -425,12 +445,10 @@ impl Link {
     /// Like [`new`](Self::new), for the first wrapper of an object that a script's subclass has
     /// just allocated. The wrapper carries the script half, and needs no root.
     #[inline(always)]
-    pub fn new_home(object: &Raw, vm: Rc<Vm>, token: Token) -> Self {
-        let header = object.header();
-        assert!(object.handle_count() == 0 && !header.has_script_half.replace(true));
-        header.rooted.set(Some(false));
-        let mut link = Self::new(object, Rc::clone(&vm), token);
-        object.links().borrow_mut().half = Half::Wrapper { vm, token };
+    pub fn new_home(object: &Raw, vm: &VmRef, token: Token) -> Self {
+        assert!(object.handle_count() == 0 && object.ties().borrow().first.is_none());
+        let mut link = Self::new(object, vm, token);
+        object.set_half(Half::Wrapper);
         link.is_home = true;
         link
     }
@@ -445,48 +463,65 @@ impl Link {
         self.is_home
     }
 
+    /// Its position among the object's ties, if it is still the object's wrapper.
+    #[inline]
+    fn position(&self) -> Option<usize> {
+        let is_own = |it: &Tie| it.is_wrapper_in(self.vm) && it.token() == self.token as Token;
+        self.object.ties().borrow().iter().position(is_own)
+    }
+
     /// Whether this is still the object's wrapper, and is or should be rooted.
+    #[inline]
     pub fn needs_root(&self) -> bool {
-        let links = self.object.links().borrow();
-        let own = (links.wrappers.iter()).find(|it| (it.id, it.token) == (self.vm, self.token));
-        own.is_some_and(|it| links.needs_root(it, self.object.handle_count()))
+        let (object, at) = (&self.object, self.position());
+        at.is_some_and(|at| object.needs_root(&object.ties().borrow(), at))
     }
 
     /// Makes this wrapper the carrier of the script half. Call it before giving the wrapper any
     /// state. It may call [`Hooks::root`], and runs no script.
-    pub fn make_home(&mut self, vm: Rc<Vm>) -> Result<()> {
+    pub fn make_home(&mut self) -> Result<()> {
         if !self.is_home {
             self.object.check_no_script_half()?;
+            let replaced = || Error::of(ErrorKind::Gone, "this value has been finalized");
+            let at = self.position().ok_or_else(replaced)?;
             self.is_home = true;
-            let token = self.token;
-            self.object.set_half(Half::Wrapper { vm, token });
+            self.object.ties().borrow_mut().move_to_front(at);
+            self.object.set_half(Half::Wrapper);
             self.object.settle_roots();
         }
         Ok(())
     }
-}
 
-impl Drop for Link {
-    fn drop(&mut self) {
-        let (object, own) = (&self.object, (self.vm, self.token));
-        let mut links = object.links().borrow_mut();
-        if (object.handle_count(), object.keep_count()) == (0, 1) {
-            // The object dies with this count, so nothing needs settling.
-            return links.wrappers.clear();
+    /// Unties a wrapper whose object lives on.
+    #[inline(never)]
+    fn untie(&self) {
+        let object = &self.object;
+        if let Some(at) = self.position() {
+            object.forget_wrapper(at);
         }
-        links.wrappers.retain(|it| (it.id, it.token) != own);
+        let mut ties = object.ties().borrow_mut();
         let wanted_anchor = |it: &mut Extras| std::mem::take(&mut it.wants_anchor);
         let loses_anchor =
-            links.has_no_wrapper() && links.extras.as_deref_mut().is_some_and(wanted_anchor);
-        drop(links);
+            !ties.has_wrapper() && ties.extras.as_deref_mut().is_some_and(wanted_anchor);
+        drop(ties);
         if loses_anchor {
             object.anchor();
         }
-        // After its VM has closed, the object may have found another home.
-        let home = || object.home().map(|(vm, token)| (Upper::vm_id(&*vm), token));
-        if self.is_home && home() == Some(own) {
-            object.set_half(Half::Lost(None));
-        }
         object.settle_roots();
+    }
+}
+
+impl Drop for Link {
+    #[inline]
+    fn drop(&mut self) {
+        // If the object dies with this count, nothing needs settling. The wrapper's views end now.
+        if (self.object.handle_count(), self.object.keep_count()) != (0, 1) {
+            return self.untie();
+        }
+        let mut ties = self.object.ties().borrow_mut();
+        if ties.first.as_ref().is_some_and(|it| !it.is_state) {
+            ties.first = None;
+        }
+        ties.extras.iter_mut().for_each(|it| it.others.clear());
     }
 }

@@ -12,13 +12,17 @@ mod link;
 pub(crate) mod pointer;
 mod raw;
 mod shared;
+mod ties;
 mod typed;
 
 pub(crate) use access::{BUFFERS, Lent};
 pub(crate) use borrow::{Claim, Flag};
 pub use borrow::{Ref, RefMut};
-pub(crate) use hooks::{Hooks, Token, Upper, VmId};
-pub(crate) use link::{Dependent, Link};
+pub(crate) use hooks::{Hooks, Token, Upper, VmId, VmRef};
+pub(crate) use link::{Dependent, Link, SlotMask};
+#[cfg(feature = "mlua")]
+pub(crate) use raw::ObjectAddress;
 pub use raw::Raw;
 pub(crate) use raw::{HEAP, Keep, Population, State, WeakRaw, note_change};
+pub(crate) use ties::WrapperAddress;
 pub use typed::{Handle, Weak};

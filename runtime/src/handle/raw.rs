@@ -11,7 +11,8 @@ use std::ptr::NonNull;
 
 use super::borrow::Flag;
 use super::hooks::{Class, Hooks, Upper};
-use super::link::Links;
+use super::link::{Half, SlotMask};
+use super::ties::Ties;
 
 /// Why an object has a value, or lacks one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -32,6 +33,7 @@ pub(crate) enum State {
 pub(super) struct Meta {
     pub id: TypeId,
     pub name: fn() -> &'static str,
+    erase: fn(NonNull<u8>) -> NonNull<dyn Any>,
     free: unsafe fn(NonNull<Header>),
 }
 
@@ -43,27 +45,34 @@ pub(super) struct Header {
     /// Numbers the objects of this thread in the order of their creation.
     serial: u64,
     /// One more than the `WeakRaw`s, until the last strong count has gone.
-    weaks: Cell<usize>,
-    pub links: RefCell<Links>,
-    pub handles: Cell<usize>,
-    /// A bit for each slot, by its id, whose last call found no override. It is only a hint.
-    pub inherited: Cell<u16>,
-    pub state: Cell<State>,
-    /// Whether `links` has a script half. It spares the hot paths a look there.
-    pub has_script_half: Cell<bool>,
-    /// Whether the wrapper that carries the script half is rooted, if there is such a wrapper.
-    pub rooted: Cell<Option<bool>>,
-    /// Whether views of elements inside the value must be marked before Rust can change it.
-    pub watched: Cell<bool>,
+    weaks: Cell<u32>,
     /// Whether a view that does not keep the object alive may lead into it.
     pub has_guest_views: Cell<bool>,
+    /// Whether views of elements inside the value must be marked before Rust can change it.
+    pub watched: Cell<bool>,
     listed: bool,
-    pub class: Cell<Option<&'static Class>>,
-    pub keeps: Cell<usize>,
-    pub meta: &'static Meta,
+    pub ties: RefCell<Ties>,
+    pub handles: Cell<u32>,
+    pub keeps: Cell<u32>,
     pub flag: Flag,
+    pub overridable: Cell<SlotMask>,
+    pub state: Cell<State>,
+    pub half: Cell<Half>,
+    pub class: Cell<Option<&'static Class>>,
+    pub meta: &'static Meta,
     /// Valid while `state` is `Owned` or `Lent`.
-    pub value: Cell<NonNull<dyn Any>>,
+    pub value: Cell<NonNull<u8>>,
+}
+
+// Scripts go through thousands of objects in a frame, and then wait mostly for memory.
+const _: () = assert!(size_of::<Header>() <= 120);
+
+impl Header {
+    /// The value, with its type.
+    #[inline]
+    pub fn any(&self) -> NonNull<dyn Any> {
+        (self.meta.erase)(self.value.get())
+    }
 }
 
 #[repr(C)]
@@ -144,13 +153,14 @@ impl Raw {
             &Meta {
                 id: TypeId::of::<T>(),
                 name: std::any::type_name::<T>,
+                erase: |value| value.cast::<T>(),
                 free: free::<T>,
             }
         };
         let allocation = Box::into_raw(Box::<Allocation<T>>::new_uninit()).cast::<Allocation<T>>();
         // SAFETY: the allocation is live, and `repr(C)` puts the header first.
         unsafe {
-            let value = UnsafeCell::raw_get(&raw const (*allocation).value).cast::<T>();
+            let value = UnsafeCell::raw_get(&raw const (*allocation).value).cast::<u8>();
             let header = NonNull::new_unchecked(allocation.cast());
             Self::start(header, meta, NonNull::new_unchecked(value), listed)
         }
@@ -162,7 +172,7 @@ impl Raw {
     unsafe fn start(
         header: NonNull<Header>,
         meta: &'static Meta,
-        value: NonNull<dyn Any>,
+        value: NonNull<u8>,
         listed: bool,
     ) -> Self {
         HEAP.with(|heap| {
@@ -176,12 +186,11 @@ impl Raw {
                     next: Cell::new(next),
                     serial: heap.next_serial.replace(heap.next_serial.get() + 1),
                     weaks: Cell::new(1),
-                    links: RefCell::default(),
+                    ties: RefCell::default(),
                     handles: Cell::new(1),
-                    inherited: Cell::new(0),
+                    overridable: Cell::default(),
                     state: Cell::new(State::Unbuilt),
-                    has_script_half: Cell::new(false),
-                    rooted: Cell::new(None),
+                    half: Cell::new(Half::None),
                     watched: Cell::new(false),
                     has_guest_views: Cell::new(false),
                     listed,
@@ -246,11 +255,17 @@ impl Raw {
         Keep(ManuallyDrop::new(Self(self.0)))
     }
 
+    #[cfg(feature = "mlua")]
+    #[inline]
+    pub(crate) fn uncounted(&self) -> ObjectAddress {
+        ObjectAddress(self.0)
+    }
+
     /// Turns the only count on a new object into a [`Keep`].
     #[inline]
     pub(crate) fn into_keep(self) -> Keep {
         let header = self.header();
-        assert!(header.handles.get() == 1 && header.links.borrow().has_no_wrapper());
+        assert!(header.handles.get() == 1 && header.ties.borrow().first.is_none());
         header.handles.set(0);
         increment(&header.keeps);
         Keep(ManuallyDrop::new(self))
@@ -260,7 +275,7 @@ impl Raw {
     pub(super) fn is_only_count(&self) -> bool {
         let header = self.header();
         let counts = [&header.handles, &header.keeps, &header.weaks].map(Cell::get);
-        counts == [1, 0, 1] && !header.has_script_half.get()
+        counts == [1, 0, 1] && !self.has_script_half()
     }
 
     pub(crate) fn downgrade(&self) -> WeakRaw {
@@ -275,7 +290,7 @@ impl Raw {
 }
 
 #[inline]
-fn increment(count: &Cell<usize>) {
+fn increment(count: &Cell<u32>) {
     // As in `Rc`: only leaked handles can get here, and wrapping would free a live object.
     let next = count.get().checked_add(1);
     count.set(next.unwrap_or_else(|| std::process::abort()));
@@ -301,6 +316,21 @@ impl Drop for Raw {
         if handles.get() == 0 {
             self.last_handle_gone();
         }
+    }
+}
+
+/// Refers to an object without counting.
+#[cfg(feature = "mlua")]
+#[derive(Clone, Copy)]
+pub(crate) struct ObjectAddress(NonNull<Header>);
+
+#[cfg(feature = "mlua")]
+impl ObjectAddress {
+    /// # Safety
+    /// Something must still hold a strong count on the object.
+    #[inline(always)]
+    pub unsafe fn keep(self) -> Keep {
+        ManuallyDrop::new(Raw(self.0)).keep()
     }
 }
 
@@ -371,18 +401,16 @@ unsafe fn die(object: NonNull<Header>) {
             let memory = WeakRaw(object);
             let header = memory.header();
             heap.waiting.set(header.next.get());
-            let links = header.links.take();
+            let ties = header.ties.take();
             if header.state.replace(State::Destroyed) == State::Owned {
                 if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get())
-                    && let Some(extras) = &links.extras
+                    && let Some(extras) = &ties.extras
                 {
                     // SAFETY: it owns a value, and with no strong count nothing borrows it.
-                    Upper::before_drop(&extras.views, class, unsafe {
-                        header.value.get().as_ref()
-                    });
+                    Upper::before_drop(&extras.views, class, unsafe { header.any().as_ref() });
                 }
                 // SAFETY: it owned a value, and with no strong count nothing borrows it.
-                unsafe { header.value.get().drop_in_place() };
+                unsafe { header.any().drop_in_place() };
             }
         }
     });

@@ -94,13 +94,13 @@ impl Raw {
             object,
             session,
         };
-        self.header().links.borrow_mut().extras().share = Some(Rc::new(share));
+        self.header().ties.borrow_mut().extras().share = Some(Rc::new(share));
         self.header().state.set(State::Shared);
     }
 
     fn share(&self) -> Option<Rc<Share>> {
-        let links = (self.state() == State::Shared).then(|| self.header().links.borrow())?;
-        links.extras.as_ref()?.share.clone()
+        let ties = (self.state() == State::Shared).then(|| self.header().ties.borrow())?;
+        ties.extras.as_ref()?.share.clone()
     }
 
     /// The object's pointer. An ordinary object moves its value into a new one.
@@ -180,7 +180,7 @@ impl Raw {
 
     /// Lets go of the pointer. The caller holds a count on the object.
     pub(super) fn detach(&self) {
-        let share = self.header().links.borrow_mut().extras().share.take();
+        let share = self.header().ties.borrow_mut().extras().share.take();
         identity::release(self);
         drop(share);
     }

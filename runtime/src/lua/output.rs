@@ -5,7 +5,7 @@ use std::any::Any;
 use super::prelude::*;
 use super::types::metatable::Builtin;
 use crate::backend::Write;
-use crate::binding::{BindingState, Callable, Cursor, Fill, Inline, weight};
+use crate::binding::{BindingState, Callable, Cursor, Fill, Inline, Number, weight};
 use crate::handle::Raw;
 
 impl<'a> Write<'a> for LuaOut<'a> {
@@ -52,6 +52,11 @@ impl<'a> Write<'a> for LuaOut<'a> {
 
     fn list(self, len: usize, fill: Fill<'_>) -> Result<()> {
         self.stack.push_list(len, fill)
+    }
+
+    #[inline]
+    fn numbers(self, all: impl ExactSizeIterator<Item = Number>) -> Result<()> {
+        self.stack.push_numbers(all)
     }
 
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {

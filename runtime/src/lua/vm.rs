@@ -10,8 +10,9 @@ use super::fast::lookup::LookupCache;
 use super::prelude::*;
 use crate::Vm;
 use crate::backend::{Callee, Source, Suspect};
-use crate::binding::{ModuleDef, Override, SlotRef, SlotRole};
-use crate::vm::VmState;
+use crate::binding::{ModuleDef, Override, RootedHalf, SlotRef, SlotRole};
+use crate::handle::WrapperAddress;
+use crate::vm::{VmState, enter_fast};
 
 pub(crate) struct Interpreter {
     state: VmState,
@@ -46,7 +47,7 @@ impl Interpreter {
     /// `guest` is the name of the API, if this is the VM of a C module.
     pub fn new(lua: Attachment, guest: Option<String>) -> Result<Rc<Self>> {
         let vm = Rc::new_cyclic(|this| Self {
-            state: VmState::new(Language::Lua),
+            state: VmState::new(Language::Lua, this),
             this: this.clone(),
             lua,
             registry: Registry::default(),
@@ -167,16 +168,39 @@ impl Backend for Interpreter {
         })
     }
 
+    fn call_fast(
+        self: Rc<Self>,
+        function: Token,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Option<Result<()>> {
+        enter_fast(
+            &self,
+            #[inline(always)]
+            || {
+                self.with(
+                    #[inline(always)]
+                    |stack| {
+                        let handler = stack.push_handler();
+                        stack.push_root(function);
+                        stack.call_with(handler, args, results)
+                    },
+                )
+            },
+        )
+    }
+
     fn run_override(
         self: Rc<Self>,
-        half: Token,
+        half: RootedHalf<'_>,
         slot: usize,
         call: &mut Override<'_, '_>,
     ) -> Result<bool> {
-        self.run_override_fast(half, slot, call).unwrap_or_else(|| {
-            std::hint::cold_path();
-            call.run_slow()
-        })
+        self.run_override_fast(half.token(), slot, call)
+            .unwrap_or_else(|| {
+                std::hint::cold_path();
+                call.run_slow()
+            })
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {
@@ -211,8 +235,9 @@ impl Backend for Interpreter {
         }
     }
 
-    fn root(&self, wrapper: Token) -> bool {
-        self.set_root(wrapper)
+    // A search for cycles lifts the roots, so a wrapper is always found by its token.
+    fn root(&self, wrapper: Token) -> Option<WrapperAddress> {
+        self.set_root(wrapper).then(WrapperAddress::dangling)
     }
 
     fn unroot(&self, wrapper: Token) {
@@ -236,7 +261,9 @@ impl Backend for Interpreter {
     }
 
     fn collect_garbage(&self) -> Result<()> {
-        self.with(|stack| stack.collect_garbage().map(|()| stack.restart_pace()))
+        self.with(|stack| stack.collect_garbage().map(|()| stack.restart_pace()))?;
+        self.trim_memory();
+        Ok(())
     }
 
     fn reachable(&self, suspects: &[Suspect]) -> Result<Vec<bool>> {

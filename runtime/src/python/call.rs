@@ -9,8 +9,8 @@ use super::ffi::{descriptor, version};
 use super::prelude::*;
 use super::types::member;
 use crate::backend::Callee;
-use crate::binding::{Argument, Native, Override, Sink, SlotRef, SlotRole};
-use crate::handle::{State, Token};
+use crate::binding::{Argument, Native, Override, RootedHalf, Sink, SlotRef, SlotRole};
+use crate::handle::State;
 
 /// How a script's object provides a virtual member.
 enum Lookup {
@@ -48,12 +48,12 @@ fn collected() -> Error {
 impl Interp {
     /// The wrapper `half` and what it has for the slot with this id, if that is cached.
     #[inline(always)]
-    pub(super) fn known_method(&self, half: Token, slot: usize) -> Option<(Obj, Method)> {
+    pub(super) fn known_method(&self, half: RootedHalf<'_>, slot: usize) -> Option<(Obj, Method)> {
         if !self.is_ready() {
             std::hint::cold_path();
             return None;
         }
-        let wrapper = self.object(half)?;
+        let wrapper = object::rooted_half(self, half);
         let method = self.method_cache.recall(&wrapper, slot)?;
         Some((wrapper, method))
     }
@@ -172,8 +172,22 @@ impl Interp {
         Ok(objects)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn call_by_token(
+        &self,
+        function: crate::handle::Token,
+        args: &[&dyn Argument],
+    ) -> Result<Obj> {
+        self.call_objects(&self.pinned(function)?, args)
+    }
+
+    #[inline(never)]
     fn call_function(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
+        self.call_objects(function, args)
+    }
+
+    #[inline(always)]
+    fn call_objects(&self, function: &Obj, args: &[&dyn Argument]) -> Result<Obj> {
         match *args {
             [] => object::call(function, &[]),
             [a] => object::call(function, &[self.argument(a)?]),

@@ -34,7 +34,23 @@ pub fn trampoline<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
     result.map_err(raise).ok()?
 }
 
-/// The same, for a slot that returns a status.
+/// The fast path of [`trampoline`], for a call on the VM's own thread that needs no preparing.
+/// Both it and `body` return `None`, having done nothing, to fall back to the slow path.
+#[inline(always)]
+pub fn ready_trampoline<T>(body: impl FnOnce(&Interp) -> Option<Result<T>>) -> Option<Option<T>> {
+    let vm = Interp::current()?;
+    if super::ffi::payload::has_pending() || vm.state.stack_guard.is_nearly_gone() {
+        std::hint::cold_path();
+        return None;
+    }
+    let result = catch_panic(
+        #[inline(always)]
+        || Ok(body(&vm).map(|it| it.map_err(raise).ok())),
+    );
+    result.map_err(raise).unwrap_or(Some(None))
+}
+
+/// Like [`trampoline`], for a slot that returns a status.
 #[inline(always)]
 pub fn trampoline_status(body: impl FnOnce(&Interp) -> Result<()>) -> c_int {
     trampoline(body).map_or(-1, |()| 0)

@@ -120,7 +120,7 @@ fn check_place(py: Python<'_>, path: &str, name: &str) -> PyResult<()> {
 
 /// Closes the VM with this stamp, if this is its thread.
 #[pyfunction]
-fn close_vm(stamp: u64) {
+fn close_vm(stamp: u32) {
     if Interp::current().is_some_and(|vm| vm.stamp == stamp)
         && let Some(vm) = LOCALS.with(|it| it.extension_vm.take())
     {

@@ -47,6 +47,12 @@ impl Out<'_> {
         Ok(())
     }
 
+    /// Writes a copy of a struct that can be stored inline.
+    #[inline(never)]
+    pub(crate) fn inline_struct(self, record: &'static Record, value: &dyn Any) -> Result<()> {
+        self.put(self.vm.inline_value(record, value))
+    }
+
     fn holder(self, ty: &Py<PyAny>, payload: Payload) -> Result<()> {
         let (vm, ty) = (self.vm, ty.bind(self.vm.py));
         self.put(NativeObject::holding(vm, ty, payload, None))
@@ -94,6 +100,11 @@ impl<'a> Write<'a> for Out<'a> {
     fn list(self, len: usize, fill: Fill<'_>) -> Result<()> {
         let vm = self.vm;
         self.put(object::array::<false>(vm.py, len, || vm.make(&mut *fill)))
+    }
+
+    #[inline]
+    fn numbers(self, all: impl ExactSizeIterator<Item = binding::Number>) -> Result<()> {
+        self.put(object::numbers(self.vm.py, all))
     }
 
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {

@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 use std::ptr;
 use std::rc::{Rc, Weak};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::fast::construct::Recipes;
 use super::fast::method_cache::{Method, MethodCache};
 use super::fast::results::Results;
 use super::fast::text_cache::TextCache;
@@ -17,9 +18,9 @@ use super::prelude::*;
 use super::types::shared;
 use crate::backend::{Backend, Callee, Source, Suspect};
 use crate::binding::{
-    Argument, Class, Enumeration, ModuleDef, Override, Record, Sink, SlotRef, View,
+    Argument, Class, Enumeration, ModuleDef, Override, Record, RootedHalf, Sink, SlotRef, View,
 };
-use crate::handle::Token;
+use crate::handle::{Token, WrapperAddress};
 use crate::sys::catch_panic;
 use crate::vm::{VmState, enter_fast};
 use crate::{Language, Object, Vm};
@@ -54,7 +55,7 @@ pub(crate) struct Interp {
     /// For hot paths. It is valid only inside a slot, or inside `hold`.
     pub(super) py: Python<'static>,
     /// Tells the functions and inline structs of this VM from those of earlier ones. It is never 0.
-    pub(super) stamp: u64,
+    pub(super) stamp: u32,
     pub(super) payloads: PayloadStore,
     pub(super) limit_state: super::limits::LimitState,
     #[cfg(observable)]
@@ -64,6 +65,7 @@ pub(crate) struct Interp {
     pub(super) type_cache: TypeCache,
     pub(super) text_cache: Box<TextCache>,
     pub(super) method_cache: Box<MethodCache>,
+    pub(super) recipes: Box<Recipes>,
     pub(super) results: Results,
     /// Whether a script has replaced a virtual method of a native class.
     pub(super) has_patches: Cell<bool>,
@@ -82,7 +84,7 @@ pub(crate) fn start() -> Result<Vm> {
 
 /// `session` makes a `Session` of `glue/host.py`, given the entry for `gc.callbacks`.
 pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm, Rc<Interp>)> {
-    static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
+    static NEXT_STAMP: AtomicU32 = AtomicU32::new(1);
     let lease = Lease::take()?;
     let session = match catch_panic(|| {
         shared::prepare()?;
@@ -96,7 +98,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         }
     };
     let vm = Rc::new_cyclic(|this| Interp {
-        state: VmState::new(Language::Python),
+        state: VmState::new(Language::Python, this),
         py: py(),
         stamp: NEXT_STAMP.fetch_add(1, Ordering::Relaxed),
         payloads: PayloadStore::default(),
@@ -110,6 +112,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         type_cache: TypeCache::new(),
         text_cache: Box::new(TextCache::new()),
         method_cache: Box::default(),
+        recipes: Box::default(),
         results: Results::new(),
         has_patches: Cell::new(false),
         this: Weak::clone(this),
@@ -239,7 +242,7 @@ impl Interp {
 
     /// Releases every Python object that Rust keeps alive: script halves and pinned values.
     fn release_roots(&self) {
-        for cell in self.payloads.snapshot() {
+        for cell in self.payloads.cells() {
             let object = match &*cell.payload() {
                 Payload::Instance(link) => link.object().keep(),
                 _ => continue,
@@ -372,9 +375,25 @@ impl Backend for Interp {
         })
     }
 
+    fn call_fast(
+        self: Rc<Self>,
+        function: Token,
+        args: &[&dyn Argument],
+        results: &mut [&mut dyn Sink],
+    ) -> Option<Result<()>> {
+        if !self.is_ready() {
+            return None;
+        }
+        enter_fast(
+            &self,
+            #[inline(always)]
+            || self.deliver(&self.call_by_token(function, args)?, results),
+        )
+    }
+
     fn run_override(
         self: Rc<Self>,
-        half: Token,
+        half: RootedHalf<'_>,
         slot: usize,
         call: &mut Override<'_, '_>,
     ) -> Result<bool> {
@@ -446,18 +465,17 @@ impl Backend for Interp {
     }
 
     fn carriers(&self) -> Vec<(Token, View)> {
-        let carried = |cell: Rc<PayloadCell>| match &*cell.try_payload()? {
-            Payload::View(view) => Some((cell.token, view.clone())),
-            Payload::Callable(callable) => Some((cell.token, callable.value.clone())),
+        let carried = |cell: &PayloadCell| match &*cell.try_payload()? {
+            Payload::View(view) => Some((cell.token(), view.clone())),
+            Payload::Callable(callable) => Some((cell.token(), callable.value.clone())),
             _ => None,
         };
-        let cells = self.payloads.snapshot();
-        cells.into_iter().filter_map(carried).collect()
+        self.payloads.cells().filter_map(carried).collect()
     }
 
-    fn root(&self, wrapper: Token) -> bool {
+    fn root(&self, wrapper: Token) -> Option<WrapperAddress> {
         if self.thread.get().is_null() {
-            return false;
+            return None;
         }
         self.gil(|| self.payloads.get(wrapper).root(self.py))
     }

@@ -99,7 +99,7 @@ impl Runtime {
             SlotRole::Getter => half.find(&name).map(|it| it.copy()).transpose()?.map(Ok),
             SlotRole::Setter if half.implements_interface() => {
                 let value = Stored::new(&args()?.pop().unwrap_or_default());
-                let _old = half.fields.borrow_mut().insert(name.as_ref().into(), value);
+                let _old = half.set(&name.as_ref().into(), value);
                 Some(Ok(Dynamic::UNIT))
             }
             SlotRole::Setter => None,

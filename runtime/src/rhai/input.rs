@@ -201,8 +201,18 @@ impl<'a> Read<'a> for In<'a> {
         crate::sys::allocator::ensure_room(len.saturating_mul(size_of::<T>())).ok()?;
         let mut elements = Vec::new();
         elements.try_reserve_exact(len).ok()?;
-        elements.extend(items.iter().map_while(T::read_fast));
-        (elements.len() == len).then_some(elements)
+        let Some(first) = items.first() else {
+            return Some(elements);
+        };
+        // A loop with no early exit needs no check for room at each element.
+        let (filler, mut are_all_read) = (T::read_fast(first)?, true);
+        elements.extend(items.iter().map(|item| {
+            T::read_fast(item).unwrap_or_else(|| {
+                are_all_read = false;
+                filler.clone()
+            })
+        }));
+        are_all_read.then_some(elements)
     }
 
     fn items(self, mut each: impl FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {

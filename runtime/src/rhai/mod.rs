@@ -9,6 +9,7 @@ mod eval;
 mod fast;
 #[allow(unsafe_code)]
 mod ffi;
+mod fields;
 mod global_scope;
 mod globals;
 mod input;

@@ -148,6 +148,13 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(Dynamic::from_array(items))
     }
 
+    #[inline]
+    fn numbers(self, all: impl ExactSizeIterator<Item = binding::Number>) -> Result<()> {
+        self.put(Dynamic::from_array(
+            all.map(super::fast::number::to_dynamic).collect(),
+        ))
+    }
+
     fn map(self, len: usize, fill: Fill<'_>) -> Result<()> {
         let mut map = Map::new();
         for _ in 0..len {

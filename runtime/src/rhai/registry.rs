@@ -1,13 +1,12 @@
 //! The script values that Rust owns: pinned values, and the script halves of objects.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+
 use std::rc::Rc;
 
-use rhai::{
-    Array, Blob, Dynamic, DynamicReadLock, FLOAT, FnPtr, INT, Identifier, ImmutableString, Map,
-};
+use rhai::{Array, Blob, Dynamic, DynamicReadLock, FLOAT, FnPtr, INT, ImmutableString, Map};
 
+use super::fields::FieldMap;
 use super::global_scope::{SharedVariable, drop_flat};
 use super::input::Held;
 use super::load::Scope;
@@ -27,10 +26,18 @@ pub(super) enum Stored {
     Plain(Dynamic),
 }
 
-pub(super) type Fields = RefCell<BTreeMap<Identifier, Stored>>;
+pub(super) type Fields = RefCell<FieldMap>;
 
 impl Stored {
+    #[inline]
     pub fn new(value: &Dynamic) -> Self {
+        if (value.is_int() || value.is_float() || value.is_bool()) && !value.is_shared() {
+            return Self::Plain(value.clone());
+        }
+        Self::of_other(value)
+    }
+
+    fn of_other(value: &Dynamic) -> Self {
         let is_container = |it: &Dynamic| {
             it.is_array()
                 || it.is_map()
@@ -171,6 +178,25 @@ impl ScriptHalf {
             .is_some_and(|class| class.native.is_interface())
     }
 
+    /// Sets a field of the object, and gives the value that it had.
+    #[inline]
+    pub fn set(&self, name: &ImmutableString, value: Stored) -> Option<Stored> {
+        if let Stored::Function(_) = value {
+            self.may_override(name);
+        }
+        self.fields.borrow_mut().insert(name, value)
+    }
+
+    /// Tells the object that it may now have a script's function of this name.
+    pub fn may_override(&self, name: &str) {
+        if let Some(object) = self.object.keep()
+            && let Some(class) = object.class()
+        {
+            let slots = class.slots_named(name, crate::Language::Rhai);
+            object.set_overridable(object.overridable().union(slots));
+        }
+    }
+
     /// A field of the object, or else a member of its script classes.
     #[inline]
     pub fn find(&self, name: &str) -> Option<Stored> {
@@ -219,6 +245,13 @@ impl Registry {
     pub fn replace(&mut self, token: Token, entry: Entry) -> Option<Entry> {
         let place = self.entries.get_mut(token)?.as_mut()?;
         Some(std::mem::replace(place, entry))
+    }
+
+    pub fn halves(&self) -> impl Iterator<Item = &Rc<ScriptHalf>> {
+        self.entries.iter().filter_map(|it| match it {
+            Some(Entry::ScriptHalf(half)) => Some(half),
+            _ => None,
+        })
     }
 
     pub fn entries(&self) -> Vec<(Token, Entry)> {

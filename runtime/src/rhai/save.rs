@@ -27,7 +27,9 @@ impl Saves for Runtime {
         let half =
             (self.half(half)).ok_or_else(|| Error::of(ErrorKind::Gone, "its VM has closed"))?;
         let fields = half.fields.borrow().clone();
-        let copies = fields.into_iter().map(|(name, it)| Ok((name, it.copy()?)));
+        let copies = fields
+            .iter()
+            .map(|(name, it)| Ok((name.as_str().into(), it.copy()?)));
         let fields = Dynamic::from_map(copies.collect::<Result<Map>>()?);
         sink.accept(Held::new(&fields).input())?;
         Ok(half.class.as_ref().map(|it| Rc::as_ptr(it).addr()))
@@ -56,7 +58,7 @@ impl Saves for Runtime {
         };
         let value = Stored::new(&self.make(|out| value.emit(out))?);
         if let Some(half) = self.half(half) {
-            let _earlier = half.fields.borrow_mut().insert(name.as_str().into(), value);
+            let _earlier = half.set(&name, value);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use rhai::{Dynamic, Engine, Identifier, ImmutableString};
 use super::RHAI;
 use super::current::Entered;
 use super::engine::prepare;
-use super::eval::{Closure, Relays, Stubs};
+use super::eval::{Closure, Relays, Stubs, Values};
 use super::global_scope::{Candidates, GlobalScope, SharedVariable};
 use super::input::Held;
 use super::library::{File, Library};
@@ -22,7 +22,7 @@ use super::types::module::Installation;
 use super::value::Kind;
 use crate::backend::{Backend, Callee, Role, Scripts, Source, Suspect};
 use crate::binding::{Argument, Container, ModuleDef, Sink, SlotRef, SlotRole};
-use crate::handle::Token;
+use crate::handle::{Token, WrapperAddress};
 use crate::vm::VmState;
 use crate::{Error, ErrorKind, Language, Result, Tracer};
 
@@ -79,7 +79,7 @@ impl Runtime {
     pub fn new(mut engine: Engine, is_host_engine: bool) -> Rc<Self> {
         prepare(&mut engine);
         let vm = Rc::new_cyclic(|itself| Self {
-            state: VmState::new(Language::Rhai),
+            state: VmState::new(Language::Rhai, itself),
             itself: Weak::clone(itself),
             engine: RefCell::new(engine),
             is_host_engine,
@@ -289,10 +289,12 @@ impl Backend for Runtime {
     ) -> Result<bool> {
         let _entered = self.enter();
         self.reset_counts();
-        let args = || {
-            args.iter()
-                .map(|arg| self.make(|out| arg.emit(out)))
-                .collect()
+        let args = || -> Result<_> {
+            let mut values = Values::new();
+            for arg in args {
+                values.push(self.make(|out| arg.emit(out))?);
+            }
+            Ok(values)
         };
         let outcome = match callee {
             Callee::Pinned(token) => match self.pinned(token)? {
@@ -316,10 +318,6 @@ impl Backend for Runtime {
             SlotRole::Getter => half.find(&name).is_some(),
             SlotRole::Setter => half.implements_interface(),
         })
-    }
-
-    fn surely_inherits(&self, half: Token, slot: SlotRef) -> bool {
-        !self.overrides(half, slot)
     }
 
     fn read(&self, pinned: Token, result: &mut dyn Sink) -> Result<()> {
@@ -354,8 +352,8 @@ impl Backend for Runtime {
     }
 
     // An object owns its script half here, so there is no wrapper to root.
-    fn root(&self, _: Token) -> bool {
-        true
+    fn root(&self, _: Token) -> Option<WrapperAddress> {
+        None
     }
 
     fn unroot(&self, _: Token) {}

@@ -71,6 +71,12 @@ impl Account {
         self.note_peak();
     }
 
+    #[cfg(feature = "mlua")]
+    #[inline]
+    pub fn shrink_heap(&self, bytes: usize) {
+        self.heap.store(self.heap() - bytes, Relaxed);
+    }
+
     pub fn peak(&self) -> usize {
         self.peak.load(Relaxed)
     }

@@ -5,8 +5,10 @@ use std::rc::Rc;
 
 use super::{VmState, each_open, enter, open_vms};
 use crate::backend::{Backend, Callee};
-use crate::binding::{self, Argument, BindingState, Class, Override, Sink, SlotRef, Views};
-use crate::handle::{self, Raw, Token, Upper, VmId};
+use crate::binding::{
+    self, Argument, BindingState, Class, Override, RootedHalf, Sink, SlotRef, Views,
+};
+use crate::handle::{self, Raw, Token, Upper, VmId, WrapperAddress};
 use crate::{Object, Result};
 
 /// Defines each `fn signature = expression;` as a function that is always inlined.
@@ -26,11 +28,10 @@ impl handle::Hooks for Upper {
     type WrapperViews = binding::InlineViews;
 
     forward! {
-        fn vm_id(vm: &dyn Backend) -> VmId = vm.state().id;
         fn language_name(vm: &dyn Backend) -> &'static str = vm.state().language.conventions().name;
         fn base_init(vm: &dyn Backend, class: &str) -> String =
             vm.state().language.conventions().base_init.replace("{class}", class);
-        fn root(vm: &dyn Backend, wrapper: Token) -> bool = vm.root(wrapper);
+        fn root(vm: &dyn Backend, wrapper: Token) -> Option<WrapperAddress> = vm.root(wrapper);
         fn unroot(vm: &dyn Backend, wrapper: Token) = vm.unroot(wrapper);
         fn release(vm: &dyn Backend, state: Token) = vm.release(state);
         fn is_held_by_script(vm: &dyn Backend, wrapper: Token) -> bool = vm.is_held_by_script(wrapper);
@@ -71,9 +72,8 @@ impl binding::Hooks for Upper {
         function.require().map_or((), |it| it.vm.state().report(&crate::Message::of_error(error)));
         fn call(function: &Object, args: &[&dyn Argument], results: &mut [&mut dyn Sink]) -> Result<()> =
             function.call_with(args, results);
-        fn run_override(vm: Rc<dyn Backend>, half: Token, slot: usize, call: &mut Override<'_, '_>) -> Result<bool> =
+        fn run_override(vm: Rc<dyn Backend>, half: RootedHalf<'_>, slot: usize, call: &mut Override<'_, '_>) -> Result<bool> =
             vm.run_override(half, slot, call);
-        fn surely_inherits(vm: &Rc<dyn Backend>, half: Token, slot: SlotRef) -> bool = vm.surely_inherits(half, slot);
         fn call_override(vm: &Rc<dyn Backend>, half: Token, slot: SlotRef, call: &mut Override<'_, '_>) -> Result<bool> =
             enter(vm, || vm.call(Callee::Override(half, slot), call.args, call.results));
     }

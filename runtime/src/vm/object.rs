@@ -1,6 +1,7 @@
 //! What the host can do with an [`Object`].
 
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use super::{Arguments, Function, enter};
 use crate::backend::Callee;
@@ -89,12 +90,16 @@ impl Object {
     }
 
     /// Calls the value with arguments and results that are already typed.
+    #[inline]
     pub(crate) fn call_with(
         &self,
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<()> {
         let it = self.require()?;
+        if let Some(outcome) = Rc::clone(&it.vm).call_fast(it.token, args, results) {
+            return outcome;
+        }
         enter(&it.vm, || {
             it.vm.call(Callee::Pinned(it.token), args, results)
         })

@@ -2,15 +2,20 @@
 
 use std::cell::{Cell, OnceCell};
 use std::ops::Deref;
+use std::rc::Weak;
 
 use super::near_miss::NearMisses;
 use super::{Limits, Listener, Loader, Pace, Scheduler, Subclasses};
+use crate::backend::Backend;
 use crate::binding::{BindingState, Class};
+use crate::handle::VmRef;
 use crate::sys::stack::StackGuard;
 use crate::{Language, Object, Result};
 
 pub(crate) struct VmState {
     bindings: BindingState,
+    /// What objects keep to find this VM.
+    pub reference: VmRef,
     /// How many calls from Rust are running in it.
     pub running: Cell<u32>,
     /// Its `Vm` was dropped during one of those calls, so the last of them closes it.
@@ -39,9 +44,11 @@ impl Deref for VmState {
 }
 
 impl VmState {
-    pub fn new(language: Language) -> Self {
+    pub fn new(language: Language, vm: &Weak<impl Backend>) -> Self {
+        let bindings = BindingState::new(language);
         Self {
-            bindings: BindingState::new(language),
+            reference: VmRef::new(bindings.id, Weak::clone(vm) as _),
+            bindings,
             running: Cell::new(0),
             abandoned: Cell::new(false),
             guest: OnceCell::new(),

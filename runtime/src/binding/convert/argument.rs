@@ -210,6 +210,12 @@ impl<'a, const N: usize> Load<'a, tag::Text<N>> for Cow<'a, str> {
     fn load_default(value: &Value) -> Result<Self> {
         read_text(In::host(value), N).map(|text| text.into_owned().into())
     }
+
+    #[inline(always)]
+    fn argument_inline(call: &Call<'a>, index: usize) -> Result<Self> {
+        call.load_fast::<tag::Text<N>, _>(index)
+            .map_or_else(|| call.load::<tag::Text<N>, _>(index), Ok)
+    }
 }
 
 impl<'h, const N: usize> Pass<'h, tag::Text<N>, Cow<'_, str>> for &'h str {
@@ -250,6 +256,14 @@ impl<'a, E: ClassTag> Load<'a, tag::Class<E>> for Loan {
     fn argument(call: &Call<'a>, index: usize) -> Result<Self> {
         let Unborrowed(object) = call.load::<tag::Class<E>, _>(index)?;
         Ok(Self::new(object))
+    }
+
+    #[inline(always)]
+    fn argument_inline(call: &Call<'a>, index: usize) -> Result<Self> {
+        match call.load_fast::<tag::Class<E>, _>(index) {
+            Some(Unborrowed(object)) => Ok(Self::new(object)),
+            None => <Self as Load<'a, tag::Class<E>>>::argument(call, index),
+        }
     }
 }
 

@@ -44,14 +44,15 @@ impl<F: ?Sized> Callback<F> {
     }
 
     /// Calls the script function, when there is no [`closure`](Self::closure).
+    #[inline]
     pub fn script(
         &self,
         label: &str,
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<()> {
-        let function = self.function().unwrap_or(&Object(None)).clone();
-        Upper::call(&function, args, results).map_err(|error| error.in_member(label))
+        let function = self.function().unwrap_or(&Object(None));
+        Upper::call(function, args, results).map_err(|error| error.in_member(label))
     }
 
     fn function(&self) -> Option<&Object> {

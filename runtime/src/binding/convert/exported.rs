@@ -16,6 +16,16 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Emit<tag::Record<E>> for T {
         }
         E::RECORD().emit(self, out)
     }
+
+    #[inline(always)]
+    fn emit_inline(&self, out: Out<'_>) -> Result<()> {
+        match E::RECORD() {
+            record if !E::UNTAGGED && !std::mem::needs_drop::<T>() && record.inline.is_some() => {
+                out.inline_for_script(record, self)
+            }
+            _ => Emit::<tag::Record<E>>::emit(self, out),
+        }
+    }
 }
 
 impl<E: RecordTag<Rust = T>, T: Clone + 'static> Convert<tag::Record<E>> for T {

@@ -111,6 +111,9 @@ pub trait Emit<K> {
     /// Writes a copy.
     fn emit(&self, out: Out<'_>) -> Result<()>;
 
+    /// The value as scripts get it, if the type is a plain number or boolean.
+    const AS_NUMBER: Option<fn(&Self) -> super::Number> = None;
+
     /// Like [`emit`](Self::emit), for a value that the script may take over.
     #[inline(always)]
     fn emit_owned(self, out: Out<'_>) -> Result<()>

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::num::NonZero;
 
 use super::{Convert, Emit, FastRead, tag};
-use crate::binding::{In, NumberKind, Out, Peek, Wanted};
+use crate::binding::{In, Number, NumberKind, Out, Peek, Wanted};
 use crate::{Error, ErrorKind, Result};
 
 impl Emit<()> for () {
@@ -34,6 +34,8 @@ impl Convert<()> for () {
 }
 
 impl Emit<bool> for bool {
+    const AS_NUMBER: Option<fn(&Self) -> Number> = Some(|it| Number::Bool(*it));
+
     fn emit(&self, out: Out<'_>) -> Result<()> {
         out.bool(*self)
     }
@@ -124,6 +126,11 @@ fn emit_integer(number: i128, out: Out<'_>) -> Result<()> {
 macro_rules! integers {
     ($($int:ty = $name:literal $kind:ident),*) => {$(
         impl Emit<$int> for $int {
+            const AS_NUMBER: Option<fn(&Self) -> Number> = match <$int>::MAX as i128 <= i64::MAX as i128 {
+                true => Some(|it| Number::Int(*it as i64)),
+                false => None,
+            };
+
             fn emit(&self, out: Out<'_>) -> Result<()> {
                 Emit::<$int>::emit_inline(self, out)
             }
@@ -261,6 +268,8 @@ fn too_large(number: f64, name: &str, most: f64) -> Error {
 macro_rules! floats {
     ($($float:ty = $name:literal $kind:ident),*) => {$(
         impl Emit<$float> for $float {
+            const AS_NUMBER: Option<fn(&Self) -> Number> = Some(|it| Number::Float((*it).into()));
+
             fn emit(&self, out: Out<'_>) -> Result<()> {
                 Emit::<$float>::emit_inline(self, out)
             }

@@ -78,7 +78,8 @@ impl InlineField {
         Layout::from_size_align(size, align_of::<Prefix>()).ok()
     }
 
-    /// The first view of this field in `vm` for which `is_alive` holds. That must run no other code.
+    /// The object's wrapper in `vm`, and its first view of this field for which `is_alive` holds.
+    /// That must run no other code.
     ///
     /// # Safety
     /// The object's wrapper in `vm` must be in memory. The result may be used only while its script
@@ -90,11 +91,12 @@ impl InlineField {
         object: &Raw,
         vm: VmId,
         is_alive: impl Fn(NonNull<u8>) -> bool,
-    ) -> Option<NonNull<u8>> {
-        let list = object.with_wrapper_views(vm, |it| it.get())??;
+    ) -> Option<(crate::handle::Token, Option<NonNull<u8>>)> {
+        let (token, list) = object.with_wrapper_views(vm, |token, it| (token, it.get()))?;
         // SAFETY: promised by the caller.
-        let mut views = unsafe { list.views_of(self.field) };
-        views.find(|it| is_alive(it.cast())).map(NonNull::cast)
+        let find =
+            |list: &ViewList| unsafe { list.views_of(self.field) }.find(|it| is_alive(it.cast()));
+        Some((token, list.and_then(find).map(NonNull::cast)))
     }
 
     /// Whether reading a field of `object` may give the inline view that it already has. If not,
@@ -118,7 +120,7 @@ impl InlineField {
     /// as the wrapper is in memory, or until [`Inline::unlist`] is called, or it is no longer a view.
     #[inline(always)]
     pub unsafe fn write_view(&'static self, place: NonNull<u8>, object: &Raw, vm: VmId) {
-        let list = object.with_wrapper_views(vm, |it| it.get_or_start(object));
+        let list = object.with_wrapper_views(vm, |_, it| it.get_or_start(object));
         // SAFETY: the layout has room for both, and the caller keeps the memory.
         unsafe {
             let prefix = place.cast::<Prefix>();

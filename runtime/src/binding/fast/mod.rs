@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod compare;
 mod direct;
 mod inline;
 mod inline_view;
@@ -15,6 +16,7 @@ mod swap;
 mod texts;
 mod view_list;
 
+pub(crate) use compare::Comparison;
 pub use direct::{Const, Mut};
 #[cfg(feature = "rhai")]
 pub(crate) use inline::counted::CountedInline;

@@ -10,7 +10,7 @@ use crate::binding::{Convert, FastRead, Inline};
 use crate::handle::{Flag, Raw};
 
 /// A scalar on its way to a script.
-pub(crate) enum Number {
+pub enum Number {
     Bool(bool),
     Int(i64),
     Float(f64),

@@ -368,23 +368,26 @@ impl Field {
         catch_panic(
             #[inline(always)]
             || {
-                if self.viewed {
-                    View::read_field(this, self, out)
-                } else if self.is_copied {
-                    self.ty.emit(
-                        &*self.access.fetch(This {
-                            native: Some(this),
-                            vm,
-                        })?,
-                        out,
-                    )
+                let this = This {
+                    native: Some(this),
+                    vm,
+                };
+                if self.viewed || self.is_copied {
+                    self.get_slow(this, out)
                 } else {
-                    let native = Some(this);
-                    self.access.get(This { native, vm }, out)
+                    self.access.get(this, out)
                 }
             },
         )
         .map_err(|error| self.named(this, error))
+    }
+
+    #[inline(never)]
+    fn get_slow(&'static self, this: This<'_>, out: Out<'_>) -> Result<()> {
+        match self.viewed {
+            true => View::read_field(this.native()?, self, out),
+            false => self.ty.emit(&*self.access.fetch(this)?, out),
+        }
     }
 
     /// Writes the field of `this`. On failure nothing has changed.

@@ -224,52 +224,64 @@ impl Function {
         args: Args<'_>,
         out: impl FnOnce() -> Out<'o>,
     ) -> Result<()> {
-        if !(self.required.into()..=self.most()).contains(&args.count()) {
-            return self.call_miscounted(vm, this, args, out());
-        }
-        if let Some(vm) = vm {
-            vm.note_use(&self.about)?;
-        }
-        // It is made out here, since copying what was only just written stalls the processor.
+        // It is written in place, since copying what was only just written stalls the processor.
         let call = &Call {
             function: self,
             this,
             args,
             vm,
         };
-        catch_panic(
+        if !(self.required.into()..=self.most()).contains(&args.count()) {
+            return Self::call_miscounted(call, out());
+        }
+        if let Some(vm) = vm {
+            vm.note_use(&self.about)?;
+        }
+        // The compiler inlines `catch_unwind` only around very little code.
+        let outcome = catch_panic(
             #[inline(always)]
             move || {
                 #[cfg(observable)]
-                let _running = crate::binding::attention::NativeCall::start(call.vm, call.function);
-                let result = (call.function.thunk)(call, out());
-                let this = call.this;
-                // A struct's method is assumed not to change other objects, so cached getter
-                // results stay valid.
-                if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
-                    crate::binding::drop_results();
-                }
-                result.inspect_err(|_| this.into_iter().for_each(Native::abandon_change))?;
-                match this {
-                    Some(this) if call.function.mutates => this.commit(),
-                    _ => Ok(()),
-                }
+                let _running = crate::binding::attention::NativeCall::start(vm, self);
+                (self.thunk)(call, out())
             },
-        )
-        .map_err(|error| self.named(error))
+        );
+        // A struct's method is assumed not to change other objects, so cached getter results stay valid.
+        if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
+            crate::binding::drop_results();
+        }
+        match (outcome, this) {
+            (Ok(()), Some(Native::View(_))) if self.mutates => Self::finish(call, Ok(())),
+            (Ok(()), _) => Ok(()),
+            (failed, _) => Self::finish(call, failed),
+        }
+    }
+
+    /// Sends a change back through the receiver's computed field, or names the function in an error.
+    #[inline(never)]
+    fn finish(call: &Call<'_>, outcome: Result<()>) -> Result<()> {
+        let mut this = call.this.into_iter();
+        let finished = catch_panic(|| match outcome {
+            Ok(()) => this.try_for_each(Native::commit),
+            failed => {
+                this.for_each(Native::abandon_change);
+                failed
+            }
+        });
+        finished.map_err(|error| call.function.named(error))
     }
 
     /// Fails, unless the VM is lenient. Extra arguments are then dropped, and in Lua missing ones are nil.
     #[cold]
     #[inline(never)]
-    fn call_miscounted(
-        &'static self,
-        vm: Option<&crate::binding::BindingState>,
-        this: Option<&Native<'_>>,
-        args: Args<'_>,
-        out: Out<'_>,
-    ) -> Result<()> {
-        let has_extra = args.count() > self.most();
+    fn call_miscounted(call: &Call<'_>, out: Out<'_>) -> Result<()> {
+        let Call {
+            function,
+            this,
+            args,
+            vm,
+        } = *call;
+        let has_extra = args.count() > function.most();
         let what = if has_extra {
             "extra arguments"
         } else {
@@ -278,16 +290,18 @@ impl Function {
         if !vm.is_some_and(|vm| {
             (has_extra || vm.language.conventions().nil_is_omitted) && vm.tolerates(what)
         }) {
-            return Err(self.miscounted(args.count()));
+            return Err(function.miscounted(args.count()));
         }
-        let count = args.count().clamp(self.required.into(), self.most());
+        let count = args
+            .count()
+            .clamp(function.required.into(), function.most());
         let placed = (0..count).map(|index| args.at(index).or(Some(In::host(&Value::Nil))));
-        self.call_in(vm, this, Args::Host(&Vec::from_iter(placed)), || out)
+        function.call_in(vm, this, Args::Host(&Vec::from_iter(placed)), || out)
     }
 
     #[cold]
     #[inline(never)]
-    fn named(&self, error: Error) -> Error {
+    pub(crate) fn named(&self, error: Error) -> Error {
         error.in_member(self.label())
     }
 

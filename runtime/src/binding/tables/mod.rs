@@ -58,7 +58,7 @@ pub(crate) use record::RecordKind;
 pub use record::{NotSend, Record, RecordTag, Sendable};
 pub use role::Role;
 pub use slot::{Dispatch, Receiver, Route, Slot, Target};
-pub(crate) use slot::{Override, SlotRef, SlotRole};
+pub(crate) use slot::{Override, RootedHalf, SlotRef, SlotRole};
 pub use untagged::Bare;
 pub use variable::{ModuleTag, Variable};
 pub(crate) use variable::{StandIn, VariableOwners};

@@ -1,7 +1,7 @@
 //! Operators, and the choice between their overloads.
 
 use super::{Class, Function};
-use crate::binding::{Args, Convert, In, Native, Out, Peek, trying};
+use crate::binding::{Args, Comparison, Convert, In, Native, Out, Peek, trying};
 use crate::{Error, ErrorKind, Result, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -82,10 +82,10 @@ impl Op {
 
     /// Its overload in `table`, if that has exactly one.
     #[inline(always)]
-    pub(super) fn only_in(self, table: &'static [Operator]) -> Option<&'static Function> {
+    pub(super) fn only_in(self, table: &'static [Operator]) -> Option<&'static Operator> {
         let mut overloads = table.iter().filter(|it| it.op == self);
         let first = overloads.next()?;
-        overloads.next().is_none().then_some(&first.function)
+        overloads.next().is_none().then_some(first)
     }
 
     /// The table of the nearest class that declares it, which is empty if none does.
@@ -130,6 +130,7 @@ pub struct Operator {
     is_exactly: fn(In<'_>) -> bool,
     /// Whether it gets a copy of its operand, and not a reference that it could keep.
     is_copying: bool,
+    pub(crate) comparison: Option<Comparison>,
 }
 
 impl Operator {
@@ -140,6 +141,7 @@ impl Operator {
             accepts: |_| false,
             is_exactly: |_| false,
             is_copying: true,
+            comparison: None,
         }
     }
 
@@ -153,7 +155,22 @@ impl Operator {
             },
             is_exactly: T::is_exactly,
             is_copying: T::PLAIN,
+            comparison: None,
         }
+    }
+
+    /// Says that for two values of its own type, the thunk only calls `compare`.
+    pub const fn comparing<T: 'static>(mut self, compare: fn(&T, &T) -> bool) -> Self {
+        self.comparison = Some(Comparison::new(compare));
+        self
+    }
+}
+
+impl Class {
+    /// The overload of `op`, if the nearest class that declares it has exactly one.
+    #[inline(always)]
+    pub(crate) fn only_overload(&'static self, op: Op) -> Option<&'static Operator> {
+        self.linked().only_overloads[op as usize]
     }
 }
 
@@ -190,10 +207,11 @@ impl Native<'_> {
     /// The overload of `op`, if the value's type declares exactly one.
     #[inline(always)]
     pub(crate) fn only_overload(&self, op: Op) -> Option<&'static Function> {
-        match self {
-            Self::Instance(object) => object.class()?.linked().only_overloads[op as usize],
+        let only = match self {
+            Self::Instance(object) => object.class()?.only_overload(op),
             _ => op.only_in(self.operators(op)),
-        }
+        };
+        only.map(|it| &it.function)
     }
 
     /// The overload of a declared operator to apply, with this as its left or only operand: the

@@ -2,12 +2,15 @@
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{About, Class, ClassTag, Function, Op};
+use super::{About, Class, ClassTag, Op, Operator};
 use crate::binding::InlineField;
 use crate::binding::{Argument, BindingState, Context, Held, Hooks, Reentrant, Sink, Subject};
-use crate::handle::{Handle, Raw, Ref, RefMut, State, Upper, VmId};
+use crate::handle::{
+    Handle, Raw, Ref, RefMut, SlotMask, State, Token, Upper, VmId, WrapperAddress,
+};
 use crate::{Error, ErrorKind, Language, Result};
 
 /// A function pointer, whose type the generated caller knows.
@@ -74,13 +77,33 @@ pub(crate) struct Linked {
     /// Its fields and its bases' that can have inline views.
     pub inline_fields: Vec<InlineField>,
     /// By operator, its overload if it has exactly one.
-    pub only_overloads: [Option<&'static Function>; Op::ALL.len()],
+    pub only_overloads: [Option<&'static Operator>; Op::ALL.len()],
+    /// The virtual getters and setters of the lineage.
+    pub accessors: SlotMask,
     first_id: usize,
     /// For each class of the lineage, this class's implementation of each of its slots.
     natives: Vec<Vec<NativeFn>>,
 }
 
+fn slots_where(lineage: &[&'static Class], test: impl Fn(&Slot) -> bool) -> SlotMask {
+    let all = lineage.iter().flat_map(|it| it.slots.iter().enumerate());
+    (all.filter(|it| test(it.1))).fold(SlotMask::default(), |mask, it| mask.with(it.0))
+}
+
 impl Class {
+    /// Its own and its bases' slots that have this name in `language`.
+    #[cfg(feature = "rhai")]
+    pub(crate) fn slots_named(&'static self, name: &str, language: Language) -> SlotMask {
+        slots_where(self.lineage(), |it| it.about.name.is(name, Some(language)))
+    }
+
+    /// Its own and its bases' virtual getters and setters.
+    #[cfg(feature = "rhai")]
+    #[inline]
+    pub(crate) fn accessor_slots(&'static self) -> SlotMask {
+        self.linked().accessors
+    }
+
     #[inline]
     pub(super) fn linked(&'static self) -> &'static Linked {
         self.linked.get_or_init(|| self.link())
@@ -114,6 +137,7 @@ impl Class {
         Linked {
             inline_fields: fields.filter_map(InlineField::of).collect(),
             only_overloads: Op::ALL.map(|op| op.only_in(op.table_in(&lineage))),
+            accessors: slots_where(&lineage, |it| it.role != SlotRole::Method),
             lineage,
             first_id: NEXT_ID.fetch_add(self.slots.len(), Ordering::Relaxed),
             natives,
@@ -220,7 +244,7 @@ impl<'a> Dispatch<'a> {
     /// Runs the script's override, if there is one, and says whether there was.
     #[inline]
     pub fn script(&self, args: &[&dyn Argument], results: &mut [&mut dyn Sink]) -> Result<bool> {
-        if !self.route.object.has_script_half() {
+        if !self.route.object.overridable().has(self.index) {
             return Ok(false);
         }
         let mut call = Override {
@@ -237,7 +261,15 @@ impl<'a> Dispatch<'a> {
     /// The native implementation to run when there is no override, and its receiver.
     #[inline]
     pub fn native<F: Copy + 'static>(&self) -> Result<(F, Target<'a>)> {
-        match self.find_native()?.downcast_ref() {
+        let object = self.route.object;
+        let is_declarer = object.state() == State::Owned
+            && self.route.from.is_none()
+            && object.is_exactly(self.class);
+        let native = match is_declarer {
+            true => self.class.slots[self.index].native as &dyn Any,
+            false => self.find_native()?,
+        };
+        match native.downcast_ref() {
             Some(native) => Ok((*native, Target(self.route.object))),
             None => Err(self.named(Error::new("a native override has another signature"))),
         }
@@ -275,6 +307,23 @@ impl<'a> Dispatch<'a> {
     }
 }
 
+/// The wrapper that carries an object's script half. It is given only to the home VM, and is alive
+/// until any script runs.
+#[derive(Clone, Copy)]
+pub(crate) struct RootedHalf<'a>(Token, WrapperAddress, PhantomData<&'a Raw>);
+
+impl RootedHalf<'_> {
+    #[inline(always)]
+    pub fn token(self) -> Token {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> WrapperAddress {
+        self.1
+    }
+}
+
 /// One call of a virtual member, on an object that has or had a script half.
 pub(crate) struct Override<'a, 'r> {
     dispatch: &'a Dispatch<'a>,
@@ -289,8 +338,9 @@ impl Override<'_, '_> {
     fn run(&mut self, object: &Raw, class: &'static Class, index: usize) -> Result<bool> {
         if !object.is_gone()
             && let Some(linked) = class.linked.get()
-            && let Some((vm, half)) = object.home_wrapper()
+            && let Some((vm, token, wrapper)) = object.rooted_home()
         {
+            let half = RootedHalf(token, wrapper, PhantomData);
             return Upper::run_override(vm, half, linked.first_id + index, self);
         }
         self.run_slow()
@@ -314,13 +364,7 @@ impl Override<'_, '_> {
             Some(_) => Some(object.clone()),
             None => None,
         };
-        if object.seemed_to_inherit(slot.id) && Upper::surely_inherits(&vm, half, slot) {
-            return Ok(false);
-        }
-        let found =
-            Upper::call_override(&vm, half, slot, self).map_err(|error| self.failed(error))?;
-        object.note_inherited(slot.id, !found);
-        Ok(found)
+        Upper::call_override(&vm, half, slot, self).map_err(|error| self.failed(error))
     }
 
     #[cold]

@@ -51,9 +51,14 @@ pub(crate) fn drop_results() {
     #[cold]
     #[inline(never)]
     fn drop_recent() {
-        let _recent = LOCAL.with(|it| {
+        let recent = LOCAL.with(|it| {
             it.results.has_recent.set(false);
             it.results.recent.take()
+        });
+        // No call is to blame for a panic in a destructor, and the panic hook has printed it.
+        let _ = crate::sys::catch_panic(|| {
+            drop(recent);
+            Ok(())
         });
     }
     note_change();

@@ -31,10 +31,11 @@ impl Stack<'_> {
                 .map(|()| self.pop(1))?;
         }
         let has_operators = class.lineage().iter().any(|it| !it.operators.is_empty());
+        let takes_any_name = class.role(crate::binding::Role::Assign).is_none();
         // SAFETY: the closures run as the metamethods that this file describes.
         unsafe {
             self.push_copy(fields);
-            self.push_index(
+            self.push_with_fast_path(
                 #[inline(always)]
                 move |stack| match is_interface {
                     true => Lookup::Slow,
@@ -56,22 +57,28 @@ impl Stack<'_> {
             )?;
             self.set_field(meta, "__index")?;
             self.push_copy(fields);
-            self.push_function(
-                1,
+            self.push_with_fast_path(
                 #[inline(always)]
-                move |stack| {
-                    let field = stack.native_field(is_interface);
-                    match (field, stack.instance(1)) {
-                        (Some(field), Some(object)) => object.as_native(
+                move |stack| match stack.look_in_type() {
+                    _ if is_interface => Lookup::Slow,
+                    Some((_, Some(field))) => field
+                        .pointer()
+                        .map_or(Lookup::Slow, |it| Lookup::Field(&*it.cast())),
+                    Some((name, None)) => stack
+                        .set_script_field_fast(name, takes_any_name)
+                        .unwrap_or(Lookup::Slow),
+                    None => Lookup::Slow,
+                },
+                #[inline(always)]
+                move |stack, field| {
+                    let field = field.or_else(|| stack.native_field(is_interface));
+                    match field.and_then(|it| Some((it, stack.instance(1)?))) {
+                        Some((field, object)) => object.as_native(
                             #[inline(always)]
                             |this| field.set(this, stack.input(3), stack.state()),
                         ),
-                        (None, Some(object)) if stack.overwrite_script_field(&object).is_some() => {
-                            Ok(())
-                        }
                         _ => stack.write_member(field),
                     }
-                    .map(|()| 0)
                 },
             )?;
         }
@@ -92,7 +99,7 @@ impl Stack<'_> {
         // SAFETY: the closures run as the metamethods that this file describes.
         unsafe {
             self.push_copy(members);
-            self.push_index(
+            self.push_with_fast_path(
                 #[inline(always)]
                 |stack| match stack.look_in_type() {
                     Some((_, Some(found))) => stack.field_or_push(found),
@@ -161,7 +168,7 @@ impl Stack<'_> {
                 return Some(self.field_or_push(field));
             }
             let members = self.value(1)?.userdata()?.user_value(MEMBERS)?;
-            let found = self.vm().inherited_from(members, name)?;
+            let (found, _) = super::lookup::inherited_from(members, name)?;
             // A name that nothing has may still be one for `operator[]`.
             self.push_value(Some(found).filter(|it| !it.is_nil())?);
         }
@@ -191,23 +198,32 @@ impl Stack<'_> {
         (!(is_interface && self.is_scripted(self.token(1)))).then_some(field)
     }
 
-    /// The fast path to assign to a script field that the instance has already.
+    /// The fast path to assign to a script field of a script half. Without `takes_any_name`, the
+    /// instance must have the field already. It may raise.
     #[inline(always)]
-    unsafe fn overwrite_script_field(self, object: &Raw) -> Option<()> {
-        // SAFETY: there is room. The table has the key, so setting it allocates and raises nothing.
+    unsafe fn set_script_field_fast(self, name: Name, takes_any_name: bool) -> Option<Lookup> {
+        // SAFETY: there is room, and nothing is owned where setting the field may raise. That runs no script.
         unsafe {
-            let (wrapper, key) = (self.value(1)?.userdata()?, self.value(2)?);
+            let wrapper = self.value(1)?.userdata()?;
             let (fields, value) = (wrapper.user_value(MEMBERS)?, self.value(3)?);
-            fields.table()?.get(key.name()?)?;
-            if object.is_gone() || !self.is_home(wrapper.memory().cast().read()) {
+            let token = wrapper.memory().cast().read();
+            let is_usable = |it: &Raw| !it.is_gone() && it.is_home_wrapper(self.state().id, token);
+            if !is_usable(&*self.instance(1)?) {
                 return None;
             }
-            [fields, key, value]
+            let table = fields.table()?;
+            if table.overwrite_with_plain(name, value) {
+                return Some(Lookup::Done);
+            }
+            if !(takes_any_name && !self.vm().has_fallbacks.get()) {
+                table.get(name)?;
+            }
+            [fields, self.value(2)?, value]
                 .into_iter()
                 .for_each(|it| self.push_value(it));
             api::lua_rawset(self.raw(), -3);
         }
-        Some(())
+        Some(Lookup::Done)
     }
 
     /// The slow path of an instance's `__index`.

@@ -3,6 +3,7 @@
 use super::layout::{Name, Table, Value};
 use crate::binding::{Convert, FastRead, Inline, Override, Scalar, SlotRef, SlotRole};
 use crate::handle::Keep;
+use crate::lua::ffi::EntryData;
 use crate::lua::prelude::*;
 use crate::lua::types::instance::FIRST_SLOT;
 use crate::sys::out_of_line;
@@ -16,12 +17,13 @@ pub(crate) struct LookupCache {
     slot_names: RefCell<Vec<Option<Name>>>,
     /// The metatables of some inline structs, each beside its record's address.
     inline: [Cell<Option<(usize, Table)>>; 16],
+    /// By a hash of a subclass's address, how many script fields its last instance started with.
+    field_counts: [Cell<u8>; 32],
 }
 
 /// What never changes once the VM has started.
 #[derive(Clone, Copy)]
 struct Fixed {
-    index_name: Name,
     roots: Table,
     handler: Value,
 }
@@ -32,6 +34,23 @@ impl LookupCache {
         let address = std::ptr::from_ref(record).addr();
         let hash = (address as u32).wrapping_mul(0x9e37_79b9) >> 28;
         (address, &self.inline[hash as usize])
+    }
+}
+
+/// What a chain of `__index` tables has for `name`, and whether that is in the last of them, which
+/// has the members of a native class.
+#[inline(always)]
+pub(crate) fn inherited_from(table: Value, name: Name) -> Option<(Value, bool)> {
+    let mut table = table.table()?;
+    loop {
+        let meta = table.metatable();
+        if let Some(found) = table.get(name) {
+            return Some((found, meta.is_none()));
+        }
+        let Some(meta) = meta else {
+            return Some((Value::NIL, false));
+        };
+        table = meta.in_array(Meta::Inherited as i64)?.table()?;
     }
 }
 
@@ -86,21 +105,6 @@ impl Interpreter {
         (kind == Kind::Inline).then(|| unsafe { Inline::at(userdata.memory()) })
     }
 
-    /// What a chain of `__index` tables has for `name`.
-    #[inline(always)]
-    pub(crate) fn inherited_from(&self, table: Value, name: Name) -> Option<Value> {
-        let mut table = table.table()?;
-        loop {
-            if let Some(found) = table.get(name) {
-                return Some(found);
-            }
-            let Some(meta) = table.metatable() else {
-                return Some(Value::NIL);
-            };
-            table = meta.get(self.lookups.fixed.get()?.index_name)?.table()?;
-        }
-    }
-
     /// Finds what a script half has for the slot with this id.
     ///
     /// # Safety
@@ -114,18 +118,13 @@ impl Interpreter {
         // SAFETY: nothing else runs while the reference exists.
         let names = unsafe { self.lookups.slot_names.try_borrow_unguarded() }.ok()?;
         let name = (*names.get(slot)?)?;
-        let fields = wrapper.user_value(MEMBERS)?.table()?;
-        let class = fields.metatable()?;
-        let function = match fields.get(name) {
-            Some(own) => own,
-            None => self.inherited_from(class.in_array(Meta::Members as i64)?, name)?,
-        };
-        if function.is_lua_function() {
-            return Some(Resolved::Override([fixed.handler, function, receiver]));
+        match inherited_from(wrapper.user_value(MEMBERS)?, name)? {
+            (function, _) if function.is_lua_function() => {
+                Some(Resolved::Override([fixed.handler, function, receiver]))
+            }
+            // Scripts cannot replace a member there.
+            (_, is_native) => is_native.then_some(Resolved::Native),
         }
-        let members = wrapper.metatable()?.in_array(Meta::Members as i64)?;
-        let native = members.table()?.get(name)?;
-        (native.c_closure()? == function.c_closure()?).then_some(Resolved::Native)
     }
 
     /// Calls a script's override of a virtual method. `Ok(false)` means that it has none.
@@ -178,7 +177,7 @@ impl Interpreter {
     }
 }
 
-impl Stack<'_> {
+impl<'a> Stack<'a> {
     /// # Safety
     /// The result, and whatever is read from it, may be used only while Lua keeps it alive.
     #[inline(always)]
@@ -220,7 +219,7 @@ impl Stack<'_> {
         // SAFETY: nothing runs before the value that is found is on the stack.
         unsafe {
             let name = self.value(-1)?.name()?;
-            let found = self.vm().inherited_from(self.value(table)?, name)?;
+            let (found, _) = inherited_from(self.value(table)?, name)?;
             self.direct()?.set(-1, found).map(|()| found.kind())
         }
     }
@@ -241,9 +240,11 @@ impl Stack<'_> {
         if self.vm().kind_under(wrapper.metatable()?)? != Kind::Entry {
             return None;
         }
-        // SAFETY: `push_entry` made it.
-        let token = unsafe { wrapper.memory().cast::<Token>().read() };
-        let object = self.vm().registry.object(token)?;
+        // SAFETY: this is the kind's payload, and only an open VM has a stack.
+        let (token, object) = unsafe {
+            let data = wrapper.memory().cast::<EntryData>().read();
+            (data.token, data.object()?)
+        };
         let is_safe =
             object.is_rooted() != Some(false) || out_of_line(move || self.is_cached(token));
         is_safe.then_some(object)
@@ -336,18 +337,51 @@ impl Stack<'_> {
     }
 
     /// Caches what never changes, once the registry tables exist.
-    pub fn fill_lookup_cache(self) -> Result<()> {
-        self.push_text("__index")?;
-        // SAFETY: Lua never frees the names of metamethods, and the private stack keeps the rest.
+    pub fn fill_lookup_cache(self) {
+        // SAFETY: the private stack keeps both.
         let find = || unsafe {
             Some(Fixed {
-                index_name: self.value(-1)?.name()?,
                 roots: self.tables().value(Roots as c_int)?.table()?,
                 handler: self.tables().value(Handler as c_int)?,
             })
         };
         self.vm().lookups.fixed.set(find());
-        self.pop(1);
-        Ok(())
+    }
+
+    fn field_count_of(self, subclass: c_int) -> &'a Cell<u8> {
+        // SAFETY: only the table's address is used.
+        let address = unsafe { self.value(subclass) }
+            .and_then(Value::table)
+            .map_or(0, Table::address);
+        &self.vm().lookups.field_counts[(address as u32).wrapping_mul(0x9e37_79b9) as usize >> 27]
+    }
+
+    /// How many script fields to make room for in a new instance of a subclass.
+    #[inline]
+    pub fn expected_fields(self, subclass: c_int) -> u8 {
+        if self.direct().is_some() {
+            self.field_count_of(subclass).get()
+        } else {
+            4
+        }
+    }
+
+    /// Notes how many script fields a subclass's `init` has given an instance.
+    #[inline]
+    pub fn note_field_count(self, subclass: c_int, instance: c_int) {
+        // SAFETY: the value is used at once.
+        let count = || {
+            Some(
+                unsafe { self.value(instance) }?
+                    .userdata()?
+                    .user_value(MEMBERS)?
+                    .table()?
+                    .count_names(),
+            )
+        };
+        count().inspect(|&it| {
+            self.field_count_of(subclass)
+                .set(it.try_into().unwrap_or(u8::MAX))
+        });
     }
 }

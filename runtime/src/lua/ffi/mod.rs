@@ -38,6 +38,7 @@ mod debug;
 mod entry;
 #[cfg(observable)]
 mod frames;
+mod free_list;
 mod hook;
 mod input;
 mod output;
@@ -64,6 +65,7 @@ pub(super) use registry::{Entry, NO_TOKEN, Registry, position};
 pub(super) use stack::{Gc, RawState, Restore, Stack};
 pub(super) use trampoline::{Lookup, upvalue};
 pub(super) use userdata::Kind;
+pub(crate) use userdata::{EmptyWrapper, EntryData};
 pub(super) use version::{IS_5_5, SEND, VERSION_NAME, api as plain_api};
 #[cfg(observable)]
 pub(super) use {

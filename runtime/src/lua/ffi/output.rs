@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use super::userdata::{PADDING, payload_in};
-use crate::binding::{Fill, Inline, Out, Output};
+use crate::binding::{Fill, Inline, Number, Out, Output};
 use crate::lua::prelude::*;
 
 /// A place for exactly one value.
@@ -132,6 +132,23 @@ impl<'a> Stack<'a> {
             assert!(self.top() == table + 1, "an element is one value");
             // SAFETY: the table is still in its slot and has room, so nothing is allocated.
             unsafe { api::lua_rawseti(self.raw, table, position(at)) };
+        }
+        Ok(())
+    }
+
+    /// Pushes a table of these numbers.
+    #[inline]
+    pub fn push_numbers(self, all: impl ExactSizeIterator<Item = Number>) -> Result<()> {
+        let len = all.len();
+        self.push_sized_table(len, 0)?;
+        for (at, number) in (1..=len).zip(all) {
+            match number {
+                Number::Bool(it) => self.push_bool(it),
+                Number::Int(it) => self.push_int(it),
+                Number::Float(it) => self.push_float(it),
+            }
+            // SAFETY: the table is below the number and has room, so nothing is allocated.
+            unsafe { api::lua_rawseti(self.raw, -2, position(at)) };
         }
         Ok(())
     }

@@ -127,8 +127,8 @@ impl Stack<'_> {
     }
 
     /// Replaces the top two values, a metatable and a table, by a userdata that has that metatable
-    /// and holds `payload`. Its first user value is the table, or with `is_derived` a new table
-    /// whose metatable that is.
+    /// and holds `payload`. Its first user value is the table, or else a new table with room
+    /// for some `fields`, whose metatable that is.
     ///
     /// # Safety
     /// Both must be tables, and the payload must be the one that the metatable's tag stands for.
@@ -137,15 +137,13 @@ impl Stack<'_> {
         self,
         payload: T,
         user_values: u8,
-        is_derived: bool,
+        fields: Option<u8>,
     ) -> Result<()> {
-        /// Growing a table from nothing to this size would take three allocations.
-        const FIELDS: c_int = 4;
         protect!(self, 2 => 1, |state| {
             let memory = api::lua_newuserdatauv(state, size_of::<T>() + PADDING, user_values.into());
             payload_in::<T>(memory).write(payload);
-            if is_derived {
-                api::lua_createtable(state, 0, FIELDS);
+            if let Some(fields) = fields {
+                api::lua_createtable(state, 0, fields.into());
                 api::lua_pushvalue(state, 2);
                 api::lua_setmetatable(state, -2);
             } else {

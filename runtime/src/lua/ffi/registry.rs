@@ -184,7 +184,8 @@ impl Stack<'_> {
         self.push_new_handler()?;
         // SAFETY: this only adds values.
         self.move_to(unsafe { self.tables() }, Handler as c_int);
-        self.fill_lookup_cache()
+        self.fill_lookup_cache();
+        Ok(())
     }
 
     #[inline]
@@ -248,7 +249,18 @@ impl Stack<'_> {
     }
 
     /// Puts a copy of a value into a table. A sealed one keeps the value that it already has.
+    #[inline(always)]
     pub fn store(self, table: RegistryTable, key: usize, index: c_int) -> Result<()> {
+        // SAFETY: the value is used at once.
+        if !table.is_sealed() && unsafe { self.registry_value(table, key) }.is_some() {
+            self.push_copy(index);
+            self.pop_into(table, key);
+            return Ok(());
+        }
+        self.store_slow(table, key, index)
+    }
+
+    fn store_slow(self, table: RegistryTable, key: usize, index: c_int) -> Result<()> {
         let index = self.absolute(index);
         assert!(!matches!(table, Inlines) || self.tag(index) == Some(Kind::Inline));
         self.push_from_private_stack(table);
@@ -262,6 +274,7 @@ impl Stack<'_> {
     }
 
     /// Pops a value into a key that the table already has.
+    #[inline]
     pub fn pop_into(self, table: RegistryTable, token: Token) {
         assert!(!table.is_sealed());
         // SAFETY: the private stack ends as it began.

@@ -165,9 +165,9 @@ unsafe extern "C-unwind" fn thunk_trampoline<F: Thunk>(state: RawState) -> c_int
     }
 }
 
-/// What the fast path of `__index` has found.
+/// What the fast path of `__index` or `__newindex` has found.
 pub(crate) enum Lookup {
-    /// The result has been pushed.
+    /// The work is done, and any result has been pushed.
     Done,
     Field(&'static Field),
     /// The slow path must decide.
@@ -199,7 +199,7 @@ where
             )
         }
     }
-    // SAFETY: `push_index` made the closure. This frame owns nothing, so Lua may jump out.
+    // SAFETY: `push_with_fast_path` made the closure. This frame owns nothing, so Lua may jump out.
     unsafe {
         let (guard, (look, body)) = closure_data::<(L, F)>(state);
         let lookup = match guard.vm() {
@@ -305,12 +305,13 @@ impl Stack<'_> {
         unsafe { self.push_with_data(0, body, thunk_trampoline::<F>) }
     }
 
-    /// Replaces the table on top by a function for `__index`, whose upvalue it is. `look` is the
-    /// fast path. `body` gets the field, if `look` found one.
+    /// Replaces the table on top by a function for `__index` or `__newindex`, whose upvalue it is. `look`
+    /// is the fast path. `body` gets the field, if `look` found one.
     ///
     /// # Safety
-    /// `look` must not panic, must own nothing where it may raise, and must push a value if it returns [`Lookup::Done`].
-    pub unsafe fn push_index<L, F>(self, look: L, body: F) -> Result<()>
+    /// `look` must not panic, must own nothing where it may raise, and must leave a value on top if it returns
+    /// [`Lookup::Done`].
+    pub unsafe fn push_with_fast_path<L, F>(self, look: L, body: F) -> Result<()>
     where
         L: Fn(Stack<'_>) -> Lookup + Copy + 'static,
         F: Fn(Stack<'_>, Option<&'static Field>) -> Result<()> + Copy + 'static,

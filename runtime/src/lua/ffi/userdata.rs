@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 
 use super::trampoline::Body;
 use crate::binding::Inline;
+use crate::handle::{Keep, Link, ObjectAddress};
 use crate::lua::prelude::*;
 
 /// Payloads are aligned to 8, but Lua may align a userdata only as a pointer. Each userdata has
@@ -17,6 +18,36 @@ pub(super) fn payload_in<T>(memory: *mut c_void) -> *mut T {
     const { assert!(align_of::<T>() <= 8) };
     let gap = memory.addr().wrapping_neg() & PADDING;
     memory.wrapping_byte_add(gap).cast()
+}
+
+/// The payload of a [`Kind::Entry`] userdata.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct EntryData {
+    pub token: Token,
+    /// For a wrapper, the object that its entry holds, which saves a look at the registry.
+    object: Option<ObjectAddress>,
+}
+
+impl EntryData {
+    const EMPTY: Self = Self {
+        token: NO_TOKEN,
+        object: None,
+    };
+
+    /// # Safety
+    /// It must have just been read from a userdata of a VM that is open.
+    #[inline(always)]
+    pub unsafe fn object(self) -> Option<Keep> {
+        // SAFETY: while its VM is open, an entry goes only after its userdata has been emptied.
+        Some(unsafe { self.object?.keep() })
+    }
+}
+
+/// A wrapper that has a token, and as yet no object.
+pub(crate) struct EmptyWrapper {
+    token: Token,
+    data: *mut EntryData,
 }
 
 /// What a value of ours is. A tag in its metatable says so, which scripts cannot read or forge.
@@ -136,7 +167,7 @@ impl<'a> Stack<'a> {
     /// Replaces the metatable on top by a userdata that has it and holds a new entry.
     pub fn push_entry(self, user_values: u8, entry: impl FnOnce(Token) -> Entry) -> Result<Token> {
         // SAFETY: this is the kind's payload.
-        unsafe { self.push_tagged(Kind::Entry, NO_TOKEN, user_values) }?;
+        unsafe { self.push_tagged(Kind::Entry, EntryData::EMPTY, user_values) }?;
         let token = self.new_token()?;
         self.vm().registry.swap(token, entry(token));
         self.set_token(-1, token);
@@ -144,16 +175,31 @@ impl<'a> Stack<'a> {
     }
 
     /// Replaces a metatable and a table by a wrapper, whose entry is still empty. The table becomes
-    /// its [`MEMBERS`], or with `is_derived` the metatable of those.
-    #[inline]
-    pub fn push_empty_wrapper(self, user_values: u8, is_derived: bool) -> Result<Token> {
+    /// its [`MEMBERS`], or the metatable of a new table with room for some `fields`.
+    #[inline(always)]
+    pub fn push_empty_wrapper(self, user_values: u8, fields: Option<u8>) -> Result<EmptyWrapper> {
         assert!(self.tag(-2) == Some(Kind::Entry) && self.is_table(-1));
-        assert!(!is_derived || self.tag(-1).is_none());
+        assert!(fields.is_none() || self.tag(-1).is_none());
         // SAFETY: both have been checked, and this is the kind's payload.
-        unsafe { self.push_userdata_with_table(NO_TOKEN, user_values, is_derived) }?;
+        unsafe { self.push_userdata_with_table(EntryData::EMPTY, user_values, fields) }?;
+        let data = payload_in::<EntryData>(self.userdata(-1));
         let token = self.new_token()?;
-        self.set_token(-1, token);
-        self.store(Wrappers, token, -1).map(|()| token)
+        // SAFETY: the userdata is still on the stack.
+        unsafe { (*data).token = token };
+        self.store(Wrappers, token, -1)?;
+        Ok(EmptyWrapper { token, data })
+    }
+
+    /// Ties the wrapper on top to its object, with the link that `link` makes for its token.
+    #[inline(always)]
+    pub fn link_wrapper(self, wrapper: EmptyWrapper, link: impl FnOnce(Token) -> Link) {
+        let link = link(wrapper.token);
+        assert!(payload_in(self.userdata(-1)) == wrapper.data);
+        // SAFETY: it is the payload of the userdata on top.
+        unsafe { (*wrapper.data).object = Some(link.object().uncounted()) };
+        self.vm()
+            .registry
+            .swap(wrapper.token, Entry::Instance(link));
     }
 
     /// Pushes a userdata that exists only to run `finalizer`. It has one user value.
@@ -180,7 +226,12 @@ impl<'a> Stack<'a> {
     pub fn set_token(self, index: c_int, token: Token) {
         assert!(self.kind(index) == Some(Kind::Entry), "it holds no token");
         // SAFETY: this is the kind's payload.
-        unsafe { payload_in::<Token>(self.userdata(index)).write(token) };
+        unsafe {
+            payload_in::<EntryData>(self.userdata(index)).write(EntryData {
+                token,
+                object: None,
+            })
+        };
     }
 
     /// The native value at an absolute index, if it is one. It must stay there while it is used.

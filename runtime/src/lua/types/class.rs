@@ -57,10 +57,11 @@ impl Stack<'_> {
 
     /// Makes the metatable that leads from an instance's script fields to `members`.
     fn link_script_fields(self, class: c_int, meta: c_int, members: c_int) -> Result<()> {
-        self.push_sized_table(Meta::Members as usize, 1)?;
+        self.push_sized_table(Meta::Inherited as usize, 1)?;
         let link = self.top();
         self.set_meta(link, Meta::Parent, class)?;
         self.set_meta(link, Meta::Members, members)?;
+        self.set_meta(link, Meta::Inherited, members)?;
         self.copy_to_field(link, "__index", members)?;
         self.raw_set_at(meta, Meta::Extra as i64)
     }
@@ -222,6 +223,7 @@ impl Stack<'_> {
         self.set_meta(meta, Meta::Parent, 1)?;
         self.set_meta(meta, Meta::Members, subclass)?;
         self.push_meta(1, Meta::Members);
+        self.set_meta(meta, Meta::Inherited, self.top())?;
         self.set_field(meta, "__index")?;
         self.link_script_fields(subclass, meta, subclass)?;
         self.define(meta, "__call", move |stack| stack.construct_subclass(class))?;
@@ -280,6 +282,7 @@ impl Stack<'_> {
         (2..=last_arg).for_each(|arg| self.push_copy(arg));
         let (vm, call) = (self.vm().rc(), || self.call(handler, 0));
         enter_fast(&vm, call).unwrap_or_else(|| enter(&(vm as _), call))?;
+        self.note_field_count(1, instance);
         if object.state() == State::Unbuilt {
             let usable = object.check_usable();
             usable.map_err(|error| error.in_member(self.name_of_type(1)))?;

@@ -44,13 +44,13 @@ impl Stack<'_> {
 
     /// Pushes a wrapper that is not yet linked to `object`. `subclass` is the index of its class,
     /// if that is a script's.
-    #[inline]
+    #[inline(always)]
     fn push_unlinked(
         self,
         object: &Keep,
         class: &'static Class,
         subclass: Option<c_int>,
-    ) -> Result<Token> {
+    ) -> Result<crate::lua::ffi::EmptyWrapper> {
         let weight = || weight::weight_of_object(object);
         self.vm().limits.pressure.weigh(weight);
         self.push_metatable_for(Type::Class(class))?;
@@ -59,29 +59,31 @@ impl Stack<'_> {
             None => self.raw_get_at(-1, Meta::Members as i64),
         };
         let user_values = EDGES as u8 + self.inline_fields(class).len() as u8;
-        self.push_empty_wrapper(user_values, subclass.is_some())
+        self.push_empty_wrapper(user_values, subclass.map(|it| self.expected_fields(it)))
     }
 
     /// Pushes a new, uninitialised object of the script's class at index `subclass`.
     pub fn push_blank(self, class: &'static Class, subclass: c_int) -> Result<Keep> {
         // With no handle, the new wrapper is never rooted.
         let object = class.blank().into_keep();
-        let token = self.push_unlinked(&object, class, Some(subclass))?;
-        let link = Link::new_home(&object, self.vm().rc(), token);
-        self.vm().registry.swap(token, Entry::Instance(link));
+        let wrapper = self.push_unlinked(&object, class, Some(subclass))?;
+        self.link_wrapper(wrapper, |token| {
+            Link::new_home(&object, &self.state().reference, token)
+        });
         Ok(object)
     }
 
     fn push_new_wrapper(self, object: &Raw, class: &'static Class) -> Result<()> {
         // Take our own reference: the caller's may be in a field that a finalizer overwrites.
         let (object, base) = (object.keep(), self.top());
-        let token = self.push_unlinked(&object, class, None)?;
+        let wrapper = self.push_unlinked(&object, class, None)?;
         // A finalizer may also have wrapped the object meanwhile.
         if self.push_wrapper(&object)? {
             self.keep_above(base);
         } else {
-            let link = Link::new(&object, self.vm().rc(), token);
-            self.vm().registry.swap(token, Entry::Instance(link));
+            self.link_wrapper(wrapper, |token| {
+                Link::new(&object, &self.state().reference, token)
+            });
             object.settle_roots();
             object.anchor_wrappers();
         }
@@ -126,8 +128,7 @@ impl Stack<'_> {
             self.pop(1);
             return Ok(());
         }
-        let vm = self.vm();
-        let made = vm.registry.link(token, |link| link.make_home(vm.rc()));
+        let made = self.vm().registry.link(token, Link::make_home);
         made.ok_or_else(finalized)??;
         self.set_user_value(wrapper, MEMBERS);
         Ok(())
@@ -140,7 +141,14 @@ impl Stack<'_> {
             return Ok(0);
         }
         let mut outcome = Ok(0);
-        if let Some(object) = self.vm().registry.object(token) {
+        // With neither a handle nor another wrapper, only the engine's own pointer could keep it.
+        let may_stay = |it: &Keep| {
+            it.handle_count() > 0
+                || it.keep_count() > 2
+                || it.state() == State::Shared
+                || self.vm().has_finalizers.get()
+        };
+        if let Some(object) = self.vm().registry.object(token).filter(may_stay) {
             // The engine may have upgraded a weak pointer.
             object.anchor_wrappers();
             let needs_root =

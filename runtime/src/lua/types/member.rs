@@ -235,6 +235,14 @@ impl<'a> Stack<'a> {
             return self.operate(&ManuallyDrop::new(Native::Inline(left)), op, out);
         }
         match self.instance(1) {
+            Some(object)
+                if matches!(op, Op::Lt | Op::Le)
+                    && let Some(outcome) = self
+                        .instance(2)
+                        .and_then(|it| object.compare_fast(op, &it, self.state())) =>
+            {
+                outcome.map(|it| self.push_bool(it))
+            }
             Some(object) => object.as_native(
                 #[inline(always)]
                 |left| self.operate(left, op, out),

@@ -31,6 +31,8 @@ pub(crate) enum Meta {
     Parent = Kind::POSITION as isize + 1,
     /// For a value, the members of its type. For a type, where its subclasses inherit from.
     Members,
+    /// For a subclass or an instance's script fields, the table that is its `__index`.
+    Inherited,
     /// For an instance, the methods that scripts added to its class. For an enum value,
     /// the interned values. For a class, the metatable of its instances' script fields.
     Extra,

@@ -14,7 +14,6 @@ const GRAIN: usize = 8;
 /// Enough for the temporaries of any expression.
 const MOST_KEPT: usize = 16;
 
-/// The blocks of one size. Each is an untracked object from `PyObject_GC_New`, with no references.
 struct Bin {
     len: Cell<usize>,
     blocks: [Cell<*mut PyObject>; MOST_KEPT],
@@ -23,12 +22,38 @@ struct Bin {
 // SAFETY: only the holder of the GIL gets here.
 unsafe impl Sync for Bin {}
 
-static BINS: [Bin; 24] = [const {
-    Bin {
-        len: Cell::new(0),
-        blocks: [const { Cell::new(ptr::null_mut()) }; MOST_KEPT],
+impl Bin {
+    const fn new() -> Self {
+        Self {
+            len: Cell::new(0),
+            blocks: [const { Cell::new(ptr::null_mut()) }; MOST_KEPT],
+        }
     }
-}; 24];
+
+    #[inline(always)]
+    fn pop(&self) -> Option<NonNull<PyObject>> {
+        let last = self.len.get().wrapping_sub(1);
+        let block = self.blocks.get(last)?.get();
+        self.len.set(last);
+        NonNull::new(block)
+    }
+
+    #[inline(always)]
+    fn push(&self, object: *mut PyObject) -> bool {
+        // Such a build of CPython lists every live object, and would miss one that is reused.
+        let may_keep = !cfg!(py_sys_config = "Py_TRACE_REFS");
+        let place = self.blocks.get(self.len.get()).filter(|_| may_keep);
+        place
+            .inspect(|place| {
+                place.set(object);
+                self.len.update(|it| it + 1);
+            })
+            .is_some()
+    }
+}
+
+/// By size, untracked objects from `PyObject_GC_New` that have no references.
+static BINS: [Bin; 24] = [const { Bin::new() }; 24];
 
 #[inline(always)]
 fn bin(size: isize) -> Option<&'static Bin> {
@@ -38,11 +63,21 @@ fn bin(size: isize) -> Option<&'static Bin> {
 /// A block for an object of `size` bytes.
 #[inline(always)]
 pub fn take(_py: Python<'_>, size: isize) -> Option<NonNull<PyObject>> {
-    let bin = bin(size)?;
-    let last = bin.len.get().wrapping_sub(1);
-    let block = bin.blocks.get(last)?.get();
-    bin.len.set(last);
-    NonNull::new(block)
+    bin(size)?.pop()
+}
+
+/// Makes a block an object of type `ty`, as `PyObject_Init` does.
+///
+/// # Safety
+/// The block must come from [`take`], with the size of this live heap type.
+#[inline(always)]
+pub unsafe fn revive(block: NonNull<PyObject>, ty: *mut ffi::PyTypeObject) -> *mut PyObject {
+    // SAFETY: promised by the caller. A dead object's count is 0.
+    unsafe {
+        (*block.as_ptr()).ob_type = ty;
+        ffi::Py_INCREF(ty.cast());
+        ffi::Py_NewRef(block.as_ptr())
+    }
 }
 
 /// Takes over a dead object of `size` bytes, and says whether it had room to.
@@ -52,13 +87,51 @@ pub fn take(_py: Python<'_>, size: isize) -> Option<NonNull<PyObject>> {
 /// else before it.
 #[inline(always)]
 pub unsafe fn keep(object: *mut PyObject, size: isize) -> bool {
-    let Some(bin) = bin(size) else { return false };
-    let Some(place) = bin.blocks.get(bin.len.get()) else {
-        return false;
-    };
-    place.set(object);
-    bin.len.set(bin.len.get() + 1);
-    true
+    bin(size).is_some_and(|bin| bin.push(object))
+}
+
+/// Empty native objects that the collector still tracks, by a hash of their type. Each bin holds a
+/// reference to its objects, so a script that finds one through `gc` does no harm.
+static TRACKED: [Bin; 8] = [const { Bin::new() }; 8];
+
+#[inline(always)]
+fn tracked_bin(ty: *mut PyObject) -> &'static Bin {
+    &TRACKED[(ty.addr() as u32).wrapping_mul(0x9e37_79b9) as usize >> 29]
+}
+
+/// An empty native object of type `ty` that is already tracked.
+#[inline(always)]
+pub fn take_tracked(ty: &Obj) -> Option<Obj> {
+    // SAFETY: the GIL is held, and the bin's reference moves out.
+    let object = unsafe { nullable(tracked_bin(ty.as_ptr()).pop()?.as_ptr()) }?;
+    (object.get_type_ptr().cast() == ty.as_ptr() && object::count(&object) == 1).then_some(object)
+}
+
+/// Brings a dead object back to life for reuse, and says whether it had room to.
+///
+/// # Safety
+/// The GIL must be held. It must be an empty native object that is still tracked.
+#[inline(always)]
+pub unsafe fn keep_tracked(object: *mut PyObject) -> bool {
+    // SAFETY: promised by the caller.
+    unsafe {
+        let is_kept = tracked_bin(ffi::Py_TYPE(object).cast()).push(object);
+        if is_kept {
+            ffi::Py_INCREF(object);
+        }
+        is_kept
+    }
+}
+
+/// Frees the tracked objects, which hold the types of a VM that is closing.
+pub fn clear_tracked(_py: Python<'_>) {
+    for object in TRACKED
+        .iter()
+        .flat_map(|bin| std::iter::from_fn(|| bin.pop()))
+    {
+        // SAFETY: the GIL is held, and this is the bin's reference.
+        unsafe { ffi::Py_DECREF(object.as_ptr()) };
+    }
 }
 
 /// A `float` that nothing else refers to, or null.

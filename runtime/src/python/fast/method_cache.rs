@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::types::PyType;
 
-use crate::binding::Class;
+use crate::python::ffi::version;
 use crate::python::prelude::*;
 
 /// The layouts below are those of CPython 3.11 to 3.13. The others look each method up anew.
@@ -56,8 +56,6 @@ struct Entry {
 
 pub struct MethodCache {
     methods: [Cell<Entry>; ENTRIES],
-    /// The versions of some subclasses that have one native base and no interface, and that base.
-    bases: [Cell<Option<(c_uint, &'static Class)>>; 32],
 }
 
 impl Default for MethodCache {
@@ -71,7 +69,6 @@ impl Default for MethodCache {
         };
         Self {
             methods: std::array::from_fn(|at| Cell::new(empty(at))),
-            bases: Default::default(),
         }
     }
 }
@@ -106,16 +103,6 @@ unsafe fn managed_dict(object: &Obj) -> *mut ffi::PyDictObject {
     unsafe { *object.as_ptr().cast::<*mut ffi::PyDictObject>().sub(3) }
 }
 
-/// The version of the type, if it has one that can be relied on.
-#[inline(always)]
-fn version_of(ty: &Bound<'_, PyType>) -> Option<c_uint> {
-    let ty = ty.as_type_ptr();
-    // SAFETY: it is a live type.
-    let (version, flags) = unsafe { ((*ty).tp_version_tag, (*ty).tp_flags) };
-    let is_valid = cfg!(Py_3_13) || flags & ffi::Py_TPFLAGS_VALID_VERSION_TAG != 0;
-    (KNOWN && is_valid && version != 0).then_some(version)
-}
-
 /// Turns the cache on if a sample object has the private layouts above, and says whether it did.
 pub fn check_layout(py: Python<'static>) -> Result<bool> {
     const SPLIT_KIND: u8 = 2;
@@ -145,20 +132,6 @@ pub fn check_layout(py: Python<'static>) -> Result<bool> {
 }
 
 impl MethodCache {
-    /// What [`note_base`](Self::note_base) was told, if the subclass `ty` has not changed since.
-    #[inline(always)]
-    pub fn base(&self, ty: &Bound<'_, PyType>) -> Option<&'static Class> {
-        let version = version_of(ty)?;
-        let (noted, class) = self.bases[version as usize % self.bases.len()].get()?;
-        (noted == version).then_some(class)
-    }
-
-    pub fn note_base(&self, ty: &Bound<'_, PyType>, class: &'static Class) {
-        if let Some(version) = version_of(ty) {
-            self.bases[version as usize % self.bases.len()].set(Some((version, class)));
-        }
-    }
-
     #[inline(always)]
     fn place(&self, version: c_uint, slot: usize) -> &Cell<Entry> {
         &self.methods[(version as usize ^ slot.wrapping_mul(17)) % ENTRIES]
@@ -202,7 +175,7 @@ impl MethodCache {
         // shared keys are plain strings, so comparing them runs no script.
         unsafe {
             let is_managed = (*ty).tp_flags & MANAGED_DICT != 0 && !shared_keys(ty).is_null();
-            let Some(version) = version_of(&class).filter(|_| is_managed) else {
+            let Some(version) = version::of_type(&class).filter(|_| is_managed) else {
                 return;
             };
             let (keys, place) = (shared_keys(ty), self.place(version, slot));

@@ -49,6 +49,17 @@ impl Interp {
         if self.is_on_other_thread() {
             return self.call_thunk_elsewhere(function, this, args);
         }
+        self.call_thunk_here(function, this, args)
+    }
+
+    /// The same, for a caller that is on the VM's thread.
+    #[inline(always)]
+    pub(crate) fn call_thunk_here(
+        &self,
+        function: &'static Function,
+        this: Option<&Native<'_>>,
+        args: &[Obj],
+    ) -> Result<Obj> {
         self.take_result(
             #[inline(always)]
             || function.call_in(Some(&self.state), this, self.args(args), || self.out()),

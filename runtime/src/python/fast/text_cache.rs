@@ -7,8 +7,24 @@ use crate::python::prelude::*;
 
 const LONGEST: usize = 16;
 
-/// A text's length, and its bytes as a number.
-type Key = (usize, u128);
+/// A text's length, and its [`ends`].
+type Key = (usize, (u64, u64));
+
+/// The first and the last bytes as numbers, which between them have all of a short text.
+#[inline(always)]
+fn ends(text: &[u8]) -> (u64, u64) {
+    if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
+        (u64::from_ne_bytes(*first), u64::from_ne_bytes(*last))
+    } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
+        (
+            u32::from_ne_bytes(*first).into(),
+            u32::from_ne_bytes(*last).into(),
+        )
+    } else {
+        let byte = |at: usize| text.get(at).map_or(0, |&it| u64::from(it));
+        (byte(0) | byte(1) << 8, byte(2))
+    }
+}
 
 pub struct TextCache([Cell<Option<(Key, Obj)>>; 64]);
 
@@ -26,8 +42,8 @@ impl TextCache {
         if text.len() > LONGEST {
             return object::text(py, text);
         }
-        let bytes = text.bytes().fold(0, |all, it| all << 8 | u128::from(it));
-        let hash = (bytes as u64 ^ (bytes >> 64) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let bytes = ends(text.as_bytes());
+        let hash = (bytes.0 ^ bytes.1.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let (key, place) = ((text.len(), bytes), &self.0[(hash >> 58) as usize]);
         // SAFETY: nothing writes to the cell while the reference is used.
         match unsafe { &*place.as_ptr() } {

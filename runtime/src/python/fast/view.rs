@@ -31,40 +31,63 @@ pub unsafe fn read(field: &'static InlineField, wrapper: &Obj) -> Option<*mut Py
                 .sub(size_of::<NativeObject>())
                 .cast::<PyObject>()
         };
-        if let Some(view) = field.find(&object, vm.state.id, |it| ffi::Py_REFCNT(holder(it)) > 0) {
+        let (token, found) =
+            field.find(&object, vm.state.id, |it| ffi::Py_REFCNT(holder(it)) > 0)?;
+        if let Some(view) = found {
             return Some(ffi::Py_NewRef(holder(view)));
         }
         // The wrapper that the core lists the view under must be the one that it holds.
-        if !field.suits(&object) || object.wrapper(vm.state.id) != Some(native.cell(vm)?.token) {
+        if !field.suits(&object) || token != native.token.get() as usize {
             return None;
         }
         let (ty, id) = (vm.known_inline_type(field.record)?, vm.state.id);
         let view = NativeObject::inline_view(vm.stamp, &ty, wrapper)?;
         field.write_view(NativeObject::tail(&view), &object, id);
-        ffi::PyObject_GC_Track(view.as_ptr().cast());
         Some(view.into_ptr())
     }
 }
 
 /// # Safety
 /// The object must be a dead inline struct that has an owner.
-#[inline(never)]
+#[inline(always)]
 pub unsafe fn dealloc(object: *mut PyObject) {
+    // SAFETY: promised by the caller. The VM is not used once any other code has run.
+    unsafe {
+        match Interp::current_uncounted() {
+            Some(vm) => unlist_and_free(object, vm.payloads.is_calm()),
+            None => dealloc_elsewhere(object),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`dealloc`].
+#[cold]
+#[inline(never)]
+unsafe fn dealloc_elsewhere(object: *mut PyObject) {
     // SAFETY: promised by the caller.
     unsafe {
-        ffi::PyObject_GC_UnTrack(object.cast());
-        if interpreter::is_taken_elsewhere() {
-            PENDING
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(object.expose_provenance());
-            return payload::note_pending();
+        if !interpreter::is_taken_elsewhere() {
+            return unlist_and_free(object, false);
         }
-        Inline::at(NonNull::new_unchecked(
-            object.byte_add(size_of::<NativeObject>()).cast(),
-        ))
-        .unlist();
-        layout::free_with_owner(object);
+        ffi::PyObject_GC_UnTrack(object.cast());
+    }
+    PENDING
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push(object.expose_provenance());
+    payload::note_pending();
+}
+
+/// # Safety
+/// As for [`dealloc`], and no other thread may have a VM.
+#[inline(always)]
+unsafe fn unlist_and_free(object: *mut PyObject, may_keep: bool) {
+    // SAFETY: promised by the caller.
+    unsafe {
+        let tail = object.byte_add(size_of::<NativeObject>()).cast();
+        Inline::at(NonNull::new_unchecked(tail)).unlist();
+        layout::free_view(object, may_keep);
     }
 }
 
@@ -72,7 +95,7 @@ pub unsafe fn dealloc(object: *mut PyObject) {
 pub fn free_pending(_py: Python<'_>) {
     let dead = std::mem::take(&mut *PENDING.lock().unwrap_or_else(PoisonError::into_inner));
     for address in dead {
-        // SAFETY: only `dealloc` adds to the list.
-        unsafe { dealloc(std::ptr::with_exposed_provenance_mut(address)) };
+        // SAFETY: only `dealloc` adds to the list, and the VM's own thread calls this.
+        unsafe { unlist_and_free(std::ptr::with_exposed_provenance_mut(address), false) };
     }
 }

@@ -30,15 +30,6 @@ impl<'a> CallArgs<'a> {
         }
     }
 
-    #[inline(always)]
-    pub fn positional(positional: &'a [Obj]) -> Self {
-        Self {
-            positional,
-            names: &[],
-            values: &[],
-        }
-    }
-
     /// Runs `body` on the arguments of `tp_call` or `tp_new`.
     pub fn classic<T>(
         args: &Obj,

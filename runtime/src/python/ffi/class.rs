@@ -37,13 +37,15 @@ pub unsafe extern "C" fn construct(
     args: *mut PyObject,
     keywords: *mut PyObject,
 ) -> Option<Obj> {
-    // SAFETY: `type` has this slot, which takes what this one was given.
-    instance::check_constructed(unsafe {
-        crate::python::fast::construct::offer(ty.cast());
-        object::nullable(ffi::PyType_Type.tp_call.unwrap_unchecked()(
-            ty, args, keywords,
-        ))
-    }?)
+    // SAFETY: it is a class, and `type` has this slot, which takes what this one was given.
+    unsafe {
+        let class = Obj::from_borrowed_ptr(Python::assume_attached(), ty).cast_into_unchecked();
+        let before = super::version::of_type(&class);
+        let call = ffi::PyType_Type.tp_call.unwrap_unchecked();
+        let made = instance::check_constructed(object::nullable(call(ty, args, keywords))?)?;
+        before.inspect(|&it| crate::python::fast::construct::offer(&class, it));
+        Some(made)
+    }
 }
 
 /// Python leaves it to a heap type to show the collector its instances' class, here a metaclass.
@@ -148,6 +150,7 @@ pub fn set_wrapper_slots(ty: &Obj, operators: &[Operator]) -> Result<()> {
         let set = transmute::<*const (), ffi::setattrofunc>(instance::set_attribute as _);
         (*ty).tp_finalize.get_or_insert(finalize);
         (*ty).tp_setattro = Some(set);
+        super::wrapper::set_dealloc(ty);
         let is_ordered = |it: &&Operator| matches!(it.op, Op::Lt | Op::Le);
         if let (Some(_), Some(general)) = (operators.iter().find(is_ordered), (*ty).tp_richcompare)
         {
@@ -156,6 +159,14 @@ pub fn set_wrapper_slots(ty: &Obj, operators: &[Operator]) -> Result<()> {
         }
         ffi::PyType_Modified(ty);
     }
+    Ok(())
+}
+
+/// Gives the root of all native classes their `tp_dealloc`, which lets an object change its class.
+pub fn set_root_slots(root: &Obj) -> Result<()> {
+    assert!(NativeObject::is_type(root), "it is not a native class");
+    // SAFETY: it is that root, which has only just been made.
+    unsafe { super::wrapper::set_dealloc(checked_type(root)?) };
     Ok(())
 }
 

@@ -23,7 +23,7 @@ pub struct NativeFunction {
     /// The list of its weak references, which CPython keeps.
     weak_references: UnsafeCell<*mut PyObject>,
     /// The stamp of its VM, or 0 if all VMs share it.
-    pub stamp: u64,
+    pub stamp: u32,
     pub kind: CallKind,
     /// A copy of what the kind has, so that a call need not match on that.
     pub(super) target: Option<(&'static Function, Option<&'static Class>)>,
@@ -46,7 +46,7 @@ impl NativeFunction {
         is_live.then_some(self.kind).ok_or_else(outlived)
     }
 
-    pub fn create(stamp: u64, kind: CallKind) -> Result<Obj> {
+    pub fn create(stamp: u32, kind: CallKind) -> Result<Obj> {
         let has_keywords = |it: &Function| it.params.iter().any(|it| it.is_keyword);
         let (vectorcall, target): (Vectorcall, _) = match kind {
             CallKind::Function(it) | CallKind::Method(it, _) if has_keywords(it) => {

@@ -29,7 +29,9 @@ pub struct NativeObject {
     /// A view's reference to the wrapper of the object that it is a part of.
     owner: Cell<*mut PyObject>,
     /// The stamp of the VM, if an inline struct follows in memory. Otherwise 0.
-    pub(super) inline: Cell<u64>,
+    pub(super) inline: Cell<u32>,
+    /// That of its cell, which is then not read.
+    pub(in crate::python) token: Cell<u32>,
 }
 
 impl NativeObject {
@@ -74,13 +76,6 @@ impl NativeObject {
     pub fn instance(&self, vm: &Interp) -> Option<Keep> {
         // SAFETY: an open VM is used only on its own thread.
         unsafe { self.instance_if(|| vm.is_here()) }
-    }
-
-    /// The object that `wrapper` wraps, if this is the open VM's thread.
-    #[inline(always)]
-    pub fn instance_here(wrapper: &Obj) -> Option<Keep> {
-        // SAFETY: the VM itself is not used.
-        unsafe { Self::of(wrapper)?.instance_if(|| Interp::current_uncounted().is_some()) }
     }
 
     /// # Safety
@@ -155,7 +150,7 @@ impl NativeObject {
             let (py, ty) = (ty.py(), ty.as_ptr().cast());
             let unused = is_plain(ty).then(|| free_list::take(py, (*ty).tp_basicsize));
             let object = object::owned(match unused.flatten() {
-                Some(block) => ffi::PyObject_Init(block.as_ptr(), ty),
+                Some(block) => free_list::revive(block, ty),
                 None => ffi::PyObject_GC_New(ty),
             })?;
             let native = object.as_ptr().cast::<Self>();
@@ -163,6 +158,7 @@ impl NativeObject {
             (&raw mut (*native).instance).write(UnsafeCell::new(None));
             (&raw mut (*native).owner).write(Cell::new(ptr::null_mut()));
             (&raw mut (*native).inline).write(Cell::new(0));
+            (&raw mut (*native).token).write(Cell::new(0));
             Ok(object)
         }
     }
@@ -187,19 +183,34 @@ impl NativeObject {
         }
     }
 
-    /// An object for an inline view, which keeps `owner` alive. The caller writes its tail, and
-    /// then tracks it. Allocating may run a collection.
+    /// An object for an inline view, which keeps `owner` alive. The caller writes its tail before
+    /// any other code runs. Allocating may run a collection.
     ///
     /// # Safety
     /// `ty` must be the type of a record that can be stored inline.
     #[inline(always)]
-    pub unsafe fn inline_view(stamp: u64, ty: &Obj, owner: &Obj) -> Option<Obj> {
-        // SAFETY: promised by the caller.
+    pub unsafe fn inline_view(stamp: u32, ty: &Obj, owner: &Obj) -> Option<Obj> {
+        // SAFETY: promised by the caller. The collector does not read the tail.
         unsafe {
-            let object = Self::allocate(ty).ok()?;
+            let object = match free_list::take_tracked(ty) {
+                Some(object) => object,
+                None => Self::allocate_tracked(ty)?,
+            };
             let native = &*object.as_ptr().cast::<Self>();
             native.inline.set(stamp);
             native.owner.set(owner.clone().into_ptr());
+            Some(object)
+        }
+    }
+
+    /// # Safety
+    /// As for [`allocate`](Self::allocate).
+    #[inline(never)]
+    unsafe fn allocate_tracked(ty: &Obj) -> Option<Obj> {
+        // SAFETY: promised by the caller, and the object is complete.
+        unsafe {
+            let object = Self::allocate(ty).ok()?;
+            ffi::PyObject_GC_Track(object.as_ptr().cast());
             Some(object)
         }
     }
@@ -313,16 +324,21 @@ unsafe extern "C" fn dealloc(object: *mut PyObject) {
     }
 }
 
-/// Frees a native object's memory, and then lets go of its owner.
+/// Frees an inline view, and then lets go of its owner. With `may_keep`, it must still be tracked.
 ///
 /// # Safety
-/// The native object must be dead and untracked, and have no payload.
+/// The view must be dead, and on no list.
 #[inline(always)]
-pub unsafe fn free_with_owner(object: *mut PyObject) {
-    // SAFETY: promised by the caller.
+pub unsafe fn free_view(object: *mut PyObject, may_keep: bool) {
+    // SAFETY: promised by the caller. With these two fields cleared, it is an empty native object.
     unsafe {
-        let _owner = object::nullable((*object.cast::<NativeObject>()).owner.get());
-        drop(free(object));
+        let native = &*object.cast::<NativeObject>();
+        let _owner = object::nullable(native.owner.replace(ptr::null_mut()));
+        native.inline.set(0);
+        if !(may_keep && free_list::keep_tracked(object)) {
+            ffi::PyObject_GC_UnTrack(object.cast());
+            drop(free(object));
+        }
     }
 }
 
@@ -345,7 +361,7 @@ unsafe fn free(object: *mut PyObject) -> Obj {
 /// # Safety
 /// Nothing may refer to the native object.
 #[inline(never)]
-unsafe fn dealloc_holder(object: *mut PyObject) {
+pub(super) unsafe fn dealloc_holder(object: *mut PyObject) {
     // SAFETY: promised by the caller. It touches only those fields of the cell that any thread may.
     let (token, _owner, ty) = unsafe {
         ffi::PyObject_GC_UnTrack(object.cast());
@@ -353,7 +369,7 @@ unsafe fn dealloc_holder(object: *mut PyObject) {
         let cell = native.cell.get();
         let token = (!cell.is_null()).then(|| {
             (*cell).object.set(ptr::null_mut());
-            (*cell).token
+            (*cell).token()
         });
         let owner = object::nullable(native.owner.get());
         (token, owner, free(object))

@@ -42,6 +42,7 @@ pub(super) mod thread;
 pub(super) mod value_type;
 pub(super) mod vectorcall;
 pub(super) mod version;
+pub(super) mod wrapper;
 
 pub(super) use arguments::CallArgs;
 pub(super) use function::NativeFunction;

@@ -9,7 +9,7 @@ use pyo3::ffi::{self, PyObject};
 use pyo3::types::{PyBool, PyDict, PyFunction, PyNone, PyTuple};
 
 use super::{interpreter, version};
-use crate::binding::Peek;
+use crate::binding::{Number, Peek};
 use crate::python::error;
 use crate::python::prelude::*;
 
@@ -131,6 +131,26 @@ pub fn array<const IS_TUPLE: bool>(
     }
 }
 
+/// A list of numbers. Making one runs no collection, so nothing can find the list unfinished.
+#[inline]
+pub fn numbers(py: Python<'static>, mut all: impl ExactSizeIterator<Item = Number>) -> Result<Obj> {
+    let len = all.len().cast_signed();
+    // SAFETY: each item is set once. Freeing the list unfinished is allowed.
+    unsafe {
+        let list = owned(ffi::PyList_New(len))?;
+        for index in 0..len {
+            let item = match all.next() {
+                Some(Number::Bool(it)) => boolean(py, it),
+                Some(Number::Int(it)) => int(py, it)?,
+                Some(Number::Float(it)) => owned(ffi::PyFloat_FromDouble(it))?,
+                None => none(py),
+            };
+            ffi::PyList_SET_ITEM(list.as_ptr(), index, item.into_ptr());
+        }
+        Ok(list)
+    }
+}
+
 /// The value of an `int` of any size.
 pub fn integer(int: &Obj) -> Peek<'static> {
     let (int, mut overflow) = (int.as_ptr(), 0);
@@ -209,6 +229,15 @@ pub fn as_text(object: &Obj) -> Option<&str> {
         if ffi::PyUnicode_Check(object.as_ptr()) == 0 {
             return None;
         }
+        #[cfg(not(Py_3_14))]
+        if ffi::PyUnicode_IS_COMPACT_ASCII(object.as_ptr()) != 0 {
+            let (text, len) = (
+                ffi::PyUnicode_DATA(object.as_ptr()),
+                ffi::PyUnicode_GET_LENGTH(object.as_ptr()),
+            );
+            let bytes = std::slice::from_raw_parts(text.cast(), len.cast_unsigned());
+            return Some(std::str::from_utf8_unchecked(bytes));
+        }
         let bytes = ffi::PyUnicode_AsUTF8AndSize(object.as_ptr(), &raw mut len);
         if bytes.is_null() {
             ffi::PyErr_Clear();
@@ -217,6 +246,21 @@ pub fn as_text(object: &Obj) -> Option<&str> {
         let bytes = std::slice::from_raw_parts(bytes.cast(), len.cast_unsigned());
         Some(std::str::from_utf8_unchecked(bytes))
     }
+}
+
+/// The wrapper of `object` in `vm`, if that is rooted.
+#[inline(always)]
+pub fn rooted_wrapper(vm: &Interp, object: &crate::handle::Raw) -> Option<Obj> {
+    let wrapper = object.rooted_wrapper(vm.state.id)?;
+    // SAFETY: this VM gave the address as it rooted the wrapper, and the root is a reference.
+    Some(unsafe { Obj::from_borrowed_ptr(vm.py, wrapper.as_ptr().cast()) })
+}
+
+/// The same, for the script half that the core has just passed to `vm`.
+#[inline(always)]
+pub(in crate::python) fn rooted_half(vm: &Interp, half: crate::binding::RootedHalf<'_>) -> Obj {
+    // SAFETY: as above.
+    unsafe { Obj::from_borrowed_ptr(vm.py, half.address().as_ptr().cast()) }
 }
 
 /// How many references it has.

@@ -11,7 +11,7 @@ use pyo3::ffi::{self, PyObject};
 
 use super::exception;
 use crate::binding::{Callable, Cursor, RecordKind, View};
-use crate::handle::{Link, Token};
+use crate::handle::{Link, Token, WrapperAddress};
 use crate::python::prelude::*;
 use crate::python::types::untracked;
 use crate::sys::catch_panic;
@@ -44,13 +44,18 @@ pub struct PayloadCell {
     /// Null once Python has freed it. Any thread that has the GIL may write this, and only this.
     pub(super) object: Cell<*mut PyObject>,
     /// Its index in the store, plus 1.
-    pub token: Token,
+    token: u32,
     /// How many of the object's references [`root`](Self::root) has made.
-    roots: Cell<usize>,
+    roots: Cell<u32>,
     payload: RefCell<Payload>,
 }
 
 impl PayloadCell {
+    #[inline]
+    pub fn token(&self) -> Token {
+        self.token as Token
+    }
+
     /// The Python object, unless it is being freed or has been.
     #[inline]
     pub fn object(&self, py: Python<'static>) -> Option<Obj> {
@@ -77,20 +82,20 @@ impl PayloadCell {
     }
 
     /// Makes the wrapper its object's script half.
-    pub fn make_home(&self, vm: &Interp) -> Result<()> {
+    pub fn make_home(&self) -> Result<()> {
         let refusal = "only the instance of a class takes script fields";
         match &mut *self.payload.borrow_mut() {
-            Payload::Instance(link) if link.is_home() => Ok(()),
-            Payload::Instance(link) => link.make_home(vm.backend()?),
+            Payload::Instance(link) => link.make_home(),
             _ => Err(Error::of(ErrorKind::Type, refusal)),
         }
     }
 
-    /// Keeps the object alive until [`unroot`](Self::unroot). Returns `false` if it is gone.
-    pub fn root(&self, py: Python<'static>) -> bool {
-        let is_alive = self.object(py).map(Obj::into_ptr).is_some();
-        self.roots.update(|it| it + usize::from(is_alive));
-        is_alive
+    /// Keeps the object alive until [`unroot`](Self::unroot). Returns `None` if it is gone.
+    #[inline]
+    pub fn root(&self, py: Python<'static>) -> Option<WrapperAddress> {
+        let object = self.object(py)?.into_ptr();
+        self.roots.update(|it| it + 1);
+        WrapperAddress::new(object.cast())
     }
 
     pub fn unroot(&self, py: Python<'static>) {
@@ -134,13 +139,18 @@ fn next_wrapper() -> Option<Obj> {
     Some(lock(&PENDING_WRAPPERS).pop()?.into_bound(py()))
 }
 
+/// How many cells are allocated at once.
+const CHUNK: usize = 64;
+
 /// A VM's payload cells. They are reused, and freed only with the VM.
 #[derive(Default)]
 pub struct PayloadStore {
-    all: RefCell<Vec<Rc<PayloadCell>>>,
+    chunks: RefCell<Vec<Rc<[PayloadCell; CHUNK]>>>,
     free: RefCell<Vec<Token>>,
     /// Whether Python's collector is running on the VM's thread.
     collecting: Cell<bool>,
+    /// How many collections there have been since [`track_when_due`](Self::track_when_due) last looked.
+    collections: Cell<usize>,
     /// Whether this is the open VM's store. No object is linked to any other.
     pub(super) is_open: Cell<bool>,
 }
@@ -149,28 +159,50 @@ impl PayloadStore {
     /// The cell with this token.
     #[inline]
     pub fn get(&self, token: Token) -> &PayloadCell {
-        // SAFETY: the vector is not borrowed mutably here, and never drops a cell.
-        unsafe { &*Rc::as_ptr(&(&*self.all.as_ptr())[token.wrapping_sub(1)]) }
+        let at = token.wrapping_sub(1);
+        // SAFETY: the vector is not borrowed mutably here, and never drops a chunk.
+        unsafe { &(*Rc::as_ptr(&(&*self.chunks.as_ptr())[at / CHUNK]))[at % CHUNK] }
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.chunks.borrow().len() * CHUNK
+    }
+
+    /// Whether the VM is open, and the collector is not running on its thread.
+    #[inline(always)]
+    pub fn is_calm(&self) -> bool {
+        self.is_open.get() && !self.collecting.get()
+    }
+
+    /// Adds a chunk, and gives the token of its first cell.
+    #[cold]
+    fn grow(&self) -> Token {
+        let first = self.len() + 1;
+        self.chunks
+            .borrow_mut()
+            .push(Rc::new(std::array::from_fn(|at| PayloadCell {
+                object: Cell::default(),
+                token: (first + at).try_into().expect("a VM has under 2^32 values"),
+                roots: Cell::new(0),
+                payload: RefCell::default(),
+            })));
+        self.free
+            .borrow_mut()
+            .extend((first + 1..first + CHUNK).rev());
+        first
     }
 
     /// Gives a new, empty object its payload.
     #[inline(always)]
     pub fn attach(&self, native: &NativeObject, payload: impl FnOnce(Token) -> Payload) {
         assert!(self.is_open.get() && native.cell.get().is_null() && native.inline.get() == 0);
-        let token = self.free.borrow_mut().pop().unwrap_or_else(|| {
-            let token = self.all.borrow().len() + 1;
-            let cell = Rc::new(PayloadCell {
-                object: Cell::default(),
-                token,
-                roots: Cell::new(0),
-                payload: RefCell::default(),
-            });
-            self.all.borrow_mut().push(cell);
-            token
-        });
+        let unused = self.free.borrow_mut().pop();
+        let token = unused.unwrap_or_else(|| self.grow());
         let cell = self.get(token);
         cell.object.set(native.base.get());
         native.cell.set(cell);
+        native.token.set(cell.token);
         let payload = payload(token);
         assert!(self.is_open.get());
         if let Payload::Instance(link) = &payload {
@@ -181,13 +213,14 @@ impl PayloadStore {
         if let Payload::View(view) = &payload {
             view.carrier().set(token - 1);
         }
-        cell.payload.replace(payload);
+        // A free cell is empty, so there is nothing to drop.
+        std::mem::forget(cell.payload.replace(payload));
     }
 
     /// The object that already holds `view`, if one is known.
     pub fn carrier(&self, py: Python<'static>, view: &View) -> Option<Obj> {
-        let all = self.all.borrow();
-        let cell = all.get(view.carrier().get())?;
+        let at = Some(view.carrier().get()).filter(|&at| at < self.len())?;
+        let cell = self.get(at + 1);
         let holds = matches!(&*cell.payload.try_borrow().ok()?,
             Payload::View(it) if it.address() == view.address());
         let is_exception = view
@@ -232,14 +265,37 @@ impl PayloadStore {
         }
     }
 
-    pub fn snapshot(&self) -> Vec<Rc<PayloadCell>> {
-        self.all.borrow().clone()
+    /// Shows the collector the wrappers that `object.__setattr__` has given fields. That takes a look
+    /// at every cell, so apart from full collections it is done only now and then.
+    fn track_when_due(&self, py: Python<'static>, is_full: bool) {
+        let collections = self.collections.replace(self.collections.get() + 1);
+        if is_full || collections > self.len() / 16 {
+            self.collections.set(0);
+            let is_wrapper = |it: &&PayloadCell| {
+                matches!(it.try_payload().as_deref(), Some(Payload::Instance(_)))
+            };
+            let wrappers = self
+                .cells()
+                .filter(is_wrapper)
+                .filter_map(|it| it.object(py));
+            wrappers
+                .filter(|it| !object::is_tracked(it) && super::class::may_have_fields(it))
+                .for_each(|it| NativeObject::track(&it));
+        }
+    }
+
+    /// The cells that there are now.
+    pub fn cells(&self) -> impl Iterator<Item = &PayloadCell> {
+        (1..=self.len()).map(|token| self.get(token))
     }
 
     /// Unlinks every object from its cell, then drops the payloads.
-    pub(super) fn empty(&self, py: Python<'_>) {
-        let all = self.snapshot();
-        for cell in &all {
+    pub(super) fn empty(&self, py: Python<'static>) {
+        for cell in self.cells() {
+            // Its class may now become garbage, and may hold it.
+            if let Some(Payload::Instance(_)) = cell.try_payload().as_deref() {
+                cell.object(py).inspect(NativeObject::track);
+            }
             // SAFETY: a cell's object is null, or a native object whose memory is still there.
             if let Some(native) = unsafe { cell.object.take().cast::<NativeObject>().as_ref() } {
                 native.cell.set(ptr::null());
@@ -253,8 +309,9 @@ impl PayloadStore {
         }
         lock(&PENDING_CELLS).clear();
         std::iter::from_fn(next_wrapper).for_each(drop);
-        all.iter().for_each(|cell| self.recycle(cell.token));
+        self.cells().for_each(|cell| self.recycle(cell.token()));
         crate::python::fast::view::free_pending(py);
+        crate::python::fast::free_list::clear_tracked(py);
     }
 }
 
@@ -264,8 +321,17 @@ impl PayloadStore {
 /// Once its finalizers have run, the collector takes garbage apart without looking again. A
 /// destructor that ran then could reach such a wrapper through Rust, and use it half destroyed.
 #[pyo3::pyfunction]
-pub fn watch_collector(phase: &str, _details: &pyo3::Bound<'_, pyo3::PyAny>) {
+pub fn watch_collector(phase: &str, details: &pyo3::Bound<'_, pyo3::PyAny>) {
     if let Some(vm) = Interp::current() {
+        if phase == "start" {
+            let generation = details.get_item(pyo3::intern!(vm.py, "generation"));
+            vm.payloads.track_when_due(
+                vm.py,
+                generation
+                    .and_then(|it| it.extract::<u8>())
+                    .is_ok_and(|it| it == 2),
+            );
+        }
         vm.payloads.collecting.set(phase == "start");
         vm.payloads.drop_pending();
         if phase == "stop" {

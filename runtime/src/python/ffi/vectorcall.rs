@@ -4,12 +4,11 @@
 //! Each entry point must be given the arguments of a vectorcall. All but [`any`] must also be given
 //! a `callee` that has a target, as [`NativeFunction::create`] arranges.
 
-use std::hint::cold_path;
-
 use pyo3::ffi::PyObject;
 
 use super::NativeFunction;
-use crate::binding::{Class, Function, Item, Native};
+use crate::binding::{Class, Function, Item};
+use crate::python::error::ready_trampoline;
 use crate::python::input::release;
 use crate::python::prelude::*;
 use crate::python::types::member::CallKind;
@@ -18,15 +17,6 @@ use crate::python::types::operator;
 pub type Argv = *const *mut PyObject;
 pub type Names<'a> = Option<ObjRef<'a>>;
 
-#[inline(always)]
-fn admit(vm: &Interp, callee: &NativeFunction) -> Result<()> {
-    if callee.stamp != vm.stamp {
-        return Err(outlived());
-    }
-    vm.payloads.drop_pending();
-    Ok(())
-}
-
 /// The entry point of a function. Calls with keywords go to [`any`].
 pub unsafe extern "C" fn function(
     callee: &NativeFunction,
@@ -34,24 +24,27 @@ pub unsafe extern "C" fn function(
     count: usize,
     names: Names<'_>,
 ) -> Option<Obj> {
-    if names.is_some() {
-        // SAFETY: promised by the caller.
-        return unsafe { any(callee, args, count, names) };
-    }
-    // SAFETY: as above.
-    let args = unsafe { CallArgs::vector(args, count, None) }.positional;
-    trampoline(
+    // SAFETY: promised by the caller.
+    let (all, (function, _)) = unsafe {
+        (
+            CallArgs::vector(args, count, None).positional,
+            callee.target.unwrap_unchecked(),
+        )
+    };
+    let result = ready_trampoline(
         #[inline(always)]
         |vm| {
-            admit(vm, callee)?;
-            // SAFETY: as above.
-            let (function, _) = unsafe { callee.target.unwrap_unchecked() };
-            vm.call_thunk(function, None, args)
+            if names.is_some() || callee.stamp != vm.stamp {
+                return None;
+            }
+            Some(vm.call_thunk_here(function, None, all))
         },
-    )
+    );
+    // SAFETY: as above.
+    result.unwrap_or_else(|| unsafe { any(callee, args, count, names) })
 }
 
-/// The entry point of a method. Keywords go to [`any`], and unusual receivers to [`call_by_kind`].
+/// The entry point of a method. Calls with keywords or an unusual receiver go to [`any`].
 pub unsafe extern "C" fn method<const OF_CLASS: bool>(
     callee: &NativeFunction,
     args: Argv,
@@ -59,41 +52,41 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
     names: Names<'_>,
 ) -> Option<Obj> {
     // SAFETY: promised by the caller.
-    let all = unsafe { CallArgs::vector(args, count, None) }.positional;
-    let ([receiver, rest @ ..], None) = (all, &names) else {
-        // SAFETY: as above.
-        return unsafe { any(callee, args, count, names) };
+    let (all, (function, class)) = unsafe {
+        (
+            CallArgs::vector(args, count, None).positional,
+            callee.target.unwrap_unchecked(),
+        )
     };
-    trampoline(
+    let result = ready_trampoline(
         #[inline(always)]
         |vm| {
-            admit(vm, callee)?;
-            // SAFETY: as above.
-            let (function, class) = unsafe { callee.target.unwrap_unchecked() };
-            let this = if OF_CLASS {
-                instance_of(vm, receiver, class)
-            } else {
-                NativeObject::native_fast(receiver, vm)
-            };
-            let Some(this) = this else {
-                cold_path();
-                return call_by_kind(vm, callee.kind, &CallArgs::positional(all));
-            };
-            let result = vm.call_thunk(function, Some(&this), rest);
+            let (receiver, rest) = all.split_first()?;
+            if names.is_some() || callee.stamp != vm.stamp {
+                return None;
+            }
+            if OF_CLASS {
+                // SAFETY: this is the open VM's thread.
+                let (object, class) = (
+                    unsafe { NativeObject::of(receiver)?.instance_if(|| true) }?,
+                    class?,
+                );
+                if !object.is_a(class) {
+                    return None;
+                }
+                return Some(object.as_native(
+                    #[inline(always)]
+                    |this| vm.call_thunk_here(function, Some(this), rest),
+                ));
+            }
+            let this = NativeObject::native_fast(receiver, vm)?;
+            let result = vm.call_thunk_here(function, Some(&this), rest);
             release(this);
-            result
+            Some(result)
         },
-    )
-}
-
-#[inline(always)]
-fn instance_of<'a>(
-    vm: &Interp,
-    receiver: &Obj,
-    class: Option<&'static Class>,
-) -> Option<Native<'a>> {
-    let object = NativeObject::of(receiver)?.instance(vm)?;
-    object.is_a(class?).then(|| Native::Instance(object))
+    );
+    // SAFETY: as above.
+    result.unwrap_or_else(|| unsafe { any(callee, args, count, names) })
 }
 
 /// The entry point of a class's `__init__`. It goes on to call a mixin's, as Python's classes do.

@@ -32,6 +32,8 @@ macro_rules! link_to {
             // On x86, `undecorated` strips one leading underscore.
             #[cfg_attr(all(pyo3_use_raw_dylib, target_arch = "x86"), link_name = "__PyType_Lookup")]
             pub fn _PyType_Lookup(ty: *mut PyTypeObject, name: *mut PyObject) -> *mut PyObject;
+            #[cfg_attr(all(pyo3_use_raw_dylib, target_arch = "x86"), link_name = "__PyObject_GetDictPtr")]
+            pub fn _PyObject_GetDictPtr(of: *mut PyObject) -> *mut *mut PyObject;
             #[cfg(not(Py_3_14))]
             #[cfg_attr(all(pyo3_use_raw_dylib, target_arch = "x86"), link_name = "__PyObject_GetMethod")]
             fn _PyObject_GetMethod(of: *mut PyObject, name: *mut PyObject, found: *mut *mut PyObject) -> i32;
@@ -86,6 +88,16 @@ fn tell_stack(bounds: Option<(usize, usize)>) -> Option<Option<(usize, usize)>> 
         }
         earlier
     })
+}
+
+/// The number that CPython renews whenever the type or a base changes, if it has one.
+#[inline(always)]
+pub fn of_type(ty: &Bound<'_, pyo3::types::PyType>) -> Option<std::ffi::c_uint> {
+    let ty = ty.as_type_ptr();
+    // SAFETY: it is a live type.
+    let (version, flags) = unsafe { ((*ty).tp_version_tag, (*ty).tp_flags) };
+    let is_valid = cfg!(Py_3_13) || flags & ffi::Py_TPFLAGS_VALID_VERSION_TAG != 0;
+    (is_valid && version != 0).then_some(version)
 }
 
 /// The function and the receiver of a bound method.

@@ -26,6 +26,7 @@ pub fn base_type(native: &Obj) -> Result<Obj> {
         .setattr("added", wrap_pyfunction!(added, py())?)?;
     builtin::add(&instance, &instance::BUILTINS)?;
     let base = glue::KINDS.call_with("object_base", (instance, class::metaclass()?))?;
+    class::set_root_slots(&base)?;
     crate::python::fast::construct::allow(&base.get_type()).map(|()| base)
 }
 

@@ -2,17 +2,16 @@
 
 use std::ffi::c_int;
 use std::ptr;
-use std::rc::Rc;
 
 use pyo3::types::PyType;
 use smallvec::SmallVec;
 
 use super::builtin::Builtin;
 use crate::Language;
-use crate::backend::Backend;
+
 use crate::binding::Class;
-use crate::handle::{Keep, Link, Raw, State, Token};
-use crate::python::ffi::{class, descriptor};
+use crate::handle::{Keep, Link, Raw, State, Token, VmRef};
+use crate::python::ffi::{class, descriptor, wrapper};
 use crate::python::prelude::*;
 use crate::python::vm::Table;
 
@@ -42,11 +41,7 @@ fn fields(vm: &Interp, args: &[Obj]) -> Result<Obj> {
 fn patched(vm: &Interp, _class: &[Obj]) -> Result<Obj> {
     vm.state.check_thread()?;
     vm.has_patches.set(true);
-    let wrappers = vm
-        .payloads
-        .snapshot()
-        .into_iter()
-        .filter_map(|it| it.object(vm.py));
+    let wrappers = vm.payloads.cells().filter_map(|it| it.object(vm.py));
     wrappers.for_each(|it| vm.follow_patches(&it));
     Ok(vm.none())
 }
@@ -63,19 +58,33 @@ impl Interp {
         if !self.is_here() {
             return Err(outlived());
         }
+        match object::rooted_wrapper(self, object) {
+            Some(wrapper) => Ok(wrapper),
+            None => self.unrooted_wrapper(object, class),
+        }
+    }
+
+    #[inline(never)]
+    fn unrooted_wrapper(&self, object: &Raw, class: &'static Class) -> Result<Obj> {
         let existing = || self.object(object.wrapper(self.state.id)?);
         if let Some(wrapper) = existing() {
             return Ok(wrapper);
         }
-        let wrapper = class::allocate(&self.class_type(class)?)?;
+        let wrapper = wrapper::allocate(&self.class_type(class)?)?;
         // Allocating can run finalizers, and one of them may have asked for it too.
-        existing().map_or_else(|| self.link(&wrapper, object.keep()).map(|()| wrapper), Ok)
+        if let Some(wrapper) = existing() {
+            return Ok(wrapper);
+        }
+        let object = object.keep();
+        self.link(&wrapper, &object)?;
+        object.settle_roots();
+        Ok(wrapper)
     }
 
     /// It takes no handle, so that a new object's wrapper is never rooted.
-    fn link(&self, wrapper: &Obj, object: Keep) -> Result<()> {
-        self.link_with(wrapper, &object, Link::new)?;
-        object.settle_roots();
+    #[inline(always)]
+    fn link(&self, wrapper: &Obj, object: &Keep) -> Result<()> {
+        self.link_with(wrapper, object, Link::new)?;
         if self.has_patches.get() {
             self.follow_patches(wrapper);
         }
@@ -95,11 +104,11 @@ impl Interp {
         &self,
         wrapper: &Obj,
         object: &Raw,
-        link: impl FnOnce(&Raw, Rc<dyn Backend>, Token) -> Link,
+        link: impl FnOnce(&Raw, &VmRef, Token) -> Link,
     ) -> Result<()> {
         self.check_open()?;
-        let native = NativeObject::of(wrapper).ok_or_else(outlived)?;
-        let vm = self.backend()?;
+        let native = NativeObject::of(wrapper).filter(|_| self.is_here());
+        let (native, vm) = (native.ok_or_else(outlived)?, &self.state.reference);
         (self.payloads).attach(native, |token| Payload::Instance(link(object, vm, token)));
         Ok(())
     }
@@ -115,7 +124,9 @@ impl Interp {
         let Some(native) = NativeObject::of(wrapper) else {
             return Err(self.input(wrapper).mismatch("a native object"));
         };
-        native.cell(self).ok_or_else(outlived)?.make_home(self)
+        native.cell(self).ok_or_else(outlived)?.make_home()?;
+        NativeObject::track(wrapper);
+        Ok(())
     }
 
     /// Sets or deletes an attribute. Anything but a native field is script state.
@@ -133,21 +144,17 @@ impl Interp {
         class::set_script_field(wrapper, name, value)
     }
 
-    fn new_native(&self, ty: &Obj, class: &'static Class) -> Result<Obj> {
-        class.require_constructor()?;
-        let wrapper = class::allocate(ty)?;
-        let object = class.blank().into_keep();
-        self.link(&wrapper, object).map(|()| wrapper)
+    /// A wrapper of the native class `ty`, and its object, which has no value yet.
+    #[inline(always)]
+    pub(crate) fn new_native(&self, ty: &Obj, class: &'static Class) -> Result<(Obj, Keep)> {
+        let (wrapper, object) = (wrapper::allocate(ty)?, class.blank().into_keep());
+        self.link(&wrapper, &object).map(|()| (wrapper, object))
     }
 
     pub(crate) fn new_scripted(&self, ty: &Obj, has_arguments: bool) -> Result<Obj> {
         let wrapper = class::allocate(ty)?;
         let ty = ty.cast::<PyType>().map_err(PyErr::from)?;
         let refuses_arguments = has_arguments && !class::has_init(ty);
-        if let Some(class) = self.method_cache.base(ty).filter(|_| !refuses_arguments) {
-            let object = class.blank().into_keep();
-            return self.finish_scripted(wrapper, object);
-        }
         let bases = self.native_bases(ty);
         let Some(&class) = bases.iter().find(|it| !it.is_interface()).or(bases.first()) else {
             let message = "it derives from no native class of this Vm";
@@ -175,19 +182,18 @@ impl Interp {
             let message = format!("{}() takes no arguments", class_name(&wrapper));
             return Err(Error::of(ErrorKind::Type, message));
         }
-        if added.is_empty() && !class.is_interface() {
-            self.method_cache.note_base(ty, class);
-        }
         let object = class.blank().into_keep();
         if !added.is_empty() {
             object.add_interfaces(&added);
         }
-        self.finish_scripted(wrapper, object)
+        self.link_home(&wrapper, &object)?;
+        class::use_plain_attributes(&wrapper).map(|()| wrapper)
     }
 
-    fn finish_scripted(&self, wrapper: Obj, object: Keep) -> Result<Obj> {
-        self.link_with(&wrapper, &object, Link::new_home)?;
-        class::use_plain_attributes(&wrapper).map(|()| wrapper)
+    /// Makes a new wrapper the script half of a new object.
+    #[inline(always)]
+    pub(crate) fn link_home(&self, wrapper: &Obj, object: &Keep) -> Result<()> {
+        self.link_with(wrapper, object, Link::new_home)
     }
 
     /// The native classes and interfaces that `ty` derives from, without their own bases.
@@ -212,14 +218,13 @@ pub extern "C" fn new(
     keywords: Option<ObjRef<'_>>,
 ) -> Option<Obj> {
     let has_keywords = keywords.is_some_and(|it| it.len().is_ok_and(|len| len > 0));
-    new_blank(&ty, has_keywords || !object::tuple_items(&args).is_empty())
-}
-
-/// An object of the class `ty`, whose `__init__` has yet to run.
-pub fn new_blank(ty: &Obj, has_arguments: bool) -> Option<Obj> {
+    let has_arguments = has_keywords || !object::tuple_items(&args).is_empty();
     trampoline(|vm| match vm.table_of(ty.as_ptr().cast()) {
-        Some(Table::Class(class)) => vm.new_native(ty, class),
-        _ => vm.new_scripted(ty, has_arguments),
+        Some(Table::Class(class)) => {
+            class.require_constructor()?;
+            Ok(vm.new_native(&ty, class)?.0)
+        }
+        _ => vm.new_scripted(&ty, has_arguments),
     })
 }
 

@@ -7,9 +7,11 @@ use pyo3::ffi;
 use pyo3::types::PyBool;
 
 use crate::binding::{Native, Op, Peek};
+use crate::python::error::ready_trampoline;
 use crate::python::fast::record::RecordInfo;
 use crate::python::ffi::Spec;
 use crate::python::prelude::*;
+use crate::sys::out_of_line;
 
 /// Python derives `!=`, `>` and `>=` from these.
 pub fn method_names(op: Op) -> &'static [(Op, &'static str)] {
@@ -66,22 +68,23 @@ pub fn add_slot(spec: Spec, op: Op) -> Spec {
 /// The body of the slot of an operator that is not a comparison.
 #[inline(never)]
 fn binary(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
-    trampoline(
+    let result = ready_trampoline(
         #[inline(always)]
         |vm| {
-            let Some((value, info)) = RecordInfo::with_struct(&left, vm) else {
-                return apply(vm, op, &left, Some(&right));
-            };
+            let (value, info) = RecordInfo::with_struct(&left, vm)?;
             let this = ManuallyDrop::new(Native::Inline(value));
             let Some(function) = info.only_overload(op) else {
-                return apply_overloaded(vm, op, &this, [&left, &right]);
+                return Some(apply_overloaded(vm, op, &this, [&left, &right]));
             };
-            match vm.call_thunk(function, Some(&this), std::slice::from_ref(&right)) {
-                Ok(result) => Ok(result),
-                Err(error) => leave_to_right(vm, op, [&left, &right], error),
-            }
+            Some(
+                match vm.call_thunk_here(function, Some(&this), std::slice::from_ref(&right)) {
+                    Ok(result) => Ok(result),
+                    Err(error) => leave_to_right(vm, op, [&left, &right], error),
+                },
+            )
         },
-    )
+    );
+    result.unwrap_or_else(|| out_of_line(|| trampoline(|vm| apply(vm, op, &left, Some(&right)))))
 }
 
 #[inline(never)]
@@ -188,15 +191,13 @@ pub fn order_instances(left: &Obj, right: &Obj, how: c_int) -> Option<Option<Obj
     if left.get_type_ptr() != right.get_type_ptr() {
         return None;
     }
-    let object = NativeObject::instance_here(left)?;
-    object.as_native(
+    ready_trampoline(
         #[inline(always)]
-        |this| {
-            let function = this.only_overload(op)?;
-            Some(trampoline(
-                #[inline(always)]
-                |vm| vm.call_thunk(function, Some(this), std::slice::from_ref(right)),
-            ))
+        |vm| {
+            let object = NativeObject::of(left)?.instance(vm)?;
+            let outcome =
+                object.compare_fast(op, &NativeObject::of(right)?.instance(vm)?, &vm.state);
+            Some(outcome?.map(|it| vm.boolean(it)))
         },
     )
 }

@@ -62,7 +62,7 @@ fn adopt(vm: &Interp, wrapper: &Obj) -> Result<()> {
     }
     // Python puts off freeing deeply nested objects, and a script may ask for this one meanwhile.
     let is_current = matches!(&*cell.payload(),
-        Payload::Instance(link) if link.object().wrapper(vm.state.id) == Some(cell.token));
+        Payload::Instance(link) if link.object().wrapper(vm.state.id) == Some(cell.token()));
     if !is_current {
         return Err(Error::new(
             "the fields that `object.__setattr__` set were lost: use `setattr`",

@@ -9,6 +9,7 @@ use super::tree::{LinkKind, Method};
 use crate::rhai::Outcome;
 use crate::rhai::fast::property::InlineField;
 use crate::rhai::registry::same;
+use crate::rhai::types::instance::Member;
 use crate::rhai::types::member::{Key, Lent, Name};
 use crate::rhai::types::module::Path;
 use crate::rhai::value::{Kind, TYPE_NAME};
@@ -34,6 +35,23 @@ impl Walk<'_> {
                 let (result, replaced) =
                     frame.method_of_native(&kind, method, args, link.position)?;
                 return Ok((self.finish(Progress::Value(result, at + 1))?, replaced));
+            }
+            // No script field can have this name.
+            LinkKind::Property(property)
+                if let Kind::Instance(object) = &kind
+                    && property.name.text == "base"
+                    && Member::of_object(object, &property.name).is_none()
+                    && let Some(LinkKind::Method(_)) =
+                        self.links.get(at + 1).map(|it| &it.kind) =>
+            {
+                let base = Kind::Base(object.clone(), frame.vm.base_of(object));
+                match self.on_native(base, at + 1)? {
+                    (result, None) => Ok(result),
+                    (result, Some(replaced)) => frame
+                        .vm
+                        .guarded(|vm| Ok(vm.set_member(&kind, &property.name, &replaced)?))
+                        .map(|()| result),
+                }
             }
             LinkKind::Property(property) => match self.in_struct_field(&kind, &property.name, at) {
                 Some(result) => Ok(result),

@@ -69,7 +69,11 @@ impl Frame<'_> {
             Some(operator) => operator.updated(self, old, value),
             None => (value.is_int() || value.is_float() || value.is_bool()).then(|| value.clone()),
         };
-        self.with_native(variable, |this| number.set((self.vm, this, name), new))
+        self.with_native(variable, |this| {
+            number
+                .set((self.vm, this, name), new)
+                .or_else(|| number.add((self.vm, this, name), operator.is_none().then_some(value)?))
+        })
     }
 
     /// The small struct in a variable or a field. It is a copy unless a script owns it, so

@@ -65,12 +65,17 @@ fn guarded<R>(this: &Kind, body: impl FnOnce(Guarded<'_>) -> Option<R>) -> Optio
 }
 
 #[inline(always)]
-fn read(scalar: &Scalar, owner: Guarded<'_>) -> Option<Dynamic> {
-    Some(match scalar.read::<AnyKind>(owner)? {
+pub(crate) fn to_dynamic(number: Number) -> Dynamic {
+    match number {
         Number::Bool(it) => it.into(),
         Number::Int(it) => it.into(),
         Number::Float(it) => it.into(),
-    })
+    }
+}
+
+#[inline(always)]
+fn read(scalar: &Scalar, owner: Guarded<'_>) -> Option<Dynamic> {
+    scalar.read::<AnyKind>(owner).map(to_dynamic)
 }
 
 fn is_number(value: &Dynamic) -> bool {
@@ -119,6 +124,22 @@ impl NumberCache {
                 with_script_field(vm, object, name, |it| Some(it.clone()))
             }
             _ => None,
+        })
+    }
+
+    /// Gives a script half a field that it does not have yet, as an `init` does.
+    #[inline]
+    pub fn add(&self, (vm, this, name): (&Runtime, &Kind, &Name), value: &Dynamic) -> Option<()> {
+        self.with((vm, this, name), |found| {
+            let (Found::NotNative, Kind::Instance(object)) = (found, this) else {
+                return None;
+            };
+            let half = vm
+                .half_of(object)
+                .filter(|_| !object.is_gone() && is_number(value))?;
+            let (mut fields, text) = (half.fields.try_borrow_mut().ok()?, name.text.as_str());
+            let is_new = !matches!(text, "base" | "init") && fields.get(text).is_none();
+            is_new.then(|| drop(fields.insert(&name.text, Stored::Plain(value.clone()))))
         })
     }
 

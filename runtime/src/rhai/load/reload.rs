@@ -310,8 +310,9 @@ impl Reloads for Runtime {
                 })
             } else if let Some(class) = class_of(value) {
                 let members = class.members.borrow().clone();
-                members
-                    .iter()
+                let sorted = std::collections::BTreeMap::from_iter(members.iter());
+                sorted
+                    .into_iter()
                     .try_for_each(|it| entry(Some(it.0), &it.1.copy()?))
             } else if let Some(map) = value.read_lock::<Map>() {
                 map.iter().try_for_each(|it| entry(Some(it.0), it.1))

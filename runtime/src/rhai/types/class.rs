@@ -1,12 +1,13 @@
 //! Classes as values, and the subclasses that scripts make of them.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use rhai::{Dynamic, ImmutableString};
 
 use super::instance::{Member, check_script_member};
 use crate::binding::{Class, Container, Item, Native, SlotRef};
-use crate::handle::{Population, Raw};
+use crate::handle::{Population, Raw, SlotMask};
 use crate::rhai::eval::Closure;
 use crate::rhai::input::with_args;
 use crate::rhai::registry::{Fields, Stored};
@@ -23,6 +24,10 @@ pub(crate) struct Subclass {
     pub parent: Option<Rc<Subclass>>,
     pub native: &'static Class,
     pub members: Fields,
+    /// The slots that its own members have overridden.
+    pub overridden: Cell<SlotMask>,
+    /// Whether it or a class below it has ever had an instance.
+    pub has_instances: Cell<bool>,
     _counted: Population,
 }
 
@@ -102,6 +107,8 @@ impl Runtime {
             parent: parent.cloned(),
             native,
             members: Fields::default(),
+            overridden: Cell::default(),
+            has_instances: Cell::new(false),
             _counted: Population::one(),
         };
         let class = Rc::new(class);
@@ -226,7 +233,7 @@ impl Runtime {
             refuse("only a class takes new members; give a value methods with `fn Type.name()`")
         })?;
         let member = Member::of_class(native, name);
-        let (key, value) = (name.into(), Stored::new(value));
+        let value = Stored::new(value);
         let _old = match (class, member) {
             (None, Some(_)) => {
                 return Err(refuse(
@@ -240,7 +247,7 @@ impl Runtime {
             _ => {
                 check_script_member(ty.name(), name, member, &value)?;
                 if let (Some(class), Stored::Function(function)) = (class, &value) {
-                    let defines = |name: &str| class.members.borrow().contains_key(name);
+                    let defines = |name: &str| class.members.borrow().get(name).is_some();
                     let origin = || {
                         Closure::of(function)
                             .map(|it| it.origin())
@@ -255,17 +262,35 @@ impl Runtime {
                     );
                 }
                 match class {
-                    Some(class) => class.members.borrow_mut().insert(key, value),
+                    Some(class) => {
+                        self.note_override(class, name);
+                        class.members.borrow_mut().insert(&name.into(), value)
+                    }
                     None => self
                         .additions
                         .borrow_mut()
                         .entry(ty.address())
                         .or_default()
-                        .insert(key, value),
+                        .insert(name.into(), value),
                 }
             }
         };
         Ok(())
+    }
+
+    /// Tells `class` and its instances that it is getting a member of this name.
+    fn note_override(&self, class: &Rc<Subclass>, name: &str) {
+        let before = class.overridden.get();
+        class
+            .overridden
+            .set(before.union(class.native.slots_named(name, Language::Rhai)));
+        if class.has_instances.get() && class.overridden.get() != before {
+            for half in self.registry.borrow().halves() {
+                if Subclass::lineage(half.class.as_ref()).any(|it| Rc::ptr_eq(it, class)) {
+                    half.may_override(name);
+                }
+            }
+        }
     }
 
     /// Calls `create`, `extend`, a static function, a variant or a script's function.

@@ -8,7 +8,7 @@ use super::class::Subclass;
 use super::member::Name;
 use crate::backend::Backend;
 use crate::binding::{Class, Field, Function, Native};
-use crate::handle::{Raw, State, WeakRaw};
+use crate::handle::{Raw, SlotMask, State, WeakRaw};
 use crate::rhai::eval::Values;
 use crate::rhai::input::{Held, with_args};
 use crate::rhai::registry::{Entry, Fields, ScriptHalf, Stored};
@@ -102,6 +102,11 @@ impl Runtime {
         object: &Raw,
         class: Option<Rc<Subclass>>,
     ) -> Result<Rc<ScriptHalf>> {
+        let mut overridden = object.class().map_or(SlotMask::ALL, Class::accessor_slots);
+        for class in Subclass::lineage(class.as_ref()) {
+            class.has_instances.set(true);
+            overridden = overridden.union(class.overridden.get());
+        }
         let half = Rc::new(ScriptHalf {
             class,
             fields: Fields::default(),
@@ -110,8 +115,9 @@ impl Runtime {
         let entry = Entry::ScriptHalf(Rc::clone(&half));
         let token = self.registry.borrow_mut().insert(entry);
         object
-            .own_state(self.strong(), token)
+            .own_state(&self.state.reference, token)
             .inspect_err(|_| self.release(token))?;
+        object.set_overridable(overridden);
         Ok(half)
     }
 
@@ -161,8 +167,7 @@ impl Runtime {
         let half = self
             .half_of(object)
             .map_or_else(|| self.add_half(object, None), Ok)?;
-        let key = name.text.as_str().into();
-        let _old = half.fields.borrow_mut().insert(key, value);
+        let _old = half.set(&name.text, value);
         Ok(())
     }
 

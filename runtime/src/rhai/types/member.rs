@@ -195,7 +195,7 @@ impl Runtime {
         match (self.stored_member(this, name), this) {
             (Some(Stored::Container(variable)), Kind::Instance(object) | Kind::Base(object, _)) => {
                 let half = self.half_of(object);
-                if half.is_some_and(|it| it.fields.borrow().contains_key(name.text.as_str())) {
+                if half.is_some_and(|it| it.fields.borrow().get(&name.text).is_some()) {
                     return Ok(Lent::Variable(variable));
                 }
                 let text = variable

@@ -52,6 +52,12 @@ impl Runtime {
     /// [`binary`](Self::binary).
     #[inline(always)]
     pub(crate) fn apply(&self, op: Op, this: &Native<'_>, operand: Held<'_>) -> Option<Outcome> {
+        if let (Op::Lt, Native::Instance(object)) = (op, this)
+            && let Some(other) = operand.input().instance()
+            && let Some(outcome) = object.compare_fast(op, &other, &self.state)
+        {
+            return Some(outcome.map(Dynamic::from).map_err(Into::into));
+        }
         // Adding a string may mean joining text.
         let function = this.only_overload(op).filter(|_| !operand.is_string())?;
         let call = |out: Out<'_>| function.call(Some(this), operand.as_args(), out);

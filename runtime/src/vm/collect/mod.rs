@@ -35,19 +35,19 @@ fn exclusively<T>(collection: impl FnOnce() -> Result<T>) -> Result<T> {
 
 pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Collected> {
     let report = exclusively(|| enter(vm, || run(vm)));
-    vm.state().pace.restart();
+    vm.state().pace.restart(false);
     report
 }
 
 /// Frees the cycles that the scripts of `vm`, which is running, cannot reach.
 pub(crate) fn free_cycles(vm: &dyn Backend) {
     // No script asked for it, so none is told of a failure.
-    let _ = exclusively(|| {
+    let broken = exclusively(|| {
         crate::binding::drop_results();
         identity::sweep();
         break_cycles(vm)
     });
-    vm.state().pace.restart();
+    vm.state().pace.restart(broken.is_ok_and(|it| it.0 == 0));
 }
 
 fn run(vm: &Rc<dyn Backend>) -> Result<Collected> {
@@ -59,7 +59,7 @@ fn run(vm: &Rc<dyn Backend>) -> Result<Collected> {
         })
         .collect();
     collect_garbage()?;
-    let holders = break_cycles(&**vm)?;
+    let (_, holders) = break_cycles(&**vm)?;
     collect_garbage()?;
 
     let (mut freed, mut alive) = (Tallies::default(), Tallies::default());
@@ -93,8 +93,9 @@ pub(crate) fn sweep(vm: &dyn Backend) {
     let _ = catch_panic(|| break_cycles(vm));
 }
 
-/// Destroys the objects that only dead ones hold. Returns what held each object, by address.
-fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
+/// Destroys the objects that only dead ones hold. Returns how many things were dead, and what held
+/// each object, by address.
+fn break_cycles(vm: &dyn Backend) -> Result<(usize, HashMap<usize, Vec<Holder>>)> {
     let graph = Graph::trace(vm);
     let (indexes, suspects) = graph.suspects(vm.state().id);
     let reachable = if !vm.state().open.get() {
@@ -105,6 +106,7 @@ fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
     } else {
         vm.reachable(&suspects)?
     };
+    let dead = reachable.iter().filter(|it| !**it).count();
     let verdicts = indexes.into_iter().zip(reachable);
     for (index, _) in verdicts.filter(|(_, reachable)| !reachable) {
         match &graph.nodes[index].subject {
@@ -123,5 +125,5 @@ fn break_cycles(vm: &dyn Backend) -> Result<HashMap<usize, Vec<Holder>>> {
         }
         _ => None,
     });
-    Ok(objects.collect())
+    Ok((dead, objects.collect()))
 }

@@ -2,7 +2,7 @@
 //!
 //! A call of the C API costs about as much as a script's own instruction, and a method call needs
 //! a dozen. So where we know which Lua this is, we read values in place. Nothing here allocates,
-//! and only stack slots are written, which needs no write barrier. Any other Lua goes
+//! and only stack slots and plain numbers are written, which needs no write barrier. Any other Lua goes
 //! through the C API alone, and each `Vm` [checks](check) the layout.
 //!
 //! A [`Value`] is a raw copy, valid only while Lua keeps its object alive. So each function that

@@ -16,7 +16,7 @@ pub(super) struct TableData {
     /// In Lua 5.4 the array may be longer than this.
     limit: u32,
     array: *mut u8,
-    nodes: *const HashNode,
+    nodes: *mut HashNode,
     /// Lua 5.4 has one more field before the metatable.
     rest: [MaybeUninit<Option<Table>>; 2],
 }
@@ -64,9 +64,9 @@ impl Table {
         1 << unsafe { (*self.0.as_ptr()).log2_nodes }
     }
 
-    /// Follows the chain of nodes that starts at `first`.
+    /// Follows the chain of nodes that starts at `first`, to the one with this key.
     #[inline(always)]
-    fn find(self, first: usize, key: Value) -> Option<Value> {
+    fn node(self, first: usize, key: Value) -> Option<*mut HashNode> {
         // SAFETY: `first` is below the count, a chain stays among the nodes, and both of the
         // callers' tags have a payload.
         unsafe {
@@ -79,9 +79,48 @@ impl Table {
                 }
                 node = node.offset((*node).next as isize);
             }
-            let (payload, tag) = ((*node).payload, (*node).tag);
-            Value { payload, tag }.present()
+            Some(node)
         }
+    }
+
+    #[inline(always)]
+    fn find(self, first: usize, key: Value) -> Option<Value> {
+        let node = self.node(first, key)?;
+        // SAFETY: the node is one of the live table's.
+        let (payload, tag) = unsafe { ((*node).payload, (*node).tag) };
+        Value { payload, tag }.present()
+    }
+
+    /// Replaces the value that a name has by a number or a boolean, which needs no write barrier.
+    /// Returns `false`, having done nothing, in any other case.
+    #[inline(always)]
+    pub fn overwrite_with_plain(self, name: Name, value: Value) -> bool {
+        if !matches!(
+            value.tag,
+            tag::INTEGER | tag::FLOAT | tag::FALSE | tag::TRUE
+        ) {
+            return false;
+        }
+        let node = self.node(name.hash() & (self.node_count() - 1), name.as_key());
+        // SAFETY: the node is one of the live table's. Only Lua's shared, empty node must not be written to.
+        unsafe {
+            let node = node.filter(|&it| (*it).tag & 0x0f != tag::NIL);
+            node.inspect(|&it| ((*it).payload, (*it).tag) = (value.payload, value.tag))
+                .is_some()
+        }
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// How many entries it has outside its array.
+    #[inline]
+    pub fn count_names(self) -> usize {
+        // SAFETY: the table is alive, and has that many nodes.
+        let is_used = |at| unsafe { (*(*self.0.as_ptr()).nodes.add(at)).tag & 0x0f != tag::NIL };
+        (0..self.node_count()).filter(|&at| is_used(at)).count()
     }
 
     /// The value for a name, without metamethods. `None` is nil.
