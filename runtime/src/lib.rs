@@ -75,6 +75,8 @@
 //! | `glam` | `glam::module`, with glam 0.33's vectors, quaternions and matrices |
 //! | `macros` (default) | `#[script_export]` |
 //! | `reload` (default) | `Vm::reload` |
+//! | `saves` (default) | `save` and `load`, for Rust and for scripts |
+//! | `dynamic` (default) | `dynamic`, for types that are described at run time |
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
@@ -84,7 +86,8 @@
         feature = "mlua",
         feature = "python",
         feature = "rhai",
-        feature = "reload"
+        feature = "reload",
+        feature = "dynamic"
     )),
     allow(dead_code, unused_imports)
 )]
@@ -118,6 +121,7 @@ mod sys;
 mod vm;
 
 pub use backend::GcStep;
+#[cfg(feature = "dynamic")]
 pub use binding::dynamic;
 pub use binding::{
     Conversions, Exported, Language, Module, Object, ScriptValue, Trace, Tracer, Value, api,
@@ -135,12 +139,14 @@ pub use sys::{Error, ErrorKind, Result};
 pub use vm::Debugger;
 pub use vm::{
     Arguments, Collected, Function, Interrupter, Memory, Message, MessageKind, Parameters, Results,
-    Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo, TaskOwner, Vm, load, save,
+    Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo, TaskOwner, Vm,
 };
 #[cfg(feature = "profiler")]
 pub use vm::{Profile, ProfileEntry, Profiler};
 #[cfg(feature = "reload")]
 pub use vm::{Reloaded, Unapplied};
+#[cfg(feature = "saves")]
+pub use vm::{load, save};
 /// What is `pub` is exported, and [`module!`] gathers it. The options are listed in
 /// `docs/attributes.md`, in yagagen's repository.
 ///

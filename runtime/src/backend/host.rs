@@ -55,9 +55,9 @@ impl<'a> Read<'a> for &'a Value {
         }
     }
 
-    fn items(self, mut each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
+    fn items(self, each: &mut dyn FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
         let Value::List(items) = self else {
-            return self.as_lazy().map_or(Ok(()), |it| it.items(&mut each));
+            return self.as_lazy().map_or(Ok(()), |it| it.items(each));
         };
         items
             .iter()

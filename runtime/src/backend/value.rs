@@ -57,7 +57,7 @@ pub(crate) trait Read<'a>: Copy {
 
     /// Visits the elements of a list or table in order, passing the length too. A table with
     /// holes or other keys is a `Type` error. `each` may allocate, so finalizers may run.
-    fn items(self, each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()>;
+    fn items(self, each: &mut dyn FnMut(usize, In<'_>) -> Result<()>) -> Result<()>;
 
     /// Visits the keys and values of a map or table.
     fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()>;
@@ -150,7 +150,7 @@ pub(crate) trait Write<'a>: Sized {
     /// A plain table, list or array. Calls `fill` `len` times.
     fn list(self, len: usize, fill: Fill<'_>) -> Result<()>;
     /// Like [`list`](Self::list), with no call for each element.
-    fn numbers(self, mut all: impl ExactSizeIterator<Item = Number>) -> Result<()> {
+    fn numbers(self, all: &mut dyn ExactSizeIterator<Item = Number>) -> Result<()> {
         self.list(all.len(), &mut |out| match all.next() {
             Some(Number::Bool(it)) => out.bool(it),
             Some(Number::Int(it)) => out.int(it),

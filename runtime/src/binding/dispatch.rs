@@ -116,8 +116,8 @@ impl<'a> In<'a> {
     }
 
     #[inline]
-    pub(crate) fn items(self, each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
-        each_language!(self.0, Input, it => it.items(each))
+    pub(crate) fn items(self, mut each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
+        each_language!(self.0, Input, it => it.items(&mut each))
     }
 
     pub(crate) fn entries(self, each: &mut dyn FnMut(In<'_>, In<'_>) -> Result<()>) -> Result<()> {
@@ -276,6 +276,7 @@ impl<'a> Out<'a> {
         fn int(value: i64);
         fn float(value: f64);
         fn nothing();
+        fn instance(object: &Raw, class: &'static Class);
     }
 
     forward! {
@@ -286,13 +287,12 @@ impl<'a> Out<'a> {
         fn bytes(value: &[u8]);
         fn character(value: char);
         fn list(len: usize, fill: Fill<'_>);
-        fn numbers(all: impl ExactSizeIterator<Item = Number>);
+        fn numbers(all: &mut dyn ExactSizeIterator<Item = Number>);
         fn map(len: usize, fill: Fill<'_>);
         fn several(len: usize, fill: Fill<'_>);
         fn tuple(len: usize, fill: Fill<'_>);
         fn set(len: usize, fill: Fill<'_>);
         fn range(start: i64, end: i64);
-        fn instance(object: &Raw, class: &'static Class);
         fn enumerator(enumeration: &'static Enumeration, number: i64);
         fn inline(record: &'static Record, value: &dyn Any);
         fn view(view: View);

@@ -9,6 +9,7 @@ mod context;
 mod conventions;
 mod convert;
 mod dispatch;
+#[cfg(feature = "dynamic")]
 #[warn(missing_docs)]
 pub mod dynamic;
 mod export;

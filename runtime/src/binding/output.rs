@@ -2,13 +2,25 @@
 
 use std::any::Any;
 
-use super::{Out, Output, Record};
+use super::{Number, Out, Output, Record};
 use crate::{Result, Value};
 
 /// A Rust value that is passed to a script.
 pub trait Argument {
     /// Writes the value.
     fn emit(&self, out: Out<'_>) -> Result<()>;
+
+    /// The value, if a language can make it with no `Out`.
+    fn plain(&self) -> Plain<'_> {
+        Plain::Other
+    }
+}
+
+/// The commonest kinds of [`Argument`].
+pub enum Plain<'a> {
+    Number(Number),
+    Text(&'a str),
+    Other,
 }
 
 /// Makes the next part of a list or map. A map's keys and values alternate.

@@ -34,14 +34,14 @@ pub(super) enum Half {
 
 /// A set of slots that may have more in it than was put in. A slot is known by its index in its class.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct SlotMask(u16);
+pub(crate) struct SlotMask(u8);
 
 impl SlotMask {
     pub const ALL: Self = Self(!0);
 
     #[inline(always)]
     pub fn with(self, index: usize) -> Self {
-        Self(self.0 | 1 << (index % 16))
+        Self(self.0 | 1 << (index % 8))
     }
 
     #[inline(always)]
@@ -51,7 +51,7 @@ impl SlotMask {
 
     #[inline(always)]
     pub fn has(self, index: usize) -> bool {
-        self.0 >> (index % 16) & 1 == 1
+        self.0 >> (index % 8) & 1 == 1
     }
 }
 
@@ -64,8 +64,10 @@ impl Raw {
     /// Runs `body` on the ties without marking them as borrowed. It must run no other code.
     #[inline(always)]
     fn peek<R>(&self, body: impl FnOnce(&Ties) -> Option<R>) -> Option<R> {
-        // SAFETY: each caller in this file only reads a few fields.
-        body(unsafe { self.ties().try_borrow_unguarded() }.ok()?)
+        debug_assert!(self.ties().try_borrow().is_ok());
+        // SAFETY: no caller changes the ties meanwhile, and nothing that has borrowed the
+        // ties mutably looks at an object. The cell's own flag would be one more cache line to read.
+        body(unsafe { &*self.ties().as_ptr() })
     }
 
     /// The object's wrapper in this VM.
@@ -87,8 +89,7 @@ impl Raw {
         vm: VmId,
         body: impl FnOnce(Token, &<Upper as Hooks>::WrapperViews) -> R,
     ) -> Option<R> {
-        let ties = self.ties().borrow();
-        ties.wrapper(vm).map(|it| body(it.token(), &it.views))
+        self.peek(|ties| ties.wrapper(vm).map(|it| body(it.token(), &it.views)))
     }
 
     /// Gives `visit` the views of each wrapper in turn, and a way to ask [`Hooks::is_in_memory`],
@@ -101,8 +102,13 @@ impl Raw {
         let is_in_memory =
             |it: &Tie| (it.vm.get()).is_some_and(|vm| Upper::is_in_memory(&*vm, it.token()));
         let ties = self.ties().borrow();
-        let mut all = ties.iter();
-        all.find_map(|it| visit(&it.views, &|| is_in_memory(it)))
+        let (mut tie, mut others) = (ties.first.as_ref()?, ties.others().iter());
+        loop {
+            if let Some(found) = visit(&tie.views, &|| is_in_memory(tie)) {
+                return Some(found);
+            }
+            tie = others.next()?;
+        }
     }
 
     /// Whether its wrapper in this VM is rooted.

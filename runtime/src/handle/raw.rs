@@ -48,16 +48,16 @@ pub(super) struct Header {
     weaks: Cell<u32>,
     /// Whether a view that does not keep the object alive may lead into it.
     pub has_guest_views: Cell<bool>,
-    /// Whether views of elements inside the value must be marked before Rust can change it.
-    pub watched: Cell<bool>,
     listed: bool,
     pub ties: RefCell<Ties>,
-    pub handles: Cell<u32>,
-    pub keeps: Cell<u32>,
-    pub flag: Flag,
     pub overridable: Cell<SlotMask>,
     pub state: Cell<State>,
     pub half: Cell<Half>,
+    /// Whether views of elements inside the value must be marked before Rust can change it.
+    pub watched: Cell<bool>,
+    pub handles: Cell<u32>,
+    pub keeps: Cell<u32>,
+    pub flag: Flag,
     pub class: Cell<Option<&'static Class>>,
     pub meta: &'static Meta,
     /// Valid while `state` is `Owned` or `Lent`.

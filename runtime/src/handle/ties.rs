@@ -11,14 +11,15 @@ use super::{Dependent, Token, VmId, VmRef};
 pub(crate) type WrapperAddress = NonNull<()>;
 
 /// An object's wrapper in one VM, or the script state that it owns there.
+#[repr(C)]
 pub(super) struct Tie {
+    pub views: <Upper as Hooks>::WrapperViews,
     pub vm: VmRef,
+    /// It is known while the wrapper is rooted, and only then.
+    pub root: Option<WrapperAddress>,
     token: u32,
     /// Whether the token stands for state that the object owns, in a language with no collector.
     pub is_state: bool,
-    /// It is known while the wrapper is rooted, and only then.
-    pub root: Option<WrapperAddress>,
-    pub views: <Upper as Hooks>::WrapperViews,
 }
 
 impl Tie {
@@ -76,11 +77,13 @@ pub(super) struct Extras {
     pub dependents: Vec<Weak<dyn Dependent>>,
 }
 
+/// What a call of an override reads comes last, so that it is near the header's flags.
 #[derive(Default)]
+#[repr(C)]
 pub(super) struct Ties {
+    pub extras: Option<Box<Extras>>,
     /// The tie to the script half, if there is one. It is `None` only if there are no ties at all.
     pub first: Option<Tie>,
-    pub extras: Option<Box<Extras>>,
 }
 
 impl Ties {
@@ -89,7 +92,7 @@ impl Ties {
     }
 
     #[inline(always)]
-    fn others(&self) -> &[Tie] {
+    pub fn others(&self) -> &[Tie] {
         self.extras.as_ref().map_or(&[], |it| &it.others)
     }
 
@@ -111,7 +114,10 @@ impl Ties {
     pub fn wrapper(&self, vm: VmId) -> Option<&Tie> {
         match self.first.as_ref()? {
             first if first.is_wrapper_in(vm) => Some(first),
-            _ => self.others().iter().find(|it| it.is_wrapper_in(vm)),
+            _ => {
+                std::hint::cold_path();
+                self.others().iter().find(|it| it.is_wrapper_in(vm))
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! Calls from Rust to a script's functions, and reads of its members.
 
 use super::prelude::*;
+use crate::binding::{Number, Plain};
 
 impl Stack<'_> {
     /// Pushes a member of a pinned value, or a global, as a script would read it.
@@ -31,6 +32,17 @@ impl Stack<'_> {
         Ok(())
     }
 
+    /// Pushes exactly one value.
+    #[inline(always)]
+    pub fn push_argument(self, argument: &dyn Argument) -> Result<()> {
+        match argument.plain() {
+            Plain::Number(Number::Float(it)) => self.push_float(it),
+            Plain::Number(Number::Int(it)) => self.push_int(it),
+            _ => return argument.emit(self.out()),
+        }
+        Ok(())
+    }
+
     /// Finishes a call whose function, and receiver if any, are already above `handler`.
     #[inline(always)]
     pub fn call_with(
@@ -42,7 +54,7 @@ impl Stack<'_> {
         if args.len() + results.len() > 4 {
             self.reserve(args.len() + results.len())?;
         }
-        args.iter().try_for_each(|it| it.emit(self.out()))?;
+        args.iter().try_for_each(|it| self.push_argument(*it))?;
         self.call(handler, results.len() as c_int)?;
         let mut results = results.iter_mut().zip(handler + 1..);
         results.try_for_each(|(result, index)| result.accept(self.input(index)))

@@ -107,13 +107,13 @@ impl<'a> Read<'a> for LuaIn<'a> {
     }
 
     #[inline]
-    fn items(self, mut each: impl FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
+    fn items(self, each: &mut dyn FnMut(usize, In<'_>) -> Result<()>) -> Result<()> {
         let Self { stack, index } = self;
         if !stack.is_table(index) {
             return Err(stack.input(index).mismatch("a table"));
         }
         if stack.has_metatable(index) {
-            return stack.items_via_meta(index, &mut each);
+            return stack.items_via_meta(index, each);
         }
         stack.reserve(1)?;
         let (top, len) = (stack.top(), stack.raw_len(index));

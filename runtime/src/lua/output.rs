@@ -54,8 +54,7 @@ impl<'a> Write<'a> for LuaOut<'a> {
         self.stack.push_list(len, fill)
     }
 
-    #[inline]
-    fn numbers(self, all: impl ExactSizeIterator<Item = Number>) -> Result<()> {
+    fn numbers(self, all: &mut dyn ExactSizeIterator<Item = Number>) -> Result<()> {
         self.stack.push_numbers(all)
     }
 

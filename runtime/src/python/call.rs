@@ -9,7 +9,9 @@ use super::ffi::{descriptor, version};
 use super::prelude::*;
 use super::types::member;
 use crate::backend::Callee;
-use crate::binding::{Argument, Native, Override, RootedHalf, Sink, SlotRef, SlotRole};
+use crate::binding::{
+    Argument, Native, Number, Override, Plain, RootedHalf, Sink, SlotRef, SlotRole,
+};
 use crate::handle::State;
 
 /// How a script's object provides a virtual member.
@@ -159,6 +161,18 @@ impl Interp {
 
     #[inline(always)]
     fn argument(&self, argument: &dyn Argument) -> Result<Obj> {
+        match argument.plain() {
+            Plain::Number(Number::Float(it)) => {
+                free_list::float(self.py, it).ok_or_else(error::fetch)
+            }
+            Plain::Number(Number::Int(it)) => object::int(self.py, it),
+            Plain::Text(it) => self.text_cache.get(self.py, it),
+            _ => self.other_argument(argument),
+        }
+    }
+
+    #[inline(never)]
+    fn other_argument(&self, argument: &dyn Argument) -> Result<Obj> {
         self.make_fast(|out| argument.emit(out))
     }
 
@@ -191,7 +205,13 @@ impl Interp {
         match *args {
             [] => object::call(function, &[]),
             [a] => object::call(function, &[self.argument(a)?]),
-            [a, b] => object::call(function, &[self.argument(a)?, self.argument(b)?]),
+            [a, b] => {
+                let objects = [self.argument(a)?, self.argument(b)?];
+                let result = object::call(function, &objects);
+                // One by one, so that neither needs a call.
+                let [_a, _b] = objects;
+                result
+            }
             _ => object::call(function, &self.arguments(None, args)?),
         }
     }

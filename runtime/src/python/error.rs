@@ -35,19 +35,33 @@ pub fn trampoline<T>(body: impl FnOnce(&Interp) -> Result<T>) -> Option<T> {
 }
 
 /// The fast path of [`trampoline`], for a call on the VM's own thread that needs no preparing.
-/// Both it and `body` return `None`, having done nothing, to fall back to the slow path.
+/// In any other case, or if `body` returns `None` having done nothing, `slow` runs instead.
 #[inline(always)]
-pub fn ready_trampoline<T>(body: impl FnOnce(&Interp) -> Option<Result<T>>) -> Option<Option<T>> {
-    let vm = Interp::current()?;
+pub fn ready_trampoline<T>(
+    body: impl FnOnce(&Interp) -> Option<Result<T>>,
+    slow: impl FnOnce() -> Option<T>,
+) -> Option<T> {
+    #[cold]
+    #[inline(never)]
+    fn fall_back<T>(slow: impl FnOnce() -> T) -> T {
+        slow()
+    }
+    let Some(vm) = Interp::current() else {
+        return fall_back(slow);
+    };
     if super::ffi::payload::has_pending() || vm.state.stack_guard.is_nearly_gone() {
-        std::hint::cold_path();
-        return None;
+        return fall_back(slow);
     }
     let result = catch_panic(
         #[inline(always)]
-        || Ok(body(&vm).map(|it| it.map_err(raise).ok())),
+        || {
+            Ok(match body(&vm) {
+                Some(outcome) => outcome.map_err(raise).ok(),
+                None => fall_back(slow),
+            })
+        },
     );
-    result.map_err(raise).unwrap_or(Some(None))
+    result.map_err(raise).ok()?
 }
 
 /// Like [`trampoline`], for a slot that returns a status.

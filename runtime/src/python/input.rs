@@ -196,8 +196,7 @@ impl<'a> Read<'a> for In<'a> {
         read::items(self.object, self.vm, bound)
     }
 
-    #[inline]
-    fn items(self, mut each: impl FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {
+    fn items(self, each: &mut dyn FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {
         let Ok(list) = self.object.cast::<PyList>() else {
             let items = object::tuple_items(self.object);
             return (items.iter()).try_for_each(|item| each(items.len(), self.vm.input(item)));

@@ -102,8 +102,7 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(object::array::<false>(vm.py, len, || vm.make(&mut *fill)))
     }
 
-    #[inline]
-    fn numbers(self, all: impl ExactSizeIterator<Item = binding::Number>) -> Result<()> {
+    fn numbers(self, all: &mut dyn ExactSizeIterator<Item = binding::Number>) -> Result<()> {
         self.put(object::numbers(self.vm.py, all))
     }
 
@@ -146,7 +145,7 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(object::array::<true>(vm.py, len, || vm.make(&mut *fill)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn instance(self, object: &Raw, class: &'static Class) -> Result<()> {
         self.put(self.vm.wrapper(object, class))
     }

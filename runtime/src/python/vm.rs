@@ -382,6 +382,7 @@ impl Backend for Interp {
         results: &mut [&mut dyn Sink],
     ) -> Option<Result<()>> {
         if !self.is_ready() {
+            std::hint::cold_path();
             return None;
         }
         enter_fast(

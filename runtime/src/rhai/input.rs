@@ -215,7 +215,7 @@ impl<'a> Read<'a> for In<'a> {
         are_all_read.then_some(elements)
     }
 
-    fn items(self, mut each: impl FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {
+    fn items(self, each: &mut dyn FnMut(usize, binding::In<'_>) -> Result<()>) -> Result<()> {
         let mismatch = |_| self.0.input().mismatch("an array");
         let items = self.0.value.as_array_ref().map_err(mismatch)?;
         let mut all = items.iter();

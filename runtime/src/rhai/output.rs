@@ -148,8 +148,7 @@ impl<'a> Write<'a> for Out<'a> {
         self.put(Dynamic::from_array(items))
     }
 
-    #[inline]
-    fn numbers(self, all: impl ExactSizeIterator<Item = binding::Number>) -> Result<()> {
+    fn numbers(self, all: &mut dyn ExactSizeIterator<Item = binding::Number>) -> Result<()> {
         self.put(Dynamic::from_array(
             all.map(super::fast::number::to_dynamic).collect(),
         ))

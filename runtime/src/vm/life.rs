@@ -76,6 +76,16 @@ pub(crate) fn each_open(only: Option<VmId>, mut visit: impl FnMut(&crate::bindin
 /// Runs `body`, which may run scripts in `vm`.
 #[inline]
 pub(crate) fn enter<T>(vm: &Rc<dyn Backend>, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (mut body, mut result) = (Some(body), None);
+    enter_erased(vm, &mut || {
+        result = body.take().map(|it| it()).transpose()?;
+        Ok(())
+    })?;
+    result.ok_or_else(closed)
+}
+
+/// The part of [`enter`] that is compiled only once.
+fn enter_erased(vm: &Rc<dyn Backend>, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
     let state = vm.state();
     let depth = LOCAL.with(|it| it.depth.get());
     if depth == 0 {
@@ -120,7 +130,7 @@ pub(crate) fn enter_fast<T>(vm: &Rc<impl Backend>, body: impl FnOnce() -> T) -> 
 }
 
 #[inline(never)]
-fn within_limits<T>(vm: &dyn Backend, body: impl FnOnce() -> Result<T>) -> Result<T> {
+fn within_limits(vm: &dyn Backend, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
     let call = Call::begin(vm);
     let result = body();
     call.end(result.as_ref().err()).and(result)

@@ -96,10 +96,17 @@ impl Object {
         args: &[&dyn Argument],
         results: &mut [&mut dyn Sink],
     ) -> Result<()> {
+        // It holds the function itself before any script runs, so it needs no count from here.
+        let fast = self
+            .0
+            .as_ref()
+            .and_then(|it| Rc::clone(&it.vm).call_fast(it.token, args, results));
+        fast.unwrap_or_else(|| self.call_slow(args, results))
+    }
+
+    #[inline(never)]
+    fn call_slow(&self, args: &[&dyn Argument], results: &mut [&mut dyn Sink]) -> Result<()> {
         let it = self.require()?;
-        if let Some(outcome) = Rc::clone(&it.vm).call_fast(it.token, args, results) {
-            return outcome;
-        }
         enter(&it.vm, || {
             it.vm.call(Callee::Pinned(it.token), args, results)
         })

@@ -190,6 +190,7 @@ pub(super) fn read_instance(value: In<'_>, class: &'static Class) -> Result<Keep
     }
 }
 
+#[inline(never)]
 pub(super) fn emit_instance(object: &Raw, class: &'static Class, out: Out<'_>) -> Result<()> {
     out.instance(object, object.class_or(class))
 }

@@ -114,6 +114,9 @@ pub trait Emit<K> {
     /// The value as scripts get it, if the type is a plain number or boolean.
     const AS_NUMBER: Option<fn(&Self) -> super::Number> = None;
 
+    /// The value as scripts get it, if the type is text with no bound.
+    const AS_TEXT: Option<fn(&Self) -> &str> = None;
+
     /// Like [`emit`](Self::emit), for a value that the script may take over.
     #[inline(always)]
     fn emit_owned(self, out: Out<'_>) -> Result<()>

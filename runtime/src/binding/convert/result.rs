@@ -11,7 +11,7 @@ use super::exported::emit_instance;
 use super::idl_type::Inside;
 use super::sequence::emit_elements;
 use super::{Convert, Emit, check_bound, tag, type_of};
-use crate::binding::{Argument, ClassTag, Cursor, In, Out, Sink, View, registry};
+use crate::binding::{Argument, ClassTag, Cursor, In, Out, Plain, Sink, View, registry};
 use crate::handle::{Handle, Raw};
 use crate::{Error, Result};
 
@@ -284,6 +284,14 @@ pub fn owned<T, M>(value: impl Owned<T, M>) -> Result<T> {
 struct Sent<'a, K, T: ?Sized>(Option<&'a T>, PhantomData<K>);
 
 impl<K, T: Emit<K> + ?Sized> Argument for Sent<'_, K, T> {
+    fn plain(&self) -> Plain<'_> {
+        match (self.0, T::AS_NUMBER, T::AS_TEXT) {
+            (Some(it), Some(as_number), _) => Plain::Number(as_number(it)),
+            (Some(it), _, Some(as_text)) => Plain::Text(as_text(it)),
+            _ => Plain::Other,
+        }
+    }
+
     fn emit(&self, out: Out<'_>) -> Result<()> {
         match self.0 {
             Some(value) => T::emit_inline(value, out),

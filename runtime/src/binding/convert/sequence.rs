@@ -120,7 +120,7 @@ pub(super) fn emit_elements<'e, K, T: Emit<K> + ?Sized + 'e>(
 ) -> Result<()> {
     check_bound(elements.len(), bound, "elements")?;
     if let Some(as_number) = T::AS_NUMBER {
-        return out.numbers(elements.map(as_number));
+        return out.numbers(&mut elements.map(as_number));
     }
     out.list(elements.len(), &mut |out| match elements.next() {
         Some(element) => element.emit(out),

@@ -46,6 +46,8 @@ pub(super) fn read_bytes(value: In<'_>, bound: usize) -> Result<Cow<'_, [u8]>> {
 }
 
 impl<const BOUND: usize> Emit<tag::Text<BOUND>> for str {
+    const AS_TEXT: Option<fn(&Self) -> &str> = if BOUND == 0 { Some(|it| it) } else { None };
+
     fn emit(&self, out: Out<'_>) -> Result<()> {
         check_text(self, BOUND)?;
         out.text(self)
@@ -55,6 +57,8 @@ impl<const BOUND: usize> Emit<tag::Text<BOUND>> for str {
 macro_rules! emit_as_str {
     ($($rust:ty),*) => {$(
         impl<const BOUND: usize> Emit<tag::Text<BOUND>> for $rust {
+            const AS_TEXT: Option<fn(&Self) -> &str> = if BOUND == 0 { Some(|it| it) } else { None };
+
             fn emit(&self, out: Out<'_>) -> Result<()> {
                 Emit::<tag::Text<BOUND>>::emit(&**self, out)
             }

@@ -45,21 +45,19 @@ impl Keep {
         if function.about.deprecated.is_some() {
             return None;
         }
-        let (left, right) = (
-            self.claim(comparison.id, false)?,
-            other.claim(comparison.id, false)?,
-        );
+        let (left, _reading_left) = self.claim(comparison.id, false)?;
+        let (right, _reading_right) = other.claim(comparison.id, false)?;
         let outcome = catch_panic(
             #[inline(always)]
-            || {
+            move || {
                 #[cfg(observable)]
                 let _running = crate::binding::attention::NativeCall::start(Some(vm), function);
                 // SAFETY: both values are of the function's type, and are claimed for reading.
-                Ok(unsafe { (comparison.run)(left.0, right.0) })
+                Ok(unsafe { (comparison.run)(left, right) })
             },
         );
-        drop((left, right));
-        crate::binding::drop_results();
+
+        crate::handle::note_change();
         Some(outcome.map_err(|error| function.named(error)))
     }
 }

@@ -237,6 +237,9 @@ impl Function {
         if let Some(vm) = vm {
             vm.note_use(&self.about)?;
         }
+        // A struct's method is assumed not to change other objects, so cached getter results stay valid.
+        let changes_objects = this.is_none_or(|it| it.record().is_none_or(Record::is_opaque));
+        let must_commit = matches!(this, Some(Native::View(_))) && self.mutates;
         // The compiler inlines `catch_unwind` only around very little code.
         let outcome = catch_panic(
             #[inline(always)]
@@ -246,18 +249,17 @@ impl Function {
                 (self.thunk)(call, out())
             },
         );
-        // A struct's method is assumed not to change other objects, so cached getter results stay valid.
-        if this.is_none_or(|it| it.record().is_none_or(Record::is_opaque)) {
+        if changes_objects {
             crate::binding::drop_results();
         }
-        match (outcome, this) {
-            (Ok(()), Some(Native::View(_))) if self.mutates => Self::finish(call, Ok(())),
-            (Ok(()), _) => Ok(()),
-            (failed, _) => Self::finish(call, failed),
+        match outcome {
+            Ok(()) if !must_commit => Ok(()),
+            other => Self::finish(call, other),
         }
     }
 
     /// Sends a change back through the receiver's computed field, or names the function in an error.
+    #[cold]
     #[inline(never)]
     fn finish(call: &Call<'_>, outcome: Result<()>) -> Result<()> {
         let mut this = call.this.into_iter();

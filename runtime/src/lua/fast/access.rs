@@ -6,6 +6,7 @@
 
 use super::layout::{Name, Value};
 use crate::handle::Raw;
+use crate::lua::ffi::EntryData;
 use crate::lua::prelude::*;
 
 impl Stack<'_> {
@@ -140,8 +141,13 @@ impl Stack<'_> {
     /// The key, and what the table of members has for it.
     #[inline(always)]
     unsafe fn look_in_type(self) -> Option<(Name, Option<Value>)> {
-        // SAFETY: the running function holds both values.
-        let (name, members) = unsafe { (self.value(2)?.name()?, self.value(upvalue(1))?) };
+        // SAFETY: the running function holds both values. Its first upvalue is the trampoline's.
+        let (name, members) = unsafe {
+            (
+                self.direct()?.argument(2).name()?,
+                self.direct()?.upvalue(2),
+            )
+        };
         Some((name, members.table()?.get(name)))
     }
 
@@ -167,7 +173,7 @@ impl Stack<'_> {
             if let Some(field) = field {
                 return Some(self.field_or_push(field));
             }
-            let members = self.value(1)?.userdata()?.user_value(MEMBERS)?;
+            let members = self.direct()?.argument(1).userdata()?.user_value(MEMBERS)?;
             let (found, _) = super::lookup::inherited_from(members, name)?;
             // A name that nothing has may still be one for `operator[]`.
             self.push_value(Some(found).filter(|it| !it.is_nil())?);
@@ -204,11 +210,16 @@ impl Stack<'_> {
     unsafe fn set_script_field_fast(self, name: Name, takes_any_name: bool) -> Option<Lookup> {
         // SAFETY: there is room, and nothing is owned where setting the field may raise. That runs no script.
         unsafe {
-            let wrapper = self.value(1)?.userdata()?;
-            let (fields, value) = (wrapper.user_value(MEMBERS)?, self.value(3)?);
-            let token = wrapper.memory().cast().read();
-            let is_usable = |it: &Raw| !it.is_gone() && it.is_home_wrapper(self.state().id, token);
-            if !is_usable(&*self.instance(1)?) {
+            let thread = self.direct()?;
+            let wrapper = thread.argument(1).userdata()?;
+            let (fields, value) = (wrapper.user_value(MEMBERS)?, thread.argument(3));
+            let data = wrapper.memory().cast::<EntryData>().read();
+            let is_usable = |it: &Raw| {
+                !it.is_gone()
+                    && it.is_home_wrapper(self.state().id, data.token)
+                    && (it.is_rooted() == Some(true) || self.is_cached(data.token))
+            };
+            if !is_usable(&*data.object()?) {
                 return None;
             }
             let table = fields.table()?;
@@ -218,7 +229,7 @@ impl Stack<'_> {
             if !(takes_any_name && !self.vm().has_fallbacks.get()) {
                 table.get(name)?;
             }
-            [fields, self.value(2)?, value]
+            [fields, thread.argument(2), value]
                 .into_iter()
                 .for_each(|it| self.push_value(it));
             api::lua_rawset(self.raw(), -3);

@@ -163,15 +163,19 @@ impl Interpreter {
             stack.push_value(values[0]);
             stack.push_value(values[1]);
             stack.push_value(values[2]);
-            let ([only], []) = (call.args, &call.results) else {
-                return stack.call_with(restore.1 + 1, call.args, call.results);
+            let ([only], ..=1) = (call.args, call.results.len()) else {
+                return out_of_line(|| stack.call_with(restore.1 + 1, call.args, call.results));
             };
             // The commonest case, as in `update(seconds)`.
             // It pushes one value, under rule 1 in the docs of `ffi`.
-            only.emit(stack.out())?;
-            stack.call_unchecked(restore.1 + 1, 2, 0)?;
+            stack.push_argument(*only)?;
+            let results = call.results.len() as c_int;
+            stack.call_unchecked(restore.1 + 1, 2, results)?;
+            if let [result] = call.results {
+                result.accept(stack.input(restore.1 + 2))?;
+            }
             std::mem::forget(restore);
-            stack.direct().inspect(|it| it.pop(1));
+            stack.direct().inspect(|it| it.pop(1 + results));
         }
         Ok(())
     }

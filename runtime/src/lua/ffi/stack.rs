@@ -53,7 +53,7 @@ macro_rules! checked {
             = $api:ident[$values:literal, $free:literal];
     )*) => {$(
         $(#[$doc])*
-        #[inline(always)]
+        #[inline]
         $vis fn $name(self, $($arg: $ty),*) $(-> $result)? {
             self.check_stack($values, $free);
             $($(self.$check($arg);)?)*

@@ -137,6 +137,22 @@ unsafe extern "C-unwind" fn trampoline<F: Body>(state: RawState) -> c_int {
     // SAFETY: `push_function` made the closure. This frame owns nothing, so Lua may jump out.
     unsafe {
         let (guard, body) = closure_data::<F>(state);
+        run_erased(state, guard, &body)
+    }
+}
+
+/// The part of [`trampoline`] that is compiled only once.
+///
+/// # Safety
+/// It may raise.
+#[inline(never)]
+unsafe fn run_erased(
+    state: RawState,
+    guard: &VmGuard,
+    body: &dyn Fn(Stack<'_>) -> Result<c_int>,
+) -> c_int {
+    // SAFETY: this frame owns nothing, so Lua may jump out.
+    unsafe {
         run_or_raise(
             state,
             guard,
@@ -338,6 +354,14 @@ impl Stack<'_> {
     ) -> Result<()> {
         let guard = self.vm().lua.guard.get();
         self.push_plain(ClosureData { guard, body }, 0)?;
+        // SAFETY: promised by the caller.
+        unsafe { self.close_over_data(upvalues, entry) }
+    }
+
+    /// # Safety
+    /// `entry` must be a trampoline that expects the `ClosureData` on top.
+    #[inline(never)]
+    unsafe fn close_over_data(self, upvalues: u8, entry: api::lua_CFunction) -> Result<()> {
         self.insert(-c_int::from(upvalues) - 1);
         // SAFETY: promised by the caller.
         unsafe { self.push_closure(entry, upvalues.strict_add(1)) }
@@ -345,8 +369,13 @@ impl Stack<'_> {
 
     /// Puts a function into a table.
     pub fn define<F: Body>(self, table: c_int, name: &str, body: F) -> Result<()> {
+        self.define_as(table, name, &|| self.push_function(0, body))
+    }
+
+    #[inline(never)]
+    fn define_as(self, table: c_int, name: &str, push: &dyn Fn() -> Result<()>) -> Result<()> {
         let table = self.absolute(table);
-        self.push_function(0, body)?;
+        push()?;
         self.set_field(table, name)
     }
 }

@@ -139,10 +139,17 @@ impl<'a> Stack<'a> {
     /// Pushes a userdata that holds `value`.
     #[inline]
     pub(super) fn push_plain<T: Copy>(self, value: T, user_values: u8) -> Result<()> {
-        self.push_raw_userdata(size_of::<T>() + PADDING, user_values)?;
+        let memory = self.push_memory(size_of::<T>(), user_values)?;
         // SAFETY: the userdata has room for an aligned `T`.
-        unsafe { payload_in::<T>(self.userdata(-1)).write(value) };
+        unsafe { payload_in::<T>(memory).write(value) };
         Ok(())
+    }
+
+    /// Pushes a userdata with room for a payload of this size, and gives its memory.
+    #[inline(never)]
+    fn push_memory(self, size: usize, user_values: u8) -> Result<*mut c_void> {
+        self.push_raw_userdata(size + PADDING, user_values)?;
+        Ok(self.userdata(-1))
     }
 
     /// Replaces the metatable on top, which must be for `kind`, by a userdata that has it.

@@ -88,6 +88,15 @@ impl Stack<'_> {
 
     /// Pushes the result of a helper function. The helpers are compiled when they are first needed.
     pub fn call_helper(self, name: &str, push_args: impl FnOnce() -> Result<()>) -> Result<()> {
+        let handler = self.push_helper(name)?;
+        push_args()?;
+        self.call_unhooked(handler, 1)?;
+        self.remove(handler);
+        Ok(())
+    }
+
+    /// Pushes the message handler, whose index it gives, and then a helper.
+    fn push_helper(self, name: &str) -> Result<c_int> {
         self.reserve(8)?;
         let (handler, globals) = (self.push_handler(), self.top() + 1);
         if self.get_field(api::LUA_REGISTRYINDEX, &HELPERS)? != api::LUA_TTABLE {
@@ -107,9 +116,6 @@ impl Stack<'_> {
             self.get_field(globals, name)?;
         }
         self.replace(globals);
-        push_args()?;
-        self.call_unhooked(handler, 1)?;
-        self.remove(handler);
-        Ok(())
+        Ok(handler)
     }
 }

@@ -103,7 +103,10 @@ impl<'a> Stack<'a> {
                     #[inline(always)]
                     |this| stack.call_on(this, method, || stack.out_through(deferred)),
                 ),
-                _ => stack.call_on_any(Type::Class(class), method, stack.out_through(deferred)),
+                _ => {
+                    std::hint::cold_path();
+                    stack.call_on_any(Type::Class(class), method, stack.out_through(deferred))
+                }
             },
         )
     }

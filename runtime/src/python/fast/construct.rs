@@ -132,7 +132,7 @@ unsafe extern "C" fn construct(
             CallArgs::vector(args, count, names.as_deref()),
         )
     };
-    let made = ready_trampoline(
+    ready_trampoline(
         #[inline(always)]
         |vm| {
             Some(
@@ -155,16 +155,18 @@ unsafe extern "C" fn construct(
                 },
             )
         },
-    );
-    match made {
-        Some(made) => made.flatten(),
         // SAFETY: the arguments are passed on as they came. With no vectorcall, that runs `tp_call`.
-        None => unsafe {
+        move || unsafe {
             (*class.as_type_ptr()).tp_vectorcall = None;
             let names = names.map_or(ptr::null_mut(), |it| it.as_ptr());
-            object::nullable(ffi::PyObject_Vectorcall(ty.as_ptr(), args, count, names))
+            Some(object::nullable(ffi::PyObject_Vectorcall(
+                ty.as_ptr(),
+                args,
+                count,
+                names,
+            )))
         },
-    }
+    )?
 }
 
 #[inline(always)]

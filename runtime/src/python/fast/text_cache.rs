@@ -37,10 +37,10 @@ impl TextCache {
         self.0.iter().for_each(|it| it.set(None));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, py: Python<'static>, text: &str) -> Result<Obj> {
         if text.len() > LONGEST {
-            return object::text(py, text);
+            return crate::sys::out_of_line(|| object::text(py, text));
         }
         let bytes = ends(text.as_bytes());
         let hash = (bytes.0 ^ bytes.1.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -48,7 +48,9 @@ impl TextCache {
         // SAFETY: nothing writes to the cell while the reference is used.
         match unsafe { &*place.as_ptr() } {
             Some((it, known)) if *it == key => Ok(known.clone()),
-            _ => object::text(py, text).inspect(|it| place.set(Some((key, it.clone())))),
+            _ => crate::sys::out_of_line(move || {
+                object::text(py, text).inspect(|it| place.set(Some((key, it.clone()))))
+            }),
         }
     }
 }

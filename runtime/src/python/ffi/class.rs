@@ -133,10 +133,8 @@ unsafe extern "C" fn compare(
     // SAFETY: CPython passes live objects and holds the GIL. The other slot takes the same.
     unsafe {
         let [a, b] = [left, right].map(|it| ObjRef::from_ptr(Python::assume_attached(), it));
-        match operator::order_instances(&a, &b, how) {
-            Some(result) => result.map_or(ptr::null_mut(), Obj::into_ptr),
-            None => GENERAL_COMPARE.wait()(left, right, how),
-        }
+        let slow = move || object::nullable(GENERAL_COMPARE.wait()(left, right, how));
+        operator::order_instances(&a, &b, how, slow).map_or(ptr::null_mut(), Obj::into_ptr)
     }
 }
 

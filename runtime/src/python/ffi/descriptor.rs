@@ -138,7 +138,10 @@ unsafe extern "C" fn get_scalar<K: Kinds>(this: *mut PyObject, data: *mut c_void
     unsafe {
         let (object, field) = unpack(this, data);
         let scalar = field.scalar.as_ref().unwrap_unchecked();
-        scalar::read::<K>(scalar, &object).unwrap_or_else(|| get(this, data))
+        scalar::read::<K>(scalar, &object).unwrap_or_else(|| {
+            std::hint::cold_path();
+            get(this, data)
+        })
     }
 }
 
@@ -146,8 +149,10 @@ unsafe extern "C" fn get_view(this: *mut PyObject, data: *mut c_void) -> *mut Py
     // SAFETY: as for `get_scalar`, with a field that can have inline views.
     unsafe {
         let (object, field) = unpack(this, data);
-        view::read(field.inline.as_ref().unwrap_unchecked(), &object)
-            .unwrap_or_else(|| get(this, data))
+        view::read(field.inline.as_ref().unwrap_unchecked(), &object).unwrap_or_else(|| {
+            std::hint::cold_path();
+            get(this, data)
+        })
     }
 }
 

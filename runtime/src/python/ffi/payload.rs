@@ -202,7 +202,7 @@ impl PayloadStore {
         let cell = self.get(token);
         cell.object.set(native.base.get());
         native.cell.set(cell);
-        native.token.set(cell.token);
+        native.token.set(token as u32);
         let payload = payload(token);
         assert!(self.is_open.get());
         if let Payload::Instance(link) = &payload {
@@ -213,8 +213,10 @@ impl PayloadStore {
         if let Payload::View(view) = &payload {
             view.carrier().set(token - 1);
         }
-        // A free cell is empty, so there is nothing to drop.
-        std::mem::forget(cell.payload.replace(payload));
+        debug_assert!(matches!(*cell.payload.borrow_mut(), Payload::Empty));
+// SAFETY: a free cell is empty, and is never borrowed while other code runs. Only writing to it
+// spares the wait for memory that has not been used lately.
+unsafe { cell.payload.as_ptr().write(payload) };
     }
 
     /// The object that already holds `view`, if one is known.

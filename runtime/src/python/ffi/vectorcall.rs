@@ -31,7 +31,7 @@ pub unsafe extern "C" fn function(
             callee.target.unwrap_unchecked(),
         )
     };
-    let result = ready_trampoline(
+    ready_trampoline(
         #[inline(always)]
         |vm| {
             if names.is_some() || callee.stamp != vm.stamp {
@@ -39,9 +39,9 @@ pub unsafe extern "C" fn function(
             }
             Some(vm.call_thunk_here(function, None, all))
         },
-    );
-    // SAFETY: as above.
-    result.unwrap_or_else(|| unsafe { any(callee, args, count, names) })
+        // SAFETY: as above.
+        move || unsafe { any(callee, args, count, names) },
+    )
 }
 
 /// The entry point of a method. Calls with keywords or an unusual receiver go to [`any`].
@@ -58,7 +58,7 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
             callee.target.unwrap_unchecked(),
         )
     };
-    let result = ready_trampoline(
+    ready_trampoline(
         #[inline(always)]
         |vm| {
             let (receiver, rest) = all.split_first()?;
@@ -84,9 +84,9 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
             release(this);
             Some(result)
         },
-    );
-    // SAFETY: as above.
-    result.unwrap_or_else(|| unsafe { any(callee, args, count, names) })
+        // SAFETY: as above.
+        move || unsafe { any(callee, args, count, names) },
+    )
 }
 
 /// The entry point of a class's `__init__`. It goes on to call a mixin's, as Python's classes do.

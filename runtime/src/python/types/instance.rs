@@ -53,7 +53,7 @@ pub fn class_name(wrapper: &Obj) -> String {
 
 impl Interp {
     /// The object's wrapper, which is made if it has none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wrapper(&self, object: &Raw, class: &'static Class) -> Result<Obj> {
         if !self.is_here() {
             return Err(outlived());

@@ -11,7 +11,6 @@ use crate::python::error::ready_trampoline;
 use crate::python::fast::record::RecordInfo;
 use crate::python::ffi::Spec;
 use crate::python::prelude::*;
-use crate::sys::out_of_line;
 
 /// Python derives `!=`, `>` and `>=` from these.
 pub fn method_names(op: Op) -> &'static [(Op, &'static str)] {
@@ -68,7 +67,7 @@ pub fn add_slot(spec: Spec, op: Op) -> Spec {
 /// The body of the slot of an operator that is not a comparison.
 #[inline(never)]
 fn binary(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
-    let result = ready_trampoline(
+    ready_trampoline(
         #[inline(always)]
         |vm| {
             let (value, info) = RecordInfo::with_struct(&left, vm)?;
@@ -83,8 +82,8 @@ fn binary(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
                 },
             )
         },
-    );
-    result.unwrap_or_else(|| out_of_line(|| trampoline(|vm| apply(vm, op, &left, Some(&right)))))
+        move || trampoline(|vm| apply(vm, op, &left, Some(&right))),
+    )
 }
 
 #[inline(never)]
@@ -179,25 +178,51 @@ pub extern "C" fn compare(left: ObjRef<'_>, right: ObjRef<'_>, how: c_int) -> Op
     })
 }
 
-/// The fast path of `<` and `<=` on two instances of a native class. `None` falls back to the
-/// class's special method.
+/// The fast path of `<` and `<=` on two instances of a native class. `slow` calls the class's special method.
 #[inline(always)]
-pub fn order_instances(left: &Obj, right: &Obj, how: c_int) -> Option<Option<Obj>> {
+pub fn order_instances(
+    left: &Obj,
+    right: &Obj,
+    how: c_int,
+    slow: impl FnOnce() -> Option<Obj>,
+) -> Option<Obj> {
     let op = match how {
         ffi::Py_LT => Op::Lt,
         ffi::Py_LE => Op::Le,
-        _ => return None,
+        _ => return slow(),
     };
-    if left.get_type_ptr() != right.get_type_ptr() {
-        return None;
-    }
     ready_trampoline(
         #[inline(always)]
         |vm| {
+            if left.get_type_ptr() != right.get_type_ptr() {
+                return None;
+            }
             let object = NativeObject::of(left)?.instance(vm)?;
-            let outcome =
-                object.compare_fast(op, &NativeObject::of(right)?.instance(vm)?, &vm.state);
-            Some(outcome?.map(|it| vm.boolean(it)))
+            let other = NativeObject::of(right)?.instance(vm)?;
+            match object.compare_fast(op, &other, &vm.state) {
+                Some(outcome) => Some(outcome.map(|it| vm.boolean(it))),
+                None => {
+                    std::hint::cold_path();
+                    order_by_thunk(vm, op, &object, right)
+                }
+            }
         },
+        slow,
     )
+}
+
+#[inline(never)]
+fn order_by_thunk(
+    vm: &Interp,
+    op: Op,
+    object: &crate::handle::Keep,
+    right: &Obj,
+) -> Option<Result<Obj>> {
+    object.as_native(|this| {
+        Some(vm.call_thunk_here(
+            this.only_overload(op)?,
+            Some(this),
+            std::slice::from_ref(right),
+        ))
+    })
 }

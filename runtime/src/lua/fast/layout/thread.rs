@@ -99,6 +99,30 @@ impl Thread<'_> {
         }
     }
 
+    /// An argument of the running function, counted from 1.
+    ///
+    /// # Safety
+    /// It must have that many. The rest is as for [`get`](Self::get).
+    #[inline(always)]
+    pub unsafe fn argument(self, number: usize) -> Value {
+        debug_assert!(number <= self.height() as usize);
+        // SAFETY: promised by the caller.
+        unsafe { self.ends().0.add(number).read() }
+    }
+
+    /// An upvalue of the running function, counted from 1.
+    ///
+    /// # Safety
+    /// It must be a C closure that has that many. The rest is as for [`get`](Self::get).
+    #[inline(always)]
+    pub unsafe fn upvalue(self, number: usize) -> Value {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let closure = self.ends().0.read().payload.assume_init().cast::<Closure>();
+            closure.add(1).cast::<Value>().add(number - 1).read()
+        }
+    }
+
     /// The memory of the running function's first upvalue.
     ///
     /// # Safety
@@ -106,11 +130,7 @@ impl Thread<'_> {
     #[inline(always)]
     pub unsafe fn first_upvalue(self) -> *mut u8 {
         // SAFETY: promised by the caller.
-        unsafe {
-            let closure = self.ends().0.read().payload.assume_init().cast::<Closure>();
-            let upvalue = closure.add(1).cast::<Value>().read();
-            upvalue.payload.assume_init().add(BARE_MEMORY)
-        }
+        unsafe { self.upvalue(1).payload.assume_init().add(BARE_MEMORY) }
     }
 
     /// Overwrites a value on the stack. It does nothing for a pseudo-index.
