@@ -177,3 +177,91 @@ for text in texts * 2:
     assert Entity(text).sprite == text",
     );
 }
+
+#[test]
+fn a_class_that_is_made_where_a_freed_one_was_has_its_own_init() {
+    passes(
+        "import gc
+for n in range(80):
+    Made = type('Made', (Entity,), {'__init__': lambda self, n=n: Entity.__init__(self, str(n))})
+    assert [Made().sprite for _ in range(3)] == [str(n)] * 3
+    del Made; gc.collect()
+class Middle(Entity): pass
+class Leaf(Middle): pass
+assert [Leaf('a').hp for _ in range(3)] == [10] * 3
+def init(self, name): Entity.__init__(self, name); self.hp = 3
+Middle.__init__ = init
+assert [Leaf('a').hp for _ in range(3)] == [3] * 3",
+    );
+}
+
+#[test]
+fn a_cycle_through_a_plain_wrapper_is_freed_however_its_field_was_set() {
+    for set in [
+        "it.me = it",
+        "object.__setattr__(it, 'me', it)",
+        "vars(it)['me'] = it",
+        "it.place = it.pos",
+        "it.__class__ = Base; it.me = it",
+    ] {
+        passes(&format!(
+            "import gc, weakref
+before, seen = Entity.live_count(), []
+for _ in range(5):
+    it = Entity('loop'); {set}; seen.append(weakref.ref(it))
+del it; gc.collect(); gc.collect()
+assert [it() for it in seen] == [None] * 5
+assert Entity.live_count() == before"
+        ));
+    }
+}
+
+#[test]
+fn enums_compare_as_pythons_own_do() {
+    passes(
+        "import enum
+from unittest.mock import ANY
+Plain = enum.Enum('Plain', 'Neutral Red Blue')
+for ours, plain in zip(Team, Plain):
+    assert [ours == it for it in Team] == [plain == it for it in Plain]
+    assert [ours != it for it in Team] == [plain != it for it in Plain]
+    assert ours == ANY and ours != plain and ours != ours.value and ours != Layers.Air
+assert Layers.Air | Layers.Water == Layers.Water | Layers.Air != Layers.Air
+assert Team.Red < Team.Blue and Team.Blue >= Team.Red and not Team.Red > Team.Red
+fails(TypeError, lambda: Team.Red < Layers.Air)
+Team.__eq__ = lambda self, other: True
+assert Team.Red == Team.Blue",
+    );
+}
+
+#[test]
+fn a_loop_over_a_view_sees_what_a_loop_over_a_list_does() {
+    passes(
+        "def walk(tags):
+    seen, rest = [], iter(tags)
+    for tag in rest:
+        seen.append(tag)
+        if tag == 'a': tags.append('d'); tags[1] = 'B'
+    tags.append('late')
+    return seen, list(rest), list(reversed(tags))
+item = Item(tags=['a', 'b', 'c'])
+assert walk(item.tags) == walk(['a', 'b', 'c'])",
+    );
+}
+
+#[test]
+fn the_fields_of_a_plain_wrapper_go_with_it_or_with_their_dict() {
+    passes(
+        "import weakref
+class Big: pass
+for _ in range(3):
+    it = Entity('plain'); it.big = Big(); seen = weakref.ref(it.big)
+    del it
+    assert seen() is None
+    it = Entity('plain'); it.rage = [1]; fields = vars(it)
+    del it
+    others = [Entity('other') for _ in range(9)]
+    fields['more'] = 2
+    assert fields == {'rage': [1], 'more': 2}",
+    );
+}

@@ -80,7 +80,7 @@ impl Scope<'_> {
             && match self.export {
                 Some(export) => export.is_trait_impl && !export.has_trait_arguments,
                 None => {
-                    self.is_handle(owner)
+                    matches!(self.model[owner].kind, ItemKind::Class(_))
                         && matches!(operand, Some(Type::Named(it)) if *it == owner)
                 }
             };

@@ -172,3 +172,27 @@ fails(function() w.on_added = 5 end, "Listener")
 function update() error("the wrong one") end
 local orc = Orc(1)
 e:update(1); orc:update(1); eq({ e.age, orc.rage }, { 1, 2 })
+
+-- case: override_added_once_calls_are_warm
+local Grunt = Orc:extend("Grunt")
+local a, b = Grunt(1), Grunt(1)
+w:add(a); w:add(b)
+for _ = 1, 3 do eq(w:total_armor(), 20) end
+function Orc:armor() return 1 end
+eq(w:total_armor(), 2)
+function Grunt:armor() return 2 end
+eq(w:total_armor(), 4)
+function b:armor() return 5 end
+eq(w:total_armor(), 7)
+
+-- case: many_script_fields
+local function make()
+  local orc = Orc(0)
+  for n = 1, 20 do orc["f" .. n] = n end
+  orc.f1, orc.f20 = -1, -20
+  function orc:armor() return self.f19 end
+  return orc
+end
+w:add(make()); w:add(make()); collect()
+local orc = w:find("orc")
+eq({ orc.f1, orc.f11, orc.f12, orc.f13, orc.f20, w:total_armor() }, { -1, 11, 12, 13, -20, 38 })

@@ -177,3 +177,26 @@ with fails(TypeError, "Listener"): w.on_added = 5
 def update(dt): raise AssertionError("the wrong one")
 orc = Orc(1)
 e.update(1); orc.update(1); eq([e.age, orc.rage], [1, 2])
+
+# case: override_added_once_calls_are_warm
+class Grunt(Orc): pass
+a, b = Grunt(1), Grunt(1)
+w.add(a); w.add(b)
+for _ in range(3): eq(w.total_armor(), 20)
+Orc.armor = lambda self: 1
+eq(w.total_armor(), 2)
+Grunt.armor = lambda self: 2
+eq(w.total_armor(), 4)
+b.armor = lambda: 5
+eq(w.total_armor(), 7)
+
+# case: many_script_fields
+def make():
+    orc = Orc(0)
+    for n in range(1, 21): setattr(orc, f"f{n}", n)
+    orc.f1, orc.f20 = -1, -20
+    orc.armor = lambda: orc.f19
+    return orc
+w.add(make()); w.add(make()); collect()
+orc = w.find("orc")
+eq([orc.f1, orc.f11, orc.f12, orc.f13, orc.f20, w.total_armor()], [-1, 11, 12, 13, -20, 38])

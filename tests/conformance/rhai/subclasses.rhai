@@ -163,3 +163,29 @@ fails(|| w.on_added = 5, "Listener");
 fn update(dt) { throw "the wrong one"; }
 let orc = Orc.create(1);
 e.update(1); orc.update(1); eq([e.age, orc.rage], [1.0, 2]);
+
+// case: override_added_once_calls_are_warm
+let Grunt = Orc.extend("Grunt", #{});
+let a = Grunt.create(1); let b = Grunt.create(1);
+w.add(a); w.add(b);
+for n in 0..3 { eq(w.total_armor(), 20); }
+Orc.armor = || 1;
+eq(w.total_armor(), 2);
+Grunt.armor = || 2;
+eq(w.total_armor(), 4);
+b.armor = || 5;
+eq(w.total_armor(), 7);
+
+// case: many_script_fields
+let make = || {
+    let orc = Orc.create(0);
+    orc.f1 = 1; orc.f2 = 2; orc.f3 = 3; orc.f4 = 4; orc.f5 = 5; orc.f6 = 6; orc.f7 = 7;
+    orc.f8 = 8; orc.f9 = 9; orc.f10 = 10; orc.f11 = 11; orc.f12 = 12; orc.f13 = 13; orc.f14 = 14;
+    orc.f15 = 15; orc.f16 = 16; orc.f17 = 17; orc.f18 = 18; orc.f19 = 19; orc.f20 = 20;
+    orc.f1 = -1; orc.f20 = -20;
+    orc.armor = || this.f19;
+    orc
+};
+w.add(make.call()); w.add(make.call()); yaga::collect();
+let orc = w.find("orc");
+eq([orc.f1, orc.f11, orc.f12, orc.f13, orc.f20, w.total_armor()], [-1, 11, 12, 13, -20, 38]);

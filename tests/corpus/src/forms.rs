@@ -80,7 +80,7 @@ impl Display for Money {
     }
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, PartialOrd)]
 pub struct Deck {
     cards: VecDeque<i32>,
     name: String,

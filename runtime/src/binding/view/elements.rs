@@ -5,6 +5,7 @@
 //! renumbers a whole block.
 
 use std::cell::{Cell, RefCell};
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::rc::{Rc, Weak};
 
@@ -65,7 +66,20 @@ impl Elements {
     }
 
     /// The block and the position in it of the first view at `index` or after it.
+    #[inline]
     fn find(&self, index: usize) -> Option<(usize, usize)> {
+        // A loop goes forwards, and so asks about the last view or the place after it.
+        let last = self.0.last()?;
+        let end = last.views.len() - 1;
+        match last.index_at(end).cmp(&index) {
+            Ordering::Less => None,
+            Ordering::Equal => Some((self.0.len() - 1, end)),
+            Ordering::Greater => self.search(index),
+        }
+    }
+
+    fn search(&self, index: usize) -> Option<(usize, usize)> {
+
         let at = (self.0).partition_point(|it| it.index_at(it.views.len() - 1) < index);
         Some((at, self.0.get(at)?.position_of(index)))
     }

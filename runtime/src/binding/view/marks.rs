@@ -240,15 +240,21 @@ impl View {
 
     /// Notes the length of `sequence`, which is this view's value. If Rust has changed it, the
     /// views of its elements go stale, and the result is `true`.
+    #[inline]
     pub(super) fn note_length(&self, sequence: &dyn Any) -> bool {
         let this = self.current();
         let len = this.0.shape.sequence.map_or(0, |ops| ops.len(sequence));
         let has_changed = this.0.len.replace(len) != len;
-        if has_changed {
-            for (_, child) in this.0.children.take().all() {
-                child.leave(Source::Stale(RESIZED));
-            }
+        if has_changed && !this.0.children.borrow().is_empty() {
+            this.give_up_elements();
         }
         has_changed
+    }
+
+    #[cold]
+    fn give_up_elements(&self) {
+        for (_, child) in self.0.children.take().all() {
+            child.leave(Source::Stale(RESIZED));
+        }
     }
 }

@@ -111,6 +111,7 @@ impl View {
     }
 
     /// Identifies the view. Two reads of one place give the same one while either is held.
+    #[inline]
     pub fn address(&self) -> usize {
         Rc::as_ptr(&self.current().0).addr()
     }
@@ -138,9 +139,10 @@ impl View {
 
     /// The object that this is a part of, at any depth.
     pub fn owner(&self) -> Option<Keep> {
-        match self.parent()? {
-            Parent::Object(object) => object.keep(),
-            Parent::View(parent) => parent.owner(),
+        match &*self.current().0.source.borrow() {
+            Source::Part(Parent::Object(object), _) => object.keep(),
+            Source::Part(Parent::View(parent), _) => parent.owner(),
+            _ => None,
         }
     }
 

@@ -119,6 +119,7 @@ impl Parent {
         })
     }
 
+    #[inline(always)]
     pub fn children<R>(&self, body: impl FnOnce(&mut Children) -> R) -> Option<R> {
         match self {
             Self::Object(object) => Some(object.keep()?.views(|it| body(&mut it.children))),
@@ -130,6 +131,7 @@ impl Parent {
         usize::from(matches!(self, Self::View(view) if view.0.from_one.get()))
     }
 
+    #[inline]
     pub fn child(&self, place: &Place) -> Option<View> {
         self.children(|children| children.get(place)?.upgrade().map(View))?
     }
@@ -150,6 +152,15 @@ impl Parent {
             Self::View(view) => view.parent(),
             Self::Object(_) => None,
         })
+    }
+
+    /// How many [`ancestors`](Self::ancestors) there are.
+    fn depth(&self) -> usize {
+        let Self::View(view) = self else { return 1 };
+        match &*view.current().0.source.borrow() {
+            Source::Part(parent, _) => 1 + parent.depth(),
+            _ => 1,
+        }
     }
 
     /// The view of the part at `step`, whose value is `slot` of type `ty`. `None` for a type
@@ -175,7 +186,7 @@ impl Parent {
             child.go_stale();
         }
         // A level of a recursive type is usually two steps: a field, then an element.
-        if matches!(self, Self::View(_)) && self.ancestors().count() > 2 * MAX_VALUE_DEPTH {
+        if self.depth() > 2 * MAX_VALUE_DEPTH {
             return Err(too_deep());
         }
         let source = Source::Stale(VANISHED);
@@ -227,8 +238,16 @@ impl View {
     }
 
     /// The view that stands for this one, which is nearly always itself.
-    #[inline]
+    #[inline(always)]
     pub(super) fn current(&self) -> Self {
+        match *self.0.source.borrow() {
+            Source::Merged(_) => self.last_merged(),
+            _ => self.clone(),
+        }
+    }
+
+    #[cold]
+    fn last_merged(&self) -> Self {
         let mut view = self.clone();
         loop {
             let next = match &*view.0.source.borrow() {

@@ -29,7 +29,23 @@ impl View {
 
     /// Writes an element: a view of a struct, sequence or map, and a copy of the rest.
     pub fn get(&self, index: usize, out: Out<'_>) -> Result<()> {
-        let (this, ops, whole) = (self.current(), self.sequence()?, self.lock()?);
+        match self.try_get(index, out)? {
+            true => Ok(()),
+            false => Err(out_of_range(self.len()?)),
+        }
+    }
+
+    /// The same, but past the end it writes nothing and returns `false`.
+    pub fn try_get(&self, index: usize, out: Out<'_>) -> Result<bool> {
+        let (ops, whole) = (self.sequence()?, self.lock()?);
+        let ty = ops.element();
+        if !ty.is_viewed() {
+            return match ops.get(&*whole, index) {
+                Some(element) => ty.emit_part(element, out).map(|()| true),
+                None => Ok(false),
+            };
+        }
+        let this = self.current();
         this.note_length(&*whole);
         this.0.from_one.set(out.conventions().first_index == 1);
         let parent = Parent::View(this);
@@ -37,9 +53,10 @@ impl View {
             // If it fails, it leaves the place to a new view.
             let _ = child.check_element(&parent, &*whole, true);
         }
-        let len = ops.len(&*whole);
-        let slot = Ref::narrow(whole, |it| ops.get(it, index)).ok_or_else(|| out_of_range(len))?;
-        parent.emit_part((Step::Element, index), ops.element(), slot, out)
+        let Some(slot) = Ref::narrow(whole, |it| ops.get(it, index)) else {
+            return Ok(false);
+        };
+        (parent.emit_part((Step::Element, index), ty, slot, out)).map(|()| true)
     }
 
     fn convert(&self, index: usize, value: In<'_>) -> Result<Converted> {
@@ -52,7 +69,16 @@ impl View {
 
     pub fn set(&self, index: usize, value: In<'_>) -> Result<()> {
         // Converting comes first, so that a stale view is refused even in its own slot.
-        let new = self.convert(index, value)?;
+        let (mut new, ops) = (self.convert(index, value)?, self.sequence()?);
+        if !ops.element().is_viewed() {
+            let mut whole = self.edit()?;
+            let Some(element) = ops.get_mut(&mut *whole, index) else {
+                return Err(self.locate(out_of_range(ops.len(&*whole))));
+            };
+            ops.element().swap(element, &mut *new.0);
+            drop(whole);
+            return self.commit();
+        }
         if Parent::View(self.clone()).is_child(&Place::Index(index), value)? {
             return Ok(());
         }

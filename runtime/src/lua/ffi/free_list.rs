@@ -40,13 +40,14 @@ impl FreeList {
         Some(block)
     }
 
-    /// Says whether it has taken the block over.
+    /// Says whether it has taken the block over. It keeps at most a sixteenth of the VM's memory `limit`.
     ///
     /// # Safety
     /// The block must have `size` bytes, be aligned for a pointer, and have no other use.
     #[inline(always)]
-    pub unsafe fn keep(&self, block: NonNull<c_void>, size: usize) -> bool {
-        if !(size_of::<usize>()..SIZES).contains(&size) || self.kept.get() >= MOST_KEPT {
+    pub unsafe fn keep(&self, block: NonNull<c_void>, size: usize, limit: usize) -> bool {
+ let is_full = self.kept.get() >= MOST_KEPT.min(limit / 16);
+ if !(size_of::<usize>()..SIZES).contains(&size) || is_full {
             return false;
         }
         if self.warm_up.get() > 0 {

@@ -57,10 +57,7 @@ impl Stack<'_> {
 
     /// Pushes the element at a position from 1, or nothing if there is none.
     fn push_element(self, view: &View, position: i64) -> Result<bool> {
-        match index_of(position, view.len()?) {
-            Some(index) => view.get(index, self.out()).map(|()| true),
-            None => Ok(false),
-        }
+        view.try_get(index_of(position, usize::MAX).unwrap_or(usize::MAX), self.out())
     }
 
     fn define_container(self, meta: c_int) -> Result<()> {

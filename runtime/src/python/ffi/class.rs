@@ -148,7 +148,7 @@ pub fn set_wrapper_slots(ty: &Obj, operators: &[Operator]) -> Result<()> {
         let set = transmute::<*const (), ffi::setattrofunc>(instance::set_attribute as _);
         (*ty).tp_finalize.get_or_insert(finalize);
         (*ty).tp_setattro = Some(set);
-        super::wrapper::set_dealloc(ty);
+        
         let is_ordered = |it: &&Operator| matches!(it.op, Op::Lt | Op::Le);
         if let (Some(_), Some(general)) = (operators.iter().find(is_ordered), (*ty).tp_richcompare)
         {
@@ -160,11 +160,11 @@ pub fn set_wrapper_slots(ty: &Obj, operators: &[Operator]) -> Result<()> {
     Ok(())
 }
 
-/// Gives the root of all native classes their `tp_dealloc`, which lets an object change its class.
-pub fn set_root_slots(root: &Obj) -> Result<()> {
-    assert!(NativeObject::is_type(root), "it is not a native class");
-    // SAFETY: it is that root, which has only just been made.
-    unsafe { super::wrapper::set_dealloc(checked_type(root)?) };
+/// Gives a new native class its `tp_dealloc`. Their root has it too, so that an object can change its class.
+pub fn set_dealloc(ty: &Obj) -> Result<()> {
+    assert!(NativeObject::is_type(ty), "it is not a native class");
+    // SAFETY: it is such a class, which has only just been made.
+    unsafe { super::wrapper::set_dealloc(checked_type(ty)?) };
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int, c_ulong, c_void};
 use std::sync::{Mutex, PoisonError};
 
-use pyo3::ffi::{self, PyTypeObject};
+use pyo3::ffi::{self, PyObject, PyTypeObject};
 use pyo3::types::{PyTuple, PyType};
 
 use super::layout;
@@ -31,6 +31,7 @@ pub fn static_c_str(text: &str) -> &'static CStr {
 // The signatures of slots. A result of `None` or -1 means that an exception is set.
 pub type Unary<R = Option<Obj>> = extern "C" fn(ObjRef<'_>) -> R;
 pub type Binary<R = Option<Obj>> = extern "C" fn(ObjRef<'_>, ObjRef<'_>) -> R;
+pub type Item = extern "C" fn(ObjRef<'_>, isize) -> Option<Obj>;
 pub type Ternary<R = Option<Obj>> = extern "C" fn(ObjRef<'_>, ObjRef<'_>, Option<ObjRef<'_>>) -> R;
 
 /// Declares a method of [`Spec`] for each slot, which takes a function of the right signature.
@@ -69,7 +70,7 @@ impl Spec {
         nb_remainder: Binary = Py_nb_remainder;
         nb_negative: Unary = Py_nb_negative;
         sq_length: Unary<isize> = Py_sq_length;
-        sq_item: extern "C" fn(ObjRef<'_>, isize) -> Option<Obj> = Py_sq_item;
+        sq_item: Item = Py_sq_item;
         sq_contains: Binary<c_int> = Py_sq_contains;
         mp_length: Unary<isize> = Py_mp_length;
         mp_subscript: Binary = Py_mp_subscript;
@@ -149,6 +150,47 @@ pub fn freeze(ty: &Obj) -> Result<()> {
         ffi::PyType_Modified(ty);
     }
     Ok(())
+}
+
+/// Sets `sq_item` in a class that Python code made. CPython would call `__getitem__` from there,
+/// if the class has `mp_subscript` too.
+pub fn set_item_slot(ty: &Obj, function: Item) -> Result<()> {
+    // SAFETY: it is a type, and a heap type has its own table of these slots. The signature is the
+    // slot's, with transparent wrappers for its pointers.
+    unsafe {
+        let slots = (*own_slots(ty)?).tp_as_sequence;
+        (*slots).sq_item = Some(std::mem::transmute::<Item, ffi::ssizeargfunc>(function));
+    }
+    Ok(())
+}
+
+/// Has `==` and `!=` compare two objects of this class by identity, without looking for `__eq__`.
+/// CPython puts its own slot back if a script later gives the class a comparison.
+pub fn compare_by_identity(ty: &Obj) -> Result<()> {
+    unsafe extern "C" fn compare(a: *mut PyObject, b: *mut PyObject, op: c_int) -> *mut PyObject {
+        // SAFETY: CPython passes live objects. Some base of the first has another slot, as `object` has.
+        unsafe {
+            if matches!(op, ffi::Py_EQ | ffi::Py_NE) && ffi::Py_TYPE(a) == ffi::Py_TYPE(b) {
+                return ffi::PyBool_FromLong(((a == b) == (op == ffi::Py_EQ)).into());
+            }
+            let bases = std::iter::successors(ffi::Py_TYPE(a).as_ref(), |it| it.tp_base.as_ref());
+            let mut slots = bases.filter_map(|it| it.tp_richcompare);
+            let general = slots.find(|&it| !std::ptr::fn_addr_eq(it, OWN));
+            general.unwrap_unchecked()(a, b, op)
+        }
+    }
+    static OWN: ffi::richcmpfunc = compare;
+    // SAFETY: it is a type.
+    unsafe { (*own_slots(ty)?).tp_richcompare = Some(OWN) };
+    Ok(())
+}
+
+/// The pointer to `ty`, if it is a class whose slots may change.
+fn own_slots(ty: &Obj) -> Result<*mut PyTypeObject> {
+    let ty = checked_type(ty)?;
+    // SAFETY: it is a type.
+    let is_heap_type = unsafe { (*ty).tp_flags } & ffi::Py_TPFLAGS_HEAPTYPE != 0;
+    is_heap_type.then_some(ty).ok_or_else(wrong_type)
 }
 
 /// Whether the type of `object` derives from `base`. It runs no `__instancecheck__`.

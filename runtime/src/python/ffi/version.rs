@@ -97,7 +97,8 @@ pub fn of_type(ty: &Bound<'_, pyo3::types::PyType>) -> Option<std::ffi::c_uint> 
     // SAFETY: it is a live type.
     let (version, flags) = unsafe { ((*ty).tp_version_tag, (*ty).tp_flags) };
     let is_valid = cfg!(Py_3_13) || flags & ffi::Py_TPFLAGS_VALID_VERSION_TAG != 0;
-    (is_valid && version != 0).then_some(version)
+    // In 3.10, `sys._clear_type_cache()` starts the numbers again.
+    (cfg!(Py_3_11) && is_valid && version != 0).then_some(version)
 }
 
 /// The function and the receiver of a bound method.

@@ -12,9 +12,16 @@ use crate::handle::State;
 use crate::python::prelude::*;
 use crate::python::types::untracked;
 
+/// From 3.14, a wrapper's attributes are stored inside it, and only CPython's own code can free them.
+const IS_ON: bool = !cfg!(Py_3_14);
+
 /// An empty wrapper of the native class `ty`.
 #[inline(always)]
 pub fn allocate(ty: &Obj) -> Result<Obj> {
+    if !IS_ON {
+        return super::class::allocate(ty);
+    }
+
     let ty = checked_type(ty)?;
     // SAFETY: only a native class has this slot, and all zeroes are an empty native object.
     unsafe {
@@ -33,8 +40,10 @@ pub fn allocate(ty: &Obj) -> Result<Obj> {
 /// # Safety
 /// It must be such a type, and have no objects yet.
 pub unsafe fn set_dealloc(ty: *mut ffi::PyTypeObject) {
-    // SAFETY: promised by the caller.
-    unsafe { (*ty).tp_dealloc = Some(dealloc) };
+    if IS_ON {
+        // SAFETY: promised by the caller.
+        unsafe { (*ty).tp_dealloc = Some(dealloc) };
+    }
 }
 
 /// # Safety

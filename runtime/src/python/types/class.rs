@@ -26,7 +26,7 @@ pub fn base_type(native: &Obj) -> Result<Obj> {
         .setattr("added", wrap_pyfunction!(added, py())?)?;
     builtin::add(&instance, &instance::BUILTINS)?;
     let base = glue::KINDS.call_with("object_base", (instance, class::metaclass()?))?;
-    class::set_root_slots(&base)?;
+    class::set_dealloc(&base)?;
     crate::python::fast::construct::allow(&base.get_type()).map(|()| base)
 }
 
@@ -91,6 +91,7 @@ impl Interp {
         );
         let ty = py().get_type::<PyType>().call_method1("__new__", args)?;
         let ty = spec::derived(ty, root)?;
+        class::set_dealloc(&ty)?;
         self.add_type(Table::Class(class), &ty)?;
         spec::describe(&ty, &class.about, class.scope)?;
         if let Some(constructor) = class.constructor {

@@ -52,6 +52,7 @@ impl Interp {
         );
         let ty = glue::KINDS.call_with("enumeration", args)?;
         let ty = spec::derived(ty, py().get_type::<PyAny>().as_any())?;
+        spec::compare_by_identity(&ty)?;
         spec::describe(&ty, &enumeration.about, enumeration.scope)?;
         self.add_type(Table::Enumeration(enumeration), &ty)?;
         self.add_functions(&ty, enumeration.methods, None)

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::ops::Range;
 
+use pyo3::exceptions::PyIndexError;
 use pyo3::types::{PyList, PySlice};
 
 use super::builtin::{self, Builtin};
@@ -41,6 +42,8 @@ pub fn sequence_types(value: &Obj) -> Result<[Obj; 2]> {
         .build(Some(&base))?;
     let sequence = glue::VIEWS.call_with("sequence_view", (base,))?;
     let numbers = glue::VIEWS.call_with("combine", ("BufferView", buffer, &sequence))?;
+    spec::set_item_slot(&sequence, item_at)?;
+    spec::set_item_slot(&numbers, item_at)?;
     Ok([sequence, numbers])
 }
 
@@ -205,7 +208,15 @@ fn select(vm: &Interp, view: &View, index: &Obj) -> Result<Selection> {
 
 /// Python has already added the length to a negative index.
 extern "C" fn item_at(this: ObjRef<'_>, index: isize) -> Option<Obj> {
-    trampoline(|vm| vm.make(|out| vm.view(&this)?.get(index.cast_unsigned(), out)))
+    let found = trampoline(|vm| {
+        let view = vm.view(&this)?;
+        vm.make_some(|out| view.try_get(index.cast_unsigned(), out))
+    })?;
+    // Every loop ends with this error, so it is made cheaply.
+    if found.is_none() {
+        PyIndexError::new_err("the index is out of range").restore(this.py());
+    }
+    found
 }
 
 extern "C" fn get_items(this: ObjRef<'_>, index: ObjRef<'_>) -> Option<Obj> {

@@ -214,6 +214,8 @@ pub struct Rank {
 
 #[script_export]
 impl Rank {
+    pub const LOWEST: Self = Self { level: 0 };
+
     pub fn new(level: i32) -> Self {
         Self { level }
     }
@@ -222,6 +224,7 @@ impl Rank {
 #[script_export]
 impl PartialOrd for Rank {
     fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        assert!(self.level >= 0, "no such rank");
         self.level.partial_cmp(&other.level)
     }
 }
@@ -244,6 +247,7 @@ fn objects_are_ordered_by_their_operator() {
                 "[true, false, true]",
             ),
         ]);
+        vm.gives(&[("ranks::Rank::LOWEST < low", "true")]);
         vm.fails("let result = low < 5", "Rank");
         vm.raw(
             "local all = { high, ranks.Rank(0), low }; table.sort(all); assert(all[2] == low)",
@@ -254,6 +258,26 @@ assert Upside(2) < Upside(1) and not Upside(1) < Upside(2)",
             "let all = [high, ranks::Rank(0), low]; all.sort(|a, b| a < b);
              if all.map(|it| it.level) != [0, 1, 2] { throw all; }",
         );
+    });
+}
+
+#[test]
+fn ordering_checks_both_objects() {
+    each(&yaga::module!("ranks"), |vm| {
+        vm.does("let low = ranks::Rank(1); let high = ranks::Rank(2); let bad = ranks::Rank(-1);");
+        let both_fail = |part| {
+            vm.fails("let result = low < high", part);
+            vm.fails("let result = high < low", part);
+        };
+        let high: Handle<Rank> = vm.get("high").unwrap();
+        let borrow = high.borrow_mut().unwrap();
+        both_fail("borrowed");
+        drop(borrow);
+        vm.fails("let result = bad < low", "no such rank");
+        vm.does("bad.level = 0; low.level = 1;");
+        vm.gives(&[("[bad < low, low < high]", "[true, true]")]);
+        Handle::destroy(&high).unwrap();
+        both_fail("destroyed");
     });
 }
 

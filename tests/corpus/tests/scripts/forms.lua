@@ -22,6 +22,7 @@ deck.name = "mine"
 assert(deck[1] == 2 and deck:top() == 3)
 assert(tostring(deck + deck) == "6 cards")
 assert(Deck(2) == Deck(2) and Deck(2) ~= Deck(1))
+assert(Deck(1) < Deck(2) and not (Deck(2) < Deck(2)))
 assert(deck:clone(nil, {}, deck) == "mine [] 3")
 assert(select(2, pcall(deck.top, Deck(0))):find("the deck is empty"))
 assert(select(2, deck:greet("you", 1)) == 2)

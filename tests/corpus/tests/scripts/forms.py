@@ -22,6 +22,7 @@ deck.name = "mine"
 assert deck[1] == 2 and deck.top() == 3
 assert str(deck + deck) == "6 cards"
 assert Deck(2) == Deck(2) and Deck(2) != Deck(1)
+assert Deck(1) < Deck(2) and not Deck(2) < Deck(2)
 assert deck.clone(None, [], deck) == "mine [] 3"
 assert deck.greet("you", 1) == ("mine greets you", 2)
 assert forms.Stacked().greet("you", 1) == ("youdeck", 11)

@@ -24,6 +24,7 @@ deck.name = "mine";
 same([deck[1], deck.top()], [2, 3]);
 same(`${deck + deck}`, "6 cards");
 same(forms::Deck(2), forms::Deck(2));
+same(forms::Deck(1) < forms::Deck(2), true);
 same(deck.clone((), [], deck), "mine [] 3");
 same(deck.greet("you", 1), ["mine greets you", 2]);
 same(forms::Stacked().greet("you", 1), ["youdeck", 11]);
