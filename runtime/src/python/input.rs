@@ -38,17 +38,19 @@ impl Interp {
     }
 
     /// Pairs the names of a call's keywords with their values.
+    #[inline(always)]
     pub(super) fn keywords<'a>(
         &'a self,
         names: &'a [Obj],
         values: &'a [Obj],
     ) -> Result<Keywords<'a>> {
-        let pairs = names.iter().zip(values).map(|(name, value)| {
+        let mut pairs = Keywords::new();
+        for (name, value) in names.iter().zip(values) {
             let invalid = || Error::of(ErrorKind::Type, "a keyword must be a valid string");
             let name = object::as_text(name).ok_or_else(invalid)?;
-            Ok((name, self.input(value)))
-        });
-        pairs.collect()
+            pairs.push((name, self.input(value)));
+        }
+        Ok(pairs)
     }
 
     /// The native value that `object` is, if any.

@@ -1,12 +1,15 @@
 //! Functions, methods and constructors, and the rules for their arguments.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::overload::ParamType;
 use super::{About, Call, Record, Role};
 use crate::binding::{Args, Convert, In, Native, Out};
 use crate::sys::{catch_panic, suggestion};
 use crate::{Error, ErrorKind, Result, Value};
+
+/// A call's arguments, in the order of the parameters. It is large, so it is filled in place.
+pub(super) type Placed<'a> = SmallVec<[Option<In<'a>>; 8]>;
 
 /// The generated part of a call: it converts each argument and calls the user's Rust.
 pub type Thunk = fn(&Call<'_>, Out<'_>) -> Result<()>;
@@ -322,23 +325,23 @@ impl Function {
             [] => self,
             _ => self.choose(out.vm(), args, keywords)?,
         };
-        function.call(this, Args::Host(&function.place(args, keywords)?), out)
+        let mut placed = Placed::new();
+        function.place(args, keywords, &mut placed)?;
+        function.call(this, Args::Host(&placed), out)
     }
 
-    /// Puts each argument at its parameter's position.
+    /// Puts each argument at its parameter's position in `placed`, which must be empty.
     pub(super) fn place<'a>(
         &self,
         args: Args<'a>,
         keywords: &[(&str, In<'a>)],
-    ) -> Result<SmallVec<[Option<In<'a>>; 8]>> {
+        placed: &mut Placed<'a>,
+    ) -> Result<()> {
         if args.count() > self.most() {
             return Err(self.miscounted(args.count() + keywords.len()));
         }
         let named = &self.params[..self.params.len() - usize::from(self.has_rest())];
-        let mut placed: SmallVec<[_; 8]> = smallvec![None; named.len().max(args.count())];
-        for (index, place) in placed.iter_mut().enumerate() {
-            *place = args.at(index);
-        }
+        (0..named.len().max(args.count())).for_each(|index| placed.push(args.at(index)));
         for &(keyword, value) in keywords {
             let language = value.language();
             let is_named = |it: &Param| it.about.name.is(keyword, language);
@@ -355,7 +358,7 @@ impl Function {
                 return Err(self.misuse(&format!("`{keyword}` is given twice")));
             }
         }
-        Ok(placed)
+        Ok(())
     }
 
     #[cold]

@@ -105,7 +105,8 @@ impl Function {
         {
             return None;
         }
-        let placed = self.place(args, keywords).ok()?;
+        let mut placed = super::function::Placed::new();
+        self.place(args, keywords, &mut placed).ok()?;
         placed[..self.required.into()]
             .iter()
             .try_for_each(|it| it.map(drop))?;

@@ -70,12 +70,22 @@ impl Children {
         }
     }
 
+    /// Forgets the view of `place`, if it is `child`.
     #[inline]
-    pub(super) fn remove(&mut self, place: &Place) {
-        match place {
-            Place::Field(field) => self.fields.retain(|it| !std::ptr::eq(it.0, *field)),
-            Place::Index(index) => self.items_mut().elements.remove(*index),
-            Place::Key(text) => drop(self.items_mut().entries.remove(text)),
+    pub(super) fn remove(&mut self, place: &Place, child: &ViewNode) {
+        let is_child = |it: &Weak<ViewNode>| std::ptr::eq(it.as_ptr(), child);
+        match (place, &mut self.items) {
+            (Place::Field(field), _) => {
+                let mut all = self.fields.iter();
+                if let Some(at) = all.position(|it| std::ptr::eq(it.0, *field) && is_child(&it.1)) {
+                    self.fields.swap_remove(at);
+                }
+            }
+            (Place::Index(index), Some(items)) => items.elements.remove(*index, is_child),
+            (Place::Key(text), Some(items)) if items.entries.get(text).is_some_and(is_child) => {
+                items.entries.remove(text);
+            }
+            _ => {}
         }
     }
 

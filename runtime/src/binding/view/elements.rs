@@ -79,7 +79,6 @@ impl Elements {
     }
 
     fn search(&self, index: usize) -> Option<(usize, usize)> {
-
         let at = (self.0).partition_point(|it| it.index_at(it.views.len() - 1) < index);
         Some((at, self.0.get(at)?.position_of(index)))
     }
@@ -112,9 +111,10 @@ impl Elements {
         }
     }
 
-    pub fn remove(&mut self, index: usize) {
+    pub fn remove(&mut self, index: usize, is_meant: impl FnOnce(&Weak<ViewNode>) -> bool) {
         if let Some((at, position)) = self.find(index)
             && self.0[at].index_at(position) == index
+            && is_meant(&self.0[at].views[position].1)
         {
             self.0[at].views.remove(position);
             if self.0[at].views.is_empty() {

@@ -178,6 +178,7 @@ impl View {
     }
 
     /// Lists the views of elements from this one down, after it has come to a new place.
+    #[inline]
     pub(super) fn watch_elements(&self) {
         let is_element = matches!(*self.0.source.borrow(), Source::Part(_, Step::Element));
         if is_element && matches!(self.0.mark.get(), Mark::Unneeded) {

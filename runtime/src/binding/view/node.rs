@@ -301,11 +301,7 @@ impl ViewNode {
     fn unlist(&self, source: &Source) {
         if let Source::Part(parent, step) = source {
             let place = step.place(self.index.get());
-            parent.children(|children| {
-                if (children.get(&place)).is_some_and(|it| std::ptr::eq(it.as_ptr(), self)) {
-                    children.remove(&place);
-                }
-            });
+            parent.children(|children| children.remove(&place, self));
         }
     }
 

@@ -226,7 +226,7 @@ impl Stack<'_> {
             if table.overwrite_with_plain(name, value) {
                 return Some(Lookup::Done);
             }
-            if !(takes_any_name && !self.vm().has_fallbacks.get()) {
+            if !takes_any_name || self.vm().has_fallbacks.get() {
                 table.get(name)?;
             }
             [fields, thread.argument(2), value]

@@ -53,7 +53,9 @@ unsafe extern "C" fn allocate(
             }
         }
         // SAFETY: Lua has finished with the block, which has that size.
-        Some(block) if new == 0 && unsafe { counter.free_list.keep(block, old, account.ceiling()) } => {
+        Some(block)
+            if new == 0 && unsafe { counter.free_list.keep(block, old, account.ceiling()) } =>
+        {
             account.shrink_heap(old);
             return std::ptr::null_mut();
         }

@@ -46,8 +46,8 @@ impl FreeList {
     /// The block must have `size` bytes, be aligned for a pointer, and have no other use.
     #[inline(always)]
     pub unsafe fn keep(&self, block: NonNull<c_void>, size: usize, limit: usize) -> bool {
- let is_full = self.kept.get() >= MOST_KEPT.min(limit / 16);
- if !(size_of::<usize>()..SIZES).contains(&size) || is_full {
+        let is_full = self.kept.get() >= MOST_KEPT.min(limit / 16);
+        if !(size_of::<usize>()..SIZES).contains(&size) || is_full {
             return false;
         }
         if self.warm_up.get() > 0 {

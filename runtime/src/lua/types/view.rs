@@ -57,7 +57,10 @@ impl Stack<'_> {
 
     /// Pushes the element at a position from 1, or nothing if there is none.
     fn push_element(self, view: &View, position: i64) -> Result<bool> {
-        view.try_get(index_of(position, usize::MAX).unwrap_or(usize::MAX), self.out())
+        view.try_get(
+            index_of(position, usize::MAX).unwrap_or(usize::MAX),
+            self.out(),
+        )
     }
 
     fn define_container(self, meta: c_int) -> Result<()> {

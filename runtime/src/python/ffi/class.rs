@@ -148,7 +148,7 @@ pub fn set_wrapper_slots(ty: &Obj, operators: &[Operator]) -> Result<()> {
         let set = transmute::<*const (), ffi::setattrofunc>(instance::set_attribute as _);
         (*ty).tp_finalize.get_or_insert(finalize);
         (*ty).tp_setattro = Some(set);
-        
+
         let is_ordered = |it: &&Operator| matches!(it.op, Op::Lt | Op::Le);
         if let (Some(_), Some(general)) = (operators.iter().find(is_ordered), (*ty).tp_richcompare)
         {

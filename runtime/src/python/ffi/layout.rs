@@ -369,7 +369,8 @@ pub(super) unsafe fn dealloc_holder(object: *mut PyObject) {
         let cell = native.cell.get();
         let token = (!cell.is_null()).then(|| {
             (*cell).object.set(ptr::null_mut());
-            native.token.get() as usize });
+            native.token.get() as usize
+        });
         let owner = object::nullable(native.owner.get());
         (token, owner, free(object))
     };

@@ -214,9 +214,9 @@ impl PayloadStore {
             view.carrier().set(token - 1);
         }
         debug_assert!(matches!(*cell.payload.borrow_mut(), Payload::Empty));
-// SAFETY: a free cell is empty, and is never borrowed while other code runs. Only writing to it
-// spares the wait for memory that has not been used lately.
-unsafe { cell.payload.as_ptr().write(payload) };
+        // SAFETY: a free cell is empty, and is never borrowed while other code runs. Only writing to it
+        // spares the wait for memory that has not been used lately.
+        unsafe { cell.payload.as_ptr().write(payload) };
     }
 
     /// The object that already holds `view`, if one is known.

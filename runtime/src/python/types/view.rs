@@ -131,7 +131,16 @@ impl Interp {
         NativeObject::holding(self, &ty, Payload::View(view), owner)
     }
 
+    #[inline(always)]
     pub(crate) fn view(&self, object: &Obj) -> Result<View> {
+        match NativeObject::native_fast(object, self) {
+            Some(Native::View(view)) if view.record().is_none() => Ok(view),
+            _ => self.view_slow(object),
+        }
+    }
+
+    #[cold]
+    fn view_slow(&self, object: &Obj) -> Result<View> {
         match self.this(object)? {
             Native::View(view) if view.record().is_none() => Ok(view),
             _ => Err(self.input(object).mismatch("a view of a sequence or map")),

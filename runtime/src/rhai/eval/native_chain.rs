@@ -7,7 +7,7 @@ use super::chain::{Progress, Walk};
 use super::frame::{Frame, Invocation, Place, located};
 use super::tree::{LinkKind, Method};
 use crate::rhai::Outcome;
-use crate::rhai::fast::property::InlineField;
+use crate::rhai::fast::property::FieldPath;
 use crate::rhai::registry::same;
 use crate::rhai::types::instance::Member;
 use crate::rhai::types::member::{Key, Lent, Name};
@@ -53,7 +53,7 @@ impl Walk<'_> {
                         .map(|()| result),
                 }
             }
-            LinkKind::Property(property) => match self.in_struct_field(&kind, &property.name, at) {
+            LinkKind::Property(property) => match self.in_stored_field(&kind, &property.name, at) {
                 Some(result) => Ok(result),
                 None => self.through_member(&kind, Key::Name(&property.name), at),
             },
@@ -65,17 +65,19 @@ impl Walk<'_> {
         Ok((located(result, link.position)?, None))
     }
 
-    /// A fast path for `e.pos.x`, which needs no view. `None` falls back to the slow path.
+    /// A fast path for a chain such as `e.pos.x`, which needs no view. `None` falls back to the slow path.
     #[inline]
-    fn in_struct_field(&mut self, kind: &Kind, name: &Name, at: usize) -> Option<Dynamic> {
-        let [last] = &self.links[at + 1..] else {
+    fn in_stored_field(&mut self, kind: &Kind, name: &Name, at: usize) -> Option<Dynamic> {
+        let (frame, vm, rest) = (self.frame, self.frame.vm, &self.links[at + 1..]);
+        if let LinkKind::Method(_) = rest.last()?.kind {
             return None;
-        };
-        let LinkKind::Property(inner) = &last.kind else {
-            return None;
-        };
-        let (frame, vm) = (self.frame, self.frame.vm);
-        let part = InlineField::find(vm, kind, name, &inner.name)?;
+        }
+        let keys = rest.iter().map(|link| match &link.kind {
+            LinkKind::Property(it) => Some(Key::Name(&it.name)),
+            LinkKind::Index => Some(Key::Index(&self.operands[link.operands.start])),
+            LinkKind::Method(_) => None,
+        });
+        let part = FieldPath::find(vm, kind, name, keys)?;
         let Some(store) = &self.store else {
             return part.get(vm);
         };

@@ -1,68 +1,164 @@
-//! A fast path for reading and writing `e.pos.x`. Each function returns `None`, having changed
-//! nothing, to fall back to the slow path.
+//! A fast path for reading and writing `e.pos.x` or `e.bag[2].count`. Each function returns `None`,
+//! having changed nothing, to fall back to the slow path.
+
+use std::any::Any;
 
 use rhai::Dynamic;
 
-use crate::binding::{CountedInline, Field, RecordKind, View};
+use crate::binding::{CountedInline, Field, RecordKind, Type, View};
 use crate::handle::Raw;
 use crate::rhai::input::Held;
 use crate::rhai::types::instance::Member;
-use crate::rhai::types::member::Name;
+use crate::rhai::types::member::{Key, Name};
 use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
 use crate::sys::catch_panic;
 
-/// A simple field of a struct that an object stores, which can be reached without making a view.
-pub(crate) struct InlineField<'a> {
+/// The way from a field that an object stores to a plain value inside it, as in `e.bag[2].count`.
+/// It is followed under one borrow, with no views.
+pub(crate) struct FieldPath<'a, K> {
     object: &'a Raw,
-    outer: &'static Field,
-    inner: &'static Field,
+    first: &'static Field,
+    /// The steps after that field. `None` is one that only the slow path can take.
+    keys: K,
 }
 
-impl<'a> InlineField<'a> {
+/// Where a path has come to.
+#[derive(Clone, Copy)]
+struct Slot {
+    ty: &'static dyn Type,
+    is_viewed: bool,
+    /// The last field on the way.
+    field: &'static Field,
+}
+
+fn stored(member: Member) -> Option<&'static Field> {
+    match member {
+        Member::Field(it) if it.owner.is_some() && it.about.deprecated.is_none() => Some(it),
+        _ => None,
+    }
+}
+
+impl Slot {
+    fn of(field: &'static Field) -> Self {
+        let (ty, is_viewed) = (field.ty, field.viewed);
+        Self {
+            ty,
+            is_viewed,
+            field,
+        }
+    }
+
+    /// The stored field `name` of the struct in this slot.
+    #[inline(always)]
+    fn member(self, name: &Name) -> Option<&'static Field> {
+        // At one place in a script, the same field always leads to the same type.
+        stored(name.member(std::ptr::from_ref(self.field).addr(), || {
+            let record = self.ty.shape().record;
+            let record =
+                record.filter(|it| it.kind == RecordKind::Struct && it.identity.is_none())?;
+            Member::of_record(record, record.default_variant(), &name.text)
+        })?)
+    }
+}
+
+impl<'a, 'k, K: Iterator<Item = Option<Key<'k>>> + Clone> FieldPath<'a, K> {
     #[inline]
-    pub fn find(vm: &Runtime, this: &'a Kind, outer: &Name, inner: &Name) -> Option<Self> {
-        let plain = |member| match member {
-            Member::Field(it) if it.owner.is_some() && it.about.deprecated.is_none() => Some(it),
-            _ => None,
-        };
+    pub fn find(vm: &Runtime, this: &'a Kind, name: &Name, keys: K) -> Option<Self> {
         let Kind::Instance(object) = this else {
             return None;
         };
-        let outer = plain(vm.native_member(object, outer)?).filter(|it| it.viewed)?;
-        let inner = inner.member(std::ptr::from_ref(outer).addr(), || {
-            let record = outer.ty.shape().record;
-            let record =
-                record.filter(|it| it.kind == RecordKind::Struct && it.inline.is_some())?;
-            Member::of_record(record, record.default_variant(), &inner.text)
-        });
-        let inner = plain(inner?).filter(|it| !it.viewed)?;
+        let first = stored(vm.native_member(object, name)?).filter(|it| it.viewed)?;
         Some(Self {
             object,
-            outer,
-            inner,
+            first,
+            keys,
         })
     }
 
-    pub fn get(&self, vm: &Runtime) -> Option<Dynamic> {
-        let whole = self.object.keep().lock(self.outer.owner).ok()?;
-        let parent = self.outer.ty.content(self.outer.access.part(&*whole)?)?;
-        let value = self.inner.access.part(parent)?;
-        catch_panic(|| vm.make(|out| self.inner.ty.emit_part(value, out))).ok()
+    /// Steps to an element or an entry of type `ty`. If that could have a view, which would need
+    /// checking, it is for the slow path.
+    fn item_slot(&self, whole: Slot, ty: &'static dyn Type) -> Option<Slot> {
+        let is_viewed = ty.is_viewed();
+        let may_have_view = is_viewed && View::exists_for(self.object, self.first);
+        (!may_have_view).then_some(Slot {
+            ty,
+            is_viewed,
+            ..whole
+        })
     }
 
-    pub fn set(&self, value: &Dynamic) -> Option<()> {
-        if self.outer.readonly || self.inner.readonly {
-            return None;
-        }
-        let mut whole = self.object.keep().edit(self.outer.owner).ok()?;
-        let parent = self
-            .outer
-            .ty
-            .content_mut(self.outer.access.part_mut(&mut *whole)?)?;
-        let is_set = self.inner.access.assign(parent, Held::new(value).input());
-        is_set.then_some(())
+    #[inline]
+    pub fn get(&self, vm: &Runtime) -> Option<Dynamic> {
+        let read = || {
+            let whole = self.object.keep().lock(self.first.owner).ok()?;
+            let (mut slot, mut value) = (Slot::of(self.first), self.first.access.part(&*whole)?);
+            for key in self.keys.clone() {
+                let parent = slot.is_viewed.then(|| slot.ty.content(value))??;
+                (slot, value) = match key? {
+                    Key::Name(name) => {
+                        let field = slot.member(name)?;
+                        (Slot::of(field), field.access.part(parent)?)
+                    }
+                    Key::Index(key) => {
+                        let (ty, item) = item(slot.ty, parent, key)?;
+                        (self.item_slot(slot, ty)?, item)
+                    }
+                };
+            }
+            (!slot.is_viewed).then(|| vm.make(|out| slot.ty.emit_part(value, out)).ok())?
+        };
+        catch_panic(|| Ok(read())).ok()?
     }
+
+    /// The path must end in a field, and may go through sequences but not maps.
+    #[inline]
+    pub fn set(&self, new: &Dynamic) -> Option<()> {
+        let mut whole = self.object.keep().edit(self.first.owner).ok()?;
+        let mut slot = Slot::of(self.first);
+        let mut value = self.first.access.part_mut(&mut *whole)?;
+        let mut keys = self.keys.clone();
+        loop {
+            let is_open = slot.is_viewed && !slot.field.readonly;
+            let parent = is_open.then(|| slot.ty.content_mut(value))??;
+            (slot, value) = match keys.next()?? {
+                Key::Name(name) => {
+                    let field = slot.member(name)?;
+                    if !field.viewed && !field.readonly && keys.next().is_none() {
+                        return (field.access.assign(parent, Held::new(new).input())).then_some(());
+                    }
+                    (Slot::of(field), field.access.part_mut(parent)?)
+                }
+                Key::Index(index) => {
+                    let ops = slot.ty.shape().sequence?;
+                    (
+                        self.item_slot(slot, ops.element())?,
+                        ops.get_mut(parent, position(index)?)?,
+                    )
+                }
+            };
+        }
+    }
+}
+
+fn position(index: &Dynamic) -> Option<usize> {
+    index.as_int().ok()?.try_into().ok()
+}
+
+/// An element or an entry of `whole`, whose type is `ty`, with its own type.
+fn item<'v>(
+    ty: &dyn Type,
+    whole: &'v dyn Any,
+    key: &Dynamic,
+) -> Option<(&'static dyn Type, &'v dyn Any)> {
+    let shape = ty.shape();
+    if let Some(ops) = shape.sequence {
+        return Some((ops.element(), ops.get(whole, position(key)?)?));
+    }
+    // Reading any other key could need the borrow that is held.
+    let ops = shape.map.filter(|_| key.is_string() || key.is_int())?;
+    let key = ops.read_key(Held::new(key).input()).ok()?;
+    Some((ops.value(), ops.get(whole, &*key)?))
 }
 
 /// A copy of a small struct that an object stores in the field `name`.
