@@ -50,11 +50,11 @@
 //! | Hold any script value, or convert a type of your own | [`Value`], [`Object`], [`ScriptValue`] |
 //! | Handle errors and printed text | [`Error`], [`Vm::on_report`] |
 //! | Let scripts wait in game time | [`Task`], [`Signal`] |
-//! | Reload scripts, and save games | `Vm::reload`, [`save()`], [`load()`] |
+//! | Reload scripts, and save games | `Vm::reload`, `save`, `load` |
 //! | Debug and profile scripts | `Debugger`, `Profiler` |
 //! | Limit what a mod can do | [`VmBuilder`] |
 //! | Build a module that Lua or Python loads | `lua_module!`, `python_module!` |
-//! | Bind types that are known only at run time | [`dynamic`] |
+//! | Bind types that are known only at run time | `dynamic` |
 //! | Review the API as text | [`Module::api`] |
 //!
 //! The manual is the `docs` directory of yagagen's repository.

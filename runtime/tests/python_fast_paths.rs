@@ -206,6 +206,10 @@ fn a_cycle_through_a_plain_wrapper_is_freed_however_its_field_was_set() {
     ] {
         passes(&format!(
             "import gc, weakref
+# From here on, CPython allows `object.__setattr__` on an `Entity`.
+class Hooked(Entity):
+    def __setattr__(self, name, value): object.__setattr__(self, name, value)
+hooked = Hooked('hooked')
 before, seen = Entity.live_count(), []
 for _ in range(5):
     it = Entity('loop'); {set}; seen.append(weakref.ref(it))
