@@ -50,7 +50,7 @@
 //! | Hold any script value, or convert a type of your own | [`Value`], [`Object`], [`ScriptValue`] |
 //! | Handle errors and printed text | [`Error`], [`Vm::on_report`] |
 //! | Let scripts wait in game time | [`Task`], [`Signal`] |
-//! | Reload scripts, and save games | `Vm::reload`, `save`, `load` |
+//! | Reload scripts, and save games | `Vm::reload`, [`save()`], [`load()`] |
 //! | Debug and profile scripts | `Debugger`, `Profiler` |
 //! | Limit what a mod can do | [`VmBuilder`] |
 //! | Build a module that Lua or Python loads | `lua_module!`, `python_module!` |
@@ -75,7 +75,6 @@
 //! | `glam` | `glam::module`, with glam 0.33's vectors, quaternions and matrices |
 //! | `macros` (default) | `#[script_export]` |
 //! | `reload` (default) | `Vm::reload` |
-//! | `saves` (default) | `save` and `load`, for Rust and for scripts |
 //! | `dynamic` (default) | `dynamic`, for types that are described at run time |
 
 #![deny(unsafe_code)]
@@ -139,14 +138,12 @@ pub use sys::{Error, ErrorKind, Result};
 pub use vm::Debugger;
 pub use vm::{
     Arguments, Collected, Function, Interrupter, Memory, Message, MessageKind, Parameters, Results,
-    Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo, TaskOwner, Vm,
+    Save, SaveFields, Script, Signal, Tally, Task, TaskCounts, TaskInfo, TaskOwner, Vm, load, save,
 };
 #[cfg(feature = "profiler")]
 pub use vm::{Profile, ProfileEntry, Profiler};
 #[cfg(feature = "reload")]
 pub use vm::{Reloaded, Unapplied};
-#[cfg(feature = "saves")]
-pub use vm::{load, save};
 /// What is `pub` is exported, and [`module!`] gathers it. The options are listed in
 /// `docs/attributes.md`, in yagagen's repository.
 ///

@@ -72,7 +72,7 @@ impl VmState {
         names: (&str, Option<&str>),
         pin: impl FnOnce() -> Result<(Object, usize)>,
     ) -> Result<()> {
-        if super::save::ARE_ON && native.is_saved() {
+        if native.is_saved() {
             let author = self.loader.author.borrow().clone();
             self.subclasses.define(native, names, pin()?, author);
         }

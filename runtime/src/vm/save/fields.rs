@@ -10,7 +10,6 @@ use super::document::{At, Fields};
 use super::encoder::Name;
 use super::read::Reader;
 use super::write::Writer;
-use super::{ARE_ON, switched_off};
 use crate::binding::registry::codec;
 use crate::binding::{Argument, Field, In, Out, Saving};
 use crate::{Error, ErrorKind, Handle, Result, Value};
@@ -84,18 +83,6 @@ struct Entry {
     is_used: Cell<bool>,
 }
 
-impl Entry {
-    #[inline(never)]
-    fn claim(&self, reader: &Rc<Reader>) -> Result<Value> {
-        if !ARE_ON {
-            return Err(switched_off());
-        }
-        self.is_claimed.set(true);
-        self.is_used.set(true);
-        reader.value(self.item)
-    }
-}
-
 impl SaveFields {
     /// Writes a value of any type that has a script binding.
     ///
@@ -103,7 +90,7 @@ impl SaveFields {
     /// If `T` has none, or this object has another field of that name.
     pub fn set<T: 'static>(&mut self, name: &str, value: &T) -> Result<()> {
         let codec = codec::<T>(None).map_err(|error| error.at_name(name))?;
-        self.add(name.to_owned().into(), &|out| codec.encode(value).emit(out))
+        self.add(name.to_owned().into(), |out| codec.encode(value).emit(out))
     }
 
     /// Reads a value. A missing one counts as nil, so an `Option` can test for it.
@@ -116,7 +103,9 @@ impl SaveFields {
             let missing = |_| Error::of(ErrorKind::Member, format!("the save lacks `{name}`"));
             return Value::Nil.to().map_err(missing);
         };
-        (entry.claim(reader).and_then(|it| it.to())).map_err(|error| error.at_name(name))
+        entry.is_claimed.set(true);
+        entry.is_used.set(true);
+        (reader.value(entry.item).and_then(|it| it.to())).map_err(|error| error.at_name(name))
     }
 
     /// The context of type `T`, which the host gives with [`Vm::provide`](crate::Vm::provide), or with
@@ -155,11 +144,7 @@ impl SaveFields {
         }
     }
 
-    #[inline(never)]
-    fn add(&mut self, name: Name, write: &dyn Fn(Out<'_>) -> Result<()>) -> Result<()> {
-        if !ARE_ON {
-            return Err(switched_off());
-        }
+    fn add(&mut self, name: Name, write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<()> {
         let Direction::Writing(writer, names) = &mut self.0 else {
             return Ok(());
         };
@@ -174,11 +159,7 @@ impl SaveFields {
     /// Adds those of `fields` that are stored in `owner`.
     pub(super) fn add_exported(&mut self, fields: &'static [Field], owner: &dyn Any) -> Result<()> {
         fields.iter().try_for_each(|field| {
-            let add = |part| {
-                self.add(field.about.name.text.into(), &|out| {
-                    field.ty.emit(part, out)
-                })
-            };
+            let add = |part| self.add(field.about.name.text.into(), |out| field.ty.emit(part, out));
             field.access.part(owner).map_or(Ok(()), add)
         })
     }

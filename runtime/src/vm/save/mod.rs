@@ -30,15 +30,7 @@ pub(crate) use subclasses::Subclasses;
 use crate::binding::registry::codec;
 use crate::binding::{Argument, In, Out};
 use crate::sys::catch_panic;
-use crate::{Error, Object, Result, Value, Vm};
-
-/// Each way into this folder checks it. Without the feature, nothing leads to the rest, and so no
-/// machine code is made for it.
-pub(super) const ARE_ON: bool = cfg!(feature = "saves");
-
-fn switched_off() -> Error {
-    Error::new("this program was built without yaga-runtime's feature `saves`")
-}
+use crate::{Object, Result, Value, Vm};
 
 /// Writes a value, and all that it leads to, as a saved game.
 ///
@@ -53,7 +45,6 @@ fn switched_off() -> Error {
 /// # Errors
 /// If some part cannot be saved, such as a function or a class that is not `@save`. The error
 /// says where that part is.
-#[cfg(feature = "saves")]
 pub fn save<T: 'static>(value: &T) -> Result<Vec<u8>> {
     let saved = catch_panic(|| {
         let codec = codec::<T>(None)?;
@@ -71,7 +62,6 @@ pub fn save<T: 'static>(value: &T) -> Result<Vec<u8>> {
 ///
 /// # Errors
 /// If the bytes are cut or damaged, name a type or a subclass that is not there, or do not fit `T`.
-#[cfg(feature = "saves")]
 pub fn load<T: 'static>(bytes: &[u8], vms: &[&Vm]) -> Result<T> {
     let vms: Vec<_> = vms.iter().map(|vm| Rc::clone(vm.backend())).collect();
     let by_reference = [TypeId::of::<Object>(), TypeId::of::<Option<Object>>()];
