@@ -269,3 +269,15 @@ for _ in range(3):
     assert fields == {'rage': [1], 'more': 2}",
     );
 }
+
+#[test]
+fn script_fields_take_no_more_room_than_on_a_plain_object() {
+    passes(
+        "class Plain: pass
+def room(make):
+    for n in range(100): it = make(); it.id = n; it.tag = 'x'
+    assert vars(it) == {'id': 99, 'tag': 'x'}
+    return sys.getsizeof(vars(it))
+assert room(lambda: Entity('orc')) <= room(Plain)",
+    );
+}

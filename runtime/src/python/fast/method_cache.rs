@@ -120,6 +120,7 @@ pub fn check_layout(py: Python<'static>) -> Result<bool> {
             && (*ty).tp_flags & MANAGED_DICT != 0
             && !keys.is_null()
             && ((*keys).kind, (*keys).len) == (SPLIT_KIND, 2)
+            && (1..30).contains(&(*keys).usable)
             && (*keys).log2_index_bytes == (*keys).log2_size
             && (*keys).log2_size < 8
             && names_in(keys).eq(names.iter().map(Obj::as_ptr))
@@ -129,6 +130,26 @@ pub fn check_layout(py: Python<'static>) -> Result<bool> {
     };
     IS_ENABLED.store(is_known, Ordering::Relaxed);
     Ok(is_known)
+}
+
+/// Comes before a wrapper's first script field.
+///
+/// A class starts with room for 30 names in each instance, and CPython takes one spare place away
+/// for each instance that it makes. It does not see those of `ffi/wrapper.rs`, so this does the same.
+pub fn shrink_spare_names(wrapper: &Obj) {
+    let ty = wrapper.get_type_ptr();
+    // SAFETY: the layout has been checked, and only a heap type has a managed dict. The room that
+    // instances have for values stays at least the number of names and spare places.
+    unsafe {
+        if IS_ENABLED.load(Ordering::Relaxed)
+            && (*ty).tp_flags & MANAGED_DICT != 0
+            && managed_dict(wrapper).is_null()
+            && let Some(keys) = shared_keys(ty).cast_mut().as_mut()
+            && keys.usable > 1
+        {
+            keys.usable -= 1;
+        }
+    }
 }
 
 impl MethodCache {

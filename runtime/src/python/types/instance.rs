@@ -141,6 +141,7 @@ impl Interp {
         }
         self.make_home(wrapper)
             .map_err(|error| error.at_name(name).in_place_of(&class_name(wrapper)))?;
+        crate::python::fast::method_cache::shrink_spare_names(wrapper);
         class::set_script_field(wrapper, name, value)
     }
 
