@@ -200,3 +200,16 @@ def make():
 w.add(make()); w.add(make()); collect()
 orc = w.find("orc")
 eq([orc.f1, orc.f11, orc.f12, orc.f13, orc.f20, w.total_armor()], [-1, 11, 12, 13, -20, 38])
+
+# case: survives_a_cleared_type_cache
+import sys
+import warnings
+
+def named(name): return type(name, (Entity,), {"__init__": lambda self: Entity.__init__(self, name)})
+classes = [named(name) for name in "abc"]
+for cls in classes * 3:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        sys._clear_type_cache()
+    cls.__init__
+    eq([cls().sprite for _ in range(3)], [cls.__name__] * 3)

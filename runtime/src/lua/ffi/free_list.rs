@@ -69,3 +69,20 @@ impl FreeList {
         (0..SIZES).flat_map(move |size| std::iter::from_fn(move || Some((self.take(size)?, size))))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_memory_limit_bounds_what_is_kept() {
+        let mut blocks = [[0_u64; 8]; 100];
+        let list = FreeList::new();
+        list.warm_up.set(0);
+        for block in &mut blocks {
+            // SAFETY: each block has 64 aligned bytes, and outlives the list.
+            unsafe { list.keep(NonNull::from(block).cast(), 64, 16 * 640) };
+        }
+        assert_eq!(list.drain().count(), 10);
+    }
+}
