@@ -223,7 +223,8 @@ impl Scope<'_> {
                                 const RECORD: fn() -> &'static p::Record = #table;
                                 const PLAIN: bool = #is_plain;
                                 const STRUCT: bool = #is_struct;
-            const SEND: bool = { use p::NotSend as _; p::Sendable::<#path>::SEND };
+            const SEND: bool = { use p::Lacking as _; p::Traits::<#path>::SEND };
+            const COPY: bool = { use p::Lacking as _; p::Traits::<#path>::COPY };
                                 #untagged
                                 #preset
                             }

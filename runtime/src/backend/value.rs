@@ -72,6 +72,15 @@ pub(crate) trait Read<'a>: Copy {
         self.entries(each)
     }
 
+    /// Lends `body` the value, if it is a lazy view of this record. `None` falls back to [`peek`](Self::peek).
+    fn lend_lazy(
+        self,
+        _record: &Record,
+        _body: &dyn Fn(&dyn Any) -> Result<()>,
+    ) -> Option<Result<()>> {
+        None
+    }
+
     /// Whether a table has a first element, and so is meant as a list.
     fn is_list(self) -> bool {
         false

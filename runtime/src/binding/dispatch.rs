@@ -111,6 +111,14 @@ impl<'a> In<'a> {
         each_language!(self.0, Input, it => Read::instance(it))
     }
 
+    pub(crate) fn lend_lazy(
+        self,
+        record: &Record,
+        body: &dyn Fn(&dyn Any) -> Result<()>,
+    ) -> Option<Result<()>> {
+        each_language!(self.0, Input, it => it.lend_lazy(record, body))
+    }
+
     pub(crate) fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {
         each_language!(self.0, Input, it => it.items_fast::<K, T>(bound))
     }

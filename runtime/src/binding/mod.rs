@@ -81,6 +81,8 @@ struct Local {
     /// Where the last search in a `Value::Map` ended.
     last_entry: Cell<usize>,
     results: view::GetterResults,
+    /// Set while the thread may have [lazy views](LazyStep).
+    join_lazy_views: Cell<Option<fn()>>,
     #[cfg(observable)]
     native: Cell<Option<&'static Function>>,
     #[cfg(observable)]
@@ -96,12 +98,13 @@ thread_local! {
             containers: Cell::new(0),
             untagged_depth: Cell::new(0),
             is_trying: Cell::new(false),
-last_entry: Cell::new(0),
+            last_entry: Cell::new(0),
             results: view::GetterResults::new(),
-#[cfg(observable)]
-native: Cell::new(None),
-#[cfg(observable)]
-has_called_back: Cell::new(false),
+            join_lazy_views: Cell::new(None),
+            #[cfg(observable)]
+            native: Cell::new(None),
+            #[cfg(observable)]
+            has_called_back: Cell::new(false),
         }
     };
 }

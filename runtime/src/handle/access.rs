@@ -236,6 +236,12 @@ impl Raw {
         header.class.get()
     }
 
+    /// The same, if that has been looked up. A wrapped object's has.
+    #[inline(always)]
+    pub(crate) fn known_class(&self) -> Option<&'static Class> {
+        self.header().class.get()
+    }
+
     /// Like [`class`](Self::class), for a caller that knows one of its classes. That decides which
     /// class is meant when two modules export one Rust type.
     #[inline]
@@ -377,6 +383,9 @@ impl Raw {
     }
 }
 
+/// An object's class, and the Rust type of one of its bases.
+type Base<'a> = Option<(&'static Class, &'a TypeId)>;
+
 impl Keep {
     /// Borrows the whole value, or its base of type `base`, with a guard that holds the object.
     pub(crate) fn lock(&self, base: Option<TypeId>) -> Result<Ref<'static, dyn Any>> {
@@ -394,6 +403,48 @@ impl Keep {
             }
             _ => Ok(whole),
         }
+    }
+
+    /// The fast path of [`lock`](Self::lock), for a value that is in the object and is free.
+    #[inline(always)]
+    pub(crate) fn lock_fast(self, base: Option<&TypeId>) -> Option<Ref<'static, dyn Any>> {
+        let (value, claim, base) = self.claim_whole(base, false)?;
+        // SAFETY: a claim is granted only while there is a value.
+        let whole = unsafe { Ref::new(value, claim) };
+        match base {
+            Some((class, &id)) => Ref::narrow(whole, |it| Upper::base_part(class, it, id)),
+            None => Some(whole),
+        }
+    }
+
+    /// The same for [`edit`](Self::edit).
+    #[inline(always)]
+    pub(crate) fn edit_fast(self, base: Option<&TypeId>) -> Option<RefMut<'static, dyn Any>> {
+        note_change();
+        let (value, claim, base) = self.claim_whole(base, true)?;
+        // SAFETY: a claim is granted only while there is a value.
+        let whole = unsafe { RefMut::new(value, claim) };
+        match base {
+            Some((class, &id)) => RefMut::narrow(whole, |it| Upper::base_mut(class, it, id)),
+            None => Some(whole),
+        }
+    }
+
+    /// Also gives what is needed to find `base`, unless that is the value's own type.
+    #[inline(always)]
+    fn claim_whole(
+        self,
+        base: Option<&TypeId>,
+        is_exclusive: bool,
+    ) -> Option<(NonNull<dyn Any>, Claim<'static>, Base<'_>)> {
+        let base = match base.filter(|it| **it != self.header().meta.id) {
+            Some(id) => Some((self.class()?, id)),
+            None => None,
+        };
+        let (value, flag) = (self.header().any(), &raw const self.header().flag);
+        // SAFETY: the flag is this object's, which the claim then holds.
+        let claim = unsafe { (*flag).take(is_exclusive)?.kept_by(self) };
+        Some((value, claim, base))
     }
 
     /// Borrows the whole value, unless that would mean waiting for a mutex.

@@ -70,6 +70,11 @@ impl Raw {
         body(unsafe { &*self.ties().as_ptr() })
     }
 
+    #[inline(always)]
+    pub(super) fn has_wrapper(&self) -> bool {
+        self.peek(|ties| Some(ties.has_wrapper())) == Some(true)
+    }
+
     /// The object's wrapper in this VM.
     #[inline]
     pub(crate) fn wrapper(&self, vm: VmId) -> Option<Token> {
@@ -209,6 +214,7 @@ impl Raw {
         loop {
             let mut ties = self.ties().borrow_mut();
             let needs_root = self.needs_root(&ties, at);
+            let has_several = ties.has_several();
             let Some(tie) = ties.get_mut(at) else {
                 return;
             };
@@ -221,6 +227,10 @@ impl Raw {
                 drop(ties);
                 self.unroot(at);
                 at = 0;
+            }
+            // A script that has changed the ties or the counts meanwhile has settled them too.
+            if !has_several {
+                return;
             }
         }
     }

@@ -285,7 +285,10 @@ impl Raw {
 
     #[inline(never)]
     fn last_handle_gone(&self) {
-        self.keep().settle_roots();
+        let keep = self.keep();
+        if keep.has_wrapper() {
+            keep.settle_roots();
+        }
     }
 }
 
@@ -301,7 +304,7 @@ impl Clone for Raw {
     fn clone(&self) -> Self {
         increment(&self.header().handles);
         let clone = Self(self.0);
-        if self.header().handles.get() == 1 {
+        if self.header().handles.get() == 1 && self.has_wrapper() {
             self.settle_roots();
         }
         clone
@@ -401,10 +404,11 @@ unsafe fn die(object: NonNull<Header>) {
             let memory = WeakRaw(object);
             let header = memory.header();
             heap.waiting.set(header.next.get());
-            let ties = header.ties.take();
+            let has_ties = !header.ties.borrow().is_empty();
+            let ties = has_ties.then(|| header.ties.take());
             if header.state.replace(State::Destroyed) == State::Owned {
                 if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get())
-                    && let Some(extras) = &ties.extras
+                    && let Some(extras) = ties.as_ref().and_then(|it| it.extras.as_ref())
                 {
                     // SAFETY: it owns a value, and with no strong count nothing borrows it.
                     Upper::before_drop(&extras.views, class, unsafe { header.any().as_ref() });

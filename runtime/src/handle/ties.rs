@@ -106,8 +106,15 @@ impl Ties {
         self.first.iter().chain(self.others())
     }
 
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.first.is_none() && self.extras.is_none()
+    }
+
+    /// An object has at most one tie that is no wrapper.
+    #[inline(always)]
     pub fn has_wrapper(&self) -> bool {
-        self.iter().any(|it| !it.is_state)
+        (self.first.as_ref()).is_some_and(|first| !first.is_state || self.has_several())
     }
 
     #[inline(always)]

@@ -197,10 +197,6 @@ impl Backend for Interpreter {
         call: &mut Override<'_, '_>,
     ) -> Result<bool> {
         self.run_override_fast(half.token(), slot, call)
-            .unwrap_or_else(|| {
-                std::hint::cold_path();
-                call.run_slow()
-            })
     }
 
     fn overrides(&self, half: Token, slot: SlotRef) -> bool {

@@ -1,15 +1,17 @@
 //! Reading Python values.
 
+use std::any::Any;
 use std::borrow::Cow;
 
 use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyInt, PyList, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 
+use super::fast::lazy::access as lazy;
 use super::fast::read::{self, FastValue};
 use super::ffi::{buffer, protocol, spec};
 use super::prelude::*;
 use crate::backend::{Arguments, Read};
-use crate::binding::{self, Convert, FastRead, Inline, Input, Native, Peek};
+use crate::binding::{self, Convert, FastRead, Inline, Input, Native, Peek, Record};
 use crate::{Language, Object};
 
 #[derive(Clone, Copy)]
@@ -192,6 +194,20 @@ impl<'a> Read<'a> for In<'a> {
     #[inline(always)]
     fn instance(self) -> Option<crate::handle::Keep> {
         NativeObject::of(self.object)?.instance(self.vm)
+    }
+
+    #[inline]
+    fn lend_lazy(
+        self,
+        record: &Record,
+        body: &dyn Fn(&dyn Any) -> Result<()>,
+    ) -> Option<Result<()>> {
+        lazy::with_struct(
+            self.vm,
+            self.object,
+            |it| it.id == record.id,
+            |_, it| body(it),
+        )
     }
 
     fn items_fast<K, T: Convert<K>>(self, bound: usize) -> Option<Vec<T>> {

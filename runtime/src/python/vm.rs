@@ -161,7 +161,7 @@ impl Interp {
     }
 
     #[inline(always)]
-    fn gil<T>(&self, body: impl FnOnce() -> T) -> T {
+    pub(super) fn gil<T>(&self, body: impl FnOnce() -> T) -> T {
         interpreter::with_gil(self.thread.get(), body)
     }
 

@@ -84,7 +84,9 @@ macro_rules! record {
         impl RecordTag for $tag {
             type Rust = $rust;
             const RECORD: fn() -> &'static Record = || &$table;
-            const PLAIN: bool = true; const SEND: bool = false;
+            const PLAIN: bool = true;
+            const SEND: bool = false;
+            const COPY: bool = true;
             const STRUCT: bool = true;
         }
 

@@ -34,8 +34,8 @@ thread_local! {
         Local {
             depth: Cell::new(0),
             is_collecting: Cell::new(false),
-#[cfg(observable)]
-is_observed: Cell::new(false),
+            #[cfg(observable)]
+            is_observed: Cell::new(false),
             open: ManuallyDrop::new(RefCell::new(Vec::new())),
         }
     };

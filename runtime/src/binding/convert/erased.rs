@@ -1,6 +1,6 @@
 //! Conversions for code that knows a type only at run time, such as a view.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -31,6 +31,10 @@ pub trait Type: Sync {
     fn name(&self) -> String;
     fn shape(&self) -> Shape;
     fn is_viewed(&self) -> bool;
+    /// The Rust type that it converts, unless that is known only from a value.
+    fn rust_type(&self) -> Option<TypeId> {
+        None
+    }
     fn is_exactly(&self, value: In<'_>) -> bool;
     fn read(&self, value: In<'_>) -> Result<Box<dyn Any>>;
     fn read_into(&self, value: In<'_>, place: &mut dyn Any) -> Result<()>;
@@ -129,6 +133,10 @@ impl<K: 'static, T: Convert<K>> Type for Erased<K, T> {
 
     fn is_viewed(&self) -> bool {
         T::VIEWED
+    }
+
+    fn rust_type(&self) -> Option<TypeId> {
+        Some(TypeId::of::<T>())
     }
 
     fn is_exactly(&self, value: In<'_>) -> bool {

@@ -1,9 +1,10 @@
 //! Conversions of the API's own types: records, enums and classes.
 
 use std::any::Any;
+use std::cell::Cell;
 
 use super::erased::cast;
-use super::{Convert, Emit, FastRead, Fingerprint, Shape, deepest, tag, too_deep};
+use super::{Convert, Emit, FastRead, Fingerprint, Shape, tag};
 use crate::binding::{Class, ClassTag, EnumTag, Enumeration, In, Native, Out, Peek, RecordTag};
 use crate::handle::{Handle, Keep, Raw, State};
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -59,21 +60,10 @@ impl<E: RecordTag<Rust = T>, T: Clone + 'static> Convert<tag::Record<E>> for T {
             record.read_bare(value, &mut made)?;
             return made.ok_or_else(|| value.mismatch(record.about.name.text));
         }
-        if let Peek::Native(native) = value.peek()?
-            && native.record().is_some_and(|it| it.id == record.id)
-        {
-            let value = native.borrow::<T>()?;
-            if !E::PLAIN && Tracer::depth_of(|tracer| record.trace(&*value, tracer)) > deepest() {
-                return Err(too_deep());
-            }
-            return Ok(T::clone(&value));
-        }
-        let mut made = None;
-        record.convert(value, &mut |value: &mut dyn Any| {
-            made = Some(cast::<T>(value).clone());
-            Ok(())
-        })?;
-        made.ok_or_else(|| value.mismatch(record.about.name.text))
+        let made = Cell::new(None);
+        let copy = |it: &dyn Any| made.set(Some(cast::<T>(it).clone()));
+        record.read(value, E::PLAIN, &copy)?;
+        (made.into_inner()).ok_or_else(|| value.mismatch(record.about.name.text))
     }
 
     fn same(&self, other: &Self) -> bool {
@@ -193,6 +183,12 @@ pub(super) fn read_instance(value: In<'_>, class: &'static Class) -> Result<Keep
 #[inline(never)]
 pub(super) fn emit_instance(object: &Raw, class: &'static Class, out: Out<'_>) -> Result<()> {
     out.instance(object, object.class_or(class))
+}
+
+/// The same for an object that nothing else holds. With no handle, its wrapper is never rooted.
+#[inline(never)]
+pub(super) fn emit_new_instance(object: Raw, class: &'static Class, out: Out<'_>) -> Result<()> {
+    emit_instance(&object.into_keep(), class, out)
 }
 
 impl<E: ClassTag<Rust = T>, T: ?Sized + 'static> Emit<tag::Class<E>> for Handle<T> {

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
-use super::exported::emit_instance;
+use super::exported::emit_new_instance;
 use super::idl_type::Inside;
 use super::sequence::emit_elements;
 use super::{Convert, Emit, check_bound, tag, type_of};
@@ -91,7 +91,7 @@ impl<K, T: Emit<K> + ?Sized, const N: usize> Returned<tag::Sequence<K, N>, Insid
 
 impl<E: ClassTag<Rust = T>, T: 'static> Returned<tag::Class<E>, Fresh> for T {
     fn deliver(self, out: Out<'_>) -> Result<()> {
-        emit_instance(&Raw::new(self, None), E::CLASS(), out)
+        emit_new_instance(Raw::new(self, None), E::CLASS(), out)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use crate::Result;
 use crate::binding::{BindingState, Op};
-use crate::handle::Keep;
+use crate::handle::Raw;
 use crate::sys::catch_panic;
 
 /// A `fn(&T, &T) -> bool`, without its `T`.
@@ -29,7 +29,7 @@ impl Comparison {
     }
 }
 
-impl Keep {
+impl Raw {
     /// Applies the class's only overload of `op`. Returns `None` to fall back to its thunk.
     #[inline(always)]
     #[cfg_attr(not(observable), allow(unused_variables))]
@@ -39,7 +39,7 @@ impl Keep {
         other: &Self,
         vm: &BindingState,
     ) -> Option<Result<bool>> {
-        let class = self.class().filter(|it| other.is_exactly(it))?;
+        let class = self.known_class().filter(|it| other.is_exactly(it))?;
         let operator = class.only_overload(op)?;
         let (comparison, function) = (operator.comparison.as_ref()?, &operator.function);
         if function.about.deprecated.is_some() {
@@ -47,17 +47,23 @@ impl Keep {
         }
         let (left, _reading_left) = self.claim(comparison.id, false)?;
         let (right, _reading_right) = other.claim(comparison.id, false)?;
+        // The answer is kept out of the `Result`, which would go through memory.
+        let mut answer = false;
         let outcome = catch_panic(
             #[inline(always)]
-            move || {
+            || {
                 #[cfg(observable)]
                 let _running = crate::binding::attention::NativeCall::start(Some(vm), function);
                 // SAFETY: both values are of the function's type, and are claimed for reading.
-                Ok(unsafe { (comparison.run)(left, right) })
+                answer = unsafe { (comparison.run)(left, right) };
+                Ok(())
             },
         );
-
         crate::handle::note_change();
-        Some(outcome.map_err(|error| function.named(error)))
+        Some(
+            outcome
+                .map(|()| answer)
+                .map_err(|error| function.named(error)),
+        )
     }
 }

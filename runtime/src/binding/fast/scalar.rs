@@ -3,11 +3,12 @@
 //! A function here returns `None` or `false` to fall back to the slow path through the field's
 //! table, which reports any error.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::ptr::NonNull;
 
-use crate::binding::{Convert, FastRead, Inline};
+use crate::binding::{Convert, FastRead, Inline, Native};
 use crate::handle::{Flag, Raw};
+use crate::sys::catch_panic;
 
 /// A scalar on its way to a script.
 pub enum Number {
@@ -214,6 +215,49 @@ impl Scalar {
         let _claim = (*owner.id == self.owner).then(|| owner.flag.share())??;
         // SAFETY: the value has the accessor's type, the claim guards it, and the kind is its own.
         Some(unsafe { kind.read((self.get)(owner.value)) })
+    }
+
+    /// Like [`read`](Self::read), for a value that is already borrowed.
+    #[inline(always)]
+    pub fn read_in(&self, owner: &dyn Any) -> Option<Number> {
+        // SAFETY: the value has the accessor's type, and the kind is the field's own.
+        (owner.type_id() == self.owner)
+            .then(|| unsafe { self.kind.read((self.get)(NonNull::from(owner).cast())) })
+    }
+
+    #[inline(always)]
+    pub fn write_in(&self, owner: &mut dyn Any, value: impl FastRead) -> Option<()> {
+        let owner = (<dyn Any>::type_id(owner) == self.owner).then(|| NonNull::from(owner))?;
+        // SAFETY: as in `read_in`, and the borrow is exclusive.
+        unsafe { self.kind.write(Some((self.get_mut)(owner.cast())), value) }
+    }
+
+    /// Like [`read`](Self::read), for a field of an object's base or of an ordinary view.
+    #[inline(always)]
+    pub fn read_inside(&self, this: Native<'_>) -> Option<Number> {
+        let read = move || {
+            self.read_in(&*match this {
+                Native::Instance(object) => object.lock_fast(Some(&self.owner))?,
+                Native::View(view) => view.lock_stored()?,
+                _ => return None,
+            })
+        };
+        // Only a user's `Deref` or `Hash` can panic here, and the slow path reports that.
+        catch_panic(|| Ok(read())).ok()?
+    }
+
+    /// The same for [`write`](Self::write).
+    #[inline(always)]
+    pub fn write_inside(&self, this: Native<'_>, value: impl FastRead) -> Option<()> {
+        let write = move || {
+            let mut owner = match this {
+                Native::Instance(object) => object.edit_fast(Some(&self.owner))?,
+                Native::View(view) => view.edit_stored()?,
+                _ => return None,
+            };
+            self.write_in(&mut *owner, value)
+        };
+        catch_panic(|| Ok(write())).ok()?
     }
 
     /// Whether [`write`](Self::write) would take `value`.

@@ -4,7 +4,10 @@ use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 
 use super::{About, BasePart, This};
-use crate::binding::{Convert, In, Native, Out, Peek, RawAccess, Type, View, Wanted, type_of};
+use crate::binding::{
+    Convert, In, InlineField, Native, Out, Peek, RawAccess, Type, View, Wanted, has_lazy_views,
+    join_lazy_views, type_of,
+};
 use crate::handle::{Ref, RefMut};
 use crate::sys::catch_panic;
 use crate::{Error, ErrorKind, Result, Tracer};
@@ -95,6 +98,12 @@ pub(crate) trait Access: Sync {
     /// Runs a computed field's getter.
     fn fetch(&self, _this: This<'_>) -> Result<Box<dyn Any>> {
         Err(misapplied())
+    }
+
+    /// The same as `fetch`, for a result that is only read.
+    #[cfg(feature = "python")]
+    fn with_result(&self, this: This<'_>, body: &mut dyn FnMut(&dyn Any)) -> Result<()> {
+        self.fetch(this).map(|it| body(&*it))
     }
 
     /// Whether a computed field's getter lends its value.
@@ -219,6 +228,11 @@ impl<K: 'static, F: Convert<K>> Access for Computed<K, F> {
 
     fn fetch(&self, this: This<'_>) -> Result<Box<dyn Any>> {
         Ok(Box::new(self.0(this)?))
+    }
+
+    #[cfg(feature = "python")]
+    fn with_result(&self, this: This<'_>, body: &mut dyn FnMut(&dyn Any)) -> Result<()> {
+        self.0(this).map(|it| body(&it))
     }
 
     fn store(&self, this: This<'_>, value: Box<dyn Any>) -> Result<()> {
@@ -417,6 +431,9 @@ impl Field {
     fn set_slow(&'static self, this: &Native<'_>, value: In<'_>) -> Result<()> {
         let inline = value.inline();
         if let (Some(inline), Native::Instance(object)) = (inline, this) {
+            if has_lazy_views() {
+                self.join_lazy_views();
+            }
             if inline.is_view_of(object, self) {
                 return Ok(());
             } else if !self.readonly && !View::exists_for(object, self) {
@@ -425,6 +442,15 @@ impl Field {
             }
         }
         self.set_general(this, value, inline.is_some())
+    }
+
+    /// Joins them, unless this field of an object has inline views in their place.
+    #[cold]
+    #[inline(never)]
+    fn join_lazy_views(&'static self) {
+        if InlineField::of(self).is_none() {
+            join_lazy_views();
+        }
     }
 
     #[inline(never)]
@@ -453,8 +479,12 @@ impl Field {
 
     #[cold]
     fn named(&self, this: &Native<'_>, error: Error) -> Error {
-        let error = error.at_name(self.about.name.text);
-        error.in_place_of(&this.type_name())
+        self.named_in(&this.type_name(), error)
+    }
+
+    #[cold]
+    pub(crate) fn named_in(&self, owner: &str, error: Error) -> Error {
+        error.at_name(self.about.name.text).in_place_of(owner)
     }
 
     /// Reports the references in a stored field of `owner` to the cycle collector.

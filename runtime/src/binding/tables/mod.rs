@@ -55,7 +55,7 @@ pub use module::{Constant, Item, Module, ModuleDef, value_types};
 pub use operator::{Op, Operator};
 pub use parts::{Assembled, Initial, NoDefault, Parts};
 pub(crate) use record::RecordKind;
-pub use record::{NotSend, Record, RecordTag, Sendable};
+pub use record::{Lacking, Record, RecordTag, Traits};
 pub use role::Role;
 pub use slot::{Dispatch, Receiver, Route, Slot, Target};
 pub(crate) use slot::{Override, RootedHalf, SlotRef, SlotRole};

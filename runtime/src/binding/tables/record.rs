@@ -22,23 +22,30 @@ pub trait RecordTag: 'static {
     const UNTAGGED: bool = false;
     /// Whether its Rust type is `Send`, so that any thread may use it.
     const SEND: bool;
+    /// Whether its Rust type is `Copy`, so that nothing in it can change behind a `&`.
+    const COPY: bool;
 
     /// Applies the defaults that `Default` does not know.
     fn preset(_value: &mut Self::Rust) {}
 }
 
-/// Tells whether `T` is `Send`. The inherent constant hides that of [`NotSend`] where it applies.
-pub struct Sendable<T>(std::marker::PhantomData<T>);
+/// Tells which traits `T` has. An inherent constant hides that of [`Lacking`] where it applies.
+pub struct Traits<T>(std::marker::PhantomData<T>);
 
-impl<T: Send> Sendable<T> {
+impl<T: Send> Traits<T> {
     pub const SEND: bool = true;
 }
 
-pub trait NotSend {
-    const SEND: bool = false;
+impl<T: Copy> Traits<T> {
+    pub const COPY: bool = true;
 }
 
-impl<T> NotSend for Sendable<T> {}
+pub trait Lacking {
+    const SEND: bool = false;
+    const COPY: bool = false;
+}
+
+impl<T> Lacking for Traits<T> {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RecordKind {
@@ -73,6 +80,8 @@ pub struct Record {
     pub(crate) is_opaque: bool,
     #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) is_send: bool,
+    #[cfg_attr(not(feature = "python"), allow(dead_code))]
+    pub(crate) is_copy: bool,
     /// The exception class of Python's that an exception also derives from.
     #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) built_in_base: Option<&'static str>,
@@ -127,6 +136,7 @@ impl Record {
         Self {
             default,
             is_send: E::SEND,
+            is_copy: E::COPY,
             codecs: const { &Codec::family::<tag::Record<E>, E::Rust>() },
             ..Self::bare(about, scope, variants, TypeId::of::<E::Rust>(), ty)
         }
@@ -157,6 +167,7 @@ impl Record {
             identity: None,
             is_opaque: false,
             is_send: false,
+            is_copy: false,
             built_in_base: None,
             id,
             ty,
@@ -282,6 +293,30 @@ impl Record {
                 Ok(Peek::Map | Peek::Table) => !value.is_list(),
                 _ => false,
             }
+    }
+
+    /// Lends `body` the value that `from` is, or that it converts to. `is_plain` is [`RecordTag::PLAIN`].
+    #[inline(never)]
+    pub(crate) fn read(&self, from: In<'_>, is_plain: bool, body: &dyn Fn(&dyn Any)) -> Result<()> {
+        let lend = |value: &dyn Any| {
+            if !is_plain && Tracer::depth_of(|tracer| self.trace(value, tracer)) > deepest() {
+                return Err(too_deep());
+            }
+            body(value);
+            Ok(())
+        };
+        if let Some(outcome) = from.lend_lazy(self, &lend) {
+            return outcome;
+        }
+        match from.peek()? {
+            Peek::Native(it) if it.record().is_some_and(|it| it.id == self.id) => {
+                lend(&*it.lock()?)
+            }
+            _ => self.convert(from, &mut |value| {
+                body(value);
+                Ok(())
+            }),
+        }
     }
 
     /// Converts what is not a value of this record itself: a table or a list of its fields, or a

@@ -87,11 +87,11 @@ pub(super) struct Cache {
     fetched: Cell<(u64, u32)>,
 }
 
-/// Runs the getter, and gives the number of the unchanged period that its result belongs to.
-fn fetch(field: &Field, parent: &Parent, vm: Option<&BindingState>) -> Result<(Box<dyn Any>, u64)> {
-    let native = Some(&parent.native()?);
+/// Runs a getter, and gives the number of the unchanged period that its result belongs to.
+#[inline(always)]
+fn in_period<T>(getter: impl FnOnce() -> Result<T>) -> Result<(T, u64)> {
     let before = HEAP.with(|it| it.unchanged_period.get());
-    let value = field.access.fetch(This { native, vm })?;
+    let value = getter()?;
     let now = LOCAL.with(|Local { results, .. }| match before {
         0 => results.last_period.replace(results.last_period.get() + 1) + 1,
         _ => before,
@@ -99,6 +99,20 @@ fn fetch(field: &Field, parent: &Parent, vm: Option<&BindingState>) -> Result<(B
     // A getter changes nothing, even if it borrows a context exclusively.
     HEAP.with(|it| it.unchanged_period.set(now));
     Ok((value, now))
+}
+
+fn fetch(field: &Field, parent: &Parent, vm: Option<&BindingState>) -> Result<(Box<dyn Any>, u64)> {
+    let native = Some(&parent.native()?);
+    in_period(|| field.access.fetch(This { native, vm }))
+}
+
+impl Field {
+    /// Runs its getter, and lends the result to `body`.
+    #[cfg(feature = "python")]
+    #[inline]
+    pub(crate) fn with_result(&self, this: This<'_>, body: &mut dyn FnMut(&dyn Any)) -> Result<()> {
+        in_period(|| self.access.with_result(this, body)).map(drop)
+    }
 }
 
 impl Cache {
@@ -115,16 +129,20 @@ impl Cache {
         let record = ty.content_type(&*value).shape().record;
         let is_small = record.is_some_and(|it| it.inline.is_some());
         // The engine and hand-written bindings can change a shared object without our knowledge.
-        let is_watched = match parent.ancestors().last() {
-            Some(Parent::Object(it)) => it.keep().is_some_and(|it| it.state() != State::Shared),
-            _ => vm.is_some_and(|vm| !vm.has_foreign_bindings.get()),
+        let owner = match parent {
+            Parent::Object(object) => object.keep(),
+            Parent::View(view) => view.owner(),
+        };
+        let is_watched = match &owner {
+            Some(object) => object.state() != State::Shared,
+            None => vm.is_some_and(|vm| !vm.has_foreign_bindings.get()),
         };
         Ok(Rc::new(Self {
             field,
             storage: Raw::storage(value),
             loan: RefCell::default(),
             is_reusable: is_watched && !is_small,
-            is_in_object: matches!(parent.ancestors().last(), Some(Parent::Object(_))),
+            is_in_object: owner.is_some(),
             fetched: Cell::new((period, 0)),
         }))
     }
@@ -136,14 +154,26 @@ impl Cache {
 
     /// Makes a cache that runs the getter at each use, and not before the first.
     pub fn blank(field: &'static Field) -> Rc<Self> {
-        Rc::new(Self {
+        Self::unreused(
             field,
-            storage: match field.access.lends() {
+            match field.access.lends() {
                 true => Raw::new(Elsewhere, None),
                 false => {
                     Raw::storage(Self::blank_value(field).unwrap_or_else(|_| Box::new(Unfetched)))
                 }
             },
+        )
+    }
+
+    /// The same for a getter that does not lend. Making it runs none of the user's code.
+    pub fn unfetched(field: &'static Field) -> Rc<Self> {
+        Self::unreused(field, Raw::storage(Box::new(Unfetched)))
+    }
+
+    fn unreused(field: &'static Field, storage: Raw) -> Rc<Self> {
+        Rc::new(Self {
+            field,
+            storage,
             loan: RefCell::default(),
             is_reusable: false,
             is_in_object: false,

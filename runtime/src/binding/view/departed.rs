@@ -24,16 +24,16 @@ impl Departed {
 impl View {
     /// The view of the element that was at `place`, and is now somewhere else.
     #[inline]
-    pub(super) fn departed(&self, place: impl FnOnce() -> Place) -> Option<Self> {
+    pub(super) fn departed(&self, place: Place<'_>) -> Option<Self> {
         let departed = self.0.departed.borrow();
-        match (departed.as_ref()?, place()) {
+        match (departed.as_ref()?, place) {
             (all, Place::Index(index)) => all.elements.get(index)?.clone(),
-            (all, Place::Key(key)) => all.entries.get(&key).cloned(),
+            (all, Place::Key(key)) => all.entries.get(key).cloned(),
             (_, Place::Field(_)) => None,
         }
     }
 
-    pub(super) fn note_departure(&self, place: Place, element: Self) {
+    pub(super) fn note_departure(&self, place: Place<'_>, element: Self) {
         let mut departed = self.0.departed.borrow_mut();
         let Departed { elements, entries } = &mut **departed.get_or_insert_default();
         match place {
@@ -41,7 +41,7 @@ impl View {
                 elements.resize(elements.len().max(index + 1), None);
                 elements[index] = Some(element);
             }
-            Place::Key(key) => drop(entries.insert(key, element)),
+            Place::Key(key) => drop(entries.insert(Rc::clone(key), element)),
             Place::Field(_) => {}
         }
     }

@@ -9,6 +9,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::rc::{Rc, Weak};
 
+use smallvec::SmallVec;
+
 use super::node::ViewNode;
 
 const BLOCK_SIZE: usize = 64;
@@ -31,19 +33,41 @@ impl Index {
 /// It is never empty.
 #[derive(Default)]
 struct Block {
-    base: Rc<Cell<usize>>,
-    /// With their offsets, in order of index.
-    views: Vec<(usize, Weak<ViewNode>)>,
+    /// It is 0 until the block is first renumbered.
+    base: Option<Rc<Cell<usize>>>,
+    /// With their offsets, in order of index. A loop in Python holds two at a time.
+    views: SmallVec<[(usize, Weak<ViewNode>); 2]>,
 }
 
 impl Block {
+    #[inline(always)]
+    fn base(&self) -> usize {
+        self.base.as_ref().map_or(0, |it| it.get())
+    }
+
+    #[inline(always)]
     fn index_at(&self, position: usize) -> usize {
-        self.base.get().wrapping_add(self.views[position].0)
+        self.base().wrapping_add(self.views[position].0)
+    }
+
+    /// Adds `step` to the index of each view.
+    fn renumber(&mut self, step: usize) {
+        match &self.base {
+            Some(base) => base.set(base.get().wrapping_add(step)),
+            None => {
+                self.base = Some(Rc::new(step.into()));
+                self.publish_all();
+            }
+        }
+    }
+
+    fn publish_all(&self) {
+        (0..self.views.len()).for_each(|position| self.publish(position));
     }
 
     /// The position of the first view at `index` or after it.
     fn position_of(&self, index: usize) -> usize {
-        let base = self.base.get();
+        let base = self.base();
         (self.views).partition_point(|it| base.wrapping_add(it.0) < index)
     }
 
@@ -51,14 +75,14 @@ impl Block {
     fn publish(&self, position: usize) {
         let (offset, view) = &self.views[position];
         if let Some(node) = view.upgrade() {
-            node.index.base.replace(Some(Rc::clone(&self.base)));
+            node.index.base.replace(self.base.clone());
             node.index.offset.set(*offset);
         }
     }
 }
 
 #[derive(Default)]
-pub(super) struct Elements(Vec<Block>);
+pub(super) struct Elements(SmallVec<[Block; 1]>);
 
 impl Elements {
     pub fn is_empty(&self) -> bool {
@@ -66,7 +90,7 @@ impl Elements {
     }
 
     /// The block and the position in it of the first view at `index` or after it.
-    #[inline]
+    #[inline(always)]
     fn find(&self, index: usize) -> Option<(usize, usize)> {
         // A loop goes forwards, and so asks about the last view or the place after it.
         let last = self.0.last()?;
@@ -78,11 +102,13 @@ impl Elements {
         }
     }
 
+    #[inline(never)]
     fn search(&self, index: usize) -> Option<(usize, usize)> {
         let at = (self.0).partition_point(|it| it.index_at(it.views.len() - 1) < index);
         Some((at, self.0.get(at)?.position_of(index)))
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Option<&Weak<ViewNode>> {
         let (at, position) = self.find(index)?;
         let block = &self.0[at];
@@ -98,15 +124,15 @@ impl Elements {
             (self.0.len() - 1, self.0[self.0.len() - 1].views.len())
         });
         let block = &mut self.0[at];
-        let offset = index.wrapping_sub(block.base.get());
+        let offset = index.wrapping_sub(block.base());
         block.views.insert(position, (offset, view));
         block.publish(position);
         if block.views.len() > BLOCK_SIZE {
             let second = Block {
-                base: Rc::new(block.base.as_ref().clone()),
-                views: block.views.split_off(BLOCK_SIZE / 2),
+                base: block.base.as_deref().cloned().map(Rc::new),
+                views: block.views.drain(BLOCK_SIZE / 2..).collect(),
             };
-            (0..second.views.len()).for_each(|position| second.publish(position));
+            second.publish_all();
             self.0.insert(at + 1, second);
         }
     }
@@ -144,7 +170,7 @@ impl Elements {
                 if step == 0 {
                     break;
                 }
-                block.base.set(block.base.get().wrapping_add(step));
+                block.renumber(step);
                 continue;
             }
             let gone = block.position_of(range.start)..block.position_of(range.end);

@@ -4,7 +4,7 @@ use super::View;
 use super::children::Place;
 use super::computed::Cache;
 use super::moves::Moves;
-use super::node::{Origin, Parent, Source, Step, VANISHED};
+use super::node::{Origin, Parent, Source, Step};
 use super::walk::Reading;
 use crate::binding::{Field, In, Native, Out, Record, This};
 use crate::handle::{Raw, Ref};
@@ -14,6 +14,7 @@ fn no_such_field() -> Error {
     Error::of(ErrorKind::Member, "this value has no such field")
 }
 
+#[inline(always)]
 pub(super) fn parent(this: &Native<'_>) -> Result<Parent> {
     match this {
         Native::Instance(object) => Ok(Parent::Object(object.downgrade())),
@@ -26,33 +27,27 @@ impl View {
     /// Whether this field of `object` has a view.
     #[inline(always)]
     pub fn exists_for(object: &Raw, field: &'static Field) -> bool {
-        object.has_views(|it| it.children.get(&Place::Field(field)).is_some())
+        object.has_views(|it| it.children.get(Place::Field(field)).is_some())
     }
 
     /// The view of a stored field whose type is `record`, made now if need be.
     pub fn of_field(object: &Raw, field: &'static Field, record: &'static Record) -> Self {
         let parent = Parent::Object(object.downgrade());
-        parent.child(&Place::Field(field)).unwrap_or_else(|| {
-            let view = Self::new(field.ty, record.id, Source::Stale(VANISHED));
-            view.join(&parent, Step::Field(field), 0);
-            view
-        })
+        (parent.child(Place::Field(field)))
+            .unwrap_or_else(|| parent.new_child((Step::Field(field), 0), field.ty, record.id))
     }
 
-    /// Whether it shows a field that an object stores, so that reading it runs no getter.
+    /// Whether any of its parts has a view, or has had one that is now elsewhere.
     #[cfg(feature = "rhai")]
-    pub fn is_stored_field(&self) -> bool {
-        matches!(
-            *self.0.source.borrow(),
-            Source::Part(Parent::Object(_), Step::Field(_))
-        )
+    pub fn has_viewed_parts(&self) -> bool {
+        !self.0.children.borrow().is_empty() || self.0.departed.borrow().is_some()
     }
 
     /// Whether this is the view of that field of `this`.
     pub fn is_field(&self, this: &Native<'_>, field: &'static Field) -> bool {
         let child = parent(this)
             .ok()
-            .and_then(|parent| parent.child(&Place::Field(field)));
+            .and_then(|parent| parent.child(Place::Field(field)));
         child.is_some_and(|child| child.address() == self.address())
     }
 
@@ -63,7 +58,14 @@ impl View {
             let slot = Ref::narrow(whole, |it| field.access.part(it)).ok_or_else(no_such_field)?;
             return parent.emit_part((Step::Field(field), 0), ty, slot, out);
         }
-        let (cache, how) = match parent.child(&Place::Field(field)).map(|it| it.source()) {
+        Self::read_computed(parent, field, out)
+    }
+
+    #[inline(never)]
+    fn read_computed(parent: Parent, field: &'static Field, out: Out<'_>) -> Result<()> {
+        let ty = field.ty;
+
+        let (cache, how) = match parent.child(Place::Field(field)).map(|it| it.source()) {
             Some(Source::Part(_, Step::Computed(cache))) => (cache, Reading::Checked),
             _ => (Cache::new(field, &parent, out.vm())?, Reading::AsItIs),
         };
@@ -78,7 +80,7 @@ impl View {
 
     /// Gives the view of a computed field, if there is one, its own copy of the value, as an assignment does.
     pub fn detach_field(this: &Native<'_>, field: &'static Field) -> Result<()> {
-        if let Some(child) = parent(this)?.child(&Place::Field(field)) {
+        if let Some(child) = parent(this)?.child(Place::Field(field)) {
             child.check_elements();
             let old = field.access.fetch(This {
                 native: Some(this),
@@ -96,7 +98,7 @@ impl View {
             native: Some(this),
             vm: None,
         };
-        if parent.child(&place).is_none() && value.inline().is_some() {
+        if parent.child(place).is_none() && value.inline().is_some() {
             return field.access.replace(receiver, value, field);
         }
         let mut new = ty.read(value)?;
@@ -107,7 +109,7 @@ impl View {
             ty.swap(slot.ok_or_else(no_such_field)?, &mut *new);
             Some(new)
         } else {
-            let child = parent.child(&place);
+            let child = parent.child(place);
             child.iter().for_each(View::check_elements);
             let old = match child.map(|_| field.access.fetch(receiver)) {
                 // The assignment may be what gives the place a value again.
@@ -123,7 +125,7 @@ impl View {
             }
             this.commit()?;
         }
-        if let Some((child, old)) = parent.child(&place).zip(old) {
+        if let Some((child, old)) = parent.child(place).zip(old) {
             child.become_copy(ty, old, Origin::Field);
             child.go_to_copies();
         }

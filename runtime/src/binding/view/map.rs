@@ -80,8 +80,8 @@ impl View {
             Ok(new) => new,
             Err(error) => return Err(self.locate(error.at_key(self.key_text(&*key)?))),
         };
-        if let Some(place) = self.watched_place(&*key)?
-            && Parent::View(self.clone()).is_child(&place, value)?
+        if let Some(text) = self.watched_key(&*key)?
+            && Parent::View(self.clone()).is_child(Place::Key(&text), value)?
         {
             return Ok(());
         }
@@ -152,14 +152,10 @@ impl View {
             .try_for_each(|(key, old)| self.release(&**key, old))
     }
 
-    /// The place of `key`, unless no entry has a view.
-    fn watched_place(&self, key: &dyn Any) -> Result<Option<Place>> {
-        let unwatched = self.current().0.children.borrow().is_empty();
-        if unwatched {
-            Ok(None)
-        } else {
-            Ok(Some(Place::Key(self.key_text(key)?)))
-        }
+    /// The text of `key`, unless no entry has a view.
+    fn watched_key(&self, key: &dyn Any) -> Result<Option<std::rc::Rc<str>>> {
+        let is_watched = !self.resolved().0.children.borrow().is_empty();
+        is_watched.then(|| self.key_text(key)).transpose()
     }
 
     fn put(&self, key: &dyn Any, value: Option<Box<dyn Any>>) -> Result<()> {
@@ -182,8 +178,8 @@ impl View {
             let text = self.key_text(key)?;
             this.edit_departed(|it| it.entries.remove(&text));
         }
-        if let Some((place, old)) = self.watched_place(key)?.zip(old)
-            && let Some(child) = Parent::View(self.clone()).child(&place)
+        if let Some((text, old)) = self.watched_key(key)?.zip(old)
+            && let Some(child) = Parent::View(self.clone()).child(Place::Key(&text))
         {
             child.lose_place(self.map()?.value(), old);
         }

@@ -88,6 +88,7 @@ impl Raw {
     #[cold]
     #[inline(never)]
     pub(crate) fn mark_elements(&self) {
+        super::join_lazy_views();
         // A value that is borrowed exclusively cannot be read, and Rust's new borrow will fail
         // anyway.
         if self.is_borrowed_exclusively() {
@@ -114,6 +115,7 @@ impl Raw {
     /// Marks the views into a value behind one of the engine's own pointers, or that a getter lends.
     /// The engine can borrow such a value without our knowledge, so this runs each time that a
     /// script has finished with it.
+    #[inline]
     pub(super) fn mark_elements_if_shared(&self) {
         if self.is_watched()
             && (self.state() == State::Shared || self.holds::<super::computed::Elsewhere>())
@@ -158,17 +160,19 @@ impl View {
     }
 
     /// Lists this element's view to be marked at Rust's next borrow.
-    fn watch(&self, may_read: bool) {
+    pub(super) fn watch(&self, may_read: bool) {
         self.0.mark.set(Mark::Unneeded);
         let Some(root) = self.root() else { return };
         root.set_watched(true);
         root.views(|Views { unmarked, .. }| {
             if unmarked.len() == unmarked.capacity() {
                 unmarked.retain(|it| it.strong_count() > 0);
-                // A view that moves about is listed again each time.
-                unmarked.sort_unstable_by_key(Weak::as_ptr);
-                unmarked.dedup_by_key(|it| it.as_ptr());
-                unmarked.reserve(unmarked.len());
+                if unmarked.len() > unmarked.capacity() / 2 {
+                    // A view that moves about is listed again each time.
+                    unmarked.sort_unstable_by_key(Weak::as_ptr);
+                    unmarked.dedup_by_key(|it| it.as_ptr());
+                    unmarked.reserve(unmarked.len());
+                }
             }
             unmarked.push(Rc::downgrade(&self.0));
         });
@@ -186,7 +190,7 @@ impl View {
         }
         if !self.0.children.borrow().is_empty() {
             let children = self.0.children.borrow().all();
-            children.iter().for_each(|it| it.1.watch_elements());
+            children.iter().for_each(View::watch_elements);
         }
     }
 
@@ -198,14 +202,14 @@ impl View {
             let _ = self.lock();
         }
         let children = self.0.children.borrow().all();
-        children.iter().for_each(|it| it.1.check_elements());
+        children.iter().for_each(View::check_elements);
     }
 
     /// Forgets the marks from this view down, once its value has been copied to a new place.
     pub(super) fn clear_marks(&self) {
         self.0.mark.set(Mark::Unneeded);
         let children = self.0.children.borrow().all();
-        children.iter().for_each(|it| it.1.clear_marks());
+        children.iter().for_each(View::clear_marks);
     }
 
     /// Fails if this view's element may no longer be at its index in `sequence`.
@@ -241,9 +245,9 @@ impl View {
 
     /// Notes the length of `sequence`, which is this view's value. If Rust has changed it, the
     /// views of its elements go stale, and the result is `true`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_length(&self, sequence: &dyn Any) -> bool {
-        let this = self.current();
+        let this = self.resolved();
         let len = this.0.shape.sequence.map_or(0, |ops| ops.len(sequence));
         let has_changed = this.0.len.replace(len) != len;
         if has_changed && !this.0.children.borrow().is_empty() {
@@ -254,7 +258,7 @@ impl View {
 
     #[cold]
     fn give_up_elements(&self) {
-        for (_, child) in self.0.children.take().all() {
+        for child in self.0.children.take().all() {
             child.leave(Source::Stale(RESIZED));
         }
     }

@@ -13,12 +13,14 @@ mod elements;
 #[cfg(feature = "python")]
 mod export;
 mod field;
+mod lazy;
 mod map;
 mod marks;
 mod moves;
 mod node;
 mod path;
 mod sequence;
+mod stored;
 #[cfg(feature = "python")]
 mod threads;
 mod walk;
@@ -33,6 +35,9 @@ use std::rc::{Rc, Weak};
 pub(crate) use computed::{GetterResults, drop_results};
 #[cfg(feature = "python")]
 pub(crate) use export::ExportedNumbers;
+#[cfg(feature = "python")]
+pub(crate) use lazy::{LazyStep, can_be_lazy, forget_lazy_views, note_lazy_view};
+pub(crate) use lazy::{has_lazy_views, join_lazy_views};
 pub(crate) use marks::Views;
 pub(crate) use moves::orphan;
 pub(crate) use node::gone_with_its_object;
@@ -92,6 +97,12 @@ impl View {
         self.0.shape.record
     }
 
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    pub fn shape(&self) -> super::Shape {
+        self.0.shape
+    }
+
     pub fn is_sequence(&self) -> bool {
         self.0.shape.sequence.is_some()
     }
@@ -113,12 +124,12 @@ impl View {
     /// Identifies the view. Two reads of one place give the same one while either is held.
     #[inline]
     pub fn address(&self) -> usize {
-        Rc::as_ptr(&self.current().0).addr()
+        Rc::as_ptr(&self.resolved().0).addr()
     }
 
     /// Whether its value is a part of nothing else.
     pub fn is_owned(&self) -> bool {
-        self.parent().is_none()
+        !matches!(*self.resolved().0.source.borrow(), Source::Part(..))
     }
 
     /// Whether it is a read-only copy.
@@ -139,9 +150,10 @@ impl View {
 
     /// The object that this is a part of, at any depth.
     pub fn owner(&self) -> Option<Keep> {
-        match &*self.current().0.source.borrow() {
+        match &*self.0.source.borrow() {
             Source::Part(Parent::Object(object), _) => object.keep(),
             Source::Part(Parent::View(parent), _) => parent.owner(),
+            Source::Merged(_) => self.last_merged().owner(),
             _ => None,
         }
     }

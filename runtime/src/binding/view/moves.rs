@@ -10,7 +10,7 @@
 use std::any::Any;
 
 use super::View;
-use super::children::Place;
+
 use super::node::{Origin, Parent, Source, Step};
 use super::walk::Reading;
 use crate::binding::{Fingerprint, In, Native, Peek, RecordKind, Type};
@@ -42,6 +42,7 @@ impl Moves {
                 if view.0.id != content.type_id() || !view.is_element() {
                     return Self::None;
                 }
+                super::join_lazy_views();
                 view.check_elements();
                 Self::Whole(view)
             }
@@ -105,7 +106,7 @@ impl Moves {
         match self {
             Self::None => {}
             // A field holds a value of its own, so an element that is stored there is copied.
-            Self::Whole(_) if step.is_field() => {}
+            Self::Whole(_) if step.field().is_some() => {}
             Self::Whole(view) if view.current().is_loose(parent) => {
                 view.current().take_place(parent, step, index);
             }
@@ -139,13 +140,12 @@ impl Parent {
     /// The view of the part at `step`, made now if need be.
     pub fn view_of(&self, step: Step, index: usize) -> Option<View> {
         let whole = match &step {
-            Step::Field(field) => self.lock(field.owner, Reading::Checked),
             Step::Computed(cache) => cache.lock(self, Reading::Checked),
-            Step::Element | Step::Key(..) => self.lock(None, Reading::Checked),
+            _ => self.lock(step.owner(), Reading::Checked),
         };
         let (whole, ty) = (whole.ok()?, self.slot_type(&step)?);
         let slot = self.slot(&step, index, &*whole)?;
-        let view = self.part((step, index), ty, slot).ok()??;
+        let view = self.clone().part((step, index), ty, slot).ok()??;
         if let Some(content) = ty.content(slot) {
             view.note_length(content);
         }
@@ -175,7 +175,10 @@ impl View {
     fn is_loose(&self, target: &Parent) -> bool {
         Parent::View(self.clone()).top().is_some_and(|top| {
             // One that is borrowed, as by a script's buffer, must keep its memory.
-let is_displaced = matches!(&*top.0.source.borrow(), Source::Owned(storage, Origin::Field | Origin::Element) if !storage.is_borrowed());
+            let is_displaced = match &*top.0.source.borrow() {
+                Source::Owned(storage, Origin::Field | Origin::Element) => !storage.is_borrowed(),
+                _ => false,
+            };
             is_displaced && target.top().is_none_or(|it| it.address() != top.address())
         })
     }
@@ -205,7 +208,7 @@ let is_displaced = matches!(&*top.0.source.borrow(), Source::Owned(storage, Orig
 
     /// Becomes the view of a place that holds a copy of its value.
     fn take_place(&self, parent: &Parent, step: Step, index: usize) {
-        let other = parent.child(&step.place(index));
+        let other = parent.child(step.place(index));
         if other.as_ref().map(Self::address) == Some(self.address()) {
             return;
         }
@@ -240,14 +243,13 @@ let is_displaced = matches!(&*top.0.source.borrow(), Source::Owned(storage, Orig
         if other.0.children.borrow().is_empty() {
             other.0.len.set(self.0.len.get());
         }
-        for (place, child) in self.0.children.take().all() {
-            match (parent.child(&place), child.source()) {
-                (Some(same), _) => child.merge_into(&same),
-                (None, Source::Part(_, step)) => {
-                    let index = if let Place::Index(it) = place { it } else { 0 };
-                    child.join(&parent, step, index);
-                }
-                (None, _) => {}
+        for child in self.0.children.take().all() {
+            let (Source::Part(_, step), index) = (child.source(), child.0.index.get()) else {
+                continue;
+            };
+            match parent.child(step.place(index)) {
+                Some(same) => child.merge_into(&same),
+                None => child.join(&parent, step, index),
             }
         }
     }
@@ -276,7 +278,7 @@ let is_displaced = matches!(&*top.0.source.borrow(), Source::Owned(storage, Orig
         }
         if !self.0.children.borrow().is_empty() {
             let children = self.0.children.borrow().all();
-            children.iter().for_each(|it| it.1.go_to_copies());
+            children.iter().for_each(View::go_to_copies);
         }
     }
 
@@ -302,8 +304,8 @@ let is_displaced = matches!(&*top.0.source.borrow(), Source::Owned(storage, Orig
 ///
 /// A view that has followed its element into an object does not keep that object alive.
 pub(crate) fn orphan(views: &super::Views, class: &'static crate::binding::Class, value: &dyn Any) {
-    for (place, view) in views.children.all() {
-        if let Place::Field(field) = place
+    for view in views.children.all() {
+        if let Source::Part(_, Step::Field(field)) = view.source()
             && let Some(owner) = field.owner
             && let Some(part) = (field.access).part(class.base_part(value, owner).unwrap_or(value))
         {

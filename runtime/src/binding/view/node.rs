@@ -1,6 +1,7 @@
 //! The tree of views: where each one's value is, and how it joins and leaves its parent.
 
 use std::any::{Any, TypeId};
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -80,17 +81,27 @@ pub(super) enum Step {
 }
 
 impl Step {
-    pub fn place(&self, index: usize) -> Place {
+    #[inline(always)]
+    pub fn place(&self, index: usize) -> Place<'_> {
         match self {
             Self::Field(field) => Place::Field(field),
             Self::Computed(cache) => Place::Field(cache.field),
             Self::Element => Place::Index(index),
-            Self::Key(_, text) => Place::Key(Rc::clone(text)),
+            Self::Key(_, text) => Place::Key(text),
         }
     }
 
-    pub fn is_field(&self) -> bool {
-        matches!(self, Self::Field(_) | Self::Computed(_))
+    pub fn field(&self) -> Option<&'static Field> {
+        match self {
+            Self::Field(field) => Some(field),
+            Self::Computed(cache) => Some(cache.field),
+            Self::Element | Self::Key(..) => None,
+        }
+    }
+
+    /// The Rust type that stores it, if it is a stored field.
+    pub fn owner(&self) -> Option<TypeId> {
+        self.field()?.owner
     }
 }
 
@@ -123,7 +134,7 @@ impl Parent {
     pub fn children<R>(&self, body: impl FnOnce(&mut Children) -> R) -> Option<R> {
         match self {
             Self::Object(object) => Some(object.keep()?.views(|it| body(&mut it.children))),
-            Self::View(view) => Some(body(&mut view.current().0.children.borrow_mut())),
+            Self::View(view) => Some(body(&mut view.resolved().0.children.borrow_mut())),
         }
     }
 
@@ -131,13 +142,17 @@ impl Parent {
         usize::from(matches!(self, Self::View(view) if view.0.from_one.get()))
     }
 
-    #[inline]
-    pub fn child(&self, place: &Place) -> Option<View> {
-        self.children(|children| children.get(place)?.upgrade().map(View))?
+    #[inline(always)]
+    pub fn child(&self, place: Place<'_>) -> Option<View> {
+        super::join_lazy_views();
+        self.children(
+            #[inline(always)]
+            |children| children.get(place)?.upgrade().map(View),
+        )?
     }
 
     /// Whether `value` is the view of `place` itself.
-    pub fn is_child(&self, place: &Place, value: In<'_>) -> Result<bool> {
+    pub fn is_child(&self, place: Place<'_>, value: In<'_>) -> Result<bool> {
         let Some(child) = self.child(place) else {
             return Ok(false);
         };
@@ -157,16 +172,18 @@ impl Parent {
     /// How many [`ancestors`](Self::ancestors) there are.
     fn depth(&self) -> usize {
         let Self::View(view) = self else { return 1 };
-        match &*view.current().0.source.borrow() {
+        match &*view.0.source.borrow() {
             Source::Part(parent, _) => 1 + parent.depth(),
+            Source::Merged(_) => Self::View(view.last_merged()).depth(),
             _ => 1,
         }
     }
 
     /// The view of the part at `step`, whose value is `slot` of type `ty`. `None` for a type
     /// without views, and for an empty optional.
+    #[inline(always)]
     pub fn part(
-        &self,
+        self,
         (step, index): (Step, usize),
         ty: &'static dyn Type,
         slot: &dyn Any,
@@ -174,13 +191,14 @@ impl Parent {
         let Some(content) = ty.is_viewed().then(|| ty.content(slot)).flatten() else {
             return Ok(None);
         };
-        if let Self::View(whole) = self
-            && let Some(element) = whole.departed(|| step.place(index))
+        let id = content.type_id();
+        if let Self::View(whole) = &self
+            && let Some(element) = whole.departed(step.place(index))
         {
             return Ok(Some(element));
         }
-        if let Some(child) = self.child(&step.place(index)) {
-            if child.0.id == content.type_id() {
+        if let Some(child) = self.child(step.place(index)) {
+            if child.0.id == id {
                 return Ok(Some(child));
             }
             child.go_stale();
@@ -189,15 +207,34 @@ impl Parent {
         if self.depth() > 2 * MAX_VALUE_DEPTH {
             return Err(too_deep());
         }
-        let source = Source::Stale(VANISHED);
-        let child = View::new(ty.content_type(slot), content.type_id(), source);
-        child.join(self, step, index);
-        Ok(Some(child))
+        Ok(Some(self.new_child(
+            (step, index),
+            ty.content_type(slot),
+            id,
+        )))
     }
 
-    /// Writes that view, or else the plain value.
+    /// A view of a place that has none.
+    #[inline(always)]
+    pub fn new_child(
+        self,
+        (step, index): (Step, usize),
+        ty: &'static dyn Type,
+        id: TypeId,
+    ) -> View {
+        let is_element = matches!(step, Step::Element);
+        let child = View::new(ty, id, Source::Part(self, step));
+        child.enlist(index);
+        if is_element {
+            child.watch(true);
+        }
+        child
+    }
+
+    /// Writes the view of the part at `at`, or else the plain value.
+    #[inline(always)]
     pub fn emit_part(
-        &self,
+        self,
         at: (Step, usize),
         ty: &'static dyn Type,
         slot: Ref<'_, dyn Any>,
@@ -212,11 +249,14 @@ impl Parent {
 }
 
 impl View {
+    #[inline(always)]
     pub(super) fn new(ty: &'static dyn Type, id: TypeId, source: Source) -> Self {
-        Self(Rc::new(ViewNode {
+        let shape = ty.shape();
+        // This writes the node in its place, where `Rc::new` would copy it there.
+        Self(Rc::new_cyclic(|_| ViewNode {
             ty,
             id,
-            shape: ty.shape(),
+            shape,
             source: RefCell::new(source),
             children: RefCell::default(),
             index: Index::default(),
@@ -240,14 +280,20 @@ impl View {
     /// The view that stands for this one, which is nearly always itself.
     #[inline(always)]
     pub(super) fn current(&self) -> Self {
+        self.resolved().into_owned()
+    }
+
+    /// The same, without a count of its own if it is this one.
+    #[inline(always)]
+    pub(super) fn resolved(&self) -> Cow<'_, Self> {
         match *self.0.source.borrow() {
-            Source::Merged(_) => self.last_merged(),
-            _ => self.clone(),
+            Source::Merged(_) => Cow::Owned(self.last_merged()),
+            _ => Cow::Borrowed(self),
         }
     }
 
     #[cold]
-    fn last_merged(&self) -> Self {
+    pub(super) fn last_merged(&self) -> Self {
         let mut view = self.clone();
         loop {
             let next = match &*view.0.source.borrow() {
@@ -268,10 +314,20 @@ impl View {
 
     /// Becomes the view of a place that has none. It must have no parent.
     pub(super) fn join(&self, parent: &Parent, step: Step, index: usize) {
-        let place = step.place(index);
         let _old = self.0.source.replace(Source::Part(parent.clone(), step));
-        parent.children(|children| children.insert(place, Rc::downgrade(&self.0)));
+        self.enlist(index);
         self.watch_elements();
+    }
+
+    /// Puts it on the list of the parent in its source.
+    #[inline(always)]
+    fn enlist(&self, index: usize) {
+        if let Source::Part(parent, step) = &*self.0.source.borrow() {
+            parent.children(
+                #[inline(always)]
+                |children| children.insert(step.place(index), Rc::downgrade(&self.0)),
+            );
+        }
     }
 
     /// Leaves its parent, if it has one.
@@ -298,14 +354,19 @@ impl View {
 
 impl ViewNode {
     /// Takes it off the list of the parent in `source`, if it is still there.
+    #[inline(always)]
     fn unlist(&self, source: &Source) {
         if let Source::Part(parent, step) = source {
             let place = step.place(self.index.get());
-            parent.children(|children| children.remove(&place, self));
+            parent.children(
+                #[inline(always)]
+                |children| children.remove(place, self),
+            );
         }
     }
 
     /// Moves the views that it holds to `all`.
+    #[inline(never)]
     fn give_up(&self, all: &mut Vec<View>) {
         let source = self.source.replace(Source::Stale(VANISHED));
         self.unlist(&source);
@@ -321,6 +382,7 @@ impl ViewNode {
         }
     }
 
+    #[inline(always)]
     fn holds_views(&self) -> bool {
         !self.copies.borrow().is_empty()
             || self.departed.borrow().is_some()
@@ -331,6 +393,15 @@ impl ViewNode {
 // Views can hold each other in a chain of any length, so this drops them in a loop.
 impl Drop for ViewNode {
     fn drop(&mut self) {
+        let ends_here = match &*self.source.borrow() {
+            Source::Part(Parent::View(next), _) if next.is_unique() && next.0.holds_views() => {
+                false
+            }
+            _ => !self.holds_views(),
+        };
+        if ends_here {
+            return self.unlist(&self.source.borrow());
+        }
         let mut pending = Vec::new();
         self.give_up(&mut pending);
         while let Some(view) = pending.pop() {

@@ -154,17 +154,23 @@ fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
     let step = cache.clone().map_or(Step::Field(field), Step::Computed);
     // A struct is always there, so its view needs no look at the value.
     if let Some(record) = field.ty.shape().record.filter(|_| field.viewed) {
-        return Ok(Some(parent.child(&step.place(0)).unwrap_or_else(|| {
-            let view = View::new(field.ty, record.id, Source::Stale(VANISHED));
-            view.join(parent, step, 0);
-            view
+        return Ok(Some(parent.child(step.place(0)).unwrap_or_else(|| {
+            parent.clone().new_child((step, 0), field.ty, record.id)
         })));
     }
     match cache {
         Some(cache) if blank_content(field).is_none() || field.ty.name() == "any" => {
-            return parent.part((step, 0), field.ty, &*cache.lock(parent, Reading::Checked)?);
+            return parent.clone().part(
+                (step, 0),
+                field.ty,
+                &*cache.lock(parent, Reading::Checked)?,
+            );
         }
-        Some(_) => return parent.part((step, 0), field.ty, &*Cache::blank_value(field)?),
+        Some(_) => {
+            return parent
+                .clone()
+                .part((step, 0), field.ty, &*Cache::blank_value(field)?);
+        }
         None => {}
     }
     let whole = parent
@@ -172,6 +178,6 @@ fn field_part(parent: &Parent, field: &'static Field) -> Result<Option<View>> {
         .or_else(|_| parent.lock(field.owner, Reading::Checked))?;
     let slot = field.access.part(&*whole);
     slot.map_or(Ok(None), |slot| {
-        parent.part((Step::Field(field), 0), field.ty, slot)
+        parent.clone().part((Step::Field(field), 0), field.ty, slot)
     })
 }

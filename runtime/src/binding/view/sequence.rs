@@ -49,7 +49,7 @@ impl View {
         this.note_length(&*whole);
         this.0.from_one.set(out.conventions().first_index == 1);
         let parent = Parent::View(this);
-        if let Some(child) = parent.child(&Place::Index(index)) {
+        if let Some(child) = parent.child(Place::Index(index)) {
             // If it fails, it leaves the place to a new view.
             let _ = child.check_element(&parent, &*whole, true);
         }
@@ -79,7 +79,7 @@ impl View {
             drop(whole);
             return self.commit();
         }
-        if Parent::View(self.clone()).is_child(&Place::Index(index), value)? {
+        if Parent::View(self.clone()).is_child(Place::Index(index), value)? {
             return Ok(());
         }
         self.splice(index..index.saturating_add(1), vec![new])

@@ -5,7 +5,7 @@ use std::any::{Any, TypeId};
 use super::View;
 use super::node::{Origin, Parent, Source, Step, VANISHED, stale};
 use crate::binding::{Field, Type};
-use crate::handle::{Keep, Ref, RefMut};
+use crate::handle::{Ref, RefMut};
 use crate::{Error, ErrorKind, Result};
 
 /// What a read does on its way down.
@@ -31,6 +31,7 @@ impl Parent {
     pub fn lock(&self, base: Option<TypeId>, how: Reading) -> Result<Ref<'static, dyn Any>> {
         match self {
             Self::Object(object) => Self::object(object)?.lock(base),
+            Self::View(view) if how == Reading::Checked => view.lock(),
             Self::View(view) => view.read(how),
         }
     }
@@ -44,6 +45,7 @@ impl Parent {
     }
 
     /// The type of the slot at `step`.
+    #[inline]
     pub fn slot_type(&self, step: &Step) -> Option<&'static dyn Type> {
         match (self, step) {
             (_, Step::Field(field)) => Some(field.ty),
@@ -90,35 +92,21 @@ impl Parent {
 }
 
 impl View {
-    /// The object and the stored field that this is a view of, which is the commonest kind.
-    #[inline(always)]
-    fn as_field(&self) -> Option<(Keep, &'static Field)> {
-        match &*self.0.source.borrow() {
-            Source::Part(Parent::Object(object), Step::Field(field)) => {
-                Some((object.keep()?, field))
-            }
-            _ => None,
-        }
-    }
-
     /// Borrows the value, and with it the whole of its owner.
-    #[inline]
+    #[inline(never)]
     pub fn lock(&self) -> Result<Ref<'static, dyn Any>> {
-        self.read(Reading::Checked)
-    }
-
-    pub(super) fn read(&self, how: Reading) -> Result<Ref<'static, dyn Any>> {
-        let value = match self.as_field() {
-            Some((object, field)) => Ref::narrow(object.lock(field.owner)?, |it| {
-                field.ty.content(field.access.part(it)?)
-            }),
-            None => self.read_through_parent(how)?,
-        };
-        let is_own_type = |it: &Ref<'_, dyn Any>| <dyn Any>::type_id(&**it) == self.0.id;
-        value.filter(is_own_type).ok_or_else(|| stale(VANISHED))
+        self.lock_stored()
+            .map_or_else(|| self.read(Reading::Checked), Ok)
     }
 
     #[inline(never)]
+    pub(super) fn read(&self, how: Reading) -> Result<Ref<'static, dyn Any>> {
+        let is_own_type = |it: &Ref<'_, dyn Any>| <dyn Any>::type_id(&**it) == self.0.id;
+        let value = self.read_through_parent(how)?;
+        value.filter(is_own_type).ok_or_else(|| stale(VANISHED))
+    }
+
+    #[inline(always)]
     fn read_through_parent(&self, how: Reading) -> Result<Option<Ref<'static, dyn Any>>> {
         let (parent, step) = match self.source() {
             Source::Stale(reason) => return Err(stale(reason)),
@@ -128,10 +116,10 @@ impl View {
             }
             Source::Part(parent, step) => (parent, step),
         };
-        let whole = match &step {
-            Step::Field(field) => parent.lock(field.owner, how)?,
-            Step::Computed(cache) => cache.lock(&parent, how)?,
-            Step::Element | Step::Key(..) => parent.lock(None, how)?,
+        let whole = match (&parent, &step) {
+            (_, Step::Computed(cache)) => cache.lock(&parent, how)?,
+            (Parent::View(whole), _) => whole.read(how)?,
+            (Parent::Object(_), _) => parent.lock(step.owner(), how)?,
         };
         if matches!(step, Step::Element) && how == Reading::Checked {
             self.check_element(&parent, &*whole, true)?;
@@ -145,7 +133,8 @@ impl View {
     /// Borrows the value exclusively for the user's code, which may change anything in it. Follow
     /// that with [`commit`](Self::commit).
     pub fn lock_mut(&self) -> Result<RefMut<'static, dyn Any>> {
-        if !self.current().0.children.borrow().is_empty()
+        super::join_lazy_views();
+        if !self.resolved().0.children.borrow().is_empty()
             && let Some(root) = self.root()
         {
             root.mark_elements();
@@ -155,18 +144,20 @@ impl View {
 
     /// Like [`lock_mut`](Self::lock_mut), for the runtime's own changes, which keep the views of
     /// elements up to date.
+    #[inline(never)]
     pub(super) fn edit(&self) -> Result<RefMut<'static, dyn Any>> {
-        let value = match self.as_field().filter(|it| !it.1.readonly) {
-            Some((object, field)) => RefMut::narrow(object.edit(field.owner)?, |it| {
-                field.ty.content_mut(field.access.part_mut(it)?)
-            }),
-            None => self.edit_through_parent()?,
-        };
-        let is_own_type = |it: &RefMut<'_, dyn Any>| <dyn Any>::type_id(&**it) == self.0.id;
-        value.filter(is_own_type).ok_or_else(|| stale(VANISHED))
+        super::join_lazy_views();
+        self.edit_stored().map_or_else(|| self.edit_slow(), Ok)
     }
 
     #[inline(never)]
+    fn edit_slow(&self) -> Result<RefMut<'static, dyn Any>> {
+        let is_own_type = |it: &RefMut<'_, dyn Any>| <dyn Any>::type_id(&**it) == self.0.id;
+        let value = self.edit_through_parent()?;
+        value.filter(is_own_type).ok_or_else(|| stale(VANISHED))
+    }
+
+    #[inline(always)]
     fn edit_through_parent(&self) -> Result<Option<RefMut<'static, dyn Any>>> {
         let (parent, step) = match self.source() {
             Source::Stale(reason) => return Err(stale(reason)),
@@ -177,16 +168,12 @@ impl View {
             }
             Source::Part(parent, step) => (parent, step),
         };
-        let whole = match &step {
-            Step::Field(field) => {
-                parent.check_writable(field)?;
-                parent.edit(field.owner)?
-            }
-            Step::Computed(cache) => {
-                parent.check_writable(cache.field)?;
-                cache.edit(&parent)?
-            }
-            Step::Element | Step::Key(..) => parent.edit(None)?,
+        step.field()
+            .map_or(Ok(()), |it| parent.check_writable(it))?;
+        let whole = match (&parent, &step) {
+            (_, Step::Computed(cache)) => cache.edit(&parent)?,
+            (Parent::View(whole), _) => whole.edit_slow()?,
+            (Parent::Object(_), _) => parent.edit(step.owner())?,
         };
         if matches!(step, Step::Element) {
             self.check_element(&parent, &*whole, false)?;
@@ -210,6 +197,9 @@ impl View {
     /// Ends a change. It sends the value back through the nearest computed field above, if there
     /// is one.
     pub fn commit(&self) -> Result<()> {
+        if matches!(*self.0.source.borrow(), Source::Owned(..)) {
+            return Ok(());
+        }
         match self.source() {
             Source::Part(parent, Step::Computed(cache)) => cache.store(&parent),
             Source::Part(Parent::View(next), _) | Source::Merged(next) => next.commit(),

@@ -174,7 +174,7 @@ impl Stack<'_> {
                 return Some(self.field_or_push(field));
             }
             let members = self.direct()?.argument(1).userdata()?.user_value(MEMBERS)?;
-            let (found, _) = super::lookup::inherited_from(members, name)?;
+            let found = super::lookup::inherited_from(members, name)?;
             // A name that nothing has may still be one for `operator[]`.
             self.push_value(Some(found).filter(|it| !it.is_nil())?);
         }

@@ -5,6 +5,7 @@ use crate::binding::{Convert, FastRead, Inline, Override, Scalar, SlotRef, SlotR
 use crate::handle::Keep;
 use crate::lua::ffi::EntryData;
 use crate::lua::prelude::*;
+use crate::lua::types::class::has_native_member;
 use crate::lua::types::instance::FIRST_SLOT;
 use crate::sys::out_of_line;
 use crate::vm::enter_fast;
@@ -13,7 +14,7 @@ use crate::vm::enter_fast;
 #[derive(Default)]
 pub(crate) struct LookupCache {
     fixed: Cell<Option<Fixed>>,
-    /// The names of virtual methods, by slot id.
+    /// The names of virtual methods, by slot id. Each is also a native member of its class.
     slot_names: RefCell<Vec<Option<Name>>>,
     /// The metatables of some inline structs, each beside its record's address.
     inline: [Cell<Option<(usize, Table)>>; 16],
@@ -37,18 +38,16 @@ impl LookupCache {
     }
 }
 
-/// What a chain of `__index` tables has for `name`, and whether that is in the last of them, which
-/// has the members of a native class.
+/// What a chain of `__index` tables has for `name`.
 #[inline(always)]
-pub(crate) fn inherited_from(table: Value, name: Name) -> Option<(Value, bool)> {
+pub(crate) fn inherited_from(table: Value, name: Name) -> Option<Value> {
     let mut table = table.table()?;
     loop {
-        let meta = table.metatable();
         if let Some(found) = table.get(name) {
-            return Some((found, meta.is_none()));
+            return Some(found);
         }
-        let Some(meta) = meta else {
-            return Some((Value::NIL, false));
+        let Some(meta) = table.metatable() else {
+            return Some(Value::NIL);
         };
         table = meta.in_array(Meta::Inherited as i64)?.table()?;
     }
@@ -57,8 +56,7 @@ pub(crate) fn inherited_from(table: Value, name: Name) -> Option<(Value, bool)> 
 /// What a script half has for a virtual method.
 enum Resolved {
     Native,
-    /// The message handler, the function and its receiver.
-    Override([Value; 3]),
+    Override { function: Value, receiver: Value },
 }
 
 /// An element of a table that is on the stack.
@@ -118,41 +116,71 @@ impl Interpreter {
         // SAFETY: nothing else runs while the reference exists.
         let names = unsafe { self.lookups.slot_names.try_borrow_unguarded() }.ok()?;
         let name = (*names.get(slot)?)?;
-        match inherited_from(wrapper.user_value(MEMBERS)?, name)? {
-            (function, _) if function.is_lua_function() => {
-                Some(Resolved::Override([fixed.handler, function, receiver]))
+        let mut table = wrapper.user_value(MEMBERS)?.table()?;
+        // The last table has the members of the native class, which scripts cannot replace.
+        while let Some(meta) = table.metatable() {
+            if let Some(function) = table.get(name) {
+                let found = Resolved::Override { function, receiver };
+                return function.is_lua_function().then_some(found);
             }
-            // Scripts cannot replace a member there.
-            (_, is_native) => is_native.then_some(Resolved::Native),
+            table = meta.in_array(Meta::Inherited as i64)?.table()?;
         }
+        Some(Resolved::Native)
     }
 
     /// Calls a script's override of a virtual method. `Ok(false)` means that it has none.
     #[inline(always)]
     pub fn run_override_fast(
-        self: &Rc<Self>,
+        self: Rc<Self>,
         half: Token,
         slot: usize,
         call: &mut Override<'_, '_>,
-    ) -> Option<Result<bool>> {
-        if SEND || !self.lua.is_open() || self.lifted.get() {
-            return None;
+    ) -> Result<bool> {
+        let is_ready = !SEND && self.lua.is_open() && !self.lifted.get();
+        // SAFETY: the Lua is open, without `send` it needs no lock, and the result is used at once.
+        unsafe {
+            match is_ready.then(|| self.resolve(half, slot)).flatten() {
+                Some(Resolved::Native) => Ok(false),
+                Some(Resolved::Override { function, receiver }) => {
+                    self.enter_override(function, receiver, call)
+                }
+                None => {
+                    std::hint::cold_path();
+                    call.run_slow()
+                }
+            }
         }
-        // SAFETY: the Lua is open, and without `send` it needs no lock.
-        let Resolved::Override(values) = unsafe { self.resolve(half, slot) }? else {
-            return Some(Ok(false));
-        };
-        let outcome = enter_fast(
-            self,
-            #[inline(always)]
-            // SAFETY: entering runs no script.
-            || unsafe { self.call_resolved(values, call) },
-        )?;
-        Some(outcome.map(|()| true).map_err(|error| call.failed(error)))
     }
 
     /// # Safety
-    /// `values` must have just come from `resolve`.
+    /// Both values must have just come from `resolve`.
+    #[inline(never)]
+    unsafe fn enter_override(
+        self: Rc<Self>,
+        function: Value,
+        receiver: Value,
+        call: &mut Override<'_, '_>,
+    ) -> Result<bool> {
+        let handler = self.lookups.fixed.get().map(|it| it.handler);
+        let outcome = handler.and_then(
+            #[inline(always)]
+            |handler| {
+                enter_fast(
+                    &self,
+                    #[inline(always)]
+                    // SAFETY: entering runs no script.
+                    || unsafe { self.call_resolved([handler, function, receiver], call) },
+                )
+            },
+        );
+        match outcome {
+            Some(outcome) => outcome.map(|()| true).map_err(|error| call.failed(error)),
+            None => call.run_slow(),
+        }
+    }
+
+    /// # Safety
+    /// `values` must be the message handler, and what `resolve` has just found.
     #[inline(always)]
     unsafe fn call_resolved(&self, values: [Value; 3], call: &mut Override<'_, '_>) -> Result<()> {
         // SAFETY: `reserve` makes room. It runs no finalizer, so the three values stay alive.
@@ -223,7 +251,7 @@ impl<'a> Stack<'a> {
         // SAFETY: nothing runs before the value that is found is on the stack.
         unsafe {
             let name = self.value(-1)?.name()?;
-            let (found, _) = inherited_from(self.value(table)?, name)?;
+            let found = inherited_from(self.value(table)?, name)?;
             self.direct()?.set(-1, found).map(|()| found.kind())
         }
     }
@@ -328,7 +356,8 @@ impl<'a> Stack<'a> {
 
     /// Remembers where the string is that the registry has for a slot's name.
     pub fn cache_slot_name(self, slot: SlotRef) {
-        if slot.slot.role != SlotRole::Method {
+        let name = slot.slot.about.name.spelled(LUA);
+        if slot.slot.role != SlotRole::Method || !has_native_member(slot.class, &name) {
             return;
         }
         let mut names = self.vm().lookups.slot_names.borrow_mut();

@@ -65,7 +65,7 @@ pub(super) use registry::{Entry, NO_TOKEN, Registry, position};
 pub(super) use stack::{Gc, RawState, Restore, Stack};
 pub(super) use trampoline::{Lookup, upvalue};
 pub(super) use userdata::Kind;
-pub(crate) use userdata::{EmptyWrapper, EntryData};
+pub(crate) use userdata::{EntryData, write_empty_wrapper};
 pub(super) use version::{IS_5_5, SEND, VERSION_NAME, api as plain_api};
 #[cfg(observable)]
 pub(super) use {

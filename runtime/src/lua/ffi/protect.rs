@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_void};
 use std::slice::from_raw_parts;
 use std::sync::{Mutex, PoisonError};
 
-use super::userdata::{PADDING, payload_in};
+use super::userdata::write_empty_wrapper;
 use crate::lua::prelude::*;
 use crate::sys::allocator::unmetered;
 
@@ -126,33 +126,11 @@ impl Stack<'_> {
         protect!(self, 0 => 1, |state| api::lua_newuserdatauv(state, size, user_values.into()))
     }
 
-    /// Replaces the top two values, a metatable and a table, by a userdata that has that metatable
-    /// and holds `payload`. Its first user value is the table, or else a new table with room
-    /// for some `fields`, whose metatable that is.
-    ///
-    /// # Safety
-    /// Both must be tables, and the payload must be the one that the metatable's tag stands for.
+    /// Replaces a metatable and a table by an [empty wrapper](write_empty_wrapper) with no script fields.
     #[inline]
-    pub(super) unsafe fn push_userdata_with_table<T: Copy>(
-        self,
-        payload: T,
-        user_values: u8,
-        fields: Option<u8>,
-    ) -> Result<()> {
-        protect!(self, 2 => 1, |state| {
-            let memory = api::lua_newuserdatauv(state, size_of::<T>() + PADDING, user_values.into());
-            payload_in::<T>(memory).write(payload);
-            if let Some(fields) = fields {
-                api::lua_createtable(state, 0, fields.into());
-                api::lua_pushvalue(state, 2);
-                api::lua_setmetatable(state, -2);
-            } else {
-                api::lua_pushvalue(state, 2);
-            }
-            api::lua_setiuservalue(state, 3, 1);
-            api::lua_pushvalue(state, 1);
-            api::lua_setmetatable(state, 3);
-        })
+    pub fn push_empty_wrapper(self, user_values: u8) -> Result<()> {
+        assert!(self.tag(-2) == Some(Kind::Entry) && self.is_table(-1));
+        protect!(self, 2 => 1, |state| write_empty_wrapper(state, user_values, None))
     }
 
     /// Replaces the top `upvalues` values by a C function that has them.

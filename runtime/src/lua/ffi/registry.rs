@@ -87,6 +87,14 @@ impl Registry {
         std::mem::replace(&mut self.entries.borrow_mut()[token - 1], entry)
     }
 
+    /// Gives a new token its entry.
+    #[inline(always)]
+    pub fn fill(&self, token: Token, entry: Entry) {
+        let old = self.swap(token, entry);
+        debug_assert!(matches!(old, Entry::Empty));
+        std::mem::forget(old);
+    }
+
     /// Frees a token, and returns what it held.
     #[inline]
     pub fn remove(&self, token: Token) -> Entry {
@@ -241,6 +249,7 @@ impl Stack<'_> {
         (self.fetch(Wrappers, wrapper), self.pop(1)).0
     }
 
+    #[inline]
     pub fn uncache(self, wrapper: Token) {
         if self.is_cached(wrapper) {
             self.push_nil();
@@ -254,7 +263,12 @@ impl Stack<'_> {
         // SAFETY: the value is used at once.
         if !table.is_sealed() && unsafe { self.registry_value(table, key) }.is_some() {
             self.push_copy(index);
-            self.pop_into(table, key);
+            // SAFETY: the private stack ends as it began. The table has room for the key, so
+            // nothing is allocated or raised.
+            unsafe {
+                self.move_to(self.tables(), 1);
+                api::lua_rawseti(self.tables().raw, table as c_int, position(key));
+            }
             return Ok(());
         }
         self.store_slow(table, key, index)
@@ -285,12 +299,18 @@ impl Stack<'_> {
     }
 
     /// A token with an empty entry.
+    #[inline]
     pub fn new_token(self) -> Result<Token> {
         let registry = &self.vm().registry;
         self.charge_for_entry()?;
-        if let Some(token) = registry.free.borrow_mut().pop() {
-            return Ok(token);
-        }
+        let unused = registry.free.borrow_mut().pop();
+        unused.map_or_else(|| self.add_token(), Ok)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_token(self) -> Result<Token> {
+        let registry = &self.vm().registry;
         registry.entries.borrow_mut().push(Entry::Empty);
         let token = *registry.tokens().end();
         // If this fails the token has no root, so it must never reach the free list.

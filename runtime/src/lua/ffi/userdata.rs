@@ -44,10 +44,32 @@ impl EntryData {
     }
 }
 
-/// A wrapper that has a token, and as yet no object.
-pub(crate) struct EmptyWrapper {
-    token: Token,
-    data: *mut EntryData,
+/// Replaces a metatable and a table by a wrapper that has as yet no token and no object. The table
+/// becomes its [`MEMBERS`], or the metatable of a new table with room for some `fields`.
+///
+/// # Safety
+/// It may raise, and needs three free slots. The metatable must be for [`Kind::Entry`], and with
+/// `fields` the table must have no tag.
+#[inline(always)]
+pub(crate) unsafe fn write_empty_wrapper(state: RawState, user_values: u8, fields: Option<u8>) {
+    // SAFETY: promised by the caller. The payload is written before the userdata has its tag.
+    unsafe {
+        let size = size_of::<EntryData>() + PADDING;
+        let memory = api::lua_newuserdatauv(state, size, user_values.into());
+        payload_in::<EntryData>(memory).write(EntryData::EMPTY);
+        if let Some(fields) = fields {
+            api::lua_createtable(state, 0, fields.into());
+            api::lua_pushvalue(state, -3);
+            api::lua_setmetatable(state, -2);
+        } else {
+            api::lua_pushvalue(state, -2);
+        }
+        api::lua_setiuservalue(state, -2, MEMBERS);
+        api::lua_pushvalue(state, -3);
+        api::lua_setmetatable(state, -2);
+        api::lua_copy(state, -1, -3);
+        api::lua_pop(state, 2);
+    }
 }
 
 /// What a value of ours is. A tag in its metatable says so, which scripts cannot read or forge.
@@ -176,37 +198,46 @@ impl<'a> Stack<'a> {
         // SAFETY: this is the kind's payload.
         unsafe { self.push_tagged(Kind::Entry, EntryData::EMPTY, user_values) }?;
         let token = self.new_token()?;
-        self.vm().registry.swap(token, entry(token));
-        self.set_token(-1, token);
+        self.vm().registry.fill(token, entry(token));
+        // SAFETY: the userdata is on the stack.
+        unsafe { (*self.entry_data(-1)).token = token };
         Ok(token)
     }
 
-    /// Replaces a metatable and a table by a wrapper, whose entry is still empty. The table becomes
-    /// its [`MEMBERS`], or the metatable of a new table with room for some `fields`.
+    /// The payload of a [`Kind::Entry`] userdata, which is valid while that stays on the stack.
     #[inline(always)]
-    pub fn push_empty_wrapper(self, user_values: u8, fields: Option<u8>) -> Result<EmptyWrapper> {
-        assert!(self.tag(-2) == Some(Kind::Entry) && self.is_table(-1));
-        assert!(fields.is_none() || self.tag(-1).is_none());
-        // SAFETY: both have been checked, and this is the kind's payload.
-        unsafe { self.push_userdata_with_table(EntryData::EMPTY, user_values, fields) }?;
-        let data = payload_in::<EntryData>(self.userdata(-1));
-        let token = self.new_token()?;
+    fn entry_data(self, index: c_int) -> *mut EntryData {
+        assert!(self.kind(index) == Some(Kind::Entry), "it holds no token");
+        payload_in(self.userdata(index))
+    }
+
+    /// Gives the empty wrapper on top a token, by which it can be found. That may run finalizers.
+    /// Then it ties the wrapper to its object, if `link` makes a link for that token.
+    #[inline(always)]
+    pub fn link_wrapper(self, link: impl FnOnce(Token) -> Option<Link>) -> Result<bool> {
+        let (data, token) = (self.entry_data(-1), self.new_token()?);
         // SAFETY: the userdata is still on the stack.
         unsafe { (*data).token = token };
         self.store(Wrappers, token, -1)?;
-        Ok(EmptyWrapper { token, data })
+        let Some(link) = link(token) else {
+            return Ok(false);
+        };
+        // SAFETY: as above.
+        unsafe { (*data).object = Some(link.object().uncounted()) };
+        self.vm().registry.fill(token, Entry::Instance(link));
+        Ok(true)
     }
 
-    /// Ties the wrapper on top to its object, with the link that `link` makes for its token.
+    /// Empties the userdata at `index`, and gives the token that it had. For a wrapper it does so only
+    /// if `is_due` holds for the object.
     #[inline(always)]
-    pub fn link_wrapper(self, wrapper: EmptyWrapper, link: impl FnOnce(Token) -> Link) {
-        let link = link(wrapper.token);
-        assert!(payload_in(self.userdata(-1)) == wrapper.data);
-        // SAFETY: it is the payload of the userdata on top.
-        unsafe { (*wrapper.data).object = Some(link.object().uncounted()) };
-        self.vm()
-            .registry
-            .swap(wrapper.token, Entry::Instance(link));
+    pub fn take_token(self, index: c_int, is_due: impl FnOnce(&Keep) -> bool) -> Option<Token> {
+        let data = self.entry_data(index);
+        // SAFETY: the userdata is on the stack of an open VM.
+        unsafe {
+            let is_due = (*data).object().is_none_or(|it| is_due(&it));
+            is_due.then(|| data.replace(EntryData::EMPTY).token)
+        }
     }
 
     /// Pushes a userdata that exists only to run `finalizer`. It has one user value.
@@ -227,18 +258,6 @@ impl<'a> Stack<'a> {
             Some(Kind::Entry) => unsafe { payload_in::<Token>(self.userdata(index)).read() },
             _ => NO_TOKEN,
         }
-    }
-
-    #[inline]
-    pub fn set_token(self, index: c_int, token: Token) {
-        assert!(self.kind(index) == Some(Kind::Entry), "it holds no token");
-        // SAFETY: this is the kind's payload.
-        unsafe {
-            payload_in::<EntryData>(self.userdata(index)).write(EntryData {
-                token,
-                object: None,
-            })
-        };
     }
 
     /// The native value at an absolute index, if it is one. It must stay there while it is used.

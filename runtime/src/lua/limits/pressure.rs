@@ -11,6 +11,9 @@ const BATCH: u32 = 256;
 const BATCH_KIBIBYTES: u16 = 64;
 /// The most of Lua's own growth that is charged with one batch, to keep pauses short.
 const MAX_BLAMED_KIBIBYTES: c_int = 1024;
+/// A smaller heap is not charged. Its collections would come every few hundred objects, and each
+/// marks all that is alive.
+const MIN_HEAP_KIBIBYTES: c_int = 512;
 /// How much in large blocks is worth a charge of its own.
 const MIN_PRESSURE: usize = 256 << 10;
 /// After a small value, how many new ones are not measured.
@@ -69,9 +72,11 @@ impl Stack<'_> {
     fn charge_batch(self) -> Result<()> {
         let pressure = &self.vm().limits.pressure;
         let (memory, is_search_due) = (&pressure.memory, &pressure.is_search_due);
-        let growth = self.collector(Gc::Count) - memory.get();
-        let blamed = growth.clamp(0, MAX_BLAMED_KIBIBYTES) as u16;
-        self.charge_collector(BATCH_KIBIBYTES + 2 * blamed)?;
+        let heap = self.collector(Gc::Count);
+        if heap > MIN_HEAP_KIBIBYTES {
+            let blamed = (heap - memory.get()).clamp(0, MAX_BLAMED_KIBIBYTES) as u16;
+            self.charge_collector(BATCH_KIBIBYTES + 2 * blamed)?;
+        }
         if is_search_due.get() && self.collector(Gc::IsRunning) > 0 {
             free_cycles(self.vm());
             is_search_due.set(false);

@@ -19,7 +19,7 @@ fn has_native_field(class: &'static Class, name: &str) -> bool {
     !class.is_interface() && fields.any(|it| it.about.name.is(name, LUA))
 }
 
-fn has_native_member(class: &'static Class, name: &str) -> bool {
+pub(crate) fn has_native_member(class: &'static Class, name: &str) -> bool {
     let is = |about: &About| about.name.is(name, LUA);
     matches!(name, "init" | "extend")
         || class.lineage().iter().any(|it| {
@@ -48,7 +48,9 @@ impl Stack<'_> {
         self.define_roles(values, |role| class.role(role))?;
         self.define(members, "init", move |stack| stack.init(class))?;
         self.define(members, "extend", |stack| stack.extend())?;
-        self.define(meta, "__call", move |stack| stack.construct(class))?;
+        self.define_construction::<false>(meta, class, values, move |stack| {
+            stack.construct(class)
+        })?;
         self.define(meta, "__newindex", move |stack| stack.add_member(class))?;
         self.link_script_fields(meta - 1, meta, members)?;
         self.vm().classes.borrow_mut().push(class);
@@ -128,15 +130,16 @@ impl Stack<'_> {
         Ok(0)
     }
 
-    /// `Class(...)`
-    fn construct(self, class: &'static Class) -> Result<c_int> {
+    /// `Class(...)`, with an empty wrapper above the arguments.
+    fn construct(self, class: &'static Class) -> Result<()> {
         self.state().note_use(&class.about)?;
         // With no handle, the new wrapper is never rooted.
         let (constructor, object) = (class.require_constructor()?, class.blank().into_keep());
-        object.as_native(|this| {
-            self.results(|out| constructor.call(Some(this), self.args(2), out))
-        })?;
-        self.push_instance(&object, class).map(|()| 1)
+        let wrapper = self.top();
+        let args = self.some_args(2, wrapper - 2);
+        object.as_native(|this| self.results(|out| constructor.call(Some(this), args, out)))?;
+        self.set_top(wrapper);
+        self.link_instance(&object)
     }
 
     /// `Class.init(self, ...)`
@@ -226,7 +229,9 @@ impl Stack<'_> {
         self.set_meta(meta, Meta::Inherited, self.top())?;
         self.set_field(meta, "__index")?;
         self.link_script_fields(subclass, meta, subclass)?;
-        self.define(meta, "__call", move |stack| stack.construct_subclass(class))?;
+        self.push_metatable_for(Type::Class(class))?;
+        let construct = move |stack: Stack<'_>| stack.construct_subclass(class);
+        self.define_construction::<true>(meta, class, self.top(), construct)?;
         self.define(meta, "__newindex", move |stack| {
             let (owner, name) = (class.about.name.text, stack.text(2).unwrap_or_default());
             if has_native_field(class, &name) {
@@ -260,26 +265,24 @@ impl Stack<'_> {
             .note_method(class, subclass, name, defines, || declaration.origin);
     }
 
-    /// `Subclass(...)`
-    fn construct_subclass(self, class: &'static Class) -> Result<c_int> {
+    /// `Subclass(...)`, with an empty wrapper above the arguments.
+    fn construct_subclass(self, class: &'static Class) -> Result<()> {
         self.state().report_near_misses();
-        let last_arg = self.top();
-        self.reserve(last_arg as usize)?;
+        let instance = self.top();
+        self.reserve(instance as usize)?;
         if class.is_interface() {
-            self.push_metatable_for(Type::Class(class))?;
             class.check_abstract(&self.name_of_type(1), Language::Lua, |slot| {
-                let found = self.push_if_overridden(1, last_arg + 1, slot);
-                self.set_top(last_arg + 1);
+                let found = self.push_if_overridden(1, instance, slot);
+                self.set_top(instance);
                 found.unwrap_or(false)
             })?;
         }
-        let object = self.push_blank(class, 1)?;
-        let instance = self.top();
+        let object = self.link_blank(class)?;
         let handler = self.push_handler();
         self.push_init_name()?;
         self.inherited(1)?;
         self.push_copy(instance);
-        (2..=last_arg).for_each(|arg| self.push_copy(arg));
+        (2..instance).for_each(|arg| self.push_copy(arg));
         let (vm, call) = (self.vm().rc(), || self.call(handler, 0));
         enter_fast(&vm, call).unwrap_or_else(|| enter(&(vm as _), call))?;
         self.note_field_count(1, instance);
@@ -288,6 +291,6 @@ impl Stack<'_> {
             usable.map_err(|error| error.in_member(self.name_of_type(1)))?;
         }
         self.set_top(instance);
-        Ok(1)
+        Ok(())
     }
 }

@@ -42,51 +42,54 @@ impl Stack<'_> {
         Ok(false)
     }
 
-    /// Pushes a wrapper that is not yet linked to `object`. `subclass` is the index of its class,
-    /// if that is a script's.
-    #[inline(always)]
-    fn push_unlinked(
-        self,
-        object: &Keep,
-        class: &'static Class,
-        subclass: Option<c_int>,
-    ) -> Result<crate::lua::ffi::EmptyWrapper> {
-        let weight = || weight::weight_of_object(object);
-        self.vm().limits.pressure.weigh(weight);
-        self.push_metatable_for(Type::Class(class))?;
-        match subclass {
-            Some(subclass) => self.push_meta(subclass, Meta::Extra),
-            None => self.raw_get_at(-1, Meta::Members as i64),
-        };
-        let user_values = EDGES as u8 + self.inline_fields(class).len() as u8;
-        self.push_empty_wrapper(user_values, subclass.map(|it| self.expected_fields(it)))
+    /// How many user values the wrappers of a class have.
+    pub fn user_values_of(self, class: &'static Class) -> u8 {
+        EDGES as u8 + self.inline_fields(class).len() as u8
     }
 
-    /// Pushes a new, uninitialised object of the script's class at index `subclass`.
-    pub fn push_blank(self, class: &'static Class, subclass: c_int) -> Result<Keep> {
+    /// Makes the empty wrapper on top the script half of a new, uninitialised object.
+    #[inline(always)]
+    pub fn link_blank(self, class: &'static Class) -> Result<Keep> {
         // With no handle, the new wrapper is never rooted.
-        let object = class.blank().into_keep();
-        let wrapper = self.push_unlinked(&object, class, Some(subclass))?;
-        self.link_wrapper(wrapper, |token| {
-            Link::new_home(&object, &self.state().reference, token)
-        });
+        let (object, vm) = (class.blank().into_keep(), &self.state().reference);
+        self.weigh(&object);
+        self.link_wrapper(|token| Some(Link::new_home(&object, vm, token)))?;
         Ok(object)
     }
 
+    #[inline(always)]
+    fn weigh(self, object: &Keep) {
+        let weight = || weight::weight_of_object(object);
+        self.vm().limits.pressure.weigh(weight);
+    }
+
+    #[inline(never)]
     fn push_new_wrapper(self, object: &Raw, class: &'static Class) -> Result<()> {
         // Take our own reference: the caller's may be in a field that a finalizer overwrites.
-        let (object, base) = (object.keep(), self.top());
-        let wrapper = self.push_unlinked(&object, class, None)?;
-        // A finalizer may also have wrapped the object meanwhile.
-        if self.push_wrapper(&object)? {
-            self.keep_above(base);
-        } else {
-            self.link_wrapper(wrapper, |token| {
-                Link::new(&object, &self.state().reference, token)
-            });
-            object.settle_roots();
-            object.anchor_wrappers();
+        let object = object.keep();
+        self.push_metatable_for(Type::Class(class))?;
+        self.raw_get_at(-1, Meta::Members as i64);
+        self.push_empty_wrapper(self.user_values_of(class))?;
+        self.link_instance(&object)
+    }
+
+    /// Makes the empty wrapper on top the object's. If it has one already, that goes there instead.
+    pub fn link_instance(self, object: &Keep) -> Result<()> {
+        let (base, vm) = (self.top() - 1, &self.state().reference);
+        self.weigh(object);
+        // A finalizer, or the object's constructor, may have wrapped it meanwhile.
+        let mut has_wrapper = Ok(false);
+        let is_linked = self.link_wrapper(|token| {
+            has_wrapper = self.push_wrapper(object);
+            matches!(has_wrapper, Ok(false)).then(|| Link::new(object, vm, token))
+        })?;
+        if !is_linked {
+            return has_wrapper.map(|_| self.keep_above(base));
         }
+        if object.handle_count() > 0 || object.keep_count() > 2 {
+            object.settle_roots();
+        }
+        object.anchor_wrappers();
         Ok(())
     }
 
@@ -136,11 +139,6 @@ impl Stack<'_> {
 
     /// `__gc` of everything that has a token.
     pub fn finalize(self) -> Result<c_int> {
-        let token = self.token(1);
-        if token == NO_TOKEN {
-            return Ok(0);
-        }
-        let mut outcome = Ok(0);
         // With neither a handle nor another wrapper, only the engine's own pointer could keep it.
         let may_stay = |it: &Keep| {
             it.handle_count() > 0
@@ -148,22 +146,38 @@ impl Stack<'_> {
                 || it.state() == State::Shared
                 || self.vm().has_finalizers.get()
         };
-        if let Some(object) = self.vm().registry.object(token).filter(may_stay) {
+        match self.take_token(1, |it| !may_stay(it)) {
+            Some(token) => self.release_token(token),
+            None => self.finalize_or_rescue()?,
+        }
+        Ok(0)
+    }
+
+    #[inline(always)]
+    fn release_token(self, token: Token) {
+        if token != NO_TOKEN {
+            self.uncache(token);
+            drop(self.vm().registry.remove(token));
+        }
+    }
+
+    #[inline(never)]
+    fn finalize_or_rescue(self) -> Result<()> {
+        let (token, mut outcome) = (self.token(1), Ok(()));
+        if let Some(object) = self.vm().registry.object(token) {
             // The engine may have upgraded a weak pointer.
             object.anchor_wrappers();
             let needs_root =
                 || self.vm().registry.link(token, |link| link.needs_root()) == Some(true);
             if self.vm().has_finalizers.get() && self.is_home(token) && !needs_root() {
-                outcome = self.run_script_finalizer().map(|()| 0);
+                outcome = self.run_script_finalizer();
             }
             if needs_root() {
                 self.finalize_again();
                 return self.rescue(1, token, &object).and(outcome);
             }
         }
-        self.set_token(1, NO_TOKEN);
-        self.uncache(token);
-        drop(self.vm().registry.remove(token));
+        self.release_token(self.take_token(1, |_| true).unwrap_or(NO_TOKEN));
         outcome
     }
 

@@ -123,6 +123,14 @@ pub unsafe fn keep_tracked(object: *mut PyObject) -> bool {
     }
 }
 
+/// Gives back an empty native object that is tracked, and has not been used.
+#[inline(always)]
+pub fn give_back(object: Obj, may_keep: bool) {
+    if may_keep && tracked_bin(object.get_type_ptr().cast()).push(object.as_ptr()) {
+        std::mem::forget(object);
+    }
+}
+
 /// Frees the tracked objects, which hold the types of a VM that is closing.
 pub fn clear_tracked(_py: Python<'_>) {
     for object in TRACKED

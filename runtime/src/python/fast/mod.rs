@@ -2,6 +2,7 @@
 
 pub(super) mod construct;
 pub(super) mod free_list;
+pub(super) mod lazy;
 pub(super) mod method_cache;
 pub(super) mod read;
 pub(super) mod record;

@@ -66,7 +66,7 @@ impl RecordInfo {
     }
 
     /// The `RecordInfo` of a type that [`spec`](Self::spec) started.
-    fn of_type(ty: &Obj) -> Option<&'static Self> {
+    pub fn of_type(ty: &Obj) -> Option<&'static Self> {
         let ty = checked_type(ty).ok()?;
         // SAFETY: no other plain native type has a `tp_getset`.
         unsafe { (is_plain(ty) && !(*ty).tp_getset.is_null()).then(|| Self::of(ty)) }

@@ -61,14 +61,18 @@ pub unsafe fn read<K: Kinds>(scalar: &Scalar, object: &Obj) -> Option<*mut PyObj
             |owner| scalar.read::<K>(owner),
         )
     }?;
-    Some(match number {
-        Number::Bool(it) => object::boolean(object.py(), it).into_ptr(),
+    Some(to_object(object.py(), number))
+}
+
+/// A new reference, or null with an exception set.
+#[inline(always)]
+pub fn to_object(py: Python<'static>, number: Number) -> *mut PyObject {
+    match number {
+        Number::Bool(it) => object::boolean(py, it).into_ptr(),
         // SAFETY: the GIL is held.
         Number::Int(it) => unsafe { ffi::PyLong_FromLongLong(it) },
-        Number::Float(it) => {
-            free_list::float(object.py(), it).map_or(std::ptr::null_mut(), Obj::into_ptr)
-        }
-    })
+        Number::Float(it) => free_list::float(py, it).map_or(std::ptr::null_mut(), Obj::into_ptr),
+    }
 }
 
 /// Returns `None` to fall back to the slow path.

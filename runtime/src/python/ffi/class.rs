@@ -130,11 +130,31 @@ unsafe extern "C" fn compare(
     right: *mut PyObject,
     how: c_int,
 ) -> *mut PyObject {
-    // SAFETY: CPython passes live objects and holds the GIL. The other slot takes the same.
+    /// # Safety
+    /// As for the slot.
+    #[cold]
+    #[inline(never)]
+    unsafe fn slow(left: *mut PyObject, right: *mut PyObject, how: c_int) -> *mut PyObject {
+        // SAFETY: CPython passes live objects and holds the GIL. The other slot takes the same.
+        unsafe {
+            let [a, b] = [left, right].map(|it| ObjRef::from_ptr(Python::assume_attached(), it));
+            let general = move || object::nullable(GENERAL_COMPARE.wait()(left, right, how));
+            operator::order_instances(&a, &b, how, general).map_or(ptr::null_mut(), Obj::into_ptr)
+        }
+    }
+    // SAFETY: both are alive. The left one has this slot, so it is a native object, and so is one of its type.
     unsafe {
-        let [a, b] = [left, right].map(|it| ObjRef::from_ptr(Python::assume_attached(), it));
-        let slow = move || object::nullable(GENERAL_COMPARE.wait()(left, right, how));
-        operator::order_instances(&a, &b, how, slow).map_or(ptr::null_mut(), Obj::into_ptr)
+        let fast = || {
+            let op = operator::order(how).filter(|_| ffi::Py_TYPE(left) == ffi::Py_TYPE(right))?;
+            let vm = Interp::current()?;
+            let object = (*left.cast::<NativeObject>()).instance_if(|| true)?;
+            let other = (*right.cast::<NativeObject>()).instance_if(|| true)?;
+            Some(match object.compare_fast(op, &other, &vm.state)? {
+                Ok(answer) => vm.boolean(answer).into_ptr(),
+                Err(error) => (crate::python::error::raise(error), ptr::null_mut()).1,
+            })
+        };
+        fast().unwrap_or_else(|| slow(left, right, how))
     }
 }
 

@@ -9,7 +9,8 @@ use pyo3::ffi::{self, PyGetSetDef, PyObject};
 
 use super::checked_type;
 use super::spec::static_c_str;
-use crate::binding::{Field, InlineField, Kinds, Scalar, Specialised};
+use crate::binding::{Field, InlineField, Kinds, Scalar, Shape, Specialised};
+use crate::python::error::ready_trampoline;
 use crate::python::fast::{scalar, view};
 use crate::python::prelude::*;
 
@@ -20,8 +21,12 @@ pub struct FieldDescriptor {
     pub field: &'static Field,
     /// Whether it is an interface's attribute, which a script's implementation stores itself.
     pub is_attribute: bool,
-    scalar: Option<Scalar>,
-    inline: Option<InlineField>,
+    pub scalar: Option<Scalar>,
+    pub inline: Option<InlineField>,
+    /// The shape of its type, if it can have lazy views.
+    pub lazy: Option<Shape>,
+    /// Whether it is stored, and using it needs no warning.
+    pub is_stored: bool,
     /// For a scalar that is not read-only.
     write_scalar: Option<scalar::Write>,
 }
@@ -52,8 +57,9 @@ fn data_for(
     let mut members = MEMBERS.lock().unwrap_or_else(PoisonError::into_inner);
     let key = (object::address(field), is_native_type);
     members.entry(key).or_insert_with(|| {
-        let scalar = scalar::of(field).filter(|_| is_native_type && !is_attribute);
-        let inline = InlineField::of(field).filter(|_| is_native_type && !is_attribute);
+        let is_ordinary = is_native_type && !is_attribute;
+        let scalar = scalar::of(field).filter(|_| is_ordinary);
+        let inline = InlineField::of(field).filter(|_| is_ordinary);
         let unspecialised: ffi::getter = if inline.is_some() { get_view } else { get };
         let doc = Some(field.about.doc).filter(|it| !it.is_empty());
         let definition = PyGetSetDef {
@@ -69,6 +75,8 @@ fn data_for(
             is_attribute,
             scalar,
             inline,
+            lazy: (is_ordinary && field.can_be_lazy()).then(|| field.ty.shape()),
+            is_stored: is_ordinary && field.owner.is_some() && field.about.deprecated.is_none(),
             write_scalar: (scalar.filter(|_| !field.readonly))
                 .map(|it| it.specialise::<scalar::Writer>()),
         }));
@@ -140,9 +148,27 @@ unsafe extern "C" fn get_scalar<K: Kinds>(this: *mut PyObject, data: *mut c_void
         let scalar = field.scalar.as_ref().unwrap_unchecked();
         scalar::read::<K>(scalar, &object).unwrap_or_else(|| {
             std::hint::cold_path();
-            get(this, data)
+            get_scalar_inside(this, data)
         })
     }
+}
+
+#[inline(never)]
+unsafe extern "C" fn get_scalar_inside(this: *mut PyObject, data: *mut c_void) -> *mut PyObject {
+    // SAFETY: `get_scalar` passes its own arguments on.
+    let (object, field) = unsafe { unpack(this, data) };
+    let made = ready_trampoline(
+        #[inline(always)]
+        |vm| {
+            Some(
+                field
+                    .read_scalar(vm, &object)?
+                    .map(|it| scalar::to_object(vm.py, it)),
+            )
+        },
+        || field.read_slow(&object).map(Obj::into_ptr),
+    );
+    made.unwrap_or(ptr::null_mut())
 }
 
 unsafe extern "C" fn get_view(this: *mut PyObject, data: *mut c_void) -> *mut PyObject {
@@ -160,11 +186,13 @@ unsafe extern "C" fn get_view(this: *mut PyObject, data: *mut c_void) -> *mut Py
 unsafe extern "C" fn get(this: *mut PyObject, data: *mut c_void) -> *mut PyObject {
     // SAFETY: only CPython calls this.
     let (this, field) = unsafe { unpack(this, data) };
-    trampoline(
-        #[inline(always)]
-        |vm| field.read(vm, &this),
-    )
-    .map_or(ptr::null_mut(), Obj::into_ptr)
+    let may_be_lazy =
+        field.lazy.is_some() || NativeObject::of(&this).is_some_and(NativeObject::is_lazy);
+    let made = match may_be_lazy {
+        true => field.read_lazy(&this),
+        false => field.read_slow(&this),
+    };
+    made.map_or(ptr::null_mut(), Obj::into_ptr)
 }
 
 unsafe extern "C" fn set(this: *mut PyObject, value: *mut PyObject, data: *mut c_void) -> c_int {

@@ -16,7 +16,7 @@ use super::payload::PayloadCell;
 use super::{BASE, INTERNAL, Spec, checked_type, payload};
 use crate::binding::{Inline, Native, Record};
 use crate::handle::{Keep, Raw};
-use crate::python::fast::{free_list, view};
+use crate::python::fast::{free_list, lazy, view};
 use crate::python::prelude::*;
 use crate::python::types::instance;
 
@@ -30,7 +30,7 @@ pub struct NativeObject {
     owner: Cell<*mut PyObject>,
     /// The stamp of the VM, if an inline struct follows in memory. Otherwise 0.
     pub(super) inline: Cell<u32>,
-    /// That of its cell, which is then not read.
+    /// That of its cell, which is then not read, or else the mark of a [lazy view](lazy).
     pub(in crate::python) token: Cell<u32>,
 }
 
@@ -104,9 +104,47 @@ impl NativeObject {
         }
     }
 
-    /// The cell that has its payload, if `vm` is open.
+    /// What it holds, if it is a wrapper or an ordinary view.
+    #[inline(always)]
+    pub fn object_or_view(&self, vm: &Interp) -> Option<Native<'static>> {
+        if let Some(object) = self.instance(vm) {
+            return Some(Native::Instance(object));
+        }
+        match &*self.present_cell(vm)?.try_payload()? {
+            Payload::View(view) => Some(Native::View(view.clone())),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn owner(&self) -> *mut PyObject {
+        self.owner.get()
+    }
+
+    pub fn replace_owner(&self, owner: Option<Obj>) -> Option<Obj> {
+        let owner = owner.map_or(ptr::null_mut(), Obj::into_ptr);
+        // SAFETY: the field is null or holds a reference.
+        unsafe { object::nullable(self.owner.replace(owner)) }
+    }
+
+    /// Makes an empty native object a lazy view.
+    #[inline(always)]
+    pub fn become_lazy(&self, token: u32, owner: Obj) {
+        self.token.set(token);
+        self.owner.set(owner.into_ptr());
+    }
+
+    /// The cell that has its payload, if `vm` is open. A lazy view gets one now.
     #[inline]
     pub fn cell<'a>(&self, vm: &'a Interp) -> Option<&'a PayloadCell> {
+        if self.is_lazy() {
+            lazy::join_all(vm);
+        }
+        self.present_cell(vm)
+    }
+
+    #[inline(always)]
+    fn present_cell<'a>(&self, vm: &'a Interp) -> Option<&'a PayloadCell> {
         // SAFETY: a VM clears this pointer as it closes, so any that is left is the open VM's.
         let cell = (vm.payloads.is_open.get()).then(|| unsafe { self.cell.get().as_ref() })?;
         cell.filter(|it| vm.is_here() || it.is_sendable())
@@ -192,10 +230,7 @@ impl NativeObject {
     pub unsafe fn inline_view(stamp: u32, ty: &Obj, owner: &Obj) -> Option<Obj> {
         // SAFETY: promised by the caller. The collector does not read the tail.
         unsafe {
-            let object = match free_list::take_tracked(ty) {
-                Some(object) => object,
-                None => Self::allocate_tracked(ty)?,
-            };
+            let object = Self::empty_tracked(ty)?;
             let native = &*object.as_ptr().cast::<Self>();
             native.inline.set(stamp);
             native.owner.set(owner.clone().into_ptr());
@@ -203,12 +238,17 @@ impl NativeObject {
         }
     }
 
-    /// # Safety
-    /// As for [`allocate`](Self::allocate).
+    /// An empty object of a [plain](is_plain) type, which the collector tracks. Allocating may run a collection.
+    #[inline(always)]
+    pub fn empty_tracked(ty: &Obj) -> Option<Obj> {
+        free_list::take_tracked(ty).or_else(|| Self::allocate_tracked(ty))
+    }
+
     #[inline(never)]
-    unsafe fn allocate_tracked(ty: &Obj) -> Option<Obj> {
-        // SAFETY: promised by the caller, and the object is complete.
+    fn allocate_tracked(ty: &Obj) -> Option<Obj> {
+        // SAFETY: the type is checked, and the object is complete.
         unsafe {
+            assert!(is_plain(checked_type(ty).ok()?));
             let object = Self::allocate(ty).ok()?;
             ffi::PyObject_GC_Track(object.as_ptr().cast());
             Some(object)
@@ -252,6 +292,21 @@ impl NativeObject {
                 ffi::PyObject_GC_Track(object.as_ptr().cast());
             }
         }
+    }
+
+    /// Makes a class that Python code has derived from a native type a [plain](is_plain) one. It must
+    /// have added nothing to the layout, and have no objects yet.
+    pub fn make_plain(ty: &Obj) -> Result<()> {
+        const HAS_PREHEADER: c_ulong = 1 << 3 | 1 << 4;
+        let ty = checked_type(ty)?;
+        // SAFETY: it is a live type, whose objects are checked to be bare native ones.
+        unsafe {
+            assert!(is_native_type(ty) && (*ty).tp_basicsize.cast_unsigned() == size_of::<Self>());
+            assert!((*ty).tp_dictoffset == 0 && (*ty).tp_weaklistoffset == 0);
+            assert!((*ty).tp_flags & HAS_PREHEADER == 0);
+            (*ty).tp_dealloc = Some(dealloc);
+        }
+        Ok(())
     }
 
     /// Starts a type with this layout, and `extra` bytes after each object.
@@ -314,17 +369,16 @@ unsafe extern "C" fn dealloc(object: *mut PyObject) {
     // owner is never tracked, and holds only its type.
     unsafe {
         let native = &*object.cast::<NativeObject>();
-        if native.inline.get() == 0 {
-            dealloc_holder(object);
-        } else if native.owner.get().is_null() {
-            drop(free(object));
-        } else {
-            view::dealloc(object);
+        match (native.inline.get(), native.owner.get().is_null()) {
+            (0, _) if native.is_lazy() => lazy::dealloc(object),
+            (0, _) => dealloc_holder(object),
+            (_, true) => drop(free(object)),
+            (_, false) => view::dealloc(object),
         }
     }
 }
 
-/// Frees an inline view, and then lets go of its owner. With `may_keep`, it must still be tracked.
+/// Frees an inline or a lazy view, and then lets go of its owner. With `may_keep`, it must still be tracked.
 ///
 /// # Safety
 /// The view must be dead, and on no list.

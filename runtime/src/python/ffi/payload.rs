@@ -152,7 +152,7 @@ pub struct PayloadStore {
     /// How many collections there have been since [`track_when_due`](Self::track_when_due) last looked.
     collections: Cell<usize>,
     /// Whether this is the open VM's store. No object is linked to any other.
-    pub(super) is_open: Cell<bool>,
+    pub(in crate::python) is_open: Cell<bool>,
 }
 
 impl PayloadStore {
@@ -183,7 +183,9 @@ impl PayloadStore {
             .borrow_mut()
             .push(Rc::new(std::array::from_fn(|at| PayloadCell {
                 object: Cell::default(),
-                token: (first + at).try_into().expect("a VM has under 2^32 values"),
+                token: i32::try_from(first + at)
+                    .expect("a VM has under 2^31 values")
+                    .cast_unsigned(),
                 roots: Cell::new(0),
                 payload: RefCell::default(),
             })));

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 use crate::Vm;
+use crate::python::fast::lazy;
 use crate::python::vm::Interp;
 
 /// It has no destructor, so access needs no check, and works while the thread is ending.
@@ -82,6 +83,7 @@ impl Entered {
             if this.state.guest.get().is_some() {
                 super::shutdown::guard_this_thread();
             }
+            lazy::join_all(&this);
             this
         })
     }
@@ -156,6 +158,7 @@ impl Interp {
 
     /// Undoes [`open`](Self::open): unlinks every native object, and drops the payloads.
     pub(crate) fn close_payloads(&self) -> Rc<Self> {
+        lazy::join_all(self);
         assert!(self.payloads.is_open.replace(false));
         OPEN.store(ptr::null_mut(), Ordering::Relaxed);
         self.payloads.empty(self.py);

@@ -4,12 +4,14 @@
 //! Each entry point must be given the arguments of a vectorcall. All but [`any`] must also be given
 //! a `callee` that has a target, as [`NativeFunction::create`] arranges.
 
+use std::mem::ManuallyDrop;
+
 use pyo3::ffi::PyObject;
 
 use super::NativeFunction;
-use crate::binding::{Class, Function, Item};
+use crate::binding::{Class, Function, Item, Native};
 use crate::python::error::ready_trampoline;
-use crate::python::input::release;
+use crate::python::fast::lazy::access as lazy;
 use crate::python::prelude::*;
 use crate::python::types::member::CallKind;
 use crate::python::types::operator;
@@ -79,14 +81,35 @@ pub unsafe extern "C" fn method<const OF_CLASS: bool>(
                     |this| vm.call_thunk_here(function, Some(this), rest),
                 ));
             }
-            let this = NativeObject::native_fast(receiver, vm)?;
-            let result = vm.call_thunk_here(function, Some(&this), rest);
-            release(this);
-            Some(result)
+            let Some(value) = NativeObject::inline_struct(receiver, vm) else {
+                return call_on_view(vm, function, receiver, rest);
+            };
+            let this = ManuallyDrop::new(Native::Inline(value));
+            Some(vm.call_thunk_here(function, Some(&this), rest))
         },
         // SAFETY: as above.
         move || unsafe { any(callee, args, count, names) },
     )
+}
+
+#[inline(never)]
+fn call_on_view(
+    vm: &Interp,
+    function: &'static Function,
+    receiver: &Obj,
+    args: &[Obj],
+) -> Option<Result<Obj>> {
+    let only_reads = !function.mutates && function.overloads.is_empty();
+    let copy = match only_reads
+        .then(|| lazy::copy(vm, receiver))
+        .flatten()
+        .transpose()
+    {
+        Ok(copy) => copy,
+        Err(error) => return Some(Err(function.named(error))),
+    };
+    let this = NativeObject::native_fast(copy.as_ref().unwrap_or(receiver), vm)?;
+    Some(vm.call_thunk_here(function, Some(&this), args))
 }
 
 /// The entry point of a class's `__init__`. It goes on to call a mixin's, as Python's classes do.

@@ -3,8 +3,11 @@
 use std::ffi::c_int;
 use std::ptr;
 
-use crate::binding::Native;
+use crate::binding::{Native, Number};
 use crate::handle::State;
+use crate::python::error::ready_trampoline;
+use crate::python::fast::lazy::access as lazy;
+use crate::python::fast::read::FastValue;
 use crate::python::ffi::descriptor::FieldDescriptor;
 use crate::python::prelude::*;
 
@@ -33,8 +36,44 @@ impl FieldDescriptor {
             .in_place_of(&this.type_name())
     }
 
+    /// The fast path for a number in an object's base or in a view.
     #[inline(always)]
-    pub fn read(&self, vm: &Interp, object: &Obj) -> Result<Obj> {
+    pub fn read_scalar(&self, vm: &Interp, object: &Obj) -> Option<Result<Number>> {
+        let (scalar, native) = (self.scalar.as_ref()?, NativeObject::of(object)?);
+        match native.is_lazy() {
+            true => lazy::scalar(vm, object, self.field, scalar),
+            false => scalar.read_inside(native.object_or_view(vm)?).map(Ok),
+        }
+    }
+
+    /// Reads a field that can have a lazy view, or a field of such a view.
+    #[inline(never)]
+    pub fn read_lazy(&self, object: &Obj) -> Option<Obj> {
+        ready_trampoline(
+            #[inline(always)]
+            |vm| match &self.lazy {
+                // That field of an object has inline views, and an assignment looks only for those.
+                Some(_) if self.inline.is_some() && vm.input(object).instance().is_some() => None,
+                Some(shape) => lazy::field(vm, object, self.field, shape),
+                None if self.is_stored && !self.field.viewed => {
+                    lazy::plain_field(vm, object, self.field)
+                }
+                None => None,
+            },
+            || self.read_slow(object),
+        )
+    }
+
+    #[inline(never)]
+    pub fn read_slow(&self, object: &Obj) -> Option<Obj> {
+        trampoline(
+            #[inline(always)]
+            |vm| self.read(vm, object),
+        )
+    }
+
+    #[inline(always)]
+    fn read(&self, vm: &Interp, object: &Obj) -> Result<Obj> {
         vm.with_this(
             object,
             #[inline(always)]
@@ -92,7 +131,50 @@ impl FieldDescriptor {
     fn store_slow(&self, object: ObjRef<'_>, value: Option<ObjRef<'_>>) -> c_int {
         trampoline_status(
             #[inline(always)]
-            |vm| self.write(vm, &object, value.as_deref()),
+            |vm| match value {
+                Some(value) if let Some(outcome) = self.write_inside(vm, &object, &value) => {
+                    outcome
+                }
+                _ => self.write(vm, &object, value.as_deref()),
+            },
         )
+    }
+
+    /// The fast paths for a number in an object's base or in a view, and for lazy views on either side.
+    #[inline(always)]
+    fn write_inside(&self, vm: &Interp, object: &Obj, value: &Obj) -> Option<Result<()>> {
+        let native = NativeObject::of(object).filter(|_| !self.field.readonly)?;
+        match &self.scalar {
+            Some(scalar) if native.is_lazy() => lazy::set_scalar(vm, object, scalar, value).map(Ok),
+            Some(scalar) => scalar
+                .write_inside(native.object_or_view(vm)?, FastValue::scalar(value))
+                .map(Ok),
+            None if native.is_lazy() || NativeObject::of(value)?.is_lazy() => {
+                self.write_struct(vm, object, value)
+            }
+            None => None,
+        }
+    }
+
+    #[inline(never)]
+    fn write_struct(&self, vm: &Interp, object: &Obj, value: &Obj) -> Option<Result<()>> {
+        self.lazy?.record.filter(|it| it.inline.is_some())?;
+        // A view that is assigned to its own field stays a view.
+        let copy = (!lazy::is_part_of(value, object)).then(|| lazy::copy(vm, value))?;
+        let value = match &copy {
+            Some(Ok(copy)) => copy,
+            Some(Err(_)) => {
+                let named = |this: Native<'_>, error| self.field.named_in(&this.type_name(), error);
+                let error = copy?.err()?;
+                return Some(vm.this(object).and_then(|this| Err(named(this, error))));
+            }
+            None => value,
+        };
+        let is_done = self.is_stored && lazy::set_struct(vm, object, self.field, value).is_some();
+        Some(if is_done {
+            Ok(())
+        } else {
+            self.write(vm, object, Some(value))
+        })
     }
 }

@@ -64,15 +64,21 @@ impl Interp {
         }
     }
 
+    #[inline(always)]
+    fn existing_wrapper(&self, object: &Raw) -> Option<Obj> {
+        self.object(object.wrapper(self.state.id)?)
+    }
+
     #[inline(never)]
     fn unrooted_wrapper(&self, object: &Raw, class: &'static Class) -> Result<Obj> {
-        let existing = || self.object(object.wrapper(self.state.id)?);
-        if let Some(wrapper) = existing() {
-            return Ok(wrapper);
-        }
+        (self.existing_wrapper(object)).map_or_else(|| self.new_wrapper(object, class), Ok)
+    }
+
+    #[inline(never)]
+    fn new_wrapper(&self, object: &Raw, class: &'static Class) -> Result<Obj> {
         let wrapper = wrapper::allocate(&self.class_type(class)?)?;
         // Allocating can run finalizers, and one of them may have asked for it too.
-        if let Some(wrapper) = existing() {
+        if let Some(wrapper) = self.existing_wrapper(object) {
             return Ok(wrapper);
         }
         let object = object.keep();

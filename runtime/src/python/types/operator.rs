@@ -8,6 +8,7 @@ use pyo3::types::PyBool;
 
 use crate::binding::{Native, Op, Peek};
 use crate::python::error::ready_trampoline;
+use crate::python::fast::lazy::access as lazy;
 use crate::python::fast::record::RecordInfo;
 use crate::python::ffi::Spec;
 use crate::python::prelude::*;
@@ -82,8 +83,24 @@ fn binary(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
                 },
             )
         },
-        move || trampoline(|vm| apply(vm, op, &left, Some(&right))),
+        move || binary_slow(left, right, op),
     )
+}
+
+#[inline(never)]
+fn binary_slow(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
+    trampoline(|vm| {
+        let function =
+            RecordInfo::of_type(left.get_type().as_any()).and_then(|it| it.only_overload(op));
+        let copy = function.and_then(|it| Some((it, lazy::copy(vm, &left)?)));
+        let Some((function, copy)) = copy else {
+            return apply(vm, op, &left, Some(&right));
+        };
+        let copy = copy.map_err(|error| function.named(error))?;
+        let call =
+            |this: &Native<'_>| vm.call_thunk(function, Some(this), std::slice::from_ref(&right));
+        (vm.with_this(&copy, call)).or_else(|error| leave_to_right(vm, op, [&copy, &right], error))
+    })
 }
 
 #[inline(never)]
@@ -178,7 +195,17 @@ pub extern "C" fn compare(left: ObjRef<'_>, right: ObjRef<'_>, how: c_int) -> Op
     })
 }
 
-/// The fast path of `<` and `<=` on two instances of a native class. `slow` calls the class's special method.
+/// The operator for a comparison of CPython's, if it is `<` or `<=`.
+#[inline(always)]
+pub fn order(how: c_int) -> Option<Op> {
+    match how {
+        ffi::Py_LT => Some(Op::Lt),
+        ffi::Py_LE => Some(Op::Le),
+        _ => None,
+    }
+}
+
+/// Calls the thunk of `<` or `<=` for two instances of a native class. `slow` calls the class's special method.
 #[inline(always)]
 pub fn order_instances(
     left: &Obj,
@@ -186,43 +213,17 @@ pub fn order_instances(
     how: c_int,
     slow: impl FnOnce() -> Option<Obj>,
 ) -> Option<Obj> {
-    let op = match how {
-        ffi::Py_LT => Op::Lt,
-        ffi::Py_LE => Op::Le,
-        _ => return slow(),
+    let by_thunk = |vm: &Interp| {
+        let op = order(how).filter(|_| left.get_type_ptr() == right.get_type_ptr())?;
+        let object = NativeObject::of(left)?.instance(vm)?;
+        NativeObject::of(right)?.instance(vm)?;
+        object.as_native(|this| {
+            Some(vm.call_thunk_here(
+                this.only_overload(op)?,
+                Some(this),
+                std::slice::from_ref(right),
+            ))
+        })
     };
-    ready_trampoline(
-        #[inline(always)]
-        |vm| {
-            if left.get_type_ptr() != right.get_type_ptr() {
-                return None;
-            }
-            let object = NativeObject::of(left)?.instance(vm)?;
-            let other = NativeObject::of(right)?.instance(vm)?;
-            match object.compare_fast(op, &other, &vm.state) {
-                Some(outcome) => Some(outcome.map(|it| vm.boolean(it))),
-                None => {
-                    std::hint::cold_path();
-                    order_by_thunk(vm, op, &object, right)
-                }
-            }
-        },
-        slow,
-    )
-}
-
-#[inline(never)]
-fn order_by_thunk(
-    vm: &Interp,
-    op: Op,
-    object: &crate::handle::Keep,
-    right: &Obj,
-) -> Option<Result<Obj>> {
-    object.as_native(|this| {
-        Some(vm.call_thunk_here(
-            this.only_overload(op)?,
-            Some(this),
-            std::slice::from_ref(right),
-        ))
-    })
+    ready_trampoline(by_thunk, slow)
 }

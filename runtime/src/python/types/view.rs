@@ -7,9 +7,10 @@ use pyo3::exceptions::PyIndexError;
 use pyo3::types::{PyList, PySlice};
 
 use super::builtin::{self, Builtin};
-use crate::binding::{Native, RecordKind, View};
+use crate::binding::{Native, RecordKind, Shape, View};
 use crate::python::error::raise;
-use crate::python::ffi::{BASE, INTERNAL, spec};
+use crate::python::fast::lazy::access as lazy;
+use crate::python::ffi::{BASE, INTERNAL, spec, version};
 use crate::python::prelude::*;
 
 static SEQUENCE: [Builtin; 4] = [
@@ -42,8 +43,10 @@ pub fn sequence_types(value: &Obj) -> Result<[Obj; 2]> {
         .build(Some(&base))?;
     let sequence = glue::VIEWS.call_with("sequence_view", (base,))?;
     let numbers = glue::VIEWS.call_with("combine", ("BufferView", buffer, &sequence))?;
-    spec::set_item_slot(&sequence, item_at)?;
-    spec::set_item_slot(&numbers, item_at)?;
+    for ty in [&sequence, &numbers] {
+        spec::set_item_slot(ty, item_at)?;
+        NativeObject::make_plain(ty)?;
+    }
     Ok([sequence, numbers])
 }
 
@@ -69,7 +72,8 @@ pub fn set_type(value: &Obj) -> Result<Obj> {
         .build(Some(value))?;
     builtin::add(&base, &MAP)?;
     builtin::add(&base, &SET)?;
-    glue::VIEWS.call_with("set_view", (base,))
+    let ty = glue::VIEWS.call_with("set_view", (base,))?;
+    NativeObject::make_plain(&ty).map(|()| ty)
 }
 
 pub fn map_type(value: &Obj) -> Result<Obj> {
@@ -80,7 +84,8 @@ pub fn map_type(value: &Obj) -> Result<Obj> {
         .mp_ass_subscript(set_entry)
         .build(Some(value))?;
     builtin::add(&base, &MAP)?;
-    glue::VIEWS.call_with("map_view", (base,))
+    let ty = glue::VIEWS.call_with("map_view", (base,))?;
+    NativeObject::make_plain(&ty).map(|()| ty)
 }
 
 pub fn iterator_type(native: &Obj) -> Result<Obj> {
@@ -119,16 +124,34 @@ impl Interp {
                 return self.exception_value(record, view);
             }
             Some(record) => self.record_type(record)?,
-            None if view.is_set() => shared_types().set.bind(self.py).clone(),
-            None if view.number_kind().is_some() => shared_types().numbers.bind(self.py).clone(),
-            None if view.is_map() => shared_types().map.bind(self.py).clone(),
-            None => shared_types().sequence.bind(self.py).clone(),
+            None => self.container_type(&view.shape()),
         };
         let owner = view
             .owner()
             .and_then(|owner| Some(self.wrapper(&owner, owner.class()?)))
             .transpose()?;
         NativeObject::holding(self, &ty, Payload::View(view), owner)
+    }
+
+    #[inline(always)]
+    fn container_type(&self, shape: &Shape) -> Obj {
+        let types = shared_types();
+        let ty = match (shape.map, shape.sequence) {
+            (Some(ops), _) if ops.is_set() => &types.set,
+            (Some(_), _) => &types.map,
+            (_, Some(ops)) if ops.number_kind().is_some() => &types.numbers,
+            _ => &types.sequence,
+        };
+        ty.bind(self.py).clone()
+    }
+
+    /// The type of the views of a struct, a sequence or a map, if this VM has made it.
+    #[inline(always)]
+    pub(crate) fn known_view_type(&self, shape: &Shape) -> Option<Obj> {
+        match shape.record {
+            Some(record) => self.known_type(record),
+            None => Some(self.container_type(shape)),
+        }
     }
 
     #[inline(always)]
@@ -149,7 +172,8 @@ impl Interp {
 }
 
 extern "C" fn len(this: ObjRef<'_>) -> isize {
-    trampoline(|vm| vm.view(&this)?.len()).map_or(-1, usize::cast_signed)
+    trampoline(|vm| lazy::len(vm, &this).map_or_else(|| vm.view(&this)?.len(), Ok))
+        .map_or(-1, usize::cast_signed)
 }
 
 fn append(vm: &Interp, args: &[Obj]) -> Result<Obj> {
@@ -215,12 +239,18 @@ fn select(vm: &Interp, view: &View, index: &Obj) -> Result<Selection> {
     })
 }
 
+/// `None` past the end.
+#[inline(never)]
+fn element(vm: &Interp, sequence: &Obj, index: usize) -> Result<Option<Obj>> {
+    lazy::element(vm, sequence, index).unwrap_or_else(|| {
+        std::hint::cold_path();
+        vm.make_some(|out| vm.view(sequence)?.try_get(index, out))
+    })
+}
+
 /// Python has already added the length to a negative index.
 extern "C" fn item_at(this: ObjRef<'_>, index: isize) -> Option<Obj> {
-    let found = trampoline(|vm| {
-        let view = vm.view(&this)?;
-        vm.make_some(|out| view.try_get(index.cast_unsigned(), out))
-    })?;
+    let found = trampoline(|vm| element(vm, &this, index.cast_unsigned()))?;
     // Every loop ends with this error, so it is made cheaply.
     if found.is_none() {
         PyIndexError::new_err("the index is out of range").restore(this.py());
@@ -230,6 +260,11 @@ extern "C" fn item_at(this: ObjRef<'_>, index: isize) -> Option<Obj> {
 
 extern "C" fn get_items(this: ObjRef<'_>, index: ObjRef<'_>) -> Option<Obj> {
     trampoline(|vm| {
+        if let Some(Ok(position)) = version::small_int(&index).map(usize::try_from)
+            && let Some(found) = element(vm, &this, position)?
+        {
+            return Ok(found);
+        }
         let view = vm.view(&this)?;
         let positions = match select(vm, &view, &index)? {
             Selection::One(position) => return vm.make(|out| view.get(position, out)),
@@ -309,9 +344,9 @@ extern "C" fn has_key(this: ObjRef<'_>, key: ObjRef<'_>) -> c_int {
 
 extern "C" fn get_entry(this: ObjRef<'_>, key: ObjRef<'_>) -> Option<Obj> {
     trampoline(|vm| {
-        let view = vm.view(&this)?;
-        vm.make_some(|out| view.lookup(vm.input(&key), out))?
-            .ok_or_else(|| missing(vm, &key))
+        let slow = || vm.make_some(|out| vm.view(&this)?.lookup(vm.input(&key), out));
+        let found = lazy::entry(vm, &this, &key).unwrap_or_else(slow)?;
+        found.ok_or_else(|| missing(vm, &key))
     })
 }
 

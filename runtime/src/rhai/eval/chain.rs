@@ -52,11 +52,22 @@ fn position_in(len: usize, index: &Dynamic) -> Option<usize> {
 impl Frame<'_> {
     #[inline(never)]
     pub(crate) fn chain(&self, chain: &Chain, store: Option<Store<'_>>) -> Run {
-        let mut operands: Values = self.values(&chain.operands)?;
+        let mut operands = Values::new();
+        self.push_values(&chain.operands, &mut operands)?;
+        if store.is_none()
+            && let Some(result) = self.call_method_of(chain, &mut operands)
+        {
+            return Ok(result?);
+        }
+        self.walk(chain, &mut operands, store)
+    }
+
+    #[inline(never)]
+    fn walk(&self, chain: &Chain, operands: &mut [Dynamic], store: Option<Store<'_>>) -> Run {
         let mut walk = Walk {
             frame: self,
             links: &chain.links,
-            operands: &mut operands,
+            operands,
             store,
             has_changed: false,
         };

@@ -71,6 +71,11 @@ impl Frame<'_> {
     #[inline]
     pub(crate) fn values(&self, nodes: &[Node]) -> Run<Values> {
         let mut values = Values::new();
+        self.push_values(nodes, &mut values).map(|()| values)
+    }
+
+    #[inline]
+    pub(crate) fn push_values(&self, nodes: &[Node], values: &mut Values) -> Run<()> {
         for node in nodes {
             values.push(self.value(node)?);
             // Each value may be a large copy, so a long list checks the limits as it goes.
@@ -78,7 +83,7 @@ impl Frame<'_> {
                 self.tick(node.position)?;
             }
         }
-        Ok(values)
+        Ok(())
     }
 
     #[inline(always)]

@@ -6,13 +6,17 @@ use super::builtin::Builtin;
 use super::chain::{Progress, Walk};
 use super::frame::{Frame, Invocation, Place, located};
 use super::tree::{LinkKind, Method};
+use crate::binding::{Args, RecordKind};
+use crate::handle::Raw;
 use crate::rhai::Outcome;
 use crate::rhai::fast::property::FieldPath;
+use crate::rhai::input::with_values;
 use crate::rhai::registry::same;
 use crate::rhai::types::instance::Member;
 use crate::rhai::types::member::{Key, Lent, Name};
 use crate::rhai::types::module::Path;
 use crate::rhai::value::{Kind, TYPE_NAME};
+use crate::rhai::vm::Runtime;
 
 /// A call's result, and the new `this` if the function assigned to it.
 type Called = (Dynamic, Option<Dynamic>);
@@ -36,15 +40,10 @@ impl Walk<'_> {
                     frame.method_of_native(&kind, method, args, link.position)?;
                 return Ok((self.finish(Progress::Value(result, at + 1))?, replaced));
             }
-            // No script field can have this name.
             LinkKind::Property(property)
-                if let Kind::Instance(object) = &kind
-                    && property.name.text == "base"
-                    && Member::of_object(object, &property.name).is_none()
-                    && let Some(LinkKind::Method(_)) =
-                        self.links.get(at + 1).map(|it| &it.kind) =>
+                if let Some(LinkKind::Method(_)) = self.links.get(at + 1).map(|it| &it.kind)
+                    && let Some(base) = frame.vm.base_named(&kind, &property.name) =>
             {
-                let base = Kind::Base(object.clone(), frame.vm.base_of(object));
                 match self.on_native(base, at + 1)? {
                     (result, None) => Ok(result),
                     (result, Some(replaced)) => frame
@@ -140,6 +139,59 @@ impl Walk<'_> {
 }
 
 impl Frame<'_> {
+    /// The fast path for a method of an object, a struct or a class, which comes before any
+    /// function of that name. `None` falls back to the slow path.
+    #[inline(always)]
+    pub(super) fn call_own_fast(
+        &self,
+        kind: &Kind,
+        method: &Method,
+        args: &mut [Dynamic],
+    ) -> Option<Outcome> {
+        let (vm, name) = (self.vm, method.keyword.is_none().then_some(&method.name)?);
+        let member = match kind {
+            Kind::Instance(object)
+                if let Some(result) = self.script_method_of(object, name, args) =>
+            {
+                return Some(result);
+            }
+            Kind::Instance(object) | Kind::Base(object, None) => Member::of_object(object, name),
+            Kind::Base(..) | Kind::Type(_) => None,
+            _ => {
+                let this = kind.native()?;
+                this.record().filter(|it| it.kind == RecordKind::Struct)?;
+                Some(Member::of_value(&this, name).ok()??)
+            }
+        };
+        match (member, kind) {
+            (Some(Member::Method(function)), _) => {
+                let this = kind.native()?;
+                let call = |args: Args<'_>| vm.make(|out| function.call(Some(&this), args, out));
+                Some(vm.guarded(|_| Ok(with_values(args.iter(), call)?)))
+            }
+            (None, Kind::Base(..) | Kind::Type(_)) if !vm.is_field(kind, name) => self
+                .own_method(kind, name, args, Position::NONE)
+                .transpose(),
+            _ => None,
+        }
+    }
+
+    /// Calls the method that the object's script half has, if it has one of this name.
+    #[inline(always)]
+    fn script_method_of(&self, object: &Raw, name: &Name, args: &mut [Dynamic]) -> Option<Outcome> {
+        let half = self.vm.half_of(object)?;
+        let (function, owner) = Runtime::find_method(&half, &name.text)?;
+        let (classes, args) = (
+            (owner, half.class.as_ref()),
+            args.iter_mut().map(Dynamic::take),
+        );
+        Some(
+            (self.vm).guarded(|vm| {
+                vm.run_method(object, &function, classes, &name.text, args.collect())
+            }),
+        )
+    }
+
     fn method_of_native(
         &self,
         kind: &Kind,
@@ -147,6 +199,9 @@ impl Frame<'_> {
         args: &mut [Dynamic],
         position: Position,
     ) -> Outcome<Called> {
+        if let Some(result) = self.call_own_fast(kind, method, args) {
+            return Ok((located(result, position)?, None));
+        }
         if let Some(keyword) = method.keyword {
             if matches!(keyword, super::tree::Keyword::Call) {
                 let raw = Vec::from_iter(args.iter_mut());

@@ -1,9 +1,12 @@
-//! Fast paths for the commonest chain, `variable.property` on a native value. Each returns `None`,
+//! Fast paths for the commonest chains on a native value: `variable.property` and `variable.method()`.
+//! Each returns `None`,
 //! having changed nothing, to fall back to the general walk in `chain`.
 
 use rhai::Dynamic;
 
-use super::frame::{Frame, Local};
+use crate::rhai::Outcome;
+
+use super::frame::{Frame, Local, located};
 use super::operator::Operator;
 use super::tree::{Chain, Link, LinkKind, Node, NodeKind, Property, Variable};
 use crate::binding::CountedInline;
@@ -55,6 +58,33 @@ impl Frame<'_> {
     pub(super) fn read_number(&self, chain: &Chain) -> Option<Dynamic> {
         let (variable, Property { name, number, .. }) = chain.as_property()?;
         self.with_native(variable, |this| number.get(self.vm, this, name))
+    }
+
+    /// `variable.method(args)` or `variable.base.method(args)`, for the value's own method.
+    #[inline(always)]
+    pub(super) fn call_method_of(&self, chain: &Chain, args: &mut [Dynamic]) -> Option<Outcome> {
+        let (last, rest) = chain.links.split_last()?;
+        let (NodeKind::Variable(variable), LinkKind::Method(method)) =
+            (&chain.root.kind, &last.kind)
+        else {
+            return None;
+        };
+        // The method may run a script, which must find the variable unlocked.
+        let this = self.with_native(variable, |it| match rest {
+            [] => Some(it.clone()),
+            [
+                Link {
+                    kind: LinkKind::Property(base),
+                    ..
+                },
+            ] => self.vm.base_named(it, &base.name),
+            _ => None,
+        })?;
+        self.note_location("", last.position);
+        Some(located(
+            self.call_own_fast(&this, method, args)?,
+            last.position,
+        ))
     }
 
     #[inline(never)]

@@ -78,6 +78,16 @@ fn read(scalar: &Scalar, owner: Guarded<'_>) -> Option<Dynamic> {
     scalar.read::<AnyKind>(owner).map(to_dynamic)
 }
 
+#[inline(never)]
+fn read_inside(scalar: &Scalar, this: &Kind) -> Option<Dynamic> {
+    scalar.read_inside(this.native()?).map(to_dynamic)
+}
+
+#[inline(never)]
+fn write_inside(scalar: &Scalar, this: &Kind, value: &Dynamic) -> Option<()> {
+    scalar.write_inside(this.native()?, value)
+}
+
 fn is_number(value: &Dynamic) -> bool {
     (value.is_int() || value.is_float() || value.is_bool()) && !value.is_shared()
 }
@@ -107,6 +117,7 @@ impl NumberCache {
         let table = match this {
             Kind::Instance(object) => std::ptr::from_ref(object.class()?).addr(),
             Kind::Struct(value) => std::ptr::from_ref(value.get().record()).addr(),
+            Kind::View(view, _) => std::ptr::from_ref(view.record()?).addr(),
             _ => return None,
         };
         let mut last = self.0.try_borrow_mut().ok()?;
@@ -119,7 +130,9 @@ impl NumberCache {
     #[inline(always)]
     pub fn get(&self, vm: &Runtime, this: &Kind, name: &Name) -> Option<Dynamic> {
         self.with((vm, this, name), |found| match (found, this) {
-            (Found::Scalar { scalar, .. }, _) => guarded(this, |it| read(scalar, it)),
+            (Found::Scalar { scalar, .. }, _) => {
+                guarded(this, |it| read(scalar, it)).or_else(|| read_inside(scalar, this))
+            }
             (Found::NotNative, Kind::Instance(object)) => {
                 with_script_field(vm, object, name, |it| Some(it.clone()))
             }
@@ -148,7 +161,7 @@ impl NumberCache {
     pub fn set(
         &self,
         (vm, this, name): (&Runtime, &Kind, &Name),
-        new: impl FnOnce(&Dynamic) -> Option<Dynamic>,
+        new: impl Fn(&Dynamic) -> Option<Dynamic>,
     ) -> Option<()> {
         self.with((vm, this, name), |found| match (found, this) {
             (
@@ -159,6 +172,10 @@ impl NumberCache {
                 _,
             ) => guarded(this, |it| {
                 scalar.write::<AnyKind>(it, &new(&read(scalar, it)?)?)
+            })
+            .or_else(|| {
+                std::hint::cold_path();
+                write_inside(scalar, this, &new(&read_inside(scalar, this)?)?)
             }),
             (Found::NotNative, Kind::Instance(object)) => {
                 with_script_field(vm, object, name, |it| {

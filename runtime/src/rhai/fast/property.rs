@@ -6,7 +6,7 @@ use std::any::Any;
 use rhai::Dynamic;
 
 use crate::binding::{CountedInline, Field, RecordKind, Type, View};
-use crate::handle::Raw;
+use crate::handle::{Raw, Ref, RefMut};
 use crate::rhai::input::Held;
 use crate::rhai::types::instance::Member;
 use crate::rhai::types::member::{Key, Name};
@@ -14,13 +14,58 @@ use crate::rhai::value::Kind;
 use crate::rhai::vm::Runtime;
 use crate::sys::catch_panic;
 
-/// The way from a field that an object stores to a plain value inside it, as in `e.bag[2].count`.
-/// It is followed under one borrow, with no views.
+/// The way from a field that an object or a struct stores to a plain value inside it, as in
+/// `e.bag[2].count`. It is followed under one borrow, and makes no views.
 pub(crate) struct FieldPath<'a, K> {
-    object: &'a Raw,
+    owner: Owner<'a>,
     first: &'static Field,
     /// The steps after that field. `None` is one that only the slow path can take.
     keys: K,
+}
+
+#[derive(Clone, Copy)]
+enum Owner<'a> {
+    Object(&'a Raw),
+    Struct(&'a View),
+}
+
+impl<'a> Owner<'a> {
+    /// The value, and its stored field `name` if reading that gives a view.
+    #[inline(always)]
+    fn with_field(vm: &Runtime, this: &'a Kind, name: &Name) -> Option<(Self, &'static Field)> {
+        let (owner, member) = match this {
+            Kind::Instance(object) => (Self::Object(object), vm.native_member(object, name)?),
+            Kind::View(view, _) => (
+                Self::Struct(view),
+                Member::Field(vm.field_of(this, name)?.0),
+            ),
+            _ => return None,
+        };
+        Some((owner, stored(member).filter(|it| it.viewed)?))
+    }
+
+    #[inline(always)]
+    fn lock(self, field: &Field) -> Option<Ref<'static, dyn Any>> {
+        match self {
+            Self::Object(object) => object.keep().lock(field.owner).ok(),
+            Self::Struct(view) => view.lock_stored(),
+        }
+    }
+
+    #[inline(always)]
+    fn edit(self, field: &Field) -> Option<RefMut<'static, dyn Any>> {
+        match self {
+            Self::Object(object) => object.keep().edit(field.owner).ok(),
+            Self::Struct(view) => view.edit_stored(),
+        }
+    }
+
+    fn may_have_view_of(self, field: &'static Field) -> bool {
+        match self {
+            Self::Object(object) => View::exists_for(object, field),
+            Self::Struct(view) => view.has_viewed_parts(),
+        }
+    }
 }
 
 /// Where a path has come to.
@@ -65,22 +110,15 @@ impl Slot {
 impl<'a, 'k, K: Iterator<Item = Option<Key<'k>>> + Clone> FieldPath<'a, K> {
     #[inline]
     pub fn find(vm: &Runtime, this: &'a Kind, name: &Name, keys: K) -> Option<Self> {
-        let Kind::Instance(object) = this else {
-            return None;
-        };
-        let first = stored(vm.native_member(object, name)?).filter(|it| it.viewed)?;
-        Some(Self {
-            object,
-            first,
-            keys,
-        })
+        let (owner, first) = Owner::with_field(vm, this, name)?;
+        Some(Self { owner, first, keys })
     }
 
     /// Steps to an element or an entry of type `ty`. If that could have a view, which would need
     /// checking, it is for the slow path.
     fn item_slot(&self, whole: Slot, ty: &'static dyn Type) -> Option<Slot> {
         let is_viewed = ty.is_viewed();
-        let may_have_view = is_viewed && View::exists_for(self.object, self.first);
+        let may_have_view = is_viewed && self.owner.may_have_view_of(self.first);
         (!may_have_view).then_some(Slot {
             ty,
             is_viewed,
@@ -91,7 +129,7 @@ impl<'a, 'k, K: Iterator<Item = Option<Key<'k>>> + Clone> FieldPath<'a, K> {
     #[inline]
     pub fn get(&self, vm: &Runtime) -> Option<Dynamic> {
         let read = || {
-            let whole = self.object.keep().lock(self.first.owner).ok()?;
+            let whole = self.owner.lock(self.first)?;
             let (mut slot, mut value) = (Slot::of(self.first), self.first.access.part(&*whole)?);
             for key in self.keys.clone() {
                 let parent = slot.is_viewed.then(|| slot.ty.content(value))??;
@@ -114,7 +152,7 @@ impl<'a, 'k, K: Iterator<Item = Option<Key<'k>>> + Clone> FieldPath<'a, K> {
     /// The path must end in a field, and may go through sequences but not maps.
     #[inline]
     pub fn set(&self, new: &Dynamic) -> Option<()> {
-        let mut whole = self.object.keep().edit(self.first.owner).ok()?;
+        let mut whole = self.owner.edit(self.first)?;
         let mut slot = Slot::of(self.first);
         let mut value = self.first.access.part_mut(&mut *whole)?;
         let mut keys = self.keys.clone();
@@ -161,29 +199,32 @@ fn item<'v>(
     Some((ops.value(), ops.get(whole, &*key)?))
 }
 
-/// A copy of a small struct that an object stores in the field `name`.
+/// A copy of a small struct that an object or a struct stores in the field `name`.
 pub(crate) fn copy_field(
     vm: &Runtime,
     this: &Kind,
     name: &Name,
     may_copy: impl FnOnce() -> bool,
 ) -> Option<CountedInline> {
-    let Kind::Instance(object) = this else {
-        return None;
+    let (owner, field) = Owner::with_field(vm, this, name)?;
+    let record = field.ty.shape().record;
+    let record = record.filter(|it| it.inline.is_some() && !field.readonly && may_copy())?;
+    let copy = || {
+        let whole = owner.lock(field)?;
+        let value = field.access.part(&*whole);
+        CountedInline::new(
+            record,
+            value.filter(|it| <dyn Any>::type_id(*it) == record.id)?,
+        )
     };
-    let Member::Field(field) = vm.native_member(object, name)? else {
-        return None;
-    };
-    let mut inline = object.class()?.inline_fields().iter();
-    let record = inline.find(|it| std::ptr::eq(it.field, field))?.record;
-    let whole = may_copy().then(|| object.keep().lock(field.owner).ok())??;
-    let copy = || CountedInline::new(record, field.access.part(&*whole)?);
     catch_panic(|| Ok(copy())).ok()?
 }
 
-/// The same, from a view of such a field.
+/// The same, from a view that is a stored part of something.
 pub(crate) fn copy_view(view: &View) -> Option<CountedInline> {
-    let record = view.record().filter(|_| view.is_stored_field())?;
-    let copy = || CountedInline::new(record, &*view.lock().ok()?);
+    let record = view
+        .record()
+        .filter(|it| it.inline.is_some() && !view.is_owned())?;
+    let copy = || CountedInline::new(record, &*view.lock_stored()?);
     catch_panic(|| Ok(copy())).ok()?
 }

@@ -57,7 +57,13 @@ impl Subclass {
     /// The nearest member of this name from `first` up, and the class that defines it.
     #[inline]
     pub fn find<'a>(first: Option<&'a Rc<Self>>, name: &str) -> Option<(Stored, &'a Rc<Self>)> {
-        Self::lineage(first).find_map(|it| Some((it.members.borrow().get(name)?.clone(), it)))
+        let mut class = first?;
+        loop {
+            if let Some(found) = class.members.borrow().get(name) {
+                return Some((found.clone(), class));
+            }
+            class = class.parent.as_ref()?;
+        }
     }
 }
 

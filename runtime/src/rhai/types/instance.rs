@@ -171,6 +171,17 @@ impl Runtime {
         Ok(())
     }
 
+    /// `this.base`, if `name` is `base`. No script field can have that name.
+    #[inline(always)]
+    pub(crate) fn base_named(&self, this: &Kind, name: &Name) -> Option<Kind> {
+        match this {
+            Kind::Instance(object) if name.is_base && Member::of_object(object, name).is_none() => {
+                Some(Kind::Base(object.clone(), self.base_of(object)))
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn base_of(&self, object: &Raw) -> Option<Rc<Subclass>> {
         let is_own = |it: &&Running| it.object.address() == object.address();
         match self.running.borrow().iter().rfind(is_own) {

@@ -51,13 +51,16 @@ pub(crate) enum Lent {
 /// A member's name at one place in a script, with a cache of the last lookup.
 pub(crate) struct Name {
     pub text: ImmutableString,
+    pub is_base: bool,
     last: Cell<(usize, Option<Member>)>,
 }
 
 impl Name {
     pub fn new(text: impl Into<ImmutableString>) -> Self {
+        let text = text.into();
         Self {
-            text: text.into(),
+            is_base: text == "base",
+            text,
             last: Cell::new((0, None)),
         }
     }
