@@ -350,13 +350,13 @@ impl Raw {
         body(&mut self.ties().borrow_mut().extras().views)
     }
 
-    /// Whether `test` holds for the live views, if there have ever been any.
+    /// Whether `test` holds for the live views, if there have ever been any. It must run no other code.
     #[inline(always)]
     pub(crate) fn has_views(&self, test: impl FnOnce(&<Upper as Hooks>::Views) -> bool) -> bool {
-        let ties = self.ties().borrow();
-        ties.extras.as_ref().is_some_and(|it| test(&it.views))
+        self.peek(|ties| Some(test(&ties.extras.as_ref()?.views))) == Some(true)
     }
 
+    #[inline(always)]
     pub(crate) fn is_watched(&self) -> bool {
         self.header().watched.get()
     }

@@ -6,7 +6,6 @@ use std::borrow::Cow;
 use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyInt, PyList, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 
-use super::fast::lazy::access as lazy;
 use super::fast::read::{self, FastValue};
 use super::ffi::{buffer, protocol, spec};
 use super::prelude::*;
@@ -202,10 +201,7 @@ impl<'a> Read<'a> for In<'a> {
         record: &Record,
         body: &dyn Fn(&dyn Any) -> Result<()>,
     ) -> Option<Result<()>> {
-        lazy::with_struct(
-            self.vm,
-            self.object,
-            |it| it.id == record.id,
+        NativeObject::of(self.object)?.with_lazy_struct(self.vm, |it| it.id == record.id,
             |_, it| body(it),
         )
     }

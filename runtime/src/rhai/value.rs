@@ -11,7 +11,7 @@ use super::eval::Closure;
 use super::types::class::Subclass;
 use super::vm::Runtime;
 use crate::binding::{
-    Callable, Class, CountedInline, Cursor, Enumeration, Native, Record, RecordKind, View,
+    Callable, Class, CountedInline, Cursor, Enumeration, Native, Record, RecordKind, View, Whole,
 };
 use crate::handle::Raw;
 use crate::sys::thread::ThreadBound;
@@ -234,6 +234,16 @@ impl Kind {
             Self::Callable(callable) => Native::Callable(callable.clone()),
             Self::Struct(_) | Self::Cursor(_) | Self::Type(_) | Self::Closure(_) => return None,
         })
+    }
+
+    /// The object or the view that it is.
+    #[inline(always)]
+    pub fn whole(&self) -> Option<Whole> {
+        match self {
+            Self::Instance(object) => Some(Whole::Object(object.keep())),
+            Self::View(view, _) => Some(Whole::View(view.clone())),
+            _ => None,
+        }
     }
 
     pub fn type_name(&self) -> String {

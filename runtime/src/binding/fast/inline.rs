@@ -23,7 +23,7 @@ type Destination<'a> = &'a mut dyn FnMut() -> Option<NonNull<u8>>;
 /// How to store one type inline.
 #[derive(Clone, Copy)]
 pub(crate) struct InlineOps {
-    size: usize,
+    pub(super) size: usize,
     pub(crate) id: std::any::TypeId,
     write: unsafe fn(&dyn Any, NonNull<u8>),
     /// Clones the value first, and then asks where to write it.

@@ -18,7 +18,7 @@ use super::scalar::Accessor;
 use super::view_list::{FieldLink, ViewList};
 use crate::Result;
 use crate::binding::{Field, Record, View, gone_with_its_object};
-use crate::handle::{Claim, Flag, Keep, Raw, Ref, RefMut, State, VmId, note_change};
+use crate::handle::{Claim, Flag, Keep, Raw, Ref, RefMut, State, Token, VmId, note_change};
 
 /// A field that can have inline views.
 pub(crate) struct InlineField {
@@ -78,25 +78,40 @@ impl InlineField {
         Layout::from_size_align(size, align_of::<Prefix>()).ok()
     }
 
-    /// The object's wrapper in `vm`, and its first view of this field for which `is_alive` holds.
-    /// That must run no other code.
+    /// The first view of this field on `list` for which `is_alive` holds. That must run no other code.
     ///
     /// # Safety
-    /// The object's wrapper in `vm` must be in memory. The result may be used only while its script
-    /// value is alive.
+    /// The list's wrapper must be in memory. The result may be used only while its script value is alive.
     #[cfg(feature = "python")]
     #[inline(always)]
-    pub unsafe fn find(
-        &self,
-        object: &Raw,
-        vm: VmId,
-        is_alive: impl Fn(NonNull<u8>) -> bool,
-    ) -> Option<(crate::handle::Token, Option<NonNull<u8>>)> {
-        let (token, list) = object.with_wrapper_views(vm, |token, it| (token, it.get()))?;
+    pub unsafe fn find(&self, list: &ViewList, is_alive: impl Fn(NonNull<u8>) -> bool) -> Option<NonNull<u8>> {
         // SAFETY: promised by the caller.
-        let find =
-            |list: &ViewList| unsafe { list.views_of(self.field) }.find(|it| is_alive(it.cast()));
-        Some((token, list.and_then(find).map(NonNull::cast)))
+        unsafe { list.views_of(self.field) }.map(NonNull::cast).find(|&it| is_alive(it))
+    }
+
+    /// Stores a copy of `value` in this field of `object`, and gives the old value to the field's
+    /// inline views. Returns `None`, having changed nothing, to fall back to [`Field::set`].
+    #[inline(always)]
+    pub fn assign(&self, object: &Raw, value: Inline<'_>) -> Option<()> {
+        let size = self.record.inline.as_ref()?.size;
+        let is_plain = self.record.is_copy && ptr::eq(value.record(), self.record) && !value.is_view();
+        if !is_plain || object.is_watched() || View::exists_for(object, self.field) {
+            return None;
+        }
+        let (new, _reading) = value.try_claim(false)?;
+        let (owner, _writing) = object.claim(&self.owner, true)?;
+        note_change();
+        // SAFETY: the claims guard both values, which are of one `Copy` type. A view of this field has
+        // room for one, and a present flag says that it has been written.
+        unsafe {
+            let place = self.accessors[1](owner.cast());
+            let next = || object.find_in_view_lists(|list| list.remove(|it| ptr::eq(it.field.field, self.field)));
+            while let Some(view) = next() {
+                place.copy_to_nonoverlapping(Inline::at(view.cast()).become_local(), size);
+            }
+            place.copy_from_nonoverlapping(new, size);
+        }
+        Some(())
     }
 
     /// Whether reading a field of `object` may give the inline view that it already has. If not,
@@ -113,14 +128,13 @@ impl InlineField {
         object.parts().1.share().is_some() && !View::exists_for(object, self.field)
     }
 
-    /// Makes `place` a view of this field. If `object` has no wrapper in `vm`, the view is stale.
+    /// Makes `place` a view of this field, on the list of its object's wrapper.
     ///
     /// # Safety
     /// `place` must be writable memory of [`layout`](Self::layout). It must stay there for as long
     /// as the wrapper is in memory, or until [`Inline::unlist`] is called, or it is no longer a view.
     #[inline(always)]
-    pub unsafe fn write_view(&'static self, place: NonNull<u8>, object: &Raw, vm: VmId) {
-        let list = object.with_wrapper_views(vm, |_, it| it.get_or_start(object));
+    pub unsafe fn write_view(&'static self, place: NonNull<u8>, list: &'static ViewList) {
         // SAFETY: the layout has room for both, and the caller keeps the memory.
         unsafe {
             let prefix = place.cast::<Prefix>();
@@ -128,15 +142,22 @@ impl InlineField {
                 record: self.record,
                 flag: Flag::absent(),
             });
-            prefix.add(1).cast().write(match list {
-                Some(list) => list.add(prefix, self),
-                None => FieldLink::stale(self),
-            });
+            prefix.add(1).cast().write(list.add(prefix, self));
         }
     }
 }
 
 impl Raw {
+    /// The token of its wrapper in `vm`, and that wrapper's list.
+    #[inline(always)]
+    pub(crate) fn view_list(&self, vm: VmId) -> Option<(Token, &'static ViewList)> {
+        self.with_wrapper_views(
+            vm,
+            #[inline(always)]
+            |token, it| (token, it.get_or_start(self)),
+        )
+    }
+
     /// Turns each inline view of `field` into a copy of `old`, which a script has just overwritten.
     #[inline]
     pub(crate) fn detach_inline_views(&self, field: &Field, old: &dyn Any) {

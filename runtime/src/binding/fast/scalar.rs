@@ -6,7 +6,7 @@
 use std::any::{Any, TypeId};
 use std::ptr::NonNull;
 
-use crate::binding::{Convert, FastRead, Inline, Native};
+use crate::binding::{Convert, FastRead, Inline, Whole};
 use crate::handle::{Flag, Raw};
 use crate::sys::catch_panic;
 
@@ -234,12 +234,11 @@ impl Scalar {
 
     /// Like [`read`](Self::read), for a field of an object's base or of an ordinary view.
     #[inline(always)]
-    pub fn read_inside(&self, this: Native<'_>) -> Option<Number> {
+    pub fn read_inside(&self, whole: Whole) -> Option<Number> {
         let read = move || {
-            self.read_in(&*match this {
-                Native::Instance(object) => object.lock_fast(Some(&self.owner))?,
-                Native::View(view) => view.lock_stored()?,
-                _ => return None,
+            self.read_in(&*match whole {
+                Whole::Object(object) => object.lock_fast(Some(&self.owner))?,
+                Whole::View(view) => view.lock_stored()?,
             })
         };
         // Only a user's `Deref` or `Hash` can panic here, and the slow path reports that.
@@ -248,12 +247,11 @@ impl Scalar {
 
     /// The same for [`write`](Self::write).
     #[inline(always)]
-    pub fn write_inside(&self, this: Native<'_>, value: impl FastRead) -> Option<()> {
+    pub fn write_inside(&self, whole: Whole, value: impl FastRead) -> Option<()> {
         let write = move || {
-            let mut owner = match this {
-                Native::Instance(object) => object.edit_fast(Some(&self.owner))?,
-                Native::View(view) => view.edit_stored()?,
-                _ => return None,
+            let mut owner = match whole {
+                Whole::Object(object) => object.edit_fast(Some(&self.owner))?,
+                Whole::View(view) => view.edit_stored()?,
             };
             self.write_in(&mut *owner, value)
         };

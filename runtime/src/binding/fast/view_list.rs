@@ -17,7 +17,7 @@ use crate::binding::Field;
 use crate::handle::Raw;
 
 #[derive(Default)]
-pub(super) struct ViewList {
+pub(crate) struct ViewList {
     /// Goes up when the wrapper gives the list back, which makes its views stale.
     generation: AtomicU64,
     /// The wrapper's count keeps it alive.
@@ -43,20 +43,6 @@ pub(super) struct FieldLink {
 }
 
 impl FieldLink {
-    pub fn stale(field: &'static InlineField) -> Self {
-        static NOBODYS: ViewList = ViewList {
-            generation: AtomicU64::new(1),
-            object: Cell::new(None),
-            first: Cell::new(None),
-        };
-        Self {
-            list: &NOBODYS,
-            generation: 0,
-            field,
-            next: Cell::new(None),
-        }
-    }
-
     /// The list that the view is on, unless it is stale.
     #[inline(always)]
     pub fn list(&self) -> Option<&'static ViewList> {
@@ -81,13 +67,13 @@ impl FieldLink {
 
 impl ViewList {
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.first.get().is_none()
     }
 
     /// Lists `view`, and gives the link that must be written to it before any other code runs.
     #[inline(always)]
-    pub fn add(&'static self, view: NonNull<Prefix>, field: &'static InlineField) -> FieldLink {
+    pub(super) fn add(&'static self, view: NonNull<Prefix>, field: &'static InlineField) -> FieldLink {
         FieldLink {
             list: self,
             generation: self.generation.load(Relaxed),
@@ -99,7 +85,7 @@ impl ViewList {
     /// # Safety
     /// The wrapper must be in memory, and no other code may run while the result is used.
     #[inline(always)]
-    pub unsafe fn views_of(&self, field: &Field) -> impl Iterator<Item = NonNull<Prefix>> {
+    pub(super) unsafe fn views_of(&self, field: &Field) -> impl Iterator<Item = NonNull<Prefix>> {
         // SAFETY: promised by the caller.
         let link = |view| unsafe { FieldLink::of(view) };
         std::iter::successors(self.first.get(), move |&it| link(it).next.get())
@@ -111,7 +97,7 @@ impl ViewList {
     /// # Safety
     /// The wrapper must be in memory.
     #[inline(always)]
-    pub unsafe fn remove(&self, is_wanted: impl Fn(&FieldLink) -> bool) -> Option<NonNull<Prefix>> {
+    pub(super) unsafe fn remove(&self, is_wanted: impl Fn(&FieldLink) -> bool) -> Option<NonNull<Prefix>> {
         let mut place = &self.first;
         loop {
             // SAFETY: promised by the caller.
@@ -140,6 +126,7 @@ impl InlineViews {
         self.get().unwrap_or_else(|| self.start(object))
     }
 
+    #[cold]
     #[inline(never)]
     fn start(&self, object: &Raw) -> &'static ViewList {
         let list = unused().pop().unwrap_or_else(|| Box::leak(Box::default()));

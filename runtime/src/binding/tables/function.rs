@@ -227,6 +227,9 @@ impl Function {
         args: Args<'_>,
         out: impl FnOnce() -> Out<'o>,
     ) -> Result<()> {
+        // A struct's method is assumed not to change other objects, so cached getter results stay valid.
+        let changes_objects = this.is_none_or(|it| it.record().is_none_or(Record::is_opaque));
+        let must_commit = matches!(this, Some(Native::View(_))) && self.mutates;
         // It is written in place, since copying what was only just written stalls the processor.
         let call = &Call {
             function: self,
@@ -240,9 +243,6 @@ impl Function {
         if let Some(vm) = vm {
             vm.note_use(&self.about)?;
         }
-        // A struct's method is assumed not to change other objects, so cached getter results stay valid.
-        let changes_objects = this.is_none_or(|it| it.record().is_none_or(Record::is_opaque));
-        let must_commit = matches!(this, Some(Native::View(_))) && self.mutates;
         // The compiler inlines `catch_unwind` only around very little code.
         let outcome = catch_panic(
             #[inline(always)]

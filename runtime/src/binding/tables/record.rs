@@ -80,7 +80,6 @@ pub struct Record {
     pub(crate) is_opaque: bool,
     #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) is_send: bool,
-    #[cfg_attr(not(feature = "python"), allow(dead_code))]
     pub(crate) is_copy: bool,
     /// The exception class of Python's that an exception also derives from.
     #[cfg_attr(not(feature = "python"), allow(dead_code))]

@@ -13,7 +13,8 @@ use super::View;
 use super::children::Place;
 use super::computed::Cache;
 use super::node::{Parent, Step};
-use crate::binding::{Field, LOCAL, Native, RecordKind, SequenceOps, Type};
+use super::stored::Whole;
+use crate::binding::{Field, LOCAL, RecordKind, SequenceOps, Shape, Type};
 
 /// One step from a value to a part of it.
 #[derive(Clone, Copy)]
@@ -58,8 +59,7 @@ pub(crate) fn note_lazy_view(join_all: fn()) {
 
 /// Whether a view of a slot of this type is known without a look at the slot's value.
 #[inline(always)]
-pub(crate) fn can_be_lazy(ty: &dyn Type) -> bool {
-    let shape = ty.shape();
+pub(crate) fn can_be_lazy(ty: &dyn Type, shape: &Shape) -> bool {
     let is_struct = shape.record.is_some_and(|it| it.kind == RecordKind::Struct);
     (is_struct || shape.sequence.is_some() || shape.map.is_some())
         && ty.is_viewed()
@@ -69,11 +69,12 @@ pub(crate) fn can_be_lazy(ty: &dyn Type) -> bool {
 impl Field {
     /// Whether reading it may give a lazy view.
     pub(crate) fn can_be_lazy(&self) -> bool {
-        let is_small = self.ty.shape().record.is_some_and(|it| it.inline.is_some());
+        let shape = self.ty.shape();
+        let is_small = shape.record.is_some_and(|it| it.inline.is_some());
         let is_fetched = !self.access.lends() && self.access.in_context().is_none();
         self.viewed
             && self.about.deprecated.is_none()
-            && can_be_lazy(self.ty)
+            && can_be_lazy(self.ty, &shape)
             && (self.owner.is_some() || (is_small && is_fetched))
     }
 }
@@ -84,6 +85,14 @@ impl LazyStep {
         match self {
             Self::Field(field) => field.ty,
             Self::Element { of, .. } => of.element(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn field(self) -> Option<&'static Field> {
+        match self {
+            Self::Field(field) => Some(field),
+            Self::Element { .. } => None,
         }
     }
 
@@ -124,12 +133,12 @@ impl LazyStep {
         }
     }
 
-    /// Whether a lazy view may start with this step from `base`, which is an object or a view.
+    /// Whether a lazy view may start with this step from `base`.
     #[inline(always)]
-    pub fn is_free_in(self, base: &Native<'_>) -> bool {
+    pub fn is_free_in(self, base: &Whole) -> bool {
         match (base, self) {
-            (Native::Instance(object), Self::Field(field)) => !View::exists_for(object, field),
-            (Native::View(View(node)), _) => {
+            (Whole::Object(object), Self::Field(field)) => !View::exists_for(object, field),
+            (Whole::View(View(node)), _) => {
                 let is_ready = match self {
                     Self::Field(field) => field.owner.is_some(),
                     Self::Element { len, .. } => node.len.get() == len,
@@ -142,19 +151,9 @@ impl LazyStep {
         }
     }
 
-    /// Has the lazy views joined before Rust can move an element inside `base`.
-    #[inline(always)]
-    pub fn watch(base: &Native<'_>) {
-        match base {
-            Native::Instance(object) => object.set_watched(true),
-            Native::View(view) => view.root().iter().for_each(|it| it.set_watched(true)),
-            _ => {}
-        }
-    }
-
-    /// The view of this part of `whole`, which is an object or a view. It reads no value.
-    pub fn join(self, whole: &Native<'_>) -> Option<View> {
-        let (parent, ty) = (super::field::parent(whole).ok()?, self.ty());
+    /// The view of this part of `whole`. It reads no value.
+    pub fn join(self, whole: Whole) -> Option<View> {
+        let (parent, ty) = (super::field::parent(&whole.into()).ok()?, self.ty());
         if let Some(view) = parent.child(self.place()) {
             return Some(view);
         }
@@ -171,5 +170,24 @@ impl LazyStep {
             (Self::Element { .. }, Parent::Object(_)) => return None,
         };
         Some(parent.new_child(at, ty, ty.rust_type()?))
+    }
+}
+
+impl Whole {
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        match self {
+            Self::Object(object) => object.address(),
+            Self::View(view) => view.address(),
+        }
+    }
+
+    /// Has the lazy views joined before Rust can move an element inside it.
+    #[inline(always)]
+    pub fn watch_elements(self) {
+        match self {
+            Self::Object(object) => object.set_watched(true),
+            Self::View(view) => view.root().iter().for_each(|it| it.set_watched(true)),
+        }
     }
 }

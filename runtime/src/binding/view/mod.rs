@@ -43,6 +43,7 @@ pub(crate) use moves::orphan;
 pub(crate) use node::gone_with_its_object;
 use node::{Origin, Parent, Source, Step, ViewNode};
 pub(crate) use path::{PathRoot, PathStep};
+pub(crate) use stored::Whole;
 
 use super::{Out, Record, Type};
 use crate::handle::{Keep, Raw, Token};

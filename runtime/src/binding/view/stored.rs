@@ -9,8 +9,44 @@ use super::View;
 use super::marks::Mark;
 use super::node::{Origin, Parent, Source, Step, ViewNode};
 use super::walk::{stored, stored_mut};
-use crate::binding::{Field, SequenceOps};
+use crate::binding::{Field, Native, SequenceOps};
 use crate::handle::{Keep, Ref, RefMut};
+
+/// An object or an ordinary view, as something that has parts.
+pub(crate) enum Whole {
+    Object(Keep),
+    View(View),
+}
+
+#[cfg_attr(not(any(feature = "python", feature = "rhai")), allow(dead_code))]
+impl Whole {
+    /// Borrows its value. For an object, that is the part of it that stores `field`.
+    #[inline(always)]
+    pub fn lock(self, field: Option<&Field>) -> Option<Ref<'static, dyn Any>> {
+        match self {
+            Self::Object(object) => object.lock_fast(Some(field?.owner.as_ref()?)),
+            Self::View(view) => view.lock_stored(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn edit(self, field: Option<&Field>) -> Option<RefMut<'static, dyn Any>> {
+        match self {
+            Self::Object(object) => object.edit_fast(Some(field?.owner.as_ref()?)),
+            Self::View(view) => view.edit_stored(),
+        }
+    }
+}
+
+impl From<Whole> for Native<'_> {
+    #[inline(always)]
+    fn from(whole: Whole) -> Self {
+        match whole {
+            Whole::Object(object) => Self::Instance(object),
+            Whole::View(view) => Self::View(view),
+        }
+    }
+}
 
 impl ViewNode {
     /// The object or the storage where its path starts. For an object, also the first field.

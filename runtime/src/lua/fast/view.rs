@@ -7,6 +7,7 @@
 use std::ptr::NonNull;
 
 use crate::binding::{Inline, InlineField};
+use crate::handle::Raw;
 use crate::lua::prelude::*;
 use crate::lua::types::instance::EDGES;
 
@@ -52,6 +53,13 @@ impl Stack<'_> {
         Some(Lookup::Done)
     }
 
+    /// Stores the third argument in `field`, if that is one of `all`. Returns `None` to fall back to the slow path.
+    #[inline(never)]
+    pub(super) fn assign_inline(self, all: &[InlineField], field: &Field, object: &Raw) -> Option<()> {
+        let field = all.iter().find(|it| std::ptr::eq(it.field, field))?;
+        field.assign(object, self.input(3).inline()?)
+    }
+
     /// The wrapper's view, unless it has none or an assignment has made that a copy.
     #[inline(always)]
     unsafe fn listed_view(self, slot: c_int) -> Option<super::layout::Value> {
@@ -79,11 +87,12 @@ impl Stack<'_> {
                 return None;
             };
             // The wrapper that the core lists the view under must be the one that holds it.
-            if object.wrapper(self.state().id) != Some(self.token(1)) {
+            let list = object.view_list(self.state().id);
+            let Some((_, list)) = list.filter(|it| it.0 == self.token(1)) else {
                 self.pop(1);
                 return None;
-            }
-            field.write_view(place, &object, self.state().id);
+            };
+            field.write_view(place, list);
             self.push_value(metatable);
             api::lua_setmetatable(self.raw(), -2);
             api::lua_pushvalue(self.raw(), 1);

@@ -92,19 +92,36 @@ pub unsafe fn keep(object: *mut PyObject, size: isize) -> bool {
 
 /// Empty native objects that the collector still tracks, by a hash of their type. Each bin holds a
 /// reference to its objects, so a script that finds one through `gc` does no harm.
-static TRACKED: [Bin; 8] = [const { Bin::new() }; 8];
+static TRACKED: [Bin; 32] = [const { Bin::new() }; 32];
 
 #[inline(always)]
 fn tracked_bin(ty: *mut PyObject) -> &'static Bin {
-    &TRACKED[(ty.addr() as u32).wrapping_mul(0x9e37_79b9) as usize >> 29]
+    &TRACKED[(ty.addr() as u32).wrapping_mul(0x9e37_79b9) as usize >> 27]
 }
 
-/// An empty native object of type `ty` that is already tracked.
+/// An empty native object of type `ty` that is already tracked. It runs no other code.
 #[inline(always)]
-pub fn take_tracked(ty: &Obj) -> Option<Obj> {
+pub fn take_tracked(ty: *mut PyObject) -> Option<Obj> {
+    let bin = tracked_bin(ty);
+    let last = bin.len.get().wrapping_sub(1);
+    let object = bin.blocks.get(last)?.get();
     // SAFETY: the GIL is held, and the bin's reference moves out.
-    let object = unsafe { nullable(tracked_bin(ty.as_ptr()).pop()?.as_ptr()) }?;
-    (object.get_type_ptr().cast() == ty.as_ptr() && object::count(&object) == 1).then_some(object)
+    unsafe {
+        let suits = ffi::Py_TYPE(object).cast() == ty && ffi::Py_REFCNT(object) == 1;
+        suits.then(|| bin.len.set(last))?;
+        nullable(object)
+    }
+}
+
+/// Drops the objects that [`take_tracked`] would refuse for `ty`, as far as the first that it would give.
+pub fn make_way_for(ty: &Obj) -> Option<Obj> {
+    loop {
+        if let found @ Some(_) = take_tracked(ty.as_ptr()) {
+            return found;
+        }
+        // SAFETY: the GIL is held, and this is the bin's reference.
+        unsafe { ffi::Py_DECREF(tracked_bin(ty.as_ptr()).pop()?.as_ptr()) };
+    }
 }
 
 /// Brings a dead object back to life for reuse, and says whether it had room to.

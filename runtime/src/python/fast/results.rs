@@ -4,7 +4,7 @@
 //! the processor stalls for a quarter of the whole call. So each VM makes one `Out`, and copies it.
 
 use std::cell::{Cell, UnsafeCell};
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use crate::binding::{Function, Native, Out, Output};
@@ -25,6 +25,13 @@ impl Results {
             out: UnsafeCell::new(MaybeUninit::uninit()),
             owner: Cell::new(ptr::null()),
         }
+    }
+
+    /// A destructor can make a call after an outer one has written its result.
+    #[inline(always)]
+    fn is_taken(&self) -> bool {
+        // SAFETY: a `Cell` lends no reference to its value.
+        unsafe { &*self.place.as_ptr() }.is_some()
     }
 }
 
@@ -60,6 +67,9 @@ impl Interp {
         this: Option<&Native<'_>>,
         args: &[Obj],
     ) -> Result<Obj> {
+        if self.results.is_taken() {
+            return self.call_thunk_elsewhere(function, this, args);
+        }
         self.take_result(
             #[inline(always)]
             || function.call_in(Some(&self.state), this, self.args(args), || self.out()),
@@ -87,7 +97,7 @@ impl Interp {
     /// The same as [`make`](Self::make), for a `write` that only passes its `Out` on.
     #[inline(always)]
     pub(crate) fn make_fast(&self, write: impl FnOnce(Out<'_>) -> Result<()>) -> Result<Obj> {
-        if self.is_on_other_thread() {
+        if self.is_on_other_thread() || self.results.is_taken() {
             std::hint::cold_path();
             return self.make(write);
         }
@@ -107,17 +117,8 @@ impl Interp {
     /// Returns what `write` wrote to [`out`](Self::out).
     #[inline(always)]
     fn take_result(&self, write: impl FnOnce() -> Result<()>) -> Result<Obj> {
-        let place = &self.results.place;
-        // SAFETY: a `Cell` lends no reference to its value.
-        let outer = if unsafe { &*place.as_ptr() }.is_some() {
-            // A destructor can make a call after an outer one has written its result.
-            std::hint::cold_path();
-            ManuallyDrop::new(place.take())
-        } else {
-            ManuallyDrop::new(None)
-        };
         let outcome = write();
-        let result = place.replace(ManuallyDrop::into_inner(outer));
+        let result = self.results.place.take();
         outcome.map(|()| result.unwrap_or_else(|| self.none()))
     }
 }

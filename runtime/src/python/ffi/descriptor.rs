@@ -9,8 +9,9 @@ use pyo3::ffi::{self, PyGetSetDef, PyObject};
 
 use super::checked_type;
 use super::spec::static_c_str;
-use crate::binding::{Field, InlineField, Kinds, Scalar, Shape, Specialised};
+use crate::binding::{Field, Kinds, Scalar, Shape, Specialised};
 use crate::python::error::ready_trampoline;
+use crate::python::fast::record::RecordInfo;
 use crate::python::fast::{scalar, view};
 use crate::python::prelude::*;
 
@@ -22,7 +23,7 @@ pub struct FieldDescriptor {
     /// Whether it is an interface's attribute, which a script's implementation stores itself.
     pub is_attribute: bool,
     pub scalar: Option<Scalar>,
-    pub inline: Option<InlineField>,
+    pub inline: Option<view::ViewedField>,
     /// The shape of its type, if it can have lazy views.
     pub lazy: Option<Shape>,
     /// Whether it is stored, and using it needs no warning.
@@ -31,14 +32,15 @@ pub struct FieldDescriptor {
     write_scalar: Option<scalar::Write>,
 }
 
-// SAFETY: it never changes once made, and points only to static data.
+// SAFETY: only the holder of the GIL uses its one cell. The rest never changes, and is static data.
 unsafe impl Sync for FieldDescriptor {}
 
 /// Adds the descriptors of `fields` to `ty`.
 pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()> {
     let (raw, is_native_type) = (checked_type(ty)?, NativeObject::is_type(ty));
+    let is_struct = RecordInfo::of_type(ty).is_some();
     for field in fields {
-        let data = ptr::from_ref(data_for(field, is_attribute, is_native_type)).cast_mut();
+        let data = ptr::from_ref(data_for(field, is_attribute, is_native_type, is_struct)).cast_mut();
         // SAFETY: the data starts with the definition, lasts for ever, and is only read.
         let descriptor = unsafe { object::owned(ffi::PyDescr_NewGetSet(raw, data.cast())) }?;
         define(ty, &field.about.name.spelled(PYTHON), &descriptor)?;
@@ -50,16 +52,15 @@ pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()>
 fn data_for(
     field: &'static Field,
     is_attribute: bool,
-    is_native_type: bool,
-) -> &'static FieldDescriptor {
-    static MEMBERS: Mutex<BTreeMap<(usize, bool), &'static FieldDescriptor>> =
+    is_native_type: bool, is_struct: bool) -> &'static FieldDescriptor {
+    static MEMBERS: Mutex<BTreeMap<(usize, bool, bool), &'static FieldDescriptor>> =
         Mutex::new(BTreeMap::new());
     let mut members = MEMBERS.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = (object::address(field), is_native_type);
+    let key = (object::address(field), is_native_type, is_struct);
     members.entry(key).or_insert_with(|| {
         let is_ordinary = is_native_type && !is_attribute;
         let scalar = scalar::of(field).filter(|_| is_ordinary);
-        let inline = InlineField::of(field).filter(|_| is_ordinary);
+        let inline = view::ViewedField::of(field).filter(|_| is_ordinary && !is_struct);
         let unspecialised: ffi::getter = if inline.is_some() { get_view } else { get };
         let doc = Some(field.about.doc).filter(|it| !it.is_empty());
         let definition = PyGetSetDef {
@@ -112,7 +113,10 @@ impl FieldDescriptor {
     /// Returns `None` to fall back to the slow path.
     #[inline(always)]
     pub fn write_fast(&self, object: ObjRef<'_>, value: ObjRef<'_>) -> Option<()> {
-        self.write_scalar?(self.scalar.as_ref()?, object, value)
+        match self.write_scalar {
+            Some(write) => write(self.scalar.as_ref()?, object, value),
+            None => self.inline.as_ref()?.write(&object, &value),
+        }
     }
 }
 
@@ -175,10 +179,22 @@ unsafe extern "C" fn get_view(this: *mut PyObject, data: *mut c_void) -> *mut Py
     // SAFETY: as for `get_scalar`, with a field that can have inline views.
     unsafe {
         let (object, field) = unpack(this, data);
-        view::read(field.inline.as_ref().unwrap_unchecked(), &object).unwrap_or_else(|| {
+        let inline = field.inline.as_ref().unwrap_unchecked();
+        inline.read(&object).unwrap_or_else(|| {
             std::hint::cold_path();
-            get(this, data)
+            get_view_again(this, data)
         })
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn get_view_again(this: *mut PyObject, data: *mut c_void) -> *mut PyObject {
+    // SAFETY: `get_view` passes its own arguments on.
+    unsafe {
+        let (object, field) = unpack(this, data);
+        let inline = field.inline.as_ref().unwrap_unchecked();
+        let view = inline.prepare(&object).and_then(|()| inline.read(&object));
+        view.unwrap_or_else(|| get(this, data))
     }
 }
 

@@ -14,7 +14,7 @@ use pyo3::ffi::{self, PyObject};
 
 use super::payload::PayloadCell;
 use super::{BASE, INTERNAL, Spec, checked_type, payload};
-use crate::binding::{Inline, Native, Record};
+use crate::binding::{Inline, Native, Record, Whole};
 use crate::handle::{Keep, Raw};
 use crate::python::fast::{free_list, lazy, view};
 use crate::python::prelude::*;
@@ -87,6 +87,14 @@ impl NativeObject {
         is_open().then(|| object.keep())
     }
 
+    /// # Safety
+    /// This must be the open VM's thread, and the result may be used only until any other code runs.
+    #[inline(always)]
+    pub unsafe fn instance_uncounted(&self) -> Option<&Raw> {
+        // SAFETY: as above.
+        unsafe { &*self.instance.get() }.as_deref()
+    }
+
     /// What `object` holds, if that is an inline struct, an instance or a view.
     #[inline(always)]
     pub fn native_fast<'a>(object: &'a Obj, vm: &Interp) -> Option<Native<'a>> {
@@ -106,12 +114,12 @@ impl NativeObject {
 
     /// What it holds, if it is a wrapper or an ordinary view.
     #[inline(always)]
-    pub fn object_or_view(&self, vm: &Interp) -> Option<Native<'static>> {
+    pub fn whole(&self, vm: &Interp) -> Option<Whole> {
         if let Some(object) = self.instance(vm) {
-            return Some(Native::Instance(object));
+            return Some(Whole::Object(object));
         }
         match &*self.present_cell(vm)?.try_payload()? {
-            Payload::View(view) => Some(Native::View(view.clone())),
+            Payload::View(view) => Some(Whole::View(view.clone())),
             _ => None,
         }
     }
@@ -129,9 +137,10 @@ impl NativeObject {
 
     /// Makes an empty native object a lazy view.
     #[inline(always)]
-    pub fn become_lazy(&self, token: u32, owner: Obj) {
+    pub fn become_lazy(&self, token: u32, owner: &Self) {
         self.token.set(token);
-        self.owner.set(owner.into_ptr());
+        // SAFETY: the owner is alive.
+        self.owner.set(unsafe { ffi::Py_NewRef(owner.base.get()) });
     }
 
     /// The cell that has its payload, if `vm` is open. A lazy view gets one now.
@@ -221,31 +230,28 @@ impl NativeObject {
         }
     }
 
-    /// An object for an inline view, which keeps `owner` alive. The caller writes its tail before
-    /// any other code runs. Allocating may run a collection.
+    /// Makes an empty object that is tracked an inline view, which keeps `owner` alive.
     ///
     /// # Safety
-    /// `ty` must be the type of a record that can be stored inline.
+    /// It must have room for one, which the caller writes before any other code runs.
     #[inline(always)]
-    pub unsafe fn inline_view(stamp: u32, ty: &Obj, owner: &Obj) -> Option<Obj> {
-        // SAFETY: promised by the caller. The collector does not read the tail.
-        unsafe {
-            let object = Self::empty_tracked(ty)?;
-            let native = &*object.as_ptr().cast::<Self>();
-            native.inline.set(stamp);
-            native.owner.set(owner.clone().into_ptr());
-            Some(object)
-        }
+    pub unsafe fn become_inline_view(&self, stamp: u32, owner: &Self) {
+        self.inline.set(stamp);
+        // SAFETY: the owner is alive.
+        self.owner.set(unsafe { ffi::Py_NewRef(owner.base.get()) });
     }
 
     /// An empty object of a [plain](is_plain) type, which the collector tracks. Allocating may run a collection.
     #[inline(always)]
     pub fn empty_tracked(ty: &Obj) -> Option<Obj> {
-        free_list::take_tracked(ty).or_else(|| Self::allocate_tracked(ty))
+        free_list::take_tracked(ty.as_ptr()).or_else(|| Self::allocate_tracked(ty))
     }
 
     #[inline(never)]
     fn allocate_tracked(ty: &Obj) -> Option<Obj> {
+        if let found @ Some(_) = free_list::make_way_for(ty) {
+            return found;
+        }
         // SAFETY: the type is checked, and the object is complete.
         unsafe {
             assert!(is_plain(checked_type(ty).ok()?));

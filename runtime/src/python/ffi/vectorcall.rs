@@ -11,7 +11,6 @@ use pyo3::ffi::PyObject;
 use super::NativeFunction;
 use crate::binding::{Class, Function, Item, Native};
 use crate::python::error::ready_trampoline;
-use crate::python::fast::lazy::access as lazy;
 use crate::python::prelude::*;
 use crate::python::types::member::CallKind;
 use crate::python::types::operator;
@@ -101,7 +100,7 @@ fn call_on_view(
 ) -> Option<Result<Obj>> {
     let only_reads = !function.mutates && function.overloads.is_empty();
     let copy = match only_reads
-        .then(|| lazy::copy(vm, receiver))
+        .then(|| NativeObject::copy_lazy(receiver, vm))
         .flatten()
         .transpose()
     {

@@ -6,7 +6,6 @@ use std::ptr;
 use crate::binding::{Native, Number};
 use crate::handle::State;
 use crate::python::error::ready_trampoline;
-use crate::python::fast::lazy::access as lazy;
 use crate::python::fast::read::FastValue;
 use crate::python::ffi::descriptor::FieldDescriptor;
 use crate::python::prelude::*;
@@ -41,8 +40,8 @@ impl FieldDescriptor {
     pub fn read_scalar(&self, vm: &Interp, object: &Obj) -> Option<Result<Number>> {
         let (scalar, native) = (self.scalar.as_ref()?, NativeObject::of(object)?);
         match native.is_lazy() {
-            true => lazy::scalar(vm, object, self.field, scalar),
-            false => scalar.read_inside(native.object_or_view(vm)?).map(Ok),
+            true => native.lazy_scalar(vm, self.field, scalar),
+            false => scalar.read_inside(native.whole(vm)?).map(Ok),
         }
     }
 
@@ -51,14 +50,12 @@ impl FieldDescriptor {
     pub fn read_lazy(&self, object: &Obj) -> Option<Obj> {
         ready_trampoline(
             #[inline(always)]
-            |vm| match &self.lazy {
-                // That field of an object has inline views, and an assignment looks only for those.
-                Some(_) if self.inline.is_some() && vm.input(object).instance().is_some() => None,
-                Some(shape) => lazy::field(vm, object, self.field, shape),
-                None if self.is_stored && !self.field.viewed => {
-                    lazy::plain_field(vm, object, self.field)
-                }
-                None => None,
+            |vm| match (&self.lazy, NativeObject::of(object)?) {
+                // An assignment to such a field looks only for its inline views.
+                _ if self.inline.is_some() => None,
+                (Some(shape), it) => it.lazy_field(vm, self.field, shape),
+                (None, it) if self.is_stored && !self.field.viewed => it.plain_field(vm, self.field),
+                _ => None,
             },
             || self.read_slow(object),
         )
@@ -145,9 +142,9 @@ impl FieldDescriptor {
     fn write_inside(&self, vm: &Interp, object: &Obj, value: &Obj) -> Option<Result<()>> {
         let native = NativeObject::of(object).filter(|_| !self.field.readonly)?;
         match &self.scalar {
-            Some(scalar) if native.is_lazy() => lazy::set_scalar(vm, object, scalar, value).map(Ok),
+            Some(scalar) if native.is_lazy() => native.set_lazy_scalar(vm, scalar, value).map(Ok),
             Some(scalar) => scalar
-                .write_inside(native.object_or_view(vm)?, FastValue::scalar(value))
+                .write_inside(native.whole(vm)?, FastValue::scalar(value))
                 .map(Ok),
             None if native.is_lazy() || NativeObject::of(value)?.is_lazy() => {
                 self.write_struct(vm, object, value)
@@ -160,7 +157,7 @@ impl FieldDescriptor {
     fn write_struct(&self, vm: &Interp, object: &Obj, value: &Obj) -> Option<Result<()>> {
         self.lazy?.record.filter(|it| it.inline.is_some())?;
         // A view that is assigned to its own field stays a view.
-        let copy = (!lazy::is_part_of(value, object)).then(|| lazy::copy(vm, value))?;
+        let copy = NativeObject::of(value).is_none_or(|it| !it.is_lazy() || it.owner() != object.as_ptr()).then(|| NativeObject::copy_lazy(value, vm))?;
         let value = match &copy {
             Some(Ok(copy)) => copy,
             Some(Err(_)) => {
@@ -170,7 +167,7 @@ impl FieldDescriptor {
             }
             None => value,
         };
-        let is_done = self.is_stored && lazy::set_struct(vm, object, self.field, value).is_some();
+        let is_done = self.is_stored && NativeObject::of(object)?.set_lazy_struct(vm, self.field, value).is_some();
         Some(if is_done {
             Ok(())
         } else {

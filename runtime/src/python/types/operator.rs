@@ -8,7 +8,6 @@ use pyo3::types::PyBool;
 
 use crate::binding::{Native, Op, Peek};
 use crate::python::error::ready_trampoline;
-use crate::python::fast::lazy::access as lazy;
 use crate::python::fast::record::RecordInfo;
 use crate::python::ffi::Spec;
 use crate::python::prelude::*;
@@ -92,7 +91,7 @@ fn binary_slow(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
     trampoline(|vm| {
         let function =
             RecordInfo::of_type(left.get_type().as_any()).and_then(|it| it.only_overload(op));
-        let copy = function.and_then(|it| Some((it, lazy::copy(vm, &left)?)));
+        let copy = function.and_then(|it| Some((it, NativeObject::copy_lazy(&left, vm)?)));
         let Some((function, copy)) = copy else {
             return apply(vm, op, &left, Some(&right));
         };

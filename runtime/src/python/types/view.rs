@@ -9,7 +9,6 @@ use pyo3::types::{PyList, PySlice};
 use super::builtin::{self, Builtin};
 use crate::binding::{Native, RecordKind, Shape, View};
 use crate::python::error::raise;
-use crate::python::fast::lazy::access as lazy;
 use crate::python::ffi::{BASE, INTERNAL, spec, version};
 use crate::python::prelude::*;
 
@@ -172,7 +171,7 @@ impl Interp {
 }
 
 extern "C" fn len(this: ObjRef<'_>) -> isize {
-    trampoline(|vm| lazy::len(vm, &this).map_or_else(|| vm.view(&this)?.len(), Ok))
+    trampoline(|vm| NativeObject::of(&this).and_then(|it| it.length(vm)).map_or_else(|| vm.view(&this)?.len(), Ok))
         .map_or(-1, usize::cast_signed)
 }
 
@@ -242,7 +241,7 @@ fn select(vm: &Interp, view: &View, index: &Obj) -> Result<Selection> {
 /// `None` past the end.
 #[inline(never)]
 fn element(vm: &Interp, sequence: &Obj, index: usize) -> Result<Option<Obj>> {
-    lazy::element(vm, sequence, index).unwrap_or_else(|| {
+    NativeObject::of(sequence).and_then(|it| it.element(vm, index)).unwrap_or_else(|| {
         std::hint::cold_path();
         vm.make_some(|out| vm.view(sequence)?.try_get(index, out))
     })
@@ -345,7 +344,7 @@ extern "C" fn has_key(this: ObjRef<'_>, key: ObjRef<'_>) -> c_int {
 extern "C" fn get_entry(this: ObjRef<'_>, key: ObjRef<'_>) -> Option<Obj> {
     trampoline(|vm| {
         let slow = || vm.make_some(|out| vm.view(&this)?.lookup(vm.input(&key), out));
-        let found = lazy::entry(vm, &this, &key).unwrap_or_else(slow)?;
+        let found = NativeObject::of(&this).and_then(|it| it.entry(vm, &key)).unwrap_or_else(slow)?;
         found.ok_or_else(|| missing(vm, &key))
     })
 }

@@ -80,12 +80,12 @@ fn read(scalar: &Scalar, owner: Guarded<'_>) -> Option<Dynamic> {
 
 #[inline(never)]
 fn read_inside(scalar: &Scalar, this: &Kind) -> Option<Dynamic> {
-    scalar.read_inside(this.native()?).map(to_dynamic)
+    scalar.read_inside(this.whole()?).map(to_dynamic)
 }
 
 #[inline(never)]
 fn write_inside(scalar: &Scalar, this: &Kind, value: &Dynamic) -> Option<()> {
-    scalar.write_inside(this.native()?, value)
+    scalar.write_inside(this.whole()?, value)
 }
 
 fn is_number(value: &Dynamic) -> bool {

@@ -3,221 +3,170 @@
 
 use std::any::Any;
 
-use super::{Row, TABLE, part};
-use crate::binding::{Field, LazyStep, Native, Number, Record, Scalar, Shape, This, can_be_lazy};
+use super::{TABLE, part};
+use crate::binding::{
+    Field, LazyStep, Native, Number, Record, Scalar, Shape, This, Type, Whole, can_be_lazy,
+};
 use crate::python::fast::read::FastValue;
 use crate::python::prelude::*;
 use crate::sys::catch_panic;
 
-impl Row {
-    /// Like [`read`](Self::read), and it also runs a getter.
+impl NativeObject {
+    /// The type of its value, if it is a lazy view.
     #[inline(always)]
-    fn fetch<R>(&self, vm: &Interp, body: impl Fn(&dyn Any) -> Option<R>) -> Option<Result<R>> {
-        let outcome = catch_panic(
-            #[inline(always)]
-            || {
-                let Some(getter) = self.getter() else {
-                    return Ok(self.read(vm, &body));
-                };
-                let (owner, mut result) = (self.base(vm), None);
-                let this = This {
-                    native: owner.as_ref(),
-                    vm: None,
-                };
-                getter.with_result(this, &mut |it| result = body(it))?;
-                Ok(result)
+    fn lazy_type(&self) -> Option<&'static dyn Type> {
+        Some(self.row()?.step.get()?.ty())
+    }
+
+    /// The shape of what it shows, if it is a view of either kind.
+    #[inline(always)]
+    fn shape(&self, vm: &Interp) -> Option<Shape> {
+        match self.lazy_type() {
+            Some(ty) => Some(ty.shape()),
+            None => match self.whole(vm)? {
+                Whole::View(view) => Some(view.shape()),
+                Whole::Object(_) => None,
             },
-        );
-        outcome.transpose()
+        }
     }
 
-    /// Names a field of its struct in an error.
-    #[cold]
-    fn named(&self, field: &Field, error: Error) -> Error {
-        field.named_in(&self.step.ty().name(), error)
-    }
-}
-
-/// Runs `body` on what a wrapper or a view of any kind stands for. `field` says which base of an object.
-#[inline(always)]
-fn read_any<R>(
-    vm: &Interp,
-    object: &Obj,
-    field: Option<&Field>,
-    body: impl FnOnce(&dyn Any) -> Option<R>,
-) -> Option<R> {
-    if let Some((row, _)) = Row::of(object, vm) {
-        return row.read(vm, body);
-    }
-    body(&*match NativeObject::of(object)?.object_or_view(vm)? {
-        Native::Instance(object) => object.lock_fast(field?.owner.as_ref())?,
-        Native::View(view) => view.lock_stored()?,
-        _ => return None,
-    })
-}
-
-/// A lazy view of a field that [can have one](Field::can_be_lazy), whose type has this shape.
-#[inline(always)]
-pub fn field(
-    vm: &Interp,
-    object: &Obj,
-    field: &'static Field,
-    shape: &Shape,
-) -> Option<Result<Obj>> {
-    let ty = vm.known_view_type(shape)?;
-    if field.owner.is_some() {
-        // The slow path reports a panic in a user's `Deref`.
-        let check = || {
-            read_any(vm, object, Some(field), |it| {
-                field.access.part(it).map(drop)
-            })
+    /// Runs `body` on the value of a lazy view, which may be the result of a getter. `name` names an error.
+    #[inline(always)]
+    fn fetch<R>(
+        &self,
+        vm: &Interp,
+        body: impl Fn(&dyn Any) -> Option<R>,
+        name: impl FnOnce(&'static dyn Type, Error) -> Error,
+    ) -> Option<Result<R>> {
+        let getter = self.row()?.start.get().field.filter(|it| it.owner.is_none());
+        let Some(getter) = getter else {
+            // The slow path reports a panic in a user's `Deref` or `Clone`.
+            return catch_panic(|| Ok(self.read(vm, None, body))).ok()?.map(Ok);
         };
+        let (owner, mut result) = (Native::from(self.base(vm)?), None);
+        let this = This { native: Some(&owner), vm: None };
+        match catch_panic(|| getter.with_result(this, &mut |it| result = body(it))) {
+            Ok(()) => result.map(Ok),
+            Err(error) => Some(Err(name(getter.ty, error))),
+        }
+    }
+
+    /// A lazy view of a field that [can have one](Field::can_be_lazy), whose type has this shape.
+    #[inline(always)]
+    pub fn lazy_field(&self, vm: &Interp, field: &'static Field, shape: &Shape) -> Option<Result<Obj>> {
+        let ty = vm.known_view_type(shape)?;
+        if field.owner.is_none() {
+            return self.lazy_result(vm, field, &ty);
+        }
+        let check = || self.read(vm, Some(field), |it| field.access.part(it).map(drop));
         catch_panic(|| Ok(check())).ok()??;
-        return part(vm, object, LazyStep::Field(field), &ty).map(Ok);
+        part(vm, self, LazyStep::Field(field), &ty).map(Ok)
     }
-    let this = Native::Instance(NativeObject::of(object)?.instance(vm)?);
-    let view = part(vm, object, LazyStep::Field(field), &ty)?;
-    let (native, vm) = (Some(&this), Some(&*vm.state));
-    Some(
-        match catch_panic(|| field.with_result(This { native, vm }, &mut |_| {})) {
+
+    #[inline(never)]
+    fn lazy_result(&self, vm: &Interp, getter: &'static Field, ty: &Obj) -> Option<Result<Obj>> {
+        let this = Native::Instance(self.instance(vm)?);
+        let view = part(vm, self, LazyStep::Field(getter), ty)?;
+        let (native, vm) = (Some(&this), Some(&*vm.state));
+        // As for an ordinary view, the read is where a getter first fails.
+        Some(match catch_panic(|| getter.with_result(This { native, vm }, &mut |_| {})) {
             Ok(()) => Ok(view),
-            Err(error) => Err(field.named_in(&this.type_name(), error)),
-        },
-    )
-}
-
-/// A stored field that has no views, such as a string.
-#[inline(always)]
-pub fn plain_field(vm: &Interp, object: &Obj, field: &'static Field) -> Option<Result<Obj>> {
-    let (row, _) = Row::of(object, vm)?;
-    let made = row.fetch(vm, |it| {
-        let value = field.access.part(it)?;
-        Some(vm.make(|out| field.ty.emit_part(value, out)))
-    });
-    Some(made?.flatten().map_err(|error| row.named(field, error)))
-}
-
-#[inline(always)]
-pub fn scalar(vm: &Interp, object: &Obj, field: &Field, scalar: &Scalar) -> Option<Result<Number>> {
-    let (row, _) = Row::of(object, vm)?;
-    let number = row.fetch(
-        vm,
-        #[inline(always)]
-        |it| scalar.read_in(it),
-    );
-    Some(number?.map_err(|error| row.named(field, error)))
-}
-
-/// Runs `body` on the value of a lazy view of stored parts.
-#[inline(always)]
-fn edit(vm: &Interp, row: &Row, body: impl FnOnce(&mut dyn Any) -> Option<()>) -> Option<()> {
-    // Only a user's `Deref` or `Clone` can panic here, and the slow path reports that.
-    catch_panic(|| Ok(row.getter().is_none().then(|| row.edit(vm, body)))).ok()??
-}
-
-#[inline(always)]
-pub fn set_scalar(vm: &Interp, object: &Obj, scalar: &Scalar, value: &Obj) -> Option<()> {
-    let (row, _) = Row::of(object, vm)?;
-    edit(vm, &row, |it| scalar.write_in(it, FastValue::scalar(value)))
-}
-
-/// Stores a small struct in a writable field that has no view.
-#[inline(always)]
-pub fn set_struct(vm: &Interp, object: &Obj, field: &'static Field, value: &Obj) -> Option<()> {
-    let (row, at) = Row::of(object, vm)?;
-    let has_view = TABLE
-        .find(row.address, Some(at), LazyStep::Field(field))
-        .is_some();
-    NativeObject::inline_struct(value, vm).filter(|_| !has_view)?;
-    edit(vm, &row, |it| {
-        field.access.assign(it, vm.input(value)).then_some(())
-    })
-}
-
-/// Lends the value of a lazy view of this record to `body`.
-#[inline(always)]
-pub fn with_struct<R>(
-    vm: &Interp,
-    object: &Obj,
-    is_wanted: impl FnOnce(&'static Record) -> bool,
-    body: impl Fn(&'static Record, &dyn Any) -> Result<R>,
-) -> Option<Result<R>> {
-    let (row, _) = Row::of(object, vm)?;
-    let record = row.step.ty().shape().record.filter(|it| is_wanted(it))?;
-    Some(row.fetch(vm, |it| Some(body(record, it)))?.flatten())
-}
-
-/// An inline copy of a lazy view of a small struct, for a use that only reads it. The struct must be
-/// `Copy`, since a method could change a `Cell` in any other.
-#[inline(never)]
-pub fn copy(vm: &Interp, object: &Obj) -> Option<Result<Obj>> {
-    let is_small = |it: &Record| it.inline.is_some() && it.is_copy;
-    with_struct(vm, object, is_small, |record, it| {
-        vm.inline_value(record, it)
-    })
-}
-
-/// Whether `view` is a lazy view of a part of `whole`.
-#[inline(always)]
-pub fn is_part_of(view: &Obj, whole: &Obj) -> bool {
-    NativeObject::of(view).is_some_and(|it| it.is_lazy() && it.owner() == whole.as_ptr())
-}
-
-/// The shape of what a view of any kind shows.
-#[inline(always)]
-fn shape_of(vm: &Interp, object: &Obj) -> Option<Shape> {
-    if let Some((row, _)) = Row::of(object, vm) {
-        return Some(row.step.ty().shape());
+            Err(error) => Err(getter.named_in(&this.type_name(), error)),
+        })
     }
-    match NativeObject::of(object)?.object_or_view(vm)? {
-        Native::View(view) => Some(view.shape()),
-        _ => None,
+
+    /// A lazy view's stored field that has no views, such as a string.
+    #[inline(never)]
+    pub fn plain_field(&self, vm: &Interp, field: &'static Field) -> Option<Result<Obj>> {
+        let make = |it: &dyn Any| {
+            let value = field.access.part(it)?;
+            // The slow path reports a value that cannot be made.
+            vm.make(|out| field.ty.emit_part(value, out)).ok()
+        };
+        self.fetch(vm, make, |ty, error| field.named_in(&ty.name(), error))
     }
-}
 
-/// The length of a sequence or a map, in a view of any kind.
-#[inline(always)]
-pub fn len(vm: &Interp, object: &Obj) -> Option<usize> {
-    let Shape { sequence, map, .. } = shape_of(vm, object)?;
-    read_any(vm, object, None, |it| {
-        (sequence.map(|ops| ops.len(it))).or_else(|| Some(map?.len(it)))
-    })
-}
+    /// A number in a lazy view.
+    #[inline(always)]
+    pub fn lazy_scalar(&self, vm: &Interp, field: &Field, scalar: &Scalar) -> Option<Result<Number>> {
+        self.fetch(
+            vm,
+            #[inline(always)]
+            |it| scalar.read_in(it),
+            |ty, error| field.named_in(&ty.name(), error),
+        )
+    }
 
-/// An element of a sequence, in a view of any kind. `Ok(None)` means that it is past the end.
-#[inline(always)]
-pub fn element(vm: &Interp, object: &Obj, index: usize) -> Option<Result<Option<Obj>>> {
-    let of = shape_of(vm, object)?.sequence?;
-    let ty = of.element();
-    if !ty.is_viewed() {
+    #[inline(always)]
+    pub fn set_lazy_scalar(&self, vm: &Interp, scalar: &Scalar, value: &Obj) -> Option<()> {
+        let write = || self.edit(vm, |it| scalar.write_in(it, FastValue::scalar(value)));
+        catch_panic(|| Ok(write())).ok()?
+    }
+
+    /// Stores a small struct in a writable field of a lazy view, unless that field has a view.
+    pub fn set_lazy_struct(&self, vm: &Interp, field: &'static Field, value: &Obj) -> Option<()> {
+        let row = self.row()?;
+        let view = TABLE.find(row.start.get().address, Some(row), LazyStep::Field(field));
+        Self::inline_struct(value, vm).filter(|_| view.is_none())?;
+        let assign = |it: &mut dyn Any| field.access.assign(it, vm.input(value)).then_some(());
+        catch_panic(|| Ok(self.edit(vm, assign))).ok()?
+    }
+
+    /// Lends `body` the value of a lazy view of a struct for which `is_wanted` holds.
+    #[inline(always)]
+    pub fn with_lazy_struct<R>(
+        &self,
+        vm: &Interp,
+        is_wanted: impl FnOnce(&Record) -> bool,
+        body: impl Fn(&'static Record, &dyn Any) -> Result<R>,
+    ) -> Option<Result<R>> {
+        let record = self.lazy_type()?.shape().record.filter(|it| is_wanted(it))?;
+        let outcome = self.fetch(vm, |it| Some(body(record, it)), |_, error| error);
+        outcome.map(Result::flatten)
+    }
+
+    /// An inline copy of a lazy view of a small struct, for a use that only reads it. The struct must
+    /// be `Copy`, since a method could change a `Cell` in any other.
+    #[inline(never)]
+    pub fn copy_lazy(object: &Obj, vm: &Interp) -> Option<Result<Obj>> {
+        let is_small = |it: &Record| it.inline.is_some() && it.is_copy;
+        Self::of(object)?.with_lazy_struct(vm, is_small, |record, it| vm.inline_value(record, it))
+    }
+
+    /// The length of a sequence or a map, in a view of either kind.
+    #[inline(always)]
+    pub fn length(&self, vm: &Interp) -> Option<usize> {
+        let Shape { sequence, map, .. } = self.shape(vm)?;
+        self.read(vm, None, |it| (sequence.map(|ops| ops.len(it))).or_else(|| Some(map?.len(it))))
+    }
+
+    /// An element of a sequence, in a view of either kind. `Ok(None)` means that it is past the end.
+    #[inline(always)]
+    pub fn element(&self, vm: &Interp, index: usize) -> Option<Result<Option<Obj>>> {
+        let of = self.shape(vm)?.sequence?;
+        let ty = of.element();
+        if !ty.is_viewed() {
+            let make = |it: &dyn Any| vm.make(|out| ty.emit_part(it, out));
+            return self.read(vm, None, |it| Some(of.get(it, index).map(make).transpose()));
+        }
+        let shape = ty.shape();
+        let view_type = can_be_lazy(ty, &shape).then(|| vm.known_view_type(&shape))??;
+        let len = self.read(vm, None, |it| Some(of.len(it)))?;
+        if index >= len {
+            return Some(Ok(None));
+        }
+        Some(Ok(Some(part(vm, self, LazyStep::Element { of, index, len }, &view_type)?)))
+    }
+
+    /// What a lazy view of a map has for a `str` or an `int`, unless that is a view. `Ok(None)` means
+    /// that it has nothing.
+    #[inline(always)]
+    pub fn entry(&self, vm: &Interp, key: &Obj) -> Option<Result<Option<Obj>>> {
+        let ops = self.lazy_type()?.shape().map?;
+        let (ty, key) = (ops.value(), vm.input(key));
+        let is_plain = !ty.is_viewed() && (key.text().is_some() || key.int().is_some());
+        let key = is_plain.then(|| ops.read_key(key).ok())??;
         let make = |it: &dyn Any| vm.make(|out| ty.emit_part(it, out));
-        return read_any(vm, object, None, |it| {
-            Some(of.get(it, index).map(make).transpose())
-        });
+        self.read(vm, None, |it| Some(ops.get(it, &*key).map(make).transpose()))
     }
-    let view_type = can_be_lazy(ty).then(|| vm.known_view_type(&ty.shape()))??;
-    let len = read_any(vm, object, None, |it| Some(of.len(it)))?;
-    if index >= len {
-        return Some(Ok(None));
-    }
-    Some(Ok(Some(part(
-        vm,
-        object,
-        LazyStep::Element { of, index, len },
-        &view_type,
-    )?)))
-}
-
-/// The value that a map has for a `str` or an `int`, unless that is a view. `Ok(None)` means that it
-/// has none.
-#[inline(always)]
-pub fn entry(vm: &Interp, object: &Obj, key: &Obj) -> Option<Result<Option<Obj>>> {
-    let ops = Row::of(object, vm)?.0.step.ty().shape().map?;
-    let (ty, key) = (ops.value(), vm.input(key));
-    let is_plain = !ty.is_viewed() && (key.text().is_some() || key.int().is_some());
-    let key = is_plain.then(|| ops.read_key(key).ok())??;
-    let make = |it: &dyn Any| vm.make(|out| ty.emit_part(it, out));
-    read_any(vm, object, None, |it| {
-        Some(ops.get(it, &*key).map(make).transpose())
-    })
 }

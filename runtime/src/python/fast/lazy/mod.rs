@@ -4,16 +4,17 @@
 //! marks its row in a small table, and its owner is the Python object of the value that it is a part
 //! of. [`access`] has the few uses that keep it lazy. Any other asks for its cell, which joins it.
 
-pub mod access;
+mod access;
 
 use std::any::Any;
 use std::cell::Cell;
+use std::ptr;
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use pyo3::ffi::{self, PyObject};
 
 use super::free_list;
-use crate::binding::{Field, HAS_OTHER_THREADS, LazyStep, Native, note_lazy_view};
+use crate::binding::{Field, HAS_OTHER_THREADS, LazyStep, Whole, note_lazy_view};
 use crate::python::ffi::layout;
 use crate::python::prelude::*;
 
@@ -21,22 +22,27 @@ use crate::python::prelude::*;
 const MARK: u32 = 1 << 31;
 const ROWS: usize = u16::BITS as usize;
 
-#[derive(Clone, Copy)]
 struct Row {
-    object: *mut PyObject,
-    /// The wrapper or the ordinary view where its steps start. The chain of owners keeps it alive.
-    base: *mut PyObject,
+    object: Cell<*mut PyObject>,
+    start: Cell<Start>,
+    /// The row of the lazy view that it is a part of.
+    parent: Cell<Option<&'static Row>>,
+    step: Cell<Option<LazyStep>>,
+}
+
+/// Where the steps of a lazy view start.
+#[derive(Clone, Copy)]
+struct Start {
+    /// A wrapper or an ordinary view, which the chain of owners keeps alive.
+    base: *const NativeObject,
     /// The address of the object or the view that `base` stands for.
     address: usize,
-    /// The field of the first step, if the base is a wrapper.
-    first: Option<&'static Field>,
-    /// The row of the lazy view that it is a part of.
-    parent: Option<u8>,
-    step: LazyStep,
+    /// The field of the first step, if it has one.
+    field: Option<&'static Field>,
 }
 
 struct Table {
-    rows: [Cell<Option<Row>>; ROWS],
+    rows: [Row; ROWS],
     /// A bit for each row that is in use. It may be read without the GIL.
     used: AtomicU16,
 }
@@ -45,168 +51,158 @@ struct Table {
 unsafe impl Sync for Table {}
 
 static TABLE: Table = Table {
-    rows: [const { Cell::new(None) }; ROWS],
+    rows: [const {
+        Row {
+            object: Cell::new(ptr::null_mut()),
+            start: Cell::new(Start {
+                base: ptr::null(),
+                address: 0,
+                field: None,
+            }),
+            parent: Cell::new(None),
+            step: Cell::new(None),
+        }
+    }; ROWS],
     used: AtomicU16::new(0),
 };
 
 impl Table {
+    /// The lazy view of one part of the lazy view `parent`, or else of the base at `address`.
     #[inline(always)]
-    fn row(&self, at: u8) -> Option<Row> {
-        self.rows[usize::from(at) % ROWS].get()
-    }
-
-    /// The rows that are in use now.
-    #[inline(always)]
-    fn numbers(&self) -> impl Iterator<Item = u8> {
-        let first = Some(self.used.load(Relaxed)).filter(|&it| it != 0);
-        std::iter::successors(first, |it| Some(it & (it - 1)).filter(|&it| it != 0))
-            .map(|it| it.trailing_zeros() as u8)
-    }
-
-    #[inline(always)]
-    fn find(&self, address: usize, parent: Option<u8>, step: LazyStep) -> Option<*mut PyObject> {
-        let mut rows = self.numbers().filter_map(|at| self.row(at));
-        let is_it = |it: &Row| it.parent == parent && it.address == address && it.step.is(step);
-        Some(rows.find(is_it)?.object)
+    fn find(&self, address: usize, parent: Option<&Row>, step: LazyStep) -> Option<*mut PyObject> {
+        let (mut rest, parent) = (self.used.load(Relaxed), parent.map(ptr::from_ref));
+        while rest != 0 {
+            let row = &self.rows[rest.trailing_zeros() as usize % ROWS];
+            if row.parent.get().map(ptr::from_ref) == parent
+                && row.start.get().address == address
+                && row.step.get().is_some_and(|it| it.is(step))
+            {
+                return Some(row.object.get());
+            }
+            rest &= rest - 1;
+        }
+        None
     }
 
     /// Makes a lazy view an empty native object, which still has its owner.
     #[inline(always)]
     fn remove(&self, view: &NativeObject) {
         let at = view.token.replace(0) as usize % ROWS;
-        self.used
-            .store(self.used.load(Relaxed) & !(1 << at), Relaxed);
+        (self.used).store(self.used.load(Relaxed) & !(1 << at), Relaxed);
     }
 }
 
 impl NativeObject {
-    /// Its row, if it is a lazy view.
-    #[inline(always)]
-    fn lazy_row(&self) -> Option<u8> {
-        (self.token.get() & MARK != 0).then(|| self.token.get() as u8)
-    }
-
     #[inline(always)]
     pub fn is_lazy(&self) -> bool {
-        self.lazy_row().is_some()
+        self.token.get() & MARK != 0
+    }
+
+    /// Its row, if it is a lazy view. That is its own only until any other code runs.
+    #[inline(always)]
+    fn row(&self) -> Option<&'static Row> {
+        (self.is_lazy()).then(|| &TABLE.rows[self.token.get() as usize % ROWS])
+    }
+
+    /// The object or the ordinary view that it is, or where its steps start if it is lazy.
+    #[inline(always)]
+    fn base(&self, vm: &Interp) -> Option<Whole> {
+        // SAFETY: the base of a row in use is a live native object.
+        let base = self.row().map_or(self, |it| unsafe { &*it.start.get().base });
+        base.whole(vm)
+    }
+
+    /// Runs `body` on the value of a wrapper or of a view of any kind. For a wrapper, that is the
+    /// part of its object that has `field`. `None` falls back to the slow path.
+    #[inline(always)]
+    fn read<R>(&self, vm: &Interp, field: Option<&Field>, body: impl FnOnce(&dyn Any) -> Option<R>) -> Option<R> {
+        let row = self.row();
+        let first = row.map_or(field, |it| it.start.get().field);
+        let base = self.base(vm)?.lock(first)?;
+        body(row.map_or(Some(&*base), |it| it.find(&*base))?)
+    }
+
+    /// The same for a change to a lazy view.
+    #[inline(always)]
+    fn edit<R>(&self, vm: &Interp, body: impl FnOnce(&mut dyn Any) -> Option<R>) -> Option<R> {
+        let (row, first) = self.row().map(|it| (it, it.start.get().field))?;
+        body(row.find_mut(&mut *self.base(vm)?.edit(first)?)?)
     }
 }
 
 impl Row {
-    /// The row of `object`, and its number, if that is a lazy view that this thread may use.
-    #[inline(always)]
-    fn of(object: &Obj, vm: &Interp) -> Option<(Self, u8)> {
-        let at = NativeObject::of(object)?.lazy_row()?;
-        Some((TABLE.row(at).filter(|_| vm.is_here())?, at))
-    }
-
-    /// The row must be in use, and no other code may have run since it was read.
-    #[inline(always)]
-    fn base(&self, vm: &Interp) -> Option<Native<'static>> {
-        // SAFETY: a row's base is a live native object.
-        unsafe { &*self.base.cast::<NativeObject>() }.object_or_view(vm)
-    }
-
-    /// Its getter, if it shows the result of one.
-    #[inline(always)]
-    fn getter(&self) -> Option<&'static Field> {
-        self.first.filter(|it| it.owner.is_none())
-    }
-
-    /// Runs `body` on its value. `None` falls back to an ordinary view. The rule is that of `base`.
-    #[inline(always)]
-    fn read<R>(&self, vm: &Interp, body: impl FnOnce(&dyn Any) -> Option<R>) -> Option<R> {
-        let whole = match self.base(vm)? {
-            Native::Instance(object) => object.lock_fast(self.first?.owner.as_ref())?,
-            Native::View(view) => view.lock_stored()?,
-            _ => return None,
-        };
-        body(self.find(&*whole)?)
-    }
-
-    #[inline(always)]
-    fn edit<R>(&self, vm: &Interp, body: impl FnOnce(&mut dyn Any) -> Option<R>) -> Option<R> {
-        let mut whole = match self.base(vm)? {
-            Native::Instance(object) => object.edit_fast(self.first?.owner.as_ref())?,
-            Native::View(view) => view.edit_stored()?,
-            _ => return None,
-        };
-        body(self.find_mut(&mut *whole)?)
-    }
-
     fn find<'a>(&self, base: &'a dyn Any) -> Option<&'a dyn Any> {
-        self.step.find(match self.parent {
-            Some(at) => TABLE.row(at)?.find(base)?,
-            None => base,
-        })
+        let whole = self.parent.get().map_or(Some(base), |it| it.find(base))?;
+        self.step.get()?.find(whole)
     }
 
     fn find_mut<'a>(&self, base: &'a mut dyn Any) -> Option<&'a mut dyn Any> {
-        self.step.find_mut(match self.parent {
-            Some(at) => TABLE.row(at)?.find_mut(base)?,
+        let whole = match self.parent.get() {
+            Some(parent) => parent.find_mut(base)?,
             None => base,
-        })
+        };
+        self.step.get()?.find_mut(whole)
     }
 }
 
 /// The lazy view of a part of `whole`, made now if need be. `ty` must be the type that its ordinary
 /// view would have. `None` falls back to an ordinary view.
 #[inline(always)]
-fn part(vm: &Interp, whole: &Obj, step: LazyStep, ty: &Obj) -> Option<Obj> {
+fn part(vm: &Interp, whole: &NativeObject, step: LazyStep, ty: &Obj) -> Option<Obj> {
     // Allocating may run any code, so it comes first.
     let view = NativeObject::empty_tracked(ty)?;
-    let made = place(vm, whole, step, &view);
-    if made.as_ref().is_none_or(|it| !it.is(&view)) {
-        free_list::give_back(view, vm.payloads.is_calm());
+    match place(vm, whole, step, &view) {
+        Some(found) if found == view.as_ptr() => Some(view),
+        found => {
+            // SAFETY: a view leaves the table before it is freed.
+            let found = found.map(|it| unsafe { Obj::from_borrowed_ptr(vm.py, it) });
+            free_list::give_back(view, vm.payloads.is_calm());
+            found
+        }
     }
-    made
 }
 
-/// Makes the empty object `view` the lazy view of the part, unless that has one. It runs no other code.
+/// Gives the lazy view of the part. If it has none, the empty object `view` becomes that. It runs no other code.
 #[inline(always)]
-fn place(vm: &Interp, whole: &Obj, step: LazyStep, view: &Obj) -> Option<Obj> {
-    let native = NativeObject::of(whole).filter(|_| vm.is_here() && vm.payloads.is_open.get())?;
-    let (object, parent) = (view.as_ptr(), native.lazy_row());
-    let row = match parent {
-        Some(at) => Row {
-            object,
-            parent,
-            step,
-            ..TABLE.row(at)?
-        },
+fn place(vm: &Interp, whole: &NativeObject, step: LazyStep, view: &Obj) -> Option<*mut PyObject> {
+    if !vm.is_here() || !vm.payloads.is_open.get() {
+        return None;
+    }
+    let parent = whole.row();
+    let start = match parent {
+        Some(parent) => parent.start.get(),
         None => {
-            let base = native.object_or_view(vm).filter(|it| step.is_free_in(it))?;
-            let (address, first) = match (&base, step) {
-                (Native::Instance(it), LazyStep::Field(field)) => (it.address(), Some(field)),
-                // Another thread that changed the base would not join its lazy views.
-                (Native::View(it), _) if !HAS_OTHER_THREADS.load(Relaxed) => (it.address(), None),
-                _ => return None,
-            };
-            Row {
-                object,
-                base: whole.as_ptr(),
-                address,
-                first,
-                parent,
-                step,
+            let base = whole.whole(vm)?;
+            // Another thread that changed a view would not join its lazy parts.
+            let may_be_shared = matches!(base, Whole::View(_)) && HAS_OTHER_THREADS.load(Relaxed);
+            if may_be_shared || !step.is_free_in(&base) {
+                return None;
+            }
+            Start {
+                base: whole,
+                address: base.address(),
+                field: step.field(),
             }
         }
     };
-    if let Some(found) = TABLE.find(row.address, parent, step) {
-        // SAFETY: a view leaves the table before it is freed.
-        return Some(unsafe { Obj::from_borrowed_ptr(vm.py, found) });
+    if let found @ Some(_) = TABLE.find(start.address, parent, step) {
+        return found;
     }
-    if let LazyStep::Element { .. } = step {
-        LazyStep::watch(&row.base(vm)?);
+    if step.field().is_none() {
+        whole.base(vm)?.watch_elements();
     }
     let used = TABLE.used.load(Relaxed);
     let at = used.trailing_ones();
-    TABLE.rows.get(at as usize)?.set(Some(row));
+    let row = TABLE.rows.get(at as usize)?;
+    row.object.set(view.as_ptr());
+    row.start.set(start);
+    row.parent.set(parent);
+    row.step.set(Some(step));
     TABLE.used.store(used | 1 << at, Relaxed);
     // SAFETY: it is an empty native object that the collector tracks.
-    unsafe { &*object.cast::<NativeObject>() }.become_lazy(MARK | at, whole.clone());
+    unsafe { &*view.as_ptr().cast::<NativeObject>() }.become_lazy(MARK | at, whole);
     note_lazy_view(join_from_rust);
-    Some(view.clone())
+    Some(view.as_ptr())
 }
 
 fn join_from_rust() {
@@ -223,31 +219,34 @@ fn join_from_rust() {
 pub fn join_all(vm: &Interp) {
     // Joining one looks for others, which must not start this again.
     crate::binding::forget_lazy_views();
-    TABLE.numbers().for_each(|at| join(vm, at));
+    for (at, row) in TABLE.rows.iter().enumerate() {
+        match TABLE.used.load(Relaxed) >> at {
+            0 => return,
+            // SAFETY: a view leaves the table before it is freed.
+            rest if rest & 1 == 1 => join(vm, unsafe { &*row.object.get().cast() }),
+            _ => {}
+        }
+    }
 }
 
-fn join(vm: &Interp, at: u8) {
-    let is_used = TABLE.used.load(Relaxed) >> at & 1 == 1;
-    let Some(row) = TABLE.row(at).filter(|it| is_used && it.base(vm).is_some()) else {
+fn join(vm: &Interp, view: &NativeObject) {
+    let Some(step) = view.row().and_then(|it| view.base(vm).and(it.step.get())) else {
         return;
     };
-    row.parent.inspect(|&it| join(vm, it));
-    // SAFETY: a view leaves the table before it is freed, and its owner is a native object.
-    let (view, whole) = unsafe {
-        let view = &*row.object.cast::<NativeObject>();
-        (view, &*view.owner().cast::<NativeObject>())
-    };
+    // SAFETY: a lazy view's owner is a live native object.
+    let owner = unsafe { &*view.owner().cast::<NativeObject>() };
+    join(vm, owner);
     TABLE.remove(view);
-    let Some(whole_native) = whole.object_or_view(vm) else {
-        return;
-    };
-    if let Some(joined) = row.step.join(&whole_native) {
+    let Some(whole) = owner.whole(vm) else { return };
+    let is_in_view = matches!(whole, Whole::View(_));
+    if let Some(joined) = step.join(whole) {
         vm.payloads.attach(view, |_| Payload::View(joined));
         // An ordinary view holds only the wrapper, so that it does not keep a value that it has left.
-        if let Native::View(_) = whole_native {
-            // SAFETY: an owner is null or alive. The new view holds that of `whole` in Rust, so
-            // dropping `whole` drops no value.
-            drop(view.replace_owner(unsafe { object::nullable(ffi::Py_XNewRef(whole.owner())) }));
+        if is_in_view {
+            // SAFETY: an owner is null or alive.
+            let wrapper = unsafe { object::nullable(ffi::Py_XNewRef(owner.owner())) };
+            // The new view holds the owner's in Rust, so this drops no value.
+            drop(view.replace_owner(wrapper));
         }
     }
 }
