@@ -168,8 +168,10 @@ impl Native<'_> {
             };
             return Ok(view.ty().same(&*view.lock()?, &*other));
         }
-        let Peek::Native(other) = other.peek()? else {
-            return Ok(false);
+        let other = match other.inline() {
+            Some(inline) => Native::Inline(inline),
+            None if let Peek::Native(other) = other.peek()? => other,
+            None => return Ok(false),
         };
         Ok(match (self, &other) {
             (Self::Instance(a), Native::Instance(b)) => a.address() == b.address(),

@@ -42,7 +42,8 @@ impl Raw {
         raw
     }
 
-    fn put<T: 'static>(&self, value: T) {
+    #[inline]
+    pub(super) fn put<T: 'static>(&self, value: T) {
         let header = self.header();
         assert!(self.holds::<T>() && header.state.get() == State::Unbuilt);
         // SAFETY: the room was allocated for a `T`, and is empty.
@@ -392,7 +393,10 @@ impl Keep {
         let (value, claim) = match self.header().flag.share() {
             // SAFETY: the claim is on this object's flag.
             Some(claim) => (self.header().any(), unsafe { claim.kept_by(self.clone()) }),
-            None => self.claim_shared(Intent::Read)?,
+            None => {
+                std::hint::cold_path();
+                self.claim_shared(Intent::Read)?
+            }
         };
         // SAFETY: a claim is granted only while there is a value.
         let whole = unsafe { Ref::new(value, claim) };
@@ -469,7 +473,10 @@ impl Keep {
         let (value, claim) = match self.header().flag.exclude() {
             // SAFETY: the claim is on this object's flag.
             Some(claim) => (self.header().any(), unsafe { claim.kept_by(self.clone()) }),
-            None => self.claim_shared(Intent::Write)?,
+            None => {
+                std::hint::cold_path();
+                self.claim_shared(Intent::Write)?
+            }
         };
         // SAFETY: a claim is granted only while there is a value.
         let whole = unsafe { RefMut::new(value, claim) };

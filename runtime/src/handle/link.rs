@@ -458,12 +458,25 @@ impl Link {
         }
     }
 
-    /// Like [`new`](Self::new), for the first wrapper of an object that a script's subclass has
-    /// just allocated. The wrapper carries the script half, and needs no root.
+    /// Like [`new`](Self::new), for the first wrapper of an object that a script has just allocated.
+    /// That needs no root.
+    #[inline(always)]
+    pub fn first(object: &Raw, vm: &VmRef, token: Token) -> Self {
+        let mut ties = object.ties().borrow_mut();
+        assert!(object.handle_count() == 0 && ties.first.is_none());
+        ties.first = Some(Tie::new(vm, token, false));
+        Self {
+            object: object.keep(),
+            vm: vm.id(),
+            token: narrow(token),
+            is_home: false,
+        }
+    }
+
+    /// The same for a wrapper that carries the script half.
     #[inline(always)]
     pub fn new_home(object: &Raw, vm: &VmRef, token: Token) -> Self {
-        assert!(object.handle_count() == 0 && object.ties().borrow().first.is_none());
-        let mut link = Self::new(object, vm, token);
+        let mut link = Self::first(object, vm, token);
         object.set_half(Half::Wrapper);
         link.is_home = true;
         link
@@ -528,7 +541,7 @@ impl Link {
 }
 
 impl Drop for Link {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         // If the object dies with this count, nothing needs settling. The wrapper's views end now.
         if (self.object.handle_count(), self.object.keep_count()) != (0, 1) {

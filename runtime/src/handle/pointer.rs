@@ -1,11 +1,10 @@
 //! The engine's own shared pointers, and borrowing through them.
 
 use std::any::{Any, TypeId};
-use std::cell::RefCell;
-use std::ops::DerefMut;
+use std::cell::{Ref, RefCell, RefMut};
 use std::ptr::NonNull;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
 /// How long a locked mutex is waited for. A mutex does not say who holds it, so only time tells
@@ -33,8 +32,14 @@ pub struct Guard {
     /// Valid until this is dropped, and for writes too if the intent was to write.
     pub(super) value: NonNull<dyn Any>,
     // Fields are dropped in order, and the guard borrows from the pointer.
-    _guard: Box<dyn Any>,
-    _pointer: AnyPointer,
+    _guard: Borrow,
+    _pointer: Counted,
+}
+
+enum Borrow {
+    Read(Ref<'static, dyn Any>),
+    Write(RefMut<'static, dyn Any>),
+    Lock(MutexGuard<'static, dyn Any>),
 }
 
 /// An `Rc<RefCell<T>>` or an `Arc<Mutex<T>>`, without its `T`.
@@ -141,6 +146,7 @@ impl AnyPointer {
         }
     }
 
+    #[inline]
     pub(super) fn guard(&self, intent: Intent) -> Result<Guard, Denied> {
         match &self.counted {
             // SAFETY: the reference lives on only in a `Guard`, which holds a count for longer.
@@ -150,17 +156,13 @@ impl AnyPointer {
         }
     }
 
+    #[inline]
     fn borrow(&self, cell: &'static RefCell<dyn Any>, intent: Intent) -> Result<Guard, Denied> {
         if intent == Intent::Write {
             let guard = cell.try_borrow_mut().map_err(|_| Denied::Borrowed)?;
-            return Ok(self.writing(guard));
-        }
+            return Ok(self.holding(Borrow::Write(guard))); }
         let guard = cell.try_borrow().map_err(|_| Denied::Borrowed)?;
-        Ok(Guard {
-            value: NonNull::from(&*guard),
-            _guard: Box::new(guard),
-            _pointer: self.clone(),
-        })
+        Ok(self.holding(Borrow::Read(guard)))
     }
 
     fn lock(&self, mutex: &'static Mutex<dyn Any>, intent: Intent) -> Result<Guard, Denied> {
@@ -169,7 +171,7 @@ impl AnyPointer {
         let mut since = None;
         loop {
             match mutex.try_lock() {
-                Ok(guard) => return Ok(self.writing(guard)),
+                Ok(guard) => return Ok(self.holding(Borrow::Lock(guard))),
                 Err(TryLockError::Poisoned(_)) => return Err(Denied::Poisoned),
                 Err(TryLockError::WouldBlock) if may_wait && wait(&mut since) => {}
                 Err(TryLockError::WouldBlock) => return Err(Denied::Locked),
@@ -177,11 +179,16 @@ impl AnyPointer {
         }
     }
 
-    fn writing(&self, mut guard: impl DerefMut<Target = dyn Any> + 'static) -> Guard {
+    #[inline(always)]
+    fn holding(&self, mut guard: Borrow) -> Guard {
         Guard {
-            value: NonNull::from(&mut *guard),
-            _guard: Box::new(guard),
-            _pointer: self.clone(),
+            value: match &mut guard {
+                Borrow::Read(it) => NonNull::from(&**it),
+                Borrow::Write(it) => NonNull::from(&mut **it),
+                Borrow::Lock(it) => NonNull::from(&mut **it),
+            },
+            _guard: guard,
+            _pointer: self.counted.clone(),
         }
     }
 }

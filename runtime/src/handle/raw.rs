@@ -167,7 +167,7 @@ impl Raw {
     }
 
     /// # Safety
-    /// `header` must be newly allocated, for the type that `meta` describes.
+    /// `header` must be unused memory that was allocated for the type that `meta` describes.
     #[inline(never)]
     unsafe fn start(
         header: NonNull<Header>,
@@ -438,6 +438,18 @@ impl WeakRaw {
 
     pub fn address(&self) -> usize {
         self.0.addr().get()
+    }
+
+    /// Makes new, empty storage in the memory of dead storage, if this is the last count on that.
+    #[inline]
+    pub(super) fn reuse(self) -> Option<Raw> {
+        let header = self.header();
+        // The strong counts give up their weak one only once the value has been dropped.
+        (header.weaks.get() == 1 && !header.listed).then_some(())?;
+        let (meta, value) = (header.meta, header.value.get());
+        // SAFETY: nothing else refers to the memory, which holds nothing that needs dropping. Storage
+        // is never lent, so its value's place is its own.
+        Some(unsafe { Raw::start(ManuallyDrop::new(self).0, meta, value, false) })
     }
 }
 

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use super::borrow::Claim;
 use super::identity;
-use super::pointer::{AnyPointer, Denied, Intent, PATIENCE, Pointer, kind};
+use super::pointer::{AnyPointer, Denied, Guard, Intent, PATIENCE, Pointer, kind};
 use super::raw::{Keep, Raw, State, WeakRaw};
 use crate::{Error, ErrorKind, Result};
 
@@ -19,24 +19,27 @@ pub(super) struct Share {
     /// The address of its object.
     object: usize,
     /// The storage that holds our guard, and the value under it. The storage's flag counts our
-    /// borrows, so that two reads lock a mutex once, and it dies with the last of them.
+    /// borrows, so that two reads lock a mutex once, and it dies with the last of them. The next
+    /// guard gets its memory.
     session: Cell<Option<(WeakRaw, NonNull<dyn Any>)>>,
 }
 
 impl Share {
     fn session(&self) -> Option<(Keep, NonNull<dyn Any>)> {
         let (storage, value) = self.session.take()?;
-        let keep = storage.keep()?;
+        let keep = storage.keep();
         self.session.set(Some((storage, value)));
-        Some((keep, value))
+        Some((keep?, value))
     }
 
     fn open(&self, intent: Intent) -> Result<(Keep, NonNull<dyn Any>), Denied> {
         let guard = self.pointer.guard(intent)?;
         let value = guard.value;
-        let storage = Raw::storage(Box::new(guard));
+        let last = self.session.take().and_then(|it| it.0.reuse());
+        let storage = last.unwrap_or_else(|| Raw::allocate::<Guard>(false));
+        storage.put(guard);
         self.session.set(Some((storage.downgrade(), value)));
-        Ok((storage.keep(), value))
+        Ok((storage.into_keep(), value))
     }
 }
 
@@ -187,7 +190,7 @@ impl Raw {
 
     /// Claims the value behind the pointer, exclusively for a write. For any other kind of
     /// object it says why the ordinary claim failed.
-    #[cold]
+    #[inline(never)]
     pub(super) fn claim_shared(
         &self,
         intent: Intent,

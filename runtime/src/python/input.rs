@@ -58,6 +58,7 @@ impl Interp {
     #[inline]
     pub(super) fn native<'a>(&self, object: &'a Obj) -> Result<Option<Native<'a>>> {
         match NativeObject::native(object, self)? {
+            None if let found @ Some(_) = self.enum_cache.get(object) => Ok(found),
             None => self.native_in_python_class(object),
             found => Ok(found),
         }

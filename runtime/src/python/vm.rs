@@ -7,6 +7,7 @@ use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::fast::construct::Recipes;
+use super::fast::enum_cache::EnumCache;
 use super::fast::method_cache::{Method, MethodCache};
 use super::fast::results::Results;
 use super::fast::text_cache::TextCache;
@@ -64,6 +65,7 @@ pub(crate) struct Interp {
     pub(super) held: RefCell<Held>,
     pub(super) type_cache: TypeCache,
     pub(super) text_cache: Box<TextCache>,
+    pub(super) enum_cache: Box<EnumCache>,
     pub(super) method_cache: Box<MethodCache>,
     pub(super) recipes: Box<Recipes>,
     pub(super) results: Results,
@@ -111,6 +113,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         }),
         type_cache: TypeCache::new(),
         text_cache: Box::new(TextCache::new()),
+        enum_cache: Box::default(),
         method_cache: Box::default(),
         recipes: Box::default(),
         results: Results::new(),
@@ -524,6 +527,7 @@ impl Backend for Interp {
             let _this = self.close_payloads();
             self.type_cache.clear();
             self.text_cache.clear();
+            self.enum_cache.clear();
             let session = self.held.take().session;
             if let Some(session) = session {
                 let _ = catch_panic(|| Ok(session.call_method0("close")?));

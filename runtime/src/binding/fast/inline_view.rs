@@ -114,6 +114,16 @@ impl InlineField {
         Some(())
     }
 
+    /// Claims the part of `object` that has this field, if that is one of its bases.
+    #[cold]
+    #[inline(never)]
+    fn claim_base(&self, object: &Raw, is_exclusive: bool) -> Option<(NonNull<()>, Claim<'static>)> {
+        match is_exclusive {
+            true => RefMut::erase(object.keep().edit_fast(Some(&self.owner))?, self.owner),
+            false => Ref::erase(object.keep().lock_fast(Some(&self.owner))?, self.owner),
+        }
+    }
+
     /// Whether reading a field of `object` may give the inline view that it already has. If not,
     /// the slow path reports why.
     #[inline(always)]
@@ -243,7 +253,8 @@ impl<'a> Inline<'a> {
     #[inline]
     pub(super) fn claim_field(self, is_exclusive: bool) -> Option<(NonNull<u8>, Claim<'a>)> {
         let (object, field) = self.target()?;
-        let (owner, claim) = object.claim_kept(&field.owner, is_exclusive)?;
+        let claimed = object.claim_kept(&field.owner, is_exclusive);
+        let (owner, claim) = claimed.or_else(|| field.claim_base(&object, is_exclusive))?;
         if is_exclusive {
             note_change();
         }
@@ -259,7 +270,7 @@ impl<'a> Inline<'a> {
         Ok((object.keep(), field.field))
     }
 
-    /// The slow path, which also reaches a base class's field and a value behind a pointer.
+    /// The slow path, which also reaches a value behind a pointer.
     pub(super) fn lock_field(self) -> Result<Ref<'a, dyn Any>> {
         let (object, field) = self.owner()?;
         let part = Ref::narrow(object.lock(field.owner)?, |it| field.access.part(it));

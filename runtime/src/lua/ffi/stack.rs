@@ -182,7 +182,7 @@ impl<'a> Stack<'a> {
         pub fn push_copy(index: c_int as check_index) = lua_pushvalue[0, 1];
         /// Replaces the key on top by its value, and returns that value's type.
         pub fn raw_get(table: c_int as check_table) -> c_int = lua_rawget[1, 0];
-        pub fn raw_get_at(table: c_int as check_table, position: i64) -> c_int = lua_rawgeti[0, 1];
+        fn raw_get_any_at(table: c_int as check_table, position: i64) -> c_int = lua_rawgeti[0, 1];
         pub fn push_user_value(of: c_int as check_userdata, which: c_int) -> c_int = lua_getiuservalue[0, 1];
         /// Pops a value into a user value.
         pub fn set_user_value(of: c_int as check_userdata, which: c_int) -> c_int = lua_setiuservalue[1, 0];
@@ -191,6 +191,19 @@ impl<'a> Stack<'a> {
         fn c_function(index: c_int as check_index) -> c_int = lua_iscfunction[0, 0];
         fn raw_equal(a: c_int as check_index, b: c_int as check_index) -> c_int = lua_rawequal[0, 0];
         fn get_metatable(index: c_int as check_index) -> c_int = lua_getmetatable[0, 1];
+    }
+
+    /// Pushes what a table has at a position, and returns its type.
+    #[inline]
+    pub fn raw_get_at(self, table: c_int, position: i64) -> c_int {
+        // SAFETY: the table is on the stack, and there is room for the value.
+        let push = || unsafe {
+            let thread = self.direct().filter(|it| it.room() > 0)?;
+            let found = thread.get(table)?.table()?.at(position)?;
+            thread.push(found);
+            Some(found.kind())
+        };
+        push().unwrap_or_else(|| crate::sys::out_of_line(|| self.raw_get_any_at(table, position)))
     }
 
     #[inline(always)]

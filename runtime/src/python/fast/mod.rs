@@ -1,6 +1,7 @@
 //! Fast paths. Each returns `None` to fall back to the slow path, which reports any error.
 
 pub(super) mod construct;
+pub(super) mod enum_cache;
 pub(super) mod free_list;
 pub(super) mod lazy;
 pub(super) mod method_cache;

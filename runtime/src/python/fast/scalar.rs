@@ -53,15 +53,15 @@ unsafe fn with_value<T>(
 #[inline(always)]
 pub unsafe fn read<K: Kinds>(scalar: &Scalar, object: &Obj) -> Option<*mut PyObject> {
     // SAFETY: promised by the caller.
-    let number = unsafe {
+    unsafe {
         with_value(
             object,
             false,
+            // Making a number runs no code.
             #[inline(always)]
-            |owner| scalar.read::<K>(owner),
+            |owner| Some(to_object(object.py(), scalar.read::<K>(owner)?)),
         )
-    }?;
-    Some(to_object(object.py(), number))
+    }
 }
 
 /// A new reference, or null with an exception set.

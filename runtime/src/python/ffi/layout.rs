@@ -421,10 +421,20 @@ unsafe fn free(object: *mut PyObject) -> Obj {
 /// # Safety
 /// Nothing may refer to the native object.
 #[inline(never)]
-pub(super) unsafe fn dealloc_holder(object: *mut PyObject) {
+unsafe fn dealloc_holder(object: *mut PyObject) {
+    // SAFETY: promised by the caller.
+    unsafe {
+        ffi::PyObject_GC_UnTrack(object.cast());
+        free_holder(object);
+    }
+}
+
+/// # Safety
+/// Nothing may refer to the native object, and it must be untracked.
+#[inline(never)]
+pub(super) unsafe fn free_holder(object: *mut PyObject) {
     // SAFETY: promised by the caller. It touches only those fields of the cell that any thread may.
     let (token, _owner, ty) = unsafe {
-        ffi::PyObject_GC_UnTrack(object.cast());
         let native = &*object.cast::<NativeObject>();
         let cell = native.cell.get();
         let token = (!cell.is_null()).then(|| {

@@ -239,7 +239,10 @@ impl PayloadStore {
         let payload = self.get(token).payload.take();
         // There is no caller to tell of a panic in a destructor, and the panic hook has printed it.
         let _ = catch_panic(|| {
-            drop(payload);
+            match payload {
+                Payload::Instance(link) => drop(link),
+                other => drop(other),
+            }
             Ok(())
         });
         self.free.borrow_mut().push(token);

@@ -62,7 +62,11 @@ unsafe extern "C" fn dealloc(wrapper: *mut PyObject) {
     unsafe {
         let ty = ffi::Py_TYPE(wrapper);
         let is_native = is_native_class(ty);
-        if is_native && needs_finalizer(wrapper) {
+        if is_native && !needs_finalizer(wrapper) {
+            if ffi::PyObject_GC_IsTracked(wrapper) == 0 && !may_have_weak_references(wrapper) {
+                return layout::free_holder(wrapper);
+            }
+        } else if is_native {
             if ffi::PyObject_GC_IsTracked(wrapper) == 0 {
                 ffi::PyObject_GC_Track(wrapper.cast());
             }
@@ -77,27 +81,38 @@ unsafe extern "C" fn dealloc(wrapper: *mut PyObject) {
             let dict = version::_PyObject_GetDictPtr(wrapper).as_mut();
             ffi::Py_XDECREF(dict.map_or(ptr::null_mut(), std::mem::take));
         }
-        layout::dealloc_holder(wrapper);
+        layout::free_holder(wrapper);
     }
 }
 
-/// Whether the finalizer of a native class could have anything to do.
+/// # Safety
+/// It must be a wrapper whose memory is still there.
+#[inline(always)]
+unsafe fn may_have_weak_references(wrapper: *mut PyObject) -> bool {
+    // SAFETY: the list's head is at this offset, which from 3.12 is before the object.
+    unsafe {
+        let offset = (*ffi::Py_TYPE(wrapper)).tp_weaklistoffset;
+        offset != 0 && !wrapper.byte_offset(offset).cast::<*mut PyObject>().read().is_null()
+    }
+}
+
+/// Whether the finalizer of a native class could have anything to do. If not, the wrapper has no dict.
 ///
 /// # Safety
 /// It must be a wrapper whose memory is still there.
 #[inline(always)]
 unsafe fn needs_finalizer(wrapper: *mut PyObject) -> bool {
-    // SAFETY: promised by the caller. The object is looked at only on its own thread.
+    // SAFETY: promised by the caller. The object is looked at only on its own thread, and at once.
     unsafe {
         let finalizer = (*ffi::Py_TYPE(wrapper))
             .tp_finalize
             .map(|it| it as *const ());
         let native = &*wrapper.cast::<NativeObject>();
-        let object = native.instance_if(|| Interp::current_uncounted().is_some());
+        let object = Interp::current_uncounted().and_then(|_| native.instance_uncounted());
         finalizer != Some(untracked::finalize as _)
+            || object.is_none_or(|it| it.state() == State::Shared)
             || version::_PyObject_GetDictPtr(wrapper)
                 .as_ref()
                 .is_none_or(|it| !it.is_null())
-            || object.is_none_or(|it| it.state() == State::Shared)
     }
 }

@@ -85,6 +85,10 @@ impl Interp {
         let key = pyo3::intern!(self.py, "_value_");
         let number = object::entry_of(&object::own_fields(value)?, key);
         let bits = number.as_ref().and_then(object::low_bits);
-        Ok(bits.map(|it| Native::Enumerator(enumeration, it.cast_signed())))
+        let number = bits.map(u64::cast_signed);
+        if let Some(number) = number.filter(|_| self.check_open().is_ok()) {
+            self.enum_cache.note(value, enumeration, number);
+        }
+        Ok(number.map(|it| Native::Enumerator(enumeration, it)))
     }
 }

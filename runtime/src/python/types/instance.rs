@@ -82,15 +82,15 @@ impl Interp {
             return Ok(wrapper);
         }
         let object = object.keep();
-        self.link(&wrapper, &object)?;
+        self.link(&wrapper, &object, Link::new)?;
         object.settle_roots();
         Ok(wrapper)
     }
 
     /// It takes no handle, so that a new object's wrapper is never rooted.
     #[inline(always)]
-    fn link(&self, wrapper: &Obj, object: &Keep) -> Result<()> {
-        self.link_with(wrapper, object, Link::new)?;
+    fn link(&self, wrapper: &Obj, object: &Keep, link: impl FnOnce(&Raw, &VmRef, Token) -> Link) -> Result<()> {
+        self.link_with(wrapper, object, link)?;
         if self.has_patches.get() {
             self.follow_patches(wrapper);
         }
@@ -115,7 +115,11 @@ impl Interp {
         self.check_open()?;
         let native = NativeObject::of(wrapper).filter(|_| self.is_here());
         let (native, vm) = (native.ok_or_else(outlived)?, &self.state.reference);
-        (self.payloads).attach(native, |token| Payload::Instance(link(object, vm, token)));
+        self.payloads.attach(
+            native,
+            #[inline(always)]
+            |token| Payload::Instance(link(object, vm, token)),
+        );
         Ok(())
     }
 
@@ -155,7 +159,7 @@ impl Interp {
     #[inline(always)]
     pub(crate) fn new_native(&self, ty: &Obj, class: &'static Class) -> Result<(Obj, Keep)> {
         let (wrapper, object) = (wrapper::allocate(ty)?, class.blank().into_keep());
-        self.link(&wrapper, &object).map(|()| (wrapper, object))
+        self.link(&wrapper, &object, Link::first).map(|()| (wrapper, object))
     }
 
     pub(crate) fn new_scripted(&self, ty: &Obj, has_arguments: bool) -> Result<Obj> {

@@ -165,7 +165,8 @@ pub fn apply(vm: &Interp, op: Op, left: &Obj, right: Option<&Obj>) -> Result<Obj
             let known =
                 op == Op::Eq || this.declares(op) || (op == Op::Le && this.declares(Op::Lt));
             // An object of a script's own class may know how to compare itself with ours.
-            if !known || (matches!(right.peek()?, Peek::Other) && !this.takes(op, right)) {
+            let is_foreign = right.inline().is_none() && matches!(right.peek()?, Peek::Other);
+            if !known || (is_foreign && !this.takes(op, right)) {
                 return Ok(not_implemented(vm));
             }
             this.compare(op, right).map(|it| vm.boolean(it))
