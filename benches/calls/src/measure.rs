@@ -6,7 +6,7 @@ use crate::Options;
 use crate::case::{Binding, CASES, Result, Run, is_driven_natively};
 
 /// Short enough to fit between two interruptions, and long enough for several collector cycles.
-const TURN: Duration = Duration::from_micros(300);
+const TURN: Duration = Duration::from_millis(3);
 /// Some cases count in an `f32`, which is exact only so far.
 const MOST_REPEATS: u32 = 1 << 20;
 /// A crowd is a large heap, so the collector needs several frames for one cycle.

@@ -160,7 +160,8 @@ impl AnyPointer {
     fn borrow(&self, cell: &'static RefCell<dyn Any>, intent: Intent) -> Result<Guard, Denied> {
         if intent == Intent::Write {
             let guard = cell.try_borrow_mut().map_err(|_| Denied::Borrowed)?;
-            return Ok(self.holding(Borrow::Write(guard))); }
+            return Ok(self.holding(Borrow::Write(guard)));
+        }
         let guard = cell.try_borrow().map_err(|_| Denied::Borrowed)?;
         Ok(self.holding(Borrow::Read(guard)))
     }

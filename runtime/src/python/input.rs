@@ -202,7 +202,9 @@ impl<'a> Read<'a> for In<'a> {
         record: &Record,
         body: &dyn Fn(&dyn Any) -> Result<()>,
     ) -> Option<Result<()>> {
-        NativeObject::of(self.object)?.with_lazy_struct(self.vm, |it| it.id == record.id,
+        NativeObject::of(self.object)?.with_lazy_struct(
+            self.vm,
+            |it| it.id == record.id,
             |_, it| body(it),
         )
     }

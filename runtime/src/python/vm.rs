@@ -71,6 +71,8 @@ pub(crate) struct Interp {
     pub(super) results: Results,
     /// Whether a script has replaced a virtual method of a native class.
     pub(super) has_patches: Cell<bool>,
+    /// Whether another thread has called into it. Only the holder of the GIL uses this.
+    pub(super) has_had_visit: Cell<bool>,
     this: Weak<Self>,
     lease: Cell<Option<Lease>>,
     /// The state of its thread, which the lease keeps alive. Null once it has closed.
@@ -118,6 +120,7 @@ pub(super) fn start_with(session: impl FnOnce(Obj) -> Result<Obj>) -> Result<(Vm
         recipes: Box::default(),
         results: Results::new(),
         has_patches: Cell::new(false),
+        has_had_visit: Cell::new(false),
         this: Weak::clone(this),
         thread: Cell::new(lease.thread),
         lease: Cell::new(Some(lease)),

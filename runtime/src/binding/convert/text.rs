@@ -20,7 +20,9 @@ fn check_text(text: &str, bound: usize) -> Result<()> {
 
 /// Reads a string without copying it.
 pub(super) fn read_text(value: In<'_>, bound: usize) -> Result<Cow<'_, str>> {
-    let peeked = value.text().map_or_else(|| value.peek(), |it| Ok(Peek::Text(it)));
+    let peeked = value
+        .text()
+        .map_or_else(|| value.peek(), |it| Ok(Peek::Text(it)));
     match peeked? {
         Peek::Text(text) => check_text(text, bound).map(|()| text.into()),
         _ if let Some(text) = value.loose_text() => check_text(&text, bound).map(|()| text.into()),

@@ -84,9 +84,15 @@ impl InlineField {
     /// The list's wrapper must be in memory. The result may be used only while its script value is alive.
     #[cfg(feature = "python")]
     #[inline(always)]
-    pub unsafe fn find(&self, list: &ViewList, is_alive: impl Fn(NonNull<u8>) -> bool) -> Option<NonNull<u8>> {
+    pub unsafe fn find(
+        &self,
+        list: &ViewList,
+        is_alive: impl Fn(NonNull<u8>) -> bool,
+    ) -> Option<NonNull<u8>> {
         // SAFETY: promised by the caller.
-        unsafe { list.views_of(self.field) }.map(NonNull::cast).find(|&it| is_alive(it))
+        unsafe { list.views_of(self.field) }
+            .map(NonNull::cast)
+            .find(|&it| is_alive(it))
     }
 
     /// Stores a copy of `value` in this field of `object`, and gives the old value to the field's
@@ -94,7 +100,8 @@ impl InlineField {
     #[inline(always)]
     pub fn assign(&self, object: &Raw, value: Inline<'_>) -> Option<()> {
         let size = self.record.inline.as_ref()?.size;
-        let is_plain = self.record.is_copy && ptr::eq(value.record(), self.record) && !value.is_view();
+        let is_plain =
+            self.record.is_copy && ptr::eq(value.record(), self.record) && !value.is_view();
         if !is_plain || object.is_watched() || View::exists_for(object, self.field) {
             return None;
         }
@@ -105,7 +112,11 @@ impl InlineField {
         // room for one, and a present flag says that it has been written.
         unsafe {
             let place = self.accessors[1](owner.cast());
-            let next = || object.find_in_view_lists(|list| list.remove(|it| ptr::eq(it.field.field, self.field)));
+            let next = || {
+                object.find_in_view_lists(|list| {
+                    list.remove(|it| ptr::eq(it.field.field, self.field))
+                })
+            };
             while let Some(view) = next() {
                 place.copy_to_nonoverlapping(Inline::at(view.cast()).become_local(), size);
             }
@@ -117,7 +128,11 @@ impl InlineField {
     /// Claims the part of `object` that has this field, if that is one of its bases.
     #[cold]
     #[inline(never)]
-    fn claim_base(&self, object: &Raw, is_exclusive: bool) -> Option<(NonNull<()>, Claim<'static>)> {
+    fn claim_base(
+        &self,
+        object: &Raw,
+        is_exclusive: bool,
+    ) -> Option<(NonNull<()>, Claim<'static>)> {
         match is_exclusive {
             true => RefMut::erase(object.keep().edit_fast(Some(&self.owner))?, self.owner),
             false => Ref::erase(object.keep().lock_fast(Some(&self.owner))?, self.owner),

@@ -73,7 +73,11 @@ impl ViewList {
 
     /// Lists `view`, and gives the link that must be written to it before any other code runs.
     #[inline(always)]
-    pub(super) fn add(&'static self, view: NonNull<Prefix>, field: &'static InlineField) -> FieldLink {
+    pub(super) fn add(
+        &'static self,
+        view: NonNull<Prefix>,
+        field: &'static InlineField,
+    ) -> FieldLink {
         FieldLink {
             list: self,
             generation: self.generation.load(Relaxed),
@@ -97,7 +101,10 @@ impl ViewList {
     /// # Safety
     /// The wrapper must be in memory.
     #[inline(always)]
-    pub(super) unsafe fn remove(&self, is_wanted: impl Fn(&FieldLink) -> bool) -> Option<NonNull<Prefix>> {
+    pub(super) unsafe fn remove(
+        &self,
+        is_wanted: impl Fn(&FieldLink) -> bool,
+    ) -> Option<NonNull<Prefix>> {
         let mut place = &self.first;
         loop {
             // SAFETY: promised by the caller.

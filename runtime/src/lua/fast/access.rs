@@ -74,7 +74,12 @@ impl Stack<'_> {
                 move |stack, field| {
                     let field = field.or_else(|| stack.native_field(is_interface));
                     match field.and_then(|it| Some((it, stack.instance(1)?))) {
-                        Some((field, object)) if field.viewed && stack.assign_inline(viewed, field, &object).is_some() => Ok(()),
+                        Some((field, object))
+                            if field.viewed
+                                && stack.assign_inline(viewed, field, &object).is_some() =>
+                        {
+                            Ok(())
+                        }
                         Some((field, object)) => object.as_native(
                             #[inline(always)]
                             |this| field.set(this, stack.input(3), stack.state()),

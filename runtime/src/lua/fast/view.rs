@@ -55,7 +55,12 @@ impl Stack<'_> {
 
     /// Stores the third argument in `field`, if that is one of `all`. Returns `None` to fall back to the slow path.
     #[inline(never)]
-    pub(super) fn assign_inline(self, all: &[InlineField], field: &Field, object: &Raw) -> Option<()> {
+    pub(super) fn assign_inline(
+        self,
+        all: &[InlineField],
+        field: &Field,
+        object: &Raw,
+    ) -> Option<()> {
         let field = all.iter().find(|it| std::ptr::eq(it.field, field))?;
         field.assign(object, self.input(3).inline()?)
     }

@@ -18,7 +18,9 @@ impl EnumCache {
     #[inline(always)]
     pub fn get(&self, member: &Obj) -> Option<Native<'static>> {
         let entries = self.0.try_borrow().ok()?;
-        let (_, of, number) = entries[place(member)].as_ref().filter(|it| it.0.is(member))?;
+        let (_, of, number) = entries[place(member)]
+            .as_ref()
+            .filter(|it| it.0.is(member))?;
         Some(Native::Enumerator(of, *number))
     }
 

@@ -40,13 +40,20 @@ impl ViewedField {
             let native = &*wrapper.as_ptr().cast::<NativeObject>();
             let (vm, object) = (Interp::current_uncounted()?, native.instance_uncounted()?);
             let (stamp, ty) = self.ty.get();
-            let holder = |it: NonNull<u8>| it.as_ptr().sub(size_of::<NativeObject>()).cast::<PyObject>();
+            let holder = |it: NonNull<u8>| {
+                it.as_ptr()
+                    .sub(size_of::<NativeObject>())
+                    .cast::<PyObject>()
+            };
             let (token, list) = object.view_list(vm.state.id)?;
             if let Some(view) = self.inline.find(list, |it| ffi::Py_REFCNT(holder(it)) > 0) {
                 return InlineField::is_readable(object).then(|| ffi::Py_NewRef(holder(view)));
             }
             // The wrapper that the core lists the view under must be the one that it holds.
-            if stamp != vm.stamp || !self.inline.suits(object) || token != native.token.get() as usize {
+            if stamp != vm.stamp
+                || !self.inline.suits(object)
+                || token != native.token.get() as usize
+            {
                 return None;
             }
             let view = free_list::take_tracked(ty)?;

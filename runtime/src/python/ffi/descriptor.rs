@@ -40,7 +40,8 @@ pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()>
     let (raw, is_native_type) = (checked_type(ty)?, NativeObject::is_type(ty));
     let is_struct = RecordInfo::of_type(ty).is_some();
     for field in fields {
-        let data = ptr::from_ref(data_for(field, is_attribute, is_native_type, is_struct)).cast_mut();
+        let data =
+            ptr::from_ref(data_for(field, is_attribute, is_native_type, is_struct)).cast_mut();
         // SAFETY: the data starts with the definition, lasts for ever, and is only read.
         let descriptor = unsafe { object::owned(ffi::PyDescr_NewGetSet(raw, data.cast())) }?;
         define(ty, &field.about.name.spelled(PYTHON), &descriptor)?;
@@ -52,7 +53,9 @@ pub fn add(ty: &Obj, fields: &'static [Field], is_attribute: bool) -> Result<()>
 fn data_for(
     field: &'static Field,
     is_attribute: bool,
-    is_native_type: bool, is_struct: bool) -> &'static FieldDescriptor {
+    is_native_type: bool,
+    is_struct: bool,
+) -> &'static FieldDescriptor {
     static MEMBERS: Mutex<BTreeMap<(usize, bool, bool), &'static FieldDescriptor>> =
         Mutex::new(BTreeMap::new());
     let mut members = MEMBERS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -83,6 +83,7 @@ impl Entered {
             if this.state.guest.get().is_some() {
                 super::shutdown::guard_this_thread();
             }
+            this.has_had_visit.set(true);
             lazy::join_all(&this);
             this
         })

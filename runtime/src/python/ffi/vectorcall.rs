@@ -100,7 +100,7 @@ fn call_on_view(
 ) -> Option<Result<Obj>> {
     let only_reads = !function.mutates && function.overloads.is_empty();
     let copy = match only_reads
-        .then(|| NativeObject::copy_lazy(receiver, vm))
+        .then(|| NativeObject::copy_receiver(receiver, args, vm))
         .flatten()
         .transpose()
     {

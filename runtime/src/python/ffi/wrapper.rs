@@ -75,7 +75,9 @@ unsafe extern "C" fn dealloc(wrapper: *mut PyObject) {
             }
         }
         ffi::PyObject_GC_UnTrack(wrapper.cast());
-        ffi::PyObject_ClearWeakRefs(wrapper);
+        if may_have_weak_references(wrapper) {
+            ffi::PyObject_ClearWeakRefs(wrapper);
+        }
         // From 3.11, CPython clears a subclass's dict even if its base has one.
         if is_native || !cfg!(Py_3_11) {
             let dict = version::_PyObject_GetDictPtr(wrapper).as_mut();
@@ -92,7 +94,12 @@ unsafe fn may_have_weak_references(wrapper: *mut PyObject) -> bool {
     // SAFETY: the list's head is at this offset, which from 3.12 is before the object.
     unsafe {
         let offset = (*ffi::Py_TYPE(wrapper)).tp_weaklistoffset;
-        offset != 0 && !wrapper.byte_offset(offset).cast::<*mut PyObject>().read().is_null()
+        offset != 0
+            && !wrapper
+                .byte_offset(offset)
+                .cast::<*mut PyObject>()
+                .read()
+                .is_null()
     }
 }
 

@@ -54,7 +54,9 @@ impl FieldDescriptor {
                 // An assignment to such a field looks only for its inline views.
                 _ if self.inline.is_some() => None,
                 (Some(shape), it) => it.lazy_field(vm, self.field, shape),
-                (None, it) if self.is_stored && !self.field.viewed => it.plain_field(vm, self.field),
+                (None, it) if self.is_stored && !self.field.viewed => {
+                    it.plain_field(vm, self.field)
+                }
                 _ => None,
             },
             || self.read_slow(object),
@@ -157,7 +159,9 @@ impl FieldDescriptor {
     fn write_struct(&self, vm: &Interp, object: &Obj, value: &Obj) -> Option<Result<()>> {
         self.lazy?.record.filter(|it| it.inline.is_some())?;
         // A view that is assigned to its own field stays a view.
-        let copy = NativeObject::of(value).is_none_or(|it| !it.is_lazy() || it.owner() != object.as_ptr()).then(|| NativeObject::copy_lazy(value, vm))?;
+        let copy = NativeObject::of(value)
+            .is_none_or(|it| !it.is_lazy() || it.owner() != object.as_ptr())
+            .then(|| NativeObject::copy_lazy(value, vm))?;
         let value = match &copy {
             Some(Ok(copy)) => copy,
             Some(Err(_)) => {
@@ -167,7 +171,10 @@ impl FieldDescriptor {
             }
             None => value,
         };
-        let is_done = self.is_stored && NativeObject::of(object)?.set_lazy_struct(vm, self.field, value).is_some();
+        let is_done = self.is_stored
+            && NativeObject::of(object)?
+                .set_lazy_struct(vm, self.field, value)
+                .is_some();
         Some(if is_done {
             Ok(())
         } else {

@@ -89,7 +89,12 @@ impl Interp {
 
     /// It takes no handle, so that a new object's wrapper is never rooted.
     #[inline(always)]
-    fn link(&self, wrapper: &Obj, object: &Keep, link: impl FnOnce(&Raw, &VmRef, Token) -> Link) -> Result<()> {
+    fn link(
+        &self,
+        wrapper: &Obj,
+        object: &Keep,
+        link: impl FnOnce(&Raw, &VmRef, Token) -> Link,
+    ) -> Result<()> {
         self.link_with(wrapper, object, link)?;
         if self.has_patches.get() {
             self.follow_patches(wrapper);
@@ -159,7 +164,8 @@ impl Interp {
     #[inline(always)]
     pub(crate) fn new_native(&self, ty: &Obj, class: &'static Class) -> Result<(Obj, Keep)> {
         let (wrapper, object) = (wrapper::allocate(ty)?, class.blank().into_keep());
-        self.link(&wrapper, &object, Link::first).map(|()| (wrapper, object))
+        self.link(&wrapper, &object, Link::first)
+            .map(|()| (wrapper, object))
     }
 
     pub(crate) fn new_scripted(&self, ty: &Obj, has_arguments: bool) -> Result<Obj> {

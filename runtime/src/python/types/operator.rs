@@ -91,7 +91,12 @@ fn binary_slow(left: ObjRef<'_>, right: ObjRef<'_>, op: Op) -> Option<Obj> {
     trampoline(|vm| {
         let function =
             RecordInfo::of_type(left.get_type().as_any()).and_then(|it| it.only_overload(op));
-        let copy = function.and_then(|it| Some((it, NativeObject::copy_lazy(&left, vm)?)));
+        let copy = function.and_then(|it| {
+            Some((
+                it,
+                NativeObject::copy_receiver(&left, std::slice::from_ref(&right), vm)?,
+            ))
+        });
         let Some((function, copy)) = copy else {
             return apply(vm, op, &left, Some(&right));
         };

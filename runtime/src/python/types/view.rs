@@ -171,8 +171,12 @@ impl Interp {
 }
 
 extern "C" fn len(this: ObjRef<'_>) -> isize {
-    trampoline(|vm| NativeObject::of(&this).and_then(|it| it.length(vm)).map_or_else(|| vm.view(&this)?.len(), Ok))
-        .map_or(-1, usize::cast_signed)
+    trampoline(|vm| {
+        NativeObject::of(&this)
+            .and_then(|it| it.length(vm))
+            .map_or_else(|| vm.view(&this)?.len(), Ok)
+    })
+    .map_or(-1, usize::cast_signed)
 }
 
 fn append(vm: &Interp, args: &[Obj]) -> Result<Obj> {
@@ -241,10 +245,12 @@ fn select(vm: &Interp, view: &View, index: &Obj) -> Result<Selection> {
 /// `None` past the end.
 #[inline(never)]
 fn element(vm: &Interp, sequence: &Obj, index: usize) -> Result<Option<Obj>> {
-    NativeObject::of(sequence).and_then(|it| it.element(vm, index)).unwrap_or_else(|| {
-        std::hint::cold_path();
-        vm.make_some(|out| vm.view(sequence)?.try_get(index, out))
-    })
+    NativeObject::of(sequence)
+        .and_then(|it| it.element(vm, index))
+        .unwrap_or_else(|| {
+            std::hint::cold_path();
+            vm.make_some(|out| vm.view(sequence)?.try_get(index, out))
+        })
 }
 
 /// Python has already added the length to a negative index.
@@ -344,7 +350,9 @@ extern "C" fn has_key(this: ObjRef<'_>, key: ObjRef<'_>) -> c_int {
 extern "C" fn get_entry(this: ObjRef<'_>, key: ObjRef<'_>) -> Option<Obj> {
     trampoline(|vm| {
         let slow = || vm.make_some(|out| vm.view(&this)?.lookup(vm.input(&key), out));
-        let found = NativeObject::of(&this).and_then(|it| it.entry(vm, &key)).unwrap_or_else(slow)?;
+        let found = NativeObject::of(&this)
+            .and_then(|it| it.entry(vm, &key))
+            .unwrap_or_else(slow)?;
         found.ok_or_else(|| missing(vm, &key))
     })
 }

@@ -38,13 +38,21 @@ impl NativeObject {
         body: impl Fn(&dyn Any) -> Option<R>,
         name: impl FnOnce(&'static dyn Type, Error) -> Error,
     ) -> Option<Result<R>> {
-        let getter = self.row()?.start.get().field.filter(|it| it.owner.is_none());
+        let getter = self
+            .row()?
+            .start
+            .get()
+            .field
+            .filter(|it| it.owner.is_none());
         let Some(getter) = getter else {
             // The slow path reports a panic in a user's `Deref` or `Clone`.
             return catch_panic(|| Ok(self.read(vm, None, body))).ok()?.map(Ok);
         };
         let (owner, mut result) = (Native::from(self.base(vm)?), None);
-        let this = This { native: Some(&owner), vm: None };
+        let this = This {
+            native: Some(&owner),
+            vm: None,
+        };
         match catch_panic(|| getter.with_result(this, &mut |it| result = body(it))) {
             Ok(()) => result.map(Ok),
             Err(error) => Some(Err(name(getter.ty, error))),
@@ -53,7 +61,12 @@ impl NativeObject {
 
     /// A lazy view of a field that [can have one](Field::can_be_lazy), whose type has this shape.
     #[inline(always)]
-    pub fn lazy_field(&self, vm: &Interp, field: &'static Field, shape: &Shape) -> Option<Result<Obj>> {
+    pub fn lazy_field(
+        &self,
+        vm: &Interp,
+        field: &'static Field,
+        shape: &Shape,
+    ) -> Option<Result<Obj>> {
         let ty = vm.known_view_type(shape)?;
         if field.owner.is_none() {
             return self.lazy_result(vm, field, &ty);
@@ -69,10 +82,12 @@ impl NativeObject {
         let view = part(vm, self, LazyStep::Field(getter), ty)?;
         let (native, vm) = (Some(&this), Some(&*vm.state));
         // As for an ordinary view, the read is where a getter first fails.
-        Some(match catch_panic(|| getter.with_result(This { native, vm }, &mut |_| {})) {
-            Ok(()) => Ok(view),
-            Err(error) => Err(getter.named_in(&this.type_name(), error)),
-        })
+        Some(
+            match catch_panic(|| getter.with_result(This { native, vm }, &mut |_| {})) {
+                Ok(()) => Ok(view),
+                Err(error) => Err(getter.named_in(&this.type_name(), error)),
+            },
+        )
     }
 
     /// A lazy view's stored field that has no views, such as a string.
@@ -88,7 +103,12 @@ impl NativeObject {
 
     /// A number in a lazy view.
     #[inline(always)]
-    pub fn lazy_scalar(&self, vm: &Interp, field: &Field, scalar: &Scalar) -> Option<Result<Number>> {
+    pub fn lazy_scalar(
+        &self,
+        vm: &Interp,
+        field: &Field,
+        scalar: &Scalar,
+    ) -> Option<Result<Number>> {
         self.fetch(
             vm,
             #[inline(always)]
@@ -120,7 +140,11 @@ impl NativeObject {
         is_wanted: impl FnOnce(&Record) -> bool,
         body: impl Fn(&'static Record, &dyn Any) -> Result<R>,
     ) -> Option<Result<R>> {
-        let record = self.lazy_type()?.shape().record.filter(|it| is_wanted(it))?;
+        let record = self
+            .lazy_type()?
+            .shape()
+            .record
+            .filter(|it| is_wanted(it))?;
         let outcome = self.fetch(vm, |it| Some(body(record, it)), |_, error| error);
         outcome.map(Result::flatten)
     }
@@ -133,11 +157,28 @@ impl NativeObject {
         Self::of(object)?.with_lazy_struct(vm, is_small, |record, it| vm.inline_value(record, it))
     }
 
+    /// The same for the receiver of a call. Reading any other argument than these could run a script,
+    /// whose changes the receiver must show.
+    #[inline(always)]
+    pub fn copy_receiver(receiver: &Obj, args: &[Obj], vm: &Interp) -> Option<Result<Obj>> {
+        let is_inert = |it: &Obj| {
+            let value = vm.input(it);
+            value.float().is_some()
+                || value.bool().is_some()
+                || Self::of(it).is_some_and(|it| it.instance(vm).is_none())
+        };
+        args.iter()
+            .all(is_inert)
+            .then(|| Self::copy_lazy(receiver, vm))?
+    }
+
     /// The length of a sequence or a map, in a view of either kind.
     #[inline(always)]
     pub fn length(&self, vm: &Interp) -> Option<usize> {
         let Shape { sequence, map, .. } = self.shape(vm)?;
-        self.read(vm, None, |it| (sequence.map(|ops| ops.len(it))).or_else(|| Some(map?.len(it))))
+        self.read(vm, None, |it| {
+            (sequence.map(|ops| ops.len(it))).or_else(|| Some(map?.len(it)))
+        })
     }
 
     /// An element of a sequence, in a view of either kind. `Ok(None)` means that it is past the end.
@@ -155,7 +196,12 @@ impl NativeObject {
         if index >= len {
             return Some(Ok(None));
         }
-        Some(Ok(Some(part(vm, self, LazyStep::Element { of, index, len }, &view_type)?)))
+        Some(Ok(Some(part(
+            vm,
+            self,
+            LazyStep::Element { of, index, len },
+            &view_type,
+        )?)))
     }
 
     /// What a lazy view of a map has for a `str` or an `int`, unless that is a view. `Ok(None)` means
@@ -167,6 +213,8 @@ impl NativeObject {
         let is_plain = !ty.is_viewed() && (key.text().is_some() || key.int().is_some());
         let key = is_plain.then(|| ops.read_key(key).ok())??;
         let make = |it: &dyn Any| vm.make(|out| ty.emit_part(it, out));
-        self.read(vm, None, |it| Some(ops.get(it, &*key).map(make).transpose()))
+        self.read(vm, None, |it| {
+            Some(ops.get(it, &*key).map(make).transpose())
+        })
     }
 }

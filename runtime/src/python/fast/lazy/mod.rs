@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use pyo3::ffi::{self, PyObject};
 
 use super::free_list;
-use crate::binding::{Field, HAS_OTHER_THREADS, LazyStep, Whole, note_lazy_view};
+use crate::binding::{Field, LazyStep, Whole, note_lazy_view};
 use crate::python::ffi::layout;
 use crate::python::prelude::*;
 
@@ -108,14 +108,21 @@ impl NativeObject {
     #[inline(always)]
     fn base(&self, vm: &Interp) -> Option<Whole> {
         // SAFETY: the base of a row in use is a live native object.
-        let base = self.row().map_or(self, |it| unsafe { &*it.start.get().base });
+        let base = self
+            .row()
+            .map_or(self, |it| unsafe { &*it.start.get().base });
         base.whole(vm)
     }
 
     /// Runs `body` on the value of a wrapper or of a view of any kind. For a wrapper, that is the
     /// part of its object that has `field`. `None` falls back to the slow path.
     #[inline(always)]
-    fn read<R>(&self, vm: &Interp, field: Option<&Field>, body: impl FnOnce(&dyn Any) -> Option<R>) -> Option<R> {
+    fn read<R>(
+        &self,
+        vm: &Interp,
+        field: Option<&Field>,
+        body: impl FnOnce(&dyn Any) -> Option<R>,
+    ) -> Option<R> {
         let row = self.row();
         let first = row.map_or(field, |it| it.start.get().field);
         let base = self.base(vm)?.lock(first)?;
@@ -174,7 +181,7 @@ fn place(vm: &Interp, whole: &NativeObject, step: LazyStep, view: &Obj) -> Optio
         None => {
             let base = whole.whole(vm)?;
             // Another thread that changed a view would not join its lazy parts.
-            let may_be_shared = matches!(base, Whole::View(_)) && HAS_OTHER_THREADS.load(Relaxed);
+            let may_be_shared = matches!(base, Whole::View(_)) && vm.has_had_visit.get();
             if may_be_shared || !step.is_free_in(&base) {
                 return None;
             }

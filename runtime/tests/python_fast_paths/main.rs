@@ -2,6 +2,8 @@
 
 #![cfg(feature = "python")]
 
+mod lazy_views;
+
 use yaga::Vm;
 
 const PRELUDE: &str = r#"
