@@ -269,11 +269,14 @@ fn the_host_joins_the_views_before_it_moves_elements() {
 }
 
 #[test]
-fn a_view_that_outlives_its_vm_is_an_error() {
-    let keep = "import sys; sys.lazy_tip = Body().arm.tip; assert is_lazy(sys.lazy_tip)";
-    let script = "import sys
-text = outcome('sys.lazy_tip.x', globals()); del sys.lazy_tip
+fn views_that_outlive_their_vm_are_errors_and_keep_no_rows() {
+    let first = "import sys
+sys.lazy_tips = [Body().arm.tip for _ in range(8)]
+assert all(map(is_lazy, sys.lazy_tips))";
+    let second = "import sys
+assert is_lazy(Body().arm.tip)
+text = outcome('sys.lazy_tips[0].x', globals()); del sys.lazy_tips
 assert 'has closed' in text, text";
-    start().run(keep).unwrap();
-    start().run(script).unwrap();
+    start().run(first).unwrap();
+    start().run(second).unwrap();
 }
