@@ -10,9 +10,12 @@ use yaga::{Handle, Vm};
 
 struct Counting;
 
-thread_local!(static COUNT: Cell<usize> = const { Cell::new(0) });
+thread_local! {
+    static COUNT: Cell<usize> = const { Cell::new(0) };
+    static FREED: Cell<usize> = const { Cell::new(0) };
+}
 
-// SAFETY: the system's allocator does all the work, and the counter needs no memory.
+// SAFETY: the system's allocator does all the work, and the counters need no memory.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         COUNT.set(COUNT.get() + 1);
@@ -21,6 +24,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, place: *mut u8, layout: Layout) {
+        FREED.set(FREED.get() + 1);
         // SAFETY: the caller's promises are passed on.
         unsafe { System.dealloc(place, layout) };
     }
@@ -70,6 +74,32 @@ fn check(vm: &Vm, script: &str) {
         in_script("make", 10) >= 100,
         "the counter must see an object"
     );
+}
+
+#[cfg(feature = "mlua")]
+#[test]
+fn the_memory_of_objects_is_reused_until_a_collection_or_the_last_vm_frees_it() {
+    const MANY: usize = 50_000;
+    let make = |count: usize| (0..count).map(Handle::new).collect::<Vec<_>>();
+    let kept = || {
+        let before = COUNT.get();
+        let _all = make(MANY);
+        MANY + 1 - (COUNT.get() - before)
+    };
+    let freed_by = |work: &mut dyn FnMut()| {
+        let before = FREED.get();
+        work();
+        FREED.get() - before
+    };
+
+    let mut vm = Some(Vm::lua().unwrap());
+    drop(make(MANY));
+    let count = kept();
+    assert!((1000..MANY / 2).contains(&count), "{count}");
+    assert!(freed_by(&mut || drop(vm.as_ref().unwrap().collect().unwrap())) >= count);
+    assert_eq!(kept(), 0);
+    assert!(freed_by(&mut || vm = None) >= count);
+    assert_eq!((kept(), kept()), (0, 0));
 }
 
 #[cfg(feature = "mlua")]

@@ -10,6 +10,7 @@ mod hooks;
 pub(crate) mod identity;
 mod link;
 pub(crate) mod pointer;
+pub(crate) mod pool;
 mod raw;
 mod shared;
 mod ties;

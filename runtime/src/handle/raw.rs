@@ -3,6 +3,7 @@
 //! A [`Raw`] keeps the value and its wrappers alive. A [`Keep`] keeps only the value: a wrapper
 //! holds one, so that it does not root itself. A [`WeakRaw`] keeps only the memory.
 
+use std::alloc::Layout;
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::mem::{ManuallyDrop, MaybeUninit};
@@ -12,6 +13,7 @@ use std::ptr::NonNull;
 use super::borrow::Flag;
 use super::hooks::{Class, Hooks, Upper};
 use super::link::{Half, SlotMask};
+use super::pool;
 use super::ties::Ties;
 
 /// Why an object has a value, or lacks one.
@@ -34,7 +36,7 @@ pub(super) struct Meta {
     pub id: TypeId,
     pub name: fn() -> &'static str,
     erase: fn(NonNull<u8>) -> NonNull<dyn Any>,
-    free: unsafe fn(NonNull<Header>),
+    layout: Layout,
 }
 
 /// What every use of an object reads comes last, so that it shares a cache line with the value.
@@ -145,24 +147,19 @@ pub struct Raw(NonNull<Header>);
 impl Raw {
     /// Allocates room for a `T`, as yet without one. The collector sees only `listed` objects.
     pub(super) fn allocate<T: 'static>(listed: bool) -> Self {
-        unsafe fn free<T>(header: NonNull<Header>) {
-            // SAFETY: the caller passes the last reference to a box made below.
-            drop(unsafe { Box::from_raw(header.cast::<Allocation<T>>().as_ptr()) });
-        }
         let meta = const {
             &Meta {
                 id: TypeId::of::<T>(),
                 name: std::any::type_name::<T>,
                 erase: |value| value.cast::<T>(),
-                free: free::<T>,
+                layout: Layout::new::<Allocation<T>>(),
             }
         };
-        let allocation = Box::into_raw(Box::<Allocation<T>>::new_uninit()).cast::<Allocation<T>>();
-        // SAFETY: the allocation is live, and `repr(C)` puts the header first.
+        // SAFETY: the block has the layout of an `Allocation`, and `repr(C)` puts the header first.
         unsafe {
-            let value = UnsafeCell::raw_get(&raw const (*allocation).value).cast::<u8>();
-            let header = NonNull::new_unchecked(allocation.cast());
-            Self::start(header, meta, NonNull::new_unchecked(value), listed)
+            let block = pool::allocate(meta.layout);
+            let value = block.add(std::mem::offset_of!(Allocation<T>, value));
+            Self::start(block.cast(), meta, value, listed)
         }
     }
 
@@ -465,9 +462,8 @@ impl Drop for WeakRaw {
         let header = self.header();
         header.weaks.set(header.weaks.get() - 1);
         if header.weaks.get() == 0 {
-            let free = header.meta.free;
             // SAFETY: that was the last count of any kind.
-            unsafe { free(self.0) };
+            unsafe { pool::free(self.0.cast(), header.meta.layout) };
         }
     }
 }

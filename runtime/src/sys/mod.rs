@@ -6,6 +6,8 @@ mod error;
 #[cfg(feature = "rhai-tasks")]
 #[allow(unsafe_code)]
 pub(crate) mod fiber;
+#[allow(unsafe_code)]
+pub(crate) mod free_list;
 pub(crate) mod stack;
 #[allow(unsafe_code)]
 pub(crate) mod thread;

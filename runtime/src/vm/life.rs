@@ -7,7 +7,7 @@ use std::rc::{Rc, Weak};
 use super::{Call, VmState};
 use crate::backend::Backend;
 use crate::binding::Innermost;
-use crate::handle::{Keep, Raw, Token, VmId};
+use crate::handle::{Keep, Raw, Token, VmId, pool};
 use crate::sys::stack::too_deep;
 use crate::sys::thread;
 use crate::{Error, ErrorKind, Result};
@@ -47,6 +47,7 @@ pub(super) fn register(vm: &Rc<dyn Backend>) {
         let at = open.partition_point(|it| it.0 < id);
         open.insert(at, (id, Rc::downgrade(vm)));
     });
+    pool::start();
 }
 
 /// This thread's VMs.
@@ -226,6 +227,9 @@ pub(super) fn abandon(vm: &Rc<dyn Backend>) {
         let mut open = open.borrow_mut();
         open.retain(|it| !std::ptr::addr_eq(it.1.as_ptr(), Rc::as_ptr(vm)));
         open.shrink_to_fit();
+        if open.is_empty() {
+            pool::stop();
+        }
     });
     thread::drain();
 }

@@ -152,6 +152,10 @@ def outcome(code, names):
 def attempt(code, names):
     return outcome(compile(code, "", "exec"), names)
 
+def on_a_thread(work, *args):
+    thread = threading.Thread(target=work, args=args)
+    thread.start(); thread.join()
+
 def is_lazy(view):
     """Only a lazy view holds the view that it is a part of."""
     return any(not isinstance(it, (type, Body)) for it in gc.get_referents(view))
@@ -238,8 +242,7 @@ fn another_thread_joins_the_views_that_it_could_move() {
 joints = own.joints; repr(joints[0])
 last = joints[2]
 assert is_lazy(last)
-thread = threading.Thread(target=joints.insert, args=(0, Point()))
-thread.start(); thread.join()
+on_a_thread(joints.insert, 0, Point())
 last.x = 9
 assert [it.x for it in own.joints] == [0, 1, 2, 9]";
     start().run(script).unwrap();
@@ -251,8 +254,7 @@ fn a_view_that_is_dropped_on_another_thread_frees_its_row() {
 for _ in range(40):
     held = [b.arm.tip]
     assert is_lazy(held[0])
-    thread = threading.Thread(target=held.clear)
-    thread.start(); thread.join()
+    on_a_thread(held.clear)
     b = Body()";
     start().run(script).unwrap();
 }
@@ -279,4 +281,63 @@ text = outcome('sys.lazy_tips[0].x', globals()); del sys.lazy_tips
 assert 'has closed' in text, text";
     start().run(first).unwrap();
     start().run(second).unwrap();
+}
+
+#[test]
+fn joining_keeps_a_temporary_view_that_steps_start_from() {
+    let script = "def tip(b):
+    arm = b.arm
+    repr(arm)
+    return arm.joints[0]
+b = Body(); b.arm = limb(0)
+held = [limb(0).joints[0], tip(b)]
+assert all(map(is_lazy, held))
+JOIN
+for point in held:
+    point.y = 5
+    assert point == Point(1, 5), point";
+    for join in ["repr(held)", "on_a_thread(lambda: repr(Point()))"] {
+        start().run(&script.replace("JOIN", join)).unwrap();
+    }
+}
+
+#[test]
+fn a_view_is_known_in_its_field_through_any_view_of_the_whole() {
+    let script = "b, other = Body(), Body()
+b.legs = [limb(0)]
+old = b.legs[0]
+other.legs.append(old)
+new = other.legs[0]
+del b.legs[0]
+for first, second in [(old, new), (new, old)]:
+    tip = first.tip
+    second.tip = tip
+    tip.x += 1
+    del tip
+assert other.legs[0].tip.x == 2";
+    start().run(script).unwrap();
+}
+
+#[test]
+fn a_view_that_waits_to_be_freed_is_not_handed_out() {
+    // From 3.14, CPython puts off freeing any object while its stack is nearly full.
+    let script = "import sys
+b = Body(); b.arm = limb(0)
+seen = []
+def dive(_):
+    try:
+        any(map(dive, [0]))
+    except RecursionError:
+        pass
+    if len(seen) < 2000:
+        b.arm.tip
+        seen.append(b.arm.tip)
+        seen[-1] = seen[-1].y
+
+limit = sys.getrecursionlimit()
+sys.setrecursionlimit(10**6 if sys.version_info >= (3, 14) else limit)
+dive(0)
+sys.setrecursionlimit(limit)
+assert set(seen) == {1}";
+    start().run(script).unwrap();
 }

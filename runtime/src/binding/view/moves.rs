@@ -42,7 +42,7 @@ impl Moves {
                 if view.0.id != content.type_id() || !view.is_element() {
                     return Self::None;
                 }
-                
+
                 view.check_elements();
                 Self::Whole(view)
             }

@@ -6,13 +6,19 @@ use std::sync::Arc;
 
 use mlua::Lua;
 
-use super::free_list::FreeList;
 use crate::lua::prelude::*;
 use crate::sys::allocator::{Account, unmetered};
+use crate::sys::free_list::FreeList;
 
 /// mlua aborts the process when the system refuses memory, so there is always some limit. It must
 /// be well within the address space.
 const DEFAULT_MEMORY: usize = if usize::BITS < 64 { 1 << 30 } else { 2 << 30 };
+
+/// The most bytes that a Lua keeps for reuse.
+#[inline(always)]
+fn most_kept(account: &Account) -> usize {
+    (account.ceiling() / 16).min(4 << 20)
+}
 
 /// Wraps mlua's allocator, so that Lua's memory and Rust's count towards one limit.
 pub(super) struct CountingAllocator {
@@ -54,7 +60,7 @@ unsafe extern "C" fn allocate(
         }
         // SAFETY: Lua has finished with the block, which has that size.
         Some(block)
-            if new == 0 && unsafe { counter.free_list.keep(block, old, account.ceiling()) } =>
+            if new == 0 && unsafe { counter.free_list.keep(block, old, most_kept(account)) } =>
         {
             account.shrink_heap(old);
             return std::ptr::null_mut();

@@ -38,7 +38,7 @@ mod debug;
 mod entry;
 #[cfg(observable)]
 mod frames;
-mod free_list;
+
 mod hook;
 mod input;
 mod output;

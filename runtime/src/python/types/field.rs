@@ -159,9 +159,9 @@ impl FieldDescriptor {
     fn write_struct(&self, vm: &Interp, object: &Obj, value: &Obj) -> Option<Result<()>> {
         self.lazy?.record.filter(|it| it.inline.is_some())?;
         // A view that is assigned to its own field stays a view.
-        let copy = NativeObject::of(value)
-            .is_none_or(|it| !it.is_lazy() || it.owner() != object.as_ptr())
-            .then(|| NativeObject::copy_lazy(value, vm))?;
+        let native = NativeObject::of(object)?;
+        let is_own = native.lazy_view_of(vm, self.field) == Some(value.as_ptr());
+        let copy = (!is_own).then(|| NativeObject::copy_lazy(value, vm))?;
         let value = match &copy {
             Some(Ok(copy)) => copy,
             Some(Err(_)) => {
@@ -171,10 +171,7 @@ impl FieldDescriptor {
             }
             None => value,
         };
-        let is_done = self.is_stored
-            && NativeObject::of(object)?
-                .set_lazy_struct(vm, self.field, value)
-                .is_some();
+        let is_done = self.is_stored && native.set_lazy_struct(vm, self.field, value).is_some();
         Some(if is_done {
             Ok(())
         } else {

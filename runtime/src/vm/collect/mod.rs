@@ -19,7 +19,7 @@ use report::{Holder, Tallies};
 use super::life::LOCAL;
 use super::{enter, open_vms};
 use crate::backend::Backend;
-use crate::handle::{Raw, identity};
+use crate::handle::{Raw, identity, pool};
 use crate::sys::{catch_panic, thread};
 use crate::{Error, Result};
 
@@ -36,6 +36,7 @@ fn exclusively<T>(collection: impl FnOnce() -> Result<T>) -> Result<T> {
 pub(crate) fn collect(vm: &Rc<dyn Backend>) -> Result<Collected> {
     let report = exclusively(|| enter(vm, || run(vm)));
     vm.state().pace.restart(false);
+    pool::trim();
     report
 }
 

@@ -3,6 +3,8 @@
 
 use std::any::Any;
 
+use pyo3::ffi::PyObject;
+
 use super::{TABLE, part};
 use crate::binding::{
     Field, LazyStep, Native, Number, Record, Scalar, Shape, This, Type, Whole, can_be_lazy,
@@ -123,11 +125,18 @@ impl NativeObject {
         catch_panic(|| Ok(write())).ok()?
     }
 
+    /// The lazy view that one of its fields has at present.
+    pub fn lazy_view_of(&self, vm: &Interp, field: &'static Field) -> Option<*mut PyObject> {
+        let address = match self.row() {
+            Some(row) => row.start.get().address,
+            None => self.whole(vm)?.address(),
+        };
+        TABLE.find(address, self.row(), LazyStep::Field(field))
+    }
+
     /// Stores a small struct in a writable field of a lazy view, unless that field has a view.
     pub fn set_lazy_struct(&self, vm: &Interp, field: &'static Field, value: &Obj) -> Option<()> {
-        let row = self.row()?;
-        let view = TABLE.find(row.start.get().address, Some(row), LazyStep::Field(field));
-        Self::inline_struct(value, vm).filter(|_| view.is_none())?;
+        Self::inline_struct(value, vm).filter(|_| self.lazy_view_of(vm, field).is_none())?;
         let assign = |it: &mut dyn Any| field.access.assign(it, vm.input(value)).then_some(());
         catch_panic(|| Ok(self.edit(vm, assign))).ok()?
     }

@@ -226,23 +226,27 @@ fn join_from_rust() {
 pub fn join_all(vm: &Interp) {
     // Joining one looks for others, which must not start this again.
     crate::binding::forget_lazy_views();
+    // The steps of a view that is joined later may start from an owner that an earlier one gives up.
+    let mut old_owners = Vec::new();
     for (at, row) in TABLE.rows.iter().enumerate() {
         match TABLE.used.load(Relaxed) >> at {
             0 => return,
             // SAFETY: a view leaves the table before it is freed.
-            rest if rest & 1 == 1 => join(vm, unsafe { &*row.object.get().cast() }),
+            rest if rest & 1 == 1 => {
+                join(vm, unsafe { &*row.object.get().cast() }, &mut old_owners)
+            }
             _ => {}
         }
     }
 }
 
-fn join(vm: &Interp, view: &NativeObject) {
+fn join(vm: &Interp, view: &NativeObject, old_owners: &mut Vec<Obj>) {
     let Some(step) = view.row().and_then(|it| view.base(vm).and(it.step.get())) else {
         return;
     };
     // SAFETY: a lazy view's owner is a live native object.
     let owner = unsafe { &*view.owner().cast::<NativeObject>() };
-    join(vm, owner);
+    join(vm, owner, old_owners);
     TABLE.remove(view);
     let Some(whole) = owner.whole(vm) else { return };
     let is_in_view = matches!(whole, Whole::View(_));
@@ -252,8 +256,8 @@ fn join(vm: &Interp, view: &NativeObject) {
         if is_in_view {
             // SAFETY: an owner is null or alive.
             let wrapper = unsafe { object::nullable(ffi::Py_XNewRef(owner.owner())) };
-            // The new view holds the owner's in Rust, so this drops no value.
-            drop(view.replace_owner(wrapper));
+            // The new view holds the owner's in Rust, so dropping the owner drops no value.
+            old_owners.extend(view.replace_owner(wrapper));
         }
     }
 }

@@ -1,7 +1,7 @@
-//! Keeps the small blocks that a Lua has freed, for its next allocations.
+//! Keeps small blocks that have been freed, for the next allocations.
 //!
-//! Lua's collector frees thousands of blocks at a time, which is slow in the system's allocator.
-//! Each block here is still one of that allocator's, so a Lua can go on without this at any time.
+//! A collector frees thousands of blocks at a time, which is slow in the system's allocator. Each
+//! block here is still one of the allocator that made it, and can go back there at any time.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -9,12 +9,10 @@ use std::ptr::{self, NonNull};
 
 /// Sizes are kept apart exactly, since a block goes back to the allocator with the size it was made with.
 const SIZES: usize = 256;
-/// The most bytes that one Lua keeps.
-const MOST_KEPT: usize = 4 << 20;
-/// How many bytes a Lua frees before it keeps any, so that one which does little stays small.
+/// How many bytes are freed before any are kept, so that a VM which does little stays small.
 const WARM_UP: usize = 256 << 10;
 
-pub(super) struct FreeList {
+pub(crate) struct FreeList {
     /// By size, the first block. Each starts with the address of the next.
     firsts: [Cell<*mut c_void>; SIZES],
     kept: Cell<usize>,
@@ -22,7 +20,7 @@ pub(super) struct FreeList {
 }
 
 impl FreeList {
-    pub fn new() -> Self {
+    pub const fn new() -> Self {
         Self {
             firsts: [const { Cell::new(ptr::null_mut()) }; SIZES],
             kept: Cell::new(0),
@@ -40,14 +38,13 @@ impl FreeList {
         Some(block)
     }
 
-    /// Says whether it has taken the block over. It keeps at most a sixteenth of the VM's memory `limit`.
+    /// Says whether it has taken the block over. It does not once it has `most` bytes.
     ///
     /// # Safety
     /// The block must have `size` bytes, be aligned for a pointer, and have no other use.
     #[inline(always)]
-    pub unsafe fn keep(&self, block: NonNull<c_void>, size: usize, limit: usize) -> bool {
-        let is_full = self.kept.get() >= MOST_KEPT.min(limit / 16);
-        if !(size_of::<usize>()..SIZES).contains(&size) || is_full {
+    pub unsafe fn keep(&self, block: NonNull<c_void>, size: usize, most: usize) -> bool {
+        if !(size_of::<usize>()..SIZES).contains(&size) || self.kept.get() >= most {
             return false;
         }
         if self.warm_up.get() > 0 {
@@ -75,13 +72,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_memory_limit_bounds_what_is_kept() {
+    fn what_is_kept_is_bounded() {
         let mut blocks = [[0_u64; 8]; 100];
         let list = FreeList::new();
         list.warm_up.set(0);
         for block in &mut blocks {
             // SAFETY: each block has 64 aligned bytes, and outlives the list.
-            unsafe { list.keep(NonNull::from(block).cast(), 64, 16 * 640) };
+            unsafe { list.keep(NonNull::from(block).cast(), 64, 640) };
         }
         assert_eq!(list.drain().count(), 10);
     }
