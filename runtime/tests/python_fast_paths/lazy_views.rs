@@ -290,14 +290,16 @@ fn joining_keeps_a_temporary_view_that_steps_start_from() {
     repr(arm)
     return arm.joints[0]
 b = Body(); b.arm = limb(0)
-held = [limb(0).joints[0], tip(b)]
-assert all(map(is_lazy, held))
+point = MAKE
+assert is_lazy(point)
 JOIN
-for point in held:
-    point.y = 5
-    assert point == Point(1, 5), point";
-    for join in ["repr(held)", "on_a_thread(lambda: repr(Point()))"] {
-        start().run(&script.replace("JOIN", join)).unwrap();
+point.y = 5
+assert point == Point(1, 5), point";
+    for make in ["limb(0).joints[0]", "tip(b)"] {
+        for join in ["repr(point)", "on_a_thread(lambda: repr(Point()))"] {
+            let script = script.replace("MAKE", make).replace("JOIN", join);
+            start().run(&script).unwrap();
+        }
     }
 }
 
