@@ -325,21 +325,23 @@ fn a_view_that_waits_to_be_freed_is_not_handed_out() {
     // From 3.14, CPython puts off freeing any object while its stack is nearly full.
     let script = "import sys
 b = Body(); b.arm = limb(0)
-seen = []
-def dive(_):
-    try:
-        any(map(dive, [0]))
-    except RecursionError:
-        pass
-    if len(seen) < 2000:
-        b.arm.tip
-        seen.append(b.arm.tip)
-        seen[-1] = seen[-1].y
+class Diver:
+    def __neg__(self):
+        global tip
+        try:
+            -self
+        except RecursionError:
+            tip = None
 
-limit = sys.getrecursionlimit()
+diver, limit = Diver(), sys.getrecursionlimit()
 sys.setrecursionlimit(10**6 if sys.version_info >= (3, 14) else limit)
-dive(0)
+tip = b.arm.tip
+gc.disable()
+-diver
+again = b.arm.tip
+gc.enable()
 sys.setrecursionlimit(limit)
-assert set(seen) == {1}";
+gc.collect()
+assert again.y == 1";
     start().run(script).unwrap();
 }

@@ -192,8 +192,9 @@ fn place(vm: &Interp, whole: &NativeObject, step: LazyStep, view: &Obj) -> Optio
             }
         }
     };
-    if let found @ Some(_) = TABLE.find(start.address, parent, step) {
-        return found;
+    if let Some(found) = TABLE.find(start.address, parent, step) {
+        // SAFETY: a view leaves the table before it is freed, which CPython may put off.
+        return (unsafe { ffi::Py_REFCNT(found) } > 0).then_some(found);
     }
     if step.field().is_none() {
         whole.base(vm)?.watch_elements();
