@@ -5,9 +5,12 @@ use std::cell::RefCell;
 use crate::binding::{Enumeration, Native};
 use crate::python::prelude::*;
 
+/// A member, its enum and its number.
+type Entry = (Obj, &'static Enumeration, i64);
+
 /// By a hash of the member's address. An entry holds its member, so that the address is not reused.
 #[derive(Default)]
-pub struct EnumCache(RefCell<[Option<(Obj, &'static Enumeration, i64)>; 32]>);
+pub struct EnumCache(RefCell<[Option<Entry>; 32]>);
 
 #[inline(always)]
 fn place(member: &Obj) -> usize {

@@ -1,15 +1,13 @@
 //! Fast paths for the commonest chains on a native value: `variable.property` and `variable.method()`.
-//! Each returns `None`,
-//! having changed nothing, to fall back to the general walk in `chain`.
+//! Each returns `None`, having changed nothing, to fall back to the general walk in `chain`.
 
 use rhai::Dynamic;
-
-use crate::rhai::Outcome;
 
 use super::frame::{Frame, Local, located};
 use super::operator::Operator;
 use super::tree::{Chain, Link, LinkKind, Node, NodeKind, Property, Variable};
 use crate::binding::CountedInline;
+use crate::rhai::Outcome;
 use crate::rhai::fast::property;
 use crate::rhai::value::Kind;
 
