@@ -667,3 +667,21 @@ fn coroutines_are_as_luas_own() -> yaga::Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_dead_object_that_has_a_destructor_goes_within_a_few_hundred_more() -> yaga::Result<()> {
+    let vm = Vm::lua()?;
+    playground::install(&vm)?;
+    let script = r#"
+        local Entity, watched, since, longest = require("game").Entity, setmetatable({}, { __mode = "v" }), 0, 0
+        for i = 1, 20000 do
+          local made = Entity("imp")
+          if not watched[1] then watched[1], since = made, i end
+          longest = math.max(longest, i - since)
+        end
+        return longest
+    "#;
+    let longest: i32 = vm.eval(script)?;
+    assert!(longest < 800, "{longest}");
+    Ok(())
+}

@@ -37,6 +37,8 @@ pub(super) struct Meta {
     pub name: fn() -> &'static str,
     erase: fn(NonNull<u8>) -> NonNull<dyn Any>,
     layout: Layout,
+    #[cfg(feature = "mlua")]
+    needs_drop: bool,
 }
 
 /// What every use of an object reads comes last, so that it shares a cache line with the value.
@@ -153,6 +155,8 @@ impl Raw {
                 name: std::any::type_name::<T>,
                 erase: |value| value.cast::<T>(),
                 layout: Layout::new::<Allocation<T>>(),
+                #[cfg(feature = "mlua")]
+                needs_drop: std::mem::needs_drop::<T>(),
             }
         };
         // SAFETY: the block has the layout of an `Allocation`, and `repr(C)` puts the header first.
@@ -200,6 +204,13 @@ impl Raw {
             }
         });
         Self(header)
+    }
+
+    /// Whether the type that it was made for has a destructor, and so may hold something scarce.
+    #[cfg(feature = "mlua")]
+    #[inline(always)]
+    pub(crate) fn needs_drop(&self) -> bool {
+        self.header().meta.needs_drop
     }
 
     /// Every live object of this thread, the oldest first.

@@ -197,6 +197,7 @@ impl<'a> Stack<'a> {
     pub fn push_entry(self, user_values: u8, entry: impl FnOnce(Token) -> Entry) -> Result<Token> {
         // SAFETY: this is the kind's payload.
         unsafe { self.push_tagged(Kind::Entry, EntryData::EMPTY, user_values) }?;
+        self.vm().limits.pressure.has_destructor.set(true);
         let token = self.new_token()?;
         self.vm().registry.fill(token, entry(token));
         // SAFETY: the userdata is on the stack.

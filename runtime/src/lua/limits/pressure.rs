@@ -11,8 +11,8 @@ const BATCH: u32 = 256;
 const BATCH_KIBIBYTES: u16 = 64;
 /// The most of Lua's own growth that is charged with one batch, to keep pauses short.
 const MAX_BLAMED_KIBIBYTES: c_int = 1024;
-/// A smaller heap is not charged. Its collections would come every few hundred objects, and each
-/// marks all that is alive.
+/// A smaller heap is charged only for values that have destructors. Its collections then come every
+/// few hundred objects, and each marks all that is alive.
 const MIN_HEAP_KIBIBYTES: c_int = 512;
 /// How much in large blocks is worth a charge of its own.
 const MIN_PRESSURE: usize = 256 << 10;
@@ -27,6 +27,8 @@ pub(crate) struct Pressure {
     /// Above [`SKIPPED`], recent values were large, and every new one is measured.
     countdown: Cell<u8>,
     is_search_due: Cell<bool>,
+    /// Whether this batch has a value that may hold something scarce, such as an open file.
+    pub has_destructor: Cell<bool>,
     /// Whether a wrapper has lost its root lately.
     pub has_unrooted: Cell<bool>,
 }
@@ -73,7 +75,7 @@ impl Stack<'_> {
         let pressure = &self.vm().limits.pressure;
         let (memory, is_search_due) = (&pressure.memory, &pressure.is_search_due);
         let heap = self.collector(Gc::Count);
-        if heap > MIN_HEAP_KIBIBYTES {
+        if pressure.has_destructor.take() || heap > MIN_HEAP_KIBIBYTES {
             let blamed = (heap - memory.get()).clamp(0, MAX_BLAMED_KIBIBYTES) as u16;
             self.charge_collector(BATCH_KIBIBYTES + 2 * blamed)?;
         }

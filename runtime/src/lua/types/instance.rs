@@ -59,8 +59,11 @@ impl Stack<'_> {
 
     #[inline(always)]
     fn weigh(self, object: &Keep) {
-        let weight = || weight::weight_of_object(object);
-        self.vm().limits.pressure.weigh(weight);
+        let pressure = &self.vm().limits.pressure;
+        pressure
+            .has_destructor
+            .update(|it| it | object.needs_drop());
+        pressure.weigh(|| weight::weight_of_object(object));
     }
 
     #[inline(never)]
