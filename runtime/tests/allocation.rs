@@ -12,19 +12,20 @@ struct Counting;
 
 thread_local! {
     static COUNT: Cell<usize> = const { Cell::new(0) };
-    static FREED: Cell<usize> = const { Cell::new(0) };
+    static BYTES: Cell<isize> = const { Cell::new(0) };
 }
 
 // SAFETY: the system's allocator does all the work, and the counters need no memory.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         COUNT.set(COUNT.get() + 1);
+        BYTES.set(BYTES.get() + layout.size().cast_signed());
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, place: *mut u8, layout: Layout) {
-        FREED.set(FREED.get() + 1);
+        BYTES.set(BYTES.get() - layout.size().cast_signed());
         // SAFETY: the caller's promises are passed on.
         unsafe { System.dealloc(place, layout) };
     }
@@ -79,27 +80,22 @@ fn check(vm: &Vm, script: &str) {
 #[cfg(feature = "mlua")]
 #[test]
 fn the_memory_of_objects_is_reused_until_a_collection_or_the_last_vm_frees_it() {
-    const MANY: usize = 50_000;
-    let make = |count: usize| (0..count).map(Handle::new).collect::<Vec<_>>();
-    let kept = || {
-        let before = COUNT.get();
-        let _all = make(MANY);
-        MANY + 1 - (COUNT.get() - before)
-    };
-    let freed_by = |work: &mut dyn FnMut()| {
-        let before = FREED.get();
+    const MIB: isize = 1 << 20;
+    let growth = |work: &mut dyn FnMut()| {
+        let before = BYTES.get();
         work();
-        FREED.get() - before
+        BYTES.get() - before
     };
+    let kept = || growth(&mut || drop(Vec::from_iter((0..50_000).map(Handle::new))));
 
     let mut vm = Some(Vm::lua().unwrap());
-    drop(make(MANY));
-    let count = kept();
-    assert!((1000..MANY / 2).contains(&count), "{count}");
-    assert!(freed_by(&mut || drop(vm.as_ref().unwrap().collect().unwrap())) >= count);
+    let bytes = kept();
+    assert!((MIB..2 * MIB + MIB / 50).contains(&bytes), "{bytes}");
     assert_eq!(kept(), 0);
-    assert!(freed_by(&mut || vm = None) >= count);
-    assert_eq!((kept(), kept()), (0, 0));
+    assert!(growth(&mut || drop(vm.as_ref().unwrap().collect().unwrap())) < -MIB);
+    assert_eq!(kept(), bytes);
+    assert!(growth(&mut || vm = None) <= -bytes);
+    assert_eq!(kept(), 0);
 }
 
 #[cfg(feature = "mlua")]

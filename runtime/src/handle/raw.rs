@@ -13,7 +13,7 @@ use std::ptr::NonNull;
 use super::borrow::Flag;
 use super::hooks::{Class, Hooks, Upper};
 use super::link::{Half, SlotMask};
-use super::pool;
+use super::pool::{self, Place};
 use super::ties::Ties;
 
 /// Why an object has a value, or lacks one.
@@ -37,6 +37,8 @@ pub(super) struct Meta {
     pub name: fn() -> &'static str,
     erase: fn(NonNull<u8>) -> NonNull<dyn Any>,
     layout: Layout,
+    /// Where the value starts in an allocation.
+    offset: usize,
     #[cfg(feature = "mlua")]
     needs_drop: bool,
 }
@@ -53,6 +55,7 @@ pub(super) struct Header {
     /// Whether a view that does not keep the object alive may lead into it.
     pub has_guest_views: Cell<bool>,
     listed: bool,
+    place: Place,
     pub ties: RefCell<Ties>,
     pub overridable: Cell<SlotMask>,
     pub state: Cell<State>,
@@ -155,25 +158,31 @@ impl Raw {
                 name: std::any::type_name::<T>,
                 erase: |value| value.cast::<T>(),
                 layout: Layout::new::<Allocation<T>>(),
+                offset: std::mem::offset_of!(Allocation<T>, value),
                 #[cfg(feature = "mlua")]
                 needs_drop: std::mem::needs_drop::<T>(),
             }
         };
+        Self::allocate_for(meta, listed)
+    }
+
+    #[inline(never)]
+    fn allocate_for(meta: &'static Meta, listed: bool) -> Self {
         // SAFETY: the block has the layout of an `Allocation`, and `repr(C)` puts the header first.
+        // A listed object is in its thread's list, and so never leaves that thread.
         unsafe {
-            let block = pool::allocate(meta.layout);
-            let value = block.add(std::mem::offset_of!(Allocation<T>, value));
-            Self::start(block.cast(), meta, value, listed)
+            let (block, place) = pool::allocate(meta.layout, listed);
+            Self::start(block.cast(), place, meta, listed)
         }
     }
 
     /// # Safety
-    /// `header` must be unused memory that was allocated for the type that `meta` describes.
-    #[inline(never)]
+    /// `header` must be unused memory from `place`, for the type that `meta` describes.
+    #[inline(always)]
     unsafe fn start(
         header: NonNull<Header>,
+        place: Place,
         meta: &'static Meta,
-        value: NonNull<u8>,
         listed: bool,
     ) -> Self {
         HEAP.with(|heap| {
@@ -195,11 +204,12 @@ impl Raw {
                     watched: Cell::new(false),
                     has_guest_views: Cell::new(false),
                     listed,
+                    place,
                     class: Cell::new(None),
                     keeps: Cell::new(0),
                     meta,
                     flag: Flag::absent(),
-                    value: Cell::new(value),
+                    value: Cell::new(header.cast().add(meta.offset)),
                 });
             }
         });
@@ -454,10 +464,9 @@ impl WeakRaw {
         let header = self.header();
         // The strong counts give up their weak one only once the value has been dropped.
         (header.weaks.get() == 1 && !header.listed).then_some(())?;
-        let (meta, value) = (header.meta, header.value.get());
-        // SAFETY: nothing else refers to the memory, which holds nothing that needs dropping. Storage
-        // is never lent, so its value's place is its own.
-        Some(unsafe { Raw::start(ManuallyDrop::new(self).0, meta, value, false) })
+        let (meta, place) = (header.meta, header.place);
+        // SAFETY: nothing else refers to the memory, which holds nothing that needs dropping.
+        Some(unsafe { Raw::start(ManuallyDrop::new(self).0, place, meta, false) })
     }
 }
 
@@ -474,7 +483,7 @@ impl Drop for WeakRaw {
         header.weaks.set(header.weaks.get() - 1);
         if header.weaks.get() == 0 {
             // SAFETY: that was the last count of any kind.
-            unsafe { pool::free(self.0.cast(), header.meta.layout) };
+            unsafe { pool::free(self.0.cast(), header.meta.layout, header.place) };
         }
     }
 }

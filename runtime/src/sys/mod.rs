@@ -6,11 +6,14 @@ mod error;
 #[cfg(feature = "rhai-tasks")]
 #[allow(unsafe_code)]
 pub(crate) mod fiber;
+#[cfg(feature = "mlua")]
 #[allow(unsafe_code)]
 pub(crate) mod free_list;
 pub(crate) mod stack;
 #[allow(unsafe_code)]
 pub(crate) mod thread;
+#[cfg(any(feature = "mlua", feature = "python"))]
+pub(crate) mod vacancies;
 
 use std::cell::Cell;
 #[cfg(not(all(target_family = "wasm", target_os = "unknown")))]

@@ -8,6 +8,7 @@
 use crate::binding::{Callable, Cursor};
 use crate::handle::{Keep, Link};
 use crate::lua::prelude::*;
+use crate::sys::vacancies::Vacancies;
 
 /// The token in a userdata that has been finalized.
 pub(crate) const NO_TOKEN: Token = 0;
@@ -52,7 +53,7 @@ pub(crate) enum Entry {
 pub(crate) struct Registry {
     /// Indexed by the token minus one.
     entries: RefCell<Vec<Entry>>,
-    free: RefCell<Vec<Token>>,
+    free: RefCell<Vacancies>,
 }
 
 impl Registry {
@@ -98,7 +99,7 @@ impl Registry {
     /// Frees a token, and returns what it held.
     #[inline]
     pub fn remove(&self, token: Token) -> Entry {
-        self.free.borrow_mut().push(token);
+        self.free.borrow_mut().insert(token);
         self.swap(token, Entry::Empty)
     }
 
@@ -303,7 +304,7 @@ impl Stack<'_> {
     pub fn new_token(self) -> Result<Token> {
         let registry = &self.vm().registry;
         self.charge_for_entry()?;
-        let unused = registry.free.borrow_mut().pop();
+        let unused = registry.free.borrow_mut().take();
         unused.map_or_else(|| self.add_token(), Ok)
     }
 

@@ -15,6 +15,7 @@ use crate::handle::{Link, Token, WrapperAddress};
 use crate::python::prelude::*;
 use crate::python::types::untracked;
 use crate::sys::catch_panic;
+use crate::sys::vacancies::Vacancies;
 
 #[derive(Default)]
 pub enum Payload {
@@ -146,7 +147,7 @@ const CHUNK: usize = 64;
 #[derive(Default)]
 pub struct PayloadStore {
     chunks: RefCell<Vec<Rc<[PayloadCell; CHUNK]>>>,
-    free: RefCell<Vec<Token>>,
+    free: RefCell<Vacancies>,
     /// Whether Python's collector is running on the VM's thread.
     collecting: Cell<bool>,
     /// How many collections there have been since [`track_when_due`](Self::track_when_due) last looked.
@@ -189,36 +190,35 @@ impl PayloadStore {
                 roots: Cell::new(0),
                 payload: RefCell::default(),
             })));
-        self.free
-            .borrow_mut()
-            .extend((first + 1..first + CHUNK).rev());
+        (first + 1..first + CHUNK).for_each(|it| self.free.borrow_mut().insert(it));
         first
     }
 
-    /// Gives a new, empty object its payload.
+    /// Gives a new, empty object its payload. Making that must run no script.
     #[inline(always)]
     pub fn attach(&self, native: &NativeObject, payload: impl FnOnce(Token) -> Payload) {
         assert!(self.is_open.get() && native.cell.get().is_null() && native.inline.get() == 0);
-        let unused = self.free.borrow_mut().pop();
+        let unused = self.free.borrow_mut().take();
         let token = unused.unwrap_or_else(|| self.grow());
         let cell = self.get(token);
         cell.object.set(native.base.get());
         native.cell.set(cell);
         native.token.set(token as u32);
-        let payload = payload(token);
-        assert!(self.is_open.get());
-        if let Payload::Instance(link) = &payload {
+        debug_assert!(matches!(*cell.payload.borrow_mut(), Payload::Empty));
+        // SAFETY: a free cell is empty, and is never borrowed while other code runs. Only writing to it
+        // spares the wait for memory that has not been used lately.
+        let payload = unsafe {
+            cell.payload.as_ptr().write(payload(token));
+            &*cell.payload.as_ptr()
+        };
+        if let Payload::Instance(link) = payload {
             // SAFETY: nothing borrows the field for longer than it takes to count. The copy is
             // never dropped.
             unsafe { *native.instance.get() = Some(ManuallyDrop::new(ptr::read(link.object()))) };
         }
-        if let Payload::View(view) = &payload {
+        if let Payload::View(view) = payload {
             view.carrier().set(token - 1);
         }
-        debug_assert!(matches!(*cell.payload.borrow_mut(), Payload::Empty));
-        // SAFETY: a free cell is empty, and is never borrowed while other code runs. Only writing to it
-        // spares the wait for memory that has not been used lately.
-        unsafe { cell.payload.as_ptr().write(payload) };
     }
 
     /// The object that already holds `view`, if one is known.
@@ -236,7 +236,15 @@ impl PayloadStore {
     /// Drops the payload of a cell whose object is gone. That may run any code.
     #[inline]
     fn recycle(&self, token: Token) {
-        let payload = self.get(token).payload.take();
+        let mut place = self.get(token).payload.borrow_mut();
+        // SAFETY: the place is filled again at once. `take` would copy the empty payload from the
+        // stack, which stalls the processor.
+        let payload = unsafe {
+            let payload = ptr::read(&raw const *place);
+            ptr::write(&raw mut *place, Payload::Empty);
+            payload
+        };
+        drop(place);
         // There is no caller to tell of a panic in a destructor, and the panic hook has printed it.
         let _ = catch_panic(|| {
             match payload {
@@ -245,7 +253,7 @@ impl PayloadStore {
             }
             Ok(())
         });
-        self.free.borrow_mut().push(token);
+        self.free.borrow_mut().insert(token);
     }
 
     /// Drops the payloads of the objects that other threads and the collector have freed.

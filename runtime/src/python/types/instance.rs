@@ -82,20 +82,22 @@ impl Interp {
             return Ok(wrapper);
         }
         let object = object.keep();
-        self.link(&wrapper, &object, Link::new)?;
+        self.link::<false>(&wrapper, &object)?;
         object.settle_roots();
         Ok(wrapper)
     }
 
     /// It takes no handle, so that a new object's wrapper is never rooted.
     #[inline(always)]
-    fn link(
-        &self,
-        wrapper: &Obj,
-        object: &Keep,
-        link: impl FnOnce(&Raw, &VmRef, Token) -> Link,
-    ) -> Result<()> {
-        self.link_with(wrapper, object, link)?;
+    fn link<const IS_FIRST: bool>(&self, wrapper: &Obj, object: &Keep) -> Result<()> {
+        self.link_with(
+            wrapper,
+            #[inline(always)]
+            |vm, token| match IS_FIRST {
+                true => Link::first(object, vm, token),
+                false => Link::new(object, vm, token),
+            },
+        )?;
         if self.has_patches.get() {
             self.follow_patches(wrapper);
         }
@@ -111,19 +113,14 @@ impl Interp {
     }
 
     #[inline(always)]
-    fn link_with(
-        &self,
-        wrapper: &Obj,
-        object: &Raw,
-        link: impl FnOnce(&Raw, &VmRef, Token) -> Link,
-    ) -> Result<()> {
+    fn link_with(&self, wrapper: &Obj, link: impl FnOnce(&VmRef, Token) -> Link) -> Result<()> {
         self.check_open()?;
         let native = NativeObject::of(wrapper).filter(|_| self.is_here());
         let (native, vm) = (native.ok_or_else(outlived)?, &self.state.reference);
         self.payloads.attach(
             native,
             #[inline(always)]
-            |token| Payload::Instance(link(object, vm, token)),
+            |token| Payload::Instance(link(vm, token)),
         );
         Ok(())
     }
@@ -164,7 +161,7 @@ impl Interp {
     #[inline(always)]
     pub(crate) fn new_native(&self, ty: &Obj, class: &'static Class) -> Result<(Obj, Keep)> {
         let (wrapper, object) = (wrapper::allocate(ty)?, class.blank().into_keep());
-        self.link(&wrapper, &object, Link::first)
+        self.link::<true>(&wrapper, &object)
             .map(|()| (wrapper, object))
     }
 
@@ -210,7 +207,11 @@ impl Interp {
     /// Makes a new wrapper the script half of a new object.
     #[inline(always)]
     pub(crate) fn link_home(&self, wrapper: &Obj, object: &Keep) -> Result<()> {
-        self.link_with(wrapper, object, Link::new_home)
+        self.link_with(
+            wrapper,
+            #[inline(always)]
+            |vm, token| Link::new_home(object, vm, token),
+        )
     }
 
     /// The native classes and interfaces that `ty` derives from, without their own bases.
