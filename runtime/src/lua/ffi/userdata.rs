@@ -103,8 +103,8 @@ impl Kind {
 
 impl<'a> Stack<'a> {
     /// Pushes an empty metatable for values of one kind, with room for `elements` after the tag.
-    pub fn push_tagged_table(self, kind: Kind, elements: usize) -> Result<()> {
-        self.push_sized_table(elements + 1, 8)?;
+    pub fn push_tagged_table(self, kind: Kind, elements: usize, entries: usize) -> Result<()> {
+        self.push_sized_table(elements + 1, entries)?;
         let guard = self.vm().lua.guard.get().cast_mut();
         self.push_pointer(guard.wrapping_byte_add(kind as usize).cast());
         self.raw_set_at(-2, Kind::POSITION)

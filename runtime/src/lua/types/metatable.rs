@@ -84,7 +84,22 @@ impl Type {
 impl Stack<'_> {
     /// Pushes a hidden metatable for one kind of value, and returns its index.
     pub fn push_new_metatable(self, kind: Kind, name: &str) -> Result<c_int> {
-        self.push_tagged_table(kind, Meta::Name as usize - 1)?;
+        self.push_tagged_table(kind, Meta::Name as usize - 1, 8)?;
+        self.start_metatable(kind, name)
+    }
+
+    /// The same for objects or structs. The caller must give it `__index` and `__newindex`.
+    pub fn push_metatable_with_fields(self, kind: Kind, name: &str) -> Result<c_int> {
+        self.push_tagged_table(kind, Meta::Name as usize - 1, 16)?;
+        // Lua looks these up at each use of a field. It finds a table's first keys in one step.
+        for key in ["__index", "__newindex"] {
+            self.push_bool(false);
+            self.set_field(-2, key)?;
+        }
+        self.start_metatable(kind, name)
+    }
+
+    fn start_metatable(self, kind: Kind, name: &str) -> Result<c_int> {
         let meta = self.top();
         self.name_metatable(meta, Meta::Name as i64, name)?;
         if kind == Kind::Entry {
@@ -196,11 +211,10 @@ impl Stack<'_> {
     fn set_up(self, ty: Type) -> Result<()> {
         self.reserve(8)?;
         let name = ty.about().name.spelled(LUA);
-        let kind = match ty {
-            Type::Enumeration(_) => Kind::Enumerator,
-            _ => Kind::Entry,
+        let values = match ty {
+            Type::Enumeration(_) => self.push_new_metatable(Kind::Enumerator, &name)?,
+            _ => self.push_metatable_with_fields(Kind::Entry, &name)?,
         };
-        let values = self.push_new_metatable(kind, &name)?;
         // A class also has `init` and `extend`.
         let methods = match ty {
             Type::Class(class) => class.methods.len() + 2,

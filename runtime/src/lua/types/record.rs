@@ -20,7 +20,7 @@ impl Stack<'_> {
         self.define_record_access(record, tables.values, own)?;
 
         if record.inline.is_some() {
-            let inline = self.push_new_metatable(Kind::Inline, record.about.name.text)?;
+            let inline = self.push_metatable_with_fields(Kind::Inline, record.about.name.text)?;
             self.define_record_access(record, inline, own)?;
             self.store(Inlines, Type::Record(record).key(), inline)?;
         }
