@@ -93,7 +93,7 @@ impl<'a> In<'a> {
 
     #[inline(always)]
     pub(crate) fn bool(self) -> Option<bool> {
-        each_language!(self.0, Input, it => Read::bool(it))
+        lua_and_python_inline!(self.0, Input, it => Read::bool(it))
     }
 
     #[inline(always)]

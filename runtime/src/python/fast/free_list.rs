@@ -11,8 +11,8 @@ use crate::python::prelude::*;
 
 /// Sizes are multiples of this.
 const GRAIN: usize = 8;
-/// Enough for the temporaries of any expression.
-const MOST_KEPT: usize = 16;
+/// Enough for the temporaries of any expression. It makes the size of a bin a power of two.
+const MOST_KEPT: usize = 15;
 
 struct Bin {
     len: Cell<usize>,

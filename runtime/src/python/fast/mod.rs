@@ -9,6 +9,7 @@ pub(super) mod read;
 pub(super) mod record;
 pub(super) mod results;
 pub(super) mod scalar;
+pub(super) mod small_ints;
 pub(super) mod text_cache;
 pub(super) mod type_cache;
 pub(super) mod view;

@@ -1,9 +1,9 @@
 //! The fast path to read and write a field that is a plain number or boolean.
 
-use pyo3::ffi::{self, PyObject};
+use pyo3::ffi::PyObject;
 
-use super::free_list;
 use super::read::FastValue;
+use super::{free_list, small_ints};
 use crate::binding::{Field, Guarded, Kinds, Number, Scalar, Specialised};
 use crate::python::prelude::*;
 use crate::sys::catch_panic;
@@ -69,8 +69,7 @@ pub unsafe fn read<K: Kinds>(scalar: &Scalar, object: &Obj) -> Option<*mut PyObj
 pub fn to_object(py: Python<'static>, number: Number) -> *mut PyObject {
     match number {
         Number::Bool(it) => object::boolean(py, it).into_ptr(),
-        // SAFETY: the GIL is held.
-        Number::Int(it) => unsafe { ffi::PyLong_FromLongLong(it) },
+        Number::Int(it) => small_ints::int(py, it).map_or(std::ptr::null_mut(), Obj::into_ptr),
         Number::Float(it) => free_list::float(py, it).map_or(std::ptr::null_mut(), Obj::into_ptr),
     }
 }

@@ -78,7 +78,7 @@ macro_rules! wrap {
 }
 
 wrap! {
-    fn int(_py: Python<'_>, value: i64) = ffi::PyLong_FromLongLong(value);
+
     fn unsigned(_py: Python<'_>, value: u64) = ffi::PyLong_FromUnsignedLongLong(value);
     fn text(_py: Python<'_>, value: &str) =
         ffi::PyUnicode_FromStringAndSize(value.as_ptr().cast(), value.len().cast_signed());
@@ -95,6 +95,11 @@ wrap! {
     fn get_attribute(object: &Obj, name: &Obj) = ffi::PyObject_GetAttr(object.as_ptr(), name.as_ptr());
     /// The object's own `__dict__`, whatever its class says about that name.
     fn own_fields(object: &Obj) = ffi::PyObject_GenericGetDict(object.as_ptr(), null_mut());
+}
+
+#[inline(always)]
+pub fn int(py: Python<'_>, value: i64) -> Result<Obj> {
+    crate::python::fast::small_ints::int(py, value).ok_or_else(error::fetch)
 }
 
 /// A list, or with `IS_TUPLE` a tuple, of the next `len` results of `item`.
