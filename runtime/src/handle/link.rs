@@ -462,24 +462,30 @@ impl Link {
     /// That needs no root.
     #[inline(always)]
     pub fn first(object: &Raw, vm: &VmRef, token: Token) -> Self {
+        Self::tie_first(object, vm, token, false)
+    }
+
+    #[inline(always)]
+    fn tie_first(object: &Raw, vm: &VmRef, token: Token, is_home: bool) -> Self {
         let mut ties = object.ties().borrow_mut();
         assert!(object.handle_count() == 0 && ties.first.is_none());
         ties.first = Some(Tie::new(vm, token, false));
+        drop(ties);
+        if is_home {
+            object.set_half(Half::Wrapper);
+        }
         Self {
             object: object.keep(),
             vm: vm.id(),
             token: narrow(token),
-            is_home: false,
+            is_home,
         }
     }
 
     /// The same for a wrapper that carries the script half.
     #[inline(always)]
     pub fn new_home(object: &Raw, vm: &VmRef, token: Token) -> Self {
-        let mut link = Self::first(object, vm, token);
-        object.set_half(Half::Wrapper);
-        link.is_home = true;
-        link
+        Self::tie_first(object, vm, token, true)
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use std::ptr::NonNull;
 
 use super::raw::Header;
 use crate::sys::allocator::is_metered;
+use crate::sys::local::with_local;
 
 /// The most bytes that a thread keeps in empty slabs.
 const MOST_KEPT: usize = 2 << 20;
@@ -143,8 +144,9 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn take(&self, layout: Layout) -> Option<(NonNull<u8>, Place)> {
-        let (size, suits) = (layout.size(), self.is_on.get() && layout.align() == ALIGN);
+    fn take(&self, layout: Layout, stays_on_thread: bool) -> Option<(NonNull<u8>, Place)> {
+        let size = layout.size();
+        let suits = stays_on_thread && self.is_on.get() && layout.align() == ALIGN;
         let ring = self.ring(size).filter(|_| suits)?;
         let slab = ring.0.get().unwrap_or_else(|| self.add_slab(ring, size));
         // SAFETY: a slab in this ring is alive, and has a free block of this size.
@@ -190,9 +192,13 @@ impl Pool {
 /// The layout's size must not be zero, and must be a multiple of its alignment.
 #[inline(always)]
 pub(super) unsafe fn allocate(layout: Layout, stays_on_thread: bool) -> (NonNull<u8>, Place) {
-    let taken = stays_on_thread.then(|| POOL.with(|it| it.take(layout)));
+    let taken = with_local(
+        &POOL,
+        #[inline(always)]
+        |it| it.take(layout, stays_on_thread),
+    );
     // SAFETY: promised by the caller.
-    (taken.flatten()).unwrap_or_else(|| (unsafe { allocate_globally(layout) }, Place::ALONE))
+    taken.unwrap_or_else(|| (unsafe { allocate_globally(layout) }, Place::ALONE))
 }
 
 /// # Safety
@@ -203,7 +209,11 @@ pub(super) unsafe fn free(block: NonNull<u8>, layout: Layout, place: Place) {
     unsafe {
         match place {
             Place::ALONE => dealloc(block.as_ptr(), layout),
-            _ => POOL.with(|it| it.give_back(block, layout.size(), place)),
+            _ => with_local(
+                &POOL,
+                #[inline(always)]
+                |it| it.give_back(block, layout.size(), place),
+            ),
         }
     }
 }

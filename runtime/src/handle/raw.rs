@@ -15,6 +15,7 @@ use super::hooks::{Class, Hooks, Upper};
 use super::link::{Half, SlotMask};
 use super::pool::{self, Place};
 use super::ties::Ties;
+use crate::sys::local::with_local;
 
 /// Why an object has a value, or lacks one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -185,34 +186,38 @@ impl Raw {
         meta: &'static Meta,
         listed: bool,
     ) -> Self {
-        HEAP.with(|heap| {
-            let next = listed.then(|| heap.first.replace(Some(header))).flatten();
-            heap.population.update(|it| it + usize::from(listed));
-            // SAFETY: the caller provides the memory. An object leaves the list before it is freed.
-            unsafe {
-                next.inspect(|it| it.as_ref().previous.set(Some(header)));
-                header.write(Header {
-                    previous: Cell::new(None),
-                    next: Cell::new(next),
-                    serial: heap.next_serial.replace(heap.next_serial.get() + 1),
-                    weaks: Cell::new(1),
-                    ties: RefCell::default(),
-                    handles: Cell::new(1),
-                    overridable: Cell::default(),
-                    state: Cell::new(State::Unbuilt),
-                    half: Cell::new(Half::None),
-                    watched: Cell::new(false),
-                    has_guest_views: Cell::new(false),
-                    listed,
-                    place,
-                    class: Cell::new(None),
-                    keeps: Cell::new(0),
-                    meta,
-                    flag: Flag::absent(),
-                    value: Cell::new(header.cast().add(meta.offset)),
-                });
-            }
-        });
+        with_local(
+            &HEAP,
+            #[inline(always)]
+            |heap| {
+                let next = listed.then(|| heap.first.replace(Some(header))).flatten();
+                heap.population.update(|it| it + usize::from(listed));
+                // SAFETY: the caller provides the memory. An object leaves the list before it is freed.
+                unsafe {
+                    next.inspect(|it| it.as_ref().previous.set(Some(header)));
+                    header.write(Header {
+                        previous: Cell::new(None),
+                        next: Cell::new(next),
+                        serial: heap.next_serial.replace(heap.next_serial.get() + 1),
+                        weaks: Cell::new(1),
+                        ties: RefCell::default(),
+                        handles: Cell::new(1),
+                        overridable: Cell::default(),
+                        state: Cell::new(State::Unbuilt),
+                        half: Cell::new(Half::None),
+                        watched: Cell::new(false),
+                        has_guest_views: Cell::new(false),
+                        listed,
+                        place,
+                        class: Cell::new(None),
+                        keeps: Cell::new(0),
+                        meta,
+                        flag: Flag::absent(),
+                        value: Cell::new(header.cast().add(meta.offset)),
+                    });
+                }
+            },
+        );
         Self(header)
     }
 
@@ -398,44 +403,48 @@ unsafe fn die(object: NonNull<Header>) {
             self.0.set(self.0.get() - 1);
         }
     }
-    HEAP.with(|heap| {
-        // SAFETY: the strong counts' shared weak count still holds the memory.
-        let header = unsafe { object.as_ref() };
-        if header.listed {
-            heap.population.update(|it| it.saturating_sub(1));
-            let (previous, next) = (header.previous.get(), header.next.get());
-            // SAFETY: its neighbours are in the list, so they are live.
-            unsafe {
-                previous
-                    .map_or(&heap.first, |it| &it.as_ref().next)
-                    .set(next);
-                next.inspect(|it| it.as_ref().previous.set(previous));
-            }
-        }
-        header.next.set(heap.waiting.replace(Some(object)));
-        if heap.depth.get() >= MAX_DROP_DEPTH {
-            return;
-        }
-        heap.depth.set(heap.depth.get() + 1);
-        let _nested = Nested(&heap.depth);
-        while let Some(object) = heap.waiting.get() {
-            let memory = WeakRaw(object);
-            let header = memory.header();
-            heap.waiting.set(header.next.get());
-            let has_ties = !header.ties.borrow().is_empty();
-            let ties = has_ties.then(|| header.ties.take());
-            if header.state.replace(State::Destroyed) == State::Owned {
-                if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get())
-                    && let Some(extras) = ties.as_ref().and_then(|it| it.extras.as_ref())
-                {
-                    // SAFETY: it owns a value, and with no strong count nothing borrows it.
-                    Upper::before_drop(&extras.views, class, unsafe { header.any().as_ref() });
+    with_local(
+        &HEAP,
+        #[inline(always)]
+        |heap| {
+            // SAFETY: the strong counts' shared weak count still holds the memory.
+            let header = unsafe { object.as_ref() };
+            if header.listed {
+                heap.population.update(|it| it.saturating_sub(1));
+                let (previous, next) = (header.previous.get(), header.next.get());
+                // SAFETY: its neighbours are in the list, so they are live.
+                unsafe {
+                    previous
+                        .map_or(&heap.first, |it| &it.as_ref().next)
+                        .set(next);
+                    next.inspect(|it| it.as_ref().previous.set(previous));
                 }
-                // SAFETY: it owned a value, and with no strong count nothing borrows it.
-                unsafe { header.any().drop_in_place() };
             }
-        }
-    });
+            header.next.set(heap.waiting.replace(Some(object)));
+            if heap.depth.get() >= MAX_DROP_DEPTH {
+                return;
+            }
+            heap.depth.set(heap.depth.get() + 1);
+            let _nested = Nested(&heap.depth);
+            while let Some(object) = heap.waiting.get() {
+                let memory = WeakRaw(object);
+                let header = memory.header();
+                heap.waiting.set(header.next.get());
+                let has_ties = !header.ties.borrow().is_empty();
+                let ties = has_ties.then(|| header.ties.take());
+                if header.state.replace(State::Destroyed) == State::Owned {
+                    if let Some(class) = header.class.get().filter(|_| header.has_guest_views.get())
+                        && let Some(extras) = ties.as_ref().and_then(|it| it.extras.as_ref())
+                    {
+                        // SAFETY: it owns a value, and with no strong count nothing borrows it.
+                        Upper::before_drop(&extras.views, class, unsafe { header.any().as_ref() });
+                    }
+                    // SAFETY: it owned a value, and with no strong count nothing borrows it.
+                    unsafe { header.any().drop_in_place() };
+                }
+            }
+        },
+    );
 }
 
 /// A count that keeps only an object's memory.

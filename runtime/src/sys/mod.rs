@@ -9,6 +9,8 @@ pub(crate) mod fiber;
 #[cfg(feature = "mlua")]
 #[allow(unsafe_code)]
 pub(crate) mod free_list;
+#[allow(unsafe_code)]
+pub(crate) mod local;
 pub(crate) mod stack;
 #[allow(unsafe_code)]
 pub(crate) mod thread;
