@@ -21,7 +21,12 @@ impl Raw {
 
     /// Storage for a value that a script owns, which is no object to the collector.
     pub(crate) fn storage(value: Box<dyn Any>) -> Self {
-        let raw = Self::allocate::<Box<dyn Any>>(false);
+        Self::unlisted(value)
+    }
+
+    /// It is in no thread's list or slab, so a view that Python passes between threads may hold it.
+    pub(crate) fn unlisted<T: 'static>(value: T) -> Self {
+        let raw = Self::allocate::<T>(false);
         raw.put(value);
         raw
     }

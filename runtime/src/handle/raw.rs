@@ -151,7 +151,8 @@ impl Drop for Population {
 pub struct Raw(NonNull<Header>);
 
 impl Raw {
-    /// Allocates room for a `T`, as yet without one. The collector sees only `listed` objects.
+    /// Allocates room for a `T`, as yet without one. The collector sees only `listed` objects, which
+    /// must stay on this thread.
     pub(super) fn allocate<T: 'static>(listed: bool) -> Self {
         let meta = const {
             &Meta {
@@ -412,6 +413,10 @@ unsafe fn die(object: NonNull<Header>) {
             if header.listed {
                 heap.population.update(|it| it.saturating_sub(1));
                 let (previous, next) = (header.previous.get(), header.next.get());
+                debug_assert!(
+                    previous.is_some() || heap.first.get() == Some(object),
+                    "it is another thread's"
+                );
                 // SAFETY: its neighbours are in the list, so they are live.
                 unsafe {
                     previous

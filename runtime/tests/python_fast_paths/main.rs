@@ -3,6 +3,7 @@
 #![cfg(feature = "python")]
 
 mod lazy_views;
+mod threads;
 
 use yaga::Vm;
 

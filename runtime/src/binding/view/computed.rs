@@ -157,7 +157,7 @@ impl Cache {
         Self::unreused(
             field,
             match field.access.lends() {
-                true => Raw::new(Elsewhere, None),
+                true => Raw::unlisted(Elsewhere),
                 false => {
                     Raw::storage(Self::blank_value(field).unwrap_or_else(|_| Box::new(Unfetched)))
                 }
@@ -228,10 +228,7 @@ impl Cache {
 
     /// The loan ends when the last borrow of the result does.
     fn new_loan(&self, parent: &Parent, is_exclusive: bool) -> Result<Keep> {
-        let loan = Raw::new(
-            self.field.access.lend(parent.native()?, is_exclusive)?,
-            None,
-        );
+        let loan = Raw::unlisted(self.field.access.lend(parent.native()?, is_exclusive)?);
         self.loan.replace(Some(loan.downgrade()));
         Ok(loan.keep())
     }

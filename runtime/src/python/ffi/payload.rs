@@ -324,6 +324,7 @@ impl PayloadStore {
         }
         lock(&PENDING_CELLS).clear();
         std::iter::from_fn(next_wrapper).for_each(drop);
+        self.free.take();
         self.cells().for_each(|cell| self.recycle(cell.token()));
         crate::python::fast::view::free_pending(py);
         crate::python::fast::free_list::clear_tracked(py);
