@@ -324,6 +324,7 @@ impl PayloadStore {
         }
         lock(&PENDING_CELLS).clear();
         std::iter::from_fn(next_wrapper).for_each(drop);
+        // Every cell is recycled below, so the free ones would be listed twice.
         self.free.take();
         self.cells().for_each(|cell| self.recycle(cell.token()));
         crate::python::fast::view::free_pending(py);
